@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.18)
+project(lutra VERSION 0.1.0 LANGUAGES C)
+
+set(LUTRA_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+option(LUTRA_WERROR "Treat warnings as errors" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-g -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes)
+if(LUTRA_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(LUTRA_SANITIZE)
+  add_compile_options(-O1 -fsanitize=${LUTRA_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${LUTRA_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
+pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET zlib libzstd libutf8proc)
+pkg_check_modules(LUA_LIBS REQUIRED IMPORTED_TARGET
+  lua5.4 lua5.4-lpeg lua5.4-cjson lua5.4-filesystem)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/core/*.c)
+add_library(lutra_core STATIC ${core_sources})
+target_include_directories(lutra_core PUBLIC include PRIVATE ${XXHASH_INCLUDE})
+target_link_libraries(lutra_core PUBLIC PkgConfig::CORE_LIBS Threads::Threads m)
+
+file(GLOB bind_sources CONFIGURE_DEPENDS src/bind/*.c)
+add_executable(lutra src/main.c ${bind_sources})
+target_compile_definitions(lutra PRIVATE LUTRA_VERSION="${PROJECT_VERSION}")
+target_link_libraries(lutra PRIVATE lutra_core PkgConfig::LUA_LIBS)
+
+# The binary reads its Lua from share/lutra beside it. Links make an edit count without a rebuild.
+set(share ${CMAKE_BINARY_DIR}/share/lutra)
+file(MAKE_DIRECTORY ${share})
+foreach(folder lua scripts)
+  file(RELATIVE_PATH target ${share} ${CMAKE_SOURCE_DIR}/${folder})
+  file(CREATE_LINK ${target} ${share}/${folder} SYMBOLIC)
+endforeach()

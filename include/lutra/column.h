@@ -1,0 +1,176 @@
+/* Immutable typed columns. Tables, which only name columns, are Lua's.
+ *
+ * A Column is a small value that shares its storage by counting references, on the main thread
+ * only. Whoever is returned one owns it and ends it with column_release. Any thread may read.
+ *
+ * Every cell is 64 bits, whatever its type and however narrowly it is stored. */
+#ifndef LUTRA_COLUMN_H
+#define LUTRA_COLUMN_H
+
+#include "lutra/source.h"
+
+#define MAX_ROWS ((size_t)INT32_MAX)
+
+typedef enum {
+    TYPE_NULL, /* every cell is null */
+    TYPE_BOOL,
+    TYPE_INT,
+    TYPE_UINT,
+    TYPE_FLOAT,  /* the bits of a double */
+    TYPE_SYMBOL, /* a Symbol */
+    TYPE_TEXT,   /* a span of the column's source: see span_cell */
+} Type;
+
+typedef enum { UNIT_NONE, UNIT_INSTANT, UNIT_DURATION, UNIT_TICKS, UNIT_BYTES, UNIT_PERCENT } Unit;
+
+/* Bytes a stored cell takes. Narrow cells give up their lowest value to mean null. */
+typedef enum { WIDTH_CONSTANT = 0, WIDTH_BYTE = 1, WIDTH_NARROW = 4, WIDTH_WIDE = 8 } Width;
+#define BYTE_NULL INT8_MIN
+#define NARROW_NULL INT32_MIN
+
+typedef struct {
+    Type type;
+    Unit unit;
+    Width width;
+    size_t count;
+    void *cells;
+    uint8_t *nulls;   /* of wide cells; NULL when there are none */
+    int64_t constant; /* the one cell of a constant column */
+    /* When set, the column is a view: row i shows stored cell picks[i] - 1, or null. */
+    int32_t *picks;
+    Source *source; /* of text cells */
+    /* An index is a narrow column, not a view, of row numbers from 1 to `highest`, or nulls. */
+    bool is_index;
+    size_t highest;
+} Column;
+
+/* Operations read and write this many cells at a time. */
+enum { BATCH = 512 };
+
+/* A cell's state. Overflow travels through an expression, and matters only if it reaches the end. */
+enum { CELL_NULL = 1, CELL_OVERFLOW = 2 };
+
+typedef struct {
+    int64_t cells[BATCH]; /* 0 where the state is not 0 */
+    uint8_t states[BATCH];
+} Vector;
+
+/* Cells are not initialised: the caller writes each before sharing the column. */
+Column column_new(Type type, Width width, size_t count, bool nullable);
+/* A nullable column of the narrowest width that holds any value of the type. */
+Column column_of_type(Type type, size_t count);
+Column column_new_index(size_t count, size_t highest);
+Column column_constant(Type type, int64_t cell, size_t count);
+Column column_share(const Column *column);
+/* Leaves an empty column, so releasing twice is harmless. */
+void column_release(Column *column);
+
+/* `count` is at most BATCH. */
+void column_read(const Column *column, size_t start, size_t count, Vector *vector);
+void column_write(Column *column, size_t start, size_t count, const Vector *vector);
+
+/* Views of the rows that `rows` numbers, from 1. Any other number gives a null row. */
+void columns_take(const Column *columns, size_t count, const Column *rows, Column *results);
+/* The parts are of one type, or null. Text of several sources, or beside symbols, becomes symbols. */
+Column column_concat(const Column *parts, size_t count);
+/* Text as symbols; any other column as it is. */
+Column column_interned(const Column *column);
+
+typedef enum { PLACE_FILE, PLACE_LINE, PLACE_OFFSET } Place;
+/* Where each cell of a text column starts. Lines count from 1 and offsets from 0, in each file. */
+Column column_locate(const Column *column, Place place);
+
+/* False for a null. */
+static inline bool column_get(const Column *column, size_t row, int64_t *cell) {
+    *cell = 0;
+    if (column->picks) {
+        if (column->picks[row] == NARROW_NULL) {
+            return false;
+        }
+        row = (size_t)column->picks[row] - 1;
+    }
+    switch (column->width) {
+    case WIDTH_WIDE:
+        *cell = ((const int64_t *)column->cells)[row];
+        return !column->nulls || !column->nulls[row];
+    case WIDTH_NARROW:
+        *cell = ((const int32_t *)column->cells)[row];
+        return *cell != NARROW_NULL;
+    case WIDTH_BYTE:
+        *cell = (int64_t)((const int8_t *)column->cells)[row];
+        return *cell != BYTE_NULL;
+    default:
+        *cell = column->constant;
+        return column->type != TYPE_NULL;
+    }
+}
+
+/* For the column's maker. A wide column takes a null only if it was made nullable. */
+static inline void column_set(Column *column, size_t row, int64_t cell, bool present) {
+    if (column->width == WIDTH_NARROW) {
+        ((int32_t *)column->cells)[row] = present ? (int32_t)cell : NARROW_NULL;
+    } else if (column->width == WIDTH_WIDE) {
+        ((int64_t *)column->cells)[row] = present ? cell : 0;
+        if (column->nulls) {
+            column->nulls[row] = !present;
+        }
+    } else {
+        ((int8_t *)column->cells)[row] = (int8_t)(present ? cell : BYTE_NULL);
+    }
+}
+
+static inline int64_t span_cell(size_t offset, size_t length) {
+    return (int64_t)(offset << 24 | length);
+}
+
+static inline Range span_range(int64_t cell) {
+    size_t offset = (size_t)cell >> 24;
+    return (Range){offset, offset + ((size_t)cell & MAX_TEXT_LENGTH)};
+}
+
+static inline bool is_textual(Type type) {
+    return type == TYPE_SYMBOL || type == TYPE_TEXT;
+}
+
+/* The bytes of a symbol cell, or of a text cell of `source`. */
+static inline Text cell_text(Type type, const Source *source, int64_t cell) {
+    return type == TYPE_TEXT ? source_text(source, span_range(cell)) : symbol_text((Symbol)cell);
+}
+
+static inline double cell_float(int64_t cell) {
+    double value;
+    memcpy(&value, &cell, sizeof value);
+    return value;
+}
+
+/* Minus zero becomes zero, so that equal numbers are equal keys. */
+static inline int64_t float_cell(double value) {
+    int64_t cell;
+    value += 0.0;
+    memcpy(&cell, &value, sizeof cell);
+    return cell;
+}
+
+/* Holds any signed or unsigned cell, and any product of two but the very largest. */
+__extension__ typedef __int128 Wide;
+
+static inline Wide cell_wide(Type type, int64_t cell) {
+    return type == TYPE_UINT ? (Wide)(uint64_t)cell : (Wide)cell;
+}
+
+static inline bool wide_fits(Type type, Wide value) {
+    return type == TYPE_UINT ? value >= 0 && value <= (Wide)UINT64_MAX
+                             : value >= INT64_MIN && value <= INT64_MAX;
+}
+
+/* To the nearest integer, halves away from zero. */
+static inline Wide wide_divide(Wide value, Wide divisor) {
+    Wide quotient = value / divisor;
+    Wide rest = value % divisor;
+    if (2 * (rest < 0 ? -rest : rest) < (divisor < 0 ? -divisor : divisor)) {
+        return quotient;
+    }
+    return (value < 0) == (divisor < 0) ? quotient + 1 : quotient - 1;
+}
+
+#endif

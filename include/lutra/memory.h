@@ -1,0 +1,23 @@
+/* All of the core's memory. Large pieces come from one arena of huge pages, which is several
+ * times cheaper to fill than fresh pages from malloc. Safe on any thread.
+ *
+ * Allocation never returns NULL: when memory runs out, the host's handler ends the process. */
+#ifndef LUTRA_MEMORY_H
+#define LUTRA_MEMORY_H
+
+#include <stddef.h>
+
+/* Room for `count` items of `size` bytes, aligned to 16. */
+void *memory_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
+/* Keeps the contents. `memory` may be NULL. */
+void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+void memory_free(void *memory);
+
+/* Bytes handed out and not yet freed. */
+size_t memory_in_use(void);
+
+/* The handler must not return. It may be called on any thread. */
+void memory_on_exhausted(void (*handler)(void));
+
+#endif

@@ -1,0 +1,72 @@
+/* The loops behind table operations. Most give an index (see column.h), from which columns_take
+ * makes views. Columns passed together have equal lengths. The caller owns every result. */
+#ifndef LUTRA_OPS_H
+#define LUTRA_OPS_H
+
+#include "lutra/column.h"
+
+enum { MAX_KEYS = 32 };
+
+/* A cell is true unless it is null or false. */
+static inline bool is_true(Type type, const Vector *vector, size_t i) {
+    return !vector->states[i] & (type != TYPE_BOOL || vector->cells[i]);
+}
+
+/* Negative, zero or positive; text by bytes. */
+static inline int cell_compare(const Column *column, int64_t a, int64_t b) {
+    if (is_textual(column->type)) {
+        return text_compare(cell_text(column->type, column->source, a),
+                            cell_text(column->type, column->source, b));
+    }
+    if (column->type == TYPE_FLOAT) {
+        return (cell_float(a) > cell_float(b)) - (cell_float(a) < cell_float(b));
+    }
+    Wide difference = cell_wide(column->type, a) - cell_wide(column->type, b);
+    return (difference > 0) - (difference < 0);
+}
+
+Column rows_where(const Column *condition);
+
+/* Stable. Nulls come last in either direction. */
+Column rows_sorted(const Column *keys, const bool *descending, size_t key_count, size_t rows);
+
+/* An index of each row's group, numbered in order of first appearance; `highest` is the number of
+ * groups. Null is a key like any other. With no keys there is one group, even of no rows.
+ * `firsts` gets the first row of each group. */
+Column rows_grouped(const Column *keys, size_t key_count, size_t rows, Column *firsts);
+
+/* A left join: a row for each match, and one with a null on the right for a left row that has
+ * none. A null key matches nothing. Keys are pairwise of one type, or both textual. */
+bool rows_joined(const Column *left, const Column *right, size_t key_count, Column *left_rows,
+                 Column *right_rows, Error *error);
+
+typedef enum {
+    FOLD_COUNT, /* of true cells */
+    FOLD_SUM,
+    FOLD_MIN,
+    FOLD_MAX,
+    FOLD_FIRST,
+    FOLD_LAST,
+    FOLD_MEAN,       /* by group only; a rounded integer when the values have a unit */
+    FOLD_PERCENTILE, /* by group only; nearest rank */
+    FOLD_PREV,       /* running only */
+    FOLD_NEXT,       /* running only */
+} Fold;
+
+/* One result for each group of rows_grouped. Nulls are skipped. Fails on overflow. */
+bool fold_groups(Fold fold, const Column *values, const Column *groups, int64_t per_million,
+                 Column *result, Error *error);
+/* One result for each row, from its group's rows up to and including it. */
+bool fold_running(Fold fold, const Column *values, const Column *groups, Column *result,
+                  Error *error);
+
+typedef struct {
+    Column mate;   /* the row that closes this one, or that it closes */
+    Column parent; /* the innermost row that is open around it */
+    Column depth;  /* how many are */
+} Pairing;
+
+/* Matches opening and closing rows on a stack per group. A row that is both only opens. */
+Pairing rows_paired(const Column *groups, const Column *opens, const Column *closes);
+
+#endif

@@ -1,0 +1,34 @@
+/* Loops that run on all cores. Call these from the main thread only. */
+#ifndef LUTRA_PARALLEL_H
+#define LUTRA_PARALLEL_H
+
+#include <stddef.h>
+
+enum { MAX_JOBS = 256 };
+
+typedef void Task(void *context, size_t index);
+
+/* Runs task(context, 0) to task(context, count - 1) in any order, and waits for them all. */
+void parallel_for(size_t count, Task *task, void *context);
+
+/* As parallel_for, but each index is also passed to `finish`: on the thread that prepared it, one
+ * at a time, in ascending order. */
+void parallel_in_order(size_t count, Task *prepare, Task *finish, void *context);
+
+/* The number of threads a loop may use. It starts as the number of CPUs the process may run on. */
+int parallel_jobs(void);
+void parallel_set_jobs(int jobs);
+
+/* `observer` is called on the main thread as a loop advances, and with done == count at its end. */
+void parallel_on_progress(void (*observer)(size_t done, size_t count));
+
+/* How many pieces of at most `size` items make up `total`. */
+static inline size_t piece_count(size_t total, size_t size) {
+    return (total + size - 1) / size;
+}
+
+static inline size_t min_size(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+#endif

@@ -1,0 +1,62 @@
+/* The bytes of an input, read-only and contiguous, followed by TEXT_PADDING readable bytes.
+ * Shared by counting references, on the main thread only. */
+#ifndef LUTRA_SOURCE_H
+#define LUTRA_SOURCE_H
+
+#include <stdint.h>
+
+#include "lutra/error.h"
+#include "lutra/symbol.h"
+
+/* A text cell holds an offset of 39 bits and a length of 24. */
+#define MAX_SOURCE_SIZE ((size_t)1 << 39)
+#define MAX_TEXT_LENGTH (((size_t)1 << 24) - 1)
+
+/* Offsets into a source, half open. */
+typedef struct {
+    size_t start, end;
+} Range;
+
+/* Where the bytes from `start` up to the next origin came from. */
+typedef struct {
+    size_t start;
+    Symbol file;
+    int64_t first_line;
+} Origin;
+
+typedef struct {
+    const char *data;
+    size_t size;
+    Origin *origins; /* ascending; the first starts at 0 */
+    size_t origin_count;
+    size_t mapped; /* bytes of address space to give back */
+    size_t references;
+} Source;
+
+typedef enum { CODEC_GZIP, CODEC_ZSTD, CODEC_ZLIB, CODEC_UTF16 } Codec;
+
+/* These give one reference, or NULL and the cause. */
+
+/* Maps a plain file and spools anything else. "-" is standard input. Gzip and zstd are unpacked. */
+Source *source_open(const char *path, const char *name, Error *error);
+Source *source_from_text(Text text, Origin origin, Error *error);
+/* A cut or damaged stream is an error. UTF-16 starts with its byte-order mark and becomes UTF-8. */
+Source *source_decode(const Source *source, Range range, Codec codec, Error *error);
+
+Source *source_retain(Source *source);
+/* Accepts NULL. */
+void source_release(Source *source);
+
+static inline Text source_text(const Source *source, Range range) {
+    return (Text){source->data + range.start, range.end - range.start};
+}
+
+/* The origin that holds the byte at `offset`. */
+const Origin *source_origin(const Source *source, size_t offset);
+
+/* Cuts ranges into pieces of about `size` bytes that end where lines do. Empty ranges give no
+ * piece. The caller frees the result. */
+Range *source_chunks(const Source *source, const Range *ranges, size_t range_count, size_t size,
+                     size_t *chunk_count);
+
+#endif

@@ -1,0 +1,151 @@
+-- Two kinds of error. A failure is the world's fault and has only a message. A misuse is a script's
+-- mistake, and is reported at the script's file and line.
+local core = require "lutra.core"
+local settings = require "lutra.settings"
+
+local errors = {}
+
+---@class lutra.Failure
+---@field message string
+---@field status integer # of the process
+local Failure = {}
+
+---@return string
+function Failure:__tostring()
+  return self.message
+end
+
+---Stops the command with one message.
+---@param message string
+---@param status? integer # 1 unless given; 2 for wrong usage, 3 for a failed check
+function errors.fail(message, status)
+  error(setmetatable({ message = message, status = status or 1 }, Failure))
+end
+
+---@param value any
+---@return boolean
+function errors.is_failure(value)
+  return getmetatable(value) == Failure
+end
+
+---Formats and layouts are users' files wherever they lie.
+---@param file string
+---@return boolean
+local function is_internal(file)
+  local library = settings.home .. "/lua/lutra/"
+  local folder = file:sub(#library + 1):match "^%w*"
+  return file:sub(1, #library) == library and folder ~= "formats" and folder ~= "layouts"
+end
+
+---"file:line: " of the innermost running code that is not lutra's own, or "".
+---@return string
+local function user_place()
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then
+      break
+    elseif frame.currentline > 0 and not is_internal(frame.source:sub(2)) then
+      return ("%s:%d: "):format(frame.source:match "^@(.*)" or frame.short_src, frame.currentline)
+    end
+  end
+  return ""
+end
+
+---@param format string
+---@param ... any
+function errors.misuse(format, ...)
+  error(user_place() .. format:format(...), 0)
+end
+
+---The message handler for running users' code.
+---@param problem any
+---@return lutra.Failure
+function errors.as_failure(problem)
+  if errors.is_failure(problem) then
+    return problem
+  end
+  local message = tostring(problem)
+  local file = message:match "^(.-):%d+: "
+  if not file or is_internal(file) then
+    message = user_place() .. message
+  end
+  return setmetatable({ message = message, status = 1 }, Failure)
+end
+
+---@param value any
+---@param wanted string # Lua types, such as "string|table"
+---@param what string
+function errors.expect(value, wanted, what)
+  if not ("|" .. wanted .. "|"):find("|" .. type(value) .. "|", 1, true) then
+    errors.misuse("%s must be a %s, not %s", what, (wanted:gsub("|", " or ")), type(value))
+  end
+end
+
+---@param a string
+---@param b string
+---@return integer
+local function edit_distance(a, b)
+  local rows = {}
+  for i = 0, #a do
+    local row = { [0] = i }
+    for j = 1, #b do
+      local changed = a:byte(i) == b:byte(j) and 0 or 1
+      row[j] = i == 0 and j
+        or math.min(rows[i - 1][j] + 1, row[j - 1] + 1, rows[i - 1][j - 1] + changed)
+      if i > 1 and j > 1 and a:sub(i - 1, i) == b:sub(j - 1, j):reverse() then
+        row[j] = math.min(row[j], rows[i - 2][j - 2] + 1)
+      end
+    end
+    rows[i] = row
+  end
+  return rows[#a][#b]
+end
+
+---Says that there is no such thing, and offers the nearest name, or else all of them.
+---@param what string
+---@param name any
+---@param known string[]
+---@return string
+function errors.unknown(what, name, known)
+  name = tostring(name)
+  local nearest, least = nil, #name // 3 + 2
+  for _, candidate in ipairs(known) do
+    local distance = edit_distance(name:sub(1, 100):lower(), candidate:lower())
+    if distance < least and distance < #candidate then
+      nearest, least = candidate, distance
+    end
+  end
+  local hint = nearest and ("did you mean '%s'?"):format(nearest)
+    or #known > 0 and "choose from " .. table.concat(known, ", ")
+    or "there are none"
+  return ("no %s '%s'; %s"):format(what, name, hint)
+end
+
+---Refuses named keys that are not listed: a misspelt option would otherwise do nothing.
+---@param options table
+---@param known string[]
+---@param what string
+function errors.expect_keys(options, known, what)
+  errors.expect(options, "table", what)
+  local listed = " " .. table.concat(known, " ") .. " "
+  for key in pairs(options) do
+    if type(key) == "string" and not listed:find(" " .. key .. " ", 1, true) then
+      errors.misuse("%s: %s", what, errors.unknown("option", key, known))
+    end
+  end
+end
+
+---Lets a misuse find the script's line even when the script ends with `return api(...)`.
+---@generic T: table
+---@param api T
+---@return T
+function errors.public(api)
+  for name, value in pairs(api) do
+    if type(value) == "function" and not name:find "^_" then
+      api[name] = core.keep_caller(value)
+    end
+  end
+  return api
+end
+
+return errors

@@ -1,0 +1,187 @@
+-- Outputs appear whole or not at all, and never replace an input.
+local core = require "lutra.core"
+local errors = require "lutra.errors"
+local lfs = require "lfs"
+
+local files = {}
+
+---@alias lutra.Writer string|fun(file: file*)
+
+---@type table<string, true>
+local inputs = {}
+
+---@type table<file*, string>
+local names = setmetatable({ [io.stdout] = "standard output" }, { __mode = "k" })
+
+---The same for every name of one file.
+---@param path string
+---@return string?
+local function identity(path)
+  local status = lfs.attributes(path)
+  return status and status.mode == "file" and status.dev .. ":" .. status.ino or nil
+end
+
+---@param path string
+function files.protect(path)
+  inputs[identity(path) or ""] = true
+end
+
+---@param path string
+---@param cause? string
+local function cannot_write(path, cause)
+  errors.fail(("cannot write %s: %s"):format(path, cause))
+end
+
+---Takes the results of a call that wrote to `file`.
+---@param file file*
+---@param ok any
+---@param cause? string
+function files.check(file, ok, cause)
+  if not ok then
+    cannot_write(names[file] or "the output", cause)
+  end
+end
+
+---An output that is being written. A plain file gets a temporary one beside it.
+---@class lutra.Draft
+---@field path string # as the user gave it
+---@field file? file*
+---@field temporary? string
+---@field target? string
+
+---Follows links, so that the file behind one is replaced and the link stays.
+---@param path string
+---@return string
+local function target_of(path)
+  return core.real_path(path) or path
+end
+
+---@param draft lutra.Draft
+local function open(draft)
+  local path, mode = draft.path, lfs.attributes(draft.path, "mode")
+  local file, detail
+  if path == "-" or path == "/dev/stdout" then
+    draft.file = io.stdout
+    return
+  elseif inputs[identity(path)] then
+    cannot_write(path, "it is an input; choose another name")
+  elseif mode and mode ~= "file" then
+    file, detail = io.open(path, "wb")
+    detail = detail and detail:sub(#path + 3)
+  else
+    draft.target = target_of(path)
+    file, detail = core.create(draft.target:gsub("[^/]*$", ".lutra-XXXXXX", 1), draft.target)
+    draft.temporary = file and detail
+  end
+  draft.file = file or cannot_write(path, detail)
+  names[draft.file] = path
+end
+
+---@param draft lutra.Draft
+---@param writer lutra.Writer
+local function fill(draft, writer)
+  local file = assert(draft.file)
+  if type(writer) == "string" then
+    files.check(file, file:write(writer))
+  else
+    writer(file)
+  end
+  if io.type(file) == "file" then
+    files.check(file, core.flush(file))
+    files.check(file, file == io.stdout or file:close())
+  end
+end
+
+---Removes what a failed save has left.
+---@class lutra.Batch
+---@field drafts lutra.Draft[]
+---@field folders string[] # made for it
+local Batch = {}
+
+---@param problem any
+function Batch:__close(problem)
+  for _, draft in ipairs(self.drafts) do
+    if draft.file ~= io.stdout and io.type(draft.file) == "file" then
+      draft.file:close()
+    end
+    if draft.temporary then
+      core.settle(draft.temporary)
+    end
+  end
+  for index = problem and #self.folders or 0, 1, -1 do
+    lfs.rmdir(self.folders[index])
+  end
+end
+
+---@param batch lutra.Batch
+---@param path string
+---@param writer lutra.Writer
+local function add(batch, path, writer)
+  errors.expect(writer, "string|function", "what to save")
+  local draft = { path = path }
+  table.insert(batch.drafts, draft)
+  open(draft)
+  fill(draft, writer)
+end
+
+---@param batch lutra.Batch
+local function publish(batch)
+  for _, draft in ipairs(batch.drafts) do
+    if draft.temporary then
+      files.check(draft.file, core.settle(draft.temporary, draft.target))
+      draft.temporary = nil
+    end
+  end
+end
+
+---@param batch lutra.Batch
+---@param folder string
+local function make_folder(batch, folder)
+  if folder == "" or lfs.attributes(folder, "mode") == "directory" then
+    return
+  end
+  make_folder(batch, folder:match "^(.*)/" or "")
+  if lfs.attributes(folder, "mode") ~= "directory" then
+    local made, cause = lfs.mkdir(folder)
+    table.insert(batch.folders, made and folder or cannot_write(folder, cause))
+  end
+end
+
+---Writes one file, from a string or by a function that is given the open file.
+---@param path? string # standard output if absent or "-"
+---@param writer lutra.Writer
+function files.save(path, writer)
+  local batch <close> = setmetatable({ drafts = {}, folders = {} }, Batch)
+  add(batch, path or "-", writer)
+  publish(batch)
+end
+
+---Writes files into a folder, which is made if need be. None appears until all are written, and
+---other files there are left alone.
+---@param folder string
+---@param entries { [1]: string, [2]: lutra.Writer }[] # each a name inside the folder and its content
+function files.save_all(folder, entries)
+  local batch <close> = setmetatable({ drafts = {}, folders = {} }, Batch)
+  for _, entry in ipairs(entries) do
+    if ("/" .. entry[1] .. "/"):find("/../", 1, true) then
+      errors.misuse("'%s' is not inside the folder", entry[1])
+    end
+    local path = folder:gsub("/*$", "/", 1) .. entry[1]
+    make_folder(batch, path:match "^(.*)/")
+    add(batch, path, entry[2])
+  end
+  publish(batch)
+end
+
+---What `writer` writes, as a string.
+---@param writer fun(file: file*)
+---@return string
+function files.capture(writer)
+  local file <close> = assert(io.tmpfile())
+  writer(file)
+  files.check(file, core.flush(file))
+  file:seek "set"
+  return file:read "a"
+end
+
+return files

@@ -1,0 +1,184 @@
+-- Defining formats, telling which one a file is in, and opening it.
+local errors = require "lutra.errors"
+local lfs = require "lfs"
+local lists = require "lutra.lists"
+local problems = require "lutra.problems"
+local rules = require "lutra.rule"
+local search = require "lutra.search"
+local settings = require "lutra.settings"
+local sources = require "lutra.source"
+local traces = require "lutra.trace"
+
+---A name, a value, and the value's unit if it has one.
+---@alias lutra.Fact { [1]: string, [2]: any, [3]?: lutra.Unit }
+
+---@class lutra.Format
+---@field summary string
+---@field tables table<string, fun(trace: lutra.Trace): any, any> # names starting with "_" are private
+---@field detect? lutra.Rule|fun(source: lutra.Source): boolean|number|nil # a number from 0 to 1 says how sure
+---@field detect_folder? fun(path: string): boolean? # for a format whose traces are folders
+---@field open? fun(trace: lutra.Trace): lutra.Source? # unwraps `trace.source`, or makes one
+---@field options? lutra.Option[] # offered by every command, and found in `trace.options`
+---@field headline? fun(trace: lutra.Trace): lutra.Fact[] # what `summary` leads with
+---@field span? fun(trace: lutra.Trace): lutra.Table # see Trace:span
+---@field binary? boolean # its files are not text, so no byte-order mark is looked for
+---@field name? string # that of its file; set when it is loaded
+
+local formats = {}
+
+local Format = {}
+local KEYS = { "summary", "tables", "detect", "detect_folder", "open", "options", "headline", "span", "binary" }
+
+---@param spec lutra.Format
+---@return lutra.Format
+function formats.define(spec)
+  errors.expect_keys(spec, KEYS, "a format")
+  errors.expect(spec.summary, "string", "a format's summary")
+  errors.expect(spec.tables, "table", "a format's tables")
+  if not rules.is(spec.detect) then
+    errors.expect(spec.detect, "function|nil", "a format's detect, unless it is a rule,")
+  end
+  for name, make in pairs(spec.tables) do
+    errors.expect(make, "function", ("the definition of the table '%s'"):format(name))
+    if traces.RESERVED[name] then
+      errors.misuse("a table cannot be called '%s': a trace uses that name", name)
+    end
+  end
+  return setmetatable(spec, Format)
+end
+
+---@param name string
+---@return lutra.Format
+function formats.named(name)
+  local path = name:find "^[%w_-]+$" and search.find("formats", name)
+  if not path then
+    errors.fail(errors.unknown("format", name, search.names "formats"), 2)
+  end
+  local format = require("lutra.formats." .. name)
+  if getmetatable(format) ~= Format then
+    errors.fail(("%s: it must return lutra.format { ... }"):format(path))
+  end
+  format.name = name
+  return format
+end
+
+---@type lutra.Format[]?
+local loaded
+
+---In search order. A broken file is named and passed over, so that the others still work.
+---@return lutra.Format[]
+function formats.all()
+  loaded = loaded
+    or lists.map(search.names "formats", function(name)
+      local ok, result = xpcall(formats.named, errors.as_failure, name)
+      return ok and result or problems.warn(("the format '%s' is left out: %s"):format(name, result))
+    end)
+  return loaded
+end
+
+-- Archives, and compression that lutra does not undo: an offset, the magic there, and the remedy.
+local PACKED = {
+  { 1, "\xfd7zXZ\0", "compressed with xz", "xz -dk" },
+  { 5, "1AY&SY", "compressed with bzip2", "bzip2 -dk" },
+  { 1, "PK\3\4", "a zip archive", "unzip" },
+  { 258, "ustar", "a tar archive", "tar -xf" },
+}
+
+---@param source lutra.Source
+local function refuse_packed(source)
+  for _, kind in ipairs(PACKED) do
+    local at, magic, what, command = table.unpack(kind)
+    if source:bytes(at, at + #magic - 1) == magic then
+      errors.fail(("%s is %s; unpack it first: %s %s"):format(source.name, what, command, source.name))
+    end
+  end
+end
+
+---@param source lutra.Source
+---@return lutra.Source
+local function as_text(source)
+  local text = source:text()
+  local head = text:bytes(1, 1 << 16)
+  if #text == #head and not head:find "%S" then
+    errors.fail(("%s is empty; check that the capture ran"):format(source.name))
+  elseif head:find "\r[^\r]" and not head:find "[\n\0]" and utf8.len(head, 1, #head // 2) then
+    errors.fail(("%s ends its lines with CR alone; convert it: tr '\\r' '\\n'"):format(source.name))
+  end
+  return text
+end
+
+---@param format lutra.Format
+---@param path string
+---@param source? lutra.Source # absent for a folder
+---@return number # from 0 to 1
+local function certainty(format, path, source)
+  local detect, answer = format.detect, nil
+  if not source then
+    answer = format.detect_folder and format.detect_folder(path)
+  elseif rules.is(detect) then
+    answer = (detect --[[@as lutra.Rule]]):share(source)
+  elseif detect then
+    answer = detect(source)
+  end
+  return type(answer) == "number" and answer or answer and 1 or 0
+end
+
+---@param candidates lutra.Format[]
+---@param path string
+---@param view fun(format: lutra.Format): lutra.Source?
+---@return lutra.Format?
+local function likeliest(candidates, path, view)
+  local best, highest = nil, 0.0
+  for _, format in ipairs(candidates) do
+    local score = highest < 1 and certainty(format, path, view(format)) or 0
+    if score > highest then
+      best, highest = format, score
+    end
+  end
+  return best
+end
+
+---@param path string
+---@param source? lutra.Source
+---@param candidates lutra.Format[]
+---@return any # never returns
+local function unrecognised(path, source, candidates)
+  local names = lists.map(candidates, function(format)
+    return format.name
+  end)
+  local message = source and "%s is in no format that can be read here (%s); if it is, name it with --input-format"
+    or "%s is a folder that holds no trace that can be read here (%s); give a trace file"
+  errors.fail(message:format(source and source.name or path, table.concat(names, ", ")))
+end
+
+---Opens a file, a folder, or "-" for standard input. The format is told from the content.
+---@param path string
+---@param options? table<string, any> # `input_format` names the format; the rest are the format's own
+---@param only? string[] # the formats to choose from
+---@return lutra.Trace
+function formats.open(path, options, only)
+  errors.expect(path, "string", "the path of a trace")
+  errors.expect(options, "table|nil", "the options")
+  options = options or {}
+  local bytes = (path == "-" or lfs.attributes(path, "mode") ~= "directory") and sources.open(path) or nil
+  local text
+  local function view(format)
+    text = text or bytes and not format.binary and as_text(bytes) or nil
+    return format.binary and bytes or text
+  end
+  if bytes then
+    refuse_packed(bytes)
+  end
+  local candidates = options.input_format and {} or only and lists.map(only, formats.named) or formats.all()
+  local format = options.input_format and formats.named(options.input_format)
+    or likeliest(candidates, path, view)
+    or unrecognised(path, bytes, candidates)
+  if not bytes and not format.detect_folder then
+    errors.fail(("%s is a folder, but a trace in the format %s is a file"):format(path, format.name))
+  end
+  local trace = traces.new(format, path, view(format), options)
+  local _ = settings.strict and trace.problems
+  return trace
+end
+
+return formats

@@ -1,0 +1,85 @@
+-- Who ran where and who waited, from a kernel's context switches and wake-ups. Every format with
+-- scheduler events shares this.
+local scheduler = {}
+
+local RUNNABLE = { R = true, ["R+"] = true }
+
+-- Where a tracer prints the state as a number. The high bits move between kernel versions, so only
+-- values with one plausible meaning are named; any other stays a number.
+scheduler.NUMBERED_STATES = {
+  ["0"] = "R",
+  ["1"] = "S",
+  ["2"] = "D",
+  ["4"] = "T",
+  ["8"] = "t",
+  ["64"] = "x",
+  ["128"] = "I",
+  ["130"] = "D|K",
+  ["256"] = "R+",
+  ["1024"] = "R+",
+  ["1026"] = "I",
+  ["2048"] = "R+",
+  ["4096"] = "R+",
+}
+
+---Gives each switch the `dur` and `end_state` of the slice that it starts, or nulls where the end
+---is not known. A slice ends at the CPU's next switch, if that switches the same thread out.
+---@param trace lutra.Trace
+---@param switches lutra.Table # `epoch` changes wherever events of that CPU were lost
+---@return lutra.Table
+function scheduler.with_slices(trace, switches)
+  local rows = switches:over({ "cpu", "epoch" }, {
+    dur = "next(ts) - ts",
+    leaving = "next(prev_tid)",
+    end_state = "next(prev_state)",
+  })
+  local broken = rows:where "next_tid and leaving and (leaving ~= next_tid or dur < 0)"
+  trace:report {
+    kind = "mismatched_switch",
+    message = "slices left out because the CPU's next switch names another thread",
+    rows = broken:where "leaving ~= next_tid",
+  }
+  trace:report {
+    kind = "backwards_switch",
+    message = "slices left out because the CPU's next switch has an earlier time",
+    rows = broken:where "leaving == next_tid",
+  }
+  return rows:with { dur = "leaving and leaving == next_tid and dur >= 0 and dur" }
+end
+
+---@param switches lutra.Table # from `with_slices`
+---@return lutra.Table
+function scheduler.sched(switches)
+  return switches:where("dur"):select("ts", "dur", "cpu", "tid = next_tid", "end_state")
+end
+
+---Each thread's states. A wake-up counts only when it finds the thread asleep or not yet seen, so of
+---`sched_waking` and `sched_wakeup` the first one does.
+---@param switches lutra.Table # from `with_slices`
+---@param wakeups lutra.Table # with ts, tid and waker
+---@return lutra.Table
+function scheduler.states(switches, wakeups)
+  local outs = switches:select("ts", "tid = prev_tid", "state = prev_state", "change = 'out'")
+  local ins = switches:select("ts", "tid = next_tid", "state = 'Running'", "change = 'in'", "cpu", "dur")
+  local wakes = wakeups:select("ts", "tid", "state = 'R'", "change = 'wake'", "waker")
+  local changes = outs:concat(ins, wakes):where("tid > 0"):sort "offset(raw)"
+  return changes
+    :over("tid", { asleep = "not prev(change) or prev(change == 'out' and not $runnable[state])" }, {
+      runnable = RUNNABLE,
+    })
+    :where("change ~= 'wake' or asleep")
+    -- Only a running thread can be switched out; otherwise events were lost, and the end is unknown.
+    :over("tid", { waited = "change ~= 'in' and next(change) ~= 'out' and next(ts) >= ts and next(ts) - ts" })
+    :select("ts", "dur = dur or waited", "tid", "state", "waker", "cpu")
+end
+
+---Each thread's last name in the switches.
+---@param switches lutra.Table
+---@return lutra.Table # tid and name
+function scheduler.names(switches)
+  local outs = switches:group("tid = prev_tid", { name = "last(prev_comm)", at = "last(row())" })
+  local ins = switches:group("tid = next_tid", { name = "last(next_comm)", at = "last(row())" })
+  return outs:concat(ins):sort("at"):group("tid", { name = "last(name)" })
+end
+
+return scheduler

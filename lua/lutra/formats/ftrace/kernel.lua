@@ -1,0 +1,149 @@
+-- The payloads of scheduler and power events. A `pid` in them is a thread id.
+local lutra = require "lutra"
+local scheduler = require "lutra.formats.common.scheduler"
+
+local kernel = {}
+
+local MORE = "{? {_:rest}?}" -- vendors append fields of their own
+
+local SWITCH = lutra.rule {
+  { "tuned", extractor = "sched_switch" },
+  {
+    "kernel", -- and trace-cmd report -R, which leaves out the arrow
+    "prev_comm={prev_comm} prev_pid={prev_tid:id} prev_prio={prev_prio:int} prev_state={prev_state:word} {?==> ?}"
+      .. "next_comm={next_comm} next_pid={next_tid:id} next_prio={next_prio:int}"
+      .. MORE,
+    samples = {
+      { "prev_comm=a=b prev_pid=1 prev_prio=-2 prev_state=130 next_comm=x y next_pid=2 next_prio=9", next_comm = "x y" },
+    },
+  },
+  {
+    "compact", -- trace-cmd report
+    "{prev_comm}:{prev_tid:id} [{prev_prio:int}] {prev_state:word} ==> {next_comm}:{next_tid:id} [{next_prio:int}]"
+      .. MORE,
+    samples = { { "kworker/0:1:500 [120] D|W ==> Jit pool:501 [-1]", prev_comm = "kworker/0:1", next_tid = 501 } },
+  },
+}
+
+local WAKEUP = lutra.rule {
+  { "kernel", "comm={woken_comm} pid={woken:id} prio={_:int}" .. MORE, samples = { "comm=a b pid=2 prio=120 target_cpu=003" } },
+  { "compact", "{woken_comm}:{woken:id} [{_:int}]" .. MORE, samples = { "kworker/0:1:500 [120] success=1 CPU:000" } },
+}
+
+local BLOCKED_REASON = lutra.rule {
+  "pid={blocked:id} iowait={io_wait:id} caller={caller:word}{?+0x{_:rest}?}" .. MORE,
+  samples = { { "pid=2 iowait=1 caller=worker_thread+0xd4/0x664[devhost.elf] delay=94", caller = "worker_thread" } },
+}
+
+local POWER = lutra.rule { "state={value:int} cpu_id={about:id}" .. MORE, samples = { "state=600000 cpu_id=3" } }
+
+-- The rule for each event's payload, and a field that is null if it does not fit.
+local PAYLOADS = {
+  sched_switch = { SWITCH, "next_tid" },
+  sched_waking = { WAKEUP, "woken" },
+  sched_wakeup = { WAKEUP, "woken" },
+  sched_wakeup_new = { WAKEUP, "woken" },
+  sched_blocked_reason = { BLOCKED_REASON, "blocked" },
+  cpu_frequency = { POWER, "about" },
+  cpu_idle = { POWER, "about" },
+}
+
+---Whether a payload is whole; nil for an event that has no rule to tell by.
+---@param name string
+---@param payload string
+---@return boolean?
+function kernel.is_whole(name, payload)
+  return PAYLOADS[name] and PAYLOADS[name][1]:parse(payload) ~= nil
+end
+
+---The events that `rule` is for, with its fields.
+---@param trace lutra.Trace
+---@param rule lutra.Rule
+---@return lutra.Table
+local function read(trace, rule)
+  local tests, field = {}, nil
+  for name, payload in pairs(PAYLOADS) do
+    if payload[1] == rule then
+      tests[#tests + 1], field = ("name == '%s'"):format(name), payload[2]
+    end
+  end
+  local rows = trace._events:where(table.concat(tests, " or ")):match("payload", rule)
+  local unreadable = rows:where("not " .. field)
+  trace:report {
+    kind = "unreadable_" .. (#unreadable > 0 and unreadable:get "name" or ""),
+    message = "events left out because their payload is unreadable",
+    rows = unreadable,
+  }
+  return rows
+end
+
+---Every switch, even an unreadable one, since no slice can reach across it.
+---@param trace lutra.Trace
+---@return lutra.Table
+function kernel.switches(trace)
+  return read(trace, SWITCH):map("prev_state", "prev_state:text", function(state)
+    return scheduler.NUMBERED_STATES[state] or state
+  end)
+end
+
+---HarmonyOS gives idle a real tid in line heads, and 0 in payloads.
+---@param trace lutra.Trace
+---@return table<integer, true>
+function kernel.idle_tids(trace)
+  local idle = { [0] = true }
+  local aliases = trace._switches
+    :where("tid ~= prev_tid and tid ~= next_tid")
+    :where "next_tid == 0 and comm == next_comm or prev_tid == 0 and comm == prev_comm"
+  for _, tid in aliases:where("tid"):group("tid"):rows() do
+    idle[tid] = true
+  end
+  return idle
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table
+function kernel.wakeups(trace)
+  return read(trace, WAKEUP):where "woken"
+end
+
+---The waker is the line's own thread, unless the flags say that an interrupt was running.
+---@param trace lutra.Trace
+---@return lutra.Table
+function kernel.with_wakers(trace)
+  return trace._wakeups
+    :map("flags", "in_interrupt", function(flags)
+      return flags:find "^..+[hHsSzZ]" ~= nil
+    end)
+    :select(
+      { "ts", "waker = not in_interrupt and ($idle[tid] and 0 or tid)", "tid = woken", "event = name" },
+      { idle = trace._idle }
+    )
+end
+
+---A blocked reason comes with the wake-up, and explains the thread's latest D sleep.
+---@param trace lutra.Trace
+---@param states lutra.Table
+---@return lutra.Table
+function kernel.with_blocked_reasons(trace, states)
+  local reasons = read(trace, BLOCKED_REASON):select("tid = blocked", "io_wait", "blocked_function = caller")
+  local numbered = states:with "number = row()"
+  local explained = numbered
+    :where("starts(state, 'D')")
+    :select("tid", "number")
+    :concat(reasons)
+    :sort("offset(raw)")
+    :over("tid", { number = "last(number)" })
+    :group("number", { "io_wait = last(io_wait)", "blocked_function = last(blocked_function)" })
+  return numbered:join(explained, "number"):drop "number"
+end
+
+---`cpu_frequency` in kHz, and `cpu_idle` as the depth of sleep, or -1 on leaving it.
+---@param trace lutra.Trace
+---@return lutra.Table
+function kernel.counters(trace)
+  return read(trace, POWER)
+    :where("about")
+    :select("ts", "name", "value = name == 'cpu_idle' and value == 4294967295 and -1 or value", "cpu = about")
+end
+
+return kernel

@@ -1,0 +1,164 @@
+-- Markers that programs write into the trace, as atrace and each release of hitrace spell them.
+local ffrt = require "lutra.formats.ftrace.ffrt"
+local lutra = require "lutra"
+
+local markers = {}
+
+local IS_MARKER = "name == 'tracing_mark_write' or name == 'print' or name == '0'"
+
+-- trace-cmd and the hitrace converter put the writing function, or its address, before the text.
+local WRITER = lutra.rule {
+  "{?tracing_mark_write: ?}{?0x{_:[%w]}: ?}{text:rest}",
+  samples = { { "0xffff00000819ff24s: E|5", text = "E|5" }, { "tracing_mark_write: E", text = "E" } },
+}
+
+local HITRACE = "|{pid:id}|H:{?[{_:[%x,]}]#?}{name:text}" -- a call chain's id is not part of the name
+local ATRACE = "|{pid:id}|{name:text}"
+local LEVEL = "|{level:[DICM]1}{tags:[%d]2+}" -- from 6.0
+local ARGS = "{?|{args:rest}?}"
+
+-- Names hold "|" and blanks. The shortest name after which the rest fits stops at the first level,
+-- and leaves the last number for the id or value. Up to 5.0 a blank stands before that number.
+local MARKER = lutra.rule {
+  {
+    "B",
+    "B" .. HITRACE .. "{?" .. LEVEL .. ARGS .. "?}",
+    samples = {
+      { "B|5|H:load page ", name = "load page" },
+      { "B|5|H:[a1,2,0]#a|b|M62|k=v", name = "a|b", level = "M", tags = "62", args = "k=v" },
+    },
+  },
+  { "B", "B" .. ATRACE, samples = { { "B|5|frame|I62", name = "frame|I62" } } },
+  { "E", "E{?|{?{pid:id}?}{?|{_:rest}?}?}", samples = { "E", "E|5", "E|5|", "E|5|I62" } },
+  {
+    "F",
+    "F" .. HITRACE .. "{_:[| ]1}{id:int}{?" .. LEVEL .. ARGS .. "?}",
+    samples = { { "F|5|H:fetch url 3", name = "fetch url", id = 3 }, { "F|5|H:R|7|I13", id = 7 } },
+  },
+  { "F", "F" .. ATRACE .. "|{id:int}", samples = { "F|5|fetch|3" } },
+  {
+    "S",
+    "S" .. HITRACE .. "{_:[| ]1}{id:int}{?" .. LEVEL .. "{?|{category}" .. ARGS .. "?}?}",
+    samples = { { "S|5|H:fetch url|4|I62|net|k=v", id = 4, category = "net", args = "k=v" } },
+  },
+  { "S", "S" .. ATRACE .. "|{id:int}", samples = { "S|5|fetch|3" } },
+  {
+    "C",
+    "C" .. HITRACE .. "{_:[| ]1}{value:[%d.eE+-]}{?" .. LEVEL .. ARGS .. "?}",
+    samples = { { "C|5|H:free mem 64", value = "64" }, { "C|5|H:a|b|5|I38", name = "a|b" } },
+  },
+  { "C", "C" .. ATRACE .. "|{value:[%d.eE+-]}", samples = { { "C|5|queued|-2", value = "-2" } } },
+  { "I", "I" .. ATRACE, samples = { "I|5|tap" } },
+  { "N", "N|{pid:id}|{track}|{name:text}", samples = { { "N|5|input|key", track = "input" } } },
+  { "G", "G|{pid:id}|{track}|{name:text}|{id:int}", samples = { "G|5|net|get|4" } },
+  { "H", "H|{pid:id}|{track}|{?{name:text}|?}{id:int}", samples = { "H|5|net|4", "H|5|net|get|4" } },
+  { "damaged", "{_:[BEFSCINGH]1}|{_:rest}", samples = { "S|5|no id" } },
+  { "note", "{name:rest}", samples = { "trace_event_clock_sync: parent_ts=2500.814941" } },
+}
+
+---@type lutra.RuleSpec
+local steps = { by = "phase" }
+for index, marker in ipairs(ffrt.markers) do
+  steps[index] = { marker[1], marker[3], when = marker[2] }
+end
+local FFRT_STEP = lutra.rule(steps)
+
+---A program's own async slice may be called "R" or "F" too. Unlike FFRT's markers, it has a begin.
+---@param rows lutra.Table
+---@return lutra.Table
+local function without_false_steps(rows)
+  local begins = rows:where("phase == 'S'"):with("phase = 'F'"):match("name", FFRT_STEP):where "rule"
+  if #begins == 0 then
+    return rows
+  end
+  return rows
+    :pair({ by = { "pid", "name", "id" }, open = "phase == 'S'", close = "phase == 'F'" })
+    :with { step = "not mate and step" }
+end
+
+---Every marker. `pid` is the marker's own, which in a container is not the thread's process.
+---@param trace lutra.Trace
+---@return lutra.Table
+function markers.read(trace)
+  local rows = trace._events
+    :where(IS_MARKER)
+    :select("ts", "tid", "payload")
+    :match("payload", WRITER)
+    :match("text", MARKER)
+    :with("phase = rule")
+    :match("name", FFRT_STEP)
+    :with "step = rule"
+  trace:report {
+    kind = "unreadable_marker",
+    message = "markers left out because they lack a field",
+    rows = rows:where "phase == 'damaged'",
+  }
+  return without_false_steps(rows)
+    :select {
+      "ts", "tid", "pid", "phase", "name", "id", "value", "track", "category", "level", "tags", "args",
+      "step", "gid", "label", "reason", "text",
+    }
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table # markers
+---@return lutra.Table # with `process`: the thread's, or else the marker's
+local function with_process(trace, rows)
+  return rows:join(trace.threads:select("tid", "process = pid"), "tid"):with { process = "process or pid" }
+end
+
+---B and E pair on a stack for each thread. S and F pair by process, name and id, and G and H by
+---process, track and id, whichever threads write them.
+---@param trace lutra.Trace
+---@return lutra.Table slices
+---@return lutra.Table loose_ends
+function markers.slices(trace)
+  local on_threads, loose = trace.markers
+    :where("phase == 'B' or phase == 'E'")
+    :spans { by = "tid", open = "phase == 'B'", close = "phase == 'E'" }
+  local async, loose_async = trace.markers
+    :where("phase == 'S' or phase == 'F' and not step or phase == 'G' or phase == 'H'")
+    :with({ async = "true", on_track = "track ~= nil", track = "track or name" })
+    :spans {
+      by = { "pid", "on_track", "track", "id" },
+      open = "phase == 'S' or phase == 'G'",
+      close = "phase == 'F' or phase == 'H'",
+    }
+  ---@param first lutra.Table
+  ---@param second lutra.Table
+  ---@param columns string[]
+  local function together(first, second, columns)
+    local rows = first:with({ track = "tid .. ''", async = "false" }):concat(second):sort "offset(raw)"
+    return with_process(trace, rows):select(columns)
+  end
+  return together(on_threads, async, {
+    "ts", "dur", "self", "depth", "name", "category", "process", "track", "tid", "async", "id", "level", "tags", "args",
+  }),
+    together(loose, loose_async, { "ts", "kind", "name", "process", "track", "tid" })
+end
+
+
+---@param trace lutra.Trace
+---@return lutra.Table
+function markers.instants(trace)
+  local rows = trace.markers:where "phase == 'I' or phase == 'N'"
+  return with_process(trace, rows):select("ts", "kind = 'instant'", "name", "process", "track = track or tid .. ''", "tid")
+end
+
+local NUMBER = lutra.rule { { "whole", "{whole:int}" }, { "fraction", "{fraction:float}" } }
+
+---Values stay integers unless some counter in the trace has a fraction.
+---@param trace lutra.Trace
+---@return lutra.Table
+function markers.counters(trace)
+  local rows = trace.markers:where("phase == 'C'"):match("value", NUMBER)
+  trace:report {
+    kind = "unreadable_counter",
+    message = "counters left out because their value is not a number",
+    rows = rows:where "not rule",
+  }
+  local value = rows:value "count(fraction)" > 0 and "value = whole or fraction" or "value = whole"
+  return with_process(trace, rows:where "rule"):select("ts", "name", value, "process")
+end
+
+return markers

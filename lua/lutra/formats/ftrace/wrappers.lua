@@ -1,0 +1,148 @@
+-- What capture tools put around ftrace text, and the binary captures that are not text at all.
+local lines = require "lutra.formats.ftrace.lines"
+local lutra = require "lutra"
+
+local wrappers = {}
+
+-- A pattern for the first bytes, what the file is, and the command that turns it into text.
+local BINARIES = {
+  { "^\x49\xdf", "a binary hitrace capture", "hitrace_converter.py -b %s -o trace.ftrace" },
+  { "^\x17\x08\x44tracing", "a trace-cmd recording", "trace-cmd report -t -i %s > trace.txt" },
+  { "^PERFILE2", "a perf recording", "perf script --ns -i %s > trace.txt" },
+  {
+    "^OHOSPROF",
+    "a hiprofiler protobuf trace",
+    "trace_streamer %s -e trace.db gives SQLite; for text, capture with hitrace -o trace.ftrace",
+  },
+}
+local PERFETTO = { "", "a Perfetto protobuf trace", "traceconv systrace %s trace.txt" }
+
+---Protobuf has no magic. A Perfetto trace is a run of packets, each the byte 10 and a length.
+---@param head string
+---@return boolean
+local function is_perfetto(head)
+  local digits, body = head:match "^\n([\x80-\xff]*[\0-\x7f])()"
+  if not digits or #digits > 4 then
+    return false
+  end
+  local length = 0
+  for index = #digits, 1, -1 do
+    length = length << 7 | digits:byte(index) & 0x7f
+  end
+  local packet = head:sub(body, body + length - 1)
+  return #packet == length and (head:byte(body + length) or 10) == 10 and packet:find "[\0-\8]" ~= nil
+end
+
+---@param head string
+---@return string[]?
+local function binary_kind(head)
+  for _, kind in ipairs(BINARIES) do
+    if head:find(kind[1]) then
+      return kind
+    end
+  end
+  return is_perfetto(head) and PERFETTO or nil
+end
+
+---A zlib stream starts the file, or a line after the capture tool's chatter.
+---@param head string
+---@return integer?
+local function zlib_start(head)
+  local start = ("\n" .. head):find "\nx[\x01\x9c\xda]" or head:match "TRACE:\r?\n()x%^"
+  return start and not head:sub(1, start):find("\0", 1, true) and start or nil
+end
+
+---Where the line after the next one that is just `text` starts. The viewer's code mentions the same
+---words, but never alone on a line.
+---@param source lutra.Source
+---@param text string
+---@param from integer
+---@return integer?
+local function after_line(source, text, from)
+  local first, last = source:find(text, from)
+  while first and last do
+    local ending = source:bytes(last + 1, last + 80):match "^[ \t\r]*\n"
+    if ending and source:bytes(math.max(first - 80, 1), first - 1):find "\n[ \t]*$" then
+      return last + #ending + 1
+    end
+    first, last = source:find(text, last)
+  end
+end
+
+---@param source lutra.Source
+---@return boolean
+local function is_ftrace(source)
+  return source:bytes(1, 200):find "^%s*# tracer: " ~= nil or lines.share(source) > 0
+end
+
+---systrace HTML has blocks of JSON and process lists beside the ftrace text.
+---@param source lutra.Source
+---@return lutra.Source?
+local function html_blocks(source)
+  local opening = '<script class="trace-data" type="application/text">'
+  local found
+  local start = after_line(source, opening, 1)
+  while start do
+    local stop = source:find("</script>", start) or #source + 1
+    local block = source:sub(start, stop - 1)
+    if not block:bytes(1, 80):find "^%s*{" and is_ftrace(block) then
+      found = found and found:join(block) or block
+    end
+    start = after_line(source, opening, stop)
+  end
+  return found
+end
+
+---Old systrace HTML holds the text as one JavaScript string.
+---@param source lutra.Source
+---@return lutra.Source?
+local function html_string(source)
+  local start = after_line(source, 'var linuxPerfData = "\\', 1)
+  if start then
+    local _, stop = source:find('\\n";', start)
+    local part = source:sub(start, stop and stop - 2)
+    local text = part:bytes():gsub("\\[ \t\r]*\n", ""):gsub("\\(.)", { n = "\n", ['"'] = '"', ["\\"] = "\\" })
+    return part:rewrite(text)
+  end
+end
+
+---@param source lutra.Source
+---@param head string
+---@return lutra.Source?
+local function from_html(source, head)
+  local markup = head:find("<html", 1, true) or head:find("<!DOCTYPE", 1, true)
+  return markup and (html_blocks(source) or html_string(source)) or nil
+end
+
+---As much as a capture tool prints before the trace.
+---@param source lutra.Source
+---@return string
+local function head_of(source)
+  return source:bytes(1, 4096)
+end
+
+---@param source lutra.Source
+---@return boolean|number
+function wrappers.detect(source)
+  local head = head_of(source)
+  local share = lines.share(source)
+  return share == 1
+    or binary_kind(head) ~= nil
+    or ("\n" .. head):find "\n%s*# tracer: " ~= nil
+    or (zlib_start(head) or from_html(source, head)) and is_ftrace(wrappers.unwrap(source))
+    or share
+end
+
+---The ftrace text in a source.
+---@param source lutra.Source
+---@return lutra.Source
+function wrappers.unwrap(source)
+  local head = head_of(source)
+  local binary, packed = binary_kind(head), zlib_start(head)
+  if binary then
+    lutra.fail(("%s is %s, not text; convert it: %s"):format(source.name, binary[2], binary[3]:format(source.name)))
+  end
+  return packed and source:sub(packed):inflate():text() or from_html(source, head) or source
+end
+
+return wrappers

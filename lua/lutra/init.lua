@@ -1,0 +1,39 @@
+-- The public API. Every other module under `lutra.` is private, but for formats and layouts.
+local cells = require "lutra.write.cells"
+local commands = require "lutra.command"
+local core = require "lutra.core"
+local errors = require "lutra.errors"
+local files = require "lutra.files"
+local formats = require "lutra.format"
+local problems = require "lutra.problems"
+local rules = require "lutra.rule"
+local sources = require "lutra.source"
+
+local lutra = {
+  version = core.version,
+
+  format = formats.define,
+  command = commands.define,
+  rule = rules.new,
+  template = require "lutra.write.template",
+  builder = require "lutra.table.builder",
+
+  source = sources.open,
+  source_of = sources.of_text,
+
+  show = cells.show,
+  save = files.save,
+  save_all = files.save_all,
+  warn = problems.warn,
+  fail = errors.fail,
+}
+
+---Opens a file, a folder, or "-" for standard input. The format is told from the content.
+---@param path string
+---@param options? table<string, any> # `input_format` names the format; the rest are the format's own
+---@return lutra.Trace
+function lutra.open(path, options)
+  return formats.open(path, options)
+end
+
+return errors.public(lutra)

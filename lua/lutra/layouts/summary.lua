@@ -1,0 +1,24 @@
+-- How `lutra summary` looks to people.
+local lutra = require "lutra"
+
+---A heading and its table.
+---@alias lutra.Section { [1]: string, [2]: lutra.Table }
+
+local FACT = lutra.template "{name|terminal|<20} {shown}\n"
+
+---@param file file*
+---@param facts lutra.Fact[]
+---@param sections lutra.Section[]
+return function(file, facts, sections)
+  local rows = lutra.builder { "name", "shown" }
+  for _, fact in ipairs(facts) do
+    rows:add(fact[1], lutra.show(fact[2], fact[3]))
+  end
+  FACT:write(file, rows:finish())
+  for _, section in ipairs(sections) do
+    if #section[2] > 0 then
+      file:write("\n", section[1], "\n")
+      section[2]:write(file)
+    end
+  end
+end

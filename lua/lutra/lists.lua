@@ -1,0 +1,55 @@
+-- Small helpers for Lua tables.
+local lists = {}
+
+---Never print or define anything in `pairs` order: it changes from run to run.
+---@param map table
+---@return string[]
+function lists.sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    if type(key) == "string" then
+      keys[#keys + 1] = key
+    end
+  end
+  table.sort(keys)
+  return keys
+end
+
+---@generic A, B
+---@param list A[]
+---@param f fun(item: A, index: integer): B?
+---@return B[] # without the nils
+function lists.map(list, f)
+  local results = {}
+  for index, item in ipairs(list) do
+    results[#results + 1] = f(item, index)
+  end
+  return results
+end
+
+---@generic T
+---@param list T[]
+---@param more T[]
+---@return T[] list
+function lists.extend(list, more)
+  return table.move(more, 1, #more, #list + 1, list)
+end
+
+---One item as a list of it, and nil as an empty one.
+---@param value any
+---@return any[]
+function lists.of(value)
+  return type(value) == "table" and value or { value }
+end
+
+---@param list any[]
+---@return table<any, true>
+function lists.set(list)
+  local set = {}
+  for _, item in ipairs(list) do
+    set[item] = true
+  end
+  return set
+end
+
+return lists

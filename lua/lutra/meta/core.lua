@@ -1,0 +1,90 @@
+---@meta lutra.core
+-- The C core, for the type checker. It is private. Offsets count from 0 and rows from 1.
+-- Where the world fails, a function returns nil and a message.
+
+---@alias lutra.Type "null"|"bool"|"int"|"uint"|"float"|"symbol"|"text"
+---@alias lutra.Unit "instant"|"duration"|"ticks"|"bytes"|"percent"
+---@alias lutra.Range { start: integer, stop: integer } # half open
+---@alias lutra.Instruction { column?: lutra.Column, operator?: string, type?: lutra.Type }
+
+---See Part in include/lutra/write.h.
+---@class lutra.Part
+---@field literal? string
+---@field starts_item? boolean
+---@field column? lutra.Column
+---@field style? string
+---@field scale? integer
+---@field least? integer
+---@field most? integer
+---@field suffix? string
+---@field escape? string
+---@field null? string
+---@field width? integer
+
+---@class lutra.Layout
+---@field [integer] lutra.Part[]
+---@field rows integer
+---@field choice? lutra.Column
+---@field between? string
+---@field trim? boolean
+
+---@class lutra.Bytes
+---@operator len: integer
+---@field read fun(self, start: integer, stop: integer): string
+---@field find fun(self, start: integer, stop: integer, text: string): integer?
+---@field span fun(self, start: integer, stop: integer): lutra.Column
+---@field decode fun(self, start: integer, stop: integer, codec: string): lutra.Bytes?, string?
+
+---@class lutra.Column
+---@operator len: integer
+---@field get fun(self, row: integer): any
+---@field type fun(self): lutra.Type
+---@field unit fun(self): lutra.Unit?
+---@field with_unit fun(self, unit?: lutra.Unit): lutra.Column
+---@field locate fun(self, place: "file"|"line"|"offset"): lutra.Column
+
+---@class lutra.Rows
+---@field add fun(self, ...: any): integer? # the position of a value that does not fit
+---@field column fun(self, index: integer): lutra.Column
+
+---Both give the fields, then the names of the alternatives; `scan` adds the lines. Its numbers are
+---the lines ignored and rejected, and the range of the first rejected.
+---@class lutra.Matcher
+---@field scan fun(self, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column[], integer, integer, integer, integer
+---@field apply fun(self, texts: lutra.Column, by?: lutra.Column): lutra.Column[]
+
+---@class lutra.Core
+---@field version string
+---@field open fun(path: string, name: string): lutra.Bytes?, string?
+---@field from_text fun(text: string, name: string, first_line: integer): lutra.Bytes?, string?
+---@field constant fun(value: any, rows: integer): lutra.Column
+---@field rows fun(columns: lutra.Column[], rows: integer): fun(): integer, any, any
+---@field builder fun(types: lutra.Type[]): lutra.Rows
+---@field matcher fun(fields: table[], alternatives: table[]): lutra.Matcher
+---@field evaluate fun(program: lutra.Instruction[], rows: integer): lutra.Column?, string?
+---@field take fun(columns: lutra.Column[], picks: lutra.Column, rows: integer): lutra.Column[]
+---@field concat fun(parts: lutra.Column[]): lutra.Column
+---@field where fun(condition: lutra.Column): lutra.Column
+---@field sort fun(keys: lutra.Column[], descending: boolean[], rows: integer): lutra.Column
+---@field group fun(keys: lutra.Column[], rows: integer): lutra.Column, lutra.Column
+---@field join fun(left: lutra.Column[], left_rows: integer, right: lutra.Column[], right_rows: integer): lutra.Column, lutra.Column
+---@field fold fun(fold: string, values: lutra.Column, groups: lutra.Column, per_million?: integer): lutra.Column?, string?
+---@field running fun(fold: string, values: lutra.Column, groups: lutra.Column): lutra.Column?, string?
+---@field pair fun(groups: lutra.Column, opens: lutra.Column, closes: lutra.Column): lutra.Column, lutra.Column, lutra.Column
+---@field write fun(file: file*, layout: lutra.Layout): boolean?, string?
+---@field splice fun(file: file*, layout: lutra.Layout, bytes: lutra.Bytes, ranges: lutra.Range[], lines: lutra.Column): boolean?, string?
+---@field measure fun(part: lutra.Part): integer
+---@field width fun(text: string): integer
+---@field format_cell fun(part: lutra.Part): string
+---@field create fun(pattern: string, target: string): file*?, string # the file and its path
+---@field settle fun(path: string, target?: string): boolean?, string? # renames, or else removes
+---@field flush fun(file: file*): boolean?, string?
+---@field real_path fun(path: string): string?
+---@field progress fun(label?: string): string # the label before
+---@field jobs fun(count?: integer): integer
+---@field now fun(): integer # ns, monotonic
+---@field is_terminal fun(descriptor: integer): boolean
+---@field keep_caller fun(f: function): function
+local core = {}
+
+return core

@@ -1,0 +1,150 @@
+-- The account of what was wrong with a trace: one entry for each kind, with its first place.
+local Table = require "lutra.table"
+local cells = require "lutra.write.cells"
+local errors = require "lutra.errors"
+local new_builder = require "lutra.table.builder"
+
+---@class lutra.Problem
+---@field kind string # one word, the same for every problem of the kind
+---@field message? string # for people; the count is put after it
+---@field severity? "warning"|"info" # only a warning is printed, and fails --strict; the default
+---@field rows? lutra.Table # gives the count, unless that is given, and the place, from `raw`
+---@field count? integer # 0 reports nothing
+---@field file? string
+---@field line? integer
+---@field offset? integer
+---@field example? string
+
+---@class lutra.Problems
+---@field package file string # for problems that have no place
+---@field package entries table<string|integer, lutra.Problem>
+---@field package printed table<string, integer> # each kind's count when it was last printed
+local Problems = {}
+Problems.__index = Problems
+
+local KEYS = { "kind", "message", "severity", "rows", "count", "file", "line", "offset", "example" }
+local EXAMPLE_BYTES = 160
+
+---Accounts that hold a warning not yet printed.
+---@type lutra.Problems[]
+local pending = {}
+
+---@param problem lutra.Problem
+function Problems:add(problem)
+  errors.expect_keys(problem, KEYS, "report")
+  errors.expect(problem.kind, "string", "a problem's kind")
+  local severity = problem.severity or "warning"
+  if severity ~= "warning" and severity ~= "info" then
+    errors.misuse("%s", errors.unknown("severity", severity, { "warning", "info" }))
+  elseif problem.rows then
+    Table._expect(problem.rows, "a problem's rows")
+  end
+  local count = problem.count or problem.rows and #problem.rows
+  if count == 0 then
+    return
+  end
+  local entry = self.entries[problem.kind]
+  if entry then
+    entry.count = (entry.count or 1) + (count or 1)
+  else
+    entry = setmetatable({ severity = severity, count = count }, { __index = problem })
+    self.entries[problem.kind], self.entries[#self.entries + 1] = entry, entry
+  end
+  pending[#pending + 1] = severity == "warning" and self or nil
+end
+
+---Counting lines takes a pass over the input, so it waits until someone looks.
+---@param entry lutra.Problem
+---@return { file?: string, line?: integer, offset?: integer, example?: string }
+local function place_of(entry)
+  local rows = entry.rows
+  if not (rows and #rows > 0 and rows:has "raw" and rows:_column("raw"):type() == "text") then
+    return entry
+  end
+  local place = rows:head(1):select("file = file(raw)", "line = line(raw)", "offset = offset(raw)"):record()
+  place.example = entry.example or rows:get "raw"
+  return place
+end
+
+---@param text? string
+---@return string?
+local function shortened(text)
+  text = text and text:sub(1, 10 * EXAMPLE_BYTES):match "^%s*(.*)"
+  return text and #text > EXAMPLE_BYTES and text:sub(1, EXAMPLE_BYTES) .. "..." or text
+end
+
+---@param entry lutra.Problem
+---@return string
+local function message_of(entry)
+  return entry.message or (entry.kind:gsub("_", " "))
+end
+
+---@return lutra.Table
+function Problems:table()
+  local rows = new_builder {
+    "kind:text",
+    "severity:text",
+    "count:int",
+    "file:text",
+    "line:int",
+    "offset:int",
+    "example:text",
+    "message:text",
+  }
+  for _, entry in ipairs(self.entries) do
+    local at = place_of(entry)
+    local file, example = at.file or self.file, shortened(at.example)
+    rows:add(entry.kind, entry.severity, entry.count or 1, file, at.line, at.offset, example, message_of(entry))
+  end
+  return rows:finish()
+end
+
+---@param entry lutra.Problem
+---@return string
+function Problems:describe(entry)
+  local at = place_of(entry)
+  local place = at.line and ":" .. at.line or at.offset and (", byte %d"):format(at.offset) or ""
+  local count = entry.count and ": " .. entry.count or ""
+  local example = at.example and (' (%s"%s")'):format((entry.count or 1) > 1 and "first: " or "", shortened(at.example))
+  return ("%s%s: %s%s%s"):format(at.file or self.file, place, message_of(entry), count, example or "")
+end
+
+local problems = {}
+
+---@param file string
+---@return lutra.Problems
+function problems.new(file)
+  return setmetatable({ file = file, entries = {}, printed = {} }, Problems)
+end
+
+---Prints a line on standard error.
+---@param message string
+function problems.say(message)
+  io.stdout:flush()
+  io.stderr:write("lutra: ", cells.show(message), "\n")
+end
+
+---How many warnings have been printed.
+problems.warnings = 0
+
+---@param message string
+function problems.warn(message)
+  problems.warnings = problems.warnings + 1
+  problems.say("warning: " .. message)
+end
+
+---Prints the warnings that are new since the last call.
+function problems.flush()
+  local accounts = pending
+  pending = {}
+  for _, account in ipairs(accounts) do
+    for _, entry in ipairs(account.entries) do
+      if entry.severity == "warning" and account.printed[entry.kind] ~= (entry.count or 1) then
+        account.printed[entry.kind] = entry.count or 1
+        problems.warn(account:describe(entry))
+      end
+    end
+  end
+end
+
+return problems

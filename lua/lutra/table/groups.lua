@@ -1,0 +1,163 @@
+-- Operations on the rows that share a key: `group` gives a row for each key, `over` keeps every
+-- row, and `pair` matches openings with closings.
+local core = require "lutra.core"
+local errors = require "lutra.errors"
+local expression = require "lutra.expression"
+local lists = require "lutra.lists"
+local new_builder = require "lutra.table.builder"
+local operators = require "lutra.expression.operators"
+
+---@class lutra.Table
+local Table = require "lutra.table.class"
+
+local BY_GROUP = lists.set { "count", "sum", "min", "max", "mean", "first", "last", "percentile" }
+local RUNNING = lists.set { "count", "sum", "min", "max", "first", "last", "prev", "next" }
+
+---@param rows lutra.Table
+---@param keys? lutra.Definitions
+---@param parameters? lutra.Parameters
+---@return lutra.Column groups # each row's
+---@return lutra.Column firsts # each group's first row
+---@return lutra.Table # the key columns
+local function grouped(rows, keys, parameters)
+  local columns = rows:select(lists.of(keys), parameters):drop()
+  local groups, firsts = core.group(columns:_list(columns._names), #rows)
+  return groups, firsts, Table._new(#rows, columns._names, columns:_list(columns._names))
+end
+
+---p50 and median are the same; p99_9 is the 99.9th.
+---@param name string
+---@return string fold
+---@return integer? per_million
+local function fold_named(name)
+  local whole, fraction = (name == "median" and "p50" or name):match "^p(%d%d?%d?)_?(%d?%d?%d?%d?)$"
+  local per_million = whole and tonumber(whole .. (fraction .. "0000"):sub(1, 4), 10)
+  if per_million and per_million <= 1000000 and (fraction == "" or name:find "_") then
+    return "percentile", per_million
+  end
+  return name
+end
+
+---@param fold string
+---@param call lutra.Node
+---@param scope lutra.Scope
+---@return lutra.Column
+local function argument_of(fold, call, scope)
+  local values = call[1] and expression.column_of(call[1], scope) or core.constant(true, #scope.table)
+  local numeric = values:type() == "null" or operators.FAMILIES[values:type()] == "number"
+  if not numeric and (fold == "sum" or fold == "mean") then
+    operators.mistake("%s() needs numbers; count() counts what is true", fold)
+  end
+  return values
+end
+
+---@param fold string
+---@param values lutra.Column
+---@param result? lutra.Column
+---@param problem? string
+---@return lutra.Value
+local function folded(fold, values, result, problem)
+  local value = operators.of_column(result or operators.mistake("%s", problem))
+  value.unit = fold ~= "count" and values:unit() or nil
+  return value
+end
+
+---@param call lutra.Node
+---@param fold string
+---@return boolean
+local function has_one_argument(call, fold)
+  return #call == 1 or #call == 0 and fold == "count"
+end
+
+---`concat(x, separator)`: a group's values as one text.
+---@param call lutra.Node
+---@param scope lutra.Scope
+---@param groups lutra.Column
+---@param count integer # of groups
+---@return lutra.Value
+local function concatenated(call, scope, groups, count)
+  local separator = call[2].value
+  if type(separator) ~= "string" then
+    operators.mistake "concat() needs a separator in quotes"
+  end
+  local as_text = { kind = "call", name = "..", call[1], { kind = "literal", value = "" } }
+  local pieces, texts = {}, new_builder { "text:text" }
+  for _, group, text in core.rows({ groups, expression.column_of(as_text, scope) }, #groups) do
+    if text then
+      pieces[group] = pieces[group] or {}
+      table.insert(pieces[group], text)
+    end
+  end
+  for group = 1, count do
+    texts:add(pieces[group] and table.concat(pieces[group], separator))
+  end
+  return operators.of_column(texts:finish():_column "text")
+end
+
+---A row for each distinct key, in order of first appearance, with aggregates of its rows. With no
+---keys there is one row.
+---@param keys? lutra.Definitions
+---@param aggregates? lutra.Definitions
+---@param parameters? lutra.Parameters
+---@return lutra.Table
+function Table:group(keys, aggregates, parameters)
+  local groups, firsts, key_columns = grouped(self, keys, parameters)
+  local inner = { table = self, parameters = parameters }
+  local result = key_columns:_take(firsts)
+  local outer = { table = result, parameters = parameters }
+  function outer.aggregate(call)
+    local fold, per_million = fold_named(call.name)
+    if fold == "concat" and #call == 2 then
+      return concatenated(call, inner, groups, #firsts)
+    elseif BY_GROUP[fold] and has_one_argument(call, fold) then
+      local values = argument_of(fold, call, inner)
+      return folded(fold, values, core.fold(fold, values, groups, per_million))
+    end
+  end
+  return (result:_define(aggregates, outer))
+end
+
+---One aggregate of all rows, as a Lua value: `slices:value "sum(dur)"`.
+---@param aggregate string
+---@param parameters? lutra.Parameters
+---@return any
+function Table:value(aggregate, parameters)
+  return self:group({}, { value = aggregate }, parameters):get "value"
+end
+
+---Adds columns that look along the rows of each key: `prev`, `next`, and aggregates of the rows up
+---to and including this one.
+---@param keys? lutra.Definitions
+---@param columns lutra.Definitions
+---@param parameters? lutra.Parameters
+---@return lutra.Table
+function Table:over(keys, columns, parameters)
+  local groups = grouped(self, keys, parameters)
+  local scope = { table = self, parameters = parameters }
+  function scope.aggregate(call)
+    if RUNNING[call.name] and has_one_argument(call, call.name) then
+      local values = argument_of(call.name, call, scope)
+      return folded(call.name, values, core.running(call.name, values, groups))
+    end
+  end
+  return (self:_define(columns, scope))
+end
+
+---@class lutra.Pairing
+---@field by? lutra.Definitions # rows pair only within one key
+---@field open string # the condition for an opening row
+---@field close string
+
+---Matches each closing row with the latest open one of its key. Every row stays, and gains `mate`
+---(the other row's number), `parent` (the opening row around it) and `depth` (from 0).
+---@param options lutra.Pairing
+---@param parameters? lutra.Parameters
+---@return lutra.Table
+function Table:pair(options, parameters)
+  errors.expect_keys(options, { "by", "open", "close" }, "pair")
+  errors.expect(options.open, "string", "the condition `open`")
+  errors.expect(options.close, "string", "the condition `close`")
+  local opens, closes = self:_evaluate(options.open, parameters), self:_evaluate(options.close, parameters)
+  local groups = grouped(self, options.by, parameters)
+  return self:_extended({ "mate", "parent", "depth" }, { core.pair(groups, opens, closes) })
+end

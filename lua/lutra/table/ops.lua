@@ -1,0 +1,243 @@
+-- Operations that choose, add, order and combine rows and columns. All keep the order of rows.
+local core = require "lutra.core"
+local errors = require "lutra.errors"
+local expression = require "lutra.expression"
+local lists = require "lutra.lists"
+local lpeg = require "lpeg"
+local new_builder = require "lutra.table.builder"
+
+---@class lutra.Table
+local Table = require "lutra.table.class"
+
+---@alias lutra.Parameters table<string, any>
+
+---@param text string
+---@param parameters? lutra.Parameters
+---@return lutra.Column
+function Table:_evaluate(text, parameters)
+  return expression.evaluate(text, { table = self, parameters = parameters })
+end
+
+---Adds the defined columns, and gives their names too.
+---@param given? lutra.Definitions
+---@param scope lutra.Scope # its table is replaced as columns are added
+---@return lutra.Table
+---@return string[]
+function Table:_define(given, scope)
+  local result, names = self, {}
+  for index, definition in ipairs(expression.definitions(given)) do
+    names[index] = definition.name
+    result = result:_extended({ definition.name }, { expression.evaluate(definition.text, scope) })
+    scope.table = definition.sequential and result or scope.table
+  end
+  return result, names
+end
+
+---The rows for which the condition is neither false nor null.
+---@param condition string
+---@param parameters? lutra.Parameters
+---@return lutra.Table
+function Table:where(condition, parameters)
+  local rows = core.where(self:_evaluate(condition, parameters))
+  return #rows == #self and self or self:_take(rows)
+end
+
+---With computed columns added, or put in the place of those of the same name.
+---@param columns lutra.Definitions
+---@param parameters? lutra.Parameters
+---@return lutra.Table
+function Table:with(columns, parameters)
+  return (self:_define(columns, { table = self, parameters = parameters }))
+end
+
+---Only these columns, which may be computed: `select("ts", "tid = next_tid")`. Parameters follow
+---a list: `select({ "n = dur // $unit" }, { unit = 1000 })`.
+---@param ... lutra.Definitions|lutra.Parameters
+---@return lutra.Table
+function Table:select(...)
+  local columns, parameters = ...
+  if type(columns) ~= "table" then
+    columns, parameters = { ... }, nil
+  end
+  local all, names = self:_define(columns, { table = self, parameters = parameters })
+  return Table._new(#self, names, all:_list(names), self._columns.raw)
+end
+
+---Without these columns.
+---@param ... string
+---@return lutra.Table
+function Table:drop(...)
+  self:_list { ... }
+  local dropped = lists.set { ... }
+  local names = lists.map(self._names, function(name)
+    return not dropped[name] and name or nil
+  end)
+  return Table._new(#self, names, self:_list(names), not dropped.raw and self._columns.raw or nil)
+end
+
+---@param rows lutra.Table
+---@param count integer
+---@param from_end boolean
+---@return lutra.Table
+local function at_most(rows, count, from_end)
+  if math.type(count) ~= "integer" or count < 0 then
+    errors.misuse("a number of rows must be an integer from 0 up, not %s", tostring(count))
+  elseif count >= #rows then
+    return rows
+  end
+  local skipped = { skipped = from_end and #rows - count or 0 }
+  return rows:_take(Table._new(count, {}, {}):_evaluate("row() + $skipped", skipped))
+end
+
+---The first rows.
+---@param count integer
+---@return lutra.Table
+function Table:head(count)
+  return at_most(self, count, false)
+end
+
+---The last rows.
+---@param count integer
+---@return lutra.Table
+function Table:tail(count)
+  return at_most(self, count, true)
+end
+
+---Sorted by each key in turn; "-" before one means descending. The sort is stable, text goes by its
+---bytes, and nulls come last.
+---@param ... string|string[]
+---@return lutra.Table
+function Table:sort(...)
+  local keys, descending = {}, {}
+  for index, key in ipairs(type(...) == "table" and ... or { ... }) do
+    errors.expect(key, "string", "a sort key")
+    descending[index] = key:find "^%-" and not self:has(key)
+    keys[index] = self:_evaluate(descending[index] and key:sub(2) or key)
+  end
+  return self:_take(core.sort(keys, descending, #self))
+end
+
+---@param tables lutra.Table[]
+---@param name string
+---@return lutra.Column
+local function stacked(tables, name)
+  local unit
+  local parts = lists.map(tables, function(part)
+    local column = part._columns[name] or core.constant(nil, #part)
+    if unit and (column:unit() or unit) ~= unit and #part > 0 then
+      errors.misuse("column '%s' is in %s in one table and %s in another", name, unit, column:unit())
+    end
+    unit = unit or column:unit()
+    return column
+  end)
+  return core.concat(expression.unify(parts, name)):with_unit(unit)
+end
+
+---This table's rows, then those of the others. A column that one lacks is null there.
+---@param ... lutra.Table
+---@return lutra.Table
+function Table:concat(...)
+  local tables, names, seen, count, raw = { self, ... }, {}, {}, 0, false
+  for _, part in ipairs(tables) do
+    Table._expect(part, "what concat adds")
+    for _, name in ipairs(part._names) do
+      names[#names + 1] = not seen[name] and name or nil
+      seen[name] = true
+    end
+    count, raw = count + #part, raw or part:has "raw"
+  end
+  local columns = lists.map(names, function(name)
+    return stacked(tables, name)
+  end)
+  return Table._new(count, names, columns, raw and not seen.raw and stacked(tables, "raw") or nil)
+end
+
+---@param left lutra.Table
+---@param right lutra.Table
+---@param on string|string[]
+---@return lutra.Column[] left_keys
+---@return lutra.Column[] right_keys
+---@return lutra.Table # the right table's other columns
+local function join_keys(left, right, on)
+  local left_keys, right_keys, used = {}, {}, {}
+  for index, key in ipairs(expression.definitions(on)) do
+    local pair = expression.unify({ left:_column(key.name), right:_column(key.text) }, key.name)
+    left_keys[index], right_keys[index], used[index] = pair[1], pair[2], key.text
+  end
+  if #used == 0 then
+    errors.misuse "join needs a column to join on"
+  end
+  return left_keys, right_keys, right:drop(table.unpack(used))
+end
+
+---A left join: each row with the other columns of every row of `other` that has its key, or with
+---nulls. A null key matches nothing.
+---@param other lutra.Table
+---@param on string|string[] # each a name on both sides, or "mine = theirs"
+---@return lutra.Table
+function Table:join(other, on)
+  Table._expect(other, "what to join")
+  local left_keys, right_keys, added = join_keys(self, other, on)
+  for _, name in ipairs(added._names) do
+    if self:has(name) then
+      errors.misuse("both tables have a column '%s'; rename or drop one with select", name)
+    end
+  end
+  local mine, theirs = core.join(left_keys, #self, right_keys, #other)
+  if not mine then
+    errors.misuse("%s", theirs)
+  end
+  local left = #mine == #self and self or self:_take(mine)
+  return left:_extended(added._names, core.take(added:_list(added._names), theirs, #other))
+end
+
+---@param mapping function|table|userdata
+---@return function
+local function as_function(mapping)
+  if lpeg.type(mapping) == "pattern" then
+    return function(text)
+      return lpeg.match(mapping, text)
+    end
+  end
+  errors.expect(mapping, "function|table", "what map calls")
+  return type(mapping) == "function" and mapping or function(key)
+    return mapping[key]
+  end
+end
+
+---Adds the results of a function, an LPeg pattern or a lookup in a Lua table. It is used once for
+---each distinct value, not for each row, and not where every input is null.
+---@param inputs string|string[] # columns, or expressions
+---@param outputs string|string[] # names, with types as for a builder if wanted
+---@param mapping function|table|userdata
+---@return lutra.Table
+function Table:map(inputs, outputs, mapping)
+  local f, results = as_function(mapping), new_builder(lists.of(outputs))
+  local keys = lists.map(lists.of(inputs), function(input)
+    return self:_evaluate(input)
+  end)
+  local groups, firsts = core.group(keys, #self)
+  local distinct, width = core.take(keys, firsts, #self), #lists.of(outputs)
+  for row = 1, #firsts do
+    local arguments = {}
+    for index, key in ipairs(distinct) do
+      arguments[index] = key:get(row)
+    end
+    local values = next(arguments) and { f(table.unpack(arguments, 1, #keys)) } or {}
+    results:add(table.unpack(values, 1, width))
+  end
+  local mapped = results:finish():_take(groups)
+  return self:_extended(mapped._names, mapped:_list(mapped._names))
+end
+
+---Adds the fields of a rule, read from a text column. Every row stays; where nothing matches, the
+---fields are null.
+---@param text string # a column, or an expression
+---@param rule lutra.Rule
+---@return lutra.Table
+function Table:match(text, rule)
+  if type(rule) ~= "table" or not rule._apply then
+    errors.misuse "match needs a column and a rule: see lutra.rule"
+  end
+  return self:_extended(rule:_apply(self, self:_evaluate(text)))
+end

@@ -1,0 +1,262 @@
+-- An open trace. Its tables are fields, computed on first use and kept.
+local Table = require "lutra.table"
+local core = require "lutra.core"
+local errors = require "lutra.errors"
+local lists = require "lutra.lists"
+local problems = require "lutra.problems"
+local sources = require "lutra.source"
+
+---@class lutra.Trace
+---@field path string # as it was given
+---@field name string # for messages
+---@field format string
+---@field options table<string, any>
+---@field source lutra.Source # absent for a folder, unless the format's `open` gives one
+---@field package _format lutra.Format
+---@field package _problems lutra.Problems
+---@field package _lines { used: integer, ignored: integer, rejected: integer }
+---@field package _building table<string, boolean>
+---@field package _loose? lutra.Table # the loose ends of the slices
+---@field [string] lutra.Table
+local Trace = {}
+
+-- The tables that every trace has, and the columns that they start with.
+local COMMON = {
+  slices = { "ts", "dur", "self", "depth", "name", "category", "process", "track" },
+  marks = { "ts", "kind", "name", "process", "track" },
+  counters = { "ts", "name", "value", "process" },
+}
+
+local NOTHING = Table._new(0, {}, {})
+
+---@param rows lutra.Table
+---@param names string[]
+---@return lutra.Table
+local function conformed(rows, names)
+  local columns = lists.map(names, function(name)
+    return rows:has(name) and rows:_column(name) or core.constant(nil, #rows)
+  end)
+  local all = lists.extend(lists.extend({}, names), rows._names)
+  return Table._new(#rows, all, lists.extend(columns, rows:_list(rows._names)), rows._columns.raw)
+end
+
+---Adds a problem to the trace's account. Reading goes on.
+---@param problem lutra.Problem
+function Trace:report(problem)
+  self._problems:add(problem)
+end
+
+---Refuses the question unless there are rows.
+---@param rows lutra.Table
+---@param what string # what is missing, such as "sched_switch events"
+---@param remedy? string # what to record
+---@return lutra.Table rows
+function Trace:need(rows, what, remedy)
+  Table._expect(rows, "what is needed")
+  if #rows == 0 then
+    errors.fail(("%s has no %s%s"):format(self.name, what, remedy and "; " .. remedy or ""))
+  end
+  return rows
+end
+
+---Adds a scan to the account of lines. Only a `quiet` match needs this call.
+---@param tally lutra.Tally
+function Trace:count_lines(tally)
+  local first = tally.first_rejected
+  if tally.used == 0 and first then
+    local place = first:select("file = file(raw)", "line = line(raw)"):record()
+    local message = "%s:%d: no line is %s data; check the file, or choose another --input-format"
+    errors.fail(message:format(place.file, place.line, self.format))
+  end
+  for key, count in pairs(self._lines) do
+    self._lines[key] = count + tally[key]
+  end
+  self:report { kind = "unreadable", message = "unreadable lines", count = tally.rejected, rows = first }
+  self:report {
+    kind = "unterminated",
+    message = "last lines that have no line ending, and may be cut short",
+    rows = tally.unterminated or NOTHING,
+  }
+  if tally.used == 0 then
+    self:report { kind = "empty", message = "the trace holds 0 events" }
+  end
+end
+
+---The names of the trace's tables.
+---@return string[]
+function Trace:tables()
+  local names = lists.set { "problems", table.unpack(lists.sorted_keys(COMMON)) }
+  for name in pairs(self._format.tables) do
+    names[name] = not name:find "^_" or nil
+  end
+  return lists.sorted_keys(names)
+end
+
+---Whether the trace has a table of this name.
+---@param name string
+---@return boolean
+function Trace:has(name)
+  return lists.set(self:tables())[name] or false
+end
+
+---@param trace lutra.Trace
+local function build_all(trace)
+  for _, name in ipairs(trace:tables()) do
+    local _ = name == "problems" or trace[name]
+  end
+end
+
+---How many lines were used, ignored and rejected. This builds every table.
+---@return { used: integer, ignored: integer, rejected: integer }
+function Trace:lines()
+  build_all(self)
+  return { used = self._lines.used, ignored = self._lines.ignored, rejected = self._lines.rejected }
+end
+
+---The first and last instant of the trace, as `first` and `last` in one row.
+---@return lutra.Table
+function Trace:span()
+  if self._format.span then
+    return self._format.span(self)
+  end
+  local events = self:has "events" and self.events:has "ts" and self.events
+  local times = events or self.slices:select("ts"):concat(self.slices:select "ts = ts + dur", self.marks:select "ts")
+  return times:group({}, { "first = min(ts)", "last = max(ts)" })
+end
+
+---What the format has to say first about this trace.
+---@return lutra.Fact[]
+function Trace:headline()
+  return self._format.headline and self._format.headline(self) or {}
+end
+
+errors.public(Trace)
+
+---@param trace lutra.Trace
+---@param loose lutra.Table
+local function report_loose_ends(trace, loose)
+  trace._loose = loose
+  for _, ends in ipairs {
+    { "unfinished", "slices that begin and never end" },
+    { "untimed", "slices that end with no begin, or have no usable time" },
+  } do
+    local rows = loose:where("kind == $kind", { kind = ends[1] })
+    trace:report { kind = ends[1], message = ends[2], severity = "info", rows = rows }
+  end
+end
+
+---@type table<string, fun(trace: lutra.Trace): lutra.Table>
+local DEFAULTS = {
+  slices = function()
+    return NOTHING
+  end,
+  counters = function()
+    return NOTHING
+  end,
+  marks = function(trace)
+    return trace.slices and trace._loose or NOTHING
+  end,
+}
+
+---@param trace lutra.Trace
+---@param name string
+---@param make fun(trace: lutra.Trace): any, lutra.Table?
+---@return any
+local function build(trace, name, make)
+  if trace._building[name] then
+    errors.misuse("the table '%s' is defined in terms of itself", name)
+  end
+  trace._building[name] = true
+  local label = core.progress("reading " .. name:gsub("^_", ""))
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      trace._building[name] = nil
+      core.progress(label)
+    end,
+  })
+  local rows, loose = make(trace)
+  if not name:find "^_" and not Table._is(rows) then
+    local place = debug.getinfo(make, "S")
+    error(("%s:%d: '%s' must give a lutra table"):format(place.source:sub(2), place.linedefined, name), 0)
+  elseif name == "slices" and Table._is(loose) then
+    report_loose_ends(trace, assert(loose))
+  end
+  return COMMON[name] and conformed(rows, COMMON[name]) or rows
+end
+
+local OPTIONAL = lists.set { "source", "_loose" }
+
+local meta = {}
+
+---@param trace lutra.Trace
+---@param name string
+---@return any
+function meta.__index(trace, name)
+  local make = trace._format.tables[name] or DEFAULTS[name]
+  if make then
+    trace[name] = build(trace, name, make)
+    return rawget(trace, name)
+  elseif name == "problems" then
+    build_all(trace)
+    return trace._problems:table()
+  elseif Trace[name] or OPTIONAL[name] then
+    return Trace[name]
+  end
+  errors.misuse("%s (%s): %s", trace.name, trace.format, errors.unknown("table", name, trace:tables()))
+end
+
+---@param trace lutra.Trace
+---@return string
+function meta.__tostring(trace)
+  return ("%s (%s): %s"):format(trace.name, trace.format, table.concat(trace:tables(), ", "))
+end
+
+local traces = {}
+
+---Names that a format cannot give to a table.
+traces.RESERVED = lists.set(lists.extend(
+  { "path", "name", "format", "options", "source", "problems", "_format", "_problems", "_lines", "_building", "_loose" },
+  lists.sorted_keys(Trace)
+))
+
+---Counts the scans of a source. One that is made twice, for two tables, counts once.
+---@param trace lutra.Trace
+---@param source lutra.Source
+local function adopt(trace, source)
+  local counted = {}
+  sources.observe(source, function(rule, tally, scanned)
+    counted[scanned] = counted[scanned] or {}
+    if not counted[scanned][rule] then
+      trace:count_lines(tally)
+      counted[scanned][rule] = true
+    end
+  end)
+  trace.source = source
+end
+
+---@param format lutra.Format
+---@param path string
+---@param source? lutra.Source
+---@param options table<string, any>
+---@return lutra.Trace
+function traces.new(format, path, source, options)
+  local name = source and source.name or path
+  local trace = setmetatable({
+    path = path,
+    name = name,
+    format = format.name,
+    options = options,
+    source = source,
+    _format = format,
+    _problems = problems.new(name),
+    _lines = { used = 0, ignored = 0, rejected = 0 },
+    _building = {},
+  }, meta) --[[@as lutra.Trace]]
+  source = format.open and format.open(trace) or source
+  if source then
+    adopt(trace, source)
+  end
+  return trace
+end
+
+return traces

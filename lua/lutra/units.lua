@@ -1,0 +1,20 @@
+-- Numbers as people write them.
+local units = {}
+
+-- Powers of ten from nanoseconds.
+units.TIME_SCALES = { ns = 0, us = 3, ["µs"] = 3, ms = 6, s = 9 }
+
+---"1.5ms" in nanoseconds, exactly. A bare number has no unit to go by, so only 0 is accepted.
+---@param text string
+---@return integer?
+function units.duration(text)
+  local whole, fraction, unit = text:match "^(%d*)%.?(%d*)%s*(%D*)$"
+  local scale = units.TIME_SCALES[unit] or text == "0" and 0
+  if not scale or whole .. fraction == "" or fraction:find("[1-9]", scale + 1) then
+    return nil
+  end
+  local value = tonumber("0" .. whole .. (fraction .. ("0"):rep(scale)):sub(1, scale))
+  return math.type(value) == "integer" and value --[[@as integer]] or nil
+end
+
+return units

@@ -1,0 +1,91 @@
+-- Filters say how a cell is written. Each sets fields of the part that the core is given.
+local core = require "lutra.core"
+local errors = require "lutra.errors"
+local settings = require "lutra.settings"
+local units = require "lutra.units"
+
+local cells = {}
+
+---An instant keeps every digit, in seconds.
+---@type table<lutra.Unit, lutra.Part>
+local FOR_PEOPLE = {
+  duration = { style = "duration" },
+  instant = { style = "decimal", scale = 9, least = 6, most = 9, suffix = " s" },
+  ticks = { suffix = " ticks" },
+  bytes = { style = "size" },
+  percent = { style = "decimal", least = 1, most = 1, suffix = "%" },
+}
+
+local KNOWN = { "json", "csv", "html", "terminal", "human", "hex", "binary", "s", "ms", "us", "ns" }
+
+---Ticks have no known length, so a time unit leaves them as they are.
+---@param filter string
+---@param unit? lutra.Unit
+---@return lutra.Part?
+local function number_filter(filter, unit)
+  local base, places, more = filter:match "^(%a*)%.?(%d*)(%+?)$"
+  local least = tonumber(places, 10)
+  local scale = units.TIME_SCALES[base] or base == "" and least and 0
+  if least and least > 64 then
+    return nil
+  elseif base == "hex" or base == "binary" then
+    return { style = base, least = least }
+  elseif units.TIME_SCALES[base] and unit == "ticks" then
+    return {}
+  elseif scale then
+    local most = more == "" and least or math.max(scale, least or 0)
+    return { style = "decimal", scale = scale, least = least, most = most }
+  end
+end
+
+---@param filter string
+---@param column lutra.Column
+---@return lutra.Part
+local function settings_of(filter, column)
+  local side, width = filter:match "^([<>])(%d%d?%d?%d?%d?%d?%d?%d?)$"
+  if side then
+    return { width = tonumber(width, 10) * (side == "<" and -1 or 1) }
+  elseif filter:find "^or " then
+    return { null = filter:sub(4) }
+  elseif filter == "json" then
+    return { escape = "json", null = "null" }
+  elseif filter == "csv" then
+    return { escape = settings.exact and "csv_exact" or "csv" }
+  elseif filter == "html" or filter == "terminal" then
+    return { escape = filter }
+  elseif filter == "human" then
+    return FOR_PEOPLE[column:unit()] or { style = "brief" }
+  end
+  return number_filter(filter, column:unit()) or errors.misuse("%s", errors.unknown("filter", filter, KNOWN))
+end
+
+---@param column lutra.Column
+---@param filters string # such as "us|>8"
+---@return lutra.Part
+function cells.part(column, filters)
+  local part = { column = column }
+  for filter in filters:gmatch "[^|]+" do
+    for key, value in pairs(settings_of(filter, column)) do
+      part[key] = value
+    end
+  end
+  return part
+end
+
+---@param value any
+---@param filters string
+---@param unit? lutra.Unit
+---@return string
+function cells.format(value, filters, unit)
+  return core.format_cell(cells.part(core.constant(value, 1):with_unit(unit), filters))
+end
+
+---A value as people read it: a number with its unit, or text that is safe on a terminal.
+---@param value any
+---@param unit? lutra.Unit
+---@return string
+function cells.show(value, unit)
+  return cells.format(value, "human|terminal", unit)
+end
+
+return cells

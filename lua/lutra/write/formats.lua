@@ -1,0 +1,81 @@
+-- The four output formats. Each puts a layout together for the core to run.
+local cells = require "lutra.write.cells"
+local core = require "lutra.core"
+local files = require "lutra.files"
+
+---@type table<string, fun(file: file*, rows: lutra.Table)>
+local formats = {}
+
+---@param file file*
+---@param rows lutra.Table
+---@param parts lutra.Part[]
+---@param options { before?: string, ending: string, between?: string, after?: string, trim?: boolean }
+local function write(file, rows, parts, options)
+  parts[#parts + 1] = { literal = options.ending }
+  parts[1].starts_item = true
+  files.check(file, file:write(options.before or ""))
+  files.check(file, core.write(file, { parts, rows = #rows, between = options.between, trim = options.trim }))
+  files.check(file, file:write(options.after or ""))
+end
+
+---Instants in one column line up: all get nine decimals if any needs them.
+---@param rows lutra.Table
+---@param name string
+---@return lutra.Part
+local function readable(rows, name)
+  local column = rows:_column(name)
+  local part = cells.part(column, "human|terminal")
+  if column:unit() == "instant" and #rows:select({ ts = name }):where "ts % 1000 > 0" > 0 then
+    part.least = 9
+  end
+  return part
+end
+
+function formats.table(file, rows)
+  local parts, titles = {}, {}
+  for index, column in ipairs(rows:columns()) do
+    local part, title = readable(rows, column.name), cells.show(column.name)
+    local width = math.max(core.measure(part), core.width(title))
+    local padding = (" "):rep(width - core.width(title))
+    local numeric = column.type == "int" or column.type == "uint" or column.type == "float"
+    part.literal, part.width = index > 1 and "  " or "", numeric and width or -width
+    -- Padding the last column only to trim it again costs much where one line is very long.
+    part.width = (numeric or index < #rows._names) and part.width or 0
+    parts[index], titles[index] = part, numeric and padding .. title or title .. padding
+  end
+  local header = table.concat(titles, "  "):match "^(.*%S)" or ""
+  write(file, rows, parts, { before = header .. "\n", ending = "\n", trim = true })
+end
+
+function formats.csv(file, rows)
+  local parts, titles = {}, {}
+  for index, name in ipairs(rows._names) do
+    -- Readers skip an empty line, so a lone null is written as an empty quoted cell.
+    parts[index] = cells.part(rows:_column(name), #rows._names == 1 and 'csv|or ""' or "csv")
+    parts[index].literal, titles[index] = index > 1 and "," or "", cells.format(name, "csv")
+  end
+  write(file, rows, parts, { before = table.concat(titles, ",") .. "\n", ending = "\n" })
+end
+
+---@param rows lutra.Table
+---@return lutra.Part[] # an object, without its closing brace
+local function members(rows)
+  local parts = { { literal = "{" } }
+  for index, name in ipairs(rows._names) do
+    local part = cells.part(rows:_column(name), "json")
+    part.literal = (index > 1 and "," or "") .. cells.format(name, "json") .. ":"
+    parts[#parts + 1] = part
+  end
+  return parts
+end
+
+function formats.json(file, rows)
+  local gap = #rows > 0 and "\n" or ""
+  write(file, rows, members(rows), { before = "[" .. gap, ending = "}", between = ",\n", after = gap .. "]\n" })
+end
+
+function formats.jsonl(file, rows)
+  write(file, rows, members(rows), { ending = "}\n" })
+end
+
+return formats

@@ -1,0 +1,114 @@
+-- A template says what to write for each row: "{name|json}: {dur|us.3}\n".
+local Table = require "lutra.table"
+local cells = require "lutra.write.cells"
+local core = require "lutra.core"
+local errors = require "lutra.errors"
+local files = require "lutra.files"
+local lists = require "lutra.lists"
+local lpeg = require "lpeg"
+
+local P, R, C, Cs, Ct = lpeg.P, lpeg.R, lpeg.C, lpeg.Cs, lpeg.Ct
+
+---@class lutra.TemplateSpec
+---@field [integer] string # the items to write for each row
+---@field by? string # a column, whose value chooses among `cases`
+---@field cases? table<any, string|string[]> # rows with no case get the listed items, if any
+---@field before? string
+---@field between? string # items
+---@field after? string
+---@field trim? boolean # drop the spaces that end a line
+
+---Literal text, then the column and filters of a field, if one follows.
+---@alias lutra.Piece { [1]: string, [2]?: string, [3]?: string }
+
+---@class lutra.Template
+---@field package _spec lutra.TemplateSpec
+---@field package _choices lutra.Piece[][][] # for each choice, the pieces of each item
+---@field package _numbers table<any, integer> # the choice for each value of `by`
+local Template = {}
+Template.__index = Template
+
+local letter = R("az", "AZ", "__")
+local literal = Cs((P "\\{" / "{" + (1 - "{" * letter)) ^ 0)
+local field = "{" * C(letter * (letter + R "09") ^ 0) * C(("|" * (1 - P "}") ^ 0) ^ -1) * "}"
+local grammar = Ct(Ct(literal * field) ^ 0 * Ct(literal)) * lpeg.Cp()
+
+---@param item string
+---@return lutra.Piece[]
+local function parse(item)
+  errors.expect(item, "string", "a template")
+  local pieces, stop = grammar:match(item)
+  if stop <= #item then
+    errors.misuse("in the template \"%s\": cannot read the field at '%s'", item, item:sub(stop))
+  end
+  return pieces
+end
+
+---@param items lutra.Piece[][]
+---@param rows lutra.Table
+---@return lutra.Part[]
+local function parts_of(items, rows)
+  local parts = {}
+  for _, pieces in ipairs(items) do
+    for index, piece in ipairs(pieces) do
+      local part = piece[2] and cells.part(rows:_column(piece[2]), piece[3]) or {}
+      part.literal, part.starts_item = piece[1], index == 1
+      parts[#parts + 1] = part
+    end
+  end
+  return parts
+end
+
+---@param rows lutra.Table
+---@return lutra.Layout
+function Template:_layout(rows)
+  Table._expect(rows, "what a template writes")
+  local spec = self._spec
+  local layout = { rows = #rows, between = spec.between, trim = spec.trim }
+  for index, items in ipairs(self._choices) do
+    layout[index] = parts_of(items, rows)
+  end
+  layout.choice = spec.by and rows:_evaluate(("$numbers[%s] or 1"):format(spec.by), { numbers = self._numbers })
+  return layout
+end
+
+---Writes the rows to an open file.
+---@param file file*
+---@param rows lutra.Table
+function Template:write(file, rows)
+  local layout = self:_layout(rows)
+  if io.type(file) ~= "file" then
+    errors.misuse "write needs an open file, such as io.stdout"
+  end
+  files.check(file, file:write(self._spec.before or ""))
+  files.check(file, core.write(file, layout))
+  files.check(file, file:write(self._spec.after or ""))
+end
+
+---What `write` would write, as a string.
+---@param rows lutra.Table
+---@return string
+function Template:render(rows)
+  return files.capture(function(file)
+    self:write(file, rows)
+  end)
+end
+
+errors.public(Template)
+
+---@param spec string|lutra.TemplateSpec
+---@return lutra.Template
+return function(spec)
+  errors.expect(spec, "string|table", "a template")
+  spec = lists.of(spec)
+  errors.expect_keys(spec, { "by", "cases", "before", "between", "after", "trim" }, "a template")
+  if (spec.by == nil) ~= (spec.cases == nil) then
+    errors.misuse "a template's `by` and `cases` go together"
+  end
+  local choices, numbers = { lists.map(spec, parse) }, {}
+  for value, items in pairs(spec.cases or {}) do
+    choices[#choices + 1] = lists.map(lists.of(items), parse)
+    numbers[value] = #choices
+  end
+  return setmetatable({ _spec = spec, _choices = choices, _numbers = numbers }, Template)
+end

@@ -1,0 +1,74 @@
+local layout = require "lutra.layouts.summary"
+local lutra = require "lutra"
+
+local TOP = 5
+
+---@param trace lutra.Trace
+---@return lutra.Fact[]
+local function facts_of(trace)
+  local facts = { { "trace", trace.name }, { "format", trace.format } }
+  local span, lines = trace:span():with "dur = last - first", trace:lines()
+  facts[#facts + 1] = trace:has "events" and { "events", #trace.events } or nil
+  if span:get "dur" then
+    facts[#facts + 1] = { "start", span:get "first", span:unit "first" }
+    facts[#facts + 1] = { "duration", span:get "dur", span:unit "dur" }
+  end
+  for _, fact in ipairs(trace:headline()) do
+    facts[#facts + 1] = fact
+  end
+  facts[#facts + 1] = #trace.slices > 0 and { "slices", #trace.slices } or nil
+  if lines.used + lines.ignored + lines.rejected > 0 then
+    for _, fate in ipairs { "used", "ignored", "rejected" } do
+      facts[#facts + 1] = { "lines " .. fate, lines[fate] }
+    end
+  end
+  return facts
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table
+local function busiest_threads(trace)
+  return trace.sched
+    :where("tid ~= 0")
+    :group("tid", { running = "sum(dur)" })
+    :sort("-running")
+    :head(TOP)
+    :join(trace.threads:select("tid", "name", "pid"), "tid")
+    :select("tid", "name", "pid", "running")
+end
+
+---@param trace lutra.Trace
+---@return lutra.Section[]
+local function sections_of(trace)
+  local slices = trace.slices:group("name", { "count = count()", "total = sum(dur)", "max = max(dur)" })
+  local sections = {}
+  sections[1] = trace:has "sched" and trace:has "threads" and { "Busiest threads", busiest_threads(trace) } or nil
+  sections[#sections + 1] = {
+    "Slices by total time",
+    slices:sort("-total"):head(TOP):select("total", "count", "max", "name"),
+  }
+  sections[#sections + 1] = { "Problems", trace.problems:select("severity", "count", "line", "message") }
+  return sections
+end
+
+---For programs: a row for each fact, with a number in `value` or else text in `text`.
+---@param facts lutra.Fact[]
+---@return lutra.Table
+local function as_table(facts)
+  local rows = lutra.builder { "name:text", "value:int", "unit:text", "text:text" }
+  for _, fact in ipairs(facts) do
+    local whole = math.type(fact[2]) == "integer"
+    rows:add(fact[1], whole and fact[2] or nil, fact[3], not whole and tostring(fact[2]) or nil)
+  end
+  return rows:finish()
+end
+
+return lutra.command {
+  summary = "What a trace holds, what takes its time, and whether it is whole",
+  run = function(trace)
+    local facts = facts_of(trace)
+    return as_table(facts), function(file)
+      layout(file, facts, sections_of(trace))
+    end
+  end,
+}

@@ -1,0 +1,106 @@
+#include "bind.h"
+
+#include "lutra/memory.h"
+
+void define_class(lua_State *L, const char *name, const luaL_Reg *methods) {
+    luaL_newmetatable(L, name);
+    luaL_setfuncs(L, methods, 0);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -2, "__index");
+    lua_pop(L, 1);
+}
+
+/* The collector cannot see the core's memory, so it is run when that has grown by enough to pay for
+ * a pass over the Lua heap. */
+static void collect_if_due(lua_State *L) {
+    enum { SLACK = 8 << 20 };
+    static size_t kept;
+    size_t in_use = memory_in_use();
+    kept = in_use < kept ? in_use : kept;
+    if (in_use > kept + kept / 8 + SLACK + 4096 * (size_t)lua_gc(L, LUA_GCCOUNT)) {
+        lua_gc(L, LUA_GCCOLLECT);
+        kept = memory_in_use();
+    }
+}
+
+void *push_scratch(lua_State *L, size_t count, size_t size) {
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    return memset(lua_newuserdatauv(L, count * size, 0), 0, count * size);
+}
+
+void *push_object(lua_State *L, const char *class, size_t size) {
+    collect_if_due(L);
+    void *object = push_scratch(L, 1, size);
+    luaL_setmetatable(L, class);
+    return object;
+}
+
+int push_failure(lua_State *L, const Error *error) {
+    luaL_pushfail(L);
+    lua_pushstring(L, error->message);
+    return 2;
+}
+
+void push_text(lua_State *L, Text text) {
+    lua_pushlstring(L, text.data, text.length);
+}
+
+Text check_text(lua_State *L, int index) {
+    Text text;
+    text.data = luaL_checklstring(L, index, &text.length);
+    return text;
+}
+
+size_t check_size(lua_State *L, int index, size_t most) {
+    lua_Integer size = luaL_checkinteger(L, index);
+    luaL_argcheck(L, size >= 0 && (size_t)size <= most, index, "out of range");
+    return (size_t)size;
+}
+
+Text field_text(lua_State *L, int index, const char *key) {
+    Text text = TEXT("");
+    if (lua_getfield(L, index, key) != LUA_TNIL) {
+        luaL_checktype(L, -1, LUA_TSTRING);
+        text = check_text(L, -1);
+    }
+    lua_pop(L, 1);
+    return text;
+}
+
+lua_Integer field_integer(lua_State *L, int index, const char *key, lua_Integer least,
+                          lua_Integer most) {
+    lua_getfield(L, index, key);
+    lua_Integer value = luaL_optinteger(L, -1, 0);
+    if (value < least || value > most) {
+        luaL_error(L, "'%s' must be from %I to %I", key, least, most);
+    }
+    lua_pop(L, 1);
+    return value;
+}
+
+bool field_boolean(lua_State *L, int index, const char *key) {
+    lua_getfield(L, index, key);
+    bool value = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return value;
+}
+
+int field_option(lua_State *L, int index, const char *key, const char *const *options) {
+    lua_getfield(L, index, key);
+    int option = luaL_checkoption(L, -1, options[0], options);
+    lua_pop(L, 1);
+    return option;
+}
+
+int luaopen_lutra_core(lua_State *L) {
+    lua_newtable(L);
+    bind_source(L);
+    bind_column(L);
+    bind_builder(L);
+    bind_ops(L);
+    bind_rule(L);
+    bind_write(L);
+    bind_file(L);
+    bind_process(L);
+    return 1;
+}

@@ -1,0 +1,63 @@
+/* The private module `lutra.core`. Its Lua side is documented in lua/lutra/meta/core.lua.
+ *
+ * A Lua error skips C clean-up, so each binding checks its arguments and makes the userdata that
+ * will own a result before it calls the core. A failing world returns nil and a message. */
+#ifndef LUTRA_BIND_H
+#define LUTRA_BIND_H
+
+#include <lauxlib.h>
+#include <lua.h>
+
+#include "lutra/column.h"
+
+int luaopen_lutra_core(lua_State *L);
+
+/* Each adds its functions to the table on top of the stack. */
+void bind_source(lua_State *L);
+void bind_column(lua_State *L);
+void bind_builder(lua_State *L);
+void bind_ops(lua_State *L);
+void bind_rule(lua_State *L);
+void bind_write(lua_State *L);
+void bind_file(lua_State *L);
+void bind_process(lua_State *L);
+
+/* Removes the temporary files of unfinished outputs. Safe in a signal handler. */
+void discard_unfinished_files(void);
+
+/* `methods` includes the metamethods. */
+void define_class(lua_State *L, const char *name, const luaL_Reg *methods);
+/* Pushes a zeroed userdata of the class. */
+void *push_object(lua_State *L, const char *class, size_t size);
+/* Pushes zeroed memory that lives while it is on the stack. */
+void *push_scratch(lua_State *L, size_t count, size_t size);
+int push_failure(lua_State *L, const Error *error);
+void push_text(lua_State *L, Text text);
+Text check_text(lua_State *L, int index);
+size_t check_size(lua_State *L, int index, size_t most);
+
+/* Fields of the table at `index`. Text is borrowed from the table, and is empty when absent. */
+Text field_text(lua_State *L, int index, const char *key);
+lua_Integer field_integer(lua_State *L, int index, const char *key, lua_Integer least,
+                          lua_Integer most);
+bool field_boolean(lua_State *L, int index, const char *key);
+/* The first option when absent. */
+int field_option(lua_State *L, int index, const char *key, const char *const *options);
+
+extern const char *const type_names[];
+Column *push_column(lua_State *L);
+Column *check_column(lua_State *L, int index);
+/* NULL when absent. */
+Column *field_column(lua_State *L, int index, const char *key, size_t rows);
+/* Borrowed copies of a list's columns, in pushed scratch. `rows` is checked unless it is ANY_ROWS. */
+Column *check_columns(lua_State *L, int index, size_t rows, size_t *count);
+#define ANY_ROWS SIZE_MAX
+/* The Lua value at `index` as a cell of its natural type; TYPE_NULL for nil or a NaN. */
+Type check_cell(lua_State *L, int index, int64_t *cell);
+
+FILE *check_file(lua_State *L, int index);
+Source *check_source(lua_State *L, int index);
+/* A list of { start, stop } pairs, ascending, in pushed scratch. */
+Range *check_ranges(lua_State *L, int index, const Source *source, size_t *count);
+
+#endif

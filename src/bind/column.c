@@ -1,0 +1,177 @@
+#include <math.h>
+
+#include "bind.h"
+
+#define COLUMN "lutra.Column"
+
+const char *const type_names[] = {"null", "bool", "int", "uint", "float", "symbol", "text", NULL};
+static const char *const unit_names[] = {"",      "instant", "duration", "ticks",
+                                         "bytes", "percent", NULL};
+
+Column *push_column(lua_State *L) {
+    return push_object(L, COLUMN, sizeof(Column));
+}
+
+Column *check_column(lua_State *L, int index) {
+    return luaL_checkudata(L, index, COLUMN);
+}
+
+static Column *check_rows(lua_State *L, int index, size_t rows) {
+    Column *column = check_column(L, index);
+    if (rows != ANY_ROWS && column->count != rows) {
+        luaL_error(L, "columns differ in length");
+    }
+    return column;
+}
+
+Column *field_column(lua_State *L, int index, const char *key, size_t rows) {
+    Column *column = lua_getfield(L, index, key) == LUA_TNIL ? NULL : check_rows(L, -1, rows);
+    lua_pop(L, 1);
+    return column;
+}
+
+Column *check_columns(lua_State *L, int index, size_t rows, size_t *count) {
+    luaL_checktype(L, index, LUA_TTABLE);
+    *count = lua_rawlen(L, index);
+    Column *columns = push_scratch(L, *count, sizeof(Column));
+    for (size_t i = 0; i < *count; i++) {
+        lua_rawgeti(L, index, (lua_Integer)i + 1);
+        columns[i] = *check_rows(L, -1, rows);
+        lua_pop(L, 1);
+    }
+    return columns;
+}
+
+Type check_cell(lua_State *L, int index, int64_t *cell) {
+    *cell = 0;
+    switch (lua_type(L, index)) {
+    case LUA_TNONE:
+    case LUA_TNIL:
+        return TYPE_NULL;
+    case LUA_TBOOLEAN:
+        *cell = lua_toboolean(L, index);
+        return TYPE_BOOL;
+    case LUA_TSTRING:
+        *cell = symbol_intern(check_text(L, index));
+        return TYPE_SYMBOL;
+    case LUA_TNUMBER:
+        if (lua_isinteger(L, index)) {
+            *cell = lua_tointeger(L, index);
+            return TYPE_INT;
+        }
+        *cell = isnan(lua_tonumber(L, index)) ? 0 : float_cell(lua_tonumber(L, index));
+        return isnan(lua_tonumber(L, index)) ? TYPE_NULL : TYPE_FLOAT;
+    default:
+        return (Type)luaL_error(L, "a column cannot hold a %s", luaL_typename(L, index));
+    }
+}
+
+static inline void push_cell(lua_State *L, const Column *column, size_t row) {
+    int64_t cell;
+    if (!column_get(column, row, &cell)) {
+        lua_pushnil(L);
+    } else if (is_textual(column->type)) {
+        push_text(L, cell_text(column->type, column->source, cell));
+    } else if (column->type == TYPE_FLOAT) {
+        lua_pushnumber(L, cell_float(cell));
+    } else if (column->type == TYPE_BOOL) {
+        lua_pushboolean(L, (int)cell);
+    } else {
+        lua_pushinteger(L, cell);
+    }
+}
+
+static int get(lua_State *L) {
+    const Column *column = check_column(L, 1);
+    size_t row = check_size(L, 2, column->count);
+    luaL_argcheck(L, row > 0, 2, "out of range");
+    push_cell(L, column, row - 1);
+    return 1;
+}
+
+static int type_of(lua_State *L) {
+    lua_pushstring(L, type_names[check_column(L, 1)->type]);
+    return 1;
+}
+
+static int unit_of(lua_State *L) {
+    Unit unit = check_column(L, 1)->unit;
+    lua_pushstring(L, unit == UNIT_NONE ? NULL : unit_names[unit]);
+    return 1;
+}
+
+static int with_unit(lua_State *L) {
+    const Column *column = check_column(L, 1);
+    Unit unit = (Unit)luaL_checkoption(L, 2, "", unit_names);
+    Column *result = push_column(L);
+    *result = column_share(column);
+    result->unit = unit;
+    return 1;
+}
+
+static int locate(lua_State *L) {
+    static const char *const places[] = {"file", "line", "offset", NULL};
+    const Column *column = check_column(L, 1);
+    luaL_argcheck(L, column->type == TYPE_TEXT, 1, "text expected");
+    Place place = (Place)luaL_checkoption(L, 2, NULL, places);
+    Column *result = push_column(L);
+    *result = column_locate(column, place);
+    return 1;
+}
+
+static int length(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)check_column(L, 1)->count);
+    return 1;
+}
+
+static int release(lua_State *L) {
+    column_release(check_column(L, 1));
+    return 0;
+}
+
+static int constant(lua_State *L) {
+    int64_t cell;
+    Type type = check_cell(L, 1, &cell);
+    size_t rows = check_size(L, 2, MAX_ROWS);
+    *push_column(L) = column_constant(type, cell, rows);
+    return 1;
+}
+
+/* Upvalues: the columns, the list that keeps them alive, and the number of rows. */
+static int next_row(lua_State *L) {
+    const Column *columns = lua_touserdata(L, lua_upvalueindex(1));
+    int count = (int)(lua_rawlen(L, lua_upvalueindex(1)) / sizeof(Column));
+    lua_Integer row = lua_tointeger(L, 2);
+    if (row < 0 || row >= lua_tointeger(L, lua_upvalueindex(3))) {
+        return 0;
+    }
+    luaL_checkstack(L, count + 1, NULL);
+    lua_pushinteger(L, row + 1);
+    for (int i = 0; i < count; i++) {
+        push_cell(L, &columns[i], (size_t)row);
+    }
+    return count + 1;
+}
+
+static int rows(lua_State *L) {
+    size_t count;
+    check_columns(L, 1, check_size(L, 2, MAX_ROWS), &count);
+    lua_pushvalue(L, 1);
+    lua_pushvalue(L, 2);
+    lua_pushcclosure(L, next_row, 3);
+    return 1;
+}
+
+void bind_column(lua_State *L) {
+    static const luaL_Reg methods[] = {{"get", get},
+                                       {"type", type_of},
+                                       {"unit", unit_of},
+                                       {"with_unit", with_unit},
+                                       {"locate", locate},
+                                       {"__len", length},
+                                       {"__gc", release},
+                                       {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"constant", constant}, {"rows", rows}, {NULL, NULL}};
+    define_class(L, COLUMN, methods);
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,129 @@
+/* Temporary files that become outputs, and are removed if the process ends before they do. */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "bind.h"
+#include "lutra/memory.h"
+
+typedef struct Unfinished {
+    struct Unfinished *_Atomic next;
+    char path[];
+} Unfinished;
+
+static Unfinished *_Atomic unfinished;
+
+void discard_unfinished_files(void) {
+    for (const Unfinished *file = unfinished; file; file = file->next) {
+        unlink(file->path);
+    }
+}
+
+static void on_fatal_signal(int number) {
+    discard_unfinished_files();
+    raise(number);
+}
+
+/* A signal that the parent set to be ignored stays so. */
+static void guard_against_signals(void) {
+    static const int signals[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+        struct sigaction action;
+        if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
+            action = (struct sigaction){.sa_handler = on_fatal_signal, .sa_flags = (int)SA_RESETHAND};
+            sigaction(signals[i], &action, NULL);
+        }
+    }
+}
+
+static void forget(const char *path) {
+    for (Unfinished *_Atomic *link = &unfinished; *link; link = &(*link)->next) {
+        Unfinished *file = *link;
+        if (strcmp(file->path, path) == 0) {
+            *link = file->next;
+            memory_free(file);
+            return;
+        }
+    }
+}
+
+FILE *check_file(lua_State *L, int index) {
+    luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
+    luaL_argcheck(L, stream->closef, index, "closed file");
+    return stream->f;
+}
+
+static int close_stream(lua_State *L) {
+    luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+    return luaL_fileresult(L, fclose(stream->f) == 0, NULL);
+}
+
+/* That of the file to be replaced, or else what a new file would get. */
+static mode_t mode_for(const char *target) {
+    struct stat status;
+    if (stat(target, &status) == 0) {
+        return status.st_mode & 0777;
+    }
+    mode_t mask = umask(0);
+    umask(mask);
+    return 0666 & ~mask;
+}
+
+static int create(lua_State *L) {
+    Text pattern = check_text(L, 1);
+    mode_t mode = mode_for(luaL_checkstring(L, 2));
+    luaL_Stream *stream = push_object(L, LUA_FILEHANDLE, sizeof *stream);
+    Unfinished *file = memory_alloc(sizeof *file + pattern.length + 1, 1);
+    memcpy(file->path, pattern.data, pattern.length + 1);
+    guard_against_signals();
+    int descriptor = mkostemp(file->path, O_CLOEXEC);
+    if (descriptor < 0) {
+        int results = luaL_fileresult(L, 0, NULL);
+        memory_free(file);
+        return results;
+    }
+    file->next = unfinished;
+    unfinished = file;
+    fchmod(descriptor, mode);
+    stream->f = fdopen(descriptor, "wb");
+    if (!stream->f) {
+        return luaL_fileresult(L, 0, NULL);
+    }
+    stream->closef = close_stream;
+    lua_pushstring(L, file->path);
+    return 2;
+}
+
+/* Renames a temporary file to the target, or with none removes it. */
+static int settle(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    const char *target = luaL_optstring(L, 2, NULL);
+    bool done = (target ? rename(path, target) : unlink(path)) == 0;
+    if (done || !target) {
+        forget(path);
+    }
+    return luaL_fileresult(L, done, NULL);
+}
+
+/* A write that failed earlier counts too, though its cause is no longer known. */
+static int flush(lua_State *L) {
+    FILE *file = check_file(L, 1);
+    errno = EIO;
+    return luaL_fileresult(L, fflush(file) == 0 && !ferror(file), NULL);
+}
+
+static int real_path(lua_State *L) {
+    char resolved[PATH_MAX];
+    lua_pushstring(L, realpath(luaL_checkstring(L, 1), resolved));
+    return 1;
+}
+
+void bind_file(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"create", create}, {"settle", settle}, {"flush", flush}, {"real_path", real_path}, {NULL, NULL}};
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,158 @@
+#include "lutra/ops.h"
+
+#include "bind.h"
+#include "lutra/expr.h"
+
+static const char *const fold_names[] = {"count", "sum",        "min",  "max",  "first", "last",
+                                         "mean",  "percentile", "prev", "next", NULL};
+
+static Instruction check_instruction(lua_State *L, size_t rows) {
+    luaL_checktype(L, -1, LUA_TTABLE);
+    Instruction instruction = {.column = field_column(L, -1, "column", rows)};
+    if (!instruction.column) {
+        instruction.op= operator_named(field_text(L, -1, "operator").data);
+        instruction.type = (Type)field_option(L, -1, "type", type_names);
+        luaL_argcheck(L, instruction.op, 1, "unknown operator");
+    }
+    return instruction;
+}
+
+static int evaluate(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    size_t rows = check_size(L, 2, MAX_ROWS);
+    size_t length = lua_rawlen(L, 1);
+    Instruction *program = push_scratch(L, length, sizeof *program);
+    for (size_t i = 0; i < length; i++) {
+        lua_rawgeti(L, 1, (lua_Integer)i + 1);
+        program[i] = check_instruction(L, rows);
+        lua_pop(L, 1);
+    }
+    Error error;
+    return expr_run(program, length, rows, push_column(L), &error) ? 1 : push_failure(L, &error);
+}
+
+static int take(lua_State *L) {
+    const Column *rows = check_column(L, 2);
+    size_t count;
+    const Column *columns = check_columns(L, 1, check_size(L, 3, MAX_ROWS), &count);
+    Column *results = push_scratch(L, count, sizeof(Column));
+    Column **owners = push_scratch(L, count, sizeof(Column *));
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        owners[i] = push_column(L);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    columns_take(columns, count, rows, results);
+    for (size_t i = 0; i < count; i++) {
+        *owners[i] = results[i];
+    }
+    return 1;
+}
+
+static int concat(lua_State *L) {
+    size_t count;
+    const Column *parts = check_columns(L, 1, ANY_ROWS, &count);
+    Column *result = push_column(L);
+    *result = column_concat(parts, count);
+    return 1;
+}
+
+static int where(lua_State *L) {
+    const Column *condition = check_column(L, 1);
+    Column *result = push_column(L);
+    *result = rows_where(condition);
+    return 1;
+}
+
+static const Column *check_keys(lua_State *L, int index, size_t rows, size_t *count) {
+    const Column *keys = check_columns(L, index, rows, count);
+    if (*count > MAX_KEYS) {
+        luaL_error(L, "more than %d keys", MAX_KEYS);
+    }
+    return keys;
+}
+
+static int sort(lua_State *L) {
+    size_t rows = check_size(L, 3, MAX_ROWS);
+    size_t count;
+    const Column *keys = check_keys(L, 1, rows, &count);
+    bool descending[MAX_KEYS];
+    for (size_t i = 0; i < count; i++) {
+        lua_geti(L, 2, (lua_Integer)i + 1);
+        descending[i] = lua_toboolean(L, -1);
+        lua_pop(L, 1);
+    }
+    Column *result = push_column(L);
+    *result = rows_sorted(keys, descending, count, rows);
+    return 1;
+}
+
+static int group(lua_State *L) {
+    size_t rows = check_size(L, 2, MAX_ROWS);
+    size_t count;
+    const Column *keys = check_keys(L, 1, rows, &count);
+    Column *groups = push_column(L);
+    Column *firsts = push_column(L);
+    *groups = rows_grouped(keys, count, rows, firsts);
+    return 2;
+}
+
+static int join(lua_State *L) {
+    size_t count;
+    size_t right_count;
+    size_t right_rows = check_size(L, 4, MAX_ROWS);
+    const Column *left = check_keys(L, 1, check_size(L, 2, MAX_ROWS), &count);
+    const Column *right = check_keys(L, 3, right_rows, &right_count);
+    luaL_argcheck(L, count > 0 && count == right_count, 3, "keys do not pair up");
+    Column *lefts = push_column(L);
+    Column *rights = push_column(L);
+    Error error;
+    return rows_joined(left, right, count, lefts, rights, &error) ? 2 : push_failure(L, &error);
+}
+
+static const Column *check_groups(lua_State *L, int index, const Column *values) {
+    const Column *groups = check_column(L, index);
+    luaL_argcheck(L, groups->is_index && groups->count == values->count, index, "groups expected");
+    return groups;
+}
+
+static int fold(lua_State *L) {
+    Fold kind = (Fold)luaL_checkoption(L, 1, NULL, fold_names);
+    const Column *values = check_column(L, 2);
+    const Column *groups = check_groups(L, 3, values);
+    int64_t per_million = kind == FOLD_PERCENTILE ? (int64_t)check_size(L, 4, 1000000) : 0;
+    Error error;
+    bool ok = fold_groups(kind, values, groups, per_million, push_column(L), &error);
+    return ok ? 1 : push_failure(L, &error);
+}
+
+static int running(lua_State *L) {
+    Fold kind = (Fold)luaL_checkoption(L, 1, NULL, fold_names);
+    const Column *values = check_column(L, 2);
+    const Column *groups = check_groups(L, 3, values);
+    Error error;
+    return fold_running(kind, values, groups, push_column(L), &error) ? 1 : push_failure(L, &error);
+}
+
+static int pair(lua_State *L) {
+    const Column *opens = check_column(L, 2);
+    const Column *closes = check_column(L, 3);
+    const Column *groups = check_groups(L, 1, opens);
+    check_groups(L, 1, closes);
+    Column *mate = push_column(L);
+    Column *parent = push_column(L);
+    Column *depth = push_column(L);
+    Pairing pairing = rows_paired(groups, opens, closes);
+    *mate = pairing.mate;
+    *parent = pairing.parent;
+    *depth = pairing.depth;
+    return 3;
+}
+
+void bind_ops(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"evaluate", evaluate}, {"take", take},   {"concat", concat}, {"where", where},
+        {"sort", sort},         {"group", group}, {"join", join},     {"fold", fold},
+        {"running", running},   {"pair", pair},   {NULL, NULL}};
+    luaL_setfuncs(L, functions, 0);
+}

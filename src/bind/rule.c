@@ -1,0 +1,160 @@
+#include "lutra/rule.h"
+
+#include "bind.h"
+#include "lutra/memory.h"
+
+#define RULE "lutra.Matcher"
+
+static const char *const step_names[] = {
+    "literal", "blanks", "maybe_blanks", "option", "shortest", "run",          "rest", "id",
+    "int",     "uint",   "hex",          "float",  "decimal",  "sched_switch", NULL};
+
+/* Lua numbers fields from 1, and 0 stands for none. */
+static uint8_t field_number(lua_Integer number) {
+    return number == 0 ? NO_FIELD : (uint8_t)(number - 1);
+}
+
+static void read_extractor_fields(lua_State *L, const Rule *rule, Step *step) {
+    for (int i = 0; i < SCHED_SWITCH_FIELDS; i++) {
+        lua_geti(L, -1, i + 1);
+        step->fields[i] = field_number((lua_Integer)check_size(L, -1, rule->field_count));
+        lua_pop(L, 1);
+    }
+}
+
+/* From the table on top of the stack. `left` steps follow it. */
+static void read_step(lua_State *L, const Rule *rule, Step *step, size_t left) {
+    step->kind = (StepKind)field_option(L, -1, "kind", step_names);
+    step->field = field_number(field_integer(L, -1, "field", 0, (lua_Integer)rule->field_count));
+    step->span = (uint8_t)field_integer(L, -1, "span", 0, (lua_Integer)left);
+    step->scale = (uint8_t)field_integer(L, -1, "scale", 0, 9);
+    step->least = (size_t)field_integer(L, -1, "least", 0, LUA_MAXINTEGER);
+    step->most = (size_t)field_integer(L, -1, "most", 0, LUA_MAXINTEGER);
+    /* Symbols are padded and outlive the rule. */
+    step->literal = symbol_text(symbol_intern(field_text(L, -1, "literal")));
+    luaL_argcheck(L, step->kind != STEP_LITERAL || step->literal.length > 0, 2, "empty literal");
+    Text set = field_text(L, -1, "set");
+    for (size_t i = 0; i < set.length; i++) {
+        step->bytes[(uint8_t)set.data[i]] = BYTE_IN_SET;
+    }
+    if (step->kind == STEP_SCHED_SWITCH) {
+        read_extractor_fields(L, rule, step);
+    }
+}
+
+static Symbol field_symbol(lua_State *L, const char *key) {
+    Symbol symbol = lua_getfield(L, -1, key) == LUA_TNIL ? 0 : symbol_intern(check_text(L, -1));
+    lua_pop(L, 1);
+    return symbol;
+}
+
+static void read_alternative(lua_State *L, const Rule *rule, Alternative *alternative) {
+    alternative->name = symbol_intern(field_text(L, -1, "name"));
+    alternative->when = field_symbol(L, "when");
+    alternative->ignore = field_boolean(L, -1, "ignore");
+    lua_getfield(L, -1, "steps");
+    size_t count = lua_rawlen(L, -1);
+    luaL_argcheck(L, count < MAX_STEPS, 2, "too many steps");
+    alternative->steps = memory_zeroed(count + 1, sizeof(Step));
+    alternative->step_count = count + 1;
+    for (size_t i = 0; i < count; i++) {
+        lua_geti(L, -1, (lua_Integer)i + 1);
+        read_step(L, rule, &alternative->steps[i], count - i - 1);
+        lua_pop(L, 1);
+    }
+    alternative->steps[count] = (Step){.kind = STEP_END, .field = NO_FIELD};
+    lua_pop(L, 1);
+}
+
+static Field read_field(lua_State *L) {
+    Type type = (Type)field_option(L, -1, "type", type_names);
+    bool narrow = type == TYPE_SYMBOL || field_boolean(L, -1, "narrow");
+    return (Field){type, narrow ? WIDTH_NARROW : WIDTH_WIDE, field_boolean(L, -1, "nullable")};
+}
+
+static int new_rule(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    luaL_argcheck(L, lua_rawlen(L, 1) <= MAX_FIELDS, 1, "too many fields");
+    Rule *rule = push_object(L, RULE, sizeof(Rule));
+    rule->field_count = lua_rawlen(L, 1);
+    for (size_t i = 0; i < rule->field_count; i++) {
+        lua_rawgeti(L, 1, (lua_Integer)i + 1);
+        rule->fields[i] = read_field(L);
+        lua_pop(L, 1);
+    }
+    rule->alternatives = memory_zeroed(lua_rawlen(L, 2), sizeof(Alternative));
+    rule->alternative_count = lua_rawlen(L, 2);
+    for (size_t i = 0; i < rule->alternative_count; i++) {
+        lua_rawgeti(L, 2, (lua_Integer)i + 1);
+        read_alternative(L, rule, &rule->alternatives[i]);
+        lua_pop(L, 1);
+    }
+    rule_prepare(rule);
+    return 1;
+}
+
+/* Pushes a list of columns: the fields, the alternatives' names, then the lines. */
+static void push_owners(lua_State *L, const Rule *rule, Column **owners) {
+    lua_newtable(L);
+    for (size_t i = 0; i < rule->field_count + 2; i++) {
+        owners[i] = push_column(L);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+}
+
+static void hand_over(const Rule *rule, const Matches *matches, Column **owners) {
+    for (size_t i = 0; i < rule->field_count; i++) {
+        *owners[i] = matches->fields[i];
+    }
+    *owners[rule->field_count] = matches->names;
+    *owners[rule->field_count + 1] = matches->raw;
+}
+
+static int scan(lua_State *L) {
+    const Rule *rule = luaL_checkudata(L, 1, RULE);
+    Source *source = check_source(L, 2);
+    size_t count;
+    const Range *ranges = check_ranges(L, 3, source, &count);
+    Column *owners[MAX_FIELDS + 2];
+    push_owners(L, rule, owners);
+    Matches matches;
+    Tally tally;
+    Error error;
+    if (!rule_scan(rule, source, ranges, count, &matches, &tally, &error)) {
+        return push_failure(L, &error);
+    }
+    hand_over(rule, &matches, owners);
+    lua_pushinteger(L, (lua_Integer)tally.ignored);
+    lua_pushinteger(L, (lua_Integer)tally.rejected);
+    lua_pushinteger(L, (lua_Integer)tally.first_rejected.start);
+    lua_pushinteger(L, (lua_Integer)tally.first_rejected.end);
+    return 5;
+}
+
+static int apply(lua_State *L) {
+    const Rule *rule = luaL_checkudata(L, 1, RULE);
+    const Column *texts = check_column(L, 2);
+    const Column *by = lua_isnoneornil(L, 3) ? NULL : check_column(L, 3);
+    luaL_argcheck(L, is_textual(texts->type) || texts->type == TYPE_NULL, 2, "text expected");
+    luaL_argcheck(L, !by || by->count == texts->count, 3, "columns differ in length");
+    Column *owners[MAX_FIELDS + 2];
+    push_owners(L, rule, owners);
+    Matches matches;
+    rule_apply(rule, texts, by, &matches);
+    hand_over(rule, &matches, owners);
+    return 1;
+}
+
+static int release(lua_State *L) {
+    rule_free(luaL_checkudata(L, 1, RULE));
+    return 0;
+}
+
+void bind_rule(lua_State *L) {
+    static const luaL_Reg methods[] = {
+        {"scan", scan}, {"apply", apply}, {"__gc", release}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"matcher", new_rule}, {NULL, NULL}};
+    define_class(L, RULE, methods);
+    luaL_setfuncs(L, functions, 0);
+}

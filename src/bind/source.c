@@ -1,0 +1,111 @@
+#include "bind.h"
+
+#define SOURCE "lutra.Bytes"
+
+Source *check_source(lua_State *L, int index) {
+    Source *source = *(Source **)luaL_checkudata(L, index, SOURCE);
+    luaL_argcheck(L, source, index, "closed source");
+    return source;
+}
+
+static Range check_range(lua_State *L, int start, int end, const Source *source) {
+    size_t last = check_size(L, end, source->size);
+    return (Range){check_size(L, start, last), last};
+}
+
+Range *check_ranges(lua_State *L, int index, const Source *source, size_t *count) {
+    luaL_checktype(L, index, LUA_TTABLE);
+    *count = lua_rawlen(L, index);
+    Range *ranges = push_scratch(L, *count, sizeof(Range));
+    for (size_t i = 0; i < *count; i++) {
+        lua_rawgeti(L, index, (lua_Integer)i + 1);
+        lua_getfield(L, -1, "start");
+        lua_getfield(L, -2, "stop");
+        ranges[i] = check_range(L, -2, -1, source);
+        lua_pop(L, 3);
+    }
+    return ranges;
+}
+
+static Source **push_source(lua_State *L) {
+    return push_object(L, SOURCE, sizeof(Source *));
+}
+
+static int open_file(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    const char *name = luaL_checkstring(L, 2);
+    Source **source = push_source(L);
+    Error error;
+    *source = source_open(path, name, &error);
+    return *source ? 1 : push_failure(L, &error);
+}
+
+static int from_text(lua_State *L) {
+    Text text = check_text(L, 1);
+    Origin origin = {.file = symbol_intern(check_text(L, 2)), .first_line = luaL_checkinteger(L, 3)};
+    Source **source = push_source(L);
+    Error error;
+    *source = source_from_text(text, origin, &error);
+    return *source ? 1 : push_failure(L, &error);
+}
+
+static int decode(lua_State *L) {
+    static const char *const codecs[] = {"gzip", "zstd", "zlib", "utf16", NULL};
+    const Source *packed = check_source(L, 1);
+    Range range = check_range(L, 2, 3, packed);
+    Codec codec = (Codec)luaL_checkoption(L, 4, NULL, codecs);
+    Source **source = push_source(L);
+    Error error;
+    *source = source_decode(packed, range, codec, &error);
+    return *source ? 1 : push_failure(L, &error);
+}
+
+static int read_range(lua_State *L) {
+    const Source *source = check_source(L, 1);
+    push_text(L, source_text(source, check_range(L, 2, 3, source)));
+    return 1;
+}
+
+static int find(lua_State *L) {
+    const Source *source = check_source(L, 1);
+    const char *found =
+        text_find(source_text(source, check_range(L, 2, 3, source)), check_text(L, 4));
+    if (!found) {
+        return 0;
+    }
+    lua_pushinteger(L, found - source->data);
+    return 1;
+}
+
+static int span(lua_State *L) {
+    Source *source = check_source(L, 1);
+    Range range = check_range(L, 2, 3, source);
+    size_t length = range.end - range.start;
+    int64_t cell = span_cell(range.start, length < MAX_TEXT_LENGTH ? length : MAX_TEXT_LENGTH);
+    Column *column = push_column(L);
+    *column = column_constant(TYPE_TEXT, cell, 1);
+    column->source = source_retain(source);
+    return 1;
+}
+
+static int size(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)check_source(L, 1)->size);
+    return 1;
+}
+
+static int release(lua_State *L) {
+    Source **source = luaL_checkudata(L, 1, SOURCE);
+    source_release(*source);
+    *source = NULL;
+    return 0;
+}
+
+void bind_source(lua_State *L) {
+    static const luaL_Reg methods[] = {{"decode", decode}, {"read", read_range}, {"find", find},
+                                       {"span", span},     {"__len", size},      {"__gc", release},
+                                       {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"open", open_file}, {"from_text", from_text}, {NULL, NULL}};
+    define_class(L, SOURCE, methods);
+    luaL_setfuncs(L, functions, 0);
+}

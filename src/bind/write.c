@@ -1,0 +1,109 @@
+#include "lutra/write.h"
+
+#include "bind.h"
+
+enum { MAX_DECIMALS = 18, MAX_DIGITS = 64, MAX_WIDTH = 1 << 28 };
+
+static const char *const style_names[] = {"plain",    "decimal", "hex",   "binary",
+                                          "duration", "size",    "brief", NULL};
+static const char *const escape_names[] = {"none", "json",     "csv", "csv_exact",
+                                           "html", "terminal", NULL};
+
+static Part check_part(lua_State *L, int index, size_t rows) {
+    luaL_checktype(L, index, LUA_TTABLE);
+    return (Part){.literal = field_text(L, index, "literal"),
+                  .starts_item = field_boolean(L, index, "starts_item"),
+                  .column = field_column(L, index, "column", rows),
+                  .style = (Style)field_option(L, index, "style", style_names),
+                  .scale = (int)field_integer(L, index, "scale", 0, MAX_DECIMALS),
+                  .least = (int)field_integer(L, index, "least", 0, MAX_DIGITS),
+                  .most = (int)field_integer(L, index, "most", 0, MAX_DIGITS),
+                  .suffix = field_text(L, index, "suffix"),
+                  .escape = (Escape)field_option(L, index, "escape", escape_names),
+                  .null = field_text(L, index, "null"),
+                  .width = (int)field_integer(L, index, "width", -MAX_WIDTH, MAX_WIDTH)};
+}
+
+/* From the list on top of the stack, which the template's scratch replaces. */
+static Template check_template(lua_State *L, size_t rows) {
+    luaL_checktype(L, -1, LUA_TTABLE);
+    size_t count = lua_rawlen(L, -1);
+    Part *parts = push_scratch(L, count, sizeof(Part));
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, -2, (lua_Integer)i + 1);
+        parts[i] = check_part(L, -1, rows);
+        lua_pop(L, 1);
+    }
+    lua_remove(L, -2);
+    return (Template){parts, count};
+}
+
+static Layout check_layout(lua_State *L, int index) {
+    luaL_checktype(L, index, LUA_TTABLE);
+    size_t rows = (size_t)field_integer(L, index, "rows", 0, MAX_ROWS);
+    size_t count = lua_rawlen(L, index);
+    Template *templates = push_scratch(L, count, sizeof(Template));
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, index, (lua_Integer)i + 1);
+        templates[i] = check_template(L, rows);
+    }
+    return (Layout){.templates = templates,
+                    .template_count = count,
+                    .choice = field_column(L, index, "choice", rows),
+                    .rows = rows,
+                    .between = field_text(L, index, "between"),
+                    .trim = field_boolean(L, index, "trim")};
+}
+
+static int push_outcome(lua_State *L, bool written, const Error *error) {
+    lua_pushboolean(L, true);
+    return written ? 1 : push_failure(L, error);
+}
+
+static int write_rows(lua_State *L) {
+    Layout layout = check_layout(L, 2);
+    Error error;
+    return push_outcome(L, write_layout(check_file(L, 1), &layout, &error), &error);
+}
+
+static int splice(lua_State *L) {
+    const Source *source = check_source(L, 3);
+    const Column *spans = check_column(L, 5);
+    size_t count;
+    const Range *ranges = check_ranges(L, 4, source, &count);
+    Layout layout = check_layout(L, 2);
+    luaL_argcheck(L, spans->count == layout.rows, 5, "columns differ in length");
+    Error error;
+    bool written = write_splice(check_file(L, 1), source, ranges, count, spans, &layout, &error);
+    return push_outcome(L, written, &error);
+}
+
+static int measure(lua_State *L) {
+    Part part = check_part(L, 1, ANY_ROWS);
+    luaL_argcheck(L, part.column, 1, "no column");
+    lua_pushinteger(L, (lua_Integer)part_width(&part));
+    return 1;
+}
+
+static int width(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)display_width(check_text(L, 1)));
+    return 1;
+}
+
+/* One buffer serves every call, so an error while pushing leaks nothing. */
+static int format_cell(lua_State *L) {
+    static Buffer buffer;
+    Part part = check_part(L, 1, 1);
+    luaL_argcheck(L, part.column, 1, "no column");
+    buffer.length = 0;
+    write_cell(&buffer, &part, 0);
+    push_text(L, buffer_text(&buffer));
+    return 1;
+}
+
+void bind_write(lua_State *L) {
+    static const luaL_Reg functions[] = {{"write", write_rows},        {"splice", splice},
+                                         {"measure", measure},         {"width", width},
+                                         {"format_cell", format_cell}, {NULL, NULL}};
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,51 @@
+#include "lutra/text.h"
+
+#include <stdint.h>
+
+#include "lutra/memory.h"
+#include "lutra/parallel.h"
+
+int text_compare(Text a, Text b) {
+    int order = memcmp(a.data, b.data, min_size(a.length, b.length));
+    return order ? order : (a.length > b.length) - (a.length < b.length);
+}
+
+/* memchr first: on the short texts that are usual it is much faster than memmem's set-up. */
+const char *text_find(Text text, Text needle) {
+    if (needle.length == 0) {
+        return text.data;
+    }
+    const char *first = memchr(text.data, needle.data[0], text.length);
+    if (!first) {
+        return NULL;
+    }
+    return memmem(first, text.length - (size_t)(first - text.data), needle.data, needle.length);
+}
+
+/* A count that fits a byte lets the compiler compare a whole vector register at a time. */
+size_t text_count_newlines(Text text) {
+    enum { STRIDE = 240 };
+    size_t total = 0;
+    size_t at = 0;
+    for (; at + STRIDE <= text.length; at += STRIDE) {
+        uint8_t count = 0;
+        for (size_t i = 0; i < STRIDE; i++) {
+            count = (uint8_t)(count + (text.data[at + i] == '\n'));
+        }
+        total += count;
+    }
+    for (; at < text.length; at++) {
+        total += text.data[at] == '\n';
+    }
+    return total;
+}
+
+void buffer_grow(Buffer *buffer, size_t extra) {
+    buffer->capacity = 2 * buffer->length + extra + 64;
+    buffer->data = memory_resize(buffer->data, buffer->capacity, 1);
+}
+
+void buffer_free(Buffer *buffer) {
+    memory_free(buffer->data);
+    *buffer = (Buffer){0};
+}

@@ -1,0 +1,130 @@
+#include <stdatomic.h>
+
+#include "lutra/memory.h"
+#include "lutra/parallel.h"
+#include "operator.h"
+
+enum { ROWS_PER_TASK = 64 * BATCH };
+
+typedef struct {
+    const Instruction *program;
+    size_t length, depth;
+    Column result;
+    atomic_bool overflowed;
+} Evaluation;
+
+const Operator *operator_named(const char *name) {
+    const Operator *lists[] = {number_operators, logic_operators, text_operators};
+    for (size_t i = 0; i < sizeof lists / sizeof(const Operator *); i++) {
+        for (const Operator *entry = lists[i]; entry->name; entry++) {
+            if (strcmp(entry->name, name) == 0) {
+                return entry;
+            }
+        }
+    }
+    return NULL;
+}
+
+static uint8_t any_state(const Vector *vector, size_t count) {
+    uint8_t states = 0;
+    for (size_t i = 0; i < count; i++) {
+        states |= vector->states[i];
+    }
+    return states;
+}
+
+static void merge_states(Vector *restrict into, const Vector *restrict from, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        into->states[i] |= from->states[i];
+    }
+}
+
+static void clear_absent_cells(Vector *vector, size_t count) {
+    if (any_state(vector, count)) {
+        for (size_t i = 0; i < count; i++) {
+            vector->cells[i] &= -(int64_t)!vector->states[i];
+        }
+    }
+}
+
+static void apply(const Operator *entry, Call call) {
+    Operand *result = call.arguments;
+    for (size_t i = 1; entry->strict && i < entry->arity; i++) {
+        merge_states(&result->vector, &call.arguments[i].vector, call.count);
+    }
+    entry->run(call);
+    clear_absent_cells(&result->vector, call.count);
+    result->type = call.type;
+}
+
+/* Leaves the result in stack[0]. */
+static void run_batch(const Evaluation *job, Operand *stack, size_t start, size_t count) {
+    Operand *top = stack;
+    for (const Instruction *next = job->program; next < job->program + job->length; next++) {
+        if (next->column) {
+            column_read(next->column, start, count, &top->vector);
+            top->type = next->column->type;
+            top->source = next->column->source;
+        } else {
+            top -= next->op->arity;
+            apply(next->op,(Call){top, next->type, start, count});
+        }
+        top++;
+    }
+}
+
+static void run_task(void *context, size_t task) {
+    Evaluation *job = context;
+    Operand *stack = memory_alloc(job->depth, sizeof(Operand));
+    size_t end = min_size((task + 1) * ROWS_PER_TASK, job->result.count);
+    for (size_t start = task * ROWS_PER_TASK; start < end; start += BATCH) {
+        size_t count = min_size(BATCH, end - start);
+        run_batch(job, stack, start, count);
+        if (any_state(&stack->vector, count) & CELL_OVERFLOW) {
+            job->overflowed = true;
+        }
+        column_write(&job->result, start, count, &stack->vector);
+    }
+    memory_free(stack);
+}
+
+/* 0 for a program that does not leave exactly one operand. */
+static size_t stack_depth(const Instruction *program, size_t length) {
+    size_t depth = 0;
+    size_t deepest = 0;
+    for (size_t i = 0; i < length; i++) {
+        size_t taken = program[i].column ? 0 : program[i].op->arity;
+        if (taken > depth) {
+            return 0;
+        }
+        depth = depth - taken + 1;
+        deepest = depth > deepest ? depth : deepest;
+    }
+    return depth == 1 ? deepest : 0;
+}
+
+/* A run over no rows tells the result's type and, for text, its source. */
+static Column result_column(const Evaluation *job, size_t rows) {
+    Operand *stack = memory_alloc(job->depth, sizeof(Operand));
+    run_batch(job, stack, 0, 0);
+    Column result = column_of_type(stack->type, rows);
+    result.source = stack->type == TYPE_TEXT ? source_retain(stack->source) : NULL;
+    memory_free(stack);
+    return result;
+}
+
+bool expr_run(const Instruction *program, size_t length, size_t rows, Column *result,
+              Error *error) {
+    Evaluation job = {.program = program, .length = length, .depth = stack_depth(program, length)};
+    if (job.depth == 0) {
+        return error_set(error, "malformed program");
+    }
+    job.result = result_column(&job, rows);
+    parallel_for(piece_count(rows, ROWS_PER_TASK), run_task, &job);
+    if (job.overflowed) {
+        column_release(&job.result);
+        return error_set(error, "overflow: a result does not fit in 64 bits");
+    }
+    *result = job.result;
+    return true;
+}

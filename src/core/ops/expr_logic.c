@@ -1,0 +1,93 @@
+/* Comparison and Lua's logic, with null as nil. Compared operands are both integers, both floats,
+ * both booleans or both textual, unless one is all null. */
+#include "lutra/ops.h"
+#include "operator.h"
+
+static inline int compare(const Operand *a, const Operand *b, size_t i) {
+    if (is_textual(a->type)) {
+        return text_compare(operand_text(a, i), operand_text(b, i));
+    }
+    if (a->type == TYPE_FLOAT) {
+        return (operand_float(a, i) > operand_float(b, i)) -
+               (operand_float(a, i) < operand_float(b, i));
+    }
+    return (operand_wide(a, i) > operand_wide(b, i)) - (operand_wide(a, i) < operand_wide(b, i));
+}
+
+static void equal(Call call) {
+    Operand *a = call.arguments;
+    const Operand *b = a + 1;
+    Vector *x = &a->vector;
+    const Vector *y = &b->vector;
+    if (b->type == TYPE_NULL || (a->type == b->type && a->type != TYPE_TEXT)) {
+        for (size_t i = 0; i < call.count; i++) {
+            x->cells[i] = (x->cells[i] == y->cells[i]) & (x->states[i] == y->states[i]);
+        }
+    } else {
+        for (size_t i = 0; i < call.count; i++) {
+            bool present = !(x->states[i] | y->states[i]);
+            x->cells[i] = present ? compare(a, b, i) == 0 : x->states[i] == y->states[i];
+        }
+    }
+    for (size_t i = 0; i < call.count; i++) {
+        x->states[i] = (x->states[i] | y->states[i]) & CELL_OVERFLOW;
+    }
+}
+
+static inline void order_below(Call call, int bound) {
+    Operand *a = call.arguments;
+    for (size_t i = 0; i < call.count; i++) {
+        a->vector.cells[i] = !a->vector.states[i] && compare(a, a + 1, i) < bound;
+    }
+}
+
+static void less(Call call) {
+    order_below(call, 0);
+}
+
+static void less_or_equal(Call call) {
+    order_below(call, 1);
+}
+
+static void negate(Call call) {
+    Vector *x = &call.arguments->vector;
+    Type type = call.arguments->type;
+    for (size_t i = 0; i < call.count; i++) {
+        x->cells[i] = !is_true(type, x, i);
+        x->states[i] &= CELL_OVERFLOW;
+    }
+}
+
+/* Takes the second argument where `wanted` says so of the first. An overflow there stays. */
+static inline void choose(Call call, bool wanted, uint8_t state_if_kept) {
+    Operand *a = call.arguments;
+    Vector *restrict x = &a->vector;
+    const Vector *restrict y = &a[1].vector;
+    Type type = a->type;
+    for (size_t i = 0; i < call.count; i++) {
+        int64_t take = -(int64_t)(is_true(type, x, i) == wanted);
+        x->cells[i] = (y->cells[i] & take) | (x->cells[i] & ~take);
+        x->states[i] = (uint8_t)((x->states[i] & CELL_OVERFLOW) | (y->states[i] & take) |
+                                 ((x->states[i] | state_if_kept) & ~take));
+    }
+    a->source = a[1].type == TYPE_TEXT ? a[1].source : a->source;
+}
+
+/* A column of another type cannot hold false, so there it becomes null. */
+static void both(Call call) {
+    choose(call, true, call.type == TYPE_BOOL ? 0 : CELL_NULL);
+}
+
+static void either(Call call) {
+    choose(call, false, 0);
+}
+
+const Operator logic_operators[] = {
+    {"==", 2, equal, false},
+    {"<", 2, less, true},
+    {"<=", 2, less_or_equal, true},
+    {"not", 1, negate, false},
+    {"and", 2, both, false},
+    {"or", 2, either, false},
+    {0},
+};

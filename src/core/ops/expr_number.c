@@ -1,0 +1,263 @@
+/* Arithmetic. Both arguments are floats, or both are integers of either signedness.
+ * Division by zero gives null. */
+#include <math.h>
+
+#include "operator.h"
+
+static inline void store_wide(Call call, size_t i, Wide value) {
+    Vector *result = &call.arguments->vector;
+    result->cells[i] = (int64_t)value;
+    if (!result->states[i] && !wide_fits(call.type, value)) {
+        result->states[i] = CELL_OVERFLOW;
+    }
+}
+
+static inline void store_float(Call call, size_t i, double value) {
+    Vector *result = &call.arguments->vector;
+    result->cells[i] = float_cell(value);
+    if (!result->states[i] && !isfinite(value)) {
+        result->states[i] = isnan(value) ? CELL_NULL : CELL_OVERFLOW;
+    }
+}
+
+/* Inlined with constant functions, so the loops make no calls. */
+static inline void binary(Call call, Wide (*integer)(Wide, Wide), double (*real)(double, double)) {
+    const Operand *a = call.arguments;
+    const Operand *b = a + 1;
+    if (call.type == TYPE_FLOAT) {
+        for (size_t i = 0; i < call.count; i++) {
+            store_float(call, i, real(operand_float(a, i), operand_float(b, i)));
+        }
+        return;
+    }
+    for (size_t i = 0; i < call.count; i++) {
+        store_wide(call, i, integer(operand_wide(a, i), operand_wide(b, i)));
+    }
+}
+
+/* A zero divisor makes the row null, and is replaced so that dividing is safe. */
+static void drop_zero_divisors(Call call, Operand *divisor) {
+    int64_t one = divisor->type == TYPE_FLOAT ? float_cell(1) : 1;
+    for (size_t i = 0; i < call.count; i++) {
+        if (divisor->vector.cells[i] == 0) {
+            divisor->vector.cells[i] = one;
+            call.arguments->vector.states[i] |= CELL_NULL;
+        }
+    }
+}
+
+static Wide wide_sum(Wide a, Wide b) {
+    return a + b;
+}
+
+static Wide wide_difference(Wide a, Wide b) {
+    return a - b;
+}
+
+/* Past 127 bits it gives a value that fits no column. */
+static Wide wide_product(Wide a, Wide b) {
+    Wide product;
+    return __builtin_mul_overflow(a, b, &product) ? (Wide)1 << 126 : product;
+}
+
+static Wide wide_modulo(Wide a, Wide b) {
+    Wide rest = a % b;
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static Wide wide_floor_quotient(Wide a, Wide b) {
+    return (a - wide_modulo(a, b)) / b;
+}
+
+static Wide wide_min(Wide a, Wide b) {
+    return a < b ? a : b;
+}
+
+static Wide wide_max(Wide a, Wide b) {
+    return a > b ? a : b;
+}
+
+static double float_sum(double a, double b) {
+    return a + b;
+}
+
+static double float_difference(double a, double b) {
+    return a - b;
+}
+
+static double float_product(double a, double b) {
+    return a * b;
+}
+
+static double float_quotient(double a, double b) {
+    return a / b;
+}
+
+static double float_floor_quotient(double a, double b) {
+    return floor(a / b);
+}
+
+static double float_modulo(double a, double b) {
+    double rest = fmod(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static void add(Call call) {
+    binary(call, wide_sum, float_sum);
+}
+
+static void subtract(Call call) {
+    binary(call, wide_difference, float_difference);
+}
+
+static void multiply(Call call) {
+    binary(call, wide_product, float_product);
+}
+
+static void minimum(Call call) {
+    binary(call, wide_min, fmin);
+}
+
+static void maximum(Call call) {
+    binary(call, wide_max, fmax);
+}
+
+static void divide(Call call) {
+    drop_zero_divisors(call, &call.arguments[1]);
+    binary(call, wide_floor_quotient, float_quotient);
+}
+
+static void floor_divide(Call call) {
+    drop_zero_divisors(call, &call.arguments[1]);
+    binary(call, wide_floor_quotient, float_floor_quotient);
+}
+
+static void modulo(Call call) {
+    drop_zero_divisors(call, &call.arguments[1]);
+    binary(call, wide_modulo, float_modulo);
+}
+
+static void power(Call call) {
+    const Operand *a = call.arguments;
+    for (size_t i = 0; i < call.count; i++) {
+        store_float(call, i, pow(operand_float(a, i), operand_float(a + 1, i)));
+    }
+}
+
+/* x * num / den, to the nearest integer. */
+static void scale(Call call) {
+    Operand *x = call.arguments;
+    drop_zero_divisors(call, x + 2);
+    for (size_t i = 0; i < call.count; i++) {
+        Wide product;
+        bool fits = !__builtin_mul_overflow(operand_wide(x, i), operand_wide(x + 1, i), &product);
+        store_wide(call, i, fits ? wide_divide(product, operand_wide(x + 2, i)) : (Wide)1 << 64);
+    }
+}
+
+/* From an integer to the call's type of number. */
+static void convert(Call call) {
+    for (size_t i = 0; i < call.count; i++) {
+        Wide value = operand_wide(call.arguments, i);
+        if (call.type == TYPE_FLOAT) {
+            store_float(call, i, (double)value);
+        } else {
+            store_wide(call, i, value);
+        }
+    }
+}
+
+static inline void to_integer(Call call, double (*rounding)(double)) {
+    for (size_t i = 0; i < call.count; i++) {
+        double value = rounding(operand_float(call.arguments, i));
+        store_wide(call, i, (Wide)fmax(-0x1p100, fmin(value, 0x1p100)));
+    }
+}
+
+static void round_down(Call call) {
+    to_integer(call, floor);
+}
+
+static void round_nearest(Call call) {
+    to_integer(call, round);
+}
+
+/* As in Lua: 64 bits, with zeros shifted in. */
+static inline void bitwise(Call call, uint64_t (*operation)(uint64_t, uint64_t)) {
+    int64_t *a = call.arguments[0].vector.cells;
+    const int64_t *b = call.arguments[1].vector.cells;
+    for (size_t i = 0; i < call.count; i++) {
+        a[i] = (int64_t)operation((uint64_t)a[i], (uint64_t)b[i]);
+    }
+}
+
+static uint64_t bits_and(uint64_t a, uint64_t b) {
+    return a & b;
+}
+
+static uint64_t bits_or(uint64_t a, uint64_t b) {
+    return a | b;
+}
+
+static uint64_t bits_xor(uint64_t a, uint64_t b) {
+    return a ^ b;
+}
+
+static uint64_t bits_left(uint64_t a, uint64_t by) {
+    return by < 64 ? a << by : -by < 64 ? a >> -by : 0;
+}
+
+static uint64_t bits_right(uint64_t a, uint64_t by) {
+    return bits_left(a, -by);
+}
+
+static void bit_and(Call call) {
+    bitwise(call, bits_and);
+}
+
+static void bit_or(Call call) {
+    bitwise(call, bits_or);
+}
+
+static void bit_xor(Call call) {
+    bitwise(call, bits_xor);
+}
+
+static void shift_left(Call call) {
+    bitwise(call, bits_left);
+}
+
+static void shift_right(Call call) {
+    bitwise(call, bits_right);
+}
+
+static void row_number(Call call) {
+    Vector *result = &call.arguments->vector;
+    for (size_t i = 0; i < call.count; i++) {
+        result->cells[i] = (int64_t)(call.start + i + 1);
+    }
+    memset(result->states, 0, call.count);
+}
+
+const Operator number_operators[] = {
+    {"+", 2, add, true},
+    {"-", 2, subtract, true},
+    {"*", 2, multiply, true},
+    {"/", 2, divide, true},
+    {"//", 2, floor_divide, true},
+    {"%", 2, modulo, true},
+    {"^", 2, power, true},
+    {"&", 2, bit_and, true},
+    {"|", 2, bit_or, true},
+    {"~", 2, bit_xor, true},
+    {"<<", 2, shift_left, true},
+    {">>", 2, shift_right, true},
+    {"min", 2, minimum, true},
+    {"max", 2, maximum, true},
+    {"scale", 3, scale, true},
+    {"convert", 1, convert, true},
+    {"floor", 1, round_down, true},
+    {"round", 1, round_nearest, true},
+    {"row", 0, row_number, false},
+    {0},
+};

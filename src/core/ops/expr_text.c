@@ -1,0 +1,99 @@
+/* Operators on text. Those that make new text give symbols. */
+#include "lutra/write.h"
+#include "operator.h"
+
+static inline void test_each(Call call, bool (*test)(Text, Text)) {
+    Operand *a = call.arguments;
+    for (size_t i = 0; i < call.count; i++) {
+        a->vector.cells[i] =
+            !a->vector.states[i] && test(operand_text(a, i), operand_text(a + 1, i));
+    }
+}
+
+static bool has_part(Text text, Text part) {
+    return text_find(text, part) != NULL;
+}
+
+static bool has_prefix(Text text, Text part) {
+    return text.length >= part.length && memcmp(text.data, part.data, part.length) == 0;
+}
+
+static bool has_suffix(Text text, Text part) {
+    return text.length >= part.length &&
+           memcmp(text.data + text.length - part.length, part.data, part.length) == 0;
+}
+
+static void contains(Call call) {
+    test_each(call, has_part);
+}
+
+static void starts(Call call) {
+    test_each(call, has_prefix);
+}
+
+static void ends(Call call) {
+    test_each(call, has_suffix);
+}
+
+static void length(Call call) {
+    Operand *a = call.arguments;
+    for (size_t i = 0; i < call.count; i++) {
+        a->vector.cells[i] = a->vector.states[i] ? 0 : (int64_t)operand_text(a, i).length;
+    }
+}
+
+static void intern(Call call) {
+    Operand *a = call.arguments;
+    for (size_t i = 0; i < call.count; i++) {
+        a->vector.cells[i] = a->vector.states[i] ? 0 : symbol_intern_padded(operand_text(a, i));
+    }
+}
+
+static void concatenate(Call call) {
+    Operand *a = call.arguments;
+    Buffer buffer = {0};
+    for (size_t i = 0; i < call.count; i++) {
+        if (!a->vector.states[i]) {
+            buffer.length = 0;
+            write_plain(&buffer, a[0].type, a[0].source, a[0].vector.cells[i]);
+            write_plain(&buffer, a[1].type, a[1].source, a[1].vector.cells[i]);
+            memset(buffer_room(&buffer, TEXT_PADDING), 0, TEXT_PADDING);
+            a->vector.cells[i] = symbol_intern_padded(buffer_text(&buffer));
+        }
+    }
+    buffer_free(&buffer);
+}
+
+/* Positions as in string.sub: from 1, inclusive, and from the end when negative. */
+static Text slice(Text text, Wide first, Wide last) {
+    Wide size = text.length;
+    first = first < 0 ? size + first + 1 : first;
+    last = last < 0 ? size + last + 1 : last;
+    first = first < 1 ? 1 : first;
+    last = last > size ? size : last;
+    return first > last ? (Text){text.data, 0}
+                        : (Text){text.data + first - 1, (size_t)(last - first + 1)};
+}
+
+static void substring(Call call) {
+    Operand *a = call.arguments;
+    for (size_t i = 0; i < call.count; i++) {
+        if (!a->vector.states[i]) {
+            Text part = slice(operand_text(a, i), operand_wide(a + 1, i), operand_wide(a + 2, i));
+            a->vector.cells[i] = a->type == TYPE_TEXT
+                                     ? span_cell((size_t)(part.data - a->source->data), part.length)
+                                     : symbol_intern_padded(part);
+        }
+    }
+}
+
+const Operator text_operators[] = {
+    {"contains", 2, contains, true},
+    {"starts", 2, starts, true},
+    {"ends", 2, ends, true},
+    {"#", 1, length, true},
+    {"intern", 1, intern, true},
+    {"..", 2, concatenate, true},
+    {"sub", 3, substring, true},
+    {0},
+};

@@ -1,0 +1,172 @@
+/* Aggregates, by group and running. Those that choose one of the values give a view of its row, so
+ * they work on every type. */
+#include <math.h>
+
+#include "lutra/memory.h"
+#include "lutra/ops.h"
+#include "lutra/parallel.h"
+
+/* What is known of one group so far. */
+typedef struct {
+    union {
+        Wide sum;
+        double float_sum;
+        int64_t chosen;
+    };
+    int64_t count; /* of cells that took part */
+    int32_t row;   /* of the chosen cell, from 1 */
+} State;
+
+static bool chooses_row(Fold fold) {
+    return fold != FOLD_COUNT && fold != FOLD_SUM && fold != FOLD_MEAN;
+}
+
+static inline bool replaces(Fold fold, const Column *values, const State *state, int64_t cell) {
+    if (state->count == 0 || fold == FOLD_LAST) {
+        return true;
+    }
+    return fold == FOLD_MIN   ? cell_compare(values, cell, state->chosen) < 0
+           : fold == FOLD_MAX ? cell_compare(values, cell, state->chosen) > 0
+                              : false;
+}
+
+static inline void add_cell(Fold fold, const Column *values, State *state, size_t row,
+                            int64_t cell) {
+    if (fold == FOLD_COUNT) {
+        state->count += values->type != TYPE_BOOL || cell;
+        return;
+    }
+    if (!chooses_row(fold)) {
+        if (values->type == TYPE_FLOAT) {
+            state->float_sum += cell_float(cell);
+        } else {
+            state->sum += cell_wide(values->type, cell);
+        }
+    } else if (replaces(fold, values, state, cell)) {
+        state->chosen = cell;
+        state->row = (int32_t)row + 1;
+    }
+    state->count++;
+}
+
+static Column result_for(Fold fold, const Column *values, size_t count) {
+    if (chooses_row(fold)) {
+        return column_new_index(count, values->count);
+    }
+    if (fold == FOLD_COUNT) {
+        return column_new(TYPE_INT, WIDTH_NARROW, count, false);
+    }
+    bool fraction = fold == FOLD_MEAN && values->unit == UNIT_NONE;
+    return column_of_type(fraction ? TYPE_FLOAT : values->type, count);
+}
+
+/* False on overflow. */
+static inline bool store_total(Fold fold, Type type, const State *state, Column *result,
+                               size_t at) {
+    int64_t divisor = fold == FOLD_MEAN && state->count ? state->count : 1;
+    if (result->type == TYPE_FLOAT) {
+        double total = type == TYPE_FLOAT ? state->float_sum : (double)state->sum;
+        column_set(result, at, float_cell(total / (double)divisor), state->count > 0);
+        return isfinite(total);
+    }
+    Wide value = divisor == 1 ? state->sum : wide_divide(state->sum, divisor);
+    column_set(result, at, (int64_t)value, state->count > 0);
+    return wide_fits(type, value);
+}
+
+static inline bool store(Fold fold, Type type, const State *state, Column *result, size_t at) {
+    if (fold == FOLD_COUNT) {
+        column_set(result, at, state->count, true);
+    } else if (chooses_row(fold)) {
+        column_set(result, at, state->row, state->count > 0);
+    } else {
+        return store_total(fold, type, state, result, at);
+    }
+    return true;
+}
+
+/* `running`, unless NULL, gets each row's result. */
+static bool fold_rows(Fold fold, const Column *values, const int32_t *groups, State *states,
+                      Column *running) {
+    bool fits = true;
+    Vector vector;
+    for (size_t start = 0; start < values->count; start += BATCH) {
+        size_t count = min_size(BATCH, values->count - start);
+        column_read(values, start, count, &vector);
+        for (size_t i = 0; i < count; i++) {
+            State *state = &states[groups[start + i]];
+            if (!vector.states[i]) {
+                add_cell(fold, values, state, start + i, vector.cells[i]);
+            }
+            fits &= !running || store(fold, values->type, state, running, start + i);
+        }
+    }
+    return fits;
+}
+
+/* Walks the values in ascending order, and stops in each group at its rank. */
+static void choose_ranks(const Column *values, const Column *groups, int64_t per_million,
+                         State *states) {
+    for (size_t group = 1; group <= groups->highest; group++) {
+        int64_t rank = (states[group].count * per_million + 999999) / 1000000;
+        states[group].chosen = rank > 0 ? rank : 1;
+    }
+    Column sorted = rows_sorted(values, &(bool){false}, 1, values->count);
+    for (size_t i = 0; i < sorted.count; i++) {
+        int32_t row = ((const int32_t *)sorted.cells)[i];
+        State *state = &states[((const int32_t *)groups->cells)[row - 1]];
+        state->row = --state->chosen == 0 ? row : state->row;
+    }
+    column_release(&sorted);
+}
+
+static bool finish(Fold fold, const Column *values, Column made, bool fits, Column *result,
+                   Error *error) {
+    if (fits && chooses_row(fold)) {
+        columns_take(values, 1, &made, result);
+    } else if (fits) {
+        *result = column_share(&made);
+    }
+    column_release(&made);
+    return fits || error_set(error, "overflow: a sum does not fit in 64 bits");
+}
+
+bool fold_groups(Fold fold, const Column *values, const Column *groups, int64_t per_million,
+                 Column *result, Error *error) {
+    State *states = memory_zeroed(groups->highest + 1, sizeof(State));
+    bool fits = fold_rows(fold, values, groups->cells, states, NULL);
+    if (fold == FOLD_PERCENTILE) {
+        choose_ranks(values, groups, per_million, states);
+    }
+    Column made = result_for(fold, values, groups->highest);
+    for (size_t group = 0; group < groups->highest; group++) {
+        fits &= store(fold, values->type, &states[group + 1], &made, group);
+    }
+    memory_free(states);
+    return finish(fold, values, made, fits, result, error);
+}
+
+static void find_neighbours(const Column *groups, bool following, int32_t *neighbours) {
+    int32_t *seen = memory_zeroed(groups->highest + 1, sizeof *seen);
+    for (size_t i = 0; i < groups->count; i++) {
+        size_t row = following ? groups->count - 1 - i : i;
+        int32_t *last = &seen[((const int32_t *)groups->cells)[row]];
+        neighbours[row] = *last ? *last : NARROW_NULL;
+        *last = (int32_t)row + 1;
+    }
+    memory_free(seen);
+}
+
+bool fold_running(Fold fold, const Column *values, const Column *groups, Column *result,
+                  Error *error) {
+    Column made = result_for(fold, values, values->count);
+    bool fits = true;
+    if (fold == FOLD_PREV || fold == FOLD_NEXT) {
+        find_neighbours(groups, fold == FOLD_NEXT, made.cells);
+    } else {
+        State *states = memory_zeroed(groups->highest + 1, sizeof(State));
+        fits = fold_rows(fold, values, groups->cells, states, &made);
+        memory_free(states);
+    }
+    return finish(fold, values, made, fits, result, error);
+}

@@ -1,0 +1,201 @@
+/* Numbering the distinct keys of a table, for grouping and joining. */
+#include "lutra/memory.h"
+#include "lutra/ops.h"
+#include "lutra/parallel.h"
+
+/* A key is its cells, then a word with a bit for each null. */
+typedef struct {
+    size_t words;    /* in a key */
+    uint64_t *keys;  /* of each group */
+    int32_t *firsts; /* the row where each group first appears, from 1 */
+    size_t count;
+    int32_t *slots; /* group numbers, from 1; twice as many as there is room for groups */
+    int slot_bits;
+} KeyTable;
+
+static inline size_t home_slot(const KeyTable *table, const uint64_t *key, size_t words) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < words; i++) {
+        hash = (hash ^ key[i] ^ hash >> 32) * 0x9e3779b97f4a7c15U;
+    }
+    return hash >> (64 - table->slot_bits);
+}
+
+static inline int32_t *find_slot(const KeyTable *table, const uint64_t *key, size_t words) {
+    size_t mask = ((size_t)1 << table->slot_bits) - 1;
+    for (size_t at = home_slot(table, key, words);; at = (at + 1) & mask) {
+        int32_t *slot = &table->slots[at];
+        if (!*slot) {
+            return slot;
+        }
+        const uint64_t *held = table->keys + (size_t)(*slot - 1) * words;
+        uint64_t difference = 0;
+        for (size_t i = 0; i < words; i++) {
+            difference |= held[i] ^ key[i];
+        }
+        if (!difference) {
+            return slot;
+        }
+    }
+}
+
+/* Makes room for one more batch of new keys. */
+static void make_room(KeyTable *table) {
+    if (table->slots && 2 * (table->count + BATCH) <= (size_t)1 << table->slot_bits) {
+        return;
+    }
+    table->slot_bits = table->slots ? table->slot_bits + 1 : 11;
+    size_t slots = (size_t)1 << table->slot_bits;
+    table->keys = memory_resize(table->keys, slots / 2, table->words * sizeof(uint64_t));
+    table->firsts = memory_resize(table->firsts, slots / 2, sizeof(int32_t));
+    memory_free(table->slots);
+    table->slots = memory_zeroed(slots, sizeof(int32_t));
+    for (size_t group = 0; group < table->count; group++) {
+        *find_slot(table, table->keys + group * table->words, table->words) = (int32_t)group + 1;
+    }
+}
+
+static void key_table_free(KeyTable *table) {
+    memory_free(table->keys);
+    memory_free(table->firsts);
+    memory_free(table->slots);
+}
+
+static void read_keys(const Column *columns, size_t words, size_t start, size_t count,
+                      uint64_t *keys) {
+    Vector vector;
+    for (size_t k = 0; k + 1 < words; k++) {
+        column_read(&columns[k], start, count, &vector);
+        for (size_t i = 0; i < count; i++) {
+            uint64_t *key = keys + i * words;
+            key[k] = (uint64_t)vector.cells[i];
+            key[words - 1] = (k ? key[words - 1] << 1 : 0) | vector.states[i];
+        }
+    }
+}
+
+/* Inlined with the usual numbers of words. */
+static inline void number_batch(KeyTable *table, const uint64_t *keys, size_t words, Range rows,
+                                bool add, int32_t *groups) {
+    for (size_t row = rows.start; row < rows.end; row++, keys += words) {
+        int32_t *slot = find_slot(table, keys, words);
+        if (!*slot && add) {
+            memcpy(table->keys + table->count * words, keys, words * sizeof *keys);
+            table->firsts[table->count++] = (int32_t)row + 1;
+            *slot = (int32_t)table->count;
+        }
+        groups[row] = *slot && (add || !keys[words - 1]) ? *slot : NARROW_NULL;
+    }
+}
+
+/* Each row's group. Without `add`, a key that is new or holds a null has none. */
+static Column number_rows(KeyTable *table, const Column *columns, bool add) {
+    size_t words = table->words;
+    Column symbols[MAX_KEYS];
+    for (size_t k = 0; k + 1 < words; k++) {
+        symbols[k] = column_interned(&columns[k]);
+    }
+    Column groups = column_new_index(columns->count, 0);
+    uint64_t *keys = memory_alloc(BATCH * words, sizeof *keys);
+    for (size_t start = 0; start < groups.count; start += BATCH) {
+        Range rows = {start, min_size(start + BATCH, groups.count)};
+        make_room(table);
+        read_keys(symbols, words, start, rows.end - start, keys);
+        if (words == 2) {
+            number_batch(table, keys, 2, rows, add, groups.cells);
+        } else if (words == 3) {
+            number_batch(table, keys, 3, rows, add, groups.cells);
+        } else {
+            number_batch(table, keys, words, rows, add, groups.cells);
+        }
+    }
+    for (size_t k = 0; k + 1 < words; k++) {
+        column_release(&symbols[k]);
+    }
+    memory_free(keys);
+    groups.highest = table->count;
+    return groups;
+}
+
+static Column one_group(size_t rows, Column *firsts) {
+    Column groups = column_new_index(rows, 1);
+    for (size_t row = 0; row < rows; row++) {
+        ((int32_t *)groups.cells)[row] = 1;
+    }
+    *firsts = column_new_index(1, rows);
+    column_set(firsts, 0, 1, rows > 0);
+    return groups;
+}
+
+Column rows_grouped(const Column *keys, size_t key_count, size_t rows, Column *firsts) {
+    if (key_count == 0) {
+        return one_group(rows, firsts);
+    }
+    KeyTable table = {.words = key_count + 1};
+    Column groups = number_rows(&table, keys, true);
+    *firsts = column_new_index(table.count, rows);
+    for (size_t group = 0; group < table.count; group++) {
+        column_set(firsts, group, table.firsts[group], true);
+    }
+    key_table_free(&table);
+    return groups;
+}
+
+/* The right side's rows, chained by group in their order. Rows and groups count from 1. */
+typedef struct {
+    int32_t *first, *next; /* NARROW_NULL ends a chain */
+    size_t *length;
+} Chains;
+
+static Chains chain_groups(const Column *groups) {
+    Chains chains = {memory_zeroed(groups->highest + 1, sizeof(int32_t)),
+                     memory_alloc(groups->count + 1, sizeof(int32_t)),
+                     memory_zeroed(groups->highest + 1, sizeof(size_t))};
+    for (size_t row = groups->count; row > 0; row--) {
+        int32_t group = ((const int32_t *)groups->cells)[row - 1];
+        chains.next[row] = chains.length[group]++ ? chains.first[group] : NARROW_NULL;
+        chains.first[group] = (int32_t)row;
+    }
+    return chains;
+}
+
+static size_t count_joined(const Column *wanted, const Chains *chains) {
+    size_t total = 0;
+    for (size_t row = 0; row < wanted->count; row++) {
+        int32_t group = ((const int32_t *)wanted->cells)[row];
+        total += group == NARROW_NULL ? 1 : chains->length[group];
+    }
+    return total;
+}
+
+static void list_joined(const Column *wanted, const Chains *chains, int32_t *left, int32_t *right) {
+    for (size_t row = 0; row < wanted->count; row++) {
+        int32_t group = ((const int32_t *)wanted->cells)[row];
+        int32_t match = group == NARROW_NULL ? NARROW_NULL : chains->first[group];
+        do {
+            *left++ = (int32_t)row + 1;
+            *right++ = match;
+        } while (match != NARROW_NULL && (match = chains->next[match]) != NARROW_NULL);
+    }
+}
+
+bool rows_joined(const Column *left, const Column *right, size_t key_count, Column *left_rows,
+                 Column *right_rows, Error *error) {
+    KeyTable table = {.words = key_count + 1};
+    Column offered = number_rows(&table, right, true);
+    Column wanted = number_rows(&table, left, false);
+    Chains chains = chain_groups(&offered);
+    size_t total = count_joined(&wanted, &chains);
+    if (total <= MAX_ROWS) {
+        *left_rows = column_new_index(total, left->count);
+        *right_rows = column_new_index(total, right->count);
+        list_joined(&wanted, &chains, left_rows->cells, right_rows->cells);
+    }
+    memory_free(chains.first);
+    memory_free(chains.next);
+    memory_free(chains.length);
+    column_release(&offered);
+    column_release(&wanted);
+    key_table_free(&table);
+    return total <= MAX_ROWS || error_set(error, "the join would give %zu rows", total);
+}

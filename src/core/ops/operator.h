@@ -1,0 +1,44 @@
+/* What the operators of expressions share. */
+#ifndef LUTRA_OPERATOR_H
+#define LUTRA_OPERATOR_H
+
+#include "lutra/expr.h"
+
+typedef struct {
+    Vector vector;
+    Type type;
+    Source *source; /* of text; borrowed */
+} Operand;
+
+/* One application. The result replaces the first argument. */
+typedef struct {
+    Operand *arguments;
+    Type type; /* of the result */
+    size_t start, count;
+} Call;
+
+struct Operator {
+    const char *name;
+    size_t arity;
+    void (*run)(Call call);
+    /* A null or overflowed argument gives the same as the result, whatever `run` stored. Such an
+     * operator finds the merged states in its first argument. */
+    bool strict;
+};
+
+/* Each list ends with a NULL name. */
+extern const Operator number_operators[], logic_operators[], text_operators[];
+
+static inline Text operand_text(const Operand *operand, size_t i) {
+    return cell_text(operand->type, operand->source, operand->vector.cells[i]);
+}
+
+static inline Wide operand_wide(const Operand *operand, size_t i) {
+    return cell_wide(operand->type, operand->vector.cells[i]);
+}
+
+static inline double operand_float(const Operand *operand, size_t i) {
+    return cell_float(operand->vector.cells[i]);
+}
+
+#endif

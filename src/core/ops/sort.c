@@ -1,0 +1,130 @@
+/* A stable radix sort by each key in turn, from the last to the first. Every cell is first turned
+ * into an unsigned number of the same order. */
+#include <stdlib.h>
+
+#include "lutra/memory.h"
+#include "lutra/ops.h"
+
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+
+typedef struct {
+    uint64_t *keys;
+    int32_t *rows; /* from 1 */
+} Items;
+
+static int compare_rows(const void *a, const void *b, void *column) {
+    int64_t x;
+    int64_t y;
+    bool has_x = column_get(column, (size_t) * (const int32_t *)a, &x);
+    bool has_y = column_get(column, (size_t) * (const int32_t *)b, &y);
+    return has_x && has_y ? cell_compare(column, x, y) : has_y - has_x;
+}
+
+/* The rank of each cell among the distinct texts. Comparing text is slow, so only those are. */
+static Column text_ranks(const Column *texts) {
+    Column firsts;
+    Column groups = rows_grouped(texts, 1, texts->count, &firsts);
+    Column distinct;
+    columns_take(texts, 1, &firsts, &distinct);
+    int32_t *order = memory_alloc(distinct.count, sizeof *order);
+    for (size_t i = 0; i < distinct.count; i++) {
+        order[i] = (int32_t)i;
+    }
+    qsort_r(order, distinct.count, sizeof *order, compare_rows, &distinct);
+    Column ranks = column_new(TYPE_INT, WIDTH_NARROW, distinct.count, true);
+    for (size_t i = 0; i < distinct.count; i++) {
+        int64_t cell;
+        size_t group = (size_t)order[i];
+        column_set(&ranks, group, (int64_t)i, column_get(&distinct, group, &cell));
+    }
+    Column result;
+    columns_take(&ranks, 1, &groups, &result);
+    memory_free(order);
+    column_release(&firsts);
+    column_release(&groups);
+    column_release(&distinct);
+    column_release(&ranks);
+    return result;
+}
+
+static inline uint64_t ordered(Type type, int64_t cell) {
+    const uint64_t sign = (uint64_t)1 << 63;
+    if (type == TYPE_FLOAT && cell < 0) {
+        return ~(uint64_t)cell;
+    }
+    return type == TYPE_UINT ? (uint64_t)cell : (uint64_t)cell ^ sign;
+}
+
+/* Moves rows with a null key to the end, and returns how many are left before them. */
+static size_t read_keys(const Column *column, bool descending, Items items, int32_t *spare) {
+    size_t present = 0;
+    size_t nulls = 0;
+    for (size_t i = 0; i < column->count; i++) {
+        int64_t cell;
+        int32_t row = items.rows[i];
+        if (column_get(column, (size_t)row - 1, &cell)) {
+            uint64_t key = ordered(column->type, cell);
+            items.keys[present] = descending ? ~key : key;
+            items.rows[present++] = row;
+        } else {
+            spare[nulls++] = row;
+        }
+    }
+    memcpy(items.rows + present, spare, nulls * sizeof *spare);
+    return present;
+}
+
+static void radix_pass(Items from, Items to, size_t count, uint64_t lowest, int shift) {
+    uint32_t places[DIGITS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        places[(from.keys[i] - lowest) >> shift & (DIGITS - 1)]++;
+    }
+    for (uint32_t digit = 0, place = 0; digit < DIGITS; digit++) {
+        uint32_t size = places[digit];
+        places[digit] = place;
+        place += size;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t place = places[(from.keys[i] - lowest) >> shift & (DIGITS - 1)]++;
+        to.keys[place] = from.keys[i];
+        to.rows[place] = from.rows[i];
+    }
+}
+
+static void radix_sort(Items items, Items spare, size_t count) {
+    uint64_t lowest = UINT64_MAX;
+    uint64_t highest = 0;
+    bool sorted = true;
+    for (size_t i = 0; i < count; i++) {
+        sorted &= items.keys[i] >= highest;
+        lowest = items.keys[i] < lowest ? items.keys[i] : lowest;
+        highest = items.keys[i] > highest ? items.keys[i] : highest;
+    }
+    Items from = items;
+    for (int shift = 0; !sorted && shift < 64 && (highest - lowest) >> shift; shift += DIGIT_BITS) {
+        Items to = from.rows == items.rows ? spare : items;
+        radix_pass(from, to, count, lowest, shift);
+        from = to;
+    }
+    if (from.rows != items.rows) {
+        memcpy(items.rows, from.rows, count * sizeof *from.rows);
+    }
+}
+
+Column rows_sorted(const Column *keys, const bool *descending, size_t key_count, size_t rows) {
+    Column index = column_new_index(rows, rows);
+    Items items = {memory_alloc(rows, sizeof(uint64_t)), index.cells};
+    Items spare = {memory_alloc(rows, sizeof(uint64_t)), memory_alloc(rows, sizeof(int32_t))};
+    for (size_t row = 0; row < rows; row++) {
+        items.rows[row] = (int32_t)row + 1;
+    }
+    for (size_t k = key_count; k-- > 0;) {
+        Column key = is_textual(keys[k].type) ? text_ranks(&keys[k]) : column_share(&keys[k]);
+        radix_sort(items, spare, read_keys(&key, descending[k], items, spare.rows));
+        column_release(&key);
+    }
+    memory_free(items.keys);
+    memory_free(spare.keys);
+    memory_free(spare.rows);
+    return index;
+}

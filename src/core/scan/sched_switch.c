@@ -1,0 +1,62 @@
+/* The tuned reader of the commonest line in any scheduler trace:
+ *
+ *   prev_comm=A prev_pid=1 prev_prio=120 prev_state=S ==> next_comm=B next_pid=2 next_prio=120
+ *
+ * It accepts only single spaces between fields and names without "=". Within those bounds it gives
+ * what the equivalent template gives, and it declines everything else. */
+#include "match.h"
+#include "token.h"
+
+enum { PREV_COMM, PREV_TID, PREV_PRIO, PREV_STATE, NEXT_COMM, NEXT_TID, NEXT_PRIO };
+
+/* `key` is a string constant, so the comparison compiles to a few word loads. */
+static inline const char *after_key(const char *at, const char *end, Text key) {
+    bool found = at && (size_t)(end - at) >= key.length && memcmp(at, key.data, key.length) == 0;
+    return found ? at + key.length : NULL;
+}
+
+/* Reads up to `key`, which starts with a space and holds the first "=" from here on at `equals`. */
+static inline const char *read_until(const char *at, const char *end, Text key, size_t equals,
+                                     Text *text) {
+    const char *sign = at ? memchr(at, '=', (size_t)(end - at)) : NULL;
+    if (!sign || (size_t)(sign - at) <= equals) {
+        return NULL;
+    }
+    const char *stop = sign - equals;
+    *text = text_between(at, stop);
+    return is_blank(stop[-1]) ? NULL : after_key(stop, end, key);
+}
+
+static inline const char *read_thread(const char *at, const char *end, Text pid_key, Text prio_key,
+                                      Capture *name, Capture *tid, Capture *prio) {
+    at = read_until(at, end, pid_key, pid_key.length - 1, &name->text);
+    at = after_key(at ? read_uint(at, end, INT32_MAX, &tid->cell) : NULL, end, prio_key);
+    return at ? read_int(at, end, &prio->cell) : NULL;
+}
+
+static inline const char *read_state(const char *at, const char *end, Text *state) {
+    if (!at) {
+        return NULL;
+    }
+    const char *stop = at;
+    while (stop < end && !is_blank(*stop)) {
+        stop++;
+    }
+    *state = text_between(at, stop);
+    return stop > at ? stop : NULL;
+}
+
+const char *read_sched_switch(const Step *step, const char *at, const char *end, Match *match) {
+    Capture *field[SCHED_SWITCH_FIELDS];
+    for (size_t i = 0; i < SCHED_SWITCH_FIELDS; i++) {
+        field[i] = &match->captures[step->fields[i]];
+        match->present |= (uint64_t)1 << step->fields[i];
+    }
+    at = read_thread(after_key(at, end, TEXT("prev_comm=")), end, TEXT(" prev_pid="),
+                     TEXT(" prev_prio="), field[PREV_COMM], field[PREV_TID], field[PREV_PRIO]);
+    at = read_state(after_key(at, end, TEXT(" prev_state=")), end, &field[PREV_STATE]->text);
+    at = read_thread(after_key(at, end, TEXT(" ==> next_comm=")), end, TEXT(" next_pid="),
+                     TEXT(" next_prio="), field[NEXT_COMM], field[NEXT_TID], field[NEXT_PRIO]);
+    /* Vendors append fields of their own. */
+    return at && (at == end || is_blank(*at)) ? end : NULL;
+}

@@ -1,0 +1,129 @@
+/* Decompression and UTF-16, each into a spool. */
+#include <errno.h>
+#include <iconv.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+
+#include "lutra/parallel.h"
+#include "spool.h"
+
+static bool cut_short(const char *codec, Error *error) {
+    return error_set(error, "the %s stream is cut short; copy or capture the file again", codec);
+}
+
+static bool damaged(const char *codec, const char *cause, Error *error) {
+    return error_set(error, "the %s stream is damaged (%s); copy or capture the file again", codec,
+                     cause);
+}
+
+/* Inflates one stream from the front of `input`, and leaves what follows it there. */
+static bool inflate_stream(z_stream *stream, Text *input, const char *codec, int spool,
+                           Error *error) {
+    char block[SPOOL_BLOCK];
+    int status = inflateReset(stream);
+    while (status == Z_OK) {
+        stream->next_in = (const Bytef *)input->data;
+        stream->avail_in = (uInt)min_size(input->length, UINT32_MAX);
+        stream->next_out = (Bytef *)block;
+        stream->avail_out = sizeof block;
+        status = inflate(stream, Z_NO_FLUSH);
+        *input = text_between((const char *)stream->next_in, input->data + input->length);
+        if (!spool_write(spool, (Text){block, sizeof block - stream->avail_out}, error)) {
+            return false;
+        }
+    }
+    if (status == Z_BUF_ERROR) {
+        return cut_short(codec, error);
+    }
+    return status == Z_STREAM_END ||
+           damaged(codec, stream->msg ? stream->msg : zError(status), error);
+}
+
+/* Streams may follow one another. Whatever else follows is copied, so the reader accounts for it. */
+static bool inflate_all(Text input, bool gzip, int spool, Error *error) {
+    const char *codec = gzip ? "gzip" : "zlib";
+    z_stream stream = {0};
+    if (inflateInit2(&stream, gzip ? 16 + MAX_WBITS : MAX_WBITS) != Z_OK) {
+        return error_set(error, "out of memory");
+    }
+    const char *magic = input.data;
+    bool ok;
+    do {
+        ok = inflate_stream(&stream, &input, codec, spool, error);
+    } while (ok && input.length > 0 && memcmp(input.data, magic, min_size(input.length, 2)) == 0);
+    inflateEnd(&stream);
+    return ok && spool_write(spool, input, error);
+}
+
+static bool from_gzip(const void *input, int spool, Error *error) {
+    return inflate_all(*(const Text *)input, true, spool, error);
+}
+
+static bool from_zlib(const void *input, int spool, Error *error) {
+    return inflate_all(*(const Text *)input, false, spool, error);
+}
+
+static bool zstd_frames(ZSTD_DCtx *context, Text text, int spool, Error *error) {
+    char block[SPOOL_BLOCK];
+    ZSTD_inBuffer in = {text.data, text.length, 0};
+    for (;;) {
+        ZSTD_outBuffer out = {block, sizeof block, 0};
+        size_t wanted = ZSTD_decompressStream(context, &out, &in);
+        if (ZSTD_isError(wanted)) {
+            return damaged("zstd", ZSTD_getErrorName(wanted), error);
+        }
+        if (!spool_write(spool, (Text){block, out.pos}, error)) {
+            return false;
+        }
+        if (in.pos == in.size && (wanted == 0 || out.pos < out.size)) {
+            return wanted == 0 || cut_short("zstd", error);
+        }
+    }
+}
+
+static bool from_zstd(const void *input, int spool, Error *error) {
+    ZSTD_DCtx *context = ZSTD_createDCtx();
+    bool ok = context ? zstd_frames(context, *(const Text *)input, spool, error)
+                      : error_set(error, "out of memory");
+    ZSTD_freeDCtx(context);
+    return ok;
+}
+
+static bool convert(iconv_t converter, Text text, int spool, Error *error) {
+    char block[SPOOL_BLOCK];
+    char *in = (char *)text.data;
+    for (size_t left = text.length; left > 0;) {
+        char *out = block;
+        size_t room = sizeof block;
+        if (iconv(converter, &in, &left, &out, &room) == (size_t)-1 && errno != E2BIG) {
+            return error_set(error, "the UTF-16 text is damaged or cut at byte %zu",
+                             text.length - left);
+        }
+        if (!spool_write(spool, text_between(block, out), error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool from_utf16(const void *input, int spool, Error *error) {
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1) {
+        return error_set(error, "cannot convert UTF-16: %s", strerror(errno));
+    }
+    bool ok = convert(converter, *(const Text *)input, spool, error);
+    iconv_close(converter);
+    return ok;
+}
+
+Source *source_decode(const Source *source, Range range, Codec codec, Error *error) {
+    static Filler *const decoders[] = {[CODEC_GZIP] = from_gzip,
+                                       [CODEC_ZSTD] = from_zstd,
+                                       [CODEC_ZLIB] = from_zlib,
+                                       [CODEC_UTF16] = from_utf16};
+    Text input = source_text(source, range);
+    Origin origin = {.file = source_origin(source, range.start)->file, .first_line = 1};
+    return spool_source(decoders[codec], &input, origin, error);
+}

@@ -1,0 +1,145 @@
+#include "lutra/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lutra/memory.h"
+#include "spool.h"
+
+/* Zeros are reserved first and the content laid over them, which leaves the padding readable. */
+static Source *reserve(size_t size, int protection, Origin origin, Error *error) {
+    if (size >= MAX_SOURCE_SIZE) {
+        error_set(error, "is larger than 512 GiB; split it");
+        return NULL;
+    }
+    size_t mapped = size + TEXT_PADDING;
+    void *area = mmap(NULL, mapped, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (area == MAP_FAILED) {
+        error_set(error, "cannot be mapped: %s", strerror(errno));
+        return NULL;
+    }
+    Origin *origins = memory_alloc(1, sizeof *origins);
+    *origins = origin;
+    Source *source = memory_alloc(1, sizeof *source);
+    *source = (Source){area, size, origins, .origin_count = 1, .mapped = mapped, .references = 1};
+    return source;
+}
+
+Source *source_map(int file, size_t size, Origin origin, Error *error) {
+    Source *source = reserve(size, PROT_READ, origin, error);
+    if (source && size > 0 &&
+        mmap((void *)source->data, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0) ==
+            MAP_FAILED) {
+        error_set(error, "cannot be mapped: %s", strerror(errno));
+        source_release(source);
+        return NULL;
+    }
+    return source;
+}
+
+Source *source_from_text(Text text, Origin origin, Error *error) {
+    Source *source = reserve(text.length, PROT_READ | PROT_WRITE, origin, error);
+    if (source) {
+        memcpy((void *)source->data, text.data, text.length);
+    }
+    return source;
+}
+
+static bool copy_stream(const void *input, int spool, Error *error) {
+    char block[SPOOL_BLOCK];
+    ssize_t size;
+    while ((size = read(*(const int *)input, block, sizeof block)) > 0) {
+        if (!spool_write(spool, (Text){block, (size_t)size}, error)) {
+            return false;
+        }
+    }
+    return size == 0 || error_set(error, "%s", strerror(errno));
+}
+
+/* The kernel's own files are "regular" but claim no size; a redirected file may be part read. */
+static Source *read_file(int file, Origin origin, Error *error) {
+    struct stat status;
+    if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
+        lseek(file, 0, SEEK_CUR) == 0) {
+        return source_map(file, (size_t)status.st_size, origin, error);
+    }
+    return spool_source(copy_stream, &file, origin, error);
+}
+
+/* Padding makes it safe to compare more bytes than a short source has. */
+static Source *unpack(Source *packed, Error *error) {
+    const char *head = packed->data;
+    bool gzip = memcmp(head, "\x1f\x8b\x08", 3) == 0;
+    bool skippable_frame = (head[0] & 0xf0) == 0x50 && memcmp(head + 1, "\x2a\x4d\x18", 3) == 0;
+    if (!gzip && !skippable_frame && memcmp(head, "\x28\xb5\x2f\xfd", 4) != 0) {
+        return packed;
+    }
+    Source *source =
+        source_decode(packed, (Range){0, packed->size}, gzip ? CODEC_GZIP : CODEC_ZSTD, error);
+    source_release(packed);
+    return source;
+}
+
+Source *source_open(const char *path, const char *name, Error *error) {
+    int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY);
+    if (file < 0) {
+        error_set(error, "%s", strerror(errno));
+        return NULL;
+    }
+    Origin origin = {.file = symbol_intern((Text){name, strlen(name)}), .first_line = 1};
+    Source *source = read_file(file, origin, error);
+    close(file);
+    return source ? unpack(source, error) : NULL;
+}
+
+Source *source_retain(Source *source) {
+    source->references++;
+    return source;
+}
+
+void source_release(Source *source) {
+    if (source && --source->references == 0) {
+        munmap((void *)source->data, source->mapped);
+        memory_free(source->origins);
+        memory_free(source);
+    }
+}
+
+const Origin *source_origin(const Source *source, size_t offset) {
+    size_t low = 0;
+    for (size_t high = source->origin_count; high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        if (source->origins[middle].start <= offset) {
+            low = middle;
+        } else {
+            high = middle;
+        }
+    }
+    return &source->origins[low];
+}
+
+static size_t chunk_end(const Source *source, Range rest, size_t size) {
+    if (rest.end - rest.start <= size) {
+        return rest.end;
+    }
+    size_t from = rest.start + size;
+    const char *newline = memchr(source->data + from, '\n', rest.end - from);
+    return newline ? (size_t)(newline - source->data) + 1 : rest.end;
+}
+
+Range *source_chunks(const Source *source, const Range *ranges, size_t range_count, size_t size,
+                     size_t *chunk_count) {
+    Buffer chunks = {0};
+    for (size_t i = 0; i < range_count; i++) {
+        for (Range rest = ranges[i]; rest.start < rest.end;) {
+            Range chunk = {rest.start, chunk_end(source, rest, size)};
+            buffer_add(&chunks, (Text){(const char *)&chunk, sizeof chunk});
+            rest.start = chunk.end;
+        }
+    }
+    *chunk_count = chunks.length / sizeof(Range);
+    return (void *)chunks.data;
+}

@@ -1,0 +1,44 @@
+#include "spool.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+static bool spool_failed(Error *error) {
+    return error_set(error, "cannot write a temporary file in %s: %s; set TMPDIR to another folder",
+                     temporary_folder(), strerror(errno));
+}
+
+bool spool_write(int spool, Text text, Error *error) {
+    for (size_t done = 0; done < text.length;) {
+        ssize_t written = write(spool, text.data + done, text.length - done);
+        if (written < 0) {
+            return spool_failed(error);
+        }
+        done += (size_t)written;
+    }
+    return true;
+}
+
+Source *spool_source(Filler *fill, const void *input, Origin origin, Error *error) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/lutra-XXXXXX", temporary_folder());
+    int spool = mkstemp(path);
+    if (spool < 0) {
+        spool_failed(error);
+        return NULL;
+    }
+    unlink(path);
+    Source *source = fill(input, spool, error)
+                         ? source_map(spool, (size_t)lseek(spool, 0, SEEK_CUR), origin, error)
+                         : NULL;
+    close(spool);
+    return source;
+}

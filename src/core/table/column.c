@@ -1,0 +1,191 @@
+#include "lutra/column.h"
+
+#include "lutra/memory.h"
+
+/* Stands before shared storage. */
+typedef struct {
+    _Alignas(16) size_t references;
+} Shared;
+
+static void *shared_new(size_t size) {
+    Shared *shared = memory_alloc(sizeof(Shared) + size, 1);
+    shared->references = 1;
+    return shared + 1;
+}
+
+static void shared_retain(void *storage) {
+    if (storage) {
+        ((Shared *)storage - 1)->references++;
+    }
+}
+
+static void shared_release(void *storage) {
+    if (storage && --((Shared *)storage - 1)->references == 0) {
+        memory_free((Shared *)storage - 1);
+    }
+}
+
+Column column_new(Type type, Width width, size_t count, bool nullable) {
+    return (Column){.type = type,
+                    .width = width,
+                    .count = count,
+                    .cells = shared_new(count * width),
+                    .nulls = nullable && width == WIDTH_WIDE ? shared_new(count) : NULL};
+}
+
+Column column_of_type(Type type, size_t count) {
+    Width width = type == TYPE_SYMBOL ? WIDTH_NARROW : WIDTH_WIDE;
+    return column_new(type, type <= TYPE_BOOL ? WIDTH_BYTE : width, count, true);
+}
+
+Column column_new_index(size_t count, size_t highest) {
+    Column index = column_new(TYPE_INT, WIDTH_NARROW, count, true);
+    index.is_index = true;
+    index.highest = highest;
+    return index;
+}
+
+Column column_constant(Type type, int64_t cell, size_t count) {
+    return (Column){.type = type, .width = WIDTH_CONSTANT, .count = count, .constant = cell};
+}
+
+Column column_share(const Column *column) {
+    shared_retain(column->cells);
+    shared_retain(column->nulls);
+    shared_retain(column->picks);
+    if (column->source) {
+        source_retain(column->source);
+    }
+    return *column;
+}
+
+void column_release(Column *column) {
+    shared_release(column->cells);
+    shared_release(column->nulls);
+    shared_release(column->picks);
+    source_release(column->source);
+    *column = (Column){0};
+}
+
+static void read_narrow(const int32_t *cells, size_t count, Vector *restrict vector) {
+    for (size_t i = 0; i < count; i++) {
+        vector->states[i] = cells[i] == NARROW_NULL;
+        vector->cells[i] = cells[i] == NARROW_NULL ? 0 : cells[i];
+    }
+}
+
+static void read_wide(const Column *column, size_t start, size_t count, Vector *vector) {
+    memcpy(vector->cells, (const int64_t *)column->cells + start, count * sizeof(int64_t));
+    if (column->nulls) {
+        memcpy(vector->states, column->nulls + start, count);
+    } else {
+        memset(vector->states, 0, count);
+    }
+}
+
+static void read_constant(const Column *column, size_t count, Vector *vector) {
+    int64_t cell = column->constant;
+    for (size_t i = 0; i < count; i++) {
+        vector->cells[i] = cell;
+    }
+    memset(vector->states, column->type == TYPE_NULL, count);
+}
+
+/* Inlined with a known width, so that the loop has no switch. */
+static inline void read_each(Column column, Width width, size_t start, size_t count,
+                             Vector *restrict vector) {
+    column.width = width;
+    for (size_t i = 0; i < count; i++) {
+        int64_t cell;
+        bool present = column_get(&column, start + i, &cell);
+        vector->cells[i] = present ? cell : 0;
+        vector->states[i] = !present;
+    }
+}
+
+void column_read(const Column *column, size_t start, size_t count, Vector *vector) {
+    if (column->width == WIDTH_BYTE) {
+        read_each(*column, WIDTH_BYTE, start, count, vector);
+    } else if (column->width == WIDTH_NARROW && column->picks) {
+        read_each(*column, WIDTH_NARROW, start, count, vector);
+    } else if (column->width == WIDTH_NARROW) {
+        read_narrow((const int32_t *)column->cells + start, count, vector);
+    } else if (column->width == WIDTH_WIDE && column->picks) {
+        read_each(*column, WIDTH_WIDE, start, count, vector);
+    } else if (column->width == WIDTH_WIDE) {
+        read_wide(column, start, count, vector);
+    } else if (column->picks) {
+        read_each(*column, WIDTH_CONSTANT, start, count, vector);
+    } else {
+        read_constant(column, count, vector);
+    }
+}
+
+void column_write(Column *column, size_t start, size_t count, const Vector *restrict vector) {
+    if (column->width == WIDTH_WIDE) {
+        memcpy((int64_t *)column->cells + start, vector->cells, count * sizeof(int64_t));
+        if (column->nulls) {
+            memcpy(column->nulls + start, vector->states, count);
+        }
+    } else if (column->width == WIDTH_NARROW) {
+        int32_t *cells = (int32_t *)column->cells + start;
+        for (size_t i = 0; i < count; i++) {
+            cells[i] = vector->states[i] ? NARROW_NULL : (int32_t)vector->cells[i];
+        }
+    } else {
+        int8_t *cells = (int8_t *)column->cells + start;
+        for (size_t i = 0; i < count; i++) {
+            cells[i] = (int8_t)(vector->states[i] ? BYTE_NULL : vector->cells[i]);
+        }
+    }
+}
+
+static Column as_index(const Column *rows, size_t highest) {
+    if (rows->is_index && rows->highest <= highest) {
+        return column_share(rows);
+    }
+    Column index = column_new_index(rows->count, highest);
+    for (size_t row = 0; row < rows->count; row++) {
+        int64_t cell;
+        bool present = column_get(rows, row, &cell);
+        column_set(&index, row, cell, present && cell >= 1 && (size_t)cell <= highest);
+    }
+    return index;
+}
+
+/* The picks of a view of a view. */
+static int32_t *compose(const int32_t *inner, const Column *index) {
+    const int32_t *outer = index->cells;
+    int32_t *picks = shared_new(index->count * sizeof(int32_t));
+    for (size_t i = 0; i < index->count; i++) {
+        picks[i] = outer[i] == NARROW_NULL ? NARROW_NULL : inner[outer[i] - 1];
+    }
+    return picks;
+}
+
+/* Columns that were picked alike go on sharing their picks. */
+static int32_t *picks_for(const Column *columns, const Column *results, size_t at,
+                          const Column *index) {
+    int32_t *picks = columns[at].picks ? NULL : index->cells;
+    for (size_t i = 0; i < at && !picks; i++) {
+        picks = columns[i].picks == columns[at].picks ? results[i].picks : NULL;
+    }
+    shared_retain(picks);
+    return picks ? picks : compose(columns[at].picks, index);
+}
+
+void columns_take(const Column *columns, size_t count, const Column *rows, Column *results) {
+    if (count == 0) {
+        return;
+    }
+    Column index = as_index(rows, columns[0].count);
+    for (size_t i = 0; i < count; i++) {
+        Column view = column_share(&columns[i]);
+        shared_release(view.picks);
+        view.picks = picks_for(columns, results, i, &index);
+        view.count = index.count;
+        view.is_index = false;
+        results[i] = view;
+    }
+    column_release(&index);
+}

@@ -1,0 +1,75 @@
+/* Copying columns end to end, and turning text into symbols on the way. */
+#include "lutra/column.h"
+#include "lutra/parallel.h"
+
+enum { ROWS_PER_TASK = 64 * BATCH };
+
+typedef struct {
+    const Column *from;
+    Column *to;
+    size_t at; /* the row of `to` that takes the first of `from` */
+} Copy;
+
+static void intern_cells(const Source *source, size_t count, Vector *vector) {
+    for (size_t i = 0; i < count; i++) {
+        if (!vector->states[i]) {
+            vector->cells[i] = symbol_intern_padded(cell_text(TYPE_TEXT, source, vector->cells[i]));
+        }
+    }
+}
+
+static void copy_task(void *context, size_t task) {
+    const Copy *copy = context;
+    size_t end = min_size((task + 1) * ROWS_PER_TASK, copy->from->count);
+    Vector vector;
+    for (size_t start = task * ROWS_PER_TASK; start < end; start += BATCH) {
+        size_t count = min_size(BATCH, end - start);
+        column_read(copy->from, start, count, &vector);
+        if (copy->from->type == TYPE_TEXT && copy->to->type == TYPE_SYMBOL) {
+            intern_cells(copy->from->source, count, &vector);
+        }
+        column_write(copy->to, copy->at + start, count, &vector);
+    }
+}
+
+static void copy_into(Column *to, size_t at, const Column *from) {
+    parallel_for(piece_count(from->count, ROWS_PER_TASK), copy_task, &(Copy){from, to, at});
+}
+
+/* An unwritten column that can hold every part. */
+static Column column_for(const Column *parts, size_t count) {
+    Column shape = {0};
+    bool narrow = true;
+    for (const Column *part = parts; part < parts + count; part++) {
+        shape.count += part->count;
+        if (part->type == TYPE_NULL) {
+            continue;
+        }
+        bool alike = shape.type == part->type && shape.source == part->source;
+        shape.type = shape.type == TYPE_NULL || alike ? part->type : TYPE_SYMBOL;
+        shape.source = shape.type == TYPE_TEXT ? part->source : NULL;
+        narrow = narrow && part->width == WIDTH_NARROW;
+    }
+    Column column = narrow && shape.type == TYPE_INT
+                        ? column_new(TYPE_INT, WIDTH_NARROW, shape.count, true)
+                        : column_of_type(shape.type, shape.count);
+    column.source = shape.source ? source_retain(shape.source) : NULL;
+    return column;
+}
+
+Column column_concat(const Column *parts, size_t count) {
+    Column column = column_for(parts, count);
+    for (size_t i = 0, at = 0; i < count; at += parts[i++].count) {
+        copy_into(&column, at, &parts[i]);
+    }
+    return column;
+}
+
+Column column_interned(const Column *column) {
+    if (column->type != TYPE_TEXT) {
+        return column_share(column);
+    }
+    Column symbols = column_of_type(TYPE_SYMBOL, column->count);
+    copy_into(&symbols, 0, column);
+    return symbols;
+}

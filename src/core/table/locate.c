@@ -1,0 +1,66 @@
+/* From a span to its file, line and offset. Nothing is kept for this while scanning. */
+#include "lutra/column.h"
+#include "lutra/memory.h"
+
+enum { BLOCK = 4096 };
+
+/* Counts newlines lazily, so that an early place in a large file is cheap. */
+typedef struct {
+    const Source *source;
+    size_t *before_block;
+    size_t blocks_known;
+    size_t last_offset, last_count; /* the previous answer: places usually ascend */
+} Newlines;
+
+static size_t count_in(const Source *source, size_t start, size_t end) {
+    return text_count_newlines(source_text(source, (Range){start, end}));
+}
+
+static size_t newlines_before(Newlines *lines, size_t offset) {
+    size_t block = offset / BLOCK;
+    for (size_t next = lines->blocks_known; next <= block; next = ++lines->blocks_known) {
+        lines->before_block[next] = lines->before_block[next - 1] +
+                                    count_in(lines->source, (next - 1) * BLOCK, next * BLOCK);
+    }
+    if (offset < lines->last_offset || lines->last_offset < block * BLOCK) {
+        lines->last_offset = block * BLOCK;
+        lines->last_count = lines->before_block[block];
+    }
+    lines->last_count += count_in(lines->source, lines->last_offset, offset);
+    lines->last_offset = offset;
+    return lines->last_count;
+}
+
+typedef struct {
+    Newlines newlines;
+    const Origin *origin; /* of the previous place */
+    size_t before_origin; /* newlines */
+} Locator;
+
+static int64_t locate(Locator *locator, size_t offset, Place place) {
+    const Origin *origin = source_origin(locator->newlines.source, offset);
+    if (place != PLACE_LINE) {
+        return place == PLACE_FILE ? origin->file : (int64_t)(offset - origin->start);
+    }
+    if (origin != locator->origin) {
+        locator->origin = origin;
+        locator->before_origin = newlines_before(&locator->newlines, origin->start);
+    }
+    size_t newlines = newlines_before(&locator->newlines, offset) - locator->before_origin;
+    return origin->first_line + (int64_t)newlines;
+}
+
+Column column_locate(const Column *column, Place place) {
+    Column result = column_of_type(place == PLACE_FILE ? TYPE_SYMBOL : TYPE_INT, column->count);
+    size_t *before_block = memory_alloc(column->source->size / BLOCK + 1, sizeof(size_t));
+    before_block[0] = 0;
+    Locator locator = {.newlines = {column->source, before_block, .blocks_known = 1}};
+    for (size_t row = 0; row < column->count; row++) {
+        int64_t span;
+        bool present = column_get(column, row, &span);
+        int64_t cell = present ? locate(&locator, span_range(span).start, place) : 0;
+        column_set(&result, row, cell, present);
+    }
+    memory_free(before_block);
+    return result;
+}

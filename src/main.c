@@ -1,0 +1,95 @@
+/* Opens the Lua state, registers the C modules and hands over to lua/lutra/cli.lua. */
+#include <limits.h>
+#include <lualib.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "bind/bind.h"
+#include "lutra/memory.h"
+
+int luaopen_lpeg(lua_State *L);
+int luaopen_cjson(lua_State *L);
+int luaopen_cjson_safe(lua_State *L);
+int luaopen_lfs(lua_State *L);
+
+static void out_of_memory(void) {
+    discard_unfinished_files();
+    fputs("lutra: out of memory\n", stderr);
+    _exit(1);
+}
+
+static void preload_modules(lua_State *L) {
+    static const luaL_Reg modules[] = {
+        {"lutra.core", luaopen_lutra_core}, {"lpeg", luaopen_lpeg}, {"cjson", luaopen_cjson},
+        {"cjson.safe", luaopen_cjson_safe}, {"lfs", luaopen_lfs},   {NULL, NULL}};
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    luaL_setfuncs(L, modules, 0);
+    lua_pop(L, 1);
+}
+
+/* Pushes the binary's path, then the folder that holds `lua` and `scripts`. That is found beside
+ * the binary in a build tree, and one level up in an installed one. */
+static void push_home(lua_State *L) {
+    static const char *const places[] = {"/share/lutra", "/../share/lutra"};
+    char binary[PATH_MAX];
+    char library[PATH_MAX];
+    if (!realpath("/proc/self/exe", binary)) {
+        luaL_error(L, "cannot find its own binary: is /proc mounted?");
+    }
+    lua_pushstring(L, binary);
+    *strrchr(binary, '/') = '\0';
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        bool found = realpath(lua_pushfstring(L, "%s%s/lua", binary, places[i]), library);
+        lua_pop(L, 1);
+        if (found) {
+            lua_pushlstring(L, library, (size_t)(strrchr(library, '/') - library));
+            return;
+        }
+    }
+    luaL_error(L, "cannot find its Lua library in %s%s", binary, places[1]);
+}
+
+static int run(lua_State *L) {
+    int argc = (int)lua_tointeger(L, 1);
+    char **argv = lua_touserdata(L, 2);
+    /* LUA_PATH and LUA_CPATH would hide the libraries that lutra was built with. */
+    lua_pushboolean(L, true);
+    lua_setfield(L, LUA_REGISTRYINDEX, "LUA_NOENV");
+    luaL_openlibs(L);
+    preload_modules(L);
+    lua_settop(L, 0);
+    push_home(L);
+    if (luaL_loadfile(L, lua_pushfstring(L, "%s/lua/lutra/boot.lua", lua_tostring(L, 2)))) {
+        return lua_error(L);
+    }
+    lua_remove(L, 3);
+    lua_insert(L, 1);
+    luaL_checkstack(L, argc, "too many arguments");
+    for (int i = 1; i < argc; i++) {
+        lua_pushstring(L, argv[i]);
+    }
+    lua_call(L, lua_gettop(L) - 1, 1);
+    return 1;
+}
+
+int main(int argc, char **argv) {
+    signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails like any other */
+    memory_on_exhausted(out_of_memory);
+    atexit(discard_unfinished_files);
+    lua_State *L = luaL_newstate();
+    if (!L) {
+        out_of_memory();
+    }
+    lua_pushcfunction(L, run);
+    lua_pushinteger(L, argc);
+    lua_pushlightuserdata(L, argv);
+    int status = 1;
+    if (lua_pcall(L, 2, 1, 0) == LUA_OK) {
+        status = (int)lua_tointeger(L, -1);
+    } else {
+        fprintf(stderr, "lutra: %s\n", luaL_tolstring(L, -1, NULL));
+    }
+    lua_close(L);
+    return status;
+}
