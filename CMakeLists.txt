@@ -19,24 +19,47 @@ if(LUTRA_SANITIZE)
   add_link_options(-fsanitize=${LUTRA_SANITIZE})
 endif()
 
+if(NOT LUTRA_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  option(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE "The hot paths span several files" ON)
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
+find_path(SIMDE_INCLUDE simde/x86/sse2.h REQUIRED)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET zlib libzstd libutf8proc)
-pkg_check_modules(LUA_LIBS REQUIRED IMPORTED_TARGET
-  lua5.4 lua5.4-lpeg lua5.4-cjson lua5.4-filesystem)
+pkg_check_modules(LUA REQUIRED lua5.4)
+
+# Linked statically where that is possible: lutra then starts sooner, and Lua runs faster.
+foreach(name lua5.4-lpeg lua5.4-cjson lua5.4-filesystem lua5.4)
+  find_library(${name}_library NAMES lib${name}.a ${name} HINTS ${LUA_LIBRARY_DIRS} REQUIRED)
+  list(APPEND lua_libraries ${${name}_library})
+endforeach()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/core/*.c)
 add_library(lutra_core STATIC ${core_sources})
-target_include_directories(lutra_core PUBLIC include PRIVATE ${XXHASH_INCLUDE})
+target_include_directories(lutra_core PUBLIC include PRIVATE ${XXHASH_INCLUDE} ${SIMDE_INCLUDE})
 target_link_libraries(lutra_core PUBLIC PkgConfig::CORE_LIBS Threads::Threads m)
 
-file(GLOB bind_sources CONFIGURE_DEPENDS src/bind/*.c)
-add_executable(lutra src/main.c ${bind_sources})
-target_compile_definitions(lutra PRIVATE LUTRA_VERSION="${PROJECT_VERSION}")
-target_link_libraries(lutra PRIVATE lutra_core PkgConfig::LUA_LIBS)
+find_program(LUA_PROGRAM NAMES lua5.4 REQUIRED)
+file(GLOB_RECURSE library CONFIGURE_DEPENDS lua/lutra/*.lua)
+list(FILTER library EXCLUDE REGEX "/lua/lutra/(formats|layouts|meta)/")
+add_custom_command(
+  OUTPUT embedded.c
+  COMMAND ${LUA_PROGRAM} -E ${CMAKE_SOURCE_DIR}/src/embed.lua embedded.c ${CMAKE_SOURCE_DIR}/lua ${library}
+  DEPENDS src/embed.lua ${library}
+  VERBATIM)
 
-# The binary reads its Lua from share/lutra beside it. Links make an edit count without a rebuild.
+file(GLOB bind_sources CONFIGURE_DEPENDS src/bind/*.c)
+add_executable(lutra src/main.c embedded.c ${bind_sources})
+target_include_directories(lutra PRIVATE src)
+target_compile_definitions(lutra PRIVATE LUTRA_VERSION="${PROJECT_VERSION}")
+target_include_directories(lutra SYSTEM PRIVATE ${LUA_INCLUDE_DIRS})
+target_link_libraries(lutra PRIVATE lutra_core ${lua_libraries} ${CMAKE_DL_LIBS})
+set_target_properties(lutra PROPERTIES ENABLE_EXPORTS ON) # for C modules that scripts require
+
+# The binary reads formats, layouts and scripts from share/lutra beside it. Links make an edit count
+# without a rebuild.
 set(share ${CMAKE_BINARY_DIR}/share/lutra)
 file(MAKE_DIRECTORY ${share})
 foreach(folder lua scripts)

@@ -40,14 +40,19 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Section[]
 local function sections_of(trace)
-  local slices = trace.slices:group("name", { "count = count()", "total = sum(dur)", "max = max(dur)" })
+  local slices =
+    trace.slices:group("name", { "count = count()", "total = sum(dur)", "max = max(dur)" })
   local sections = {}
-  sections[1] = trace:has "sched" and trace:has "threads" and { "Busiest threads", busiest_threads(trace) } or nil
+  sections[1] = trace:has "sched"
+      and trace:has "threads"
+      and { "Busiest threads", busiest_threads(trace) }
+    or nil
   sections[#sections + 1] = {
     "Slices by total time",
     slices:sort("-total"):head(TOP):select("total", "count", "max", "name"),
   }
-  sections[#sections + 1] = { "Problems", trace.problems:select("severity", "count", "line", "message") }
+  sections[#sections + 1] =
+    { "Problems", trace.problems:select("severity", "count", "line", "message") }
   return sections
 end
 

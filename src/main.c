@@ -1,4 +1,4 @@
-/* Opens the Lua state, registers the C modules and hands over to lua/lutra/cli.lua. */
+/* Opens the Lua state, registers the C modules and hands over to lua/lutra/boot.lua. */
 #include <limits.h>
 #include <lualib.h>
 #include <signal.h>
@@ -7,6 +7,7 @@
 
 #include "bind/bind.h"
 #include "lutra/memory.h"
+#include "lutra/parallel.h"
 
 int luaopen_lpeg(lua_State *L);
 int luaopen_cjson(lua_State *L);
@@ -19,12 +20,26 @@ static void out_of_memory(void) {
     _exit(1);
 }
 
+static int load_embedded(lua_State *L) {
+    const Module *module = lua_touserdata(L, lua_upvalueindex(1));
+    if (luaL_loadbufferx(L, (const char *)module->code, module->size, module->name, "b")) {
+        return lua_error(L);
+    }
+    lua_call(L, 0, 1);
+    return 1;
+}
+
 static void preload_modules(lua_State *L) {
     static const luaL_Reg modules[] = {
         {"lutra.core", luaopen_lutra_core}, {"lpeg", luaopen_lpeg}, {"cjson", luaopen_cjson},
         {"cjson.safe", luaopen_cjson_safe}, {"lfs", luaopen_lfs},   {NULL, NULL}};
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     luaL_setfuncs(L, modules, 0);
+    for (const Module *module = embedded_modules; module->name; module++) {
+        lua_pushlightuserdata(L, (void *)module);
+        lua_pushcclosure(L, load_embedded, 1);
+        lua_setfield(L, -2, module->name);
+    }
     lua_pop(L, 1);
 }
 
@@ -47,7 +62,7 @@ static void push_home(lua_State *L) {
             return;
         }
     }
-    luaL_error(L, "cannot find its Lua library in %s%s", binary, places[1]);
+    luaL_error(L, "cannot find its formats and commands in %s%s", binary, places[1]);
 }
 
 static int run(lua_State *L) {
@@ -59,12 +74,10 @@ static int run(lua_State *L) {
     luaL_openlibs(L);
     preload_modules(L);
     lua_settop(L, 0);
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "lutra.boot");
+    lua_call(L, 1, 1);
     push_home(L);
-    if (luaL_loadfile(L, lua_pushfstring(L, "%s/lua/lutra/boot.lua", lua_tostring(L, 2)))) {
-        return lua_error(L);
-    }
-    lua_remove(L, 3);
-    lua_insert(L, 1);
     luaL_checkstack(L, argc, "too many arguments");
     for (int i = 1; i < argc; i++) {
         lua_pushstring(L, argv[i]);
@@ -75,12 +88,14 @@ static int run(lua_State *L) {
 
 int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails like any other */
+    parallel_start();
     memory_on_exhausted(out_of_memory);
     atexit(discard_unfinished_files);
-    lua_State *L = luaL_newstate();
+    lua_State *L = lua_newstate(heap_resize, NULL);
     if (!L) {
         out_of_memory();
     }
+    lua_gc(L, LUA_GCINC, 400, 0, 0); /* the heap is small, so trade some of it for time */
     lua_pushcfunction(L, run);
     lua_pushinteger(L, argc);
     lua_pushlightuserdata(L, argv);
@@ -90,6 +105,8 @@ int main(int argc, char **argv) {
     } else {
         fprintf(stderr, "lutra: %s\n", luaL_tolstring(L, -1, NULL));
     }
-    lua_close(L);
+#ifdef __SANITIZE_ADDRESS__
+    lua_close(L); /* only a leak check gains from taking everything apart */
+#endif
     return status;
 }

@@ -38,6 +38,7 @@ typedef struct {
     int64_t constant; /* the one cell of a constant column */
     /* When set, the column is a view: row i shows stored cell picks[i] - 1, or null. */
     int32_t *picks;
+    size_t stored;  /* of a view: how many cells it picks from */
     Source *source; /* of text cells */
     /* An index is a narrow column, not a view, of row numbers from 1 to `highest`, or nulls. */
     bool is_index;
@@ -47,7 +48,8 @@ typedef struct {
 /* Operations read and write this many cells at a time. */
 enum { BATCH = 512 };
 
-/* A cell's state. Overflow travels through an expression, and matters only if it reaches the end. */
+/* A cell's state. Overflow travels through an expression, and matters only if it reaches the end.
+ */
 enum { CELL_NULL = 1, CELL_OVERFLOW = 2 };
 
 typedef struct {
@@ -71,8 +73,12 @@ void column_write(Column *column, size_t start, size_t count, const Vector *vect
 
 /* Views of the rows that `rows` numbers, from 1. Any other number gives a null row. */
 void columns_take(const Column *columns, size_t count, const Column *rows, Column *results);
-/* The parts are of one type, or null. Text of several sources, or beside symbols, becomes symbols. */
+/* The parts are of one type, or null. Text of several sources, or beside symbols, becomes symbols.
+ */
 Column column_concat(const Column *parts, size_t count);
+/* Copies a view that picks few of its cells, in place. Each would cost a cache miss at every read.
+ */
+void column_settle(Column *column);
 /* Text as symbols; any other column as it is. */
 Column column_interned(const Column *column);
 
@@ -135,6 +141,19 @@ static inline bool is_textual(Type type) {
 /* The bytes of a symbol cell, or of a text cell of `source`. */
 static inline Text cell_text(Type type, const Source *source, int64_t cell) {
     return type == TYPE_TEXT ? source_text(source, span_range(cell)) : symbol_text((Symbol)cell);
+}
+
+/* For a loop at `row` of a batch of text: the source has long left the cache since it was scanned.
+ */
+static inline void prefetch_text(const Source *source, const Vector *spans, size_t row,
+                                 size_t count) {
+    enum { LOOK_AHEAD = 16 };
+    if (source && row + LOOK_AHEAD < count) {
+        Range span = span_range(spans->cells[row + LOOK_AHEAD]);
+        __builtin_prefetch(source->data + span.start);
+        __builtin_prefetch(source->data + (span.start + span.end) / 2);
+        __builtin_prefetch(source->data + span.end);
+    }
 }
 
 static inline double cell_float(int64_t cell) {

@@ -9,7 +9,7 @@ enum { MAX_KEYS = 32 };
 
 /* A cell is true unless it is null or false. */
 static inline bool is_true(Type type, const Vector *vector, size_t i) {
-    return !vector->states[i] & (type != TYPE_BOOL || vector->cells[i]);
+    return (vector->states[i] == 0) & ((type != TYPE_BOOL) | (vector->cells[i] != 0));
 }
 
 /* Negative, zero or positive; text by bytes. */
@@ -56,6 +56,8 @@ typedef enum {
 /* One result for each group of rows_grouped. Nulls are skipped. Fails on overflow. */
 bool fold_groups(Fold fold, const Column *values, const Column *groups, int64_t per_million,
                  Column *result, Error *error);
+/* The symbols of each group, in order, with `separator` between them. */
+Column fold_concat(const Column *symbols, const Column *groups, Text separator);
 /* One result for each row, from its group's rows up to and including it. */
 bool fold_running(Fold fold, const Column *values, const Column *groups, Column *result,
                   Error *error);

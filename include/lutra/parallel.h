@@ -1,4 +1,4 @@
-/* Loops that run on all cores. Call these from the main thread only. */
+/* Loops that run on all cores. Only the main thread gets help: any other runs its loops alone. */
 #ifndef LUTRA_PARALLEL_H
 #define LUTRA_PARALLEL_H
 
@@ -15,9 +15,15 @@ void parallel_for(size_t count, Task *task, void *context);
  * at a time, in ascending order. */
 void parallel_in_order(size_t count, Task *prepare, Task *finish, void *context);
 
+/* Names the calling thread as the main one. */
+void parallel_start(void);
+
 /* The number of threads a loop may use. It starts as the number of CPUs the process may run on. */
 int parallel_jobs(void);
 void parallel_set_jobs(int jobs);
+
+/* Leaves a core to a thread of the caller's own (1), or takes it back (-1). */
+void parallel_reserve(int change);
 
 /* `observer` is called on the main thread as a loop advances, and with done == count at its end. */
 void parallel_on_progress(void (*observer)(size_t done, size_t count));

@@ -29,9 +29,10 @@ enum {
     BYTE_IN_SET = 1,
     BYTE_STARTS = 2,  /* a match from this step on may start with it */
     BYTE_FOLLOWS = 4, /* what comes after this step may start with it */
+    BYTE_SKIPS = 8,   /* what comes after this option may start with it */
 };
 
-enum { SCHED_SWITCH_FIELDS = 7, END_OF_LINE = 256 };
+enum { SCHED_SWITCH_FIELDS = 7, END_OF_LINE = 256, MANY_FOLLOWERS = -1 };
 
 typedef struct {
     StepKind kind;
@@ -40,9 +41,12 @@ typedef struct {
     uint8_t fields[SCHED_SWITCH_FIELDS];
     size_t least, most;
     Text literal; /* padded, and lives as long as the rule */
-    /* The maker sets BYTE_IN_SET; rule_prepare sets the rest. */
+    /* The maker sets BYTE_IN_SET in `bytes`; rule_prepare sets the rest of it and of these. */
+    uint8_t place;
+    uint64_t then_word, then_mask; /* of a short literal that comes next */
+    bool then_blanks;              /* come after that, or next */
+    int only_follower; /* of STEP_SHORTEST: the one byte that can end it early, or END_OF_LINE */
     uint8_t bytes[END_OF_LINE + 1];
-    int only_follower; /* of STEP_SHORTEST: the one byte that can end it early, or -1 */
 } Step;
 
 typedef struct {
@@ -65,6 +69,11 @@ typedef struct {
     size_t alternative_count;
     Field fields[MAX_FIELDS];
     size_t field_count;
+    /* Set by rule_prepare. */
+    uint32_t serial;
+    size_t digit_blind; /* how many alternatives, from the first, treat all digits alike */
+    uint64_t
+        starting[END_OF_LINE + 1]; /* a bit for each alternative that may start with the byte */
 } Rule;
 
 /* Call once, when the steps are filled in. */
@@ -84,7 +93,8 @@ typedef struct {
     Range first_rejected;
 } Tally;
 
-/* A row for each used line. The end of a range ends a line. Blanks around a line are not matched. */
+/* A row for each used line. The end of a range ends a line. Blanks around a line are not matched.
+ */
 bool rule_scan(const Rule *rule, Source *source, const Range *ranges, size_t range_count,
                Matches *matches, Tally *tally, Error *error);
 

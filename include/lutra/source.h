@@ -40,8 +40,9 @@ typedef enum { CODEC_GZIP, CODEC_ZSTD, CODEC_ZLIB, CODEC_UTF16 } Codec;
 /* Maps a plain file and spools anything else. "-" is standard input. Gzip and zstd are unpacked. */
 Source *source_open(const char *path, const char *name, Error *error);
 Source *source_from_text(Text text, Origin origin, Error *error);
-/* A cut or damaged stream is an error. UTF-16 starts with its byte-order mark and becomes UTF-8. */
-Source *source_decode(const Source *source, Range range, Codec codec, Error *error);
+/* A cut or damaged stream is an error. UTF-16 starts with its byte-order mark and becomes UTF-8.
+ * `range` is left holding whatever follows a zlib stream. */
+Source *source_decode(const Source *source, Range *range, Codec codec, Error *error);
 
 Source *source_retain(Source *source);
 /* Accepts NULL. */

@@ -68,8 +68,8 @@ size_t part_width(const Part *part);
 
 bool write_layout(FILE *file, const Layout *layout, Error *error);
 
-/* Copies the lines of the ranges, ending each with LF alone. The line that a row's `spans` cell lies
- * on is replaced by that row's items, each a line. Rows are in the order of their lines, and
+/* Copies the lines of the ranges, ending each with LF alone. The line that a row's `spans` cell
+ * lies on is replaced by that row's items, each a line. Rows are in the order of their lines, and
  * several may share one. */
 bool write_splice(FILE *file, const Source *source, const Range *ranges, size_t range_count,
                   const Column *spans, const Layout *layout, Error *error);

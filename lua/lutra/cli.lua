@@ -31,11 +31,13 @@ Exit status: 0 done; 1 unusable input, a failed write or a script's error; 2 wro
 local function load_command(name)
   local path = name:find "^[%w_-]+$" and search.find("scripts", name)
   if not path then
-    local hint = lfs.attributes(name) and ("'%s' is not a command; try: lutra summary %s"):format(name, name)
+    local hint = lfs.attributes(name)
+      and ("'%s' is not a command; try: lutra summary %s"):format(name, name)
     errors.fail(hint or errors.unknown("command", name, search.names "scripts"), 2)
   end
   local command = search.load(path --[[@as string]])()
-  return commands.is(command) and command or errors.fail(path .. ": it must return lutra.command { ... }")
+  return commands.is(command) and command
+    or errors.fail(path .. ": it must return lutra.command { ... }")
 end
 
 ---@return string

@@ -64,21 +64,39 @@ commands.GLOBAL_OPTIONS = {
 
 ---@type lutra.Option[]
 local TABLE_OPTIONS = {
-  { "--format", choices = { "table", "csv", "json", "jsonl" }, default = "table", help = "how to print the result" },
+  {
+    "--format",
+    choices = { "table", "csv", "json", "jsonl" },
+    default = "table",
+    help = "how to print the result",
+  },
   { "-o --output", value = "FILE", help = "write the result to a file" },
 }
 
-local INPUT_FORMAT = { "--input-format", value = "NAME", help = "the trace's format (default: told from its content)" }
+local INPUT_FORMAT =
+  { "--input-format", value = "NAME", help = "the trace's format (default: told from its content)" }
 
 ---@param spec lutra.Command
 ---@return lutra.Command
 function commands.define(spec)
-  errors.expect_keys(spec, { "summary", "description", "input", "options", "own_output", "run" }, "a command")
+  errors.expect_keys(
+    spec,
+    { "summary", "description", "input", "options", "own_output", "run" },
+    "a command"
+  )
   errors.expect(spec.summary, "string", "a command's summary")
   errors.expect(spec.run, "function", "a command's run")
-  errors.expect_keys(spec.input or {}, { "name", "help", "default", "option", "formats" }, "a command's input")
+  errors.expect_keys(
+    spec.input or {},
+    { "name", "help", "default", "option", "formats" },
+    "a command's input"
+  )
   for _, option in ipairs(spec.options or {}) do
-    errors.expect_keys(option, { "type", "default", "choices", "required", "value", "help" }, "an option")
+    errors.expect_keys(
+      option,
+      { "type", "default", "choices", "required", "value", "help" },
+      "an option"
+    )
     errors.expect(option[1], "string", "an option's name")
     if not TYPES[option.type or "text"] then
       errors.misuse("%s", errors.unknown("option type", option.type, lists.sorted_keys(TYPES)))
@@ -132,7 +150,8 @@ function commands.value_of(option, given)
     return given or option.type == "flag" and false or given
   end
   local read, expected = table.unpack(TYPES[option.type or "text"])
-  return read(given) or errors.fail(("%s must be %s, not '%s'"):format(option[1]:match "%S+$", expected, given), 2)
+  return read(given)
+    or errors.fail(("%s must be %s, not '%s'"):format(option[1]:match "%S+$", expected, given), 2)
 end
 
 ---An option of the command's own takes the place of a standard one with any of the same names.
@@ -143,14 +162,22 @@ local function options_of(command)
   if command.input ~= false then
     local name = input.name or "TRACE"
     local help = input.help or "the trace, or - for standard input"
-    all[1] = { "trace", value = name, default = input.default, help = help, required = not (input.default or input.option) }
+    all[1] = {
+      "trace",
+      value = name,
+      default = input.default,
+      help = help,
+      required = not (input.default or input.option),
+    }
     all[2] = input.option and { input.option, value = name, help = "the same as " .. name }
   end
   lists.extend(all, command.options or {})
   lists.extend(all, command.own_output and {} or TABLE_OPTIONS)
   if command.input ~= false then
     all[#all + 1] = INPUT_FORMAT
-    for _, format in ipairs(input.formats and lists.map(input.formats, formats.named) or formats.all()) do
+    for _, format in
+      ipairs(input.formats and lists.map(input.formats, formats.named) or formats.all())
+    do
       lists.extend(all, format.options or {})
     end
   end
@@ -169,7 +196,8 @@ end
 ---@param arguments string[]
 ---@return table<string, any>? # nil when only the help was asked for
 local function parse(command, name, arguments)
-  local description = command.summary .. (command.description and "\n\n" .. command.description or "")
+  local description = command.summary
+    .. (command.description and "\n\n" .. command.description or "")
   local parser = argparse("lutra " .. name, description):add_help(false):help_max_width(100)
   local options = options_of(command)
   for _, option in ipairs(options) do
@@ -210,7 +238,10 @@ end
 local function open_input(input, name, options)
   local by_option = input.option and options[key_of { input.option }]
   if (by_option == nil) == (options.trace == nil) then
-    errors.fail(("give one trace, as %s FILE; see lutra %s --help"):format(input.option:match "%S+", name), 2)
+    errors.fail(
+      ("give one trace, as %s FILE; see lutra %s --help"):format(input.option:match "%S+", name),
+      2
+    )
   end
   return formats.open(by_option or options.trace, options, input.formats)
 end

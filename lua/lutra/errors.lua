@@ -1,7 +1,6 @@
 -- Two kinds of error. A failure is the world's fault and has only a message. A misuse is a script's
 -- mistake, and is reported at the script's file and line.
 local core = require "lutra.core"
-local settings = require "lutra.settings"
 
 local errors = {}
 
@@ -28,13 +27,11 @@ function errors.is_failure(value)
   return getmetatable(value) == Failure
 end
 
----Formats and layouts are users' files wherever they lie.
----@param file string
+---The build gives embedded modules names in brackets.
+---@param chunk string
 ---@return boolean
-local function is_internal(file)
-  local library = settings.home .. "/lua/lutra/"
-  local folder = file:sub(#library + 1):match "^%w*"
-  return file:sub(1, #library) == library and folder ~= "formats" and folder ~= "layouts"
+local function is_internal(chunk)
+  return chunk:find "^%[[%w._]+%]$" ~= nil
 end
 
 ---"file:line: " of the innermost running code that is not lutra's own, or "".
@@ -76,7 +73,7 @@ end
 ---@param wanted string # Lua types, such as "string|table"
 ---@param what string
 function errors.expect(value, wanted, what)
-  if not ("|" .. wanted .. "|"):find("|" .. type(value) .. "|", 1, true) then
+  if not wanted:find(type(value), 1, true) then
     errors.misuse("%s must be a %s, not %s", what, (wanted:gsub("|", " or ")), type(value))
   end
 end

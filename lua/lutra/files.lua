@@ -48,6 +48,38 @@ end
 ---@field file? file*
 ---@field temporary? string
 ---@field target? string
+---@field job? lutra.Splice # that may still be writing to it
+
+---@type table<file*, lutra.Draft>
+local drafts = setmetatable({}, { __mode = "kv" })
+
+---@param file file*
+---@return boolean
+function files.is_draft(file)
+  return drafts[file] ~= nil
+end
+
+---@param draft lutra.Draft
+local function await_job(draft)
+  local job = draft.job
+  if job then
+    draft.job = nil
+    files.check(draft.file, job:wait())
+  end
+end
+
+---Checks a job that writes to `file`: now, or for a draft when that is closed.
+---@param file file*
+---@param job lutra.Splice
+function files.await(file, job)
+  local draft = drafts[file]
+  if draft then
+    await_job(draft)
+    draft.job = job
+  else
+    files.check(file, job:wait())
+  end
+end
 
 ---Follows links, so that the file behind one is replaced and the link stays.
 ---@param path string
@@ -74,18 +106,13 @@ local function open(draft)
     draft.temporary = file and detail
   end
   draft.file = file or cannot_write(path, detail)
-  names[draft.file] = path
+  names[draft.file], drafts[draft.file] = path, draft
 end
 
 ---@param draft lutra.Draft
----@param writer lutra.Writer
-local function fill(draft, writer)
+local function close(draft)
   local file = assert(draft.file)
-  if type(writer) == "string" then
-    files.check(file, file:write(writer))
-  else
-    writer(file)
-  end
+  await_job(draft)
   if io.type(file) == "file" then
     files.check(file, core.flush(file))
     files.check(file, file == io.stdout or file:close())
@@ -96,11 +123,15 @@ end
 ---@class lutra.Batch
 ---@field drafts lutra.Draft[]
 ---@field folders string[] # made for it
+---@field busy? lutra.Draft # left open for its job
 local Batch = {}
 
 ---@param problem any
 function Batch:__close(problem)
   for _, draft in ipairs(self.drafts) do
+    if draft.job then
+      draft.job:wait()
+    end
     if draft.file ~= io.stdout and io.type(draft.file) == "file" then
       draft.file:close()
     end
@@ -121,11 +152,24 @@ local function add(batch, path, writer)
   local draft = { path = path }
   table.insert(batch.drafts, draft)
   open(draft)
-  fill(draft, writer)
+  if type(writer) == "string" then
+    files.check(draft.file, draft.file:write(writer))
+  else
+    writer(draft.file)
+  end
+  if draft.job then
+    batch.busy, draft = draft, batch.busy
+  end
+  if draft then
+    close(draft)
+  end
 end
 
 ---@param batch lutra.Batch
 local function publish(batch)
+  if batch.busy then
+    close(batch.busy)
+  end
   for _, draft in ipairs(batch.drafts) do
     if draft.temporary then
       files.check(draft.file, core.settle(draft.temporary, draft.target))
@@ -159,17 +203,18 @@ end
 ---Writes files into a folder, which is made if need be. None appears until all are written, and
 ---other files there are left alone.
 ---@param folder string
----@param entries { [1]: string, [2]: lutra.Writer }[] # each a name inside the folder and its content
-function files.save_all(folder, entries)
+---@param fill fun(save: fun(name: string, writer: lutra.Writer)) # calls `save` for each file
+function files.save_all(folder, fill)
+  errors.expect(folder, "string", "the folder")
   local batch <close> = setmetatable({ drafts = {}, folders = {} }, Batch)
-  for _, entry in ipairs(entries) do
-    if ("/" .. entry[1] .. "/"):find("/../", 1, true) then
-      errors.misuse("'%s' is not inside the folder", entry[1])
+  fill(function(name, writer)
+    if ("/" .. name .. "/"):find("/../", 1, true) then
+      errors.misuse("'%s' is not inside the folder", name)
     end
-    local path = folder:gsub("/*$", "/", 1) .. entry[1]
+    local path = folder:gsub("/*$", "/", 1) .. name
     make_folder(batch, path:match "^(.*)/")
-    add(batch, path, entry[2])
-  end
+    add(batch, path, writer)
+  end)
   publish(batch)
 end
 

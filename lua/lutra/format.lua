@@ -27,7 +27,17 @@ local traces = require "lutra.trace"
 local formats = {}
 
 local Format = {}
-local KEYS = { "summary", "tables", "detect", "detect_folder", "open", "options", "headline", "span", "binary" }
+local KEYS = {
+  "summary",
+  "tables",
+  "detect",
+  "detect_folder",
+  "open",
+  "options",
+  "headline",
+  "span",
+  "binary",
+}
 
 ---@param spec lutra.Format
 ---@return lutra.Format
@@ -71,7 +81,8 @@ function formats.all()
   loaded = loaded
     or lists.map(search.names "formats", function(name)
       local ok, result = xpcall(formats.named, errors.as_failure, name)
-      return ok and result or problems.warn(("the format '%s' is left out: %s"):format(name, result))
+      return ok and result
+        or problems.warn(("the format '%s' is left out: %s"):format(name, result))
     end)
   return loaded
 end
@@ -89,7 +100,9 @@ local function refuse_packed(source)
   for _, kind in ipairs(PACKED) do
     local at, magic, what, command = table.unpack(kind)
     if source:bytes(at, at + #magic - 1) == magic then
-      errors.fail(("%s is %s; unpack it first: %s %s"):format(source.name, what, command, source.name))
+      errors.fail(
+        ("%s is %s; unpack it first: %s %s"):format(source.name, what, command, source.name)
+      )
     end
   end
 end
@@ -146,7 +159,8 @@ local function unrecognised(path, source, candidates)
   local names = lists.map(candidates, function(format)
     return format.name
   end)
-  local message = source and "%s is in no format that can be read here (%s); if it is, name it with --input-format"
+  local message = source
+      and "%s is in no format that can be read here (%s); if it is, name it with --input-format"
     or "%s is a folder that holds no trace that can be read here (%s); give a trace file"
   errors.fail(message:format(source and source.name or path, table.concat(names, ", ")))
 end
@@ -160,7 +174,8 @@ function formats.open(path, options, only)
   errors.expect(path, "string", "the path of a trace")
   errors.expect(options, "table|nil", "the options")
   options = options or {}
-  local bytes = (path == "-" or lfs.attributes(path, "mode") ~= "directory") and sources.open(path) or nil
+  local bytes = (path == "-" or lfs.attributes(path, "mode") ~= "directory") and sources.open(path)
+    or nil
   local text
   local function view(format)
     text = text or bytes and not format.binary and as_text(bytes) or nil
@@ -169,12 +184,16 @@ function formats.open(path, options, only)
   if bytes then
     refuse_packed(bytes)
   end
-  local candidates = options.input_format and {} or only and lists.map(only, formats.named) or formats.all()
+  local candidates = options.input_format and {}
+    or only and lists.map(only, formats.named)
+    or formats.all()
   local format = options.input_format and formats.named(options.input_format)
     or likeliest(candidates, path, view)
     or unrecognised(path, bytes, candidates)
   if not bytes and not format.detect_folder then
-    errors.fail(("%s is a folder, but a trace in the format %s is a file"):format(path, format.name))
+    errors.fail(
+      ("%s is a folder, but a trace in the format %s is a file"):format(path, format.name)
+    )
   end
   local trace = traces.new(format, path, view(format), options)
   local _ = settings.strict and trace.problems

@@ -22,6 +22,7 @@ local lutra = {
   source_of = sources.of_text,
 
   show = cells.show,
+  filter = cells.format,
   save = files.save,
   save_all = files.save_all,
   warn = problems.warn,

@@ -61,7 +61,8 @@ local function place_of(entry)
   if not (rows and #rows > 0 and rows:has "raw" and rows:_column("raw"):type() == "text") then
     return entry
   end
-  local place = rows:head(1):select("file = file(raw)", "line = line(raw)", "offset = offset(raw)"):record()
+  local place =
+    rows:head(1):select("file = file(raw)", "line = line(raw)", "offset = offset(raw)"):record()
   place.example = entry.example or rows:get "raw"
   return place
 end
@@ -94,7 +95,16 @@ function Problems:table()
   for _, entry in ipairs(self.entries) do
     local at = place_of(entry)
     local file, example = at.file or self.file, shortened(at.example)
-    rows:add(entry.kind, entry.severity, entry.count or 1, file, at.line, at.offset, example, message_of(entry))
+    rows:add(
+      entry.kind,
+      entry.severity,
+      entry.count or 1,
+      file,
+      at.line,
+      at.offset,
+      example,
+      message_of(entry)
+    )
   end
   return rows:finish()
 end
@@ -105,8 +115,15 @@ function Problems:describe(entry)
   local at = place_of(entry)
   local place = at.line and ":" .. at.line or at.offset and (", byte %d"):format(at.offset) or ""
   local count = entry.count and ": " .. entry.count or ""
-  local example = at.example and (' (%s"%s")'):format((entry.count or 1) > 1 and "first: " or "", shortened(at.example))
-  return ("%s%s: %s%s%s"):format(at.file or self.file, place, message_of(entry), count, example or "")
+  local example = at.example
+    and (' (%s"%s")'):format((entry.count or 1) > 1 and "first: " or "", shortened(at.example))
+  return ("%s%s: %s%s%s"):format(
+    at.file or self.file,
+    place,
+    message_of(entry),
+    count,
+    example or ""
+  )
 end
 
 local problems = {}

@@ -117,19 +117,22 @@ end
 ---@param source lutra.Source
 ---@param codec "zlib"|"utf16"
 ---@return lutra.Source
+---@return lutra.Source rest
 local function decoded(source, codec)
   local ranges = source._ranges
   if #ranges > 1 then
     errors.misuse "only one stretch of a source can be decoded"
   end
   local range = ranges[1] or { start = 0, stop = 0 }
-  local result = whole(source.name, source._bytes:decode(range.start, range.stop, codec))
+  local bytes, stopped = source._bytes:decode(range.start, range.stop, codec)
+  local result = whole(source.name, bytes, stopped)
   result._observer = source._observer
-  return result
+  return result, source:sub(stopped - range.start + 1)
 end
 
 ---Unpacks a zlib stream that starts at the first byte.
 ---@return lutra.Source
+---@return lutra.Source rest # what follows the stream
 function Source:inflate()
   return decoded(self, "zlib")
 end
@@ -139,7 +142,7 @@ end
 function Source:text()
   local mark = self:bytes(1, 3)
   if mark:find "^\xff\xfe" or mark:find "^\xfe\xff" then
-    return decoded(self, "utf16")
+    return (decoded(self, "utf16"))
   end
   return mark == "\xef\xbb\xbf" and self:sub(4) or self
 end
@@ -229,7 +232,11 @@ end
 ---@param template lutra.Template
 function Source:splice(file, rows, template)
   local layout = template:_layout(rows)
-  files.check(file, core.splice(file, layout, self._bytes, self._ranges, rows:_column "raw"))
+  local in_background = #self > 1 << 22 and files.is_draft(file)
+  files.await(
+    file,
+    core.splice(file, layout, self._bytes, self._ranges, rows:_column "raw", in_background)
+  )
 end
 
 errors.public(Source)

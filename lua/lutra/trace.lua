@@ -71,7 +71,12 @@ function Trace:count_lines(tally)
   for key, count in pairs(self._lines) do
     self._lines[key] = count + tally[key]
   end
-  self:report { kind = "unreadable", message = "unreadable lines", count = tally.rejected, rows = first }
+  self:report {
+    kind = "unreadable",
+    message = "unreadable lines",
+    count = tally.rejected,
+    rows = first,
+  }
   self:report {
     kind = "unterminated",
     message = "last lines that have no line ending, and may be cut short",
@@ -120,7 +125,8 @@ function Trace:span()
     return self._format.span(self)
   end
   local events = self:has "events" and self.events:has "ts" and self.events
-  local times = events or self.slices:select("ts"):concat(self.slices:select "ts = ts + dur", self.marks:select "ts")
+  local times = events
+    or self.slices:select("ts"):concat(self.slices:select "ts = ts + dur", self.marks:select "ts")
   return times:group({}, { "first = min(ts)", "last = max(ts)" })
 end
 
@@ -177,7 +183,10 @@ local function build(trace, name, make)
   local rows, loose = make(trace)
   if not name:find "^_" and not Table._is(rows) then
     local place = debug.getinfo(make, "S")
-    error(("%s:%d: '%s' must give a lutra table"):format(place.source:sub(2), place.linedefined, name), 0)
+    error(
+      ("%s:%d: '%s' must give a lutra table"):format(place.source:sub(2), place.linedefined, name),
+      0
+    )
   elseif name == "slices" and Table._is(loose) then
     report_loose_ends(trace, assert(loose))
   end
@@ -202,7 +211,12 @@ function meta.__index(trace, name)
   elseif Trace[name] or OPTIONAL[name] then
     return Trace[name]
   end
-  errors.misuse("%s (%s): %s", trace.name, trace.format, errors.unknown("table", name, trace:tables()))
+  errors.misuse(
+    "%s (%s): %s",
+    trace.name,
+    trace.format,
+    errors.unknown("table", name, trace:tables())
+  )
 end
 
 ---@param trace lutra.Trace
@@ -214,10 +228,24 @@ end
 local traces = {}
 
 ---Names that a format cannot give to a table.
-traces.RESERVED = lists.set(lists.extend(
-  { "path", "name", "format", "options", "source", "problems", "_format", "_problems", "_lines", "_building", "_loose" },
-  lists.sorted_keys(Trace)
-))
+traces.RESERVED = lists.set(
+  lists.extend(
+    {
+      "path",
+      "name",
+      "format",
+      "options",
+      "source",
+      "problems",
+      "_format",
+      "_problems",
+      "_lines",
+      "_building",
+      "_loose",
+    },
+    lists.sorted_keys(Trace)
+  )
+)
 
 ---Counts the scans of a source. One that is made twice, for two tables, counts once.
 ---@param trace lutra.Trace

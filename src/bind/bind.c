@@ -13,11 +13,11 @@ void define_class(lua_State *L, const char *name, const luaL_Reg *methods) {
 /* The collector cannot see the core's memory, so it is run when that has grown by enough to pay for
  * a pass over the Lua heap. */
 static void collect_if_due(lua_State *L) {
-    enum { SLACK = 8 << 20 };
+    enum { SLACK = 6 << 20 };
     static size_t kept;
     size_t in_use = memory_in_use();
     kept = in_use < kept ? in_use : kept;
-    if (in_use > kept + kept / 8 + SLACK + 4096 * (size_t)lua_gc(L, LUA_GCCOUNT)) {
+    if (in_use > kept + kept / 8 + SLACK + 1024 * (size_t)lua_gc(L, LUA_GCCOUNT)) {
         lua_gc(L, LUA_GCCOLLECT);
         kept = memory_in_use();
     }

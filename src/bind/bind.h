@@ -12,6 +12,17 @@
 
 int luaopen_lutra_core(lua_State *L);
 
+/* The bytecode of the private Lua modules, made by embed.lua. The list ends with a NULL name. */
+typedef struct {
+    const char *name;
+    const unsigned char *code;
+    size_t size;
+} Module;
+extern const Module embedded_modules[];
+
+/* A lua_Alloc, for one state on one thread. */
+void *heap_resize(void *unused, void *object, size_t old_size, size_t size);
+
 /* Each adds its functions to the table on top of the stack. */
 void bind_source(lua_State *L);
 void bind_column(lua_State *L);
@@ -49,7 +60,8 @@ Column *push_column(lua_State *L);
 Column *check_column(lua_State *L, int index);
 /* NULL when absent. */
 Column *field_column(lua_State *L, int index, const char *key, size_t rows);
-/* Borrowed copies of a list's columns, in pushed scratch. `rows` is checked unless it is ANY_ROWS. */
+/* Borrowed copies of a list's columns, in pushed scratch. `rows` is checked unless it is ANY_ROWS.
+ */
 Column *check_columns(lua_State *L, int index, size_t rows, size_t *count);
 #define ANY_ROWS SIZE_MAX
 /* The Lua value at `index` as a cell of its natural type; TYPE_NULL for nil or a NaN. */

@@ -26,6 +26,9 @@ static Column *check_rows(lua_State *L, int index, size_t rows) {
 
 Column *field_column(lua_State *L, int index, const char *key, size_t rows) {
     Column *column = lua_getfield(L, index, key) == LUA_TNIL ? NULL : check_rows(L, -1, rows);
+    if (column) {
+        column_settle(column);
+    }
     lua_pop(L, 1);
     return column;
 }
@@ -163,14 +166,9 @@ static int rows(lua_State *L) {
 }
 
 void bind_column(lua_State *L) {
-    static const luaL_Reg methods[] = {{"get", get},
-                                       {"type", type_of},
-                                       {"unit", unit_of},
-                                       {"with_unit", with_unit},
-                                       {"locate", locate},
-                                       {"__len", length},
-                                       {"__gc", release},
-                                       {NULL, NULL}};
+    static const luaL_Reg methods[] = {
+        {"get", get},       {"type", type_of}, {"unit", unit_of}, {"with_unit", with_unit},
+        {"locate", locate}, {"__len", length}, {"__gc", release}, {NULL, NULL}};
     static const luaL_Reg functions[] = {{"constant", constant}, {"rows", rows}, {NULL, NULL}};
     define_class(L, COLUMN, methods);
     luaL_setfuncs(L, functions, 0);

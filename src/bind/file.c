@@ -34,7 +34,8 @@ static void guard_against_signals(void) {
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
         struct sigaction action;
         if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
-            action = (struct sigaction){.sa_handler = on_fatal_signal, .sa_flags = (int)SA_RESETHAND};
+            action =
+                (struct sigaction){.sa_handler = on_fatal_signal, .sa_flags = (int)SA_RESETHAND};
             sigaction(signals[i], &action, NULL);
         }
     }
@@ -123,7 +124,10 @@ static int real_path(lua_State *L) {
 }
 
 void bind_file(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"create", create}, {"settle", settle}, {"flush", flush}, {"real_path", real_path}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"create", create},
+                                         {"settle", settle},
+                                         {"flush", flush},
+                                         {"real_path", real_path},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

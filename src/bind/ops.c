@@ -10,7 +10,7 @@ static Instruction check_instruction(lua_State *L, size_t rows) {
     luaL_checktype(L, -1, LUA_TTABLE);
     Instruction instruction = {.column = field_column(L, -1, "column", rows)};
     if (!instruction.column) {
-        instruction.op= operator_named(field_text(L, -1, "operator").data);
+        instruction.op = operator_named(field_text(L, -1, "operator").data);
         instruction.type = (Type)field_option(L, -1, "type", type_names);
         luaL_argcheck(L, instruction.op, 1, "unknown operator");
     }
@@ -65,6 +65,11 @@ static int where(lua_State *L) {
 }
 
 static const Column *check_keys(lua_State *L, int index, size_t rows, size_t *count) {
+    luaL_checktype(L, index, LUA_TTABLE);
+    for (lua_Integer i = 1; lua_rawgeti(L, index, i) != LUA_TNIL; i++) {
+        column_settle(check_column(L, -1));
+        lua_pop(L, 1);
+    }
     const Column *keys = check_columns(L, index, rows, count);
     if (*count > MAX_KEYS) {
         luaL_error(L, "more than %d keys", MAX_KEYS);
@@ -110,7 +115,8 @@ static int join(lua_State *L) {
     return rows_joined(left, right, count, lefts, rights, &error) ? 2 : push_failure(L, &error);
 }
 
-static const Column *check_groups(lua_State *L, int index, const Column *values) {
+static const Column *check_groups(lua_State *L, int index, Column *values) {
+    column_settle(values);
     const Column *groups = check_column(L, index);
     luaL_argcheck(L, groups->is_index && groups->count == values->count, index, "groups expected");
     return groups;
@@ -118,7 +124,7 @@ static const Column *check_groups(lua_State *L, int index, const Column *values)
 
 static int fold(lua_State *L) {
     Fold kind = (Fold)luaL_checkoption(L, 1, NULL, fold_names);
-    const Column *values = check_column(L, 2);
+    Column *values = check_column(L, 2);
     const Column *groups = check_groups(L, 3, values);
     int64_t per_million = kind == FOLD_PERCENTILE ? (int64_t)check_size(L, 4, 1000000) : 0;
     Error error;
@@ -126,17 +132,26 @@ static int fold(lua_State *L) {
     return ok ? 1 : push_failure(L, &error);
 }
 
+static int concat_groups(lua_State *L) {
+    Column *symbols = check_column(L, 1);
+    const Column *groups = check_groups(L, 2, symbols);
+    Text separator = check_text(L, 3);
+    Column *result = push_column(L);
+    *result = fold_concat(symbols, groups, separator);
+    return 1;
+}
+
 static int running(lua_State *L) {
     Fold kind = (Fold)luaL_checkoption(L, 1, NULL, fold_names);
-    const Column *values = check_column(L, 2);
+    Column *values = check_column(L, 2);
     const Column *groups = check_groups(L, 3, values);
     Error error;
     return fold_running(kind, values, groups, push_column(L), &error) ? 1 : push_failure(L, &error);
 }
 
 static int pair(lua_State *L) {
-    const Column *opens = check_column(L, 2);
-    const Column *closes = check_column(L, 3);
+    Column *opens = check_column(L, 2);
+    Column *closes = check_column(L, 3);
     const Column *groups = check_groups(L, 1, opens);
     check_groups(L, 1, closes);
     Column *mate = push_column(L);
@@ -150,9 +165,17 @@ static int pair(lua_State *L) {
 }
 
 void bind_ops(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"evaluate", evaluate}, {"take", take},   {"concat", concat}, {"where", where},
-        {"sort", sort},         {"group", group}, {"join", join},     {"fold", fold},
-        {"running", running},   {"pair", pair},   {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"evaluate", evaluate},
+                                         {"take", take},
+                                         {"concat", concat},
+                                         {"where", where},
+                                         {"sort", sort},
+                                         {"group", group},
+                                         {"join", join},
+                                         {"fold", fold},
+                                         {"running", running},
+                                         {"pair", pair},
+                                         {"concat_groups", concat_groups},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -76,12 +76,9 @@ static int keep_caller(lua_State *L) {
 }
 
 void bind_process(lua_State *L) {
-    static const luaL_Reg functions[] = {{"progress", progress},
-                                         {"jobs", jobs},
-                                         {"now", clock_now},
-                                         {"is_terminal", is_terminal},
-                                         {"keep_caller", keep_caller},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"progress", progress},       {"jobs", jobs},
+                                         {"now", clock_now},           {"is_terminal", is_terminal},
+                                         {"keep_caller", keep_caller}, {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
     lua_pushliteral(L, LUTRA_VERSION);
     lua_setfield(L, -2, "version");

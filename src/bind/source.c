@@ -42,7 +42,8 @@ static int open_file(lua_State *L) {
 
 static int from_text(lua_State *L) {
     Text text = check_text(L, 1);
-    Origin origin = {.file = symbol_intern(check_text(L, 2)), .first_line = luaL_checkinteger(L, 3)};
+    Origin origin = {.file = symbol_intern(check_text(L, 2)),
+                     .first_line = luaL_checkinteger(L, 3)};
     Source **source = push_source(L);
     Error error;
     *source = source_from_text(text, origin, &error);
@@ -56,8 +57,9 @@ static int decode(lua_State *L) {
     Codec codec = (Codec)luaL_checkoption(L, 4, NULL, codecs);
     Source **source = push_source(L);
     Error error;
-    *source = source_decode(packed, range, codec, &error);
-    return *source ? 1 : push_failure(L, &error);
+    *source = source_decode(packed, &range, codec, &error);
+    lua_pushinteger(L, (lua_Integer)range.start);
+    return *source ? 2 : push_failure(L, &error);
 }
 
 static int read_range(lua_State *L) {

@@ -120,18 +120,30 @@ function compilers.call(node, scope)
   for index, kind in ipairs(operator.takes) do
     local argument = compile(node[index], scope)
     if not accepts(kind, argument.type) then
-      mistake("'%s' needs %s, not %s", node.name, kind == "text" and kind or kind .. "s", argument.type)
+      mistake(
+        "'%s' needs %s, not %s",
+        node.name,
+        kind == "text" and kind or kind .. "s",
+        argument.type
+      )
     end
     arguments[index], null = argument, null or kind ~= "any" and argument.type == "null"
   end
   return null and operators.constant(nil, #scope.table) or operator.make(table.unpack(arguments))
 end
 
+---@type table<string, lutra.Node?>
+local trees = setmetatable({}, { __mode = "v" })
+
 ---@param text string
 ---@param scope lutra.Scope
 ---@return lutra.Column
 local function evaluate(text, scope)
-  local tree, problem = parse(text)
+  local tree, problem = trees[text], nil
+  if not tree then
+    tree, problem = parse(text)
+    trees[text] = tree
+  end
   return expression.column_of(tree or mistake("%s", problem), scope)
 end
 
@@ -147,14 +159,14 @@ end
 function expression.evaluate(text, scope)
   errors.expect(text, "string", "an expression")
   errors.expect(scope.parameters, "table|nil", "the parameters")
-  if scope.table:has(text) then
-    return scope.table:_column(text)
+  if scope.table._columns[text] then
+    return scope.table._columns[text]
   end
   local ok, result = xpcall(evaluate, keep_place, text, scope)
   if ok then
     return result
   elseif getmetatable(result) == operators.Mistake then
-    errors.misuse('in "%s": %s', text, result.message)
+    errors.misuse('in "%s": %s', #text > 200 and text:sub(1, 200) .. "..." or text, result.message)
   end
   error(result)
 end
@@ -200,7 +212,8 @@ function expression.unify(columns, name)
     return columns
   end
   return lists.map(columns, function(column)
-    local ok, result = pcall(operators.to_column, operators.convert(operators.of_column(column), common))
+    local ok, result =
+      pcall(operators.to_column, operators.convert(operators.of_column(column), common))
     return ok and result or errors.misuse("column '%s': %s", name, result.message)
   end)
 end

@@ -26,7 +26,12 @@ local mistake = operators.mistake
 ---@param column lutra.Column
 ---@return lutra.Value
 function operators.of_column(column)
-  return { type = column:type(), unit = column:unit(), rows = #column, program = { { column = column } } }
+  return {
+    type = column:type(),
+    unit = column:unit(),
+    rows = #column,
+    program = { { column = column } },
+  }
 end
 
 ---@param value any
@@ -161,7 +166,10 @@ local function arithmetic(operator)
     check_clocks(a, b)
     a, b = alike(a, b)
     local type = assert(operators.common_type(a.type, b.type))
-    if type == "uint" and (operator == "-" and b.type == "uint" or operator == "min" and a.type ~= b.type) then
+    if
+      type == "uint"
+      and (operator == "-" and b.type == "uint" or operator == "min" and a.type ~= b.type)
+    then
       type = "int"
     end
     local unit = UNITS[operator](a.unit, b.unit)
@@ -184,7 +192,13 @@ end
 local function bitwise(operator)
   return function(a, b)
     local shift = operator == "<<" or operator == ">>"
-    return apply(operator, shift and a.type or assert(operators.common_type(a.type, b.type)), nil, a, b)
+    return apply(
+      operator,
+      shift and a.type or assert(operators.common_type(a.type, b.type)),
+      nil,
+      a,
+      b
+    )
   end
 end
 

@@ -2,8 +2,8 @@
 local lpeg = require "lpeg"
 local units = require "lutra.units"
 
-local P, R, S, V, C, Cc, Cp, Cs, Ct =
-  lpeg.P, lpeg.R, lpeg.S, lpeg.V, lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.Cs, lpeg.Ct
+local P, R, S, V = lpeg.P, lpeg.R, lpeg.S, lpeg.V
+local C, Cf, Cg, Cp, Cs = lpeg.C, lpeg.Cf, lpeg.Cg, lpeg.Cp, lpeg.Cs
 
 ---A call holds its arguments, and an index its base and key. Operators are calls.
 ---@class lutra.Node
@@ -16,10 +16,11 @@ local P, R, S, V, C, Cc, Cp, Cs, Ct =
 
 local furthest = 1
 
-local space = S " \t\r\n" ^ 0 * P(function(_, position)
-  furthest = math.max(furthest, position)
-  return true
-end)
+local space = S " \t\r\n" ^ 0
+  * P(function(_, position)
+    furthest = math.max(furthest, position)
+    return true
+  end)
 local letter, digit = R("az", "AZ", "__"), R "09"
 local word_ends = -(letter + digit)
 
@@ -95,25 +96,19 @@ local function quoted(quote)
   return quote * Cs((escape + (1 - S(quote .. "\\"))) ^ 0) * quote * space / literal
 end
 
+---@param left lutra.Node
+---@param operator string
+---@param right lutra.Node
+---@return lutra.Node
+local function binary(left, operator, right)
+  return call(operator, left, right)
+end
+
 ---@param operand any
 ---@param operator any
 ---@return any pattern
 local function from_left(operand, operator)
-  return Ct(operand * (operator * operand) ^ 0) / function(items)
-    local node = items[1]
-    for index = 2, #items, 2 do
-      node = call(items[index], node, items[index + 1])
-    end
-    return node
-  end
-end
-
----@param left lutra.Node
----@param operator? string
----@param right? lutra.Node
----@return lutra.Node
-local function maybe_binary(left, operator, right)
-  return operator and call(operator, left, right) or left
+  return Cf(operand * Cg(operator * operand) ^ 0, binary)
 end
 
 ---@param operator string
@@ -124,14 +119,13 @@ local function unary(operator, operand)
 end
 
 ---@param base lutra.Node
----@param ... lutra.Node
+---@param key lutra.Node
 ---@return lutra.Node
-local function indexed(base, ...)
-  for _, key in ipairs { ... } do
-    base = { kind = "index", base, key }
-  end
-  return base
+local function indexed(base, key)
+  return { kind = "index", base, key }
 end
+
+local KEYWORDS = { ["nil"] = literal(nil), ["true"] = literal(true), ["false"] = literal(false) }
 
 local decimal = digit ^ 1 * ("." * digit ^ 1) ^ -1 + "." * digit ^ 1
 local exponent = S "eE" * S "+-" ^ -1 * digit ^ 1
@@ -142,9 +136,7 @@ local constant = number(decimal * (P "ns" + "us" + "µs" + "ms" + "s"), duration
   + -(digit ^ 1 * word_ends * -P ".") * C(decimal * exponent ^ -1) * word_ends * space / tonumber / literal
   + quoted "'"
   + quoted '"'
-  + word "nil" / 0 * Cc(literal(nil))
-  + word "true" / 0 * Cc(literal(true))
-  + word "false" / 0 * Cc(literal(false))
+  + (word "nil" + word "true" + word "false") / KEYWORDS
 
 -- stylua: ignore
 local grammar = P {
@@ -160,8 +152,8 @@ local grammar = P {
   sum     = from_left(V "product", sign(S "+-")),
   product = from_left(V "unary", sign(P "//" + S "*/%")),
   unary   = (word "not" + sign(S "-#~")) * V "unary" / unary + V "power",
-  power   = V "indexed" * (sign "^" * V "unary") ^ -1 / maybe_binary,
-  indexed = V "atom" * ("[" * space * V "any" * "]" * space) ^ 0 / indexed,
+  power   = Cf(V "indexed" * Cg(sign "^" * V "unary") ^ -1, binary),
+  indexed = Cf(V "atom" * ("[" * space * V "any" * "]" * space) ^ 0, indexed),
   atom    = constant
           + "$" * name / named "parameter"
           + name * "(" * space * (V "any" * ("," * space * V "any") ^ 0) ^ -1 * ")" * space / call

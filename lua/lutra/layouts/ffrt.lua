@@ -1,38 +1,43 @@
--- The files that `lutra ffrt` writes. Times are in `unit`: "us", or "ticks" for a clock of unknown rate.
+-- What `lutra ffrt` writes. Times are in microseconds, or in ticks if the clock's rate is unknown.
 local lutra = require "lutra"
 
 local layout = {}
 
----Everything that the files show about one process.
+---Everything that is shown about one process.
 ---@class lutra.FfrtReport
----@field unit "us"|"ticks"
----@field tasks lutra.Table # as in the trace, grouped by label in the order of their first steps
----@field threads lutra.Table # tid, title, worker, dur, average, switch_ins
----@field slices lutra.Table # tid, worker, cpu, dur
+---@field pid? integer
+---@field unit lutra.Unit # of durations
+---@field tasks lutra.Table # as in the trace, and their `order` there; those of a label together
+---@field threads lutra.Table # tid, title, worker, switch_ins; dur and average if it has a whole slice
+---@field cpus lutra.Table # worker, cpu, dur
 ---@field switch_outs lutra.Table # tid, worker, state, count
+---@field others lutra.Table # pid and tasks of the other processes that have any
 
 local RULE = "\n" .. ("-"):rep(90) .. "\n\n"
 
-local OVERVIEW = lutra.template [[
-thread num       |   {workers|>3} worker    | {others|>3} non-worker  | total            |
-load ratio       |      {worker_load|.0|>3}%       |      {other_load|.0|>3}%       | {load|us|<13} {unit} |
-context switch   |      {worker_outs|.0|>3}%       |      {other_outs|.0|>3}%       | {outs|<14}   |
+local OVERVIEW = [[
+thread num       |   %3d worker    | %3d non-worker  | total            |
+load ratio       |      %3.0f%%       |      %3.0f%%       | %-13s %s |
+context switch   |      %3.0f%%       |      %3.0f%%       | %-14d   |
 ]]
 
 local CPU_ROW = lutra.template "{share|.0|>3}% core {cpu|<3} {dur|us|>8} {unit}\n"
 local THREAD_ROW = lutra.template "{share|.0|>3}% {title|terminal|<24} {dur|us|>8} {unit}\n"
 
-local RUNNING = lutra.template {
-  before = "State                 |  Duration        |  Occurrence      |  Average\n" .. ("-"):rep(72) .. "\n",
-  "running               |  {dur|us|<13} {unit}|  {switch_ins|<16}|  {average|us.0} {unit}\n",
-  after = ("-"):rep(72) .. "\n\n\n",
-}
+local WORKER = [[
+State                 |  Duration        |  Occurrence      |  Average
+------------------------------------------------------------------------
+%s------------------------------------------------------------------------
 
-local SWITCH_TYPES = lutra.template {
-  before = "Switch Type           |  Switch Times / Total Times\n" .. ("-"):rep(54) .. "\n",
-  "{state|terminal|<22}|    {count|>10} / {total|<6}\n",
-  after = ("-"):rep(54) .. "\n\n\n",
-}
+
+Switch Type           |  Switch Times / Total Times
+------------------------------------------------------
+%s------------------------------------------------------
+
+
+]]
+local RUNNING_ROW = "running               |  %-13s %s|  %-16d|  %s %s\n"
+local SWITCH_ROW = "%-22s|    %10d / %-6d\n"
 
 local TASK_HEADER = "Label,UID,Submit_Timestamp,Ready_Timestamp,Exec_Timestamp,Done_Timestamp,Submit->Ready(us),"
   .. "Ready->Exec(us),Exec->Done(us),Cowait_Occurence,Cowait_Duration(us),Exec_Duration(us),Workers\r\n"
@@ -53,10 +58,11 @@ local GAPS = {
   "no_done = not to_done and (done and 'lost' or 'None')",
 }
 
+-- Among the tasks that are not done.
 local SUSPECTS = {
-  { "tasks_not_ready", "not (ready or start or done)" },
-  { "tasks_not_execute", "ready and not (start or done)" },
-  { "tasks_not_finish", "start and not done" },
+  { "tasks_not_ready", "not (ready or start)" },
+  { "tasks_not_execute", "ready and not start" },
+  { "tasks_not_finish", "start" },
 }
 
 ---A label as Python's repr gives it.
@@ -78,20 +84,50 @@ local function python_dict(tasks)
 end
 
 ---@param report lutra.FfrtReport
----@return lutra.Table
+---@return string
+local function unit_of(report)
+  return report.unit == "ticks" and "ticks" or "us"
+end
+
+---@param part integer
+---@param whole integer
+---@return number part # in per cent
+---@return number rest
+local function shares(part, whole)
+  return whole > 0 and 100 * part / whole or 0, whole > 0 and 100 * (whole - part) / whole or 0
+end
+
+---@param report lutra.FfrtReport
+---@return string
 local function overview(report)
-  local outs = report.switch_outs:group({}, { "outs = sum(count) or 0", "by_workers = sum(worker and count) or 0" })
-  return report.threads:group({}, {
-    "workers = count(worker and ran)",
-    "others = count(not worker and ran)",
-    "load = sum(dur) or 0",
-    "worker_load = 100 * sum(worker and dur) / load or 0",
-    "other_load = 100 * sum(not worker and dur) / load or 0",
-    "outs = $outs",
-    "worker_outs = 100 * $by_workers / outs or 0",
-    "other_outs = 100 * (outs - $by_workers) / outs or 0",
-    "unit = $unit",
-  }, { outs = outs:get "outs", by_workers = outs:get "by_workers", unit = report.unit })
+  local ran = report.threads
+    :group(
+      {},
+      {
+        "all = count(dur)",
+        "workers = count(worker and dur)",
+        "load = sum(dur) or 0",
+        "part = sum(worker and dur) or 0",
+      }
+    )
+    :record()
+  local outs = report.switch_outs
+    :group({}, { "all = sum(count) or 0", "part = sum(worker and count) or 0" })
+    :record()
+  local worker_load, other_load = shares(ran.part, ran.load)
+  local worker_outs, other_outs = shares(outs.part, outs.all)
+  local load = lutra.filter(ran.load, "us", report.unit)
+  return OVERVIEW:format(
+    ran.workers,
+    ran.all - ran.workers,
+    worker_load,
+    other_load,
+    load,
+    unit_of(report),
+    worker_outs,
+    other_outs,
+    outs.all
+  )
 end
 
 ---Rows with their share of the whole process's running time, longest first.
@@ -100,54 +136,124 @@ end
 ---@param tie string # the column that settles a tie
 ---@return lutra.Table
 local function ranked(report, rows, tie)
-  local values = { total = report.threads:value "sum(dur) or 0", unit = report.unit }
-  return rows:with({ share = "100 * dur / $total or 0", unit = "$unit" }, values):sort("-dur", "-" .. tie)
+  local values = { total = rows:value "sum(dur) or 0", unit = unit_of(report) }
+  return rows
+    :with({ share = "100 * dur / $total or 0", unit = "$unit" }, values)
+    :sort("-dur", "-" .. tie)
 end
 
 local KINDS = { { "worker", "worker" }, { "non-worker", "not worker" } }
 
 ---@param file file*
 ---@param report lutra.FfrtReport
-function layout.summary(file, report)
+local function summary(file, report)
   file:write "Summary:\n\n1) Suspect Tasks:\n\n"
+  local unfinished = report.tasks:where "not done"
   for _, suspect in ipairs(SUSPECTS) do
-    file:write(suspect[1], ":", python_dict(report.tasks:where(suspect[2])), "\n")
+    file:write(suspect[1], ":", python_dict(unfinished:where(suspect[2])), "\n")
   end
-  file:write(RULE, "2) Thread Overview:\n\n")
-  OVERVIEW:write(file, overview(report))
-  file:write(RULE, "3) CPU Usage:\n")
-  local cpus = ranked(report, report.slices:group({ "worker", "cpu" }, { dur = "sum(dur)" }), "cpu")
+  file:write(RULE, "2) Thread Overview:\n\n", overview(report), RULE, "3) CPU Usage:\n")
+  local cpus, threads =
+    ranked(report, report.cpus, "cpu"), ranked(report, report.threads:where "dur", "title")
   for _, kind in ipairs(KINDS) do
     file:write("\ncpu usage: ", kind[1], "\n")
     CPU_ROW:write(file, cpus:where(kind[2]))
   end
   file:write(RULE, "4) Thread Distribution:\n")
   for _, kind in ipairs(KINDS) do
-    local threads = ranked(report, report.threads:where("ran and " .. kind[2]), "title")
-    file:write(("\nthread info: %d %s load distribution\n"):format(#threads, kind[1]))
-    THREAD_ROW:write(file, threads)
+    local rows = threads:where(kind[2])
+    file:write(("\nthread info: %d %s load distribution\n"):format(#rows, kind[1]))
+    THREAD_ROW:write(file, rows)
   end
   file:write(RULE)
 end
 
 ---@param file file*
 ---@param report lutra.FfrtReport
-function layout.task_info(file, report)
-  file:write((TASK_HEADER:gsub("%(us%)", "(" .. report.unit .. ")")))
+local function task_info(file, report)
+  file:write((TASK_HEADER:gsub("%(us%)", "(" .. unit_of(report) .. ")")))
   local rows = report.tasks:with(GAPS):map("workers or ''", "workers", function(tids)
     return "[" .. tids:gsub(" ", ", ") .. "]"
   end)
   TASK_ROW:write(file, rows)
 end
 
+---@param save fun(name: string, writer: lutra.Writer)
+---@param report lutra.FfrtReport
+local function save_workers(save, report)
+  local switch_rows, unit = {}, unit_of(report)
+  local outs =
+    report.switch_outs:join(report.switch_outs:group("tid", { total = "sum(count)" }), "tid")
+  for _, tid, state, count, total in outs:rows("tid", "state", "count", "total") do
+    switch_rows[tid] = (switch_rows[tid] or "")
+      .. SWITCH_ROW:format(lutra.show(state), count, total)
+  end
+  for _, worker in ipairs(report.threads:where("worker"):records()) do
+    local dur = lutra.filter(worker.dur or 0, "us", report.unit)
+    local average = lutra.filter(worker.average or 0, "us.0", report.unit)
+    local running = worker.switch_ins
+      and RUNNING_ROW:format(dur, unit, worker.switch_ins, average, unit)
+    local name = lutra.show(worker.title):gsub("[/\\]", "_"):sub(-200) .. ".txt"
+    save(name, WORKER:format(running or "", switch_rows[worker.tid] or ""))
+  end
+end
+
+---@param save fun(name: string, writer: lutra.Writer)
+---@param report lutra.FfrtReport
+function layout.save(save, report)
+  save("summary.txt", function(file)
+    summary(file, report)
+  end)
+  save("task_info.csv", function(file)
+    task_info(file, report)
+  end)
+  save_workers(save, report)
+end
+
+---@param count integer
+---@param noun string
+---@return string
+local function counted(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
 ---@param file file*
 ---@param report lutra.FfrtReport
----@param tid integer
-function layout.worker(file, report, tid)
-  local values = { tid = tid, unit = report.unit }
-  RUNNING:write(file, report.threads:where("tid == $tid and switch_ins", values):with("unit = $unit", values))
-  local outs = report.switch_outs:where("tid == $tid", values)
-  SWITCH_TYPES:write(file, outs:with("total = $total", { total = outs:value "sum(count) or 0" }))
+---@param folder string
+function layout.headline(file, report, folder)
+  local workers, busiest =
+    report.threads:value "count(worker)", report.threads:where("dur"):sort "-dur"
+  file:write(
+    ("Process %s: %s, %d done; "):format(
+      report.pid or "unknown",
+      counted(#report.tasks, "task"),
+      report.tasks:value "count(done)"
+    )
+  )
+  file:write(
+    ("%s among %s\n"):format(counted(workers, "worker"), counted(#report.threads, "thread"))
+  )
+  if #busiest > 0 then
+    local dur, total = busiest:get "dur", busiest:value "sum(dur)"
+    file:write(
+      ("Busiest thread: %s, %s %s of the process's %s\n"):format(
+        lutra.show(busiest:get "title"),
+        lutra.filter(dur, "us", report.unit),
+        unit_of(report),
+        lutra.filter(total, "us", report.unit)
+      )
+    )
+  end
+  if #report.others > 0 then
+    local listed = report.others:sort("-tasks"):value "concat(pid .. ' (' .. tasks .. ')', ', ')"
+    file:write("Other processes with tasks, for -p: ", listed, "\n")
+  end
+  file:write(
+    ("Wrote summary.txt, task_info.csv, trace_refine.ftrace and %s in %s\n"):format(
+      counted(workers, "worker file"),
+      lutra.show(folder)
+    )
+  )
 end
 
 -- In the refined trace. `head` is the line up to the marker's text.

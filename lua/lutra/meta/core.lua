@@ -33,7 +33,7 @@
 ---@field read fun(self, start: integer, stop: integer): string
 ---@field find fun(self, start: integer, stop: integer, text: string): integer?
 ---@field span fun(self, start: integer, stop: integer): lutra.Column
----@field decode fun(self, start: integer, stop: integer, codec: string): lutra.Bytes?, string?
+---@field decode fun(self, start: integer, stop: integer, codec: string): lutra.Bytes?, any # and where it stopped
 
 ---@class lutra.Column
 ---@operator len: integer
@@ -53,6 +53,9 @@
 ---@field scan fun(self, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column[], integer, integer, integer, integer
 ---@field apply fun(self, texts: lutra.Column, by?: lutra.Column): lutra.Column[]
 
+---@class lutra.Splice
+---@field wait fun(self): boolean?, string?
+
 ---@class lutra.Core
 ---@field version string
 ---@field open fun(path: string, name: string): lutra.Bytes?, string?
@@ -69,10 +72,11 @@
 ---@field group fun(keys: lutra.Column[], rows: integer): lutra.Column, lutra.Column
 ---@field join fun(left: lutra.Column[], left_rows: integer, right: lutra.Column[], right_rows: integer): lutra.Column, lutra.Column
 ---@field fold fun(fold: string, values: lutra.Column, groups: lutra.Column, per_million?: integer): lutra.Column?, string?
+---@field concat_groups fun(symbols: lutra.Column, groups: lutra.Column, separator: string): lutra.Column
 ---@field running fun(fold: string, values: lutra.Column, groups: lutra.Column): lutra.Column?, string?
 ---@field pair fun(groups: lutra.Column, opens: lutra.Column, closes: lutra.Column): lutra.Column, lutra.Column, lutra.Column
 ---@field write fun(file: file*, layout: lutra.Layout): boolean?, string?
----@field splice fun(file: file*, layout: lutra.Layout, bytes: lutra.Bytes, ranges: lutra.Range[], lines: lutra.Column): boolean?, string?
+---@field splice fun(file: file*, layout: lutra.Layout, bytes: lutra.Bytes, ranges: lutra.Range[], lines: lutra.Column, in_background?: boolean): lutra.Splice
 ---@field measure fun(part: lutra.Part): integer
 ---@field width fun(text: string): integer
 ---@field format_cell fun(part: lutra.Part): string

@@ -53,7 +53,14 @@ local function field_for(fields, step)
   local name, reads = assert(step.name), assert(step.reads)
   local field = fields[name]
   if not field then
-    field = { name = name, type = reads.type, unit = reads.unit, narrow = true, number = #fields + 1, always = 0 }
+    field = {
+      name = name,
+      type = reads.type,
+      unit = reads.unit,
+      narrow = true,
+      number = #fields + 1,
+      always = 0,
+    }
     fields[name], fields[#fields + 1] = field, field
   end
   local both_text = lists.set { field.type, reads.type }
@@ -76,7 +83,8 @@ local function bind_fields(fields, steps, ignored)
     local reads = step.reads or {}
     local field = step.name and not ignored and field_for(fields, step) or nil
     if field and not step.optional then
-      field.always = field.always + (sure[field] and errors.misuse("the field '%s' comes twice", field.name) or 1)
+      field.always = field.always
+        + (sure[field] and errors.misuse("the field '%s' comes twice", field.name) or 1)
       sure[field] = true
     end
     return {
@@ -99,7 +107,10 @@ end
 local function steps_of(fields, alternative)
   local extractor = alternative.extractor
   local template = extractor
-      and (EXTRACTORS[extractor] or errors.misuse("%s", errors.unknown("extractor", extractor, lists.sorted_keys(EXTRACTORS))))
+      and (EXTRACTORS[extractor] or errors.misuse(
+        "%s",
+        errors.unknown("extractor", extractor, lists.sorted_keys(EXTRACTORS))
+      ))
     or alternative[2]
   errors.expect(template, "string", ("the template of '%s'"):format(alternative[1]))
   local steps = bind_fields(fields, parse(template), alternative.ignore)
@@ -136,7 +147,8 @@ end
 ---@param units table<string, lutra.Unit>
 local function set_units(fields, units)
   for name, unit in pairs(units) do
-    local field = fields[name] or errors.misuse("%s", errors.unknown("field", name, lists.sorted_keys(fields)))
+    local field = fields[name]
+      or errors.misuse("%s", errors.unknown("field", name, lists.sorted_keys(fields)))
     field.unit = unit
   end
 end
@@ -150,7 +162,12 @@ local function new(spec)
   local programs = lists.map(alternatives, function(alternative)
     giving = giving + (alternative.ignore and 0 or 1)
     local when = spec.by and tostring(alternative.when or alternative[1])
-    return { name = alternative[1], when = when, ignore = alternative.ignore, steps = steps_of(fields, alternative) }
+    return {
+      name = alternative[1],
+      when = when,
+      ignore = alternative.ignore,
+      steps = steps_of(fields, alternative),
+    }
   end)
   for _, field in ipairs(fields) do
     field.nullable = field.always < giving

@@ -60,13 +60,13 @@ local TYPES = {
 ---@param text string
 ---@return lutra.FieldType?
 local function run_of(text)
-  local class, count, more = text:match "^(%[.*%])(%d*)(%+?)$"
-  local valid, others = pcall(string.gsub, ALL_BYTES, class, "")
+  local negated, members, count, more = text:match "^%[(%^?)(.*)%](%d*)(%+?)$"
+  local others = members and (negated == "" and "[^" or "[") .. members .. "]"
+  local valid, set = pcall(string.gsub, ALL_BYTES, others, "")
   if not valid then
     return nil
   end
   local least = tonumber(count, 10) or 1
-  local set = others == "" and ALL_BYTES or ALL_BYTES:gsub("[" .. others:gsub("%W", "%%%0") .. "]", "")
   local most = (count == "" or more == "+") and math.maxinteger or least
   return { kind = "run", type = "symbol", set = set, least = least, most = most }
 end
@@ -128,7 +128,11 @@ return function(template)
   local text = template:match "^%s*(.-)%s*$"
   local steps, stop = grammar:match(text)
   if stop <= #text then
-    errors.misuse("in the rule \"%s\": a brace is not closed or not opened at '%s'", template, text:sub(stop))
+    errors.misuse(
+      "in the rule \"%s\": a brace is not closed or not opened at '%s'",
+      template,
+      text:sub(stop)
+    )
   end
   return steps
 end

@@ -18,13 +18,14 @@ Table.__index = Table
 ---@param raw? lutra.Column # each row's line, which follows the row without being shown
 ---@return lutra.Table
 function Table._new(count, names, columns, raw)
-  local self = setmetatable({ _count = count, _names = {}, _columns = {} }, Table)
-  for index, name in ipairs(names) do
-    self._names[#self._names + 1] = not self._columns[name] and name or nil
-    self._columns[name] = columns[index]
+  local order, by_name = {}, {}
+  for index = 1, #names do
+    local name = names[index]
+    order[#order + 1] = not by_name[name] and name or nil
+    by_name[name] = columns[index]
   end
-  self._columns.raw = self._columns.raw or raw
-  return self
+  by_name.raw = by_name.raw or raw
+  return setmetatable({ _count = count, _names = order, _columns = by_name }, Table)
 end
 
 ---@param value any
@@ -49,31 +50,57 @@ end
 ---@return string[]
 function Table:_all_names()
   local names = lists.extend({}, self._names)
-  names[#names + 1] = self._columns.raw and not lists.set(names).raw and "raw" or nil
+  for _, name in ipairs(names) do
+    if name == "raw" then
+      return names
+    end
+  end
+  names[#names + 1] = self._columns.raw and "raw"
   return names
 end
 
 ---@param name string
 ---@return lutra.Column
 function Table:_column(name)
-  return self._columns[name] or errors.misuse("%s", errors.unknown("column", name, self:_all_names()))
+  return self._columns[name]
+    or errors.misuse("%s", errors.unknown("column", name, self:_all_names()))
 end
 
 ---@param names string[]
 ---@return lutra.Column[]
 function Table:_list(names)
-  return lists.map(names, function(name)
-    return self:_column(name)
-  end)
+  local columns = {}
+  for index, name in ipairs(names) do
+    columns[index] = self._columns[name] or self:_column(name)
+  end
+  return columns
 end
 
----With more columns. One whose name is taken replaces the old one, in its place.
+---A copy that its maker may still change with `_put`.
+---@return lutra.Table
+function Table:_copy()
+  return Table._new(self._count, self._names, self:_list(self._names), self._columns.raw)
+end
+
+---Adds a column. One whose name is taken replaces the old one, in its place.
+---@param name string
+---@param column lutra.Column
+function Table:_put(name, column)
+  if not self._columns[name] or name == "raw" and #self:_all_names() > #self._names then
+    self._names[#self._names + 1] = name
+  end
+  self._columns[name] = column
+end
+
 ---@param names string[]
 ---@param columns lutra.Column[]
 ---@return lutra.Table
 function Table:_extended(names, columns)
-  local all = lists.extend(lists.extend({}, self._names), names)
-  return Table._new(#self, all, lists.extend(self:_list(self._names), columns), self._columns.raw)
+  local result = self:_copy()
+  for index, name in ipairs(names) do
+    result:_put(name, columns[index])
+  end
+  return result
 end
 
 ---The rows that a column numbers. Nothing is copied.

@@ -4,7 +4,6 @@ local core = require "lutra.core"
 local errors = require "lutra.errors"
 local expression = require "lutra.expression"
 local lists = require "lutra.lists"
-local new_builder = require "lutra.table.builder"
 local operators = require "lutra.expression.operators"
 
 ---@class lutra.Table
@@ -20,9 +19,10 @@ local RUNNING = lists.set { "count", "sum", "min", "max", "first", "last", "prev
 ---@return lutra.Column firsts # each group's first row
 ---@return lutra.Table # the key columns
 local function grouped(rows, keys, parameters)
-  local columns = rows:select(lists.of(keys), parameters):drop()
-  local groups, firsts = core.group(columns:_list(columns._names), #rows)
-  return groups, firsts, Table._new(#rows, columns._names, columns:_list(columns._names))
+  local columns = rows:select(lists.of(keys), parameters)
+  local list = columns:_list(columns._names)
+  local groups, firsts = core.group(list, #rows)
+  return groups, firsts, Table._new(#rows, columns._names, list)
 end
 
 ---p50 and median are the same; p99_9 is the 99.9th.
@@ -43,7 +43,8 @@ end
 ---@param scope lutra.Scope
 ---@return lutra.Column
 local function argument_of(fold, call, scope)
-  local values = call[1] and expression.column_of(call[1], scope) or core.constant(true, #scope.table)
+  local values = call[1] and expression.column_of(call[1], scope)
+    or core.constant(true, #scope.table)
   local numeric = values:type() == "null" or operators.FAMILIES[values:type()] == "number"
   if not numeric and (fold == "sum" or fold == "mean") then
     operators.mistake("%s() needs numbers; count() counts what is true", fold)
@@ -73,25 +74,16 @@ end
 ---@param call lutra.Node
 ---@param scope lutra.Scope
 ---@param groups lutra.Column
----@param count integer # of groups
 ---@return lutra.Value
-local function concatenated(call, scope, groups, count)
+local function concatenated(call, scope, groups)
   local separator = call[2].value
   if type(separator) ~= "string" then
     operators.mistake "concat() needs a separator in quotes"
   end
   local as_text = { kind = "call", name = "..", call[1], { kind = "literal", value = "" } }
-  local pieces, texts = {}, new_builder { "text:text" }
-  for _, group, text in core.rows({ groups, expression.column_of(as_text, scope) }, #groups) do
-    if text then
-      pieces[group] = pieces[group] or {}
-      table.insert(pieces[group], text)
-    end
-  end
-  for group = 1, count do
-    texts:add(pieces[group] and table.concat(pieces[group], separator))
-  end
-  return operators.of_column(texts:finish():_column "text")
+  return operators.of_column(
+    core.concat_groups(expression.column_of(as_text, scope), groups, separator)
+  )
 end
 
 ---A row for each distinct key, in order of first appearance, with aggregates of its rows. With no
@@ -108,7 +100,7 @@ function Table:group(keys, aggregates, parameters)
   function outer.aggregate(call)
     local fold, per_million = fold_named(call.name)
     if fold == "concat" and #call == 2 then
-      return concatenated(call, inner, groups, #firsts)
+      return concatenated(call, inner, groups)
     elseif BY_GROUP[fold] and has_one_argument(call, fold) then
       local values = argument_of(fold, call, inner)
       return folded(fold, values, core.fold(fold, values, groups, per_million))
@@ -157,7 +149,8 @@ function Table:pair(options, parameters)
   errors.expect_keys(options, { "by", "open", "close" }, "pair")
   errors.expect(options.open, "string", "the condition `open`")
   errors.expect(options.close, "string", "the condition `close`")
-  local opens, closes = self:_evaluate(options.open, parameters), self:_evaluate(options.close, parameters)
+  local opens, closes =
+    self:_evaluate(options.open, parameters), self:_evaluate(options.close, parameters)
   local groups = grouped(self, options.by, parameters)
   return self:_extended({ "mate", "parent", "depth" }, { core.pair(groups, opens, closes) })
 end

@@ -20,15 +20,20 @@ end
 
 ---Adds the defined columns, and gives their names too.
 ---@param given? lutra.Definitions
----@param scope lutra.Scope # its table is replaced as columns are added
+---@param scope lutra.Scope # its table becomes the result
 ---@return lutra.Table
 ---@return string[]
 function Table:_define(given, scope)
-  local result, names = self, {}
+  local result, names, columns = self:_copy(), {}, {}
+  scope.table = result
   for index, definition in ipairs(expression.definitions(given)) do
-    names[index] = definition.name
-    result = result:_extended({ definition.name }, { expression.evaluate(definition.text, scope) })
-    scope.table = definition.sequential and result or scope.table
+    names[index], columns[index] = definition.name, expression.evaluate(definition.text, scope)
+    if definition.sequential then
+      result:_put(names[index], columns[index])
+    end
+  end
+  for index, name in ipairs(names) do
+    result:_put(name, columns[index])
   end
   return result, names
 end
@@ -125,7 +130,12 @@ local function stacked(tables, name)
   local parts = lists.map(tables, function(part)
     local column = part._columns[name] or core.constant(nil, #part)
     if unit and (column:unit() or unit) ~= unit and #part > 0 then
-      errors.misuse("column '%s' is in %s in one table and %s in another", name, unit, column:unit())
+      errors.misuse(
+        "column '%s' is in %s in one table and %s in another",
+        name,
+        unit,
+        column:unit()
+      )
     end
     unit = unit or column:unit()
     return column

@@ -56,7 +56,8 @@ local function settings_of(filter, column)
   elseif filter == "human" then
     return FOR_PEOPLE[column:unit()] or { style = "brief" }
   end
-  return number_filter(filter, column:unit()) or errors.misuse("%s", errors.unknown("filter", filter, KNOWN))
+  return number_filter(filter, column:unit())
+    or errors.misuse("%s", errors.unknown("filter", filter, KNOWN))
 end
 
 ---@param column lutra.Column
@@ -72,12 +73,15 @@ function cells.part(column, filters)
   return part
 end
 
+---One Lua value, written as a template's field would be, but for padding.
 ---@param value any
----@param filters string
+---@param filters string # such as "us.3"
 ---@param unit? lutra.Unit
 ---@return string
 function cells.format(value, filters, unit)
-  return core.format_cell(cells.part(core.constant(value, 1):with_unit(unit), filters))
+  errors.expect(filters, "string", "the filters")
+  local column = core.constant(value, 1)
+  return core.format_cell(cells.part(unit and column:with_unit(unit) or column, filters))
 end
 
 ---A value as people read it: a number with its unit, or text that is safe on a terminal.

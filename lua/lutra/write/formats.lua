@@ -14,7 +14,10 @@ local function write(file, rows, parts, options)
   parts[#parts + 1] = { literal = options.ending }
   parts[1].starts_item = true
   files.check(file, file:write(options.before or ""))
-  files.check(file, core.write(file, { parts, rows = #rows, between = options.between, trim = options.trim }))
+  files.check(
+    file,
+    core.write(file, { parts, rows = #rows, between = options.between, trim = options.trim })
+  )
   files.check(file, file:write(options.after or ""))
 end
 
@@ -71,7 +74,12 @@ end
 
 function formats.json(file, rows)
   local gap = #rows > 0 and "\n" or ""
-  write(file, rows, members(rows), { before = "[" .. gap, ending = "}", between = ",\n", after = gap .. "]\n" })
+  write(
+    file,
+    rows,
+    members(rows),
+    { before = "[" .. gap, ending = "}", between = ",\n", after = gap .. "]\n" }
+  )
 end
 
 function formats.jsonl(file, rows)

@@ -68,7 +68,8 @@ function Template:_layout(rows)
   for index, items in ipairs(self._choices) do
     layout[index] = parts_of(items, rows)
   end
-  layout.choice = spec.by and rows:_evaluate(("$numbers[%s] or 1"):format(spec.by), { numbers = self._numbers })
+  layout.choice = spec.by
+    and rows:_evaluate(("$numbers[%s] or 1"):format(spec.by), { numbers = self._numbers })
   return layout
 end
 

@@ -19,6 +19,9 @@
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define PAGE (4 * KIB)
+/* Columns that are filled side by side must not start at the same place in a page, or they fight
+ * over the same few lines of the cache. */
+#define SKEW ((size_t)320)
 #define HUGE_PAGE (2 * MIB)
 #define REGION (64 * MIB)
 #define CARVED_FROM (64 * KIB)
@@ -73,6 +76,11 @@ static char *map_huge(size_t size) {
     munmap(area + lead + size, HUGE_PAGE - lead);
     madvise(area + lead, size, MADV_HUGEPAGE);
     return area + lead;
+}
+
+static void *map_own(size_t size) {
+    static atomic_size_t made;
+    return map_huge(round_up(size + PAGE, HUGE_PAGE)) + made++ * SKEW % PAGE;
 }
 
 static void remove_hole(size_t at) {
@@ -143,8 +151,8 @@ void *memory_alloc(size_t count, size_t size) {
     }
     total += sizeof(Header);
     Header *header = total < CARVED_FROM   ? malloc(total)
-                     : total < MAPPED_FROM ? carve(round_up(total, PAGE))
-                                           : (void *)map_huge(round_up(total, HUGE_PAGE));
+                     : total < MAPPED_FROM ? carve(round_up(total, PAGE) + SKEW)
+                                           : map_own(total);
     if (!header) {
         exhausted();
     }
@@ -165,10 +173,10 @@ void memory_free(void *memory) {
         free(header);
     } else if (total < MAPPED_FROM) {
         pthread_mutex_lock(&arena.lock);
-        add_hole((Hole){(char *)header, round_up(total, PAGE)});
+        add_hole((Hole){(char *)header, round_up(total, PAGE) + SKEW});
         pthread_mutex_unlock(&arena.lock);
     } else {
-        munmap(header, round_up(total, HUGE_PAGE));
+        munmap((char *)header - (uintptr_t)header % PAGE, round_up(total + PAGE, HUGE_PAGE));
     }
 }
 

@@ -1,3 +1,5 @@
+/* Helper threads start when first needed and then stay, since most loops are shorter than it takes
+ * to start one. The main thread works too, and waits only for helpers that have joined in. */
 #include "lutra/parallel.h"
 
 #include <pthread.h>
@@ -5,28 +7,46 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Stacks count against RLIMIT_DATA, and the default is 8 MiB. */
-enum { STACK_SIZE = 1 << 20 };
+enum {
+    STACK_SIZE = 1 << 20, /* stacks count against RLIMIT_DATA, and the default is 8 MiB */
+    SPINS = 300,          /* yields before sleeping: waking a thread takes longer than many loops */
+};
 
 typedef struct {
     size_t count;
     Task *prepare, *finish;
     void *context;
     atomic_size_t next;
-    pthread_mutex_t lock;
-    pthread_cond_t turn_passed;
-    size_t turn; /* the index that may finish now */
+    atomic_size_t turn;    /* the index that may finish now */
+    atomic_size_t helpers; /* at work on it */
 } Loop;
 
-static int jobs;
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    Loop *loop;
+    size_t places;        /* for helpers in that loop */
+    atomic_size_t serial; /* of the latest loop */
+    size_t threads;
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+
+static _Thread_local bool on_main_thread;
+static int jobs, reserved;
 static void (*progress)(size_t done, size_t count);
 
+void parallel_start(void) {
+    cpu_set_t cpus;
+    parallel_set_jobs(sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1);
+    on_main_thread = true;
+}
+
 int parallel_jobs(void) {
-    if (jobs == 0) {
-        cpu_set_t cpus;
-        parallel_set_jobs(sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1);
-    }
-    return jobs;
+    int left = on_main_thread ? jobs - reserved : 1;
+    return left > 1 ? left : 1;
+}
+
+void parallel_reserve(int change) {
+    reserved += change;
 }
 
 void parallel_set_jobs(int count) {
@@ -37,19 +57,34 @@ void parallel_on_progress(void (*observer)(size_t done, size_t count)) {
     progress = observer;
 }
 
-/* Indexes are claimed in ascending order, so the one whose turn it is never waits. */
-static void finish_in_turn(Loop *loop, size_t index) {
-    pthread_mutex_lock(&loop->lock);
-    while (loop->turn != index) {
-        pthread_cond_wait(&loop->turn_passed, &loop->lock);
+/* Returns, with the lock held, once the counter is `value`, or with `equal` false once it is not.
+ */
+static void await_and_lock(const atomic_size_t *counter, size_t value, bool equal) {
+    for (int spin = 0; spin < SPINS && (*counter == value) != equal; spin++) {
+        sched_yield();
     }
-    loop->finish(loop->context, index);
-    loop->turn++;
-    pthread_cond_broadcast(&loop->turn_passed);
-    pthread_mutex_unlock(&loop->lock);
+    pthread_mutex_lock(&pool.lock);
+    while ((*counter == value) != equal) {
+        pthread_cond_wait(&pool.changed, &pool.lock);
+    }
 }
 
-static void work(Loop *loop, bool on_main_thread) {
+static void announce(atomic_size_t *counter, int change) {
+    pthread_mutex_lock(&pool.lock);
+    *counter += (size_t)change;
+    pthread_cond_broadcast(&pool.changed);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+/* Indexes are claimed in ascending order, so the one whose turn it is never waits. */
+static void finish_in_turn(Loop *loop, size_t index) {
+    await_and_lock(&loop->turn, index, true);
+    pthread_mutex_unlock(&pool.lock);
+    loop->finish(loop->context, index);
+    announce(&loop->turn, 1);
+}
+
+static void work(Loop *loop) {
     for (size_t index; (index = loop->next++) < loop->count;) {
         if (on_main_thread && progress) {
             progress(index, loop->count);
@@ -61,39 +96,59 @@ static void work(Loop *loop, bool on_main_thread) {
     }
 }
 
-static void *helper(void *loop) {
-    work(loop, false);
-    return NULL;
+static void *helper(void *unused) {
+    for (size_t seen = 0;;) {
+        await_and_lock(&pool.serial, seen, false);
+        seen = pool.serial;
+        Loop *loop = pool.places > 0 ? pool.loop : NULL;
+        if (loop) {
+            pool.places--;
+            loop->helpers++;
+        }
+        pthread_mutex_unlock(&pool.lock);
+        if (loop) {
+            work(loop);
+            announce(&loop->helpers, -1);
+        }
+    }
+    return unused;
 }
 
-/* A thread that cannot be started only makes the loop slower. */
-static size_t start_helpers(Loop *loop, pthread_t *threads) {
-    size_t wanted = min_size((size_t)parallel_jobs(), loop->count);
-    size_t started = 0;
+/* A thread that cannot be started only makes loops slower. */
+static void start_helpers(size_t wanted) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    while (started + 1 < wanted && !pthread_create(&threads[started], &attributes, helper, loop)) {
-        started++;
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_t thread;
+    while (pool.threads < wanted && pthread_create(&thread, &attributes, helper, NULL) == 0) {
+        pool.threads++;
     }
     pthread_attr_destroy(&attributes);
-    return started;
+}
+
+static void offer(Loop *loop, size_t places) {
+    pthread_mutex_lock(&pool.lock);
+    pool.loop = loop;
+    pool.places = places;
+    pthread_mutex_unlock(&pool.lock);
 }
 
 void parallel_in_order(size_t count, Task *prepare, Task *finish, void *context) {
-    Loop loop = {.count = count,
-                 .prepare = prepare,
-                 .finish = finish,
-                 .context = context,
-                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                 .turn_passed = PTHREAD_COND_INITIALIZER};
-    pthread_t threads[MAX_JOBS];
-    size_t started = start_helpers(&loop, threads);
-    work(&loop, true);
-    while (started > 0) {
-        pthread_join(threads[--started], NULL);
+    Loop loop = {.count = count, .prepare = prepare, .finish = finish, .context = context};
+    size_t threads = min_size((size_t)parallel_jobs(), count);
+    if (threads > 1) {
+        start_helpers(threads - 1);
+        offer(&loop, threads - 1);
+        announce(&pool.serial, 1);
     }
-    if (progress) {
+    work(&loop);
+    if (threads > 1) {
+        offer(NULL, 0);
+        await_and_lock(&loop.helpers, 0, true);
+        pthread_mutex_unlock(&pool.lock);
+    }
+    if (on_main_thread && progress) {
         progress(count, count);
     }
 }

@@ -4,27 +4,20 @@
 
 #include "lutra/memory.h"
 #include "lutra/parallel.h"
+#include "lutra/simd.h"
 
 int text_compare(Text a, Text b) {
     int order = memcmp(a.data, b.data, min_size(a.length, b.length));
     return order ? order : (a.length > b.length) - (a.length < b.length);
 }
 
-/* memchr first: on the short texts that are usual it is much faster than memmem's set-up. */
 const char *text_find(Text text, Text needle) {
-    if (needle.length == 0) {
-        return text.data;
-    }
-    const char *first = memchr(text.data, needle.data[0], text.length);
-    if (!first) {
-        return NULL;
-    }
-    return memmem(first, text.length - (size_t)(first - text.data), needle.data, needle.length);
+    return memmem(text.data, text.length, needle.data, needle.length);
 }
 
 /* A count that fits a byte lets the compiler compare a whole vector register at a time. */
-size_t text_count_newlines(Text text) {
-    enum { STRIDE = 240 };
+VECTORISED size_t text_count_newlines(Text text) {
+    enum { STRIDE = 192 };
     size_t total = 0;
     size_t at = 0;
     for (; at + STRIDE <= text.length; at += STRIDE) {

@@ -4,7 +4,7 @@
 #include "lutra/parallel.h"
 #include "operator.h"
 
-enum { ROWS_PER_TASK = 64 * BATCH };
+enum { ROWS_PER_TASK = 8 * BATCH };
 
 typedef struct {
     const Instruction *program;
@@ -25,7 +25,7 @@ const Operator *operator_named(const char *name) {
     return NULL;
 }
 
-static uint8_t any_state(const Vector *vector, size_t count) {
+VECTORISED static uint8_t any_state(const Vector *vector, size_t count) {
     uint8_t states = 0;
     for (size_t i = 0; i < count; i++) {
         states |= vector->states[i];
@@ -33,13 +33,14 @@ static uint8_t any_state(const Vector *vector, size_t count) {
     return states;
 }
 
-static void merge_states(Vector *restrict into, const Vector *restrict from, size_t count) {
+VECTORISED static void merge_states(Vector *restrict into, const Vector *restrict from,
+                                    size_t count) {
     for (size_t i = 0; i < count; i++) {
         into->states[i] |= from->states[i];
     }
 }
 
-static void clear_absent_cells(Vector *vector, size_t count) {
+VECTORISED static void clear_absent_cells(Vector *vector, size_t count) {
     if (any_state(vector, count)) {
         for (size_t i = 0; i < count; i++) {
             vector->cells[i] &= -(int64_t)!vector->states[i];
@@ -67,7 +68,7 @@ static void run_batch(const Evaluation *job, Operand *stack, size_t start, size_
             top->source = next->column->source;
         } else {
             top -= next->op->arity;
-            apply(next->op,(Call){top, next->type, start, count});
+            apply(next->op, (Call){top, next->type, start, count});
         }
         top++;
     }

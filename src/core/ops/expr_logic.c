@@ -14,7 +14,7 @@ static inline int compare(const Operand *a, const Operand *b, size_t i) {
     return (operand_wide(a, i) > operand_wide(b, i)) - (operand_wide(a, i) < operand_wide(b, i));
 }
 
-static void equal(Call call) {
+VECTORISED static void equal(Call call) {
     Operand *a = call.arguments;
     const Operand *b = a + 1;
     Vector *x = &a->vector;
@@ -34,22 +34,29 @@ static void equal(Call call) {
     }
 }
 
-static inline void order_below(Call call, int bound) {
+INLINE void order_below(Call call, int bound) {
     Operand *a = call.arguments;
+    if (a[0].type == TYPE_INT && a[1].type == TYPE_INT) {
+        for (size_t i = 0; i < call.count; i++) {
+            int64_t x = a[0].vector.cells[i];
+            a[0].vector.cells[i] = bound ? x <= a[1].vector.cells[i] : x < a[1].vector.cells[i];
+        }
+        return;
+    }
     for (size_t i = 0; i < call.count; i++) {
         a->vector.cells[i] = !a->vector.states[i] && compare(a, a + 1, i) < bound;
     }
 }
 
-static void less(Call call) {
+VECTORISED static void less(Call call) {
     order_below(call, 0);
 }
 
-static void less_or_equal(Call call) {
+VECTORISED static void less_or_equal(Call call) {
     order_below(call, 1);
 }
 
-static void negate(Call call) {
+VECTORISED static void negate(Call call) {
     Vector *x = &call.arguments->vector;
     Type type = call.arguments->type;
     for (size_t i = 0; i < call.count; i++) {
@@ -59,7 +66,7 @@ static void negate(Call call) {
 }
 
 /* Takes the second argument where `wanted` says so of the first. An overflow there stays. */
-static inline void choose(Call call, bool wanted, uint8_t state_if_kept) {
+INLINE void choose(Call call, bool wanted, uint8_t state_if_kept) {
     Operand *a = call.arguments;
     Vector *restrict x = &a->vector;
     const Vector *restrict y = &a[1].vector;
@@ -74,11 +81,11 @@ static inline void choose(Call call, bool wanted, uint8_t state_if_kept) {
 }
 
 /* A column of another type cannot hold false, so there it becomes null. */
-static void both(Call call) {
+VECTORISED static void both(Call call) {
     choose(call, true, call.type == TYPE_BOOL ? 0 : CELL_NULL);
 }
 
-static void either(Call call) {
+VECTORISED static void either(Call call) {
     choose(call, false, 0);
 }
 

@@ -102,12 +102,38 @@ static double float_modulo(double a, double b) {
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-static void add(Call call) {
-    binary(call, wide_sum, float_sum);
+/* The commonest case, in a form that vectorises: it overflows when the sign comes out wrong. */
+INLINE void add_signed(Call call, bool subtracting) {
+    Vector *x = &call.arguments[0].vector;
+    const Vector *y = &call.arguments[1].vector;
+    for (size_t i = 0; i < call.count; i++) {
+        uint64_t a = (uint64_t)x->cells[i];
+        uint64_t b = subtracting ? ~(uint64_t)y->cells[i] : (uint64_t)y->cells[i];
+        uint64_t sum = a + b + subtracting;
+        uint8_t overflow = (uint8_t)(((a ^ sum) & (b ^ sum)) >> 63) * CELL_OVERFLOW;
+        x->cells[i] = (int64_t)sum;
+        x->states[i] = x->states[i] ? x->states[i] : overflow;
+    }
 }
 
-static void subtract(Call call) {
-    binary(call, wide_difference, float_difference);
+static bool both_signed(Call call) {
+    return call.arguments[0].type == TYPE_INT && call.arguments[1].type == TYPE_INT;
+}
+
+VECTORISED static void add(Call call) {
+    if (both_signed(call)) {
+        add_signed(call, false);
+    } else {
+        binary(call, wide_sum, float_sum);
+    }
+}
+
+VECTORISED static void subtract(Call call) {
+    if (both_signed(call)) {
+        add_signed(call, true);
+    } else {
+        binary(call, wide_difference, float_difference);
+    }
 }
 
 static void multiply(Call call) {

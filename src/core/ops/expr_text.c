@@ -1,17 +1,24 @@
 /* Operators on text. Those that make new text give symbols. */
+#include "lutra/simd.h"
 #include "lutra/write.h"
 #include "operator.h"
 
 static inline void test_each(Call call, bool (*test)(Text, Text)) {
     Operand *a = call.arguments;
+    const Source *source = a->type == TYPE_TEXT ? a->source : NULL;
+    Text part = {0};
+    int64_t part_cell = 0; /* usually one for all rows */
     for (size_t i = 0; i < call.count; i++) {
-        a->vector.cells[i] =
-            !a->vector.states[i] && test(operand_text(a, i), operand_text(a + 1, i));
+        prefetch_text(source, &a->vector, i, call.count);
+        if (a->vector.states[i]) {
+            continue;
+        }
+        if (!part.data || a[1].vector.cells[i] != part_cell) {
+            part_cell = a[1].vector.cells[i];
+            part = operand_text(a + 1, i);
+        }
+        a->vector.cells[i] = test(operand_text(a, i), part);
     }
-}
-
-static bool has_part(Text text, Text part) {
-    return text_find(text, part) != NULL;
 }
 
 static bool has_prefix(Text text, Text part) {
@@ -24,7 +31,7 @@ static bool has_suffix(Text text, Text part) {
 }
 
 static void contains(Call call) {
-    test_each(call, has_part);
+    test_each(call, padded_contains);
 }
 
 static void starts(Call call) {
@@ -88,12 +95,8 @@ static void substring(Call call) {
 }
 
 const Operator text_operators[] = {
-    {"contains", 2, contains, true},
-    {"starts", 2, starts, true},
-    {"ends", 2, ends, true},
-    {"#", 1, length, true},
-    {"intern", 1, intern, true},
-    {"..", 2, concatenate, true},
-    {"sub", 3, substring, true},
-    {0},
+    {"contains", 2, contains, true}, {"starts", 2, starts, true},
+    {"ends", 2, ends, true},         {"#", 1, length, true},
+    {"intern", 1, intern, true},     {"..", 2, concatenate, true},
+    {"sub", 3, substring, true},     {0},
 };

@@ -5,6 +5,7 @@
 #include "lutra/memory.h"
 #include "lutra/ops.h"
 #include "lutra/parallel.h"
+#include "lutra/simd.h"
 
 /* What is known of one group so far. */
 typedef struct {
@@ -85,23 +86,37 @@ static inline bool store(Fold fold, Type type, const State *state, Column *resul
     return true;
 }
 
-/* `running`, unless NULL, gets each row's result. */
-static bool fold_rows(Fold fold, const Column *values, const int32_t *groups, State *states,
+INLINE bool fold_each(Fold fold, Column values, const int32_t *groups, State *states,
                       Column *running) {
     bool fits = true;
     Vector vector;
-    for (size_t start = 0; start < values->count; start += BATCH) {
-        size_t count = min_size(BATCH, values->count - start);
-        column_read(values, start, count, &vector);
+    for (size_t start = 0; start < values.count; start += BATCH) {
+        size_t count = min_size(BATCH, values.count - start);
+        column_read(&values, start, count, &vector);
         for (size_t i = 0; i < count; i++) {
             State *state = &states[groups[start + i]];
             if (!vector.states[i]) {
-                add_cell(fold, values, state, start + i, vector.cells[i]);
+                add_cell(fold, &values, state, start + i, vector.cells[i]);
             }
-            fits &= !running || store(fold, values->type, state, running, start + i);
+            fits &= !running || store(fold, values.type, state, running, start + i);
         }
     }
     return fits;
+}
+
+/* `running`, unless NULL, gets each row's result. The commonest folds get loops of their own. */
+static bool fold_rows(Fold fold, const Column *values, const int32_t *groups, State *states,
+                      Column *running) {
+    switch (fold) {
+    case FOLD_COUNT:
+        return fold_each(FOLD_COUNT, *values, groups, states, running);
+    case FOLD_SUM:
+        return fold_each(FOLD_SUM, *values, groups, states, running);
+    case FOLD_LAST:
+        return fold_each(FOLD_LAST, *values, groups, states, running);
+    default:
+        return fold_each(fold, *values, groups, states, running);
+    }
 }
 
 /* Walks the values in ascending order, and stops in each group at its rank. */
@@ -169,4 +184,28 @@ bool fold_running(Fold fold, const Column *values, const Column *groups, Column 
         memory_free(states);
     }
     return finish(fold, values, made, fits, result, error);
+}
+
+Column fold_concat(const Column *symbols, const Column *groups, Text separator) {
+    Column result = column_of_type(TYPE_SYMBOL, groups->highest);
+    Column order = rows_sorted(groups, &(bool){false}, 1, groups->count);
+    const int32_t *next = order.cells;
+    const int32_t *end = next + order.count;
+    Buffer text = {0};
+    for (size_t group = 0; group < result.count; group++) {
+        size_t parts = 0;
+        text.length = 0;
+        for (; next < end && (size_t)((const int32_t *)groups->cells)[*next - 1] == group + 1;
+             next++) {
+            int64_t cell;
+            if (column_get(symbols, (size_t)*next - 1, &cell)) {
+                buffer_add(&text, parts++ ? separator : TEXT(""));
+                buffer_add(&text, symbol_text((Symbol)cell));
+            }
+        }
+        column_set(&result, group, symbol_intern(buffer_text(&text)), parts > 0);
+    }
+    buffer_free(&text);
+    column_release(&order);
+    return result;
 }

@@ -2,9 +2,13 @@
 #include "lutra/memory.h"
 #include "lutra/ops.h"
 #include "lutra/parallel.h"
+#include "lutra/simd.h"
 
-/* A key is its cells, then a word with a bit for each null. */
+/* Narrow cells go two to a word, with their own value for null. If any key column is wide, a key is
+ * a word for each cell and then one with a bit for each null. */
 typedef struct {
+    size_t columns;
+    bool narrow;
     size_t words;    /* in a key */
     uint64_t *keys;  /* of each group */
     int32_t *firsts; /* the row where each group first appears, from 1 */
@@ -61,58 +65,95 @@ static void key_table_free(KeyTable *table) {
     memory_free(table->slots);
 }
 
-static void read_keys(const Column *columns, size_t words, size_t start, size_t count,
-                      uint64_t *keys) {
+static bool all_narrow(const Column *columns, size_t count) {
+    bool narrow = true;
+    for (const Column *column = columns; column < columns + count; column++) {
+        bool small = column->width == WIDTH_CONSTANT && column->constant >= 0 &&
+                     column->constant <= INT32_MAX;
+        narrow = narrow && (column->width == WIDTH_NARROW || column->width == WIDTH_BYTE ||
+                            is_textual(column->type) || small);
+    }
+    return narrow;
+}
+
+static KeyTable key_table(size_t columns, bool narrow) {
+    return (KeyTable){columns, narrow, .words = narrow ? (columns + 1) / 2 : columns + 1};
+}
+
+/* The keys of a batch of rows. */
+typedef struct {
+    uint64_t words[MAX_KEYS + 1][BATCH];
+    uint8_t has_null[BATCH];
+} Keys;
+
+VECTORISED static void read_keys(const KeyTable *table, const Column *columns, size_t start,
+                                 size_t count, Keys *restrict keys) {
     Vector vector;
-    for (size_t k = 0; k + 1 < words; k++) {
+    memset(keys->words, 0, table->words * sizeof *keys->words);
+    memset(keys->has_null, 0, count);
+    for (size_t k = 0; k < table->columns; k++) {
         column_read(&columns[k], start, count, &vector);
+        uint64_t *shared = keys->words[table->narrow ? k / 2 : table->columns];
         for (size_t i = 0; i < count; i++) {
-            uint64_t *key = keys + i * words;
-            key[k] = (uint64_t)vector.cells[i];
-            key[words - 1] = (k ? key[words - 1] << 1 : 0) | vector.states[i];
+            keys->has_null[i] |= vector.states[i];
+        }
+        if (table->narrow) {
+            for (size_t i = 0; i < count; i++) {
+                shared[i] =
+                    shared[i] << 32 | (uint32_t)vector.cells[i] | (uint64_t)vector.states[i] << 31;
+            }
+            continue;
+        }
+        memcpy(keys->words[k], vector.cells, count * sizeof(int64_t));
+        for (size_t i = 0; i < count; i++) {
+            shared[i] = shared[i] << 1 | vector.states[i];
         }
     }
 }
 
 /* Inlined with the usual numbers of words. */
-static inline void number_batch(KeyTable *table, const uint64_t *keys, size_t words, Range rows,
-                                bool add, int32_t *groups) {
-    for (size_t row = rows.start; row < rows.end; row++, keys += words) {
-        int32_t *slot = find_slot(table, keys, words);
-        if (!*slot && add) {
-            memcpy(table->keys + table->count * words, keys, words * sizeof *keys);
-            table->firsts[table->count++] = (int32_t)row + 1;
-            *slot = (int32_t)table->count;
+INLINE void number_batch(KeyTable *shared, const Keys *keys, size_t words, Range rows, bool add,
+                         int32_t *groups) {
+    KeyTable table = *shared;
+    for (size_t row = rows.start; row < rows.end; row++) {
+        uint64_t key[MAX_KEYS + 1];
+        for (size_t i = 0; i < words; i++) {
+            key[i] = keys->words[i][row - rows.start];
         }
-        groups[row] = *slot && (add || !keys[words - 1]) ? *slot : NARROW_NULL;
+        int32_t *slot = find_slot(&table, key, words);
+        if (!*slot && add) {
+            memcpy(table.keys + table.count * words, key, words * sizeof *key);
+            table.firsts[table.count++] = (int32_t)row + 1;
+            *slot = (int32_t)table.count;
+        }
+        groups[row] = add || (*slot && !keys->has_null[row - rows.start]) ? *slot : NARROW_NULL;
     }
+    shared->count = table.count;
 }
 
 /* Each row's group. Without `add`, a key that is new or holds a null has none. */
 static Column number_rows(KeyTable *table, const Column *columns, bool add) {
-    size_t words = table->words;
     Column symbols[MAX_KEYS];
-    for (size_t k = 0; k + 1 < words; k++) {
+    for (size_t k = 0; k < table->columns; k++) {
         symbols[k] = column_interned(&columns[k]);
     }
     Column groups = column_new_index(columns->count, 0);
-    uint64_t *keys = memory_alloc(BATCH * words, sizeof *keys);
+    Keys keys;
     for (size_t start = 0; start < groups.count; start += BATCH) {
         Range rows = {start, min_size(start + BATCH, groups.count)};
         make_room(table);
-        read_keys(symbols, words, start, rows.end - start, keys);
-        if (words == 2) {
-            number_batch(table, keys, 2, rows, add, groups.cells);
-        } else if (words == 3) {
-            number_batch(table, keys, 3, rows, add, groups.cells);
+        read_keys(table, symbols, start, rows.end - start, &keys);
+        if (table->words == 1) {
+            number_batch(table, &keys, 1, rows, add, groups.cells);
+        } else if (table->words == 2) {
+            number_batch(table, &keys, 2, rows, add, groups.cells);
         } else {
-            number_batch(table, keys, words, rows, add, groups.cells);
+            number_batch(table, &keys, table->words, rows, add, groups.cells);
         }
     }
-    for (size_t k = 0; k + 1 < words; k++) {
+    for (size_t k = 0; k < table->columns; k++) {
         column_release(&symbols[k]);
     }
-    memory_free(keys);
     groups.highest = table->count;
     return groups;
 }
@@ -131,7 +172,7 @@ Column rows_grouped(const Column *keys, size_t key_count, size_t rows, Column *f
     if (key_count == 0) {
         return one_group(rows, firsts);
     }
-    KeyTable table = {.words = key_count + 1};
+    KeyTable table = key_table(key_count, all_narrow(keys, key_count));
     Column groups = number_rows(&table, keys, true);
     *firsts = column_new_index(table.count, rows);
     for (size_t group = 0; group < table.count; group++) {
@@ -181,7 +222,8 @@ static void list_joined(const Column *wanted, const Chains *chains, int32_t *lef
 
 bool rows_joined(const Column *left, const Column *right, size_t key_count, Column *left_rows,
                  Column *right_rows, Error *error) {
-    KeyTable table = {.words = key_count + 1};
+    KeyTable table =
+        key_table(key_count, all_narrow(left, key_count) && all_narrow(right, key_count));
     Column offered = number_rows(&table, right, true);
     Column wanted = number_rows(&table, left, false);
     Chains chains = chain_groups(&offered);

@@ -3,6 +3,7 @@
 #define LUTRA_OPERATOR_H
 
 #include "lutra/expr.h"
+#include "lutra/simd.h"
 
 typedef struct {
     Vector vector;

@@ -1,22 +1,29 @@
 #include "lutra/memory.h"
 #include "lutra/ops.h"
 #include "lutra/parallel.h"
+#include "lutra/simd.h"
 
-static size_t count_true(const int8_t *flags, size_t count) {
-    size_t total = 0;
+VECTORISED static size_t count_true(const int8_t *flags, size_t count) {
+    uint32_t total = 0;
     for (size_t i = 0; i < count; i++) {
         total += flags[i] == 1;
     }
     return total;
 }
 
-/* Stores every row and steps past the true ones, which needs no branch. */
 static Column rows_flagged(const int8_t *flags, size_t count) {
     Column index = column_new_index(count_true(flags, count), count);
     int32_t *rows = index.cells;
-    for (size_t row = 0, kept = 0; kept < index.count; row++) {
-        rows[kept] = (int32_t)row + 1;
-        kept += flags[row] == 1;
+    size_t row = 0;
+    for (; row + 16 <= count; row += 16) {
+        for (unsigned bits = bytes_equal((const char *)flags + row, 1); bits; bits &= bits - 1) {
+            *rows++ = (int32_t)row + __builtin_ctz(bits) + 1;
+        }
+    }
+    for (; row < count; row++) {
+        if (flags[row] == 1) {
+            *rows++ = (int32_t)row + 1;
+        }
     }
     return index;
 }

@@ -3,7 +3,6 @@
 #include "match.h"
 
 #include "lutra/parallel.h"
-#include "token.h"
 
 /* Coming back to a choice costs the bytes that were read since, and a few more. */
 enum { BUDGET_PER_LINE = 1 << 16, BUDGET_PER_BYTE = 64, COST_OF_RETRY = 8 };
@@ -12,29 +11,26 @@ typedef struct {
     const Step *step;
     const char *at;    /* where the step ended */
     const char *start; /* of a shortest field */
-    uint64_t present;
+    Capture *capture;  /* the first that was not yet made */
 } Choice;
 
+/* Every function on it is inlined, so that it lives in registers. */
 typedef struct {
     const Step *step;
     const char *at, *end;
-    uint64_t present;
-    Capture *captures;
-    Choice *choices, *top;
+    Capture *capture; /* the next to make */
+    Choice *top;
 } Machine;
 
-static inline uint8_t meaning(const Step *step, const char *at, const char *end) {
+INLINE uint8_t meaning(const Step *step, const char *at, const char *end) {
     return step->bytes[at < end ? (uint8_t)*at : END_OF_LINE];
 }
 
 /* The first place from `at` on where a shortest field could end. */
-static inline const char *next_stop(const Step *step, const char *at, const char *end) {
-    if (step->only_follower >= 0) {
-        at = memchr(at, step->only_follower, (size_t)(end - at));
-        if (at) {
-            return at;
-        }
-        at = end;
+INLINE const char *next_stop(const Step *step, const char *at, const char *end) {
+    if (step->only_follower != MANY_FOLLOWERS) {
+        at = step->only_follower == END_OF_LINE ? end
+                                                : find_byte(at, end, (char)step->only_follower);
     }
     while (at < end && (step->bytes[(uint8_t)*at] & (BYTE_IN_SET | BYTE_FOLLOWS)) == BYTE_IN_SET) {
         at++;
@@ -42,24 +38,40 @@ static inline const char *next_stop(const Step *step, const char *at, const char
     return meaning(step, at, end) & BYTE_FOLLOWS ? at : NULL;
 }
 
-static inline const char *capture_text(Machine *machine, const char *start, const char *after) {
+INLINE const char *capture(Machine *machine, const char *start, const char *after, int64_t cell) {
+    const Step *step = machine->step;
     if (after) {
-        machine->captures[machine->step->field].text = text_between(start, after);
+        *machine->capture++ = (Capture){text_between(start, after), cell, step->field, step->place};
     }
     return after;
 }
 
-static inline const char *end_shortest(Machine *machine, const char *start, const char *from) {
+INLINE const char *capture_number(Machine *machine, Match *match) {
+    int64_t cell = 0;
+    const char *after = read_number(machine->step, machine->at, machine->end, &cell);
+    if (!after && (meaning(machine->step, machine->at, machine->end) & BYTE_STARTS)) {
+        match->fragile = true;
+    }
+    return capture(machine, machine->at, after, cell);
+}
+
+INLINE const char *extract_switch(Machine *machine) {
+    const char *after =
+        read_sched_switch(machine->step, machine->at, machine->end, machine->capture);
+    machine->capture += SCHED_SWITCH_FIELDS;
+    return after;
+}
+
+INLINE const char *end_shortest(Machine *machine, const char *start, const char *from) {
     const Step *step = machine->step;
     const char *stop = next_stop(step, from, machine->end);
     if (stop && (meaning(step, stop, machine->end) & BYTE_IN_SET)) {
-        *machine->top++ = (Choice){step, stop, start, machine->present};
+        *machine->top++ = (Choice){step, stop, start, machine->capture};
     }
-    return capture_text(machine, start, stop);
+    return capture(machine, start, stop, 0);
 }
 
-static inline const char *read_run(const Step *step, const char *start, const char *end,
-                                   size_t most) {
+INLINE const char *read_run(const Step *step, const char *start, const char *end, size_t most) {
     const char *at = start;
     end = start + min_size(most, (size_t)(end - start));
     while (at < end && (step->bytes[(uint8_t)*at] & BYTE_IN_SET)) {
@@ -68,40 +80,34 @@ static inline const char *read_run(const Step *step, const char *start, const ch
     return (size_t)(at - start) >= step->least ? at : NULL;
 }
 
-static inline const char *begin_shortest(Machine *machine) {
+INLINE const char *begin_shortest(Machine *machine) {
     const Step *step = machine->step;
-    const char *from = read_run(step, machine->at, machine->end, step->least);
+    const char *from =
+        step->least ? read_run(step, machine->at, machine->end, step->least) : machine->at;
     return from ? end_shortest(machine, machine->at, from) : NULL;
 }
 
-static inline const char *begin_option(Machine *machine) {
+INLINE const char *begin_option(Machine *machine) {
     const Step *step = machine->step;
-    if (!(meaning(step, machine->at, machine->end) & BYTE_FOLLOWS)) {
+    uint8_t next = meaning(step, machine->at, machine->end);
+    if (!(next & BYTE_FOLLOWS)) {
         machine->step += step->span;
-    } else if (meaning(step + 1 + step->span, machine->at, machine->end) & BYTE_STARTS) {
-        *machine->top++ = (Choice){step, machine->at, NULL, machine->present};
+    } else if (next & BYTE_SKIPS) {
+        *machine->top++ = (Choice){step, machine->at, NULL, machine->capture};
     }
     return machine->at;
 }
 
-static inline const char *extract_switch(Machine *machine, Match *match) {
-    match->present = machine->present;
-    const char *after = read_sched_switch(machine->step, machine->at, machine->end, match);
-    machine->present = match->present;
-    return after;
-}
-
 /* Where the current step ends, or NULL. */
-static inline const char *run_step(Machine *machine, Match *match) {
+INLINE const char *run_step(Machine *machine, Match *match) {
     const Step *step = machine->step;
     const char *at = machine->at;
     const char *end = machine->end;
-    int64_t *cell = &machine->captures[step->field].cell;
     switch (step->kind) {
     case STEP_LITERAL:
         return read_literal(at, end, step->literal);
     case STEP_BLANKS:
-        return at == end || is_blank(*at) ? skip_blanks(at, end) : NULL;
+        return read_blanks(at, end);
     case STEP_MAYBE_BLANKS:
         return skip_blanks(at, end);
     case STEP_OPTION:
@@ -109,35 +115,46 @@ static inline const char *run_step(Machine *machine, Match *match) {
     case STEP_SHORTEST:
         return begin_shortest(machine);
     case STEP_RUN:
-        return capture_text(machine, at, read_run(step, at, end, step->most));
+        return capture(machine, at, read_run(step, at, end, step->most), 0);
     case STEP_REST:
-        return capture_text(machine, at, end);
-    case STEP_ID:
-        return read_uint(at, end, INT32_MAX, cell);
-    case STEP_INT:
-        return read_int(at, end, cell);
-    case STEP_UINT:
-        return read_uint(at, end, UINT64_MAX, cell);
-    case STEP_HEX:
-        return read_hex(at, end, cell);
-    case STEP_FLOAT:
-        return read_float(at, end, cell);
-    case STEP_DECIMAL:
-        return read_decimal(at, end, step->scale, step->least, cell);
+        return capture(machine, at, end, 0);
     case STEP_SCHED_SWITCH:
-        return extract_switch(machine, match);
+        return extract_switch(machine);
+    case STEP_END:
+        return NULL;
     default:
-        return at == end ? end : NULL;
+        return capture_number(machine, match);
     }
 }
 
+/* Most fields are followed by a short literal, blanks or both. Running those here saves a turn of
+ * the loop for each. */
+INLINE const char *run_separators(Machine *machine, const char *at) {
+    const Step *step = machine->step;
+    machine->at = at;
+    if (step->then_mask) {
+        size_t length = step[1].literal.length;
+        if ((load_word(at) & step->then_mask) != step->then_word ||
+            (size_t)(machine->end - at) < length) {
+            return NULL;
+        }
+        at += length;
+        machine->step++;
+    }
+    if (step->then_blanks) {
+        machine->step++;
+        return read_blanks(at, machine->end);
+    }
+    return at;
+}
+
 /* Takes the other way at the latest choice: skips the option, or lengthens the field. */
-static inline const char *retry(Machine *machine, int64_t *budget) {
+INLINE const char *retry(Machine *machine, int64_t *budget) {
     Choice choice = *--machine->top;
     *budget -= COST_OF_RETRY + (machine->at - choice.at);
     machine->step = choice.step;
     machine->at = choice.at;
-    machine->present = choice.present;
+    machine->capture = choice.capture;
     if (!choice.start) {
         machine->step += choice.step->span;
         return choice.at;
@@ -145,40 +162,45 @@ static inline const char *retry(Machine *machine, int64_t *budget) {
     return end_shortest(machine, choice.start, choice.at + 1);
 }
 
-static inline bool match_steps(const Step *steps, Text line, Match *match, int64_t *budget) {
+INLINE bool match_steps(const Alternative *alternative, Text line, Match *match, int64_t *budget) {
     Choice choices[MAX_STEPS];
-    Machine machine = {steps, line.data, line.data + line.length, 0, match->captures, choices,
+    Machine machine = {alternative->steps, line.data, line.data + line.length, match->captures,
                        choices};
     for (;; machine.step++) {
-        const Step *step = machine.step;
-        const char *after = run_step(&machine, match);
-        if (after && step->kind == STEP_END) {
-            match->present = machine.present;
+        if (machine.step->kind == STEP_END && machine.at == machine.end) {
+            match->count = (size_t)(machine.capture - match->captures);
             return true;
         }
-        while (!after) {
+        const char *after = run_step(&machine, match);
+        while (!after || !(after = run_separators(&machine, after))) {
             /* A field that found no end has read to the end of the line. */
-            *budget -= step->kind == STEP_SHORTEST ? machine.end - machine.at : 0;
-            if (machine.top == machine.choices || *budget < 0) {
+            bool exhausted = machine.step->kind == STEP_SHORTEST &&
+                             (machine.top == choices || machine.top[-1].step != machine.step);
+            *budget -= exhausted ? machine.end - machine.at : 0;
+            if (machine.top == choices || *budget < 0) {
                 return false;
             }
-            step = machine.top[-1].step;
             after = retry(&machine, budget);
         }
-        machine.present |= (uint64_t)1 << step->field;
         machine.at = after;
     }
 }
 
 const Alternative *match_line(const Rule *rule, Text line, Symbol by, Match *match) {
     int64_t budget = BUDGET_PER_LINE + BUDGET_PER_BYTE * (int64_t)line.length;
-    const Alternative *last = rule->alternatives + rule->alternative_count;
-    for (const Alternative *next = rule->alternatives; next < last && budget >= 0; next++) {
-        if ((!next->when || next->when == by) &&
-            (meaning(next->steps, line.data, line.data + line.length) & BYTE_STARTS) &&
-            match_steps(next->steps, line, match, &budget)) {
-            return next;
+    match->fragile = false;
+    uint64_t candidates = rule->starting[line.length ? (uint8_t)line.data[0] : END_OF_LINE];
+    for (; candidates && budget >= 0; candidates &= candidates - 1) {
+        /* The last bit stands for all the alternatives from there on. */
+        size_t at = (size_t)__builtin_ctzll(candidates);
+        for (size_t end = at < 63 ? at + 1 : rule->alternative_count; at < end && budget >= 0;
+             at++) {
+            const Alternative *next = &rule->alternatives[at];
+            if ((!next->when || next->when == by) && match_steps(next, line, match, &budget)) {
+                return next;
+            }
         }
     }
+    match->fragile |= budget < 0;
     return NULL;
 }

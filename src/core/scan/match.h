@@ -3,22 +3,44 @@
 #define LUTRA_MATCH_H
 
 #include "lutra/rule.h"
+#include "token.h"
 
-typedef union {
-    int64_t cell;
+/* What one step read. */
+typedef struct {
     Text text;
+    int64_t cell;  /* of a number */
+    uint8_t field; /* or NO_FIELD */
+    uint8_t step;  /* its place in the alternative */
 } Capture;
 
 typedef struct {
-    uint64_t present; /* a bit for each field */
-    Capture captures[MAX_FIELDS + 1];
+    size_t count;
+    bool fragile; /* a number's size, or the budget, had a part in the outcome */
+    Capture captures[MAX_STEPS + SCHED_SWITCH_FIELDS];
 } Match;
 
 /* `line` is padded, and has no blanks around it. NULL when no alternative matches, or when trying
  * takes more steps than the line's budget. */
 const Alternative *match_line(const Rule *rule, Text line, Symbol by, Match *match);
 
-/* Fills the step's fields and returns `end`, or declines with NULL. */
-const char *read_sched_switch(const Step *step, const char *at, const char *end, Match *match);
+/* Fills the seven captures and returns `end`, or declines with NULL. */
+const char *read_sched_switch(const Step *step, const char *at, const char *end, Capture *captures);
+
+static inline bool reads_number(const Step *step) {
+    return step->kind >= STEP_ID && step->kind <= STEP_DECIMAL;
+}
+
+static inline const char *read_number(const Step *step, const char *at, const char *end,
+                                      int64_t *cell) {
+    if (step->kind == STEP_ID || step->kind == STEP_UINT) {
+        return read_uint(at, end, step->kind == STEP_ID ? INT32_MAX : UINT64_MAX, cell);
+    }
+    if (step->kind == STEP_DECIMAL) {
+        return read_decimal(at, end, step->scale, step->least, cell);
+    }
+    return step->kind == STEP_INT   ? read_int(at, end, cell)
+           : step->kind == STEP_HEX ? read_hex(at, end, cell)
+                                    : read_float(at, end, cell);
+}
 
 #endif

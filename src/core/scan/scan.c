@@ -1,10 +1,9 @@
 /* Runs a rule over the lines of a source, or the cells of a column, on all cores. */
 #include "lutra/memory.h"
 #include "lutra/parallel.h"
-#include "match.h"
-#include "token.h"
+#include "store.h"
 
-enum { CHUNK_BYTES = 1 << 18, ROWS_PER_TASK = 8 * BATCH };
+enum { CHUNK_BYTES = 1 << 18, ROWS_PER_TASK = 4 * BATCH };
 
 /* Text fields are spans of `source`; with none to point into, they become symbols. */
 static void matches_new(Matches *matches, const Rule *rule, Source *source, size_t rows,
@@ -20,29 +19,31 @@ static void matches_new(Matches *matches, const Rule *rule, Source *source, size
     }
 }
 
-static inline int64_t capture_cell(const Column *column, const Capture *capture) {
-    if (column->type == TYPE_SYMBOL) {
-        return symbol_intern_padded(capture->text);
+static void clear_rows(Column *column, size_t start, size_t count) {
+    if (column->width == WIDTH_NARROW) {
+        int32_t *cells = (int32_t *)column->cells + start;
+        for (size_t i = 0; i < count; i++) {
+            cells[i] = NARROW_NULL;
+        }
+    } else if (column->nulls) {
+        memset((int64_t *)column->cells + start, 0, count * sizeof(int64_t));
+        memset(column->nulls + start, 1, count);
     }
-    if (column->type == TYPE_TEXT) {
-        return span_cell((size_t)(capture->text.data - column->source->data), capture->text.length);
-    }
-    return capture->cell;
 }
 
-/* `alternative` is NULL for a row of nulls. */
-static inline void store_row(Matches *matches, const Rule *rule, size_t row,
-                             const Alternative *alternative, const Match *match) {
-    uint64_t fields = alternative ? match->present : 0;
-    for (size_t i = 0; i < rule->field_count; i++, fields >>= 1) {
+/* For a task of `count` rows from `start`. Few lines do not pay for a cache of their shapes. */
+static Matcher matcher_for(const Rule *rule, Matches *matches, size_t start, size_t count) {
+    Matcher matcher = {rule, .names = matches->names.cells};
+    matcher.credit = count >= SHAPE_CREDIT && rule->digit_blind > 0 ? SHAPE_CREDIT : 0;
+    for (size_t i = 0; i < rule->field_count; i++) {
         Column *column = &matches->fields[i];
-        if (fields & 1) {
-            column_set(column, row, capture_cell(column, &match->captures[i]), true);
-        } else {
-            column_set(column, row, 0, false);
-        }
+        matcher.targets[i] =
+            (Target){column->cells, column->nulls, column->source ? column->source->data : NULL,
+                     column->type, column->width == WIDTH_NARROW};
+        clear_rows(column, start, count);
     }
-    column_set(&matches->names, row, alternative ? alternative->name : 0, alternative != NULL);
+    clear_rows(&matches->names, start, count);
+    return matcher;
 }
 
 static inline Text trimmed(Text text) {
@@ -74,41 +75,39 @@ static void count_lines(void *context, size_t index) {
     scan->chunks[index].lines = text_count_newlines(text) + (text.data[text.length - 1] != '\n');
 }
 
-static inline void scan_line(const Scan *scan, Range line, size_t first_row, Tally *tally) {
-    Text text = trimmed(source_text(scan->source, line));
-    if (text.length == 0) {
-        tally->ignored++;
-        return;
+/* Takes the next line off `rest`, and gives it without its line ending. */
+static inline Range next_line(const char *data, Range *rest) {
+    const char *newline = memchr(data + rest->start, '\n', rest->end - rest->start);
+    Range line = {rest->start, newline ? (size_t)(newline - data) : rest->end};
+    rest->start = line.end + 1;
+    while (line.end > line.start && data[line.end - 1] == '\r') {
+        line.end--;
     }
-    Match match;
-    bool fits = line.end - line.start <= MAX_TEXT_LENGTH;
-    const Alternative *alternative = fits ? match_line(scan->rule, text, 0, &match) : NULL;
-    if (!alternative) {
-        tally->first_rejected = tally->rejected++ ? tally->first_rejected : line;
-    } else if (alternative->ignore) {
-        tally->ignored++;
-    } else {
-        size_t row = first_row + tally->used++;
-        store_row(scan->matches, scan->rule, row, alternative, &match);
-        column_set(&scan->matches->raw, row, span_cell(line.start, line.end - line.start), true);
-    }
+    return line;
 }
 
 static void scan_chunk(void *context, size_t index) {
     const Scan *scan = context;
-    const char *data = scan->source->data;
     Chunk *chunk = &scan->chunks[index];
     Range rest = scan->ranges[index];
     Tally tally = {0};
+    Matcher matcher = matcher_for(scan->rule, scan->matches, chunk->first_row, chunk->lines);
+    int64_t *raw = scan->matches->raw.cells;
     /* Bounded by the count as well, because another process may change a mapped file. */
     for (size_t i = 0; i < chunk->lines && rest.start < rest.end; i++) {
-        const char *newline = memchr(data + rest.start, '\n', rest.end - rest.start);
-        Range line = {rest.start, newline ? (size_t)(newline - data) : rest.end};
-        rest.start = line.end + 1;
-        while (line.end > line.start && data[line.end - 1] == '\r') {
-            line.end--;
+        Range line = next_line(scan->source->data, &rest);
+        Text text = trimmed(source_text(scan->source, line));
+        size_t row = chunk->first_row + tally.used;
+        bool readable = text.length > 0 && line.end - line.start <= MAX_TEXT_LENGTH;
+        const Alternative *found = readable ? match_into(&matcher, text, 0, row) : NULL;
+        if (found && !found->ignore) {
+            raw[row] = span_cell(line.start, line.end - line.start);
+            tally.used++;
+        } else if (found || text.length == 0) {
+            tally.ignored++;
+        } else if (tally.rejected++ == 0) {
+            tally.first_rejected = line;
         }
-        scan_line(scan, line, chunk->first_row, &tally);
     }
     chunk->tally = tally;
 }
@@ -194,8 +193,7 @@ typedef struct {
     Matches *matches;
 } Application;
 
-static void apply_to_batch(const Application *job, size_t start, size_t count) {
-    enum { LOOK_AHEAD = 8 };
+static void apply_to_batch(const Application *job, Matcher *matcher, size_t start, size_t count) {
     const Column *texts = job->texts;
     Vector cells;
     Vector by;
@@ -204,25 +202,21 @@ static void apply_to_batch(const Application *job, size_t start, size_t count) {
         column_read(job->by, start, count, &by);
     }
     for (size_t i = 0; i < count; i++) {
-        if (texts->source && i + LOOK_AHEAD < count) {
-            __builtin_prefetch(texts->source->data + span_range(cells.cells[i + LOOK_AHEAD]).start);
-        }
-        Match match;
-        const Alternative *alternative = NULL;
+        prefetch_text(texts->source, &cells, i, count);
         if (!cells.states[i]) {
             Text text = trimmed(cell_text(texts->type, texts->source, cells.cells[i]));
-            alternative = match_line(job->rule, text, job->by ? (Symbol)by.cells[i] : 0, &match);
+            match_into(matcher, text, job->by ? (Symbol)by.cells[i] : 0, start + i);
         }
-        bool used = alternative && !alternative->ignore;
-        store_row(job->matches, job->rule, start + i, used ? alternative : NULL, &match);
     }
 }
 
 static void apply_task(void *context, size_t task) {
     const Application *job = context;
-    size_t end = min_size((task + 1) * ROWS_PER_TASK, job->texts->count);
-    for (size_t start = task * ROWS_PER_TASK; start < end; start += BATCH) {
-        apply_to_batch(job, start, min_size(BATCH, end - start));
+    size_t first = task * ROWS_PER_TASK;
+    size_t end = min_size(first + ROWS_PER_TASK, job->texts->count);
+    Matcher matcher = matcher_for(job->rule, job->matches, first, end - first);
+    for (size_t start = first; start < end; start += BATCH) {
+        apply_to_batch(job, &matcher, start, min_size(BATCH, end - start));
     }
 }
 

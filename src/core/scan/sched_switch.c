@@ -5,7 +5,6 @@
  * It accepts only single spaces between fields and names without "=". Within those bounds it gives
  * what the equivalent template gives, and it declines everything else. */
 #include "match.h"
-#include "token.h"
 
 enum { PREV_COMM, PREV_TID, PREV_PRIO, PREV_STATE, NEXT_COMM, NEXT_TID, NEXT_PRIO };
 
@@ -15,11 +14,11 @@ static inline const char *after_key(const char *at, const char *end, Text key) {
     return found ? at + key.length : NULL;
 }
 
-/* Reads up to `key`, which starts with a space and holds the first "=" from here on at `equals`. */
-static inline const char *read_until(const char *at, const char *end, Text key, size_t equals,
-                                     Text *text) {
-    const char *sign = at ? memchr(at, '=', (size_t)(end - at)) : NULL;
-    if (!sign || (size_t)(sign - at) <= equals) {
+/* Reads up to `key`, which starts with a space and ends in the first "=" from here on. */
+static inline const char *read_until(const char *at, const char *end, Text key, Text *text) {
+    size_t equals = key.length - 1;
+    const char *sign = at ? find_byte(at, end, '=') : end;
+    if (sign == end || (size_t)(sign - at) <= equals) {
         return NULL;
     }
     const char *stop = sign - equals;
@@ -28,8 +27,10 @@ static inline const char *read_until(const char *at, const char *end, Text key, 
 }
 
 static inline const char *read_thread(const char *at, const char *end, Text pid_key, Text prio_key,
-                                      Capture *name, Capture *tid, Capture *prio) {
-    at = read_until(at, end, pid_key, pid_key.length - 1, &name->text);
+                                      Capture *name) {
+    Capture *tid = name + 1;
+    Capture *prio = name + 2;
+    at = read_until(at, end, pid_key, &name->text);
     at = after_key(at ? read_uint(at, end, INT32_MAX, &tid->cell) : NULL, end, prio_key);
     return at ? read_int(at, end, &prio->cell) : NULL;
 }
@@ -46,17 +47,16 @@ static inline const char *read_state(const char *at, const char *end, Text *stat
     return stop > at ? stop : NULL;
 }
 
-const char *read_sched_switch(const Step *step, const char *at, const char *end, Match *match) {
-    Capture *field[SCHED_SWITCH_FIELDS];
+const char *read_sched_switch(const Step *step, const char *at, const char *end,
+                              Capture *captures) {
     for (size_t i = 0; i < SCHED_SWITCH_FIELDS; i++) {
-        field[i] = &match->captures[step->fields[i]];
-        match->present |= (uint64_t)1 << step->fields[i];
+        captures[i] = (Capture){.field = step->fields[i]};
     }
     at = read_thread(after_key(at, end, TEXT("prev_comm=")), end, TEXT(" prev_pid="),
-                     TEXT(" prev_prio="), field[PREV_COMM], field[PREV_TID], field[PREV_PRIO]);
-    at = read_state(after_key(at, end, TEXT(" prev_state=")), end, &field[PREV_STATE]->text);
+                     TEXT(" prev_prio="), &captures[PREV_COMM]);
+    at = read_state(after_key(at, end, TEXT(" prev_state=")), end, &captures[PREV_STATE].text);
     at = read_thread(after_key(at, end, TEXT(" ==> next_comm=")), end, TEXT(" next_pid="),
-                     TEXT(" next_prio="), field[NEXT_COMM], field[NEXT_TID], field[NEXT_PRIO]);
+                     TEXT(" next_prio="), &captures[NEXT_COMM]);
     /* Vendors append fields of their own. */
     return at && (at == end || is_blank(*at)) ? end : NULL;
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "lutra/column.h"
+#include "lutra/simd.h"
 
 static inline bool is_digit(char byte) {
     return (unsigned)(byte - '0') < 10;
@@ -20,13 +21,20 @@ static inline uint64_t load_word(const char *at) {
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are read low byte first");
 
-/* Never fails. Padded columns make long runs of spaces, so it takes a word at a time. */
+/* Never fails. Aligned columns make long runs of spaces, so those are taken many at a time. */
 static inline const char *skip_blanks(const char *at, const char *end) {
     while (at < end && is_blank(*at)) {
-        uint64_t others = load_word(at + 1) ^ 0x2020202020202020U;
-        at += 1 + (others ? __builtin_ctzll(others) / 8 : 8);
+        at++;
+        if (*at == ' ') {
+            at += __builtin_ctz(~bytes_equal(at, ' '));
+        }
     }
     return at < end ? at : end;
+}
+
+/* The end of the text serves as a blank. */
+static inline const char *read_blanks(const char *at, const char *end) {
+    return at == end || is_blank(*at) ? skip_blanks(at, end) : NULL;
 }
 
 /* Both texts are padded. */
@@ -55,8 +63,16 @@ static inline const char *read_long_digits(const char *at, const char *end, uint
     return at;
 }
 
-/* Up to seven digits are converted together, with no branch on how many there are. */
-static inline const char *read_digits(const char *at, const char *end, uint64_t *value) {
+/* The value of the first 1 to 8 bytes of a word, which are digits. It needs no branch on how many.
+ */
+static inline uint64_t short_number(uint64_t word, size_t count) {
+    uint64_t digits = (word & 0x0f0f0f0f0f0f0f0fU) << (64 - 8 * count);
+    digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffU;
+    digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffffU;
+    return (digits * 10000 + (digits >> 32)) & 0xffffffffU;
+}
+
+INLINE const char *read_digits(const char *at, const char *end, uint64_t *value) {
     uint64_t digits = load_word(at) ^ 0x3030303030303030U;
     uint64_t others = (digits | (digits + 0x7676767676767676U)) & 0x8080808080808080U;
     if (!others) {
@@ -67,10 +83,7 @@ static inline const char *read_digits(const char *at, const char *end, uint64_t 
     if (count == 0) {
         return NULL;
     }
-    digits <<= 64 - 8 * count;
-    digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffU;
-    digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffffU;
-    *value = (digits * 10000 + (digits >> 32)) & 0xffffffffU;
+    *value = short_number(digits, (size_t)count);
     return at + count;
 }
 

@@ -41,28 +41,29 @@ static bool inflate_stream(z_stream *stream, Text *input, const char *codec, int
            damaged(codec, stream->msg ? stream->msg : zError(status), error);
 }
 
-/* Streams may follow one another. Whatever else follows is copied, so the reader accounts for it. */
-static bool inflate_all(Text input, bool gzip, int spool, Error *error) {
+/* Streams may follow one another. What follows the last is left in `input`. */
+static bool inflate_all(Text *input, bool gzip, int spool, Error *error) {
     const char *codec = gzip ? "gzip" : "zlib";
     z_stream stream = {0};
     if (inflateInit2(&stream, gzip ? 16 + MAX_WBITS : MAX_WBITS) != Z_OK) {
         return error_set(error, "out of memory");
     }
-    const char *magic = input.data;
+    const char *magic = input->data;
     bool ok;
     do {
-        ok = inflate_stream(&stream, &input, codec, spool, error);
-    } while (ok && input.length > 0 && memcmp(input.data, magic, min_size(input.length, 2)) == 0);
+        ok = inflate_stream(&stream, input, codec, spool, error);
+    } while (ok && input->length > 0 && !memcmp(input->data, magic, min_size(input->length, 2)));
     inflateEnd(&stream);
-    return ok && spool_write(spool, input, error);
+    return ok;
 }
 
-static bool from_gzip(const void *input, int spool, Error *error) {
-    return inflate_all(*(const Text *)input, true, spool, error);
+/* Anything appended to the file is copied, so that its reader accounts for it. */
+static bool from_gzip(void *input, int spool, Error *error) {
+    return inflate_all(input, true, spool, error) && spool_write(spool, *(Text *)input, error);
 }
 
-static bool from_zlib(const void *input, int spool, Error *error) {
-    return inflate_all(*(const Text *)input, false, spool, error);
+static bool from_zlib(void *input, int spool, Error *error) {
+    return inflate_all(input, false, spool, error);
 }
 
 static bool zstd_frames(ZSTD_DCtx *context, Text text, int spool, Error *error) {
@@ -83,7 +84,7 @@ static bool zstd_frames(ZSTD_DCtx *context, Text text, int spool, Error *error) 
     }
 }
 
-static bool from_zstd(const void *input, int spool, Error *error) {
+static bool from_zstd(void *input, int spool, Error *error) {
     ZSTD_DCtx *context = ZSTD_createDCtx();
     bool ok = context ? zstd_frames(context, *(const Text *)input, spool, error)
                       : error_set(error, "out of memory");
@@ -108,7 +109,7 @@ static bool convert(iconv_t converter, Text text, int spool, Error *error) {
     return true;
 }
 
-static bool from_utf16(const void *input, int spool, Error *error) {
+static bool from_utf16(void *input, int spool, Error *error) {
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if ((intptr_t)converter == -1) {
         return error_set(error, "cannot convert UTF-16: %s", strerror(errno));
@@ -118,12 +119,14 @@ static bool from_utf16(const void *input, int spool, Error *error) {
     return ok;
 }
 
-Source *source_decode(const Source *source, Range range, Codec codec, Error *error) {
+Source *source_decode(const Source *source, Range *range, Codec codec, Error *error) {
     static Filler *const decoders[] = {[CODEC_GZIP] = from_gzip,
                                        [CODEC_ZSTD] = from_zstd,
                                        [CODEC_ZLIB] = from_zlib,
                                        [CODEC_UTF16] = from_utf16};
-    Text input = source_text(source, range);
-    Origin origin = {.file = source_origin(source, range.start)->file, .first_line = 1};
-    return spool_source(decoders[codec], &input, origin, error);
+    Text input = source_text(source, *range);
+    Origin origin = {.file = source_origin(source, range->start)->file, .first_line = 1};
+    Source *decoded = spool_source(decoders[codec], &input, origin, error);
+    range->start = codec == CODEC_ZLIB ? range->end - input.length : range->end;
+    return decoded;
 }

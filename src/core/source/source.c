@@ -48,7 +48,7 @@ Source *source_from_text(Text text, Origin origin, Error *error) {
     return source;
 }
 
-static bool copy_stream(const void *input, int spool, Error *error) {
+static bool copy_stream(void *input, int spool, Error *error) {
     char block[SPOOL_BLOCK];
     ssize_t size;
     while ((size = read(*(const int *)input, block, sizeof block)) > 0) {
@@ -78,7 +78,7 @@ static Source *unpack(Source *packed, Error *error) {
         return packed;
     }
     Source *source =
-        source_decode(packed, (Range){0, packed->size}, gzip ? CODEC_GZIP : CODEC_ZSTD, error);
+        source_decode(packed, &(Range){0, packed->size}, gzip ? CODEC_GZIP : CODEC_ZSTD, error);
     source_release(packed);
     return source;
 }

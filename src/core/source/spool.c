@@ -27,7 +27,7 @@ bool spool_write(int spool, Text text, Error *error) {
     return true;
 }
 
-Source *spool_source(Filler *fill, const void *input, Origin origin, Error *error) {
+Source *spool_source(Filler *fill, void *input, Origin origin, Error *error) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/lutra-XXXXXX", temporary_folder());
     int spool = mkstemp(path);

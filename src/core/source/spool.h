@@ -7,9 +7,9 @@
 enum { SPOOL_BLOCK = 1 << 17 };
 
 /* Writes all of `input` to the descriptor `spool`, with spool_write. */
-typedef bool Filler(const void *input, int spool, Error *error);
+typedef bool Filler(void *input, int spool, Error *error);
 
-Source *spool_source(Filler *fill, const void *input, Origin origin, Error *error);
+Source *spool_source(Filler *fill, void *input, Origin origin, Error *error);
 bool spool_write(int spool, Text text, Error *error);
 
 /* Maps the first `size` bytes of a file. The descriptor may be closed afterwards. */

@@ -1,6 +1,7 @@
 #include "lutra/column.h"
 
 #include "lutra/memory.h"
+#include "lutra/simd.h"
 
 /* Stands before shared storage. */
 typedef struct {
@@ -67,14 +68,14 @@ void column_release(Column *column) {
     *column = (Column){0};
 }
 
-static void read_narrow(const int32_t *cells, size_t count, Vector *restrict vector) {
+INLINE void read_narrow(const int32_t *cells, size_t count, Vector *restrict vector) {
     for (size_t i = 0; i < count; i++) {
         vector->states[i] = cells[i] == NARROW_NULL;
         vector->cells[i] = cells[i] == NARROW_NULL ? 0 : cells[i];
     }
 }
 
-static void read_wide(const Column *column, size_t start, size_t count, Vector *vector) {
+static inline void read_wide(const Column *column, size_t start, size_t count, Vector *vector) {
     memcpy(vector->cells, (const int64_t *)column->cells + start, count * sizeof(int64_t));
     if (column->nulls) {
         memcpy(vector->states, column->nulls + start, count);
@@ -83,7 +84,7 @@ static void read_wide(const Column *column, size_t start, size_t count, Vector *
     }
 }
 
-static void read_constant(const Column *column, size_t count, Vector *vector) {
+INLINE void read_constant(const Column *column, size_t count, Vector *vector) {
     int64_t cell = column->constant;
     for (size_t i = 0; i < count; i++) {
         vector->cells[i] = cell;
@@ -91,10 +92,7 @@ static void read_constant(const Column *column, size_t count, Vector *vector) {
     memset(vector->states, column->type == TYPE_NULL, count);
 }
 
-/* Inlined with a known width, so that the loop has no switch. */
-static inline void read_each(Column column, Width width, size_t start, size_t count,
-                             Vector *restrict vector) {
-    column.width = width;
+static inline void read_each(Column column, size_t start, size_t count, Vector *restrict vector) {
     for (size_t i = 0; i < count; i++) {
         int64_t cell;
         bool present = column_get(&column, start + i, &cell);
@@ -103,25 +101,51 @@ static inline void read_each(Column column, Width width, size_t start, size_t co
     }
 }
 
-void column_read(const Column *column, size_t start, size_t count, Vector *vector) {
-    if (column->width == WIDTH_BYTE) {
-        read_each(*column, WIDTH_BYTE, start, count, vector);
-    } else if (column->width == WIDTH_NARROW && column->picks) {
-        read_each(*column, WIDTH_NARROW, start, count, vector);
-    } else if (column->width == WIDTH_NARROW) {
-        read_narrow((const int32_t *)column->cells + start, count, vector);
-    } else if (column->width == WIDTH_WIDE && column->picks) {
-        read_each(*column, WIDTH_WIDE, start, count, vector);
-    } else if (column->width == WIDTH_WIDE) {
-        read_wide(column, start, count, vector);
-    } else if (column->picks) {
-        read_each(*column, WIDTH_CONSTANT, start, count, vector);
-    } else {
-        read_constant(column, count, vector);
+INLINE bool picks_a_null(const int32_t *picks, size_t count) {
+    int32_t bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        bits |= picks[i];
+    }
+    return bits < 0;
+}
+
+/* Loads that depend on no branch can all wait for memory at once. */
+INLINE void gather(const Column *column, const int32_t *picks, size_t count,
+                   Vector *restrict vector) {
+    if (column->width == WIDTH_NARROW) {
+        int32_t cells[BATCH];
+        for (size_t i = 0; i < count; i++) {
+            cells[i] = ((const int32_t *)column->cells)[picks[i] - 1];
+        }
+        read_narrow(cells, count, vector);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        vector->cells[i] = ((const int64_t *)column->cells)[picks[i] - 1];
+    }
+    memset(vector->states, 0, count);
+    for (size_t i = 0; column->nulls && i < count; i++) {
+        vector->states[i] = column->nulls[picks[i] - 1];
     }
 }
 
-void column_write(Column *column, size_t start, size_t count, const Vector *restrict vector) {
+VECTORISED void column_read(const Column *column, size_t start, size_t count, Vector *vector) {
+    if (column->width == WIDTH_BYTE ||
+        (column->picks && picks_a_null(column->picks + start, count))) {
+        read_each(*column, start, count, vector);
+    } else if (column->width == WIDTH_CONSTANT) {
+        read_constant(column, count, vector);
+    } else if (column->picks) {
+        gather(column, column->picks + start, count, vector);
+    } else if (column->width == WIDTH_NARROW) {
+        read_narrow((const int32_t *)column->cells + start, count, vector);
+    } else {
+        read_wide(column, start, count, vector);
+    }
+}
+
+VECTORISED void column_write(Column *column, size_t start, size_t count,
+                             const Vector *restrict vector) {
     if (column->width == WIDTH_WIDE) {
         memcpy((int64_t *)column->cells + start, vector->cells, count * sizeof(int64_t));
         if (column->nulls) {
@@ -183,6 +207,7 @@ void columns_take(const Column *columns, size_t count, const Column *rows, Colum
         Column view = column_share(&columns[i]);
         shared_release(view.picks);
         view.picks = picks_for(columns, results, i, &index);
+        view.stored = columns[i].picks ? view.stored : view.count;
         view.count = index.count;
         view.is_index = false;
         results[i] = view;

@@ -2,7 +2,7 @@
 #include "lutra/column.h"
 #include "lutra/parallel.h"
 
-enum { ROWS_PER_TASK = 64 * BATCH };
+enum { ROWS_PER_TASK = 8 * BATCH };
 
 typedef struct {
     const Column *from;
@@ -63,6 +63,17 @@ Column column_concat(const Column *parts, size_t count) {
         copy_into(&column, at, &parts[i]);
     }
     return column;
+}
+
+void column_settle(Column *column) {
+    enum { SPARSE = 3 };
+    if (column->picks && column->width != WIDTH_CONSTANT &&
+        column->count * SPARSE <= column->stored) {
+        Column copy = column_concat(column, 1);
+        copy.unit = column->unit;
+        column_release(column);
+        *column = copy;
+    }
 }
 
 Column column_interned(const Column *column) {

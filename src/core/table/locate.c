@@ -1,6 +1,7 @@
 /* From a span to its file, line and offset. Nothing is kept for this while scanning. */
 #include "lutra/column.h"
 #include "lutra/memory.h"
+#include "lutra/parallel.h"
 
 enum { BLOCK = 4096 };
 
@@ -55,11 +56,15 @@ Column column_locate(const Column *column, Place place) {
     size_t *before_block = memory_alloc(column->source->size / BLOCK + 1, sizeof(size_t));
     before_block[0] = 0;
     Locator locator = {.newlines = {column->source, before_block, .blocks_known = 1}};
-    for (size_t row = 0; row < column->count; row++) {
-        int64_t span;
-        bool present = column_get(column, row, &span);
-        int64_t cell = present ? locate(&locator, span_range(span).start, place) : 0;
-        column_set(&result, row, cell, present);
+    Vector vector;
+    for (size_t start = 0; start < column->count; start += BATCH) {
+        size_t count = min_size(BATCH, column->count - start);
+        column_read(column, start, count, &vector);
+        for (size_t i = 0; i < count; i++) {
+            size_t offset = span_range(vector.cells[i]).start;
+            vector.cells[i] = vector.states[i] ? 0 : locate(&locator, offset, place);
+        }
+        column_write(&result, start, count, &vector);
     }
     memory_free(before_block);
     return result;

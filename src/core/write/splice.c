@@ -30,11 +30,12 @@ static size_t first_row_from(const Column *spans, size_t offset) {
     return low;
 }
 
-static void copy_lines(Buffer *buffer, const char *at, const char *end) {
+/* Only if the text `has_returns` does it need searching for them. */
+static void copy_lines(Buffer *buffer, const char *at, const char *end, bool has_returns) {
     if (at == end) {
         return;
     }
-    for (const char *mark; (mark = memchr(at, '\r', (size_t)(end - at)));) {
+    for (const char *mark; has_returns && (mark = memchr(at, '\r', (size_t)(end - at)));) {
         const char *after = mark;
         while (after < end && *after == '\r') {
             after++;
@@ -54,6 +55,7 @@ static void format_chunk(const void *context, size_t piece, Buffer *buffer) {
     Range chunk = splice->chunks[piece];
     const char *at = data + chunk.start;
     const char *end = data + chunk.end;
+    bool has_returns = memchr(at, '\r', chunk.end - chunk.start);
     buffer_room(buffer, chunk.end - chunk.start);
     size_t last = first_row_from(splice->spans, chunk.end);
     for (size_t row = first_row_from(splice->spans, chunk.start); row < last; row++) {
@@ -61,12 +63,12 @@ static void format_chunk(const void *context, size_t piece, Buffer *buffer) {
         if (span >= at) {
             const char *before = memrchr(at, '\n', (size_t)(span - at));
             const char *after = memchr(span, '\n', (size_t)(end - span));
-            copy_lines(buffer, at, before ? before + 1 : at);
+            copy_lines(buffer, at, before ? before + 1 : at, has_returns);
             at = after ? after + 1 : end;
         }
         render_row(buffer, splice->layout, row, TEXT(""), TEXT("\n"));
     }
-    copy_lines(buffer, at, end);
+    copy_lines(buffer, at, end, has_returns);
 }
 
 static bool spans_ascend(const Column *spans) {

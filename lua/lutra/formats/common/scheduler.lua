@@ -60,16 +60,24 @@ end
 ---@return lutra.Table
 function scheduler.states(switches, wakeups)
   local outs = switches:select("ts", "tid = prev_tid", "state = prev_state", "change = 'out'")
-  local ins = switches:select("ts", "tid = next_tid", "state = 'Running'", "change = 'in'", "cpu", "dur")
+  local ins =
+    switches:select("ts", "tid = next_tid", "state = 'Running'", "change = 'in'", "cpu", "dur")
   local wakes = wakeups:select("ts", "tid", "state = 'R'", "change = 'wake'", "waker")
   local changes = outs:concat(ins, wakes):where("tid > 0"):sort "offset(raw)"
   return changes
-    :over("tid", { asleep = "not prev(change) or prev(change == 'out' and not $runnable[state])" }, {
-      runnable = RUNNABLE,
-    })
+    :over(
+      "tid",
+      { asleep = "not prev(change) or prev(change == 'out' and not $runnable[state])" },
+      {
+        runnable = RUNNABLE,
+      }
+    )
     :where("change ~= 'wake' or asleep")
     -- Only a running thread can be switched out; otherwise events were lost, and the end is unknown.
-    :over("tid", { waited = "change ~= 'in' and next(change) ~= 'out' and next(ts) >= ts and next(ts) - ts" })
+    :over(
+      "tid",
+      { waited = "change ~= 'in' and next(change) ~= 'out' and next(ts) >= ts and next(ts) - ts" }
+    )
     :select("ts", "dur = dur or waited", "tid", "state", "waker", "cpu")
 end
 

@@ -33,7 +33,8 @@ function tables._scan(trace)
   local rows, tally = lines.read(trace)
   local notices = rows:where "rule ~= 'event'"
   local losses = lines.losses(trace, notices)
-  rows = #losses > 0 and rows:over("cpu", { epoch = "count(rule == 'lost')" }) or rows:with "epoch = 0"
+  rows = #losses > 0 and rows:over("cpu", { epoch = "count(rule == 'lost')" })
+    or rows:with "epoch = 0"
   local events = without_cut_line(#notices > 0 and rows:where "rule == 'event'" or rows, tally)
   -- A header that says nothing was overwritten is a comment like any other.
   local headers = notices:value "count(rule == 'header')"
@@ -45,7 +46,7 @@ function tables._scan(trace)
       message = "the clock counts ticks of unknown length, so times are in ticks; record with the clock 'boot' or 'mono'",
     }
   end
-  return { events = events, losses = losses }
+  return { events = events:drop("rule", "joined"), losses = losses }
 end
 
 function tables._events(trace)
@@ -76,7 +77,16 @@ function tables.events(trace)
   return trace._events
     :map("comm", "known:text", real_name)
     :join(trace.threads:select("tid", "thread_pid = pid", "thread_name = name"), "tid")
-    :select("ts", "cpu", "tid", "pid = pid or thread_pid", "comm = known or thread_name", "name", "payload", "flags")
+    :select(
+      "ts",
+      "cpu",
+      "tid",
+      "pid = pid or thread_pid",
+      "comm = known or thread_name",
+      "name",
+      "payload",
+      "flags"
+    )
 end
 
 function tables._switches(trace)
@@ -84,9 +94,17 @@ function tables._switches(trace)
 end
 
 function tables.switches(trace)
-  return trace._switches
-    :where("next_tid")
-    :select("ts", "cpu", "prev_tid", "prev_comm", "prev_state", "next_tid", "next_comm", "prev_prio", "next_prio")
+  return trace._switches:where("next_tid"):select(
+    "ts",
+    "cpu",
+    "prev_tid",
+    "prev_comm",
+    "prev_state",
+    "next_tid",
+    "next_comm",
+    "prev_prio",
+    "next_prio"
+  )
 end
 
 function tables.sched(trace)
@@ -94,33 +112,28 @@ function tables.sched(trace)
 end
 
 tables._idle = kernel.idle_tids
-tables._wakeups = kernel.wakeups
-
-function tables.wakeups(trace)
-  return kernel.with_wakers(trace):select("ts", "tid", "waker", "event")
-end
+tables.wakeups = kernel.wakeups
 
 function tables.states(trace)
   return kernel.with_blocked_reasons(trace, scheduler.states(trace._switches, trace.wakeups))
 end
 
----A name in a switch is the one at that time; one in a line's head was looked up later, and the
----latency layout cuts it short. So the sources are listed from the weakest to the strongest.
+---The threads that ran. A name in a switch is the one at that time; one in a line's head was looked up later, and the
+---latency layout cuts it short. So the switches have the last word.
 function tables.threads(trace)
   local heads = trace._events
     :group({ "tid", "comm" }, { pid = "last(pid)", seen = "last(ts)" })
     :sort("seen")
     :map("comm", "name:text", real_name)
-  local woken = trace._wakeups:group("tid = woken", { name = "last(woken_comm)" })
   local threads = heads
-    :concat(woken, scheduler.names(trace._switches))
+    :concat(scheduler.names(trace._switches))
     :where("tid and not $idle[tid]", { idle = trace._idle })
     :group("tid", { "pid = last(pid)", "name = last(name)" })
   if threads:value "count(not pid)" > 0 then
     local claimed = trace.markers:group("tid", { claimed = "last(pid)" })
     threads = threads:join(claimed, "tid"):select("tid", "pid = pid or claimed", "name")
   end
-  return threads:map("name", "worker:bool", tasks.is_worker):with({ worker = "worker or false" }):sort "tid"
+  return threads:map("name or ''", "worker:bool", tasks.is_worker):sort "tid"
 end
 
 tables.markers = markers.read
@@ -162,9 +175,7 @@ end
 return lutra.format {
   summary = "ftrace text from Linux, Android or OpenHarmony, with FFRT's tasks",
   detect = wrappers.detect,
-  open = function(trace)
-    return wrappers.unwrap(trace.source)
-  end,
+  open = wrappers.open,
   tables = tables,
   headline = headline,
   span = function(trace)

@@ -14,28 +14,53 @@ local SWITCH = lutra.rule {
       .. "next_comm={next_comm} next_pid={next_tid:id} next_prio={next_prio:int}"
       .. MORE,
     samples = {
-      { "prev_comm=a=b prev_pid=1 prev_prio=-2 prev_state=130 next_comm=x y next_pid=2 next_prio=9", next_comm = "x y" },
+      {
+        "prev_comm=a=b prev_pid=1 prev_prio=-2 prev_state=130 next_comm=x y next_pid=2 next_prio=9",
+        next_comm = "x y",
+      },
     },
   },
   {
     "compact", -- trace-cmd report
     "{prev_comm}:{prev_tid:id} [{prev_prio:int}] {prev_state:word} ==> {next_comm}:{next_tid:id} [{next_prio:int}]"
       .. MORE,
-    samples = { { "kworker/0:1:500 [120] D|W ==> Jit pool:501 [-1]", prev_comm = "kworker/0:1", next_tid = 501 } },
+    samples = {
+      {
+        "kworker/0:1:500 [120] D|W ==> Jit pool:501 [-1]",
+        prev_comm = "kworker/0:1",
+        next_tid = 501,
+      },
+    },
   },
 }
 
 local WAKEUP = lutra.rule {
-  { "kernel", "comm={woken_comm} pid={woken:id} prio={_:int}" .. MORE, samples = { "comm=a b pid=2 prio=120 target_cpu=003" } },
-  { "compact", "{woken_comm}:{woken:id} [{_:int}]" .. MORE, samples = { "kworker/0:1:500 [120] success=1 CPU:000" } },
+  {
+    "kernel",
+    "comm={woken_comm} pid={woken:id} prio={_:int}" .. MORE,
+    samples = { "comm=a b pid=2 prio=120 target_cpu=003" },
+  },
+  {
+    "compact",
+    "{woken_comm}:{woken:id} [{_:int}]" .. MORE,
+    samples = { "kworker/0:1:500 [120] success=1 CPU:000" },
+  },
 }
 
 local BLOCKED_REASON = lutra.rule {
   "pid={blocked:id} iowait={io_wait:id} caller={caller:word}{?+0x{_:rest}?}" .. MORE,
-  samples = { { "pid=2 iowait=1 caller=worker_thread+0xd4/0x664[devhost.elf] delay=94", caller = "worker_thread" } },
+  samples = {
+    {
+      "pid=2 iowait=1 caller=worker_thread+0xd4/0x664[devhost.elf] delay=94",
+      caller = "worker_thread",
+    },
+  },
 }
 
-local POWER = lutra.rule { "state={value:int} cpu_id={about:id}" .. MORE, samples = { "state=600000 cpu_id=3" } }
+local POWER = lutra.rule {
+  "state={value:int} cpu_id={about:id}" .. MORE,
+  samples = { "state=600000 cpu_id=3" },
+}
 
 -- The rule for each event's payload, and a field that is null if it does not fit.
 local PAYLOADS = {
@@ -100,24 +125,20 @@ function kernel.idle_tids(trace)
   return idle
 end
 
----@param trace lutra.Trace
----@return lutra.Table
-function kernel.wakeups(trace)
-  return read(trace, WAKEUP):where "woken"
-end
-
 ---The waker is the line's own thread, unless the flags say that an interrupt was running.
 ---@param trace lutra.Trace
 ---@return lutra.Table
-function kernel.with_wakers(trace)
-  return trace._wakeups
+function kernel.wakeups(trace)
+  return read(trace, WAKEUP)
+    :where("woken")
     :map("flags", "in_interrupt", function(flags)
       return flags:find "^..+[hHsSzZ]" ~= nil
     end)
-    :select(
-      { "ts", "waker = not in_interrupt and ($idle[tid] and 0 or tid)", "tid = woken", "event = name" },
+    :with(
+      { "waker = not in_interrupt and ($idle[tid] and 0 or tid)", "tid = woken", "event = name" },
       { idle = trace._idle }
     )
+    :select("ts", "tid", "name = woken_comm", "waker", "event")
 end
 
 ---A blocked reason comes with the wake-up, and explains the thread's latest D sleep.
@@ -125,7 +146,8 @@ end
 ---@param states lutra.Table
 ---@return lutra.Table
 function kernel.with_blocked_reasons(trace, states)
-  local reasons = read(trace, BLOCKED_REASON):select("tid = blocked", "io_wait", "blocked_function = caller")
+  local reasons =
+    read(trace, BLOCKED_REASON):select("tid = blocked", "io_wait", "blocked_function = caller")
   local numbered = states:with "number = row()"
   local explained = numbered
     :where("starts(state, 'D')")
@@ -141,9 +163,12 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function kernel.counters(trace)
-  return read(trace, POWER)
-    :where("about")
-    :select("ts", "name", "value = name == 'cpu_idle' and value == 4294967295 and -1 or value", "cpu = about")
+  return read(trace, POWER):where("about"):select(
+    "ts",
+    "name",
+    "value = name == 'cpu_idle' and value == 4294967295 and -1 or value",
+    "cpu = about"
+  )
 end
 
 return kernel

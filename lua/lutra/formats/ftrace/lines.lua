@@ -5,7 +5,10 @@ local lines = {}
 
 local TGID = "{?({? ?}{?{pid:id}?}{?{_:[-]}?}) ?}" -- digits, or dashes if it is not known
 local FLAGS = "{?{flags:[%w.]} ?}"
-local EVENT = "{name:[%w_]}:{? ?}{payload:rest}"
+-- Two events may share a line. A payload then stops at the second head's "-TID", and `joined` is set.
+local PAYLOAD =
+  "{payload:text}{?-{joined:id} {?({_:[ %d-]}) ?}[{_:id}] {?{_:[%w.]} ?}{_:seconds}: {_:rest}?}"
+local EVENT = "{name:[%w_]}: " .. PAYLOAD
 local TIME_DIFF = "{? ?}(+{_:int})" -- of trace-cmd report --ts-diff
 
 ---No column has a fixed place, and a thread's name may hold anything, so `{comm}` reaches to the
@@ -21,13 +24,20 @@ local function line_rule(clock)
   end
   return lutra.rule {
     { "header", "# entries-in-buffer/entries-written: {payload:rest}" },
-    { "late", "##### CPU {cpu:id} buffer started ####", samples = { "##### CPU 1 buffer started ####" } },
+    {
+      "late",
+      "##### CPU {cpu:id} buffer started ####",
+      samples = { "##### CPU 1 buffer started ####" },
+    },
     { "comment", "#{? {_:rest}?}", ignore = true, samples = { "# tracer: nop", "#" } },
     {
       "event",
       head .. ": " .. EVENT,
       samples = with_seconds {
-        { "  HeapTaskDaemon-2532  ( 2519) [000] d..3 168758.662947: cpu_idle: state=1", pid = 2519 },
+        {
+          "  HeapTaskDaemon-2532  ( 2519) [000] d..3 168758.662947: cpu_idle: state=1",
+          pid = 2519,
+        },
         { "<...>-6709    (-------) [003] ..... 5.774588: print: E", comm = "<...>", pid = false },
         { "[GT]Cold-7 [1]-502 [002]  2084.021764560: 0:      B|1|x", tid = 502, payload = "B|1|x" },
       },
@@ -35,27 +45,48 @@ local function line_rule(clock)
     {
       "event", -- trace-cmd report --ts-diff
       head .. "{?:?}" .. TIME_DIFF .. "{?:?} " .. EVENT,
-      samples = with_seconds { { "sh-7 [002] 2084.021764560: (+25260) sched_wakeup: sh:7 [120]", name = "sched_wakeup" } },
+      samples = with_seconds {
+        { "sh-7 [002] 2084.021764560: (+25260) sched_wakeup: sh:7 [120]", name = "sched_wakeup" },
+      },
     },
     {
       "event", -- the latency layout
       "{comm}-{tid:id} {cpu:id}{flags:[%w.]} " .. time .. ":{?" .. TIME_DIFF .. "?} " .. EVENT,
-      samples = with_seconds { { "kworker/-2923    2d..2.  2084.021765: cpu_idle: state=1", cpu = 2, flags = "d..2." } },
+      samples = with_seconds {
+        { "kworker/-2923    2d..2.  2084.021765: cpu_idle: state=1", cpu = 2, flags = "d..2." },
+      },
     },
     {
       "event", -- perf script, which prints -1 for a thread that is exiting
       "{comm} {?{pid:id}/?}{?{tid:id}?}{?-1?} [{cpu:id}] " .. time .. ": {_:[%w_]}:" .. EVENT,
       samples = with_seconds {
-        { "io pool 2   501 [000]   100.000350: sched:sched_switch: x", comm = "io pool 2", tid = 501 },
+        {
+          "io pool 2   501 [000]   100.000350: sched:sched_switch: x",
+          comm = "io pool 2",
+          tid = 501,
+        },
         { "app 500/501 [001] 1.5: sched:sched_waking: x", pid = 500, name = "sched_waking" },
         { ":-1    -1 [001] 1.5: sched:sched_switch: x", tid = false },
       },
     },
-    { "lost", "CPU:{cpu:id} [LOST {?{payload:[%d]} ?}EVENTS]", samples = { "CPU:2 [LOST 42 EVENTS]", "CPU:2 [LOST EVENTS]" } },
-    { "lost", "CPU:{cpu:id} [{?{payload:[%d]} ?}EVENTS DROPPED]", samples = { "CPU:2 [42 EVENTS DROPPED]" } },
+    {
+      "lost",
+      "CPU:{cpu:id} [LOST {?{payload:[%d]} ?}EVENTS]",
+      samples = { "CPU:2 [LOST 42 EVENTS]", "CPU:2 [LOST EVENTS]" },
+    },
+    {
+      "lost",
+      "CPU:{cpu:id} [{?{payload:[%d]} ?}EVENTS DROPPED]",
+      samples = { "CPU:2 [42 EVENTS DROPPED]" },
+    },
     { "comment", "#{_:rest}", ignore = true },
     { "preamble", "TRACE:", ignore = true },
-    { "preamble", "capturing trace...{_:rest}", ignore = true, samples = { "capturing trace... done" } },
+    {
+      "preamble",
+      "capturing trace...{_:rest}",
+      ignore = true,
+      samples = { "capturing trace... done" },
+    },
     { "preamble", "version = {_:id}", ignore = true },
     { "preamble", "cpus={_:id}", ignore = true },
     { "preamble", "CPU {_:id} is empty", ignore = true },
@@ -68,7 +99,7 @@ local IN_SECONDS = line_rule "decimal_seconds"
 ---@param source lutra.Source
 ---@return lutra.Rule
 local function rule_for(source)
-  local sample = source:sub(1, source:find("\n", 1 << 14))
+  local sample = source:sub(1, source:find("\n", 1 << 13))
   local rows, tally = sample:match(IN_SECONDS, { quiet = true })
   if tally.rejected == 0 or rows:value "count(ts)" > 0 then
     return IN_SECONDS
@@ -84,9 +115,7 @@ function lines.share(source)
   return rule_for(source):share(source)
 end
 
-local INNER_HEAD = lutra.rule(
-  "{before:text}-{inner_tid:id} {?({_:[ %d-]}) ?}[{_:id}] {?{_:[%w.]} ?}{_:seconds}: {payload:rest}"
-)
+local NEXT_JOINT = lutra.rule(PAYLOAD)
 
 ---How many bytes at the end of `text` are a thread's name. The kernel pads a name to 16 columns.
 ---@param text string
@@ -94,7 +123,8 @@ local INNER_HEAD = lutra.rule(
 ---@return integer
 local function name_length(text, known)
   if known and text:sub(-#known) == known then
-    return #known + math.min(#text:sub(1, -#known - 1):reverse():match "^ *", math.max(16 - #known, 0))
+    return #known
+      + math.min(#text:sub(1, -#known - 1):reverse():match "^ *", math.max(16 - #known, 0))
   end
   return text:sub(-16, -16) == " " and 16 or #text:reverse():match "^[^ |]*"
 end
@@ -103,15 +133,14 @@ end
 ---@param rows lutra.Table
 ---@return integer[] offsets
 local function joints(rows)
-  local offsets, names = {}, nil
-  local found = rows:where("contains(payload, '] ')"):match("payload", INNER_HEAD):where "before"
-  while #found > 0 do
-    names = names or rows:group("inner_tid = tid", { known = "last(comm)" })
-    local heads = found:join(names, "inner_tid"):with "stop = offset(before) + #before"
-    for _, before, known, stop in heads:rows("before", "known", "stop") do
+  local offsets, found = {}, rows:where "joined"
+  local names = #found > 0 and rows:group("joined = tid", { known = "last(comm)" })
+  while names and #found > 0 do
+    local heads = found:with "stop = offset(payload) + #payload"
+    for _, before, known, stop in heads:join(names, "joined"):rows("payload", "known", "stop") do
       offsets[#offsets + 1] = stop - name_length(before, known)
     end
-    found = found:match("payload", INNER_HEAD):where "before"
+    found = heads:match("sub(raw, stop - offset(raw) + 2, -1)", NEXT_JOINT):where "joined"
   end
   table.sort(offsets)
   return offsets

@@ -9,7 +9,10 @@ local IS_MARKER = "name == 'tracing_mark_write' or name == 'print' or name == '0
 -- trace-cmd and the hitrace converter put the writing function, or its address, before the text.
 local WRITER = lutra.rule {
   "{?tracing_mark_write: ?}{?0x{_:[%w]}: ?}{text:rest}",
-  samples = { { "0xffff00000819ff24s: E|5", text = "E|5" }, { "tracing_mark_write: E", text = "E" } },
+  samples = {
+    { "0xffff00000819ff24s: E|5", text = "E|5" },
+    { "tracing_mark_write: E", text = "E" },
+  },
 }
 
 local HITRACE = "|{pid:id}|H:{?[{_:[%x,]}]#?}{name:text}" -- a call chain's id is not part of the name
@@ -51,7 +54,13 @@ local MARKER = lutra.rule {
   { "I", "I" .. ATRACE, samples = { "I|5|tap" } },
   { "N", "N|{pid:id}|{track}|{name:text}", samples = { { "N|5|input|key", track = "input" } } },
   { "G", "G|{pid:id}|{track}|{name:text}|{id:int}", samples = { "G|5|net|get|4" } },
-  { "H", "H|{pid:id}|{track}|{?{name:text}|?}{id:int}", samples = { "H|5|net|4", "H|5|net|get|4" } },
+  {
+    "H",
+    "H|{pid:id}|{track}|{?{name:text}|?}{id:int}",
+    samples = { "H|5|net|4", "H|5|net|get|4" },
+  },
+  { "wrapped", "tracing_mark_write:{_:rest}" },
+  { "wrapped", "0x{_:[%w]}:{_:rest}" },
   { "damaged", "{_:[BEFSCINGH]1}|{_:rest}", samples = { "S|5|no id" } },
   { "note", "{name:rest}", samples = { "trace_event_clock_sync: parent_ts=2500.814941" } },
 }
@@ -67,7 +76,8 @@ local FFRT_STEP = lutra.rule(steps)
 ---@param rows lutra.Table
 ---@return lutra.Table
 local function without_false_steps(rows)
-  local begins = rows:where("phase == 'S'"):with("phase = 'F'"):match("name", FFRT_STEP):where "rule"
+  local begins =
+    rows:where("phase == 'S'"):with("phase = 'F'"):match("name", FFRT_STEP):where "rule"
   if #begins == 0 then
     return rows
   end
@@ -80,31 +90,45 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function markers.read(trace)
-  local rows = trace._events
-    :where(IS_MARKER)
-    :select("ts", "tid", "payload")
-    :match("payload", WRITER)
-    :match("text", MARKER)
-    :with("phase = rule")
-    :match("name", FFRT_STEP)
-    :with "step = rule"
+  local rows =
+    trace._events:where(IS_MARKER):select("ts", "tid", "text = payload"):match("text", MARKER)
+  if #rows:where "rule == 'wrapped'" > 0 then
+    rows = rows:match("text", WRITER):match("text", MARKER)
+  end
+  rows = rows:with("phase = rule"):match("name", FFRT_STEP):with "step = rule"
   trace:report {
     kind = "unreadable_marker",
     message = "markers left out because they lack a field",
     rows = rows:where "phase == 'damaged'",
   }
-  return without_false_steps(rows)
-    :select {
-      "ts", "tid", "pid", "phase", "name", "id", "value", "track", "category", "level", "tags", "args",
-      "step", "gid", "label", "reason", "text",
-    }
+  return without_false_steps(rows):select {
+    "ts",
+    "tid",
+    "pid",
+    "phase",
+    "name",
+    "id",
+    "value",
+    "track",
+    "category",
+    "level",
+    "tags",
+    "args",
+    "step",
+    "gid",
+    "label",
+    "reason",
+    "text",
+  }
 end
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # markers
 ---@return lutra.Table # with `process`: the thread's, or else the marker's
 local function with_process(trace, rows)
-  return rows:join(trace.threads:select("tid", "process = pid"), "tid"):with { process = "process or pid" }
+  return rows
+    :join(trace.threads:select("tid", "process = pid"), "tid")
+    :with { process = "process or pid" }
 end
 
 ---B and E pair on a stack for each thread. S and F pair by process, name and id, and G and H by
@@ -128,21 +152,41 @@ function markers.slices(trace)
   ---@param second lutra.Table
   ---@param columns string[]
   local function together(first, second, columns)
-    local rows = first:with({ track = "tid .. ''", async = "false" }):concat(second):sort "offset(raw)"
+    local rows =
+      first:with({ track = "tid .. ''", async = "false" }):concat(second):sort "offset(raw)"
     return with_process(trace, rows):select(columns)
   end
   return together(on_threads, async, {
-    "ts", "dur", "self", "depth", "name", "category", "process", "track", "tid", "async", "id", "level", "tags", "args",
+    "ts",
+    "dur",
+    "self",
+    "depth",
+    "name",
+    "category",
+    "process",
+    "track",
+    "tid",
+    "async",
+    "id",
+    "level",
+    "tags",
+    "args",
   }),
     together(loose, loose_async, { "ts", "kind", "name", "process", "track", "tid" })
 end
-
 
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function markers.instants(trace)
   local rows = trace.markers:where "phase == 'I' or phase == 'N'"
-  return with_process(trace, rows):select("ts", "kind = 'instant'", "name", "process", "track = track or tid .. ''", "tid")
+  return with_process(trace, rows):select(
+    "ts",
+    "kind = 'instant'",
+    "name",
+    "process",
+    "track = track or tid .. ''",
+    "tid"
+  )
 end
 
 local NUMBER = lutra.rule { { "whole", "{whole:int}" }, { "fraction", "{fraction:float}" } }

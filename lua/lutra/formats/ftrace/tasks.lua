@@ -18,7 +18,8 @@ function tasks.is_worker(name)
 end
 
 -- The state that each step puts a task in. Other steps only say more about it.
-local STATES = { submit = "pending", ready = "ready", start = "running", block = "blocked", done = "done" }
+local STATES =
+  { submit = "pending", ready = "ready", start = "running", block = "blocked", done = "done" }
 
 ---Every step of every task. `task` is the task's row in `tasks`. A gid is unique only in a process,
 ---and libuv tasks reuse theirs, so a submit after done starts a new task.
@@ -27,9 +28,22 @@ local STATES = { submit = "pending", ready = "ready", start = "running", block =
 function tasks.steps(trace)
   local steps = trace.markers
     :where("step and step ~= 'switch'")
-    :select({ "ts", "pid", "gid = gid or id", "step", "state = $states[step]", "tid", "label", "reason", "text" }, {
-      states = STATES,
-    })
+    :select(
+      {
+        "ts",
+        "pid",
+        "gid = gid or id",
+        "step",
+        "state = $states[step]",
+        "tid",
+        "label",
+        "reason",
+        "text",
+      },
+      {
+        states = STATES,
+      }
+    )
     :over({ "pid", "gid" }, { life = "count(step == 'submit' and prev(last(state)) == 'done')" })
   local numbers = steps:where("state"):group({ "pid", "gid", "life" }):with "task = row()"
   return steps
@@ -64,7 +78,9 @@ end
 ---@return lutra.Table
 local function queue_facts(steps)
   return steps
-    :where("step == 'submit' and starts(label, 'sq') or step == 'call' or step == 'return' or step == 'done'")
+    :where(
+      "step == 'submit' and starts(label, 'sq') or step == 'call' or step == 'return' or step == 'done'"
+    )
     :match("label", QUEUE)
     :over("task", { called = "prev(step) == 'call' and step ~= 'call' and ts - prev(ts)" })
     :group("task", { "queue = first(queue)", "function_dur = sum(called)" })
@@ -102,13 +118,23 @@ function tasks.read(trace)
     :join(queue_facts(steps), "task")
     :join(workers(steps), "task")
     :select {
-      "pid", "gid", "label", "submit", "ready", "start", "done",
+      "pid",
+      "gid",
+      "label",
+      "submit",
+      "ready",
+      "start",
+      "done",
       "runs = runs or 0",
       "blocks = blocks or 0",
       "run_dur = run_dur or 0",
       "blocked_dur = blocked_dur or 0",
       "name = starts(label, 'sq_') and start and ends(label, '_' .. gid) and sub(label, 1, -#(gid .. '') - 2) or label",
-      "state", "reason", "queue", "function_dur", "workers",
+      "state",
+      "reason",
+      "queue",
+      "function_dur",
+      "workers",
     }
 end
 

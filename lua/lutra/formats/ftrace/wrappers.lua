@@ -30,7 +30,9 @@ local function is_perfetto(head)
     length = length << 7 | digits:byte(index) & 0x7f
   end
   local packet = head:sub(body, body + length - 1)
-  return #packet == length and (head:byte(body + length) or 10) == 10 and packet:find "[\0-\8]" ~= nil
+  return #packet == length
+    and (head:byte(body + length) or 10) == 10
+    and packet:find "[\0-\8]" ~= nil
 end
 
 ---@param head string
@@ -48,7 +50,9 @@ end
 ---@param head string
 ---@return integer?
 local function zlib_start(head)
-  local start = ("\n" .. head):find "\nx[\x01\x9c\xda]" or head:match "TRACE:\r?\n()x%^"
+  local start = head:find "^x[\x01\x9c\xda]"
+    or head:find("\nx", 1, true)
+      and (head:match "\n()x[\x01\x9c\xda]" or head:match "TRACE:\r?\n()x%^")
   return start and not head:sub(1, start):find("\0", 1, true) and start or nil
 end
 
@@ -101,7 +105,8 @@ local function html_string(source)
   if start then
     local _, stop = source:find('\\n";', start)
     local part = source:sub(start, stop and stop - 2)
-    local text = part:bytes():gsub("\\[ \t\r]*\n", ""):gsub("\\(.)", { n = "\n", ['"'] = '"', ["\\"] = "\\" })
+    local text =
+      part:bytes():gsub("\\[ \t\r]*\n", ""):gsub("\\(.)", { n = "\n", ['"'] = '"', ["\\"] = "\\" })
     return part:rewrite(text)
   end
 end
@@ -125,24 +130,53 @@ end
 ---@return boolean|number
 function wrappers.detect(source)
   local head = head_of(source)
+  if head:find "^# tracer: " or binary_kind(head) then
+    return true
+  end
   local share = lines.share(source)
   return share == 1
-    or binary_kind(head) ~= nil
-    or ("\n" .. head):find "\n%s*# tracer: " ~= nil
-    or (zlib_start(head) or from_html(source, head)) and is_ftrace(wrappers.unwrap(source))
+    or head:find "\n%s*# tracer: " ~= nil
+    or (zlib_start(head) or from_html(source, head)) and is_ftrace((wrappers.unwrap(source)))
     or share
 end
 
 ---The ftrace text in a source.
 ---@param source lutra.Source
 ---@return lutra.Source
+---@return lutra.Source? rest # after a compressed stream
 function wrappers.unwrap(source)
   local head = head_of(source)
   local binary, packed = binary_kind(head), zlib_start(head)
   if binary then
-    lutra.fail(("%s is %s, not text; convert it: %s"):format(source.name, binary[2], binary[3]:format(source.name)))
+    lutra.fail(
+      ("%s is %s, not text; convert it: %s"):format(
+        source.name,
+        binary[2],
+        binary[3]:format(source.name)
+      )
+    )
+  elseif packed then
+    local text, rest = source:sub(packed):inflate()
+    return text:text(), rest
   end
-  return packed and source:sub(packed):inflate():text() or from_html(source, head) or source
+  return from_html(source, head) or source
+end
+
+---atrace leaves stale bytes of its buffer after the stream, and hitrace a line of chatter. Only
+---events there would be a loss.
+---@param trace lutra.Trace
+---@return lutra.Source
+function wrappers.open(trace)
+  local text, rest = wrappers.unwrap(trace.source)
+  if rest then
+    trace:report {
+      kind = "after_stream",
+      severity = is_ftrace(rest) and "warning" or "info",
+      message = "bytes after the compressed stream, which are not read",
+      count = #rest,
+    }
+  end
+  return text
 end
 
 return wrappers

@@ -1,0 +1,59 @@
+/* Vector instructions, without tying the binary to the machine that built it. */
+#ifndef LUTRA_SIMD_H
+#define LUTRA_SIMD_H
+
+#include <simde/x86/sse2.h>
+
+#include "lutra/text.h"
+
+/* On a function with a hot loop: compiles it for newer x86 processors too, and picks at start-up.
+ * The picking runs before a sanitizer is ready for it. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) &&                 \
+    !defined(__SANITIZE_ADDRESS__) && __GNUC__ >= 12
+#define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define VECTORISED
+#endif
+
+/* For the helpers of a hot loop, which must become part of it to share its instructions. */
+#define INLINE static inline __attribute__((always_inline))
+
+/* A bit for each of the 16 bytes from `at` that is `byte`. */
+static inline unsigned bytes_equal(const char *at, char byte) {
+    simde__m128i block = simde_mm_loadu_si128((const void *)at);
+    return (unsigned)simde_mm_movemask_epi8(simde_mm_cmpeq_epi8(block, simde_mm_set1_epi8(byte)));
+}
+
+/* The first `byte` in padded text, or else `end`. Over a few dozen bytes it beats calling memchr.
+ */
+static inline const char *find_byte(const char *at, const char *end, char byte) {
+    for (; at < end; at += 16) {
+        unsigned found = bytes_equal(at, byte);
+        if (found) {
+            at += __builtin_ctz(found);
+            break;
+        }
+    }
+    return at < end ? at : end;
+}
+
+/* Whether padded text holds `part`. Only places with its first and last byte are compared. */
+static inline bool padded_contains(Text text, Text part) {
+    if (part.length == 0 || part.length > text.length) {
+        return part.length == 0;
+    }
+    size_t last = part.length - 1;
+    for (size_t at = 0; at + last < text.length; at += 16) {
+        unsigned places = bytes_equal(text.data + at, part.data[0]) &
+                          bytes_equal(text.data + at + last, part.data[last]);
+        for (; places; places &= places - 1) {
+            size_t start = at + (size_t)__builtin_ctz(places);
+            if (start + last < text.length && !memcmp(text.data + start, part.data, last)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+#endif

@@ -1,0 +1,398 @@
+-- The ftrace format beyond the constructed cases: generated traces, saved forms and damage.
+local bench = require "spec.bench.ftrace"
+local data = require "spec.support.data"
+local host = require "spec.support.host"
+local lutra = require "lutra"
+
+local CLEAN = host.read(host.sample "ftrace/01_ffrt40.ftrace")
+
+local function open(text)
+  return lutra.open(host.file(text))
+end
+
+local function event(tid, cpu, us, text, flags)
+  return ("%16s-%-5d (  500) [%03d] %s 1.%06d: %s\n"):format(
+    "t" .. tid,
+    tid,
+    cpu,
+    flags or "....",
+    us,
+    text
+  )
+end
+
+local function switch(cpu, us, old, new, state)
+  local payload =
+    "sched_switch: prev_comm=t%d prev_pid=%d prev_prio=1 prev_state=%s ==> next_comm=t%d next_pid=%d next_prio=1"
+  return event(old, cpu, us, payload:format(old, old, state or "S", new, new))
+end
+
+local function marker(tid, us, text)
+  return event(tid, 0, us, "tracing_mark_write: " .. text)
+end
+
+-- Every table and every file of `lutra ffrt`, as one text.
+local function everything(path, options)
+  local script = [[
+    local trace = require("lutra").open(...)
+    for _, name in ipairs(trace:tables()) do trace[name]:write(io.stdout, name ~= "problems" and "csv" or "table") end
+  ]]
+  local command = "lutra %s %s %s && lutra ffrt %s -f %s -o out >/dev/null && tail -n +1 out/*"
+  local result = host.shell(
+    command:format(
+      options or "",
+      host.file(script, "all.lua"),
+      host.quote(path),
+      options or "",
+      host.quote(path)
+    )
+  )
+  assert.equal(0, result.status, result.err)
+  return result
+end
+
+describe("a generated ftrace capture", function()
+  local path = host.folder() .. "/in"
+  local truth = bench.generate(path, 5000000, 7)
+
+  it("gives the totals that the generator knows", function()
+    local trace = lutra.open(path)
+    assert.equal(truth.events, #trace.events)
+    assert.equal(truth.switches, #trace.switches)
+    assert.same(
+      truth.running,
+      data.map(trace.sched:where("tid ~= 0"):group("tid", "t = sum(dur)"), "tid", "t / 1000")
+    )
+    assert.same(
+      { { truth.slices, truth.slice_time } },
+      data.rows(trace.slices:group({}, { "count()", "sum(dur) / 1000" }))
+    )
+    assert.same(
+      truth.tasks,
+      trace.tasks
+        :group({}, {
+          count = "count()",
+          done = "count(done)",
+          run_time = "sum(run_dur) / 1000",
+          blocked_time = "sum(blocked_dur) / 1000",
+        })
+        :record()
+    )
+    assert.same({}, data.problems(trace))
+  end)
+
+  it("gives the same results with 1, 2 and 7 jobs", function()
+    local alone = everything(path, "--jobs 1").out
+    assert.is_true(#alone > 2 * truth.bytes)
+    assert.is_true(alone == everything(path, "--jobs 2").out)
+    assert.is_true(alone == everything(path, "--jobs 7").out)
+  end)
+
+  local reference = host.shared "ftrace/reference/ffrt_trace_process.py"
+  if not (reference and host.exists "/usr/bin/python3") then
+    pending "is not compared with the Python script, which is absent"
+    return
+  end
+  it("gives the summary and the refined trace of the Python script", function()
+    local result = host.shell(([[
+      cp %s in && /usr/bin/python3 -B %s -f in && lutra ffrt -f in -o out &&
+      cmp in_result/summary.txt out/summary.txt && cmp in_result/trace_refine.ftrace out/trace_refine.ftrace
+    ]]):format(host.quote(path), host.quote(reference)))
+    assert.equal(0, result.status, result.out .. result.err)
+  end)
+end)
+
+describe("an ftrace file as people save it", function()
+  local function utf16(text)
+    return "\xff\xfe" .. text:gsub("\n", "\r\n"):gsub(".", "%0\0")
+  end
+  local function packed(program)
+    return host.shell(program .. " <" .. host.quote(host.file(CLEAN))).out
+  end
+  local clean = everything(host.file(CLEAN)).out
+
+  for name, text in pairs {
+    CRLF = CLEAN:gsub("\n", "\r\n"),
+    ["adb's doubled CR"] = CLEAN:gsub("\n", "\r\r\n"),
+    ["a byte-order mark"] = "\xef\xbb\xbf" .. CLEAN,
+    ["UTF-16"] = utf16(CLEAN),
+    ["no final newline"] = CLEAN:sub(1, -2),
+    gzip = packed "gzip",
+    zstd = packed "zstd",
+  } do
+    it("gives the clean result with " .. name, function()
+      local result = everything(host.file(text, "odd 'name'"))
+      assert.equal(clean, result.out)
+      assert.equal("", result.err)
+    end)
+  end
+
+  for name, text in pairs {
+    ["blank lines"] = "\n\n" .. CLEAN:gsub("\n", "\n \n"),
+    ["trailing blanks"] = CLEAN:gsub("\n", " \t\n"),
+    ["no padding"] = CLEAN:gsub("\n +", "\n"):gsub(" +", " "),
+    ["a capture tool's preamble"] = "capturing trace... done\nTRACE:\n" .. CLEAN,
+  } do
+    it("gives the clean tables with " .. name, function()
+      local trace, expected = open(text), open(CLEAN)
+      for _, table in ipairs { "events", "sched", "slices", "tasks", "problems" } do
+        assert.equal(expected[table]:render "csv", trace[table]:render "csv")
+      end
+    end)
+  end
+
+  it("counts chatter on top, and reads the rest", function()
+    local trace = open("$ hdc shell hitrace -t 5 sched\nstart capture, please wait\n" .. CLEAN)
+    assert.same(
+      { { "unreadable", 2, 1, 0 } },
+      data.rows(trace.problems, "kind", "count", "line", "offset")
+    )
+    assert.same({ used = 20, ignored = 2, rejected = 2 }, trace:lines())
+  end)
+
+  it("is read from a pipe", function()
+    local result = host.shell(
+      ("gzip <%s | lutra table - sched --format csv"):format(host.quote(host.file(CLEAN)))
+    )
+    assert.equal(open(CLEAN).sched:render "csv", result.out)
+  end)
+
+  it("never reads a cut line as a whole one without a warning", function()
+    local whole = data.rows(open(CLEAN).markers, "ts", "text")
+    for length = #CLEAN - 560, #CLEAN do
+      local trace = open(CLEAN:sub(1, length))
+      local markers = data.rows(trace.markers, "ts", "text")
+      if not next(data.problems(trace)) then
+        assert.same(table.move(whole, 1, #markers, 1, {}), markers)
+        assert.equal(select(2, CLEAN:sub(1, length):gsub("%-%d+ +%(", "")), #trace.events)
+      end
+    end
+  end)
+end)
+
+describe("ftrace lines", function()
+  for shape, line in pairs {
+    ["--ts-diff"] = "kworker/2:1-2923  [002]  2084.021764560: (+25260) cpu_idle:   state=1 cpu_id=2",
+    ["the latency layout"] = "kworker/-2923    2d..2.  2084.021764560: cpu_idle: state=1 cpu_id=2",
+    ["perf script"] = "kworker/2:1  2923 [002]  2084.021764560: power:cpu_idle: state=1 cpu_id=2",
+  } do
+    it("are read in " .. shape, function()
+      assert.same(
+        { { 2084021764560, 2, 2923, "cpu_idle", "state=1 cpu_id=2" } },
+        data.rows(open(line .. "\n").events, "ts", "cpu", "tid", "name", "payload")
+      )
+    end)
+  end
+
+  it("are split however many share a line, with or without padding", function()
+    local lines = {
+      marker(1, 1, "B|500|a long name"),
+      marker(2, 2, "B|500|b"),
+      marker(1, 3, "E"),
+      marker(2, 4, "E"),
+    }
+    for _, joined in ipairs {
+      table.concat(lines):gsub("\n", ""),
+      (table.concat(lines):gsub("\n +", " ")),
+    } do
+      assert.same(
+        { { "a long name", 2000 }, { "b", 2000 } },
+        data.rows(open(joined .. "\n").slices, "name", "dur")
+      )
+    end
+  end)
+
+  it("in ticks among lines in seconds are unreadable", function()
+    local trace =
+      open(switch(0, 1, 0, 5) .. switch(0, 2, 5, 0):gsub("1%.000002", "9000") .. switch(0, 3, 5, 0))
+    assert.same({ unreadable = 1 }, data.problems(trace))
+  end)
+
+  it("tell of overwritten events, and of losses of unknown size", function()
+    local trace = open(
+      "# tracer: nop\n# entries-in-buffer/entries-written: 100/116   #P:4\n"
+        .. switch(0, 1, 0, 5)
+        .. "CPU:0 [LOST EVENTS]\nCPU:1 [3 EVENTS DROPPED]\n"
+        .. switch(0, 2, 5, 0)
+    )
+    assert.same({ overwritten = 16, lost_events = 4 }, data.problems(trace))
+    assert.equal(0, #trace.sched)
+  end)
+end)
+
+describe("ftrace scheduling", function()
+  it("drops a slice whose end names another thread", function()
+    local trace = open(switch(0, 1, 0, 5) .. switch(0, 2, 6, 7) .. switch(0, 9, 7, 0))
+    assert.same({ { 7, 7000 } }, data.rows(trace.sched, "tid", "dur"))
+    assert.same({ mismatched_switch = 1 }, data.problems(trace))
+  end)
+
+  it("drops slices that run backwards or across an unreadable switch", function()
+    local damaged = event(5, 0, 11, "sched_switch: prev_comm=t5 prev_p")
+    local trace = open(
+      switch(0, 9, 0, 5)
+        .. switch(0, 2, 5, 0)
+        .. switch(0, 10, 0, 5)
+        .. damaged
+        .. switch(0, 20, 5, 0)
+    )
+    assert.same({ 0 }, trace.sched:values "tid")
+    assert.same(
+      { backwards_switch = 1, out_of_order = 1, unreadable_sched_switch = 1 },
+      data.problems(trace)
+    )
+  end)
+
+  it(
+    "knows no waker for a wake-up in an interrupt, and sets aside that of a runnable thread",
+    function()
+      local wake = "sched_wakeup: comm=t5 pid=5 prio=1 target_cpu=000"
+      local trace = open(
+        switch(0, 1, 5, 6)
+          .. event(6, 0, 2, wake, "d.h2")
+          .. event(6, 0, 3, wake)
+          .. switch(0, 4, 6, 5)
+      )
+      assert.same(
+        { { "S", 1000, data.NULL }, { "R", 2000, data.NULL }, { "Running", data.NULL, data.NULL } },
+        data.rows(trace.states:where "tid == 5", "state", "dur", "waker")
+      )
+    end
+  )
+
+  it("leaves a state unfinished when the thread is switched out without having run", function()
+    local trace = open(switch(0, 1, 5, 0) .. switch(1, 7, 5, 0, "D"))
+    assert.same({ { "S", data.NULL }, { "D", data.NULL } }, data.rows(trace.states, "state", "dur"))
+  end)
+
+  it("takes a thread's process from another line, or else from its markers", function()
+    local unknown = (marker(1, 1, "E") .. marker(2, 2, "B|77|x") .. marker(3, 3, "E")):gsub(
+      "  500",
+      "-----"
+    )
+    local trace = open(unknown .. marker(1, 4, "E"))
+    assert.same({ 500, 77, data.NULL }, data.map(trace.threads, "tid", "pid"))
+    assert.equal(500, trace.events:get "pid")
+  end)
+end)
+
+describe("ftrace markers", function()
+  it("keep a program's own async slice called R apart from FFRT's", function()
+    local trace = open(
+      marker(1, 1, "S|500|H:R 7") .. marker(1, 5, "F|500|H:R 7") .. marker(1, 6, "F|500|H:R 8")
+    )
+    assert.same({ { "R", 4000 } }, data.rows(trace.slices, "name", "dur"))
+    assert.same({ 8 }, trace.tasks:values "gid")
+  end)
+
+  it("keep fractions in counters, and count the markers that lack a field", function()
+    local trace = open(
+      marker(1, 1, "C|500|load|0.5") .. marker(1, 2, "C|500|load|2") .. marker(1, 3, "S|500|no id")
+    )
+    assert.same({ 0.5, 2 }, trace.counters:values "value")
+    assert.same({ unreadable_marker = 1 }, data.problems(trace))
+  end)
+
+  it("follow a user's own table of spellings and worker names", function()
+    local own = host.folder()
+    local bundled = host.read(host.root .. "/lua/lutra/formats/ftrace/ffrt.lua")
+    host.write(
+      own .. "/formats/ftrace/ffrt.lua",
+      (
+        bundled
+          :gsub("workers = {", '%0 "^t2$",')
+          :gsub("markers = {", '%0 { "start", "B", "RUN {label} #{gid:int}" },')
+      )
+    )
+    local path = host.file(marker(2, 1, "B|500|H:RUN crop #9") .. marker(2, 8, "F|500|H:F 9"))
+    local result = host.shell(
+      ("LUTRA_PATH=%s lutra ffrt %s -o out && cat out/task_info.csv"):format(
+        host.quote(own),
+        host.quote(path)
+      )
+    )
+    assert.matches("1 task, 1 done; 1 worker ", result.out)
+    assert.matches("\ncrop,9,,,1.000001,1.000008,lost,lost,7,", result.out, 1, true)
+  end)
+end)
+
+describe("lutra ffrt", function()
+  local function run(text, options)
+    return host.shell(
+      ("lutra ffrt -f %s -o out %s && tail -n +1 out/*"):format(
+        host.quote(host.file(text)),
+        options or ""
+      )
+    )
+  end
+
+  it("reports the tasks of a trace with no switches, and says what is missing", function()
+    local result = run((CLEAN:gsub("[^\n]*sched_switch[^\n]*\n", "")))
+    assert.matches("decode,7,100.000010,100.000020", result.out, 1, true)
+    assert.matches("no sched_switch events, so no thread times; capture with", result.err)
+  end)
+
+  it("lists the processes when the one asked for is not there", function()
+    local result = run(CLEAN, "-p 9")
+    assert.equal(1, result.status)
+    assert.matches("has no process 9; these have tasks: 500\n", result.err)
+  end)
+
+  it("finds a process in a container by either of its numbers", function()
+    local text = CLEAN:gsub("|500|", "|3|")
+    for _, option in ipairs { "", "-p 3", "-p 500" } do
+      assert.matches(
+        "Process 3: 1 task, 1 done; 2 workers among 3 threads",
+        run(text, option).out,
+        1,
+        true
+      )
+    end
+  end)
+
+  it("keeps labels and thread names as text", function()
+    local text = CLEAN:gsub("decode", "=a,'b\"")
+      :gsub("ffrtwk/CPU%-2%-0", "ffrtwk/../\27[2J")
+      :gsub("[^\n]*H:F 7\n", "")
+    local out = run(text).out
+    assert.matches([["'=a,'b""",7]], out, 1, true)
+    assert.matches([[tasks_not_finish:{'=a,\'b"': [7]}]], out, 1, true)
+    assert.matches("==> out/ffrtwk_.._", out, 1, true)
+    assert.matches('\n"=a,', run(text, "--exact").out, 1, true)
+    assert.is_nil(out:match("^(.-)==> out/trace_refine"):find "\27")
+  end)
+
+  it("does not replace its input, and then leaves nothing behind", function()
+    local input = host.file(CLEAN, "summary.txt")
+    local result = host.run("ffrt", "-f", input, "-o", input:match "^(.*)/")
+    assert.equal(1, result.status)
+    assert.matches("it is an input", result.err)
+    assert.same({ "summary.txt" }, host.list(input:match "^(.*)/"))
+    assert.equal(CLEAN, host.read(input))
+  end)
+end)
+
+describe("a file that is not ftrace text", function()
+  local zlib = host.read(host.sample "ftrace/30_bare_zlib.trace")
+  for what, case in pairs {
+    ["a hitrace capture"] = { "\x49\xdf\1\0\1\0\0\0\24\0\0\0", "hitrace_converter.py %-b" },
+    ["a trace-cmd recording"] = { "\x17\x08\x44tracing6\0", "trace%-cmd report" },
+    ["a perf recording"] = { "PERFILE2\0\0", "perf script" },
+    ["a hiprofiler trace"] = { "OHOSPROF\0\0", "capture with hitrace" },
+    ["a Perfetto trace"] = { "\n\4\x50\1\x18\0\n\2\x50\1", "traceconv systrace" },
+    ["a cut zlib stream"] = { zlib:sub(1, 100), "zlib stream is cut short" },
+    ["a damaged zlib stream"] = { zlib:sub(1, -2) .. "?", "zlib stream is damaged" },
+    ["a page with no trace"] = { "<!DOCTYPE html>\n<html>sched_switch: </html>\n", "in no format" },
+  } do
+    it("is refused in one line: " .. what, function()
+      local result = host.run("summary", host.file(case[1]))
+      assert.same({ 1, "" }, { result.status, result.out })
+      assert.matches("^lutra: [^\n]*" .. case[2] .. "[^\n]*\n$", result.err)
+    end)
+  end
+
+  it("warns of events after a compressed stream", function()
+    assert.same({}, data.problems(open(zlib .. "\0\1stale")))
+    assert.same({ after_stream = #CLEAN }, data.problems(open(zlib .. CLEAN)))
+  end)
+end)

@@ -1,0 +1,79 @@
+local data = require "spec.support.data"
+local host = require "spec.support.host"
+local lutra = require "lutra"
+
+local ANY = lutra.rule "{text:rest}"
+
+local failure = data.failure
+
+describe("a source", function()
+  it("is cut and searched as a string is", function()
+    local text = "one\ntwo\nthree"
+    local source = lutra.source_of("<" .. text .. ">"):sub(2, -2)
+    for first = -15, 15 do
+      for last = -15, 15 do
+        assert.equal(text:sub(first, last), source:bytes(first, last))
+      end
+      assert.same({ text:find("t", first, true) }, { source:find("t", first) })
+    end
+  end)
+
+  it("keeps line numbers in its parts, each of which ends a line", function()
+    local source = lutra.source_of("one\ntwo\nthree\nfour", "name")
+    local parts = source:sub(5, 6):join(source:sub(9)):split { 16 }
+    assert.same(
+      { { "tw", "name", 2 }, { "three", "name", 3 }, { "fo", "name", 4 }, { "ur", "name", 4 } },
+      data.rows(parts:match(ANY), "text", "file(raw)", "line(raw)")
+    )
+    assert.equal(3, source:sub(9):rewrite("x"):match(ANY):value "first(line(raw))")
+  end)
+
+  it("is readable to its last byte when that ends a page", function()
+    local rows = lutra.source(host.file(("x"):rep(4090) .. "\n12345")):match(lutra.rule "{n:int}")
+    assert.same({ 12345 }, rows:values "n")
+  end)
+
+  it("lives as long as a column points into it", function()
+    local rows = lutra.source(host.file "kept\n"):match(ANY)
+    collectgarbage()
+    collectgarbage()
+    assert.equal("kept", rows:get "text")
+  end)
+
+  it("rejects a line that is too long for a cell, and goes on", function()
+    local rows, tally = lutra.source_of(("x"):rep(1 << 24) .. "\nshort\n"):match(ANY)
+    assert.same({ { "short" }, 1 }, { rows:values "text", tally.rejected })
+  end)
+
+  it("converts UTF-16 of either byte order", function()
+    assert.equal("é😀", lutra.source_of("\xff\xfe\xe9\0\x3d\xd8\0\xde"):text():bytes())
+    assert.equal("é", lutra.source_of("\xfe\xff\0\xe9"):text():bytes())
+    local cut = lutra.source_of "\xff\xfea\0b"
+    assert.matches("UTF%-16 text is damaged or cut at byte 4", failure(cut.text, cut))
+  end)
+
+  for _, program in ipairs { "gzip", "zstd" } do
+    math.randomseed(1)
+    local lines = {}
+    for index = 1, 40000 do
+      lines[index] = math.random(1 << 40)
+    end
+    local text = table.concat(lines, "\n")
+    local packed = host.shell(program .. " <" .. host.file(text)).out
+
+    it("unpacks " .. program .. ", one stream after another", function()
+      assert.is_true(text .. text == lutra.source(host.file(packed .. packed)):bytes())
+    end)
+
+    it("refuses a cut or damaged " .. program .. " stream", function()
+      for _, length in ipairs { 5, #packed // 2, #packed - 1 } do
+        assert.matches(
+          "stream is cut short",
+          failure(lutra.source, host.file(packed:sub(1, length)))
+        )
+      end
+      local flipped = packed:sub(1, 5000) .. string.char(packed:byte(5001) ~ 4) .. packed:sub(5002)
+      assert.matches("stream is damaged", failure(lutra.source, host.file(flipped)))
+    end)
+  end
+end)

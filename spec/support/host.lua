@@ -1,0 +1,92 @@
+-- Running the lutra binary as a user would, in folders of the specs' own.
+local lfs = require "lfs"
+local settings = require "lutra.settings"
+
+local host = { binary = settings.binary, root = lfs.currentdir() }
+
+function host.quote(word)
+  return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
+end
+
+function host.read(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return file:read "a"
+end
+
+function host.write(path, text)
+  assert(os.execute("mkdir -p " .. host.quote(path:match "^(.*)/")))
+  local file <close> = assert(io.open(path, "wb"))
+  assert(file:write(text))
+  return path
+end
+
+function host.list(folder)
+  local names = {}
+  for name in lfs.dir(folder) do
+    names[#names + 1] = name ~= "." and name ~= ".." and name or nil
+  end
+  table.sort(names)
+  return names
+end
+
+function host.exists(path)
+  return lfs.symlinkattributes(path) ~= nil
+end
+
+function host.sample(name)
+  return host.root .. "/spec/samples/" .. name
+end
+
+-- The folder of real traces and reference scripts, which is not part of the project.
+function host.shared(name)
+  local path = (os.getenv "LUTRA_SHARED" or host.root .. "/../shared") .. "/formats/" .. name
+  return host.exists(path) and path or nil
+end
+
+local scratch, made = host.root .. "/build/scratch", 0
+os.execute(("rm -rf %s && mkdir -p %s"):format(host.quote(scratch), host.quote(scratch)))
+
+function host.folder()
+  made = made + 1
+  local path = scratch .. "/" .. made
+  while not lfs.mkdir(path) do
+    path = path .. "x"
+  end
+  return path
+end
+
+function host.file(text, name)
+  return host.write(host.folder() .. "/" .. (name or "trace"), text)
+end
+
+-- Runs shell text in which `lutra` is the binary under test. Gives out, err and status.
+function host.shell(text, folder)
+  local streams = host.folder()
+  local command = table.concat({
+    "cd " .. host.quote(folder or streams),
+    "unset LUTRA_PATH",
+    "export XDG_CONFIG_HOME=" .. host.quote(streams .. "/config"),
+    "export PATH=" .. host.quote(host.binary:match "^(.*)/") .. ":$PATH",
+    ("{\n%s\n} </dev/null >%s 2>%s"):format(
+      text,
+      host.quote(streams .. "/.out"),
+      host.quote(streams .. "/.err")
+    ),
+  }, "\n")
+  local _, how, code = os.execute(command)
+  return {
+    out = host.read(streams .. "/.out"),
+    err = host.read(streams .. "/.err"),
+    status = how == "signal" and 128 + code or code,
+  }
+end
+
+function host.run(...)
+  local words = { "lutra" }
+  for index, word in ipairs { ... } do
+    words[index + 1] = host.quote(word)
+  end
+  return host.shell(table.concat(words, " "))
+end
+
+return host

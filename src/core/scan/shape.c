@@ -1,0 +1,167 @@
+/* Most lines of a trace differ from some recent line only in their digits. A rule that treats all
+ * digits alike must then match both in the same places, so only the numbers need reading again.
+ * A line's shape is the line with every digit made a zero. */
+#include "lutra/memory.h"
+#include "store.h"
+
+enum { LONGEST = 240, MAX_PIECES = 13, SLOT_BITS = 11, NOT_A_NUMBER = MAX_STEPS };
+
+/* A capture, by its place in the line. */
+typedef struct {
+    uint8_t start, length, field, step;
+    Symbol symbol; /* of text that holds no digit; else 0 */
+} Piece;
+
+/* A number of so few digits fits every type, and is read without a check. */
+enum { SHORT_NUMBER = 7 };
+
+typedef struct {
+    uint64_t key; /* the rule's serial number and the `by` symbol */
+    const Alternative *alternative;
+    uint32_t length, count;
+    Piece pieces[MAX_PIECES];
+    _Alignas(16) char text[LONGEST];
+} Shape;
+
+/* Returns a hash of the shape. */
+static inline uint64_t take_shape(Text line, char *shape) {
+    static const char ones_then_zeros[32] = {-1, -1, -1, -1, -1, -1, -1, -1,
+                                             -1, -1, -1, -1, -1, -1, -1, -1};
+    simde__m128i sum = simde_mm_setzero_si128();
+    for (size_t at = 0; at < line.length; at += 16) {
+        simde__m128i block = simde_mm_loadu_si128((const void *)(line.data + at));
+        simde__m128i value = simde_mm_sub_epi8(block, simde_mm_set1_epi8('0'));
+        simde__m128i digit =
+            simde_mm_cmpeq_epi8(value, simde_mm_min_epu8(value, simde_mm_set1_epi8(9)));
+        block = simde_mm_sub_epi8(block, simde_mm_and_si128(value, digit));
+        if (line.length - at < 16) {
+            const void *mask = ones_then_zeros + 16 - (line.length - at);
+            block = simde_mm_and_si128(block, simde_mm_loadu_si128(mask));
+        }
+        simde_mm_storeu_si128((void *)(shape + at), block);
+        sum = simde_mm_add_epi64(simde_mm_add_epi64(sum, simde_mm_slli_epi64(sum, 5)), block);
+    }
+    uint64_t halves[2];
+    simde_mm_storeu_si128((void *)halves, sum);
+    uint64_t hash = halves[0] * 0x9e3779b97f4a7c15U + halves[1];
+    return hash ^ hash >> 32;
+}
+
+static inline bool replay_number(const Step *step, Text text, int64_t *cell) {
+    if (text.length <= SHORT_NUMBER && step->kind < STEP_HEX && is_digit(text.data[0])) {
+        *cell = (int64_t)short_number(load_word(text.data), text.length);
+        return true;
+    }
+    return read_number(step, text.data, text.data + text.length, cell);
+}
+
+static void forget_row(const Matcher *matcher, size_t row) {
+    for (const Target *target = matcher->targets;
+         target < matcher->targets + matcher->rule->field_count; target++) {
+        store_cell(target, row, target->narrow ? NARROW_NULL : 0);
+        if (target->nulls) {
+            target->nulls[row] = 1;
+        }
+    }
+}
+
+/* False, with nothing stored, if a number is too large this time. */
+static inline bool replay(const Matcher *matcher, const Shape *shape, const char *line,
+                          size_t row) {
+    for (const Piece *piece = shape->pieces; piece < shape->pieces + shape->count; piece++) {
+        const Target *target = &matcher->targets[piece->field];
+        Text text = {line + piece->start, piece->length};
+        int64_t cell;
+        if (piece->symbol) {
+            ((int32_t *)target->cells)[row] = piece->symbol;
+        } else if (piece->step == NOT_A_NUMBER) {
+            store_text(target, row, text);
+        } else if (!replay_number(&shape->alternative->steps[piece->step], text, &cell)) {
+            forget_row(matcher, row);
+            return false;
+        } else if (piece->field != NO_FIELD) {
+            store_cell(target, row, cell);
+        }
+    }
+    return true;
+}
+
+static bool has_digit(Text text) {
+    bool found = false;
+    for (size_t i = 0; i < text.length; i++) {
+        found |= is_digit(text.data[i]);
+    }
+    return found;
+}
+
+static void remember(Shape *shape, const Matcher *matcher, Text line, const Match *match) {
+    shape->count = 0;
+    for (size_t i = 0; shape->alternative && i < match->count; i++) {
+        Capture capture = match->captures[i];
+        bool number = reads_number(&shape->alternative->steps[capture.step]);
+        if (number || capture.field != NO_FIELD) {
+            bool fixed = !number && matcher->rule->fields[capture.field].type == TYPE_SYMBOL &&
+                         !has_digit(capture.text);
+            shape->pieces[shape->count++] =
+                (Piece){(uint8_t)(capture.text.data - line.data), (uint8_t)capture.text.length,
+                        capture.field, number ? capture.step : NOT_A_NUMBER,
+                        fixed ? symbol_intern_padded(capture.text) : 0};
+        }
+    }
+}
+
+static bool can_remember(const Rule *rule, const Alternative *found, const Match *match) {
+    size_t tried = found ? (size_t)(found - rule->alternatives) + 1 : rule->alternative_count;
+    return tried <= rule->digit_blind && !match->fragile && (!found || match->count <= MAX_PIECES);
+}
+
+static const Alternative *match_and_store(const Matcher *matcher, Text line, Symbol by, size_t row,
+                                          Match *match) {
+    const Alternative *found = match_line(matcher->rule, line, by, match);
+    for (size_t i = 0; found && i < match->count; i++) {
+        const Capture *capture = &match->captures[i];
+        const Target *target = &matcher->targets[capture->field];
+        if (capture->field != NO_FIELD && is_textual(target->type)) {
+            store_text(target, row, capture->text);
+        } else if (capture->field != NO_FIELD) {
+            store_cell(target, row, capture->cell);
+        }
+    }
+    return found;
+}
+
+static inline const Alternative *match_by_shape(Matcher *matcher, Text line, Symbol by, size_t row,
+                                                Match *match) {
+    static _Thread_local Shape *recent;
+    recent = recent ? recent : memory_zeroed(1 << SLOT_BITS, sizeof(Shape));
+    char text[LONGEST];
+    uint64_t key = (uint64_t)matcher->rule->serial << 32 | (uint32_t)by;
+    Shape *shape =
+        &recent[(take_shape(line, text) + key) * 0x9e3779b97f4a7c15U >> (64 - SLOT_BITS)];
+    if (shape->key == key && shape->length == line.length &&
+        !memcmp(shape->text, text, line.length) && replay(matcher, shape, line.data, row)) {
+        matcher->credit += 2;
+        return shape->alternative;
+    }
+    matcher->credit -= 1;
+    const Alternative *found = match_and_store(matcher, line, by, row, match);
+    if (can_remember(matcher->rule, found, match)) {
+        shape->key = key;
+        shape->alternative = found;
+        shape->length = (uint32_t)line.length;
+        memcpy(shape->text, text, line.length);
+        remember(shape, matcher, line, match);
+    }
+    return found;
+}
+
+const Alternative *match_into(Matcher *matcher, Text line, Symbol by, size_t row) {
+    Match match;
+    const Alternative *found = matcher->credit > 0 && line.length <= LONGEST
+                                   ? match_by_shape(matcher, line, by, row, &match)
+                                   : match_and_store(matcher, line, by, row, &match);
+    if (found && !found->ignore) {
+        matcher->names[row] = found->name;
+    }
+    return found;
+}

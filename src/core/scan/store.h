@@ -1,0 +1,47 @@
+/* Putting what a line matched into the columns of its row. */
+#ifndef LUTRA_STORE_H
+#define LUTRA_STORE_H
+
+#include "match.h"
+
+/* Where a field's cells go: the few members of its Column that storing needs. */
+typedef struct {
+    void *cells;
+    uint8_t *nulls;
+    const char *base; /* of a text column's spans */
+    Type type;
+    bool narrow;
+} Target;
+
+/* Matches the lines of one task. Rows start out null, so a match stores only the fields it has. */
+typedef struct {
+    const Rule *rule;
+    Target targets[MAX_FIELDS + 1];
+    int32_t *names;
+    int credit; /* runs out if too few lines are shaped like a recent one: see shape.c */
+} Matcher;
+
+/* Stores the match in `row`, if there is one. An ignored alternative has no fields. `line` is
+ * padded, and has no blanks around it. */
+const Alternative *match_into(Matcher *matcher, Text line, Symbol by, size_t row);
+
+enum { SHAPE_CREDIT = 512 };
+
+static inline void store_cell(const Target *target, size_t row, int64_t cell) {
+    if (target->narrow) {
+        ((int32_t *)target->cells)[row] = (int32_t)cell;
+        return;
+    }
+    ((int64_t *)target->cells)[row] = cell;
+    if (target->nulls) {
+        target->nulls[row] = 0;
+    }
+}
+
+static inline void store_text(const Target *target, size_t row, Text text) {
+    store_cell(target, row,
+               target->narrow ? symbol_intern_padded(text)
+                              : span_cell((size_t)(text.data - target->base), text.length));
+}
+
+#endif
