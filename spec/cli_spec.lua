@@ -50,14 +50,11 @@ local function with_files(files, text)
 end
 
 local function with_jobs(text, log)
-  return with_files(
-    {
-      ["own/formats/jobs.lua"] = JOBS_FORMAT,
-      ["own/scripts/slow.lua"] = SLOW_COMMAND,
-      log = log or JOBS_LOG,
-    },
-    text
-  )
+  return with_files({
+    ["own/formats/jobs.lua"] = JOBS_FORMAT,
+    ["own/scripts/slow.lua"] = SLOW_COMMAND,
+    log = log or JOBS_LOG,
+  }, text)
 end
 
 local function expect_failure(result, status, pattern)

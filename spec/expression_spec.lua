@@ -2,20 +2,17 @@ local data = require "spec.support.data"
 
 local NULL = data.NULL
 
-local ROW = data.table(
-  {
-    "ts:instant",
-    "dur:duration",
-    "n:int",
-    "big:uint",
-    "x:float",
-    "name",
-    "none:int",
-    "yes:bool",
-    "t:ticks",
-  },
-  { { 5000, 1500, 7, -1, 0.5, "render", NULL, true, 3 } }
-)
+local ROW = data.table({
+  "ts:instant",
+  "dur:duration",
+  "n:int",
+  "big:uint",
+  "x:float",
+  "name",
+  "none:int",
+  "yes:bool",
+  "t:ticks",
+}, { { 5000, 1500, 7, -1, 0.5, "render", NULL, true, 3 } })
 
 local function value(text, parameters)
   return ROW:select({ v = text }, parameters):get "v"

@@ -362,15 +362,12 @@ describe("ftrace case", function()
       { "get", 80, 80, 0, 500, "net" },
     }, data.rows(trace.slices, "name", "dur / 1000", "self / 1000", "depth", "process", "track"))
     assert.same({ { "queued", -2, 500 } }, data.rows(trace.counters, "name", "value", "process"))
-    assert.same(
-      {
-        { "untimed", NULL, "500" },
-        { "instant", "tap", "500" },
-        { "instant", "key", "input" },
-        { "unfinished", "open", "500" },
-      },
-      data.rows(trace.marks, "kind", "name", "track")
-    )
+    assert.same({
+      { "untimed", NULL, "500" },
+      { "instant", "tap", "500" },
+      { "instant", "key", "input" },
+      { "unfinished", "open", "500" },
+    }, data.rows(trace.marks, "kind", "name", "track"))
     assert.equal(1, trace.markers:value "count(phase == 'note')")
     assert.same({}, data.problems(trace))
     assert.same({ unfinished = 1, untimed = 1 }, data.problems(trace, "info"))
@@ -421,16 +418,13 @@ describe("ftrace case", function()
       { "Running", 170, NULL },
       { "S", NULL, NULL },
     }, states(500))
-    assert.same(
-      {
-        { "Running", 50, NULL },
-        { "S", 500, NULL },
-        { "R", 50, 500 },
-        { "Running", 100, NULL },
-        { "X", NULL, NULL },
-      },
-      states(501)
-    )
+    assert.same({
+      { "Running", 50, NULL },
+      { "S", 500, NULL },
+      { "R", 50, 500 },
+      { "Running", 100, NULL },
+      { "X", NULL, NULL },
+    }, states(501))
     assert.same(
       { { "D", 1, "wait_on_page" } },
       data.rows(trace.states:where "io_wait", "state", "io_wait", "blocked_function")

@@ -20,7 +20,7 @@ void parallel_start(void);
 
 /* The number of threads a loop may use. It starts as the number of CPUs the process may run on. */
 int parallel_jobs(void);
-void parallel_set_jobs(int jobs);
+void parallel_set_jobs(int count);
 
 /* Leaves a core to a thread of the caller's own (1), or takes it back (-1). */
 void parallel_reserve(int change);

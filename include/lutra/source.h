@@ -53,7 +53,7 @@ static inline Text source_text(const Source *source, Range range) {
 }
 
 /* The origin that holds the byte at `offset`. */
-const Origin *source_origin(const Source *source, size_t offset);
+const Origin *source_origin(const Source *source, size_t offset) __attribute__((returns_nonnull));
 
 /* Cuts ranges into pieces of about `size` bytes that end where lines do. Empty ranges give no
  * piece. The caller frees the result. */

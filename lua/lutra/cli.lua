@@ -122,7 +122,8 @@ end
 local function concluding(exit)
   return function(status)
     local own = conclude()
-    exit(status == false and 1 or math.type(status) == "integer" and status ~= 0 and status or own)
+    local asked = status == false and 1 or status ~= true and math.tointeger(status or 0) or 0
+    exit(asked ~= 0 and asked or own)
   end
 end
 

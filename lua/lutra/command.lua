@@ -32,7 +32,7 @@ local units = require "lutra.units"
 ---@field input? lutra.Input|false # false for a command that opens no trace; `run` then gets nil
 ---@field options? lutra.Option[]
 ---@field own_output? boolean # it returns no table, so it has no --format or -o but its own
----@field run fun(trace: lutra.Trace, options: table<string, any>): lutra.Table?, lutra.Writer?
+---@field run fun(trace: lutra.Trace, options: table<string, any>): lutra.Table?, any # and a lutra.Writer for people
 
 local commands = {}
 

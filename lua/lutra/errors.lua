@@ -17,6 +17,7 @@ end
 ---Stops the command with one message.
 ---@param message string
 ---@param status? integer # 1 unless given; 2 for wrong usage, 3 for a failed check
+---@return any # never returns
 function errors.fail(message, status)
   error(setmetatable({ message = message, status = status or 1 }, Failure))
 end
@@ -50,6 +51,7 @@ end
 
 ---@param format string
 ---@param ... any
+---@return any # never returns
 function errors.misuse(format, ...)
   error(user_place() .. format:format(...), 0)
 end

@@ -88,6 +88,7 @@ function formats.all()
 end
 
 -- Archives, and compression that lutra does not undo: an offset, the magic there, and the remedy.
+---@type { [1]: integer, [2]: string, [3]: string, [4]: string }[]
 local PACKED = {
   { 1, "\xfd7zXZ\0", "compressed with xz", "xz -dk" },
   { 5, "1AY&SY", "compressed with bzip2", "bzip2 -dk" },
@@ -98,7 +99,7 @@ local PACKED = {
 ---@param source lutra.Source
 local function refuse_packed(source)
   for _, kind in ipairs(PACKED) do
-    local at, magic, what, command = table.unpack(kind)
+    local at, magic, what, command = kind[1], kind[2], kind[3], kind[4]
     if source:bytes(at, at + #magic - 1) == magic then
       errors.fail(
         ("%s is %s; unpack it first: %s %s"):format(source.name, what, command, source.name)

@@ -37,7 +37,7 @@ end
 
 ---One item as a list of it, and nil as an empty one.
 ---@param value any
----@return any[]
+---@return any
 function lists.of(value)
   return type(value) == "table" and value or { value }
 end

@@ -228,24 +228,19 @@ end
 local traces = {}
 
 ---Names that a format cannot give to a table.
-traces.RESERVED = lists.set(
-  lists.extend(
-    {
-      "path",
-      "name",
-      "format",
-      "options",
-      "source",
-      "problems",
-      "_format",
-      "_problems",
-      "_lines",
-      "_building",
-      "_loose",
-    },
-    lists.sorted_keys(Trace)
-  )
-)
+traces.RESERVED = lists.set(lists.extend({
+  "path",
+  "name",
+  "format",
+  "options",
+  "source",
+  "problems",
+  "_format",
+  "_problems",
+  "_lines",
+  "_building",
+  "_loose",
+}, lists.sorted_keys(Trace)))
 
 ---Counts the scans of a source. One that is made twice, for two tables, counts once.
 ---@param trace lutra.Trace

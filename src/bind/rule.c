@@ -95,20 +95,22 @@ static int new_rule(lua_State *L) {
 }
 
 /* Pushes a list of columns: the fields, the alternatives' names, then the lines. */
-static void push_owners(lua_State *L, const Rule *rule, Column **owners) {
+static void push_owners(lua_State *L, const Rule *rule) {
     lua_newtable(L);
     for (size_t i = 0; i < rule->field_count + 2; i++) {
-        owners[i] = push_column(L);
+        push_column(L);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
 }
 
-static void hand_over(const Rule *rule, const Matches *matches, Column **owners) {
-    for (size_t i = 0; i < rule->field_count; i++) {
-        *owners[i] = matches->fields[i];
+static void hand_over(lua_State *L, const Rule *rule, const Matches *matches) {
+    for (size_t i = 0; i < rule->field_count + 2; i++) {
+        lua_rawgeti(L, -1, (lua_Integer)i + 1);
+        *check_column(L, -1) = i < rule->field_count    ? matches->fields[i]
+                               : i == rule->field_count ? matches->names
+                                                        : matches->raw;
+        lua_pop(L, 1);
     }
-    *owners[rule->field_count] = matches->names;
-    *owners[rule->field_count + 1] = matches->raw;
 }
 
 static int scan(lua_State *L) {
@@ -116,15 +118,14 @@ static int scan(lua_State *L) {
     Source *source = check_source(L, 2);
     size_t count;
     const Range *ranges = check_ranges(L, 3, source, &count);
-    Column *owners[MAX_FIELDS + 2];
-    push_owners(L, rule, owners);
+    push_owners(L, rule);
     Matches matches;
     Tally tally;
     Error error;
     if (!rule_scan(rule, source, ranges, count, &matches, &tally, &error)) {
         return push_failure(L, &error);
     }
-    hand_over(rule, &matches, owners);
+    hand_over(L, rule, &matches);
     lua_pushinteger(L, (lua_Integer)tally.ignored);
     lua_pushinteger(L, (lua_Integer)tally.rejected);
     lua_pushinteger(L, (lua_Integer)tally.first_rejected.start);
@@ -138,11 +139,10 @@ static int apply(lua_State *L) {
     const Column *by = lua_isnoneornil(L, 3) ? NULL : check_column(L, 3);
     luaL_argcheck(L, is_textual(texts->type) || texts->type == TYPE_NULL, 2, "text expected");
     luaL_argcheck(L, !by || by->count == texts->count, 3, "columns differ in length");
-    Column *owners[MAX_FIELDS + 2];
-    push_owners(L, rule, owners);
+    push_owners(L, rule);
     Matches matches;
     rule_apply(rule, texts, by, &matches);
-    hand_over(rule, &matches, owners);
+    hand_over(L, rule, &matches);
     return 1;
 }
 

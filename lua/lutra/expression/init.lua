@@ -162,6 +162,7 @@ function expression.evaluate(text, scope)
   if scope.table._columns[text] then
     return scope.table._columns[text]
   end
+  ---@type boolean, any
   local ok, result = xpcall(evaluate, keep_place, text, scope)
   if ok then
     return result
@@ -202,7 +203,7 @@ end
 ---@param name string # for the message
 ---@return lutra.Column[]
 function expression.unify(columns, name)
-  local common = "null"
+  local common = "null" ---@type lutra.Type
   for _, column in ipairs(columns) do
     local own = column:type()
     common = operators.common_type(common, own)
@@ -212,6 +213,7 @@ function expression.unify(columns, name)
     return columns
   end
   return lists.map(columns, function(column)
+    ---@type boolean, any
     local ok, result =
       pcall(operators.to_column, operators.convert(operators.of_column(column), common))
     return ok and result or errors.misuse("column '%s': %s", name, result.message)

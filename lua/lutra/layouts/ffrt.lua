@@ -101,15 +101,12 @@ end
 ---@return string
 local function overview(report)
   local ran = report.threads
-    :group(
-      {},
-      {
-        "all = count(dur)",
-        "workers = count(worker and dur)",
-        "load = sum(dur) or 0",
-        "part = sum(worker and dur) or 0",
-      }
-    )
+    :group({}, {
+      "all = count(dur)",
+      "workers = count(worker and dur)",
+      "load = sum(dur) or 0",
+      "part = sum(worker and dur) or 0",
+    })
     :record()
   local outs = report.switch_outs
     :group({}, { "all = sum(count) or 0", "part = sum(worker and count) or 0" })

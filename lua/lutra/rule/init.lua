@@ -113,7 +113,7 @@ local function steps_of(fields, alternative)
       ))
     or alternative[2]
   errors.expect(template, "string", ("the template of '%s'"):format(alternative[1]))
-  local steps = bind_fields(fields, parse(template), alternative.ignore)
+  local steps = bind_fields(fields, parse(assert(template)), alternative.ignore)
   if #steps > MAX_STEPS or #fields > MAX_FIELDS then
     errors.misuse("a rule has at most %d fields, and a template %d parts", MAX_FIELDS, MAX_STEPS)
   elseif not extractor then
@@ -153,11 +153,9 @@ local function set_units(fields, units)
   end
 end
 
----@param spec string|lutra.RuleSpec
+---@param spec lutra.RuleSpec
 ---@return lutra.Rule
 local function new(spec)
-  errors.expect(spec, "string|table", "a rule")
-  spec = lists.of(spec)
   local alternatives, fields, giving = alternatives_of(spec), {}, 0
   local programs = lists.map(alternatives, function(alternative)
     giving = giving + (alternative.ignore and 0 or 1)
@@ -292,14 +290,15 @@ errors.public(Rule)
 
 local rules = {}
 
----Every rule that has samples, so that a spec can check them all.
+---Every rule, so that a spec can check them all.
 ---@type table<lutra.Rule, true>
 rules.made = setmetatable({}, { __mode = "k" })
 
 ---@param spec string|lutra.RuleSpec
 ---@return lutra.Rule
 function rules.new(spec)
-  local rule = new(spec)
+  errors.expect(spec, "string|table", "a rule")
+  local rule = new(lists.of(spec))
   rules.made[rule] = true
   return rule
 end

@@ -57,9 +57,10 @@ end
 
 ---Only these columns, which may be computed: `select("ts", "tid = next_tid")`. Parameters follow
 ---a list: `select({ "n = dur // $unit" }, { unit = 1000 })`.
----@param ... lutra.Definitions|lutra.Parameters
+---@param ... any # definitions; or a table of them, then the parameters
 ---@return lutra.Table
 function Table:select(...)
+  ---@type any, any
   local columns, parameters = ...
   if type(columns) ~= "table" then
     columns, parameters = { ... }, nil
@@ -114,7 +115,7 @@ end
 ---@return lutra.Table
 function Table:sort(...)
   local keys, descending = {}, {}
-  for index, key in ipairs(type(...) == "table" and ... or { ... }) do
+  for index, key in ipairs(select("#", ...) == 1 and lists.of(...) or lists.of { ... }) do
     errors.expect(key, "string", "a sort key")
     descending[index] = key:find "^%-" and not self:has(key)
     keys[index] = self:_evaluate(descending[index] and key:sub(2) or key)

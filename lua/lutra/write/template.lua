@@ -97,11 +97,11 @@ end
 
 errors.public(Template)
 
----@param spec string|lutra.TemplateSpec
+---@param given string|lutra.TemplateSpec
 ---@return lutra.Template
-return function(spec)
-  errors.expect(spec, "string|table", "a template")
-  spec = lists.of(spec)
+return function(given)
+  errors.expect(given, "string|table", "a template")
+  local spec = lists.of(given) ---@type lutra.TemplateSpec
   errors.expect_keys(spec, { "by", "cases", "before", "between", "after", "trim" }, "a template")
   if (spec.by == nil) ~= (spec.cases == nil) then
     errors.misuse "a template's `by` and `cases` go together"

@@ -6,14 +6,14 @@
 static inline void test_each(Call call, bool (*test)(Text, Text)) {
     Operand *a = call.arguments;
     const Source *source = a->type == TYPE_TEXT ? a->source : NULL;
-    Text part = {0};
-    int64_t part_cell = 0; /* usually one for all rows */
+    Text part = TEXT("");
+    int64_t part_cell = -1; /* usually one for all rows; no text has this cell */
     for (size_t i = 0; i < call.count; i++) {
         prefetch_text(source, &a->vector, i, call.count);
         if (a->vector.states[i]) {
             continue;
         }
-        if (!part.data || a[1].vector.cells[i] != part_cell) {
+        if (a[1].vector.cells[i] != part_cell) {
             part_cell = a[1].vector.cells[i];
             part = operand_text(a + 1, i);
         }

@@ -43,7 +43,7 @@ function tables._scan(trace)
   if events:unit "ts" == "ticks" then
     trace:report {
       kind = "unknown_clock",
-      message = "the clock counts ticks of unknown length, so times are in ticks; record with the clock 'boot' or 'mono'",
+      message = "times are in ticks of unknown length; record with the clock 'boot' or 'mono'",
     }
   end
   return { events = events:drop("rule", "joined"), losses = losses }
@@ -145,7 +145,7 @@ function tables._slices(trace)
 end
 
 function tables.slices(trace)
-  return table.unpack(trace._slices)
+  return trace._slices[1], trace._slices[2]
 end
 
 function tables.marks(trace)

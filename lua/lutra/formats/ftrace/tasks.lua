@@ -28,22 +28,19 @@ local STATES =
 function tasks.steps(trace)
   local steps = trace.markers
     :where("step and step ~= 'switch'")
-    :select(
-      {
-        "ts",
-        "pid",
-        "gid = gid or id",
-        "step",
-        "state = $states[step]",
-        "tid",
-        "label",
-        "reason",
-        "text",
-      },
-      {
-        states = STATES,
-      }
-    )
+    :select({
+      "ts",
+      "pid",
+      "gid = gid or id",
+      "step",
+      "state = $states[step]",
+      "tid",
+      "label",
+      "reason",
+      "text",
+    }, {
+      states = STATES,
+    })
     :over({ "pid", "gid" }, { life = "count(step == 'submit' and prev(last(state)) == 'done')" })
   local numbers = steps:where("state"):group({ "pid", "gid", "life" }):with "task = row()"
   return steps
