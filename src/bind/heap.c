@@ -30,7 +30,7 @@ static void *take(size_t size) {
         *list = *(void **)object;
         return object;
     }
-    if (slab_left < LARGEST_POOLED) {
+    if (slab_left < grains(size) * GRAIN) {
         slab = memory_alloc(SLAB, 1);
         slab_left = SLAB;
     }
