@@ -267,6 +267,16 @@ describe("unusable input exits 1:", function()
     end)
   end
 
+  it("a file that shrinks while it is read", function()
+    local script =
+      'local t = require("lutra").open "x"; io.open("x", "w"):close(); print(#t.events)'
+    expect_failure(
+      with_files({ ["s.lua"] = script }, "cp " .. TRACE .. " x; lutra s.lua"),
+      1,
+      "cut short"
+    )
+  end)
+
   it("a format that is named and does not fit", function()
     expect_failure(
       with_jobs "lutra summary log --input-format ftrace",

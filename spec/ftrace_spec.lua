@@ -220,6 +220,30 @@ describe("ftrace lines", function()
   end)
 end)
 
+describe("damage in an ftrace file is not silent:", function()
+  local page = host.read(host.sample "ftrace/27_systrace.html")
+  local old_page = host.read(host.sample "ftrace/28_systrace_legacy.html")
+  local packed = host.read(host.sample "ftrace/29_atrace_z.trace")
+  for what, case in pairs {
+    ["a hole of zeros"] = { CLEAN:sub(1, 300) .. ("\0"):rep(200) .. CLEAN:sub(501), "unreadable" },
+    ["a line cut in its head"] = { CLEAN:gsub("100%.000020[^\n]*\n", "10"), "cut_line" },
+    ["a lost block"] = { CLEAN:gsub("[^\n]*H:B 7\n", ""), "missing_task_step" },
+    ["a lost start"] = { CLEAN:gsub("[^\n]*100.000350[^\n]*\n", ""), "missing_task_step" },
+    ["a submit after its task"] = { CLEAN:gsub("100%.000010", "900.000010"), "backwards_task" },
+    ["a cut number"] = {
+      CLEAN .. event(5, 0, 1, "cpu_idle: state=1 cpu_id=11"):sub(1, -3),
+      "unterminated",
+    },
+    ["a cut page"] = { page:match "^(.*\n)  ffrtwk", "cut_page" },
+    ["a cut page of old"] = { old_page:match "^(.*\n)  ffrtwk", "cut_page" },
+    ["a second capture"] = { packed .. packed, "after_stream" },
+  } do
+    it(what, function()
+      assert.is_not_nil(data.problems(open(case[1]))[case[2]])
+    end)
+  end
+end)
+
 describe("ftrace scheduling", function()
   it("drops a slice whose end names another thread", function()
     local trace = open(switch(0, 1, 0, 5) .. switch(0, 2, 6, 7) .. switch(0, 9, 7, 0))
@@ -263,6 +287,11 @@ describe("ftrace scheduling", function()
   it("leaves a state unfinished when the thread is switched out without having run", function()
     local trace = open(switch(0, 1, 5, 0) .. switch(1, 7, 5, 0, "D"))
     assert.same({ { "S", data.NULL }, { "D", data.NULL } }, data.rows(trace.states, "state", "dur"))
+  end)
+
+  it("leaves a wait across lost events untimed", function()
+    local trace = open(switch(0, 1, 5, 0, "D") .. "CPU:1 [LOST 9 EVENTS]\n" .. switch(0, 9, 0, 5))
+    assert.same({ "D", data.NULL }, data.rows(trace.states, "state", "dur")[1])
   end)
 
   it("takes a thread's process from another line, or else from its markers", function()
@@ -360,6 +389,10 @@ describe("lutra ffrt", function()
     assert.matches("==> out/ffrtwk_.._", out, 1, true)
     assert.matches('\n"=a,', run(text, "--exact").out, 1, true)
     assert.is_nil(out:match("^(.-)==> out/trace_refine"):find "\27")
+  end)
+
+  it("refuses an output folder with no name", function()
+    assert.equal(2, run(CLEAN, "-o ''").status)
   end)
 
   it("does not replace its input, and then leaves nothing behind", function()

@@ -345,6 +345,19 @@ describe("a table", function()
     )
   end)
 
+  it("sorts by an expression that only starts with a minus", function()
+    local pairs = data.table({ "a", "b" }, { { 1, 10 }, { 2, 0 }, { 3, 5 } })
+    assert.same({ 2, 3, 1 }, pairs:sort("-a + b"):values "a")
+    assert.same({ 1, 3, 2 }, pairs:sort("-(a + b)"):values "a")
+  end)
+
+  it("takes columns beside all its rows, or some", function()
+    local other = data.table({ "n" }, { { 7 } })
+    assert.same({ { NULL }, { 7 }, { NULL } }, data.rows(rows:beside(other, "dur > 12"), "n"))
+    assert.same({ { "a1", 10, 7 } }, data.rows(rows:head(1):beside(other)))
+    assert.matches("1 rows cannot go beside 3", data.failure(rows.beside, rows, other))
+  end)
+
   it("gives its rows to a loop", function()
     local seen = {}
     for row, dur, name in rows:rows("dur", "name") do

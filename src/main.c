@@ -20,6 +20,15 @@ static void out_of_memory(void) {
     _exit(1);
 }
 
+/* Reading a mapped file past its new end raises SIGBUS. */
+static void input_shrank(int number) {
+    static const char message[] =
+        "lutra: an input was cut short or became unreadable while it was being read\n";
+    (void)number;
+    discard_unfinished_files();
+    _exit(write(STDERR_FILENO, message, sizeof message - 1) != 0);
+}
+
 static int load_embedded(lua_State *L) {
     const Module *module = lua_touserdata(L, lua_upvalueindex(1));
     if (luaL_loadbufferx(L, (const char *)module->code, module->size, module->name, "b")) {
@@ -88,6 +97,7 @@ static int run(lua_State *L) {
 
 int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails like any other */
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = input_shrank}, NULL);
     parallel_start();
     memory_on_exhausted(out_of_memory);
     atexit(discard_unfinished_files);

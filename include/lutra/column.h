@@ -82,8 +82,9 @@ void column_settle(Column *column);
 /* Text as symbols; any other column as it is. */
 Column column_interned(const Column *column);
 
-typedef enum { PLACE_FILE, PLACE_LINE, PLACE_OFFSET } Place;
-/* Where each cell of a text column starts. Lines count from 1 and offsets from 0, in each file. */
+typedef enum { PLACE_FILE, PLACE_LINE, PLACE_OFFSET, PLACE_POSITION } Place;
+/* Where each cell of a text column starts. Lines count from 1 and offsets from 0, in each file;
+ * a position is an offset in the whole source. */
 Column column_locate(const Column *column, Place place);
 
 /* False for a null. */

@@ -22,6 +22,7 @@ typedef struct {
     size_t start;
     Symbol file;
     int64_t first_line;
+    size_t first_offset; /* in the file */
 } Origin;
 
 typedef struct {
@@ -37,12 +38,27 @@ typedef enum { CODEC_GZIP, CODEC_ZSTD, CODEC_ZLIB, CODEC_UTF16 } Codec;
 
 /* These give one reference, or NULL and the cause. */
 
-/* Maps a plain file and spools anything else. "-" is standard input. Gzip and zstd are unpacked. */
-Source *source_open(const char *path, const char *name, Error *error);
+/* Maps a plain file and spools anything else. "-" is standard input. With `unpack`, gzip and
+ * zstd are told by their magic and unpacked. */
+Source *source_open(const char *path, const char *name, bool unpack, Error *error);
 Source *source_from_text(Text text, Origin origin, Error *error);
 /* A cut or damaged stream is an error. UTF-16 starts with its byte-order mark and becomes UTF-8.
  * `range` is left holding whatever follows a zlib stream. */
 Source *source_decode(const Source *source, Range *range, Codec codec, Error *error);
+
+/* A source in the making, from parts of others. Zero-initialise to start; end with joint_free. */
+typedef struct {
+    bool is_open;
+    int spool;
+    size_t size;
+    Buffer origins;
+} Joint;
+
+/* The range starts on its file's first line. */
+bool joint_add(Joint *joint, const Source *source, Range range, Error *error);
+/* Needs at least one part. */
+Source *joint_source(const Joint *joint, Error *error);
+void joint_free(Joint *joint);
 
 Source *source_retain(Source *source);
 /* Accepts NULL. */

@@ -26,7 +26,8 @@ typedef enum {
     ESCAPE_TERMINAL, /* control characters and invalid UTF-8 as \xNN */
 } Escape;
 
-/* A piece of a template: `literal`, then a cell of `column` if there is one. Texts are borrowed. */
+/* A piece of a template: `literal`, then a cell of `column` if there is one. Texts are borrowed,
+ * and the literal is padded. */
 typedef struct {
     Text literal;
     bool starts_item;
@@ -61,8 +62,8 @@ void write_escaped(Buffer *buffer, Text text, Escape escape);
 
 /* Terminal cells that UTF-8 text takes. */
 size_t display_width(Text text);
-/* That of the part's widest cell. */
-size_t part_width(const Part *part);
+/* That of the widest row. */
+size_t layout_width(const Layout *layout);
 
 /* These fail when `file` does. What they wrote may still be in its buffer. */
 

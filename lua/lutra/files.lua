@@ -18,10 +18,13 @@ local names = setmetatable({ [io.stdout] = "standard output" }, { __mode = "k" }
 ---@return string?
 local function identity(path)
   local status = lfs.attributes(path)
-  return status and status.mode == "file" and status.dev .. ":" .. status.ino or nil
+  return status
+      and (status.mode == "file" or status.mode == "directory")
+      and status.dev .. ":" .. status.ino
+    or nil
 end
 
----@param path string
+---@param path string # a file, or a folder with all that is in it
 function files.protect(path)
   inputs[identity(path) or ""] = true
 end
@@ -88,6 +91,18 @@ local function target_of(path)
   return core.real_path(path) or path
 end
 
+---@param path string
+---@return string? # the input folder that a file there would be inside
+local function enclosing_input(path)
+  local folder = core.real_path(target_of(path):match "^(.*/)" or ".")
+  while folder and folder ~= "" do
+    if inputs[identity(folder)] then
+      return folder
+    end
+    folder = folder:match "^(.*)/"
+  end
+end
+
 ---@param draft lutra.Draft
 local function open(draft)
   local path, mode = draft.path, lfs.attributes(draft.path, "mode")
@@ -95,11 +110,18 @@ local function open(draft)
   if path == "-" or path == "/dev/stdout" then
     draft.file = io.stdout
     return
+  elseif path == "" then
+    errors.fail("the output's name is empty", 2)
   elseif inputs[identity(path)] then
     cannot_write(path, "it is an input; choose another name")
   elseif mode and mode ~= "file" then
     file, detail = io.open(path, "wb")
     detail = detail and detail:sub(#path + 3)
+  elseif enclosing_input(path) then
+    cannot_write(
+      path,
+      ("it is inside the input folder %s; choose a place outside"):format(enclosing_input(path))
+    )
   else
     draft.target = target_of(path)
     file, detail = core.create(draft.target:gsub("[^/]*$", ".lutra-XXXXXX", 1), draft.target)
@@ -206,6 +228,9 @@ end
 ---@param fill fun(save: fun(name: string, writer: lutra.Writer)) # calls `save` for each file
 function files.save_all(folder, fill)
   errors.expect(folder, "string", "the folder")
+  if folder == "" then
+    errors.fail("the output folder's name is empty", 2)
+  end
   local batch <close> = setmetatable({ drafts = {}, folders = {} }, Batch)
   fill(function(name, writer)
     if ("/" .. name .. "/"):find("/../", 1, true) then

@@ -1,5 +1,6 @@
 -- Defining formats, telling which one a file is in, and opening it.
 local errors = require "lutra.errors"
+local files = require "lutra.files"
 local lfs = require "lfs"
 local lists = require "lutra.lists"
 local problems = require "lutra.problems"
@@ -16,7 +17,7 @@ local traces = require "lutra.trace"
 ---@field summary string
 ---@field tables table<string, fun(trace: lutra.Trace): any, any> # names starting with "_" are private
 ---@field detect? lutra.Rule|fun(source: lutra.Source): boolean|number|nil # a number from 0 to 1 says how sure
----@field detect_folder? fun(path: string): boolean? # for a format whose traces are folders
+---@field detect_folder? fun(path: string): boolean?, string? # if traces are folders; and what it looks for
 ---@field open? fun(trace: lutra.Trace): lutra.Source? # unwraps `trace.source`, or makes one
 ---@field options? lutra.Option[] # offered by every command, and found in `trace.options`
 ---@field headline? fun(trace: lutra.Trace): lutra.Fact[] # what `summary` leads with
@@ -157,13 +158,30 @@ end
 ---@param candidates lutra.Format[]
 ---@return any # never returns
 local function unrecognised(path, source, candidates)
-  local names = lists.map(candidates, function(format)
-    return format.name
+  local sought = lists.map(candidates, function(format)
+    if source then
+      return format.detect and format.name
+    end
+    return format.detect_folder and (select(2, format.detect_folder(path)) or format.name)
   end)
+  if #sought == 0 then
+    errors.fail(
+      ("%s is a %s, but this needs a %s"):format(
+        path,
+        source and "file" or "folder",
+        source and "folder" or "file"
+      )
+    )
+  end
   local message = source
       and "%s is in no format that can be read here (%s); if it is, name it with --input-format"
-    or "%s is a folder that holds no trace that can be read here (%s); give a trace file"
-  errors.fail(message:format(source and source.name or path, table.concat(names, ", ")))
+    or "%s is a folder that holds no trace; lutra looked for %s"
+  errors.fail(
+    message:format(
+      source and source.name or path,
+      table.concat(sought, source and ", " or "; and for ")
+    )
+  )
 end
 
 ---Opens a file, a folder, or "-" for standard input. The format is told from the content.
@@ -191,10 +209,12 @@ function formats.open(path, options, only)
   local format = options.input_format and formats.named(options.input_format)
     or likeliest(candidates, path, view)
     or unrecognised(path, bytes, candidates)
-  if not bytes and not format.detect_folder then
-    errors.fail(
-      ("%s is a folder, but a trace in the format %s is a file"):format(path, format.name)
-    )
+  if
+    not bytes and not format.detect_folder or bytes and format.detect_folder and not format.detect
+  then
+    unrecognised(path, bytes, { format })
+  elseif not bytes then
+    files.protect(path)
   end
   local trace = traces.new(format, path, view(format), options)
   local _ = settings.strict and trace.problems

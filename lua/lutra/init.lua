@@ -15,6 +15,7 @@ local lutra = {
   format = formats.define,
   command = commands.define,
   rule = rules.new,
+  record = require "lutra.record",
   template = require "lutra.write.template",
   builder = require "lutra.table.builder",
 

@@ -13,7 +13,7 @@ local new_builder = require "lutra.table.builder"
 ---@field file? string
 ---@field line? integer
 ---@field offset? integer
----@field example? string
+---@field example? string|false # false for binary data, which has no lines either
 
 ---@class lutra.Problems
 ---@field package file string # for problems that have no place
@@ -55,23 +55,30 @@ end
 
 ---Counting lines takes a pass over the input, so it waits until someone looks.
 ---@param entry lutra.Problem
----@return { file?: string, line?: integer, offset?: integer, example?: string }
+---@return { file?: string, line?: integer, offset?: integer, example?: string|false }
 local function place_of(entry)
   local rows = entry.rows
   if not (rows and #rows > 0 and rows:has "raw" and rows:_column("raw"):type() == "text") then
     return entry
   end
-  local place =
-    rows:head(1):select("file = file(raw)", "line = line(raw)", "offset = offset(raw)"):record()
-  place.example = entry.example or rows:get "raw"
+  local binary = entry.example == false
+  local place = rows
+    :head(1)
+    :select(
+      "file = file(raw)",
+      "offset = offset(raw)",
+      binary and "line = nil" or "line = line(raw)"
+    )
+    :record()
+  place.example = not binary and (entry.example or rows:get "raw") or nil
   return place
 end
 
----@param text? string
+---@param text? string|false
 ---@return string?
 local function shortened(text)
   text = text and text:sub(1, 10 * EXAMPLE_BYTES):match "^%s*(.*)"
-  return text and #text > EXAMPLE_BYTES and text:sub(1, EXAMPLE_BYTES) .. "..." or text
+  return text and #text > EXAMPLE_BYTES and text:sub(1, EXAMPLE_BYTES) .. "..." or text or nil
 end
 
 ---@param entry lutra.Problem

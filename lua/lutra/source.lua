@@ -20,6 +20,7 @@ Source.__index = Source
 ---@field ignored integer
 ---@field rejected integer
 ---@field first_rejected? lutra.Table # one row, with `raw`
+---@field skipped? lutra.Table # of records: `bytes` and `raw` of each stretch that holds none
 ---@field unterminated? lutra.Table # the last row, if its line has no line ending
 
 ---@param name string
@@ -42,6 +43,20 @@ local function narrowed(source, ranges)
     { name = source.name, _bytes = source._bytes, _ranges = ranges, _observer = source._observer },
     Source
   )
+end
+
+---Each stretch that ends a line, as a source of its own.
+---@return lutra.Source[]
+function Source:parts()
+  return lists.map(self._ranges, function(range)
+    return narrowed(self, { range })
+  end)
+end
+
+---Where this part starts in the whole input, as `position(raw)` counts.
+---@return integer
+function Source:position()
+  return self._ranges[1] and self._ranges[1].start or 0
 end
 
 ---@return integer
@@ -152,7 +167,7 @@ end
 ---@return lutra.Source
 function Source:rewrite(text)
   errors.expect(text, "string", "the new text")
-  local start = self._ranges[1] and self._ranges[1].start or 0
+  local start = self:position()
   local line = self._bytes:span(start, start):locate("line"):get(1)
   local result = whole(self.name, core.from_text(text, self.name, line))
   result._observer = self._observer
@@ -175,7 +190,7 @@ function Source:join(...)
 end
 
 ---The same text, in which a new line also starts at each offset.
----@param offsets integer[] # ascending, and as `offset(raw)` gives them
+---@param offsets integer[] # ascending, and as `position(raw)` gives them
 ---@return lutra.Source
 function Source:split(offsets)
   local ranges, next = {}, 1
@@ -205,7 +220,7 @@ end
 
 ---A row for each line that the rule uses. A trace counts the lines of its source that fit no
 ---alternative as problems, unless `quiet` is set.
----@param rule lutra.Rule
+---@param rule lutra.Rule|lutra.Record
 ---@param options? { quiet?: boolean }
 ---@return lutra.Table
 ---@return lutra.Tally
@@ -218,7 +233,7 @@ function Source:match(rule, options)
   if tally.rejected > 0 then
     tally.first_rejected = Table._new(1, { "raw" }, { self._bytes:span(first.start, first.stop) })
   end
-  tally.unterminated = unterminated(self, rows)
+  tally.unterminated = not tally.skipped and unterminated(self, rows) or nil
   if self._observer and not (options and options.quiet) then
     self._observer(rule, tally, self)
   end
@@ -243,13 +258,53 @@ errors.public(Source)
 
 local sources = {}
 
----@param path string # "-" for standard input
+---@class lutra.SourceOptions
+---@field text? boolean # each file as `source:text()` gives it
+---@field packed? fun(path: string): boolean # which files may be gzip or zstd; all unless given
+
+---@param path string
+---@param options lutra.SourceOptions
 ---@return lutra.Source
-function sources.open(path)
+local function open_file(path, options)
   errors.expect(path, "string", "a path")
   local name = path == "-" and "standard input" or path
   files.protect(path == "-" and "/dev/stdin" or path)
-  return whole(name, core.open(path, name))
+  local source = whole(name, core.open(path, name, not options.packed or options.packed(path)))
+  return options.text and source:text() or source
+end
+
+---@param parts (string|string[])[]
+---@param options lutra.SourceOptions
+---@return lutra.Source
+local function open_joined(parts, options)
+  local joint <close> = core.joint()
+  local ranges, size, name = {}, 0, nil
+  for index, part in ipairs(parts) do
+    local start = size
+    for _, path in ipairs(lists.of(part)) do
+      local source = open_file(path, options)
+      local bytes <close> = source._bytes
+      local total, problem = joint:add(bytes, source:position(), source:position() + #source)
+      size, name = total or errors.fail(("%s: %s"):format(path, problem)), name or source.name
+    end
+    ranges[index] = { start = start, stop = size }
+  end
+  return narrowed(whole(name or errors.misuse "a source needs a file", joint:finish()), ranges)
+end
+
+---Opens a file, or "-" for standard input; or a list of parts as one source. A part is a file, or a
+---list of files that continue one another. A line or record does not reach past its part's end.
+---@param path string|(string|string[])[]
+---@param options? lutra.SourceOptions
+---@return lutra.Source
+function sources.open(path, options)
+  errors.expect_keys(options or {}, { "text", "packed" }, "source")
+  local parts = lists.of(path)
+  if #parts > 1 or #lists.of(parts[1]) > 1 then
+    return open_joined(parts, options or {})
+  end
+  local source = open_file(lists.of(parts[1])[1], options or {})
+  return #source > 0 and source or narrowed(source, { { start = 0, stop = 0 } })
 end
 
 ---@param text string

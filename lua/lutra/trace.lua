@@ -62,6 +62,17 @@ end
 ---Adds a scan to the account of lines. Only a `quiet` match needs this call.
 ---@param tally lutra.Tally
 function Trace:count_lines(tally)
+  if tally.skipped then
+    local count, message =
+      tally.skipped:value "sum(bytes) or 0", "bytes skipped that hold no whole record"
+    return self:report {
+      kind = "skipped_bytes",
+      message = message,
+      rows = tally.skipped,
+      count = count,
+      example = false,
+    }
+  end
   local first = tally.first_rejected
   if tally.used == 0 and first then
     local place = first:select("file = file(raw)", "line = line(raw)"):record()

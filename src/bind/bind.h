@@ -29,6 +29,7 @@ void bind_column(lua_State *L);
 void bind_builder(lua_State *L);
 void bind_ops(lua_State *L);
 void bind_rule(lua_State *L);
+void bind_record(lua_State *L);
 void bind_write(lua_State *L);
 void bind_file(lua_State *L);
 void bind_process(lua_State *L);
@@ -57,6 +58,10 @@ int field_option(lua_State *L, int index, const char *key, const char *const *op
 
 extern const char *const type_names[];
 Column *push_column(lua_State *L);
+/* Pushes scratch for columns that the core is to make, and a list of their owners. */
+Column *push_column_list(lua_State *L, size_t count);
+/* Gives them to the owners in the list on top of the stack. */
+void hand_over_columns(lua_State *L, const Column *columns, size_t count);
 Column *check_column(lua_State *L, int index);
 /* NULL when absent. */
 Column *field_column(lua_State *L, int index, const char *key, size_t rows);

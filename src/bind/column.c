@@ -16,6 +16,24 @@ Column *check_column(lua_State *L, int index) {
     return luaL_checkudata(L, index, COLUMN);
 }
 
+Column *push_column_list(lua_State *L, size_t count) {
+    Column *columns = push_scratch(L, count, sizeof(Column));
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        push_column(L);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return columns;
+}
+
+void hand_over_columns(lua_State *L, const Column *columns, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, -1, (lua_Integer)i + 1);
+        *check_column(L, -1) = columns[i];
+        lua_pop(L, 1);
+    }
+}
+
 static Column *check_rows(lua_State *L, int index, size_t rows) {
     Column *column = check_column(L, index);
     if (rows != ANY_ROWS && column->count != rows) {
@@ -113,7 +131,7 @@ static int with_unit(lua_State *L) {
 }
 
 static int locate(lua_State *L) {
-    static const char *const places[] = {"file", "line", "offset", NULL};
+    static const char *const places[] = {"file", "line", "offset", "position", NULL};
     const Column *column = check_column(L, 1);
     luaL_argcheck(L, column->type == TYPE_TEXT, 1, "text expected");
     Place place = (Place)luaL_checkoption(L, 2, NULL, places);

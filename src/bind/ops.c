@@ -35,17 +35,9 @@ static int take(lua_State *L) {
     const Column *rows = check_column(L, 2);
     size_t count;
     const Column *columns = check_columns(L, 1, check_size(L, 3, MAX_ROWS), &count);
-    Column *results = push_scratch(L, count, sizeof(Column));
-    Column **owners = push_scratch(L, count, sizeof(Column *));
-    lua_createtable(L, (int)count, 0);
-    for (size_t i = 0; i < count; i++) {
-        owners[i] = push_column(L);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
-    }
+    Column *results = push_column_list(L, count);
     columns_take(columns, count, rows, results);
-    for (size_t i = 0; i < count; i++) {
-        *owners[i] = results[i];
-    }
+    hand_over_columns(L, results, count);
     return 1;
 }
 

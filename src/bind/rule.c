@@ -94,23 +94,12 @@ static int new_rule(lua_State *L) {
     return 1;
 }
 
-/* Pushes a list of columns: the fields, the alternatives' names, then the lines. */
-static void push_owners(lua_State *L, const Rule *rule) {
-    lua_newtable(L);
-    for (size_t i = 0; i < rule->field_count + 2; i++) {
-        push_column(L);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
-    }
-}
-
-static void hand_over(lua_State *L, const Rule *rule, const Matches *matches) {
-    for (size_t i = 0; i < rule->field_count + 2; i++) {
-        lua_rawgeti(L, -1, (lua_Integer)i + 1);
-        *check_column(L, -1) = i < rule->field_count    ? matches->fields[i]
-                               : i == rule->field_count ? matches->names
-                                                        : matches->raw;
-        lua_pop(L, 1);
-    }
+/* In the list go the fields, the alternatives' names, then the lines. */
+static void hand_over(lua_State *L, const Rule *rule, const Matches *matches, Column *columns) {
+    memcpy(columns, matches->fields, rule->field_count * sizeof(Column));
+    columns[rule->field_count] = matches->names;
+    columns[rule->field_count + 1] = matches->raw;
+    hand_over_columns(L, columns, rule->field_count + 2);
 }
 
 static int scan(lua_State *L) {
@@ -118,14 +107,14 @@ static int scan(lua_State *L) {
     Source *source = check_source(L, 2);
     size_t count;
     const Range *ranges = check_ranges(L, 3, source, &count);
-    push_owners(L, rule);
+    Column *columns = push_column_list(L, rule->field_count + 2);
     Matches matches;
     Tally tally;
     Error error;
     if (!rule_scan(rule, source, ranges, count, &matches, &tally, &error)) {
         return push_failure(L, &error);
     }
-    hand_over(L, rule, &matches);
+    hand_over(L, rule, &matches, columns);
     lua_pushinteger(L, (lua_Integer)tally.ignored);
     lua_pushinteger(L, (lua_Integer)tally.rejected);
     lua_pushinteger(L, (lua_Integer)tally.first_rejected.start);
@@ -139,10 +128,10 @@ static int apply(lua_State *L) {
     const Column *by = lua_isnoneornil(L, 3) ? NULL : check_column(L, 3);
     luaL_argcheck(L, is_textual(texts->type) || texts->type == TYPE_NULL, 2, "text expected");
     luaL_argcheck(L, !by || by->count == texts->count, 3, "columns differ in length");
-    push_owners(L, rule);
+    Column *columns = push_column_list(L, rule->field_count + 2);
     Matches matches;
     rule_apply(rule, texts, by, &matches);
-    hand_over(L, rule, &matches);
+    hand_over(L, rule, &matches, columns);
     return 1;
 }
 

@@ -1,6 +1,7 @@
 #include "bind.h"
 
 #define SOURCE "lutra.Bytes"
+#define JOINT "lutra.Joint"
 
 Source *check_source(lua_State *L, int index) {
     Source *source = *(Source **)luaL_checkudata(L, index, SOURCE);
@@ -34,9 +35,10 @@ static Source **push_source(lua_State *L) {
 static int open_file(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);
     const char *name = luaL_checkstring(L, 2);
+    bool unpack = lua_toboolean(L, 3);
     Source **source = push_source(L);
     Error error;
-    *source = source_open(path, name, &error);
+    *source = source_open(path, name, unpack, &error);
     return *source ? 1 : push_failure(L, &error);
 }
 
@@ -102,12 +104,49 @@ static int release(lua_State *L) {
     return 0;
 }
 
+static int new_joint(lua_State *L) {
+    push_object(L, JOINT, sizeof(Joint));
+    return 1;
+}
+
+/* Returns the size so far. */
+static int add_part(lua_State *L) {
+    Joint *joint = luaL_checkudata(L, 1, JOINT);
+    const Source *source = check_source(L, 2);
+    Error error;
+    if (!joint_add(joint, source, check_range(L, 3, 4, source), &error)) {
+        return push_failure(L, &error);
+    }
+    lua_pushinteger(L, (lua_Integer)joint->size);
+    return 1;
+}
+
+static int finish_joint(lua_State *L) {
+    const Joint *joint = luaL_checkudata(L, 1, JOINT);
+    luaL_argcheck(L, joint->is_open, 1, "no parts");
+    Source **source = push_source(L);
+    Error error;
+    *source = joint_source(joint, &error);
+    return *source ? 1 : push_failure(L, &error);
+}
+
+static int release_joint(lua_State *L) {
+    joint_free(luaL_checkudata(L, 1, JOINT));
+    return 0;
+}
+
 void bind_source(lua_State *L) {
-    static const luaL_Reg methods[] = {{"decode", decode}, {"read", read_range}, {"find", find},
-                                       {"span", span},     {"__len", size},      {"__gc", release},
-                                       {NULL, NULL}};
+    static const luaL_Reg joint_methods[] = {{"add", add_part},
+                                             {"finish", finish_joint},
+                                             {"__close", release_joint},
+                                             {"__gc", release_joint},
+                                             {NULL, NULL}};
+    define_class(L, JOINT, joint_methods);
+    static const luaL_Reg methods[] = {
+        {"decode", decode}, {"read", read_range}, {"find", find},       {"span", span},
+        {"__len", size},    {"__gc", release},    {"__close", release}, {NULL, NULL}};
     static const luaL_Reg functions[] = {
-        {"open", open_file}, {"from_text", from_text}, {NULL, NULL}};
+        {"open", open_file}, {"from_text", from_text}, {"joint", new_joint}, {NULL, NULL}};
     define_class(L, SOURCE, methods);
     luaL_setfuncs(L, functions, 0);
 }

@@ -17,7 +17,7 @@ static const char *const escape_names[] = {"none", "json",     "csv", "csv_exact
 
 static Part check_part(lua_State *L, int index, size_t rows) {
     luaL_checktype(L, index, LUA_TTABLE);
-    return (Part){.literal = field_text(L, index, "literal"),
+    return (Part){.literal = symbol_text(symbol_intern(field_text(L, index, "literal"))),
                   .starts_item = field_boolean(L, index, "starts_item"),
                   .column = field_column(L, index, "column", rows),
                   .style = (Style)field_option(L, index, "style", style_names),
@@ -149,9 +149,9 @@ static int wait_for_splice(lua_State *L) {
 }
 
 static int measure(lua_State *L) {
-    Part part = check_part(L, 1, ANY_ROWS);
-    luaL_argcheck(L, part.column, 1, "no column");
-    lua_pushinteger(L, (lua_Integer)part_width(&part));
+    Layout layout = check_layout(L, 1);
+    luaL_argcheck(L, layout.template_count > 0, 1, "no template");
+    lua_pushinteger(L, (lua_Integer)layout_width(&layout));
     return 1;
 }
 

@@ -172,6 +172,14 @@ function expression.evaluate(text, scope)
   error(result)
 end
 
+---Whether the whole of an expression is "-" and something, as "-a" is and "-a + b" is not.
+---@param text string
+---@return boolean
+function expression.is_negated(text)
+  local tree = text:find "^%-" and parse(text)
+  return tree and tree.name == "negative" or false
+end
+
 ---A column to compute.
 ---@class lutra.Definition
 ---@field name string

@@ -183,6 +183,7 @@ end
 ---@return fun(a: lutra.Value, b: lutra.Value): lutra.Value
 local function fractional(operator)
   return function(a, b)
+    check_clocks(a, b)
     return apply(operator, "float", nil, convert(a, "float"), convert(b, "float"))
   end
 end
@@ -236,6 +237,7 @@ local function either(a, b)
   if not type and (a.type == "bool" or b.type == "bool") then
     return apply("or", "bool", nil, negation(negation(a)), negation(negation(b)))
   end
+  check_clocks(a, b)
   type = type or mistake("'or' cannot mix a %s with a %s", FAMILIES[a.type], FAMILIES[b.type])
   type = a.type == "text" and b.type == "text" and "symbol" or type
   return apply("or", type, a.unit or b.unit, convert(a, type), convert(b, type))
@@ -257,7 +259,7 @@ local function text_test(operator)
   end
 end
 
----@param place "file"|"line"|"offset"
+---@param place string
 ---@return fun(a: lutra.Value): lutra.Value
 local function locating(place)
   return function(a)
@@ -310,7 +312,7 @@ end
 for _, name in ipairs { "contains", "starts", "ends" } do
   define(name, "text text", text_test(name))
 end
-for _, name in ipairs { "file", "line", "offset" } do
+for _, name in ipairs { "file", "line", "offset", "position" } do
   define(name, "text", locating(name))
 end
 for _, name in ipairs { "instant", "duration", "ticks", "bytes", "percent" } do

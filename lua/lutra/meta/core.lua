@@ -41,7 +41,7 @@
 ---@field type fun(self): lutra.Type
 ---@field unit fun(self): lutra.Unit?
 ---@field with_unit fun(self, unit?: lutra.Unit): lutra.Column
----@field locate fun(self, place: "file"|"line"|"offset"): lutra.Column
+---@field locate fun(self, place: string): lutra.Column
 
 ---@class lutra.Rows
 ---@field add fun(self, ...: any): integer? # the position of a value that does not fit
@@ -53,13 +53,20 @@
 ---@field scan fun(self, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column[], integer, integer, integer, integer
 ---@field apply fun(self, texts: lutra.Column, by?: lutra.Column): lutra.Column[]
 
+---@class lutra.Joint
+---@field add fun(self, bytes: lutra.Bytes, start: integer, stop: integer): integer?, string? # the size so far
+---@field finish fun(self): lutra.Bytes?, string?
+
 ---@class lutra.Splice
 ---@field wait fun(self): boolean?, string?
 
 ---@class lutra.Core
 ---@field version string
----@field open fun(path: string, name: string): lutra.Bytes?, string?
+---@field open fun(path: string, name: string, unpack: boolean): lutra.Bytes?, string?
 ---@field from_text fun(text: string, name: string, first_line: integer): lutra.Bytes?, string?
+---@field joint fun(): lutra.Joint
+---@field frame fun(framing: table, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column, lutra.Column, lutra.Column # records, gaps, their sizes
+---@field read_records fun(fields: table[], spans: lutra.Column): lutra.Column[]
 ---@field constant fun(value: any, rows: integer): lutra.Column
 ---@field rows fun(columns: lutra.Column[], rows: integer): fun(): integer, any, any
 ---@field builder fun(types: lutra.Type[]): lutra.Rows
@@ -77,7 +84,7 @@
 ---@field pair fun(groups: lutra.Column, opens: lutra.Column, closes: lutra.Column): lutra.Column, lutra.Column, lutra.Column
 ---@field write fun(file: file*, layout: lutra.Layout): boolean?, string?
 ---@field splice fun(file: file*, layout: lutra.Layout, bytes: lutra.Bytes, ranges: lutra.Range[], lines: lutra.Column, in_background?: boolean): lutra.Splice
----@field measure fun(part: lutra.Part): integer
+---@field measure fun(layout: lutra.Layout): integer
 ---@field width fun(text: string): integer
 ---@field format_cell fun(part: lutra.Part): string
 ---@field create fun(pattern: string, target: string): file*?, string # the file and its path

@@ -171,6 +171,10 @@ local function new(spec)
     field.nullable = field.always < giving
   end
   set_units(fields, spec.units or {})
+  local is_named = is_named
+  if is_named and fields.rule then
+    errors.misuse "a field cannot be called 'rule': that column names the alternative"
+  end
   return setmetatable({
     _matcher = core.matcher(fields, programs),
     _fields = fields,

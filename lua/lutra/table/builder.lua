@@ -59,6 +59,7 @@ return function(columns)
   errors.expect(columns, "table", "the columns")
   local names, types, units = {}, {}, {}
   for index, column in ipairs(columns) do
+    errors.expect(column, "string", "a column")
     local name, kind = column:match "^(.*):(%a+)$"
     if kind and not TYPES[kind] then
       errors.misuse("%s", errors.unknown("type", kind, lists.sorted_keys(TYPES)))

@@ -14,13 +14,14 @@ require "lutra.table.spans"
 ---Writes the table to an open file.
 ---@param file file*
 ---@param format? "table"|"csv"|"json"|"jsonl" # "table", for people, unless given
-function Table:write(file, format)
+---@param filters? table<string, string> # for people: how to write some columns, as in a template
+function Table:write(file, format, filters)
   local writer = formats[format or "table"]
     or errors.misuse("%s", errors.unknown("output format", format, lists.sorted_keys(formats)))
   if io.type(file) ~= "file" then
     errors.misuse "write needs an open file, such as io.stdout"
   end
-  writer(file, self)
+  writer(file, self, filters)
 end
 
 ---What `write` would write, as a string.

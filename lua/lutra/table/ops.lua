@@ -117,7 +117,8 @@ function Table:sort(...)
   local keys, descending = {}, {}
   for index, key in ipairs(select("#", ...) == 1 and lists.of(...) or lists.of { ... }) do
     errors.expect(key, "string", "a sort key")
-    descending[index] = key:find "^%-" and not self:has(key)
+    descending[index] = not self:has(key)
+      and (key:find "^%-" and self:has(key:sub(2)) or expression.is_negated(key))
     keys[index] = self:_evaluate(descending[index] and key:sub(2) or key)
   end
   return self:_take(core.sort(keys, descending, #self))
@@ -148,6 +149,9 @@ end
 ---@param ... lutra.Table
 ---@return lutra.Table
 function Table:concat(...)
+  if select("#", ...) == 0 then
+    return self
+  end
   local tables, names, seen, count, raw = { self, ... }, {}, {}, 0, false
   for _, part in ipairs(tables) do
     Table._expect(part, "what concat adds")
@@ -202,6 +206,28 @@ function Table:join(other, on)
   return left:_extended(added._names, core.take(added:_list(added._names), theirs, #other))
 end
 
+---With the columns of `other`, row by row. With a condition, `other` has a row only for each row
+---where that holds, and the rest get nulls.
+---@param other lutra.Table
+---@param condition? string
+---@return lutra.Table
+function Table:beside(other, condition)
+  Table._expect(other, "what goes beside")
+  local count, picks = #self, nil
+  if condition then
+    local numbered = self
+      :select({ holds = condition })
+      :over({}, { "n = count(holds)", "n = holds and n" })
+    count = #numbered:where "holds"
+    picks = numbered:_column "n"
+  end
+  if #other ~= count then
+    errors.misuse("%d rows cannot go beside %d", #other, count)
+  end
+  other = picks and other:_take(picks) or other
+  return self:_extended(other._names, other:_list(other._names))
+end
+
 ---@param mapping function|table|userdata
 ---@return function
 local function as_function(mapping)
@@ -244,7 +270,7 @@ end
 ---Adds the fields of a rule, read from a text column. Every row stays; where nothing matches, the
 ---fields are null.
 ---@param text string # a column, or an expression
----@param rule lutra.Rule
+---@param rule lutra.Rule|lutra.Record
 ---@return lutra.Table
 function Table:match(text, rule)
   if type(rule) ~= "table" or not rule._apply then

@@ -8,13 +8,14 @@ local Table = require "lutra.table.class"
 ---@return lutra.Table
 local function covered(children)
   return children
-    :select("_row = parent", "start = max(ts, _parent_start)", "stop = min(_stop, _parent_stop)")
+    :select("_row = _parent", "start = max(ts, _parent_start)", "stop = min(_stop, _parent_stop)")
     :sort("start")
     :over("_row", "new = stop - max(start, prev(max(stop)) or start)")
     :group("_row", { _covered = "sum(max(new, 0))" })
 end
 
-local SCAFFOLDING = { "mate", "parent", "_row", "_opens", "_stop", "_parent_start", "_parent_stop" }
+local SCAFFOLDING =
+  { "_mate", "_parent", "_row", "_opens", "_stop", "_parent_start", "_parent_stop" }
 
 ---Pairs rows as `pair` does, and gives the opening row of each pair with `dur`, `self` and `depth`.
 ---The second result holds the loose ends, with a `kind`: "unfinished" for an opening that never
@@ -25,19 +26,20 @@ local SCAFFOLDING = { "mate", "parent", "_row", "_opens", "_stop", "_parent_star
 ---@return lutra.Table slices
 ---@return lutra.Table marks
 function Table:spans(options, parameters)
-  local rows = self:pair(options, parameters):with({ _opens = options.open }, parameters):with {
+  local paired = self:pair(options, parameters):select("_mate = mate", "_parent = parent", "depth")
+  local rows = self:beside(paired):with({ _opens = options.open }, parameters):with {
     "_row = row()",
-    "_stop = _opens and ts[mate] >= ts and ts[mate]",
-    "_parent_start = ts[parent]",
-    "_parent_stop = _stop[parent]",
+    "_stop = _opens and ts[_mate] >= ts and ts[_mate]",
+    "_parent_start = ts[_parent]",
+    "_parent_stop = _stop[_parent]",
   }
   local timed = rows:where "_stop"
   local slices = timed
     :join(covered(timed:where "_parent_stop"), "_row")
     :with { "dur = _stop - ts", "self = dur - (_covered or 0)" }
   local marks = rows
-    :where "not _stop and (_opens or not mate)"
+    :where "not _stop and (_opens or not _mate)"
     :where(("_opens or (%s)"):format(options.close), parameters)
-    :with { kind = "_opens and not mate and 'unfinished' or 'untimed'" }
+    :with { kind = "_opens and not _mate and 'unfinished' or 'untimed'" }
   return slices:drop("_covered", table.unpack(SCAFFOLDING)), marks:drop(table.unpack(SCAFFOLDING))
 end

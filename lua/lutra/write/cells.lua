@@ -24,9 +24,9 @@ local KNOWN = { "json", "csv", "html", "terminal", "human", "hex", "binary", "s"
 ---@return lutra.Part?
 local function number_filter(filter, unit)
   local base, places, more = filter:match "^(%a*)%.?(%d*)(%+?)$"
-  local least = tonumber(places, 10)
+  local least = tonumber(places or "", 10)
   local scale = units.TIME_SCALES[base] or base == "" and least and 0
-  if least and least > 64 then
+  if not base or least and least > 64 then
     return nil
   elseif base == "hex" or base == "binary" then
     return { style = base, least = least }
@@ -47,6 +47,8 @@ local function settings_of(filter, column)
     return { width = tonumber(width, 10) * (side == "<" and -1 or 1) }
   elseif filter:find "^or " then
     return { null = filter:sub(4) }
+  elseif filter:find "^suffix " then
+    return { suffix = filter:sub(8) }
   elseif filter == "json" then
     return { escape = "json", null = "null" }
   elseif filter == "csv" then

@@ -3,7 +3,7 @@ local cells = require "lutra.write.cells"
 local core = require "lutra.core"
 local files = require "lutra.files"
 
----@type table<string, fun(file: file*, rows: lutra.Table)>
+---@type table<string, fun(file: file*, rows: lutra.Table, filters?: table<string, string>)>
 local formats = {}
 
 ---@param file file*
@@ -24,21 +24,27 @@ end
 ---Instants in one column line up: all get nine decimals if any needs them.
 ---@param rows lutra.Table
 ---@param name string
+---@param filters? string # in place of the usual ones
 ---@return lutra.Part
-local function readable(rows, name)
+local function readable(rows, name, filters)
   local column = rows:_column(name)
-  local part = cells.part(column, "human|terminal")
-  if column:unit() == "instant" and #rows:select({ ts = name }):where "ts % 1000 > 0" > 0 then
+  local part = cells.part(column, (filters or "human") .. "|terminal")
+  if
+    not filters
+    and column:unit() == "instant"
+    and #rows:select({ ts = name }):where "ts % 1000 > 0" > 0
+  then
     part.least = 9
   end
   return part
 end
 
-function formats.table(file, rows)
+function formats.table(file, rows, filters)
   local parts, titles = {}, {}
   for index, column in ipairs(rows:columns()) do
-    local part, title = readable(rows, column.name), cells.show(column.name)
-    local width = math.max(core.measure(part), core.width(title))
+    local part, title =
+      readable(rows, column.name, filters and filters[column.name]), cells.show(column.name)
+    local width = math.max(core.measure { { part }, rows = #rows }, core.width(title))
     local padding = (" "):rep(width - core.width(title))
     local numeric = column.type == "int" or column.type == "uint" or column.type == "float"
     part.literal, part.width = index > 1 and "  " or "", numeric and width or -width

@@ -86,6 +86,13 @@ function Template:write(file, rows)
   files.check(file, file:write(self._spec.after or ""))
 end
 
+---How many terminal cells the widest row takes.
+---@param rows lutra.Table
+---@return integer
+function Template:width(rows)
+  return core.measure(self:_layout(rows))
+end
+
 ---What `write` would write, as a string.
 ---@param rows lutra.Table
 ---@return string

@@ -11,7 +11,10 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
+#include <sanitizer/lsan_interface.h>
+#define MAY_HOLD_POINTERS(start, size) __lsan_register_root_region(start, size)
 #else
+#define MAY_HOLD_POINTERS(start, size) ((void)0)
 #define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
 #endif
@@ -132,7 +135,9 @@ static void *carve(size_t size) {
     pthread_mutex_lock(&arena.lock);
     Hole *hole;
     while (!(hole = tightest_hole(size))) {
-        add_hole((Hole){map_huge(REGION), REGION});
+        char *region = map_huge(REGION);
+        MAY_HOLD_POINTERS(region, REGION);
+        add_hole((Hole){region, REGION});
     }
     char *piece = hole->start;
     hole->start += size;

@@ -29,7 +29,7 @@ static Column rows_flagged(const int8_t *flags, size_t count) {
 }
 
 Column rows_where(const Column *condition) {
-    if (condition->width == WIDTH_BYTE && !condition->picks) {
+    if (condition->type == TYPE_BOOL && condition->width == WIDTH_BYTE && !condition->picks) {
         return rows_flagged(condition->cells, condition->count);
     }
     int8_t *flags = memory_alloc(condition->count, 1);

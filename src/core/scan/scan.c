@@ -92,13 +92,16 @@ static void scan_chunk(void *context, size_t index) {
     Range rest = scan->ranges[index];
     Tally tally = {0};
     Matcher matcher = matcher_for(scan->rule, scan->matches, chunk->first_row, chunk->lines);
+    /* NUL bytes are a hole in the file, which has taken the ends of other lines with it. */
+    bool has_holes = memchr(scan->source->data + rest.start, 0, rest.end - rest.start);
     int64_t *raw = scan->matches->raw.cells;
     /* Bounded by the count as well, because another process may change a mapped file. */
     for (size_t i = 0; i < chunk->lines && rest.start < rest.end; i++) {
         Range line = next_line(scan->source->data, &rest);
         Text text = trimmed(source_text(scan->source, line));
         size_t row = chunk->first_row + tally.used;
-        bool readable = text.length > 0 && line.end - line.start <= MAX_TEXT_LENGTH;
+        bool readable = text.length > 0 && line.end - line.start <= MAX_TEXT_LENGTH &&
+                        !(has_holes && memchr(text.data, 0, text.length));
         const Alternative *found = readable ? match_into(&matcher, text, 0, row) : NULL;
         if (found && !found->ignore) {
             raw[row] = span_cell(line.start, line.end - line.start);

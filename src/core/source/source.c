@@ -70,7 +70,7 @@ static Source *read_file(int file, Origin origin, Error *error) {
 }
 
 /* Padding makes it safe to compare more bytes than a short source has. */
-static Source *unpack(Source *packed, Error *error) {
+static Source *unpacked(Source *packed, Error *error) {
     const char *head = packed->data;
     bool gzip = memcmp(head, "\x1f\x8b\x08", 3) == 0;
     bool skippable_frame = (head[0] & 0xf0) == 0x50 && memcmp(head + 1, "\x2a\x4d\x18", 3) == 0;
@@ -83,7 +83,7 @@ static Source *unpack(Source *packed, Error *error) {
     return source;
 }
 
-Source *source_open(const char *path, const char *name, Error *error) {
+Source *source_open(const char *path, const char *name, bool unpack, Error *error) {
     int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY);
     if (file < 0) {
         error_set(error, "%s", strerror(errno));
@@ -92,7 +92,7 @@ Source *source_open(const char *path, const char *name, Error *error) {
     Origin origin = {.file = symbol_intern((Text){name, strlen(name)}), .first_line = 1};
     Source *source = read_file(file, origin, error);
     close(file);
-    return source ? unpack(source, error) : NULL;
+    return source && unpack ? unpacked(source, error) : source;
 }
 
 Source *source_retain(Source *source) {

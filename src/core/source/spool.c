@@ -1,6 +1,7 @@
 #include "spool.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,15 +28,23 @@ bool spool_write(int spool, Text text, Error *error) {
     return true;
 }
 
-Source *spool_source(Filler *fill, void *input, Origin origin, Error *error) {
+int spool_open(Error *error) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/lutra-XXXXXX", temporary_folder());
-    int spool = mkstemp(path);
+    int spool = mkostemp(path, O_CLOEXEC);
     if (spool < 0) {
         spool_failed(error);
+    } else {
+        unlink(path);
+    }
+    return spool;
+}
+
+Source *spool_source(Filler *fill, void *input, Origin origin, Error *error) {
+    int spool = spool_open(error);
+    if (spool < 0) {
         return NULL;
     }
-    unlink(path);
     Source *source = fill(input, spool, error)
                          ? source_map(spool, (size_t)lseek(spool, 0, SEEK_CUR), origin, error)
                          : NULL;

@@ -10,6 +10,8 @@ enum { SPOOL_BLOCK = 1 << 17 };
 typedef bool Filler(void *input, int spool, Error *error);
 
 Source *spool_source(Filler *fill, void *input, Origin origin, Error *error);
+/* A descriptor, or -1. */
+int spool_open(Error *error);
 bool spool_write(int spool, Text text, Error *error);
 
 /* Maps the first `size` bytes of a file. The descriptor may be closed afterwards. */

@@ -39,9 +39,13 @@ typedef struct {
 } Locator;
 
 static int64_t locate(Locator *locator, size_t offset, Place place) {
+    if (place == PLACE_POSITION) {
+        return (int64_t)offset;
+    }
     const Origin *origin = source_origin(locator->newlines.source, offset);
     if (place != PLACE_LINE) {
-        return place == PLACE_FILE ? origin->file : (int64_t)(offset - origin->start);
+        return place == PLACE_FILE ? origin->file
+                                   : (int64_t)(offset - origin->start + origin->first_offset);
     }
     if (origin != locator->origin) {
         locator->origin = origin;

@@ -2,17 +2,25 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "lutra/write.h"
+#include "render.h"
 
 enum { NUMBER_ROOM = 400 }; /* the largest double has 309 digits */
 
-static inline void write_digits(Buffer *buffer, uint64_t value, unsigned base, int least) {
+static inline void write_digits(Buffer *buffer, uint64_t value, int least) {
+    size_t count = digit_count(value);
+    count = count < (size_t)least ? (size_t)least : count;
+    put_digits(buffer_room(buffer, count), value, count);
+    buffer->length += count;
+}
+
+/* `bits` to a digit. */
+static void write_bits(Buffer *buffer, uint64_t value, int bits, int least) {
     char digits[64];
     char *end = digits + sizeof digits;
     char *at = end;
     do {
-        *--at = "0123456789abcdef"[value % base];
-        value /= base;
+        *--at = "0123456789abcdef"[value & ((1U << bits) - 1)];
+        value >>= bits;
     } while (value || (end - at < least && at > digits));
     buffer_add(buffer, text_between(at, end));
 }
@@ -52,7 +60,7 @@ void write_plain(Buffer *buffer, Type type, const Source *source, int64_t cell) 
         if (is_negative(type, cell)) {
             buffer_add_byte(buffer, '-');
         }
-        write_digits(buffer, magnitude(type, cell), 10, 1);
+        write_digits(buffer, magnitude(type, cell), 1);
     }
 }
 
@@ -83,12 +91,12 @@ static void write_decimal(Buffer *buffer, Type type, int64_t cell, int scale, in
         buffer_add_byte(buffer, '-');
     }
     uint64_t unit = power_of_ten(scale);
-    write_digits(buffer, value / unit, 10, 1);
+    write_digits(buffer, value / unit, 1);
     if (scale > 0 || least > 0) {
         buffer_add_byte(buffer, '.');
     }
     if (scale > 0) {
-        write_digits(buffer, value % unit, 10, scale);
+        write_digits(buffer, value % unit, scale);
     }
     for (; scale < least; scale++) {
         buffer_add_byte(buffer, '0');
@@ -119,10 +127,10 @@ static void write_integer(Buffer *buffer, const Part *part, Type type, int64_t c
         write_decimal(buffer, type, cell, part->scale, part->least, part->most);
         break;
     case STYLE_HEX:
-        write_digits(buffer, (uint64_t)cell, 16, part->least);
+        write_bits(buffer, (uint64_t)cell, 4, part->least);
         break;
     case STYLE_BINARY:
-        write_digits(buffer, (uint64_t)cell, 2, part->least);
+        write_bits(buffer, (uint64_t)cell, 1, part->least);
         break;
     case STYLE_DURATION:
         write_duration(buffer, type, cell);

@@ -7,7 +7,7 @@
 #include "lutra/memory.h"
 #include "lutra/parallel.h"
 
-enum { ROWS_PER_PIECE = 1024, ROWS_PER_MEASURE = 8192 };
+enum { ROWS_PER_PIECE = 1024 };
 
 static void pad(Buffer *buffer, size_t start, int width) {
     size_t length = buffer->length - start;
@@ -36,9 +36,37 @@ static const Template *template_of(const Layout *layout, size_t row) {
                : NULL;
 }
 
-static void render_part(Buffer *buffer, const Part *part, size_t row) {
-    buffer_add(buffer, part->literal);
-    if (part->column) {
+/* Copying a fixed size needs no call. */
+static inline void add_literal(Buffer *buffer, Text literal) {
+    if (literal.length > TEXT_PADDING) {
+        buffer_add(buffer, literal);
+        return;
+    }
+    memcpy(buffer_room(buffer, TEXT_PADDING), literal.data, TEXT_PADDING);
+    buffer->length += literal.length;
+}
+
+/* Most cells are small numbers, written plainly and perhaps aligned to the right. */
+static inline bool add_plain_number(Buffer *buffer, const Part *part, size_t row) {
+    enum { ROOM = 32 };
+    Type type = part->column->type;
+    int64_t cell;
+    if ((type != TYPE_INT && type != TYPE_UINT) || part->style != STYLE_PLAIN ||
+        part->suffix.length || (unsigned)part->width > ROOM ||
+        !column_get(part->column, row, &cell) || cell < 0) {
+        return false;
+    }
+    size_t digits = digit_count((uint64_t)cell);
+    size_t width = digits > (size_t)part->width ? digits : (size_t)part->width;
+    char *at = memset(buffer_room(buffer, ROOM), ' ', ROOM);
+    put_digits(at + width - digits, (uint64_t)cell, digits);
+    buffer->length += width;
+    return true;
+}
+
+static inline void render_part(Buffer *buffer, const Part *part, size_t row) {
+    add_literal(buffer, part->literal);
+    if (part->column && !add_plain_number(buffer, part, row)) {
         size_t start = buffer->length;
         write_cell(buffer, part, row);
         if (part->width) {
@@ -118,30 +146,4 @@ static void format_rows(const void *context, size_t piece, Buffer *buffer) {
 bool write_layout(FILE *file, const Layout *layout, Error *error) {
     return render_pieces(file, piece_count(layout->rows, ROWS_PER_PIECE), format_rows, layout,
                          layout->between.length, error);
-}
-
-typedef struct {
-    const Part *part;
-    atomic_size_t widest;
-} Measurement;
-
-static void measure_rows(void *context, size_t piece) {
-    Measurement *job = context;
-    size_t end = min_size((piece + 1) * ROWS_PER_MEASURE, job->part->column->count);
-    Buffer buffer = {0};
-    for (size_t row = piece * ROWS_PER_MEASURE; row < end; row++) {
-        buffer.length = 0;
-        write_cell(&buffer, job->part, row);
-        size_t width = display_width(buffer_text(&buffer));
-        size_t known = job->widest;
-        while (width > known && !atomic_compare_exchange_weak(&job->widest, &known, width)) {
-        }
-    }
-    buffer_free(&buffer);
-}
-
-size_t part_width(const Part *part) {
-    Measurement job = {.part = part};
-    parallel_for(piece_count(part->column->count, ROWS_PER_MEASURE), measure_rows, &job);
-    return job.widest;
 }

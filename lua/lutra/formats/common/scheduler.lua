@@ -55,15 +55,23 @@ end
 
 ---Each thread's states. A wake-up counts only when it finds the thread asleep or not yet seen, so of
 ---`sched_waking` and `sched_wakeup` the first one does.
----@param switches lutra.Table # from `with_slices`
----@param wakeups lutra.Table # with ts, tid and waker
+---@param switches lutra.Table # from `with_slices`; `era` changes wherever any events were lost
+---@param wakeups lutra.Table # with ts, tid, waker and era
 ---@return lutra.Table
 function scheduler.states(switches, wakeups)
-  local outs = switches:select("ts", "tid = prev_tid", "state = prev_state", "change = 'out'")
-  local ins =
-    switches:select("ts", "tid = next_tid", "state = 'Running'", "change = 'in'", "cpu", "dur")
-  local wakes = wakeups:select("ts", "tid", "state = 'R'", "change = 'wake'", "waker")
-  local changes = outs:concat(ins, wakes):where("tid > 0"):sort "offset(raw)"
+  local outs =
+    switches:select("ts", "tid = prev_tid", "state = prev_state", "change = 'out'", "era")
+  local ins = switches:select(
+    "ts",
+    "tid = next_tid",
+    "state = 'Running'",
+    "change = 'in'",
+    "cpu",
+    "dur",
+    "era"
+  )
+  local wakes = wakeups:select("ts", "tid", "state = 'R'", "change = 'wake'", "waker", "era")
+  local changes = outs:concat(ins, wakes):where("tid > 0"):sort "position(raw)"
   return changes
     :over(
       "tid",
@@ -76,7 +84,10 @@ function scheduler.states(switches, wakeups)
     -- Only a running thread can be switched out; otherwise events were lost, and the end is unknown.
     :over(
       "tid",
-      { waited = "change ~= 'in' and next(change) ~= 'out' and next(ts) >= ts and next(ts) - ts" }
+      {
+        "ends = change ~= 'in' and next(change) ~= 'out' and next(era) == era",
+        "waited = ends and next(ts) >= ts and next(ts) - ts",
+      }
     )
     :select("ts", "dur = dur or waited", "tid", "state", "waker", "cpu")
 end

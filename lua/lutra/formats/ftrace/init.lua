@@ -16,11 +16,10 @@ local tables = {}
 ---@return lutra.Table
 local function without_cut_line(events, tally)
   local last = events:tail(1)
-  local whole = #last > 0 and kernel.is_whole(last:get "name", last:get "payload")
-  if #last == 0 or whole == nil then
-    return events
-  elseif whole then
-    tally.unterminated = nil
+  if #last == 0 or not kernel.is_cut(last:get "name", last:get "payload") then
+    -- All that a switch that fits its rule can have lost is digits of a priority.
+    tally.unterminated = #last > 0 and last:get "name" ~= "sched_switch" and tally.unterminated
+      or nil
     return events
   end
   tally.used, tally.rejected, tally.unterminated = tally.used - 1, tally.rejected + 1, nil
@@ -33,8 +32,11 @@ function tables._scan(trace)
   local rows, tally = lines.read(trace)
   local notices = rows:where "rule ~= 'event'"
   local losses = lines.losses(trace, notices)
-  rows = #losses > 0 and rows:over("cpu", { epoch = "count(rule == 'lost')" })
-    or rows:with "epoch = 0"
+  rows = #losses > 0
+      and rows
+        :over("cpu", { epoch = "count(rule == 'lost')" })
+        :over({}, { era = "count(rule == 'lost')" })
+    or rows:with { "epoch = 0", "era = 0" }
   local events = without_cut_line(#notices > 0 and rows:where "rule == 'event'" or rows, tally)
   -- A header that says nothing was overwritten is a comment like any other.
   local headers = notices:value "count(rule == 'header')"
@@ -57,11 +59,18 @@ function tables.losses(trace)
   return trace._scan.losses
 end
 
+---A line that is cut in its head runs into the next, whose name then seems long and padded.
+---@param comm string
+---@return boolean
+local function holds_cut_line(comm)
+  return #comm > 16 and (comm:find "%-%d+%s+[(%[]" or comm:find "  ") ~= nil
+end
+
 ---`<...>` and `<7952>` mean that the name was not known when the text was printed.
 ---@param comm string
 ---@return string?
 local function real_name(comm)
-  return comm ~= "<...>" and not comm:find "^<%d+>$" and comm or nil
+  return comm ~= "<...>" and not comm:find "^<%d+>$" and not holds_cut_line(comm) and comm or nil
 end
 
 -- Old systrace HTML ends with a made-up event at time 0.
@@ -112,10 +121,14 @@ function tables.sched(trace)
 end
 
 tables._idle = kernel.idle_tids
-tables.wakeups = kernel.wakeups
+tables._wakeups = kernel.wakeups
+
+function tables.wakeups(trace)
+  return trace._wakeups:drop "era"
+end
 
 function tables.states(trace)
-  return kernel.with_blocked_reasons(trace, scheduler.states(trace._switches, trace.wakeups))
+  return kernel.with_blocked_reasons(trace, scheduler.states(trace._switches, trace._wakeups))
 end
 
 ---The threads that ran. A name in a switch is the one at that time; one in a line's head was looked up later, and the
@@ -125,6 +138,14 @@ function tables.threads(trace)
     :group({ "tid", "comm" }, { pid = "last(pid)", seen = "last(ts)" })
     :sort("seen")
     :map("comm", "name:text", real_name)
+  if heads:map("comm", "cut", holds_cut_line):value "count(cut)" > 0 then
+    local rows = trace._events:map("comm", "cut", holds_cut_line):where "cut"
+    trace:report {
+      kind = "cut_line",
+      message = "lines that are cut short and run into the next",
+      rows = rows,
+    }
+  end
   local threads = heads
     :concat(scheduler.names(trace._switches))
     :where("tid and not $idle[tid]", { idle = trace._idle })

@@ -73,12 +73,12 @@ local PAYLOADS = {
   cpu_idle = { POWER, "about" },
 }
 
----Whether a payload is whole; nil for an event that has no rule to tell by.
+---Whether a payload fails its event's rule. An event with no rule gives nothing to tell by.
 ---@param name string
 ---@param payload string
----@return boolean?
-function kernel.is_whole(name, payload)
-  return PAYLOADS[name] and PAYLOADS[name][1]:parse(payload) ~= nil
+---@return boolean
+function kernel.is_cut(name, payload)
+  return PAYLOADS[name] ~= nil and not PAYLOADS[name][1]:parse(payload)
 end
 
 ---The events that `rule` is for, with its fields.
@@ -138,7 +138,7 @@ function kernel.wakeups(trace)
       { "waker = not in_interrupt and ($idle[tid] and 0 or tid)", "tid = woken", "event = name" },
       { idle = trace._idle }
     )
-    :select("ts", "tid", "name = woken_comm", "waker", "event")
+    :select("ts", "tid", "name = woken_comm", "waker", "event", "era")
 end
 
 ---A blocked reason comes with the wake-up, and explains the thread's latest D sleep.

@@ -22,7 +22,7 @@ local STATES =
   { submit = "pending", ready = "ready", start = "running", block = "blocked", done = "done" }
 
 ---Every step of every task. `task` is the task's row in `tasks`. A gid is unique only in a process,
----and libuv tasks reuse theirs, so a submit after done starts a new task.
+---and libuv tasks reuse theirs, so a submit of one that was seen before starts a new task.
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function tasks.steps(trace)
@@ -41,7 +41,10 @@ function tasks.steps(trace)
     }, {
       states = STATES,
     })
-    :over({ "pid", "gid" }, { life = "count(step == 'submit' and prev(last(state)) == 'done')" })
+    :over(
+      { "pid", "gid" },
+      { life = "count(step == 'submit' and prev(count(state and state ~= 'ready')) > 0)" }
+    )
   local numbers = steps:where("state"):group({ "pid", "gid", "life" }):with "task = row()"
   return steps
     :join(numbers, { "pid", "gid", "life" })
@@ -58,9 +61,9 @@ local function times_spent(trace, steps)
     :where("step == 'start' or step == 'block' or step == 'done'")
     :over("task", { was = "prev(step)", since = "ts - prev(ts)" })
   trace:report {
-    kind = "backwards_task",
-    message = "task steps left untimed because they are earlier than the step before",
-    rows = moves:where "since < 0",
+    kind = "missing_task_step",
+    message = "task steps that cannot follow the one before, so that a run or a wait is left out",
+    rows = moves:where "was and (was == 'start') == (step == 'start')",
   }
   return moves:group("task", {
     "runs = count(step == 'start')",
@@ -99,6 +102,11 @@ end
 ---@return lutra.Table
 function tasks.read(trace)
   local steps = trace.task_steps:where "task"
+  trace:report {
+    kind = "backwards_task",
+    message = "task steps that are earlier than the step before",
+    rows = steps:over("task", { before = "prev(ts)" }):where "ts < before",
+  }
   return steps
     :over("task", { started = "count(step == 'start') > 0" })
     :group({ "task", "pid", "gid" }, {

@@ -82,24 +82,26 @@ end
 ---systrace HTML has blocks of JSON and process lists beside the ftrace text.
 ---@param source lutra.Source
 ---@return lutra.Source?
+---@return boolean? cut
 local function html_blocks(source)
   local opening = '<script class="trace-data" type="application/text">'
-  local found
+  local found, cut
   local start = after_line(source, opening, 1)
   while start do
     local stop = source:find("</script>", start) or #source + 1
     local block = source:sub(start, stop - 1)
     if not block:bytes(1, 80):find "^%s*{" and is_ftrace(block) then
-      found = found and found:join(block) or block
+      found, cut = found and found:join(block) or block, stop > #source
     end
     start = after_line(source, opening, stop)
   end
-  return found
+  return found, cut
 end
 
 ---Old systrace HTML holds the text as one JavaScript string.
 ---@param source lutra.Source
 ---@return lutra.Source?
+---@return boolean? cut
 local function html_string(source)
   local start = after_line(source, 'var linuxPerfData = "\\', 1)
   if start then
@@ -107,16 +109,22 @@ local function html_string(source)
     local part = source:sub(start, stop and stop - 2)
     local text =
       part:bytes():gsub("\\[ \t\r]*\n", ""):gsub("\\(.)", { n = "\n", ['"'] = '"', ["\\"] = "\\" })
-    return part:rewrite(text)
+    return part:rewrite(text), not stop
   end
 end
 
 ---@param source lutra.Source
 ---@param head string
 ---@return lutra.Source?
+---@return boolean? cut # the text's end is missing
 local function from_html(source, head)
-  local markup = head:find("<html", 1, true) or head:find("<!DOCTYPE", 1, true)
-  return markup and (html_blocks(source) or html_string(source)) or nil
+  if head:find("<html", 1, true) or head:find("<!DOCTYPE", 1, true) then
+    local text, cut = html_blocks(source)
+    if text then
+      return text, cut
+    end
+    return html_string(source)
+  end
 end
 
 ---As much as a capture tool prints before the trace.
@@ -144,6 +152,7 @@ end
 ---@param source lutra.Source
 ---@return lutra.Source
 ---@return lutra.Source? rest # after a compressed stream
+---@return boolean? cut
 function wrappers.unwrap(source)
   local head = head_of(source)
   local binary, packed = binary_kind(head), zlib_start(head)
@@ -159,7 +168,8 @@ function wrappers.unwrap(source)
     local text, rest = source:sub(packed):inflate()
     return text:text(), rest
   end
-  return from_html(source, head) or source
+  local text, cut = from_html(source, head)
+  return text or source, nil, cut
 end
 
 ---atrace leaves stale bytes of its buffer after the stream, and hitrace a line of chatter. Only
@@ -167,11 +177,13 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Source
 function wrappers.open(trace)
-  local text, rest = wrappers.unwrap(trace.source)
-  if rest then
+  local text, rest, cut = wrappers.unwrap(trace.source)
+  if cut then
+    trace:report { kind = "cut_page", message = "the page ends inside the trace, so it is cut short" }
+  elseif rest then
     trace:report {
       kind = "after_stream",
-      severity = is_ftrace(rest) and "warning" or "info",
+      severity = (zlib_start(head_of(rest)) or is_ftrace(rest)) and "warning" or "info",
       message = "bytes after the compressed stream, which are not read",
       count = #rest,
     }

@@ -1,0 +1,170 @@
+-- Which files of a job folder hold what. Each is written in slices, and records straddle them.
+local lfs = require "lfs"
+local lutra = require "lutra"
+
+local files = {}
+
+-- A Lua pattern for the start of a name, before ".DEVICE.slice_N", and what the file holds. The
+-- names of 2020 carry the driver's channel number.
+local KINDS = {
+  { "^hwts%.log%.data%.45%.", "hwts", old = true },
+  { "^hwts%.data%.", "hwts" },
+  { "^aicore%.data%.43%.", "aicore", old = true },
+  { "^aicore%.data%.", "aicore" },
+  { "^ts_track%.data%.44%.", "ts_track", old = true },
+  { "^ts_track%.data%.", "ts_track" },
+  { "^training_trace%.", "training", old = true },
+  { "^[Rr]untime%.host%.runtime", "runtime", old = true },
+  { "^Framework%..*task_desc_info", "tasks" },
+  { "^Framework%..*graph_desc_info", "graph" },
+  { "^Framework%..*hash_dic", "hashes" },
+  -- Other layouts, which are not read.
+  { "^stars_soc", "unread" },
+  { "^ffts_profile", "unread" },
+  { "^hwts%.aiv_data", "unread" },
+  { "^runtime%.task_track", "unread" },
+}
+
+files.LOOKED_FOR = "Ascend files named hwts.*, aicore.data.*, ts_track.data.*, training_trace.* or "
+  .. "runtime.host.runtime.* that end in .slice_N"
+
+-- Enough for DIR/PROF_x/device_0/data.
+local DEPTH = 4
+
+---The slices of one file.
+---@class lutra.AscendStream
+---@field kind string
+---@field old? boolean
+---@field device integer
+---@field stem string # its path, up to ".slice_"
+---@field slices table<integer, string> # paths, by number
+
+---@param folder string
+---@param depth integer
+---@param visit fun(folder: string, name: string)
+local function walk(folder, depth, visit)
+  local readable, entries, state = pcall(lfs.dir, folder)
+  if not readable then
+    lutra.fail(tostring(entries))
+  end
+  local names = {}
+  for name in entries, state do
+    names[#names + 1] = not name:find "^%." and name or nil
+  end
+  table.sort(names)
+  for _, name in ipairs(names) do
+    if lfs.attributes(folder .. "/" .. name, "mode") ~= "directory" then
+      visit(folder, name)
+    elseif depth > 1 then
+      walk(folder .. "/" .. name, depth - 1, visit)
+    end
+  end
+end
+
+---@param folder string
+---@param stem string
+---@return lutra.AscendStream?
+local function stream_named(folder, stem)
+  for _, entry in ipairs(KINDS) do
+    if stem:find(entry[1]) then
+      local device = stem:match "%.(%d+)$" or folder:match ".*device_(%d+)" or "0"
+      return {
+        kind = entry[2],
+        old = entry.old,
+        device = tonumber(device, 10),
+        stem = folder .. "/" .. stem,
+        slices = {},
+      }
+    end
+  end
+end
+
+---@param path string # of the job folder
+---@return lutra.AscendStream[] # by device
+---@return table<integer, string> # the path of each device's info.json
+function files.find(path)
+  local streams, by_stem, infos = {}, {}, {}
+  walk(path:match "^(.-)/*$", DEPTH, function(folder, name)
+    local stem, number = name:gsub("%.zst$", ""):gsub("%.gz$", ""):match "^(.*)%.slice_(%d+)$"
+    local stream = stem and (by_stem[folder .. "/" .. stem] or stream_named(folder, stem))
+    if stream then
+      streams[#streams + 1] = not by_stem[stream.stem] and stream or nil
+      by_stem[stream.stem] = stream
+      -- A plain slice comes before a compressed copy of it.
+      stream.slices[tonumber(number, 10)] = stream.slices[tonumber(number, 10)]
+        or folder .. "/" .. name
+    elseif name:find "^info%.json%.%d+$" then
+      infos[tonumber(name:match "%d+$", 10)] = folder .. "/" .. name
+    end
+  end)
+  table.sort(streams, function(a, b)
+    return a.device < b.device or a.device == b.device and a.stem < b.stem
+  end)
+  return streams, infos
+end
+
+---Runs of slices with no number missing.
+---@param trace lutra.Trace
+---@param stream lutra.AscendStream
+---@return { [integer]: string, whole: boolean }[] # `whole` if it starts where the stream does
+local function runs_of(trace, stream)
+  local numbers, runs, expected = {}, {}, 0
+  for number in pairs(stream.slices) do
+    numbers[#numbers + 1] = number
+  end
+  table.sort(numbers)
+  for _, number in ipairs(numbers) do
+    trace:report {
+      kind = "missing_slices",
+      message = "slices that are missing",
+      count = number - expected,
+      file = stream.stem .. ".slice_" .. expected,
+    }
+    runs[#runs + 1] = (#runs == 0 or number > expected) and { whole = number == 0 } or nil
+    table.insert(runs[#runs], stream.slices[number])
+    expected = number + 1
+  end
+  return runs
+end
+
+---Unbroken bytes of one stream.
+---@class lutra.AscendPart
+---@field source lutra.Source
+---@field device integer
+---@field whole boolean # it starts where the stream does
+
+---A slice may start with any bytes, so only its name says whether it is compressed.
+---@param path string
+---@return boolean
+local function is_packed(path)
+  return path:find "%.slice_%d+$" == nil
+end
+
+---Opens all files of a kind.
+---@param trace lutra.Trace
+---@param kind string
+---@return lutra.AscendPart[]
+function files.open(trace, kind)
+  local runs, parts, stems = {}, {}, {}
+  for _, stream in ipairs(trace._job.streams) do
+    if stream.kind == kind then
+      if stems[stream.device] and kind ~= "tasks" then
+        local message =
+          "%s holds more than one capture of device %d (%s and %s); give the folder of one"
+        lutra.fail(message:format(trace.name, stream.device, stems[stream.device], stream.stem))
+      end
+      stems[stream.device] = stream.stem
+      for _, run in ipairs(runs_of(trace, stream)) do
+        runs[#runs + 1], parts[#parts + 1] = run, { device = stream.device, whole = run.whole }
+      end
+    end
+  end
+  for index, source in
+    ipairs(#runs > 0 and lutra.source(runs, { packed = is_packed }):parts() or {})
+  do
+    parts[index].source = source
+  end
+  return parts
+end
+
+return files

@@ -1,0 +1,143 @@
+-- The report of `lutra ascend`: every record, in the "simple" tables of Python's tabulate.
+local lutra = require "lutra"
+
+---A heading, a template for the cell, and `text` if the cell is not a number.
+---@alias lutra.ReportColumn { [1]: string, [2]: string, text?: boolean }
+
+---@class lutra.ReportTable
+---@field [integer] lutra.ReportColumn
+---@field where? string
+
+local COUNTERS = {
+  "PMU events",
+  "({counter1}, {counter2}, {counter3}, {counter4}, {counter5}, {counter6}, {counter7}, {counter8})",
+  text = true,
+}
+local TYPE, CNT, STREAM =
+  { "Type", "{type_name}", text = true }, { "cnt", "{cnt}" }, { "Stream ID", "{stream}" }
+local CORE, BLOCK, TASK =
+  { "Core ID", "{core}" }, { "Block ID", "{block}" }, { "Task ID", "{task}" }
+local HWTS_TYPES =
+  { [0] = "Start of task", "End of task", "Start of block", "End of block", "Block PMU" }
+
+-- stylua: ignore
+---@type { kind: string, title: string, prepare?: fun(rows: lutra.Table): lutra.Table, [integer]: lutra.ReportTable }[]
+local SECTIONS = {
+  {
+    kind = "runtime",
+    title = "====================first runtime task trace data==================",
+    prepare = function(rows)
+      return rows:map("kernel", "kernel:text", function(name) return name:match "^%s*(.-)%s*$" end)
+    end,
+    {
+      { "mode", "{mode}" }, { "rpttype", "{type}" }, { "bufsize", "{size}" }, { "reserved", "{reserved}" },
+      { "timestamp", "{timestamp}" }, { "eventname", "{event}" }, { "tasktype", "{task_type}" },
+      { "streamid", "{stream}" }, { "task_id", "{task}" }, { "thread", "{thread}" }, { "device_id", "{device_id}" },
+      { "kernelname", "{kernel|terminal}", text = true },
+      { "persistant_1bit", "{persistent}" }, { "reserved_7bit", "{reserved_bits|binary.7}" },
+    },
+  },
+  {
+    kind = "aicore",
+    title = "============================43 AI core data =========================",
+    {
+      { "Overflow", "{overflow}" }, { "cnt", "{cnt|binary.4}" }, { "Total cycles", "{cycles}" },
+      { "overflowed cycles", "{overflowed}" }, STREAM, COUNTERS,
+    },
+  },
+  {
+    kind = "ts_track",
+    title = "============================44 tsch fw timeline  data =========================",
+    {
+      { "mode", "{mode}" }, { "rptType", "{type}" }, { "bufSize", "{size}" }, { "reserved", "{reserved}" },
+      { "task_type", "{task_type}" }, { "task_state", "{state}" }, { "stream_id", "{stream}" }, { "task_id", "{task}" },
+      { "timestamp", "{syscnt}" }, { "thread", "{thread}" }, { "device_id", "{device_id}" },
+    },
+  },
+  {
+    kind = "hwts",
+    title = "============================45 HWTS data ============================",
+    prepare = function(rows)
+      return rows:with({ type_name = "$names[type]", counter = "syscnt or cycles" }, { names = HWTS_TYPES })
+    end,
+    { where = "type <= 4", TYPE, CNT, CORE, BLOCK, TASK, { "Cycle counter", "{counter}" }, STREAM },
+    {
+      where = "type == 3",
+      TYPE, CNT, { "WARN", "{flag}" }, CORE, BLOCK, TASK, { "Cycle counter", "{syscnt}" }, STREAM,
+      { "WARN Status", "{status}" },
+    },
+    {
+      where = "type == 4",
+      TYPE, CNT, { "Overflow", "{flag}" }, CORE, BLOCK, TASK, STREAM,
+      { "Total cycles", "{cycles}" }, { "Overflowed cycles", "{overflowed}" }, COUNTERS,
+    },
+  },
+  {
+    kind = "training",
+    title = "============================last tsch training_trace data=========================",
+    prepare = function(rows)
+      return rows:with {
+        id_lo = "tag & 0xffffffff", id_hi = "tag >> 32", syscnt_lo = "syscnt & 0xffffffff", syscnt_hi = "syscnt >> 32",
+      }
+    end,
+    {
+      { "id_lo", "{id_lo}" }, { "id_hi", "{id_hi}" }, { "stream_id", "{stream}" }, { "task_id", "{task}" },
+      { "syscnt_lo", "{syscnt_lo}" }, { "syscnt_hi", "{syscnt_hi}" },
+    },
+  },
+}
+
+---A column is two wider than its heading, or as wide as its cells. Numbers go to the right, unless
+---all are missing.
+---@param file file*
+---@param rows lutra.Table
+---@param columns lutra.ReportColumn[]
+local function tabulate(file, rows, columns)
+  local headings, rules, cells = {}, {}, {}
+  for index, column in ipairs(columns) do
+    local widest = lutra.template(column[2]):width(rows)
+    local width, right = math.max(#column[1] + 2, widest), widest > 0 and not column.text
+    local padding = (" "):rep(width - #column[1])
+    headings[index], rules[index] =
+      right and padding .. column[1] or column[1] .. padding, ("-"):rep(width)
+    cells[index] = column[2]:gsub("}$", ("|%s%d}"):format(right and ">" or "<", width))
+  end
+  file:write(table.concat(headings, "  "):match "^.*%S", "\n", table.concat(rules, "  "), "\n")
+  lutra.template({ table.concat(cells, "  ") .. "\n", trim = true }):write(file, rows)
+end
+
+---@param file file*
+---@param trace lutra.Trace
+---@param device integer
+local function write_device(file, trace, device)
+  local chosen = { device = device }
+  for _, section in ipairs(SECTIONS) do
+    if
+      #trace.files:where(
+        "device == $device and kind == $kind",
+        { device = device, kind = section.kind }
+      ) > 0
+    then
+      local rows = trace[section.kind]:where("device == $device", chosen)
+      rows = section.prepare and section.prepare(rows) or rows
+      file:write(section.title, "\n")
+      for _, columns in ipairs(section) do
+        tabulate(file, columns.where and rows:where(columns.where) or rows, columns)
+      end
+    end
+  end
+end
+
+---Clocks differ between devices, so with several, each gets all the sections under its own title.
+---@param file file*
+---@param trace lutra.Trace
+---@param devices integer[]
+return function(file, trace, devices)
+  file:write "====================starting  parse task ==================\n"
+  for _, device in ipairs(devices) do
+    if #devices > 1 then
+      file:write(("====================device %d====================\n"):format(device))
+    end
+    write_device(file, trace, device)
+  end
+end

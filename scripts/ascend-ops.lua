@@ -1,0 +1,81 @@
+local lutra = require "lutra"
+
+local KEYS = {
+  type = { "device", "op_type" },
+  op = { "device", "op", "op_type" },
+  task = { "device", "stream", "task", "op" },
+}
+
+-- To the digits that MindInsight shows.
+local FOR_PEOPLE = { duration = { time = "ms.6|suffix  ms", share = ".2|suffix %" } }
+
+---@param runs lutra.Table
+---@param keys string[]
+---@return lutra.Table
+local function mean_times(runs, keys)
+  local rows = runs:group(
+    keys,
+    { "time = mean(dur)", "runs = count()", "min = min(dur)", "max = max(dur)", "total = sum(dur)" }
+  )
+  return rows
+    :join(rows:group("device", { all = "sum(time)" }), "device")
+    :with("share = percent(100 * (time / all))")
+    :drop "all"
+end
+
+---Adds the mean of each AI core counter. What they count depends on how the job was captured.
+---@param rows lutra.Table
+---@param records lutra.Table
+---@param keys string[]
+---@return lutra.Table
+local function with_counters(rows, records, keys)
+  local means = { "cycles = number(mean(ticks(cycles)))" }
+  for index = 1, 8 do
+    means[index + 1] = ("counter%d = number(mean(ticks(counter%d)))"):format(index, index)
+  end
+  local firsts = {}
+  local both = rows:concat(records:group(keys, means))
+  for _, column in ipairs(both:drop(table.unpack(keys)):columns()) do
+    firsts[#firsts + 1] = ("%s = first(%s)"):format(column.name, column.name)
+  end
+  return both:group(keys, firsts)
+end
+
+return lutra.command {
+  summary = "Ascend: time by operator or operator type, with AI core counters",
+  description = "An operator's time is the mean of its runs, and a type's is the sum of its operators' times.",
+  input = { name = "JOB_DIR", help = "the job's folder", formats = { "ascend" } },
+  options = {
+    {
+      "--by",
+      choices = { "type", "op", "task" },
+      help = "what a row is (default: type, or task if none is named)",
+    },
+    { "--top", type = "int", value = "N", default = 0, help = "rows to show; 0 for all" },
+  },
+  run = function(trace, options)
+    local named = trace.runs:value "count(op)" + trace.aicore:value "count(op)" > 0
+    local by = options.by or named and "type" or "task"
+    local wanted = by == "task" and "true" or "op"
+    local runs, records = trace.runs:where(wanted), trace.aicore:where(wanted)
+    local remedy = "capture with task_trace, and keep the Framework.*task_desc_info files"
+    trace:need(
+      runs:head(1):select("device"):concat(records),
+      by == "task" and "task runs" or "named operators",
+      remedy
+    )
+    if not named then
+      trace:report {
+        kind = "no_names",
+        message = "no task has an operator's name, so tasks are listed; " .. remedy,
+      }
+    end
+    local rows = by == "type" and trace.op_types or mean_times(runs, KEYS[by])
+    rows = (#records > 0 and with_counters(rows, records, KEYS[by]) or rows):sort("device", "-time")
+    rows = options.top > 0 and rows:head(options.top) or rows
+    return rows,
+      function(file)
+        rows:write(file, "table", FOR_PEOPLE[rows:unit "time"])
+      end
+  end,
+}

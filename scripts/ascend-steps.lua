@@ -1,0 +1,59 @@
+local lutra = require "lutra"
+
+local PARTS = { "interval", "forward_backward", "tail" }
+local MILLISECONDS = "ms.4|suffix  ms" -- as MindInsight shows them
+
+---A row for each part of the mean step, and for each collective in it.
+---@param trace lutra.Trace
+---@return lutra.Table
+local function mean_parts(trace)
+  local means = trace.step_means
+  local rows = means:select("device", "part = 'total'", "mean = total")
+  for _, part in ipairs(PARTS) do
+    rows =
+      rows:concat(means:select({ "device", "part = $part", "mean = " .. part }, { part = part }))
+  end
+  local collectives = trace.collectives
+    :where("step > 1")
+    :group({ "device", "stream", "number" }, { mean = "mean(dur)" })
+    :select("device", "part = 'collective ' .. number .. ' on stream ' .. stream", "mean")
+  return rows
+    :concat(collectives)
+    :join(means:select("device", "total"), "device")
+    :select("device", "part", "mean", "share = percent(100 * (mean / total))")
+    :sort "device"
+end
+
+return lutra.command {
+  summary = "Ascend: where each training step's time goes, and the mean step",
+  description = "Means leave out the first step. In csv and json, a row with no step is the mean.",
+  input = { name = "JOB_DIR", help = "the job's folder", formats = { "ascend" } },
+  run = function(trace)
+    trace:need(
+      trace.steps,
+      "complete training step",
+      "capture with PROFILING_OPTIONS=training_trace"
+    )
+    local in_collectives = trace.collectives:group(
+      { "device", "step" },
+      { collectives = "sum(dur)" }
+    )
+    local steps = trace.steps:drop("ts"):join(in_collectives, { "device", "step" })
+    local mean_collectives =
+      steps:where("step > 1"):group("device", { collectives = "mean(collectives)" })
+    local means = trace.step_means:drop("steps"):join(mean_collectives, "device")
+    return steps:concat(means),
+      function(file)
+        local timed = steps:unit "total" == "duration"
+        steps:write(file)
+        if #means > 0 then
+          file:write "\nThe mean step, leaving out the first\n"
+          mean_parts(trace):write(
+            file,
+            "table",
+            { mean = timed and MILLISECONDS or nil, share = ".2|suffix %" }
+          )
+        end
+      end
+  end,
+}

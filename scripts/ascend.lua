@@ -1,0 +1,55 @@
+local layout = require "lutra.layouts.ascend"
+local lutra = require "lutra"
+
+local LONGEST = 5
+
+---@param trace lutra.Trace
+---@param device integer
+---@param task integer
+local function warn_of_no_run(trace, device, task)
+  local runs = trace.run_ticks:where("device == $device", { device = device })
+  local longest = runs
+    :group({ "stream", "task" }, { ticks = "max(ticks)" })
+    :sort("-ticks")
+    :head(LONGEST)
+  local listed =
+    longest:value "concat(task .. ' on stream ' .. stream .. ' (' .. ticks .. ' ticks)', ', ')"
+  local advice = listed and "choose one with --task. The longest are " .. listed
+    or "no task has one"
+  lutra.warn(
+    ("%s: task %d has no complete run on device %d; %s"):format(trace.name, task, device, advice)
+  )
+end
+
+return lutra.command {
+  summary = "Write an Ascend job's records as tables, and print the ticks of one task",
+  input = { name = "JOB_DIR", help = "the job's folder", formats = { "ascend" } },
+  own_output = true,
+  options = {
+    { "-o --output", value = "FILE", default = "output_format_data_hwts.txt", help = "the report" },
+    {
+      "--task",
+      type = "int",
+      value = "ID",
+      default = 60000,
+      help = "the task whose first complete run is timed",
+    },
+  },
+  run = function(trace, options)
+    local logs =
+      trace.files:where "kind ~= 'tasks' and kind ~= 'graph' and kind ~= 'hashes' and kind ~= 'unread'"
+    local devices = trace:need(logs, "files of records, only names"):group("device"):values "device"
+    lutra.save(options.output, function(file)
+      layout(file, trace, devices)
+    end)
+    local runs = trace.run_ticks:where("task == $task", options):sort "syscnt"
+    for _, device in ipairs(devices) do
+      local ticks = runs:value("first(device == $device and ticks)", { device = device })
+      if ticks then
+        print((#devices > 1 and ("device %d: "):format(device) or "") .. ticks)
+      else
+        warn_of_no_run(trace, device, options.task)
+      end
+    end
+  end,
+}

@@ -1,0 +1,173 @@
+#include "lutra/record.h"
+
+#include "lutra/parallel.h"
+
+enum { ROWS_PER_TASK = 8 * BATCH };
+
+/* Sources are padded, so eight bytes can always be loaded. */
+static inline int64_t read_integer(const RecordField *field, const char *record) {
+    uint64_t word;
+    memcpy(&word, record + field->at, sizeof word);
+    word = field->big_endian ? __builtin_bswap64(word) >> (64 - 8 * field->size) : word;
+    word <<= 64 - field->shift - field->bits;
+    return field->is_signed ? (int64_t)word >> (64 - field->bits)
+                            : (int64_t)(word >> (64 - field->bits));
+}
+
+typedef struct {
+    const Framing *framing;
+    const char *data;
+    size_t end;
+} Stream;
+
+/* The size that a record starting here claims, or 0 if none can start here. It may pass the end. */
+static inline size_t claimed_size(const Stream *stream, size_t at) {
+    const Framing *framing = stream->framing;
+    if (stream->end - at < framing->least) {
+        return 0;
+    }
+    const uint8_t *magic = (const uint8_t *)stream->data + at + framing->magic_at;
+    for (size_t i = 0; i < framing->magic_size; i++) {
+        if ((magic[i] ^ framing->magic[i]) & framing->mask[i]) {
+            return 0;
+        }
+    }
+    size_t size =
+        framing->size ? framing->size : (size_t)read_integer(&framing->length, stream->data + at);
+    return size >= framing->least && size <= MAX_TEXT_LENGTH ? size : 0;
+}
+
+static inline size_t whole_size(const Stream *stream, size_t at) {
+    size_t size = claimed_size(stream, at);
+    return size <= stream->end - at ? size : 0;
+}
+
+/* A magic may occur by chance, but hardly twice a record apart. */
+static bool has_successor(const Stream *stream, size_t at) {
+    size_t size = whole_size(stream, at);
+    return size > 0 && claimed_size(stream, at + size) > 0;
+}
+
+static bool is_last(const Stream *stream, size_t at) {
+    size_t size = whole_size(stream, at);
+    return size > 0 && stream->end - at - size < stream->framing->least;
+}
+
+/* Where the next record starts after a gap at `from`. In step with the last one, a magic suffices.
+ */
+static size_t resume(const Stream *stream, size_t from) {
+    size_t stride = stream->framing->size;
+    for (size_t at = from + 1; stream->framing->magic_size > 0 && at < stream->end; at++) {
+        if (whole_size(stream, at) && ((stride && (at - from) % stride == 0) ||
+                                       has_successor(stream, at) || is_last(stream, at))) {
+            return at;
+        }
+    }
+    return stream->end;
+}
+
+/* A record that is followed by none has lost bytes if another run of records starts inside it. */
+static size_t start_inside(const Stream *stream, size_t start, size_t size) {
+    for (size_t at = start + 1; stream->framing->magic_size > 0 && at < start + size; at++) {
+        if (has_successor(stream, at)) {
+            return at;
+        }
+    }
+    return 0;
+}
+
+static void frame_range(const Framing *framing, const Source *source, Range range, Buffer *spans,
+                        Buffer *gaps) {
+    Stream stream = {framing, source->data, range.end};
+    for (size_t at = range.start; at < range.end;) {
+        size_t size = whole_size(&stream, at);
+        size_t next = size ? 0 : resume(&stream, at);
+        if (size && at + size < range.end && !claimed_size(&stream, at + size)) {
+            next = start_inside(&stream, at, size);
+        }
+        if (next) {
+            buffer_add(gaps, (Text){(const char *)&(Range){at, next}, sizeof(Range)});
+            at = next;
+        } else {
+            buffer_add(spans,
+                       (Text){(const char *)&(int64_t){span_cell(at, size)}, sizeof(int64_t)});
+            at += size;
+        }
+    }
+}
+
+bool records_frame(const Framing *framing, Source *source, const Range *ranges, size_t range_count,
+                   Column *spans, Buffer *gaps, Error *error) {
+    Buffer cells = {0};
+    for (const Range *range = ranges; range < ranges + range_count; range++) {
+        buffer_room(&cells, framing->size
+                                ? (range->end - range->start) / framing->size * sizeof(int64_t)
+                                : 0);
+        frame_range(framing, source, *range, &cells, gaps);
+    }
+    size_t rows = cells.length / sizeof(int64_t);
+    if (rows <= MAX_ROWS) {
+        *spans = column_new(TYPE_TEXT, WIDTH_WIDE, rows, false);
+        spans->source = source_retain(source);
+        memcpy(spans->cells, buffer_text(&cells).data, cells.length);
+    }
+    buffer_free(&cells);
+    return rows <= MAX_ROWS || error_set(error, "has more than %zu records; split it", MAX_ROWS);
+}
+
+static Column column_for(const RecordField *field, Source *source, size_t rows) {
+    unsigned signed_bits = field->bits + !field->is_signed;
+    if (field->is_string) {
+        Column texts = column_of_type(TYPE_TEXT, rows);
+        texts.source = source_retain(source);
+        return texts;
+    }
+    /* The lowest value of a narrow cell means null, so a signed field needs a bit to spare. */
+    Width width = field->bits < 8 ? WIDTH_BYTE : field->bits < 32 ? WIDTH_NARROW : WIDTH_WIDE;
+    return column_new(signed_bits > 64 ? TYPE_UINT : TYPE_INT, width, rows, true);
+}
+
+static void read_field(RecordField field, const Source *source, const Vector *spans, size_t count,
+                       Vector *restrict values) {
+    for (size_t i = 0; i < count; i++) {
+        Range record = span_range(spans->cells[i]);
+        bool inside = field.at + field.size <= record.end - record.start;
+        const char *start = source->data + record.start;
+        values->states[i] = !inside;
+        values->cells[i] = !inside           ? 0
+                           : field.is_string ? span_cell(record.start + field.at,
+                                                         strnlen(start + field.at, field.size))
+                                             : read_integer(&field, start);
+    }
+}
+
+typedef struct {
+    const RecordField *fields;
+    size_t field_count;
+    const Column *spans;
+    Column *columns;
+} Reading;
+
+static void read_task(void *context, size_t task) {
+    const Reading *job = context;
+    size_t end = min_size((task + 1) * ROWS_PER_TASK, job->spans->count);
+    Vector spans;
+    Vector values;
+    for (size_t start = task * ROWS_PER_TASK; start < end; start += BATCH) {
+        size_t count = min_size(BATCH, end - start);
+        column_read(job->spans, start, count, &spans);
+        for (size_t i = 0; i < job->field_count; i++) {
+            read_field(job->fields[i], job->spans->source, &spans, count, &values);
+            column_write(&job->columns[i], start, count, &values);
+        }
+    }
+}
+
+void records_read(const RecordField *fields, size_t field_count, const Column *spans,
+                  Column *columns) {
+    for (size_t i = 0; i < field_count; i++) {
+        columns[i] = column_for(&fields[i], spans->source, spans->count);
+    }
+    Reading job = {fields, field_count, spans, columns};
+    parallel_for(piece_count(spans->count, ROWS_PER_TASK), read_task, &job);
+}

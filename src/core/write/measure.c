@@ -1,0 +1,88 @@
+/* How wide a layout's rows come out, for aligned text. */
+#include <stdatomic.h>
+
+#include "lutra/parallel.h"
+#include "render.h"
+
+enum { ROWS_PER_MEASURE = 8192 };
+
+typedef struct {
+    const Layout *layout;
+    atomic_size_t widest;
+} Measurement;
+
+static size_t row_width(const Layout *layout, size_t row, Buffer *buffer) {
+    buffer->length = 0;
+    render_row(buffer, layout, row, TEXT(""), TEXT(""));
+    return display_width(buffer_text(buffer));
+}
+
+/* The column of a layout that writes just one, if that is of symbols, or of plain integers. */
+static const Column *only_column(const Layout *layout) {
+    const Template *template = layout->templates;
+    const Column *column = NULL;
+    for (size_t i = 0; !layout->choice && i < template->count; i++) {
+        const Part *part = &template->parts[i];
+        Type type = part->column ? part->column->type : TYPE_NULL;
+        bool integer = (type == TYPE_INT || type == TYPE_UINT) && part->style == STYLE_PLAIN;
+        if (part->column && (column || !(integer || type == TYPE_SYMBOL))) {
+            return NULL;
+        }
+        column = part->column ? part->column : column;
+    }
+    return column;
+}
+
+/* Cells of one class are equally wide: a symbol, or integers of one sign and number of digits. */
+static inline int64_t width_class(Type type, int64_t cell) {
+    bool negative = type == TYPE_INT && cell < 0;
+    return type == TYPE_SYMBOL
+               ? cell
+               : 2 * (int64_t)digit_count(negative ? 0 - (uint64_t)cell : (uint64_t)cell) +
+                     negative;
+}
+
+/* Writes only the cells of a class that was not seen lately. */
+static size_t width_by_class(const Layout *layout, const Column *column, Range rows,
+                             Buffer *buffer) {
+    enum { REMEMBERED = 256 };
+    int64_t seen[REMEMBERED] = {0};
+    size_t widest = 0;
+    Vector vector;
+    for (size_t start = rows.start; start < rows.end; start += BATCH) {
+        size_t count = min_size(BATCH, rows.end - start);
+        column_read(column, start, count, &vector);
+        for (size_t i = 0; i < count; i++) {
+            int64_t class = vector.states[i] ? -1 : width_class(column->type, vector.cells[i]);
+            if (seen[class & (REMEMBERED - 1)] != class) {
+                seen[class & (REMEMBERED - 1)] = class;
+                size_t width = row_width(layout, start + i, buffer);
+                widest = width > widest ? width : widest;
+            }
+        }
+    }
+    return widest;
+}
+
+static void measure_rows(void *context, size_t piece) {
+    Measurement *job = context;
+    Range rows = {piece * ROWS_PER_MEASURE,
+                  min_size((piece + 1) * ROWS_PER_MEASURE, job->layout->rows)};
+    const Column *column = only_column(job->layout);
+    Buffer buffer = {0};
+    size_t widest = column ? width_by_class(job->layout, column, rows, &buffer) : 0;
+    for (size_t row = rows.start; !column && row < rows.end; row++) {
+        size_t width = row_width(job->layout, row, &buffer);
+        widest = width > widest ? width : widest;
+    }
+    buffer_free(&buffer);
+    size_t known = job->widest;
+    while (widest > known && !atomic_compare_exchange_weak(&job->widest, &known, widest)) {
+    }
+}
+
+size_t layout_width(const Layout *layout) {
+    Measurement job = {.layout = layout};
+    parallel_for(piece_count(layout->rows, ROWS_PER_MEASURE), measure_rows, &job);
+    return job.widest;
+}
