@@ -52,9 +52,11 @@ end
 local CASES = {
   all_kinds = { "1500\n", { { 1, 60000, 1500 }, { 1, 60001, 300 } }, { runtime = 2, aicore = 2, ts_track = 4, hwts = 10 },
     hash = "5a70ac16947d15afeedbc4118c4f3a72", more = function(trace)
-      assert.same({ { 60000, 14000, 0, 0 }, { 60001, 2500, 1, 99 } }, data.rows(trace.aicore, "task", "cycles", "overflow", "overflowed"))
+      assert.same({ { 60000, 14000, 0, 0 }, { 60001, 2500, 1, 99 } },
+        data.rows(trace.aicore, "task", "cycles", "overflow", "overflowed"))
       assert.same({ { 990 }, { 1010 }, { 2490 }, { 2510 } }, data.rows(trace.ts_track, "syscnt"))
-      assert.same({ { 3, 2400, NULL, NULL, NULL }, { 4, NULL, NULL, 13900, NULL }, { 3, 2850, 32, NULL, NULL }, { 4, NULL, NULL, NULL, 77 } },
+      assert.same({ { 3, 2400, NULL, NULL, NULL }, { 4, NULL, NULL, 13900, NULL },
+        { 3, 2850, 32, NULL, NULL }, { 4, NULL, NULL, NULL, 77 } },
         data.rows(trace.hwts:where "type >= 3", "type", "syscnt", "status", "cycles", "overflowed"))
     end },
   empty_files = { "", {}, { hwts = 0, aicore = 0 }, hash = "2a806d5709a1ae731973886ee7b64997" },
@@ -68,13 +70,15 @@ local CASES = {
     assert.same({ { 5, 1000 } }, data.rows(trace.aicore, "task", "cycles"))
   end },
   padding = { "300\n", { { 1, 60000, 300 } }, { hwts = 2 }, { skipped_bytes = 3 * 64 } },
-  lost_and_unknown = { "200\n", { { 1, 60000, 200 }, { 1, 6, 60 } }, { hwts = 6 }, { lost_records = 2, unknown_records = 1, untimed = 1 } },
+  lost_and_unknown = { "200\n", { { 1, 60000, 200 }, { 1, 6, 60 } }, { hwts = 6 },
+    { lost_records = 2, unknown_records = 1, untimed = 1 } },
   no_end = { "", {}, { hwts = 1 }, { unfinished = 1 } },
   end_first = { "300\n", { { 1, 60000, 300 } }, { hwts = 3 }, { untimed = 1 } },
   zero_duration = { "0\n", { { 1, 60000, 0 } }, { hwts = 2 } },
   no_task_60000 = { "", { { 1, 60002, 80 } }, { hwts = 2 } },
   two_streams = { "1000\n", { { 1, 60000, 1000 }, { 2, 60000, 50 } }, { hwts = 4 } },
-  two_devices = { "device 0: 400\ndevice 1: 700\n", { { 1, 60000, 400 }, { 1, 60000, 700 } }, { hwts = 4 }, more = function(trace, text)
+  two_devices = { "device 0: 400\ndevice 1: 700\n", { { 1, 60000, 400 }, { 1, 60000, 700 } },
+    { hwts = 4 }, more = function(trace, text)
     assert.same({ 0, 1 }, trace.runs:values "device")
     assert.matches("=device 0=.*45 HWTS.*=device 1=.*45 HWTS", text)
   end },
@@ -103,7 +107,8 @@ local CASES = {
     assert.same({ { 0, 1000 }, { 2, 1384 }, { 10000, 2000 }, { 10001, 2768 } }, data.rows(trace.ts_track, "tag", "syscnt"))
   end },
   ts_track_mixed = { "", {}, { ts_track = 3 }, { incomplete_steps = 1 }, more = function(trace)
-    assert.same({ { 32, 5, NULL, 100 }, { 40, 6, 2, 120 }, { 32, 5, NULL, 400 } }, data.rows(trace.ts_track, "size", "task", "tag", "syscnt"))
+    assert.same({ { 32, 5, NULL, 100 }, { 40, 6, 2, 120 }, { 32, 5, NULL, 400 } },
+      data.rows(trace.ts_track, "size", "task", "tag", "syscnt"))
   end },
   new_layout = { "3840\n", { { 1, 60000, 3840 } }, { aicore = 1 }, more = function(trace)
     trace = lutra.open(trace.path)
@@ -114,7 +119,8 @@ local CASES = {
     assert.equal(0, #trace.problems)
   end },
   named_ops = { "", nil, { hwts = 13 }, { unfinished = 1 }, more = function(trace)
-    assert.same({ { "Cast-op4", 40 }, { "MatMul-op1", 500 }, { "MatMul-op1", 700 }, { "MatMul-op2", 700 }, { "ReLU-op3", 100 }, { NULL, 10 } },
+    assert.same({ { "Cast-op4", 40 }, { "MatMul-op1", 500 }, { "MatMul-op1", 700 },
+      { "MatMul-op2", 700 }, { "ReLU-op3", 100 }, { NULL, 10 } },
       data.rows(trace.runs:map("op", "op", function(op) return op:match "[^/]*$" end):sort("op", "dur"), "op", "dur"))
     assert.same({ { "unfinished", 519, 30090 } }, data.rows(trace.marks, "kind", "track", "task"))
     assert.same({ { "MatMul", 1300, 9028 }, { "ReLU", 100, 694 }, { "Cast", 40, 278 } },

@@ -88,7 +88,7 @@ typedef enum { PLACE_FILE, PLACE_LINE, PLACE_OFFSET, PLACE_POSITION } Place;
 Column column_locate(const Column *column, Place place);
 
 /* False for a null. */
-static inline bool column_get(const Column *column, size_t row, int64_t *cell) {
+INLINE bool column_get(const Column *column, size_t row, int64_t *cell) {
     *cell = 0;
     if (column->picks) {
         if (column->picks[row] == NARROW_NULL) {
@@ -113,7 +113,7 @@ static inline bool column_get(const Column *column, size_t row, int64_t *cell) {
 }
 
 /* For the column's maker. A wide column takes a null only if it was made nullable. */
-static inline void column_set(Column *column, size_t row, int64_t cell, bool present) {
+INLINE void column_set(Column *column, size_t row, int64_t cell, bool present) {
     if (column->width == WIDTH_NARROW) {
         ((int32_t *)column->cells)[row] = present ? (int32_t)cell : NARROW_NULL;
     } else if (column->width == WIDTH_WIDE) {

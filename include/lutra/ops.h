@@ -27,6 +27,9 @@ static inline int cell_compare(const Column *column, int64_t a, int64_t b) {
 
 Column rows_where(const Column *condition);
 
+/* For each of `count` rows, its place in the index `rows`, or null. */
+Column rows_inverted(const Column *rows, size_t count);
+
 /* Stable. Nulls come last in either direction. */
 Column rows_sorted(const Column *keys, const bool *descending, size_t key_count, size_t rows);
 

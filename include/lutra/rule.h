@@ -14,8 +14,9 @@ typedef enum {
     STEP_SHORTEST,     /* at least `least` bytes of the set: as few as let the rest match */
     STEP_RUN,          /* `least` to `most` bytes of the set: as many as there are */
     STEP_REST,
-    STEP_ID,  /* 0 to 2^31 - 1 */
-    STEP_INT, /* with an optional sign */
+    STEP_BLOCK, /* from a bracket to the one that closes it, past any in double quotes */
+    STEP_ID,    /* 0 to 2^31 - 1 */
+    STEP_INT,   /* with an optional sign */
     STEP_UINT,
     STEP_HEX, /* with an optional 0x */
     STEP_FLOAT,

@@ -15,13 +15,21 @@
 #define VECTORISED
 #endif
 
-/* For the helpers of a hot loop, which must become part of it to share its instructions. */
-#define INLINE static inline __attribute__((always_inline))
-
 /* A bit for each of the 16 bytes from `at` that is `byte`. */
 static inline unsigned bytes_equal(const char *at, char byte) {
     simde__m128i block = simde_mm_loadu_si128((const void *)at);
     return (unsigned)simde_mm_movemask_epi8(simde_mm_cmpeq_epi8(block, simde_mm_set1_epi8(byte)));
+}
+
+/* The same for ASCII letters and digits. */
+static inline unsigned alphanumeric_bits(const char *at) {
+    simde__m128i block = simde_mm_loadu_si128((const void *)at);
+    simde__m128i letter = simde_mm_sub_epi8(simde_mm_or_si128(block, simde_mm_set1_epi8(0x20)),
+                                            simde_mm_set1_epi8('a'));
+    simde__m128i digit = simde_mm_sub_epi8(block, simde_mm_set1_epi8('0'));
+    letter = simde_mm_cmpeq_epi8(letter, simde_mm_min_epu8(letter, simde_mm_set1_epi8(25)));
+    digit = simde_mm_cmpeq_epi8(digit, simde_mm_min_epu8(digit, simde_mm_set1_epi8(9)));
+    return (unsigned)simde_mm_movemask_epi8(simde_mm_or_si128(letter, digit));
 }
 
 /* The first `byte` in padded text, or else `end`. Over a few dozen bytes it beats calling memchr.

@@ -46,6 +46,11 @@ Source *source_from_text(Text text, Origin origin, Error *error);
  * `range` is left holding whatever follows a zlib stream. */
 Source *source_decode(const Source *source, Range *range, Codec codec, Error *error);
 
+/* Runs a program, with no shell and no input, and keeps what it prints. False if it cannot be run.
+ */
+bool source_of_program(char *const *arguments, Symbol name, Source **out, Source **err, int *status,
+                       Error *error);
+
 /* A source in the making, from parts of others. Zero-initialise to start; end with joint_free. */
 typedef struct {
     bool is_open;

@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <string.h>
 
+/* For the helpers of a hot loop, which must become part of it. */
+#define INLINE static inline __attribute__((always_inline))
+
 /* Text in a source or a symbol is followed by this many readable bytes, so that hot loops can load
  * whole words past its end. */
 enum { TEXT_PADDING = 32 };
@@ -41,7 +44,7 @@ void buffer_grow(Buffer *buffer, size_t extra);
 void buffer_free(Buffer *buffer);
 
 /* Where to put up to `extra` bytes. The caller adds what it wrote to `length`. */
-static inline char *buffer_room(Buffer *buffer, size_t extra) {
+INLINE char *buffer_room(Buffer *buffer, size_t extra) {
     if (buffer->capacity - buffer->length <= extra) {
         buffer_grow(buffer, extra);
     }

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "lutra/column.h"
+#include "lutra/fields.h"
 
 typedef enum {
     STYLE_PLAIN,   /* floats in the fewest digits that read back equal */
@@ -38,7 +38,17 @@ typedef struct {
     Escape escape; /* for text */
     Text null;     /* in place of a null */
     int width;     /* in terminal cells; negative pads on the right */
+    /* If set, text is pairs, to be written as a JSON object of strings. */
+    const Syntax *syntax;
+    const Text *renames; /* each old key, then its new one */
+    size_t rename_count;
+    /* Set by part_prepare. */
+    uint32_t serial;
+    bool is_symbol, is_plain_number;
 } Part;
+
+/* Call once, when the rest is filled in. */
+void part_prepare(Part *part);
 
 /* The items to write for a row. The first part starts one. */
 typedef struct {
@@ -58,6 +68,7 @@ typedef struct {
 void write_plain(Buffer *buffer, Type type, const Source *source, int64_t cell);
 /* The cell, without the part's literal or padding. */
 void write_cell(Buffer *buffer, const Part *part, size_t row);
+void write_object(Buffer *buffer, Text text, const Part *part);
 void write_escaped(Buffer *buffer, Text text, Escape escape);
 
 /* Terminal cells that UTF-8 text takes. */

@@ -26,7 +26,15 @@ end
 
 ---@param path string # a file, or a folder with all that is in it
 function files.protect(path)
-  inputs[identity(path) or ""] = true
+  inputs[identity(path) or ""] = core.real_path(path) or path
+end
+
+---An input that has been deleted since may have passed its inode on to another file.
+---@param path string
+---@return boolean
+local function is_input(path)
+  local id = identity(path)
+  return inputs[id] ~= nil and identity(inputs[id]) == id
 end
 
 ---@param path string
@@ -96,7 +104,7 @@ end
 local function enclosing_input(path)
   local folder = core.real_path(target_of(path):match "^(.*/)" or ".")
   while folder and folder ~= "" do
-    if inputs[identity(folder)] then
+    if is_input(folder) then
       return folder
     end
     folder = folder:match "^(.*)/"
@@ -112,7 +120,7 @@ local function open(draft)
     return
   elseif path == "" then
     errors.fail("the output's name is empty", 2)
-  elseif inputs[identity(path)] then
+  elseif is_input(path) then
     cannot_write(path, "it is an input; choose another name")
   elseif mode and mode ~= "file" then
     file, detail = io.open(path, "wb")

@@ -23,6 +23,7 @@ local traces = require "lutra.trace"
 ---@field headline? fun(trace: lutra.Trace): lutra.Fact[] # what `summary` leads with
 ---@field span? fun(trace: lutra.Trace): lutra.Table # see Trace:span
 ---@field binary? boolean # its files are not text, so no byte-order mark is looked for
+---@field may_be_empty? boolean # an empty file is a trace with no events, if the format is asked for
 ---@field name? string # that of its file; set when it is loaded
 
 local formats = {}
@@ -38,6 +39,7 @@ local KEYS = {
   "headline",
   "span",
   "binary",
+  "may_be_empty",
 }
 
 ---@param spec lutra.Format
@@ -110,11 +112,12 @@ local function refuse_packed(source)
 end
 
 ---@param source lutra.Source
+---@param may_be_empty? boolean
 ---@return lutra.Source
-local function as_text(source)
+local function as_text(source, may_be_empty)
   local text = source:text()
   local head = text:bytes(1, 1 << 16)
-  if #text == #head and not head:find "%S" then
+  if #text == #head and not head:find "%S" and not may_be_empty then
     errors.fail(("%s is empty; check that the capture ran"):format(source.name))
   elseif head:find "\r[^\r]" and not head:find "[\n\0]" and utf8.len(head, 1, #head // 2) then
     errors.fail(("%s ends its lines with CR alone; convert it: tr '\\r' '\\n'"):format(source.name))
@@ -195,19 +198,21 @@ function formats.open(path, options, only)
   options = options or {}
   local bytes = (path == "-" or lfs.attributes(path, "mode") ~= "directory") and sources.open(path)
     or nil
-  local text
+  local named = options.input_format and formats.named(options.input_format)
+  local asked, text = named or only and formats.named(only[1]), nil
   local function view(format)
-    text = text or bytes and not format.binary and as_text(bytes) or nil
+    text = text
+      or bytes and not format.binary and as_text(bytes, asked and asked.may_be_empty)
+      or nil
     return format.binary and bytes or text
   end
   if bytes then
     refuse_packed(bytes)
   end
-  local candidates = options.input_format and {}
-    or only and lists.map(only, formats.named)
-    or formats.all()
-  local format = options.input_format and formats.named(options.input_format)
+  local candidates = named and {} or only and lists.map(only, formats.named) or formats.all()
+  local format = named
     or likeliest(candidates, path, view)
+    or text and #text == 0 and asked
     or unrecognised(path, bytes, candidates)
   if
     not bytes and not format.detect_folder or bytes and format.detect_folder and not format.detect

@@ -16,10 +16,12 @@ local lutra = {
   command = commands.define,
   rule = rules.new,
   record = require "lutra.record",
+  fields = require "lutra.fields",
   template = require "lutra.write.template",
   builder = require "lutra.table.builder",
 
   source = sources.open,
+  run = sources.run,
   source_of = sources.of_text,
 
   show = cells.show,

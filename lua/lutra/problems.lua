@@ -123,6 +123,7 @@ function Problems:describe(entry)
   local place = at.line and ":" .. at.line or at.offset and (", byte %d"):format(at.offset) or ""
   local count = entry.count and ": " .. entry.count or ""
   local example = at.example
+    and at.example ~= ""
     and (' (%s"%s")'):format((entry.count or 1) > 1 and "first: " or "", shortened(at.example))
   return ("%s%s: %s%s%s"):format(
     at.file or self.file,

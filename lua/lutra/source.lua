@@ -9,7 +9,7 @@ local lists = require "lutra.lists"
 ---@field name string # for messages
 ---@field package _bytes lutra.Bytes
 ---@field package _ranges lutra.Range[] # ascending; the end of each ends a line
----@field package _observer? fun(rule: lutra.Rule, tally: lutra.Tally, source: lutra.Source)
+---@field package _observer? fun(rule: lutra.Rule|lutra.Record, tally: lutra.Tally, source: lutra.Source)
 ---@operator len: integer
 local Source = {}
 Source.__index = Source
@@ -230,7 +230,7 @@ function Source:match(rule, options)
     errors.misuse "match needs a rule: see lutra.rule"
   end
   local rows, tally, first = rule:_scan(self._bytes, self._ranges, self.name)
-  if tally.rejected > 0 then
+  if first and tally.rejected > 0 then
     tally.first_rejected = Table._new(1, { "raw" }, { self._bytes:span(first.start, first.stop) })
   end
   tally.unterminated = not tally.skipped and unterminated(self, rows) or nil
@@ -315,9 +315,24 @@ function sources.of_text(text, name)
   return whole(name or "text", core.from_text(text, name or "text", 1))
 end
 
+---Runs a program, with no shell and no input, and gives what it printed.
+---@param arguments string[] # the program, then its arguments
+---@param name? string # of the sources; the program's unless given
+---@return { out: lutra.Source, err: lutra.Source, status: integer }?
+---@return string? # why it could not be run
+function sources.run(arguments, name)
+  errors.expect(arguments, "table", "the program and its arguments")
+  name = name or arguments[1]
+  local out, err, status = core.run(arguments, name)
+  if not out then
+    return nil, err
+  end
+  return { out = whole(name, out), err = whole(name, err), status = status }
+end
+
 ---Has each scan of the source, or of any made from it, reported to `observer`.
 ---@param source lutra.Source
----@param observer fun(rule: lutra.Rule, tally: lutra.Tally, source: lutra.Source)
+---@param observer fun(rule: lutra.Rule|lutra.Record, tally: lutra.Tally, source: lutra.Source)
 function sources.observe(source, observer)
   source._observer = observer
 end

@@ -100,6 +100,7 @@ int luaopen_lutra_core(lua_State *L) {
     bind_ops(L);
     bind_rule(L);
     bind_record(L);
+    bind_fields(L);
     bind_write(L);
     bind_file(L);
     bind_process(L);

@@ -8,7 +8,7 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-#include "lutra/column.h"
+#include "lutra/fields.h"
 
 int luaopen_lutra_core(lua_State *L);
 
@@ -30,6 +30,7 @@ void bind_builder(lua_State *L);
 void bind_ops(lua_State *L);
 void bind_rule(lua_State *L);
 void bind_record(lua_State *L);
+void bind_fields(lua_State *L);
 void bind_write(lua_State *L);
 void bind_file(lua_State *L);
 void bind_process(lua_State *L);
@@ -72,6 +73,7 @@ Column *check_columns(lua_State *L, int index, size_t rows, size_t *count);
 /* The Lua value at `index` as a cell of its natural type; TYPE_NULL for nil or a NaN. */
 Type check_cell(lua_State *L, int index, int64_t *cell);
 
+Syntax check_syntax(lua_State *L, int index);
 FILE *check_file(lua_State *L, int index);
 Source *check_source(lua_State *L, int index);
 /* A list of { start, stop } pairs, ascending, in pushed scratch. */

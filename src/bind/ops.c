@@ -56,6 +56,15 @@ static int where(lua_State *L) {
     return 1;
 }
 
+static int where_inverted(lua_State *L) {
+    const Column *condition = check_column(L, 1);
+    Column *rows = push_column(L);
+    Column *places = push_column(L);
+    *rows = rows_where(condition);
+    *places = rows_inverted(rows, condition->count);
+    return 2;
+}
+
 static const Column *check_keys(lua_State *L, int index, size_t rows, size_t *count) {
     luaL_checktype(L, index, LUA_TTABLE);
     for (lua_Integer i = 1; lua_rawgeti(L, index, i) != LUA_TNIL; i++) {
@@ -161,6 +170,7 @@ void bind_ops(lua_State *L) {
                                          {"take", take},
                                          {"concat", concat},
                                          {"where", where},
+                                         {"where_inverted", where_inverted},
                                          {"sort", sort},
                                          {"group", group},
                                          {"join", join},

@@ -104,6 +104,29 @@ static int release(lua_State *L) {
     return 0;
 }
 
+static int run_program(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    Symbol name = symbol_intern(check_text(L, 2));
+    size_t count = lua_rawlen(L, 1);
+    luaL_argcheck(L, count > 0, 1, "no program");
+    const char **arguments = push_scratch(L, count + 1, sizeof(char *));
+    for (size_t i = 0; i < count; i++) {
+        luaL_argcheck(L, lua_rawgeti(L, 1, (lua_Integer)i + 1) == LUA_TSTRING, 1,
+                      "strings expected");
+        arguments[i] = lua_tostring(L, -1);
+        lua_pop(L, 1);
+    }
+    Source **out = push_source(L);
+    Source **err = push_source(L);
+    int status;
+    Error error;
+    if (!source_of_program((char *const *)arguments, name, out, err, &status, &error)) {
+        return push_failure(L, &error);
+    }
+    lua_pushinteger(L, status);
+    return 3;
+}
+
 static int new_joint(lua_State *L) {
     push_object(L, JOINT, sizeof(Joint));
     return 1;
@@ -145,8 +168,11 @@ void bind_source(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"decode", decode}, {"read", read_range}, {"find", find},       {"span", span},
         {"__len", size},    {"__gc", release},    {"__close", release}, {NULL, NULL}};
-    static const luaL_Reg functions[] = {
-        {"open", open_file}, {"from_text", from_text}, {"joint", new_joint}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"open", open_file},
+                                         {"from_text", from_text},
+                                         {"joint", new_joint},
+                                         {"run", run_program},
+                                         {NULL, NULL}};
     define_class(L, SOURCE, methods);
     luaL_setfuncs(L, functions, 0);
 }

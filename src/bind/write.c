@@ -30,6 +30,29 @@ static Part check_part(lua_State *L, int index, size_t rows) {
                   .width = (int)field_integer(L, index, "width", -MAX_WIDTH, MAX_WIDTH)};
 }
 
+/* From the part on top of the stack. That keeps the scratch alive. */
+static void check_object(lua_State *L, Part *part) {
+    if (lua_getfield(L, -1, "syntax") == LUA_TNIL) {
+        lua_pop(L, 1);
+        return;
+    }
+    Syntax syntax = check_syntax(L, lua_gettop(L));
+    lua_getfield(L, -2, "renames");
+    part->rename_count = lua_rawlen(L, -1);
+    Syntax *kept = push_scratch(L, 1, sizeof *kept + part->rename_count * sizeof(Text));
+    Text *renames = (Text *)(kept + 1);
+    for (size_t i = 0; i < part->rename_count; i++) {
+        lua_geti(L, -2, (lua_Integer)i + 1);
+        renames[i] = symbol_text(symbol_intern(check_text(L, -1)));
+        lua_pop(L, 1);
+    }
+    *kept = syntax;
+    part->syntax = kept;
+    part->renames = renames;
+    lua_setfield(L, -4, "scratch");
+    lua_pop(L, 2);
+}
+
 /* From the list on top of the stack, which the template's scratch replaces. */
 static Template check_template(lua_State *L, size_t rows) {
     luaL_checktype(L, -1, LUA_TTABLE);
@@ -38,6 +61,8 @@ static Template check_template(lua_State *L, size_t rows) {
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, -2, (lua_Integer)i + 1);
         parts[i] = check_part(L, -1, rows);
+        check_object(L, &parts[i]);
+        part_prepare(&parts[i]);
         lua_pop(L, 1);
     }
     lua_remove(L, -2);

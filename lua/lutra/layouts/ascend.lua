@@ -21,7 +21,13 @@ local HWTS_TYPES =
   { [0] = "Start of task", "End of task", "Start of block", "End of block", "Block PMU" }
 
 -- stylua: ignore
----@type { kind: string, title: string, prepare?: fun(rows: lutra.Table): lutra.Table, [integer]: lutra.ReportTable }[]
+---@class lutra.ReportSection
+---@field kind string
+---@field title string
+---@field prepare? fun(rows: lutra.Table): lutra.Table
+---@field [integer] lutra.ReportTable
+
+---@type lutra.ReportSection[]
 local SECTIONS = {
   {
     kind = "runtime",

@@ -20,6 +20,8 @@
 ---@field escape? string
 ---@field null? string
 ---@field width? integer
+---@field syntax? table # of pairs, to be written as a JSON object
+---@field renames? string[] # each old key, then its new one
 
 ---@class lutra.Layout
 ---@field [integer] lutra.Part[]
@@ -67,6 +69,9 @@
 ---@field joint fun(): lutra.Joint
 ---@field frame fun(framing: table, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column, lutra.Column, lutra.Column # records, gaps, their sizes
 ---@field read_records fun(fields: table[], spans: lutra.Column): lutra.Column[]
+---@field run fun(arguments: string[], name: string): lutra.Bytes?, any, integer # what it printed, to each stream, and its status
+---@field read_fields fun(syntax: table, columns: table[], wanted: table[], texts: lutra.Column): lutra.Column[]
+---@field split_pairs fun(syntax: table, text: string): string[]
 ---@field constant fun(value: any, rows: integer): lutra.Column
 ---@field rows fun(columns: lutra.Column[], rows: integer): fun(): integer, any, any
 ---@field builder fun(types: lutra.Type[]): lutra.Rows
@@ -75,6 +80,7 @@
 ---@field take fun(columns: lutra.Column[], picks: lutra.Column, rows: integer): lutra.Column[]
 ---@field concat fun(parts: lutra.Column[]): lutra.Column
 ---@field where fun(condition: lutra.Column): lutra.Column
+---@field where_inverted fun(condition: lutra.Column): lutra.Column, lutra.Column # the rows, and each row's place among them
 ---@field sort fun(keys: lutra.Column[], descending: boolean[], rows: integer): lutra.Column
 ---@field group fun(keys: lutra.Column[], rows: integer): lutra.Column, lutra.Column
 ---@field join fun(left: lutra.Column[], left_rows: integer, right: lutra.Column[], right_rows: integer): lutra.Column, lutra.Column

@@ -171,7 +171,7 @@ local function new(spec)
     field.nullable = field.always < giving
   end
   set_units(fields, spec.units or {})
-  local is_named = is_named
+  local is_named = type(spec[1]) == "table" or #spec > 1
   if is_named and fields.rule then
     errors.misuse "a field cannot be called 'rule': that column names the alternative"
   end
@@ -180,7 +180,7 @@ local function new(spec)
     _fields = fields,
     _alternatives = alternatives,
     _by = spec.by,
-    _named = type(spec[1]) == "table" or #spec > 1,
+    _named = is_named,
   }, Rule)
 end
 

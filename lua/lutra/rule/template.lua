@@ -42,6 +42,7 @@ local TYPES = {
   word = { kind = "shortest", type = "symbol", set = ALL_BYTES:gsub("[ \t]", ""), least = 1 },
   text = { kind = "shortest", type = "text", set = ALL_BYTES },
   rest = { kind = "rest", type = "text" },
+  block = { kind = "block", type = "text" },
   id = { kind = "id", type = "int", narrow = true },
   int = { kind = "int", type = "int" },
   uint = { kind = "uint", type = "uint" },

@@ -215,11 +215,8 @@ function Table:beside(other, condition)
   Table._expect(other, "what goes beside")
   local count, picks = #self, nil
   if condition then
-    local numbered = self
-      :select({ holds = condition })
-      :over({}, { "n = count(holds)", "n = holds and n" })
-    count = #numbered:where "holds"
-    picks = numbered:_column "n"
+    local rows, places = core.where_inverted(self:_evaluate(condition))
+    count, picks = #rows, places
   end
   if #other ~= count then
     errors.misuse("%d rows cannot go beside %d", #other, count)
@@ -270,7 +267,7 @@ end
 ---Adds the fields of a rule, read from a text column. Every row stays; where nothing matches, the
 ---fields are null.
 ---@param text string # a column, or an expression
----@param rule lutra.Rule|lutra.Record
+---@param rule lutra.Rule|lutra.Record|lutra.Fields
 ---@return lutra.Table
 function Table:match(text, rule)
   if type(rule) ~= "table" or not rule._apply then

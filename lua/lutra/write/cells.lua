@@ -49,6 +49,12 @@ local function settings_of(filter, column)
     return { null = filter:sub(4) }
   elseif filter:find "^suffix " then
     return { suffix = filter:sub(8) }
+  elseif (filter .. " "):find "^object " then
+    local renames = {}
+    for old, new in filter:gmatch "(%S+)=(%S+)" do
+      table.move({ old, new }, 1, 2, #renames + 1, renames)
+    end
+    return { renames = renames, null = "{}" }
   elseif filter == "json" then
     return { escape = "json", null = "null" }
   elseif filter == "csv" then

@@ -16,6 +16,7 @@ local P, R, C, Cs, Ct = lpeg.P, lpeg.R, lpeg.C, lpeg.Cs, lpeg.Ct
 ---@field before? string
 ---@field between? string # items
 ---@field after? string
+---@field fields? lutra.Fields # how the pairs are written that the filter `object` reads
 ---@field trim? boolean # drop the spaces that end a line
 
 ---Literal text, then the column and filters of a field, if one follows.
@@ -46,13 +47,16 @@ end
 
 ---@param items lutra.Piece[][]
 ---@param rows lutra.Table
+---@param fields? lutra.Fields
 ---@return lutra.Part[]
-local function parts_of(items, rows)
+local function parts_of(items, rows, fields)
   local parts = {}
   for _, pieces in ipairs(items) do
     for index, piece in ipairs(pieces) do
       local part = piece[2] and cells.part(rows:_column(piece[2]), piece[3]) or {}
       part.literal, part.starts_item = piece[1], index == 1
+      part.syntax = part.renames
+        and (fields or errors.misuse "the filter `object` needs the template's `fields`")._syntax
       parts[#parts + 1] = part
     end
   end
@@ -66,7 +70,7 @@ function Template:_layout(rows)
   local spec = self._spec
   local layout = { rows = #rows, between = spec.between, trim = spec.trim }
   for index, items in ipairs(self._choices) do
-    layout[index] = parts_of(items, rows)
+    layout[index] = parts_of(items, rows, spec.fields)
   end
   layout.choice = spec.by
     and rows:_evaluate(("$numbers[%s] or 1"):format(spec.by), { numbers = self._numbers })
@@ -109,7 +113,11 @@ errors.public(Template)
 return function(given)
   errors.expect(given, "string|table", "a template")
   local spec = lists.of(given) ---@type lutra.TemplateSpec
-  errors.expect_keys(spec, { "by", "cases", "before", "between", "after", "trim" }, "a template")
+  errors.expect_keys(
+    spec,
+    { "by", "cases", "before", "between", "after", "trim", "fields" },
+    "a template"
+  )
   if (spec.by == nil) ~= (spec.cases == nil) then
     errors.misuse "a template's `by` and `cases` go together"
   end

@@ -65,13 +65,27 @@ static void key_table_free(KeyTable *table) {
     memory_free(table->slots);
 }
 
+/* Wide integers often are small all the same, and looking costs less than wide keys do. */
+VECTORISED static bool is_narrow(const Column *column) {
+    if (column->width == WIDTH_NARROW || column->width == WIDTH_BYTE || is_textual(column->type)) {
+        return true;
+    }
+    uint64_t bits = 0;
+    Vector vector;
+    for (size_t start = 0; start < column->count && bits <= INT32_MAX; start += BATCH) {
+        size_t count = min_size(BATCH, column->count - start);
+        column_read(column, start, count, &vector);
+        for (size_t i = 0; i < count; i++) {
+            bits |= (uint64_t)vector.cells[i];
+        }
+    }
+    return bits <= INT32_MAX;
+}
+
 static bool all_narrow(const Column *columns, size_t count) {
     bool narrow = true;
-    for (const Column *column = columns; column < columns + count; column++) {
-        bool small = column->width == WIDTH_CONSTANT && column->constant >= 0 &&
-                     column->constant <= INT32_MAX;
-        narrow = narrow && (column->width == WIDTH_NARROW || column->width == WIDTH_BYTE ||
-                            is_textual(column->type) || small);
+    for (size_t i = 0; i < count && narrow; i++) {
+        narrow = is_narrow(&columns[i]);
     }
     return narrow;
 }

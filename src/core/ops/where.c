@@ -45,3 +45,15 @@ Column rows_where(const Column *condition) {
     memory_free(flags);
     return index;
 }
+
+Column rows_inverted(const Column *rows, size_t count) {
+    Column places = column_new_index(count, rows->count);
+    int32_t *cells = places.cells;
+    for (size_t row = 0; row < count; row++) {
+        cells[row] = NARROW_NULL;
+    }
+    for (size_t place = 0; place < rows->count; place++) {
+        cells[((const int32_t *)rows->cells)[place] - 1] = (int32_t)place + 1;
+    }
+    return places;
+}

@@ -2,6 +2,7 @@
  * never loop, so the stack of choices is no deeper than the template is long. */
 #include "match.h"
 
+#include "lutra/fields.h"
 #include "lutra/parallel.h"
 
 /* Coming back to a choice costs the bytes that were read since, and a few more. */
@@ -118,6 +119,10 @@ INLINE const char *run_step(Machine *machine, Match *match) {
         return capture(machine, at, read_run(step, at, end, step->most), 0);
     case STEP_REST:
         return capture(machine, at, end, 0);
+    case STEP_BLOCK:
+        return meaning(step, at, end) & BYTE_STARTS
+                   ? capture(machine, at, skip_brackets(at, end, '"'), 0)
+                   : NULL;
     case STEP_SCHED_SWITCH:
         return extract_switch(machine);
     case STEP_END:
@@ -174,8 +179,9 @@ INLINE bool match_steps(const Alternative *alternative, Text line, Match *match,
         const char *after = run_step(&machine, match);
         while (!after || !(after = run_separators(&machine, after))) {
             /* A field that found no end has read to the end of the line. */
-            bool exhausted = machine.step->kind == STEP_SHORTEST &&
-                             (machine.top == choices || machine.top[-1].step != machine.step);
+            bool exhausted =
+                (machine.step->kind == STEP_SHORTEST || machine.step->kind == STEP_BLOCK) &&
+                (machine.top == choices || machine.top[-1].step != machine.step);
             *budget -= exhausted ? machine.end - machine.at : 0;
             if (machine.top == choices || *budget < 0) {
                 return false;

@@ -37,6 +37,9 @@ static void mark_starts(Step *step) {
     case STEP_RUN:
         inherit(step, BYTE_STARTS, step, step->least ? BYTE_IN_SET : BYTE_IN_SET | BYTE_FOLLOWS);
         break;
+    case STEP_BLOCK:
+        mark(step, "([{");
+        break;
     case STEP_ID:
     case STEP_UINT:
         mark(step, "0123456789");

@@ -92,12 +92,10 @@ INLINE void read_constant(const Column *column, size_t count, Vector *vector) {
     memset(vector->states, column->type == TYPE_NULL, count);
 }
 
-static inline void read_each(Column column, size_t start, size_t count, Vector *restrict vector) {
+INLINE void read_bytes(const int8_t *cells, size_t count, Vector *restrict vector) {
     for (size_t i = 0; i < count; i++) {
-        int64_t cell;
-        bool present = column_get(&column, start + i, &cell);
-        vector->cells[i] = present ? cell : 0;
-        vector->states[i] = !present;
+        vector->states[i] = cells[i] == BYTE_NULL;
+        vector->cells[i] = cells[i] == BYTE_NULL ? 0 : cells[i];
     }
 }
 
@@ -120,6 +118,18 @@ INLINE void gather(const Column *column, const int32_t *picks, size_t count,
         read_narrow(cells, count, vector);
         return;
     }
+    if (column->width == WIDTH_BYTE) {
+        int8_t cells[BATCH];
+        for (size_t i = 0; i < count; i++) {
+            cells[i] = ((const int8_t *)column->cells)[picks[i] - 1];
+        }
+        read_bytes(cells, count, vector);
+        return;
+    }
+    if (column->width == WIDTH_CONSTANT) {
+        read_constant(column, count, vector);
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
         vector->cells[i] = ((const int64_t *)column->cells)[picks[i] - 1];
     }
@@ -129,14 +139,37 @@ INLINE void gather(const Column *column, const int32_t *picks, size_t count,
     }
 }
 
+/* A null pick reads the highest row that is picked instead, and what it read is then wiped. */
+INLINE void gather_with_nulls(const Column *column, const int32_t *picks, size_t count,
+                              Vector *restrict vector) {
+    int32_t highest = 0;
+    int32_t valid[BATCH];
+    for (size_t i = 0; i < count; i++) {
+        highest = picks[i] > highest ? picks[i] : highest;
+    }
+    for (size_t i = 0; i < count; i++) {
+        valid[i] = picks[i] < 0 ? highest : picks[i];
+    }
+    if (highest == 0) {
+        read_constant(&(Column){.type = TYPE_NULL}, count, vector);
+        return;
+    }
+    gather(column, valid, count, vector);
+    for (size_t i = 0; i < count; i++) {
+        vector->states[i] |= picks[i] < 0;
+        vector->cells[i] &= -(int64_t)(picks[i] >= 0);
+    }
+}
+
 VECTORISED void column_read(const Column *column, size_t start, size_t count, Vector *vector) {
-    if (column->width == WIDTH_BYTE ||
-        (column->picks && picks_a_null(column->picks + start, count))) {
-        read_each(*column, start, count, vector);
-    } else if (column->width == WIDTH_CONSTANT) {
-        read_constant(column, count, vector);
+    if (column->picks && picks_a_null(column->picks + start, count)) {
+        gather_with_nulls(column, column->picks + start, count, vector);
     } else if (column->picks) {
         gather(column, column->picks + start, count, vector);
+    } else if (column->width == WIDTH_CONSTANT) {
+        read_constant(column, count, vector);
+    } else if (column->width == WIDTH_BYTE) {
+        read_bytes((const int8_t *)column->cells + start, count, vector);
     } else if (column->width == WIDTH_NARROW) {
         read_narrow((const int32_t *)column->cells + start, count, vector);
     } else {

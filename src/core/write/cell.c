@@ -90,13 +90,15 @@ static void write_decimal(Buffer *buffer, Type type, int64_t cell, int scale, in
     if (is_negative(type, cell)) {
         buffer_add_byte(buffer, '-');
     }
-    uint64_t unit = power_of_ten(scale);
-    write_digits(buffer, value / unit, 1);
+    /* Moving the last digits aside for the point spares a division. */
+    write_digits(buffer, value, scale + 1);
     if (scale > 0 || least > 0) {
-        buffer_add_byte(buffer, '.');
-    }
-    if (scale > 0) {
-        write_digits(buffer, value % unit, scale);
+        char *point = buffer_room(buffer, 1) - scale;
+        for (int i = scale; i > 0; i--) {
+            point[i] = point[i - 1];
+        }
+        *point = '.';
+        buffer->length++;
     }
     for (; scale < least; scale++) {
         buffer_add_byte(buffer, '0');
@@ -155,11 +157,26 @@ static void write_real(Buffer *buffer, const Part *part, double value) {
     }
 }
 
+/* The input has long left the cache. */
+static inline void prefetch_later_text(const Column *column, size_t row) {
+    enum { ROWS_AHEAD = 6 };
+    int64_t cell;
+    if (row + ROWS_AHEAD < column->count && column_get(column, row + ROWS_AHEAD, &cell)) {
+        Text text = cell_text(column->type, column->source, cell);
+        __builtin_prefetch(text.data);
+        __builtin_prefetch(text.data + text.length / 2);
+        __builtin_prefetch(text.data + text.length);
+    }
+}
+
 void write_cell(Buffer *buffer, const Part *part, size_t row) {
     const Column *column = part->column;
     int64_t cell;
     if (!column_get(column, row, &cell)) {
         buffer_add(buffer, part->null);
+    } else if (is_textual(column->type) && part->syntax) {
+        prefetch_later_text(column, row);
+        write_object(buffer, cell_text(column->type, column->source, cell), part);
     } else if (is_textual(column->type)) {
         write_escaped(buffer, cell_text(column->type, column->source, cell), part->escape);
     } else if (column->type == TYPE_BOOL) {

@@ -46,50 +46,93 @@ static inline void add_literal(Buffer *buffer, Text literal) {
     buffer->length += literal.length;
 }
 
+/* For a separator, which is a byte or two and not padded. */
+static inline void add_short(Buffer *buffer, Text text) {
+    for (size_t i = 0; i < text.length; i++) {
+        buffer_add_byte(buffer, text.data[i]);
+    }
+}
+
 /* Most cells are small numbers, written plainly and perhaps aligned to the right. */
 static inline bool add_plain_number(Buffer *buffer, const Part *part, size_t row) {
-    enum { ROOM = 32 };
-    Type type = part->column->type;
     int64_t cell;
-    if ((type != TYPE_INT && type != TYPE_UINT) || part->style != STYLE_PLAIN ||
-        part->suffix.length || (unsigned)part->width > ROOM ||
-        !column_get(part->column, row, &cell) || cell < 0) {
+    if (!column_get(part->column, row, &cell) || cell < 0) {
         return false;
     }
     size_t digits = digit_count((uint64_t)cell);
     size_t width = digits > (size_t)part->width ? digits : (size_t)part->width;
-    char *at = memset(buffer_room(buffer, ROOM), ' ', ROOM);
+    char *at = memset(buffer_room(buffer, TEXT_PADDING), ' ', TEXT_PADDING);
     put_digits(at + width - digits, (uint64_t)cell, digits);
     buffer->length += width;
     return true;
 }
 
-static inline void render_part(Buffer *buffer, const Part *part, size_t row) {
-    add_literal(buffer, part->literal);
-    if (part->column && !add_plain_number(buffer, part, row)) {
-        size_t start = buffer->length;
-        write_cell(buffer, part, row);
-        if (part->width) {
-            pad(buffer, start, part->width);
-        }
+static void add_cell(Buffer *buffer, const Part *part, size_t row) {
+    size_t start = buffer->length;
+    write_cell(buffer, part, row);
+    if (part->width) {
+        pad(buffer, start, part->width);
     }
+}
+
+/* A symbol that a part has escaped and padded lately. */
+typedef struct {
+    uint64_t key; /* the part's serial number and the symbol */
+    size_t length;
+    char text[48];
+} Written;
+
+static inline void add_symbol(Buffer *buffer, const Part *part, size_t row) {
+    enum { SLOT_BITS = 8 };
+    static _Thread_local Written recent[1 << SLOT_BITS];
+    int64_t cell;
+    column_get(part->column, row, &cell);
+    uint64_t key = (uint64_t)part->serial << 32 | (uint32_t)cell;
+    Written *written = &recent[key * 0x9e3779b97f4a7c15U >> (64 - SLOT_BITS)];
+    size_t start = buffer->length;
+    if (written->key == key) {
+        memcpy(buffer_room(buffer, sizeof written->text), written->text, sizeof written->text);
+        buffer->length += written->length;
+        return;
+    }
+    add_cell(buffer, part, row);
+    if (buffer->length - start <= sizeof written->text) {
+        *written = (Written){key, .length = buffer->length - start};
+        memcpy(written->text, buffer->data + start, written->length);
+    }
+}
+
+void part_prepare(Part *part) {
+    static uint32_t serial;
+    Type type = part->column ? part->column->type : TYPE_NULL;
+    part->serial = ++serial;
+    part->is_symbol = type == TYPE_SYMBOL && !part->syntax;
+    part->is_plain_number = (type == TYPE_INT || type == TYPE_UINT) && part->style == STYLE_PLAIN &&
+                            part->suffix.length == 0 && (unsigned)part->width <= TEXT_PADDING;
 }
 
 void render_row(Buffer *buffer, const Layout *layout, size_t row, Text before, Text after) {
     const Template *template = template_of(layout, row);
     size_t start = buffer->length;
-    for (size_t i = 0; template && i < template->count; i++) {
-        const Part *part = &template->parts[i];
+    const Part *end = template ? template->parts + template->count : NULL;
+    for (const Part *part = template ? template->parts : NULL; part != end; part++) {
         if (part->starts_item) {
-            buffer_add(buffer, before);
+            add_short(buffer, part == template->parts ? TEXT("") : after);
+            add_short(buffer, before);
         }
-        if (layout->trim && part->literal.length > 0 && part->literal.data[0] == '\n') {
+        if (layout->trim && part->literal.data[0] == '\n') {
             trim_line(buffer, start);
         }
-        render_part(buffer, part, row);
-        if (i + 1 == template->count || part[1].starts_item) {
-            buffer_add(buffer, after);
+        add_literal(buffer, part->literal);
+        if (part->is_symbol) {
+            add_symbol(buffer, part, row);
+        } else if (part->column &&
+                   !(part->is_plain_number && add_plain_number(buffer, part, row))) {
+            add_cell(buffer, part, row);
         }
+    }
+    if (template && template->count > 0) {
+        add_short(buffer, after);
     }
 }
 

@@ -68,8 +68,10 @@ function tables._starts_and_ends(trace)
     :where("type <= 1")
     :select("device", "stream", "task", "type", "syscnt")
     :over({ "device", "stream", "task" }, {
-      ticks = "type == 0 and next(type) == 1 and next(syscnt) >= syscnt and ticks(next(syscnt) - syscnt)",
-      paired = "type == 0 and next(type) == 1 or type == 1 and prev(type) == 0",
+      "closed = type == 0 and next(type) == 1",
+      "paired = closed or prev(closed)",
+      "ticks = ticks(closed and next(syscnt) - syscnt)",
+      "ticks = ticks >= 0 and ticks",
     })
   local loose = rows
     :where("not ticks and (type == 0 or not paired)")
@@ -138,15 +140,12 @@ function tables.op_types(trace)
   local types = trace.runs
     :where("op")
     :group({ "device", "op_type", "op" }, { "runs = count()", "total = sum(dur)" })
-    :group(
-      { "device", "op_type" },
-      {
-        "ops = count()",
-        "runs = sum(runs)",
-        "total = sum(total)",
-        "time = scale(sum(scale(total, 1000, runs)), 1, 1000)",
-      }
-    )
+    :group({ "device", "op_type" }, {
+      "ops = count()",
+      "runs = sum(runs)",
+      "total = sum(total)",
+      "time = scale(sum(scale(total, 1000, runs)), 1, 1000)",
+    })
   return types
     :join(types:group("device", { all = "sum(time)" }), "device")
     :select(

@@ -13,7 +13,8 @@ local function training_points(trace)
     :join(ends, "device")
     :over("device", { nth = "count(tag == 0 or tag > last_tag or prev(tag) == last_tag)" })
     :with(
-      "point = tag == 1 and 'forward' or tag == 2 and 'backward' or tag == last_tag and 'end' or tag > 2 and tag < last_tag and 'collective'"
+      "point = tag == 1 and 'forward' or tag == 2 and 'backward'"
+        .. " or tag == last_tag and 'end' or tag > 2 and tag < last_tag and 'collective'"
     )
     :over({ "device", "nth", "stream" }, { opens = "count(point == 'collective') % 2 == 1" })
     :select("device", "model = 0", "nth", "point", "opens", "stream", "syscnt")
@@ -31,13 +32,10 @@ local function track_points(trace)
     :join(covered, "device")
     :where("not covered")
     :over({ "device", "model" }, { nth = "count(step ~= prev(step) or tag == 0)" })
-    :with(
-      {
-        point = "$points[tag] or tag >= 10000 and tag < 20000 and 'collective'",
-        opens = "tag % 2 == 0",
-      },
-      { points = POINTS }
-    )
+    :with({
+      point = "$points[tag] or tag >= 10000 and tag < 20000 and 'collective'",
+      opens = "tag % 2 == 0",
+    }, { points = POINTS })
     :select("device", "model", "nth", "point", "opens", "stream", "syscnt")
 end
 
@@ -100,10 +98,10 @@ end
 function steps.collectives(trace)
   local rows = trace._steps.points
     :where("point == 'collective'")
-    :over(
-      { "device", "model", "nth", "stream" },
-      { "ticks = opens and next(opens) == false and next(syscnt) - syscnt", "number = count(opens)" }
-    )
+    :over({ "device", "model", "nth", "stream" }, {
+      "ticks = opens and next(opens) == false and next(syscnt) - syscnt",
+      "number = count(opens)",
+    })
     :join(trace._steps.steps:select("device", "model", "nth", "step"), STEP)
     :where "step and ticks >= 0"
   return clock

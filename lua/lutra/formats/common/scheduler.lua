@@ -6,7 +6,7 @@ local RUNNABLE = { R = true, ["R+"] = true }
 
 -- Where a tracer prints the state as a number. The high bits move between kernel versions, so only
 -- values with one plausible meaning are named; any other stays a number.
-scheduler.NUMBERED_STATES = {
+local NUMBERED_STATES = {
   ["0"] = "R",
   ["1"] = "S",
   ["2"] = "D",
@@ -16,11 +16,20 @@ scheduler.NUMBERED_STATES = {
   ["128"] = "I",
   ["130"] = "D|K",
   ["256"] = "R+",
+  ["258"] = "D|K",
   ["1024"] = "R+",
   ["1026"] = "I",
   ["2048"] = "R+",
   ["4096"] = "R+",
 }
+
+---@param switches lutra.Table
+---@return lutra.Table
+function scheduler.with_named_states(switches)
+  return switches:map("prev_state", "prev_state:text", function(state)
+    return NUMBERED_STATES[tostring(state)] or tostring(state)
+  end)
+end
 
 ---Gives each switch the `dur` and `end_state` of the slice that it starts, or nulls where the end
 ---is not known. A slice ends at the CPU's next switch, if that switches the same thread out.

@@ -106,9 +106,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function kernel.switches(trace)
-  return read(trace, SWITCH):map("prev_state", "prev_state:text", function(state)
-    return scheduler.NUMBERED_STATES[state] or state
-  end)
+  return scheduler.with_named_states(read(trace, SWITCH))
 end
 
 ---HarmonyOS gives idle a real tid in line heads, and 0 in payloads.

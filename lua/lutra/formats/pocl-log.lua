@@ -1,0 +1,88 @@
+-- The log that PoCL 3.0 and later write with POCL_TRACING=text. It needs no special build.
+local commands = require "lutra.formats.pocl.commands"
+local lutra = require "lutra"
+
+local LINE = lutra.rule {
+  {
+    "status",
+    "{ts:ns} | EV ID {id:int} | DEV {device:id} | CQ {queue:id} | {name:word} | {phase:word} |{? {payload:rest}?}",
+    samples = { { "5500 | EV ID 2 | DEV 1 | CQ 4 | marker | queued | ", phase = "queued" } },
+  },
+  {
+    "dependency",
+    "DEP | EV ID {before:int} -> EV ID {id:int}",
+    samples = { "DEP | EV ID 1 -> EV ID 2" },
+  },
+}
+
+local DETAIL =
+  lutra.fields { separator = " | ", { "kernel", key = "name" }, { "bytes", "bytes", key = "size" } }
+local PHASES =
+  { queued = "queued", submitted = "submitted", running = "running", complete = "complete" }
+
+---@type table<string, fun(trace: lutra.Trace): any, any>
+local tables = { slices = commands.slices, marks = commands.marks }
+
+function tables._all(trace)
+  return (trace.source:match(LINE))
+end
+
+---Every time is 0 unless the queue was created with profiling. Lines are written when their command
+---completes, so they are not in time order.
+function tables.events(trace)
+  local rows = trace._all:where "rule == 'status'"
+  trace:report {
+    kind = "no_profiling",
+    message = "lines with no time, because profiling was off; create the queue with CL_QUEUE_PROFILING_ENABLE",
+    rows = rows:where "ts == 0",
+  }
+  return rows:select("ts = ts > 0 and ts", "name", "id", "device", "queue", "phase", "payload")
+end
+
+function tables._points(trace)
+  local rows = trace.events
+    :match("payload", DETAIL)
+    :with({ "phase = $phases[phase]" }, { phases = PHASES })
+  trace:report {
+    kind = "unknown_status",
+    message = "lines left out because their status is unknown",
+    rows = rows:where "not phase",
+  }
+  return rows:with { "process = nil", "label = kernel or name" }
+end
+
+---As the format lttng has them, so that the same commands serve.
+function tables.points(trace)
+  return trace._points:select(
+    "ts",
+    "process",
+    "tracepoint = name",
+    "kind = 'command'",
+    "phase",
+    "id",
+    "event_id = id",
+    "device",
+    "label",
+    "payload = 'event_id = ' .. id .. ', dev_id = ' .. device"
+      .. " .. ', queue_id = ' .. queue .. (', size = ' .. bytes or '')"
+  )
+end
+
+---A rectangular transfer's size is logged as 0, which means unknown.
+function tables.commands(trace)
+  local lines = trace._points
+  local rows = commands.from(trace, lines:with { payload = "row()" })
+  local details = lines:select("payload = row()", "queue", "bytes = bytes > 0 and bytes")
+  return commands.table(rows:join(details, "payload"))
+end
+
+function tables.dependencies(trace)
+  return trace._all:where("rule == 'dependency'"):select("before", "after = id")
+end
+
+return lutra.format {
+  summary = "PoCL's own log of commands (POCL_TRACING=text)",
+  detect = LINE,
+  tables = tables,
+  headline = commands.headline,
+}

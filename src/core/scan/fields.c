@@ -1,0 +1,166 @@
+/* Picks values by key, on all cores. */
+#include "lutra/fields.h"
+
+#include "lutra/parallel.h"
+#include "token.h"
+
+enum { ROWS_PER_TASK = 4 * BATCH };
+
+typedef struct {
+    const Syntax *syntax;
+    const Wanted *wanted;
+    size_t wanted_count;
+    const Column *texts;
+    Column *columns;
+    size_t column_count;
+} Picking;
+
+static const char *read_base(const char *at, const char *end, unsigned bits, uint64_t *value) {
+    const char *start = at;
+    for (*value = 0; at < end && (unsigned)(*at - '0') < 1U << bits && !(*value >> (64 - bits));
+         at++) {
+        *value = *value << bits | (uint64_t)(*at - '0');
+    }
+    return at > start ? at : NULL;
+}
+
+static inline const char *read_magnitude(const Syntax *syntax, const char *at, const char *end,
+                                         uint64_t *value) {
+    if (end - at < 2 || at[0] != '0') {
+        return read_digits(at, end, value);
+    }
+    if ((at[1] | 0x20) == 'x') {
+        return read_hex(at, end, (int64_t *)value);
+    }
+    return at[1] == 'b'    ? read_base(at + 2, end, 1, value)
+           : syntax->octal ? read_base(at, end, 3, value)
+                           : read_digits(at, end, value);
+}
+
+/* An enumeration's number, say: ( "A", "B" : container = 3 ). */
+static Text innermost(const Syntax *syntax, Text value) {
+    Text inside = pairs_in(syntax, value);
+    const char *end = inside.data + inside.length;
+    for (const char *sign; (sign = text_find(inside, syntax->sign));) {
+        inside = text_between(sign + syntax->sign.length, end);
+    }
+    return inside;
+}
+
+static inline bool read_integer(const Syntax *syntax, const Column *column, Text value,
+                                int64_t *cell) {
+    value = value.length > 0 && value.data[0] == '(' ? innermost(syntax, value) : value;
+    const char *end = value.data + value.length;
+    uint64_t magnitude = 0;
+    if (read_magnitude(syntax, skip_sign(value.data, end), end, &magnitude) != end) {
+        return false;
+    }
+    Wide number = value.data[0] == '-' ? -(Wide)magnitude : (Wide)magnitude;
+    *cell = (int64_t)number;
+    return column->width == WIDTH_NARROW ? number >= 0 && number <= INT32_MAX
+                                         : wide_fits(column->type, number);
+}
+
+static inline void store(const Syntax *syntax, Column *column, size_t row, Text value,
+                         Buffer *scratch) {
+    int64_t cell = 0;
+    bool present = true;
+    if (column->type == TYPE_SYMBOL) {
+        cell = symbol_intern_padded(unquoted(syntax, value, scratch));
+    } else if (column->type == TYPE_TEXT) {
+        cell = span_cell((size_t)(value.data - column->source->data), value.length);
+    } else if (column->type == TYPE_FLOAT) {
+        present =
+            read_float(value.data, value.data + value.length, &cell) == value.data + value.length;
+    } else {
+        present = read_integer(syntax, column, value, &cell);
+    }
+    column_set(column, row, cell, present);
+}
+
+/* A bit for each wanted key that is this one. */
+static uint64_t wanted_as(const Picking *job, Text key) {
+    uint64_t bits = 0;
+    for (size_t i = 0; i < job->wanted_count; i++) {
+        Text wanted = job->wanted[i].key;
+        bits |= (uint64_t)(wanted.length == key.length &&
+                           read_literal(key.data, key.data + key.length, wanted))
+                << i;
+    }
+    return bits;
+}
+
+/* Which of a shape's values go to which columns. */
+typedef struct {
+    size_t stamp;
+    unsigned cuts; /* a bit for each that is wanted */
+    uint64_t wanted[PAIR_SHAPE_CUTS];
+} Plan;
+
+static const Plan *plan_for(const Picking *job, const PairShape *shape, Text text) {
+    static _Thread_local Plan plans[1 << PAIR_SHAPE_SLOT_BITS];
+    Plan *plan = &plans[shape->slot];
+    if (plan->stamp != shape->stamp) {
+        *plan = (Plan){shape->stamp};
+        for (size_t i = 0; i < shape->count; i++) {
+            plan->wanted[i] = wanted_as(job, cut_pair(text, shape->cuts[i]).key);
+            plan->cuts |= (unsigned)(plan->wanted[i] != 0) << i;
+        }
+    }
+    return plan;
+}
+
+static inline void store_all(const Picking *job, uint64_t wanted, size_t row, Text value,
+                             Buffer *scratch) {
+    for (; wanted; wanted &= wanted - 1) {
+        store(job->syntax, &job->columns[job->wanted[__builtin_ctzll(wanted)].column], row, value,
+              scratch);
+    }
+}
+
+static void pick_row(const Picking *job, Text text, size_t row, Buffer *scratch) {
+    const PairShape *shape = shape_of_pairs(job->syntax, text);
+    if (shape) {
+        const Plan *plan = plan_for(job, shape, text);
+        for (unsigned cuts = plan->cuts; cuts; cuts &= cuts - 1) {
+            int i = __builtin_ctz(cuts);
+            store_all(job, plan->wanted[i], row, cut_pair(text, shape->cuts[i]).value, scratch);
+        }
+        return;
+    }
+    Pair pair;
+    for (Text rest = pairs_in(job->syntax, text); next_pair(job->syntax, &rest, &pair);) {
+        store_all(job, wanted_as(job, pair.key), row, pair.value, scratch);
+    }
+}
+
+static void pick_task(void *context, size_t task) {
+    const Picking *job = context;
+    const Column *texts = job->texts;
+    size_t end = min_size((task + 1) * ROWS_PER_TASK, texts->count);
+    Buffer scratch = {0};
+    Vector cells;
+    Vector nulls = {0};
+    memset(nulls.states, CELL_NULL, BATCH);
+    for (size_t start = task * ROWS_PER_TASK; start < end; start += BATCH) {
+        size_t count = min_size(BATCH, end - start);
+        for (size_t i = 0; i < job->column_count; i++) {
+            column_write(&job->columns[i], start, count, &nulls);
+        }
+        column_read(texts, start, count, &cells);
+        for (size_t i = 0; i < count; i++) {
+            prefetch_text(texts->source, &cells, i, count);
+            if (!cells.states[i]) {
+                pick_row(job, cell_text(texts->type, texts->source, cells.cells[i]), start + i,
+                         &scratch);
+            }
+        }
+    }
+    buffer_free(&scratch);
+}
+
+void fields_read(const Syntax *syntax, const Wanted *wanted, size_t wanted_count,
+                 const Column *texts, Column *columns, size_t column_count) {
+    Picking job = {syntax, wanted, wanted_count, texts, columns, column_count};
+    parallel_for(piece_count(texts->count, ROWS_PER_TASK), pick_task, &job);
+}

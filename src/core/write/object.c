@@ -1,0 +1,82 @@
+/* Key-value pairs as a JSON object whose values are strings, spelled as they were written. */
+#include "render.h"
+
+static inline Text renamed(const Part *part, Text key) {
+    for (size_t i = 0; i + 1 < part->rename_count; i += 2) {
+        if (part->renames[i].length == key.length &&
+            !memcmp(part->renames[i].data, key.data, key.length)) {
+            return part->renames[i + 1];
+        }
+    }
+    return key;
+}
+
+/* A value that went out as it came in, and where it is in each. */
+typedef struct {
+    uint16_t from, to, length;
+} Copied;
+
+/* What was last written for a shape. Its other texts need only their values put in. */
+typedef struct {
+    size_t stamp, length, count;
+    Copied values[PAIR_SHAPE_CUTS];
+    char text[2 * PAIR_SHAPE_BYTES + TEXT_PADDING];
+} Model;
+
+/* Notes the values in `model`, and tells whether that can serve. */
+static bool write_pairs(Buffer *buffer, Text text, const Part *part, Model *model) {
+    Buffer scratch = {0};
+    Pair pair;
+    size_t start = buffer->length;
+    size_t done = 0;
+    bool serves = true;
+    model->count = 0;
+    buffer_add_byte(buffer, '{');
+    for (Text rest = pairs_in(part->syntax, text); next_pair(part->syntax, &rest, &pair);) {
+        buffer_add(buffer, buffer->length > start + 1 ? TEXT(", ") : TEXT(""));
+        write_escaped(buffer, renamed(part, pair.key), ESCAPE_JSON);
+        buffer_add(buffer, TEXT(": "));
+        Text value = unquoted(part->syntax, pair.value, &scratch);
+        size_t to = buffer->length + 1 - start;
+        write_escaped(buffer, value, ESCAPE_JSON);
+        serves = serves && !scratch.data && model->count < PAIR_SHAPE_CUTS &&
+                 value.length <= TEXT_PADDING && to - done <= TEXT_PADDING &&
+                 buffer->length - start == to + value.length + 1;
+        if (serves) {
+            model->values[model->count++] =
+                (Copied){(uint16_t)(value.data - text.data), (uint16_t)to, (uint16_t)value.length};
+        }
+        done = to + value.length;
+    }
+    buffer_add_byte(buffer, '}');
+    buffer_free(&scratch);
+    model->length = buffer->length - start;
+    return serves && model->length + TEXT_PADDING <= sizeof model->text;
+}
+
+/* Each copy is of a fixed size, and the next one overwrites what is too much. */
+static inline void write_like(Buffer *buffer, Text text, const Model *model) {
+    char *out = memcpy(buffer_room(buffer, sizeof model->text), model->text, TEXT_PADDING);
+    for (const Copied *value = model->values; value < model->values + model->count; value++) {
+        size_t stop = (size_t)value->to + value->length;
+        memcpy(out + value->to, text.data + value->from, TEXT_PADDING);
+        memcpy(out + stop, model->text + stop, TEXT_PADDING);
+    }
+    buffer->length += model->length;
+}
+
+void write_object(Buffer *buffer, Text text, const Part *part) {
+    static _Thread_local Model models[1 << PAIR_SHAPE_SLOT_BITS];
+    const PairShape *shape = shape_of_pairs(part->syntax, text);
+    if (!shape) {
+        write_pairs(buffer, text, part, &(Model){0});
+        return;
+    }
+    Model *model = &models[shape->slot];
+    if (model->stamp == shape->stamp) {
+        write_like(buffer, text, model);
+    } else if (write_pairs(buffer, text, part, model)) {
+        memcpy(model->text, buffer->data + buffer->length - model->length, model->length);
+        model->stamp = shape->stamp;
+    }
+}
