@@ -51,7 +51,7 @@ return lutra.command {
           mean_parts(trace):write(
             file,
             "table",
-            { mean = timed and MILLISECONDS or nil, share = ".2|suffix %" }
+            { mean = timed and MILLISECONDS or "human", share = ".2|suffix %" }
           )
         end
       end

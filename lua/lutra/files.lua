@@ -7,7 +7,7 @@ local files = {}
 
 ---@alias lutra.Writer string|fun(file: file*)
 
----@type table<string, true>
+---@type table<string, string>
 local inputs = {}
 
 ---@type table<file*, string>

@@ -20,6 +20,7 @@ Source.__index = Source
 ---@field ignored integer
 ---@field rejected integer
 ---@field first_rejected? lutra.Table # one row, with `raw`
+---@field explained? integer # rejected lines that the format reports itself
 ---@field skipped? lutra.Table # of records: `bytes` and `raw` of each stretch that holds none
 ---@field unterminated? lutra.Table # the last row, if its line has no line ending
 

@@ -85,7 +85,7 @@ function Trace:count_lines(tally)
   self:report {
     kind = "unreadable",
     message = "unreadable lines",
-    count = tally.rejected,
+    count = tally.rejected - (tally.explained or 0),
     rows = first,
   }
   self:report {

@@ -14,7 +14,7 @@ require "lutra.table.spans"
 ---Writes the table to an open file.
 ---@param file file*
 ---@param format? "table"|"csv"|"json"|"jsonl" # "table", for people, unless given
----@param filters? table<string, string?> # for people: how to write some columns, as in a template
+---@param filters? table<string, string> # for people: how to write some columns, as in a template
 function Table:write(file, format, filters)
   local writer = formats[format or "table"]
     or errors.misuse("%s", errors.unknown("output format", format, lists.sorted_keys(formats)))

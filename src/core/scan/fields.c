@@ -101,7 +101,7 @@ static const Plan *plan_for(const Picking *job, const PairShape *shape, Text tex
     static _Thread_local Plan plans[1 << PAIR_SHAPE_SLOT_BITS];
     Plan *plan = &plans[shape->slot];
     if (plan->stamp != shape->stamp) {
-        *plan = (Plan){shape->stamp};
+        *plan = (Plan){.stamp = shape->stamp};
         for (size_t i = 0; i < shape->count; i++) {
             plan->wanted[i] = wanted_as(job, cut_pair(text, shape->cuts[i]).key);
             plan->cuts |= (unsigned)(plan->wanted[i] != 0) << i;

@@ -83,7 +83,7 @@ typedef struct {
 } Written;
 
 static inline void add_symbol(Buffer *buffer, const Part *part, size_t row) {
-    enum { SLOT_BITS = 8 };
+    enum { SLOT_BITS = 10 };
     static _Thread_local Written recent[1 << SLOT_BITS];
     int64_t cell;
     column_get(part->column, row, &cell);

@@ -1,0 +1,79 @@
+-- How each driver names the two ends of a range, and what its ranges are. A new driver is a new entry.
+--
+-- The lists hold Lua patterns for what follows the prefix. Of drivers that share a prefix, the first
+-- to list a range decides; one that none lists is other GPU time.
+--   work      is counted as busy, unless it is inside a pass that is itself work
+--   wrappers  hold other ranges
+--   instants  look like begins, and have no end
+-- Besides, `frame`, `buffer`, `pass` and `label` say which ranges are those, and
+-- `opening_arguments` that a begin may have arguments too.
+return {
+  {
+    name = "Intel anv and iris",
+    opens = "intel_begin_",
+    closes = "intel_end_",
+    work = { "draw.*", "compute.*", "rays", "blorp" },
+    wrappers = {
+      "frame",
+      "cmd_buffer",
+      "batch",
+      "render_pass",
+      ".*_annotation",
+      "trace_copy.*",
+      "query_clear_blorp",
+      "xfb",
+      "as_.*",
+    },
+    frame = { "frame" },
+    buffer = { "cmd_buffer" },
+    pass = { "render_pass" },
+    label = { "cmd_buffer_annotation", "queue_annotation" },
+  },
+  { name = "radeonsi", opens = "si_begin_", closes = "si_end_", work = { "draw", "compute" } },
+  {
+    name = "Turnip",
+    opens = "start_",
+    closes = "end_",
+    opening_arguments = true,
+    work = {
+      "render_pass",
+      "compute.*",
+      "blit.*",
+      "copy_.*",
+      "clear_.*_image",
+      "fill_buffer",
+      "update_buffer",
+      "resolve_image",
+    },
+    wrappers = { "cmd_buffer", ".*_annotation.*" },
+    buffer = { "cmd_buffer" },
+    pass = { "render_pass" },
+    label = { ".*_annotation.*" },
+  },
+  {
+    name = "freedreno",
+    opens = "start_",
+    closes = "end_",
+    opening_arguments = true,
+    work = { "render_pass", "compute", "blit" },
+    instants = { "tile" },
+    pass = { "render_pass" },
+  },
+  {
+    name = "v3dv",
+    opens = "begin_",
+    closes = "end_",
+    work = { "job_.*" },
+    wrappers = { "cmdbuf" },
+    buffer = { "cmdbuf" },
+  },
+  {
+    name = "panvk",
+    opens = "begin_",
+    closes = "end_",
+    work = { "render", "dispatch.*" },
+    wrappers = { "cmdbuf", "meta" },
+    buffer = { "cmdbuf" },
+    pass = { "render" },
+  },
+}

@@ -1,0 +1,82 @@
+-- Choosing frames, and what they add up to: shared by the commands and the summary.
+local lutra = require "lutra"
+
+local frames = {}
+
+---@type lutra.Option
+frames.FROM =
+  { "--from", type = "int", value = "FRAME", help = "the first frame, as the log numbers them" }
+---@type lutra.Option
+frames.TO = { "--to", type = "int", value = "FRAME", help = "the last frame" }
+
+---The whole frames in a range. If the log has none, as from a program that never presents, all count.
+---@param trace lutra.Trace
+---@param range { from?: integer, to?: integer }
+---@return lutra.Table
+---@return string # which they are, for people
+function frames.chosen(trace, range)
+  local bounds = { from = range.from or 0, to = range.to or math.maxinteger }
+  if bounds.from > bounds.to then
+    lutra.fail("--from is after --to", 2)
+  end
+  local rows = trace.frames:where("frame >= $from and frame <= $to", bounds)
+  if trace.frames:value "count(not partial)" == 0 then
+    return rows, ("Frames: %d, none of them whole"):format(#rows)
+  end
+  local whole = rows:where "not partial"
+  return whole, ("Frames: %d, and %d left out as partial"):format(#whole, #rows - #whole)
+end
+
+---Work by a key, from own time, so that the shares add up.
+---@param trace lutra.Trace
+---@param chosen lutra.Table # frames
+---@param name string # for the key's column
+---@param key string # an expression over `work`
+---@return lutra.Table
+function frames.hot(trace, chosen, name, key)
+  local work = trace.work
+    :join(chosen:select("context", "frame", "wanted = true"), { "context", "frame" })
+    :where "wanted"
+  return work
+    :with({ [name] = ("(%s) or '(none)'"):format(key) })
+    :group(name, { "calls = count()", "total = sum(own)" })
+    :sort("-total")
+    :select({
+      name,
+      "per_frame = duration(scale(total, 1, $frames))",
+      "calls_per_frame = calls / $frames",
+      "share = percent(100 * (total / $all))",
+      "calls",
+      "total",
+    }, { frames = #chosen, all = work:value "sum(own) or 0" })
+end
+
+---@param trace lutra.Trace
+---@return lutra.Fact[]
+function frames.headline(trace)
+  local chosen = frames.chosen(trace, {})
+  local facts = {
+    { "contexts", #trace.frames:group "context" },
+    { "frames", #trace.frames },
+    { "whole frames", trace.frames:value "count(not partial)" },
+  }
+  if #trace.work > 0 then
+    facts[#facts + 1] = { "busy", trace.work:value "sum(own)", "duration" }
+    facts[#facts + 1] = { "idle", trace.work:value "sum(idle) or 0", "duration" }
+    for _, statistic in ipairs { "mean", "median", "p99", "max" } do
+      facts[#facts + 1] =
+        { "GPU time per frame, " .. statistic, chosen:value(statistic .. "(busy)"), "duration" }
+    end
+    for _, key in ipairs { "shader", "label" } do
+      local top = frames
+        .hot(trace, chosen, key, key)
+        :where(key .. " ~= '(none)' and share")
+        :head(1)
+        :records()[1]
+      facts[#facts + 1] = top and { ("hottest %s, %s"):format(key, top[key]), top.share, "percent" }
+    end
+  end
+  return facts
+end
+
+return frames

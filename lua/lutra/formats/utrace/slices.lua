@@ -1,0 +1,185 @@
+-- Where each range lies: in which labels, pass and parent; and how much of the GPU's time is its own.
+local arguments = require "lutra.formats.utrace.arguments"
+
+---@type table<string, fun(trace: lutra.Trace): any, any>
+local tables = {}
+
+---For each range, the `at` of the innermost one around it for which `condition` holds.
+---@param trace lutra.Trace
+---@param condition string
+---@return lutra.Table # `outer` and `depth`, in step with `_ends`
+local function enclosing(trace, condition)
+  return trace._paired
+    :with({ "partner = mate", ("counts = mate and (%s)"):format(condition) })
+    :pair({ by = "context", open = "counts and opens", close = "counts and not opens" })
+    :with({ outer = "partner[parent[partner]]", depth = "depth[partner]" })
+    :where("opens == false")
+    :select("outer", "depth")
+end
+
+local LABEL = arguments:pick { "str" }
+
+---A label's text is on its end line, so an outer one's comes after those inside it.
+---@param rows lutra.Table # with `outer`, the label around each
+---@return lutra.Table
+local function with_labels(rows)
+  local labels = rows
+    :where("level == 'label' and mate")
+    :match("payload", LABEL)
+    :select("at", "outer", "depth", "str = str or '?'")
+  local level = labels:where("not outer"):select("at", "path = str")
+  local paths = level
+  while #level > 0 do
+    level = labels:join(level, "outer = at"):where("path"):select("at", "path = path .. '/' .. str")
+    paths = paths:concat(level)
+  end
+  return rows
+    :with("named = level == 'label' and at or outer")
+    :join(paths, "named = at")
+    :join(labels:select("at", "str"), "at")
+    :with "label = path"
+end
+
+local PASS = arguments:pick {
+  "width",
+  "height",
+  { "attachments", key = { "att_count", "attachment_count" } },
+  { "samples", "int", key = { "msaa", "maxSamples" } },
+  { "tiled", key = "tiledRender" },
+}
+
+---@param rows lutra.Table
+---@return lutra.Table
+local function with_passes(rows)
+  local shapes =
+    rows:where("level == 'pass' and pass_number > 0 and mate"):match("payload", PASS):select(
+      "pass_number",
+      "pass = (width .. 'x' .. height or 'unknown size') .. (', attachments: ' .. attachments or '')"
+        .. " .. (samples > 1 and ', samples: ' .. samples or '') .. (tiled == 'true' and ', tiled' or '')"
+    )
+  return rows:join(shapes:group("pass_number", "pass = first(pass)"), "pass_number")
+end
+
+---Ranges overlap, since the GPU is a pipeline. `own` is what each adds to those that began before it.
+---@param rows lutra.Table
+---@param key string
+---@return lutra.Table
+local function with_own_time(rows, key)
+  return rows:sort("ts"):over(key, {
+    "reached = prev(max(stop))",
+    "own = max(stop - max(ts, reached or ts), 0)",
+    "idle = max(ts - reached, 0)",
+  })
+end
+
+---@param rows lutra.Table # with `outer`, the parent of each
+---@return lutra.Table
+local function with_self(rows)
+  local clipped = rows
+    :select("outer", "ts", "stop")
+    :join(rows:select("outer = at", "low = ts", "high = stop"), "outer")
+    :where("low and ts < high and stop > low")
+    :select("at = outer", "ts = max(ts, low)", "stop = min(stop, high)")
+  return rows
+    :join(with_own_time(clipped, "at"):group("at", "covered = sum(own)"), "at")
+    :with "self = dur - (covered or 0)"
+end
+
+---Timed ranges, with their places. A frame's range holds none, as it cuts across the others.
+function tables._placed(trace)
+  local rows = with_labels(trace._ends:beside(enclosing(trace, "level == 'label'")))
+  return with_passes(rows):beside(enclosing(trace, "level ~= 'frame'")):where("dur"):with {
+    outer = "level ~= 'frame' and outer",
+    depth = "level ~= 'frame' and depth or 0",
+    shader = "fs ~= '0' and fs ~= '0x0' and fs ~= '' and fs or cs ~= '0' and cs ~= '0x0' and cs ~= '' and cs",
+  }
+end
+
+---If no work was traced, the outermost ranges stand in for it.
+function tables._work(trace)
+  local rows = trace._placed:where "role == 'work'"
+  if #rows == 0 then
+    rows = trace._placed:where "not outer and level ~= 'frame'"
+    trace:report {
+      kind = "no_work",
+      message = "no draw or dispatch was traced, so these outermost ranges are taken for the work",
+      rows = rows,
+      example = "",
+    }
+  end
+  return with_own_time(rows, "context")
+end
+
+function tables.work(trace)
+  return trace._work:select(
+    "ts",
+    "dur",
+    "own",
+    "idle",
+    "name = kind",
+    "context",
+    "frame",
+    "shader",
+    "label",
+    "pass",
+    "op",
+    "count",
+    "payload"
+  )
+end
+
+function tables.slices(trace)
+  return with_self(trace._placed)
+    :join(trace._work:where("role == 'work'"):select("at", "own"), "at")
+    :sort("mate")
+    :select(
+      "ts",
+      "dur",
+      "self",
+      "depth",
+      "name = str or kind",
+      "category = kind",
+      "process = context",
+      "track = level == 'frame' and 'frames' or 'GPU'",
+      "context",
+      "frame",
+      "work = role == 'work' and 1 or 0",
+      "own",
+      "shader",
+      "label",
+      "pass",
+      "count",
+      "payload"
+    )
+end
+
+---A frame ends with a present, so a context's last one is partial. So is one whose first batches are
+---missing, or that has a range with no time.
+function tables.frames(trace)
+  local busy = trace._work:group(
+    { "context", "frame" },
+    { "ts = min(ts)", "busy = sum(own)", "idle = sum(idle)", "calls = count()" }
+  )
+  return trace._paired
+    :with(
+      "broken = kind and level ~= 'frame' and level ~= 'label' and not (mate and (not opens or ts[mate] >= ts))"
+    )
+    :group({ "context", "frame" }, { "damaged = count(broken) > 0", "first_batch = min(batch)" })
+    :join(busy, { "context", "frame" })
+    :over("context", {
+      "interval = next(frame) == frame + 1 and next(ts) - ts",
+      "partial = damaged or not next(frame) or frame > 0 and prev(frame) ~= frame - 1 and first_batch > 0",
+    })
+    :select(
+      "context",
+      "frame",
+      "ts",
+      "busy = busy or 0ns",
+      "idle",
+      "interval",
+      "calls = calls or 0",
+      "partial"
+    )
+end
+
+return tables

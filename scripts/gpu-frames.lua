@@ -1,0 +1,64 @@
+local frames = require "lutra.formats.utrace.frames"
+local lutra = require "lutra"
+
+---@param chosen lutra.Table
+---@param column string
+---@return lutra.Table
+local function statistics(chosen, column)
+  local rows = chosen:select("time = " .. column)
+  return rows
+    :group({}, {
+      "frames = count(time)",
+      "mean = mean(time)",
+      "median = median(time)",
+      "p90 = p90(time)",
+      "p99 = p99(time)",
+      "worst = max(time)",
+      "total = sum(time)",
+    })
+    :select(
+      { "measure = $column", "frames", "mean", "median", "p90", "p99", "worst", "total" },
+      { column = column }
+    )
+end
+
+---@param file file*
+---@param chosen lutra.Table
+local function conclude(file, chosen)
+  local busy, idle = chosen:value "sum(busy) or 0", chosen:value "sum(idle) or 0"
+  if busy > 0 then
+    local worst = chosen:sort("-busy"):record()
+    file:write(
+      ("\nBusy %.1f%% of the time. The worst frame is %d, of context %d.\n"):format(
+        100 * (busy / (busy + idle)),
+        worst.frame,
+        worst.context
+      )
+    )
+  end
+end
+
+return lutra.command {
+  summary = "u_trace: GPU time per frame, and busy against idle",
+  input = { name = "LOG", formats = { "utrace" } },
+  options = { frames.FROM, frames.TO, { "--each", type = "flag", help = "list the frames" } },
+  run = function(trace, options)
+    trace:need(
+      trace.work,
+      "timed GPU work",
+      "check that the application ran, and INTEL_GPU_TRACEPOINT"
+    )
+    local chosen, which = frames.chosen(trace, options)
+    local rows = options.each and chosen:drop "partial"
+      or statistics(chosen, "busy"):concat(
+        statistics(chosen, "idle"),
+        statistics(chosen, "interval")
+      )
+    return rows,
+      function(file)
+        file:write(which, "\n\n")
+        rows:write(file)
+        conclude(file, chosen)
+      end
+  end,
+}

@@ -1,0 +1,41 @@
+local frames = require "lutra.formats.utrace.frames"
+local lutra = require "lutra"
+
+local KEYS =
+  { shader = "shader", label = "label", kind = "name .. (' ' .. op or '')", pass = "pass" }
+
+return lutra.command {
+  summary = "u_trace: what takes the GPU's time, per frame",
+  input = { name = "LOG", formats = { "utrace" } },
+  options = {
+    {
+      "--by",
+      choices = { "shader", "label", "kind", "pass" },
+      default = "shader",
+      help = "what to add up by",
+    },
+    frames.FROM,
+    frames.TO,
+    { "--top", type = "int", value = "N", help = "show only the first N" },
+  },
+  run = function(trace, options)
+    local work = trace:need(
+      trace.work,
+      "timed GPU work",
+      "check that the application ran, and INTEL_GPU_TRACEPOINT"
+    )
+    trace:need(
+      work:where(KEYS[options.by]),
+      "work with a " .. options.by,
+      "try --by kind; arguments need Mesa 25.1 for CSV, or MESA_GPU_TRACES=print"
+    )
+    local chosen, which = frames.chosen(trace, options)
+    local rows = frames.hot(trace, chosen, options.by, KEYS[options.by])
+    rows = options.top and rows:head(options.top) or rows
+    return rows,
+      function(file)
+        file:write(which, "\n\n")
+        rows:write(file, "table", { per_frame = "ms.3|suffix  ms", calls_per_frame = ".1" })
+      end
+  end,
+}
