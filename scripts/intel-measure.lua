@@ -39,8 +39,8 @@ end
 ---@return integer?
 local function origin_of(trace, rows)
   local first = rows:head(1):select("context", "line = position(raw)"):record()
-  local condition =
-    "context == $context and position(raw) < $line and (ends(name, '_frame') or ends(name, '_cmd_buffer') or ends(name, '_cmdbuf'))"
+  local condition = "context == $context and position(raw) < $line"
+    .. " and (ends(name, '_frame') or ends(name, '_cmd_buffer') or ends(name, '_cmdbuf'))"
   return trace.events:head(1 << 12):where(condition, first):value "first(ts)"
 end
 

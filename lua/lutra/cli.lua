@@ -117,13 +117,13 @@ local function conclude(failure)
 end
 
 ---A script that leaves early still gets its warnings printed and its output checked.
----@param exit fun(status: integer)
+---@param exit fun(status: integer, close: boolean)
 ---@return fun(status?: boolean|integer)
 local function concluding(exit)
   return function(status)
     local own = conclude()
     local asked = status == false and 1 or status ~= true and math.tointeger(status or 0) or 0
-    exit(asked ~= 0 and asked or own)
+    exit(asked ~= 0 and asked or own, true)
   end
 end
 

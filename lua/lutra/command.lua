@@ -32,7 +32,7 @@ local units = require "lutra.units"
 ---@field input? lutra.Input|false # false for a command that opens no trace; `run` then gets nil
 ---@field options? lutra.Option[]
 ---@field own_output? boolean # it returns no table, so it has no --format or -o but its own
----@field run fun(trace: lutra.Trace, options: table<string, any>): lutra.Table?, any # and a lutra.Writer for people
+---@field run fun(trace: lutra.Trace, options: table<string, any>): lutra.Table?, any, any # see docs/scripting.md
 
 local commands = {}
 
@@ -257,7 +257,7 @@ function commands.run(command, name, arguments)
   commands.apply_global(options)
   local trace = command.input ~= false and open_input(command.input or {}, name, options) or nil
   core.progress(name)
-  local rows, for_people = command.run(trace --[[@as lutra.Trace]], options)
+  local rows, for_people, verdict = command.run(trace --[[@as lutra.Trace]], options)
   if rows == nil then
     return
   elseif not Table._is(rows) then
@@ -269,6 +269,9 @@ function commands.run(command, name, arguments)
   files.save(options.output, own_layout or function(file)
     rows:write(file, format)
   end)
+  if type(verdict) == "string" then
+    errors.fail(verdict, 3)
+  end
 end
 
 return commands

@@ -248,7 +248,7 @@ end
 ---@param template lutra.Template
 function Source:splice(file, rows, template)
   local layout = template:_layout(rows)
-  local in_background = #self > 1 << 22 and files.is_draft(file)
+  local in_background = #self > 1 << 19 and files.is_draft(file)
   files.await(
     file,
     core.splice(file, layout, self._bytes, self._ranges, rows:_column "raw", in_background)

@@ -5,7 +5,7 @@ local core = require "lutra.core"
 local host = require "spec.support.host"
 local lutra = require "lutra"
 
-local FORMATS = { "ftrace", "ascend", "pocl", "utrace" }
+local FORMATS = { "ftrace", "ascend", "pocl", "utrace", "simgrid" }
 local ROUNDS, SLOW_ROUNDS = 9, 3
 
 local function contenders(bench)

@@ -91,12 +91,12 @@ static inline const char *before_last_separator(const Syntax *syntax, const char
 bool next_pair(const Syntax *syntax, Text *rest, Pair *pair) {
     const char *at = rest->data;
     const char *end = at + rest->length;
-    const char *value;
+    const char *value = NULL;
     while (at < end && !(value = after_sign(syntax, at, end))) {
         at = next_separator(syntax, at, end);
         at += at < end ? syntax->separator.length : 0;
     }
-    if (at >= end) {
+    if (!value) {
         return false;
     }
     pair->key = text_between(at, value - syntax->sign.length);

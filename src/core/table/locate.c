@@ -47,7 +47,7 @@ static int64_t locate(Locator *locator, size_t offset, Place place) {
         return place == PLACE_FILE ? origin->file
                                    : (int64_t)(offset - origin->start + origin->first_offset);
     }
-    if (origin != locator->origin) {
+    if (!locator->origin || origin != locator->origin) {
         locator->origin = origin;
         locator->before_origin = newlines_before(&locator->newlines, origin->start);
     }

@@ -1,0 +1,116 @@
+local lutra = require "lutra"
+
+local BYTES = "bytes = count(not bytes) == 0 and sum(bytes)"
+local SHOWN = 32
+
+---@param bytes integer
+---@return integer # the power of two that is at least that
+local function bucket(bytes)
+  local limit = math.min(bytes, 1)
+  while limit < bytes do
+    limit = limit * 2
+  end
+  return limit
+end
+
+---@type { name: string, title: string, order?: string, rows: fun(trace: lutra.Trace): lutra.Table }[]
+local VIEWS = {
+  {
+    name = "ranks",
+    title = "Ranks",
+    order = "-flops",
+    rows = function(trace)
+      return trace.ranks:with(
+        { load = "flops / $mean" },
+        { mean = trace.ranks:value "mean(flops)" }
+      )
+    end,
+  },
+  {
+    name = "matrix",
+    title = "Who sends to whom",
+    order = "-bytes",
+    rows = function(trace)
+      return trace.messages
+        :group({ "src", "dst" }, { "messages = count()", BYTES })
+        :sort("src", "dst")
+    end,
+  },
+  {
+    name = "sizes",
+    title = "Message sizes",
+    rows = function(trace)
+      return trace.messages
+        :map("bytes", "up_to:bytes", bucket)
+        :group("up_to", { "messages = count()", BYTES })
+        :sort "up_to"
+    end,
+  },
+  {
+    name = "collectives",
+    title = "Collectives: the calls of all ranks, and what they put in",
+    rows = function(trace)
+      return trace.collectives
+        :group("action", { "calls = count()", BYTES, "flops = sum(flops) or 0" })
+        :sort "-calls"
+    end,
+  },
+}
+
+local UNKNOWN = "human|or unknown"
+local FILTERS =
+  { bytes = UNKNOWN, bytes_sent = UNKNOWN, up_to = UNKNOWN, flops = ".0", load = ".4" }
+
+---@param file file*
+---@param view table
+---@param rows lutra.Table
+local function show(file, view, rows)
+  local is_long = view.order and #rows > SHOWN
+  file:write(view.title, is_long and (": the top %d of %d"):format(SHOWN, #rows) or "", "\n");
+  (is_long and rows:sort(view.order):head(SHOWN) or rows):write(file, "table", FILTERS)
+  file:write "\n"
+end
+
+return lutra.command {
+  summary = "SimGrid: who sends what to whom, and how even the load is",
+  input = {
+    name = "LIST",
+    default = "-",
+    help = "a list of the ranks' files, or one shared trace",
+    formats = { "simgrid" },
+  },
+  options = {
+    {
+      "--show",
+      choices = { "ranks", "matrix", "sizes", "collectives" },
+      help = "one table, whole (default: all for people, else ranks)",
+    },
+  },
+  run = function(trace, options)
+    for _, view in ipairs(VIEWS) do
+      if view.name == options.show then
+        local rows = view.rows(trace)
+        return rows, function(file)
+          rows:write(file, "table", FILTERS)
+        end
+      end
+    end
+    local ranks = VIEWS[1].rows(trace)
+    return ranks,
+      function(file)
+        for _, view in ipairs(VIEWS) do
+          local rows = view.rows(trace)
+          local _ = #rows > 0 and show(file, view, rows)
+        end
+        local busiest = ranks:sort("-flops"):record()
+        file:write(
+          busiest.load
+              and ("Imbalance (max/mean flops): %.4f, at rank %d\n"):format(
+                busiest.load,
+                busiest.rank
+              )
+            or "No flops\n"
+        )
+      end
+  end,
+}
