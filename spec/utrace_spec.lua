@@ -181,6 +181,17 @@ describe("the utrace format", function()
     assert.matches("reformatted", host.run("gpu-frames", host.file(minified)).err)
   end)
 
+  it("refuses what a spreadsheet saved, by name", function()
+    local text = host.read(sample "basic")
+    for _, saved in ipairs {
+      text:gsub(",", ";"),
+      text:gsub("7000000000", "7.0E+09"),
+      (text:gsub("\n", ",,\n")),
+    } do
+      assert.matches("spreadsheet", host.run("gpu-frames", host.file(saved)).err)
+    end
+  end)
+
   it("agrees with a generator on a large file", function()
     local path = host.folder() .. "/in"
     local truth, trace = require("spec.bench.utrace").generate(path, 5000000, 3), lutra.open(path)

@@ -177,6 +177,13 @@ static inline const char *read_float(const char *at, const char *end, int64_t *c
         const char *exponent = skip_sign(after + 1, end);
         after = exponent < end && is_digit(*exponent) ? skip_digits(exponent, end) : after;
     }
+    if (digits == at && after - at <= 15 &&
+        skip_digits(at, after) == after) { /* exact in a double */
+        uint64_t whole = 0;
+        read_digits(at, after, &whole);
+        *cell = float_cell((double)whole);
+        return after;
+    }
     char copy[400] = ""; /* the largest double has 309 digits */
     if ((size_t)(after - at) >= sizeof copy) {
         return NULL;

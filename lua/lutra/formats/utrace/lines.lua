@@ -41,7 +41,8 @@ local HEAD_BYTES, LONGEST_CUT = 1 << 16, 1 << 16
 ---@return lutra.Table
 local function whole_lines(trace, rule)
   local source = trace.source
-  local tail = source:bytes(-LONGEST_CUT):reverse():match("^[^\n]*"):reverse()
+  local tail = source:bytes(-1) == "\n" and ""
+    or source:bytes(-LONGEST_CUT):reverse():match("^[^\n]*"):reverse()
   if not tail:find "%S" or rule == JSON and tail:find "^%]%s*$" then
     return (source:match(rule))
   end
@@ -60,7 +61,8 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 local function read_csv(trace)
-  local named = trace.source:bytes(1, HEAD_BYTES):find "%d,[%w_]+,ctx=%d+%s*\n"
+  local head = trace.source:bytes(1, HEAD_BYTES)
+  local named = head:find(",ctx=", 1, true) and head:find "%d,[%w_]+,ctx=%d+%s*\n"
   local rows = whole_lines(trace, named and CSV_WITH_CONTEXTS or CSV)
   local events = rows:where "name"
   if named then
@@ -169,9 +171,24 @@ local function refuse_intel_measure(trace)
   )
 end
 
+---@param trace lutra.Trace
+---@return lutra.Table
+local function refuse_spreadsheet(trace)
+  return lutra.fail(
+    trace.name
+      .. " seems saved from a spreadsheet, which rounds times and splits arguments; give the file as the driver wrote it"
+  )
+end
+
 -- A Lua pattern that only that form has, near the top.
 local FORMS = {
+  { sign = "\nframe,batch,time_ns,event,,", read = refuse_spreadsheet },
+  {
+    sign = '\nframe,batch,time_ns,event,%s+%d+[.%d]*,%d+[.%d]*,"?%d+[.E,]%d',
+    read = refuse_spreadsheet,
+  },
   { sign = "\nframe,batch,time_ns,event,", read = read_csv },
+  { sign = '\n"?frame%W+batch%W+time_ns%W+event', read = refuse_spreadsheet },
   { sign = "\n%+%-+ NS %-+%+", read = read_text },
   { sign = '"event": ?"[%w_]+",%s*"time_ns"', read = read_json },
   { sign = "\ndraw_start,draw_end,frame,", read = refuse_intel_measure },
