@@ -253,6 +253,31 @@ describe("lutra mpi-check", function()
     }, findings(folder .. "/list.txt"))
   end)
 
+  it("compares the sizes and types of collectives", function()
+    for _, case in ipairs {
+      { "bcast 100 0 1", "bcast 10 0 1", "truncated" },
+      { "allreduce 10 0 1", "allreduce 100 0 1", "truncated" },
+      { "gather 10 10 0 1 1", "gather 100 10 0 1 1", "truncated" },
+      { "bcast 10 0 1", "bcast 10 0 5", "type_mismatch" },
+    } do
+      local folder = trace_of("init;" .. case[1], "init;" .. case[2])
+      assert.same(
+        { ("error %s 0:2"):format(case[3]), ("error %s 1:2"):format(case[3]) },
+        findings(folder .. "/list.txt")
+      )
+    end
+  end)
+
+  it("names files that replay cannot read, and negative flops", function()
+    local folder = trace_of("init;compute -5", "", "init")
+    host.shell("gzip r2; mv r2.gz r2", folder)
+    assert.same(
+      { "error bad_argument 0:2", "warning empty_file 1:1", "warning not_plain 2:1" },
+      findings(folder .. "/list.txt")
+    )
+    assert.matches("takes the CR", host.run("mpi-check", host.sample "simgrid/crlf/list.txt").out)
+  end)
+
   it("finds a deadlock exactly when SimGrid does", function()
     math.randomseed(11)
     local outcomes = { [true] = 0, [false] = 0 }
@@ -305,6 +330,22 @@ describe("lutra mpi-stats", function()
       shown(host.sample "simgrid/check-huge-count/list.txt", "matrix")[1].bytes
     )
     assert.equal(80000000, shown(host.sample "simgrid/init-double/list.txt", "matrix")[1].bytes)
+  end)
+
+  it("warns of lines that it leaves out", function()
+    local trace =
+      lutra.open(trace_of("init;Ssend 1 0 5 6;send 7 0 5 6;compute 1,5", "init") .. "/list.txt")
+    assert.same({ unknown_action = 1, bad_peer = 1, bad_argument = 1 }, data.problems(trace))
+    assert.equal(0, #trace.messages)
+  end)
+
+  it("gives type -1 the same bytes before and after conversion", function()
+    local folder = trace_of("init 1;gather 10 10 0 -1 1;waitAll")
+    host.shell("lutra simgrid-convert list.txt -o out", folder)
+    assert.same({ 80, 80 }, {
+      shown(folder .. "/list.txt", "collectives")[1].bytes,
+      shown(folder .. "/out/list.txt", "collectives")[1].bytes,
+    })
   end)
 
   it("shows unknown volume as unknown", function()

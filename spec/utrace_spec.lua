@@ -280,6 +280,12 @@ describe("lutra gpu-frames and gpu-top", function()
     assert.equal(600, json("gpu-frames", host.file(text), "--from", "1", "--to", "3")[1].total)
   end)
 
+  it("warn of a frame whose number is out of order", function()
+    local trace = lutra.open(host.file((text:gsub("\n1,", "\n51,", 1))))
+    assert.equal(1, data.problems(trace).stray_frames)
+    assert.is_true(trace.frames:where("frame == 51"):get "partial")
+  end)
+
   it("give shares that add up", function()
     local rows = json("gpu-top", host.file(text))
     assert.same(

@@ -177,7 +177,7 @@ function check.findings(batch, rows, actions, dialect, whole)
     :select("row", "file = file(raw)", "line = line(raw)")
   found = found:join(places:drop "raw", "row"):select("kind", "severity", "file", "line", "message")
   for _, more in ipairs(batch.findings) do
-    found = found:concat(more:drop "raw")
+    found = found:concat(more:has "raw" and more:drop "raw" or more)
   end
   return found
     :group({ "kind", "severity", "file", "line", "message" })

@@ -120,18 +120,7 @@ function convert.into(trace, folder, names, finish)
   until ok
   trace:count_lines(tally)
   for _, rows in ipairs(findings) do
-    for _, found in
-      ipairs(rows
-        :group("kind", {
-          "count = count()",
-          "file = first(file)",
-          "line = first(line)",
-          "message = first(message)",
-        })
-        :records())
-    do
-      trace:report(found)
-    end
+    steps.report(trace, rows)
   end
 end
 

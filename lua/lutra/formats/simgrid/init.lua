@@ -1,6 +1,7 @@
 -- SimGrid's time-independent traces of MPI programs: what each rank did, with no clock.
 local check = require "lutra.formats.simgrid.check"
 local grammar = require "lutra.formats.simgrid.grammar"
+local lfs = require "lfs"
 local list = require "lutra.formats.simgrid.list"
 local lutra = require "lutra"
 local parse = require "lutra.formats.simgrid.parse"
@@ -13,12 +14,7 @@ function tables._read(trace)
   local batch = steps.read(trace, trace._files)
   trace:count_lines(batch.tally)
   for _, rows in ipairs(batch.findings) do
-    local first = rows:head(1):records()[1]
-    trace:report {
-      kind = first and first.kind or "none",
-      message = first and first.message,
-      rows = rows,
-    }
+    steps.report(trace, rows)
   end
   local unread = { batch }
   local old = steps.is_old(trace, function()
@@ -30,11 +26,64 @@ function tables._read(trace)
     dialect.padded, batch.findings[faults] = true, nil
     rows, actions = steps.parsed(batch, dialect)
   end
-  return { batch = batch, dialect = dialect, rows = rows, actions = actions }
+  return {
+    faults = batch.findings[faults],
+    batch = batch,
+    dialect = dialect,
+    rows = rows,
+    actions = actions,
+  }
+end
+
+local MARKS = { "^\xef\xbb\xbf", "^\xff\xfe", "^\xfe\xff", "^\x1f\x8b", "^\x28\xb5\x2f\xfd" }
+
+---lutra reads more than replay does.
+---@param trace lutra.Trace
+---@return lutra.Table[]
+local function unplain_files(trace)
+  local found = {}
+  for _, file in ipairs(trace._files) do
+    local path = file.path or trace.path
+    local stream <close> = lfs.attributes(path, "mode") == "file" and io.open(path, "rb") or nil
+    local head = stream and stream:read(4) or ""
+    for _, mark in ipairs(MARKS) do
+      found[#found + 1] = head:find(mark)
+          and steps.file_finding(
+            path,
+            "not_plain",
+            "replay cannot read a file that is compressed, or has a byte-order mark"
+          )
+        or nil
+    end
+  end
+  if trace._files[1].path and trace.source:find "\r" then
+    found[#found + 1] = steps.file_finding(
+      trace.name,
+      "not_plain",
+      "replay takes the CR of each line for part of the file's name"
+    )
+  end
+  return found
+end
+
+---Totals must not pass over a bad line in silence.
+function tables._counted(trace)
+  local read = trace._read --[[@as table]]
+  if read.faults then
+    steps.report(
+      trace,
+      read.faults:where "severity == 'error'",
+      "totals may leave out such lines: "
+    )
+  end
+  return read
 end
 
 function tables.findings(trace)
   local read = trace._read --[[@as table]]
+  for _, rows in ipairs(unplain_files(trace)) do
+    table.insert(read.batch.findings, rows)
+  end
   return check.findings(read.batch, read.rows, read.actions, read.dialect, true)
 end
 
@@ -44,7 +93,7 @@ local ACTION = lutra.rule {
 }
 
 function tables.actions(trace)
-  local read = trace._read --[[@as table]]
+  local read = trace._counted --[[@as table]]
   return steps
     .with_ownership(read.batch.source:match(ACTION, { quiet = true }), trace._files)
     :where("own")
@@ -52,12 +101,17 @@ function tables.actions(trace)
       local action = parse.action(text, read.dialect, -1)
       return action.name, action.values.flops
     end)
-    :select("rank", "line = line(raw)", "action = name or 'compute'", "flops = flops or more")
+    :select(
+      "rank",
+      "line = line(raw)",
+      "action = name or 'compute'",
+      "flops = flops >= 0 and flops or more"
+    )
 end
 
 ---Steps with what they send. The bytes of a derived type, or of a line with a fault, are unknown.
 function tables._sent(trace)
-  local read = trace._read --[[@as table]]
+  local read = trace._counted --[[@as table]]
   local columns = {
     "name:text",
     "class:text",
@@ -93,7 +147,9 @@ function tables._sent(trace)
 end
 
 function tables.messages(trace)
-  return trace._sent:where("dst >= 0"):select("src = rank", "dst", "tag", "bytes")
+  return trace._sent
+    :where("dst >= 0 and dst < $ranks", (trace._read --[[@as table]]).dialect)
+    :select("src = rank", "dst", "tag", "bytes")
 end
 
 function tables.collectives(trace)

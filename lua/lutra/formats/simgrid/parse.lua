@@ -4,6 +4,7 @@ local grammar = require "lutra.formats.simgrid.grammar"
 ---@class lutra.Dialect
 ---@field old boolean
 ---@field ranks integer
+---@field doubles? boolean # an init has made DOUBLE the default type
 ---@field padded? boolean # 3.18 and 3.19 put an extra field into three collectives
 
 ---@class lutra.Action
@@ -162,13 +163,15 @@ end
 
 ---@param action lutra.Action
 ---@param places table<string, integer>
-local function modernise(action, places)
+---@param dialect lutra.Dialect
+local function modernise(action, places, dialect)
   local words, values = action.words, action.values
   for _, name in ipairs { "rtype", "type" } do
     if values[name] == grammar.DERIVED then
       local is_last = places[name] == #words
         and (name == "type" or values.type == nil or values.type == grammar.DERIVED)
-      words[places[name]], values[name] = not is_last and tostring(grammar.BYTE) or nil, nil
+      words[places[name]], values[name] =
+        not is_last and tostring(dialect.doubles and grammar.DOUBLE or grammar.BYTE) or nil, nil
     end
   end
   if action.name == "scan" or action.name == "exscan" then
@@ -264,7 +267,8 @@ function parse.action(text, dialect, rank)
     length
   )
   if dialect.old and not (action.fault and action.fault[2] == "error") then
-    modernise(action, places)
+    dialect.doubles = dialect.doubles or action.values.double ~= nil
+    modernise(action, places, dialect)
   end
   check_peers(action, dialect.ranks)
   check_sizes(action)
@@ -275,6 +279,9 @@ local OLD_NAMES = {}
 for _, name in ipairs(grammar.old_names) do
   OLD_NAMES[name] = true
 end
+
+-- So many words are an old line with one type blank, or a new one whose count of 0 was left out.
+local ONE_TYPE = { gather = 5, scatter = 5, alltoall = 4, allgather = 4 }
 
 ---Which format a line proves, or "either" for a message that fits both. Old types end at BYTE.
 ---@param text string
@@ -291,6 +298,8 @@ function parse.evidence(text)
     return #words < 4 and "old"
       or #words == 4 and code and code >= grammar.DERIVED and code <= grammar.BYTE and "either"
       or "new"
+  elseif ONE_TYPE[words[1]] == #words then
+    return "either"
   elseif words[1]:find "scan$" or words[1] == "sendRecv" and #words < 7 then
     return (#words == 2 or words[1] == "sendRecv") and "old" or #words == 3 and "either" or "new"
   end

@@ -70,10 +70,7 @@ local ANY_TYPE = { [grammar.BYTE] = true, [grammar.PACKED] = true, [grammar.DERI
 ---@param run lutra.Run
 ---@param send lutra.Post
 ---@param receive lutra.Post
-local function meet(run, send, receive)
-  send.done, receive.done = true, true
-  wake(run, send.owner)
-  wake(run, receive.owner)
+local function compare(run, send, receive)
   local kind, message
   if send.bytes and receive.bytes and send.bytes > receive.bytes then
     kind, message = "truncated", ("%d bytes are sent into %d"):format(send.bytes, receive.bytes)
@@ -92,6 +89,16 @@ local function meet(run, send, receive)
     run.note(send.row, kind, "error", message)
     run.note(receive.row, kind, "error", message)
   end
+end
+
+---@param run lutra.Run
+---@param send lutra.Post
+---@param receive lutra.Post
+local function meet(run, send, receive)
+  send.done, receive.done = true, true
+  wake(run, send.owner)
+  wake(run, receive.owner)
+  compare(run, send, receive)
 end
 
 ---@param send lutra.Post
@@ -173,6 +180,47 @@ local function missing(run, round, action, runner)
   return round.absent < run.ranks and round.absent or nil
 end
 
+---Holds what a rank sends and expects against the others so far. Vectors are not held.
+---@param run lutra.Run
+---@param round table
+---@param runner lutra.Runner
+---@param step integer
+local function compare_parts(run, round, runner, step)
+  local action, default = runner.program.actions[step], runner.program.default
+  local values, flow = action.values, action.rule.flow
+  local function part(count, code)
+    local size = grammar.type_sizes[code or default]
+    return count > 0
+        and size
+        and {
+          owner = runner,
+          row = runner.program.rows[step],
+          type = code or default,
+          bytes = count * size,
+        }
+      or nil
+  end
+  if not values.count or values.rcounts then
+    return
+  end
+  local is_root = runner.rank == (values.root or 0)
+  local sent = (flow ~= "from root" or is_root) and part(values.count, values.type) or nil
+  local room = (flow ~= "to root" or is_root)
+      and (values.rcount and part(values.rcount, values.rtype) or not values.rcount and part(
+        values.count,
+        values.type
+      ))
+    or nil
+  if sent and round.room then
+    compare(run, sent, round.room)
+  end
+  if room and round.sent then
+    compare(run, round.sent, room)
+  end
+  round.sent = sent and (not round.sent or sent.bytes > round.sent.bytes) and sent or round.sent
+  round.room = room and (not round.room or room.bytes < round.room.bytes) and room or round.room
+end
+
 ---@param run lutra.Run
 ---@param runner lutra.Runner
 ---@param step integer
@@ -198,6 +246,7 @@ local function collective(run, runner, step)
       block(runner, step, round.rank)
     end
   end
+  compare_parts(run, round, runner, step)
   round.present[runner.rank], round.count = true, round.count + 1
   if round.count == run.ranks or action.rule.flow and runner.rank == (action.values.root or 0) then
     for rank = 0, run.ranks - 1 do

@@ -7,7 +7,11 @@ local steps = {}
 
 local STEP = lutra.rule {
   { "compute", "{_:[%d]} compute {_:[%d]}", ignore = true },
-  { "fractional compute", "{_:id} compute {_:float}", ignore = true },
+  {
+    "fractional compute",
+    "{_:[%d]} compute {_:[%d]}{?.{_:[%d]}?}{?e{?+?}{_:[%d]}?}",
+    ignore = true,
+  },
   { "step", "{?p?}{rank:id} {text}" },
   { "comment", "#{_:rest}", ignore = true },
   { "other", "{_:rest}" },
@@ -35,6 +39,33 @@ function steps.findings(rows, kind, severity, message)
     "line = line(raw)",
     "message = $message",
   }, values)
+end
+
+---@param path string
+---@param kind string
+---@param message string
+---@return lutra.Table
+function steps.file_finding(path, kind, message)
+  local rows =
+    lutra.builder { "kind:text", "severity:text", "file:text", "line:int", "message:text" }
+  rows:add(kind, "warning", path, 1, message)
+  return rows:finish()
+end
+
+---Makes a warning of each kind of finding.
+---@param trace lutra.Trace
+---@param findings lutra.Table
+---@param prefix? string # of the message
+function steps.report(trace, findings, prefix)
+  local columns = {
+    "count = count()",
+    "file = first(file)",
+    "line = first(line)",
+    "message = $prefix .. first(message)",
+  }
+  for _, found in ipairs(findings:group("kind", columns, { prefix = prefix or "" }):records()) do
+    trace:report(found)
+  end
 end
 
 ---Whether each row is in its rank's file. Replay passes over those that are not.
@@ -77,7 +108,11 @@ function steps.read(trace, files)
     )
     rows = rows:where "own"
   end
-  for _, part in ipairs(source:parts()) do
+  for index, part in ipairs(source:parts()) do
+    if #part == 0 then
+      findings[#findings + 1] =
+        steps.file_finding(files[index].path, "empty_file", "the rank's file is empty")
+    end
     local tail = part:bytes(-1) ~= "\n" and part:bytes(-(1 << 12)):reverse():match "^[^\n]*" or ""
     if tail:find "%S" then
       local line = part:sub(-#tail):match(ANY_LINE, { quiet = true })

@@ -176,7 +176,7 @@ end
 local function refuse_spreadsheet(trace)
   return lutra.fail(
     trace.name
-      .. " seems saved from a spreadsheet, which rounds times and splits arguments; give the file as the driver wrote it"
+      .. " seems saved from a spreadsheet, which rounds times; give the file as the driver wrote it"
   )
 end
 

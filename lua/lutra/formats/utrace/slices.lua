@@ -160,7 +160,7 @@ function tables.frames(trace)
     { "context", "frame" },
     { "ts = min(ts)", "busy = sum(own)", "idle = sum(idle)", "calls = count()" }
   )
-  return trace._paired
+  local rows = trace._paired
     :with(
       "broken = kind and level ~= 'frame' and level ~= 'label' and not (mate and (not opens or ts[mate] >= ts))"
     )
@@ -168,18 +168,24 @@ function tables.frames(trace)
     :join(busy, { "context", "frame" })
     :over("context", {
       "interval = next(frame) == frame + 1 and next(ts) - ts",
-      "partial = damaged or not next(frame) or frame > 0 and prev(frame) ~= frame - 1 and first_batch > 0",
+      "stray = next(frame) < frame",
+      "partial = damaged or stray or not next(frame) or frame > 0 and prev(frame) ~= frame - 1 and first_batch > 0",
     })
-    :select(
-      "context",
-      "frame",
-      "ts",
-      "busy = busy or 0ns",
-      "idle",
-      "interval",
-      "calls = calls or 0",
-      "partial"
-    )
+  trace:report {
+    kind = "stray_frames",
+    message = "frames left out because their number is out of order",
+    count = rows:value "count(stray)",
+  }
+  return rows:select(
+    "context",
+    "frame",
+    "ts",
+    "busy = busy or 0ns",
+    "idle",
+    "interval",
+    "calls = calls or 0",
+    "partial"
+  )
 end
 
 return tables
