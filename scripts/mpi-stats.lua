@@ -100,7 +100,9 @@ return lutra.command {
       function(file)
         for _, view in ipairs(VIEWS) do
           local rows = view.rows(trace)
-          local _ = #rows > 0 and show(file, view, rows)
+          if #rows > 0 then
+            show(file, view, rows)
+          end
         end
         local busiest = ranks:sort("-flops"):record()
         file:write(

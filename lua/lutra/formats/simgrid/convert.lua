@@ -83,8 +83,8 @@ local function pass(trace, survey, save)
       findings[#findings + 1] = #rows > 0 and rows:group { "kind", "file", "line", "message" }
         or nil
     end
-    for key, count in pairs(tally) do
-      tally[key] = key ~= "first_rejected" and count + batch.tally[key] or count
+    for _, key in ipairs { "used", "ignored", "rejected", "explained" } do
+      tally[key] = tally[key] + batch.tally[key]
     end
     tally.first_rejected = tally.first_rejected or batch.tally.first_rejected
   end
@@ -116,7 +116,9 @@ function convert.into(trace, folder, names, finish)
       refuse_fatal(old and findings or {})
       finish(save)
     end)
-    local _ = ok or failure == AGAIN or error(failure, 0)
+    if not ok and failure ~= AGAIN then
+      error(failure, 0)
+    end
   until ok
   trace:count_lines(tally)
   for _, rows in ipairs(findings) do

@@ -22,7 +22,7 @@ end
 -- What a step does, as a small number, since every row is tested for it several times.
 local OTHER, WAITALL, WAIT, TEST, BLOCKING, ASYNC = 0, 1, 2, 3, 4, 5
 local KINDS = { waitall = WAITALL, wait = WAIT, test = TEST, send = BLOCKING, recv = BLOCKING }
-local NAMES = { waitall = WAITALL, wait = WAIT, test = TEST, blocking = BLOCKING, async = ASYNC }
+local NAMES = { waitall = WAITALL, wait = WAIT, test = TEST, async = ASYNC }
 
 ---@param rows lutra.Table
 ---@param actions lutra.Action[]
@@ -193,14 +193,10 @@ local function rewritten(batch, survey)
   inspect_requests(rows, actions, survey, batch)
   local only = #batch.files == 1 and batch.files[1].rank
   local inputs = { "action", "action[request]" }
-  if rows:has "tag" or not only then
-    table.move(
-      { "rank", rows:has "tag" and "tag[request] or tag" or nil, rows:has "tag" and "open" or nil },
-      1,
-      3,
-      3,
-      inputs
-    )
+  if rows:has "tag" then
+    inputs = { "action", "action[request]", "rank", "tag[request] or tag", "open" }
+  elseif not only then
+    inputs = { "action", "action[request]", "rank" }
   end
   return rows:map(inputs, { "new:text", "kept:bool" }, function(index, request, rank, tag, open)
     local line = line_of(rank or only, actions[index], actions[request], tag or 0, open)

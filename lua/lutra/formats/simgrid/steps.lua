@@ -187,18 +187,18 @@ end
 ---@return lutra.Table
 ---@return lutra.Action[]
 function steps.parsed(batch, dialect)
-  local actions, faulty = {}, {}
+  local actions, any_fault = {}, false
   local rows = batch.rows:map(
     { "text", dialect.padded and "rank" or nil },
     "action:int",
     function(text, rank)
       local action = parse.action(text, dialect, rank)
       actions[#actions + 1] = action
-      faulty[#actions] = action.fault and true
+      any_fault = any_fault or action.fault ~= nil
       return #actions
     end
   )
-  if next(faulty) then
+  if any_fault then
     batch.findings[#batch.findings + 1] = rows
       :map("action", { "kind:text", "severity:text", "message:text" }, function(index)
         return table.unpack(actions[index].fault or {})

@@ -26,7 +26,7 @@ local function with_labels(rows)
   local labels = rows
     :where("level == 'label' and mate")
     :match("payload", LABEL)
-    :select("at", "outer", "depth", "str = str or '?'")
+    :select("at", "outer", "str = str or '?'")
   local level = labels:where("not outer"):select("at", "path = str")
   local paths = level
   while #level > 0 do
@@ -161,15 +161,19 @@ function tables.frames(trace)
     { "ts = min(ts)", "busy = sum(own)", "idle = sum(idle)", "calls = count()" }
   )
   local rows = trace._paired
-    :with(
-      "broken = kind and level ~= 'frame' and level ~= 'label' and not (mate and (not opens or ts[mate] >= ts))"
-    )
+    :with({
+      "within_frame = kind and level ~= 'frame' and level ~= 'label'",
+      "sound = mate and (not opens or ts[mate] >= ts)",
+      "broken = within_frame and not sound",
+    })
     :group({ "context", "frame" }, { "damaged = count(broken) > 0", "first_batch = min(batch)" })
     :join(busy, { "context", "frame" })
     :over("context", {
       "interval = next(frame) == frame + 1 and next(ts) - ts",
       "stray = next(frame) < frame",
-      "partial = damaged or stray or not next(frame) or frame > 0 and prev(frame) ~= frame - 1 and first_batch > 0",
+      "is_last = not next(frame)",
+      "lacks_start = frame > 0 and prev(frame) ~= frame - 1 and first_batch > 0",
+      "partial = damaged or stray or is_last or lacks_start",
     })
   trace:report {
     kind = "stray_frames",
