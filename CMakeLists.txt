@@ -27,7 +27,8 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
 find_path(SIMDE_INCLUDE simde/x86/sse2.h REQUIRED)
-pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET zlib libzstd libutf8proc)
+pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET zlib libzstd libutf8proc sqlite3)
+pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 pkg_check_modules(LUA REQUIRED lua5.4)
 
 # Linked statically where that is possible: lutra then starts sooner, and Lua runs faster.
@@ -55,7 +56,7 @@ add_executable(lutra src/main.c embedded.c ${bind_sources})
 target_include_directories(lutra PRIVATE src)
 target_compile_definitions(lutra PRIVATE LUTRA_VERSION="${PROJECT_VERSION}")
 target_include_directories(lutra SYSTEM PRIVATE ${LUA_INCLUDE_DIRS})
-target_link_libraries(lutra PRIVATE lutra_core ${lua_libraries} ${CMAKE_DL_LIBS})
+target_link_libraries(lutra PRIVATE lutra_core PkgConfig::EDIT ${lua_libraries} ${CMAKE_DL_LIBS})
 set_target_properties(lutra PROPERTIES ENABLE_EXPORTS ON) # for C modules that scripts require
 
 # The binary reads formats, layouts and scripts from share/lutra beside it. Links make an edit count
@@ -66,3 +67,33 @@ foreach(folder lua scripts)
   file(RELATIVE_PATH target ${share} ${CMAKE_SOURCE_DIR}/${folder})
   file(CREATE_LINK ${target} ${share}/${folder} SYMBOLIC)
 endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS scripts/*.lua)
+add_custom_command(
+  OUTPUT lutra.1
+  COMMAND ${CMAKE_COMMAND} -E env LUTRA_PATH= XDG_CONFIG_HOME=${CMAKE_BINARY_DIR}/none
+          $<TARGET_FILE:lutra> ${CMAKE_SOURCE_DIR}/src/man.lua lutra.1
+  DEPENDS lutra src/man.lua ${scripts}
+  VERBATIM)
+add_custom_target(man ALL DEPENDS lutra.1)
+
+# The binary looks in ../share/lutra, so these places are fixed, and the tree may be moved. The
+# library's source is installed for editors, and the manual for `help`.
+install(TARGETS lutra DESTINATION bin)
+install(DIRECTORY lua scripts DESTINATION share/lutra FILES_MATCHING PATTERN "*.lua")
+install(DIRECTORY docs DESTINATION share/lutra)
+install(FILES README.md DESTINATION share/lutra)
+install(FILES spec/samples/demo.ftrace DESTINATION share/lutra/spec/samples)
+install(FILES ${CMAKE_BINARY_DIR}/lutra.1 DESTINATION share/man/man1)
+install(FILES src/completion.bash DESTINATION share/bash-completion/completions RENAME lutra)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The lutra developers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "scriptable analyzer of performance traces")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "Reads ftrace, LTTng, Ascend, u_trace and SimGrid traces into tables,\nand answers questions in Lua or SQL.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "babeltrace2, bash-completion")
+include(CPack)

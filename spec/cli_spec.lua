@@ -232,8 +232,8 @@ describe("wrong usage exits 2:", function()
   for arguments, message in pairs {
     sumary = "no command 'sumary'; did you mean 'summary'",
     ["summary"] = "missing argument",
-    ["summary --formt csv " .. TRACE] = "Did you mean '%-%-format'",
-    ["summary --format xml " .. TRACE] = "must be one of",
+    ["summary --formt csv " .. TRACE] = "did you mean '%-%-format'",
+    ["summary --format xml " .. TRACE] = "choose from table, csv",
     ["summary --jobs 0 " .. TRACE] = "from 1 to 256",
     ["--jobs many summary " .. TRACE] = "whole number",
     ["summary --input-format ftrce " .. TRACE] = "did you mean 'ftrace'",

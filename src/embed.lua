@@ -4,7 +4,10 @@
 -- usage: lua5.4 embed.lua OUTPUT.c ROOT MODULE_FILE...
 local output, root = ...
 
-local modules = { { "argparse", assert(package.searchpath("argparse", package.path)) } }
+local modules = {}
+for index, name in ipairs { "argparse", "re" } do
+  modules[index] = { name, assert(package.searchpath(name, package.path)) }
+end
 for _, path in ipairs { select(3, ...) } do
   local name = path:sub(#root + 2):gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", ".")
   modules[#modules + 1] = { name, path }

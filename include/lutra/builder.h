@@ -12,6 +12,8 @@ typedef struct {
 void builder_add(Builder *builder, int64_t cell, bool present);
 /* Turns the integers added so far into floats. */
 void builder_to_float(Builder *builder);
+/* Turns the numbers added so far into symbols, as they would be written. */
+void builder_to_text(Builder *builder);
 Column builder_column(const Builder *builder);
 void builder_free(Builder *builder);
 

@@ -30,7 +30,7 @@ Column rows_where(const Column *condition);
 /* For each of `count` rows, its place in the index `rows`, or null. */
 Column rows_inverted(const Column *rows, size_t count);
 
-/* Stable. Nulls come last in either direction. */
+/* Stable. Nulls come last in either direction. If work is cancelled, the order is any. */
 Column rows_sorted(const Column *keys, const bool *descending, size_t key_count, size_t rows);
 
 /* An index of each row's group, numbered in order of first appearance; `highest` is the number of
@@ -55,6 +55,12 @@ typedef enum {
     FOLD_PREV,       /* running only */
     FOLD_NEXT,       /* running only */
 } Fold;
+
+/* The place of a percentile among `count` values in ascending order, from 1. */
+static inline size_t nearest_rank(size_t count, int64_t per_million) {
+    size_t rank = (count * (size_t)per_million + 999999) / 1000000;
+    return rank > 0 ? rank : 1;
+}
 
 /* One result for each group of rows_grouped. Nulls are skipped. Fails on overflow. */
 bool fold_groups(Fold fold, const Column *values, const Column *groups, int64_t per_million,

@@ -2,6 +2,7 @@
 #ifndef LUTRA_PARALLEL_H
 #define LUTRA_PARALLEL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum { MAX_JOBS = 256 };
@@ -10,6 +11,14 @@ typedef void Task(void *context, size_t index);
 
 /* Runs task(context, 0) to task(context, count - 1) in any order, and waits for them all. */
 void parallel_for(size_t count, Task *task, void *context);
+
+/* As parallel_for, but once work is cancelled the tasks that are left do not run. The caller must
+ * then throw away what the loop made. */
+void parallel_try(size_t count, Task *task, void *context);
+
+/* Cancels work, or lets it run again. Safe in a signal handler. */
+void parallel_cancel(bool cancel);
+bool parallel_cancelled(void);
 
 /* As parallel_for, but each index is also passed to `finish`: on the thread that prepared it, one
  * at a time, in ascending order. */

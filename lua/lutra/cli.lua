@@ -3,8 +3,9 @@ local commands = require "lutra.command"
 local core = require "lutra.core"
 local errors = require "lutra.errors"
 local files = require "lutra.files"
-local lfs = require "lfs"
+local line = require "lutra.command.line"
 local lists = require "lutra.lists"
+local options = require "lutra.command.options"
 local problems = require "lutra.problems"
 local search = require "lutra.search"
 local settings = require "lutra.settings"
@@ -16,6 +17,8 @@ lutra answers questions about performance traces.
 
 Usage: lutra COMMAND [ARGUMENTS]    run a command; lutra COMMAND --help says more
        lutra FILE.lua [ARGUMENTS]   run a script
+       lutra -e CODE [TRACE...]     print what a line of Lua gives
+       lutra                        on a terminal, the same as lutra repl
        lutra --help | --version
 
 Commands:
@@ -26,43 +29,27 @@ Exit status: 0 done; 1 unusable input, a failed write or a script's error; 2 wro
 3 a check failed.
 ]]
 
----@param name string
----@return lutra.Command
-local function load_command(name)
-  local path = name:find "^[%w_-]+$" and search.find("scripts", name)
-  if not path then
-    local hint = lfs.attributes(name)
-      and ("'%s' is not a command; try: lutra summary %s"):format(name, name)
-    errors.fail(hint or errors.unknown("command", name, search.names "scripts"), 2)
-  end
-  local command = search.load(path --[[@as string]])()
-  return commands.is(command) and command
-    or errors.fail(path .. ": it must return lutra.command { ... }")
-end
-
 ---@return string
 local function usage()
-  local names = search.names "scripts"
-  table.sort(names)
-  local listed = lists.map(names, function(name)
-    local ok, command = pcall(load_command, name)
+  local listed = lists.map(commands.names(), function(name)
+    local ok, command = pcall(commands.named, name)
     return ("  %-18s %s\n"):format(name, ok and command.summary or "(broken: run it to see why)")
   end)
-  local options = lists.map(commands.GLOBAL_OPTIONS, function(option)
+  local global = lists.map(line.GLOBAL_OPTIONS, function(option)
     return ("  %-18s %s\n"):format(option[1] .. " " .. (option.value or ""), option.help)
   end)
-  return USAGE:format(table.concat(listed), table.concat(options))
+  return USAGE:format(table.concat(listed), table.concat(global))
 end
 
 ---Takes the global options off the front of the arguments.
 ---@param arguments string[]
 local function take_global_options(arguments)
-  for _, option in ipairs(commands.GLOBAL_OPTIONS) do
+  for _, option in ipairs(line.GLOBAL_OPTIONS) do
     local name, value = (arguments[1] or ""):match "^([^=]*)=?(.*)"
     if name == option[1] then
       table.remove(arguments, 1)
       value = option.type == "flag" or value ~= "" and value or table.remove(arguments, 1) or ""
-      commands.apply_global { [name:sub(3)] = commands.value_of(option, value) }
+      commands.apply_global { [name:sub(3)] = options.value_of(option, value) }
       return take_global_options(arguments)
     end
   end
@@ -84,11 +71,15 @@ end
 local function dispatch(arguments)
   take_global_options(arguments)
   local first = table.remove(arguments, 1)
-  if not first then
+  if not first and core.terminal_size(io.stdin) and core.terminal_size(io.stdout) then
+    commands.run(commands.named "repl", "repl", {})
+  elseif first == "-e" then
+    commands.run(require "lutra.repl.once", "-e", arguments)
+  elseif not first then
     io.stderr:write(usage())
     errors.fail("give a command", 2)
   elseif first == "help" and arguments[1] then
-    commands.run(load_command(arguments[1]), arguments[1], { "--help" })
+    commands.run(commands.named(arguments[1]), arguments[1], { "--help" })
   elseif first == "--help" or first == "-h" or first == "help" then
     io.stdout:write(usage())
   elseif first == "--version" then
@@ -98,7 +89,7 @@ local function dispatch(arguments)
   elseif first:find "%.lua$" then
     run_file(first, arguments)
   else
-    commands.run(load_command(first), first, arguments)
+    commands.run(commands.named(first), first, arguments)
   end
 end
 

@@ -7,12 +7,16 @@ local errors = {}
 ---@class lutra.Failure
 ---@field message string
 ---@field status integer # of the process
+---@field is_mistake? boolean # it was raised as a Lua error or a misuse
 local Failure = {}
 
 ---@return string
 function Failure:__tostring()
   return self.message
 end
+
+---What Ctrl-C raises in the REPL.
+errors.INTERRUPTED = setmetatable({ message = "interrupted", status = 130 }, Failure)
 
 ---Stops the command with one message.
 ---@param message string
@@ -56,6 +60,26 @@ function errors.misuse(format, ...)
   error(user_place() .. format:format(...), 0)
 end
 
+---The option in which each expression on the command line was typed.
+---@type table<string, string>
+errors.typed = {}
+
+---A mistake in an expression or a query is wrong usage if it was typed, and else a misuse.
+---@param text string
+---@param message string
+---@return any # never returns
+function errors.mistake_in(text, message)
+  local shown = #text > 200 and text:sub(1, 200) .. "..." or text
+  if errors.typed[text] then
+    errors.fail(('%s "%s": %s'):format(errors.typed[text], shown, message), 2)
+  end
+  errors.misuse('in "%s": %s', shown, message)
+end
+
+---Names to suggest when Lua says that it cannot call a nil method, field or global.
+---@type table<string, string[]>
+errors.known_names = { method = {}, field = {}, global = {} }
+
 ---The message handler for running users' code.
 ---@param problem any
 ---@return lutra.Failure
@@ -66,9 +90,15 @@ function errors.as_failure(problem)
   local message = tostring(problem)
   local file = message:match "^(.-):%d+: "
   if not file or is_internal(file) then
-    message = user_place() .. message
+    local place = user_place()
+    message = place .. (file and place ~= "" and message:match ":%d+: (.*)" or message)
   end
-  return setmetatable({ message = message, status = 1 }, Failure)
+  local kind, name = message:match "a nil value %((%a+) '([%w_]+)'%)$"
+  local nearest = kind and errors.nearest(name, errors.known_names[kind] or {})
+  if nearest and nearest ~= name then
+    message = ("%s; did you mean '%s'?"):format(message, nearest)
+  end
+  return setmetatable({ message = message, status = 1, is_mistake = true }, Failure)
 end
 
 ---@param value any
@@ -100,6 +130,23 @@ local function edit_distance(a, b)
   return rows[#a][#b]
 end
 
+---@param name string
+---@param known string[]
+---@return string? # the one that `name` may be a misspelling of
+function errors.nearest(name, known)
+  local nearest, least = nil, #name // 3 + 2
+  for _, candidate in ipairs(known) do
+    local distance = edit_distance(name:sub(1, 100):lower(), candidate:lower())
+    if
+      distance < #candidate
+      and (distance < least or distance == least and nearest and candidate < nearest)
+    then
+      nearest, least = candidate, distance
+    end
+  end
+  return nearest
+end
+
 ---Says that there is no such thing, and offers the nearest name, or else all of them.
 ---@param what string
 ---@param name any
@@ -107,13 +154,7 @@ end
 ---@return string
 function errors.unknown(what, name, known)
   name = tostring(name)
-  local nearest, least = nil, #name // 3 + 2
-  for _, candidate in ipairs(known) do
-    local distance = edit_distance(name:sub(1, 100):lower(), candidate:lower())
-    if distance < least and distance < #candidate then
-      nearest, least = candidate, distance
-    end
-  end
+  local nearest = errors.nearest(name, known)
   local hint = nearest and ("did you mean '%s'?"):format(nearest)
     or #known > 0 and "choose from " .. table.concat(known, ", ")
     or "there are none"
@@ -132,19 +173,6 @@ function errors.expect_keys(options, known, what)
       errors.misuse("%s: %s", what, errors.unknown("option", key, known))
     end
   end
-end
-
----Lets a misuse find the script's line even when the script ends with `return api(...)`.
----@generic T: table
----@param api T
----@return T
-function errors.public(api)
-  for name, value in pairs(api) do
-    if type(value) == "function" and not name:find "^_" then
-      api[name] = core.keep_caller(value)
-    end
-  end
-  return api
 end
 
 return errors

@@ -1,4 +1,5 @@
 -- Fields say how key-value pairs are written, and which to take, in whatever order they come.
+local api = require "lutra.api"
 local core = require "lutra.core"
 local errors = require "lutra.errors"
 local lists = require "lutra.lists"
@@ -117,6 +118,6 @@ function Fields:_apply(_, texts)
     )
 end
 
-errors.public(Fields)
+api.publish(Fields, "fields:")
 
 return new

@@ -221,6 +221,11 @@ local function make_folder(batch, folder)
   end
 end
 
+---@param folder string
+function files.make_folder(folder)
+  make_folder({ drafts = {}, folders = {} }, folder)
+end
+
 ---Writes one file, from a string or by a function that is given the open file.
 ---@param path? string # standard output if absent or "-"
 ---@param writer lutra.Writer

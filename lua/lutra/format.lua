@@ -3,6 +3,7 @@ local errors = require "lutra.errors"
 local files = require "lutra.files"
 local lfs = require "lfs"
 local lists = require "lutra.lists"
+local options_of = require "lutra.command.options"
 local problems = require "lutra.problems"
 local rules = require "lutra.rule"
 local search = require "lutra.search"
@@ -48,6 +49,7 @@ function formats.define(spec)
   errors.expect_keys(spec, KEYS, "a format")
   errors.expect(spec.summary, "string", "a format's summary")
   errors.expect(spec.tables, "table", "a format's tables")
+  options_of.check(spec.options)
   if not rules.is(spec.detect) then
     errors.expect(spec.detect, "function|nil", "a format's detect, unless it is a rule,")
   end
@@ -75,19 +77,49 @@ function formats.named(name)
   return format
 end
 
----@type lutra.Format[]?
-local loaded
+---@type table<string, true>
+local left_out = {}
 
----In search order. A broken file is named and passed over, so that the others still work.
+---A broken format is named once and then passed over, so that the others still work.
+---@param name string
+---@param use fun(format: lutra.Format): any
+---@return any # what `use` gives
+local function unless_broken(name, use)
+  if left_out[name] then
+    return nil
+  end
+  local loaded, format = xpcall(formats.named, errors.as_failure, name)
+  local ok, result = loaded, format
+  if loaded then
+    ok, result = xpcall(use, errors.as_failure, format)
+  end
+  if ok then
+    return result
+  elseif result == errors.INTERRUPTED or loaded and not result.is_mistake then
+    error(result)
+  end
+  left_out[name] = true
+  problems.warn(("the format '%s' is left out: %s"):format(name, result))
+end
+
+---In search order.
 ---@return lutra.Format[]
 function formats.all()
-  loaded = loaded
-    or lists.map(search.names "formats", function(name)
-      local ok, result = xpcall(formats.named, errors.as_failure, name)
-      return ok and result
-        or problems.warn(("the format '%s' is left out: %s"):format(name, result))
+  return lists.map(search.names "formats", function(name)
+    return unless_broken(name, function(format)
+      return format
     end)
-  return loaded
+  end)
+end
+
+---Makes the next use of each format and layout read its file again.
+function formats.forget()
+  left_out = {}
+  for module in pairs(package.loaded) do
+    if module:find "^lutra%.formats%." or module:find "^lutra%.layouts%." then
+      package.loaded[module] = nil
+    end
+  end
 end
 
 -- Archives, and compression that lutra does not undo: an offset, the magic there, and the remedy.
@@ -141,16 +173,21 @@ local function certainty(format, path, source)
   return type(answer) == "number" and answer or answer and 1 or 0
 end
 
----@param candidates lutra.Format[]
+---Formats are loaded one at a time, until one is certain.
+---@param names string[]
 ---@param path string
 ---@param view fun(format: lutra.Format): lutra.Source?
 ---@return lutra.Format?
-local function likeliest(candidates, path, view)
+local function likeliest(names, path, view)
   local best, highest = nil, 0.0
-  for _, format in ipairs(candidates) do
-    local score = highest < 1 and certainty(format, path, view(format)) or 0
+  for _, name in ipairs(names) do
+    local score = highest < 1
+        and unless_broken(name, function(format)
+          return certainty(format, path, view(format))
+        end)
+      or 0
     if score > highest then
-      best, highest = format, score
+      best, highest = formats.named(name), score
     end
   end
   return best
@@ -187,6 +224,18 @@ local function unrecognised(path, source, candidates)
   )
 end
 
+---@param options table<string, any>
+---@param format lutra.Format
+---@return table<string, any>
+local function with_defaults(options, format)
+  local values = lists.copy(options)
+  for _, option in ipairs(format.options or {}) do
+    local key = options_of.key_of(option)
+    values[key] = options_of.value_of(option, options[key])
+  end
+  return values
+end
+
 ---Opens a file, a folder, or "-" for standard input. The format is told from the content.
 ---@param path string
 ---@param options? table<string, any> # `input_format` names the format; the rest are the format's own
@@ -209,11 +258,10 @@ function formats.open(path, options, only)
   if bytes then
     refuse_packed(bytes)
   end
-  local candidates = named and {} or only and lists.map(only, formats.named) or formats.all()
   local format = named
-    or likeliest(candidates, path, view)
+    or likeliest(only or search.names "formats", path, view)
     or text and #text == 0 and asked
-    or unrecognised(path, bytes, candidates)
+    or unrecognised(path, bytes, only and lists.map(only, formats.named) or formats.all())
   if
     not bytes and not format.detect_folder or bytes and format.detect_folder and not format.detect
   then
@@ -221,7 +269,7 @@ function formats.open(path, options, only)
   elseif not bytes then
     files.protect(path)
   end
-  local trace = traces.new(format, path, view(format), options)
+  local trace = traces.new(format, path, view(format), with_defaults(options, format))
   local _ = settings.strict and trace.problems
   return trace
 end

@@ -1,4 +1,5 @@
 -- The public API. Every other module under `lutra.` is private, but for formats and layouts.
+local api = require "lutra.api"
 local cells = require "lutra.write.cells"
 local commands = require "lutra.command"
 local core = require "lutra.core"
@@ -40,4 +41,19 @@ function lutra.open(path, options)
   return formats.open(path, options)
 end
 
-return errors.public(lutra)
+---Answers a query over the tables in `values`. Its other entries are for `$name`.
+---@param query string
+---@param values table<string, any>
+---@return lutra.Table
+function lutra.sql(query, values)
+  return require "lutra.sql"(query, values)
+end
+
+---Whether an open file is a terminal.
+---@param file file*
+---@return boolean
+function lutra.is_terminal(file)
+  return core.terminal_size(file) ~= nil
+end
+
+return api.publish(lutra, "lutra.")

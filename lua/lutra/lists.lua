@@ -35,6 +35,20 @@ function lists.extend(list, more)
   return table.move(more, 1, #more, #list + 1, list)
 end
 
+---A shallow copy, with the entries of `changes` put over it.
+---@param map table
+---@param changes? table
+---@return table
+function lists.copy(map, changes)
+  local copy = changes and lists.copy(changes) or {}
+  for key, value in pairs(map) do
+    if copy[key] == nil then
+      copy[key] = value
+    end
+  end
+  return copy
+end
+
 ---One item as a list of it, and nil as an empty one.
 ---@param value any
 ---@return any

@@ -29,7 +29,21 @@ local EXAMPLE_BYTES = 160
 ---@type lutra.Problems[]
 local pending = {}
 
+---@param account lutra.Problems
+---@param entry lutra.Problem
+---@param count integer
+local function take_back(account, entry, count)
+  entry.count = (entry.count or 1) - count
+  for index, other in ipairs(entry.count == 0 and account.entries or {}) do
+    if other == entry then
+      account.entries[entry.kind] = nil
+      table.remove(account.entries, index)
+    end
+  end
+end
+
 ---@param problem lutra.Problem
+---@return function? # takes it back
 function Problems:add(problem)
   errors.expect_keys(problem, KEYS, "report")
   errors.expect(problem.kind, "string", "a problem's kind")
@@ -51,6 +65,9 @@ function Problems:add(problem)
     self.entries[problem.kind], self.entries[#self.entries + 1] = entry, entry
   end
   pending[#pending + 1] = severity == "warning" and self or nil
+  return function()
+    take_back(self, entry, count or 1)
+  end
 end
 
 ---Counting lines takes a pass over the input, so it waits until someone looks.

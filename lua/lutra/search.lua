@@ -14,11 +14,23 @@ local function setting(name)
   return value ~= "" and value or nil
 end
 
+---@param variable string
+---@param otherwise string # within the home folder
+---@return string?
+local function own_folder(variable, otherwise)
+  local base = setting(variable) or setting "HOME" and setting "HOME" .. otherwise
+  return base and base .. "/lutra"
+end
+
 ---@return string?
 function search.user_folder()
-  local home = setting "HOME"
-  local config = setting "XDG_CONFIG_HOME" or home and home .. "/.config"
-  return config and config .. "/lutra"
+  return own_folder("XDG_CONFIG_HOME", "/.config")
+end
+
+---Where the REPL keeps its history.
+---@return string?
+function search.state_folder()
+  return own_folder("XDG_STATE_HOME", "/.local/state")
 end
 
 ---@param kind lutra.Kind
@@ -62,6 +74,13 @@ function search.find(kind, name)
       return path
     end
   end
+end
+
+---@param kind lutra.Kind
+---@param name string
+---@return string? path
+function search.find_bundled(kind, name)
+  return file_in(search.bundled_folder(kind), name)
 end
 
 ---@param folder string

@@ -1,5 +1,6 @@
 -- A read-only stretch of input. Positions count from 1 and include both ends, as for strings.
 local Table = require "lutra.table"
+local api = require "lutra.api"
 local core = require "lutra.core"
 local errors = require "lutra.errors"
 local files = require "lutra.files"
@@ -20,6 +21,7 @@ Source.__index = Source
 ---@field ignored integer
 ---@field rejected integer
 ---@field first_rejected? lutra.Table # one row, with `raw`
+---@field _rule? lutra.Rule # that rejected it
 ---@field explained? integer # rejected lines that the format reports itself
 ---@field skipped? lutra.Table # of records: `bytes` and `raw` of each stretch that holds none
 ---@field unterminated? lutra.Table # the last row, if its line has no line ending
@@ -233,6 +235,7 @@ function Source:match(rule, options)
   local rows, tally, first = rule:_scan(self._bytes, self._ranges, self.name)
   if first and tally.rejected > 0 then
     tally.first_rejected = Table._new(1, { "raw" }, { self._bytes:span(first.start, first.stop) })
+    tally._rule = rule --[[@as lutra.Rule]]
   end
   tally.unterminated = not tally.skipped and unterminated(self, rows) or nil
   if self._observer and not (options and options.quiet) then
@@ -255,7 +258,7 @@ function Source:splice(file, rows, template)
   )
 end
 
-errors.public(Source)
+api.publish(Source, "source:")
 
 local sources = {}
 

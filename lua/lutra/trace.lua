@@ -1,5 +1,6 @@
 -- An open trace. Its tables are fields, computed on first use and kept.
 local Table = require "lutra.table"
+local api = require "lutra.api"
 local core = require "lutra.core"
 local errors = require "lutra.errors"
 local lists = require "lutra.lists"
@@ -12,10 +13,13 @@ local sources = require "lutra.source"
 ---@field format string
 ---@field options table<string, any>
 ---@field source lutra.Source # absent for a folder, unless the format's `open` gives one
----@field package _format lutra.Format
+---@field _format lutra.Format
 ---@field package _problems lutra.Problems
 ---@field package _lines { used: integer, ignored: integer, rejected: integer }
 ---@field package _building table<string, boolean>
+---@field package _undo table<string, function[]> # what a build that has not ended well has accounted for
+---@field package _current? string # the table that is being built
+---@field _rejecting lutra.Tally[] # the scans that rejected a line
 ---@field package _loose? lutra.Table # the loose ends of the slices
 ---@field [string] lutra.Table
 local Trace = {}
@@ -40,10 +44,27 @@ local function conformed(rows, names)
   return Table._new(#rows, all, lists.extend(columns, rows:_list(rows._names)), rows._columns.raw)
 end
 
+---A table whose build fails or is interrupted may be built again, and must not be counted twice.
+---@param trace lutra.Trace
+---@param undo? function
+local function on_rebuild(trace, undo)
+  local list = trace._undo[trace._current] or {}
+  list[#list + 1] = undo
+end
+
+---@param trace lutra.Trace
+---@param tally lutra.Tally
+---@param sign 1|-1
+local function add_lines(trace, tally, sign)
+  for key, count in pairs(trace._lines) do
+    trace._lines[key] = count + sign * tally[key]
+  end
+end
+
 ---Adds a problem to the trace's account. Reading goes on.
 ---@param problem lutra.Problem
 function Trace:report(problem)
-  self._problems:add(problem)
+  on_rebuild(self, self._problems:add(problem))
 end
 
 ---Refuses the question unless there are rows.
@@ -74,14 +95,17 @@ function Trace:count_lines(tally)
     }
   end
   local first = tally.first_rejected
+  self._rejecting[#self._rejecting + 1] = tally._rule and tally
   if tally.used == 0 and first then
     local place = first:select("file = file(raw)", "line = line(raw)"):record()
-    local message = "%s:%d: no line is %s data; check the file, or choose another --input-format"
+    local message =
+      "%s:%d: no line is %s data; lutra explain says why, or choose another --input-format"
     errors.fail(message:format(place.file, place.line, self.format))
   end
-  for key, count in pairs(self._lines) do
-    self._lines[key] = count + tally[key]
-  end
+  add_lines(self, tally, 1)
+  on_rebuild(self, function()
+    add_lines(self, tally, -1)
+  end)
   self:report {
     kind = "unreadable",
     message = "unreadable lines",
@@ -147,7 +171,28 @@ function Trace:headline()
   return self._format.headline and self._format.headline(self) or {}
 end
 
-errors.public(Trace)
+---Answers a query in SQLite's SQL.
+---@param query string
+---@param values? table<string, any> # more tables, and values for `$name`
+---@return lutra.Table
+function Trace:sql(query, values)
+  return require "lutra.sql"(query, values, self)
+end
+
+---Runs a command on this trace, and gives what its `run` does.
+---@param command string
+---@param options? table # by name, and the arguments as a list. Text is read as if it had been typed
+---@return lutra.Table rows
+---@return lutra.Writer? for_people
+---@return string? verdict
+function Trace:run(command, options)
+  ---@diagnostic disable-next-line: return-type-mismatch
+  return require("lutra.command").call(command, self, options)
+end
+
+local meta = {}
+
+api.publish(Trace, "trace:", meta)
 
 ---@param trace lutra.Trace
 ---@param loose lutra.Table
@@ -178,19 +223,21 @@ local DEFAULTS = {
 ---@param trace lutra.Trace
 ---@param name string
 ---@param make fun(trace: lutra.Trace): any, lutra.Table?
----@return any
 local function build(trace, name, make)
   if trace._building[name] then
     errors.misuse("the table '%s' is defined in terms of itself", name)
   end
-  trace._building[name] = true
-  local label = core.progress("reading " .. name:gsub("^_", ""))
+  for _, undo in ipairs(trace._undo[name] or {}) do
+    undo()
+  end
+  local label, outer = core.progress("reading " .. name:gsub("^_", "")), trace._current
   local _ <close> = setmetatable({}, {
     __close = function()
-      trace._building[name] = nil
+      trace._building[name], trace._current = nil, outer
       core.progress(label)
     end,
   })
+  trace._building[name], trace._current, trace._undo[name] = true, name, {}
   local rows, loose = make(trace)
   if not name:find "^_" and not Table._is(rows) then
     local place = debug.getinfo(make, "S")
@@ -201,12 +248,11 @@ local function build(trace, name, make)
   elseif name == "slices" and Table._is(loose) then
     report_loose_ends(trace, assert(loose))
   end
-  return COMMON[name] and conformed(rows, COMMON[name]) or rows
+  rawset(trace, name, COMMON[name] and conformed(rows, COMMON[name]) or rows)
+  trace._undo[name] = nil
 end
 
-local OPTIONAL = lists.set { "source", "_loose" }
-
-local meta = {}
+local OPTIONAL = lists.set { "source", "_loose", "_current" }
 
 ---@param trace lutra.Trace
 ---@param name string
@@ -214,7 +260,7 @@ local meta = {}
 function meta.__index(trace, name)
   local make = trace._format.tables[name] or DEFAULTS[name]
   if make then
-    trace[name] = build(trace, name, make)
+    build(trace, name, make)
     return rawget(trace, name)
   elseif name == "problems" then
     build_all(trace)
@@ -250,8 +296,17 @@ traces.RESERVED = lists.set(lists.extend({
   "_problems",
   "_lines",
   "_building",
+  "_undo",
+  "_current",
+  "_rejecting",
   "_loose",
 }, lists.sorted_keys(Trace)))
+
+---@param value any
+---@return boolean
+function traces.is(value)
+  return getmetatable(value) == meta
+end
 
 ---Counts the scans of a source. One that is made twice, for two tables, counts once.
 ---@param trace lutra.Trace
@@ -263,6 +318,9 @@ local function adopt(trace, source)
     if not counted[scanned][rule] then
       trace:count_lines(tally)
       counted[scanned][rule] = true
+      on_rebuild(trace, function()
+        counted[scanned][rule] = nil
+      end)
     end
   end)
   trace.source = source
@@ -285,6 +343,8 @@ function traces.new(format, path, source, options)
     _problems = problems.new(name),
     _lines = { used = 0, ignored = 0, rejected = 0 },
     _building = {},
+    _undo = {},
+    _rejecting = {},
   }, meta) --[[@as lutra.Trace]]
   source = format.open and format.open(trace) or source
   if source then

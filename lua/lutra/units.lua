@@ -17,4 +17,15 @@ function units.duration(text)
   return math.type(value) == "integer" and value --[[@as integer]] or nil
 end
 
+local SIZE_SHIFTS = { [""] = 0, k = 10, m = 20, g = 30, t = 40 }
+
+---"1.5G", "500MB" or "2GiB" in bytes. Each is a power of 1024.
+---@param text string
+---@return integer?
+function units.size(text)
+  local digits, prefix = text:lower():match "^([%d.]+)%s*([kmgt]?)i?b?$"
+  local number = tonumber(digits or "")
+  return number and math.tointeger(math.floor((number + 0.0) * (1 << SIZE_SHIFTS[prefix])))
+end
+
 return units

@@ -66,6 +66,7 @@ function host.shell(text, folder)
     "cd " .. host.quote(folder or streams),
     "unset LUTRA_PATH",
     "export XDG_CONFIG_HOME=" .. host.quote(streams .. "/config"),
+    "export XDG_STATE_HOME=" .. host.quote(streams .. "/state"),
     "export PATH=" .. host.quote(host.binary:match "^(.*)/") .. ":$PATH",
     ("{\n%s\n} </dev/null >%s 2>%s"):format(
       text,

@@ -16,7 +16,8 @@ function manual.pages()
 end
 
 local function run(command, folder)
-  local result = host.shell(("export LUTRA_PATH=own\n{\n%s\n} 2>&1"):format(command), folder)
+  local result =
+    host.shell(("export XDG_CONFIG_HOME=.config\n{\n%s\n} 2>&1"):format(command), folder)
   return result.out:gsub("\r", "")
     .. (result.status ~= 0 and ("(exit status %d)\n"):format(result.status) or "")
 end
@@ -28,7 +29,7 @@ function manual.rerun(page)
   local text = host.read(host.root .. "/" .. page):gsub("```(%a+)\n(.-)```", function(kind, body)
     local saved = kind == "lua" and body:match "^%-%- (%S+%.lua)\n"
     if saved then
-      host.write(folder .. "/own/" .. saved, body)
+      host.write(folder .. "/.config/lutra/" .. saved, body)
     elseif kind == "lua" then
       printed = run("lutra " .. host.quote(host.write(folder .. "/example.lua", body)), folder)
     elseif kind == "output" then

@@ -36,6 +36,7 @@ void *push_object(lua_State *L, const char *class, size_t size) {
 }
 
 int push_failure(lua_State *L, const Error *error) {
+    check_interrupt(L);
     luaL_pushfail(L);
     lua_pushstring(L, error->message);
     return 2;
@@ -104,5 +105,8 @@ int luaopen_lutra_core(lua_State *L) {
     bind_write(L);
     bind_file(L);
     bind_process(L);
+    bind_interrupt(L);
+    bind_terminal(L);
+    bind_sql(L);
     return 1;
 }

@@ -34,6 +34,12 @@ void bind_fields(lua_State *L);
 void bind_write(lua_State *L);
 void bind_file(lua_State *L);
 void bind_process(lua_State *L);
+void bind_interrupt(lua_State *L);
+void bind_terminal(lua_State *L);
+void bind_sql(lua_State *L);
+
+/* Raises if Ctrl-C has cancelled work, whose results must then not reach Lua. */
+void check_interrupt(lua_State *L);
 
 /* Removes the temporary files of unfinished outputs. Safe in a signal handler. */
 void discard_unfinished_files(void);

@@ -32,6 +32,7 @@ void hand_over_columns(lua_State *L, const Column *columns, size_t count) {
         *check_column(L, -1) = columns[i];
         lua_pop(L, 1);
     }
+    check_interrupt(L);
 }
 
 static Column *check_rows(lua_State *L, int index, size_t rows) {

@@ -28,7 +28,9 @@ static int evaluate(lua_State *L) {
         lua_pop(L, 1);
     }
     Error error;
-    return expr_run(program, length, rows, push_column(L), &error) ? 1 : push_failure(L, &error);
+    bool fits = expr_run(program, length, rows, push_column(L), &error);
+    check_interrupt(L);
+    return fits ? 1 : push_failure(L, &error);
 }
 
 static int take(lua_State *L) {
@@ -90,6 +92,7 @@ static int sort(lua_State *L) {
     }
     Column *result = push_column(L);
     *result = rows_sorted(keys, descending, count, rows);
+    check_interrupt(L);
     return 1;
 }
 
@@ -130,6 +133,7 @@ static int fold(lua_State *L) {
     int64_t per_million = kind == FOLD_PERCENTILE ? (int64_t)check_size(L, 4, 1000000) : 0;
     Error error;
     bool ok = fold_groups(kind, values, groups, per_million, push_column(L), &error);
+    check_interrupt(L);
     return ok ? 1 : push_failure(L, &error);
 }
 
@@ -139,6 +143,7 @@ static int concat_groups(lua_State *L) {
     Text separator = check_text(L, 3);
     Column *result = push_column(L);
     *result = fold_concat(symbols, groups, separator);
+    check_interrupt(L);
     return 1;
 }
 

@@ -55,13 +55,18 @@ static int clock_now(lua_State *L) {
     return 1;
 }
 
-static int is_terminal(lua_State *L) {
-    lua_pushboolean(L, isatty((int)luaL_checkinteger(L, 1)));
-    return 1;
+static bool is_method_of(lua_State *L, int class) {
+    int top = lua_gettop(L);
+    bool is_member = top > 0 && lua_getmetatable(L, 1) && lua_rawequal(L, -1, class);
+    lua_settop(L, top);
+    return is_member;
 }
 
+/* Upvalues: the function; and for a method its class, and a function to call in its place when the
+ * first argument is of another. */
 static int call_upvalue(lua_State *L) {
-    lua_pushvalue(L, lua_upvalueindex(1));
+    bool is_fit = lua_isnil(L, lua_upvalueindex(2)) || is_method_of(L, lua_upvalueindex(2));
+    lua_pushvalue(L, lua_upvalueindex(is_fit ? 1 : 3));
     lua_insert(L, 1);
     lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
     return lua_gettop(L);
@@ -70,15 +75,17 @@ static int call_upvalue(lua_State *L) {
 /* A tail call to a Lua function erases the caller's frame; one to a C function does not. */
 static int keep_caller(lua_State *L) {
     luaL_checktype(L, 1, LUA_TFUNCTION);
-    lua_settop(L, 1);
-    lua_pushcclosure(L, call_upvalue, 1);
+    lua_settop(L, 3);
+    lua_pushcclosure(L, call_upvalue, 3);
     return 1;
 }
 
 void bind_process(lua_State *L) {
-    static const luaL_Reg functions[] = {{"progress", progress},       {"jobs", jobs},
-                                         {"now", clock_now},           {"is_terminal", is_terminal},
-                                         {"keep_caller", keep_caller}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"progress", progress},
+                                         {"jobs", jobs},
+                                         {"now", clock_now},
+                                         {"keep_caller", keep_caller},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
     lua_pushliteral(L, LUTRA_VERSION);
     lua_setfield(L, -2, "version");

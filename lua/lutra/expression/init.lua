@@ -167,7 +167,7 @@ function expression.evaluate(text, scope)
   if ok then
     return result
   elseif getmetatable(result) == operators.Mistake then
-    errors.misuse('in "%s": %s', #text > 200 and text:sub(1, 200) .. "..." or text, result.message)
+    errors.mistake_in(text, result.message)
   end
   error(result)
 end

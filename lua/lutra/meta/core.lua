@@ -62,6 +62,12 @@
 ---@class lutra.Splice
 ---@field wait fun(self): boolean?, string?
 
+---@class lutra.Database
+---@field attach fun(self, name: string, schema: string, columns: lutra.Column[], rows: integer)
+---@field prepare fun(self, query: string): string?, any # what follows the statement; and, for each column, its name and declared type
+---@field parameters fun(self): string[]
+---@field run fun(self, values: lutra.Column[]): lutra.Column[]?, string?
+
 ---@class lutra.Core
 ---@field version string
 ---@field open fun(path: string, name: string, unpack: boolean): lutra.Bytes?, string?
@@ -100,8 +106,14 @@
 ---@field progress fun(label?: string): string # the label before
 ---@field jobs fun(count?: integer): integer
 ---@field now fun(): integer # ns, monotonic
----@field is_terminal fun(descriptor: integer): boolean
----@field keep_caller fun(f: function): function
+---@field keep_caller fun(f: function, class?: table, otherwise?: function): function
+---@field catch_interrupts fun(raised: any): boolean # whether there was one since the last call
+---@field watch_coroutine fun(thread: thread)
+---@field terminal_size fun(file: file*): integer?, integer? # columns and lines
+---@field start_editing fun(complete: (fun(before: string): string[]), history?: string)
+---@field read_line fun(prompt: string): string?
+---@field remember_line fun(line: string, history?: string)
+---@field database fun(): lutra.Database
 local core = {}
 
 return core

@@ -1,5 +1,6 @@
 -- A rule says what lines look like, and names the columns to take from them.
 local Table = require "lutra.table"
+local api = require "lutra.api"
 local core = require "lutra.core"
 local errors = require "lutra.errors"
 local lists = require "lutra.lists"
@@ -244,6 +245,26 @@ function Rule:parse(line, by)
   end
 end
 
+---Says which alternative a line matches, or else where the nearest one stops and what it expects.
+---@param line string
+---@param by? string # the value of the rule's `by` column
+---@return string
+function Rule:explain(line, by)
+  local found = self:parse(line, by)
+  if found then
+    return found.rule and ("it matches '%s'"):format(found.rule) or "it matches"
+  elseif line:find "\0" then
+    return "it holds a NUL byte"
+  elseif not self._by and select(2, sources.of_text(line):match(self)).rejected == 0 then
+    return "it is ignored"
+  end
+  local tried = lists.map(self._alternatives, function(alternative)
+    local when = tostring(alternative.when or alternative[1])
+    return (not self._by or when == tostring(by)) and alternative or nil
+  end)
+  return require "lutra.rule.explain"(tried, line)
+end
+
 local SAMPLE_BYTES = 1 << 16
 
 ---The share of the source's first lines that give rows, from 0 to 1. Ignored lines do not count.
@@ -290,7 +311,7 @@ function Rule:check()
   return count
 end
 
-errors.public(Rule)
+api.publish(Rule, "rule:")
 
 local rules = {}
 

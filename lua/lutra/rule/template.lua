@@ -22,6 +22,7 @@ local P, R, S, V, C, Cs, Ct = lpeg.P, lpeg.R, lpeg.S, lpeg.V, lpeg.C, lpeg.Cs, l
 ---@field span? integer # of an option: how many steps it holds
 ---@field name? string # of the field that it reads
 ---@field reads? lutra.FieldType
+---@field written? string # a field, as the template has it
 ---@field optional? boolean # it is inside an option
 
 local ALL_BYTES = ""
@@ -79,11 +80,12 @@ local runs = {}
 ---@param type_name? string
 ---@return lutra.Step
 local function field(name, type_name)
+  local written = "{" .. name .. (type_name and ":" .. type_name or "") .. "}"
   type_name = type_name or "name"
   runs[type_name] = runs[type_name] or TYPES[type_name] or run_of(type_name)
   local reads = runs[type_name]
     or errors.misuse("%s", errors.unknown("field type", type_name, lists.sorted_keys(TYPES)))
-  return { kind = reads.kind, name = name ~= "_" and name or nil, reads = reads }
+  return { kind = reads.kind, name = name ~= "_" and name or nil, reads = reads, written = written }
 end
 
 ---@param text string

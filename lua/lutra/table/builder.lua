@@ -1,5 +1,6 @@
 -- Makes a table from Lua, a row at a time. Rows are kept outside the Lua heap.
 local Table = require "lutra.table.class"
+local api = require "lutra.api"
 local core = require "lutra.core"
 local errors = require "lutra.errors"
 local lists = require "lutra.lists"
@@ -51,7 +52,7 @@ function Builder:finish()
   )
 end
 
-errors.public(Builder)
+api.publish(Builder, "builder:")
 
 ---@param columns string[] # each "name", or "name:type" with a type or a unit
 ---@return lutra.Builder

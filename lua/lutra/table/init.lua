@@ -1,4 +1,5 @@
 -- The table class, with all its operations.
+local api = require "lutra.api"
 local errors = require "lutra.errors"
 local files = require "lutra.files"
 local formats = require "lutra.write.formats"
@@ -33,16 +34,41 @@ function Table:render(format)
   end)
 end
 
+---A row for each column: its type and unit, how many nulls and distinct values it has, and their range.
+---@return lutra.Table
+function Table:describe()
+  return require("lutra.table.inspect").describe(self)
+end
+
+---How many rows have a value in each range: `from`, up to but without `to`.
+---@param expression string
+---@param bins? integer # at most about so many, of one width; else they grow where the values vary widely
+---@return lutra.Table
+function Table:histogram(expression, bins)
+  return require("lutra.table.inspect").histogram(self, expression, bins)
+end
+
+---With the column `bar`, which draws each value for a terminal.
+---@param expression string
+---@param width? integer # of the longest
+---@return lutra.Table
+function Table:bars(expression, width)
+  return require("lutra.table.inspect").bars(self, expression, width)
+end
+
 local ROWS_SHOWN = 20
+
+---"3 rows", or "30 rows, the first 20 shown".
+---@param shown integer
+---@return string
+function Table:_count_of(shown)
+  local part = #self > shown and (", the first %d shown"):format(shown) or ""
+  return ("%d row%s%s"):format(#self, #self == 1 and "" or "s", part)
+end
 
 ---@return string
 function Table:__tostring()
-  local count = ("(%d row%s%s)"):format(
-    #self,
-    #self == 1 and "" or "s",
-    #self > ROWS_SHOWN and (", the first %d shown"):format(ROWS_SHOWN) or ""
-  )
-  return self:head(ROWS_SHOWN):render() .. count
+  return ("%s(%s)"):format(self:head(ROWS_SHOWN):render(), self:_count_of(ROWS_SHOWN))
 end
 
-return errors.public(Table)
+return api.publish(Table, "t:")

@@ -1,5 +1,6 @@
 -- A template says what to write for each row: "{name|json}: {dur|us.3}\n".
 local Table = require "lutra.table"
+local api = require "lutra.api"
 local cells = require "lutra.write.cells"
 local core = require "lutra.core"
 local errors = require "lutra.errors"
@@ -106,7 +107,7 @@ function Template:render(rows)
   end)
 end
 
-errors.public(Template)
+api.publish(Template, "template:")
 
 ---@param given string|lutra.TemplateSpec
 ---@return lutra.Template

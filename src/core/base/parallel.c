@@ -32,6 +32,7 @@ static struct {
 
 static _Thread_local bool on_main_thread;
 static int jobs, reserved;
+static atomic_bool cancelled;
 static void (*progress)(size_t done, size_t count);
 
 void parallel_start(void) {
@@ -155,4 +156,28 @@ void parallel_in_order(size_t count, Task *prepare, Task *finish, void *context)
 
 void parallel_for(size_t count, Task *task, void *context) {
     parallel_in_order(count, task, NULL, context);
+}
+
+void parallel_cancel(bool cancel) {
+    cancelled = cancel;
+}
+
+bool parallel_cancelled(void) {
+    return cancelled;
+}
+
+typedef struct {
+    Task *task;
+    void *context;
+} Attempt;
+
+static void run_unless_cancelled(void *context, size_t index) {
+    const Attempt *attempt = context;
+    if (!cancelled) {
+        attempt->task(attempt->context, index);
+    }
+}
+
+void parallel_try(size_t count, Task *task, void *context) {
+    parallel_for(count, run_unless_cancelled, &(Attempt){task, context});
 }

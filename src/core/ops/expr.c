@@ -121,7 +121,7 @@ bool expr_run(const Instruction *program, size_t length, size_t rows, Column *re
         return error_set(error, "malformed program");
     }
     job.result = result_column(&job, rows);
-    parallel_for(piece_count(rows, ROWS_PER_TASK), run_task, &job);
+    parallel_try(piece_count(rows, ROWS_PER_TASK), run_task, &job);
     if (job.overflowed) {
         column_release(&job.result);
         return error_set(error, "overflow: a result does not fit in 64 bits");

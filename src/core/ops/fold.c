@@ -123,8 +123,7 @@ static bool fold_rows(Fold fold, const Column *values, const int32_t *groups, St
 static void choose_ranks(const Column *values, const Column *groups, int64_t per_million,
                          State *states) {
     for (size_t group = 1; group <= groups->highest; group++) {
-        int64_t rank = (states[group].count * per_million + 999999) / 1000000;
-        states[group].chosen = rank > 0 ? rank : 1;
+        states[group].chosen = (int64_t)nearest_rank((size_t)states[group].count, per_million);
     }
     Column sorted = rows_sorted(values, &(bool){false}, 1, values->count);
     for (size_t i = 0; i < sorted.count; i++) {

@@ -4,6 +4,7 @@
 
 #include "lutra/memory.h"
 #include "lutra/ops.h"
+#include "lutra/parallel.h"
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
 
@@ -102,6 +103,9 @@ static void radix_sort(Items items, Items spare, size_t count) {
     }
     Items from = items;
     for (int shift = 0; !sorted && shift < 64 && (highest - lowest) >> shift; shift += DIGIT_BITS) {
+        if (parallel_cancelled()) {
+            break;
+        }
         Items to = from.rows == items.rows ? spare : items;
         radix_pass(from, to, count, lowest, shift);
         from = to;

@@ -162,5 +162,5 @@ static void pick_task(void *context, size_t task) {
 void fields_read(const Syntax *syntax, const Wanted *wanted, size_t wanted_count,
                  const Column *texts, Column *columns, size_t column_count) {
     Picking job = {syntax, wanted, wanted_count, texts, columns, column_count};
-    parallel_for(piece_count(texts->count, ROWS_PER_TASK), pick_task, &job);
+    parallel_try(piece_count(texts->count, ROWS_PER_TASK), pick_task, &job);
 }

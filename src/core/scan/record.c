@@ -169,5 +169,5 @@ void records_read(const RecordField *fields, size_t field_count, const Column *s
         columns[i] = column_for(&fields[i], spans->source, spans->count);
     }
     Reading job = {fields, field_count, spans, columns};
-    parallel_for(piece_count(spans->count, ROWS_PER_TASK), read_task, &job);
+    parallel_try(piece_count(spans->count, ROWS_PER_TASK), read_task, &job);
 }

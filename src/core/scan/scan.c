@@ -163,7 +163,7 @@ static void fill_columns(Scan *scan, Source *source, size_t rows) {
     matches_new(scan->matches, scan->rule, source, rows, false);
     scan->matches->raw = column_new(TYPE_TEXT, WIDTH_WIDE, rows, false);
     scan->matches->raw.source = source_retain(source);
-    parallel_for(scan->chunk_count, scan_chunk, scan);
+    parallel_try(scan->chunk_count, scan_chunk, scan);
     size_t columns = scan->rule->field_count + 2;
     if (scan->chunk_count > 1) {
         parallel_for(columns, close_gaps, scan);
@@ -179,7 +179,7 @@ bool rule_scan(const Rule *rule, Source *source, const Range *ranges, size_t ran
     Scan scan = {.rule = rule, .source = source, .matches = matches};
     scan.ranges = source_chunks(source, ranges, range_count, CHUNK_BYTES, &scan.chunk_count);
     scan.chunks = memory_zeroed(scan.chunk_count, sizeof(Chunk));
-    parallel_for(scan.chunk_count, count_lines, &scan);
+    parallel_try(scan.chunk_count, count_lines, &scan);
     size_t rows = assign_rows(&scan);
     if (rows <= MAX_ROWS) {
         fill_columns(&scan, source, rows);
@@ -226,5 +226,5 @@ static void apply_task(void *context, size_t task) {
 void rule_apply(const Rule *rule, const Column *texts, const Column *by, Matches *matches) {
     matches_new(matches, rule, texts->source, texts->count, true);
     Application job = {rule, texts, by, matches};
-    parallel_for(piece_count(texts->count, ROWS_PER_TASK), apply_task, &job);
+    parallel_try(piece_count(texts->count, ROWS_PER_TASK), apply_task, &job);
 }

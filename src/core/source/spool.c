@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "lutra/parallel.h"
+
 static const char *temporary_folder(void) {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : "/tmp";
@@ -19,6 +21,9 @@ static bool spool_failed(Error *error) {
 
 bool spool_write(int spool, Text text, Error *error) {
     for (size_t done = 0; done < text.length;) {
+        if (parallel_cancelled()) {
+            return error_set(error, "interrupted");
+        }
         ssize_t written = write(spool, text.data + done, text.length - done);
         if (written < 0) {
             return spool_failed(error);

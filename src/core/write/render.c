@@ -150,7 +150,9 @@ static void format_piece(void *context, size_t piece) {
     Rendering *job = context;
     Buffer buffer = job->buffers[piece % job->jobs];
     buffer.length = 0;
-    if (!job->failure) {
+    if (parallel_cancelled()) {
+        job->failure = ECANCELED;
+    } else if (!job->failure) {
         job->format(job->context, piece, &buffer);
     }
     job->buffers[piece % job->jobs] = buffer;

@@ -1,0 +1,26 @@
+/* SQL over columns, by SQLite. Tables are virtual: it reads their cells where they lie.
+ * For the main thread only. */
+#ifndef LUTRA_SQL_H
+#define LUTRA_SQL_H
+
+#include <sqlite3.h>
+
+#include "lutra/column.h"
+
+/* An empty database in memory, with percentile functions; or NULL. End it with sqlite3_close. */
+sqlite3 *sql_open(Error *error);
+
+/* Offers the columns, which it shares, as a table. `schema` is a CREATE TABLE statement for them.
+ * SQLite has no unsigned integers, so it gets the signed ones with the same bits. */
+bool sql_attach(sqlite3 *database, const char *name, const char *schema, const Column *columns,
+                size_t count, size_t rows, Error *error);
+
+/* Binds each of the statement's parameters to the first cell of a column, and runs it. `results`
+ * gets a column for each of its own: floats where they mix with integers, and text where that mixes
+ * with numbers. */
+bool sql_run(sqlite3_stmt *statement, const Column *values, Column *results, Error *error);
+
+/* Adds percentile(x, p), median(x), p0(x) to p100(x), and p99_9(x), all by nearest rank. */
+void sql_add_percentiles(sqlite3 *database);
+
+#endif

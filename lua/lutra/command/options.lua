@@ -1,0 +1,144 @@
+-- Options: their definition, and from what a user gives to their values.
+local errors = require "lutra.errors"
+local lists = require "lutra.lists"
+local units = require "lutra.units"
+
+---@class lutra.Option
+---@field [1] string # "--name" or "-n --name"; without dashes, an argument that follows the trace
+---@field type? lutra.OptionType # text unless given
+---@field default? any # a string is read as if the user had typed it
+---@field choices? string[]
+---@field required? boolean
+---@field many? boolean # an argument that takes all that are left, as a list
+---@field value? string # what the help calls its value
+---@field help? string
+
+---@alias lutra.OptionType "text"|"int"|"count"|"number"|"percent"|"duration"|"size"|"expression"|"columns"|"trace"|"flag"
+
+local options = {}
+
+---@param text string
+---@return integer?
+local function whole_number(text)
+  local number = tonumber(text)
+  return math.type(number) == "integer" and number --[[@as integer]] or nil
+end
+
+---@param text string
+---@return integer?
+local function count(text)
+  return text:find "^%d+$" and whole_number(text)
+end
+
+---@param text string
+---@return number?
+local function percent(text)
+  return tonumber(text:match "^([%d.]+)%%?$" or "")
+end
+
+---Splits at the commas that are outside brackets and quotes.
+---@param text string
+---@return string[]?
+local function columns(text)
+  local masked, list = text, {}
+  for _, enclosed in ipairs { "%b''", '%b""', "%b()" } do
+    masked = masked:gsub(enclosed, function(part)
+      return ("_"):rep(#part)
+    end)
+  end
+  for first, after in masked:gmatch "()[^,]+()" do
+    list[#list + 1] = text:sub(first, after - 1):match "^%s*(.*%S)"
+  end
+  return #list > 0 and list or nil
+end
+
+-- How to read each type, and what to say it must be.
+local TYPES = {
+  text = { tostring },
+  expression = { tostring },
+  trace = { tostring },
+  flag = { tostring },
+  int = { whole_number, "a whole number" },
+  count = { count, "a whole number from 0 up" },
+  number = { tonumber, "a number" },
+  percent = { percent, "a share, such as 10%" },
+  duration = { units.duration, "a time with its unit, such as 1.5ms (ns, us, ms or s)" },
+  size = { units.size, "a size, such as 500M or 2G" },
+  columns = { columns, "columns with commas between them" },
+}
+
+---@param list? lutra.Option[]
+function options.check(list)
+  errors.expect(list, "table|nil", "the options")
+  for _, option in ipairs(list or {}) do
+    errors.expect_keys(
+      option,
+      { "type", "default", "choices", "required", "many", "value", "help" },
+      "an option"
+    )
+    errors.expect(option[1], "string", "an option's name")
+    if not TYPES[option.type or "text"] then
+      errors.misuse("%s", errors.unknown("option type", option.type, lists.sorted_keys(TYPES)))
+    elseif not option[1]:find "^%-?%-?%w" then
+      errors.misuse("an option cannot be called '%s'", option[1])
+    end
+  end
+end
+
+---"-o --output-path" is found as `output_path`.
+---@param option lutra.Option
+---@return string
+function options.key_of(option)
+  return ((option[1]:match "%-%-(%S+)" or option[1]:match "[%w_]+"):gsub("-", "_"):lower())
+end
+
+---@param option lutra.Option
+---@param text string
+---@return any
+local function read(option, text)
+  local name, reader = option[1]:match "%S+$", TYPES[option.type or "text"]
+  if option.choices and not lists.set(option.choices)[text] then
+    errors.fail(("%s: %s"):format(name, errors.unknown("choice", text, option.choices)), 2)
+  end
+  local value = reader[1](text)
+    or errors.fail(("%s must be %s, not '%s'"):format(name, reader[2], text), 2)
+  if option.type == "expression" or option.type == "columns" then
+    for _, expression in ipairs(lists.of(value)) do
+      errors.typed[expression] = name
+    end
+  end
+  return value
+end
+
+---@param option lutra.Option
+---@param given any # text is read as typed, and anything else is taken as it is
+---@return any
+function options.value_of(option, given)
+  if given == nil then
+    given = option.default
+  end
+  if option.many then
+    return lists.map(lists.of(given), function(item)
+      return type(item) == "string" and read(option, item) or item
+    end)
+  elseif option.type == "flag" then
+    return given or false
+  end
+  return type(given) == "string" and read(option, given) or given
+end
+
+---Of options with any name in common, the first counts.
+---@param list lutra.Option[]
+---@return lutra.Option[]
+function options.distinct(list)
+  local taken = {}
+  return lists.map(list, function(option)
+    local free = true
+    for name in option[1]:gmatch "%S+" do
+      free, taken[name] = free and not taken[name], true
+    end
+    return free and option or nil
+  end)
+end
+
+return options

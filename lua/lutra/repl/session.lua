@@ -1,0 +1,122 @@
+-- The globals that code at the prompt sees, and compiling what is typed there.
+local Table = require "lutra.table"
+local commands = require "lutra.command"
+local errors = require "lutra.errors"
+local formats = require "lutra.format"
+local lists = require "lutra.lists"
+
+local session = {}
+
+---How a command would show a table that it has returned.
+---@type table<lutra.Table, lutra.Writer>
+session.layouts = setmetatable({}, { __mode = "k" })
+
+---Commands by the names of their functions. Lua's own globals, such as `table`, come first.
+---@return table<string, string>
+function session.commands()
+  local names = {}
+  for _, name in ipairs(commands.names()) do
+    names[name:gsub("%-", "_")] = name ~= "repl" and _G[name] == nil and name or nil
+  end
+  return names
+end
+
+---The command that each such function runs.
+---@type table<function, string>
+session.command_of = setmetatable({}, { __mode = "k" })
+
+---@param globals table
+---@param name string
+---@return function
+local function as_function(globals, name)
+  local function call(...)
+    local is_list = type((...)) == "table" and getmetatable((...)) == nil
+    local rows, for_people, verdict = commands.call(name, globals.trace, is_list and ... or { ... })
+    if verdict then
+      require("lutra.problems").say(verdict)
+    end
+    if rows and for_people then
+      rows = rows:_copy() -- it may be one of the trace's own
+      session.layouts[rows] = for_people
+    end
+    return rows
+  end
+  session.command_of[call] = name
+  return call
+end
+
+---Reads formats and layouts again, and opens the traces anew. If that fails, the old ones stay.
+---@param globals table
+local function reload(globals)
+  formats.forget()
+  local old = globals.traces
+  local new = lists.map(old, function(trace)
+    return trace.path ~= "-"
+        and formats.open(trace.path, lists.copy(trace.options, { input_format = trace.format }))
+      or errors.fail "standard input cannot be read again"
+  end)
+  for index, trace in ipairs(old) do
+    globals.trace = globals.trace == trace and new[index] or globals.trace
+  end
+  globals.traces = new
+end
+
+---@param traces lutra.Trace[]
+---@return table
+function session.globals(traces)
+  local globals = { lutra = require "lutra", trace = traces[1], traces = traces }
+  function globals.help(...)
+    io.stdout:write(require "lutra.repl.help"(globals, ...))
+  end
+  function globals.reload()
+    reload(globals)
+  end
+  local command_names = session.commands()
+  errors.known_names.global =
+    lists.extend(lists.sorted_keys(globals), lists.sorted_keys(command_names))
+  return setmetatable(globals, {
+    __index = function(_, name)
+      return _G[name] or command_names[name] and as_function(globals, command_names[name]) or nil
+    end,
+  })
+end
+
+---A `local` would be gone by the next line, so it is made global; and a line that starts with a
+---method goes on from the last result.
+---@param code string
+---@return string[] # to be tried in turn
+local function readings(code)
+  local expression = code:find "^%s*:[%a_]" and "_" .. code or code
+  local declared = code:match "^%s*local%s+(function%s.*)"
+    or code:match "^%s*local%s+([%w_%s,]+=.*)"
+  return { "return " .. expression, declared or expression }
+end
+
+---@param code string
+---@param name string # for messages
+---@param globals table
+---@return function? chunk
+---@return string? problem
+---@return boolean? unfinished # more lines may complete it
+function session.compile(code, name, globals)
+  local problems, unfinished = {}, false
+  for index, reading in ipairs(readings(code)) do
+    local chunk, problem = load(reading, "=" .. name, "t", globals)
+    if chunk then
+      return chunk
+    end
+    problems[index], unfinished = problem, unfinished or assert(problem):find "<eof>$" ~= nil
+  end
+  -- What is no statement at all was meant as an expression.
+  local is_statement = problems[1]:find "unexpected symbol near '%a+'$"
+    or problems[1]:find "near '='$"
+  return nil, problems[is_statement and 2 or 1], unfinished
+end
+
+---@param value any
+---@return lutra.Writer?
+function session.layout_of(value)
+  return Table._is(value) and session.layouts[value] or nil
+end
+
+return session

@@ -1,0 +1,110 @@
+-- Says how far each template of a rule gets on a line. It tries ever longer beginnings of the template.
+local cells = require "lutra.write.cells"
+local core = require "lutra.core"
+local lists = require "lutra.lists"
+local parse = require "lutra.rule.template"
+
+local SHOWN_BEFORE, SHOWN_AFTER = 60, 30
+
+---The first steps, with the options that hold the last of them made compulsory.
+---@param steps lutra.Step[]
+---@param count integer
+---@return table[] # as the core wants them
+local function beginning(steps, count)
+  local kept = {}
+  for index = 1, count do
+    local step, reads = steps[index], steps[index].reads or {}
+    if not (step.span and index + step.span >= count) then
+      kept[#kept + 1] = {
+        kind = step.kind,
+        literal = step.literal,
+        span = step.span,
+        set = reads.set,
+        least = reads.least,
+        most = reads.most,
+        scale = reads.scale,
+      }
+    end
+  end
+  return lists.extend(kept, { { kind = "rest", field = 1 } })
+end
+
+---Blanks and optional steps count only if they take the match further along the line.
+---@param steps lutra.Step[]
+---@param line string
+---@return integer reached # bytes of the line
+---@return integer count # steps that match them
+local function furthest(steps, line)
+  local reached, matched = 0, 0
+  for count, step in ipairs(steps) do
+    local programs = { { name = "", steps = beginning(steps, count) } }
+    local matcher = core.matcher({ { type = "symbol" } }, programs)
+    local rest = not step.span and matcher:apply(core.constant(line, 1))[1]:get(1)
+    local is_decisive = not step.optional and (step.literal or step.reads)
+    if rest and (is_decisive or #line - #rest >= reached) then
+      reached, matched = #line - #rest, count
+    end
+  end
+  return reached, matched
+end
+
+---@param step? lutra.Step
+---@return string
+local function spelling(step)
+  return not step and "the end of the line"
+    or step.written
+    or step.literal and ("'%s'"):format(cells.show(step.literal))
+    or "a blank"
+end
+
+---@param steps lutra.Step[]
+---@param count integer
+---@return string
+local function expectation(steps, count)
+  local following = count + 1
+  while steps[following] and steps[following].span do
+    following = following + steps[following].span + 1
+  end
+  local last = steps[count]
+  if last and last.kind == "shortest" then
+    return ("%s and then %s"):format(spelling(last), spelling(steps[following]))
+  end
+  return spelling(steps[following])
+end
+
+---@param line string
+---@param reached integer
+---@return string
+local function pointer(line, reached)
+  local first = math.max(reached - SHOWN_BEFORE, 0) + 1
+  local before = (first > 1 and "..." or "") .. cells.show(line:sub(first, reached))
+  local after = cells.show(line:sub(reached + 1, reached + SHOWN_AFTER))
+  local more = #line > reached + SHOWN_AFTER and "..." or ""
+  return ("  %s%s%s\n  %s^"):format(before, after, more, (" "):rep(core.width(before)))
+end
+
+---@param alternatives lutra.Alternative[] # none of which matches
+---@param line string
+---@return string # about the one that gets furthest
+return function(alternatives, line)
+  local text, best = line:match "^[ \t]*(.*[^ \t\r\n])" or "", nil
+  for _, alternative in ipairs(alternatives) do
+    local steps = alternative[2] and parse(alternative[2])
+    local reached, count = furthest(steps or {}, text)
+    if steps and (not best or reached > best.reached) then
+      best = { name = alternative[1], steps = steps, reached = reached, count = count }
+    end
+  end
+  if not best then
+    return "no template is tried for it"
+  end
+  local last = best.steps[best.count]
+  local stop = last and last.kind == "shortest" and best.reached - (last.reads.least or 0)
+    or best.reached
+  return ("%s stops at column %d, where it expects %s:\n%s"):format(
+    #alternatives > 1 and ("the nearest alternative, '%s',"):format(best.name) or "the rule",
+    stop + #line:match "^[ \t]*" + 1,
+    expectation(best.steps, best.count),
+    pointer(text, stop)
+  )
+end

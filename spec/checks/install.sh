@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Builds a git clone, installs and packages it, deletes it, and then uses both results from elsewhere.
+set -euo pipefail
+
+root=$PWD
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export XDG_CONFIG_HOME=$work/config XDG_STATE_HOME=$work/state
+unset LUTRA_PATH
+
+# expect_text PATTERN COMMAND...
+expect_text() {
+    local output
+    if ! output=$("${@:2}" 2>&1) || ! grep -qE -- "$1" <<<"$output"; then
+        printf 'install: %s\ndid not print /%s/, but:\n%s\n' "${*:2}" "$1" "$output" >&2
+        exit 1
+    fi
+}
+
+complete_word() {
+    # shellcheck disable=SC2016
+    bash -c '. "$1"; COMP_WORDS=("${@:2}"); COMP_CWORD=$(($# - 2))
+        _lutra "$2" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[*]}"' - "$@"
+}
+
+at_the_prompt() {
+    expect -f - "$@" <<'TCL'
+spawn [lindex $argv 0] repl [lindex $argv 1]
+expect "> " { send "#trace.tasks, help 'head'\r" } timeout { exit 1 }
+expect -re "first or last rows.*22" { send "\x04" } timeout { exit 1 }
+expect eof
+TCL
+}
+
+# try PREFIX
+try() {
+    local lutra=$1/bin/lutra sample=$1/share/lutra/spec/samples/demo.ftrace
+    local completion=$1/share/bash-completion/completions/lutra
+    rm -rf "$XDG_CONFIG_HOME" report
+    expect_text '22 tasks, 21 done' "$lutra" ffrt -f "$sample" -o report
+    expect_text '^Label,UID' cat report/task_info.csv
+    expect_text 'scripts/mine.lua' "$lutra" new command mine
+    expect_text '^Paint' "$lutra" mine "$sample"
+    expect_text "$1/share/lutra/lua" cat "$XDG_CONFIG_HOME/lutra/.luarc.json"
+    expect_text '@class lutra.Trace' cat "$1/share/lutra/lua/lutra/trace.lua"
+    expect_text '22' at_the_prompt "$lutra" "$sample"
+    expect_text 'Report on one process' man -M "$1/share/man" lutra
+    expect_text '^mine$' complete_word "$completion" "$lutra" min
+    expect_text '^--pid$' complete_word "$completion" "$lutra" ffrt --pi
+    expect_text '^json jsonl$' complete_word "$completion" "$lutra" table --format j
+}
+
+git clone --quiet "$root" "$work/clone"
+package=$("$work/clone/scripts/dev" package)
+cmake --install "$work/clone/build" --prefix "$work/first place" >/dev/null
+mv "$package" "$work/lutra.deb"
+mv "$work/first place" "$work/moved tree"
+rm -rf "$work/clone"
+cd "$work"
+
+try "$work/moved tree"
+dpkg-deb --extract lutra.deb unpacked
+try "$work/unpacked/usr"
+
+# Each library that the binary asks for must come from a package that the .deb depends on.
+for library in $(objdump -p unpacked/usr/bin/lutra | awk '$1 == "NEEDED" { print $2 }'); do
+    owner=$(dpkg-query --search "*/$(gcc -print-multiarch)/$library" | head -n 1)
+    expect_text "(^| )${owner%%:*}( |,|$)" dpkg-deb --field lutra.deb Depends
+done
+expect_text 'Inst lutra' apt-get install --simulate ./lutra.deb
