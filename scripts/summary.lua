@@ -13,10 +13,11 @@ local function facts_of(trace)
     facts[#facts + 1] = { "start", span:get "first", span:unit "first" }
     facts[#facts + 1] = { "duration", span:get "dur", span:unit "dur" }
   end
-  for _, fact in ipairs(trace:headline()) do
+  local headline = trace:headline()
+  for _, fact in ipairs(headline) do
     facts[#facts + 1] = fact
   end
-  facts[#facts + 1] = #trace.slices > 0 and { "slices", #trace.slices } or nil
+  facts[#facts + 1] = (#trace.slices > 0 or #headline == 0) and { "slices", #trace.slices } or nil
   if lines.used + lines.ignored + lines.rejected > 0 then
     for _, fate in ipairs { "used", "ignored", "rejected" } do
       facts[#facts + 1] = { "lines " .. fate, lines[fate] }
@@ -51,8 +52,9 @@ local function sections_of(trace)
     "Slices by total time",
     slices:sort("-total"):head(TOP):select("total", "count", "max", "name"),
   }
+  local place = trace.problems:value "count(line) == 0 and count(offset) > 0" and "offset" or "line"
   sections[#sections + 1] =
-    { "Problems", trace.problems:select("severity", "count", "line", "message") }
+    { "Problems", trace.problems:select("severity", "count", place, "message") }
   return sections
 end
 

@@ -40,14 +40,7 @@ local JOBS_LOG = [[
 1.011 worker=2 begin never ends
 ]]
 
--- Runs shell text in a folder with these files. Those under own/ are on the search path.
-local function with_files(files, text)
-  local folder = host.folder()
-  for name, content in pairs(files) do
-    host.write(folder .. "/" .. name, content)
-  end
-  return host.shell("export LUTRA_PATH=/nowhere:own\n" .. text, folder)
-end
+local with_files = host.with_files
 
 local function with_jobs(text, log)
   return with_files({

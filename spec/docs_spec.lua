@@ -8,6 +8,26 @@ describe("the manual", function()
     end)
   end
 
+  it("names every public function, so that help() finds it", function()
+    local api, reference = require "lutra.api", require "lutra.repl.manual"
+    local missing, count = {}, 0
+    for _, title in pairs(api.titles) do
+      missing[#missing + 1], count = #reference.entries(title) == 0 and title or nil, count + 1
+    end
+    assert.same({}, missing)
+    assert.is_true(count > 70)
+    assert.same({}, reference.entries "t:undocumented")
+  end)
+
+  it("has example formats of at most 40 lines", function()
+    local count = 0
+    for code in host.read(host.root .. "/docs/formats.md"):gmatch "```lua\n(%-%- formats/.-)```" do
+      count = count + 1
+      assert.is_true(select(2, code:gsub("\n", "")) <= 40)
+    end
+    assert.equal(3, count)
+  end)
+
   it("starts with a command that works", function()
     local arguments = host.read(host.root .. "/README.md"):match "\nscripts/dev run ([^\n]*)"
     local result = host.shell("lutra " .. arguments, host.root)

@@ -142,3 +142,11 @@ describe("a record", function()
     end)
   end
 end)
+
+describe("a string with no size", function()
+  it("reaches to the end of its record", function()
+    local record = lutra.record { size = "n", { "n", "u8", at = 0 }, { "name", "string", at = 2 } }
+    local rows = lutra.source_of("\5-abc\2-\1\6-de\0f"):match(record)
+    assert.same({ { "abc" }, { "" }, { data.NULL }, { "de" } }, data.rows(rows, "name"))
+  end)
+end)

@@ -142,6 +142,33 @@ describe("a rule", function()
     )
   end)
 
+  it("reads a time of day", function()
+    local rule = lutra.rule "{ts:time_of_day}"
+    assert.same({ ts = 58464990548000 }, rule:parse "16:14:24.990548")
+    assert.same({ ts = 90061000000000 }, rule:parse "25:01:01")
+    for _, wrong in ipairs { "1:60:00", "1:00:61", "1:00", "1:00:-5", "1::5", "9999999:00:00" } do
+      assert.is_nil(rule:parse(wrong), wrong)
+    end
+  end)
+
+  it("explains where it stops", function()
+    local rule = lutra.rule {
+      { "comment", "#{_:rest}", ignore = true },
+      { "call", "{name:word}({args:text}) = {result:int}{? <{took:seconds}>?}" },
+      { "exit", "+++ exited with {status:int} +++" },
+    }
+    for line, expected in pairs {
+      ["f(a) = 1"] = "it matches 'call'",
+      ["# note"] = "it is ignored",
+      ["f(a) = x"] = "'call', stops at column 8, where it expects {result:int}:\n  f(a) = x\n         ^",
+      ["f(a, b c"] = "stops at column 3, where it expects {args:text}, then ')':",
+      ["f(a) = 1 <soon>"] = "stops at column 11, where it expects {took:seconds}",
+      ["  +++ exited with 0 +++ twice"] = "'exit', stops at column 24, where it expects the end of the line",
+    } do
+      assert.matches(expected, rule:explain(line), 1, true)
+    end
+  end)
+
   it("of a bundled format matches its samples", function()
     local rules = require "lutra.rule"
     rules.made = {}
@@ -149,7 +176,7 @@ describe("a rule", function()
       package.loaded[name] = not name:find "^lutra%.formats%." and package.loaded[name] or nil
     end
     for _, name in ipairs(require("lutra.search").names "formats") do
-      require("lutra.formats." .. name)
+      require(require("lutra.formats." .. name).module or "lutra")
     end
     local count = 0
     for rule in pairs(rules.made) do

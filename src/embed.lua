@@ -17,7 +17,7 @@ local arrays, entries = {}, {}
 for index, module in ipairs(modules) do
   local name, path = module[1], module[2]
   local file <close> = assert(io.open(path, "rb"))
-  local code = string.dump(assert(load(file:read "a", "=[" .. name .. "]")))
+  local code = string.dump(assert(load(file:read "a", "=[" .. name .. "]")), not name:find "^lutra")
   local bytes = code:gsub(".", function(byte)
     return byte:byte() .. (byte == "\n" and ",\n" or ",")
   end)

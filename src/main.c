@@ -106,6 +106,7 @@ int main(int argc, char **argv) {
         out_of_memory();
     }
     lua_gc(L, LUA_GCINC, 400, 0, 0); /* the heap is small, so trade some of it for time */
+    lua_gc(L, LUA_GCSTEP, -4096);    /* and collect nothing in the first 4 MiB */
     lua_pushcfunction(L, run);
     lua_pushinteger(L, argc);
     lua_pushlightuserdata(L, argv);

@@ -7,7 +7,7 @@
 enum { MAX_MAGIC = 16 };
 
 typedef struct {
-    size_t at, size; /* bytes; an integer has 1 to 8 */
+    size_t at, size; /* bytes; an integer has 1 to 8, and a string of 0 has all the rest */
     bool is_string;  /* up to the first NUL */
     bool is_signed, big_endian;
     unsigned shift, bits; /* the part of the integer that is wanted, from its low end */

@@ -1,6 +1,6 @@
 -- Two kinds of error. A failure is the world's fault and has only a message. A misuse is a script's
 -- mistake, and is reported at the script's file and line.
-local core = require "lutra.core"
+local lists = require "lutra.lists"
 
 local errors = {}
 
@@ -39,15 +39,38 @@ local function is_internal(chunk)
   return chunk:find "^%[[%w._]+%]$" ~= nil
 end
 
+local LONGEST_CHAIN = 40 -- lines
+
+---Lua gives every call of a chain the line on which the chain starts, so look on for the text.
+---@param path string
+---@param first integer
+---@param text string
+---@return integer
+local function line_with(path, first, text)
+  local file <close> = io.open(path, "rb")
+  for number = 1, file and first + LONGEST_CHAIN or 0 do
+    local line = assert(file):read "l" or ""
+    if number >= first and line:find(text, 1, true) then
+      return number
+    elseif number > first and not line:find "%S" then
+      break
+    end
+  end
+  return first
+end
+
 ---"file:line: " of the innermost running code that is not lutra's own, or "".
+---@param text? string # that the line should hold
 ---@return string
-local function user_place()
+local function user_place(text)
   for level = 2, math.maxinteger do
     local frame = debug.getinfo(level, "Sl")
     if not frame then
       break
     elseif frame.currentline > 0 and not is_internal(frame.source:sub(2)) then
-      return ("%s:%d: "):format(frame.source:match "^@(.*)" or frame.short_src, frame.currentline)
+      local path, line = frame.source:match "^@(.*)", frame.currentline
+      line = path and text and line_with(path, line, text) or line
+      return ("%s:%d: "):format(path or frame.short_src, line)
     end
   end
   return ""
@@ -73,7 +96,7 @@ function errors.mistake_in(text, message)
   if errors.typed[text] then
     errors.fail(('%s "%s": %s'):format(errors.typed[text], shown, message), 2)
   end
-  errors.misuse('in "%s": %s', shown, message)
+  error(('%sin "%s": %s'):format(user_place(text), shown, message), 0)
 end
 
 ---Names to suggest when Lua says that it cannot call a nil method, field or global.
@@ -105,7 +128,8 @@ end
 ---@param wanted string # Lua types, such as "string|table"
 ---@param what string
 function errors.expect(value, wanted, what)
-  if not wanted:find(type(value), 1, true) then
+  local kind = type(value)
+  if kind ~= wanted and not wanted:find(kind, 1, true) then
     errors.misuse("%s must be a %s, not %s", what, (wanted:gsub("|", " or ")), type(value))
   end
 end
@@ -130,11 +154,27 @@ local function edit_distance(a, b)
   return rows[#a][#b]
 end
 
+-- What other tools call things.
+local SYNONYMS = {
+  avg = "mean",
+  average = "mean",
+  duration = "dur",
+  filter = "where",
+  group_by = "group",
+  limit = "head",
+  order = "sort",
+  order_by = "sort",
+  time = "time_of_day",
+}
+
 ---@param name string
 ---@param known string[]
 ---@return string? # the one that `name` may be a misspelling of
 function errors.nearest(name, known)
-  local nearest, least = nil, #name // 3 + 2
+  if SYNONYMS[name] and lists.has(known, SYNONYMS[name]) then
+    return SYNONYMS[name]
+  end
+  local nearest, least = nil, (#name - 2) // 3 + 2
   for _, candidate in ipairs(known) do
     local distance = edit_distance(name:sub(1, 100):lower(), candidate:lower())
     if
@@ -167,9 +207,8 @@ end
 ---@param what string
 function errors.expect_keys(options, known, what)
   errors.expect(options, "table", what)
-  local listed = " " .. table.concat(known, " ") .. " "
   for key in pairs(options) do
-    if type(key) == "string" and not listed:find(" " .. key .. " ", 1, true) then
+    if type(key) == "string" and not lists.has(known, key) then
       errors.misuse("%s: %s", what, errors.unknown("option", key, known))
     end
   end

@@ -16,7 +16,8 @@ local traces = require "lutra.trace"
 
 ---@class lutra.Format
 ---@field summary string
----@field tables table<string, fun(trace: lutra.Trace): any, any> # names starting with "_" are private
+---@field module? string # gives more of these fields, and is loaded only to open a trace
+---@field tables? table<string, fun(trace: lutra.Trace): any, any> # names starting with "_" are private
 ---@field detect? lutra.Rule|fun(source: lutra.Source): boolean|number|nil # a number from 0 to 1 says how sure
 ---@field detect_folder? fun(path: string): boolean?, string? # if traces are folders; and what it looks for
 ---@field open? fun(trace: lutra.Trace): lutra.Source? # unwraps `trace.source`, or makes one
@@ -33,6 +34,7 @@ local Format = {}
 local KEYS = {
   "summary",
   "tables",
+  "module",
   "detect",
   "detect_folder",
   "open",
@@ -43,23 +45,40 @@ local KEYS = {
   "may_be_empty",
 }
 
+---@param tables any
+local function check_tables(tables)
+  errors.expect(tables, "table", "a format's tables")
+  for name, make in pairs(tables) do
+    errors.expect(make, "function", "the definition of each table")
+    if traces.RESERVED[name] then
+      errors.misuse("a table cannot be called '%s': a trace uses that name", name)
+    end
+  end
+end
+
 ---@param spec lutra.Format
 ---@return lutra.Format
 function formats.define(spec)
   errors.expect_keys(spec, KEYS, "a format")
   errors.expect(spec.summary, "string", "a format's summary")
-  errors.expect(spec.tables, "table", "a format's tables")
+  errors.expect(spec.module, "string|nil", "a format's module")
   options_of.check(spec.options)
   if not rules.is(spec.detect) then
     errors.expect(spec.detect, "function|nil", "a format's detect, unless it is a rule,")
   end
-  for name, make in pairs(spec.tables) do
-    errors.expect(make, "function", ("the definition of the table '%s'"):format(name))
-    if traces.RESERVED[name] then
-      errors.misuse("a table cannot be called '%s': a trace uses that name", name)
-    end
+  if not spec.module then
+    check_tables(spec.tables)
   end
   return setmetatable(spec, Format)
+end
+
+---@param format lutra.Format
+---@return lutra.Format # with the fields of its module
+local function completed(format)
+  local more = format.module and require(format.module) or {}
+  errors.expect_keys(more, { "tables", "open", "headline", "span" }, format.module or "")
+  check_tables(more.tables or format.tables)
+  return lists.copy(format, more)
 end
 
 ---@param name string
@@ -193,6 +212,9 @@ local function likeliest(names, path, view)
   return best
 end
 
+local NO_FORMAT = "%s is in no format that can be read here (%s); if it is, name it with "
+  .. "--input-format, and lutra explain says why its lines fail"
+
 ---@param path string
 ---@param source? lutra.Source
 ---@param candidates lutra.Format[]
@@ -213,9 +235,7 @@ local function unrecognised(path, source, candidates)
       )
     )
   end
-  local message = source
-      and "%s is in no format that can be read here (%s); if it is, name it with --input-format"
-    or "%s is a folder that holds no trace; lutra looked for %s"
+  local message = source and NO_FORMAT or "%s is a folder that holds no trace; lutra looked for %s"
   errors.fail(
     message:format(
       source and source.name or path,
@@ -269,7 +289,7 @@ function formats.open(path, options, only)
   elseif not bytes then
     files.protect(path)
   end
-  local trace = traces.new(format, path, view(format), with_defaults(options, format))
+  local trace = traces.new(completed(format), path, view(format), with_defaults(options, format))
   local _ = settings.strict and trace.problems
   return trace
 end

@@ -1,4 +1,6 @@
 -- Small helpers for Lua tables.
+local core = require "lutra.core"
+
 local lists = {}
 
 ---Never print or define anything in `pairs` order: it changes from run to run.
@@ -11,7 +13,9 @@ function lists.sorted_keys(map)
       keys[#keys + 1] = key
     end
   end
-  table.sort(keys)
+  if keys[2] then
+    table.sort(keys)
+  end
   return keys
 end
 
@@ -20,9 +24,9 @@ end
 ---@param f fun(item: A, index: integer): B?
 ---@return B[] # without the nils
 function lists.map(list, f)
-  local results = {}
-  for index, item in ipairs(list) do
-    results[#results + 1] = f(item, index)
+  local results = core.table(#list, 0)
+  for index = 1, #list do
+    results[#results + 1] = f(list[index], index)
   end
   return results
 end
@@ -54,6 +58,18 @@ end
 ---@return any
 function lists.of(value)
   return type(value) == "table" and value or { value }
+end
+
+---@param list any[]
+---@param item any
+---@return boolean
+function lists.has(list, item)
+  for index = 1, #list do
+    if list[index] == item then
+      return true
+    end
+  end
+  return false
 end
 
 ---@param list any[]

@@ -17,6 +17,7 @@ local new_builder = require "lutra.table.builder"
 
 ---@class lutra.Problems
 ---@field package file string # for problems that have no place
+---@field package binary? boolean # the trace has no lines
 ---@field package entries table<string|integer, lutra.Problem>
 ---@field package printed table<string, integer> # each kind's count when it was last printed
 local Problems = {}
@@ -71,14 +72,15 @@ function Problems:add(problem)
 end
 
 ---Counting lines takes a pass over the input, so it waits until someone looks.
+---@param account lutra.Problems
 ---@param entry lutra.Problem
 ---@return { file?: string, line?: integer, offset?: integer, example?: string|false }
-local function place_of(entry)
+local function place_of(account, entry)
   local rows = entry.rows
   if not (rows and #rows > 0 and rows:has "raw" and rows:_column("raw"):type() == "text") then
     return entry
   end
-  local binary = entry.example == false
+  local binary = account.binary or entry.example == false
   local place = rows
     :head(1)
     :select(
@@ -117,7 +119,7 @@ function Problems:table()
     "message:text",
   }
   for _, entry in ipairs(self.entries) do
-    local at = place_of(entry)
+    local at = place_of(self, entry)
     local file, example = at.file or self.file, shortened(at.example)
     rows:add(
       entry.kind,
@@ -136,7 +138,7 @@ end
 ---@param entry lutra.Problem
 ---@return string
 function Problems:describe(entry)
-  local at = place_of(entry)
+  local at = place_of(self, entry)
   local place = at.line and ":" .. at.line or at.offset and (", byte %d"):format(at.offset) or ""
   local count = entry.count and ": " .. entry.count or ""
   local example = at.example
@@ -154,9 +156,10 @@ end
 local problems = {}
 
 ---@param file string
+---@param binary? boolean
 ---@return lutra.Problems
-function problems.new(file)
-  return setmetatable({ file = file, entries = {}, printed = {} }, Problems)
+function problems.new(file, binary)
+  return setmetatable({ file = file, binary = binary, entries = {}, printed = {} }, Problems)
 end
 
 ---Prints a line on standard error.

@@ -10,7 +10,7 @@ local lists = require "lutra.lists"
 ---@field [1] string
 ---@field [2] string
 ---@field at integer # bytes from the record's start
----@field size? integer # of a string
+---@field size? integer # of a string; to the record's end unless given
 ---@field bit? integer # the lowest bit to take, from 0
 ---@field bits? integer # how many; 1 if only `bit` is given
 ---@field unit? lutra.Unit
@@ -51,7 +51,8 @@ local function compiled(field, spec)
   local of = (" of '%s'"):format(field[1])
   local at = whole(field.at, 0, LONGEST, "`at`" .. of)
   if field[2] == "string" then
-    return { at = at, size = whole(field.size, 1, LONGEST, "`size`" .. of), is_string = true }
+    local size = field.size and whole(field.size, 1, LONGEST, "`size`" .. of)
+    return { at = at, size = size, is_string = true }
   end
   local sign, digits, order = tostring(field[2]):match "^([ui])(%d%d?)(%a*)$"
   local width = tonumber(digits or "", 10) or 0

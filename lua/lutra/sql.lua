@@ -3,6 +3,8 @@ local Table = require "lutra.table"
 local core = require "lutra.core"
 local errors = require "lutra.errors"
 local lists = require "lutra.lists"
+local operators = require "lutra.expression.operators"
+local units = require "lutra.units"
 
 ---One query's database, and what it may draw on.
 ---@class lutra.Query
@@ -72,6 +74,12 @@ local function refuse(query, problem)
   local known = kind == "table" and table_names(query)
     or kind == "column" and lists.sorted_keys(lists.set(query.columns))
   local message = known and errors.unknown(kind, name:match "[^.]*$", known) or problem
+  local time = units.duration(problem:match '^unrecognized token: "(.*)"' or "")
+  if time then
+    message = ("%s; times are nanoseconds, so write %d"):format(problem, time)
+  elseif kind == "column" and query.text:find('"' .. name .. '"', 1, true) then
+    message = message .. " (text goes in single quotes)"
+  end
   errors.mistake_in(query.text, message)
 end
 
@@ -115,11 +123,7 @@ end
 local function restored(column, declared)
   local kind, unit = column:type(), declared:match "_in_(%a+)"
   if kind == "int" and declared:find "_unsigned" then
-    column = core.evaluate({
-      { column = column },
-      { column = core.constant(0, #column) },
-      { operator = "|", type = "uint" },
-    }, #column) --[[@as lutra.Column]]
+    column = operators.to_column(operators.unsigned(operators.of_column(column)))
   elseif kind == "int" and declared:find "_bool" then
     return Table._new(#column, { "x" }, { column }):_evaluate "x and x ~= 0"
   end

@@ -33,15 +33,37 @@ local COMMON = {
 
 local NOTHING = Table._new(0, {}, {})
 
+local TIMES = { ts = "instant", dur = "duration", self = "duration" }
+
+---A rule's times are instants unless it says otherwise, so these columns get their units by name.
+---@param column lutra.Column
+---@param name string
+---@return lutra.Column
+local function as_time(column, name)
+  if not lists.has({ "int", "uint", "null" }, column:type()) then
+    errors.misuse("the column '%s' must be whole nanoseconds, not %s", name, column:type())
+  end
+  return column:unit() == "ticks" and column or column:with_unit(TIMES[name])
+end
+
 ---@param rows lutra.Table
 ---@param names string[]
 ---@return lutra.Table
 local function conformed(rows, names)
   local columns = lists.map(names, function(name)
-    return rows:has(name) and rows:_column(name) or core.constant(nil, #rows)
+    local column = rows:has(name) and rows:_column(name) or core.constant(nil, #rows)
+    return TIMES[name] and as_time(column, name) or column
   end)
-  local all = lists.extend(lists.extend({}, names), rows._names)
-  return Table._new(#rows, all, lists.extend(columns, rows:_list(rows._names)), rows._columns.raw)
+  local others = lists.map(rows._names, function(name)
+    return not lists.has(names, name) and name or nil
+  end)
+  lists.extend(columns, rows:_list(others))
+  return Table._new(
+    #rows,
+    lists.extend(lists.extend({}, names), others),
+    columns,
+    rows._columns.raw
+  )
 end
 
 ---A table whose build fails or is interrupted may be built again, and must not be counted twice.
@@ -340,7 +362,7 @@ function traces.new(format, path, source, options)
     options = options,
     source = source,
     _format = format,
-    _problems = problems.new(name),
+    _problems = problems.new(name, format.binary),
     _lines = { used = 0, ignored = 0, rejected = 0 },
     _building = {},
     _undo = {},

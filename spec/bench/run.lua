@@ -1,70 +1,59 @@
 -- Times lutra beside other programs on generated input. They take turns, so that a busy machine
 -- slows them alike, and each figure is the median of whole-process wall times.
 package.path = "./?.lua;" .. package.path
-local core = require "lutra.core"
+local cjson = require "cjson"
 local host = require "spec.support.host"
 local lutra = require "lutra"
+local races = require "spec.bench.races"
 
-local FORMATS = { "ftrace", "ascend", "pocl", "utrace", "simgrid" }
 local ROUNDS, SLOW_ROUNDS = 9, 3
 
-local function contenders(bench)
-  local list = {
-    {
-      name = "lutra " .. bench.lutra:match "%S+",
-      command = host.quote(host.binary) .. " " .. bench.lutra,
-    },
-    { name = "lutra summary", command = host.quote(host.binary) .. " summary in" },
-    { name = "wc -l", command = "wc -l " .. (bench.files or "in") },
-  }
-  if bench.awk then
-    list[#list + 1] = {
-      name = "mawk, one question",
-      command = "mawk " .. host.quote(bench.awk) .. " " .. (bench.files or "in"),
-    }
-  end
-  local script, arguments = bench.reference:match "^(%S+) (.*)"
-  if host.shared(script) then
-    local command = ("/usr/bin/python3 -B %s %s"):format(host.quote(host.shared(script)), arguments)
-    list[#list + 1] = { name = "the Python script", command = command, slow = true }
-  end
-  return list
-end
-
-local function time_once(contender, bench, folder)
-  local inside = "cd " .. host.quote(folder) .. " && "
-  assert(os.execute(inside .. "rm -rf " .. bench.outputs))
-  local start = core.now()
-  local ok = os.execute(
-    ("%sexec /usr/bin/time -f %%M -o .peak %s >.log 2>&1"):format(inside, contender.command)
+-- hyperfine starts the program with no shell between.
+local function time_once(contender, race, folder)
+  local result = host.shell(
+    ("rm -rf %s\n%s\nhyperfine -N --output=pipe --runs %d --export-json .json %s"):format(
+      race.outputs or ".json",
+      contender.before or "",
+      race.runs or 1,
+      host.quote(contender[2])
+    ),
+    folder
   )
-  table.insert(contender, core.now() - start)
-  assert(ok, contender.name .. " failed: " .. host.read(folder .. "/.log"))
-  contender.peak = tonumber(host.read(folder .. "/.peak")) * 1024
+  assert(result.status == 0, contender[1] .. " failed: " .. result.err)
+  for _, seconds in ipairs(cjson.decode(host.read(folder .. "/.json")).results[1].times) do
+    table.insert(contender.times, math.floor(seconds * 1e9))
+  end
 end
 
-local function race(name, megabytes, rows)
-  local bench, folder = require("spec.bench." .. name), host.folder()
-  bench.generate(folder .. "/in", megabytes * 1000000, 1)
-  local list = contenders(bench)
+local function peak_memory(contender, folder)
+  host.shell(
+    ("%s\n/usr/bin/time -f %%M -o .peak %s >/dev/null"):format(contender.before or "", contender[2]),
+    folder
+  )
+  return tonumber(host.read(folder .. "/.peak")) * 1024
+end
+
+local function run(name, megabytes, rows)
+  local folder = host.folder()
+  local race = races[name](folder, megabytes)
   for round = 1, ROUNDS do
-    for _, contender in ipairs(list) do
+    for _, contender in ipairs(race) do
+      contender.times = contender.times or {}
       if round <= SLOW_ROUNDS or not contender.slow then
-        time_once(contender, bench, folder)
+        time_once(contender, race, folder)
       end
     end
   end
-  for _, contender in ipairs(list) do
-    table.sort(contender)
-    contender.median = contender[(#contender + 1) // 2]
-    local ratio = ("%.2fx"):format(contender.median / list[1].median)
+  for _, contender in ipairs(race) do
+    table.sort(contender.times)
+    contender.median = contender.times[(#contender.times + 1) // 2]
+    local peak = not contender.slow and peak_memory(contender, folder) or nil
     rows:add(
       name,
-      contender.name,
+      contender[1],
       contender.median,
-      megabytes * 1000000000 // contender.median,
-      ratio,
-      contender.peak
+      ("%.2fx"):format(contender.median / race[1].median),
+      peak
     )
   end
   os.execute("rm -rf " .. host.quote(folder))
@@ -74,14 +63,13 @@ return lutra.command {
   summary = "Time lutra beside other programs",
   input = false,
   options = {
-    { "name", choices = FORMATS, help = "the format (default: all)" },
-    { "--mb", type = "int", default = 30, help = "size of the input" },
+    { "races", many = true, choices = races.NAMES, help = "what to time (default: all)" },
+    { "--mb", type = "int", help = "size of the input (default: each race's own)" },
   },
   run = function(_, options)
-    local rows =
-      lutra.builder { "format", "program", "time:duration", "MB/s", "ratio", "peak memory:bytes" }
-    for _, name in ipairs(options.name and { options.name } or FORMATS) do
-      race(name, options.mb, rows)
+    local rows = lutra.builder { "race", "program", "time:duration", "ratio", "peak memory:bytes" }
+    for _, name in ipairs(#options.races > 0 and options.races or races.NAMES) do
+      run(name, options.mb, rows)
     end
     return rows:finish()
   end,

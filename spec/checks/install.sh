@@ -27,7 +27,7 @@ at_the_prompt() {
     expect -f - "$@" <<'TCL'
 spawn [lindex $argv 0] repl [lindex $argv 1]
 expect "> " { send "#trace.tasks, help 'head'\r" } timeout { exit 1 }
-expect -re "first or last rows.*22" { send "\x04" } timeout { exit 1 }
+expect -re "first or last rows.*22" { send "exit()\r" } timeout { exit 1 }
 expect eof
 TCL
 }

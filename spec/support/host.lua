@@ -82,6 +82,15 @@ function host.shell(text, folder)
   }
 end
 
+-- Runs shell text in a folder with these files. Those under own/ are on the search path.
+function host.with_files(files, text)
+  local folder = host.folder()
+  for name, content in pairs(files) do
+    host.write(folder .. "/" .. name, content)
+  end
+  return host.shell("export LUTRA_PATH=/nowhere:own\n" .. text, folder)
+end
+
 function host.run(...)
   local words = { "lutra" }
   for index, word in ipairs { ... } do

@@ -93,8 +93,34 @@ int field_option(lua_State *L, int index, const char *key, const char *const *op
     return option;
 }
 
+size_t count_entries(lua_State *L, int index) {
+    size_t count = 0;
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+        count++;
+    }
+    return count;
+}
+
+/* Lua cannot say how large a table will be, and growing them took a sixth of a small command. */
+static int new_table(lua_State *L) {
+    lua_createtable(L, (int)check_size(L, 1, INT32_MAX), (int)check_size(L, 2, INT32_MAX));
+    return 1;
+}
+
+static int copy_table(lua_State *L) {
+    enum { SPARE = 3 };
+    luaL_checktype(L, 1, LUA_TTABLE);
+    lua_createtable(L, 0, (int)count_entries(L, 1) + SPARE);
+    for (lua_pushnil(L); lua_next(L, 1); lua_rawset(L, -4)) {
+        lua_pushvalue(L, -2);
+        lua_insert(L, -2);
+    }
+    return 1;
+}
+
 int luaopen_lutra_core(lua_State *L) {
-    lua_newtable(L);
+    static const luaL_Reg functions[] = {{"table", new_table}, {"copy", copy_table}, {NULL, NULL}};
+    luaL_newlib(L, functions);
     bind_source(L);
     bind_column(L);
     bind_builder(L);

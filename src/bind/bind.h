@@ -55,6 +55,8 @@ void push_text(lua_State *L, Text text);
 Text check_text(lua_State *L, int index);
 size_t check_size(lua_State *L, int index, size_t most);
 
+size_t count_entries(lua_State *L, int index);
+
 /* Fields of the table at `index`. Text is borrowed from the table, and is empty when absent. */
 Text field_text(lua_State *L, int index, const char *key);
 lua_Integer field_integer(lua_State *L, int index, const char *key, lua_Integer least,

@@ -6,7 +6,14 @@
 static const char *const fold_names[] = {"count", "sum",        "min",  "max",  "first", "last",
                                          "mean",  "percentile", "prev", "next", NULL};
 
-static Instruction check_instruction(lua_State *L, size_t rows) {
+enum { MAX_DEPTH = 1000, MAX_INSTRUCTIONS = 1 << 16 };
+
+/* Adds the tree on top of the stack to a postfix program. False if it is too large. */
+static bool add_instructions(lua_State *L, size_t rows, int depth, Buffer *program) {
+    if (depth > MAX_DEPTH || program->length > MAX_INSTRUCTIONS * sizeof(Instruction)) {
+        return false;
+    }
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
     luaL_checktype(L, -1, LUA_TTABLE);
     Instruction instruction = {.column = field_column(L, -1, "column", rows)};
     if (!instruction.column) {
@@ -14,32 +21,58 @@ static Instruction check_instruction(lua_State *L, size_t rows) {
         instruction.type = (Type)field_option(L, -1, "type", type_names);
         luaL_argcheck(L, instruction.op, 1, "unknown operator");
     }
-    return instruction;
-}
-
-static int evaluate(lua_State *L) {
-    luaL_checktype(L, 1, LUA_TTABLE);
-    size_t rows = check_size(L, 2, MAX_ROWS);
-    size_t length = lua_rawlen(L, 1);
-    Instruction *program = push_scratch(L, length, sizeof *program);
-    for (size_t i = 0; i < length; i++) {
-        lua_rawgeti(L, 1, (lua_Integer)i + 1);
-        program[i] = check_instruction(L, rows);
+    for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
+        if (!add_instructions(L, rows, depth + 1, program)) {
+            return false;
+        }
         lua_pop(L, 1);
     }
+    lua_pop(L, 1);
+    buffer_add(program, (Text){(const char *)&instruction, sizeof instruction});
+    return true;
+}
+
+/* One buffer serves every call, so an error leaks nothing. No Lua runs while it is in use. */
+static int evaluate(lua_State *L) {
+    static Buffer buffer;
+    size_t rows = check_size(L, 2, MAX_ROWS);
+    Column *result = push_column(L);
+    buffer.length = 0;
+    lua_pushvalue(L, 1);
+    if (!add_instructions(L, rows, 1, &buffer)) {
+        return push_failure(L, &(Error){"it is too long"});
+    }
+    lua_pop(L, 1);
+    const Instruction *program = (const void *)buffer.data;
+    size_t length = buffer.length / sizeof *program;
     Error error;
-    bool fits = expr_run(program, length, rows, push_column(L), &error);
+    bool fits = expr_run(program, length, rows, result, &error);
     check_interrupt(L);
     return fits ? 1 : push_failure(L, &error);
 }
 
+/* The result has the keys of the argument, which may be names or a list's. */
 static int take(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
     const Column *rows = check_column(L, 2);
-    size_t count;
-    const Column *columns = check_columns(L, 1, check_size(L, 3, MAX_ROWS), &count);
-    Column *results = push_column_list(L, count);
-    columns_take(columns, count, rows, results);
-    hand_over_columns(L, results, count);
+    size_t length = check_size(L, 3, MAX_ROWS);
+    size_t count = count_entries(L, 1);
+    Column *columns = push_scratch(L, 2 * count, sizeof(Column));
+    Column **owners = push_scratch(L, count, sizeof(Column *));
+    lua_createtable(L, 0, (int)count);
+    lua_pushnil(L);
+    for (size_t i = 0; i < count && lua_next(L, 1); i++) {
+        columns[i] = *check_column(L, -1);
+        luaL_argcheck(L, columns[i].count == length, 1, "columns differ in length");
+        lua_copy(L, -2, -1);
+        owners[i] = push_column(L);
+        lua_rawset(L, -4);
+    }
+    lua_pop(L, 1);
+    columns_take(columns, count, rows, columns + count);
+    for (size_t i = 0; i < count; i++) {
+        *owners[i] = columns[count + i];
+    }
     return 1;
 }
 

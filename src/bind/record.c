@@ -8,7 +8,8 @@ static RecordField check_field(lua_State *L, int index) {
                          .is_string = field_boolean(L, index, "is_string"),
                          .is_signed = field_boolean(L, index, "is_signed"),
                          .big_endian = field_boolean(L, index, "big_endian")};
-    field.size = (size_t)field_integer(L, index, "size", 1, field.is_string ? MAX_TEXT_LENGTH : 8);
+    field.size = (size_t)field_integer(L, index, "size", !field.is_string,
+                                       field.is_string ? MAX_TEXT_LENGTH : 8);
     if (!field.is_string) {
         field.shift =
             (unsigned)field_integer(L, index, "shift", 0, 8 * (lua_Integer)field.size - 1);

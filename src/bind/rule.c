@@ -6,8 +6,9 @@
 #define RULE "lutra.Matcher"
 
 static const char *const step_names[] = {
-    "literal", "blanks", "maybe_blanks", "option", "shortest", "run",     "rest",         "block",
-    "id",      "int",    "uint",         "hex",    "float",    "decimal", "sched_switch", NULL};
+    "literal", "blanks", "maybe_blanks", "option",       "shortest", "run",
+    "rest",    "block",  "id",           "int",          "uint",     "hex",
+    "float",   "clock",  "decimal",      "sched_switch", NULL};
 
 /* Lua numbers fields from 1, and 0 stands for none. */
 static uint8_t field_number(lua_Integer number) {
@@ -22,21 +23,29 @@ static void read_extractor_fields(lua_State *L, const Rule *rule, Step *step) {
     }
 }
 
+/* From the table on top of the stack, which says how a field is read. */
+static void read_field_type(lua_State *L, Step *step) {
+    step->scale = (uint8_t)field_integer(L, -1, "scale", 0, 9);
+    step->least = (size_t)field_integer(L, -1, "least", 0, LUA_MAXINTEGER);
+    step->most = (size_t)field_integer(L, -1, "most", 0, LUA_MAXINTEGER);
+    Text set = field_text(L, -1, "set");
+    for (size_t i = 0; i < set.length; i++) {
+        step->bytes[(uint8_t)set.data[i]] = BYTE_IN_SET;
+    }
+}
+
 /* From the table on top of the stack. `left` steps follow it. */
 static void read_step(lua_State *L, const Rule *rule, Step *step, size_t left) {
     step->kind = (StepKind)field_option(L, -1, "kind", step_names);
     step->field = field_number(field_integer(L, -1, "field", 0, (lua_Integer)rule->field_count));
     step->span = (uint8_t)field_integer(L, -1, "span", 0, (lua_Integer)left);
-    step->scale = (uint8_t)field_integer(L, -1, "scale", 0, 9);
-    step->least = (size_t)field_integer(L, -1, "least", 0, LUA_MAXINTEGER);
-    step->most = (size_t)field_integer(L, -1, "most", 0, LUA_MAXINTEGER);
     /* Symbols are padded and outlive the rule. */
     step->literal = symbol_text(symbol_intern(field_text(L, -1, "literal")));
     luaL_argcheck(L, step->kind != STEP_LITERAL || step->literal.length > 0, 2, "empty literal");
-    Text set = field_text(L, -1, "set");
-    for (size_t i = 0; i < set.length; i++) {
-        step->bytes[(uint8_t)set.data[i]] = BYTE_IN_SET;
+    if (lua_getfield(L, -1, "reads") == LUA_TTABLE) {
+        read_field_type(L, step);
     }
+    lua_pop(L, 1);
     if (step->kind == STEP_SCHED_SWITCH) {
         read_extractor_fields(L, rule, step);
     }

@@ -10,7 +10,11 @@ return commands.define {
     local ok, lines = xpcall(trace.lines, errors.as_failure, trace)
     if #trace._rejecting == 0 then
       local counts = ok and lines or error(lines)
-      print(("No line fails a rule: %d used, %d ignored."):format(counts.used, counts.ignored))
+      print(
+        counts.used + counts.ignored == 0
+            and "It is not read by lines; lutra summary lists its problems."
+          or ("No line fails a rule: %d used, %d ignored."):format(counts.used, counts.ignored)
+      )
     end
     for _, tally in ipairs(trace._rejecting) do
       local first = assert(tally.first_rejected)

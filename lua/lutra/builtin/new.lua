@@ -58,12 +58,14 @@ return commands.define {
   own_output = true,
   options = {
     { "kind", choices = { "command", "format" }, required = true, help = "what to start" },
-    { "name", required = true, help = "letters, digits, - and _" },
+    { "name", help = "letters, digits, - and _" },
   },
   run = function(_, options)
     local name, is_command = options.name, options.kind == "command"
     local kind = is_command and "scripts" or "formats"
-    if not name:find "^%w[%w_-]*$" or name == "help" then
+    if not name then
+      errors.fail(("give its name: lutra new %s NAME"):format(options.kind), 2)
+    elseif not name:find "^%w[%w_-]*$" or name == "help" then
       errors.fail(("'%s' cannot be a name; use letters, digits, - and _"):format(name), 2)
     elseif search.find_bundled(kind, name) or is_command and commands.BUILT_IN[name] then
       local hint = commands.BUILT_IN[name] and ""

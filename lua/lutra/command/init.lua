@@ -155,6 +155,21 @@ end
 
 ---@param command lutra.Command
 ---@param name string
+---@param values table<string, any>
+local function refuse_misplaced_trace(command, name, values)
+  local first = (command.options or {})[1]
+  local second = first
+    and first.type ~= "trace"
+    and first[1]:find "^%w"
+    and values[options.key_of(first)]
+  local is_missing = values.trace and values.trace ~= "-" and not lfs.attributes(values.trace)
+  if is_missing and type(second) == "string" and lfs.attributes(second) then
+    errors.fail(("the trace goes first: lutra %s %s ..."):format(name, second), 2)
+  end
+end
+
+---@param command lutra.Command
+---@param name string
 ---@param arguments string[]
 function commands.run(command, name, arguments)
   if line.asks_for_help(arguments) then
@@ -162,6 +177,7 @@ function commands.run(command, name, arguments)
     return
   end
   local values = line.parse(command, name, arguments)
+  refuse_misplaced_trace(command, name, values)
   commands.apply_global(values)
   local trace = command.input ~= false and open_input(command.input or {}, name, values) or nil
   local rows, for_people, verdict = commands.answer(command, name, trace, values)

@@ -13,7 +13,8 @@ local units = require "lutra.units"
 ---@field value? string # what the help calls its value
 ---@field help? string
 
----@alias lutra.OptionType "text"|"int"|"count"|"number"|"percent"|"duration"|"size"|"expression"|"columns"|"trace"|"flag"
+---@alias lutra.OptionType
+---| "text"|"int"|"count"|"number"|"percent"|"duration"|"size"|"expression"|"columns"|"trace"|"flag"
 
 local options = {}
 

@@ -100,7 +100,10 @@ local function not_a_function(node)
   local known = lists.map(lists.sorted_keys(operators.all), function(candidate)
     return candidate:match "^%a+$"
   end)
-  mistake("%s", errors.unknown("function", name, known))
+  mistake(
+    "%s",
+    errors.unknown("function", name, lists.extend(known, lists.sorted_keys(AGGREGATES)))
+  )
 end
 
 function compilers.call(node, scope)
@@ -109,6 +112,9 @@ function compilers.call(node, scope)
     return aggregated
   elseif node.name == "row" and #node == 0 then
     return operators.row_number(#scope.table)
+  end
+  if node.name == "sub" and #node == 2 then
+    node = lists.copy(node, { [3] = { kind = "literal", value = -1 } })
   end
   local operator = operators.all[node.name]
   if not operator or #node == 1 and (node.name == "min" or node.name == "max") then
@@ -157,11 +163,11 @@ end
 ---@param scope lutra.Scope
 ---@return lutra.Column
 function expression.evaluate(text, scope)
-  errors.expect(text, "string", "an expression")
-  errors.expect(scope.parameters, "table|nil", "the parameters")
   if scope.table._columns[text] then
     return scope.table._columns[text]
   end
+  errors.expect(text, "string", "an expression")
+  errors.expect(scope.parameters or {}, "table", "the parameters")
   ---@type boolean, any
   local ok, result = xpcall(evaluate, keep_place, text, scope)
   if ok then
@@ -193,8 +199,8 @@ end
 ---@param given? lutra.Definitions
 ---@return lutra.Definition[]
 function expression.definitions(given)
-  errors.expect(given, "string|table|nil", "a list of columns")
-  given = lists.of(given)
+  given = type(given) == "string" and { given } or given or {}
+  errors.expect(given, "table", "a list of columns, unless it is one string,")
   local definitions = lists.map(given, function(entry)
     errors.expect(entry, "string", "a column's definition")
     local name, text = entry:match "^%s*([%a_][%w_]*)%s*=%s*([^=].*)$"

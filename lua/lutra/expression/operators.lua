@@ -1,13 +1,15 @@
--- The type and unit that each operator and function gives, and the core's program for it.
+-- The type and unit that each operator and function gives, and what the core runs for it.
 local core = require "lutra.core"
 local lists = require "lutra.lists"
 
----A typed expression, as a postfix program.
+---A typed expression: a column, or an operator with its arguments as the list.
 ---@class lutra.Value
 ---@field type lutra.Type
 ---@field unit? lutra.Unit
 ---@field rows integer
----@field program lutra.Instruction[]
+---@field column? lutra.Column
+---@field operator? string
+---@field [integer] lutra.Value
 
 local operators = {}
 
@@ -26,12 +28,7 @@ local mistake = operators.mistake
 ---@param column lutra.Column
 ---@return lutra.Value
 function operators.of_column(column)
-  return {
-    type = column:type(),
-    unit = column:unit(),
-    rows = #column,
-    program = { { column = column } },
-  }
+  return { type = column:type(), unit = column:unit(), rows = #column, column = column }
 end
 
 ---@param value any
@@ -46,9 +43,9 @@ local constant = operators.constant
 ---@param value lutra.Value
 ---@return lutra.Column
 function operators.to_column(value)
-  local column, problem = value.program[1].column, nil
-  if #value.program > 1 or not column then
-    column, problem = core.evaluate(value.program, value.rows)
+  local column, problem = value.column, nil
+  if not column then
+    column, problem = core.evaluate(value, value.rows)
   end
   column = column or mistake("%s", problem)
   return column:unit() == value.unit and column or column:with_unit(value.unit)
@@ -60,12 +57,7 @@ end
 ---@param ... lutra.Value
 ---@return lutra.Value
 local function apply(operator, type, unit, ...)
-  local program = {}
-  for _, argument in ipairs { ... } do
-    lists.extend(program, argument.program)
-  end
-  program[#program + 1] = { operator = operator, type = type }
-  return { type = type, unit = unit, rows = (...).rows, program = program }
+  return { type = type, unit = unit, rows = (...).rows, operator = operator, ... }
 end
 
 ---@param bits lutra.Value # a signed integer
@@ -77,7 +69,7 @@ end
 ---@param rows integer
 ---@return lutra.Value
 function operators.row_number(rows)
-  return { type = "int", rows = rows, program = { { operator = "row", type = "int" } } }
+  return { type = "int", rows = rows, operator = "row" }
 end
 
 local FAMILIES = {
@@ -276,7 +268,9 @@ local function labelling(unit)
   return function(a)
     local whole = unit == "instant" or unit == "duration" or unit == "ticks"
     a = whole and rounding "round"(a) or a
-    return { type = a.type, unit = unit, rows = a.rows, program = a.program }
+    local labelled = lists.copy(a)
+    labelled.unit = unit
+    return labelled
   end
 end
 

@@ -3,7 +3,7 @@ local lpeg = require "lpeg"
 local units = require "lutra.units"
 
 local P, R, S, V = lpeg.P, lpeg.R, lpeg.S, lpeg.V
-local C, Cf, Cg, Cp, Cs = lpeg.C, lpeg.Cf, lpeg.Cg, lpeg.Cp, lpeg.Cs
+local C, Cf, Cp, Cs, Ct = lpeg.C, lpeg.Cf, lpeg.Cp, lpeg.Cs, lpeg.Ct
 
 ---A call holds its arguments, and an index its base and key. Operators are calls.
 ---@class lutra.Node
@@ -14,27 +14,8 @@ local C, Cf, Cg, Cp, Cs = lpeg.C, lpeg.Cf, lpeg.Cg, lpeg.Cp, lpeg.Cs
 ---@field unsigned? boolean
 ---@field [integer] lutra.Node
 
-local furthest = 1
-
-local space = S " \t\r\n" ^ 0
-  * P(function(_, position)
-    furthest = math.max(furthest, position)
-    return true
-  end)
 local letter, digit = R("az", "AZ", "__"), R "09"
 local word_ends = -(letter + digit)
-
----@param text string
----@return any pattern
-local function word(text)
-  return C(text) * word_ends * space
-end
-
----@param pattern any
----@return any pattern
-local function sign(pattern)
-  return C(pattern) * space
-end
 
 ---@param name string
 ---@param ... lutra.Node
@@ -85,7 +66,7 @@ local function number(pattern, read)
   return lpeg.Cmt(C(pattern) * word_ends, function(_, _, text)
     local node = read(text)
     return node ~= nil, node
-  end) * space
+  end)
 end
 
 ---@param quote string
@@ -93,29 +74,59 @@ end
 local function quoted(quote)
   local escapes = { n = "\n", t = "\t", r = "\r", ["\\"] = "\\", ["'"] = "'", ['"'] = '"' }
   local escape = P "\\" / "" * (C(S "ntr\\'\"") / escapes)
-  return quote * Cs((escape + (1 - S(quote .. "\\"))) ^ 0) * quote * space / literal
+  return quote * Cs((escape + (1 - S(quote .. "\\"))) ^ 0) * quote / literal
 end
 
----@param left lutra.Node
----@param operator string
----@param right lutra.Node
+-- How tightly each operator binds, as in Lua. All but ^ group from the left.
+local BINDINGS = {}
+for level, operators in ipairs {
+  "or",
+  "and",
+  "< > <= >= == ~=",
+  "|",
+  "~",
+  "&",
+  "<< >>",
+  "..",
+  "+ -",
+  "* / // %",
+  "",
+  "^",
+} do
+  for operator in operators:gmatch "%S+" do
+    BINDINGS[operator] = level
+  end
+end
+local UNARY_BINDING = BINDINGS["^"] - 1
+local UNARY = { ["-"] = "negative", ["~"] = "complement", ["#"] = "#", ["not"] = "not" }
+
+---Makes a tree of operands and operators, for as long as these bind more tightly than `limit`.
+---@param items (lutra.Node|string)[]
+---@param at integer
+---@param limit integer
 ---@return lutra.Node
-local function binary(left, operator, right)
-  return call(operator, left, right)
+---@return integer # the first item that is left
+local function climb(items, at, limit)
+  local tree = items[at] --[[@as lutra.Node]]
+  at = at + 1
+  if UNARY[tree] then
+    local operator = UNARY[tree]
+    tree, at = climb(items, at, UNARY_BINDING)
+    tree = call(operator, tree)
+  end
+  while (BINDINGS[items[at]] or 0) > limit do
+    local operator = items[at] --[[@as string]]
+    local right, after =
+      climb(items, at + 1, operator == "^" and UNARY_BINDING or BINDINGS[operator])
+    tree, at = call(operator, tree, right), after
+  end
+  return tree, at
 end
 
----@param operand any
----@param operator any
----@return any pattern
-local function from_left(operand, operator)
-  return Cf(operand * Cg(operator * operand) ^ 0, binary)
-end
-
----@param operator string
----@param operand lutra.Node
+---@param items (lutra.Node|string)[]
 ---@return lutra.Node
-local function unary(operator, operand)
-  return call(({ ["-"] = "negative", ["~"] = "complement" })[operator] or operator, operand)
+local function tree_of(items)
+  return (climb(items, 1, 0))
 end
 
 ---@param base lutra.Node
@@ -130,56 +141,87 @@ local KEYWORDS = { ["nil"] = literal(nil), ["true"] = literal(true), ["false"] =
 local decimal = digit ^ 1 * ("." * digit ^ 1) ^ -1 + "." * digit ^ 1
 local exponent = S "eE" * S "+-" ^ -1 * digit ^ 1
 local keyword = (P "and" + "or" + "not" + "nil" + "true" + "false") * word_ends
-local name = -keyword * C(letter * (letter + digit) ^ 0) * space
-local constant = number(decimal * (P "ns" + "us" + "µs" + "ms" + "s"), duration)
+local numeral = number(decimal * (P "ns" + "us" + "µs" + "ms" + "s"), duration)
   + number("0" * S "xX" * R("09", "af", "AF") ^ 1 + digit ^ 1 * -("." * digit), integer)
-  + -(digit ^ 1 * word_ends * -P ".") * C(decimal * exponent ^ -1) * word_ends * space / tonumber / literal
+  + -(digit ^ 1 * word_ends * -P ".")
+    * C(decimal * exponent ^ -1)
+    * word_ends
+    / tonumber
+    / literal
+local constant = #(digit + ".") * numeral
   + quoted "'"
   + quoted '"'
-  + (word "nil" + word "true" + word "false") / KEYWORDS
+  + (P "nil" + "true" + "false") * word_ends / KEYWORDS
+local prefix = C("not" * word_ends + S "-#~")
+local infix = C(
+  (P "and" + "or") * word_ends
+    + "<="
+    + ">="
+    + "=="
+    + "~="
+    + "<<"
+    + ">>"
+    + ".."
+    + "//"
+    + S "<>|~&+-*/%^"
+)
 
--- stylua: ignore
-local grammar = P {
-  space * V "any" * Cp(),
-  any     = from_left(V "all", word "or"),
-  all     = from_left(V "compare", word "and"),
-  compare = from_left(V "bit_or", sign(P "<=" + ">=" + "==" + "~=" + S "<>")),
-  bit_or  = from_left(V "bit_xor", sign "|"),
-  bit_xor = from_left(V "bit_and", sign("~" * -P "=")),
-  bit_and = from_left(V "shift", sign "&"),
-  shift   = from_left(V "join", sign(P "<<" + ">>")),
-  join    = from_left(V "sum", sign ".."),
-  sum     = from_left(V "product", sign(S "+-")),
-  product = from_left(V "unary", sign(P "//" + S "*/%")),
-  unary   = (word "not" + sign(S "-#~")) * V "unary" / unary + V "power",
-  power   = Cf(V "indexed" * Cg(sign "^" * V "unary") ^ -1, binary),
-  indexed = Cf(V "atom" * ("[" * space * V "any" * "]" * space) ^ 0, indexed),
-  atom    = constant
-          + "$" * name / named "parameter"
-          + name * "(" * space * (V "any" * ("," * space * V "any") ^ 0) ^ -1 * ")" * space / call
-          + name / named "column"
-          + "(" * space * V "any" * ")" * space,
-}
+---@param space any # the pattern for what follows each token
+---@return any pattern
+local function grammar_with(space)
+  -- stylua: ignore
+  return P {
+    space * V "any" * Cp(),
+    any     = Ct(V "operand" * (infix * space * V "operand") ^ 0) / tree_of,
+    operand = (prefix * space) ^ 0 * Cf(V "atom" * ("[" * space * V "any" * "]" * space) ^ 0, indexed),
+    name    = -keyword * C(letter * (letter + digit) ^ 0) * space,
+    atom    = constant * space
+            + "$" * V "name" / named "parameter"
+            + V "name" * "(" * space * (V "any" * ("," * space * V "any") ^ 0) ^ -1 * ")" * space / call
+            + V "name" / named "column"
+            + "(" * space * V "any" * ")" * space,
+  }
+end
 
--- Each level of brackets takes some thirty entries, so this allows about sixty.
+local BLANKS = S " \t\r\n" ^ 0
+local grammar = grammar_with(BLANKS)
+
+---@param text string
+---@return integer # where the last token that can be read ends
+local function furthest_in(text)
+  local furthest = 1
+  grammar_with(BLANKS * function(_, position)
+    furthest = math.max(furthest, position)
+    return true
+  end):match(text)
+  return furthest
+end
+
+-- This allows more than sixty levels of brackets.
 lpeg.setmaxstack(2000)
 
-local HINTS = { ["="] = "compare with ==", ["!"] = "write ~= or not", ["&"] = "write and" }
+local HINTS = {
+  ["="] = "compare with ==",
+  ["!"] = "write ~= or not",
+  ["&"] = "write and",
+  desc = "to descend, put - before it",
+}
 
 ---@param text string
 ---@return lutra.Node? tree
 ---@return string? problem
 return function(text)
-  furthest = 1
   local parsed, tree, stop = pcall(grammar.match, grammar, text)
   if not parsed then
     return nil, "it is nested too deeply"
   elseif stop == #text + 1 then
     return tree
-  elseif furthest > #text then
+  end
+  local furthest = furthest_in(text)
+  if furthest > #text then
     return nil, "it ends too early"
   end
   local rest = text:sub(furthest)
-  local hint = HINTS[rest:sub(1, 1)]
+  local hint = HINTS[rest:sub(1, 1)] or HINTS[rest:lower()]
   return nil, ("cannot read '%s'%s"):format(rest, hint and "; " .. hint or "")
 end

@@ -5,7 +5,6 @@
 ---@alias lutra.Type "null"|"bool"|"int"|"uint"|"float"|"symbol"|"text"
 ---@alias lutra.Unit "instant"|"duration"|"ticks"|"bytes"|"percent"
 ---@alias lutra.Range { start: integer, stop: integer } # half open
----@alias lutra.Instruction { column?: lutra.Column, operator?: string, type?: lutra.Type }
 
 ---See Part in include/lutra/write.h.
 ---@class lutra.Part
@@ -82,8 +81,10 @@
 ---@field rows fun(columns: lutra.Column[], rows: integer): fun(): integer, any, any
 ---@field builder fun(types: lutra.Type[]): lutra.Rows
 ---@field matcher fun(fields: table[], alternatives: table[]): lutra.Matcher
----@field evaluate fun(program: lutra.Instruction[], rows: integer): lutra.Column?, string?
----@field take fun(columns: lutra.Column[], picks: lutra.Column, rows: integer): lutra.Column[]
+---@field evaluate fun(value: lutra.Value, rows: integer): lutra.Column?, string?
+---@field take fun(columns: table<any, lutra.Column>, picks: lutra.Column, rows: integer): table<any, lutra.Column>
+---@field table fun(listed: integer, keyed: integer): table # empty, with room
+---@field copy fun(map: table): table
 ---@field concat fun(parts: lutra.Column[]): lutra.Column
 ---@field where fun(condition: lutra.Column): lutra.Column
 ---@field where_inverted fun(condition: lutra.Column): lutra.Column, lutra.Column # the rows, and each row's place among them

@@ -1,7 +1,9 @@
 -- What Tab offers. Only names and fields are looked up: no call on the line is made.
 local Table = require "lutra.table"
 local api = require "lutra.api"
+local lfs = require "lfs"
 local lists = require "lutra.lists"
+local manual = require "lutra.repl.manual"
 local operators = require "lutra.expression.operators"
 local session = require "lutra.repl.session"
 local traces = require "lutra.trace"
@@ -51,7 +53,7 @@ local function add_words(names, words)
   end
 end
 
----In SQL: the trace's tables, and the columns of those that are named.
+---In SQL: the trace's tables, and the columns of those that are named, or before `from` of `slices`.
 ---@param trace any
 ---@param code string
 ---@return string[]
@@ -59,7 +61,9 @@ local function sql_names(trace, code)
   local names = {}
   for _, name in ipairs(traces.is(trace) and trace:tables() or {}) do
     names[#names + 1] = name
-    lists.extend(names, code:find("%f[%w_]" .. name .. "[^%w_]") and trace[name]:_all_names() or {})
+    local is_likely = code:find("%f[%w_]" .. name .. "[^%w_]")
+      or name == "slices" and not code:lower():find "from"
+    lists.extend(names, is_likely and trace[name]:_all_names() or {})
   end
   return names
 end
@@ -117,6 +121,21 @@ local function code_names(globals, code, outside)
   return lists.extend(names, lists.sorted_keys(session.commands()))
 end
 
+---@param typed string # a path, less its last word
+---@return string[] # how it may go on
+local function file_names(typed)
+  local folder, start = typed:match "^(.-)([^/]*)$"
+  local names = {}
+  for name in lfs.dir(folder == "" and "." or folder) do
+    local ending = lfs.attributes(folder .. name, "mode") == "directory" and "/" or ""
+    names[#names + 1] = name:sub(1, #start) == start
+        and not name:find "^%.%.?$"
+        and name:sub(#start + 1) .. ending
+      or nil
+  end
+  return names
+end
+
 ---@param names string[]
 ---@param word string
 ---@return string[]
@@ -135,6 +154,10 @@ return function(globals, typed)
   local outside, in_string = without_strings(code)
   if not in_string then
     return starting_with(code_names(globals, code, outside), word)
+  elseif outside:find "help[%s(]*$" then
+    return starting_with(lists.extend(manual.topics(), lists.sorted_keys(session.commands())), word)
+  elseif outside:find "lutra%.open[%s(]*$" then
+    return starting_with(file_names(code:match "[^\"']*$"), word)
   elseif outside:find "sql[%s(]*$" then
     return starting_with(
       sql_names(value_at(globals, outside:match("(" .. PATH .. "):sql") or "trace"), code),

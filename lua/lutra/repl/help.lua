@@ -9,19 +9,12 @@ local manual = require "lutra.repl.manual"
 local session = require "lutra.repl.session"
 local traces = require "lutra.trace"
 
----@return string[]
-local function topics()
-  return lists.map(manual.sections(), function(section)
-    return section.title:lower()
-  end)
-end
-
 ---@param title string
 ---@return string?
 local function section_called(title)
   for _, section in ipairs(manual.sections()) do
     local own = section.title:lower()
-    if own == title:lower() or own == "a " .. title:lower() then
+    if own == title:lower() or own == "a " .. title:lower():gsub("s$", "") then
       return manual.render(section)
     end
   end
@@ -53,7 +46,9 @@ local function on_name(name)
   return section_called(name)
     or command and on_command(command)
     or entries_for(name)
-    or errors.fail(errors.unknown("topic", name, lists.extend(topics(), errors.known_names.method)))
+    or errors.fail(
+      errors.unknown("topic", name, lists.extend(manual.topics(), errors.known_names.method))
+    )
 end
 
 ---@param rows lutra.Table
@@ -92,7 +87,7 @@ return function(globals, ...)
   if select("#", ...) == 0 or value == globals.help or value == globals.reload then
     return section_called "At the prompt"
       .. "\n"
-      .. manual.entry { "Topics", table.concat(topics(), ", ") }
+      .. manual.entry { "Topics", table.concat(manual.topics(), ", ") }
   elseif type(value) == "string" then
     return on_name(value)
   elseif Table._is(value) then

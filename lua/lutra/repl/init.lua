@@ -11,7 +11,7 @@ local show = require "lutra.repl.show"
 
 ---Where lines come from.
 ---@class lutra.Reader
----@field read fun(before: string): string?, boolean? # a line, after those of its entry; or nil, and whether Ctrl-C was the cause
+---@field read fun(before: string): string?, boolean? # an entry's next line; or nil, and true after Ctrl-C
 ---@field remember fun(entry: string)
 
 ---@param traces lutra.Trace[]
@@ -115,6 +115,7 @@ local function evaluate(chunk, globals)
     globals._ = values[1]
   end
   local layout = session.layout_of(values[1])
+    or session.hints[values[1]] and session.hints[values[1]] .. "\n"
   if layout then
     files.save(nil, layout)
   else

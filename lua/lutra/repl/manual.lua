@@ -10,8 +10,7 @@ local manual = {}
 ---@field title string
 ---@field lines string[] # of Markdown
 
--- The reference.
-local PAGES = { "repl", "scripting", "tables", "text", "sql" }
+local PAGES = { "repl", "scripting", "tables", "text", "sql", "formats" }
 
 ---@return lutra.ManualSection[]
 function manual.sections()
@@ -28,6 +27,13 @@ function manual.sections()
     end
   end
   return sections
+end
+
+---@return string[]
+function manual.topics()
+  return lists.map(manual.sections(), function(section)
+    return section.title:lower()
+  end)
 end
 
 ---@param text string
@@ -98,14 +104,7 @@ function manual.entries(name)
   for _, section in ipairs(manual.sections()) do
     for _, line in ipairs(section.lines) do
       local cells = manual.cells(line)
-      if
-        cells
-        and (
-          cells[1]:find("`" .. pattern)
-          or cells[1]:find("[ `]%a+[.:]" .. pattern)
-          or cells[1]:find(" " .. pattern) and name:find ":"
-        )
-      then
+      if cells and (cells[1]:find("`" .. pattern) or cells[1]:find("`%a+[.:]" .. pattern)) then
         found[#found + 1] = { cells = cells, section = section }
       end
     end

@@ -21,6 +21,10 @@ function session.commands()
   return names
 end
 
+---What to say of a function that is typed without its brackets.
+---@type table<function, string>
+session.hints = setmetatable({}, { __mode = "k" })
+
 ---The command that each such function runs.
 ---@type table<function, string>
 session.command_of = setmetatable({}, { __mode = "k" })
@@ -31,7 +35,8 @@ session.command_of = setmetatable({}, { __mode = "k" })
 local function as_function(globals, name)
   local function call(...)
     local is_list = type((...)) == "table" and getmetatable((...)) == nil
-    local rows, for_people, verdict = commands.call(name, globals.trace, is_list and ... or { ... })
+    local rows, for_people, verdict =
+      commands.call(name, rawget(globals, "trace"), is_list and ... or { ... })
     if verdict then
       require("lutra.problems").say(verdict)
     end
@@ -42,6 +47,7 @@ local function as_function(globals, name)
     return rows
   end
   session.command_of[call] = name
+  session.hints[call] = ("Type %s() to run the command."):format(name:gsub("%-", "_"))
   return call
 end
 
@@ -56,7 +62,9 @@ local function reload(globals)
       or errors.fail "standard input cannot be read again"
   end)
   for index, trace in ipairs(old) do
-    globals.trace = globals.trace == trace and new[index] or globals.trace
+    if rawget(globals, "trace") == trace then
+      globals.trace = new[index]
+    end
   end
   globals.traces = new
 end
@@ -70,12 +78,24 @@ function session.globals(traces)
   end
   function globals.reload()
     reload(globals)
+    print(("Reloaded; traces open: %d."):format(#globals.traces))
+  end
+  session.hints[globals.help], session.hints[globals.reload] =
+    "Type help() or help(x).", "Type reload()."
+  for _, name in ipairs { "exit", "quit" } do
+    globals[name] = function(status)
+      os.exit(status)
+    end
+    session.hints[globals[name]] = "Ctrl-D leaves, and so does exit()."
   end
   local command_names = session.commands()
   errors.known_names.global =
     lists.extend(lists.sorted_keys(globals), lists.sorted_keys(command_names))
   return setmetatable(globals, {
     __index = function(_, name)
+      if name == "trace" then
+        errors.fail 'no trace is open; give one on the command line, or: trace = lutra.open "FILE"'
+      end
       return _G[name] or command_names[name] and as_function(globals, command_names[name]) or nil
     end,
   })
@@ -106,6 +126,9 @@ function session.compile(code, name, globals)
       return chunk
     end
     problems[index], unfinished = problem, unfinished or assert(problem):find "<eof>$" ~= nil
+  end
+  if code:lower():find "^%s*select%s.*%sfrom%s" then
+    return nil, 'that looks like SQL; write sql "select ..."'
   end
   -- What is no statement at all was meant as an expression.
   local is_statement = problems[1]:find "unexpected symbol near '%a+'$"

@@ -63,6 +63,7 @@ local function widths_within(columns, room)
   return widths
 end
 
+---Columns with no values are the first to go.
 ---@param rows lutra.Table
 ---@param room integer
 ---@return lutra.Table
@@ -70,6 +71,16 @@ end
 local function narrowed(rows, room)
   local columns, left_out = measured(rows), {}
   local widths = widths_within(columns, room)
+  local empty = lists.map(widths[#columns] and {} or columns, function(column)
+    return #rows > 0
+        and rows:select({ x = column.name }):value "count(x ~= nil)" == 0
+        and column.name
+      or nil
+  end)
+  if #empty > 0 and #empty < #columns then
+    rows, left_out = narrowed(rows:drop(table.unpack(empty)), room)
+    return rows, lists.extend(left_out, empty)
+  end
   for index, column in ipairs(columns) do
     if not widths[index] then
       left_out[#left_out + 1] = column.name

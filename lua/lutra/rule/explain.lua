@@ -9,39 +9,31 @@ local SHOWN_BEFORE, SHOWN_AFTER = 60, 30
 ---The first steps, with the options that hold the last of them made compulsory.
 ---@param steps lutra.Step[]
 ---@param count integer
----@return table[] # as the core wants them
+---@return lutra.Step[]
 local function beginning(steps, count)
   local kept = {}
   for index = 1, count do
-    local step, reads = steps[index], steps[index].reads or {}
-    if not (step.span and index + step.span >= count) then
-      kept[#kept + 1] = {
-        kind = step.kind,
-        literal = step.literal,
-        span = step.span,
-        set = reads.set,
-        least = reads.least,
-        most = reads.most,
-        scale = reads.scale,
-      }
-    end
+    local holds_last = steps[index].span and index + steps[index].span >= count
+    kept[#kept + 1] = not holds_last and steps[index] or nil
   end
   return lists.extend(kept, { { kind = "rest", field = 1 } })
 end
 
----Blanks and optional steps count only if they take the match further along the line.
+---Blanks and optional steps count only if they take the match further along the line. A text field
+---takes as much as it must, so it counts only once something after it is found.
 ---@param steps lutra.Step[]
 ---@param line string
 ---@return integer reached # bytes of the line
 ---@return integer count # steps that match them
 local function furthest(steps, line)
-  local reached, matched = 0, 0
+  local reached, matched, in_text = 0, 0, false
   for count, step in ipairs(steps) do
     local programs = { { name = "", steps = beginning(steps, count) } }
     local matcher = core.matcher({ { type = "symbol" } }, programs)
     local rest = not step.span and matcher:apply(core.constant(line, 1))[1]:get(1)
     local is_decisive = not step.optional and (step.literal or step.reads)
-    if rest and (is_decisive or #line - #rest >= reached) then
+    in_text = step.kind == "shortest" and not step.optional or in_text and not is_decisive
+    if rest and not in_text and (is_decisive or #line - #rest >= reached) then
       reached, matched = #line - #rest, count
     end
   end
@@ -61,15 +53,15 @@ end
 ---@param count integer
 ---@return string
 local function expectation(steps, count)
-  local following = count + 1
-  while steps[following] and steps[following].span do
-    following = following + steps[following].span + 1
-  end
-  local last = steps[count]
-  if last and last.kind == "shortest" then
-    return ("%s and then %s"):format(spelling(last), spelling(steps[following]))
-  end
-  return spelling(steps[following])
+  local parts, index = {}, count + 1
+  repeat
+    while steps[index] and steps[index].span do
+      index = index + steps[index].span + 1
+    end
+    local step = steps[index]
+    parts[#parts + 1], index = spelling(step), index + 1
+  until not step or step.kind ~= "shortest" and (#parts == 1 or step.kind ~= "blanks")
+  return table.concat(parts, ", then ")
 end
 
 ---@param line string
@@ -78,9 +70,11 @@ end
 local function pointer(line, reached)
   local first = math.max(reached - SHOWN_BEFORE, 0) + 1
   local before = (first > 1 and "..." or "") .. cells.show(line:sub(first, reached))
-  local after = cells.show(line:sub(reached + 1, reached + SHOWN_AFTER))
-  local more = #line > reached + SHOWN_AFTER and "..." or ""
-  return ("  %s%s%s\n  %s^"):format(before, after, more, (" "):rep(core.width(before)))
+  local after = line:sub(reached + 1)
+  if #after > 2 * SHOWN_AFTER + 3 then
+    after = after:sub(1, SHOWN_AFTER) .. "..." .. after:sub(-SHOWN_AFTER)
+  end
+  return ("  %s%s\n  %s^"):format(before, cells.show(after), (" "):rep(core.width(before)))
 end
 
 ---@param alternatives lutra.Alternative[] # none of which matches
@@ -98,13 +92,10 @@ return function(alternatives, line)
   if not best then
     return "no template is tried for it"
   end
-  local last = best.steps[best.count]
-  local stop = last and last.kind == "shortest" and best.reached - (last.reads.least or 0)
-    or best.reached
   return ("%s stops at column %d, where it expects %s:\n%s"):format(
     #alternatives > 1 and ("the nearest alternative, '%s',"):format(best.name) or "the rule",
-    stop + #line:match "^[ \t]*" + 1,
+    best.reached + #line:match "^[ \t]*" + 1,
     expectation(best.steps, best.count),
-    pointer(text, stop)
+    pointer(text, best.reached)
   )
 end

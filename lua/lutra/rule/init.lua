@@ -41,6 +41,7 @@ local Rule = {}
 Rule.__index = Rule
 
 local MAX_FIELDS, MAX_STEPS = 63, 254
+local TEXTUAL = lists.set { "text", "symbol", "null" }
 
 -- The fields that each of the core's extractors gives, in its order.
 local EXTRACTORS = {
@@ -64,8 +65,7 @@ local function field_for(fields, step)
     }
     fields[name], fields[#fields + 1] = field, field
   end
-  local both_text = lists.set { field.type, reads.type }
-  if both_text.text and both_text.symbol then
+  if field.type ~= reads.type and TEXTUAL[field.type] and TEXTUAL[reads.type] then
     field.type = "text"
   elseif field.type ~= reads.type or field.unit ~= reads.unit then
     errors.misuse("the field '%s' has two types in one rule", name)
@@ -77,29 +77,21 @@ end
 ---@param fields table<string|integer, lutra.Field>
 ---@param steps lutra.Step[]
 ---@param ignored? boolean
----@return table[] # as the core wants them
+---@return lutra.Step[] steps # with the numbers of their fields
 local function bind_fields(fields, steps, ignored)
   local sure = {}
-  local bound = lists.map(steps, function(step)
-    local reads = step.reads or {}
-    local field = step.name and not ignored and field_for(fields, step) or nil
+  for _, step in ipairs(ignored and {} or steps) do
+    local field = step.name and field_for(fields, step)
+    if field then
+      step.field = field.number
+    end
     if field and not step.optional then
       field.always = field.always
         + (sure[field] and errors.misuse("the field '%s' comes twice", field.name) or 1)
       sure[field] = true
     end
-    return {
-      kind = step.kind,
-      literal = step.literal,
-      span = step.span,
-      field = field and field.number,
-      set = reads.set,
-      least = reads.least,
-      most = reads.most,
-      scale = reads.scale,
-    }
-  end)
-  return bound
+  end
+  return steps
 end
 
 ---@param fields table<string|integer, lutra.Field>
@@ -223,7 +215,7 @@ end
 ---@return string[]
 ---@return lutra.Column[]
 function Rule:_apply(rows, texts)
-  if not lists.set({ "text", "symbol", "null" })[texts:type()] then
+  if not TEXTUAL[texts:type()] then
     errors.misuse("a rule reads text, not %s", texts:type())
   end
   local by = self._by and rows:_evaluate(self._by)

@@ -21,6 +21,7 @@ local P, R, S, V, C, Cs, Ct = lpeg.P, lpeg.R, lpeg.S, lpeg.V, lpeg.C, lpeg.Cs, l
 ---@field literal? string
 ---@field span? integer # of an option: how many steps it holds
 ---@field name? string # of the field that it reads
+---@field field? integer # its number in the rule
 ---@field reads? lutra.FieldType
 ---@field written? string # a field, as the template has it
 ---@field optional? boolean # it is inside an option
@@ -53,6 +54,7 @@ local TYPES = {
   bytes = { kind = "int", type = "int", unit = "bytes" },
   seconds = time(9),
   decimal_seconds = time(9, 1),
+  time_of_day = { kind = "clock", type = "int", unit = "instant" },
   ms = time(6),
   us = time(3),
   ns = time(0),

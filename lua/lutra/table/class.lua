@@ -18,7 +18,7 @@ Table.__index = Table
 ---@param raw? lutra.Column # each row's line, which follows the row without being shown
 ---@return lutra.Table
 function Table._new(count, names, columns, raw)
-  local order, by_name = {}, {}
+  local order, by_name = core.table(#names, 0), core.table(0, #names + 1)
   for index = 1, #names do
     local name = names[index]
     order[#order + 1] = not by_name[name] and name or nil
@@ -69,9 +69,9 @@ end
 ---@param names string[]
 ---@return lutra.Column[]
 function Table:_list(names)
-  local columns = {}
-  for index, name in ipairs(names) do
-    columns[index] = self._columns[name] or self:_column(name)
+  local columns = core.table(#names, 0)
+  for index = 1, #names do
+    columns[index] = self._columns[names[index]] or self:_column(names[index])
   end
   return columns
 end
@@ -79,7 +79,8 @@ end
 ---A copy that its maker may still change with `_put`.
 ---@return lutra.Table
 function Table:_copy()
-  return Table._new(self._count, self._names, self:_list(self._names), self._columns.raw)
+  local names, columns = { table.unpack(self._names) }, core.copy(self._columns)
+  return setmetatable({ _count = self._count, _names = names, _columns = columns }, Table)
 end
 
 ---Adds a column. One whose name is taken replaces the old one, in its place.
@@ -107,8 +108,8 @@ end
 ---@param rows lutra.Column
 ---@return lutra.Table
 function Table:_take(rows)
-  local columns = core.take(self:_list(self:_all_names()), rows, #self)
-  return Table._new(#rows, self._names, columns, columns[#self._names + 1])
+  local columns = core.take(self._columns, rows, self._count)
+  return setmetatable({ _count = #rows, _names = self._names, _columns = columns }, Table)
 end
 
 ---Whether there is a column of this name.

@@ -71,4 +71,17 @@ function Table:__tostring()
   return ("%s(%s)"):format(self:head(ROWS_SHOWN):render(), self:_count_of(ROWS_SHOWN))
 end
 
+-- `t.dur` or `t[1]` would otherwise be nil, and a loop over `ipairs(t)` would do nothing.
+setmetatable(Table, {
+  __index = function(_, key)
+    if type(key) ~= "string" then
+      errors.misuse "a table is not a list; use t:record(row), t:records() or t:rows()"
+    elseif not key:find "^_" then
+      local nearest = errors.nearest(key, lists.sorted_keys(api.members["t:"]))
+      local hint = nearest and ("did you mean '%s'? "):format(nearest) or ""
+      errors.misuse("a table has no method '%s'; %sfor a column, use t:values '%s'", key, hint, key)
+    end
+  end,
+})
+
 return api.publish(Table, "t:")

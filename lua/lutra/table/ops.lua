@@ -26,14 +26,17 @@ end
 function Table:_define(given, scope)
   local result, names, columns = self:_copy(), {}, {}
   scope.table = result
-  for index, definition in ipairs(expression.definitions(given)) do
+  local definitions = expression.definitions(given)
+  for index, definition in ipairs(definitions) do
     names[index], columns[index] = definition.name, expression.evaluate(definition.text, scope)
     if definition.sequential then
       result:_put(names[index], columns[index])
     end
   end
-  for index, name in ipairs(names) do
-    result:_put(name, columns[index])
+  for index, definition in ipairs(definitions) do
+    if not definition.sequential then
+      result:_put(definition.name, columns[index])
+    end
   end
   return result, names
 end
@@ -96,17 +99,17 @@ local function at_most(rows, count, from_end)
 end
 
 ---The first rows.
----@param count integer
+---@param count? integer # 10 unless given
 ---@return lutra.Table
 function Table:head(count)
-  return at_most(self, count, false)
+  return at_most(self, count or 10, false)
 end
 
 ---The last rows.
----@param count integer
+---@param count? integer # 10 unless given
 ---@return lutra.Table
 function Table:tail(count)
-  return at_most(self, count, true)
+  return at_most(self, count or 10, true)
 end
 
 ---Sorted by each key in turn; "-" before one means descending. The sort is stable, text goes by its

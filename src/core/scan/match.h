@@ -38,9 +38,10 @@ static inline const char *read_number(const Step *step, const char *at, const ch
     if (step->kind == STEP_DECIMAL) {
         return read_decimal(at, end, step->scale, step->least, cell);
     }
-    return step->kind == STEP_INT   ? read_int(at, end, cell)
-           : step->kind == STEP_HEX ? read_hex(at, end, cell)
-                                    : read_float(at, end, cell);
+    return step->kind == STEP_INT     ? read_int(at, end, cell)
+           : step->kind == STEP_HEX   ? read_hex(at, end, cell)
+           : step->kind == STEP_CLOCK ? read_clock(at, end, cell)
+                                      : read_float(at, end, cell);
 }
 
 #endif

@@ -133,11 +133,12 @@ static void read_field(RecordField field, const Source *source, const Vector *sp
         Range record = span_range(spans->cells[i]);
         bool inside = field.at + field.size <= record.end - record.start;
         const char *start = source->data + record.start;
+        size_t room = field.size ? field.size : record.end - record.start - field.at;
         values->states[i] = !inside;
-        values->cells[i] = !inside           ? 0
-                           : field.is_string ? span_cell(record.start + field.at,
-                                                         strnlen(start + field.at, field.size))
-                                             : read_integer(&field, start);
+        values->cells[i] = !inside ? 0
+                           : field.is_string
+                               ? span_cell(record.start + field.at, strnlen(start + field.at, room))
+                               : read_integer(&field, start);
     }
 }
 

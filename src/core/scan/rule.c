@@ -42,6 +42,7 @@ static void mark_starts(Step *step) {
         break;
     case STEP_ID:
     case STEP_UINT:
+    case STEP_CLOCK:
         mark(step, "0123456789");
         break;
     case STEP_HEX:

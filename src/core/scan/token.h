@@ -165,6 +165,22 @@ static inline const char *read_decimal(const char *at, const char *end, size_t s
     return decimals >= least_decimals ? at : NULL;
 }
 
+/* Hours may pass 24, as in a time since a program started. */
+static inline const char *read_clock(const char *at, const char *end, int64_t *cell) {
+    const int64_t minute = 60000000000;
+    int64_t hours = 0;
+    int64_t minutes = 0;
+    at = read_uint(at, end, 999999, &hours);
+    at = at && at < end && *at == ':' ? read_uint(at + 1, end, 59, &minutes) : NULL;
+    at = at && end - at > 1 && *at == ':' && is_digit(at[1]) ? read_decimal(at + 1, end, 9, 0, cell)
+                                                             : NULL;
+    if (!at || *cell >= minute + minute / 60) { /* a leap second is the 61st */
+        return NULL;
+    }
+    *cell += (60 * hours + minutes) * minute;
+    return at;
+}
+
 /* Digits, a fraction or both, then an optional exponent. */
 static inline const char *read_float(const char *at, const char *end, int64_t *cell) {
     const char *digits = skip_sign(at, end);

@@ -1,0 +1,217 @@
+-- The tables of a SimGrid trace.
+local check = require "lutra.formats.simgrid.check"
+local grammar = require "lutra.formats.simgrid.grammar"
+local lfs = require "lfs"
+local list = require "lutra.formats.simgrid.list"
+local lutra = require "lutra"
+local parse = require "lutra.formats.simgrid.parse"
+local steps = require "lutra.formats.simgrid.steps"
+
+---@type table<string, fun(trace: lutra.Trace): any, any>
+local tables = { _files = list.files }
+
+function tables._read(trace)
+  local batch = steps.read(trace, trace._files)
+  trace:count_lines(batch.tally)
+  for _, rows in ipairs(batch.findings) do
+    steps.report(trace, rows)
+  end
+  local unread = { batch }
+  local old = steps.is_old(trace, function()
+    return table.remove(unread)
+  end)
+  local dialect, faults = { old = old, ranks = steps.rank_count(trace, batch) }, #batch.findings + 1
+  local rows, actions = steps.parsed(batch, dialect)
+  if steps.is_padded(actions) then
+    dialect.padded, batch.findings[faults] = true, nil
+    rows, actions = steps.parsed(batch, dialect)
+  end
+  return {
+    faults = batch.findings[faults],
+    batch = batch,
+    dialect = dialect,
+    rows = rows,
+    actions = actions,
+  }
+end
+
+local MARKS = { "^\xef\xbb\xbf", "^\xff\xfe", "^\xfe\xff", "^\x1f\x8b", "^\x28\xb5\x2f\xfd" }
+
+---lutra reads more than replay does.
+---@param trace lutra.Trace
+---@return lutra.Table[]
+local function unplain_files(trace)
+  local found = {}
+  for _, file in ipairs(trace._files) do
+    local path = file.path or trace.path
+    local stream <close> = lfs.attributes(path, "mode") == "file" and io.open(path, "rb") or nil
+    local head = stream and stream:read(4) or ""
+    for _, mark in ipairs(MARKS) do
+      found[#found + 1] = head:find(mark)
+          and steps.file_finding(
+            path,
+            "not_plain",
+            "replay cannot read a file that is compressed, or has a byte-order mark"
+          )
+        or nil
+    end
+  end
+  if trace._files[1].path and trace.source:find "\r" then
+    found[#found + 1] = steps.file_finding(
+      trace.name,
+      "not_plain",
+      "replay takes the CR of each line for part of the file's name"
+    )
+  end
+  return found
+end
+
+---Totals must not pass over a bad line in silence.
+function tables._counted(trace)
+  local read = trace._read --[[@as table]]
+  if read.faults then
+    steps.report(
+      trace,
+      read.faults:where "severity == 'error'",
+      "totals may leave out such lines: "
+    )
+  end
+  return read
+end
+
+function tables.findings(trace)
+  local read = trace._read --[[@as table]]
+  for _, rows in ipairs(unplain_files(trace)) do
+    table.insert(read.batch.findings, rows)
+  end
+  return check.findings(read.batch, read.rows, read.actions, read.dialect, true)
+end
+
+local ACTION = lutra.rule {
+  { "compute", "{?p?}{rank:id} compute {flops:float}" },
+  { "step", "{?p?}{rank:id} {text}" },
+}
+
+function tables.actions(trace)
+  local read = trace._counted --[[@as table]]
+  return steps
+    .with_ownership(read.batch.source:match(ACTION, { quiet = true }), trace._files)
+    :where("own")
+    :map("text", { "name:text", "more:float" }, function(text)
+      local action = parse.action(text, read.dialect, -1)
+      return action.name, action.values.flops
+    end)
+    :select(
+      "rank",
+      "line = line(raw)",
+      "action = name or 'compute'",
+      "flops = flops >= 0 and flops or more"
+    )
+end
+
+---Steps with what they send. The bytes of a derived type, or of a line with a fault, are unknown.
+function tables._sent(trace)
+  local read = trace._counted --[[@as table]]
+  local columns = {
+    "name:text",
+    "class:text",
+    "dst:int",
+    "tag:int",
+    "count:int",
+    "type:int",
+    "flops:float",
+    "default:int",
+  }
+  return read.rows
+    :map("action", columns, function(index)
+      local action = read.actions[index]
+      local values, class = action.values, action.rule.class
+      local count = action.name == "barrier" and 0 or values.count or values.counts
+      local default = class == "init" and (values.double and grammar.DOUBLE or grammar.BYTE) or nil
+      local is_sound = not action.fault
+        or action.fault[1] ~= "missing_argument" and action.fault[1] ~= "bad_argument"
+      return action.name,
+        class,
+        values.dst,
+        values.tag or 0,
+        is_sound and count or nil,
+        values.type,
+        values.flops,
+        default
+    end)
+    :over("rank", { default = "last(default)" })
+    :with(
+      { bytes = "bytes(count * $sizes[type or default or $byte])" },
+      { sizes = grammar.type_sizes, byte = grammar.BYTE }
+    )
+end
+
+function tables.messages(trace)
+  return trace._sent
+    :where("dst >= 0 and dst < $ranks", (trace._read --[[@as table]]).dialect)
+    :select("src = rank", "dst", "tag", "bytes")
+end
+
+function tables.collectives(trace)
+  return trace._sent
+    :where("class == 'collective'")
+    :select("rank", "action = name", "bytes", "flops")
+end
+
+function tables.ranks(trace)
+  local ranks = lutra.builder { "rank:int" }
+  for rank = 0, (trace._read --[[@as table]]).dialect.ranks - 1 do
+    ranks:add(rank)
+  end
+  local sent = trace.messages:group(
+    { rank = "src" },
+    { "messages = count()", "known = sum(bytes)", "unknown = count(not bytes)" }
+  )
+  return ranks
+    :finish()
+    :join(
+      trace.actions:group(
+        "rank",
+        { "actions = count()", "flops = sum(action == 'compute' and flops)" }
+      ),
+      "rank"
+    )
+    :join(sent, "rank")
+    :select(
+      "rank",
+      "actions = actions or 0",
+      "flops = flops or 0",
+      "messages = messages or 0",
+      "bytes_sent = not (unknown > 0) and (known or bytes(0))"
+    )
+end
+
+---@param trace lutra.Trace
+---@return lutra.Fact[]
+local function headline(trace)
+  local ranks, messages, findings = trace.ranks, trace.messages, trace.findings
+  local busiest, flops = ranks:sort("-flops"):record(), ranks:value "sum(flops)"
+  return {
+    {
+      "dialect",
+      (trace._read --[[@as table]]).dialect.old and "old" or "new",
+    },
+    { "ranks", #ranks },
+    { "actions", #trace.actions },
+    { "messages", #messages },
+    messages:value "count(not bytes)" > 0 and { "bytes sent", "unknown" }
+      or { "bytes sent", messages:value "sum(bytes) or 0", "bytes" },
+    { "collective calls", #trace.collectives },
+    { "flops", ("%.0f"):format(flops) },
+    {
+      "imbalance",
+      flops > 0
+          and ("%.4f (max/mean), at rank %d"):format(busiest.flops * #ranks / flops, busiest.rank)
+        or "none",
+    },
+    { "errors", findings:value "count(severity == 'error')" },
+    { "warnings", findings:value "count(severity == 'warning')" },
+  }
+end
+
+return { tables = tables, headline = headline }
