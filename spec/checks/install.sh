@@ -44,7 +44,7 @@ try() {
     expect_text "$1/share/lutra/lua" cat "$XDG_CONFIG_HOME/lutra/.luarc.json"
     expect_text '@class lutra.Trace' cat "$1/share/lutra/lua/lutra/trace.lua"
     expect_text '22' at_the_prompt "$lutra" "$sample"
-    expect_text 'Report on one process' man -M "$1/share/man" lutra
+    expect_text '^ +ffrt$' man -M "$1/share/man" lutra
     expect_text '^mine$' complete_word "$completion" "$lutra" min
     expect_text '^--pid$' complete_word "$completion" "$lutra" ffrt --pi
     expect_text '^json jsonl$' complete_word "$completion" "$lutra" table --format j

@@ -19,10 +19,10 @@ proc await {hex} {
 spawn -noecho sh -c [text %s]
 ]]
 
--- A Ctrl-D is lost if it comes just before the program sets the terminal's mode.
+-- A Ctrl-D that comes just before libedit sets the terminal's mode is taken for text.
 local EPILOGUE = [[
 for {set tries 0} {$tries < 30} {incr tries} {
-  catch { send "\x04" }
+  catch { send [expr {$tries ? "\x15\x04" : "\x04"}] }
   expect -timeout 1 eof { set how [wait]; exit [expr {[llength $how] > 4 ? 97 : [lindex $how 3]}] }
 }
 exit 98

@@ -9,7 +9,7 @@ local search = require "lutra.search"
 ---@return string
 local function origin(kind, name)
   local path = search.find(kind, name)
-  return not path and "built in" or path == search.find_bundled(kind, name) and "bundled" or path
+  return path and (path == search.find_bundled(kind, name) and "bundled" or path) or "built in"
 end
 
 ---@param load fun(name: string): { summary: string }

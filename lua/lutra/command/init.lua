@@ -71,7 +71,7 @@ end
 function commands.named(name)
   local path = name:find "^[%w_-]+$" and search.find("scripts", name)
   if not path and commands.BUILT_IN[name] then
-    return require("lutra.builtin." .. name)
+    return (require("lutra.builtin." .. name))
   elseif not path then
     local hint = lfs.attributes(name)
       and ("'%s' is not a command; try: lutra summary %s"):format(name, name)

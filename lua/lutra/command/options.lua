@@ -13,8 +13,8 @@ local units = require "lutra.units"
 ---@field value? string # what the help calls its value
 ---@field help? string
 
----@alias lutra.OptionType
----| "text"|"int"|"count"|"number"|"percent"|"duration"|"size"|"expression"|"columns"|"trace"|"flag"
+---@alias lutra.NumberType "int"|"count"|"number"|"percent"|"duration"|"size"
+---@alias lutra.OptionType lutra.NumberType|"text"|"expression"|"columns"|"trace"|"flag"
 
 local options = {}
 
@@ -48,7 +48,7 @@ local function columns(text)
     end)
   end
   for first, after in masked:gmatch "()[^,]+()" do
-    list[#list + 1] = text:sub(first, after - 1):match "^%s*(.*%S)"
+    list[#list + 1] = text:sub(first --[[@as integer]], after - 1):match "^%s*(.*%S)"
   end
   return #list > 0 and list or nil
 end

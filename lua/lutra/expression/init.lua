@@ -199,8 +199,8 @@ end
 ---@param given? lutra.Definitions
 ---@return lutra.Definition[]
 function expression.definitions(given)
-  given = type(given) == "string" and { given } or given or {}
-  errors.expect(given, "table", "a list of columns, unless it is one string,")
+  errors.expect(given, "string|table|nil", "a list of columns")
+  given = lists.of(given)
   local definitions = lists.map(given, function(entry)
     errors.expect(entry, "string", "a column's definition")
     local name, text = entry:match "^%s*([%a_][%w_]*)%s*=%s*([^=].*)$"

@@ -72,6 +72,7 @@ end
 ---@param traces lutra.Trace[]
 ---@return table
 function session.globals(traces)
+  ---@type table<string, any>
   local globals = { lutra = require "lutra", trace = traces[1], traces = traces }
   function globals.help(...)
     io.stdout:write(require "lutra.repl.help"(globals, ...))
@@ -117,18 +118,18 @@ end
 ---@param globals table
 ---@return function? chunk
 ---@return string? problem
----@return boolean? unfinished # more lines may complete it
+---@return boolean unfinished # more lines may complete it
 function session.compile(code, name, globals)
   local problems, unfinished = {}, false
   for index, reading in ipairs(readings(code)) do
     local chunk, problem = load(reading, "=" .. name, "t", globals)
     if chunk then
-      return chunk
+      return chunk, nil, false
     end
     problems[index], unfinished = problem, unfinished or assert(problem):find "<eof>$" ~= nil
   end
   if code:lower():find "^%s*select%s.*%sfrom%s" then
-    return nil, 'that looks like SQL; write sql "select ..."'
+    return nil, 'that looks like SQL; write sql "select ..."', false
   end
   -- What is no statement at all was meant as an expression.
   local is_statement = problems[1]:find "unexpected symbol near '%a+'$"

@@ -133,7 +133,7 @@ local function literal(value, depth)
     local is_listed = math.type(key) == "integer" and key >= 1 and key <= #value
     if not is_listed and #keyed <= MOST_ENTRIES and not tostring(key):find "^_" then
       local name = type(key) == "string" and key:match "^%a[%w_]*$"
-      keyed[#keyed + 1] = (name or "[" .. literal(key, MOST_DEPTH + 1) .. "]")
+      keyed[#keyed + 1] = (name or ("[%s]"):format(literal(key, MOST_DEPTH + 1)))
         .. " = "
         .. literal(entry, depth + 1)
     end

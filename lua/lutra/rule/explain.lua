@@ -43,10 +43,10 @@ end
 ---@param step? lutra.Step
 ---@return string
 local function spelling(step)
-  return not step and "the end of the line"
-    or step.written
-    or step.literal and ("'%s'"):format(cells.show(step.literal))
-    or "a blank"
+  if not step then
+    return "the end of the line"
+  end
+  return step.written or step.literal and ("'%s'"):format(cells.show(step.literal)) or "a blank"
 end
 
 ---@param steps lutra.Step[]
