@@ -51,7 +51,7 @@ return lutra.command {
       choices = { "type", "op", "task" },
       help = "what a row is (default: type, or task if none is named)",
     },
-    { "--top", type = "int", value = "N", default = 0, help = "rows to show; 0 for all" },
+    { "--top", type = "limit", value = "N", default = 0, help = "rows to show; 0 for all" },
   },
   run = function(trace, options)
     local named = trace.runs:value "count(op)" + trace.aicore:value "count(op)" > 0
@@ -72,7 +72,7 @@ return lutra.command {
     end
     local rows = by == "type" and trace.op_types or mean_times(runs, KEYS[by])
     rows = (#records > 0 and with_counters(rows, records, KEYS[by]) or rows):sort("device", "-time")
-    rows = options.top > 0 and rows:head(options.top) or rows
+    rows = rows:head(options.top)
     return rows,
       function(file)
         rows:write(file, "table", FOR_PEOPLE[rows:unit "time"])

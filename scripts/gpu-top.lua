@@ -16,7 +16,7 @@ return lutra.command {
     },
     frames.FROM,
     frames.TO,
-    { "--top", type = "int", value = "N", help = "show only the first N" },
+    { "--top", type = "limit", default = 0, value = "N", help = "rows to show; 0 for all" },
   },
   run = function(trace, options)
     local work = trace:need(
@@ -30,8 +30,7 @@ return lutra.command {
       "try --by kind; arguments need Mesa 25.1 for CSV, or MESA_GPU_TRACES=print"
     )
     local chosen, which = frames.chosen(trace, options)
-    local rows = frames.hot(trace, chosen, options.by, KEYS[options.by])
-    rows = options.top and rows:head(options.top) or rows
+    local rows = frames.hot(trace, chosen, options.by, KEYS[options.by]):head(options.top)
     return rows,
       function(file)
         file:write(which, "\n\n")

@@ -5,7 +5,7 @@ local PHASES = { "queued", "submitted", "running" }
 ---A first launch often waits for a kernel to be compiled, so it is kept out of the percentiles.
 ---@return string[]
 local function statistics()
-  local columns = { "count = count()", "total = sum(running_dur)" }
+  local columns = {}
   for _, form in ipairs {
     "%s_p50 = p50(later and %s_dur)",
     "%s_p99 = p99(later and %s_dur)",
@@ -64,12 +64,7 @@ return lutra.command {
     local rows = commands
       :sort("ts")
       :over({ "process", "name" }, { later = "count() > 1" })
-      :group("name", statistics())
-      :with(
-        "share = percent(100 * (total / $all))",
-        { all = commands:value "sum(running_dur) or 0" }
-      )
-      :sort "-total"
+      :rank("name", "running_dur", statistics())
     return rows:select("name", "count", "total", "share"):beside(rows),
       function(file)
         for_people(file, rows)

@@ -31,18 +31,16 @@ end
 local function busiest_threads(trace)
   return trace.sched
     :where("tid ~= 0")
-    :group("tid", { running = "sum(dur)" })
-    :sort("-running")
+    :rank("tid", "dur")
     :head(TOP)
     :join(trace.threads:select("tid", "name", "pid"), "tid")
-    :select("tid", "name", "pid", "running")
+    :select("tid", "name", "pid", "running = total")
 end
 
 ---@param trace lutra.Trace
 ---@return lutra.Section[]
 local function sections_of(trace)
-  local slices =
-    trace.slices:group("name", { "count = count()", "total = sum(dur)", "max = max(dur)" })
+  local slices = trace.slices:rank("name", "dur", { "max = max(dur)" })
   local sections = {}
   sections[1] = trace:has "sched"
       and trace:has "threads"
@@ -50,7 +48,7 @@ local function sections_of(trace)
     or nil
   sections[#sections + 1] = {
     "Slices by total time",
-    slices:sort("-total"):head(TOP):select("total", "count", "max", "name"),
+    slices:head(TOP):select("total", "count", "max", "name"),
   }
   local place = trace.problems:value "count(line) == 0 and count(offset) > 0" and "offset" or "line"
   sections[#sections + 1] =

@@ -71,6 +71,11 @@ Column fold_concat(const Column *symbols, const Column *groups, Text separator);
 bool fold_running(Fold fold, const Column *values, const Column *groups, Column *result,
                   Error *error);
 
+/* Each span's lane within its group, from 1, such that any two spans of a lane are apart or the
+ * deeper lies inside the other. A null depth allows any nesting; a null end gives no lane. */
+Column rows_on_lanes(const Column *groups, const Column *starts, const Column *stops,
+                     const Column *depths);
+
 typedef struct {
     Column mate;   /* the row that closes this one, or that it closes */
     Column parent; /* the innermost row that is open around it */

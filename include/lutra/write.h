@@ -34,6 +34,7 @@ typedef struct {
     const Column *column;
     Style style; /* for numbers */
     int scale, least, most;
+    bool plus;     /* before a number above 0 */
     Text suffix;   /* after a number */
     Escape escape; /* for text */
     Text null;     /* in place of a null */

@@ -221,6 +221,11 @@ local function make_folder(batch, folder)
   end
 end
 
+---@return string
+function files.temporary_folder()
+  return (os.getenv "TMPDIR" or ""):match ".+" or "/tmp"
+end
+
 ---@param folder string
 function files.make_folder(folder)
   make_folder({ drafts = {}, folders = {} }, folder)

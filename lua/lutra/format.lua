@@ -244,6 +244,20 @@ local function unrecognised(path, source, candidates)
   )
 end
 
+---The formats that a command reads.
+---@alias lutra.FormatChoice { reader: string, [integer]: string }
+
+---@param only? lutra.FormatChoice
+---@param format string
+---@param name string # of the trace
+function formats.refuse_unless(only, format, name)
+  if only and not lists.has(only, format) then
+    errors.fail(
+      ("%s is %s, but %s reads %s"):format(name, format, only.reader, table.concat(only, " or "))
+    )
+  end
+end
+
 ---@param options table<string, any>
 ---@param format lutra.Format
 ---@return table<string, any>
@@ -259,7 +273,7 @@ end
 ---Opens a file, a folder, or "-" for standard input. The format is told from the content.
 ---@param path string
 ---@param options? table<string, any> # `input_format` names the format; the rest are the format's own
----@param only? string[] # the formats to choose from
+---@param only? lutra.FormatChoice
 ---@return lutra.Trace
 function formats.open(path, options, only)
   errors.expect(path, "string", "the path of a trace")
@@ -281,7 +295,9 @@ function formats.open(path, options, only)
   local format = named
     or likeliest(only or search.names "formats", path, view)
     or text and #text == 0 and asked
+    or only and likeliest(search.names "formats", path, view)
     or unrecognised(path, bytes, only and lists.map(only, formats.named) or formats.all())
+  formats.refuse_unless(only, assert(format.name), bytes and bytes.name or path)
   if
     not bytes and not format.detect_folder or bytes and format.detect_folder and not format.detect
   then

@@ -25,6 +25,7 @@ local lutra = {
   run = sources.run,
   source_of = sources.of_text,
 
+  duration = require("lutra.units").duration,
   show = cells.show,
   filter = cells.format,
   save = files.save,
@@ -46,7 +47,14 @@ end
 ---@param values table<string, any>
 ---@return lutra.Table
 function lutra.sql(query, values)
-  return require "lutra.sql"(query, values)
+  return require("lutra.sql").select(query, values)
+end
+
+---Writes an SQLite database that holds the tables.
+---@param file file*
+---@param tables table<string, lutra.Table>
+function lutra.write_sqlite(file, tables)
+  require "lutra.write.sqlite"(file, tables)
 end
 
 ---Whether an open file is a terminal.

@@ -179,12 +179,14 @@ local function run(query, statement, described)
   return Table._new(#columns[1], distinct_names(described), columns)
 end
 
----Of several statements, the last that gives columns is the result.
+local sql = {}
+
+---Runs each statement, and gives the result of the last that has one.
 ---@param text string
 ---@param values? table<string, any>
 ---@param trace? lutra.Trace
----@return lutra.Table
-return function(text, values, trace)
+---@return lutra.Table?
+function sql.run(text, values, trace)
   errors.expect(text, "string", "the query")
   errors.expect(values, "table|nil", "the tables and parameters")
   local database <close> = core.database()
@@ -202,5 +204,15 @@ return function(text, values, trace)
     result = run(query, text:sub(1, #text - #rest), described) or result
     text = rest
   end
-  return result or refuse(query, "it selects nothing")
+  return result
 end
+
+---@param text string
+---@param values? table<string, any>
+---@param trace? lutra.Trace
+---@return lutra.Table
+function sql.select(text, values, trace)
+  return sql.run(text, values, trace) or errors.mistake_in(text, "it selects nothing")
+end
+
+return sql

@@ -20,6 +20,7 @@ local sources = require "lutra.source"
 ---@field package _undo table<string, function[]> # what a build that has not ended well has accounted for
 ---@field package _current? string # the table that is being built
 ---@field _rejecting lutra.Tally[] # the scans that rejected a line
+---@field package _span? lutra.Table
 ---@field package _loose? lutra.Table # the loose ends of the slices
 ---@field [string] lutra.Table
 local Trace = {}
@@ -89,17 +90,48 @@ function Trace:report(problem)
   on_rebuild(self, self._problems:add(problem))
 end
 
+-- What each table that commands share is made from.
+local NEEDS = {
+  slices = "this needs timed spans, such as atrace's or hitrace's markers, from a format with a clock",
+  sched = "this needs the kernel's sched_switch events, which ftrace and LTTng can record",
+}
+NEEDS.states = NEEDS.sched
+
 ---Refuses the question unless there are rows.
----@param rows lutra.Table
----@param what string # what is missing, such as "sched_switch events"
+---@param rows lutra.Table|string # or the name of a table, which the format may lack
+---@param what? string # what is missing, such as "sched_switch events"
 ---@param remedy? string # what to record
 ---@return lutra.Table rows
 function Trace:need(rows, what, remedy)
+  if type(rows) == "string" then
+    what = what or (rows == "sched" or rows == "states") and "context switches" or rows
+    remedy = remedy
+      or NEEDS[rows]
+      or not self:has(rows) and errors.unknown("table", rows, self:tables())
+      or nil
+    rows = self:has(rows) and self[rows] or NOTHING
+  end
   Table._expect(rows, "what is needed")
   if #rows == 0 then
     errors.fail(("%s has no %s%s"):format(self.name, what, remedy and "; " .. remedy or ""))
   end
   return rows
+end
+
+---The times that `from` and `to` stand for.
+---@param options table
+---@return lutra.Window
+function Trace:window(options)
+  return require("lutra.window").of(self, options)
+end
+
+---The rows for which `where` holds and that lie between `from` and `to`. Spans are cut to fit.
+---@param rows lutra.Table
+---@param options table # with any of `from`, `to` and `where`
+---@return lutra.Table
+function Trace:narrow(rows, options)
+  Table._expect(rows, "what to narrow")
+  return require("lutra.window").narrow(rows, self:window(options), options.where)
 end
 
 ---Adds a scan to the account of lines. Only a `quiet` match needs this call.
@@ -175,16 +207,22 @@ function Trace:lines()
   return { used = self._lines.used, ignored = self._lines.ignored, rejected = self._lines.rejected }
 end
 
+---@param trace lutra.Trace
+---@return lutra.Table
+local function usual_span(trace)
+  local events = trace:has "events" and trace.events:has "ts" and trace.events
+  local times = events
+    or trace.slices
+      :select("ts")
+      :concat(trace.slices:select "ts = ts + dur", trace.marks:select "ts")
+  return times:group({}, { "first = min(ts)", "last = max(ts)" })
+end
+
 ---The first and last instant of the trace, as `first` and `last` in one row.
 ---@return lutra.Table
 function Trace:span()
-  if self._format.span then
-    return self._format.span(self)
-  end
-  local events = self:has "events" and self.events:has "ts" and self.events
-  local times = events
-    or self.slices:select("ts"):concat(self.slices:select "ts = ts + dur", self.marks:select "ts")
-  return times:group({}, { "first = min(ts)", "last = max(ts)" })
+  self._span = self._span or (self._format.span or usual_span)(self)
+  return self._span
 end
 
 ---What the format has to say first about this trace.
@@ -198,7 +236,7 @@ end
 ---@param values? table<string, any> # more tables, and values for `$name`
 ---@return lutra.Table
 function Trace:sql(query, values)
-  return require "lutra.sql"(query, values, self)
+  return require("lutra.sql").select(query, values, self)
 end
 
 ---Runs a command on this trace, and gives what its `run` does.
@@ -274,7 +312,7 @@ local function build(trace, name, make)
   trace._undo[name] = nil
 end
 
-local OPTIONAL = lists.set { "source", "_loose", "_current" }
+local OPTIONAL = lists.set { "source", "_loose", "_current", "_span" }
 
 ---@param trace lutra.Trace
 ---@param name string
@@ -319,6 +357,7 @@ traces.RESERVED = lists.set(lists.extend({
   "_lines",
   "_building",
   "_undo",
+  "_span",
   "_current",
   "_rejecting",
   "_loose",

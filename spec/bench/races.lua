@@ -1,6 +1,7 @@
 -- Each race makes its input in a folder, and gives its contenders: a name and a command. Ratios are
 -- to the first.
 local host = require "spec.support.host"
+local lutra = require "lutra"
 
 local races = { NAMES = {} }
 
@@ -64,6 +65,37 @@ define("own-format", function(folder, megabytes)
     },
     outputs = "in_result",
     runs = 3,
+  }
+end)
+
+-- Real ftrace text, repeated with its times shifted. Nil without the shared folder.
+local function repeated(name, path, megabytes, copies)
+  local real = host.shared("ftrace/corpus/" .. name)
+  if not real then
+    return nil
+  end
+  local events = lutra.open(real).events:where "ts > 0"
+  local text = table.concat(events:select("line = raw"):values "line", "\n") .. "\n"
+  local seconds = events:value "max(ts) - min(ts)" // 1000000000 + 2
+  local file <close> = assert(io.open(path, "wb"))
+  for copy = 0, (copies or math.ceil(megabytes * 1000000 / #text)) - 1 do
+    assert(file:write((text:gsub(" (%d+)(%.%d%d%d%d%d%d: )", function(whole, rest)
+      return (" %d%s"):format(whole + copy * seconds, rest)
+    end))))
+  end
+  return true
+end
+
+define("duckdb", function(folder)
+  if not repeated("systrace_legacy.html.zst", folder .. "/in", nil, 10) then
+    return nil
+  end
+  local commands = "lutra threads in --top 3; lutra latency in --min-count 100 --top 3;"
+    .. "lutra top in --longest --top 3; lutra cpus in --from 50262s --to 50263s"
+  local queries = host.quote(host.shared "../notes/questions/five.duckdb.sql")
+  return {
+    { "threads, latency, top and cpus", "sh -c " .. host.quote(commands) },
+    { "DuckDB", "sh -c " .. host.quote("TRACE=in duckdb < " .. queries), slow = true },
   }
 end)
 

@@ -36,6 +36,9 @@ end
 local function run(name, megabytes, rows)
   local folder = host.folder()
   local race = races[name](folder, megabytes)
+  if not race then
+    return lutra.warn(name .. " is left out: it needs the shared folder")
+  end
   for round = 1, ROUNDS do
     for _, contender in ipairs(race) do
       contender.times = contender.times or {}

@@ -203,6 +203,17 @@ static int pair(lua_State *L) {
     return 3;
 }
 
+static int lanes(lua_State *L) {
+    const Column *groups = NULL;
+    for (int i = 2; i <= 4; i++) {
+        groups = check_groups(L, 1, check_column(L, i));
+    }
+    Column *result = push_column(L);
+    *result = rows_on_lanes(groups, check_column(L, 2), check_column(L, 3), check_column(L, 4));
+    check_interrupt(L);
+    return 1;
+}
+
 void bind_ops(lua_State *L) {
     static const luaL_Reg functions[] = {{"evaluate", evaluate},
                                          {"take", take},
@@ -215,6 +226,7 @@ void bind_ops(lua_State *L) {
                                          {"fold", fold},
                                          {"running", running},
                                          {"pair", pair},
+                                         {"lanes", lanes},
                                          {"concat_groups", concat_groups},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);

@@ -24,6 +24,7 @@ static Part check_part(lua_State *L, int index, size_t rows) {
                   .scale = (int)field_integer(L, index, "scale", 0, MAX_DECIMALS),
                   .least = (int)field_integer(L, index, "least", 0, MAX_DIGITS),
                   .most = (int)field_integer(L, index, "most", 0, MAX_DIGITS),
+                  .plus = field_boolean(L, index, "plus"),
                   .suffix = field_text(L, index, "suffix"),
                   .escape = (Escape)field_option(L, index, "escape", escape_names),
                   .null = field_text(L, index, "null"),

@@ -24,6 +24,7 @@ local settings = require "lutra.settings"
 ---@field description? string # more for --help
 ---@field input? lutra.Input|false # false for a command that opens no trace; `run` then gets nil
 ---@field options? lutra.Option[]
+---@field common? ("from"|"to"|"where"|"top")[] # more options, which many commands share
 ---@field own_output? boolean # it returns no table, so it has no --format or -o but its own
 ---@field run fun(trace: lutra.Trace, options: table<string, any>): lutra.Table?, any, any # see docs/scripting.md
 
@@ -39,7 +40,7 @@ commands.BUILT_IN = lists.set { "copy", "explain", "list", "new", "repl" }
 function commands.define(spec)
   errors.expect_keys(
     spec,
-    { "summary", "description", "input", "options", "own_output", "run" },
+    { "summary", "description", "input", "options", "common", "own_output", "run" },
     "a command"
   )
   errors.expect(spec.summary, "string", "a command's summary")
@@ -50,6 +51,14 @@ function commands.define(spec)
     "a command's input"
   )
   options.check(spec.options)
+  spec.options = lists.extend({}, spec.options or {})
+  for _, name in ipairs(spec.common or {}) do
+    spec.options[#spec.options + 1] = options.COMMON[name]
+      or errors.misuse(
+        "%s",
+        errors.unknown("common option", name, lists.sorted_keys(options.COMMON))
+      )
+  end
   return setmetatable(spec, Command)
 end
 
@@ -92,11 +101,20 @@ function commands.apply_global(values)
   settings.exact = settings.exact or values.exact == true
 end
 
----@param input lutra.Input
+---@param command lutra.Command
+---@param name string
+---@return lutra.FormatChoice?
+local function choice_of(command, name)
+  local names = command.input and command.input.formats
+  return names and { reader = name, table.unpack(names) } or nil
+end
+
+---@param command lutra.Command
 ---@param name string
 ---@param values table<string, any>
 ---@return lutra.Trace
-local function open_input(input, name, values)
+local function open_input(command, name, values)
+  local input = command.input or {}
   local by_option = input.option and values[options.key_of { input.option }]
   if (by_option == nil) == (values.trace == nil) then
     errors.fail(
@@ -104,7 +122,7 @@ local function open_input(input, name, values)
       2
     )
   end
-  return formats.open(by_option or values.trace, values, input.formats)
+  return formats.open(by_option or values.trace, values, choice_of(command, name))
 end
 
 ---Opens the options of the type "trace" that are paths.
@@ -179,7 +197,7 @@ function commands.run(command, name, arguments)
   local values = line.parse(command, name, arguments)
   refuse_misplaced_trace(command, name, values)
   commands.apply_global(values)
-  local trace = command.input ~= false and open_input(command.input or {}, name, values) or nil
+  local trace = command.input ~= false and open_input(command, name, values) or nil
   local rows, for_people, verdict = commands.answer(command, name, trace, values)
   if rows then
     commands.deliver(rows, for_people, values)
@@ -214,18 +232,6 @@ local function values_from(command, name, given)
   return values
 end
 
----Refuses a trace in a format that the command cannot read.
----@param command lutra.Command
----@param name string
----@param trace lutra.Trace
-local function check_format(command, name, trace)
-  local known = command.input and command.input.formats
-  if known and not lists.set(known)[trace.format] then
-    local message = "%s is %s, but %s reads %s"
-    errors.fail(message:format(trace.name, trace.format, name, table.concat(known, " or ")))
-  end
-end
-
 ---Runs a command on an open trace, and gives what its `run` does.
 ---@param name string
 ---@param trace? lutra.Trace
@@ -239,7 +245,8 @@ function commands.call(name, trace, given)
   if command.input == false then
     trace = nil
   else
-    check_format(command, name, trace or errors.fail(name .. " needs an open trace"))
+    trace = trace or errors.fail(name .. " needs an open trace")
+    formats.refuse_unless(choice_of(command, name), trace.format, trace.name)
   end
   return commands.answer(command, name, trace, values_from(command, name, given or {}))
 end

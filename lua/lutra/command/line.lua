@@ -87,7 +87,7 @@ local function add_option(parser, option)
   if option.type == "flag" then
     element = parser:flag(option[1])
   elseif option[1]:find "^%-" then
-    element = parser:option(option[1]):count(option.required and 1 or "0-1")
+    element = parser:option(option[1]):count(option.many and "*" or option.required and 1 or "0-1")
   else
     local counts = option.many and { "+", "*" } or { 1, "?" }
     element = parser:argument(option[1]):args(counts[option.required and 1 or 2])

@@ -9,11 +9,11 @@ local units = require "lutra.units"
 ---@field default? any # a string is read as if the user had typed it
 ---@field choices? string[]
 ---@field required? boolean
----@field many? boolean # an argument that takes all that are left, as a list
+---@field many? boolean # it gives a list: an option may be repeated, and an argument takes all that are left
 ---@field value? string # what the help calls its value
 ---@field help? string
 
----@alias lutra.NumberType "int"|"count"|"number"|"percent"|"duration"|"size"
+---@alias lutra.NumberType "int"|"count"|"limit"|"number"|"percent"|"duration"|"size"
 ---@alias lutra.OptionType lutra.NumberType|"text"|"expression"|"columns"|"trace"|"flag"
 
 local options = {}
@@ -29,6 +29,12 @@ end
 ---@return integer?
 local function count(text)
   return text:find "^%d+$" and whole_number(text)
+end
+
+---@param text string
+---@return integer?
+local function limit(text)
+  return count(text) == 0 and math.maxinteger or count(text)
 end
 
 ---@param text string
@@ -61,11 +67,30 @@ local TYPES = {
   flag = { tostring },
   int = { whole_number, "a whole number" },
   count = { count, "a whole number from 0 up" },
+  limit = { limit, "a whole number, or 0 for all" },
   number = { tonumber, "a number" },
   percent = { percent, "a share, such as 10%" },
   duration = { units.duration, "a time with its unit, such as 1.5ms (ns, us, ms or s)" },
   size = { units.size, "a size, such as 500M or 2G" },
   columns = { columns, "columns with commas between them" },
+}
+
+---Those that a command can take by name, so that all spell and explain them alike.
+---@type table<string, lutra.Option>
+options.COMMON = {
+  from = {
+    "--from",
+    value = "TIME",
+    help = "start at this time on the trace's clock, or +1.5s from its start",
+  },
+  to = { "--to", value = "TIME", help = "end at this time; spans are cut to fit" },
+  where = {
+    "--where",
+    type = "expression",
+    value = "EXPR",
+    help = "only the rows for which this holds",
+  },
+  top = { "--top", type = "limit", default = 20, value = "N", help = "rows to show; 0 for all" },
 }
 
 ---@param list? lutra.Option[]
@@ -124,6 +149,8 @@ function options.value_of(option, given)
     end)
   elseif option.type == "flag" then
     return given or false
+  elseif option.type == "limit" then
+    given = given and tostring(given)
   end
   return type(given) == "string" and read(option, given) or given
 end

@@ -15,6 +15,7 @@
 ---@field scale? integer
 ---@field least? integer
 ---@field most? integer
+---@field plus? boolean
 ---@field suffix? string
 ---@field escape? string
 ---@field null? string
@@ -95,6 +96,7 @@
 ---@field concat_groups fun(symbols: lutra.Column, groups: lutra.Column, separator: string): lutra.Column
 ---@field running fun(fold: string, values: lutra.Column, groups: lutra.Column): lutra.Column?, string?
 ---@field pair fun(groups: lutra.Column, opens: lutra.Column, closes: lutra.Column): lutra.Column, lutra.Column, lutra.Column
+---@field lanes fun(groups: lutra.Column, starts: lutra.Column, stops: lutra.Column, depths: lutra.Column): lutra.Column
 ---@field write fun(file: file*, layout: lutra.Layout): boolean?, string?
 ---@field splice fun(file: file*, layout: lutra.Layout, bytes: lutra.Bytes, ranges: lutra.Range[], lines: lutra.Column, in_background?: boolean): lutra.Splice
 ---@field measure fun(layout: lutra.Layout): integer

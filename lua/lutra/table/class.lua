@@ -119,8 +119,13 @@ function Table:has(name)
   return self._columns[name] ~= nil
 end
 
+---@class lutra.ColumnInfo
+---@field name string
+---@field type lutra.Type
+---@field unit? lutra.Unit
+
 ---The name, type and unit of each column, in order.
----@return { name: string, type: lutra.Type, unit?: lutra.Unit }[]
+---@return lutra.ColumnInfo[]
 function Table:columns()
   return lists.map(self._names, function(name)
     return { name = name, type = self._columns[name]:type(), unit = self._columns[name]:unit() }

@@ -154,3 +154,26 @@ function Table:pair(options, parameters)
   local groups = grouped(self, options.by, parameters)
   return self:_extended({ "mate", "parent", "depth" }, { core.pair(groups, opens, closes) })
 end
+
+---Adds `lane`, from 1, such that the spans of one key and lane nest, as viewers need them to.
+---@param keys? lutra.Definitions
+---@return lutra.Table
+function Table:lanes(keys)
+  local spans = self:select("ts", "stop = ts + dur", self:has "depth" and "depth" or "depth = nil")
+  local lanes = core.lanes(grouped(self, keys), table.unpack(spans:_list(spans._names)))
+  return self:_extended({ "lane" }, { lanes })
+end
+
+---A hot list: a row for each key with its `count`, its `total`, any more aggregates, and its `share`
+---of all totals; the largest total first.
+---@param keys lutra.Definitions
+---@param measure string # what to add up
+---@param more? string[]
+---@return lutra.Table
+function Table:rank(keys, measure, more)
+  local aggregates = { "count = count()", ("total = sum(%s)"):format(measure) }
+  local rows = self:group(keys, lists.extend(aggregates, more or {}))
+  return rows
+    :with({ share = "percent(100 * (total / $all))" }, { all = rows:value "sum(total) or 0" })
+    :sort "-total"
+end

@@ -90,7 +90,7 @@ local function even_edges(low, high, bins)
   return edges
 end
 
-local USUAL_BINS, WIDE_RANGE, BAR_WIDTH = 20, 100, 30
+local USUAL_BINS, WIDE_RANGE, BAR_WIDTH = 20, 20, 30
 
 ---@param values lutra.Table # with `x`
 ---@param bins? integer

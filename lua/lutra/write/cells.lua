@@ -16,7 +16,8 @@ local FOR_PEOPLE = {
   percent = { style = "decimal", least = 1, most = 1, suffix = "%" },
 }
 
-local KNOWN = { "json", "csv", "html", "terminal", "human", "hex", "binary", "s", "ms", "us", "ns" }
+local KNOWN =
+  { "json", "csv", "html", "terminal", "human", "signed", "hex", "binary", "s", "ms", "us", "ns" }
 
 ---Ticks have no known length, so a time unit leaves them as they are.
 ---@param filter string
@@ -55,6 +56,8 @@ local function settings_of(filter, column)
       table.move({ old, new }, 1, 2, #renames + 1, renames)
     end
     return { renames = renames, null = "{}" }
+  elseif filter == "signed" then
+    return { plus = true }
   elseif filter == "json" then
     return { escape = "json", null = "null" }
   elseif filter == "csv" then

@@ -16,7 +16,8 @@ static int is_cancelled(void *unused) {
 sqlite3 *sql_open(Error *error) {
     sqlite3 *database;
     int status =
-        sqlite3_open_v2(":memory:", &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+        sqlite3_open_v2(":memory:", &database,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
     if (status != SQLITE_OK) {
         error_set(error, "%s", sqlite3_errstr(status));
         sqlite3_close(database);

@@ -182,6 +182,9 @@ void write_cell(Buffer *buffer, const Part *part, size_t row) {
     } else if (column->type == TYPE_BOOL) {
         write_plain(buffer, TYPE_BOOL, NULL, cell);
     } else {
+        if (part->plus && (cell > 0 || (cell && column->type == TYPE_UINT))) {
+            buffer_add_byte(buffer, '+');
+        }
         if (column->type == TYPE_FLOAT) {
             write_real(buffer, part, cell_float(cell));
         } else {

@@ -108,7 +108,8 @@ void part_prepare(Part *part) {
     part->serial = ++serial;
     part->is_symbol = type == TYPE_SYMBOL && !part->syntax;
     part->is_plain_number = (type == TYPE_INT || type == TYPE_UINT) && part->style == STYLE_PLAIN &&
-                            part->suffix.length == 0 && (unsigned)part->width <= TEXT_PADDING;
+                            part->suffix.length == 0 && !part->plus &&
+                            (unsigned)part->width <= TEXT_PADDING;
 }
 
 void render_row(Buffer *buffer, const Layout *layout, size_t row, Text before, Text after) {

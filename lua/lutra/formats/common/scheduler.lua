@@ -65,7 +65,7 @@ end
 ---Each thread's states. A wake-up counts only when it finds the thread asleep or not yet seen, so of
 ---`sched_waking` and `sched_wakeup` the first one does.
 ---@param switches lutra.Table # from `with_slices`; `era` changes wherever any events were lost
----@param wakeups lutra.Table # with ts, tid, waker and era
+---@param wakeups lutra.Table # with ts, tid, waker, event and era
 ---@return lutra.Table
 function scheduler.states(switches, wakeups)
   local outs =
@@ -79,7 +79,15 @@ function scheduler.states(switches, wakeups)
     "dur",
     "era"
   )
-  local wakes = wakeups:select("ts", "tid", "state = 'R'", "change = 'wake'", "waker", "era")
+  local wakes = wakeups:select(
+    "ts",
+    "tid",
+    "state = 'R'",
+    "change = 'wake'",
+    "waker",
+    "wake_event = event",
+    "era"
+  )
   local changes = outs:concat(ins, wakes):where("tid > 0"):sort "position(raw)"
   return changes
     :over(
@@ -98,7 +106,7 @@ function scheduler.states(switches, wakeups)
         "waited = ends and next(ts) >= ts and next(ts) - ts",
       }
     )
-    :select("ts", "dur = dur or waited", "tid", "state", "waker", "cpu")
+    :select("ts", "dur = dur or waited", "tid", "state", "waker", "cpu", "wake_event")
 end
 
 ---Each thread's last name in the switches.
@@ -108,6 +116,48 @@ function scheduler.names(switches)
   local outs = switches:group("tid = prev_tid", { name = "last(prev_comm)", at = "last(row())" })
   local ins = switches:group("tid = next_tid", { name = "last(next_comm)", at = "last(row())" })
   return outs:concat(ins):sort("at"):group("tid", { name = "last(name)" })
+end
+
+---What a thread in a state is doing. `I` and `D|N` are idle waits, which add nothing to the load.
+---@param state string
+---@return "running"|"runnable"|"blocked"|"sleeping"
+function scheduler.doing(state)
+  return state == "Running" and "running"
+    or RUNNABLE[state] and "runnable"
+    or state:find "^D" and not state:find "N" and "blocked"
+    or "sleeping"
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table # with `tid`
+---@return lutra.Table # with the thread's `name` and `pid`
+function scheduler.with_names(trace, rows)
+  local threads = trace:has "threads" and trace.threads or rows:head(0):select "tid"
+  for _, name in ipairs { "name", "pid" } do
+    threads = threads:has(name) and threads or threads:with { [name] = "nil" }
+    rows = rows:has(name) and rows:drop(name) or rows
+  end
+  return rows:join(threads:select("tid", "name", "pid"), "tid")
+end
+
+---As `trace:narrow`, but the condition sees the thread's name and pid too.
+---@param trace lutra.Trace
+---@param rows lutra.Table # with `tid`
+---@param options table
+---@return lutra.Table
+function scheduler.narrowed(trace, rows, options)
+  return trace:narrow(options.where and scheduler.with_names(trace, rows) or rows, options)
+end
+
+---The states from a wake-up to the switch-in, with the `wake_event` that starts each.
+---@param trace lutra.Trace
+---@return lutra.Table
+function scheduler.wakeup_waits(trace)
+  local states = trace:need "states"
+  states = states:has "wake_event" and states
+    or states:with { wake_event = "waker and 'the wake-up'" }
+  local waits = states:where "wake_event and dur"
+  return trace:need(waits, "wake-ups", "record sched_waking or sched_wakeup beside sched_switch")
 end
 
 return scheduler

@@ -158,6 +158,7 @@ end
 tables.markers = markers.read
 tables.task_steps = tasks.steps
 tables.tasks = tasks.read
+tables.task_spans = tasks.spans
 
 function tables._slices(trace)
   return { markers.slices(trace) }

@@ -143,4 +143,37 @@ function tasks.read(trace)
     }
 end
 
+---A row for each stretch of a task's life whose ends are both known: `waiting` for its first start,
+---`running` on a worker, or `blocked`. The reason for a block is told just before it.
+---@param trace lutra.Trace
+---@return lutra.Table
+function tasks.spans(trace)
+  local moves = trace.task_steps
+    :where("task")
+    :over("task", { run = "count(step == 'start')" })
+    :over({ "task", "run" }, { reason = "last(reason)", moved = "count(state)" })
+    :where(
+      "step == 'start' or step == 'block' or step == 'done' or state and run == 0 and moved == 1"
+    )
+    :over("task", { dur = "next(ts) - ts", before_start = "next(step) == 'start'" })
+  return moves
+    :with({
+      "runs = step == 'start' and not before_start",
+      "is_new = step == 'submit' or step == 'ready'",
+      "state = runs and 'running' or before_start and (step == 'block' and 'blocked' or is_new and 'waiting')",
+    })
+    :where("state and dur >= 0")
+    :select(
+      "ts",
+      "dur",
+      "task",
+      "pid",
+      "gid",
+      "state",
+      "reason = state == 'blocked' and reason",
+      "tid = state == 'running' and tid"
+    )
+    :join(trace.tasks:select("task = row()", "label = name"), "task")
+end
+
 return tasks

@@ -55,7 +55,7 @@ end
 ---The waker is whichever thread had the CPU, though an interrupt may have been running on it.
 function tables.states(trace)
   local wakeups = read(trace, "^sched_wak[eingup_w]+$", WAKEUP)
-    :select("ts", "cpu", "era", "tid = woken")
+    :select("ts", "cpu", "era", "tid = woken", "event = name")
     :concat(trace._switches:select("cpu", "next_tid"))
     :sort("position(raw)")
     :over("cpu", { waker = "last(next_tid)" })

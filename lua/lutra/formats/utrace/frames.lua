@@ -37,18 +37,14 @@ function frames.hot(trace, chosen, name, key)
   local work = trace.work
     :join(chosen:select("context", "frame", "wanted = true"), { "context", "frame" })
     :where "wanted"
-  return work
-    :with({ [name] = ("(%s) or '(none)'"):format(key) })
-    :group(name, { "calls = count()", "total = sum(own)" })
-    :sort("-total")
-    :select({
-      name,
-      "per_frame = duration(scale(total, 1, $frames))",
-      "calls_per_frame = calls / $frames",
-      "share = percent(100 * (total / $all))",
-      "calls",
-      "total",
-    }, { frames = #chosen, all = work:value "sum(own) or 0" })
+  return work:with({ [name] = ("(%s) or '(none)'"):format(key) }):rank(name, "own"):select({
+    name,
+    "per_frame = duration(scale(total, 1, $frames))",
+    "calls_per_frame = count / $frames",
+    "share",
+    "calls = count",
+    "total",
+  }, { frames = #chosen })
 end
 
 ---@param trace lutra.Trace

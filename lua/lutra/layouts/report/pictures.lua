@@ -1,0 +1,167 @@
+-- Each format's own sections of the report. To give your format some, add a function.
+local charts = require "lutra.layouts.report.charts"
+local html = require "lutra.layouts.report.html"
+
+---@type table<string, fun(trace: lutra.Trace, scope: table, add: lutra.AddSection)>
+local pictures = {}
+
+local ROWS, MOST_SERIES, MATRIX_SIDE = 20, 8, 48
+
+function pictures.ftrace(trace, scope, add)
+  if #trace.tasks == 0 then
+    return
+  end
+  local labels = trace:run("ffrt-tasks", { from = scope.from, to = scope.to, top = 0 })
+  local spans = trace:narrow(trace.task_spans, trace:window(scope))
+  local figures = {}
+  for _, state in ipairs {
+    { "waiting", "From submit to start" },
+    { "running", "Runs" },
+    { "blocked", "Blocks" },
+  } do
+    local rows = spans:where("state == $state", { state = state[1] })
+    figures[#figures + 1] = #rows > 0 and html.figure(state[2], charts.histogram(rows, "dur"))
+      or nil
+  end
+  add(
+    "Task waits",
+    "FFRT's tasks by label. A wait lasts from the submit to the first start.",
+    html.grid(figures)
+      .. html.table(labels:sort("-wait_max"):head(ROWS // 2):drop "wait_p99", { "wait_max" })
+  )
+end
+
+function pictures.ascend(trace, scope, add)
+  local parts, figures = { "interval", "forward_backward", "tail" }, {}
+  local steps = trace:narrow(trace.steps, trace:window(scope)):with "label = 'step ' .. step"
+  local later = steps:where "step > 1"
+  steps = #later > 0 and later or steps
+  for _, device in steps:group("device"):head(MOST_SERIES):rows() do
+    local rows = steps:where("device == $device", { device = device })
+    figures[#figures + 1] = html.figure("Device " .. device, charts.sequence(rows, parts))
+  end
+  if #figures > 0 then
+    add(
+      "Steps",
+      #later > 0 and "The first step warms up, and is left out." or "",
+      table.concat(figures)
+    )
+  end
+  if #trace.op_types > 0 then
+    add(
+      "Operator types",
+      "Over the whole job. A type's time is the sum of its operators' mean times.",
+      html.table(trace.op_types:sort("-time"):head(ROWS), { "time" })
+    )
+  end
+end
+
+function pictures.lttng(trace, scope, add)
+  local rows = trace:narrow(trace.commands, trace:window(scope)):group("name", {
+    "count = count()",
+    "queued = sum(queued_dur)",
+    "submitted = sum(submitted_dur)",
+    "running = sum(running_dur)",
+  })
+  if #rows > 0 then
+    rows = rows:sort("-((queued or 0) + (submitted or 0) + (running or 0))"):head(ROWS)
+    add(
+      "Command phases",
+      "The total time of PoCL's commands in each status.",
+      html.table(rows, { "running", "submitted", "queued" })
+    )
+  end
+end
+
+pictures["pocl-log"] = pictures.lttng
+
+function pictures.utrace(trace, scope, add)
+  local frames, figures = trace:narrow(trace.frames, trace:window(scope)):where "ts", {}
+  local whole = frames:where "not partial"
+  frames = (#whole > 0 and whole or frames):with "label = 'frame ' .. frame"
+  for _, context in frames:group("context"):head(MOST_SERIES):rows() do
+    local rows = frames:where("context == $context", { context = context })
+    figures[#figures + 1] =
+      html.figure("Context " .. context, charts.sequence(rows, { "busy", "idle" }))
+  end
+  if #figures > 0 then
+    add(
+      "Frame times",
+      "The GPU's time in each frame." .. (#whole > 0 and " Partial frames are left out." or ""),
+      table.concat(figures)
+    )
+  end
+  local work = trace:narrow(trace.work, trace:window(scope)):where "shader"
+  if #work > 0 then
+    add(
+      "Shaders",
+      "By own time, which leaves out what overlaps earlier work.",
+      html.table(work:rank("shader", "own"):head(ROWS), { "total" })
+    )
+  end
+end
+
+---@param trace lutra.Trace
+---@return string
+local function matrix(trace)
+  local count = #trace.ranks
+  local each = (count + MATRIX_SIDE - 1) // MATRIX_SIDE
+  local side, names = (count + each - 1) // each, {}
+  for index = 1, side do
+    local first, last = (index - 1) * each, math.min(index * each, count) - 1
+    names[index] = last > first and ("%d-%d"):format(first, last) or tostring(first)
+  end
+  local measure = trace.messages:value "count(not bytes) == 0 and sum(bytes) > 0" and "sum(bytes)"
+    or "count()"
+  local cells = trace.messages
+    :group({ "y = src // $each", "x = dst // $each" }, { value = measure }, { each = each })
+    :with({ label = "$names[y + 1] .. ' to ' .. $names[x + 1]" }, { names = names })
+  local full = cells:value "max(value)"
+  return html.figure(
+    ("%s from each row's rank to each column's; the strongest is %s"):format(
+      measure == "count()" and "Messages" or "Bytes",
+      html.text(full, cells:unit "value")
+    ),
+    charts.heat {
+      rows = cells,
+      names = names,
+      width = side,
+      full = full,
+      axis = { names[1], names[side] },
+    }
+  )
+end
+
+function pictures.simgrid(trace, _, add)
+  if #trace.findings > 0 then
+    add("Findings", "What would stop or spoil a replay.", html.table(trace.findings:head(ROWS)))
+  end
+  if #trace.messages > 0 then
+    local sizes = html.figure(
+      "Message sizes",
+      html.table(trace:run("mpi-stats", { show = "sizes" }), { "messages" })
+    )
+    add(
+      "Communication",
+      "Point-to-point messages.",
+      html.grid { '<div class="square">' .. matrix(trace) .. "</div>", sizes }
+    )
+  end
+  local ranks = trace.ranks:with "label = 'rank ' .. rank"
+  add(
+    "Load",
+    "The flops of each rank's compute lines.",
+    charts.sequence(ranks, { "flops" })
+      .. html.table(trace.ranks:sort("-flops"):head(ROWS // 2), { "flops" }, { flops = ".0" })
+  )
+  local collectives = trace:run("mpi-stats", { show = "collectives" })
+  if #collectives > 0 then
+    add(
+      "Collectives",
+      "The calls of all ranks, and what they put in.",
+      html.table(collectives:head(ROWS), { "calls" }, { flops = ".0" })
+    )
+  end
+end
+
+return pictures

@@ -1,0 +1,33 @@
+local lutra = require "lutra"
+local scheduler = require "lutra.formats.common.scheduler"
+
+local STATISTICS = { "count = count()", "p50 = p50(dur)", "p99 = p99(dur)", "max = max(dur)" }
+
+return lutra.command {
+  summary = "How long woken threads wait for a CPU",
+  description = "--where sees the columns of states, and the thread's name and pid.",
+  common = { "from", "to", "where", "top" },
+  options = {
+    {
+      "--min-count",
+      type = "count",
+      default = 1,
+      value = "N",
+      help = "leave out threads woken less often",
+    },
+  },
+  run = function(trace, options)
+    local waits = scheduler.narrowed(trace, scheduler.wakeup_waits(trace), options)
+    local since = waits:group("wake_event"):value "concat(wake_event, ' or ')"
+    local slowest =
+      waits:group("tid", STATISTICS):where("count >= $min_count", options):sort("-p99", "tid")
+    local rows = scheduler
+      .with_names(trace, slowest:head(options.top))
+      :select("tid", "name", "count", "p50", "p99", "max")
+    return rows:with({ since = "$since" }, { since = since or "" }),
+      function(file)
+        file:write(("From %s to the switch-in\n"):format(lutra.show(since or "the wake-up")))
+        rows:write(file)
+      end
+  end,
+}

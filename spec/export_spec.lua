@@ -1,0 +1,175 @@
+local data = require "spec.support.data"
+local dkjson = require "dkjson"
+local host = require "spec.support.host"
+local lutra = require "lutra"
+local samples = require "spec.support.samples"
+
+-- The events by their `ph`, with times in nanoseconds.
+local function exported(path, ...)
+  local result = host.run("export", path, "--to", "chrome", "-o", "-", ...)
+  assert.equal(0, result.status, result.err)
+  local document, events = assert(dkjson.decode(result.out)), { X = {}, M = {}, C = {}, i = {} }
+  for _, event in ipairs(document.traceEvents) do
+    event.ts, event.dur =
+      event.ts and math.floor(event.ts * 1000 + 0.5),
+      event.dur and math.floor(event.dur * 1000 + 0.5)
+    table.insert(events[event.ph], event)
+  end
+  return events, math.tointeger(document.otherData.origin)
+end
+
+local function of_category(events, pattern, wanted)
+  local found = {}
+  for _, event in ipairs(events.X) do
+    found[#found + 1] = (event.cat:find(pattern) ~= nil) == wanted and event or nil
+  end
+  return found
+end
+
+-- How many pairs of slices on one track overlap with neither inside the other.
+local function crossings(slices)
+  local count = 0
+  for _, a in ipairs(slices) do
+    for _, b in ipairs(slices) do
+      local crosses = a.ts < b.ts and b.ts < a.ts + a.dur and a.ts + a.dur < b.ts + b.dur
+      count = count + (crosses and a.pid == b.pid and a.tid == b.tid and 1 or 0)
+    end
+  end
+  return count
+end
+
+describe("the export for viewers", function()
+  local paths = { few = samples.overlapping(300, 20), many = samples.overlapping(400, 900) }
+  for _, name in ipairs(samples.TIMED) do
+    paths[name] = host.sample(name)
+  end
+  for name, path in pairs(paths) do
+    it("has every slice of " .. name .. ", nested on named tracks, from time 0", function()
+      local events, origin = exported(path)
+      local drawn, named, earliest = {}, {}, math.maxinteger
+      for _, event in ipairs(of_category(events, "^lutra%.", false)) do
+        drawn[#drawn + 1] = { origin + event.ts, event.dur, event.name }
+      end
+      local columns = { "ts:instant", "dur:duration", "name" }
+      local function sorted(rows)
+        return data.rows(rows:sort("ts", "dur", "name"), "ts", "dur", "name")
+      end
+      assert.same(sorted(lutra.open(path).slices), sorted(data.table(columns, drawn)))
+      assert.equal(0, crossings(events.X))
+      for _, event in ipairs(events.M) do
+        named[event.pid .. " " .. (event.tid or "")] = event.args.name
+      end
+      for _, list in ipairs { events.X, events.i, events.C } do
+        for _, event in ipairs(list) do
+          assert.truthy(named[event.pid .. " "] and named[event.pid .. " " .. (event.tid or "")])
+          earliest = math.min(earliest, event.ts)
+        end
+      end
+      assert.equal(0, earliest)
+    end)
+  end
+
+  it("is checked by a count that sees an overlap", function()
+    assert.equal(
+      1,
+      crossings { { ts = 0, dur = 2, pid = 1, tid = 1 }, { ts = 1, dur = 2, pid = 1, tid = 1 } }
+    )
+  end)
+
+  it("draws the CPUs, and follows a task from one worker to the next", function()
+    local events = exported(host.sample "ftrace/01_ffrt40.ftrace")
+    local runs = of_category(events, "^lutra%.task", true)
+    assert.same(
+      { "decode", 100000, false, true },
+      { runs[1].name, runs[1].dur, runs[1].flow_in, runs[1].flow_out }
+    )
+    assert.same(
+      { runs[1].bind_id, 50000, true, false },
+      { runs[2].bind_id, runs[2].dur, runs[2].flow_in, runs[2].flow_out }
+    )
+    assert.not_equal(runs[1].tid, runs[2].tid)
+    assert.equal(3, #of_category(events, "^lutra%.cpu", true))
+  end)
+
+  it("cuts to a window, in which a counter starts with its earlier value", function()
+    local lines = {}
+    for index, text in ipairs { "C|7|load|5", "B|7|work", "C|7|load|6", "C|7|load|7", "E|7" } do
+      lines[index] = ("app-7 (7) [000] ..... %d.0: tracing_mark_write: %s\n"):format(index, text)
+    end
+    local events, origin =
+      exported(host.file(table.concat(lines)), "--from", "2.5s", "--to", "+2.5s")
+    assert.same(
+      { 2500000000, 0, 1000000000, 7, 7 },
+      { origin, events.X[1].ts, events.X[1].dur, events.X[1].pid, events.X[1].tid }
+    )
+    assert.same(
+      { 2, 0, 5, 500000000, 6 },
+      { #events.C, events.C[1].ts, events.C[1].args.value, events.C[2].ts, events.C[2].args.value }
+    )
+  end)
+end)
+
+describe("the export as SQLite", function()
+  it("gives the sqlite3 program every table, with exact times", function()
+    local sample = host.quote(host.sample "pocl/basic.txt")
+    local result = host.shell(([[
+      export TMPDIR=$PWD/tmp; mkdir tmp
+      lutra export %s --to sqlite -o out && ls tmp &&
+      sqlite3 -csv -header out 'select ts, dur, name, process from slices' > theirs &&
+      lutra -e 'trace.slices:select("ts", "dur", "name", "process")' %s --format csv > ours &&
+      tr -d '\r"' < theirs | cmp - ours && wc -l < ours &&
+      sqlite3 out "select unit from lutra_units where table_name = 'commands' and column_name = 'ts'; pragma integrity_check"
+    ]]):format(sample, sample))
+    assert.same({ 0, "" }, { result.status, result.err })
+    assert.matches("^[2-9]%d*\ninstant\nok\n$", result.out)
+  end)
+end)
+
+describe("the report", function()
+  local function report(...)
+    local result = host.run("report", "-o", "-", ...)
+    assert.equal(0, result.status, result.err)
+    return result.out
+  end
+
+  it("has each format's own picture", function()
+    for sample, title in pairs {
+      ["demo.ftrace"] = "Task waits",
+      ["ascend/training_end_255"] = "Steps",
+      ["pocl/basic.txt"] = "Command phases",
+      ["utrace/basic.csv"] = "Frame times",
+      ["simgrid/exchange/list.txt"] = "Communication",
+    } do
+      assert.matches("<h2>" .. title .. "</h2>", report(host.sample(sample)))
+    end
+  end)
+
+  it("shows the diff of two traces", function()
+    assert.matches(
+      "<h2>Changed slices</h2>.*<td>b</td>.*<td>new</td>",
+      report(samples.named { "a" }, samples.named { "a", "b" })
+    )
+  end)
+
+  it("stays under 2 MB, with many long names that all need escaping", function()
+    local before, after = {}, {}
+    for index = 1, 1000 do
+      before[index], after[index] = index .. ("<"):rep(2000), ("&"):rep(2000) .. index
+    end
+    assert.is_true(#report(samples.named(before), samples.named(after), "--top", 0) < 2000000)
+  end)
+
+  it("shares each span among the bins that it covers", function()
+    local spans = data.table(
+      { "ts:instant", "dur:duration", "y" },
+      { { 105, 20, 0 }, { 100, 2, 0 }, { 130, 10, 1 } }
+    )
+    local bins =
+      { first = 100, step = 10, all = data.table({ "x" }, { { 0 }, { 1 }, { 2 }, { 3 } }) }
+    local rows = require("lutra.layouts.report.charts").coverage(spans, bins)
+    assert.same(
+      { 70, 100, 50, 0, 0, 0, 0, 100 },
+      rows:select("x = round(100 * covered)"):values "x"
+    )
+  end)
+end)
