@@ -43,7 +43,7 @@ find_static(core_libraries sqlite3 z zstd utf8proc)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/core/*.c)
 add_library(lutra_core STATIC ${core_sources})
-target_include_directories(lutra_core PUBLIC include PRIVATE ${XXHASH_INCLUDE} ${SIMDE_INCLUDE})
+target_include_directories(lutra_core PUBLIC include ${XXHASH_INCLUDE} PRIVATE ${SIMDE_INCLUDE})
 target_link_libraries(lutra_core PUBLIC ${core_libraries} Threads::Threads m)
 
 find_program(LUA_PROGRAM NAMES lua5.4 REQUIRED)

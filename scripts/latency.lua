@@ -16,6 +16,17 @@ return lutra.command {
       help = "leave out threads woken less often",
     },
   },
+  total = {
+    part = function(trace, options)
+      local waits = scheduler.narrowed(trace, scheduler.wakeup_waits(trace), options)
+      return scheduler.with_names(trace, waits):sketch({ "name", "since = wake_event" }, "dur")
+    end,
+    merge = function(parts, options)
+      local since = parts:group({ "name", "since" }):group("name", { since = "concat(since, ' or ')" })
+      local rows = parts:unsketch({ "name" }):where("count >= $min_count", options):sort("-p99"):head(options.top)
+      return rows:select("name", "count", "p50", "p99", "max"):join(since, "name")
+    end,
+  },
   run = function(trace, options)
     local waits = scheduler.narrowed(trace, scheduler.wakeup_waits(trace), options)
     local since = waits:group("wake_event"):value "concat(wake_event, ' or ')"

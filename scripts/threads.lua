@@ -1,24 +1,36 @@
 local lutra = require "lutra"
 local scheduler = require "lutra.formats.common.scheduler"
 
-local TIMES = {
-  "running = sum(doing == 'running' and dur) or 0",
-  "runnable = sum(doing == 'runnable' and dur) or 0",
-  "sleeping = sum(doing == 'sleeping' and dur) or 0",
-  "blocked = sum(doing == 'blocked' and dur) or 0",
-}
+local TIMES, SUMS = {}, { "threads = count()" }
+for index, name in ipairs { "running", "runnable", "sleeping", "blocked" } do
+  TIMES[index] = ("%s = sum(doing == '%s' and dur) or 0"):format(name, name)
+  SUMS[index + 1] = ("%s = sum(%s)"):format(name, name)
+end
+
+---@param trace lutra.Trace
+---@param options table
+---@return lutra.Table
+local function every_thread(trace, options)
+  local times = scheduler
+    .narrowed(trace, trace:need "states", options)
+    :group({ "tid", "state" }, { dur = "sum(dur)" })
+    :map("state", "doing:text", scheduler.doing)
+    :group("tid", TIMES)
+  return scheduler.with_names(trace, times):select("tid", "name", "pid", "running", "runnable", "sleeping", "blocked")
+end
 
 return lutra.command {
   summary = "Each thread's time: running, waiting for a CPU, asleep and blocked",
   description = "--where sees the columns of states, and the thread's name and pid.",
   common = { "from", "to", "where", "top" },
   run = function(trace, options)
-    local times = scheduler
-      .narrowed(trace, trace:need "states", options)
-      :group({ "tid", "state" }, { dur = "sum(dur)" })
-      :map("state", "doing:text", scheduler.doing)
-      :group("tid", TIMES)
-    local rows = scheduler.with_names(trace, times:sort("-running", "tid"):head(options.top))
-    return rows:select("tid", "name", "pid", "running", "runnable", "sleeping", "blocked")
+    return every_thread(trace, options):sort("-running", "tid"):head(options.top)
   end,
+  -- A tid means nothing in another trace, so threads go by their names.
+  total = {
+    part = every_thread,
+    merge = function(parts, options)
+      return parts:group("name", SUMS):sort("-running"):head(options.top)
+    end,
+  },
 }

@@ -3,19 +3,48 @@ local lutra = require "lutra"
 local STATISTICS =
   { "self = sum(self)", "mean = mean(dur)", "p50 = p50(dur)", "p99 = p99(dur)", "max = max(dur)" }
 
----@param slices lutra.Table
+---@param rows lutra.Table # a hot list
 ---@param options table
 ---@return lutra.Table
-local function hot_list(slices, options)
-  local rows = slices:rank(options.by, "dur", STATISTICS):sort("-" .. options.sort)
-  if options.sort == "self" then
-    rows = rows:with(
-      { share = "percent(100 * (self / $all))" },
-      { all = rows:value "sum(self) or 0" }
-    )
-  end
+local function in_order(rows, options)
+  local whole = options.sort == "self" and "self" or "total"
   return rows
+    :with({ share = ("percent(100 * (%s / $all))"):format(whole) }, { all = rows:value(("sum(%s) or 0"):format(whole)) })
+    :sort("-" .. options.sort)
 end
+
+---@param trace lutra.Trace
+---@param options table
+---@return lutra.Table
+local function slices_of(trace, options)
+  return trace:narrow(trace:need "slices", options)
+end
+
+---@param trace lutra.Trace
+---@param options table
+---@return lutra.Table
+local function longest(trace, options)
+  return slices_of(trace, options):sort("-dur"):head(options.top):select("name", "dur", "self", "ts", "process", "track")
+end
+
+---@type lutra.Total
+local total = {
+  part = function(trace, options)
+    return options.longest and longest(trace, options)
+      or slices_of(trace, options):sketch(options.by, "dur", { "self = sum(self)" })
+  end,
+  merge = function(parts, options)
+    if options.longest then
+      return parts:sort("-dur"):head(options.top)
+    end
+    local keys = {}
+    for index = 1, #options.by do
+      keys[index] = parts:columns()[index + 1].name
+    end
+    local rows = parts:unsketch(keys, { "self = sum(self)" })
+    return in_order(rows:select(keys):beside(rows:select("count", "total", "self")):beside(rows), options):head(options.top)
+  end,
+}
 
 return lutra.command {
   summary = "What takes the time: slices by name or any other key",
@@ -30,12 +59,10 @@ return lutra.command {
     },
     { "--longest", type = "flag", help = "list single slices" },
   },
+  total = total,
   run = function(trace, options)
-    local slices = trace:narrow(trace:need "slices", options)
-    local columns = { "name", "dur", "self", "ts", "process", "track" }
-    local rows = options.longest and slices:sort("-dur"):select(columns)
-      or hot_list(slices, options)
-    rows = rows:head(options.top)
+    local rows = options.longest and longest(trace, options)
+      or in_order(slices_of(trace, options):rank(options.by, "dur", STATISTICS), options):head(options.top)
     return rows,
       function(file)
         local drawn = options.longest and "dur" or options.sort

@@ -14,9 +14,9 @@ int luaopen_cjson(lua_State *L);
 int luaopen_cjson_safe(lua_State *L);
 int luaopen_lfs(lua_State *L);
 
-static void out_of_memory(void) {
+static void out_of_memory(const char *cause) {
     discard_unfinished_files();
-    fputs("lutra: out of memory\n", stderr);
+    fprintf(stderr, "lutra: out of memory%s%s\n", cause ? ", and " : "", cause ? cause : "");
     _exit(1);
 }
 
@@ -103,7 +103,7 @@ int main(int argc, char **argv) {
     atexit(discard_unfinished_files);
     lua_State *L = lua_newstate(heap_resize, NULL);
     if (!L) {
-        out_of_memory();
+        out_of_memory(NULL);
     }
     lua_gc(L, LUA_GCINC, 400, 0, 0); /* the heap is small, so trade some of it for time */
     lua_gc(L, LUA_GCSTEP, -4096);    /* and collect nothing in the first 4 MiB */

@@ -178,17 +178,26 @@ function problems.warn(message)
   problems.say("warning: " .. message)
 end
 
----Prints the warnings that are new since the last call.
-function problems.flush()
-  local accounts = pending
+---The warnings that are new since the last call.
+---@return string[]
+function problems.take()
+  local accounts, messages = pending, {}
   pending = {}
   for _, account in ipairs(accounts) do
     for _, entry in ipairs(account.entries) do
       if entry.severity == "warning" and account.printed[entry.kind] ~= (entry.count or 1) then
         account.printed[entry.kind] = entry.count or 1
-        problems.warn(account:describe(entry))
+        messages[#messages + 1] = account:describe(entry)
       end
     end
+  end
+  return messages
+end
+
+---Prints them.
+function problems.flush()
+  for _, message in ipairs(problems.take()) do
+    problems.warn(message)
   end
 end
 

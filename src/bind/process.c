@@ -1,9 +1,14 @@
 /* Settings of the whole process, and the progress bar. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "bind.h"
+#include "lutra/memory.h"
 #include "lutra/parallel.h"
 
 enum { BAR_AFTER_MS = 300, BAR_EVERY_MS = 50, BAR_WIDTH = 30 };
@@ -50,6 +55,21 @@ static int jobs(lua_State *L) {
     return 1;
 }
 
+static int memory(lua_State *L) {
+    size_t bytes = lua_isnoneornil(L, 1) ? 0 : check_size(L, 1, LUA_MAXINTEGER);
+    lua_pushinteger(L, (lua_Integer)memory_budget(bytes));
+    return 1;
+}
+
+static int hash(lua_State *L) {
+    Text text = check_text(L, 1);
+    XXH128_hash_t sum = XXH3_128bits(text.data, text.length);
+    char digits[33];
+    snprintf(digits, sizeof digits, "%016" PRIx64 "%016" PRIx64, sum.high64, sum.low64);
+    lua_pushstring(L, digits);
+    return 1;
+}
+
 static int clock_now(lua_State *L) {
     lua_pushinteger(L, now_ns());
     return 1;
@@ -82,7 +102,7 @@ static int keep_caller(lua_State *L) {
 
 void bind_process(lua_State *L) {
     static const luaL_Reg functions[] = {{"progress", progress},
-                                         {"jobs", jobs},
+                                         {"jobs", jobs}, {"memory", memory}, {"hash", hash},
                                          {"now", clock_now},
                                          {"keep_caller", keep_caller},
                                          {NULL, NULL}};

@@ -27,20 +27,27 @@ local settings = require "lutra.settings"
 ---@field common? ("from"|"to"|"where"|"top")[] # more options, which many commands share
 ---@field own_output? boolean # it returns no table, so it has no --format or -o but its own
 ---@field run fun(trace: lutra.Trace, options: table<string, any>): lutra.Table?, any, any # see docs/scripting.md
+---@field total? lutra.Total
+---@field _main? fun(arguments: string[]) # of a built-in command that reads its own line
+
+---How `lutra batch --total` answers over all traces.
+---@class lutra.Total
+---@field part fun(trace: lutra.Trace, options: table): lutra.Table
+---@field merge fun(parts: lutra.Table, options: table): lutra.Table # they have gained the column `trace`
 
 local commands = {}
 
 local Command = {}
 
 ---Those that work on lutra itself, and so cannot be scripts.
-commands.BUILT_IN = lists.set { "copy", "explain", "list", "new", "repl" }
+commands.BUILT_IN = lists.set { "batch", "copy", "explain", "list", "new", "repl" }
 
 ---@param spec lutra.Command
 ---@return lutra.Command
 function commands.define(spec)
   errors.expect_keys(
     spec,
-    { "summary", "description", "input", "options", "common", "own_output", "run" },
+    { "summary", "description", "input", "options", "common", "own_output", "run", "total" },
     "a command"
   )
   errors.expect(spec.summary, "string", "a command's summary")
@@ -96,6 +103,11 @@ function commands.apply_global(values)
   if values.jobs and (values.jobs < 1 or values.jobs > 256) then
     errors.fail("--jobs must be from 1 to 256", 2)
   end
+  if values.memory and values.memory < 1 << 20 then
+    errors.fail("--memory must be at least 1M", 2)
+  elseif values.memory then
+    core.memory(values.memory)
+  end
   core.jobs(values.jobs)
   settings.strict = settings.strict or values.strict == true
   settings.exact = settings.exact or values.exact == true
@@ -104,7 +116,7 @@ end
 ---@param command lutra.Command
 ---@param name string
 ---@return lutra.FormatChoice?
-local function choice_of(command, name)
+function commands.choice_of(command, name)
   local names = command.input and command.input.formats
   return names and { reader = name, table.unpack(names) } or nil
 end
@@ -122,7 +134,7 @@ local function open_input(command, name, values)
       2
     )
   end
-  return formats.open(by_option or values.trace, values, choice_of(command, name))
+  return formats.open(by_option or values.trace, values, commands.choice_of(command, name))
 end
 
 ---Opens the options of the type "trace" that are paths.
@@ -193,6 +205,8 @@ function commands.run(command, name, arguments)
   if line.asks_for_help(arguments) then
     io.stdout:write(line.help(command, name))
     return
+  elseif command._main then
+    return command._main(arguments)
   end
   local values = line.parse(command, name, arguments)
   refuse_misplaced_trace(command, name, values)
@@ -246,7 +260,7 @@ function commands.call(name, trace, given)
     trace = nil
   else
     trace = trace or errors.fail(name .. " needs an open trace")
-    formats.refuse_unless(choice_of(command, name), trace.format, trace.name)
+    formats.refuse_unless(commands.choice_of(command, name), trace.format, trace.name)
   end
   return commands.answer(command, name, trace, values_from(command, name, given or {}))
 end

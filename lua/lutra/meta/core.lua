@@ -108,6 +108,8 @@
 ---@field real_path fun(path: string): string?
 ---@field progress fun(label?: string): string # the label before
 ---@field jobs fun(count?: integer): integer
+---@field memory fun(bytes?: integer): integer # the budget
+---@field hash fun(text: string): string # 32 hexadecimal digits
 ---@field now fun(): integer # ns, monotonic
 ---@field keep_caller fun(f: function, class?: table, otherwise?: function): function
 ---@field catch_interrupts fun(raised: any): boolean # whether there was one since the last call

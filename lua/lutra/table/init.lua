@@ -10,6 +10,7 @@ local Table = require "lutra.table.class"
 
 require "lutra.table.ops"
 require "lutra.table.groups"
+require "lutra.table.sketch"
 require "lutra.table.spans"
 
 ---Writes the table to an open file.

@@ -1,7 +1,9 @@
-/* Small pieces come from malloc, middling ones are carved from shared regions, and the largest get
- * a mapping of their own, which goes back to the system when they are freed. */
+/* Small pieces come from malloc, and the rest are carved from regions: private ones of huge pages
+ * up to the budget, and beyond it ones that map an unlinked file, which the kernel can evict. */
 #include "lutra/memory.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -9,7 +11,19 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "arena.h"
+#include "lutra/parallel.h"
+#include "lutra/temporary.h"
+
 #ifdef __SANITIZE_ADDRESS__
+#define HAS_ASAN
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define HAS_ASAN
+#endif
+#endif
+
+#ifdef HAS_ASAN
 #include <sanitizer/asan_interface.h>
 #include <sanitizer/lsan_interface.h>
 #define MAY_HOLD_POINTERS(start, size) __lsan_register_root_region(start, size)
@@ -25,143 +39,153 @@
 /* Columns that are filled side by side must not start at the same place in a page, or they fight
  * over the same few lines of the cache. */
 #define SKEW ((size_t)320)
-#define HUGE_PAGE (2 * MIB)
-#define REGION (64 * MIB)
 #define CARVED_FROM (64 * KIB)
-#define MAPPED_FROM (16 * MIB)
+#define FIRST_REGION (8 * MIB)
+#define USUAL_REGION (64 * MIB)
+#define WORTH_RETURNING (16 * MIB)
+
+typedef struct {
+    Arena arena;
+    size_t mapped;
+} Pool;
 
 /* Stands before each piece. */
 typedef struct {
     _Alignas(16) size_t size; /* with this header */
+    Pool *pool;               /* NULL for malloc */
 } Header;
 
-/* A free stretch of the regions. */
-typedef struct {
-    char *start;
-    size_t size;
-} Hole;
-
-static struct {
-    pthread_mutex_t lock;
-    Hole *holes; /* by address; no two touch */
-    size_t count, capacity;
-} arena = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Pool private_pool, file_pool;
+static size_t budget; /* 0 until it is needed */
 static atomic_size_t in_use;
-static void (*on_exhausted)(void);
+static void (*on_exhausted)(const char *cause);
 
-void memory_on_exhausted(void (*handler)(void)) {
+void memory_on_exhausted(void (*handler)(const char *cause)) {
     on_exhausted = handler;
 }
 
-_Noreturn static void exhausted(void) {
+_Noreturn static void exhausted(const char *cause) {
     if (on_exhausted) {
-        on_exhausted();
+        on_exhausted(cause);
     }
     abort();
 }
 
-static size_t round_up(size_t size, size_t unit) {
-    return (size + unit - 1) / unit * unit;
-}
-
-/* `size` is a multiple of HUGE_PAGE, and so is the address. */
-static char *map_huge(size_t size) {
-    char *area =
-        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+/* `size` is a multiple of HUGE_PAGE, and so is the address. NULL if that much cannot be had. */
+static char *map_aligned(size_t size, int protection) {
+    char *area = mmap(NULL, size + HUGE_PAGE, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (area == MAP_FAILED) {
-        exhausted();
+        return NULL;
     }
-    size_t lead = round_up((uintptr_t)area, HUGE_PAGE) - (uintptr_t)area;
-    if (lead > 0) {
-        munmap(area, lead);
+    size_t lead = HUGE_PAGE - (uintptr_t)area % HUGE_PAGE;
+    munmap(area, lead);
+    if (lead < HUGE_PAGE) {
+        munmap(area + lead + size, HUGE_PAGE - lead);
     }
-    munmap(area + lead + size, HUGE_PAGE - lead);
-    madvise(area + lead, size, MADV_HUGEPAGE);
     return area + lead;
 }
 
-static void *map_own(size_t size) {
-    static atomic_size_t made;
-    return map_huge(round_up(size + PAGE, HUGE_PAGE)) + made++ * SKEW % PAGE;
+/* The disk's blocks are claimed first: a write to a mapped file on a full disk would be a SIGBUS. */
+static char *map_file(size_t size) {
+    static int file = -1;
+    static off_t end;
+    Error error;
+    if (file < 0 && (file = temporary_open(&error)) < 0) {
+        exhausted(error.message);
+    }
+    char *region = map_aligned(size, PROT_NONE);
+    errno = region ? posix_fallocate(file, end, (off_t)size) : 0;
+    if (errno) {
+        temporary_failed(&error);
+        exhausted(error.message);
+    }
+    if (!region || mmap(region, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, end) == MAP_FAILED) {
+        exhausted(NULL);
+    }
+    end += (off_t)size;
+    return region;
 }
 
-static void remove_hole(size_t at) {
-    arena.count--;
-    memmove(&arena.holes[at], &arena.holes[at + 1], (arena.count - at) * sizeof(Hole));
-}
-
-static void join_with_next(size_t at) {
-    Hole *hole = &arena.holes[at];
-    if (at + 1 < arena.count && hole->start + hole->size == hole[1].start) {
-        hole->size += hole[1].size;
-        remove_hole(at + 1);
-    }
-}
-
-static void add_hole(Hole hole) {
-    if (arena.count == arena.capacity) {
-        arena.capacity = 2 * arena.capacity + 16;
-        arena.holes = realloc(arena.holes, arena.capacity * sizeof(Hole));
-        if (!arena.holes) {
-            exhausted();
-        }
-    }
-    size_t at = arena.count++;
-    for (; at > 0 && (uintptr_t)arena.holes[at - 1].start > (uintptr_t)hole.start; at--) {
-        arena.holes[at] = arena.holes[at - 1];
-    }
-    arena.holes[at] = hole;
+static void add_hole(Pool *pool, Hole hole) {
     ASAN_POISON_MEMORY_REGION(hole.start, hole.size);
-    join_with_next(at);
-    if (at > 0) {
-        join_with_next(at - 1);
+    if (!arena_add(&pool->arena, hole)) {
+        exhausted(NULL);
     }
 }
 
-/* The tightest fit reuses touched memory before it reaches for a region's untouched tail. */
-static Hole *tightest_hole(size_t size) {
-    Hole *best = NULL;
-    for (size_t i = 0; i < arena.count; i++) {
-        Hole *hole = &arena.holes[i];
-        if (hole->size >= size && (!best || hole->size < best->size)) {
-            best = hole;
+/* Freed memory is kept, since it is the cheapest to fill, until the pool must grow in spite of it. */
+static void return_spare_pages(Pool *pool, size_t least) {
+    for (Hole spare; (spare = arena_spare_pages(&pool->arena, least)).size > 0;) {
+        if (pool == &file_pool) {
+            madvise(spare.start, spare.size, MADV_REMOVE);
         }
+        ASAN_UNPOISON_MEMORY_REGION(spare.start, spare.size);
+        munmap(spare.start, spare.size);
+        pool->mapped -= spare.size;
     }
-    return best;
 }
 
-static void *carve(size_t size) {
-    pthread_mutex_lock(&arena.lock);
-    Hole *hole;
-    while (!(hole = tightest_hole(size))) {
-        char *region = map_huge(REGION);
-        MAY_HOLD_POINTERS(region, REGION);
-        add_hole((Hole){region, REGION});
+static size_t current_budget(void) {
+    budget = budget ? budget : memory_allowed() / 2;
+    return budget;
+}
+
+/* False if the private pool may not grow by so much. */
+static bool grow(Pool *pool, size_t wanted) {
+    bool is_private = pool == &private_pool;
+    size_t limit = !is_private ? SIZE_MAX : pool->mapped ? current_budget() : FIRST_REGION;
+    size_t size = round_up(wanted, HUGE_PAGE);
+    if (size > limit) {
+        return false;
     }
-    char *piece = hole->start;
-    hole->start += size;
-    hole->size -= size;
-    if (hole->size == 0) {
-        remove_hole((size_t)(hole - arena.holes));
+    return_spare_pages(pool, WORTH_RETURNING);
+    size_t room = (limit - min_size(pool->mapped, limit)) / HUGE_PAGE * HUGE_PAGE;
+    size_t usual = min_size(pool->mapped ? USUAL_REGION : FIRST_REGION, room);
+    size = size > usual ? size : usual;
+    char *region = size > room  ? NULL
+                   : is_private ? map_aligned(size, PROT_READ | PROT_WRITE)
+                                : map_file(size);
+    if (region) {
+        madvise(region, size, MADV_HUGEPAGE);
+        MAY_HOLD_POINTERS(region, size);
+        add_hole(pool, (Hole){region, size});
+        pool->mapped += size;
     }
-    pthread_mutex_unlock(&arena.lock);
-    return piece;
+    return region != NULL;
+}
+
+static size_t carved_size(size_t total) {
+    return round_up(total, PAGE) + SKEW;
+}
+
+static Header *carve(size_t total) {
+    size_t size = carved_size(total);
+    pthread_mutex_lock(&lock);
+    Pool *pool = &private_pool;
+    char *piece;
+    while (!(piece = arena_carve(&pool->arena, size))) {
+        pool = grow(pool, size) ? pool : &file_pool;
+    }
+    pthread_mutex_unlock(&lock);
+    ASAN_UNPOISON_MEMORY_REGION(piece, total);
+    Header *header = (void *)piece;
+    header->pool = pool;
+    return header;
 }
 
 void *memory_alloc(size_t count, size_t size) {
     size_t total;
-    if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2) {
-        exhausted();
+    if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 4) {
+        exhausted(NULL);
     }
     total += sizeof(Header);
-    Header *header = total < CARVED_FROM   ? malloc(total)
-                     : total < MAPPED_FROM ? carve(round_up(total, PAGE) + SKEW)
-                                           : map_own(total);
-    if (!header) {
-        exhausted();
+    Header *header = total < CARVED_FROM ? malloc(total) : NULL;
+    if (header) {
+        header->pool = NULL;
+    } else {
+        header = carve(total);
     }
-    ASAN_UNPOISON_MEMORY_REGION(header, total);
     header->size = total;
     in_use += total;
     return header + 1;
@@ -172,17 +196,14 @@ void memory_free(void *memory) {
         return;
     }
     Header *header = (Header *)memory - 1;
-    size_t total = header->size;
-    in_use -= total;
-    if (total < CARVED_FROM) {
+    in_use -= header->size;
+    if (!header->pool) {
         free(header);
-    } else if (total < MAPPED_FROM) {
-        pthread_mutex_lock(&arena.lock);
-        add_hole((Hole){(char *)header, round_up(total, PAGE) + SKEW});
-        pthread_mutex_unlock(&arena.lock);
-    } else {
-        munmap((char *)header - (uintptr_t)header % PAGE, round_up(total + PAGE, HUGE_PAGE));
+        return;
     }
+    pthread_mutex_lock(&lock);
+    add_hole(header->pool, (Hole){(char *)header, carved_size(header->size)});
+    pthread_mutex_unlock(&lock);
 }
 
 void *memory_zeroed(size_t count, size_t size) {
@@ -193,8 +214,7 @@ void *memory_zeroed(size_t count, size_t size) {
 void *memory_resize(void *memory, size_t count, size_t size) {
     void *moved = memory_alloc(count, size);
     if (memory) {
-        size_t held = ((Header *)memory - 1)->size - sizeof(Header);
-        memcpy(moved, memory, held < count * size ? held : count * size);
+        memcpy(moved, memory, min_size(((Header *)memory - 1)->size - sizeof(Header), count * size));
         memory_free(memory);
     }
     return moved;
@@ -202,4 +222,15 @@ void *memory_resize(void *memory, size_t count, size_t size) {
 
 size_t memory_in_use(void) {
     return in_use;
+}
+
+size_t memory_budget(size_t bytes) {
+    pthread_mutex_lock(&lock);
+    if (bytes > 0) {
+        budget = bytes;
+        return_spare_pages(&private_pool, private_pool.mapped > bytes ? HUGE_PAGE : SIZE_MAX);
+    }
+    bytes = current_budget();
+    pthread_mutex_unlock(&lock);
+    return bytes;
 }

@@ -170,6 +170,14 @@ static void power(Call call) {
     }
 }
 
+static void logarithm(Call call) {
+    for (size_t i = 0; i < call.count; i++) {
+        double value = operand_float(call.arguments, i);
+        call.arguments->vector.states[i] |= value > 0 ? 0 : CELL_NULL;
+        store_float(call, i, value > 0 ? log(value) : 0);
+    }
+}
+
 /* x * num / den, to the nearest integer. */
 static void scale(Call call) {
     Operand *x = call.arguments;
@@ -282,6 +290,7 @@ const Operator number_operators[] = {
     {"max", 2, maximum, true},
     {"scale", 3, scale, true},
     {"convert", 1, convert, true},
+    {"log", 1, logarithm, true},
     {"floor", 1, round_down, true},
     {"round", 1, round_nearest, true},
     {"row", 0, row_number, false},

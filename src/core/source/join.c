@@ -5,7 +5,7 @@
 #include "spool.h"
 
 bool joint_add(Joint *joint, const Source *source, Range range, Error *error) {
-    if (!joint->is_open && (joint->spool = spool_open(error)) < 0) {
+    if (!joint->is_open && (joint->spool = temporary_open(error)) < 0) {
         return false;
     }
     joint->is_open = true;

@@ -26,7 +26,7 @@ static int run(char *const *arguments, const int *spools, int *status) {
 
 bool source_of_program(char *const *arguments, Symbol name, Source **out, Source **err, int *status,
                        Error *error) {
-    int spools[2] = {spool_open(error), spool_open(error)};
+    int spools[2] = {temporary_open(error), temporary_open(error)};
     Source **results[2] = {out, err};
     bool ok = spools[0] >= 0 && spools[1] >= 0;
     *status = 0;

@@ -3,6 +3,7 @@
 #define LUTRA_SPOOL_H
 
 #include "lutra/source.h"
+#include "lutra/temporary.h"
 
 enum { SPOOL_BLOCK = 1 << 17 };
 
@@ -10,8 +11,6 @@ enum { SPOOL_BLOCK = 1 << 17 };
 typedef bool Filler(void *input, int spool, Error *error);
 
 Source *spool_source(Filler *fill, void *input, Origin origin, Error *error);
-/* A descriptor, or -1. */
-int spool_open(Error *error);
 bool spool_write(int spool, Text text, Error *error);
 
 /* Maps the first `size` bytes of a file. The descriptor may be closed afterwards. */

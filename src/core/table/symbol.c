@@ -11,7 +11,7 @@
 enum {
     PAGE_BITS = 16, /* texts are listed in pages that never move, so reading needs no lock */
     PAGE_SIZE = 1 << PAGE_BITS,
-    STORE_SIZE = 1 << 15,
+    STORE_SIZE = 1 << 16,
     CACHE_BITS = 11,
     KEY_WORDS = 3,
     KEY_BYTES = 8 * KEY_WORDS,

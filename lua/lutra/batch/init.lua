@@ -1,0 +1,192 @@
+-- One command over many traces. Each trace's answer is a part of its own under DIR/parts, named by all
+-- that it depends on. So workers share nothing, and a second run does only what is missing.
+local cells = require "lutra.write.cells"
+local core = require "lutra.core"
+local engines = require "lutra.batch.engines"
+local errors = require "lutra.errors"
+local files = require "lutra.files"
+local lfs = require "lfs"
+local lists = require "lutra.lists"
+local merge = require "lutra.batch.merge"
+local new_builder = require "lutra.table.builder"
+local options = require "lutra.command.options"
+local problems = require "lutra.problems"
+local search = require "lutra.search"
+local sources = require "lutra.source"
+local store = require "lutra.batch.store"
+local worker = require "lutra.batch.worker"
+
+---@class lutra.BatchJob
+---@field name string # of the command
+---@field command lutra.Command
+---@field values table<string, any> # its options and the batch's
+---@field arguments string[] # as typed
+---@field question string[] # the keys of the values on which an answer depends
+
+-- What a shard holds, unless there would then be too few or too many. Slurm's arrays end at 1000.
+local SHARD_TRACES, SHARD_BYTES, MOST_SHARDS = 100, 1 << 28, 1000
+
+---@param values table<string, any>
+---@return string[]
+local function traces_of(values)
+  local paths = lists.extend({}, values.traces)
+  if values.list then
+    local text = sources.open(values.list, { text = true }):bytes()
+    for name in text:gmatch(text:find "\0" and "[^\0]+" or "[^\r\n]+") do
+      paths[#paths + 1] = name:find "%S" and name or nil
+    end
+  end
+  if #paths == 0 or lists.has(paths, "-") then
+    errors.fail("give the traces' files, or --list FILE; see lutra batch --help", 2)
+  end
+  return paths
+end
+
+---@param path string
+---@return string # what changes when the file does
+local function state_of(path)
+  local status = lfs.attributes(path) or {}
+  return ("%s %s %s %s"):format(core.real_path(path) or path, status.size, status.modification, status.change)
+end
+
+---@param job lutra.BatchJob
+---@return string
+local function question_of(job)
+  local script = search.find("scripts", job.name)
+  local words = { core.version, script and sources.open(script):bytes() or job.name }
+  for _, key in ipairs(job.question) do
+    words[#words + 1] = ("%s=%q"):format(key, table.concat(lists.map(lists.of(job.values[key]), tostring), "\0"))
+  end
+  for _, option in ipairs(job.command.options) do
+    local other = option.type == "trace" and job.values[options.key_of(option)]
+    words[#words + 1] = type(other) == "string" and state_of(other) or nil
+  end
+  return core.hash(table.concat(words, "\n"))
+end
+
+---@param job lutra.BatchJob
+---@param paths string[]
+---@param folder string # of the parts
+---@return lutra.Table # `trace`, `part` and `bytes`
+local function items_of(job, paths, folder)
+  local question, items, seen = question_of(job), new_builder { "trace:text", "part:text", "bytes:int" }, {}
+  for _, path in ipairs(paths) do
+    local real = core.real_path(path) or path
+    if seen[real] then
+      problems.warn(("%s is given twice, and counts once"):format(path))
+    else
+      items:add(path, folder .. "/" .. core.hash(question .. state_of(path)), lfs.attributes(path, "size") or 0)
+    end
+    seen[real] = true
+  end
+  return items:finish()
+end
+
+---@param items lutra.Table
+---@return lutra.Table
+local function unanswered(items)
+  return items:map("part", "answered:bool", function(part)
+    return store.is_whole(part) or store.is_whole(part .. ".failed")
+  end):where "not answered"
+end
+
+---Runs the items in so many shards. Its files go again; the last words of its workers are returned.
+---@param job lutra.BatchJob
+---@param items lutra.Table
+---@param shards integer
+---@param folder string
+---@return string[] # by shard
+---@return string? # the engine's complaint
+local function run_round(job, items, shards, folder)
+  shards = math.min(shards, #items, MOST_SHARDS)
+  local plan = ("%s/plan-%s"):format(folder, core.hash(tostring(core.now()) .. tostring {}):sub(1, 12))
+  store.write(plan, {
+    store.of_list(lists.extend({ lfs.currentdir() }, job.arguments)),
+    items:with({ shard = "(row() - 1) % $shards + 1" }, { shards = shards }),
+  })
+  local complaint = engines.run { plan = plan, shards = shards, processes = core.jobs(), options = job.values }
+  local last_words = {}
+  for shard = 1, shards do
+    local path = ("%s.%d.log"):format(plan, shard)
+    last_words[shard] = lfs.attributes(path) and sources.open(path):bytes(-400):match "([^\n]*)\n*$"
+    os.remove(path)
+  end
+  for _, ending in ipairs { "", ".sh", ".shards" } do
+    os.remove(plan .. ending)
+  end
+  return last_words, complaint
+end
+
+---A trace that ends its worker takes the rest of the shard with it, so those get a shard each next.
+---@param job lutra.BatchJob
+---@param missing lutra.Table
+---@param folder string
+local function complete(job, missing, folder)
+  local usual = math.max(core.jobs(), -(#missing // -SHARD_TRACES), missing:value "sum(bytes)" // SHARD_BYTES)
+  local shards = math.max(job.values.shards or usual, 1)
+  repeat
+    local before, last_words, complaint = missing, run_round(job, missing, shards, folder)
+    missing = unanswered(before:with "place = row()")
+    if #missing == #before and not next(last_words) then
+      errors.fail("no shard ran: " .. (complaint or "does every machine see " .. folder .. "?"))
+    end
+    for _, part, place in missing:rows("part", "place") do
+      local was_first = place <= math.min(shards, MOST_SHARDS)
+      if was_first and shards >= #before then
+        local said = last_words[place] ~= "" and last_words[place] or complaint or "it was killed"
+        store.write(part .. ".failed", { worker.outcome("failed", "its process ended early: " .. said, {}) })
+      end
+    end
+    missing = unanswered(missing)
+    shards = #missing
+  until #missing == 0
+end
+
+---@param outcomes lutra.Table
+---@param folder string
+local function conclude(outcomes, folder)
+  local failed, checks = outcomes:where "status == 'failed'", outcomes:value "count(status == 'check failed')"
+  local warned = outcomes:value "count(warnings > 0)"
+  if warned > 0 then
+    problems.warn(("traces with warnings: %d; see %s/status.csv"):format(warned, folder))
+  end
+  if #failed > 0 then
+    errors.fail(("traces that failed: %d; see %s/status.csv (first: %s)"):format(#failed, folder, failed:get "message"))
+  elseif checks > 0 then
+    errors.fail(("traces whose check failed: %d; see %s/status.csv"):format(checks, folder), 3)
+  end
+end
+
+---@param job lutra.BatchJob
+return function(job)
+  local values, paths = job.values, traces_of(job.values)
+  for _, path in ipairs(paths) do
+    files.protect(path)
+  end
+  files.make_folder((values.output ~= "" and values.output or errors.fail("the output folder's name is empty", 2)) .. "/parts")
+  local folder = assert(core.real_path(values.output .. "/parts"))
+  local items = items_of(job, paths, folder)
+  for _, part in items:rows "part" do
+    os.remove(part .. ".failed")
+  end
+  local missing = unanswered(items)
+  if #missing > 0 then
+    complete(job, missing, folder)
+  end
+  local outcomes, rows, parts = merge(items)
+  local total = parts and job.command.total.merge(parts, values)
+  files.save_all(values.output, function(save)
+    for name, result in pairs { result = rows or outcomes:select("trace"):head(0), total = total, status = outcomes } do
+      local format = name == "status" and "csv" or values.format
+      save(name .. "." .. format, function(file)
+        result:write(file, format)
+      end)
+    end
+  end)
+  local message = "Traces: %d, of which %d were done before. Rows: %d, in %s/result.%s"
+  print(message:format(#items, #items - #missing, rows and #rows or 0, cells.show(values.output), values.format))
+  if total then
+    total:write(io.stdout)
+  end
+  conclude(outcomes, values.output)
+end

@@ -1,0 +1,99 @@
+-- Tables in a batch's own files, with every byte, type and unit. These are a cache: a name depends on
+-- lutra's version, so no other version reads them.
+local Table = require "lutra.table"
+local files = require "lutra.files"
+local new_builder = require "lutra.table.builder"
+
+local store = {}
+
+local FORMS = { bool = "B", int = "<j", uint = "<j", float = "<n", symbol = "<s4", text = "<s4", null = "B" }
+local ENDING = "end of tables"
+
+---@param file file*
+---@param rows lutra.Table
+local function write_table(file, rows)
+  local columns = rows:columns()
+  file:write(string.pack("<jj", #rows, #columns))
+  for _, column in ipairs(columns) do
+    local form = FORMS[column.type]
+    file:write(string.pack("<s4s1s1", column.name, column.type, column.unit or ""))
+    for _, value in rows:rows(column.name) do
+      if column.type == "bool" and value ~= nil then
+        value = value and 1 or 0
+      end
+      file:write(value == nil and "\0" or "\1" .. string.pack(form, value))
+    end
+  end
+end
+
+---@param path string
+---@param tables lutra.Table[]
+function store.write(path, tables)
+  files.save(path, function(file)
+    file:write(string.pack("<j", #tables))
+    for _, rows in ipairs(tables) do
+      write_table(file, rows)
+    end
+    file:write(ENDING)
+  end)
+end
+
+---@param bytes string
+---@param at integer
+---@param count integer
+---@return string name
+---@return lutra.Column
+---@return integer at
+local function read_column(bytes, at, count)
+  local name, kind, unit, value
+  name, kind, unit, at = string.unpack("<s4s1s1", bytes, at)
+  local form, cells = FORMS[kind], new_builder { kind == "null" and "x" or "x:" .. kind:gsub("symbol", "text") }
+  for _ = 1, count do
+    value, at = nil, at + 1
+    if bytes:byte(at - 1) == 1 then
+      value, at = string.unpack(form, bytes, at)
+      if kind == "bool" then
+        value = value == 1
+      end
+    end
+    cells:add(value)
+  end
+  return name, cells:finish():_column("x"):with_unit(unit), at
+end
+
+---Whether a file was written to its end. After a power cut it may not have been.
+---@param path string
+---@return boolean
+function store.is_whole(path)
+  local file <close> = io.open(path, "rb")
+  return file ~= nil and file:seek("end", -#ENDING) ~= nil and file:read "a" == ENDING
+end
+
+---@param path string
+---@return lutra.Table[]
+function store.read(path)
+  local file <close> = assert(io.open(path, "rb"))
+  local bytes, tables = file:read "a", {}
+  local count, at = string.unpack("<j", bytes)
+  for index = 1, count do
+    local names, columns, rows, width = {}, {}, 0, 0
+    rows, width, at = string.unpack("<jj", bytes, at)
+    for number = 1, width do
+      names[number], columns[number], at = read_column(bytes, at, rows)
+    end
+    tables[index] = Table._new(rows, names, columns)
+  end
+  return tables
+end
+
+---@param texts string[]
+---@return lutra.Table
+function store.of_list(texts)
+  local rows = new_builder { "text:text" }
+  for _, text in ipairs(texts) do
+    rows:add(text)
+  end
+  return rows:finish()
+end
+
+return store

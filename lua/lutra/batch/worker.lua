@@ -1,0 +1,59 @@
+-- Runs one shard of a batch, and stores a part for each trace as soon as that is done.
+local commands = require "lutra.command"
+local errors = require "lutra.errors"
+local formats = require "lutra.format"
+local lfs = require "lfs"
+local lists = require "lutra.lists"
+local new_builder = require "lutra.table.builder"
+local problems = require "lutra.problems"
+local store = require "lutra.batch.store"
+
+local worker = {}
+
+---The first table of every part.
+---@param status "done"|"check failed"|"failed"
+---@param message? string
+---@param warnings string[]
+---@return lutra.Table
+function worker.outcome(status, message, warnings)
+  local rows = new_builder { "status:text", "warnings:int", "message:text" }
+  rows:add(status, #warnings, message or warnings[1] and table.concat(warnings, "; "))
+  return rows:finish()
+end
+
+---@param job lutra.BatchJob
+---@param path string
+---@return lutra.Table[] # the outcome, the command's table, and its part of the total
+local function answer(job, path)
+  local trace = formats.open(path, job.values, commands.choice_of(job.command, job.name))
+  local rows, _, verdict = commands.answer(job.command, job.name, trace, lists.copy(job.values))
+  local part = job.values.total and job.command.total.part(trace, lists.copy(job.values)) or nil
+  return {
+    worker.outcome(verdict and "check failed" or "done", verdict, problems.take()),
+    rows or errors.fail(job.name .. " gives no table"),
+    part,
+  }
+end
+
+---@param plan string
+---@param shard integer
+---@param job_of fun(arguments: string[]): lutra.BatchJob
+function worker.run(plan, shard, job_of)
+  local words, items = table.unpack(store.read(plan))
+  local arguments = words:values "text"
+  local folder = table.remove(arguments, 1)
+  if not lfs.chdir(folder) then
+    errors.fail(("cannot enter %s; every machine must see the same files under the same names"):format(folder))
+  end
+  local job = job_of(arguments)
+  commands.apply_global { strict = job.values.strict }
+  for _, path, part in items:where("shard == $shard", { shard = shard }):rows("trace", "part") do
+    if not store.is_whole(part) then
+      ---@type boolean, any
+      local ok, result = xpcall(answer, errors.as_failure, job, path)
+      store.write(ok and part or part .. ".failed", ok and result or { worker.outcome("failed", tostring(result), problems.take()) })
+    end
+  end
+end
+
+return worker
