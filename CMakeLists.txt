@@ -56,11 +56,19 @@ add_custom_command(
   VERBATIM)
 
 file(GLOB bind_sources CONFIGURE_DEPENDS src/bind/*.c)
-add_executable(lutra src/main.c embedded.c ${bind_sources})
-target_include_directories(lutra PRIVATE src)
-target_compile_definitions(lutra PRIVATE LUTRA_VERSION="${PROJECT_VERSION}")
-target_include_directories(lutra SYSTEM PRIVATE ${LUA_INCLUDE_DIRS})
-target_link_libraries(lutra PRIVATE lutra_core ${edit_libraries} ${lua_libraries} ${CMAKE_DL_LIBS})
+add_library(lutra_bind OBJECT embedded.c ${bind_sources})
+target_include_directories(lutra_bind PUBLIC src)
+target_compile_definitions(lutra_bind PRIVATE LUTRA_VERSION="${PROJECT_VERSION}")
+target_include_directories(lutra_bind SYSTEM PUBLIC ${LUA_INCLUDE_DIRS})
+target_link_libraries(lutra_bind PUBLIC lutra_core ${edit_libraries} ${lua_libraries} ${CMAKE_DL_LIBS})
+
+if(LUTRA_SANITIZE MATCHES "fuzzer")
+  add_executable(fuzz spec/fuzz/harness.c)
+  target_link_libraries(fuzz PRIVATE lutra_bind -fsanitize=fuzzer)
+endif()
+
+add_executable(lutra src/main.c)
+target_link_libraries(lutra PRIVATE lutra_bind)
 set_target_properties(lutra PROPERTIES ENABLE_EXPORTS ON) # for C modules that scripts require
 
 # The binary reads formats, layouts and scripts from share/lutra beside it. Links make an edit count

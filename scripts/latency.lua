@@ -22,8 +22,13 @@ return lutra.command {
       return scheduler.with_names(trace, waits):sketch({ "name", "since = wake_event" }, "dur")
     end,
     merge = function(parts, options)
-      local since = parts:group({ "name", "since" }):group("name", { since = "concat(since, ' or ')" })
-      local rows = parts:unsketch({ "name" }):where("count >= $min_count", options):sort("-p99"):head(options.top)
+      local since =
+        parts:group({ "name", "since" }):group("name", { since = "concat(since, ' or ')" })
+      local rows = parts
+        :unsketch({ "name" })
+        :where("count >= $min_count", options)
+        :sort("-p99")
+        :head(options.top)
       return rows:select("name", "count", "p50", "p99", "max"):join(since, "name")
     end,
   },

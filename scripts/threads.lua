@@ -16,7 +16,9 @@ local function every_thread(trace, options)
     :group({ "tid", "state" }, { dur = "sum(dur)" })
     :map("state", "doing:text", scheduler.doing)
     :group("tid", TIMES)
-  return scheduler.with_names(trace, times):select("tid", "name", "pid", "running", "runnable", "sleeping", "blocked")
+  return scheduler
+    .with_names(trace, times)
+    :select("tid", "name", "pid", "running", "runnable", "sleeping", "blocked")
 end
 
 return lutra.command {

@@ -9,7 +9,10 @@ local STATISTICS =
 local function in_order(rows, options)
   local whole = options.sort == "self" and "self" or "total"
   return rows
-    :with({ share = ("percent(100 * (%s / $all))"):format(whole) }, { all = rows:value(("sum(%s) or 0"):format(whole)) })
+    :with(
+      { share = ("percent(100 * (%s / $all))"):format(whole) },
+      { all = rows:value(("sum(%s) or 0"):format(whole)) }
+    )
     :sort("-" .. options.sort)
 end
 
@@ -24,7 +27,10 @@ end
 ---@param options table
 ---@return lutra.Table
 local function longest(trace, options)
-  return slices_of(trace, options):sort("-dur"):head(options.top):select("name", "dur", "self", "ts", "process", "track")
+  return slices_of(trace, options)
+    :sort("-dur")
+    :head(options.top)
+    :select("name", "dur", "self", "ts", "process", "track")
 end
 
 ---@type lutra.Total
@@ -42,7 +48,10 @@ local total = {
       keys[index] = parts:columns()[index + 1].name
     end
     local rows = parts:unsketch(keys, { "self = sum(self)" })
-    return in_order(rows:select(keys):beside(rows:select("count", "total", "self")):beside(rows), options):head(options.top)
+    return in_order(
+      rows:select(keys):beside(rows:select("count", "total", "self")):beside(rows),
+      options
+    ):head(options.top)
   end,
 }
 
@@ -62,7 +71,9 @@ return lutra.command {
   total = total,
   run = function(trace, options)
     local rows = options.longest and longest(trace, options)
-      or in_order(slices_of(trace, options):rank(options.by, "dur", STATISTICS), options):head(options.top)
+      or in_order(slices_of(trace, options):rank(options.by, "dur", STATISTICS), options):head(
+        options.top
+      )
     return rows,
       function(file)
         local drawn = options.longest and "dur" or options.sort

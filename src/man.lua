@@ -40,7 +40,7 @@ local TAIL = [[
 Folders, with colons between, whose scripts/, formats/ and layouts/ are searched first.
 .TP
 .B TMPDIR
-Where unlinked temporary files go.
+Where unlinked temporary files go: unpacked input, and tables beyond \-\-memory.
 .SH FILES
 .TP
 .I $XDG_CONFIG_HOME/lutra

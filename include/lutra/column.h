@@ -35,6 +35,7 @@ typedef struct {
     size_t count;
     void *cells;
     uint8_t *nulls;   /* of wide cells; NULL when there are none */
+    size_t skipped;   /* stored cells before `cells` and `nulls`, in a part of another column */
     int64_t constant; /* the one cell of a constant column */
     /* When set, the column is a view: row i shows stored cell picks[i] - 1, or null. */
     int32_t *picks;
@@ -63,6 +64,8 @@ Column column_new(Type type, Width width, size_t count, bool nullable);
 Column column_of_type(Type type, size_t count);
 Column column_new_index(size_t count, size_t highest);
 Column column_constant(Type type, int64_t cell, size_t count);
+/* For the maker of a column that turned out to have none: it is then faster to read. */
+void column_forget_nulls(Column *column);
 Column column_share(const Column *column);
 /* Leaves an empty column, so releasing twice is harmless. */
 void column_release(Column *column);

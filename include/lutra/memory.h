@@ -1,6 +1,6 @@
 /* All of the core's memory. Large pieces come from one arena of huge pages, which is several
- * times cheaper to fill than fresh pages from malloc. Past a budget they come from a temporary file.
- * Safe on any thread.
+ * times cheaper to fill than fresh pages from malloc. Past a budget they come from a temporary
+ * file. Safe on any thread.
  *
  * Allocation never returns NULL: when memory runs out, the host's handler ends the process. */
 #ifndef LUTRA_MEMORY_H
@@ -20,12 +20,12 @@ size_t memory_in_use(void);
 
 /* What the machine, the control group and RLIMIT_DATA allow the process. */
 size_t memory_allowed(void);
-/* Sets how much private memory large pieces may take, unless `bytes` is 0, and returns it. It starts
- * as half of what is allowed. */
+/* Sets how much private memory large pieces may take, unless `bytes` is 0, and returns it. It
+ * starts as half of what is allowed. */
 size_t memory_budget(size_t bytes);
 
-/* The handler must not return. It may be called on any thread, with what is wrong with the temporary
- * file, or NULL. */
+/* The handler must not return. It may be called on any thread, with what is wrong with the
+ * temporary file, or NULL. */
 void memory_on_exhausted(void (*handler)(const char *cause));
 
 #endif

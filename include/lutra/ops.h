@@ -52,8 +52,6 @@ typedef enum {
     FOLD_LAST,
     FOLD_MEAN,       /* by group only; a rounded integer when the values have a unit */
     FOLD_PERCENTILE, /* by group only; nearest rank */
-    FOLD_PREV,       /* running only */
-    FOLD_NEXT,       /* running only */
 } Fold;
 
 /* The place of a percentile among `count` values in ascending order, from 1. */
@@ -70,6 +68,9 @@ Column fold_concat(const Column *symbols, const Column *groups, Text separator);
 /* One result for each row, from its group's rows up to and including it. */
 bool fold_running(Fold fold, const Column *values, const Column *groups, Column *result,
                   Error *error);
+
+/* For each row, the one before it in its group, or the one `following` it; or null. */
+Column rows_neighbouring(const Column *groups, bool following);
 
 /* Each span's lane within its group, from 1, such that any two spans of a lane are apart or the
  * deeper lies inside the other. A null depth allows any nesting; a null end gives no lane. */

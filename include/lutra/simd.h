@@ -15,6 +15,9 @@
 #define VECTORISED
 #endif
 
+/* Before a loop whose body is so short that its counting shows. */
+#define UNROLLED _Pragma("GCC unroll 8")
+
 /* A bit for each of the 16 bytes from `at` that is `byte`. */
 static inline unsigned bytes_equal(const char *at, char byte) {
     simde__m128i block = simde_mm_loadu_si128((const void *)at);

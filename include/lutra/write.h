@@ -43,28 +43,33 @@ typedef struct {
     const Syntax *syntax;
     const Text *renames; /* each old key, then its new one */
     size_t rename_count;
-    /* Set by part_prepare. */
+    /* Set by layout_prepare. Parts that write one column alike are one field; the first fills it.
+     */
     uint32_t serial;
-    bool is_symbol, is_plain_number;
+    int field; /* or NO_SLOTS */
+    bool fills, is_quick;
 } Part;
 
-/* Call once, when the rest is filled in. */
-void part_prepare(Part *part);
+enum { NO_SLOTS = -1 };
 
 /* The items to write for a row. The first part starts one. */
 typedef struct {
-    const Part *parts;
+    Part *parts;
     size_t count;
 } Template;
 
 typedef struct {
-    const Template *templates;
+    Template *templates;
     size_t template_count;
     const Column *choice; /* each row's template, from 1, or null for none; NULL for the first */
     size_t rows;
-    Text between; /* items */
-    bool trim;    /* drop the spaces that end a line */
+    Text between;       /* items */
+    bool trim;          /* drop the spaces that end a line */
+    size_t field_count; /* set by layout_prepare */
 } Layout;
+
+/* Call once, when the rest is filled in. */
+void layout_prepare(Layout *layout);
 
 void write_plain(Buffer *buffer, Type type, const Source *source, int64_t cell);
 /* The cell, without the part's literal or padding. */

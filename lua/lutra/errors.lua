@@ -1,6 +1,7 @@
 -- Two kinds of error. A failure is the world's fault and has only a message. A misuse is a script's
 -- mistake, and is reported at the script's file and line.
 local lists = require "lutra.lists"
+local settings = require "lutra.settings"
 
 local errors = {}
 
@@ -37,6 +38,17 @@ end
 ---@return boolean
 local function is_internal(chunk)
   return chunk:find "^%[[%w._]+%]$" ~= nil
+end
+
+---@param path string
+---@return boolean
+local function is_bundled(path)
+  for _, folder in ipairs { "/lua/", "/scripts/" } do
+    if path:sub(1, #settings.home + #folder) == settings.home .. folder then
+      return true
+    end
+  end
+  return false
 end
 
 local LONGEST_CHAIN = 40 -- lines
@@ -96,7 +108,13 @@ function errors.mistake_in(text, message)
   if errors.typed[text] then
     errors.fail(('%s "%s": %s'):format(errors.typed[text], shown, message), 2)
   end
-  error(('%sin "%s": %s'):format(user_place(text), shown, message), 0)
+  local place = user_place(text)
+  if message:find "^overflow" and is_bundled(place) then
+    errors.fail(
+      ('the trace is damaged: a time or number in it is so large that "%s" overflows'):format(shown)
+    )
+  end
+  error(('%sin "%s": %s'):format(place, shown, message), 0)
 end
 
 ---Names to suggest when Lua says that it cannot call a nil method, field or global.

@@ -108,5 +108,4 @@ return {
   lutra = "ascend in -o out",
   reference = "ascend/reference/run_ascend.py in out",
   outputs = "out in/*.join",
-  files = "in/*",
 }

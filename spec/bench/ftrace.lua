@@ -174,10 +174,10 @@ return {
   lutra = "ffrt -f in -o out",
   reference = "ftrace/reference/ffrt_trace_process.py -f in",
   outputs = "out in_result",
-  -- Only the running time of each thread, for this generator's columns.
+  -- Only the running time of each thread, for lines with a TGID and four flags.
   awk = [=[
     / sched_switch: / {
-      cpu = substr($0, 37, 3); now = substr($0, 47, 12) * 1e6
+      at = index($0, ") ["); cpu = substr($0, at + 3, 3); now = substr($0, at + 12, 13) * 1e6
       if (cpu in who) ran[who[cpu]] += now - since[cpu]
       who[cpu] = substr($(NF - 1), 10); since[cpu] = now
     }

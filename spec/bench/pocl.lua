@@ -75,5 +75,4 @@ return {
   lutra = "pocl in -o out",
   reference = "pocl/reference/babel_parse.py in -o out",
   outputs = "out",
-  awk = "{ count[$4]++ } END { for (name in count) print name, count[name] }",
 }

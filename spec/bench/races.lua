@@ -15,7 +15,9 @@ local function generate(format, path, megabytes)
   return bench
 end
 
-for _, format in ipairs { "ftrace", "ascend", "pocl", "utrace", "simgrid" } do
+local FORMATS = { "ftrace", "ascend", "pocl", "utrace", "simgrid" }
+
+for _, format in ipairs(FORMATS) do
   define(format, function(folder, megabytes)
     local bench = generate(format, folder .. "/in", megabytes or 30)
     local race = {
@@ -84,6 +86,94 @@ local function repeated(name, path, megabytes, copies)
     end))))
   end
   return true
+end
+
+local function threads_race()
+  local awk = require("spec.bench.ftrace").awk
+  return {
+    { "wc -l", "wc -l in" },
+    { "lutra threads", "lutra threads in" },
+    { "lutra threads --jobs 1", "lutra threads in --jobs 1" },
+    { "mawk, running time only", "mawk " .. host.quote(awk) .. " in", slow = true },
+    { "the scan alone", "lutra -e '#trace.losses' in" },
+    { "the scan alone, --jobs 1", "lutra -e '#trace.losses' in --jobs 1" },
+  }
+end
+
+define("threads", function(folder, megabytes)
+  generate("ftrace", folder .. "/in", megabytes or 300)
+  return threads_race()
+end)
+
+define("threads-real", function(folder, megabytes)
+  return repeated("ohos5_ffrt.ftrace.zst", folder .. "/in", megabytes or 300) and threads_race()
+end)
+
+-- Each input beside one of a tenth its size. `write` gets a path, and 1 or 10.
+local function define_scaling(name, arguments, write, outputs)
+  define("scale-" .. name, function(folder, megabytes)
+    write(folder .. "/small", 1, megabytes or 30)
+    write(folder .. "/large", 10, megabytes or 30)
+    return {
+      { "lutra " .. arguments:match "%S+", "lutra " .. arguments:gsub("%f[%w]in%f[%W]", "small") },
+      { "the same, on ten times as much", "lutra " .. arguments:gsub("%f[%w]in%f[%W]", "large") },
+      outputs = outputs,
+    }
+  end)
+end
+
+for _, format in ipairs(FORMATS) do
+  local bench = require("spec.bench." .. format)
+  define_scaling(format, bench.lutra, function(path, factor, megabytes)
+    generate(format, path, factor * megabytes)
+  end, bench.outputs)
+end
+
+define_scaling("threads", "threads in", function(path, factor, megabytes)
+  require("spec.bench.ftrace").generate(path, factor * megabytes * 1000000, 1, factor * 10000)
+end)
+
+define_scaling("names", "top in", function(path, factor)
+  local file <close> = assert(io.open(path, "wb"))
+  for index = 1, factor * 100000 do
+    local head = ("app-7 (7) [000] .... %d.00000"):format(index)
+    assert(
+      file:write(
+        ("%s1: tracing_mark_write: B|7|load %x\n%s9: tracing_mark_write: E|7\n"):format(
+          head,
+          index,
+          head
+        )
+      )
+    )
+  end
+end)
+
+define_scaling("ranks", "simgrid-convert in -o out", function(path, factor)
+  require("spec.bench.simgrid").generate(path, factor * 10000000, 1, factor * 1000)
+end, "out")
+
+for _, arguments in ipairs { "ffrt -f in -o out", "threads in", "top in", "pocl in -o out" } do
+  local name = arguments:match "%S+"
+  define("spill-" .. name, function(folder, megabytes)
+    generate(name == "pocl" and name or "ftrace", folder .. "/in", megabytes or 2000)
+    local limited = "ulimit -d 262144"
+    local function digest(before)
+      return host.shell(
+        ("%s\nlutra %s 2>&1; find out -type f | sort | xargs -r cat | cksum; rm -rf out"):format(
+          before,
+          arguments
+        ),
+        folder
+      ).out
+    end
+    assert(digest "" == digest(limited), "the results differ")
+    return {
+      { "lutra " .. name, "lutra " .. arguments, slow = true },
+      { "the same, under " .. limited, "lutra " .. arguments, before = limited, slow = true },
+      outputs = "out",
+    }
+  end)
 end
 
 define("duckdb", function(folder)

@@ -1,14 +1,14 @@
 -- Writes a made-up old trace of a ring of ranks, and knows its right totals.
-local RANKS = 16
 
-local function generate(path, bytes, seed)
+local function generate(path, bytes, seed, ranks)
+  ranks = ranks or 16
   math.randomseed(seed)
   assert(require("lfs").mkdir(path .. "_files"))
   local list <close> = assert(io.open(path, "wb"))
-  local truth = { rounds = bytes // RANKS // 175 + 1, ranks = RANKS, flops = 0 }
-  for rank = 0, RANKS - 1 do
+  local truth = { rounds = bytes // ranks // 175 + 1, ranks = ranks, flops = 0 }
+  for rank = 0, ranks - 1 do
     local file <close> = assert(io.open(("%s_files/%d.txt"):format(path, rank), "wb"))
-    local left, right = (rank - 1) % RANKS, (rank + 1) % RANKS
+    local left, right = (rank - 1) % ranks, (rank + 1) % ranks
     list:write(("%s_files/%d.txt\n"):format(path:match "[^/]*$", rank))
     file:write(rank, " init\n")
     for round = 1, truth.rounds do
@@ -36,6 +36,4 @@ return {
   lutra = "simgrid-convert in -o out",
   reference = "simgrid/reference/simgrid_convert_TI_traces.py in -o out",
   outputs = "out",
-  files = "in_files/*",
-  awk = '$2 == "compute" { flops[$1] += $3 } END { for (rank in flops) print rank, flops[rank] }',
 }

@@ -70,5 +70,4 @@ return {
   lutra = "intel-measure in -f out",
   reference = "utrace/reference/intel_measure.py in -f out",
   outputs = "out",
-  awk = 'BEGIN { FS = "," } { count[$4]++ } END { for (name in count) print name, count[name] }',
 }

@@ -10,6 +10,11 @@
 
 #include "lutra/fields.h"
 
+/* Once for each process. */
+lua_State *state_open(void);
+/* Runs the command line, and gives the exit status. */
+int state_run(lua_State *L, int argc, char **argv);
+
 int luaopen_lutra_core(lua_State *L);
 
 /* The bytecode of the private Lua modules, made by embed.lua. The list ends with a NULL name. */

@@ -4,8 +4,9 @@
 
 #include "bind.h"
 #include "lutra/memory.h"
+#include "lutra/sanitizer.h"
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef HAS_ASAN
 enum { LARGEST_POOLED = 0 }; /* so that the sanitizer sees each object */
 #else
 enum { LARGEST_POOLED = 512 };

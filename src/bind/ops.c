@@ -3,8 +3,8 @@
 #include "bind.h"
 #include "lutra/expr.h"
 
-static const char *const fold_names[] = {"count", "sum",        "min",  "max",  "first", "last",
-                                         "mean",  "percentile", "prev", "next", NULL};
+static const char *const fold_names[] = {"count", "sum",  "min",        "max", "first",
+                                         "last",  "mean", "percentile", NULL};
 
 enum { MAX_DEPTH = 1000, MAX_INSTRUCTIONS = 1 << 16 };
 
@@ -188,6 +188,13 @@ static int running(lua_State *L) {
     return fold_running(kind, values, groups, push_column(L), &error) ? 1 : push_failure(L, &error);
 }
 
+static int neighbours(lua_State *L) {
+    const Column *groups = check_groups(L, 1, check_column(L, 1));
+    Column *result = push_column(L);
+    *result = rows_neighbouring(groups, lua_toboolean(L, 2));
+    return 1;
+}
+
 static int pair(lua_State *L) {
     Column *opens = check_column(L, 2);
     Column *closes = check_column(L, 3);
@@ -225,6 +232,7 @@ void bind_ops(lua_State *L) {
                                          {"join", join},
                                          {"fold", fold},
                                          {"running", running},
+                                         {"neighbours", neighbours},
                                          {"pair", pair},
                                          {"lanes", lanes},
                                          {"concat_groups", concat_groups},

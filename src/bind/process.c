@@ -102,7 +102,9 @@ static int keep_caller(lua_State *L) {
 
 void bind_process(lua_State *L) {
     static const luaL_Reg functions[] = {{"progress", progress},
-                                         {"jobs", jobs}, {"memory", memory}, {"hash", hash},
+                                         {"jobs", jobs},
+                                         {"memory", memory},
+                                         {"hash", hash},
                                          {"now", clock_now},
                                          {"keep_caller", keep_caller},
                                          {NULL, NULL}};

@@ -63,7 +63,6 @@ static Template check_template(lua_State *L, size_t rows) {
         lua_rawgeti(L, -2, (lua_Integer)i + 1);
         parts[i] = check_part(L, -1, rows);
         check_object(L, &parts[i]);
-        part_prepare(&parts[i]);
         lua_pop(L, 1);
     }
     lua_remove(L, -2);
@@ -79,12 +78,14 @@ static Layout check_layout(lua_State *L, int index) {
         lua_rawgeti(L, index, (lua_Integer)i + 1);
         templates[i] = check_template(L, rows);
     }
-    return (Layout){.templates = templates,
-                    .template_count = count,
-                    .choice = field_column(L, index, "choice", rows),
-                    .rows = rows,
-                    .between = field_text(L, index, "between"),
-                    .trim = field_boolean(L, index, "trim")};
+    Layout layout = {.templates = templates,
+                     .template_count = count,
+                     .choice = field_column(L, index, "choice", rows),
+                     .rows = rows,
+                     .between = field_text(L, index, "between"),
+                     .trim = field_boolean(L, index, "trim")};
+    layout_prepare(&layout);
+    return layout;
 }
 
 static int push_outcome(lua_State *L, bool written, const Error *error) {

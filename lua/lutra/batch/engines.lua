@@ -15,6 +15,14 @@ local sources = require "lutra.source"
 
 local engines = {}
 
+-- It succeeds even if lutra is killed, since xargs would then start no more.
+local SCRIPT = [[
+#!/bin/sh
+shard=${1:-$SLURM_ARRAY_TASK_ID}
+%s %s batch --worker %s "$shard" >%s."$shard".log 2>&1
+exit 0
+]]
+
 ---@param word string
 ---@return string
 local function quoted(word)
@@ -25,12 +33,8 @@ end
 ---@param limits string # options for lutra
 ---@return string # the script's path
 local function write_script(round, limits)
-  local text = ('#!/bin/sh\nshard=${1:-$SLURM_ARRAY_TASK_ID}\n%s %s batch --worker %s "$shard" >%s."$shard".log 2>&1\nexit 0\n'):format(
-    quoted(settings.binary),
-    limits,
-    quoted(round.plan),
-    quoted(round.plan)
-  )
+  local text =
+    SCRIPT:format(quoted(settings.binary), limits, quoted(round.plan), quoted(round.plan))
   files.save(round.plan .. ".sh", text)
   return round.plan .. ".sh"
 end
@@ -40,7 +44,10 @@ end
 ---@return string
 local function shared_limits(round)
   local workers = math.min(round.processes, round.shards)
-  return ("--jobs %d --memory %d"):format(math.max(core.jobs() // workers, 1), math.max(core.memory() // workers, 1 << 20))
+  return ("--jobs %d --memory %d"):format(
+    math.max(core.jobs() // workers, 1),
+    math.max(core.memory() // workers, 1 << 20)
+  )
 end
 
 ---@param round lutra.Round
@@ -58,8 +65,10 @@ local COMMANDS = {}
 
 COMMANDS["local"] = function(round)
   files.save(round.plan .. ".shards", table.concat(numbers(round), "\n"))
-  return { "xargs", "-P", tostring(round.processes), "-n", "1", "-a", round.plan .. ".shards" },
-    { "sh", write_script(round, shared_limits(round)) }
+  return { "xargs", "-P", tostring(round.processes), "-n", "1", "-a", round.plan .. ".shards" }, {
+    "sh",
+    write_script(round, shared_limits(round)),
+  }
 end
 
 function COMMANDS.parallel(round)
@@ -71,8 +80,13 @@ function COMMANDS.parallel(round)
 end
 
 function COMMANDS.slurm(round)
-  return { "sbatch", "--wait", "--job-name=lutra", "--output=/dev/null", "--array=1-" .. round.shards },
-    { write_script(round, "") }
+  return {
+    "sbatch",
+    "--wait",
+    "--job-name=lutra",
+    "--output=/dev/null",
+    "--array=1-" .. round.shards,
+  }, { write_script(round, "") }
 end
 
 ---Returns once the engine has ended.
@@ -80,11 +94,20 @@ end
 ---@return string? # what the engine said, if it failed
 function engines.run(round)
   local head, tail = COMMANDS[round.options.engine](round)
-  local result, cause = sources.run(lists.extend(lists.extend(head, round.options.engine_option), tail))
+  local result, cause =
+    sources.run(lists.extend(lists.extend(head, round.options.engine_option), tail))
   if not result then
-    return errors.fail(("cannot run %s: %s; install it, or choose another --engine"):format(head[1], cause))
+    return errors.fail(
+      ("cannot run %s: %s; install it, or choose another --engine"):format(head[1], cause)
+    )
   end
-  return result.status ~= 0 and ("%s exited with %d: %s"):format(head[1], result.status, result.err:bytes(-400):gsub("%s+", " ")) or nil
+  return result.status ~= 0
+      and ("%s exited with %d: %s"):format(
+        head[1],
+        result.status,
+        result.err:bytes(-400):gsub("%s+", " ")
+      )
+    or nil
 end
 
 return engines

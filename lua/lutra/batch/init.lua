@@ -46,7 +46,12 @@ end
 ---@return string # what changes when the file does
 local function state_of(path)
   local status = lfs.attributes(path) or {}
-  return ("%s %s %s %s"):format(core.real_path(path) or path, status.size, status.modification, status.change)
+  return ("%s %s %s %s"):format(
+    core.real_path(path) or path,
+    status.size,
+    status.modification,
+    status.change
+  )
 end
 
 ---@param job lutra.BatchJob
@@ -55,7 +60,10 @@ local function question_of(job)
   local script = search.find("scripts", job.name)
   local words = { core.version, script and sources.open(script):bytes() or job.name }
   for _, key in ipairs(job.question) do
-    words[#words + 1] = ("%s=%q"):format(key, table.concat(lists.map(lists.of(job.values[key]), tostring), "\0"))
+    words[#words + 1] = ("%s=%q"):format(
+      key,
+      table.concat(lists.map(lists.of(job.values[key]), tostring), "\0")
+    )
   end
   for _, option in ipairs(job.command.options) do
     local other = option.type == "trace" and job.values[options.key_of(option)]
@@ -69,13 +77,18 @@ end
 ---@param folder string # of the parts
 ---@return lutra.Table # `trace`, `part` and `bytes`
 local function items_of(job, paths, folder)
-  local question, items, seen = question_of(job), new_builder { "trace:text", "part:text", "bytes:int" }, {}
+  local question, items, seen =
+    question_of(job), new_builder { "trace:text", "part:text", "bytes:int" }, {}
   for _, path in ipairs(paths) do
     local real = core.real_path(path) or path
     if seen[real] then
       problems.warn(("%s is given twice, and counts once"):format(path))
     else
-      items:add(path, folder .. "/" .. core.hash(question .. state_of(path)), lfs.attributes(path, "size") or 0)
+      items:add(
+        path,
+        folder .. "/" .. core.hash(question .. state_of(path)),
+        lfs.attributes(path, "size") or 0
+      )
     end
     seen[real] = true
   end
@@ -85,9 +98,11 @@ end
 ---@param items lutra.Table
 ---@return lutra.Table
 local function unanswered(items)
-  return items:map("part", "answered:bool", function(part)
-    return store.is_whole(part) or store.is_whole(part .. ".failed")
-  end):where "not answered"
+  return items
+    :map("part", "answered:bool", function(part)
+      return store.is_whole(part) or store.is_whole(part .. ".failed")
+    end)
+    :where "not answered"
 end
 
 ---Runs the items in so many shards. Its files go again; the last words of its workers are returned.
@@ -99,12 +114,16 @@ end
 ---@return string? # the engine's complaint
 local function run_round(job, items, shards, folder)
   shards = math.min(shards, #items, MOST_SHARDS)
-  local plan = ("%s/plan-%s"):format(folder, core.hash(tostring(core.now()) .. tostring {}):sub(1, 12))
+  local plan = ("%s/plan-%s"):format(
+    folder,
+    core.hash(tostring(core.now()) .. tostring {}):sub(1, 12)
+  )
   store.write(plan, {
     store.of_list(lists.extend({ lfs.currentdir() }, job.arguments)),
     items:with({ shard = "(row() - 1) % $shards + 1" }, { shards = shards }),
   })
-  local complaint = engines.run { plan = plan, shards = shards, processes = core.jobs(), options = job.values }
+  local complaint =
+    engines.run { plan = plan, shards = shards, processes = core.jobs(), options = job.values }
   local last_words = {}
   for shard = 1, shards do
     local path = ("%s.%d.log"):format(plan, shard)
@@ -122,7 +141,8 @@ end
 ---@param missing lutra.Table
 ---@param folder string
 local function complete(job, missing, folder)
-  local usual = math.max(core.jobs(), -(#missing // -SHARD_TRACES), missing:value "sum(bytes)" // SHARD_BYTES)
+  local usual =
+    math.max(core.jobs(), -(#missing // -SHARD_TRACES), missing:value "sum(bytes)" // SHARD_BYTES)
   local shards = math.max(job.values.shards or usual, 1)
   repeat
     local before, last_words, complaint = missing, run_round(job, missing, shards, folder)
@@ -134,7 +154,10 @@ local function complete(job, missing, folder)
       local was_first = place <= math.min(shards, MOST_SHARDS)
       if was_first and shards >= #before then
         local said = last_words[place] ~= "" and last_words[place] or complaint or "it was killed"
-        store.write(part .. ".failed", { worker.outcome("failed", "its process ended early: " .. said, {}) })
+        store.write(
+          part .. ".failed",
+          { worker.outcome("failed", "its process ended early: " .. said, {}) }
+        )
       end
     end
     missing = unanswered(missing)
@@ -145,13 +168,20 @@ end
 ---@param outcomes lutra.Table
 ---@param folder string
 local function conclude(outcomes, folder)
-  local failed, checks = outcomes:where "status == 'failed'", outcomes:value "count(status == 'check failed')"
+  local failed, checks =
+    outcomes:where "status == 'failed'", outcomes:value "count(status == 'check failed')"
   local warned = outcomes:value "count(warnings > 0)"
   if warned > 0 then
     problems.warn(("traces with warnings: %d; see %s/status.csv"):format(warned, folder))
   end
   if #failed > 0 then
-    errors.fail(("traces that failed: %d; see %s/status.csv (first: %s)"):format(#failed, folder, failed:get "message"))
+    errors.fail(
+      ("traces that failed: %d; see %s/status.csv (first: %s)"):format(
+        #failed,
+        folder,
+        failed:get "message"
+      )
+    )
   elseif checks > 0 then
     errors.fail(("traces whose check failed: %d; see %s/status.csv"):format(checks, folder), 3)
   end
@@ -163,7 +193,10 @@ return function(job)
   for _, path in ipairs(paths) do
     files.protect(path)
   end
-  files.make_folder((values.output ~= "" and values.output or errors.fail("the output folder's name is empty", 2)) .. "/parts")
+  files.make_folder(
+    (values.output ~= "" and values.output or errors.fail("the output folder's name is empty", 2))
+      .. "/parts"
+  )
   local folder = assert(core.real_path(values.output .. "/parts"))
   local items = items_of(job, paths, folder)
   for _, part in items:rows "part" do
@@ -176,7 +209,11 @@ return function(job)
   local outcomes, rows, parts = merge(items)
   local total = parts and job.command.total.merge(parts, values)
   files.save_all(values.output, function(save)
-    for name, result in pairs { result = rows or outcomes:select("trace"):head(0), total = total, status = outcomes } do
+    for name, result in pairs {
+      result = rows or outcomes:select("trace"):head(0),
+      total = total,
+      status = outcomes,
+    } do
       local format = name == "status" and "csv" or values.format
       save(name .. "." .. format, function(file)
         result:write(file, format)
@@ -184,7 +221,15 @@ return function(job)
     end
   end)
   local message = "Traces: %d, of which %d were done before. Rows: %d, in %s/result.%s"
-  print(message:format(#items, #items - #missing, rows and #rows or 0, cells.show(values.output), values.format))
+  print(
+    message:format(
+      #items,
+      #items - #missing,
+      rows and #rows or 0,
+      cells.show(values.output),
+      values.format
+    )
+  )
   if total then
     total:write(io.stdout)
   end

@@ -16,7 +16,11 @@ local function misfit(pile, rows)
   for _, column in ipairs(rows and #rows > 0 and rows:columns() or {}) do
     local unit = (pile.seen[column.name] or {}).unit
     if unit and column.unit and column.unit ~= unit then
-      return ("its %s is in %s, but that of an earlier trace in %s"):format(column.name, column.unit, unit)
+      return ("its %s is in %s, but that of an earlier trace in %s"):format(
+        column.name,
+        column.unit,
+        unit
+      )
     end
   end
 end
@@ -58,7 +62,8 @@ end
 return function(items)
   local outcomes, results, totals = { seen = {} }, { seen = {} }, { seen = {} }
   for _, trace, part in items:rows("trace", "part") do
-    local outcome, rows, total = table.unpack(store.read(store.is_whole(part) and part or part .. ".failed"))
+    local outcome, rows, total =
+      table.unpack(store.read(store.is_whole(part) and part or part .. ".failed"))
     local problem = misfit(results, rows) or misfit(totals, total)
     add(outcomes, problem and worker.outcome("failed", problem, {}) or outcome, trace)
     if not problem then

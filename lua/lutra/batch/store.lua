@@ -6,7 +6,8 @@ local new_builder = require "lutra.table.builder"
 
 local store = {}
 
-local FORMS = { bool = "B", int = "<j", uint = "<j", float = "<n", symbol = "<s4", text = "<s4", null = "B" }
+local FORMS =
+  { bool = "B", int = "<j", uint = "<j", float = "<n", symbol = "<s4", text = "<s4", null = "B" }
 local ENDING = "end of tables"
 
 ---@param file file*
@@ -47,7 +48,8 @@ end
 local function read_column(bytes, at, count)
   local name, kind, unit, value
   name, kind, unit, at = string.unpack("<s4s1s1", bytes, at)
-  local form, cells = FORMS[kind], new_builder { kind == "null" and "x" or "x:" .. kind:gsub("symbol", "text") }
+  local form, cells =
+    FORMS[kind], new_builder { kind == "null" and "x" or "x:" .. kind:gsub("symbol", "text") }
   for _ = 1, count do
     value, at = nil, at + 1
     if bytes:byte(at - 1) == 1 then
@@ -76,8 +78,8 @@ function store.read(path)
   local bytes, tables = file:read "a", {}
   local count, at = string.unpack("<j", bytes)
   for index = 1, count do
-    local names, columns, rows, width = {}, {}, 0, 0
-    rows, width, at = string.unpack("<jj", bytes, at)
+    local names, columns, rows, width = {}, {}, string.unpack("<jj", bytes, at)
+    at = at + string.packsize "<jj"
     for number = 1, width do
       names[number], columns[number], at = read_column(bytes, at, rows)
     end

@@ -43,7 +43,9 @@ function worker.run(plan, shard, job_of)
   local arguments = words:values "text"
   local folder = table.remove(arguments, 1)
   if not lfs.chdir(folder) then
-    errors.fail(("cannot enter %s; every machine must see the same files under the same names"):format(folder))
+    errors.fail(
+      ("cannot enter %s; every machine must see the same files under the same names"):format(folder)
+    )
   end
   local job = job_of(arguments)
   commands.apply_global { strict = job.values.strict }
@@ -51,7 +53,10 @@ function worker.run(plan, shard, job_of)
     if not store.is_whole(part) then
       ---@type boolean, any
       local ok, result = xpcall(answer, errors.as_failure, job, path)
-      store.write(ok and part or part .. ".failed", ok and result or { worker.outcome("failed", tostring(result), problems.take()) })
+      store.write(
+        ok and part or part .. ".failed",
+        ok and result or { worker.outcome("failed", tostring(result), problems.take()) }
+      )
     end
   end
 end

@@ -10,12 +10,41 @@ local OPTIONS = {
   { "command", required = true, help = "one that gives a table; its own options may follow" },
   { "traces", type = "trace", many = true, value = "TRACE", help = "the traces" },
   { "--list", value = "FILE", help = "more traces: one a line, or with NULs between" },
-  { "-o --output", value = "DIR", required = true, help = "the folder for the result and its parts" },
-  { "--format", choices = { "csv", "json", "jsonl" }, default = "csv", help = "that of the result" },
-  { "--total", type = "flag", help = "also give the answer over all traces: top, threads, latency" },
-  { "--engine", choices = { "local", "parallel", "slurm" }, default = "local", help = "what runs the shards" },
-  { "--sshlogin", many = true, value = "LOGIN", help = "for GNU parallel: machines that see the same files" },
-  { "--engine-option", many = true, value = "OPTION", help = "one for the engine, as in --engine-option=--time=30" },
+  {
+    "-o --output",
+    value = "DIR",
+    required = true,
+    help = "the folder for the result and its parts",
+  },
+  {
+    "--format",
+    choices = { "csv", "json", "jsonl" },
+    default = "csv",
+    help = "that of the result",
+  },
+  {
+    "--total",
+    type = "flag",
+    help = "also give the answer over all traces: top, threads, latency",
+  },
+  {
+    "--engine",
+    choices = { "local", "parallel", "slurm" },
+    default = "local",
+    help = "what runs the shards",
+  },
+  {
+    "--sshlogin",
+    many = true,
+    value = "LOGIN",
+    help = "for GNU parallel: machines that see the same files",
+  },
+  {
+    "--engine-option",
+    many = true,
+    value = "OPTION",
+    help = "one for the engine, as in --engine-option=--time=30",
+  },
   { "--shards", type = "count", value = "N", help = "how many processes share the traces" },
 }
 
@@ -50,17 +79,28 @@ local function job_of(arguments)
     errors.fail(("%s gives no table of a trace, so there is nothing to merge"):format(name), 2)
   end
   local own = lists.map(command.options or {}, as_option)
-  local values = line.parse(lists.copy(batch, { options = lists.extend(lists.extend({}, OPTIONS), own) }), "batch", arguments)
+  local values = line.parse(
+    lists.copy(batch, { options = lists.extend(lists.extend({}, OPTIONS), own) }),
+    "batch",
+    arguments
+  )
   if values.total and not command.total then
     errors.fail(("%s has no --total; top, threads and latency have"):format(name), 2)
   elseif #values.sshlogin > 0 and values.engine ~= "parallel" then
     errors.fail("--sshlogin needs --engine parallel", 2)
   end
-  local aside = lists.set(lists.extend(lists.map(OPTIONS, options.key_of), { "jobs", "memory", "exact" }))
+  local aside =
+    lists.set(lists.extend(lists.map(OPTIONS, options.key_of), { "jobs", "memory", "exact" }))
   local question = lists.map(lists.sorted_keys(values), function(key)
     return (key == "total" or not aside[key]) and key or nil
   end)
-  return { name = name, command = command, values = values, arguments = arguments, question = question }
+  return {
+    name = name,
+    command = command,
+    values = values,
+    arguments = arguments,
+    question = question,
+  }
 end
 
 ---@param arguments string[]
@@ -68,7 +108,10 @@ function batch._main(arguments)
   if arguments[1] == "--worker" then
     require("lutra.batch.worker").run(arguments[2], math.tointeger(arguments[3]) or 0, job_of)
   else
-    local job = job_of(settings.strict and lists.extend({ arguments[1], "--strict" }, { table.unpack(arguments, 2) }) or arguments)
+    local job = job_of(
+      settings.strict and lists.extend({ arguments[1], "--strict" }, { table.unpack(arguments, 2) })
+        or arguments
+    )
     commands.apply_global(job.values)
     require "lutra.batch"(job)
   end

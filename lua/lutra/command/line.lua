@@ -11,7 +11,12 @@ local line = {}
 ---@type lutra.Option[]
 line.GLOBAL_OPTIONS = {
   { "--jobs", type = "int", value = "N", help = "threads to use (default: one for each CPU)" },
-  { "--memory", type = "size", value = "SIZE", help = "tables beyond this go to a file in TMPDIR (default: half of what is allowed)" },
+  {
+    "--memory",
+    type = "size",
+    value = "SIZE",
+    help = "tables beyond this go to a file in TMPDIR (default: half of what is allowed)",
+  },
   { "--strict", type = "flag", help = "read everything, and exit 3 if there is any warning" },
   { "--exact", type = "flag", help = "in CSV, put no ' before text that looks like a formula" },
 }

@@ -95,6 +95,7 @@
 ---@field fold fun(fold: string, values: lutra.Column, groups: lutra.Column, per_million?: integer): lutra.Column?, string?
 ---@field concat_groups fun(symbols: lutra.Column, groups: lutra.Column, separator: string): lutra.Column
 ---@field running fun(fold: string, values: lutra.Column, groups: lutra.Column): lutra.Column?, string?
+---@field neighbours fun(groups: lutra.Column, following: boolean): lutra.Column
 ---@field pair fun(groups: lutra.Column, opens: lutra.Column, closes: lutra.Column): lutra.Column, lutra.Column, lutra.Column
 ---@field lanes fun(groups: lutra.Column, starts: lutra.Column, stops: lutra.Column, depths: lutra.Column): lutra.Column
 ---@field write fun(file: file*, layout: lutra.Layout): boolean?, string?

@@ -16,7 +16,8 @@ session.layouts = setmetatable({}, { __mode = "k" })
 function session.commands()
   local names = {}
   for _, name in ipairs(commands.names()) do
-    names[name:gsub("%-", "_")] = name ~= "repl" and name ~= "batch" and _G[name] == nil and name or nil
+    names[name:gsub("%-", "_")] = name ~= "repl" and name ~= "batch" and _G[name] == nil and name
+      or nil
   end
   return names
 end

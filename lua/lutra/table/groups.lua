@@ -125,11 +125,15 @@ end
 ---@return lutra.Table
 function Table:over(keys, columns, parameters)
   local groups = grouped(self, keys, parameters)
-  local scope = { table = self, parameters = parameters }
+  local scope, neighbours = { table = self, parameters = parameters }, {}
   function scope.aggregate(call)
-    if RUNNING[call.name] and has_one_argument(call, call.name) then
-      local values = argument_of(call.name, call, scope)
-      return folded(call.name, values, core.running(call.name, values, groups))
+    local fold = call.name --[[@as string]]
+    local values = RUNNING[fold] and has_one_argument(call, fold) and argument_of(fold, call, scope)
+    if values and (fold == "prev" or fold == "next") then
+      neighbours[fold] = neighbours[fold] or core.neighbours(groups, fold == "next")
+      return folded(fold, values, core.take({ values }, neighbours[fold], #self)[1])
+    elseif values then
+      return folded(fold, values, core.running(fold, values, groups))
     end
   end
   return (self:_define(columns, scope))

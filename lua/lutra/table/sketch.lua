@@ -12,13 +12,10 @@ local Table = require "lutra.table.class"
 ---@return lutra.Table
 function Table:sketch(keys, measure, more)
   local bin = "bin = floor(log(_value) / log(1.01)) or -1"
-  return self
-    :with({ _value = measure })
-    :where("_value")
-    :group(
-      lists.extend(lists.extend({}, lists.of(keys)), { bin }),
-      lists.extend({ "count = count()", "total = sum(_value)", "max = max(_value)" }, more or {})
-    )
+  return self:with({ _value = measure }):where("_value"):group(
+    lists.extend(lists.extend({}, lists.of(keys)), { bin }),
+    lists.extend({ "count = count()", "total = sum(_value)", "max = max(_value)" }, more or {})
+  )
 end
 
 ---From sketches, a row for each key with its `count`, `total`, `mean`, `p50`, `p99` and `max`. A

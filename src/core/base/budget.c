@@ -40,8 +40,9 @@ static size_t cgroup_limit(void) {
     while (groups && fgets(line, sizeof line, groups)) {
         char *old = strstr(line, ":memory:");
         if (old) {
-            least = min_size(least, limit_of_group("/sys/fs/cgroup/memory", old + strlen(":memory:"),
-                                                   "memory.limit_in_bytes"));
+            least =
+                min_size(least, limit_of_group("/sys/fs/cgroup/memory", old + strlen(":memory:"),
+                                               "memory.limit_in_bytes"));
         } else if (strncmp(line, "0::", 3) == 0) {
             least = min_size(least, limit_of_group("/sys/fs/cgroup", line + 3, "memory.max"));
         }

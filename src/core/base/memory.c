@@ -13,25 +13,8 @@
 
 #include "arena.h"
 #include "lutra/parallel.h"
+#include "lutra/sanitizer.h"
 #include "lutra/temporary.h"
-
-#ifdef __SANITIZE_ADDRESS__
-#define HAS_ASAN
-#elif defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define HAS_ASAN
-#endif
-#endif
-
-#ifdef HAS_ASAN
-#include <sanitizer/asan_interface.h>
-#include <sanitizer/lsan_interface.h>
-#define MAY_HOLD_POINTERS(start, size) __lsan_register_root_region(start, size)
-#else
-#define MAY_HOLD_POINTERS(start, size) ((void)0)
-#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
-#endif
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
@@ -86,7 +69,8 @@ static char *map_aligned(size_t size, int protection) {
     return area + lead;
 }
 
-/* The disk's blocks are claimed first: a write to a mapped file on a full disk would be a SIGBUS. */
+/* The disk's blocks are claimed first: a write to a mapped file on a full disk would be a SIGBUS.
+ */
 static char *map_file(size_t size) {
     static int file = -1;
     static off_t end;
@@ -100,7 +84,8 @@ static char *map_file(size_t size) {
         temporary_failed(&error);
         exhausted(error.message);
     }
-    if (!region || mmap(region, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, end) == MAP_FAILED) {
+    if (!region || mmap(region, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, end) ==
+                       MAP_FAILED) {
         exhausted(NULL);
     }
     end += (off_t)size;
@@ -114,7 +99,8 @@ static void add_hole(Pool *pool, Hole hole) {
     }
 }
 
-/* Freed memory is kept, since it is the cheapest to fill, until the pool must grow in spite of it. */
+/* Freed memory is kept, since it is the cheapest to fill, until the pool must grow in spite of it.
+ */
 static void return_spare_pages(Pool *pool, size_t least) {
     for (Hole spare; (spare = arena_spare_pages(&pool->arena, least)).size > 0;) {
         if (pool == &file_pool) {
@@ -214,7 +200,8 @@ void *memory_zeroed(size_t count, size_t size) {
 void *memory_resize(void *memory, size_t count, size_t size) {
     void *moved = memory_alloc(count, size);
     if (memory) {
-        memcpy(moved, memory, min_size(((Header *)memory - 1)->size - sizeof(Header), count * size));
+        memcpy(moved, memory,
+               min_size(((Header *)memory - 1)->size - sizeof(Header), count * size));
         memory_free(memory);
     }
     return moved;

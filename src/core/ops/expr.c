@@ -10,7 +10,7 @@ typedef struct {
     const Instruction *program;
     size_t length, depth;
     Column result;
-    atomic_bool overflowed;
+    atomic_int states; /* of any cell */
 } Evaluation;
 
 const Operator *operator_named(const char *name) {
@@ -77,15 +77,15 @@ static void run_batch(const Evaluation *job, Operand *stack, size_t start, size_
 static void run_task(void *context, size_t task) {
     Evaluation *job = context;
     Operand *stack = memory_alloc(job->depth, sizeof(Operand));
+    int states = 0;
     size_t end = min_size((task + 1) * ROWS_PER_TASK, job->result.count);
     for (size_t start = task * ROWS_PER_TASK; start < end; start += BATCH) {
         size_t count = min_size(BATCH, end - start);
         run_batch(job, stack, start, count);
-        if (any_state(&stack->vector, count) & CELL_OVERFLOW) {
-            job->overflowed = true;
-        }
+        states |= any_state(&stack->vector, count);
         column_write(&job->result, start, count, &stack->vector);
     }
+    job->states |= states;
     memory_free(stack);
 }
 
@@ -122,9 +122,12 @@ bool expr_run(const Instruction *program, size_t length, size_t rows, Column *re
     }
     job.result = result_column(&job, rows);
     parallel_try(piece_count(rows, ROWS_PER_TASK), run_task, &job);
-    if (job.overflowed) {
+    if (job.states & CELL_OVERFLOW) {
         column_release(&job.result);
         return error_set(error, "overflow: a result does not fit in 64 bits");
+    }
+    if (!job.states) {
+        column_forget_nulls(&job.result);
     }
     *result = job.result;
     return true;

@@ -112,6 +112,8 @@ static bool fold_rows(Fold fold, const Column *values, const int32_t *groups, St
         return fold_each(FOLD_COUNT, *values, groups, states, running);
     case FOLD_SUM:
         return fold_each(FOLD_SUM, *values, groups, states, running);
+    case FOLD_FIRST:
+        return fold_each(FOLD_FIRST, *values, groups, states, running);
     case FOLD_LAST:
         return fold_each(FOLD_LAST, *values, groups, states, running);
     default:
@@ -160,7 +162,9 @@ bool fold_groups(Fold fold, const Column *values, const Column *groups, int64_t 
     return finish(fold, values, made, fits, result, error);
 }
 
-static void find_neighbours(const Column *groups, bool following, int32_t *neighbours) {
+Column rows_neighbouring(const Column *groups, bool following) {
+    Column result = column_new_index(groups->count, groups->count);
+    int32_t *neighbours = result.cells;
     int32_t *seen = memory_zeroed(groups->highest + 1, sizeof *seen);
     for (size_t i = 0; i < groups->count; i++) {
         size_t row = following ? groups->count - 1 - i : i;
@@ -169,19 +173,15 @@ static void find_neighbours(const Column *groups, bool following, int32_t *neigh
         *last = (int32_t)row + 1;
     }
     memory_free(seen);
+    return result;
 }
 
 bool fold_running(Fold fold, const Column *values, const Column *groups, Column *result,
                   Error *error) {
     Column made = result_for(fold, values, values->count);
-    bool fits = true;
-    if (fold == FOLD_PREV || fold == FOLD_NEXT) {
-        find_neighbours(groups, fold == FOLD_NEXT, made.cells);
-    } else {
-        State *states = memory_zeroed(groups->highest + 1, sizeof(State));
-        fits = fold_rows(fold, values, groups->cells, states, &made);
-        memory_free(states);
-    }
+    State *states = memory_zeroed(groups->highest + 1, sizeof(State));
+    bool fits = fold_rows(fold, values, groups->cells, states, &made);
+    memory_free(states);
     return finish(fold, values, made, fits, result, error);
 }
 

@@ -9,6 +9,7 @@
 typedef struct {
     size_t columns;
     bool narrow;
+    bool for_join;   /* a key with a null is then never found */
     size_t words;    /* in a key */
     uint64_t *keys;  /* of each group */
     int32_t *firsts; /* the row where each group first appears, from 1 */
@@ -140,30 +141,93 @@ INLINE void number_batch(KeyTable *shared, const Keys *keys, size_t words, Range
             table.firsts[table.count++] = (int32_t)row + 1;
             *slot = (int32_t)table.count;
         }
-        groups[row] = add || (*slot && !keys->has_null[row - rows.start]) ? *slot : NARROW_NULL;
+        groups[row] = add || (*slot && !(table.for_join && keys->has_null[row - rows.start]))
+                          ? *slot
+                          : NARROW_NULL;
     }
     shared->count = table.count;
 }
 
-/* Each row's group. Without `add`, a key that is new or holds a null has none. */
+static void number_range(KeyTable *table, const Column *columns, Range rows, bool add,
+                         int32_t *groups) {
+    Keys keys;
+    read_keys(table, columns, rows.start, rows.end - rows.start, &keys);
+    if (table->words == 1) {
+        number_batch(table, &keys, 1, rows, add, groups);
+    } else if (table->words == 2) {
+        number_batch(table, &keys, 2, rows, add, groups);
+    } else {
+        number_batch(table, &keys, table->words, rows, add, groups);
+    }
+}
+
+typedef struct {
+    const KeyTable *table;
+    const Column *columns;
+    Range rows;
+    int32_t *groups;
+} Lookup;
+
+enum { ROWS_PER_TASK = 8 * BATCH };
+
+static void look_up(void *context, size_t task) {
+    const Lookup *job = context;
+    KeyTable table = *job->table;
+    size_t first = job->rows.start + task * ROWS_PER_TASK;
+    size_t end = min_size(first + ROWS_PER_TASK, job->rows.end);
+    for (size_t start = first; start < end; start += BATCH) {
+        number_range(&table, job->columns, (Range){start, min_size(start + BATCH, end)}, false,
+                     job->groups);
+    }
+}
+
+/* Gives each row the group of its key, if that is known, on all cores. */
+static void look_up_all(const KeyTable *table, const Column *columns, Range rows, int32_t *groups) {
+    parallel_for(piece_count(rows.end - rows.start, ROWS_PER_TASK), look_up,
+                 &(Lookup){table, columns, rows, groups});
+}
+
+VECTORISED static bool lacks_group(const int32_t *groups, Range rows) {
+    int32_t bits = 0;
+    for (size_t row = rows.start; row < rows.end; row++) {
+        bits |= groups[row];
+    }
+    return bits < 0;
+}
+
+/* New keys are numbered in order, on one core. Most columns soon bring no more, so while that
+ * holds, ever longer stretches are first looked up on all cores. */
+static void add_all(KeyTable *table, const Column *columns, int32_t *groups) {
+    size_t rows = columns->count;
+    size_t looked_up = 0;
+    size_t quiet = 0; /* batches that brought no new key, less a few for each that did */
+    for (size_t start = 0; start < rows; start += BATCH) {
+        Range batch = {start, min_size(start + BATCH, rows)};
+        if (start >= looked_up && quiet >= 4 && parallel_jobs() > 1) {
+            looked_up = min_size(start + 8 * quiet * BATCH, rows);
+            look_up_all(table, columns, (Range){start, looked_up}, groups);
+        }
+        size_t known = table->count;
+        if (start >= looked_up || lacks_group(groups, batch)) {
+            make_room(table);
+            number_range(table, columns, batch, true, groups);
+        }
+        quiet = table->count == known ? quiet + 1 : quiet - min_size(quiet, 2);
+    }
+}
+
+/* Each row's group. Without `add`, a key that is new has none. */
 static Column number_rows(KeyTable *table, const Column *columns, bool add) {
     Column symbols[MAX_KEYS];
     for (size_t k = 0; k < table->columns; k++) {
         symbols[k] = column_interned(&columns[k]);
     }
     Column groups = column_new_index(columns->count, 0);
-    Keys keys;
-    for (size_t start = 0; start < groups.count; start += BATCH) {
-        Range rows = {start, min_size(start + BATCH, groups.count)};
-        make_room(table);
-        read_keys(table, symbols, start, rows.end - start, &keys);
-        if (table->words == 1) {
-            number_batch(table, &keys, 1, rows, add, groups.cells);
-        } else if (table->words == 2) {
-            number_batch(table, &keys, 2, rows, add, groups.cells);
-        } else {
-            number_batch(table, &keys, table->words, rows, add, groups.cells);
-        }
+    make_room(table);
+    if (add) {
+        add_all(table, symbols, groups.cells);
+    } else {
+        look_up_all(table, symbols, (Range){0, groups.count}, groups.cells);
     }
     for (size_t k = 0; k < table->columns; k++) {
         column_release(&symbols[k]);
@@ -238,6 +302,7 @@ bool rows_joined(const Column *left, const Column *right, size_t key_count, Colu
                  Column *right_rows, Error *error) {
     KeyTable table =
         key_table(key_count, all_narrow(left, key_count) && all_narrow(right, key_count));
+    table.for_join = true;
     Column offered = number_rows(&table, right, true);
     Column wanted = number_rows(&table, left, false);
     Chains chains = chain_groups(&offered);

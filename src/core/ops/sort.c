@@ -92,17 +92,52 @@ static void radix_pass(Items from, Items to, size_t count, uint64_t lowest, int 
     }
 }
 
+/* Merges the ascending stretches before and after `middle`. */
+static void merge(Items items, Items spare, size_t middle, size_t end) {
+    memcpy(spare.keys, items.keys, middle * sizeof *items.keys);
+    memcpy(spare.rows, items.rows, middle * sizeof *items.rows);
+    size_t left = 0;
+    size_t to = 0;
+    for (size_t right = middle; left < middle && right < end; to++) {
+        bool takes_right = items.keys[right] < spare.keys[left];
+        const int32_t *row = takes_right ? &items.rows[right] : &spare.rows[left];
+        items.keys[to] = takes_right ? items.keys[right] : spare.keys[left];
+        items.rows[to] = *row;
+        right += takes_right;
+        left += !takes_right;
+    }
+    memcpy(items.keys + to, spare.keys + left, (middle - left) * sizeof *items.keys);
+    memcpy(items.rows + to, spare.rows + left, (middle - left) * sizeof *items.rows);
+}
+
+/* Tables that were each in order and then put end to end need only merging. False for others. */
+static bool merge_runs(Items items, Items spare, size_t count) {
+    enum { MOST_RUNS = 4 };
+    size_t ends[MOST_RUNS];
+    size_t runs = 0;
+    for (size_t i = 1; i <= count; i++) {
+        if (i == count || items.keys[i] < items.keys[i - 1]) {
+            if (runs == MOST_RUNS) {
+                return false;
+            }
+            ends[runs++] = i;
+        }
+    }
+    for (size_t run = 1; run < runs; run++) {
+        merge(items, spare, ends[run - 1], ends[run]);
+    }
+    return true;
+}
+
 static void radix_sort(Items items, Items spare, size_t count) {
     uint64_t lowest = UINT64_MAX;
     uint64_t highest = 0;
-    bool sorted = true;
     for (size_t i = 0; i < count; i++) {
-        sorted &= items.keys[i] >= highest;
         lowest = items.keys[i] < lowest ? items.keys[i] : lowest;
         highest = items.keys[i] > highest ? items.keys[i] : highest;
     }
     Items from = items;
-    for (int shift = 0; !sorted && shift < 64 && (highest - lowest) >> shift; shift += DIGIT_BITS) {
+    for (int shift = 0; shift < 64 && (highest - lowest) >> shift; shift += DIGIT_BITS) {
         if (parallel_cancelled()) {
             break;
         }
@@ -124,7 +159,10 @@ Column rows_sorted(const Column *keys, const bool *descending, size_t key_count,
     }
     for (size_t k = key_count; k-- > 0;) {
         Column key = is_textual(keys[k].type) ? text_ranks(&keys[k]) : column_share(&keys[k]);
-        radix_sort(items, spare, read_keys(&key, descending[k], items, spare.rows));
+        size_t present = read_keys(&key, descending[k], items, spare.rows);
+        if (!merge_runs(items, spare, present)) {
+            radix_sort(items, spare, present);
+        }
         column_release(&key);
     }
     memory_free(items.keys);

@@ -30,8 +30,7 @@ static inline bool reads_number(const Step *step) {
     return step->kind >= STEP_ID && step->kind <= STEP_DECIMAL;
 }
 
-static inline const char *read_number(const Step *step, const char *at, const char *end,
-                                      int64_t *cell) {
+INLINE const char *read_number(const Step *step, const char *at, const char *end, int64_t *cell) {
     if (step->kind == STEP_ID || step->kind == STEP_UINT) {
         return read_uint(at, end, step->kind == STEP_ID ? INT32_MAX : UINT64_MAX, cell);
     }

@@ -136,6 +136,9 @@ static void close_gaps(void *context, size_t index) {
         move_cells((char *)column->nulls, 1, chunk, column->count);
         column->count += chunk->tally.used;
     }
+    if (column->nulls && !memchr(column->nulls, 1, column->count)) {
+        column_forget_nulls(column);
+    }
 }
 
 static size_t assign_rows(const Scan *scan) {

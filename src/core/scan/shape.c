@@ -2,9 +2,14 @@
  * digits alike must then match both in the same places, so only the numbers need reading again.
  * A line's shape is the line with every digit made a zero. */
 #include "lutra/memory.h"
+#include "lutra/parallel.h"
 #include "store.h"
 
-enum { LONGEST = 240, MAX_PIECES = 13, SLOT_BITS = 11, NOT_A_NUMBER = MAX_STEPS };
+/* The compiler makes the best of the processor's own vectors. */
+typedef uint8_t Bytes __attribute__((vector_size(TEXT_PADDING), aligned(1), may_alias));
+typedef uint64_t Words __attribute__((vector_size(TEXT_PADDING)));
+
+enum { LONGEST = 256 - sizeof(Bytes), MAX_PIECES = 13, SLOT_BITS = 11, NOT_A_NUMBER = MAX_STEPS };
 
 /* A capture, by its place in the line. */
 typedef struct {
@@ -20,34 +25,35 @@ typedef struct {
     const Alternative *alternative;
     uint32_t length, count;
     Piece pieces[MAX_PIECES];
-    _Alignas(16) char text[LONGEST];
+    Bytes text[LONGEST / sizeof(Bytes)];
 } Shape;
 
 /* Returns a hash of the shape. */
-static inline uint64_t take_shape(Text line, char *shape) {
-    static const char ones_then_zeros[32] = {-1, -1, -1, -1, -1, -1, -1, -1,
-                                             -1, -1, -1, -1, -1, -1, -1, -1};
-    simde__m128i sum = simde_mm_setzero_si128();
-    for (size_t at = 0; at < line.length; at += 16) {
-        simde__m128i block = simde_mm_loadu_si128((const void *)(line.data + at));
-        simde__m128i value = simde_mm_sub_epi8(block, simde_mm_set1_epi8('0'));
-        simde__m128i digit =
-            simde_mm_cmpeq_epi8(value, simde_mm_min_epu8(value, simde_mm_set1_epi8(9)));
-        block = simde_mm_sub_epi8(block, simde_mm_and_si128(value, digit));
-        if (line.length - at < 16) {
-            const void *mask = ones_then_zeros + 16 - (line.length - at);
-            block = simde_mm_and_si128(block, simde_mm_loadu_si128(mask));
-        }
-        simde_mm_storeu_si128((void *)(shape + at), block);
-        sum = simde_mm_add_epi64(simde_mm_add_epi64(sum, simde_mm_slli_epi64(sum, 5)), block);
+INLINE uint64_t take_shape(Text line, Bytes *shape) {
+    static const uint64_t ones_then_zeros[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
+    Words sum = {0};
+    for (size_t at = 0; at < line.length; at += sizeof(Bytes)) {
+        Bytes block = *(const Bytes *)(line.data + at);
+        Bytes value = block - '0';
+        block -= value & (Bytes)(value < 10);
+        block &= *(const Bytes *)((const char *)ones_then_zeros + sizeof(Bytes) -
+                                  min_size(line.length - at, sizeof(Bytes)));
+        *shape++ = block;
+        sum += (sum << 5) + (Words)block;
     }
-    uint64_t halves[2];
-    simde_mm_storeu_si128((void *)halves, sum);
-    uint64_t hash = halves[0] * 0x9e3779b97f4a7c15U + halves[1];
+    uint64_t hash = (sum[0] + (sum[2] << 3)) * 0x9e3779b97f4a7c15U + sum[1] + (sum[3] << 3);
     return hash ^ hash >> 32;
 }
 
-static inline bool replay_number(const Step *step, Text text, int64_t *cell) {
+INLINE bool is_same_shape(const Bytes *a, const Bytes *b, size_t length) {
+    Words difference = {0};
+    for (size_t i = 0; i < piece_count(length, sizeof(Bytes)); i++) {
+        difference |= (Words)(a[i] ^ b[i]);
+    }
+    return !(difference[0] | difference[1] | difference[2] | difference[3]);
+}
+
+INLINE bool replay_number(const Step *step, Text text, int64_t *cell) {
     if (text.length <= SHORT_NUMBER && step->kind < STEP_HEX && is_digit(text.data[0])) {
         *cell = (int64_t)short_number(load_word(text.data), text.length);
         return true;
@@ -66,8 +72,7 @@ static void forget_row(const Matcher *matcher, size_t row) {
 }
 
 /* False, with nothing stored, if a number is too large this time. */
-static inline bool replay(const Matcher *matcher, const Shape *shape, const char *line,
-                          size_t row) {
+INLINE bool replay(const Matcher *matcher, const Shape *shape, const char *line, size_t row) {
     for (const Piece *piece = shape->pieces; piece < shape->pieces + shape->count; piece++) {
         const Target *target = &matcher->targets[piece->field];
         Text text = {line + piece->start, piece->length};
@@ -130,16 +135,16 @@ static const Alternative *match_and_store(const Matcher *matcher, Text line, Sym
     return found;
 }
 
-static inline const Alternative *match_by_shape(Matcher *matcher, Text line, Symbol by, size_t row,
-                                                Match *match) {
+INLINE const Alternative *match_by_shape(Matcher *matcher, Text line, Symbol by, size_t row,
+                                         Match *match) {
     static _Thread_local Shape *recent;
     recent = recent ? recent : memory_zeroed(1 << SLOT_BITS, sizeof(Shape));
-    char text[LONGEST];
+    Bytes text[LONGEST / sizeof(Bytes)];
     uint64_t key = (uint64_t)matcher->rule->serial << 32 | (uint32_t)by;
     Shape *shape =
         &recent[(take_shape(line, text) + key) * 0x9e3779b97f4a7c15U >> (64 - SLOT_BITS)];
     if (shape->key == key && shape->length == line.length &&
-        !memcmp(shape->text, text, line.length) && replay(matcher, shape, line.data, row)) {
+        is_same_shape(shape->text, text, line.length) && replay(matcher, shape, line.data, row)) {
         matcher->credit += 2;
         return shape->alternative;
     }
@@ -149,13 +154,13 @@ static inline const Alternative *match_by_shape(Matcher *matcher, Text line, Sym
         shape->key = key;
         shape->alternative = found;
         shape->length = (uint32_t)line.length;
-        memcpy(shape->text, text, line.length);
+        memcpy(shape->text, text, piece_count(line.length, sizeof(Bytes)) * sizeof(Bytes));
         remember(shape, matcher, line, match);
     }
     return found;
 }
 
-const Alternative *match_into(Matcher *matcher, Text line, Symbol by, size_t row) {
+VECTORISED const Alternative *match_into(Matcher *matcher, Text line, Symbol by, size_t row) {
     Match match;
     const Alternative *found = matcher->credit > 0 && line.length <= LONGEST
                                    ? match_by_shape(matcher, line, by, row, &match)

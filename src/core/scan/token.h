@@ -72,22 +72,32 @@ static inline uint64_t short_number(uint64_t word, size_t count) {
     return (digits * 10000 + (digits >> 32)) & 0xffffffffU;
 }
 
-INLINE const char *read_digits(const char *at, const char *end, uint64_t *value) {
+/* How many of the first 8 bytes are digits in a row, and before `end`. */
+INLINE size_t leading_digits(const char *at, const char *end) {
     uint64_t digits = load_word(at) ^ 0x3030303030303030U;
     uint64_t others = (digits | (digits + 0x7676767676767676U)) & 0x8080808080808080U;
-    if (!others) {
-        return at < end ? read_long_digits(at, end, value) : NULL;
-    }
-    ptrdiff_t count = __builtin_ctzll(others) / 8;
-    count = count < end - at ? count : end - at;
+    ptrdiff_t count = others ? __builtin_ctzll(others) / 8 : 8;
+    return (size_t)(count < end - at ? count : end - at);
+}
+
+INLINE const char *read_digits(const char *at, const char *end, uint64_t *value) {
+    static const uint64_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
+    size_t count = leading_digits(at, end);
     if (count == 0) {
         return NULL;
     }
-    *value = short_number(digits, (size_t)count);
-    return at + count;
+    *value = short_number(load_word(at), count);
+    size_t more = count == 8 ? leading_digits(at + 8, end) : 0;
+    if (more == 8) {
+        return read_long_digits(at, end, value);
+    }
+    if (more > 0) {
+        *value = *value * powers[more] + short_number(load_word(at + 8), more);
+    }
+    return at + count + more;
 }
 
-static inline const char *read_uint(const char *at, const char *end, uint64_t most, int64_t *cell) {
+INLINE const char *read_uint(const char *at, const char *end, uint64_t most, int64_t *cell) {
     uint64_t value = 0;
     at = read_digits(at, end, &value);
     *cell = (int64_t)value;
@@ -106,8 +116,8 @@ static inline const char *read_int(const char *at, const char *end, int64_t *cel
 }
 
 static inline int hex_digit(char byte) {
-    int letter = (byte | 0x20) - 'a';
-    return is_digit(byte) ? byte - '0' : letter >= 0 && letter < 6 ? letter + 10 : -1;
+    bool is_hex = is_digit(byte) | ((unsigned)((byte | 0x20) - 'a') < 6);
+    return is_hex ? (byte & 0xf) + 9 * (byte >> 6) : -1;
 }
 
 static inline const char *read_hex(const char *at, const char *end, int64_t *cell) {
@@ -138,8 +148,8 @@ static inline bool at_fraction(const char *at, const char *end) {
 }
 
 /* The number times 10^scale, exactly; further decimals are dropped. `scale` is at most 9. */
-static inline const char *read_decimal(const char *at, const char *end, size_t scale,
-                                       size_t least_decimals, int64_t *cell) {
+INLINE const char *read_decimal(const char *at, const char *end, size_t scale,
+                                size_t least_decimals, int64_t *cell) {
     static const int64_t powers[] = {1,      10,      100,      1000,      10000,
                                      100000, 1000000, 10000000, 100000000, 1000000000};
     bool negative = at < end && *at == '-';

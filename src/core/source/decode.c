@@ -9,6 +9,25 @@
 #include "lutra/parallel.h"
 #include "spool.h"
 
+/* Real traces expand 5 to 50 times. */
+enum { MOST_EXPANSION = 500, ALWAYS_ALLOWED = 1 << 28 };
+
+typedef struct {
+    Text input;  /* what is left of it */
+    size_t room; /* how many more bytes it may give */
+} Decoding;
+
+static bool keep(Decoding *job, int spool, Text text, Error *error) {
+    if (text.length > job->room) {
+        return error_set(error,
+                         "it expands more than %d times, which no real trace does; if it is one, "
+                         "unpack it first",
+                         MOST_EXPANSION);
+    }
+    job->room -= text.length;
+    return spool_write(spool, text, error);
+}
+
 static bool cut_short(const char *codec, Error *error) {
     return error_set(error, "the %s stream is cut short; copy or capture the file again", codec);
 }
@@ -19,8 +38,9 @@ static bool damaged(const char *codec, const char *cause, Error *error) {
 }
 
 /* Inflates one stream from the front of `input`, and leaves what follows it there. */
-static bool inflate_stream(z_stream *stream, Text *input, const char *codec, int spool,
+static bool inflate_stream(z_stream *stream, Decoding *job, const char *codec, int spool,
                            Error *error) {
+    Text *input = &job->input;
     char block[SPOOL_BLOCK];
     int status = inflateReset(stream);
     while (status == Z_OK) {
@@ -30,7 +50,7 @@ static bool inflate_stream(z_stream *stream, Text *input, const char *codec, int
         stream->avail_out = sizeof block;
         status = inflate(stream, Z_NO_FLUSH);
         *input = text_between((const char *)stream->next_in, input->data + input->length);
-        if (!spool_write(spool, (Text){block, sizeof block - stream->avail_out}, error)) {
+        if (!keep(job, spool, (Text){block, sizeof block - stream->avail_out}, error)) {
             return false;
         }
     }
@@ -41,8 +61,9 @@ static bool inflate_stream(z_stream *stream, Text *input, const char *codec, int
            damaged(codec, stream->msg ? stream->msg : zError(status), error);
 }
 
-/* Streams may follow one another. What follows the last is left in `input`. */
-static bool inflate_all(Text *input, bool gzip, int spool, Error *error) {
+/* Streams may follow one another. What follows the last is left in the job. */
+static bool inflate_all(Decoding *job, bool gzip, int spool, Error *error) {
+    const Text *input = &job->input;
     const char *codec = gzip ? "gzip" : "zlib";
     z_stream stream = {0};
     if (inflateInit2(&stream, gzip ? 16 + MAX_WBITS : MAX_WBITS) != Z_OK) {
@@ -51,7 +72,7 @@ static bool inflate_all(Text *input, bool gzip, int spool, Error *error) {
     const char *magic = input->data;
     bool ok;
     do {
-        ok = inflate_stream(&stream, input, codec, spool, error);
+        ok = inflate_stream(&stream, job, codec, spool, error);
     } while (ok && input->length > 0 && !memcmp(input->data, magic, min_size(input->length, 2)));
     inflateEnd(&stream);
     return ok;
@@ -59,23 +80,24 @@ static bool inflate_all(Text *input, bool gzip, int spool, Error *error) {
 
 /* Anything appended to the file is copied, so that its reader accounts for it. */
 static bool from_gzip(void *input, int spool, Error *error) {
-    return inflate_all(input, true, spool, error) && spool_write(spool, *(Text *)input, error);
+    return inflate_all(input, true, spool, error) &&
+           spool_write(spool, ((Decoding *)input)->input, error);
 }
 
 static bool from_zlib(void *input, int spool, Error *error) {
     return inflate_all(input, false, spool, error);
 }
 
-static bool zstd_frames(ZSTD_DCtx *context, Text text, int spool, Error *error) {
+static bool zstd_frames(ZSTD_DCtx *context, Decoding *job, int spool, Error *error) {
     char block[SPOOL_BLOCK];
-    ZSTD_inBuffer in = {text.data, text.length, 0};
+    ZSTD_inBuffer in = {job->input.data, job->input.length, 0};
     for (;;) {
         ZSTD_outBuffer out = {block, sizeof block, 0};
         size_t wanted = ZSTD_decompressStream(context, &out, &in);
         if (ZSTD_isError(wanted)) {
             return damaged("zstd", ZSTD_getErrorName(wanted), error);
         }
-        if (!spool_write(spool, (Text){block, out.pos}, error)) {
+        if (!keep(job, spool, (Text){block, out.pos}, error)) {
             return false;
         }
         if (in.pos == in.size && (wanted == 0 || out.pos < out.size)) {
@@ -86,8 +108,8 @@ static bool zstd_frames(ZSTD_DCtx *context, Text text, int spool, Error *error) 
 
 static bool from_zstd(void *input, int spool, Error *error) {
     ZSTD_DCtx *context = ZSTD_createDCtx();
-    bool ok = context ? zstd_frames(context, *(const Text *)input, spool, error)
-                      : error_set(error, "out of memory");
+    bool ok =
+        context ? zstd_frames(context, input, spool, error) : error_set(error, "out of memory");
     ZSTD_freeDCtx(context);
     return ok;
 }
@@ -114,7 +136,7 @@ static bool from_utf16(void *input, int spool, Error *error) {
     if ((intptr_t)converter == -1) {
         return error_set(error, "cannot convert UTF-16: %s", strerror(errno));
     }
-    bool ok = convert(converter, *(const Text *)input, spool, error);
+    bool ok = convert(converter, ((Decoding *)input)->input, spool, error);
     iconv_close(converter);
     return ok;
 }
@@ -124,9 +146,10 @@ Source *source_decode(const Source *source, Range *range, Codec codec, Error *er
                                        [CODEC_ZSTD] = from_zstd,
                                        [CODEC_ZLIB] = from_zlib,
                                        [CODEC_UTF16] = from_utf16};
-    Text input = source_text(source, *range);
+    Decoding job = {source_text(source, *range),
+                    max_size(ALWAYS_ALLOWED, MOST_EXPANSION * (range->end - range->start))};
     Origin origin = {.file = source_origin(source, range->start)->file, .first_line = 1};
-    Source *decoded = spool_source(decoders[codec], &input, origin, error);
-    range->start = codec == CODEC_ZLIB ? range->end - input.length : range->end;
+    Source *decoded = spool_source(decoders[codec], &job, origin, error);
+    range->start = codec == CODEC_ZLIB ? range->end - job.input.length : range->end;
     return decoded;
 }

@@ -7,7 +7,13 @@
 #include <unistd.h>
 
 #include "lutra/memory.h"
+#include "lutra/sanitizer.h"
 #include "spool.h"
+
+/* The rest of the last page can be read, but must not be. */
+static size_t past_padding(size_t mapped) {
+    return -mapped % 4096;
+}
 
 /* Zeros are reserved first and the content laid over them, which leaves the padding readable. */
 static Source *reserve(size_t size, int protection, Origin origin, Error *error) {
@@ -21,6 +27,7 @@ static Source *reserve(size_t size, int protection, Origin origin, Error *error)
         error_set(error, "cannot be mapped: %s", strerror(errno));
         return NULL;
     }
+    ASAN_POISON_MEMORY_REGION((char *)area + mapped, past_padding(mapped));
     Origin *origins = memory_alloc(1, sizeof *origins);
     *origins = origin;
     Source *source = memory_alloc(1, sizeof *source);
@@ -102,6 +109,7 @@ Source *source_retain(Source *source) {
 
 void source_release(Source *source) {
     if (source && --source->references == 0) {
+        ASAN_UNPOISON_MEMORY_REGION(source->data + source->mapped, past_padding(source->mapped));
         munmap((void *)source->data, source->mapped);
         memory_free(source->origins);
         memory_free(source);

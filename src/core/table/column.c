@@ -1,6 +1,7 @@
 #include "lutra/column.h"
 
 #include "lutra/memory.h"
+#include "lutra/parallel.h"
 #include "lutra/simd.h"
 
 /* Stands before shared storage. */
@@ -50,9 +51,19 @@ Column column_constant(Type type, int64_t cell, size_t count) {
     return (Column){.type = type, .width = WIDTH_CONSTANT, .count = count, .constant = cell};
 }
 
+void column_forget_nulls(Column *column) {
+    shared_release(column->nulls);
+    column->nulls = NULL;
+}
+
+/* Where the storage starts that a column's cells or nulls lie in. */
+static void *whole(const Column *column, void *storage, size_t width) {
+    return storage ? (char *)storage - column->skipped * width : NULL;
+}
+
 Column column_share(const Column *column) {
-    shared_retain(column->cells);
-    shared_retain(column->nulls);
+    shared_retain(whole(column, column->cells, column->width));
+    shared_retain(whole(column, column->nulls, 1));
     shared_retain(column->picks);
     if (column->source) {
         source_retain(column->source);
@@ -61,8 +72,8 @@ Column column_share(const Column *column) {
 }
 
 void column_release(Column *column) {
-    shared_release(column->cells);
-    shared_release(column->nulls);
+    shared_release(whole(column, column->cells, column->width));
+    shared_release(whole(column, column->nulls, 1));
     shared_release(column->picks);
     source_release(column->source);
     *column = (Column){0};
@@ -112,7 +123,7 @@ INLINE void gather(const Column *column, const int32_t *picks, size_t count,
                    Vector *restrict vector) {
     if (column->width == WIDTH_NARROW) {
         int32_t cells[BATCH];
-        for (size_t i = 0; i < count; i++) {
+        UNROLLED for (size_t i = 0; i < count; i++) {
             cells[i] = ((const int32_t *)column->cells)[picks[i] - 1];
         }
         read_narrow(cells, count, vector);
@@ -120,7 +131,7 @@ INLINE void gather(const Column *column, const int32_t *picks, size_t count,
     }
     if (column->width == WIDTH_BYTE) {
         int8_t cells[BATCH];
-        for (size_t i = 0; i < count; i++) {
+        UNROLLED for (size_t i = 0; i < count; i++) {
             cells[i] = ((const int8_t *)column->cells)[picks[i] - 1];
         }
         read_bytes(cells, count, vector);
@@ -130,11 +141,14 @@ INLINE void gather(const Column *column, const int32_t *picks, size_t count,
         read_constant(column, count, vector);
         return;
     }
-    for (size_t i = 0; i < count; i++) {
+    UNROLLED for (size_t i = 0; i < count; i++) {
         vector->cells[i] = ((const int64_t *)column->cells)[picks[i] - 1];
     }
-    memset(vector->states, 0, count);
-    for (size_t i = 0; column->nulls && i < count; i++) {
+    if (!column->nulls) {
+        memset(vector->states, 0, count);
+        return;
+    }
+    UNROLLED for (size_t i = 0; i < count; i++) {
         vector->states[i] = column->nulls[picks[i] - 1];
     }
 }
@@ -210,14 +224,55 @@ static Column as_index(const Column *rows, size_t highest) {
     return index;
 }
 
+typedef struct {
+    const int32_t *inner, *outer;
+    int32_t *picks;
+    size_t count;
+} Composition;
+
+enum { PICKS_PER_TASK = 1 << 15 };
+
+static void compose_part(void *context, size_t task) {
+    Composition job = *(Composition *)context;
+    size_t end = min_size((task + 1) * PICKS_PER_TASK, job.count);
+    for (size_t i = task * PICKS_PER_TASK; i < end; i++) {
+        job.picks[i] = job.outer[i] == NARROW_NULL ? NARROW_NULL : job.inner[job.outer[i] - 1];
+    }
+}
+
 /* The picks of a view of a view. */
 static int32_t *compose(const int32_t *inner, const Column *index) {
-    const int32_t *outer = index->cells;
-    int32_t *picks = shared_new(index->count * sizeof(int32_t));
-    for (size_t i = 0; i < index->count; i++) {
-        picks[i] = outer[i] == NARROW_NULL ? NARROW_NULL : inner[outer[i] - 1];
+    Composition job = {inner, index->cells, shared_new(index->count * sizeof(int32_t)),
+                       index->count};
+    parallel_for(piece_count(job.count, PICKS_PER_TASK), compose_part, &job);
+    return job.picks;
+}
+
+/* Whether an index is of rows that follow one another. */
+VECTORISED static bool is_run(const Column *index) {
+    const int32_t *rows = index->cells;
+    size_t count = index->count;
+    if (count == 0 || rows[0] == NARROW_NULL ||
+        (int64_t)rows[count - 1] - rows[0] != (int64_t)count - 1) {
+        return false;
     }
-    return picks;
+    uint32_t difference = 0;
+    for (size_t i = 0; i < count; i++) {
+        difference |= (uint32_t)rows[i] ^ ((uint32_t)rows[0] + (uint32_t)i);
+    }
+    return !difference;
+}
+
+/* Such rows need no picks. */
+static Column part_of(const Column *column, const Column *run) {
+    size_t first = (size_t) * (const int32_t *)run->cells - 1;
+    Column part = column_share(column);
+    part.cells = part.cells ? (char *)part.cells + first * part.width : NULL;
+    part.nulls = part.nulls ? part.nulls + first : NULL;
+    part.skipped += first;
+    part.count = run->count;
+    part.is_index = false;
+    return part;
 }
 
 /* Columns that were picked alike go on sharing their picks. */
@@ -236,7 +291,12 @@ void columns_take(const Column *columns, size_t count, const Column *rows, Colum
         return;
     }
     Column index = as_index(rows, columns[0].count);
+    bool in_a_run = is_run(&index);
     for (size_t i = 0; i < count; i++) {
+        if (in_a_run && !columns[i].picks) {
+            results[i] = part_of(&columns[i], &index);
+            continue;
+        }
         Column view = column_share(&columns[i]);
         shared_release(view.picks);
         view.picks = picks_for(columns, results, i, &index);

@@ -39,9 +39,6 @@ typedef struct {
 } Locator;
 
 static int64_t locate(Locator *locator, size_t offset, Place place) {
-    if (place == PLACE_POSITION) {
-        return (int64_t)offset;
-    }
     const Origin *origin = source_origin(locator->newlines.source, offset);
     if (place != PLACE_LINE) {
         return place == PLACE_FILE ? origin->file
@@ -56,6 +53,10 @@ static int64_t locate(Locator *locator, size_t offset, Place place) {
 }
 
 Column column_locate(const Column *column, Place place) {
+    const Source *source = column->source;
+    if (place == PLACE_OFFSET && source->origin_count == 1 && source->origins->first_offset == 0) {
+        place = PLACE_POSITION;
+    }
     Column result = column_of_type(place == PLACE_FILE ? TYPE_SYMBOL : TYPE_INT, column->count);
     size_t *before_block = memory_alloc(column->source->size / BLOCK + 1, sizeof(size_t));
     before_block[0] = 0;
@@ -65,8 +66,11 @@ Column column_locate(const Column *column, Place place) {
         size_t count = min_size(BATCH, column->count - start);
         column_read(column, start, count, &vector);
         for (size_t i = 0; i < count; i++) {
-            size_t offset = span_range(vector.cells[i]).start;
-            vector.cells[i] = vector.states[i] ? 0 : locate(&locator, offset, place);
+            vector.cells[i] = (int64_t)span_range(vector.cells[i]).start;
+        }
+        for (size_t i = 0; place != PLACE_POSITION && i < count; i++) {
+            vector.cells[i] =
+                vector.states[i] ? 0 : locate(&locator, (size_t)vector.cells[i], place);
         }
         column_write(&result, start, count, &vector);
     }

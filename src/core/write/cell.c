@@ -6,11 +6,9 @@
 
 enum { NUMBER_ROOM = 400 }; /* the largest double has 309 digits */
 
-static inline void write_digits(Buffer *buffer, uint64_t value, int least) {
-    size_t count = digit_count(value);
-    count = count < (size_t)least ? (size_t)least : count;
-    put_digits(buffer_room(buffer, count), value, count);
-    buffer->length += count;
+static void write_fraction(Buffer *buffer, uint64_t value, int scale, int least) {
+    char *at = buffer_room(buffer, NUMBER_ROOM);
+    buffer->length += (size_t)(put_decimal(at, value, scale, least) - at);
 }
 
 /* `bits` to a digit. */
@@ -60,16 +58,8 @@ void write_plain(Buffer *buffer, Type type, const Source *source, int64_t cell) 
         if (is_negative(type, cell)) {
             buffer_add_byte(buffer, '-');
         }
-        write_digits(buffer, magnitude(type, cell), 1);
+        write_fraction(buffer, magnitude(type, cell), 0, 0);
     }
-}
-
-static uint64_t power_of_ten(int exponent) {
-    uint64_t power = 1;
-    while (exponent-- > 0) {
-        power *= 10;
-    }
-    return power;
 }
 
 static uint64_t round_to_even(uint64_t value, uint64_t unit) {
@@ -84,21 +74,12 @@ static void write_decimal(Buffer *buffer, Type type, int64_t cell, int scale, in
         value = round_to_even(value, power_of_ten(scale - most));
         scale = most;
     }
-    for (; scale > least && value % 10 == 0; scale--) {
-        value /= 10;
-    }
     if (is_negative(type, cell)) {
         buffer_add_byte(buffer, '-');
     }
-    /* Moving the last digits aside for the point spares a division. */
-    write_digits(buffer, value, scale + 1);
-    if (scale > 0 || least > 0) {
-        char *point = buffer_room(buffer, 1) - scale;
-        for (int i = scale; i > 0; i--) {
-            point[i] = point[i - 1];
-        }
-        *point = '.';
-        buffer->length++;
+    write_fraction(buffer, value, scale, least);
+    if (scale == 0 && least > 0) {
+        buffer_add_byte(buffer, '.');
     }
     for (; scale < least; scale++) {
         buffer_add_byte(buffer, '0');

@@ -2,9 +2,10 @@
 #include <stdatomic.h>
 
 #include "lutra/parallel.h"
+#include "lutra/simd.h"
 #include "render.h"
 
-enum { ROWS_PER_MEASURE = 8192 };
+enum { ROWS_PER_MEASURE = 32768 };
 
 typedef struct {
     const Layout *layout;
@@ -13,7 +14,7 @@ typedef struct {
 
 static size_t row_width(const Layout *layout, size_t row, Buffer *buffer) {
     buffer->length = 0;
-    render_row(buffer, layout, row, TEXT(""), TEXT(""));
+    render_row(&(Renderer){.layout = layout}, buffer, row, TEXT(""), TEXT(""));
     return display_width(buffer_text(buffer));
 }
 
@@ -42,22 +43,39 @@ static inline int64_t width_class(Type type, int64_t cell) {
                      negative;
 }
 
-/* Writes only the cells of a class that was not seen lately. */
+/* Whether all cells are from 0 up to `limit`, and null only if that is allowed. */
+VECTORISED static bool all_within(const Vector *vector, size_t count, uint64_t limit, bool nulls) {
+    uint64_t highest = 0;
+    uint8_t states = 0;
+    for (size_t i = 0; i < count; i++) {
+        highest = (uint64_t)vector->cells[i] > highest ? (uint64_t)vector->cells[i] : highest;
+        states |= vector->states[i];
+    }
+    return highest < limit && (nulls || !states);
+}
+
+/* Writes only the cells of a class that was not seen lately. A batch of integers with no more
+ * digits than were seen is passed over. */
 static size_t width_by_class(const Layout *layout, const Column *column, Range rows,
                              Buffer *buffer) {
-    enum { REMEMBERED = 256 };
+    enum { REMEMBERED = 256, NULL_CLASS = -1 };
     int64_t seen[REMEMBERED] = {0};
+    uint64_t limit = 0;
     size_t widest = 0;
     Vector vector;
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
         size_t count = min_size(BATCH, rows.end - start);
         column_read(column, start, count, &vector);
+        count = all_within(&vector, count, limit, seen[REMEMBERED - 1] == NULL_CLASS) ? 0 : count;
         for (size_t i = 0; i < count; i++) {
-            int64_t class = vector.states[i] ? -1 : width_class(column->type, vector.cells[i]);
+            int64_t cell = vector.cells[i];
+            int64_t class = vector.states[i] ? NULL_CLASS : width_class(column->type, cell);
             if (seen[class & (REMEMBERED - 1)] != class) {
                 seen[class & (REMEMBERED - 1)] = class;
-                size_t width = row_width(layout, start + i, buffer);
-                widest = width > widest ? width : widest;
+                widest = max_size(widest, row_width(layout, start + i, buffer));
+                bool counts = column->type != TYPE_SYMBOL && cell > 0;
+                limit =
+                    max_size(limit, counts ? power_of_ten((int)digit_count((uint64_t)cell)) : 0);
             }
         }
     }

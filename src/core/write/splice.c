@@ -1,5 +1,6 @@
 /* Copies a source with some lines replaced. Lines that stay never become rows. */
 #include "lutra/memory.h"
+#include "lutra/simd.h"
 #include "render.h"
 
 enum { CHUNK_BYTES = 1 << 18 };
@@ -49,6 +50,15 @@ static void copy_lines(Buffer *buffer, const char *at, const char *end, bool has
     }
 }
 
+/* Of the line that holds `place`. `first` starts a line, and so does `place`, as a rule. */
+static inline const char *line_start(const char *first, const char *place) {
+    if (place == first || place[-1] == '\n') {
+        return place;
+    }
+    const char *newline = memrchr(first, '\n', (size_t)(place - first));
+    return newline ? newline + 1 : first;
+}
+
 static void format_chunk(const void *context, size_t piece, Buffer *buffer) {
     const Splice *splice = context;
     const char *data = splice->source->data;
@@ -57,17 +67,18 @@ static void format_chunk(const void *context, size_t piece, Buffer *buffer) {
     const char *end = data + chunk.end;
     bool has_returns = memchr(at, '\r', chunk.end - chunk.start);
     buffer_room(buffer, chunk.end - chunk.start);
+    Renderer renderer = {splice->layout, .in_order = true};
     size_t last = first_row_from(splice->spans, chunk.end);
     for (size_t row = first_row_from(splice->spans, chunk.start); row < last; row++) {
         const char *span = data + span_start(splice->spans, row);
         if (span >= at) {
-            const char *before = memrchr(at, '\n', (size_t)(span - at));
-            const char *after = memchr(span, '\n', (size_t)(end - span));
-            copy_lines(buffer, at, before ? before + 1 : at, has_returns);
-            at = after ? after + 1 : end;
+            const char *after = find_byte(span, end, '\n');
+            copy_lines(buffer, at, line_start(at, span), has_returns);
+            at = after < end ? after + 1 : end;
         }
-        render_row(buffer, splice->layout, row, TEXT(""), TEXT("\n"));
+        render_row(&renderer, buffer, row, TEXT(""), TEXT("\n"));
     }
+    renderer_free(&renderer);
     copy_lines(buffer, at, end, has_returns);
 }
 

@@ -68,45 +68,35 @@ end
 ---@param wakeups lutra.Table # with ts, tid, waker, event and era
 ---@return lutra.Table
 function scheduler.states(switches, wakeups)
-  local outs =
-    switches:select("ts", "tid = prev_tid", "state = prev_state", "change = 'out'", "era")
-  local ins = switches:select(
-    "ts",
-    "tid = next_tid",
-    "state = 'Running'",
-    "change = 'in'",
-    "cpu",
-    "dur",
-    "era"
-  )
-  local wakes = wakeups:select(
-    "ts",
-    "tid",
-    "state = 'R'",
-    "change = 'wake'",
-    "waker",
-    "wake_event = event",
-    "era"
-  )
-  local changes = outs:concat(ins, wakes):where("tid > 0"):sort "position(raw)"
-  return changes
-    :over(
-      "tid",
-      { asleep = "not prev(change) or prev(change == 'out' and not $runnable[state])" },
-      {
-        runnable = RUNNABLE,
-      }
-    )
-    :where("change ~= 'wake' or asleep")
+  local outs = switches
+    :where("prev_tid > 0")
+    :select("ts", "tid = prev_tid", "state = prev_state", "era")
+    :map("state", "sleeps:bool", function(state)
+      return not RUNNABLE[state]
+    end)
+    :with "sleeps = sleeps ~= false"
+  local ins = switches
+    :where("next_tid > 0")
+    :select("ts", "tid = next_tid", "state = 'Running'", "cpu", "dur", "era")
+  local wakes = wakeups
+    :where("tid > 0")
+    :select("ts", "tid", "state = 'R'", "waker", "wake_event = event", "era")
+  return outs
+    :concat(ins, wakes)
+    :sort("position(raw)")
+    :with({ is_out = "sleeps ~= nil", is_in = "cpu ~= nil" })
+    :over("tid", { counts = "is_out or is_in or prev(sleeps or false) ~= false" })
+    :where("counts")
     -- Only a running thread can be switched out; otherwise events were lost, and the end is unknown.
     :over(
       "tid",
       {
-        "ends = change ~= 'in' and next(change) ~= 'out' and next(era) == era",
-        "waited = ends and next(ts) >= ts and next(ts) - ts",
+        "ends = not is_in and next(is_out) == false and next(era) == era",
+        "waited = next(ts) - ts",
+        "dur = dur or ends and waited >= 0 and waited",
       }
     )
-    :select("ts", "dur = dur or waited", "tid", "state", "waker", "cpu", "wake_event")
+    :select("ts", "dur", "tid", "state", "waker", "cpu", "wake_event")
 end
 
 ---Each thread's last name in the switches.

@@ -146,6 +146,9 @@ end
 function kernel.with_blocked_reasons(trace, states)
   local reasons =
     read(trace, BLOCKED_REASON):select("tid = blocked", "io_wait", "blocked_function = caller")
+  if #reasons == 0 then
+    return states:with { "io_wait = nil", "blocked_function = nil" }
+  end
   local numbered = states:with "number = row()"
   local explained = numbered
     :where("starts(state, 'D')")

@@ -1,0 +1,230 @@
+local data = require "spec.support.data"
+local host = require "spec.support.host"
+local lutra = require "lutra"
+local samples = require "spec.support.samples"
+
+local function csv(folder, name)
+  return data.parse_csv(host.read(("%s/out/%s.csv"):format(folder, name)))
+end
+
+-- Counts its runs in `runs`, and dies or waits on a trace whose name says so.
+local PROBE = [[
+local lutra = require "lutra"
+return lutra.command {
+  summary = "",
+  options = { { "--add", type = "int", default = 0 } },
+  run = function(trace, options)
+    local runs <close> = assert(io.open("runs", "a"))
+    runs:write(trace.path, "\n"):flush()
+    if trace.path == "fatal" then
+      os.execute "kill -KILL $PPID"
+    elseif trace.path == "slow" and not io.open "go" then
+      os.execute "touch waiting; sleep 60"
+    end
+    return trace.slices:group({}, { n = "count() + $add" }, options)
+  end,
+}]]
+
+-- A folder of traces. The n-th has n slices.
+local function folder_of(names)
+  local folder, slices = host.folder(), {}
+  for index, name in ipairs(names) do
+    slices[index] = "s"
+    host.write(folder .. "/" .. name, host.read(samples.named(slices)))
+  end
+  host.write(folder .. "/own/scripts/probe.lua", PROBE)
+  return folder,
+    function(text)
+      return host.shell("export LUTRA_PATH=own; rm -f runs\n" .. text, folder)
+    end
+end
+
+describe("lutra batch", function()
+  it("merges the tables in the traces' order, whatever their names", function()
+    local names = { "b c", 'it\'s "x"', "$(touch ran);`touch ran`", "line\nbreak", "-{}%a", "=cmd" }
+    local folder, run = folder_of(names)
+    host.write(folder .. "/list", table.concat(names, "\0"))
+    local result =
+      run "mkdir 'a {} $b'; ln -s 'a {} $b' out; lutra batch probe --list list -o out --add 10 --exact"
+    assert.same({ 0, "" }, { result.status, result.err })
+    local expected = { { "trace", "n" } }
+    for index, name in ipairs(names) do
+      expected[index + 1] = { name, tostring(10 + index) }
+    end
+    assert.same(expected, csv(folder, "result"))
+    assert.is_false(host.exists(folder .. "/ran"))
+  end)
+
+  it("keeps every value, and takes a command's argument as an option", function()
+    local query = "select ts, name, 1.0 / 3 as third, async, id from slices"
+    local _, run = folder_of { "a" }
+    local result = run(
+      ("lutra batch sql a --query %q -o out --format json >/dev/null; cat out/result.json"):format(
+        query
+      )
+    )
+    local alone = run(("lutra sql a %q --format json"):format(query))
+    assert.equal(alone.out:gsub("{", '{"trace":"a",'), result.out)
+  end)
+
+  it("records a trace that fails or ends its process, and does the rest", function()
+    local folder, run = folder_of { "a", "fatal", "b", "c" }
+    local result = run "echo '?' > junk; lutra batch probe a junk fatal gone b c -o out --shards 1"
+    assert.equal(1, result.status)
+    assert.matches("traces that failed: 3; see out/status.csv", result.err)
+    assert.same(
+      { { "trace", "n" }, { "a", "1" }, { "b", "3" }, { "c", "4" } },
+      csv(folder, "result")
+    )
+    assert.matches(
+      "\njunk,failed,0,.junk is in no format.*\nfatal,failed,0,its process ended.*\ngone,failed,.*No such",
+      host.read(folder .. "/out/status.csv")
+    )
+  end)
+
+  it("does again only what is missing or has changed", function()
+    local _, run = folder_of { "a", "b", "c" }
+    local function ran(arguments)
+      return run("lutra batch probe -o out " .. arguments .. " >/dev/null; touch runs; sort runs").out
+    end
+    assert.same(
+      { "a\nb\n", "c\n", "", "a\n" },
+      { ran "a b", ran "a b c", ran "c a --jobs 1", ran "a --add 1" }
+    )
+    run "cat c > b; for part in $(ls -t out/parts/* | head -1); do truncate -s 9 $part; done"
+    assert.same({ "b\n", "a\n" }, { ran "a b c", ran "a --add 1" })
+  end)
+
+  it("loses nothing when it is killed", function()
+    local folder, run = folder_of { "a", "b", "slow", "c" }
+    local result = run [[
+      setsid lutra batch probe a b slow c -o out --shards 1 &
+      until [ -e waiting ]; do sleep 0.05; done
+      kill -KILL -$!; wait
+      ls out; touch go; rm runs
+      lutra batch probe a b slow c -o out > /dev/null; sort runs]]
+    assert.equal("parts\nc\nslow\n", result.out)
+    assert.same(
+      { { "trace", "n" }, { "a", "1" }, { "b", "2" }, { "slow", "3" }, { "c", "4" } },
+      csv(folder, "result")
+    )
+  end)
+
+  it("passes warnings and failed checks on", function()
+    local lossy, stuck =
+      host.sample "ftrace/13_lost_events.ftrace", host.sample "simgrid/check-deadlock/list.txt"
+    local result = host.run("batch", "threads", lossy, "-o", "out")
+    assert.same(
+      { 0, "lutra: warning: traces with warnings: 1; see out/status.csv\n" },
+      { result.status, result.err }
+    )
+    assert.equal(3, host.run("--strict", "batch", "threads", lossy, "-o", "out").status)
+    assert.equal(3, host.run("batch", "mpi-check", stuck, "-o", "out").status)
+  end)
+
+  it("does not mix ticks with times", function()
+    local result = host.run(
+      "batch",
+      "threads",
+      host.sample "demo.ftrace",
+      host.sample "ftrace/10_counter_clock.ftrace",
+      "-o",
+      "out"
+    )
+    assert.equal(1, result.status)
+    assert.matches("its running is in ticks, but that of an earlier trace in duration", result.err)
+  end)
+
+  it("refuses what it cannot do", function()
+    local _, run = folder_of { "a" }
+    for arguments, message in pairs {
+      ["ffrt a -o out"] = "nothing to merge",
+      ["probe a -o out --total"] = "has no %-%-total",
+      ["probe -o out"] = "give the traces",
+      ["probe a -o out --sshlogin h"] = "needs %-%-engine parallel",
+    } do
+      local result = run("lutra batch " .. arguments)
+      assert.equal(2, result.status)
+      assert.matches(message, result.err)
+    end
+    assert.matches(
+      "cannot run sbatch",
+      run("PATH=/nowhere " .. host.quote(host.binary) .. " batch probe a -o out --engine slurm").err
+    )
+  end)
+end)
+
+describe("the total of a batch", function()
+  local folder, paths, traces = host.folder(), {}, {}
+  for seed = 1, 5 do
+    paths[seed] = ("%s/%d"):format(folder, seed)
+    require("spec.bench.ftrace").generate(paths[seed], 100000 * seed, seed, 12)
+    traces[seed] = lutra.open(paths[seed])
+  end
+
+  local function total(command)
+    local result = host.shell(
+      ("lutra batch %s 1 2 3 4 5 -o out --total --top 0 --format json"):format(command),
+      folder
+    )
+    assert.equal(0, result.status, result.err)
+    return require("dkjson").decode(host.read(folder .. "/out/total.json"))
+  end
+
+  -- The durations of all traces together, by name.
+  local function pooled(rows_of)
+    local durations = {}
+    for _, trace in ipairs(traces) do
+      for _, name, dur in rows_of(trace):rows("name", "dur") do
+        durations[name] = durations[name] or {}
+        table.insert(durations[name], dur)
+      end
+    end
+    return durations
+  end
+
+  local function expect_spread(rows, durations)
+    assert.is_true(#rows > 3)
+    for _, row in ipairs(rows) do
+      local all = durations[row.name]
+      table.sort(all)
+      assert.same({ #all, all[#all] }, { row.count, row.max })
+      for _, percent in ipairs { 50, 99 } do
+        local exact, given = all[(#all * percent + 99) // 100], row["p" .. percent]
+        assert.is_true(given >= exact and given <= exact * 1.01)
+      end
+      durations[row.name] = nil
+    end
+    assert.is_nil(next(durations))
+  end
+
+  it("has the percentiles of all slices, within 1%", function()
+    expect_spread(
+      total "top",
+      pooled(function(trace)
+        return trace.slices
+      end)
+    )
+  end)
+
+  it("has those of all wake-ups", function()
+    expect_spread(
+      total "latency",
+      pooled(function(trace)
+        return trace.states:where("wake_event and dur"):join(trace.threads, "tid")
+      end)
+    )
+  end)
+
+  it("adds threads up by name", function()
+    local running = pooled(function(trace)
+      return trace.sched:where("tid > 0"):join(trace.threads, "tid")
+    end)
+    for _, row in ipairs(total "threads") do
+      for _, dur in ipairs(running[row.name]) do
+        row.running = row.running - dur
+      end
+      assert.equal(0, row.running)
+    end
+  end)
+end)

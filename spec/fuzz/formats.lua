@@ -1,0 +1,150 @@
+-- Fuzz targets for each format, from the file to every command's output. An input may be refused, but
+-- only with a message that is meant for the user.
+local cjson = require "cjson"
+local common = require "spec.fuzz.common"
+local errors = require "lutra.errors"
+local lfs = require "lfs"
+local lutra = require "lutra"
+local problems = require "lutra.problems"
+
+local targets = {}
+
+local function unless_refused(f, ...)
+  local ok, result = xpcall(f, errors.as_failure, ...)
+  problems.take()
+  assert(ok or not result.is_mistake and result.status ~= 2, tostring(not ok and result))
+  return ok and result or nil
+end
+
+local function write(path, bytes)
+  local file <close> = assert(io.open(path, "wb"))
+  assert(file:write(bytes))
+end
+
+-- What commands print is of no interest.
+local function quietly(f, ...)
+  local stdout, say = io.stdout, print
+  local sink <close> = assert(io.open("/dev/null", "w"))
+  rawset(io, "stdout", sink)
+  rawset(_G, "print", function() end)
+  local ok, problem = pcall(f, ...)
+  rawset(io, "stdout", stdout)
+  rawset(_G, "print", say)
+  assert(ok, problem)
+end
+
+local function ask(trace, name, folder)
+  local options = { output = folder .. "/" .. name }
+  if name == "pocl" then
+    options = { out = options.output }
+  elseif name == "simgrid-convert" then
+    options = { output_path = options.output }
+  elseif name == "intel-measure" then
+    options = { file = options.output, verbose = true }
+  elseif not ({ ffrt = true, ascend = true, export = true, report = true })[name] then
+    options = name == "top" and { from = "+1" } or {}
+  end
+  local rows, for_people = trace:run(name, options)
+  if rows then
+    cjson.decode(rows:render "json")
+    lutra.save("/dev/null", for_people or "")
+  elseif name == "pocl" or name == "export" then
+    cjson.decode(common.read(folder .. "/" .. name))
+  end
+end
+
+-- Each input gets the summary, and one more command in turn by its length.
+local function examine(path, format, commands, input, folder)
+  local trace =
+    unless_refused(lutra.open, path, #input % 5 > 0 and { input_format = format } or nil)
+  if trace and trace.format == format and unless_refused(trace.lines, trace) then
+    quietly(unless_refused, ask, trace, "summary", folder)
+    quietly(unless_refused, ask, trace, commands[#input % #commands + 1], folder)
+  end
+end
+
+local function of_text(format, folder, pattern, commands)
+  return {
+    seeds = function()
+      return common.contents("spec/samples/" .. folder, pattern)
+    end,
+    try = function(input, scratch)
+      write(scratch .. "/input", input)
+      examine(scratch .. "/input", format, commands, input, scratch)
+    end,
+  }
+end
+
+targets.ftrace = of_text(
+  "ftrace",
+  "ftrace",
+  "ftrace/[^/]*$",
+  { "ffrt", "ffrt-tasks", "export", "report", "top", "cpus", "why" }
+)
+targets.lttng = of_text(
+  "lttng",
+  "pocl",
+  "%.txt$",
+  { "pocl", "pocl-commands", "export", "report", "threads", "latency", "pocl" }
+)
+targets["pocl-log"] =
+  of_text("pocl-log", "pocl", "%.log$", { "pocl", "pocl-commands", "export", "report" })
+targets.utrace = of_text(
+  "utrace",
+  "utrace",
+  ".",
+  { "intel-measure", "gpu-frames", "gpu-top", "export", "report", "top" }
+)
+targets.simgrid =
+  of_text("simgrid", "simgrid", ".", { "simgrid-convert", "mpi-check", "mpi-stats", "report" })
+
+-- Ranks that share one file need no list.
+function targets.simgrid.seeds()
+  local seeds = {}
+  for _, list in ipairs(common.files("spec/samples/simgrid", "/list%.txt$")) do
+    seeds[#seeds + 1] = table.concat(common.contents(list:match "^(.*)/", "%d[^/]*$"))
+  end
+  return seeds
+end
+
+-- An input is a job: each file's name and then its bytes, after a mark.
+local MARK = "\n@file "
+
+targets.ascend = {
+  seeds = function()
+    local seeds = {}
+    for name in lfs.dir "spec/samples/ascend" do
+      local parts = {}
+      for index, path in
+        ipairs(name:find "^%." and {} or common.files("spec/samples/ascend/" .. name, "."))
+      do
+        parts[index] = MARK .. path:match "[^/]*$" .. "\n" .. common.read(path)
+      end
+      seeds[#seeds + 1] = parts[1] and table.concat(parts)
+    end
+    table.sort(seeds)
+    return seeds
+  end,
+  try = function(input, scratch)
+    local job = scratch .. "/job"
+    lfs.mkdir(job)
+    for _, path in ipairs(common.files(job, ".")) do
+      os.remove(path)
+    end
+    for start, name, first in input:gmatch("()" .. MARK .. "(%w[%w._]*)\n()") do
+      write(
+        job .. "/" .. name:sub(1, 100),
+        input:sub(first, (input:find(MARK, start + 1, true) or 0) - 1)
+      )
+    end
+    examine(
+      job,
+      "ascend",
+      { "ascend", "ascend-ops", "ascend-steps", "export", "report", "top" },
+      input,
+      scratch
+    )
+  end,
+}
+
+return targets

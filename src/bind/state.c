@@ -1,0 +1,125 @@
+/* The Lua state, with the C modules and the embedded Lua ones. */
+#include <limits.h>
+#include <lualib.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "bind.h"
+#include "lutra/memory.h"
+#include "lutra/parallel.h"
+
+int luaopen_lpeg(lua_State *L);
+int luaopen_cjson(lua_State *L);
+int luaopen_cjson_safe(lua_State *L);
+int luaopen_lfs(lua_State *L);
+
+static void out_of_memory(const char *cause) {
+    discard_unfinished_files();
+    fprintf(stderr, "lutra: out of memory%s%s\n", cause ? ", and " : "", cause ? cause : "");
+    _exit(1);
+}
+
+/* Reading a mapped file past its new end raises SIGBUS. */
+static void input_shrank(int number) {
+    static const char message[] =
+        "lutra: an input was cut short or became unreadable while it was being read\n";
+    (void)number;
+    discard_unfinished_files();
+    _exit(write(STDERR_FILENO, message, sizeof message - 1) != 0);
+}
+
+static int load_embedded(lua_State *L) {
+    const Module *module = lua_touserdata(L, lua_upvalueindex(1));
+    if (luaL_loadbufferx(L, (const char *)module->code, module->size, module->name, "b")) {
+        return lua_error(L);
+    }
+    lua_call(L, 0, 1);
+    return 1;
+}
+
+static void preload_modules(lua_State *L) {
+    static const luaL_Reg modules[] = {
+        {"lutra.core", luaopen_lutra_core}, {"lpeg", luaopen_lpeg}, {"cjson", luaopen_cjson},
+        {"cjson.safe", luaopen_cjson_safe}, {"lfs", luaopen_lfs},   {NULL, NULL}};
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    luaL_setfuncs(L, modules, 0);
+    for (const Module *module = embedded_modules; module->name; module++) {
+        lua_pushlightuserdata(L, (void *)module);
+        lua_pushcclosure(L, load_embedded, 1);
+        lua_setfield(L, -2, module->name);
+    }
+    lua_pop(L, 1);
+}
+
+/* Pushes the binary's path, then the folder that holds `lua` and `scripts`. That is found beside
+ * the binary in a build tree, and one level up in an installed one. */
+static void push_home(lua_State *L) {
+    static const char *const places[] = {"/share/lutra", "/../share/lutra"};
+    char binary[PATH_MAX];
+    char library[PATH_MAX];
+    if (!realpath("/proc/self/exe", binary)) {
+        luaL_error(L, "cannot find its own binary: is /proc mounted?");
+    }
+    lua_pushstring(L, binary);
+    *strrchr(binary, '/') = '\0';
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        bool found = realpath(lua_pushfstring(L, "%s%s/lua", binary, places[i]), library);
+        lua_pop(L, 1);
+        if (found) {
+            lua_pushlstring(L, library, (size_t)(strrchr(library, '/') - library));
+            return;
+        }
+    }
+    luaL_error(L, "cannot find its formats and commands in %s%s", binary, places[1]);
+}
+
+static int run(lua_State *L) {
+    int argc = (int)lua_tointeger(L, 1);
+    char **argv = lua_touserdata(L, 2);
+    /* LUA_PATH and LUA_CPATH would hide the libraries that lutra was built with. */
+    lua_pushboolean(L, true);
+    lua_setfield(L, LUA_REGISTRYINDEX, "LUA_NOENV");
+    luaL_openlibs(L);
+    preload_modules(L);
+    lua_settop(L, 0);
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "lutra.boot");
+    lua_call(L, 1, 1);
+    push_home(L);
+    luaL_checkstack(L, argc, "too many arguments");
+    for (int i = 1; i < argc; i++) {
+        lua_pushstring(L, argv[i]);
+    }
+    lua_call(L, lua_gettop(L) - 1, 1);
+    return 1;
+}
+
+lua_State *state_open(void) {
+    signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails like any other */
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = input_shrank}, NULL);
+    parallel_start();
+    memory_on_exhausted(out_of_memory);
+    atexit(discard_unfinished_files);
+    lua_State *L = lua_newstate(heap_resize, NULL);
+    if (!L) {
+        out_of_memory(NULL);
+    }
+    lua_gc(L, LUA_GCINC, 400, 0, 0); /* the heap is small, so trade some of it for time */
+    lua_gc(L, LUA_GCSTEP, -4096);    /* and collect nothing in the first 4 MiB */
+    return L;
+}
+
+int state_run(lua_State *L, int argc, char **argv) {
+    lua_pushcfunction(L, run);
+    lua_pushinteger(L, argc);
+    lua_pushlightuserdata(L, argv);
+    int status = 1;
+    if (lua_pcall(L, 2, 1, 0) == LUA_OK) {
+        status = (int)lua_tointeger(L, -1);
+    } else {
+        fprintf(stderr, "lutra: %s\n", luaL_tolstring(L, -1, NULL));
+    }
+    lua_settop(L, 0);
+    return status;
+}
