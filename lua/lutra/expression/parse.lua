@@ -126,6 +126,7 @@ end
 ---@param items (lutra.Node|string)[]
 ---@return lutra.Node
 local function tree_of(items)
+  assert(#items < 10000, "the tree would overflow the stack")
   return (climb(items, 1, 0))
 end
 

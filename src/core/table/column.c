@@ -10,7 +10,8 @@ typedef struct {
 } Shared;
 
 static void *shared_new(size_t size) {
-    Shared *shared = memory_alloc(sizeof(Shared) + size, 1);
+    /* A leak checker takes a pointer past the end of its block for a lost block. */
+    Shared *shared = memory_alloc(sizeof(Shared) + (size ? size : 1), 1);
     shared->references = 1;
     return shared + 1;
 }

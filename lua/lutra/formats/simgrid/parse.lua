@@ -29,7 +29,7 @@ local function split(text)
   for word in text:gmatch "%S+" do
     words[#words + 1] = word
   end
-  return words
+  return words[1] and words or { "" } -- a rank alone on its line has an action with no name
 end
 
 ---@param name string

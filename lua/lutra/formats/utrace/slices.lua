@@ -19,6 +19,9 @@ end
 
 local LABEL = arguments:pick { "str" }
 
+-- Each level is a pass over all labels, and lengthens their paths.
+local DEEPEST_LABEL = 256
+
 ---A label's text is on its end line, so an outer one's comes after those inside it.
 ---@param rows lutra.Table # with `outer`, the label around each
 ---@return lutra.Table
@@ -28,8 +31,12 @@ local function with_labels(rows)
     :match("payload", LABEL)
     :select("at", "outer", "str = str or '?'")
   local level = labels:where("not outer"):select("at", "path = str")
-  local paths = level
+  local paths, depth = level, 0
   while #level > 0 do
+    depth = depth + 1
+    if depth > DEEPEST_LABEL then
+      require("lutra").fail(("labels are nested more than %d deep"):format(DEEPEST_LABEL))
+    end
     level = labels:join(level, "outer = at"):where("path"):select("at", "path = path .. '/' .. str")
     paths = paths:concat(level)
   end

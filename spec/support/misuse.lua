@@ -1,0 +1,45 @@
+-- Calls every public function with seeded, mostly wrong arguments. Files go to the working folder.
+local api = require "lutra.api"
+local lutra = require "lutra"
+
+local trace = lutra.open(...)
+local objects = {
+  t = trace.sched,
+  trace = trace,
+  source = lutra.source_of "a 1\nb 2\n",
+  rule = lutra.rule "{name} {n:int}",
+  builder = lutra.builder { "n:int", "name:text" },
+  template = lutra.template "{ts}",
+}
+local closed = io.tmpfile()
+closed:close()
+
+-- stylua: ignore
+local values = {
+  false, true, 0, 1, -1, 3, 1.5, 0 / 0, math.maxinteger, math.mininteger, "", "\0", "ts", "end_state", "csv", "{",
+  "ts > 0", "count()", {}, { "ts" }, { 1 }, { {} }, { "n:int" }, { by = "tid", open = "ts", close = "dur" }, error,
+  tostring, closed, io.tmpfile(), coroutine.create(print), trace.sched:head(0), lutra.fields { "n:int" },
+  objects.t, objects.trace, objects.source, objects.rule, objects.builder, objects.template,
+}
+
+local function any()
+  return values[math.random(#values + 2)]
+end
+
+local titles, functions = {}, {}
+for f, title in pairs(api.titles) do
+  titles[#titles + 1], functions[title] = title ~= "lutra.run" and title or nil, f -- it starts programs
+end
+table.sort(titles)
+
+math.randomseed(1)
+local raised = 0
+for _, title in ipairs(titles) do
+  local object = objects[title:match "^(%a+):"]
+  for trial = 1, 80 do
+    local arguments = { trial > 8 and object or any(), any(), any(), any() }
+    raised = raised
+      + (pcall(functions[title], table.unpack(arguments, 1, trial % 4 + 1)) and 0 or 1)
+  end
+end
+lutra.save("raised", tostring(raised))

@@ -1,0 +1,73 @@
+-- Prints everything that a script or a command line may rely on, a name to a line.
+local api = require "lutra.api"
+local commands = require "lutra.command"
+local lutra = require "lutra"
+local settings = require "lutra.settings"
+
+local SAMPLES = {
+  "demo.ftrace",
+  "ascend/all_kinds",
+  "pocl/basic.txt",
+  "pocl/pocl_text.log",
+  "utrace/stall.csv",
+  "simgrid/exchange/list.txt",
+}
+
+-- The commands that give a table, each with a sample that it can answer for.
+local ANSWERS = {
+  ["demo.ftrace"] = { "summary", "top", "threads", "cpus", "latency", "why", "ffrt-tasks" },
+  ["ascend/named_ops"] = { "ascend-ops" },
+  ["ascend/training_end_255"] = { "ascend-steps" },
+  ["pocl/basic.txt"] = { "pocl-commands" },
+  ["utrace/stall.csv"] = { "gpu-frames", "gpu-top" },
+  ["simgrid/exchange/list.txt"] = { "mpi-check", "mpi-stats" },
+}
+
+local lines = {}
+
+local function add(heading, names)
+  table.sort(names)
+  lines[#lines + 1] = heading .. ": " .. table.concat(names, " ")
+end
+
+local function names_of(members)
+  local names = {}
+  for name in pairs(members) do
+    names[#names + 1] = name
+  end
+  return names
+end
+
+local function columns_of(rows)
+  local names = {}
+  for index, column in ipairs(rows:columns()) do
+    names[index] = column.name
+  end
+  return names
+end
+
+for prefix, members in pairs(api.members) do
+  add("functions " .. prefix:sub(1, -2), names_of(members))
+end
+for _, name in ipairs(commands.names()) do
+  local help, flags = lutra.run({ settings.binary, name, "--help" }, "help").out:bytes(), {}
+  for spellings in help:gmatch "\n +(%-[^\n]*)" do
+    for flag in (", " .. spellings:gsub("  .*", "")):gmatch ", (%-[%w_-]+)" do
+      flags[flag] = true
+    end
+  end
+  add("command " .. name, names_of(flags))
+end
+for _, sample in ipairs(SAMPLES) do
+  local trace = lutra.open("spec/samples/" .. sample)
+  for _, name in ipairs(trace:tables()) do
+    add(("table %s.%s"):format(trace.format, name), columns_of(trace[name]))
+  end
+end
+for sample, names in pairs(ANSWERS) do
+  for _, name in ipairs(names) do
+    add("result " .. name, columns_of(lutra.open("spec/samples/" .. sample):run(name)))
+  end
+end
+table.sort(lines)
+print(table.concat(lines, "\n"))
