@@ -120,5 +120,5 @@ it("an MPI rank with no action is a finding", function()
   local result =
     host.with_files({ t = "0 init\n0\n0 finalize\n" }, "lutra mpi-check t --input-format simgrid")
   assert.equal(3, result.status)
-  assert.matches("unknown_action", result.out)
+  assert.matches("t:2: error: replay does not know the action", result.out)
 end)

@@ -49,7 +49,8 @@ for _, format in ipairs(FORMATS) do
   local sample, name, word = table.unpack(format)
   local clean = host.read(host.sample(sample))
     .. (format.more and host.read(host.sample(format.more)) or "")
-  local script = "local rows = trace.%s; io.write((rows:has 'line' and rows:drop 'line' or rows):render 'jsonl')"
+  local script =
+    "local rows = trace.%s; io.write((rows:has 'line' and rows:drop 'line' or rows):render 'jsonl')"
   local command = "lutra -e " .. host.quote(script:format(name))
 
   local function read(text, content)

@@ -208,7 +208,7 @@ targets.expression = {
       seeds[#seeds + 1] = text:gsub("%f[%w]n%f[%W]", "i"):gsub("big", "u")
     end
     for text in
-      ("sum(dur)|p99_9(f)|concat(name, ',')|prev(max(ts))|$list[name]|line(raw)|ts[row() + 1]|sub(text, i, -u)|log(f)"):gmatch "[^|]+"
+      ("sum(dur)|p99_9(f)|concat(name,',')|prev(max(ts))|$list[name]|line(raw)|ts[row()+1]|sub(text,i,-u)|log(f)"):gmatch "[^|]+"
     do
       seeds[#seeds + 1] = text
     end

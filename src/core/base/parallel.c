@@ -8,8 +8,12 @@
 #include <stdbool.h>
 
 enum {
+#ifdef __SANITIZE_THREAD__
+    STACK_SIZE = 1 << 22, /* the sanitizer keeps most of a megabyte of its own there */
+#else
     STACK_SIZE = 1 << 20, /* stacks count against RLIMIT_DATA, and the default is 8 MiB */
-    SPINS = 300,          /* yields before sleeping: waking a thread takes longer than many loops */
+#endif
+    SPINS = 300, /* yields before sleeping: waking a thread takes longer than many loops */
 };
 
 typedef struct {

@@ -79,7 +79,7 @@ void sql_add_percentiles(sqlite3 *database) {
     static double whole[101];
     static double almost_all = 99.9;
     for (int percent = 0; percent <= 100; percent++) {
-        char name[8];
+        char name[16];
         snprintf(name, sizeof name, "p%d", percent);
         whole[percent] = percent;
         add(database, name, 1, &whole[percent]);
