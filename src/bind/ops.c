@@ -9,6 +9,7 @@ static const char *const fold_names[] = {"count", "sum",  "min",        "max", "
 enum { MAX_DEPTH = 1000, MAX_INSTRUCTIONS = 1 << 16 };
 
 /* Adds the tree on top of the stack to a postfix program. False if it is too large. */
+/* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it */
 static bool add_instructions(lua_State *L, size_t rows, int depth, Buffer *program) {
     if (depth > MAX_DEPTH || program->length > MAX_INSTRUCTIONS * sizeof(Instruction)) {
         return false;

@@ -148,7 +148,7 @@ local function complete(job, missing, folder)
     local before, last_words, complaint = missing, run_round(job, missing, shards, folder)
     missing = unanswered(before:with "place = row()")
     if #missing == #before and not next(last_words) then
-      errors.fail("no shard ran: " .. (complaint or "does every machine see " .. folder .. "?"))
+      errors.fail("no shard ran: " .. (complaint or ("does every machine see %s?"):format(folder)))
     end
     for _, part, place in missing:rows("part", "place") do
       local was_first = place <= math.min(shards, MOST_SHARDS)

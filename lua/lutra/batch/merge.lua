@@ -46,6 +46,7 @@ end
 ---@param pile lutra.Pile
 ---@return lutra.Table?
 local function stacked(pile)
+  ---@type lutra.Table[]
   local tables = lists.map(pile, function(rows)
     for name, seen in pairs(pile.seen) do
       rows = seen.mixed and rows:has(name) and rows:map(name, name .. ":text", tostring) or rows

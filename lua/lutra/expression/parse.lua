@@ -214,7 +214,7 @@ local HINTS = {
 return function(text)
   local parsed, tree, stop = pcall(grammar.match, grammar, text)
   if not parsed then
-    return nil, "it is nested too deeply"
+    return nil, "it is too long, or nested too deeply"
   elseif stop == #text + 1 then
     return tree
   end

@@ -197,8 +197,7 @@ VECTORISED static bool lacks_group(const int32_t *groups, Range rows) {
 
 /* New keys are numbered in order, on one core. Most columns soon bring no more, so while that
  * holds, ever longer stretches are first looked up on all cores. */
-static void add_all(KeyTable *table, const Column *columns, int32_t *groups) {
-    size_t rows = columns->count;
+static void add_all(KeyTable *table, const Column *columns, size_t rows, int32_t *groups) {
     size_t looked_up = 0;
     size_t quiet = 0; /* batches that brought no new key, less a few for each that did */
     for (size_t start = 0; start < rows; start += BATCH) {
@@ -225,7 +224,7 @@ static Column number_rows(KeyTable *table, const Column *columns, bool add) {
     Column groups = column_new_index(columns->count, 0);
     make_room(table);
     if (add) {
-        add_all(table, symbols, groups.cells);
+        add_all(table, symbols, columns->count, groups.cells);
     } else {
         look_up_all(table, symbols, (Range){0, groups.count}, groups.cells);
     }
