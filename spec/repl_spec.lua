@@ -115,6 +115,9 @@ describe("the prompt, on a terminal,", function()
     ["a query"] = 'sql "with n(i) as (select 1 union all select i + 1 from n) select max(i) from n"',
   } do
     it("stops " .. name .. " on Ctrl-C, and keeps the state", function()
+      if host.binary:find "/tsan/" and loop:find "while true" then
+        pending "ThreadSanitizer holds a signal back until the next call into libc"
+      end
       session {
         { 'kept = 4321; print("go" .. "ing"); ' .. loop .. "\r" },
         "going",
