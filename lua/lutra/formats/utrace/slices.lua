@@ -1,5 +1,6 @@
 -- Where each range lies: in which labels, pass and parent; and how much of the GPU's time is its own.
 local arguments = require "lutra.formats.utrace.arguments"
+local lutra = require "lutra"
 
 ---@type table<string, fun(trace: lutra.Trace): any, any>
 local tables = {}
@@ -35,7 +36,7 @@ local function with_labels(rows)
   while #level > 0 do
     depth = depth + 1
     if depth > DEEPEST_LABEL then
-      require("lutra").fail(("labels are nested more than %d deep"):format(DEEPEST_LABEL))
+      lutra.fail(("labels are nested more than %d deep"):format(DEEPEST_LABEL))
     end
     level = labels:join(level, "outer = at"):where("path"):select("at", "path = path .. '/' .. str")
     paths = paths:concat(level)
