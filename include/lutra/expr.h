@@ -11,6 +11,7 @@ typedef struct Operator Operator;
 typedef struct {
     const Column *column;
     const Operator *op;
+    size_t arity; /* the operator's own, unless it takes any number */
     Type type;
 } Instruction;
 

@@ -31,8 +31,6 @@ void parallel_start(void);
 int parallel_jobs(void);
 void parallel_set_jobs(int count);
 
-/* Leaves a core to a thread of the caller's own (1), or takes it back (-1). */
-void parallel_reserve(int change);
 
 /* `observer` is called on the main thread as a loop advances, and with done == count at its end. */
 void parallel_on_progress(void (*observer)(size_t done, size_t count));

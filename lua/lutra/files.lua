@@ -64,11 +64,9 @@ end
 ---@type table<file*, lutra.Draft>
 local drafts = setmetatable({}, { __mode = "kv" })
 
----@param file file*
----@return boolean
-function files.is_draft(file)
-  return drafts[file] ~= nil
-end
+---The one whose job was started last.
+---@type lutra.Draft?
+local latest
 
 ---@param draft lutra.Draft
 local function await_job(draft)
@@ -79,16 +77,20 @@ local function await_job(draft)
   end
 end
 
----Checks a job that writes to `file`: now, or for a draft when that is closed.
+---Starts a job that writes to `file`, and checks it: now, or for a draft when that is closed. Jobs
+---take turns, so that one core writes while the rest work on.
 ---@param file file*
----@param job lutra.Splice
-function files.await(file, job)
+---@param is_large boolean
+---@param start fun(in_background: boolean): lutra.Splice
+function files.run_job(file, is_large, start)
   local draft = drafts[file]
-  if draft then
-    await_job(draft)
-    draft.job = job
+  if latest then
+    await_job(latest)
+  end
+  if draft and is_large then
+    draft.job, latest = start(true), draft
   else
-    files.check(file, job:wait())
+    files.check(file, start(false):wait())
   end
 end
 
@@ -161,6 +163,7 @@ function Batch:__close(problem)
   for _, draft in ipairs(self.drafts) do
     if draft.job then
       draft.job:wait()
+      draft.job = nil
     end
     if draft.file ~= io.stdout and io.type(draft.file) == "file" then
       draft.file:close()
@@ -217,6 +220,7 @@ local function make_folder(batch, folder)
   make_folder(batch, folder:match "^(.*)/" or "")
   if lfs.attributes(folder, "mode") ~= "directory" then
     local made, cause = lfs.mkdir(folder)
+    cause = lfs.symlinkattributes(folder) and "it is not a folder; choose another name" or cause
     table.insert(batch.folders, made and folder or cannot_write(folder, cause))
   end
 end

@@ -221,6 +221,20 @@ local function unterminated(source, rows)
   end
 end
 
+local LONGEST_CUT = 1 << 16 -- bytes
+
+---The text without a last line that has no line ending, and so may be cut short.
+---@return lutra.Source
+---@return lutra.Table? # that line, as one row with `raw`
+function Source:whole_lines()
+  local tail = self:bytes(-1) ~= "\n" and self:bytes(-LONGEST_CUT):reverse():match "^[^\n]*" or ""
+  if not tail:find "%S" then
+    return self
+  end
+  local start = self:sub(-#tail):position()
+  return self:sub(1, #self - #tail), Table._new(1, {}, {}, self._bytes:span(start, start + #tail))
+end
+
 ---A row for each line that the rule uses. A trace counts the lines of its source that fit no
 ---alternative as problems, unless `quiet` is set.
 ---@param rule lutra.Rule|lutra.Record
@@ -251,11 +265,9 @@ end
 ---@param template lutra.Template
 function Source:splice(file, rows, template)
   local layout = template:_layout(rows)
-  local in_background = #self > 1 << 19 and files.is_draft(file)
-  files.await(
-    file,
-    core.splice(file, layout, self._bytes, self._ranges, rows:_column "raw", in_background)
-  )
+  files.run_job(file, #self > 1 << 19, function(in_background)
+    return core.splice(file, layout, self._bytes, self._ranges, rows:_column "raw", in_background)
+  end)
 end
 
 api.publish(Source, "source:")

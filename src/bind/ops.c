@@ -26,6 +26,7 @@ static bool add_instructions(lua_State *L, size_t rows, int depth, Buffer *progr
         if (!add_instructions(L, rows, depth + 1, program)) {
             return false;
         }
+        instruction.arity++;
         lua_pop(L, 1);
     }
     lua_pop(L, 1);

@@ -159,7 +159,6 @@ static int splice(lua_State *L) {
         run_splice(job);
         return 1;
     }
-    parallel_reserve(1);
     while (sem_wait(&job->locked) != 0) {
     }
     return 1;
@@ -169,7 +168,6 @@ static int wait_for_splice(lua_State *L) {
     Splice *job = luaL_checkudata(L, 1, SPLICE);
     if (job->running) {
         pthread_join(job->thread, NULL);
-        parallel_reserve(-1);
         job->running = false;
     }
     return push_outcome(L, job->written, &job->error);

@@ -349,8 +349,11 @@ end)
 define("scale", "integer integer integer", function(x, num, den)
   return apply("scale", "int", not (num.unit or den.unit) and x.unit or nil, x, num, den)
 end)
+-- A chain is joined in one step, since every text that is made is kept.
 define("..", "value value", function(a, b)
-  return apply("..", "symbol", nil, a, b)
+  local chain = a.operator == ".." and a or apply("..", "symbol", nil, a)
+  chain[#chain + 1] = b
+  return chain
 end)
 define("#", "text", function(a)
   return apply("#", "int", nil, a)

@@ -242,6 +242,20 @@ local function as_function(mapping)
   end
 end
 
+---@param rows lutra.Table
+---@param keys lutra.Column[]
+---@param compute fun(distinct: lutra.Column[], count: integer): lutra.Table
+---@return lutra.Table
+local function by_distinct(rows, keys, compute)
+  local groups, firsts = core.group(keys, #rows)
+  local results = compute(core.take(keys, firsts, #rows), #firsts)
+  if not Table._is(results) or #results ~= #firsts then
+    errors.misuse "the function must give a lutra table with a row for each that it got"
+  end
+  results = results:_take(groups)
+  return rows:_extended(results._names, results:_list(results._names))
+end
+
 ---Adds the results of a function, an LPeg pattern or a lookup in a Lua table. It is used once for
 ---each distinct value, not for each row, and not where every input is null.
 ---@param inputs string|string[] # columns, or expressions
@@ -249,22 +263,34 @@ end
 ---@param mapping function|table|userdata
 ---@return lutra.Table
 function Table:map(inputs, outputs, mapping)
-  local f, results = as_function(mapping), new_builder(lists.of(outputs))
+  local f, results, width = as_function(mapping), new_builder(lists.of(outputs)), #lists.of(outputs)
   local keys = lists.map(lists.of(inputs), function(input)
     return self:_evaluate(input)
   end)
-  local groups, firsts = core.group(keys, #self)
-  local distinct, width = core.take(keys, firsts, #self), #lists.of(outputs)
-  for row = 1, #firsts do
-    local arguments = {}
-    for index, key in ipairs(distinct) do
-      arguments[index] = key:get(row)
+  return by_distinct(self, keys, function(distinct, count)
+    for row = 1, count do
+      local arguments = {}
+      for index, key in ipairs(distinct) do
+        arguments[index] = key:get(row)
+      end
+      local values = next(arguments) and { f(table.unpack(arguments, 1, #keys)) } or {}
+      results:add(table.unpack(values, 1, width))
     end
-    local values = next(arguments) and { f(table.unpack(arguments, 1, #keys)) } or {}
-    results:add(table.unpack(values, 1, width))
-  end
-  local mapped = results:finish():_take(groups)
-  return self:_extended(mapped._names, mapped:_list(mapped._names))
+    return results:finish()
+  end)
+end
+
+---As `map`, but the function gets all the distinct keys at once, as a table, and gives a table with a
+---row for each.
+---@param keys lutra.Definitions
+---@param compute fun(distinct: lutra.Table): lutra.Table
+---@return lutra.Table
+function Table:per(keys, compute)
+  errors.expect(compute, "function", "what per calls")
+  local columns = self:select(lists.of(keys))
+  return by_distinct(self, columns:_list(columns._names), function(distinct, count)
+    return compute(Table._new(count, columns._names, distinct))
+  end)
 end
 
 ---Adds the fields of a rule, read from a text column. Every row stays; where nothing matches, the

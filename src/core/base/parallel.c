@@ -35,7 +35,7 @@ static struct {
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
 static _Thread_local bool on_main_thread;
-static int jobs, reserved;
+static int jobs;
 static atomic_bool cancelled;
 static void (*progress)(size_t done, size_t count);
 
@@ -46,12 +46,7 @@ void parallel_start(void) {
 }
 
 int parallel_jobs(void) {
-    int left = on_main_thread ? jobs - reserved : 1;
-    return left > 1 ? left : 1;
-}
-
-void parallel_reserve(int change) {
-    reserved += change;
+    return on_main_thread ? jobs : 1;
 }
 
 void parallel_set_jobs(int count) {

@@ -50,7 +50,7 @@ VECTORISED static void clear_absent_cells(Vector *vector, size_t count) {
 
 static void apply(const Operator *entry, Call call) {
     Operand *result = call.arguments;
-    for (size_t i = 1; entry->strict && i < entry->arity; i++) {
+    for (size_t i = 1; entry->strict && i < call.arity; i++) {
         merge_states(&result->vector, &call.arguments[i].vector, call.count);
     }
     entry->run(call);
@@ -67,8 +67,8 @@ static void run_batch(const Evaluation *job, Operand *stack, size_t start, size_
             top->type = next->column->type;
             top->source = next->column->source;
         } else {
-            top -= next->op->arity;
-            apply(next->op, (Call){top, next->type, start, count});
+            top -= next->arity;
+            apply(next->op, (Call){top, next->arity, next->type, start, count});
         }
         top++;
     }
@@ -94,8 +94,9 @@ static size_t stack_depth(const Instruction *program, size_t length) {
     size_t depth = 0;
     size_t deepest = 0;
     for (size_t i = 0; i < length; i++) {
-        size_t taken = program[i].column ? 0 : program[i].op->arity;
-        if (taken > depth) {
+        size_t taken = program[i].arity;
+        size_t wanted = program[i].column ? 0 : program[i].op->arity;
+        if (taken > depth || (wanted == ANY_ARITY ? taken == 0 : taken != wanted)) {
             return 0;
         }
         depth = depth - taken + 1;

@@ -62,8 +62,9 @@ static void concatenate(Call call) {
     for (size_t i = 0; i < call.count; i++) {
         if (!a->vector.states[i]) {
             buffer.length = 0;
-            write_plain(&buffer, a[0].type, a[0].source, a[0].vector.cells[i]);
-            write_plain(&buffer, a[1].type, a[1].source, a[1].vector.cells[i]);
+            for (const Operand *part = a; part < a + call.arity; part++) {
+                write_plain(&buffer, part->type, part->source, part->vector.cells[i]);
+            }
             memset(buffer_room(&buffer, TEXT_PADDING), 0, TEXT_PADDING);
             a->vector.cells[i] = symbol_intern_padded(buffer_text(&buffer));
         }
@@ -97,6 +98,6 @@ static void substring(Call call) {
 const Operator text_operators[] = {
     {"contains", 2, contains, true}, {"starts", 2, starts, true},
     {"ends", 2, ends, true},         {"#", 1, length, true},
-    {"intern", 1, intern, true},     {"..", 2, concatenate, true},
+    {"intern", 1, intern, true},     {"..", ANY_ARITY, concatenate, true},
     {"sub", 3, substring, true},     {0},
 };

@@ -14,9 +14,12 @@ typedef struct {
 /* One application. The result replaces the first argument. */
 typedef struct {
     Operand *arguments;
+    size_t arity;
     Type type; /* of the result */
     size_t start, count;
 } Call;
+
+#define ANY_ARITY SIZE_MAX
 
 struct Operator {
     const char *name;

@@ -23,7 +23,6 @@ local function batches(trace)
     while files[at] and bytes < BATCH_BYTES and #group < BATCH_FILES do
       group[#group + 1], bytes, at = files[at], bytes + files[at].bytes, at + 1
     end
-    collectgarbage()
     return #group > 0 and steps.read(trace, group) or nil
   end
 end
@@ -52,7 +51,8 @@ local function write_batch(batch, survey, save)
   if survey.dialect.old then
     rows = rewritten(batch, survey)
   else
-    local parsed, actions = steps.parsed(batch, survey.dialect)
+    local parsed, actions = steps.parsed(batch.rows, survey.dialect)
+    batch.findings[#batch.findings + 1] = steps.faults(parsed, actions)
     batch.findings = { check.findings(batch, parsed, actions, survey.dialect, false) }
   end
   for index, part in ipairs(batch.source:parts()) do

@@ -1,4 +1,6 @@
 -- Works out the new spelling of each old line.
+local grammar = require "lutra.formats.simgrid.grammar"
+local lutra = require "lutra"
 local steps = require "lutra.formats.simgrid.steps"
 
 ---What one file's conversion needs to know of the others. Channels are `src << 32 | dst`.
@@ -22,54 +24,88 @@ end
 -- What a step does, as a small number, since every row is tested for it several times.
 local OTHER, WAITALL, WAIT, TEST, BLOCKING, ASYNC = 0, 1, 2, 3, 4, 5
 local KINDS = { waitall = WAITALL, wait = WAIT, test = TEST, send = BLOCKING, recv = BLOCKING }
-local NAMES = { waitall = WAITALL, wait = WAIT, test = TEST, async = ASYNC }
+local NAMES = { waitall = WAITALL, wait = WAIT, test = TEST, blocking = BLOCKING, async = ASYNC }
 
----@param rows lutra.Table
----@param actions lutra.Action[]
+local CHANNEL = "channel = (src or rank) << 32 | (dst or rank)"
+
+local MESSAGE = lutra.rule "{verb:word} {peer:id} {count:id}{? {more}?}"
+
+---@param verb string
+---@return boolean
+local function is_message(verb)
+  return KINDS[(grammar.actions[verb:lower()] or {}).class] == BLOCKING
+end
+
+local ACTION_COLUMNS =
+  { "kind:int", "name:text", "src:int", "dst:int", "zero:bool", "written:text", "rest:text" }
+
+---@param action lutra.Action
+---@return any ... # the ACTION_COLUMNS. `written` is a message's count, and `rest` all other arguments
+local function columns_of(action)
+  local values, words = action.values, action.words
+  local kind = action.rule.async and ASYNC or KINDS[action.rule.class] or OTHER
+  local has_peer = kind >= BLOCKING and (values.dst or values.src) and words[2]
+  local rest = table.concat(words, " ", has_peer and 3 or 1)
+  return kind,
+    action.rule.spelled or action.name,
+    values.src,
+    values.dst,
+    kind >= BLOCKING and (values.count or values.rcount) == 0,
+    has_peer or nil,
+    rest == "" and "" or " " .. rest
+end
+
+---What each distinct line says. Messages that differ only in a sound peer and count are parsed as one,
+---since with many ranks or sizes most lines are distinct.
+---@param lines lutra.Table # rank and text
+---@param dialect lutra.Dialect
 ---@return lutra.Table
-local function with_channels(rows, actions)
-  return rows:map(
-    { "rank", "action" },
-    { "channel:int", "sends:bool", "zero:bool" },
-    function(rank, index)
-      local values = actions[index].values
-      local is_message = KINDS[actions[index].rule.class] == BLOCKING
-      return is_message and (values.src or rank) << 32 | (values.dst or rank) or nil,
-        values.dst ~= nil,
-        is_message and (values.count or values.rcount) == 0
-    end
+---@return lutra.Action[]
+local function understood(lines, dialect)
+  local parsed, actions = steps.parsed(
+    lines:match("text", MESSAGE):map("verb", "sound:bool", is_message):with({
+      "sound = sound and peer < $ranks and count > 0",
+      "text = sound and verb .. ' 0 1 ' .. (more or '') or text",
+    }, dialect),
+    dialect
   )
+  parsed = parsed:map("action", ACTION_COLUMNS, function(index)
+    return columns_of(actions[index])
+  end)
+  return parsed:select {
+    "number = row()",
+    "action",
+    "kind",
+    "name",
+    "src = src and (sound and peer or src)",
+    "dst = dst and (sound and peer or dst)",
+    "zero",
+    "written = sound and count .. '' or written",
+    "rest",
+  },
+    actions
+end
+
+---A sendRecv has no tag, so neither may any other message of its two channels.
+---@param lines lutra.Table
+---@param survey lutra.Survey
+local function note_fixed(lines, survey)
+  local both = lines:where("src and dst"):select("sends = rank << 32 | dst", "gets = src << 32 | rank")
+  learn(survey, survey.fixed, both:values "sends")
+  learn(survey, survey.fixed, both:values "gets")
 end
 
 ---Gives the n-th message of a channel the tag n at both ends, if it needs one. Old replay took a
 ---receive count of 0 for "as many as are sent", which is now -1: such a receive is `open`.
 ---@param rows lutra.Table
----@param actions lutra.Action[]
 ---@param survey lutra.Survey
 ---@return lutra.Table
-local function with_tags(rows, actions, survey)
-  local has_zero, has_sendrecv = false, false
-  for _, action in ipairs(actions) do
-    has_zero = has_zero
-      or KINDS[action.rule.class] == BLOCKING
-        and (action.values.count or action.values.rcount) == 0
-    has_sendrecv = has_sendrecv or action.rule.class == "sendrecv"
-  end
-  for _, rank, index in (has_sendrecv and rows or rows:head(0)):group({ "rank", "action" }):rows() do
-    local values = actions[index].values
-    learn(
-      survey,
-      survey.fixed,
-      values.src and values.dst and { rank << 32 | values.dst, values.src << 32 | rank } or {}
-    )
-  end
-  if not next(survey.tagged) and not has_zero then
-    return rows
-  end
-  rows = with_channels(rows, actions)
+local function with_tags(rows, survey)
+  rows = rows
+    :with({ CHANNEL, "channel = kind >= $blocking and channel", "sends = dst ~= nil" }, NAMES)
     :over({ "channel", "sends" }, { nth = "count() - 1" })
     :with { key = "zero and channel .. ' ' .. nth" }
-  learn(survey, survey.empty, rows:where("zero and sends"):values "key")
+  learn(survey, survey.empty, rows:where("key and sends"):values "key")
   survey.zero = survey.zero or rows:value "count(zero and not sends)" > 0
   return rows
     :map("channel", "tagged:bool", function(channel)
@@ -81,30 +117,24 @@ end
 
 ---New replay takes the oldest request of a key, so one that is awaited before an older one needs a tag.
 ---@param rows lutra.Table
----@param actions lutra.Action[]
 ---@return lutra.Table # those, with their `channel`
-local function clashes_in(rows, actions)
-  local stacked = rows
-    :select({ "action", "below = action[parent]", "depth", "kind" })
+local function clashes_in(rows)
+  -- With no more than two requests open, as is usual, those two tell.
+  local may_clash = rows
+    :with({ "src_below = src[parent]", "dst_below = dst[parent]" })
     :where("kind == $async and depth > 0", NAMES)
-  local posts = rows
-  -- With no more than two requests open, as is usual, the distinct pairs tell.
-  if stacked:value "count(depth > 1)" == 0 then
-    local may_clash = false
-    for _, above, below in stacked:group({ "action", "below" }):rows() do
-      local a, b = actions[above].values, actions[below].values
-      may_clash = may_clash or a.src == b.src and a.dst == b.dst
-    end
-    posts = may_clash and posts or posts:head(0)
+    :value "count(depth > 1 or src == src_below and dst == dst_below) > 0"
+  local clashes = (may_clash and rows or rows:head(0))
+    :with("at = row()")
+    :where("kind == $async", NAMES)
+    :over({ "rank", "era", "src", "dst" }, { older = "prev(max(mate or 1 << 32)) > at" })
+    :where("older")
+    :with(CHANNEL)
+  if #clashes == 0 then
+    return clashes
   end
-  local clashes = with_channels(posts:with("at = row()"):where("kind == $async", NAMES), actions)
-    :over({ "rank", "era", "channel" }, { older = "prev(max(mate or 1 << 32)) > at" })
-    :where "older"
-  return #clashes > 0
-      and clashes
-        :join(rows:where("request"):group("request", "awaited = count()"), "at = request")
-        :where "awaited"
-    or clashes
+  local awaited = rows:where("request"):group("request", "awaited = count()")
+  return clashes:join(awaited, "at = request"):where "awaited"
 end
 
 ---Gives each wait and test its `request`. Old replay kept a stack, which `waitAll` did not empty: a
@@ -124,11 +154,10 @@ local function with_requests(rows, batch)
 end
 
 ---@param rows lutra.Table
----@param actions lutra.Action[]
 ---@param survey lutra.Survey
 ---@param batch lutra.RankBatch
-local function inspect_requests(rows, actions, survey, batch)
-  local clashes = clashes_in(rows, actions)
+local function inspect_requests(rows, survey, batch)
+  local clashes = clashes_in(rows)
   learn(survey, survey.tagged, clashes:group("channel"):values "channel")
   local odd = rows:where("kind == $wait and not mate or kind == $test", NAMES)
   local strays = #odd == 0 and odd
@@ -156,52 +185,53 @@ local function inspect_requests(rows, actions, survey, batch)
   end
 end
 
----A line in the new format; nil for a wait or test whose request is spent.
----@param rank integer
----@param action lutra.Action
----@param request? lutra.Action
----@param tag integer
----@param open? boolean
----@return string?
-local function line_of(rank, action, request, tag, open)
-  local kind, values = KINDS[action.rule.class], (request or action).values
-  local words = { rank, action.rule.spelled or action.name }
-  if kind == WAIT or kind == TEST then
-    return request
-      and ("%d %s %d %d %d"):format(rank, action.name, values.src or rank, values.dst or rank, tag)
+-- A wait or test names its request. If that is spent, it has no line.
+local NEW_LINE = {
+  "waits = kind == $wait or kind == $test",
+  "waiting = waits and asked and rank .. ' ' .. name .. ' ' .. from .. ' ' .. to .. ' ' .. tag",
+  "message = rank .. ' ' .. name .. ' ' .. (dst or src) .. ' ' .. tag .. ' ' .. (open and '-1' or written) .. rest",
+  "new = waiting or message or (not waits and not message and rank) .. ' ' .. name .. rest",
+}
+
+---@param rows lutra.Table
+---@param lines lutra.Table
+---@return lutra.Table
+local function with_new_lines(rows, lines)
+  local keys = { "number", "asked = number[request]" }
+  if rows:has "tag" then
+    keys[3], keys[4] = "tag = tag[request] or tag", "open"
   end
-  table.move(action.words, 1, #action.words, 3, words)
-  if kind == BLOCKING and (values.dst or values.src) then
-    words[3], words[4] = (values.dst or values.src) .. " " .. tag, open and "-1" or words[4]
-  end
-  return table.concat(words, " ")
+  return rows:per(keys, function(distinct)
+    return (rows:has "tag" and distinct or distinct:with { "tag = 0", "open = false" })
+      :join(lines, "number")
+      :join(lines:select("asked = number", "from = src or rank", "to = dst or rank"), "asked")
+      :with(NEW_LINE, NAMES)
+      :select("new", "kept = new ~= nil")
+  end)
 end
 
 ---@param batch lutra.RankBatch
 ---@param survey lutra.Survey
 ---@return lutra.Table # the lines to replace, with `new` and `kept`
 local function rewritten(batch, survey)
-  local dialect = survey.dialect
-  local rows, actions = steps.parsed(batch, dialect)
+  local dialect, lines, actions = survey.dialect, nil, nil
+  local rows = batch.rows:per({ "rank", "text" }, function(distinct)
+    local meanings
+    meanings, actions = understood(distinct, dialect)
+    lines = distinct:beside(meanings)
+    return meanings
+  end)
+  batch.findings[#batch.findings + 1] = steps.faults(rows, actions)
   if not dialect.padded and steps.is_padded(actions) then
     dialect.padded, survey.news = true, survey.news + 1
   end
-  rows = rows:map("action", "kind:int", function(index)
-    return actions[index].rule.async and ASYNC or KINDS[actions[index].rule.class] or OTHER
-  end)
-  rows = with_requests(with_tags(rows, actions, survey), batch)
-  inspect_requests(rows, actions, survey, batch)
-  local only = #batch.files == 1 and batch.files[1].rank
-  local inputs = { "action", "action[request]" }
-  if rows:has "tag" then
-    inputs = { "action", "action[request]", "rank", "tag[request] or tag", "open" }
-  elseif not only then
-    inputs = { "action", "action[request]", "rank" }
+  note_fixed(lines, survey)
+  if next(survey.tagged) or lines:value "count(zero)" > 0 then
+    rows = with_tags(rows, survey)
   end
-  return rows:map(inputs, { "new:text", "kept:bool" }, function(index, request, rank, tag, open)
-    local line = line_of(rank or only, actions[index], actions[request], tag or 0, open)
-    return line, line ~= nil
-  end)
+  rows = with_requests(rows, batch)
+  inspect_requests(rows, survey, batch)
+  return with_new_lines(rows, lines)
 end
 
 return rewritten

@@ -5,23 +5,25 @@ local parse = require "lutra.formats.simgrid.parse"
 
 local steps = {}
 
-local STEP = lutra.rule {
-  { "compute", "{_:[%d]} compute {_:[%d]}", ignore = true },
-  {
-    "fractional compute",
-    "{_:[%d]} compute {_:[%d]}{?.{_:[%d]}?}{?e{?+?}{_:[%d]}?}",
-    ignore = true,
-  },
-  { "step", "{?p?}{rank:id} {text}" },
-  { "comment", "#{_:rest}", ignore = true },
-  { "other", "{_:rest}" },
-}
-local ANY_LINE = lutra.rule "{_:rest}"
+---@param ignore boolean # the lines that only compute
+---@return lutra.Rule
+local function line_rule(ignore)
+  return lutra.rule {
+    { "compute", "{rank:id} compute {_:[%d]}", ignore = ignore },
+    { "compute", "{rank:id} compute {_:[%d]}{?.{_:[%d]}?}{?e{?+?}{_:[%d]}?}", ignore = ignore },
+    { "step", "{?p?}{rank:id} {text}" },
+    { "comment", "#{_:rest}", ignore = true },
+    { "other", "{_:rest}" },
+  }
+end
+
+local STEPS, STEPS_AND_COMPUTES = line_rule(true), line_rule(false)
 
 ---@class lutra.RankBatch
 ---@field files lutra.RankFile[]
 ---@field source lutra.Source
 ---@field rows lutra.Table # rank and text
+---@field actions lutra.Table # the same, and the computes with no text, if they were asked for
 ---@field tally lutra.Tally
 ---@field findings lutra.Table[]
 
@@ -72,7 +74,7 @@ end
 ---@param rows lutra.Table
 ---@param files lutra.RankFile[]
 ---@return lutra.Table
-function steps.with_ownership(rows, files)
+local function with_ownership(rows, files)
   if not files[1].rank then
     return rows:with "own = rank ~= nil"
   elseif #files == 1 then
@@ -85,51 +87,47 @@ function steps.with_ownership(rows, files)
   return rows:with({ own = "rank == $owners[file(raw)]" }, { owners = owners })
 end
 
----@param trace lutra.Trace
+local UNTERMINATED = "the last line has no newline, so replay ignores it; it may be cut"
+
+---@param source lutra.Source
 ---@param files lutra.RankFile[]
----@return lutra.RankBatch
-function steps.read(trace, files)
-  local source = list.open(trace, files)
-  local rows, tally = source:match(STEP, { quiet = true })
-  rows = steps.with_ownership(rows, files)
-  local strays, findings = rows:where "not own", {}
-  if #strays > 0 then
-    findings[1] = steps.findings(
-      strays:where "not rank",
-      "not_an_action",
-      "warning",
-      "the line is no rank's action"
-    )
-    findings[2] = steps.findings(
-      strays:where "rank",
-      "other_rank",
-      "warning",
-      "replay skips the line: it is in another rank's file"
-    )
-    rows = rows:where "own"
-  end
+---@param findings lutra.Table[]
+local function inspect_endings(source, files, findings)
   for index, part in ipairs(source:parts()) do
+    local _, cut = part:whole_lines()
     if #part == 0 then
       findings[#findings + 1] =
         steps.file_finding(files[index].path, "empty_file", "the rank's file is empty")
-    end
-    local tail = part:bytes(-1) ~= "\n" and part:bytes(-(1 << 12)):reverse():match "^[^\n]*" or ""
-    if tail:find "%S" then
-      local line = part:sub(-#tail):match(ANY_LINE, { quiet = true })
-      findings[#findings + 1] = steps.findings(
-        line,
-        "unterminated",
-        "warning",
-        "the last line has no newline, so replay ignores it; it may be cut"
-      )
+    elseif cut then
+      findings[#findings + 1] = steps.findings(cut, "unterminated", "warning", UNTERMINATED)
     end
   end
+end
+
+---@param trace lutra.Trace
+---@param files lutra.RankFile[]
+---@param with_computes? boolean
+---@return lutra.RankBatch
+function steps.read(trace, files, with_computes)
+  local source = list.open(trace, files)
+  local rows, tally = source:match(with_computes and STEPS_AND_COMPUTES or STEPS, { quiet = true })
+  rows = with_ownership(rows, files)
+  local strays, findings = rows:where "not own", {}
+  if #strays > 0 then
+    local skipped = "replay skips the line: it is in another rank's file"
+    findings[1] = steps.findings(strays:where "not rank", "not_an_action", "warning", "the line is no rank's action")
+    findings[2] = steps.findings(strays:where "rank", "other_rank", "warning", skipped)
+    rows = rows:where "own"
+  end
+  inspect_endings(source, files, findings)
   tally.unterminated, tally.explained = nil, #strays
   tally.used, tally.rejected = tally.used - #strays, tally.rejected + #strays
+  rows = rows:select("rank", "text")
   return {
     files = files,
     source = source,
-    rows = rows:select("rank", "text"),
+    actions = rows,
+    rows = with_computes and rows:where "text" or rows,
     tally = tally,
     findings = findings,
   }
@@ -178,35 +176,37 @@ end
 ---@param batch lutra.RankBatch
 ---@return integer
 function steps.rank_count(trace, batch)
-  return batch.files[1].rank and #trace._files or batch.rows:value "max(rank) + 1" or 1
+  return batch.files[1].rank and #trace._files or batch.actions:value "max(rank) + 1" or 1
 end
 
----Adds `action`, a row's place in the list that is the second result, and notes the faults.
----@param batch lutra.RankBatch
+---Adds `action`, a row's place in the list that is the second result.
+---@param rows lutra.Table # rank and text
 ---@param dialect lutra.Dialect
 ---@return lutra.Table
 ---@return lutra.Action[]
-function steps.parsed(batch, dialect)
-  local actions, any_fault = {}, false
-  local rows = batch.rows:map(
-    { "text", dialect.padded and "rank" or nil },
-    "action:int",
-    function(text, rank)
-      local action = parse.action(text, dialect, rank)
-      actions[#actions + 1] = action
-      any_fault = any_fault or action.fault ~= nil
-      return #actions
-    end
-  )
-  if any_fault then
-    batch.findings[#batch.findings + 1] = rows
-      :map("action", { "kind:text", "severity:text", "message:text" }, function(index)
-        return table.unpack(actions[index].fault or {})
-      end)
-      :where("kind")
-      :select("kind", "severity", "file = file(raw)", "line = line(raw)", "message")
-  end
+function steps.parsed(rows, dialect)
+  local actions = {}
+  rows = rows:map({ "text", dialect.padded and "rank" or nil }, "action:int", function(text, rank)
+    actions[#actions + 1] = parse.action(text, dialect, rank)
+    return #actions
+  end)
   return rows, actions
+end
+
+---@param rows lutra.Table # with `action`
+---@param actions lutra.Action[]
+---@return lutra.Table? # findings, if there are any
+function steps.faults(rows, actions)
+  for _, action in ipairs(actions) do
+    if action.fault then
+      return rows
+        :map("action", { "kind:text", "severity:text", "message:text" }, function(index)
+          return table.unpack(actions[index].fault or {})
+        end)
+        :where("kind")
+        :select("kind", "severity", "file = file(raw)", "line = line(raw)", "message")
+    end
+  end
 end
 
 ---@param actions lutra.Action[]

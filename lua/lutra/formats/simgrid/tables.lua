@@ -4,14 +4,13 @@ local grammar = require "lutra.formats.simgrid.grammar"
 local lfs = require "lfs"
 local list = require "lutra.formats.simgrid.list"
 local lutra = require "lutra"
-local parse = require "lutra.formats.simgrid.parse"
 local steps = require "lutra.formats.simgrid.steps"
 
 ---@type table<string, fun(trace: lutra.Trace): any, any>
 local tables = { _files = list.files }
 
 function tables._read(trace)
-  local batch = steps.read(trace, trace._files)
+  local batch = steps.read(trace, trace._files, true)
   trace:count_lines(batch.tally)
   for _, rows in ipairs(batch.findings) do
     steps.report(trace, rows)
@@ -20,19 +19,15 @@ function tables._read(trace)
   local old = steps.is_old(trace, function()
     return table.remove(unread)
   end)
-  local dialect, faults = { old = old, ranks = steps.rank_count(trace, batch) }, #batch.findings + 1
-  local rows, actions = steps.parsed(batch, dialect)
+  local dialect = { old = old, ranks = steps.rank_count(trace, batch) }
+  local rows, actions = steps.parsed(batch.rows, dialect)
   if steps.is_padded(actions) then
-    dialect.padded, batch.findings[faults] = true, nil
-    rows, actions = steps.parsed(batch, dialect)
+    dialect.padded = true
+    rows, actions = steps.parsed(batch.rows, dialect)
   end
-  return {
-    faults = batch.findings[faults],
-    batch = batch,
-    dialect = dialect,
-    rows = rows,
-    actions = actions,
-  }
+  local faults = steps.faults(rows, actions)
+  batch.findings[#batch.findings + 1] = faults
+  return { faults = faults, batch = batch, dialect = dialect, rows = rows, actions = actions }
 end
 
 local MARKS = { "^\xef\xbb\xbf", "^\xff\xfe", "^\xfe\xff", "^\x1f\x8b", "^\x28\xb5\x2f\xfd" }
@@ -87,26 +82,17 @@ function tables.findings(trace)
   return check.findings(read.batch, read.rows, read.actions, read.dialect, true)
 end
 
-local ACTION = lutra.rule {
-  { "compute", "{?p?}{rank:id} compute {flops:float}" },
-  { "step", "{?p?}{rank:id} {text}" },
-}
+local COMPUTE = lutra.rule "{_:id} compute {flops:float}"
 
 function tables.actions(trace)
   local read = trace._counted --[[@as table]]
-  return steps
-    .with_ownership(read.batch.source:match(ACTION, { quiet = true }), trace._files)
-    :where("own")
-    :map("text", { "name:text", "more:float" }, function(text)
-      local action = parse.action(text, read.dialect, -1)
-      return action.name, action.values.flops
-    end)
-    :select(
-      "rank",
-      "line = line(raw)",
-      "action = name or 'compute'",
-      "flops = flops >= 0 and flops or more"
-    )
+  local parsed = read.rows:map("action", { "name:text", "more:float" }, function(index)
+    return read.actions[index].name, read.actions[index].values.flops
+  end)
+  return read.batch.actions
+    :match("not text and raw", COMPUTE)
+    :beside(parsed:select("name", "more"), "text")
+    :select("rank", "line = line(raw)", "action = name or 'compute'", "flops = flops or more")
 end
 
 ---Steps with what they send. The bytes of a derived type, or of a line with a fault, are unknown.

@@ -32,27 +32,24 @@ local JSON = lutra.rule {
   { "punctuation", "{_:[%[%]{},]}", ignore = true },
 }
 
-local ANY_LINE = lutra.rule "{_:rest}"
-local HEAD_BYTES, LONGEST_CUT = 1 << 16, 1 << 16
+local HEAD_BYTES = 1 << 16
 
 ---A driver ends every line, so one with no ending was cut, perhaps inside a number.
 ---@param trace lutra.Trace
 ---@param rule lutra.Rule
 ---@return lutra.Table
 local function whole_lines(trace, rule)
-  local source = trace.source
-  local tail = source:bytes(-1) == "\n" and ""
-    or source:bytes(-LONGEST_CUT):reverse():match("^[^\n]*"):reverse()
-  if not tail:find "%S" or rule == JSON and tail:find "^%]%s*$" then
-    return (source:match(rule))
+  local whole, cut = trace.source:whole_lines()
+  if not cut or rule == JSON and cut:get("raw"):find "^%]%s*$" then
+    return (trace.source:match(rule))
   end
-  local rows, tally = source:sub(1, #source - #tail):match(rule, { quiet = true })
+  local rows, tally = whole:match(rule, { quiet = true })
   tally.rejected, tally.explained = tally.rejected + 1, 1
   trace:count_lines(tally)
   trace:report {
     kind = "cut_line",
     message = "last lines left out because they are cut, as when the application is killed",
-    rows = source:sub(#source - #tail + 1):match(ANY_LINE, { quiet = true }),
+    rows = cut,
   }
   return rows
 end
