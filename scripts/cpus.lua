@@ -6,8 +6,8 @@ local scheduler = require "lutra.formats.common.scheduler"
 ---@param window lutra.Window
 ---@return lutra.Table
 local function frequencies(trace, window)
-  local counters = trace.counters
-  local changes = (counters:has "cpu" and counters or counters:with "cpu = nil")
+  local changes = trace.counters
+    :having("cpu")
     :where("name == 'cpu_frequency'")
     :over("cpu", { dur = "max((next(ts) or $to) - ts, 0)" }, window)
   return trace

@@ -24,8 +24,8 @@ end
 ---@param window lutra.Window
 ---@return lutra.Table
 local function counters_in(trace, window)
-  local rows = trace.counters:where "ts and value"
-  rows = rows:has "cpu" and rows:with "name = name .. (' ' .. cpu or '')" or rows
+  local rows =
+    trace.counters:where("ts and value"):having("cpu"):with "name = name .. (' ' .. cpu or '')"
   return trace:narrow(
     rows:over(
       { "process", "name" },

@@ -34,12 +34,12 @@ local VIEWS = {
           "wait_p50 = p50(state == 'waiting' and dur)",
           "wait_p99 = p99(state == 'waiting' and dur)",
           "wait_max = max(state == 'waiting' and dur)",
-          "run = sum(state == 'running' and dur) or 0",
+          "running = sum(state == 'running' and dur) or 0",
           "blocked = sum(state == 'blocked' and dur) or 0",
           "never_ran = count(is_task and not start and not done)",
           "unfinished = count(start and not done)",
         })
-        :sort "-run"
+        :sort "-running"
     end,
   },
   {

@@ -41,7 +41,7 @@ end
 return lutra.command {
   summary = "u_trace: GPU time per frame, and busy against idle",
   input = { name = "LOG", formats = { "utrace" } },
-  options = { frames.FROM, frames.TO, { "--each", type = "flag", help = "list the frames" } },
+  options = { frames.FIRST, frames.LAST, { "--each", type = "flag", help = "list the frames" } },
   run = function(trace, options)
     trace:need(
       trace.work,

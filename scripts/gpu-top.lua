@@ -14,8 +14,8 @@ return lutra.command {
       default = "shader",
       help = "what to add up by",
     },
-    frames.FROM,
-    frames.TO,
+    frames.FIRST,
+    frames.LAST,
     { "--top", type = "limit", default = 0, value = "N", help = "rows to show; 0 for all" },
   },
   run = function(trace, options)

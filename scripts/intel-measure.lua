@@ -60,7 +60,11 @@ return lutra.command {
   own_output = true,
   options = {
     { "-v --verbose", type = "flag", help = "add the timestamps and the other arguments" },
-    { "-f --file", value = "OUT", help = "the file to write (default: standard output)" },
+    {
+      "-o --output -f --file",
+      value = "OUT",
+      help = "the file to write (default: standard output)",
+    },
   },
   run = function(trace, options)
     local rows = rows_of(trace)
@@ -79,7 +83,7 @@ return lutra.command {
     local dispatches =
       rows:where(is_dispatch):select "titled = name .. '(' .. x .. 'x' .. y .. 'x' .. z .. ')'"
     rows = rows:beside(dispatches, is_dispatch):with "event = titled or event"
-    lutra.save(options.file, function(file)
+    lutra.save(options.output, function(file)
       if options.verbose then
         layout.verbose:write(file, rows:map("payload", "details:text", details_of))
       else

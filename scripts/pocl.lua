@@ -108,7 +108,9 @@ return lutra.command {
     formats = { "lttng", "pocl-log" },
   },
   own_output = true,
-  options = { { "-o --out", value = "OUTPUT", default = "trace.json", help = "the file to write" } },
+  options = {
+    { "-o --output --out", value = "OUTPUT", default = "trace.json", help = "the file to write" },
+  },
   run = function(trace, options)
     if #trace.events > 0 then
       trace:need(
@@ -118,7 +120,7 @@ return lutra.command {
       )
     end
     local rows = objects_to_write(trace)
-    lutra.save(options.out, function(file)
+    lutra.save(options.output, function(file)
       layout.trace:write(file, rows)
     end)
     trace:report {
@@ -129,7 +131,7 @@ return lutra.command {
         :where "phase ~= 'step' and (kind ~= 'command' or starts or phase == 'complete')",
     }
     report_what_is_left_out(trace)
-    if options.out ~= "-" then
+    if options.output ~= "-" then
       print(("parsed %d lines, exiting"):format(#trace.events))
     end
   end,

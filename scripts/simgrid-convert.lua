@@ -35,7 +35,7 @@ return lutra.command {
   own_output = true,
   options = {
     {
-      "-o --output_path",
+      "-o --output --output_path",
       value = "DIR",
       default = "converted_traces",
       help = "the folder to write",
@@ -48,13 +48,13 @@ return lutra.command {
         and trace.path:match("[^/]*$"):gsub("%.gz$", ""):gsub("%.zst$", "")
       or "list.txt"
     local names = names_of(files, list)
-    convert.into(trace, options.output_path, names, function(save)
+    convert.into(trace, options.output, names, function(save)
       save(list, function(out)
         for _, file in ipairs(files) do
           out:write(names[file], "\n")
         end
       end)
     end)
-    print("Traces converted!\nResult directory:\n" .. options.output_path)
+    print("Traces converted!\nResult directory:\n" .. options.output)
   end,
 }

@@ -19,10 +19,11 @@ end
 ---@param options table
 ---@return table # the slice
 local function slowest_slice(trace, tid, options)
-  local slices = trace:narrow(trace:need "slices", options)
-  slices = slices:has "tid" and slices or slices:with "tid = nil"
-  slices = slices:has "async" and slices:where "not async" or slices
-  slices = slices:where(tid and "tid == $tid" or "tid", { tid = tid })
+  local slices = trace
+    :narrow(trace:need "slices", options)
+    :having("tid", "async")
+    :where("not async")
+    :where(tid and "tid == $tid" or "tid", { tid = tid })
   return trace
     :need(slices, "such slice on a thread", "give a thread, and no --slowest")
     :sort("-dur")
@@ -68,11 +69,11 @@ end
 ---@param window lutra.Window
 ---@return lutra.Table # `state`, `cause`, `other` and `dur`
 local function causes(trace, tid, window)
-  local own = trace.states:where("tid == $tid", { tid = tid })
-  for _, name in ipairs { "cpu", "blocked_function" } do
-    own = own:has(name) and own or own:with { [name] = "nil" }
-  end
-  own = own:over({}, { next_cpu = "next(cpu)", other = "next(waker)" }):where "dur"
+  local own = trace.states
+    :where("tid == $tid", { tid = tid })
+    :having("cpu", "blocked_function")
+    :over({}, { next_cpu = "next(cpu)", other = "next(waker)" })
+    :where "dur"
   local states = trace:narrow(own, window):map("state", "state:text", scheduler.doing)
   local function when(state)
     return states:where("state == $state", { state = state })
@@ -97,22 +98,22 @@ end
 local function split(trace, tid, window, top)
   local rows = causes(trace, tid, window):group(
     { "state", "cause", "tid = other" },
-    { "time = sum(dur)", "count = count()" }
+    { "total = sum(dur)", "count = count()" }
   )
   local length = { length = window.to - window.from }
   local rest = rows:group(
     {},
-    { "state = 'not traced'", "time = $length - (sum(time) or 0)" },
+    { "state = 'not traced'", "total = $length - (sum(total) or 0)" },
     length
   )
   return rows
-    :concat(rest:where "time > 0")
-    :sort("-time")
+    :concat(rest:where "total > 0")
+    :sort("-total")
     :head(top)
     :over("state", { order = "first(row())" })
     :sort("order")
     :select(
-      { "state", "cause", "time", "share = percent(100 * (time / $length))", "count", "tid" },
+      { "state", "cause", "total", "share = percent(100 * (total / $length))", "count", "tid" },
       length
     )
 end
@@ -145,7 +146,7 @@ return lutra.command {
             slice and lutra.show(slice.name) .. " on " or "",
             lutra.show(name or "thread"),
             tid,
-            lutra.show(math.max(window.to - window.from, 0), rows:unit "time"),
+            lutra.show(math.max(window.to - window.from, 0), rows:unit "total"),
             lutra.show(window.from, span:unit "first")
           )
         )

@@ -95,6 +95,26 @@ describe("lutra batch", function()
     assert.same({ "b\n", "a\n" }, { ran "a b c", ran "a --add 1" })
   end)
 
+  it("notices a change to a format, to a file in a folder, and to one that a list names", function()
+    local _, run = folder_of { "a" }
+    run(
+      ("cp -r %s job; cp -r %s mpi"):format(
+        host.quote(host.sample "ascend/named_ops"),
+        host.quote(host.sample "simgrid/exchange")
+      )
+    )
+    local function ran(change)
+      return run(
+        change
+          .. "; lutra batch probe a job mpi/list.txt -o out --strict >/dev/null; touch runs; sort runs"
+      ).out
+    end
+    assert.same({ "a\njob\nmpi/list.txt\n", "" }, { ran "true", ran "true" })
+    assert.equal("mpi/list.txt\n", ran "echo '1 compute 5' >>mpi/rank1.txt")
+    assert.equal("job\n", ran "echo {} >job/info.json.0")
+    assert.equal("a\njob\nmpi/list.txt\n", ran "lutra copy formats/ftrace/ffrt >/dev/null")
+  end)
+
   it("loses nothing when it is killed", function()
     local folder, run = folder_of { "a", "b", "slow", "c" }
     local result = run [[

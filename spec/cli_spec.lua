@@ -266,7 +266,7 @@ describe("unusable input exits 1:", function()
     expect_failure(
       with_files({ ["s.lua"] = script }, "cp " .. TRACE .. " x; lutra s.lua"),
       1,
-      "cut short"
+      "x was cut short"
     )
   end)
 

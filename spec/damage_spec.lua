@@ -1,7 +1,7 @@
 -- Every sample, cut and corrupted at seeded places.
 local host = require "spec.support.host"
 
--- One process takes all the samples of a folder, since starting one costs more than a trial.
+-- One process takes all the samples of a folder, and every sixth trial also goes through the command line.
 for _, folder in ipairs { "ftrace", "pocl", "utrace", "simgrid", "ascend" } do
   it("damage to the " .. folder .. " samples is accounted for, or refused", function()
     local trials = os.getenv "LUTRA_SANITIZED" and 1 or 12

@@ -1,55 +1,12 @@
 -- The constructed cases. Each expected value is worked out from the file and the format's rules.
+local cases = require "spec.support.ftrace_cases"
 local data = require "spec.support.data"
 local host = require "spec.support.host"
-local lutra = require "lutra"
 
 local NULL, US, START = data.NULL, 1000, 100 * 1000000000
 
-local function path_of(number)
-  for _, name in ipairs(host.list(host.sample "ftrace")) do
-    if name:find(("^%02d_.*%%."):format(number)) then
-      return host.sample("ftrace/" .. name)
-    end
-  end
-end
-
-local function open(number)
-  return lutra.open(path_of(number))
-end
-
-local function running(trace, unit)
-  return data.map(
-    trace.sched:where("tid ~= 0"):group("tid", { t = "sum(dur)" }),
-    "tid",
-    "t / " .. (unit or US)
-  )
-end
-
-local function names(trace)
-  return data.map(trace.threads, "tid", "name")
-end
-
-local function slices(trace)
-  return data.rows(trace.slices, "name", "dur / 1000")
-end
-
-local function ffrt(number, ...)
-  local folder = host.folder()
-  local result = host.run("ffrt", "-f", path_of(number), "-o", folder, ...)
-  assert.equal(0, result.status, result.err)
-  result.file = function(name)
-    return host.read(folder .. "/" .. name)
-  end
-  result.tasks = table.move(data.parse_csv(result.file "task_info.csv"), 2, 99, 1, {})
-  return result
-end
-
--- Two threads, one slice each.
-local function expect_two_threads(trace, unit)
-  assert.equal(3, #trace.switches)
-  assert.same({ [500] = 100, [501] = 250 }, running(trace, unit))
-  assert.same({ { 0, 500 }, { 0, 501 } }, data.rows(trace.sched, "cpu", "tid"))
-end
+local path_of, open, ffrt = cases.path_of, cases.open, cases.ffrt
+local running, names, slices = cases.running, cases.names, cases.slices
 
 local EXPECTED = host.sample "ftrace/01_expected/"
 
@@ -127,6 +84,15 @@ describe("ftrace case", function()
     assert.equal("mine", host.read(input .. "_result/notes.txt"))
   end)
 
+  it("01 tells of the worker files that another run has left", function()
+    local folder = host.folder()
+    assert.not_matches("Not from", host.run("ffrt", path_of(2), "-o", folder).out)
+    assert.matches(
+      "\nNot from this run: 2 worker files, such as OS_FFRT_2_0%-501.txt\n$",
+      host.run("ffrt", path_of(1), "-o", folder).out
+    )
+  end)
+
   it("02 finds workers by their name since 4.1", function()
     local _, result = expect_life(2, "decode")
     assert.matches("Process 500: 1 task, 1 done; 2 workers", result.out, 1, true)
@@ -159,7 +125,7 @@ describe("ftrace case", function()
 
   it("06 has no processes", function()
     local trace = open(6)
-    expect_two_threads(trace)
+    cases.expect_two_threads(trace)
     assert.same({ [500] = NULL, [501] = NULL }, data.map(trace.threads, "tid", "pid"))
     local result = ffrt(6)
     assert.matches("Process unknown", result.out)
@@ -169,7 +135,7 @@ describe("ftrace case", function()
 
   it("07 keeps a known name over <...>", function()
     local trace = open(7)
-    expect_two_threads(trace)
+    cases.expect_two_threads(trace)
     assert.same(
       { { 500, 500, "app" }, { 501, NULL, "ffrtwk/CPU-2-0" } },
       data.rows(trace.threads, "tid", "pid", "name")
@@ -193,7 +159,7 @@ describe("ftrace case", function()
 
   it("10 counts in ticks, and says so", function()
     local trace = open(10)
-    expect_two_threads(trace, 1)
+    cases.expect_two_threads(trace, 1)
     assert.equal("ticks", trace.sched:unit "dur")
     assert.same({ unknown_clock = 1 }, data.problems(trace))
     assert.matches("app%-500 +100 ticks", ffrt(10).file "summary.txt")
@@ -207,7 +173,7 @@ describe("ftrace case", function()
 
   it("11 reads trace-cmd's compact form", function()
     local trace = open(11)
-    expect_two_threads(trace)
+    cases.expect_two_threads(trace)
     assert.same({ [500] = "kworker/0:1", [501] = "Jit pool" }, names(trace))
     assert.equal(-1, trace.switches:get("next_prio", 2))
     assert.same({ 500, "R", 10 * US }, data.rows(trace.states, "tid", "state", "dur")[1])
@@ -217,7 +183,7 @@ describe("ftrace case", function()
 
   it("12 names numeric states", function()
     local trace = open(12)
-    expect_two_threads(trace)
+    cases.expect_two_threads(trace)
     assert.same({ [500] = "app", [501] = "io" }, names(trace))
     assert.same({ "D", "S" }, trace.sched:values "end_state")
   end)
@@ -328,7 +294,7 @@ describe("ftrace case", function()
 
   it("22 counts a cut last line", function()
     local trace = open(22)
-    expect_two_threads(trace)
+    cases.expect_two_threads(trace)
     assert.same({ { "unreadable", 1, 6 } }, data.rows(trace.problems, "kind", "count", "line"))
     assert.same({ used = 3, ignored = 2, rejected = 1 }, trace:lines())
     assert.matches(":6: unreadable lines: 1", ffrt(22).err)
@@ -350,154 +316,5 @@ describe("ftrace case", function()
     local times = running(trace)
     assert.same({ 20, 20, 20 }, { times[503], times[504], times[505] })
     assert.equal("[503, 504, 505]", ffrt(24).tasks[1][13])
-  end)
-
-  it("25 reads every atrace letter", function()
-    local trace = open(25)
-    assert.same({
-      { "frame|a b", 100, 70, 0, 500, "500" },
-      { "measure", 30, 30, 1, 500, "500" },
-      { "draw", 30, 30, 0, 500, "501" },
-      { "fetch", 100, 100, 0, 500, "fetch" },
-      { "get", 80, 80, 0, 500, "net" },
-    }, data.rows(trace.slices, "name", "dur / 1000", "self / 1000", "depth", "process", "track"))
-    assert.same({ { "queued", -2, 500 } }, data.rows(trace.counters, "name", "value", "process"))
-    assert.same({
-      { "untimed", NULL, "500" },
-      { "instant", "tap", "500" },
-      { "instant", "key", "input" },
-      { "unfinished", "open", "500" },
-    }, data.rows(trace.marks, "kind", "name", "track"))
-    assert.equal(1, trace.markers:value "count(phase == 'note')")
-    assert.same({}, data.problems(trace))
-    assert.same({ unfinished = 1, untimed = 1 }, data.problems(trace, "info"))
-  end)
-
-  it("26 reads old and new hitrace spellings together", function()
-    local trace = open(26)
-    assert.same({
-      { "load page", 10, NULL, NULL, NULL, NULL, NULL },
-      { "fetch url", 30, 3, NULL, NULL, NULL, NULL },
-      { "load page", 20, NULL, "M", "62", NULL, "k=v,n=2" },
-      { "fetch url", 40, 4, "I", "62", "net", "k=v" },
-    }, data.rows(trace.slices, "name", "dur / 1000", "id", "level", "tags", "category", "args"))
-    assert.same(
-      { { "free mem", 64 }, { "free mem", 32 }, { "a|b", 5 } },
-      data.rows(trace.counters, "name", "value")
-    )
-    assert.equal("integer", math.type(trace.counters:get "value"))
-  end)
-
-  for number, line in pairs { [27] = 8, [28] = 7, [29] = 3, [30] = 3, [33] = 3 } do
-    it(("%02d is unwrapped, and keeps its line numbers"):format(number), function()
-      local trace = open(number)
-      expect_two_threads(trace)
-      assert.equal(0, #trace.problems)
-      assert.equal(line, trace.events:value "first(line(raw))")
-      assert.matches("| 350 +us |", ffrt(number).file "summary.txt")
-    end)
-  end
-
-  it("31 reads perf script", function()
-    local trace = open(31)
-    expect_two_threads(trace)
-    assert.same({ [500] = "app", [501] = "io pool 2" }, names(trace))
-  end)
-
-  it("32 follows each thread's states", function()
-    local trace = open(32)
-    local function states(tid)
-      return data.rows(trace.states:where("tid == " .. tid), "state", "dur / 1000", "waker")
-    end
-    assert.same({
-      { "Running", 100, NULL },
-      { "R+", 50, NULL },
-      { "Running", 50, NULL },
-      { "D", 300, NULL },
-      { "R", 30, 0 },
-      { "Running", 170, NULL },
-      { "S", NULL, NULL },
-    }, states(500))
-    assert.same({
-      { "Running", 50, NULL },
-      { "S", 500, NULL },
-      { "R", 50, 500 },
-      { "Running", 100, NULL },
-      { "X", NULL, NULL },
-    }, states(501))
-    assert.same(
-      { { "D", 1, "wait_on_page" } },
-      data.rows(trace.states:where "io_wait", "state", "io_wait", "blocked_function")
-    )
-    assert.same(
-      {
-        { "cpu_frequency", 600000, 600, 0 },
-        { "cpu_idle", 1, 280, 0 },
-        { "cpu_idle", -1, NULL, 0 },
-        { "cpu_frequency", 1200000, NULL, 0 },
-      },
-      data.rows(
-        trace.counters:over("name", "held = (next(ts) - ts) / 1000"),
-        "name",
-        "value",
-        "held",
-        "cpu"
-      )
-    )
-  end)
-
-  it("34 shows a renamed thread once", function()
-    local trace = open(34)
-    assert.same(
-      { { 501, "ffrtwk/CPU-2-0", true } },
-      data.rows(trace.threads, "tid", "name", "worker")
-    )
-    assert.same(
-      { { 2, 150 * US } },
-      data.rows(trace.sched:where("tid == 501"):group({}, { "count()", "sum(dur)" }))
-    )
-  end)
-
-  it("35 follows a queue's task", function()
-    assert.same(
-      {
-        {
-          8,
-          "sq_q_3_77|0|5|_8",
-          "sq_q_3_77|0|5|",
-          3,
-          10 * US,
-          10 * US,
-          60 * US,
-          30 * US,
-          "blocked",
-          "cnt",
-        },
-      },
-      data.rows(
-        open(35).tasks,
-        "gid",
-        "label",
-        "name",
-        "queue",
-        "ready - submit",
-        "start - ready",
-        "run_dur",
-        "function_dur",
-        "state",
-        "reason"
-      )
-    )
-    assert.matches("tasks_not_execute:{}", ffrt(35).file "summary.txt", 1, true)
-  end)
-
-  it("36 says that there are no events", function()
-    local summary = host.run("summary", path_of(36))
-    assert.equal(0, summary.status)
-    assert.matches("events +0\n", summary.out)
-    assert.matches("holds 0 events", summary.err)
-    local report = host.run("ffrt", "-f", path_of(36), "-o", "out")
-    assert.equal(1, report.status)
-    assert.matches("has no FFRT tasks or workers; capture with", report.err)
   end)
 end)

@@ -188,8 +188,8 @@ describe("the scheduler's commands", function()
       { "runnable", "behind io (3)", 2 },
       { "runnable", "while the CPU left idle", 1 },
     }
-    assert.same(expected, answer("why", {}, "state", "cause", "time"))
-    assert.same(expected, answer("why", { "app", slowest = true }, "state", "cause", "time"))
+    assert.same(expected, answer("why", {}, "state", "cause", "total"))
+    assert.same(expected, answer("why", { "app", slowest = true }, "state", "cause", "total"))
     assert.matches(
       "^draw on app %(1%): 18.000 ms from 100.004000 s\n",
       host.run("why", PATH, "--where", "name == 'draw'").out
@@ -202,7 +202,7 @@ describe("the scheduler's commands", function()
       { "not traced", NULL, 10 },
       { "running", "on CPU 0", 8 },
       { "running", "on CPU 1", 6 },
-    }, answer("why", { "2" }, "state", "cause", "time"))
+    }, answer("why", { "2" }, "state", "cause", "total"))
     assert.matches("has no thread 'ghost'", host.run("why", PATH, "ghost").err)
   end)
 
@@ -231,7 +231,7 @@ describe("lutra ffrt-tasks", function()
     )
     assert.same(
       { { 50000, 50000 } },
-      data.rows(trace:run("ffrt-tasks", { from = "+100us", to = "+200us" }), "run", "blocked")
+      data.rows(trace:run("ffrt-tasks", { from = "+100us", to = "+200us" }), "running", "blocked")
     )
   end)
 
@@ -253,7 +253,7 @@ describe("lutra ffrt-tasks", function()
             :run("ffrt-tasks", { top = 0 })
             :group(
               "pid",
-              { "sum(tasks)", "sum(run)", "sum(blocked)", "sum(never_ran + unfinished)" }
+              { "sum(tasks)", "sum(running)", "sum(blocked)", "sum(never_ran + unfinished)" }
             )
             :sort "pid"
         )

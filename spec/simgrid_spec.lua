@@ -98,6 +98,36 @@ describe("lutra simgrid-convert", function()
     end)
   end
 
+  it("keeps each message's own peer and count, and names a peer that is no rank", function()
+    local folder =
+      trace_of("init;Isend 1 7 1;Irecv 1 8;wait;wait;send 2 9", "init;send 0 8;recv 0 7 1")
+    assert.matches(
+      "r0:6: send names rank 2, but there are 2",
+      host.shell("lutra simgrid-convert list.txt -o out", folder).err
+    )
+    assert.equal(
+      "# version: 1.0\n0 init\n0 isend 1 0 7 1\n0 irecv 1 0 8\n0 wait 1 0 0\n0 wait 0 1 0\n0 send 2 0 9\n",
+      host.read(folder .. "/out/r0")
+    )
+    assert.equal(
+      "# version: 1.0\n1 init\n1 send 0 0 8\n1 recv 0 0 7 1\n",
+      host.read(folder .. "/out/r1")
+    )
+  end)
+
+  it("tags the messages of a rank to itself, whose two ends share a key", function()
+    local folder = trace_of "init;Irecv 0 8;Isend 0 8;wait;wait;Irecv 0 9;send 0 9;wait"
+    host.shell("lutra simgrid-convert list.txt -o out", folder)
+    assert.matches("\n0 irecv 0 1 9\n0 send 0 1 9\n0 wait 0 0 1\n$", host.read(folder .. "/out/r0"))
+  end)
+
+  it("says so when a file has the output folder's name", function()
+    assert.matches(
+      "cannot write out: it is not a folder",
+      host.shell("touch out; lutra simgrid-convert list.txt -o out", copy "isend-wait").err
+    )
+  end)
+
   it("warns of the waits that 3.25 wrote", function()
     assert.matches(
       "rank0.txt:3: wait 1 2 5 matches no request",
@@ -300,6 +330,15 @@ describe("lutra mpi-check", function()
 end)
 
 describe("lutra mpi-stats", function()
+  it("uses compute lines, but for one in another rank's file", function()
+    local trace = lutra.open(host.file("0 init\n# note\n0 compute 5\n1 compute 2.5e+1\n"))
+    assert.same({ used = 3, ignored = 1, rejected = 0 }, trace:lines())
+    assert.same({ [0] = 5, 25 }, data.map(trace.ranks, "rank", "flops"))
+    local folder = trace_of("init", "init")
+    host.shell("echo '1 compute 5' >>r0", folder)
+    assert.same({ "warning other_rank 0:2" }, findings(folder .. "/list.txt"))
+  end)
+
   local function shown(path, view)
     return cjson.decode(host.run("mpi-stats", path, "--show", view, "--format", "json").out)
   end

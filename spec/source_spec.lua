@@ -7,6 +7,16 @@ local ANY = lutra.rule "{text:rest}"
 local failure = data.failure
 
 describe("a source", function()
+  it("gives up a last line that has no ending", function()
+    local whole, cut = lutra.source_of("one\ntwo\n thr"):whole_lines()
+    assert.equal("one\ntwo\n", whole:bytes())
+    assert.same({ { " thr", 3 } }, data.rows(cut, "raw", "line(raw)"))
+    for _, text in ipairs { "", "one\n", "one\n  " } do
+      whole, cut = lutra.source_of(text):whole_lines()
+      assert.same({ text }, { whole:bytes(), cut })
+    end
+  end)
+
   it("is cut and searched as a string is", function()
     local text = "one\ntwo\nthree"
     local source = lutra.source_of("<" .. text .. ">"):sub(2, -2)
@@ -76,4 +86,14 @@ describe("a source", function()
       assert.matches("stream is damaged", failure(lutra.source, host.file(flipped)))
     end)
   end
+end)
+
+it("lutra.files lists a folder in order, as deep as it is told", function()
+  local folder = host.folder()
+  host.shell("mkdir -p b/c .d; touch z a .e b/y b/c/x .d/w", folder)
+  local function listed(...)
+    return (table.concat(lutra.files(folder .. "/", ...), " "):gsub("[^ ]*/scratch/%w+/", ""))
+  end
+  assert.same({ "a b/c/x b/y z", "a b/y z" }, { listed(), listed(2) })
+  assert.matches("No such file", failure(lutra.files, folder .. "/none"))
 end)

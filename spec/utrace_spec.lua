@@ -277,7 +277,10 @@ describe("lutra gpu-frames and gpu-top", function()
       { 4, 300, 200, 500, 1200 },
       { row.frames, row.mean, row.median, row.worst, row.total }
     )
-    assert.equal(600, json("gpu-frames", host.file(text), "--from", "1", "--to", "3")[1].total)
+    assert.equal(
+      600,
+      json("gpu-frames", host.file(text), "--first-frame", "1", "--last-frame", "3")[1].total
+    )
   end)
 
   it("warn of a frame whose number is out of order", function()

@@ -31,7 +31,6 @@ void parallel_start(void);
 int parallel_jobs(void);
 void parallel_set_jobs(int count);
 
-
 /* `observer` is called on the main thread as a loop advances, and with done == count at its end. */
 void parallel_on_progress(void (*observer)(size_t done, size_t count));
 

@@ -25,13 +25,14 @@ typedef struct {
     size_t first_offset; /* in the file */
 } Origin;
 
-typedef struct {
+typedef struct Source {
     const char *data;
     size_t size;
     Origin *origins; /* ascending; the first starts at 0 */
     size_t origin_count;
     size_t mapped; /* bytes of address space to give back */
     size_t references;
+    struct Source *older, *newer; /* in the list of all that are open */
 } Source;
 
 typedef enum { CODEC_GZIP, CODEC_ZSTD, CODEC_ZLIB, CODEC_UTF16 } Codec;
@@ -72,6 +73,9 @@ void source_release(Source *source);
 static inline Text source_text(const Source *source, Range range) {
     return (Text){source->data + range.start, range.end - range.start};
 }
+
+/* The name of the file that is mapped at an address, or empty text. For a signal handler. */
+Text source_name_at(const void *address);
 
 /* The origin that holds the byte at `offset`. */
 const Origin *source_origin(const Source *source, size_t offset) __attribute__((returns_nonnull));

@@ -24,8 +24,13 @@ local function identity(path)
     or nil
 end
 
+---Hears of each input before it is read.
+---@type fun(path: string)
+files.on_input = function() end
+
 ---@param path string # a file, or a folder with all that is in it
 function files.protect(path)
+  files.on_input(path)
   inputs[identity(path) or ""] = core.real_path(path) or path
 end
 
@@ -223,6 +228,39 @@ local function make_folder(batch, folder)
     cause = lfs.symlinkattributes(folder) and "it is not a folder; choose another name" or cause
     table.insert(batch.folders, made and folder or cannot_write(folder, cause))
   end
+end
+
+---@param found string[]
+---@param folder string
+---@param depth integer
+local function gather(found, folder, depth)
+  local readable, entries, state = pcall(lfs.dir, folder)
+  if not readable then
+    errors.fail(tostring(entries))
+  end
+  local sorted = {}
+  for name in entries, state do
+    sorted[#sorted + 1] = not name:find "^%." and folder:gsub("/*$", "/", 1) .. name or nil
+  end
+  table.sort(sorted)
+  for _, path in ipairs(sorted) do
+    if lfs.attributes(path, "mode") ~= "directory" then
+      found[#found + 1] = path
+    elseif depth > 1 then
+      gather(found, path, depth - 1)
+    end
+  end
+end
+
+---The paths of the files in a folder and below it, in order, but for hidden ones.
+---@param folder string
+---@param depth? integer # of folders, this one included; 8 unless given
+---@return string[]
+function files.list(folder, depth)
+  errors.expect(folder, "string", "the folder")
+  local found = {}
+  gather(found, folder, depth or 8)
+  return found
 end
 
 ---@return string

@@ -28,6 +28,7 @@ local lutra = {
   duration = require("lutra.units").duration,
   show = cells.show,
   filter = cells.format,
+  files = files.list,
   save = files.save,
   save_all = files.save_all,
   warn = problems.warn,

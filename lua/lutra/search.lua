@@ -39,9 +39,10 @@ function search.bundled_folder(kind)
   return settings.home .. (kind == "scripts" and "/" or "/lua/lutra/") .. kind
 end
 
+---In search order.
 ---@param kind lutra.Kind
 ---@return string[]
-local function folders(kind)
+function search.folders(kind)
   local found = {}
   for root in (setting "LUTRA_PATH" or ""):gmatch "[^:]+" do
     found[#found + 1] = root .. "/" .. kind
@@ -68,7 +69,7 @@ end
 ---@param name string # such as "ftrace" or "ftrace/markers"
 ---@return string? path
 function search.find(kind, name)
-  for _, folder in ipairs(folders(kind)) do
+  for _, folder in ipairs(search.folders(kind)) do
     local path = file_in(folder, name)
     if path then
       return path
@@ -103,7 +104,7 @@ end
 ---@return string[]
 function search.names(kind)
   local names, seen = {}, {}
-  for _, folder in ipairs(folders(kind)) do
+  for _, folder in ipairs(search.folders(kind)) do
     for _, name in ipairs(names_in(folder)) do
       names[#names + 1] = not seen[name] and name or nil
       seen[name] = true

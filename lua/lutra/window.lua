@@ -81,10 +81,9 @@ local function covered(slices, ends)
   return cut
     :join(rows:select("_line", "depth", "ts", "_stop"), { "_line", "depth" })
     :where("ts >= low and ts < high")
-    :with({ "ts = max(ts, $from)", "_stop = min(min(_stop, high), $to)" }, ends)
-    :sort("ts")
-    :over("_row", "new = _stop - max(ts, prev(max(_stop)) or ts)")
-    :group("_row", { _covered = "sum(max(new, 0))" })
+    :with({ "ts = max(ts, $from)", "dur = min(min(_stop, high), $to) - ts" }, ends)
+    :own_time("_row")
+    :group("_row", { _covered = "sum(own)" })
 end
 
 ---@param rows lutra.Table

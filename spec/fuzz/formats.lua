@@ -34,15 +34,10 @@ local function quietly(f, ...)
 end
 
 local function ask(trace, name, folder)
-  local options = { output = folder .. "/" .. name }
-  if name == "pocl" then
-    options = { out = options.output }
-  elseif name == "simgrid-convert" then
-    options = { output_path = options.output }
-  elseif name == "intel-measure" then
-    options = { file = options.output, verbose = true }
-  elseif not ({ ffrt = true, ascend = true, export = true, report = true })[name] then
-    options = name == "top" and { from = "+1" } or {}
+  local writes = { ffrt = true, ascend = true, pocl = true, export = true, report = true }
+  local options = name == "top" and { from = "+1" } or {}
+  if writes[name] or name == "simgrid-convert" or name == "intel-measure" then
+    options = { output = folder .. "/" .. name, verbose = name == "intel-measure" or nil }
   end
   local rows, for_people = trace:run(name, options)
   if rows then

@@ -179,7 +179,8 @@ targets.switch = {
   try = function(input)
     local tuned = TUNED:parse(input)
     local general = tuned and TEMPLATE:parse(input)
-    local gave_up = not general and #input > 300 -- a template's backtracking is limited
+    -- Only hundreds of blanks in a name can use up the template's backtracking.
+    local gave_up = not general and select(2, input:gsub("[ \t]", "")) > 250
     for key, value in pairs(not gave_up and tuned or {}) do
       assert(general and general[key] == value, "the extractor differs in " .. key)
     end

@@ -7,6 +7,7 @@ local json = require "cjson"
 local lfs = require "lfs"
 local lutra = require "lutra"
 local problems = require "lutra.problems"
+local settings = require "lutra.settings"
 
 local DAMAGE = {
   function(text, at)
@@ -29,15 +30,21 @@ local DAMAGE = {
   end,
 }
 
-local function count_lines(text)
-  return select(2, text:gsub("\n", "")) + (text:find "[^\n]$" and 1 or 0)
-end
-
--- Pages and packed traces are unwrapped, and JSON is read by the object, before lines are counted.
-local WRAPPED = { html = true, trace = true, json = true }
-
-local function is_read_by_line(path)
-  return folder ~= "ascend" and folder ~= "simgrid" and not WRAPPED[path:match "%.(%a+)$"]
+-- How many lines must be accounted for. Pages and packed traces are unwrapped first, and a list's own
+-- lines do not count.
+local function lines_in(path, text)
+  if folder == "ascend" or path:find "%.html$" or path:find "%.trace$" then
+    return nil
+  elseif folder ~= "simgrid" then
+    return files.line_count(text)
+  elseif path:find "/list%.txt$" or not files.files(path:match "^(.*)/", "/list%.txt$")[1] then
+    return nil
+  end
+  local lines = 0
+  for name in files.read((path:gsub("[^/]*$", "list.txt", 1))):gmatch "%S+" do
+    lines = lines + files.line_count(files.read(path:match "^.*/" .. name))
+  end
+  return lines
 end
 
 local function examine(path, lines)
@@ -58,6 +65,32 @@ local function examine(path, lines)
   if #trace.slices > 0 then
     trace:run("export", { output = scratch .. "/out.json" })
     json.decode(files.read(scratch .. "/out.json"))
+  end
+end
+
+local REPLACEMENTS = {
+  ftrace = "ffrt",
+  pocl = "pocl",
+  utrace = "intel-measure",
+  simgrid = "simgrid-convert",
+  ascend = "ascend",
+}
+
+-- As a user would, in processes of their own.
+local function run_commands(path)
+  for _, arguments in ipairs {
+    { "summary", path, "--format", "json", "--strict" },
+    { REPLACEMENTS[folder], path, "-o", scratch .. "/out" },
+  } do
+    local result = assert(lutra.run { settings.binary, table.unpack(arguments) })
+    local status, message = result.status, result.err:bytes()
+    assert(status == 0 or status == 1 or status == 3, ("%s exits %d"):format(arguments[1], status))
+    assert(not message:find "%.lua:%d" and (status == 0 or message:find "^lutra: "), message)
+    if status ~= 1 and arguments[1] == "summary" then
+      json.decode(result.out:bytes())
+    elseif status ~= 1 and arguments[1] == "pocl" then
+      json.decode(files.read(scratch .. "/out"))
+    end
   end
 end
 
@@ -84,11 +117,15 @@ math.randomseed(1)
 rawset(_G, "print", function() end)
 for _, path in ipairs(paths) do
   local whole = files.read(path)
-  for _ = 1, #whole > 0 and not path:find "expected" and tonumber(trials) or 0 do
+  for trial = 1, #whole > 0 and not path:find "expected" and tonumber(trials) or 0 do
     local text = DAMAGE[math.random(#DAMAGE)](whole, math.random(#whole))
     copy(path, text)
-    local lines = is_read_by_line(path) and count_lines(text) or nil
-    local ok, failure = xpcall(examine, errors.as_failure, scratch .. "/" .. trace_of(path), lines)
+    local trace, lines = scratch .. "/" .. trace_of(path), lines_in(scratch .. "/" .. path, text)
+    if trial % 6 == 0 then
+      local sound, problem = pcall(run_commands, trace)
+      assert(sound, ("%s/%s: %s"):format(scratch, path, problem))
+    end
+    local ok, failure = xpcall(examine, errors.as_failure, trace, lines)
     problems.take()
     read = read + (ok and 1 or 0)
     if not ok and (failure.is_mistake or failure.status == 2) then

@@ -23,6 +23,15 @@ local ANSWERS = {
   ["simgrid/exchange/list.txt"] = { "mpi-check", "mpi-stats" },
 }
 
+-- What the manual names in the formats' modules.
+local MODULES = {
+  ["common.scheduler"] = { "doing", "with_names", "narrowed", "wakeup_waits" },
+  ["utrace.frames"] = { "FIRST", "LAST", "chosen", "hot" },
+  ["simgrid.convert"] = { "files", "into" },
+  ["lttng.payload"] = { "pick" },
+  ["utrace.arguments"] = { "pick" },
+}
+
 local lines = {}
 
 local function add(heading, names)
@@ -48,6 +57,13 @@ end
 
 for prefix, members in pairs(api.members) do
   add("functions " .. prefix:sub(1, -2), names_of(members))
+end
+for module, names in pairs(MODULES) do
+  local present = {}
+  for _, name in ipairs(names) do
+    present[#present + 1] = require("lutra.formats." .. module)[name] and name
+  end
+  add("module " .. module, present)
 end
 for _, name in ipairs(commands.names()) do
   local help, flags = lutra.run({ settings.binary, name, "--help" }, "help").out:bytes(), {}

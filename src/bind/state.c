@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <lualib.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -20,13 +21,27 @@ static void out_of_memory(const char *cause) {
     _exit(1);
 }
 
+/* Safe in a signal handler. */
+static void say(Text text) {
+    (void)!write(STDERR_FILENO, text.data, text.length);
+}
+
 /* Reading a mapped file past its new end raises SIGBUS. */
-static void input_shrank(int number) {
-    static const char message[] =
-        "lutra: an input was cut short or became unreadable while it was being read\n";
-    (void)number;
+static void input_shrank(int number, siginfo_t *fault, void *context) {
+    static atomic_flag is_told = ATOMIC_FLAG_INIT;
+    (void)number, (void)context;
+    while (atomic_flag_test_and_set(&is_told)) {
+        pause(); /* another thread is ending the process */
+    }
     discard_unfinished_files();
-    _exit(write(STDERR_FILENO, message, sizeof message - 1) != 0);
+    Text name = source_name_at(fault->si_addr);
+    say(TEXT("lutra: "));
+    for (const char *at = name.data; at < name.data + name.length; at++) {
+        say((Text){(unsigned char)*at < ' ' ? "?" : at, 1});
+    }
+    say(name.length > 0 ? TEXT("") : TEXT("a temporary file"));
+    say(TEXT(" was cut short or became unreadable while it was being read\n"));
+    _exit(1);
 }
 
 static int load_embedded(lua_State *L) {
@@ -97,7 +112,8 @@ static int run(lua_State *L) {
 
 lua_State *state_open(void) {
     signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails like any other */
-    sigaction(SIGBUS, &(struct sigaction){.sa_handler = input_shrank}, NULL);
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = input_shrank, .sa_flags = SA_SIGINFO},
+              NULL);
     parallel_start();
     memory_on_exhausted(out_of_memory);
     atexit(discard_unfinished_files);

@@ -1,17 +1,16 @@
--- One command over many traces. Each trace's answer is a part of its own under DIR/parts, named by all
--- that it depends on. So workers share nothing, and a second run does only what is missing.
+-- One command over many traces. Each trace's answer is a part of its own under DIR/parts, named by the
+-- trace and the question. So workers share nothing, and a second run does only what is missing.
 local cells = require "lutra.write.cells"
 local core = require "lutra.core"
 local engines = require "lutra.batch.engines"
 local errors = require "lutra.errors"
 local files = require "lutra.files"
+local inputs = require "lutra.batch.inputs"
 local lfs = require "lfs"
 local lists = require "lutra.lists"
 local merge = require "lutra.batch.merge"
 local new_builder = require "lutra.table.builder"
-local options = require "lutra.command.options"
 local problems = require "lutra.problems"
-local search = require "lutra.search"
 local sources = require "lutra.source"
 local store = require "lutra.batch.store"
 local worker = require "lutra.batch.worker"
@@ -42,43 +41,13 @@ local function traces_of(values)
   return paths
 end
 
----@param path string
----@return string # what changes when the file does
-local function state_of(path)
-  local status = lfs.attributes(path) or {}
-  return ("%s %s %s %s"):format(
-    core.real_path(path) or path,
-    status.size,
-    status.modification,
-    status.change
-  )
-end
-
----@param job lutra.BatchJob
----@return string
-local function question_of(job)
-  local script = search.find("scripts", job.name)
-  local words = { core.version, script and sources.open(script):bytes() or job.name }
-  for _, key in ipairs(job.question) do
-    words[#words + 1] = ("%s=%q"):format(
-      key,
-      table.concat(lists.map(lists.of(job.values[key]), tostring), "\0")
-    )
-  end
-  for _, option in ipairs(job.command.options) do
-    local other = option.type == "trace" and job.values[options.key_of(option)]
-    words[#words + 1] = type(other) == "string" and state_of(other) or nil
-  end
-  return core.hash(table.concat(words, "\n"))
-end
-
 ---@param job lutra.BatchJob
 ---@param paths string[]
 ---@param folder string # of the parts
 ---@return lutra.Table # `trace`, `part` and `bytes`
 local function items_of(job, paths, folder)
   local question, items, seen =
-    question_of(job), new_builder { "trace:text", "part:text", "bytes:int" }, {}
+    inputs.question(job), new_builder { "trace:text", "part:text", "bytes:int" }, {}
   for _, path in ipairs(paths) do
     local real = core.real_path(path) or path
     if seen[real] then
@@ -86,13 +55,24 @@ local function items_of(job, paths, folder)
     else
       items:add(
         path,
-        folder .. "/" .. core.hash(question .. state_of(path)),
+        folder .. "/" .. core.hash(question .. real),
         lfs.attributes(path, "size") or 0
       )
     end
     seen[real] = true
   end
   return items:finish()
+end
+
+---Removes the failures, and the answers whose inputs have changed.
+---@param items lutra.Table
+local function forget_stale(items)
+  for _, part in items:rows "part" do
+    os.remove(part .. ".failed")
+    if store.is_whole(part) and not inputs.are_unchanged(store.read(part, 2)[2]) then
+      os.remove(part)
+    end
+  end
 end
 
 ---@param items lutra.Table
@@ -199,9 +179,7 @@ return function(job)
   )
   local folder = assert(core.real_path(values.output .. "/parts"))
   local items = items_of(job, paths, folder)
-  for _, part in items:rows "part" do
-    os.remove(part .. ".failed")
-  end
+  forget_stale(items)
   local missing = unanswered(items)
   if #missing > 0 then
     complete(job, missing, folder)

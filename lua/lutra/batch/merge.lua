@@ -63,7 +63,7 @@ end
 return function(items)
   local outcomes, results, totals = { seen = {} }, { seen = {} }, { seen = {} }
   for _, trace, part in items:rows("trace", "part") do
-    local outcome, rows, total =
+    local outcome, _, rows, total =
       table.unpack(store.read(store.is_whole(part) and part or part .. ".failed"))
     local problem = misfit(results, rows) or misfit(totals, total)
     add(outcomes, problem and worker.outcome("failed", problem, {}) or outcome, trace)

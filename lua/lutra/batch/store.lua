@@ -72,12 +72,13 @@ function store.is_whole(path)
 end
 
 ---@param path string
+---@param most? integer # tables
 ---@return lutra.Table[]
-function store.read(path)
+function store.read(path, most)
   local file <close> = assert(io.open(path, "rb"))
   local bytes, tables = file:read "a", {}
   local count, at = string.unpack("<j", bytes)
-  for index = 1, count do
+  for index = 1, math.min(count, most or count) do
     local names, columns, rows, width = {}, {}, string.unpack("<jj", bytes, at)
     at = at + string.packsize "<jj"
     for number = 1, width do

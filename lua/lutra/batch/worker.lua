@@ -2,6 +2,7 @@
 local commands = require "lutra.command"
 local errors = require "lutra.errors"
 local formats = require "lutra.format"
+local inputs = require "lutra.batch.inputs"
 local lfs = require "lfs"
 local lists = require "lutra.lists"
 local new_builder = require "lutra.table.builder"
@@ -23,13 +24,15 @@ end
 
 ---@param job lutra.BatchJob
 ---@param path string
----@return lutra.Table[] # the outcome, the command's table, and its part of the total
+---@return lutra.Table[] # the outcome, the files that were read, the command's table, and its part of the total
 local function answer(job, path)
+  local opened = inputs.watch()
   local trace = formats.open(path, job.values, commands.choice_of(job.command, job.name))
   local rows, _, verdict = commands.answer(job.command, job.name, trace, lists.copy(job.values))
   local part = job.values.total and job.command.total.part(trace, lists.copy(job.values)) or nil
   return {
     worker.outcome(verdict and "check failed" or "done", verdict, problems.take()),
+    opened:finish(),
     rows or errors.fail(job.name .. " gives no table"),
     part,
   }

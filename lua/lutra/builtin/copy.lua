@@ -1,23 +1,20 @@
 local commands = require "lutra.command"
 local errors = require "lutra.errors"
+local files = require "lutra.files"
 local install = require "lutra.own"
-local lfs = require "lfs"
 local lists = require "lutra.lists"
 local search = require "lutra.search"
 
----Adds every Lua file under a bundled folder, as a path such as "formats/ftrace/lines.lua".
----@param found table<string, string> # to where each really is
----@param folder string
----@param prefix string
-local function gather(found, folder, prefix)
-  for entry in lfs.dir(folder) do
-    local path = folder .. "/" .. entry
-    if entry:find "%.lua$" then
-      found[prefix .. entry] = path
-    elseif not entry:find "^%." and lfs.attributes(path, "mode") == "directory" then
-      gather(found, path, prefix .. entry .. "/")
+---@return table<string, string> # from each name such as "formats/ftrace/lines.lua" to its file
+local function bundled_files()
+  local found = {}
+  for _, kind in ipairs { "scripts", "formats", "layouts" } do
+    local folder = search.bundled_folder(kind)
+    for _, path in ipairs(files.list(folder)) do
+      found[kind .. path:sub(#folder + 1)] = path:find "%.lua$" and path or nil
     end
   end
+  return found
 end
 
 ---@param path string # such as "formats/ftrace/lines.lua"
@@ -41,10 +38,7 @@ return commands.define {
   own_output = true,
   options = { { "name", required = true, help = "such as top, ftrace or layouts/ffrt" } },
   run = function(_, options)
-    local wanted, bundled, chosen, known = options.name:gsub("%.lua$", ""), {}, {}, {}
-    for _, kind in ipairs { "scripts", "formats", "layouts" } do
-      gather(bundled, search.bundled_folder(kind), kind .. "/")
-    end
+    local wanted, bundled, chosen, known = options.name:gsub("%.lua$", ""), bundled_files(), {}, {}
     for _, path in ipairs(lists.sorted_keys(bundled)) do
       lists.extend(known, names_for(path))
       if lists.set(names_for(path))[wanted] then

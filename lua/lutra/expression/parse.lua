@@ -123,10 +123,13 @@ local function climb(items, at, limit)
   return tree, at
 end
 
+-- Compiling recurses once for each, and must not overflow Lua's stack before the core refuses the depth.
+local MOST_ITEMS = 10000
+
 ---@param items (lutra.Node|string)[]
 ---@return lutra.Node
 local function tree_of(items)
-  assert(#items < 10000, "the tree would overflow the stack")
+  assert(#items < MOST_ITEMS)
   return (climb(items, 1, 0))
 end
 

@@ -50,13 +50,73 @@ end
 ---@param rows lutra.Table # slices or marks
 ---@return lutra.Table # with `thread`: the tid, if the row is drawn on a real thread
 local function placed(rows)
-  local on_thread = rows:has "tid" and "track .. '' == tid .. '' and tid" or "nil"
-  return rows:with {
-    "thread = " .. on_thread,
+  return rows:having("tid"):with {
+    "thread = track .. '' == tid .. '' and tid",
     as_text "process",
     as_text "track",
     "name = name .. '' or ''",
   }
+end
+
+---@param timeline lutra.Timeline
+---@return lutra.Table
+local function common_rows(timeline)
+  local slices =
+    placed(timeline.slices):with { "kind = 'slice'", "category = category .. '' or 'slice'" }
+  local marks = placed(timeline.marks):with {
+    "name = kind ~= 'instant' and name .. ' (' .. kind .. ')' or name",
+    "kind = 'mark'",
+  }
+  local counters = placed(timeline.counters:having "track"):with "kind = 'counter'"
+  return slices
+    :select("kind", "ts", "dur", "depth", "name", "category", "process", "track", "thread")
+    :concat(
+      marks:select("kind", "ts", "name", "process", "track", "thread"),
+      counters:select("kind", "ts", "name", "value", "process")
+    )
+end
+
+---@param sched lutra.Table
+---@param threads lutra.Table
+---@return lutra.Table
+local function cpu_rows(sched, threads)
+  return sched:with("thread = tid"):join(threads, "thread"):select(
+    "kind = 'cpu'",
+    "ts",
+    "dur",
+    "depth = 0",
+    "name = thread_name or 'thread ' .. tid",
+    "category = 'lutra.cpu'",
+    "process = 'CPUs'",
+    "track = 'CPU ' .. cpu",
+    "id = tid",
+    "order = cpu"
+  )
+end
+
+---@param runs lutra.Table
+---@param threads lutra.Table
+---@return lutra.Table
+local function task_rows(runs, threads)
+  return runs
+    :over("task", { resumes = "count() > 1", goes_on = "next(ts) ~= nil" })
+    :with("thread = tid")
+    :join(threads, "thread")
+    :select(
+      "kind = (resumes or goes_on) and 'linked_run' or 'run'",
+      "ts",
+      "dur",
+      "depth = 0",
+      "name = label or 'task ' .. gid",
+      "category = 'lutra.task'",
+      "process = (thread_pid or pid) .. ''",
+      "track = 'tasks on ' .. (thread_name or 'thread') .. ' ' .. tid",
+      "id = gid",
+      "task",
+      "resumes",
+      "goes_on",
+      "order = tid"
+    )
 end
 
 ---Everything that is drawn, with `kind`, `process` and `track`.
@@ -64,75 +124,10 @@ end
 ---@param threads lutra.Table
 ---@return lutra.Table
 local function drawn(timeline, threads)
-  local rows = placed(timeline.slices)
-    :select(
-      "kind = 'slice'",
-      "ts",
-      "dur",
-      "depth",
-      "name",
-      "category = category .. '' or 'slice'",
-      "process",
-      "track",
-      "thread"
-    )
-    :concat(
-      placed(timeline.marks):select(
-        "name = kind == 'instant' and name or name .. ' (' .. kind .. ')' or name",
-        "kind = 'mark'",
-        "ts",
-        "process",
-        "track",
-        "thread"
-      ),
-      timeline.counters:select(
-        "kind = 'counter'",
-        "ts",
-        "name = name .. '' or ''",
-        "value",
-        as_text "process"
-      )
-    )
-  if timeline.sched then
-    rows = rows:concat(
-      timeline.sched:with("thread = tid"):join(threads, "thread"):select(
-        "kind = 'cpu'",
-        "ts",
-        "dur",
-        "depth = 0",
-        "name = thread_name or 'thread ' .. tid",
-        "category = 'lutra.cpu'",
-        "process = 'CPUs'",
-        "track = 'CPU ' .. cpu",
-        "id = tid",
-        "order = cpu"
-      )
-    )
-  end
-  if timeline.task_runs then
-    rows = rows:concat(
-      timeline.task_runs
-        :over("task", { resumes = "count() > 1", goes_on = "next(ts) ~= nil" })
-        :with("thread = tid")
-        :join(threads, "thread")
-        :select(
-          "kind = (resumes or goes_on) and 'linked_run' or 'run'",
-          "ts",
-          "dur",
-          "depth = 0",
-          "name = label or 'task ' .. gid",
-          "category = 'lutra.task'",
-          "process = (thread_pid or pid) .. ''",
-          "track = 'tasks on ' .. (thread_name or 'thread') .. ' ' .. tid",
-          "id = gid",
-          "task",
-          "resumes",
-          "goes_on",
-          "order = tid"
-        )
-    )
-  end
-  return rows:has "order" and rows or rows:with "order = nil"
+  local rows = common_rows(timeline)
+  rows = timeline.sched and rows:concat(cpu_rows(timeline.sched, threads)) or rows
+  rows = timeline.task_runs and rows:concat(task_rows(timeline.task_runs, threads)) or rows
+  return rows:having("order", "id", "task", "resumes", "goes_on")
 end
 
 ---@param text string
@@ -189,15 +184,12 @@ local function tracks_of(rows, threads, term)
     }, { made_up = MADE_UP, term = term })
 end
 
--- Columns that only some kinds of row have.
-local OPTIONAL = lutra.builder({ "id", "task", "resumes", "goes_on" }):finish()
-
 ---@param file file*
 ---@param timeline lutra.Timeline
 function chrome.write(file, timeline)
   local terms = TERMS[timeline.format] or {}
-  local threads = (timeline.threads or OPTIONAL)
-    :concat(lutra.builder({ "tid", "name", "pid" }):finish())
+  local threads = (timeline.threads or lutra.builder({}):finish())
+    :having("tid", "name", "pid")
     :select("thread = tid", "thread_name = name", "thread_pid = pid")
   local rows = drawn(timeline, threads)
     :lanes({ "process", "track", "thread" })
@@ -214,7 +206,7 @@ function chrome.write(file, timeline)
   file:write(
     ('{"otherData":{"origin":"%d"},"displayTimeUnit":"ns","traceEvents":[\n'):format(origin)
   )
-  EVENTS:write(file, processes:concat(tracks, rows:sort("ts", "-dur", "depth"), OPTIONAL))
+  EVENTS:write(file, processes:concat(tracks, rows:sort("ts", "-dur", "depth")))
   file:write "\n]}\n"
 end
 

@@ -175,6 +175,12 @@ local function task_info(file, report)
   TASK_ROW:write(file, rows)
 end
 
+---@param title string # of a worker
+---@return string
+local function file_of(title)
+  return lutra.show(title):gsub("[/\\]", "_"):sub(-200) .. ".txt"
+end
+
 ---@param save fun(name: string, writer: lutra.Writer)
 ---@param report lutra.FfrtReport
 local function save_workers(save, report)
@@ -190,8 +196,7 @@ local function save_workers(save, report)
     local average = lutra.filter(worker.average or 0, "us.0", report.unit)
     local running = worker.switch_ins
       and RUNNING_ROW:format(dur, unit, worker.switch_ins, average, unit)
-    local name = lutra.show(worker.title):gsub("[/\\]", "_"):sub(-200) .. ".txt"
-    save(name, WORKER:format(running or "", switch_rows[worker.tid] or ""))
+    save(file_of(worker.title), WORKER:format(running or "", switch_rows[worker.tid] or ""))
   end
 end
 
@@ -212,6 +217,29 @@ end
 ---@return string
 local function counted(count, noun)
   return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
+---lutra removes no file, so those of another run's workers stay.
+---@param file file*
+---@param report lutra.FfrtReport
+---@param folder string
+local function name_leftovers(file, report, folder)
+  local written, others = {}, {}
+  for _, title in report.threads:where("worker"):rows "title" do
+    written[file_of(title)] = true
+  end
+  for _, path in ipairs(lutra.files(folder, 1)) do
+    local name = path:match "[^/]*%-%d+%.txt$"
+    others[#others + 1] = name and not written[name] and name or nil
+  end
+  if #others > 0 then
+    file:write(
+      ("Not from this run: %s, such as %s\n"):format(
+        counted(#others, "worker file"),
+        lutra.show(others[1])
+      )
+    )
+  end
 end
 
 ---@param file file*
@@ -251,6 +279,7 @@ function layout.headline(file, report, folder)
       lutra.show(folder)
     )
   )
+  name_leftovers(file, report, folder)
 end
 
 -- In the refined trace. `head` is the line up to the marker's text.

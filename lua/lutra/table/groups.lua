@@ -163,7 +163,7 @@ end
 ---@param keys? lutra.Definitions
 ---@return lutra.Table
 function Table:lanes(keys)
-  local spans = self:select("ts", "stop = ts + dur", self:has "depth" and "depth" or "depth = nil")
+  local spans = self:having("depth"):select("ts", "stop = ts + dur", "depth")
   local lanes = core.lanes(grouped(self, keys), table.unpack(spans:_list(spans._names)))
   return self:_extended({ "lane" }, { lanes })
 end

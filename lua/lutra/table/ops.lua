@@ -72,6 +72,22 @@ function Table:select(...)
   return Table._new(#self, names, all:_list(names), self._columns.raw)
 end
 
+---With a column of nulls for each of these that it lacks.
+---@param ... string
+---@return lutra.Table
+function Table:having(...)
+  local missing = lists.map({ ... }, function(name)
+    errors.expect(name, "string", "a column's name")
+    return not self:has(name) and name or nil
+  end)
+  return self:_extended(
+    missing,
+    lists.map(missing, function()
+      return core.constant(nil, #self)
+    end)
+  )
+end
+
 ---Without these columns.
 ---@param ... string
 ---@return lutra.Table

@@ -1,17 +1,31 @@
--- From opening and closing rows to slices.
+-- Spans of time: making them from opening and closing rows, and sharing out their overlap.
 
 ---@class lutra.Table
 local Table = require "lutra.table.class"
+
+---Sorted by `ts`, with `own`, the time that each span adds to those of its key that began before it,
+---and `idle`, the gap before it. So `own` adds up to the time that they cover.
+---@param keys? lutra.Definitions
+---@return lutra.Table
+function Table:own_time(keys)
+  return self
+    :sort("ts")
+    :over(keys, {
+      "_reached = prev(max(ts + dur))",
+      "own = max(ts + dur - max(ts, _reached or ts), 0)",
+      "idle = max(ts - _reached, 0)",
+    })
+    :drop "_reached"
+end
 
 ---Each parent's time that its children cover. Children may overlap, and may stick out of it.
 ---@param children lutra.Table # with ts, _stop, and the parent's number, start and stop
 ---@return lutra.Table
 local function covered(children)
   return children
-    :select("_row = _parent", "start = max(ts, _parent_start)", "stop = min(_stop, _parent_stop)")
-    :sort("start")
-    :over("_row", "new = stop - max(start, prev(max(stop)) or start)")
-    :group("_row", { _covered = "sum(max(new, 0))" })
+    :select("_row = _parent", "ts = max(ts, _parent_start)", "dur = min(_stop, _parent_stop) - ts")
+    :own_time("_row")
+    :group("_row", { _covered = "sum(own)" })
 end
 
 local SCAFFOLDING =

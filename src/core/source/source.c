@@ -10,6 +10,8 @@
 #include "lutra/sanitizer.h"
 #include "spool.h"
 
+static Source *newest;
+
 /* The rest of the last page can be read, but must not be. */
 static size_t past_padding(size_t mapped) {
     return -mapped % 4096;
@@ -31,8 +33,12 @@ static Source *reserve(size_t size, int protection, Origin origin, Error *error)
     Origin *origins = memory_alloc(1, sizeof *origins);
     *origins = origin;
     Source *source = memory_alloc(1, sizeof *source);
-    *source = (Source){area, size, origins, .origin_count = 1, .mapped = mapped, .references = 1};
-    return source;
+    *source = (Source){
+        area, size, origins, .origin_count = 1, .mapped = mapped, .references = 1, .older = newest};
+    if (newest) {
+        newest->newer = source;
+    }
+    return newest = source;
 }
 
 Source *source_map(int file, size_t size, Origin origin, Error *error) {
@@ -109,11 +115,25 @@ Source *source_retain(Source *source) {
 
 void source_release(Source *source) {
     if (source && --source->references == 0) {
+        *(source->newer ? &source->newer->older : &newest) = source->older;
+        if (source->older) {
+            source->older->newer = source->newer;
+        }
         ASAN_UNPOISON_MEMORY_REGION(source->data + source->mapped, past_padding(source->mapped));
         munmap((void *)source->data, source->mapped);
         memory_free(source->origins);
         memory_free(source);
     }
+}
+
+Text source_name_at(const void *address) {
+    for (const Source *source = newest; source; source = source->older) {
+        size_t offset = (uintptr_t)address - (uintptr_t)source->data;
+        if (offset < source->size) {
+            return symbol_text(source_origin(source, offset)->file);
+        }
+    }
+    return TEXT("");
 }
 
 const Origin *source_origin(const Source *source, size_t offset) {

@@ -181,8 +181,8 @@ static void fill_block(Renderer *renderer, size_t row) {
     if (!renderer->slots) {
         renderer->slots = memory_alloc(layout->field_count, sizeof(Slots));
     }
-    for (const Template *template = layout->templates;
-         template <layout->templates + layout->template_count; template ++) {
+    for (size_t i = 0; i < layout->template_count; i++) {
+        const Template *template = &layout->templates[i];
         for (const Part *part = template->parts; part < template->parts + template->count; part++) {
             if (part->fills) {
                 fill_slots(renderer, part, &renderer->slots[part->field]);

@@ -1,5 +1,4 @@
 -- Which files of a job folder hold what. Each is written in slices, and records straddle them.
-local lfs = require "lfs"
 local lutra = require "lutra"
 
 local files = {}
@@ -40,28 +39,6 @@ local DEPTH = 4
 ---@field slices table<integer, string> # paths, by number
 
 ---@param folder string
----@param depth integer
----@param visit fun(folder: string, name: string)
-local function walk(folder, depth, visit)
-  local readable, entries, state = pcall(lfs.dir, folder)
-  if not readable then
-    lutra.fail(tostring(entries))
-  end
-  local names = {}
-  for name in entries, state do
-    names[#names + 1] = not name:find "^%." and name or nil
-  end
-  table.sort(names)
-  for _, name in ipairs(names) do
-    if lfs.attributes(folder .. "/" .. name, "mode") ~= "directory" then
-      visit(folder, name)
-    elseif depth > 1 then
-      walk(folder .. "/" .. name, depth - 1, visit)
-    end
-  end
-end
-
----@param folder string
 ---@param stem string
 ---@return lutra.AscendStream?
 local function stream_named(folder, stem)
@@ -84,19 +61,19 @@ end
 ---@return table<integer, string> # the path of each device's info.json
 function files.find(path)
   local streams, by_stem, infos = {}, {}, {}
-  walk(path:match "^(.-)/*$", DEPTH, function(folder, name)
+  for _, file in ipairs(lutra.files(path, DEPTH)) do
+    local folder, name = file:match "^(.*)/(.*)"
     local stem, number = name:gsub("%.zst$", ""):gsub("%.gz$", ""):match "^(.*)%.slice_(%d+)$"
     local stream = stem and (by_stem[folder .. "/" .. stem] or stream_named(folder, stem))
     if stream then
       streams[#streams + 1] = not by_stem[stream.stem] and stream or nil
       by_stem[stream.stem] = stream
       -- A plain slice comes before a compressed copy of it.
-      stream.slices[tonumber(number, 10)] = stream.slices[tonumber(number, 10)]
-        or folder .. "/" .. name
+      stream.slices[tonumber(number, 10)] = stream.slices[tonumber(number, 10)] or file
     elseif name:find "^info%.json%.%d+$" then
-      infos[tonumber(name:match "%d+$", 10)] = folder .. "/" .. name
+      infos[tonumber(name:match "%d+$", 10)] = file
     end
-  end)
+  end
   table.sort(streams, function(a, b)
     return a.device < b.device or a.device == b.device and a.stem < b.stem
   end)

@@ -123,11 +123,8 @@ end
 ---@return lutra.Table # with the thread's `name` and `pid`
 function scheduler.with_names(trace, rows)
   local threads = trace:has "threads" and trace.threads or rows:head(0):select "tid"
-  for _, name in ipairs { "name", "pid" } do
-    threads = threads:has(name) and threads or threads:with { [name] = "nil" }
-    rows = rows:has(name) and rows:drop(name) or rows
-  end
-  return rows:join(threads:select("tid", "name", "pid"), "tid")
+  local others = rows:having("name", "pid"):drop("name", "pid")
+  return others:join(threads:having("name", "pid"):select("tid", "name", "pid"), "tid")
 end
 
 ---As `trace:narrow`, but the condition sees the thread's name and pid too.

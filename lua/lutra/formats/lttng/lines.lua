@@ -181,9 +181,7 @@ function lines.read(trace)
   if #events > 0 and CLOCK_WARNINGS[clock.name or "none"] then
     trace:report(CLOCK_WARNINGS[clock.name or "none"])
   end
-  events = events:has "hour" and with_even_time(trace, events)
-    or events:has "ts" and events
-    or events:with "ts = nil"
+  events = events:has "hour" and with_even_time(trace, events) or events:having "ts"
   return {
     events = events:select("ts", "title", "cpu", "context", "payload", "era"),
     losses = losses,

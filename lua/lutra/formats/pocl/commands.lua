@@ -111,12 +111,9 @@ local function add_use(trace, key, facts)
   local keys = key == "queue" and { "process", key } or { key }
   local busy = trace.commands
     :where("running_dur and " .. key)
-    :sort("start")
-    :over(
-      keys,
-      { "stop = start + running_dur", "new = stop - max(start, prev(max(stop)) or start)" }
-    )
-    :group(keys, { busy = "sum(max(new, 0))" })
+    :with({ ts = "start", dur = "running_dur" })
+    :own_time(keys)
+    :group(keys, { busy = "sum(own)" })
   for _, row in ipairs(busy:sort("-busy"):head(QUEUES_SHOWN):records()) do
     local name = ("%s %d%s busy"):format(key, row[key], row.process and " of " .. row.process or "")
     facts[#facts + 1] = span > 0 and { name, 100 * row.busy / span, "percent" } or nil

@@ -45,7 +45,7 @@ function list.certainty(source)
   end
   local head = source:bytes(1, 1 << 12)
   local first = head:match "^%s*([^%c]-)%s*\n" or head:match "^%s*([^%c]+)$"
-  if first and base_of(source.name, first) then
+  if first and first ~= source.name:match "[^/]*$" and base_of(source.name, first) then
     return 0.5
   end
   return first and first:find "^[%w_./-]+%.txt$" and 0.1 or 0

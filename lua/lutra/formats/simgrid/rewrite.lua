@@ -26,7 +26,7 @@ local OTHER, WAITALL, WAIT, TEST, BLOCKING, ASYNC = 0, 1, 2, 3, 4, 5
 local KINDS = { waitall = WAITALL, wait = WAIT, test = TEST, send = BLOCKING, recv = BLOCKING }
 local NAMES = { waitall = WAITALL, wait = WAIT, test = TEST, blocking = BLOCKING, async = ASYNC }
 
-local CHANNEL = "channel = (src or rank) << 32 | (dst or rank)"
+local CHANNEL = "channel = from << 32 | to"
 
 local MESSAGE = lutra.rule "{verb:word} {peer:id} {count:id}{? {more}?}"
 
@@ -79,6 +79,8 @@ local function understood(lines, dialect)
     "name",
     "src = src and (sound and peer or src)",
     "dst = dst and (sound and peer or dst)",
+    "from = src or rank",
+    "to = dst or rank",
     "zero",
     "written = sound and count .. '' or written",
     "rest",
@@ -90,7 +92,8 @@ end
 ---@param lines lutra.Table
 ---@param survey lutra.Survey
 local function note_fixed(lines, survey)
-  local both = lines:where("src and dst"):select("sends = rank << 32 | dst", "gets = src << 32 | rank")
+  local both =
+    lines:where("src and dst"):select("sends = rank << 32 | dst", "gets = src << 32 | rank")
   learn(survey, survey.fixed, both:values "sends")
   learn(survey, survey.fixed, both:values "gets")
 end
@@ -121,13 +124,13 @@ end
 local function clashes_in(rows)
   -- With no more than two requests open, as is usual, those two tell.
   local may_clash = rows
-    :with({ "src_below = src[parent]", "dst_below = dst[parent]" })
+    :with({ "from_below = from[parent]", "to_below = to[parent]" })
     :where("kind == $async and depth > 0", NAMES)
-    :value "count(depth > 1 or src == src_below and dst == dst_below) > 0"
+    :value "count(depth > 1 or from == from_below and to == to_below) > 0"
   local clashes = (may_clash and rows or rows:head(0))
     :with("at = row()")
     :where("kind == $async", NAMES)
-    :over({ "rank", "era", "src", "dst" }, { older = "prev(max(mate or 1 << 32)) > at" })
+    :over({ "rank", "era", "from", "to" }, { older = "prev(max(mate or 1 << 32)) > at" })
     :where("older")
     :with(CHANNEL)
   if #clashes == 0 then
@@ -203,8 +206,8 @@ local function with_new_lines(rows, lines)
   end
   return rows:per(keys, function(distinct)
     return (rows:has "tag" and distinct or distinct:with { "tag = 0", "open = false" })
-      :join(lines, "number")
-      :join(lines:select("asked = number", "from = src or rank", "to = dst or rank"), "asked")
+      :join(lines:drop("from", "to"), "number")
+      :join(lines:select("asked = number", "from", "to"), "asked")
       :with(NEW_LINE, NAMES)
       :select("new", "kept = new ~= nil")
   end)

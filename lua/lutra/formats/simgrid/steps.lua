@@ -115,7 +115,12 @@ function steps.read(trace, files, with_computes)
   local strays, findings = rows:where "not own", {}
   if #strays > 0 then
     local skipped = "replay skips the line: it is in another rank's file"
-    findings[1] = steps.findings(strays:where "not rank", "not_an_action", "warning", "the line is no rank's action")
+    findings[1] = steps.findings(
+      strays:where "not rank",
+      "not_an_action",
+      "warning",
+      "the line is no rank's action"
+    )
     findings[2] = steps.findings(strays:where "rank", "other_rank", "warning", skipped)
     rows = rows:where "own"
   end

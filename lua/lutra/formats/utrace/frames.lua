@@ -4,20 +4,24 @@ local lutra = require "lutra"
 local frames = {}
 
 ---@type lutra.Option
-frames.FROM =
-  { "--from", type = "int", value = "FRAME", help = "the first frame, as the log numbers them" }
+frames.FIRST = {
+  "--first-frame",
+  type = "int",
+  value = "N",
+  help = "start at this frame, as the log numbers them",
+}
 ---@type lutra.Option
-frames.TO = { "--to", type = "int", value = "FRAME", help = "the last frame" }
+frames.LAST = { "--last-frame", type = "int", value = "N", help = "end with this frame" }
 
 ---The whole frames in a range. If the log has none, as from a program that never presents, all count.
 ---@param trace lutra.Trace
----@param range { from?: integer, to?: integer }
+---@param range { first_frame?: integer, last_frame?: integer }
 ---@return lutra.Table
 ---@return string # which they are, for people
 function frames.chosen(trace, range)
-  local bounds = { from = range.from or 0, to = range.to or math.maxinteger }
+  local bounds = { from = range.first_frame or 0, to = range.last_frame or math.maxinteger }
   if bounds.from > bounds.to then
-    lutra.fail("--from is after --to", 2)
+    lutra.fail("--first-frame is after --last-frame", 2)
   end
   local rows = trace.frames:where("frame >= $from and frame <= $to", bounds)
   if trace.frames:value "count(not partial)" == 0 then

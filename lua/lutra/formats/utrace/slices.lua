@@ -24,9 +24,10 @@ local LABEL = arguments:pick { "str" }
 local DEEPEST_LABEL = 256
 
 ---A label's text is on its end line, so an outer one's comes after those inside it.
+---@param trace lutra.Trace
 ---@param rows lutra.Table # with `outer`, the label around each
 ---@return lutra.Table
-local function with_labels(rows)
+local function with_labels(trace, rows)
   local labels = rows
     :where("level == 'label' and mate")
     :match("payload", LABEL)
@@ -36,7 +37,7 @@ local function with_labels(rows)
   while #level > 0 do
     depth = depth + 1
     if depth > DEEPEST_LABEL then
-      lutra.fail(("labels are nested more than %d deep"):format(DEEPEST_LABEL))
+      lutra.fail(("%s: labels are nested more than %d deep"):format(trace.name, DEEPEST_LABEL))
     end
     level = labels:join(level, "outer = at"):where("path"):select("at", "path = path .. '/' .. str")
     paths = paths:concat(level)
@@ -60,24 +61,13 @@ local PASS = arguments:pick {
 ---@return lutra.Table
 local function with_passes(rows)
   local shapes =
-    rows:where("level == 'pass' and pass_number > 0 and mate"):match("payload", PASS):select(
-      "pass_number",
-      "pass = (width .. 'x' .. height or 'unknown size') .. (', attachments: ' .. attachments or '')"
-        .. " .. (samples > 1 and ', samples: ' .. samples or '') .. (tiled == 'true' and ', tiled' or '')"
-    )
+    rows:where("level == 'pass' and pass_number > 0 and mate"):match("payload", PASS):with {
+      "size = width .. 'x' .. height or 'unknown size'",
+      "attachments = ', attachments: ' .. attachments or ''",
+      "samples = samples > 1 and ', samples: ' .. samples or ''",
+      "pass = size .. attachments .. samples .. (tiled == 'true' and ', tiled' or '')",
+    }
   return rows:join(shapes:group("pass_number", "pass = first(pass)"), "pass_number")
-end
-
----Ranges overlap, since the GPU is a pipeline. `own` is what each adds to those that began before it.
----@param rows lutra.Table
----@param key string
----@return lutra.Table
-local function with_own_time(rows, key)
-  return rows:sort("ts"):over(key, {
-    "reached = prev(max(stop))",
-    "own = max(stop - max(ts, reached or ts), 0)",
-    "idle = max(ts - reached, 0)",
-  })
 end
 
 ---@param rows lutra.Table # with `outer`, the parent of each
@@ -87,23 +77,25 @@ local function with_self(rows)
     :select("outer", "ts", "stop")
     :join(rows:select("outer = at", "low = ts", "high = stop"), "outer")
     :where("low and ts < high and stop > low")
-    :select("at = outer", "ts = max(ts, low)", "stop = min(stop, high)")
+    :select("at = outer", "ts = max(ts, low)", "dur = min(stop, high) - ts")
   return rows
-    :join(with_own_time(clipped, "at"):group("at", "covered = sum(own)"), "at")
+    :join(clipped:own_time("at"):group("at", "covered = sum(own)"), "at")
     :with "self = dur - (covered or 0)"
 end
 
+local NO_SHADER = { [""] = true, ["0"] = true, ["0x0"] = true }
+
 ---Timed ranges, with their places. A frame's range holds none, as it cuts across the others.
 function tables._placed(trace)
-  local rows = with_labels(trace._ends:beside(enclosing(trace, "level == 'label'")))
-  return with_passes(rows):beside(enclosing(trace, "level ~= 'frame'")):where("dur"):with {
+  local rows = with_labels(trace, trace._ends:beside(enclosing(trace, "level == 'label'")))
+  return with_passes(rows):beside(enclosing(trace, "level ~= 'frame'")):where("dur"):with({
     outer = "level ~= 'frame' and outer",
     depth = "level ~= 'frame' and depth or 0",
-    shader = "fs ~= '0' and fs ~= '0x0' and fs ~= '' and fs or cs ~= '0' and cs ~= '0x0' and cs ~= '' and cs",
-  }
+    shader = "not $none[fs] and fs or not $none[cs] and cs",
+  }, { none = NO_SHADER })
 end
 
----If no work was traced, the outermost ranges stand in for it.
+---Ranges overlap, since the GPU is a pipeline. If no work was traced, the outermost ranges stand in for it.
 function tables._work(trace)
   local rows = trace._placed:where "role == 'work'"
   if #rows == 0 then
@@ -115,7 +107,7 @@ function tables._work(trace)
       example = "",
     }
   end
-  return with_own_time(rows, "context")
+  return rows:own_time "context"
 end
 
 function tables.work(trace)

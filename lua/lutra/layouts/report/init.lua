@@ -186,7 +186,7 @@ local function scheduling(trace, scope, add)
     "Runnable time is spent waiting for a CPU.",
     html.table(threads, { "running", "runnable" })
   )
-  if trace.states:has "wake_event" and trace.states:value "count(wake_event and dur)" > 0 then
+  if trace.states:having("wake_event"):value "count(wake_event and dur)" > 0 then
     local rows = trace:run("latency", asking(scope, { top = math.min(scope.top, 10) }))
     local note = ("From %s to the switch-in."):format(rows:value "first(since)" or "the wake-up")
     add("Wake-up latency", note, html.table(rows:drop "since", { "p99" }))
