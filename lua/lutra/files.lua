@@ -25,12 +25,19 @@ local function identity(path)
 end
 
 ---Hears of each input before it is read.
----@type fun(path: string)
-files.on_input = function() end
+---@type fun(path: string)?
+local observer
+
+---@param listener fun(path: string)
+function files.observe_inputs(listener)
+  observer = listener
+end
 
 ---@param path string # a file, or a folder with all that is in it
 function files.protect(path)
-  files.on_input(path)
+  if observer then
+    observer(path)
+  end
   inputs[identity(path) or ""] = core.real_path(path) or path
 end
 

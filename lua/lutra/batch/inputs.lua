@@ -28,9 +28,9 @@ end
 ---@return lutra.Builder # of `path` and `state`
 function inputs.watch()
   local opened = new_builder { "path:text", "state:text" }
-  function files.on_input(path)
+  files.observe_inputs(function(path)
     opened:add(path, state_of(path))
-  end
+  end)
   return opened
 end
 

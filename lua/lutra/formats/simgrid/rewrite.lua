@@ -217,7 +217,8 @@ end
 ---@param survey lutra.Survey
 ---@return lutra.Table # the lines to replace, with `new` and `kept`
 local function rewritten(batch, survey)
-  local dialect, lines, actions = survey.dialect, nil, nil
+  local dialect = survey.dialect
+  local lines, actions ---@type lutra.Table, lutra.Action[]
   local rows = batch.rows:per({ "rank", "text" }, function(distinct)
     local meanings
     meanings, actions = understood(distinct, dialect)
