@@ -5,7 +5,7 @@ local STATISTICS = { "count = count()", "p50 = p50(dur)", "p99 = p99(dur)", "max
 
 return lutra.command {
   summary = "How long woken threads wait for a CPU",
-  description = "--where sees the columns of states, and the thread's name and pid.",
+  description = "--where sees the columns of states, the thread's name and pid, and the cpu that it gets.",
   common = { "from", "to", "where", "top" },
   options = {
     {
@@ -18,7 +18,7 @@ return lutra.command {
   },
   total = {
     part = function(trace, options)
-      local waits = scheduler.narrowed(trace, scheduler.wakeup_waits(trace), options)
+      local waits = scheduler.wakeup_waits(trace, options)
       return scheduler.with_names(trace, waits):sketch({ "name", "since = wake_event" }, "dur")
     end,
     merge = function(parts, options)
@@ -33,7 +33,7 @@ return lutra.command {
     end,
   },
   run = function(trace, options)
-    local waits = scheduler.narrowed(trace, scheduler.wakeup_waits(trace), options)
+    local waits = scheduler.wakeup_waits(trace, options)
     local since = waits:group("wake_event"):value "concat(wake_event, ' or ')"
     local slowest =
       waits:group("tid", STATISTICS):where("count >= $min_count", options):sort("-p99", "tid")

@@ -55,7 +55,10 @@ end
 return lutra.command {
   summary = "PoCL: queued, submitted and running time by kernel or command",
   input = { formats = { "lttng", "pocl-log" } },
-  run = function(trace)
+  options = {
+    { "--top", type = "limit", default = 0, value = "N", help = "rows to show; 0 for all" },
+  },
+  run = function(trace, options)
     local commands = trace:need(
       trace.commands,
       "PoCL commands",
@@ -65,6 +68,7 @@ return lutra.command {
       :sort("ts")
       :over({ "process", "name" }, { later = "count() > 1" })
       :rank("name", "running_dur", statistics())
+      :head(options.top)
     return rows:select("name", "count", "total", "share"):beside(rows),
       function(file)
         for_people(file, rows)

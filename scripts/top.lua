@@ -66,7 +66,11 @@ return lutra.command {
       default = "total",
       help = "what comes first",
     },
-    { "--longest", type = "flag", help = "list single slices" },
+    {
+      "--longest",
+      type = "flag",
+      help = "list single slices by duration, in place of --by and --sort",
+    },
   },
   total = total,
   run = function(trace, options)

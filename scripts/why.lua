@@ -97,7 +97,7 @@ end
 ---@return lutra.Table
 local function split(trace, tid, window, top)
   local rows = causes(trace, tid, window):group(
-    { "state", "cause", "tid = other" },
+    { "state", "cause", "other_tid = other" },
     { "total = sum(dur)", "count = count()" }
   )
   local length = { length = window.to - window.from }
@@ -113,7 +113,14 @@ local function split(trace, tid, window, top)
     :over("state", { order = "first(row())" })
     :sort("order")
     :select(
-      { "state", "cause", "total", "share = percent(100 * (total / $length))", "count", "tid" },
+      {
+        "state",
+        "cause",
+        "total",
+        "share = percent(100 * (total / $length))",
+        "count",
+        "other_tid",
+      },
       length
     )
 end
@@ -150,7 +157,7 @@ return lutra.command {
             lutra.show(window.from, span:unit "first")
           )
         )
-        rows:drop("tid"):write(file, "table", { cause = "or unknown" })
+        rows:drop("other_tid"):write(file, "table", { cause = "or unknown" })
       end
   end,
 }

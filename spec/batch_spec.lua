@@ -115,6 +115,37 @@ describe("lutra batch", function()
     assert.equal("a\njob\nmpi/list.txt\n", ran "lutra copy formats/ftrace/ffrt >/dev/null")
   end)
 
+  it("does again a trace rewritten at once, a pipe, and a damaged part", function()
+    local _, run = folder_of { "a", "b" }
+    local again = "; lutra batch probe a -o out >/dev/null"
+    assert.equal(
+      "a\na\n",
+      run("true" .. again .. "; sed s/s/z/ a >c; cat c >a" .. again .. "; cat runs").out
+    )
+    assert.equal(
+      "a\n",
+      run(
+        "printf 9999 | dd of=$(ls out/parts/*) bs=1 seek=26 conv=notrunc" .. again .. "; cat runs"
+      ).out
+    )
+    local piped =
+      "(timeout 20 cp %s pipe &) >/dev/null; lutra batch probe pipe -o out >/dev/null; tail -1 out/result.csv;"
+    assert.equal(
+      "pipe,1\npipe,2\n",
+      run("mkfifo pipe;" .. piped:format "a" .. piped:format "b").out
+    )
+  end)
+
+  it("names the results of an earlier run that it leaves", function()
+    local _, run = folder_of { "a" }
+    local result =
+      run "lutra batch top a --total -o out >/dev/null; lutra batch top a --format json -o out"
+    assert.matches(
+      "^Not from this run: out/result.csv\nNot from this run: out/total.csv\nTraces",
+      result.out
+    )
+  end)
+
   it("loses nothing when it is killed", function()
     local folder, run = folder_of { "a", "b", "slow", "c" }
     local result = run [[

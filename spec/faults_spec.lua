@@ -72,6 +72,12 @@ it("a closed pipe ends lutra quietly", function()
   assert.same({ "", 1 }, { result.err, select(2, result.out:gsub("\n", "")) })
 end)
 
+it("a pipe that cannot be spooled is refused with the remedy", function()
+  local result = host.shell(("cat %s | TMPDIR=/nowhere lutra summary -"):format(DEMO))
+  assert.same({ 1, "" }, { result.status, result.out })
+  assert.matches("temporary file in /nowhere: .*set TMPDIR", result.err)
+end)
+
 it("an input that is removed while it is open is read whole", function()
   local events = select(2, host.read(host.sample "demo.ftrace"):gsub("%d: sched_switch: ", ""))
   local script = [[os.remove "x"; print(#trace.events:where "name == 'sched_switch'")]]

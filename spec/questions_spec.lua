@@ -176,7 +176,20 @@ describe("the scheduler's commands", function()
   it("time wake-ups, but not preemptions, and say from which event", function()
     assert.same({ { 1, "app", 2, 1, 5, 5, "sched_waking" } }, answer("latency", {}))
     assert.same({}, answer("latency", { min_count = 3 }))
+    assert.same({ { 2 } }, answer("latency", { where = "cpu == 0" }, "count"))
+    assert.same({}, answer("latency", { where = "cpu == 1" }))
     assert.matches("^From sched_waking to the switch%-in\n", host.run("latency", PATH).out)
+  end)
+
+  it("refuse a key that a result would overwrite", function()
+    local path = host.sample "utrace/basic.csv"
+    local result = host.run("top", path, "--by", "count")
+    assert.same({ 2, "" }, { result.status, result.out })
+    assert.matches("as in 'key = count'", result.err)
+    assert.matches(
+      "\n36,1,8000,",
+      host.run("top", path, "--by", "key = count", "--format", "csv").out
+    )
   end)
 
   it("say why a slice took its time", function()

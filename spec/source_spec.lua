@@ -11,6 +11,8 @@ describe("a source", function()
     local whole, cut = lutra.source_of("one\ntwo\n thr"):whole_lines()
     assert.equal("one\ntwo\n", whole:bytes())
     assert.same({ { " thr", 3 } }, data.rows(cut, "raw", "line(raw)"))
+    assert.equal(2, #lutra.source_of("a\n" .. ("x"):rep(200000)):whole_lines())
+    assert.equal("a\nbc", lutra.source({ host.file "a\nbc", host.file "de" }):whole_lines():bytes())
     for _, text in ipairs { "", "one\n", "one\n  " } do
       whole, cut = lutra.source_of(text):whole_lines()
       assert.same({ text }, { whole:bytes(), cut })
@@ -90,7 +92,7 @@ end)
 
 it("lutra.files lists a folder in order, as deep as it is told", function()
   local folder = host.folder()
-  host.shell("mkdir -p b/c .d; touch z a .e b/y b/c/x .d/w", folder)
+  host.shell("mkdir -p b/c .d; ln -s .. b/up; touch z a .e b/y b/c/x .d/w", folder)
   local function listed(...)
     return (table.concat(lutra.files(folder .. "/", ...), " "):gsub("[^ ]*/scratch/%w+/", ""))
   end

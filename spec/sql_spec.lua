@@ -47,6 +47,7 @@ describe("SQL", function()
     local text =
       "create view v as select * from t where ok; select dur from v where name = $name and dur > :least; -- done"
     assert.same({ { 30 } }, data.rows(query(text, { name = "a", least = 25 })))
+    assert.same({ { 1 }, { 2.5 } }, data.rows(query("select 1 union all select $x", { x = 2.5 })))
   end)
 
   it("loses no column and no value that does not fit the others", function()

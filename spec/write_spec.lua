@@ -167,6 +167,11 @@ describe("splice", function()
     end
   end)
 
+  it("replaces the whole line that a part of one lies on", function()
+    local source = lutra.source_of "keep\nedit 1\n"
+    assert.equal("keep\none 1\nend", spliced(source, source:match(rule):with "raw = sub(raw, 3)"))
+  end)
+
   it("refuses rows that are out of order, or of another source", function()
     local source = lutra.source_of "edit 1\nedit 2\n"
     for _, rows in ipairs {

@@ -240,7 +240,9 @@ end
 ---@param found string[]
 ---@param folder string
 ---@param depth integer
-local function gather(found, folder, depth)
+---@param seen table<string, true> # folders, so that a link makes no loop
+local function gather(found, folder, depth, seen)
+  seen[identity(folder) or ""] = true
   local readable, entries, state = pcall(lfs.dir, folder)
   if not readable then
     errors.fail(tostring(entries))
@@ -253,8 +255,8 @@ local function gather(found, folder, depth)
   for _, path in ipairs(sorted) do
     if lfs.attributes(path, "mode") ~= "directory" then
       found[#found + 1] = path
-    elseif depth > 1 then
-      gather(found, path, depth - 1)
+    elseif depth > 1 and not seen[identity(path)] then
+      gather(found, path, depth - 1, seen)
     end
   end
 end
@@ -265,8 +267,9 @@ end
 ---@return string[]
 function files.list(folder, depth)
   errors.expect(folder, "string", "the folder")
+  errors.expect(depth, "number|nil", "the depth")
   local found = {}
-  gather(found, folder, depth or 8)
+  gather(found, folder, depth or 8, {})
   return found
 end
 

@@ -9,6 +9,7 @@ local formats = require "lutra.format"
 local problems = require "lutra.problems"
 local rules = require "lutra.rule"
 local sources = require "lutra.source"
+local units = require "lutra.units"
 
 local lutra = {
   version = core.version,
@@ -25,7 +26,6 @@ local lutra = {
   run = sources.run,
   source_of = sources.of_text,
 
-  duration = require("lutra.units").duration,
   show = cells.show,
   filter = cells.format,
   files = files.list,
@@ -41,6 +41,14 @@ local lutra = {
 ---@return lutra.Trace
 function lutra.open(path, options)
   return formats.open(path, options)
+end
+
+---"1.5ms" in nanoseconds, or nil.
+---@param text string
+---@return integer?
+function lutra.duration(text)
+  errors.expect(text, "string", "a duration")
+  return units.duration(text)
 end
 
 ---Answers a query over the tables in `values`. Its other entries are for `$name`.

@@ -221,18 +221,29 @@ local function unterminated(source, rows)
   end
 end
 
-local LONGEST_CUT = 1 << 16 -- bytes
+---@param part lutra.Source
+---@return integer # how many bytes follow the last newline
+local function tail_length(part)
+  local length = 0
+  repeat
+    local block = part:bytes(-length - 4096, -length - 1)
+    local newline = block:reverse():find("\n", 1, true)
+    length = length + (newline and newline - 1 or #block)
+  until newline or block == ""
+  return length
+end
 
 ---The text without a last line that has no line ending, and so may be cut short.
 ---@return lutra.Source
 ---@return lutra.Table? # that line, as one row with `raw`
 function Source:whole_lines()
-  local tail = self:bytes(-1) ~= "\n" and self:bytes(-LONGEST_CUT):reverse():match "^[^\n]*" or ""
-  if not tail:find "%S" then
+  local last = self._ranges[#self._ranges]
+  local length = last and tail_length(narrowed(self, { last })) or 0
+  if length == 0 or not self:bytes(-length):find "%S" then
     return self
   end
-  local start = self:sub(-#tail):position()
-  return self:sub(1, #self - #tail), Table._new(1, {}, {}, self._bytes:span(start, start + #tail))
+  return self:sub(1, #self - length),
+    Table._new(1, {}, {}, self._bytes:span(last.stop - length, last.stop))
 end
 
 ---A row for each line that the rule uses. A trace counts the lines of its source that fit no
@@ -338,6 +349,7 @@ end
 ---@return string? # why it could not be run
 function sources.run(arguments, name)
   errors.expect(arguments, "table", "the program and its arguments")
+  errors.expect(arguments[1], "string", "the program")
   name = name or arguments[1]
   local out, err, status = core.run(arguments, name)
   if not out then

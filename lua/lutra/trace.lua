@@ -122,6 +122,7 @@ end
 ---@param options table
 ---@return lutra.Window
 function Trace:window(options)
+  errors.expect(options, "table", "the options")
   return require("lutra.window").of(self, options)
 end
 
@@ -131,13 +132,16 @@ end
 ---@return lutra.Table
 function Trace:narrow(rows, options)
   Table._expect(rows, "what to narrow")
-  return require("lutra.window").narrow(rows, self:window(options), options.where)
+  local window = self:window(options)
+  return require("lutra.window").narrow(rows, window, options.where)
 end
 
 ---Adds a scan to the account of lines. Only a `quiet` match needs this call.
 ---@param tally lutra.Tally
 function Trace:count_lines(tally)
-  if tally.skipped then
+  if type(tally) ~= "table" or not (tally.used and tally.ignored and tally.rejected) then
+    errors.misuse "count_lines needs the tally that source:match gives"
+  elseif tally.skipped then
     local count, message =
       tally.skipped:value "sum(bytes) or 0", "bytes skipped that hold no whole record"
     return self:report {

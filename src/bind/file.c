@@ -123,11 +123,20 @@ static int real_path(lua_State *L) {
     return 1;
 }
 
+/* LuaFileSystem's times are whole seconds. Nothing for what is not a plain file. */
+static int file_state(lua_State *L) {
+    struct stat status;
+    if (stat(luaL_checkstring(L, 1), &status) != 0 || !S_ISREG(status.st_mode)) {
+        return 0;
+    }
+    lua_pushfstring(L, "%I %I %I.%I", (lua_Integer)status.st_ino, (lua_Integer)status.st_size,
+                    (lua_Integer)status.st_ctim.tv_sec, (lua_Integer)status.st_ctim.tv_nsec);
+    return 1;
+}
+
 void bind_file(lua_State *L) {
-    static const luaL_Reg functions[] = {{"create", create},
-                                         {"settle", settle},
-                                         {"flush", flush},
-                                         {"real_path", real_path},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"create", create},         {"settle", settle},
+                                         {"flush", flush},           {"real_path", real_path},
+                                         {"file_state", file_state}, {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -167,17 +167,47 @@ local function conclude(outcomes, folder)
   end
 end
 
+---@param folder string
+---@param format string
+---@param results table<string, lutra.Table?>
+local function save_results(folder, format, results)
+  local written = {}
+  files.save_all(folder, function(save)
+    for name, rows in pairs(results) do
+      local kind = name == "status" and "csv" or format
+      written[name .. "." .. kind] = true
+      save(name .. "." .. kind, function(file)
+        rows:write(file, kind)
+      end)
+    end
+  end)
+  for _, path in ipairs(files.list(folder, 1)) do
+    local name = path:match "[^/]*$"
+    if (name:find "^result%." or name:find "^total%.") and not written[name] then
+      print("Not from this run: " .. cells.show(path))
+    end
+  end
+end
+
+---@param folder string
+---@return string # the real path of its folder of parts
+local function prepare(folder)
+  if folder == "" then
+    errors.fail("the output folder's name is empty", 2)
+  end
+  files.make_folder(folder .. "/parts")
+  return assert(core.real_path(folder .. "/parts"))
+end
+
+local HEADLINE = "Traces: %d, of which %d were done before. Rows: %d, in %s/result.%s"
+
 ---@param job lutra.BatchJob
 return function(job)
   local values, paths = job.values, traces_of(job.values)
   for _, path in ipairs(paths) do
     files.protect(path)
   end
-  files.make_folder(
-    (values.output ~= "" and values.output or errors.fail("the output folder's name is empty", 2))
-      .. "/parts"
-  )
-  local folder = assert(core.real_path(values.output .. "/parts"))
+  local folder = prepare(values.output)
   local items = items_of(job, paths, folder)
   forget_stale(items)
   local missing = unanswered(items)
@@ -185,29 +215,10 @@ return function(job)
     complete(job, missing, folder)
   end
   local outcomes, rows, parts = merge(items)
+  rows = rows or outcomes:select("trace"):head(0)
   local total = parts and job.command.total.merge(parts, values)
-  files.save_all(values.output, function(save)
-    for name, result in pairs {
-      result = rows or outcomes:select("trace"):head(0),
-      total = total,
-      status = outcomes,
-    } do
-      local format = name == "status" and "csv" or values.format
-      save(name .. "." .. format, function(file)
-        result:write(file, format)
-      end)
-    end
-  end)
-  local message = "Traces: %d, of which %d were done before. Rows: %d, in %s/result.%s"
-  print(
-    message:format(
-      #items,
-      #items - #missing,
-      rows and #rows or 0,
-      cells.show(values.output),
-      values.format
-    )
-  )
+  save_results(values.output, values.format, { result = rows, total = total, status = outcomes })
+  print(HEADLINE:format(#items, #items - #missing, #rows, cells.show(values.output), values.format))
   if total then
     total:write(io.stdout)
   end

@@ -10,17 +10,13 @@ local sources = require "lutra.source"
 local inputs = {}
 
 ---@param path string # of a file or a folder
----@return string # what changes when that does
+---@return string? # what changes when that does; nil for a pipe, which is never the same twice
 local function state_of(path)
-  local paths = lfs.attributes(path, "mode") == "directory" and files.list(path) or { path }
-  return core.hash(table.concat(lists.map(paths, function(file)
-    local status = lfs.attributes(file) or {}
-    return ("%s %s %s %s\n"):format(
-      core.real_path(file),
-      status.size,
-      status.modification,
-      status.change
-    )
+  if lfs.attributes(path, "mode") ~= "directory" then
+    return core.file_state(path)
+  end
+  return core.hash(table.concat(lists.map(files.list(path), function(file)
+    return ("%s %s\n"):format(file, core.file_state(file))
   end)))
 end
 
@@ -38,22 +34,26 @@ end
 ---@return boolean
 function inputs.are_unchanged(opened)
   for _, path, state in opened:rows() do
-    if select(2, pcall(state_of, path)) ~= state then
+    if not state or select(2, pcall(state_of, path)) ~= state then
       return false
     end
   end
   return true
 end
 
----A name for lutra's version, every command and format, and the options.
+---A name for lutra's version, every command, format and layout, and the options.
 ---@param job lutra.BatchJob
 ---@return string
 function inputs.question(job)
   local words = { core.version, job.name }
-  for _, folder in ipairs(lists.extend(search.folders "scripts", search.folders "formats")) do
-    for _, path in ipairs(lfs.attributes(folder) and files.list(folder) or {}) do
-      words[#words + 1] = path:find "%.lua$" and lfs.attributes(path) and sources.open(path):bytes()
-        or nil
+  for _, kind in ipairs { "scripts", "formats", "layouts" } do
+    for _, folder in ipairs(search.folders(kind)) do
+      for _, path in ipairs(lfs.attributes(folder) and files.list(folder) or {}) do
+        words[#words + 1] = path:find "%.lua$"
+            and core.file_state(path)
+            and sources.open(path):bytes()
+          or nil
+      end
     end
   end
   for _, key in ipairs(job.question) do

@@ -1,6 +1,7 @@
 -- Tables in a batch's own files, with every byte, type and unit. These are a cache: a name depends on
 -- lutra's version, so no other version reads them.
 local Table = require "lutra.table"
+local core = require "lutra.core"
 local files = require "lutra.files"
 local new_builder = require "lutra.table.builder"
 
@@ -8,35 +9,34 @@ local store = {}
 
 local FORMS =
   { bool = "B", int = "<j", uint = "<j", float = "<n", symbol = "<s4", text = "<s4", null = "B" }
-local ENDING = "end of tables"
+local HASH_BYTES = 32 -- at the end, of all that is before
 
----@param file file*
 ---@param rows lutra.Table
-local function write_table(file, rows)
-  local columns = rows:columns()
-  file:write(string.pack("<jj", #rows, #columns))
-  for _, column in ipairs(columns) do
-    local form = FORMS[column.type]
-    file:write(string.pack("<s4s1s1", column.name, column.type, column.unit or ""))
-    for _, value in rows:rows(column.name) do
-      if column.type == "bool" and value ~= nil then
-        value = value and 1 or 0
-      end
-      file:write(value == nil and "\0" or "\1" .. string.pack(form, value))
+---@param column lutra.ColumnInfo
+---@return string
+local function packed(rows, column)
+  local form, cells = FORMS[column.type], {}
+  for row, value in rows:rows(column.name) do
+    if column.type == "bool" and value ~= nil then
+      value = value and 1 or 0
     end
+    cells[row] = value == nil and "\0" or "\1" .. string.pack(form, value)
   end
+  return string.pack("<s4s1s1", column.name, column.type, column.unit or "") .. table.concat(cells)
 end
 
 ---@param path string
 ---@param tables lutra.Table[]
 function store.write(path, tables)
-  files.save(path, function(file)
-    file:write(string.pack("<j", #tables))
-    for _, rows in ipairs(tables) do
-      write_table(file, rows)
+  local pieces = { string.pack("<j", #tables) }
+  for _, rows in ipairs(tables) do
+    pieces[#pieces + 1] = string.pack("<jj", #rows, #rows:columns())
+    for _, column in ipairs(rows:columns()) do
+      pieces[#pieces + 1] = packed(rows, column)
     end
-    file:write(ENDING)
-  end)
+  end
+  local bytes = table.concat(pieces)
+  files.save(path, bytes .. core.hash(bytes))
 end
 
 ---@param bytes string
@@ -63,12 +63,13 @@ local function read_column(bytes, at, count)
   return name, cells:finish():_column("x"):with_unit(unit), at
 end
 
----Whether a file was written to its end. After a power cut it may not have been.
+---Whether a file is as it was written. After a power cut it may not be.
 ---@param path string
 ---@return boolean
 function store.is_whole(path)
   local file <close> = io.open(path, "rb")
-  return file ~= nil and file:seek("end", -#ENDING) ~= nil and file:read "a" == ENDING
+  local bytes = file and file:read "a" or ""
+  return core.hash(bytes:sub(1, -HASH_BYTES - 1)) == bytes:sub(-HASH_BYTES)
 end
 
 ---@param path string

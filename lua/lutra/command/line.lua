@@ -96,7 +96,8 @@ local function add_option(parser, option)
     element = parser:option(option[1]):count(option.many and "*" or option.required and 1 or "0-1")
   else
     local counts = option.many and { "+", "*" } or { 1, "?" }
-    element = parser:argument(option[1]):args(counts[option.required and 1 or 2])
+    element =
+      parser:argument(option.value or option[1]:upper()):args(counts[option.required and 1 or 2])
   end
   local default = option.default ~= nil and (" (default: %s)"):format(option.default) or ""
   element:target(options.key_of(option)):description((option.help or "") .. default)

@@ -107,6 +107,7 @@
 ---@field settle fun(path: string, target?: string): boolean?, string? # renames, or else removes
 ---@field flush fun(file: file*): boolean?, string?
 ---@field real_path fun(path: string): string?
+---@field file_state fun(path: string): string? # what changes when a plain file does
 ---@field progress fun(label?: string): string # the label before
 ---@field jobs fun(count?: integer): integer
 ---@field memory fun(bytes?: integer): integer # the budget

@@ -25,6 +25,18 @@ local function grouped(rows, keys, parameters)
   return groups, firsts, Table._new(#rows, columns._names, list)
 end
 
+---A result would otherwise take the key's place, and the rows could not be told apart.
+---@param keys? lutra.Definitions
+---@param results string[] # names
+function Table._spare_keys(keys, results)
+  for _, key in ipairs(expression.definitions(keys)) do
+    if lists.has(results, key.name) then
+      local advice = "the result has a column '%s' of its own; name the key, as in 'key = %s'"
+      errors.mistake_in(key.text, advice:format(key.name, key.text))
+    end
+  end
+end
+
 ---p50 and median are the same; p99_9 is the 99.9th.
 ---@param name string
 ---@return string fold
@@ -106,7 +118,9 @@ function Table:group(keys, aggregates, parameters)
       return folded(fold, values, core.fold(fold, values, groups, per_million))
     end
   end
-  return (result:_define(aggregates, outer))
+  local rows, names = result:_define(aggregates, outer)
+  Table._spare_keys(keys, names)
+  return rows
 end
 
 ---One aggregate of all rows, as a Lua value: `slices:value "sum(dur)"`.
@@ -175,6 +189,8 @@ end
 ---@param more? string[]
 ---@return lutra.Table
 function Table:rank(keys, measure, more)
+  errors.expect(measure, "string", "what to add up")
+  Table._spare_keys(keys, { "share" })
   local aggregates = { "count = count()", ("total = sum(%s)"):format(measure) }
   local rows = self:group(keys, lists.extend(aggregates, more or {}))
   return rows

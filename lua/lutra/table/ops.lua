@@ -297,7 +297,7 @@ function Table:map(inputs, outputs, mapping)
 end
 
 ---As `map`, but the function gets all the distinct keys at once, as a table, and gives a table with a
----row for each.
+---row for each, in their order.
 ---@param keys lutra.Definitions
 ---@param compute fun(distinct: lutra.Table): lutra.Table
 ---@return lutra.Table

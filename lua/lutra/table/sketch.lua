@@ -1,4 +1,5 @@
 -- Percentiles that can be merged. A sketch counts values in bins that each end 1% above their start.
+local errors = require "lutra.errors"
 local lists = require "lutra.lists"
 
 ---@class lutra.Table
@@ -11,6 +12,8 @@ local Table = require "lutra.table.class"
 ---@param more? string[]
 ---@return lutra.Table
 function Table:sketch(keys, measure, more)
+  errors.expect(measure, "string", "the measure")
+  Table._spare_keys(keys, { "bin", "mean", "p50", "p99" })
   local bin = "bin = floor(log(_value) / log(1.01)) or -1"
   return self:with({ _value = measure }):where("_value"):group(
     lists.extend(lists.extend({}, lists.of(keys)), { bin }),

@@ -16,8 +16,23 @@ local FOR_PEOPLE = {
   percent = { style = "decimal", least = 1, most = 1, suffix = "%" },
 }
 
-local KNOWN =
-  { "json", "csv", "html", "terminal", "human", "signed", "hex", "binary", "s", "ms", "us", "ns" }
+local KNOWN = {
+  "json",
+  "csv",
+  "html",
+  "terminal",
+  "human",
+  "signed",
+  "hex",
+  "binary",
+  "object",
+  "suffix",
+  "or",
+  "s",
+  "ms",
+  "us",
+  "ns",
+}
 
 ---Ticks have no known length, so a time unit leaves them as they are.
 ---@param filter string

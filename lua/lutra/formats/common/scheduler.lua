@@ -136,15 +136,19 @@ function scheduler.narrowed(trace, rows, options)
   return trace:narrow(options.where and scheduler.with_names(trace, rows) or rows, options)
 end
 
----The states from a wake-up to the switch-in, with the `wake_event` that starts each.
+---The states from a wake-up to the switch-in, with the `wake_event` that starts each, narrowed. To the
+---condition, `cpu` is the one that the thread then runs on.
 ---@param trace lutra.Trace
+---@param options table
 ---@return lutra.Table
-function scheduler.wakeup_waits(trace)
+function scheduler.wakeup_waits(trace, options)
   local states = trace:need "states"
   states = states:has "wake_event" and states
     or states:with { wake_event = "waker and 'the wake-up'" }
+  states = options.where and states:having("cpu"):over("tid", { cpu = "next(cpu)" }) or states
   local waits = states:where "wake_event and dur"
-  return trace:need(waits, "wake-ups", "record sched_waking or sched_wakeup beside sched_switch")
+  trace:need(waits, "wake-ups", "record sched_waking or sched_wakeup beside sched_switch")
+  return scheduler.narrowed(trace, waits, options)
 end
 
 return scheduler

@@ -80,7 +80,7 @@ function tables._events(trace)
 end
 
 function tables.events(trace)
-  return trace._events:select("ts", "name", "cpu", "host", "process", "thread", "payload")
+  return trace._events:select("ts", "name", "cpu", "host", "process", "tid = thread", "payload")
 end
 
 for _, more in ipairs { kernel, pocl.tables } do
