@@ -175,7 +175,7 @@ end
 ---@param rows lutra.Table
 ---@param for_people? lutra.Writer
 ---@param values table<string, any> # with `format` and `output`
-function commands.deliver(rows, for_people, values)
+local function deliver(rows, for_people, values)
   core.progress "writing"
   local format = values.format or "table"
   files.save(values.output, format == "table" and for_people or function(file)
@@ -214,7 +214,7 @@ function commands.run(command, name, arguments)
   local trace = command.input ~= false and open_input(command, name, values) or nil
   local rows, for_people, verdict = commands.answer(command, name, trace, values)
   if rows then
-    commands.deliver(rows, for_people, values)
+    deliver(rows, for_people, values)
   end
   if verdict then
     errors.fail(verdict, 3)
