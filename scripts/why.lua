@@ -112,17 +112,14 @@ local function split(trace, tid, window, top)
     :head(top)
     :over("state", { order = "first(row())" })
     :sort("order")
-    :select(
-      {
-        "state",
-        "cause",
-        "total",
-        "share = percent(100 * (total / $length))",
-        "count",
-        "other_tid",
-      },
-      length
-    )
+    :select({
+      "state",
+      "cause",
+      "total",
+      "share = percent(100 * (total / $length))",
+      "count",
+      "other_tid",
+    }, length)
 end
 
 return lutra.command {

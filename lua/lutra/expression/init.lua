@@ -88,7 +88,7 @@ local function accepts(kind, type)
     or kind == "integer" and (type == "int" or type == "uint")
 end
 
-local AGGREGATES = lists.set { "count", "sum", "mean", "first", "last", "prev", "next", "median" }
+local AGGREGATES = lists.set(operators.AGGREGATES)
 
 ---@param node lutra.Node
 ---@return any # never returns
@@ -100,10 +100,7 @@ local function not_a_function(node)
   local known = lists.map(lists.sorted_keys(operators.all), function(candidate)
     return candidate:match "^%a+$"
   end)
-  mistake(
-    "%s",
-    errors.unknown("function", name, lists.extend(known, lists.sorted_keys(AGGREGATES)))
-  )
+  mistake("%s", errors.unknown("function", name, lists.extend(known, operators.AGGREGATES)))
 end
 
 function compilers.call(node, scope)

@@ -287,6 +287,22 @@ end
 ---@type table<string, { takes: string[], make: fun(...: lutra.Value): lutra.Value }>
 operators.all = {}
 
+---What only `group` and `over` know, besides `min` and `max` of one value and the other percentiles.
+operators.AGGREGATES = {
+  "concat",
+  "count",
+  "first",
+  "last",
+  "mean",
+  "median",
+  "next",
+  "p50",
+  "p90",
+  "p99",
+  "prev",
+  "sum",
+}
+
 ---@param name string
 ---@param takes string
 ---@param make fun(...: lutra.Value): lutra.Value

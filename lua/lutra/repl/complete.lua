@@ -10,7 +10,6 @@ local traces = require "lutra.trace"
 
 local KEYWORDS = "and break do else elseif end false for function if in local nil not or repeat "
   .. "return then true until while"
-local AGGREGATES = "count sum mean first last median p50 p90 p99 prev next concat row"
 
 ---The value of a path such as `traces[2].slices`.
 ---@param globals table
@@ -45,14 +44,6 @@ local function without_strings(code)
   )
 end
 
----@param names string[]
----@param words string
-local function add_words(names, words)
-  for word in words:gmatch "%S+" do
-    names[#names + 1] = word
-  end
-end
-
 ---In SQL: the trace's tables, and the columns of those that are named, or before `from` of `slices`.
 ---@param trace any
 ---@param code string
@@ -75,7 +66,7 @@ end
 ---@return string[] columns
 ---@return string[] functions
 local function expression_names(globals, code, outside)
-  local columns, functions = {}, {}
+  local columns, functions = {}, { "row" }
   for path in (outside:find "^%s*:" and "_" .. outside or outside):gmatch(PATH) do
     local value = value_at(globals, path)
     lists.extend(columns, Table._is(value) and value:_all_names() or {})
@@ -86,8 +77,7 @@ local function expression_names(globals, code, outside)
   for name in pairs(operators.all) do
     functions[#functions + 1] = name:match "^%a+$"
   end
-  add_words(functions, AGGREGATES)
-  return columns, functions
+  return columns, lists.extend(functions, operators.AGGREGATES)
 end
 
 ---@param value any
@@ -117,7 +107,9 @@ local function code_names(globals, code, outside)
     return {}
   end
   local names = lists.extend(lists.sorted_keys(globals), lists.sorted_keys(_G))
-  add_words(names, KEYWORDS)
+  for word in KEYWORDS:gmatch "%S+" do
+    names[#names + 1] = word
+  end
   return lists.extend(names, lists.sorted_keys(session.commands()))
 end
 
