@@ -65,3 +65,14 @@ describe("with little memory", function()
     end
   end)
 end)
+
+it("a loop that makes rules and drops them keeps the Lua heap small", function()
+  local script = [[
+    local peak = 0
+    for _ = 1, 60000 do
+      lutra.rule "{x} {y:int}"
+      peak = math.max(peak, collectgarbage "count")
+    end
+    return peak // 1024]]
+  assert.is_true(tonumber(host.run("-e", script).out) < 40)
+end)

@@ -10,16 +10,34 @@ void define_class(lua_State *L, const char *name, const luaL_Reg *methods) {
     lua_pop(L, 1);
 }
 
+static size_t heap_size(lua_State *L) {
+    return 1024 * (size_t)lua_gc(L, LUA_GCCOUNT);
+}
+
 /* The collector cannot see the core's memory, so it is run when that has grown by enough to pay for
  * a pass over the Lua heap. */
-static void collect_if_due(lua_State *L) {
+static void collect_for_core(lua_State *L) {
     enum { SLACK = 6 << 20 };
     static size_t kept;
     size_t in_use = memory_in_use();
     kept = in_use < kept ? in_use : kept;
-    if (in_use > kept + kept / 8 + SLACK + 1024 * (size_t)lua_gc(L, LUA_GCCOUNT)) {
+    if (in_use > kept + kept / 8 + SLACK + heap_size(L)) {
         lua_gc(L, LUA_GCCOLLECT);
         kept = memory_in_use();
+    }
+}
+
+/* Lua paces itself as if objects that await their finalisers were alive. Where most garbage has
+ * one, each cycle would therefore wait longer than the last. It takes two passes to free them. */
+static void collect_finalised(lua_State *L) {
+    enum { SLACK = 16 << 20, GROWTH = 6 };
+    static size_t alive;
+    size_t size = heap_size(L);
+    alive = size < alive ? size : alive;
+    if (size > GROWTH * alive + SLACK) {
+        lua_gc(L, LUA_GCCOLLECT);
+        lua_gc(L, LUA_GCCOLLECT);
+        alive = heap_size(L);
     }
 }
 
@@ -29,7 +47,8 @@ void *push_scratch(lua_State *L, size_t count, size_t size) {
 }
 
 void *push_object(lua_State *L, const char *class, size_t size) {
-    collect_if_due(L);
+    collect_for_core(L);
+    collect_finalised(L);
     void *object = push_scratch(L, 1, size);
     luaL_setmetatable(L, class);
     return object;

@@ -190,14 +190,18 @@ end
 local BLANKS = S " \t\r\n" ^ 0
 local grammar = grammar_with(BLANKS)
 
+local furthest, tracing
+
 ---@param text string
 ---@return integer # where the last token that can be read ends
 local function furthest_in(text)
-  local furthest = 1
-  grammar_with(BLANKS * function(_, position)
-    furthest = math.max(furthest, position)
-    return true
-  end):match(text)
+  furthest = 1
+  tracing = tracing
+    or grammar_with(BLANKS * function(_, position)
+      furthest = math.max(furthest, position)
+      return true
+    end)
+  tracing:match(text)
   return furthest
 end
 
@@ -221,11 +225,11 @@ return function(text)
   elseif stop == #text + 1 then
     return tree
   end
-  local furthest = furthest_in(text)
-  if furthest > #text then
+  stop = furthest_in(text)
+  if stop > #text then
     return nil, "it ends too early"
   end
-  local rest = text:sub(furthest)
+  local rest = text:sub(stop)
   local hint = HINTS[rest:sub(1, 1)] or HINTS[rest:lower()]
   return nil, ("cannot read '%s'%s"):format(rest, hint and "; " .. hint or "")
 end
