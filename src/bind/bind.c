@@ -30,7 +30,7 @@ static void collect_for_core(lua_State *L) {
 /* Lua paces itself as if objects that await their finalisers were alive. Where most garbage has
  * one, each cycle would therefore wait longer than the last. It takes two passes to free them. */
 static void collect_finalised(lua_State *L) {
-    enum { SLACK = 16 << 20, GROWTH = 6 };
+    enum { SLACK = 16 << 20, GROWTH = 3 };
     static size_t alive;
     size_t size = heap_size(L);
     alive = size < alive ? size : alive;

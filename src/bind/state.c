@@ -121,8 +121,7 @@ lua_State *state_open(void) {
     if (!L) {
         out_of_memory(NULL);
     }
-    lua_gc(L, LUA_GCINC, 400, 0, 0); /* the heap is small, so trade some of it for time */
-    lua_gc(L, LUA_GCSTEP, -4096);    /* and collect nothing in the first 4 MiB */
+    lua_gc(L, LUA_GCSTEP, -4096); /* collects nothing in the first 4 MiB */
     return L;
 }
 
