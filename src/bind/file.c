@@ -15,7 +15,8 @@ typedef struct Unfinished {
     char path[];
 } Unfinished;
 
-static Unfinished *_Atomic unfinished;
+/* Oldest first, which is the order in which most are finished. */
+static Unfinished *_Atomic unfinished, *_Atomic *last_link = &unfinished;
 
 void discard_unfinished_files(void) {
     for (const Unfinished *file = unfinished; file; file = file->next) {
@@ -46,6 +47,7 @@ static void forget(const char *path) {
         Unfinished *file = *link;
         if (strcmp(file->path, path) == 0) {
             *link = file->next;
+            last_link = file->next ? last_link : link;
             memory_free(file);
             return;
         }
@@ -87,8 +89,9 @@ static int create(lua_State *L) {
         memory_free(file);
         return results;
     }
-    file->next = unfinished;
-    unfinished = file;
+    file->next = NULL;
+    *last_link = file;
+    last_link = &file->next;
     fchmod(descriptor, mode);
     stream->f = fdopen(descriptor, "wb");
     if (!stream->f) {

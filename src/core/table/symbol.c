@@ -1,7 +1,9 @@
-/* One locked hash table, with a small cache of recent answers on each thread. */
+/* A hash table in shards that each have a lock, with a small cache of recent answers on each
+ * thread. */
 #include "lutra/symbol.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -11,7 +13,8 @@
 enum {
     PAGE_BITS = 16, /* texts are listed in pages that never move, so reading needs no lock */
     PAGE_SIZE = 1 << PAGE_BITS,
-    STORE_SIZE = 1 << 16,
+    STORE_SIZE = 1 << 13,
+    SHARD_BITS = 4,
     CACHE_BITS = 11,
     KEY_WORDS = 3,
     KEY_BYTES = 8 * KEY_WORDS,
@@ -22,16 +25,17 @@ typedef struct {
     Symbol symbol; /* 0 in a free slot */
 } Slot;
 
-static Text *pages[1 << (31 - PAGE_BITS)];
-
-static struct {
-    pthread_mutex_t lock;
+typedef struct {
+    _Alignas(64) pthread_mutex_t lock; /* all zeros is an unlocked one */
     Slot *slots;
-    size_t capacity; /* a power of two */
-    Symbol last;
-    char *store; /* room for the next texts */
+    size_t count, capacity; /* the latter a power of two */
+    char *store;            /* room for the next texts */
     size_t store_left;
-} symbols = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} Shard;
+
+static Shard shards[1 << SHARD_BITS];
+static Text *_Atomic pages[1 << (31 - PAGE_BITS)];
+static _Atomic Symbol last_symbol;
 
 /* The key of a short text is the text itself, and that of a long one its hash. */
 typedef struct {
@@ -46,33 +50,38 @@ Text symbol_text(Symbol symbol) {
     return pages[symbol >> PAGE_BITS][symbol & (PAGE_SIZE - 1)];
 }
 
-static Text store(Text text) {
-    if (symbols.store_left < text.length + TEXT_PADDING) {
-        symbols.store_left = text.length + STORE_SIZE;
-        symbols.store = memory_zeroed(symbols.store_left, 1);
+static Text store(Shard *shard, Text text) {
+    if (shard->store_left < text.length + TEXT_PADDING) {
+        /* Larger pieces come under the budget, and a small run should not pay for them. */
+        shard->store_left = text.length + STORE_SIZE + 8 * shard->count;
+        shard->store = memory_zeroed(shard->store_left, 1);
     }
     /* Readers load words past a text's end, so the next text must not be written there. */
-    Text stored = {memcpy(symbols.store, text.data, text.length), text.length};
-    symbols.store += text.length + TEXT_PADDING;
-    symbols.store_left -= text.length + TEXT_PADDING;
+    Text stored = {memcpy(shard->store, text.data, text.length), text.length};
+    shard->store += text.length + TEXT_PADDING;
+    shard->store_left -= text.length + TEXT_PADDING;
     return stored;
 }
 
-static Symbol add(Text text) {
-    Symbol symbol = ++symbols.last;
-    Text **page = &pages[symbol >> PAGE_BITS];
+static Symbol add(Shard *shard, Text text) {
+    Symbol symbol = ++last_symbol;
+    Text *_Atomic *page = &pages[symbol >> PAGE_BITS];
     if (!*page) {
-        *page = memory_alloc(PAGE_SIZE, sizeof(Text));
+        Text *made = memory_alloc(PAGE_SIZE, sizeof(Text));
+        if (!atomic_compare_exchange_strong(page, &(Text *){NULL}, made)) {
+            memory_free(made);
+        }
     }
-    (*page)[symbol & (PAGE_SIZE - 1)] = store(text);
+    (*page)[symbol & (PAGE_SIZE - 1)] = store(shard, text);
+    shard->count++;
     return symbol;
 }
 
-static void grow(void) {
-    size_t capacity = symbols.capacity ? 2 * symbols.capacity : 1024;
+static void grow(Shard *shard) {
+    size_t capacity = shard->capacity ? 2 * shard->capacity : 128;
     Slot *slots = memory_zeroed(capacity, sizeof(Slot));
-    for (size_t i = 0; i < symbols.capacity; i++) {
-        Slot slot = symbols.slots[i];
+    for (size_t i = 0; i < shard->capacity; i++) {
+        Slot slot = shard->slots[i];
         size_t at = slot.hash & (capacity - 1);
         while (slot.symbol && slots[at].symbol) {
             at = (at + 1) & (capacity - 1);
@@ -81,14 +90,14 @@ static void grow(void) {
             slots[at] = slot;
         }
     }
-    memory_free(symbols.slots);
-    symbols.slots = slots;
-    symbols.capacity = capacity;
+    memory_free(shard->slots);
+    shard->slots = slots;
+    shard->capacity = capacity;
 }
 
-static Slot *find(Text text, uint32_t hash) {
+static Slot *find(const Shard *shard, Text text, uint32_t hash) {
     for (size_t at = hash;; at++) {
-        Slot *slot = &symbols.slots[at & (symbols.capacity - 1)];
+        Slot *slot = &shard->slots[at & (shard->capacity - 1)];
         if (!slot->symbol ||
             (slot->hash == hash && text_compare(symbol_text(slot->symbol), text) == 0)) {
             return slot;
@@ -97,17 +106,18 @@ static Slot *find(Text text, uint32_t hash) {
 }
 
 Symbol symbol_intern(Text text) {
-    uint32_t hash = (uint32_t)XXH3_64bits(text.data, text.length);
-    pthread_mutex_lock(&symbols.lock);
-    if (2 * (size_t)symbols.last >= symbols.capacity) {
-        grow();
+    uint64_t hash = XXH3_64bits(text.data, text.length);
+    Shard *shard = &shards[hash >> (64 - SHARD_BITS)];
+    pthread_mutex_lock(&shard->lock);
+    if (2 * shard->count >= shard->capacity) {
+        grow(shard);
     }
-    Slot *slot = find(text, hash);
+    Slot *slot = find(shard, text, (uint32_t)hash);
     if (!slot->symbol) {
-        *slot = (Slot){hash, add(text)};
+        *slot = (Slot){(uint32_t)hash, add(shard, text)};
     }
     Symbol symbol = slot->symbol;
-    pthread_mutex_unlock(&symbols.lock);
+    pthread_mutex_unlock(&shard->lock);
     return symbol;
 }
 
