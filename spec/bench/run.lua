@@ -8,12 +8,14 @@ local races = require "spec.bench.races"
 
 local ROUNDS, SLOW_ROUNDS = 9, 3
 
--- hyperfine starts the program with no shell between.
+-- hyperfine starts the program with no shell between. A virtual machine hands idle memory back to its
+-- host, and whoever comes next pays to get it again; so a run that is not timed goes first.
 local function time_once(contender, race, folder)
   local result = host.shell(
-    ("rm -rf %s\n%s\nhyperfine -N --output=pipe --runs %d --export-json .json %s"):format(
-      race.outputs or ".json",
+    ("%s\nhyperfine -N --output=pipe --prepare 'rm -rf %s' --warmup %d --runs %d --export-json .json %s"):format(
       contender.before or "",
+      race.outputs or "none",
+      contender.slow and 0 or 1,
       race.runs or 1,
       host.quote(contender[2])
     ),
