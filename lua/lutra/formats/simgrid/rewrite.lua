@@ -44,14 +44,15 @@ local ACTION_COLUMNS =
 local function columns_of(action)
   local values, words = action.values, action.words
   local kind = action.rule.async and ASYNC or KINDS[action.rule.class] or OTHER
-  local has_peer = kind >= BLOCKING and (values.dst or values.src) and words[2]
-  local rest = table.concat(words, " ", has_peer and 3 or 1)
+  local has_peer = kind >= BLOCKING and (values.dst or values.src)
+  local written = has_peer and words[2] or nil
+  local rest = table.concat(words, " ", written and 3 or 1)
   return kind,
     action.rule.spelled or action.name,
     values.src,
     values.dst,
     kind >= BLOCKING and (values.count or values.rcount) == 0,
-    has_peer or nil,
+    written,
     rest == "" and "" or " " .. rest
 end
 
@@ -62,13 +63,11 @@ end
 ---@return lutra.Table
 ---@return lutra.Action[]
 local function understood(lines, dialect)
-  local parsed, actions = steps.parsed(
-    lines:match("text", MESSAGE):map("verb", "sound:bool", is_message):with({
-      "sound = sound and peer < $ranks and count > 0",
-      "text = sound and verb .. ' 0 1 ' .. (more or '') or text",
-    }, dialect),
-    dialect
-  )
+  local alike = lines:match("text", MESSAGE):map("verb", "is_message:bool", is_message):with({
+    "sound = is_message and peer < $ranks and count > 0",
+    "text = sound and verb .. ' 0 1 ' .. (more or '') or text",
+  }, dialect)
+  local parsed, actions = steps.parsed(alike, dialect)
   parsed = parsed:map("action", ACTION_COLUMNS, function(index)
     return columns_of(actions[index])
   end)
@@ -188,12 +187,16 @@ local function inspect_requests(rows, survey, batch)
   end
 end
 
--- A wait or test names its request. If that is spent, it has no line.
+-- A wait or test names its request. If that is spent, it has no line. Text joined to a null is null, so
+-- at most one of the three kinds of line has a value.
 local NEW_LINE = {
   "waits = kind == $wait or kind == $test",
+  "peer = dst or src",
+  "count = open and '-1' or written",
   "waiting = waits and asked and rank .. ' ' .. name .. ' ' .. from .. ' ' .. to .. ' ' .. tag",
-  "message = rank .. ' ' .. name .. ' ' .. (dst or src) .. ' ' .. tag .. ' ' .. (open and '-1' or written) .. rest",
-  "new = waiting or message or (not waits and not message and rank) .. ' ' .. name .. rest",
+  "message = rank .. ' ' .. name .. ' ' .. peer .. ' ' .. tag .. ' ' .. count .. rest",
+  "plain = not waits and not message and rank .. ' ' .. name .. rest",
+  "new = waiting or message or plain",
 }
 
 ---@param rows lutra.Table
