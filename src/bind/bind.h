@@ -79,8 +79,10 @@ void hand_over_columns(lua_State *L, const Column *columns, size_t count);
 Column *check_column(lua_State *L, int index);
 /* NULL when absent. */
 Column *field_column(lua_State *L, int index, const char *key, size_t rows);
-/* Borrowed copies of a list's columns, in pushed scratch. `rows` is checked unless it is ANY_ROWS.
- */
+/* Pushes empty columns, which are released when the binding returns or raises. A Lua column may be
+ * compacted or finalised whenever Lua runs, so a plain copy of one must never be kept. */
+Column *push_held_columns(lua_State *L, size_t count);
+/* A list's columns, held in that way. `rows` is checked unless it is ANY_ROWS. */
 Column *check_columns(lua_State *L, int index, size_t rows, size_t *count);
 #define ANY_ROWS SIZE_MAX
 /* The Lua value at `index` as a cell of its natural type; TYPE_NULL for nil or a NaN. */

@@ -3,6 +3,12 @@
 #include "bind.h"
 
 #define COLUMN "lutra.Column"
+#define HELD "lutra.HeldColumns"
+
+typedef struct {
+    size_t count;
+    Column columns[];
+} Held;
 
 const char *const type_names[] = {"null", "bool", "int", "uint", "float", "symbol", "text", NULL};
 static const char *const unit_names[] = {"",      "instant", "duration", "ticks",
@@ -52,16 +58,43 @@ Column *field_column(lua_State *L, int index, const char *key, size_t rows) {
     return column;
 }
 
-Column *check_columns(lua_State *L, int index, size_t rows, size_t *count) {
+static Held *push_held(lua_State *L, size_t count) {
+    Held *held = push_scratch(L, 1, sizeof(Held) + count * sizeof(Column));
+    luaL_setmetatable(L, HELD);
+    held->count = count;
+    return held;
+}
+
+static int release_held(lua_State *L) {
+    Held *held = luaL_checkudata(L, 1, HELD);
+    for (size_t i = 0; i < held->count; i++) {
+        column_release(&held->columns[i]);
+    }
+    return 0;
+}
+
+static Held *hold_list(lua_State *L, int index, size_t rows) {
     luaL_checktype(L, index, LUA_TTABLE);
-    *count = lua_rawlen(L, index);
-    Column *columns = push_scratch(L, *count, sizeof(Column));
-    for (size_t i = 0; i < *count; i++) {
+    Held *held = push_held(L, lua_rawlen(L, index));
+    for (size_t i = 0; i < held->count; i++) {
         lua_rawgeti(L, index, (lua_Integer)i + 1);
-        columns[i] = *check_rows(L, -1, rows);
+        held->columns[i] = column_share(check_rows(L, -1, rows));
         lua_pop(L, 1);
     }
-    return columns;
+    return held;
+}
+
+Column *push_held_columns(lua_State *L, size_t count) {
+    Held *held = push_held(L, count);
+    lua_toclose(L, -1);
+    return held->columns;
+}
+
+Column *check_columns(lua_State *L, int index, size_t rows, size_t *count) {
+    Held *held = hold_list(L, index, rows);
+    lua_toclose(L, -1);
+    *count = held->count;
+    return held->columns;
 }
 
 Type check_cell(lua_State *L, int index, int64_t *cell) {
@@ -159,28 +192,29 @@ static int constant(lua_State *L) {
     return 1;
 }
 
-/* Upvalues: the columns, the list that keeps them alive, and the number of rows. */
+/* Upvalues: the held columns, and the number of rows. */
 static int next_row(lua_State *L) {
-    const Column *columns = lua_touserdata(L, lua_upvalueindex(1));
-    int count = (int)(lua_rawlen(L, lua_upvalueindex(1)) / sizeof(Column));
+    const Held *held = lua_touserdata(L, lua_upvalueindex(1));
     lua_Integer row = lua_tointeger(L, 2);
-    if (row < 0 || row >= lua_tointeger(L, lua_upvalueindex(3))) {
+    if (row < 0 || row >= lua_tointeger(L, lua_upvalueindex(2))) {
         return 0;
     }
-    luaL_checkstack(L, count + 1, NULL);
+    luaL_checkstack(L, (int)held->count + 1, NULL);
     lua_pushinteger(L, row + 1);
-    for (int i = 0; i < count; i++) {
-        push_cell(L, &columns[i], (size_t)row);
+    for (const Column *column = held->columns; column < held->columns + held->count; column++) {
+        /* A finaliser can bring back an iterator whose columns have been released. */
+        if ((size_t)row >= column->count) {
+            return luaL_error(L, "the table of this loop has been collected");
+        }
+        push_cell(L, column, (size_t)row);
     }
-    return count + 1;
+    return (int)held->count + 1;
 }
 
 static int rows(lua_State *L) {
-    size_t count;
-    check_columns(L, 1, check_size(L, 2, MAX_ROWS), &count);
-    lua_pushvalue(L, 1);
+    hold_list(L, 1, check_size(L, 2, MAX_ROWS));
     lua_pushvalue(L, 2);
-    lua_pushcclosure(L, next_row, 3);
+    lua_pushcclosure(L, next_row, 2);
     return 1;
 }
 
@@ -189,6 +223,9 @@ void bind_column(lua_State *L) {
         {"get", get},       {"type", type_of}, {"unit", unit_of}, {"with_unit", with_unit},
         {"locate", locate}, {"__len", length}, {"__gc", release}, {NULL, NULL}};
     static const luaL_Reg functions[] = {{"constant", constant}, {"rows", rows}, {NULL, NULL}};
+    static const luaL_Reg held_methods[] = {
+        {"__close", release_held}, {"__gc", release_held}, {NULL, NULL}};
     define_class(L, COLUMN, methods);
+    define_class(L, HELD, held_methods);
     luaL_setfuncs(L, functions, 0);
 }

@@ -59,21 +59,22 @@ static int take(lua_State *L) {
     const Column *rows = check_column(L, 2);
     size_t length = check_size(L, 3, MAX_ROWS);
     size_t count = count_entries(L, 1);
-    Column *columns = push_scratch(L, 2 * count, sizeof(Column));
+    Column *columns = push_held_columns(L, count);
+    Column *views = push_scratch(L, count, sizeof(Column));
     Column **owners = push_scratch(L, count, sizeof(Column *));
     lua_createtable(L, 0, (int)count);
     lua_pushnil(L);
     for (size_t i = 0; i < count && lua_next(L, 1); i++) {
-        columns[i] = *check_column(L, -1);
+        columns[i] = column_share(check_column(L, -1));
         luaL_argcheck(L, columns[i].count == length, 1, "columns differ in length");
         lua_copy(L, -2, -1);
         owners[i] = push_column(L);
         lua_rawset(L, -4);
     }
     lua_pop(L, 1);
-    columns_take(columns, count, rows, columns + count);
+    columns_take(columns, count, rows, views);
     for (size_t i = 0; i < count; i++) {
-        *owners[i] = columns[count + i];
+        *owners[i] = views[i];
     }
     return 1;
 }
