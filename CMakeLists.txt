@@ -55,7 +55,7 @@ add_custom_command(
   DEPENDS src/embed.lua ${library}
   VERBATIM)
 
-file(GLOB bind_sources CONFIGURE_DEPENDS src/bind/*.c)
+file(GLOB bind_sources CONFIGURE_DEPENDS src/bind/*.c src/process/*.c)
 add_library(lutra_bind OBJECT embedded.c ${bind_sources})
 target_include_directories(lutra_bind PUBLIC src)
 target_compile_definitions(lutra_bind PRIVATE LUTRA_VERSION="${PROJECT_VERSION}")

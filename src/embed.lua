@@ -26,6 +26,6 @@ for index, module in ipairs(modules) do
 end
 
 local file = assert(io.open(output, "w"))
-assert(file:write('#include "bind/bind.h"\n', table.concat(arrays)))
+assert(file:write('#include "process/process.h"\n', table.concat(arrays)))
 assert(file:write("const Module embedded_modules[] = {\n", table.concat(entries), "    {0},\n};\n"))
 assert(file:close())

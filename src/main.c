@@ -1,5 +1,5 @@
 /* Opens the Lua state, and hands over to lua/lutra/boot.lua. */
-#include "bind/bind.h"
+#include "process/process.h"
 #include "lutra/sanitizer.h"
 
 int main(int argc, char **argv) {

@@ -6,7 +6,8 @@
 
 typedef struct {
     Type type; /* may be set or changed at any time; not TYPE_TEXT */
-    Buffer cells, nulls;
+    LIST_OF(int64_t) cells;
+    LIST_OF(bool) present;
 } Builder;
 
 void builder_add(Builder *builder, int64_t cell, bool present);

@@ -81,7 +81,7 @@ void columns_take(const Column *columns, size_t count, const Column *rows, Colum
 Column column_concat(const Column *parts, size_t count);
 /* Copies a view that picks few of its cells, in place. Each would cost a cache miss at every read.
  */
-void column_settle(Column *column);
+void column_compact(Column *column);
 /* Text as symbols; any other column as it is. */
 Column column_interned(const Column *column);
 
@@ -147,6 +147,9 @@ static inline Text cell_text(Type type, const Source *source, int64_t cell) {
     return type == TYPE_TEXT ? source_text(source, span_range(cell)) : symbol_text((Symbol)cell);
 }
 
+/* Adds any cell to the buffer as plain text. */
+void cell_append(Buffer *buffer, Type type, const Source *source, int64_t cell);
+
 /* For a loop at `row` of a batch of text: the source has long left the cache since it was scanned.
  */
 static inline void prefetch_text(const Source *source, const Vector *spans, size_t row,
@@ -175,21 +178,21 @@ static inline int64_t float_cell(double value) {
 }
 
 /* Holds any signed or unsigned cell, and any product of two but the very largest. */
-__extension__ typedef __int128 Wide;
+__extension__ typedef __int128 Int128;
 
-static inline Wide cell_wide(Type type, int64_t cell) {
-    return type == TYPE_UINT ? (Wide)(uint64_t)cell : (Wide)cell;
+static inline Int128 cell_int128(Type type, int64_t cell) {
+    return type == TYPE_UINT ? (Int128)(uint64_t)cell : (Int128)cell;
 }
 
-static inline bool wide_fits(Type type, Wide value) {
-    return type == TYPE_UINT ? value >= 0 && value <= (Wide)UINT64_MAX
+static inline bool int128_fits(Type type, Int128 value) {
+    return type == TYPE_UINT ? value >= 0 && value <= (Int128)UINT64_MAX
                              : value >= INT64_MIN && value <= INT64_MAX;
 }
 
 /* To the nearest integer, halves away from zero. */
-static inline Wide wide_divide(Wide value, Wide divisor) {
-    Wide quotient = value / divisor;
-    Wide rest = value % divisor;
+static inline Int128 int128_divide(Int128 value, Int128 divisor) {
+    Int128 quotient = value / divisor;
+    Int128 rest = value % divisor;
     if (2 * (rest < 0 ? -rest : rest) < (divisor < 0 ? -divisor : divisor)) {
         return quotient;
     }

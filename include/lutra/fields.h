@@ -7,7 +7,7 @@
 #include "lutra/column.h"
 
 /* Texts are padded, and outlive the syntax. */
-typedef struct {
+typedef struct Syntax {
     Text separator, sign; /* neither is empty */
     char quote;           /* 0 for none; inside, a backslash escapes as in C */
     bool brackets;        /* (), [] and {} nest */

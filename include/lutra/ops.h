@@ -21,7 +21,7 @@ static inline int cell_compare(const Column *column, int64_t a, int64_t b) {
     if (column->type == TYPE_FLOAT) {
         return (cell_float(a) > cell_float(b)) - (cell_float(a) < cell_float(b));
     }
-    Wide difference = cell_wide(column->type, a) - cell_wide(column->type, b);
+    Int128 difference = cell_int128(column->type, a) - cell_int128(column->type, b);
     return (difference > 0) - (difference < 0);
 }
 
@@ -33,10 +33,19 @@ Column rows_inverted(const Column *rows, size_t count);
 /* Stable. Nulls come last in either direction. If work is cancelled, the order is any. */
 Column rows_sorted(const Column *keys, const bool *descending, size_t key_count, size_t rows);
 
+/* Whether rows_sorted would leave the rows as they are, for ascending keys that are signed integers,
+ * or spans of text that go by their place. False too if any key is null. */
+bool rows_ascend(const Column *first, const Column *second);
+
 /* An index of each row's group, numbered in order of first appearance; `highest` is the number of
  * groups. Null is a key like any other. With no keys there is one group, even of no rows.
  * `firsts` gets the first row of each group. */
 Column rows_grouped(const Column *keys, size_t key_count, size_t rows, Column *firsts);
+
+/* Numbers the keys of two tables alike, as rows_grouped does those of the right one. A left row gets
+ * a null if no right row has its key, or if its key holds a null. */
+void rows_keyed(const Column *left, const Column *right, size_t key_count, Column *left_groups,
+                Column *right_groups);
 
 /* A left join: a row for each match, and one with a null on the right for a left row that has
  * none. A null key matches nothing. Keys are pairwise of one type, or both textual. */

@@ -3,7 +3,8 @@
 #define LUTRA_PARALLEL_H
 
 #include <stdbool.h>
-#include <stddef.h>
+
+#include "lutra/size.h"
 
 enum { MAX_JOBS = 256 };
 
@@ -15,6 +16,12 @@ void parallel_for(size_t count, Task *task, void *context);
 /* As parallel_for, but once work is cancelled the tasks that are left do not run. The caller must
  * then throw away what the loop made. */
 void parallel_try(size_t count, Task *task, void *context);
+
+typedef void RowsTask(void *context, Range rows);
+
+/* As parallel_for and parallel_try, for stretches of a few thousand rows that make up `rows`. */
+void parallel_for_rows(Range rows, RowsTask *task, void *context);
+void parallel_try_rows(Range rows, RowsTask *task, void *context);
 
 /* Cancels work, or lets it run again. Safe in a signal handler. */
 void parallel_cancel(bool cancel);
@@ -33,18 +40,5 @@ void parallel_set_jobs(int count);
 
 /* `observer` is called on the main thread as a loop advances, and with done == count at its end. */
 void parallel_on_progress(void (*observer)(size_t done, size_t count));
-
-/* How many pieces of at most `size` items make up `total`. */
-static inline size_t piece_count(size_t total, size_t size) {
-    return (total + size - 1) / size;
-}
-
-static inline size_t min_size(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-static inline size_t max_size(size_t a, size_t b) {
-    return a > b ? a : b;
-}
 
 #endif

@@ -24,7 +24,7 @@ typedef struct {
 /* Each range is a stream of its own. Gives the span of each record, and in `gaps` the Ranges that
  * are in none: a cut record, or bytes skipped to find the magic again. */
 bool records_frame(const Framing *framing, Source *source, const Range *ranges, size_t range_count,
-                   Column *spans, Buffer *gaps, Error *error);
+                   Column *spans, RangeList *gaps, Error *error);
 
 /* A column for each field of the records in a text column. A field past its record's end is null.
  * A full 64-bit unsigned field is TYPE_UINT, and any other integer TYPE_INT. */

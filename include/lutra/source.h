@@ -6,16 +6,15 @@
 #include <stdint.h>
 
 #include "lutra/error.h"
+#include "lutra/list.h"
+#include "lutra/size.h"
 #include "lutra/symbol.h"
 
 /* A text cell holds an offset of 39 bits and a length of 24. */
 #define MAX_SOURCE_SIZE ((size_t)1 << 39)
 #define MAX_TEXT_LENGTH (((size_t)1 << 24) - 1)
 
-/* Offsets into a source, half open. */
-typedef struct {
-    size_t start, end;
-} Range;
+typedef LIST_OF(Range) RangeList;
 
 /* Where the bytes from `start` up to the next origin came from. */
 typedef struct {
@@ -52,19 +51,19 @@ Source *source_decode(const Source *source, Range *range, Codec codec, Error *er
 bool source_of_program(char *const *arguments, Symbol name, Source **out, Source **err, int *status,
                        Error *error);
 
-/* A source in the making, from parts of others. Zero-initialise to start; end with joint_free. */
+/* A source in the making, from parts of others. Zero-initialise to start; end with chain_free. */
 typedef struct {
     bool is_open;
     int spool;
     size_t size;
-    Buffer origins;
-} Joint;
+    LIST_OF(Origin) origins;
+} Chain;
 
 /* The range starts on its file's first line. */
-bool joint_add(Joint *joint, const Source *source, Range range, Error *error);
+bool chain_add(Chain *chain, const Source *source, Range range, Error *error);
 /* Needs at least one part. */
-Source *joint_source(const Joint *joint, Error *error);
-void joint_free(Joint *joint);
+Source *chain_source(const Chain *chain, Error *error);
+void chain_free(Chain *chain);
 
 Source *source_retain(Source *source);
 /* Accepts NULL. */

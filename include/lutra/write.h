@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "lutra/fields.h"
+#include "lutra/column.h"
 
 typedef enum {
     STYLE_PLAIN,   /* floats in the fewest digits that read back equal */
@@ -40,7 +40,7 @@ typedef struct {
     Text null;     /* in place of a null */
     int width;     /* in terminal cells; negative pads on the right */
     /* If set, text is pairs, to be written as a JSON object of strings. */
-    const Syntax *syntax;
+    const struct Syntax *syntax;
     const Text *renames; /* each old key, then its new one */
     size_t rename_count;
     /* Set by layout_prepare. Parts that write one column alike are one field; the first fills it.
@@ -71,7 +71,6 @@ typedef struct {
 /* Call once, when the rest is filled in. */
 void layout_prepare(Layout *layout);
 
-void write_plain(Buffer *buffer, Type type, const Source *source, int64_t cell);
 /* The cell, without the part's literal or padding. */
 void write_cell(Buffer *buffer, const Part *part, size_t row);
 void write_object(Buffer *buffer, Text text, const Part *part);

@@ -181,7 +181,7 @@ function Batch:__close(problem)
       draft.file:close()
     end
     if draft.temporary then
-      core.settle(draft.temporary)
+      core.finish_file(draft.temporary)
     end
   end
   for index = problem and #self.folders or 0, 1, -1 do
@@ -217,7 +217,7 @@ local function publish(batch)
   end
   for _, draft in ipairs(batch.drafts) do
     if draft.temporary then
-      files.check(draft.file, core.settle(draft.temporary, draft.target))
+      files.check(draft.file, core.finish_file(draft.temporary, draft.target))
       draft.temporary = nil
     end
   end

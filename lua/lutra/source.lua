@@ -303,20 +303,20 @@ end
 ---@param parts (string|string[])[]
 ---@param options lutra.SourceOptions
 ---@return lutra.Source
-local function open_joined(parts, options)
-  local joint <close> = core.joint()
+local function open_chained(parts, options)
+  local chain <close> = core.chain()
   local ranges, size, name = {}, 0, nil
   for index, part in ipairs(parts) do
     local start = size
     for _, path in ipairs(lists.of(part)) do
       local source = open_file(path, options)
       local bytes <close> = source._bytes
-      local total, problem = joint:add(bytes, source:position(), source:position() + #source)
+      local total, problem = chain:add(bytes, source:position(), source:position() + #source)
       size, name = total or errors.fail(("%s: %s"):format(path, problem)), name or source.name
     end
     ranges[index] = { start = start, stop = size }
   end
-  return narrowed(whole(name or errors.misuse "a source needs a file", joint:finish()), ranges)
+  return narrowed(whole(name or errors.misuse "a source needs a file", chain:finish()), ranges)
 end
 
 ---Opens a file, or "-" for standard input; or a list of parts as one source. A part is a file, or a
@@ -328,7 +328,7 @@ function sources.open(path, options)
   errors.expect_keys(options or {}, { "text", "packed" }, "source")
   local parts = lists.of(path)
   if #parts > 1 or #lists.of(parts[1]) > 1 then
-    return open_joined(parts, options or {})
+    return open_chained(parts, options or {})
   end
   local source = open_file(lists.of(parts[1])[1], options or {})
   return #source > 0 and source or narrowed(source, { { start = 0, stop = 0 } })

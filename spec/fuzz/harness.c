@@ -2,7 +2,7 @@
  * FUZZ, and then gives that each input. Any error that escapes is a finding. */
 #include <stdlib.h>
 
-#include "bind/bind.h"
+#include "process/process.h"
 
 static lua_State *state;
 

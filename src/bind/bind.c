@@ -1,6 +1,17 @@
 #include "bind.h"
 
 #include "lutra/memory.h"
+#include "lutra/parallel.h"
+
+bool interrupt_was_raised;
+
+void check_interrupt(lua_State *L) {
+    if (parallel_cancelled()) {
+        interrupt_was_raised = true;
+        lua_getfield(L, LUA_REGISTRYINDEX, INTERRUPT_KEY);
+        lua_error(L);
+    }
+}
 
 void define_class(lua_State *L, const char *name, const luaL_Reg *methods) {
     luaL_newmetatable(L, name);
@@ -120,38 +131,8 @@ size_t count_entries(lua_State *L, int index) {
     return count;
 }
 
-/* Lua cannot say how large a table will be, and growing them took a sixth of a small command. */
-static int new_table(lua_State *L) {
-    lua_createtable(L, (int)check_size(L, 1, INT32_MAX), (int)check_size(L, 2, INT32_MAX));
-    return 1;
-}
-
-static int copy_table(lua_State *L) {
-    enum { SPARE = 3 };
-    luaL_checktype(L, 1, LUA_TTABLE);
-    lua_createtable(L, 0, (int)count_entries(L, 1) + SPARE);
-    for (lua_pushnil(L); lua_next(L, 1); lua_rawset(L, -4)) {
-        lua_pushvalue(L, -2);
-        lua_insert(L, -2);
-    }
-    return 1;
-}
-
-int luaopen_lutra_core(lua_State *L) {
-    static const luaL_Reg functions[] = {{"table", new_table}, {"copy", copy_table}, {NULL, NULL}};
-    luaL_newlib(L, functions);
-    bind_source(L);
-    bind_column(L);
-    bind_builder(L);
-    bind_ops(L);
-    bind_rule(L);
-    bind_record(L);
-    bind_fields(L);
-    bind_write(L);
-    bind_file(L);
-    bind_process(L);
-    bind_interrupt(L);
-    bind_terminal(L);
-    bind_sql(L);
-    return 1;
+FILE *check_file(lua_State *L, int index) {
+    luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
+    luaL_argcheck(L, stream->closef, index, "closed file");
+    return stream->f;
 }

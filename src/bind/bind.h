@@ -7,26 +7,9 @@
 
 #include <lauxlib.h>
 #include <lua.h>
+#include <stdio.h>
 
 #include "lutra/fields.h"
-
-/* Once for each process. */
-lua_State *state_open(void);
-/* Runs the command line, and gives the exit status. */
-int state_run(lua_State *L, int argc, char **argv);
-
-int luaopen_lutra_core(lua_State *L);
-
-/* The bytecode of the private Lua modules, made by embed.lua. The list ends with a NULL name. */
-typedef struct {
-    const char *name;
-    const unsigned char *code;
-    size_t size;
-} Module;
-extern const Module embedded_modules[];
-
-/* A lua_Alloc, for one state on one thread. */
-void *heap_resize(void *unused, void *object, size_t old_size, size_t size);
 
 /* Each adds its functions to the table on top of the stack. */
 void bind_source(lua_State *L);
@@ -37,17 +20,16 @@ void bind_rule(lua_State *L);
 void bind_record(lua_State *L);
 void bind_fields(lua_State *L);
 void bind_write(lua_State *L);
-void bind_file(lua_State *L);
-void bind_process(lua_State *L);
-void bind_interrupt(lua_State *L);
-void bind_terminal(lua_State *L);
+void bind_time(lua_State *L);
+void bind_helpers(lua_State *L);
 void bind_sql(lua_State *L);
 
+/* The key in the registry of what an interrupt raises. */
+#define INTERRUPT_KEY "lutra.interrupted"
+/* Whether an interrupt has been raised since this was last cleared. */
+extern bool interrupt_was_raised;
 /* Raises if Ctrl-C has cancelled work, whose results must then not reach Lua. */
 void check_interrupt(lua_State *L);
-
-/* Removes the temporary files of unfinished outputs. Safe in a signal handler. */
-void discard_unfinished_files(void);
 
 /* `methods` includes the metamethods. */
 void define_class(lua_State *L, const char *name, const luaL_Reg *methods);
@@ -85,6 +67,10 @@ Column *push_held_columns(lua_State *L, size_t count);
 /* A list's columns, held in that way. `rows` is checked unless it is ANY_ROWS. */
 Column *check_columns(lua_State *L, int index, size_t rows, size_t *count);
 #define ANY_ROWS SIZE_MAX
+/* The same for the keys of an operation. */
+const Column *check_keys(lua_State *L, int index, size_t rows, size_t *count);
+/* An index of groups, for the rows of `values`. */
+const Column *check_groups(lua_State *L, int index, Column *values);
 /* The Lua value at `index` as a cell of its natural type; TYPE_NULL for nil or a NaN. */
 Type check_cell(lua_State *L, int index, int64_t *cell);
 

@@ -52,7 +52,7 @@ static Column *check_rows(lua_State *L, int index, size_t rows) {
 Column *field_column(lua_State *L, int index, const char *key, size_t rows) {
     Column *column = lua_getfield(L, index, key) == LUA_TNIL ? NULL : check_rows(L, -1, rows);
     if (column) {
-        column_settle(column);
+        column_compact(column);
     }
     lua_pop(L, 1);
     return column;

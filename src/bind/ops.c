@@ -8,10 +8,12 @@ static const char *const fold_names[] = {"count", "sum",  "min",        "max", "
 
 enum { MAX_DEPTH = 1000, MAX_INSTRUCTIONS = 1 << 16 };
 
+typedef LIST_OF(Instruction) Program;
+
 /* Adds the tree on top of the stack to a postfix program. False if it is too large. */
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it */
-static bool add_instructions(lua_State *L, size_t rows, int depth, Buffer *program) {
-    if (depth > MAX_DEPTH || program->length > MAX_INSTRUCTIONS * sizeof(Instruction)) {
+static bool add_instructions(lua_State *L, size_t rows, int depth, Program *program) {
+    if (depth > MAX_DEPTH || program->count > MAX_INSTRUCTIONS) {
         return false;
     }
     luaL_checkstack(L, LUA_MINSTACK, NULL);
@@ -30,25 +32,23 @@ static bool add_instructions(lua_State *L, size_t rows, int depth, Buffer *progr
         lua_pop(L, 1);
     }
     lua_pop(L, 1);
-    buffer_add(program, (Text){(const char *)&instruction, sizeof instruction});
+    LIST_ADD(program, instruction);
     return true;
 }
 
-/* One buffer serves every call, so an error leaks nothing. No Lua runs while it is in use. */
+/* One list serves every call, so an error leaks nothing. No Lua runs while it is in use. */
 static int evaluate(lua_State *L) {
-    static Buffer buffer;
+    static Program program;
     size_t rows = check_size(L, 2, MAX_ROWS);
     Column *result = push_column(L);
-    buffer.length = 0;
+    program.count = 0;
     lua_pushvalue(L, 1);
-    if (!add_instructions(L, rows, 1, &buffer)) {
+    if (!add_instructions(L, rows, 1, &program)) {
         return push_failure(L, &(Error){"it is too long"});
     }
     lua_pop(L, 1);
-    const Instruction *program = (const void *)buffer.data;
-    size_t length = buffer.length / sizeof *program;
     Error error;
-    bool fits = expr_run(program, length, rows, result, &error);
+    bool fits = expr_run(program.items, program.count, rows, result, &error);
     check_interrupt(L);
     return fits ? 1 : push_failure(L, &error);
 }
@@ -103,10 +103,10 @@ static int where_inverted(lua_State *L) {
     return 2;
 }
 
-static const Column *check_keys(lua_State *L, int index, size_t rows, size_t *count) {
+const Column *check_keys(lua_State *L, int index, size_t rows, size_t *count) {
     luaL_checktype(L, index, LUA_TTABLE);
     for (lua_Integer i = 1; lua_rawgeti(L, index, i) != LUA_TNIL; i++) {
-        column_settle(check_column(L, -1));
+        column_compact(check_column(L, -1));
         lua_pop(L, 1);
     }
     const Column *keys = check_columns(L, index, rows, count);
@@ -155,8 +155,8 @@ static int join(lua_State *L) {
     return rows_joined(left, right, count, lefts, rights, &error) ? 2 : push_failure(L, &error);
 }
 
-static const Column *check_groups(lua_State *L, int index, Column *values) {
-    column_settle(values);
+const Column *check_groups(lua_State *L, int index, Column *values) {
+    column_compact(values);
     const Column *groups = check_column(L, index);
     luaL_argcheck(L, groups->is_index && groups->count == values->count, index, "groups expected");
     return groups;

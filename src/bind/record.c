@@ -41,9 +41,9 @@ static Framing check_framing(lua_State *L, int index) {
 }
 
 /* Pushes the spans, and the sizes, which may be more than a span can hold. */
-static void push_gaps(lua_State *L, Source *source, const Buffer *gaps) {
-    const Range *ranges = (const void *)gaps->data;
-    size_t count = gaps->length / sizeof(Range);
+static void push_gaps(lua_State *L, Source *source, const RangeList *gaps) {
+    const Range *ranges = gaps->items;
+    size_t count = gaps->count;
     Column *spans = push_column(L);
     *spans = column_new(TYPE_TEXT, WIDTH_WIDE, count, false);
     spans->source = source_retain(source);
@@ -58,16 +58,16 @@ static void push_gaps(lua_State *L, Source *source, const Buffer *gaps) {
     }
 }
 
-/* One buffer serves every call, so an error while pushing leaks nothing. */
+/* One list serves every call, so an error while pushing leaks nothing. */
 static int frame(lua_State *L) {
-    static Buffer gaps;
+    static RangeList gaps;
     luaL_checktype(L, 1, LUA_TTABLE);
     Framing framing = check_framing(L, 1);
     Source *source = check_source(L, 2);
     size_t count;
     const Range *ranges = check_ranges(L, 3, source, &count);
     Error error;
-    gaps.length = 0;
+    gaps.count = 0;
     if (!records_frame(&framing, source, ranges, count, push_column(L), &gaps, &error)) {
         return push_failure(L, &error);
     }

@@ -1,7 +1,7 @@
 #include "bind.h"
 
 #define SOURCE "lutra.Bytes"
-#define JOINT "lutra.Joint"
+#define CHAIN "lutra.Chain"
 
 Source *check_source(lua_State *L, int index) {
     Source *source = *(Source **)luaL_checkudata(L, index, SOURCE);
@@ -127,50 +127,50 @@ static int run_program(lua_State *L) {
     return 3;
 }
 
-static int new_joint(lua_State *L) {
-    push_object(L, JOINT, sizeof(Joint));
+static int new_chain(lua_State *L) {
+    push_object(L, CHAIN, sizeof(Chain));
     return 1;
 }
 
 /* Returns the size so far. */
 static int add_part(lua_State *L) {
-    Joint *joint = luaL_checkudata(L, 1, JOINT);
+    Chain *chain = luaL_checkudata(L, 1, CHAIN);
     const Source *source = check_source(L, 2);
     Error error;
-    if (!joint_add(joint, source, check_range(L, 3, 4, source), &error)) {
+    if (!chain_add(chain, source, check_range(L, 3, 4, source), &error)) {
         return push_failure(L, &error);
     }
-    lua_pushinteger(L, (lua_Integer)joint->size);
+    lua_pushinteger(L, (lua_Integer)chain->size);
     return 1;
 }
 
-static int finish_joint(lua_State *L) {
-    const Joint *joint = luaL_checkudata(L, 1, JOINT);
-    luaL_argcheck(L, joint->is_open, 1, "no parts");
+static int finish_chain(lua_State *L) {
+    const Chain *chain = luaL_checkudata(L, 1, CHAIN);
+    luaL_argcheck(L, chain->is_open, 1, "no parts");
     Source **source = push_source(L);
     Error error;
-    *source = joint_source(joint, &error);
+    *source = chain_source(chain, &error);
     return *source ? 1 : push_failure(L, &error);
 }
 
-static int release_joint(lua_State *L) {
-    joint_free(luaL_checkudata(L, 1, JOINT));
+static int release_chain(lua_State *L) {
+    chain_free(luaL_checkudata(L, 1, CHAIN));
     return 0;
 }
 
 void bind_source(lua_State *L) {
-    static const luaL_Reg joint_methods[] = {{"add", add_part},
-                                             {"finish", finish_joint},
-                                             {"__close", release_joint},
-                                             {"__gc", release_joint},
+    static const luaL_Reg chain_methods[] = {{"add", add_part},
+                                             {"finish", finish_chain},
+                                             {"__close", release_chain},
+                                             {"__gc", release_chain},
                                              {NULL, NULL}};
-    define_class(L, JOINT, joint_methods);
+    define_class(L, CHAIN, chain_methods);
     static const luaL_Reg methods[] = {
         {"decode", decode}, {"read", read_range}, {"find", find},       {"span", span},
         {"__len", size},    {"__gc", release},    {"__close", release}, {NULL, NULL}};
     static const luaL_Reg functions[] = {{"open", open_file},
                                          {"from_text", from_text},
-                                         {"joint", new_joint},
+                                         {"chain", new_chain},
                                          {"run", run_program},
                                          {NULL, NULL}};
     define_class(L, SOURCE, methods);

@@ -146,7 +146,7 @@ static Splice *push_splice(lua_State *L) {
 
 static int splice(lua_State *L) {
     bool in_background = lua_toboolean(L, 6) && parallel_jobs() > 1;
-    column_settle(check_column(L, 5));
+    column_compact(check_column(L, 5));
     Splice plan = {check_file(L, 1), check_source(L, 3), .spans = check_column(L, 5)};
     plan.ranges = check_ranges(L, 4, plan.source, &plan.range_count);
     plan.layout = check_layout(L, 2);

@@ -55,7 +55,7 @@
 ---@field scan fun(self, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column[], integer, integer, integer, integer
 ---@field apply fun(self, texts: lutra.Column, by?: lutra.Column): lutra.Column[]
 
----@class lutra.Joint
+---@class lutra.Chain
 ---@field add fun(self, bytes: lutra.Bytes, start: integer, stop: integer): integer?, string? # the size so far
 ---@field finish fun(self): lutra.Bytes?, string?
 
@@ -72,7 +72,7 @@
 ---@field version string
 ---@field open fun(path: string, name: string, unpack: boolean): lutra.Bytes?, string?
 ---@field from_text fun(text: string, name: string, first_line: integer): lutra.Bytes?, string?
----@field joint fun(): lutra.Joint
+---@field chain fun(): lutra.Chain
 ---@field frame fun(framing: table, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column, lutra.Column, lutra.Column # records, gaps, their sizes
 ---@field read_records fun(fields: table[], spans: lutra.Column): lutra.Column[]
 ---@field run fun(arguments: string[], name: string): lutra.Bytes?, any, integer # what it printed, to each stream, and its status
@@ -104,7 +104,7 @@
 ---@field width fun(text: string): integer
 ---@field format_cell fun(part: lutra.Part): string
 ---@field create fun(pattern: string, target: string): file*?, string # the file and its path
----@field settle fun(path: string, target?: string): boolean?, string? # renames, or else removes
+---@field finish_file fun(path: string, target?: string): boolean?, string? # renames, or else removes
 ---@field flush fun(file: file*): boolean?, string?
 ---@field real_path fun(path: string): string?
 ---@field file_state fun(path: string): string? # what changes when a plain file does

@@ -69,7 +69,7 @@ return function(file, tables)
   local _ <close> = setmetatable({}, {
     __close = function()
       assert(copy):close()
-      core.settle(path)
+      core.finish_file(path)
     end,
   })
   tables = lists.copy(tables, { lutra_units = units_of(tables) })

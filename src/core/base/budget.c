@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "lutra/memory.h"
-#include "lutra/parallel.h"
+#include "lutra/size.h"
 
 /* The number in a file, if it holds one: "max" is no limit. */
 static size_t limit_in(const char *path) {

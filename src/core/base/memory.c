@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 
 #include "arena.h"
-#include "lutra/parallel.h"
+#include "lutra/size.h"
 #include "lutra/sanitizer.h"
 #include "lutra/temporary.h"
 

@@ -180,3 +180,27 @@ static void run_unless_cancelled(void *context, size_t index) {
 void parallel_try(size_t count, Task *task, void *context) {
     parallel_for(count, run_unless_cancelled, &(Attempt){task, context});
 }
+
+enum { ROWS_PER_TASK = 4096 };
+
+typedef struct {
+    Range rows;
+    RowsTask *task;
+    void *context;
+} RowsLoop;
+
+static void run_stretch(void *context, size_t index) {
+    const RowsLoop *loop = context;
+    size_t start = loop->rows.start + index * ROWS_PER_TASK;
+    loop->task(loop->context, (Range){start, min_size(start + ROWS_PER_TASK, loop->rows.end)});
+}
+
+void parallel_for_rows(Range rows, RowsTask *task, void *context) {
+    size_t count = piece_count(rows.end - rows.start, ROWS_PER_TASK);
+    parallel_for(count, run_stretch, &(RowsLoop){rows, task, context});
+}
+
+void parallel_try_rows(Range rows, RowsTask *task, void *context) {
+    size_t count = piece_count(rows.end - rows.start, ROWS_PER_TASK);
+    parallel_try(count, run_stretch, &(RowsLoop){rows, task, context});
+}

@@ -3,7 +3,7 @@
 #include <stdint.h>
 
 #include "lutra/memory.h"
-#include "lutra/parallel.h"
+#include "lutra/size.h"
 #include "lutra/simd.h"
 
 int text_compare(Text a, Text b) {

@@ -4,8 +4,6 @@
 #include "lutra/parallel.h"
 #include "operator.h"
 
-enum { ROWS_PER_TASK = 8 * BATCH };
-
 typedef struct {
     const Instruction *program;
     size_t length, depth;
@@ -74,13 +72,12 @@ static void run_batch(const Evaluation *job, Operand *stack, size_t start, size_
     }
 }
 
-static void run_task(void *context, size_t task) {
+static void run_task(void *context, Range rows) {
     Evaluation *job = context;
     Operand *stack = memory_alloc(job->depth, sizeof(Operand));
     int states = 0;
-    size_t end = min_size((task + 1) * ROWS_PER_TASK, job->result.count);
-    for (size_t start = task * ROWS_PER_TASK; start < end; start += BATCH) {
-        size_t count = min_size(BATCH, end - start);
+    for (size_t start = rows.start; start < rows.end; start += BATCH) {
+        size_t count = min_size(BATCH, rows.end - start);
         run_batch(job, stack, start, count);
         states |= any_state(&stack->vector, count);
         column_write(&job->result, start, count, &stack->vector);
@@ -122,7 +119,7 @@ bool expr_run(const Instruction *program, size_t length, size_t rows, Column *re
         return error_set(error, "malformed program");
     }
     job.result = result_column(&job, rows);
-    parallel_try(piece_count(rows, ROWS_PER_TASK), run_task, &job);
+    parallel_try_rows((Range){0, rows}, run_task, &job);
     if (job.states & CELL_OVERFLOW) {
         column_release(&job.result);
         return error_set(error, "overflow: a result does not fit in 64 bits");

@@ -4,10 +4,10 @@
 
 #include "operator.h"
 
-static inline void store_wide(Call call, size_t i, Wide value) {
+static inline void store_int128(Call call, size_t i, Int128 value) {
     Vector *result = &call.arguments->vector;
     result->cells[i] = (int64_t)value;
-    if (!result->states[i] && !wide_fits(call.type, value)) {
+    if (!result->states[i] && !int128_fits(call.type, value)) {
         result->states[i] = CELL_OVERFLOW;
     }
 }
@@ -21,7 +21,7 @@ static inline void store_float(Call call, size_t i, double value) {
 }
 
 /* Inlined with constant functions, so the loops make no calls. */
-static inline void binary(Call call, Wide (*integer)(Wide, Wide), double (*real)(double, double)) {
+static inline void binary(Call call, Int128 (*integer)(Int128, Int128), double (*real)(double, double)) {
     const Operand *a = call.arguments;
     const Operand *b = a + 1;
     if (call.type == TYPE_FLOAT) {
@@ -31,7 +31,7 @@ static inline void binary(Call call, Wide (*integer)(Wide, Wide), double (*real)
         return;
     }
     for (size_t i = 0; i < call.count; i++) {
-        store_wide(call, i, integer(operand_wide(a, i), operand_wide(b, i)));
+        store_int128(call, i, integer(operand_int128(a, i), operand_int128(b, i)));
     }
 }
 
@@ -46,34 +46,34 @@ static void drop_zero_divisors(Call call, Operand *divisor) {
     }
 }
 
-static Wide wide_sum(Wide a, Wide b) {
+static Int128 int128_sum(Int128 a, Int128 b) {
     return a + b;
 }
 
-static Wide wide_difference(Wide a, Wide b) {
+static Int128 int128_difference(Int128 a, Int128 b) {
     return a - b;
 }
 
 /* Past 127 bits it gives a value that fits no column. */
-static Wide wide_product(Wide a, Wide b) {
-    Wide product;
-    return __builtin_mul_overflow(a, b, &product) ? (Wide)1 << 126 : product;
+static Int128 int128_product(Int128 a, Int128 b) {
+    Int128 product;
+    return __builtin_mul_overflow(a, b, &product) ? (Int128)1 << 126 : product;
 }
 
-static Wide wide_modulo(Wide a, Wide b) {
-    Wide rest = a % b;
+static Int128 int128_modulo(Int128 a, Int128 b) {
+    Int128 rest = a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-static Wide wide_floor_quotient(Wide a, Wide b) {
-    return (a - wide_modulo(a, b)) / b;
+static Int128 int128_floor_quotient(Int128 a, Int128 b) {
+    return (a - int128_modulo(a, b)) / b;
 }
 
-static Wide wide_min(Wide a, Wide b) {
+static Int128 int128_min(Int128 a, Int128 b) {
     return a < b ? a : b;
 }
 
-static Wide wide_max(Wide a, Wide b) {
+static Int128 int128_max(Int128 a, Int128 b) {
     return a > b ? a : b;
 }
 
@@ -124,7 +124,7 @@ VECTORISED static void add(Call call) {
     if (both_signed(call)) {
         add_signed(call, false);
     } else {
-        binary(call, wide_sum, float_sum);
+        binary(call, int128_sum, float_sum);
     }
 }
 
@@ -132,35 +132,35 @@ VECTORISED static void subtract(Call call) {
     if (both_signed(call)) {
         add_signed(call, true);
     } else {
-        binary(call, wide_difference, float_difference);
+        binary(call, int128_difference, float_difference);
     }
 }
 
 static void multiply(Call call) {
-    binary(call, wide_product, float_product);
+    binary(call, int128_product, float_product);
 }
 
 static void minimum(Call call) {
-    binary(call, wide_min, fmin);
+    binary(call, int128_min, fmin);
 }
 
 static void maximum(Call call) {
-    binary(call, wide_max, fmax);
+    binary(call, int128_max, fmax);
 }
 
 static void divide(Call call) {
     drop_zero_divisors(call, &call.arguments[1]);
-    binary(call, wide_floor_quotient, float_quotient);
+    binary(call, int128_floor_quotient, float_quotient);
 }
 
 static void floor_divide(Call call) {
     drop_zero_divisors(call, &call.arguments[1]);
-    binary(call, wide_floor_quotient, float_floor_quotient);
+    binary(call, int128_floor_quotient, float_floor_quotient);
 }
 
 static void modulo(Call call) {
     drop_zero_divisors(call, &call.arguments[1]);
-    binary(call, wide_modulo, float_modulo);
+    binary(call, int128_modulo, float_modulo);
 }
 
 static void power(Call call) {
@@ -183,20 +183,20 @@ static void scale(Call call) {
     Operand *x = call.arguments;
     drop_zero_divisors(call, x + 2);
     for (size_t i = 0; i < call.count; i++) {
-        Wide product;
-        bool fits = !__builtin_mul_overflow(operand_wide(x, i), operand_wide(x + 1, i), &product);
-        store_wide(call, i, fits ? wide_divide(product, operand_wide(x + 2, i)) : (Wide)1 << 64);
+        Int128 product;
+        bool fits = !__builtin_mul_overflow(operand_int128(x, i), operand_int128(x + 1, i), &product);
+        store_int128(call, i, fits ? int128_divide(product, operand_int128(x + 2, i)) : (Int128)1 << 64);
     }
 }
 
 /* From an integer to the call's type of number. */
 static void convert(Call call) {
     for (size_t i = 0; i < call.count; i++) {
-        Wide value = operand_wide(call.arguments, i);
+        Int128 value = operand_int128(call.arguments, i);
         if (call.type == TYPE_FLOAT) {
             store_float(call, i, (double)value);
         } else {
-            store_wide(call, i, value);
+            store_int128(call, i, value);
         }
     }
 }
@@ -204,7 +204,7 @@ static void convert(Call call) {
 static inline void to_integer(Call call, double (*rounding)(double)) {
     for (size_t i = 0; i < call.count; i++) {
         double value = rounding(operand_float(call.arguments, i));
-        store_wide(call, i, (Wide)fmax(-0x1p100, fmin(value, 0x1p100)));
+        store_int128(call, i, (Int128)fmax(-0x1p100, fmin(value, 0x1p100)));
     }
 }
 

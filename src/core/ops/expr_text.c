@@ -1,6 +1,5 @@
 /* Operators on text. Those that make new text give symbols. */
 #include "lutra/simd.h"
-#include "lutra/write.h"
 #include "operator.h"
 
 static inline void test_each(Call call, bool (*test)(Text, Text)) {
@@ -63,7 +62,7 @@ static void concatenate(Call call) {
         if (!a->vector.states[i]) {
             buffer.length = 0;
             for (const Operand *part = a; part < a + call.arity; part++) {
-                write_plain(&buffer, part->type, part->source, part->vector.cells[i]);
+                cell_append(&buffer, part->type, part->source, part->vector.cells[i]);
             }
             memset(buffer_room(&buffer, TEXT_PADDING), 0, TEXT_PADDING);
             a->vector.cells[i] = symbol_intern_padded(buffer_text(&buffer));
@@ -73,8 +72,8 @@ static void concatenate(Call call) {
 }
 
 /* Positions as in string.sub: from 1, inclusive, and from the end when negative. */
-static Text slice(Text text, Wide first, Wide last) {
-    Wide size = text.length;
+static Text slice(Text text, Int128 first, Int128 last) {
+    Int128 size = text.length;
     first = first < 0 ? size + first + 1 : first;
     last = last < 0 ? size + last + 1 : last;
     first = first < 1 ? 1 : first;
@@ -87,7 +86,7 @@ static void substring(Call call) {
     Operand *a = call.arguments;
     for (size_t i = 0; i < call.count; i++) {
         if (!a->vector.states[i]) {
-            Text part = slice(operand_text(a, i), operand_wide(a + 1, i), operand_wide(a + 2, i));
+            Text part = slice(operand_text(a, i), operand_int128(a + 1, i), operand_int128(a + 2, i));
             a->vector.cells[i] = a->type == TYPE_TEXT
                                      ? span_cell((size_t)(part.data - a->source->data), part.length)
                                      : symbol_intern_padded(part);

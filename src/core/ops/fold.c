@@ -4,13 +4,12 @@
 
 #include "lutra/memory.h"
 #include "lutra/ops.h"
-#include "lutra/parallel.h"
 #include "lutra/simd.h"
 
 /* What is known of one group so far. */
 typedef struct {
     union {
-        Wide sum;
+        Int128 sum;
         double float_sum;
         int64_t chosen;
     };
@@ -41,7 +40,7 @@ static inline void add_cell(Fold fold, const Column *values, State *state, size_
         if (values->type == TYPE_FLOAT) {
             state->float_sum += cell_float(cell);
         } else {
-            state->sum += cell_wide(values->type, cell);
+            state->sum += cell_int128(values->type, cell);
         }
     } else if (replaces(fold, values, state, cell)) {
         state->chosen = cell;
@@ -70,9 +69,9 @@ static inline bool store_total(Fold fold, Type type, const State *state, Column 
         column_set(result, at, float_cell(total / (double)divisor), state->count > 0);
         return isfinite(total);
     }
-    Wide value = divisor == 1 ? state->sum : wide_divide(state->sum, divisor);
+    Int128 value = divisor == 1 ? state->sum : int128_divide(state->sum, divisor);
     column_set(result, at, (int64_t)value, state->count > 0);
-    return wide_fits(type, value);
+    return int128_fits(type, value);
 }
 
 static inline bool store(Fold fold, Type type, const State *state, Column *result, size_t at) {

@@ -164,27 +164,21 @@ static void number_range(KeyTable *table, const Column *columns, Range rows, boo
 typedef struct {
     const KeyTable *table;
     const Column *columns;
-    Range rows;
     int32_t *groups;
 } Lookup;
 
-enum { ROWS_PER_TASK = 8 * BATCH };
-
-static void look_up(void *context, size_t task) {
+static void look_up(void *context, Range rows) {
     const Lookup *job = context;
     KeyTable table = *job->table;
-    size_t first = job->rows.start + task * ROWS_PER_TASK;
-    size_t end = min_size(first + ROWS_PER_TASK, job->rows.end);
-    for (size_t start = first; start < end; start += BATCH) {
-        number_range(&table, job->columns, (Range){start, min_size(start + BATCH, end)}, false,
-                     job->groups);
+    for (size_t start = rows.start; start < rows.end; start += BATCH) {
+        Range batch = {start, min_size(start + BATCH, rows.end)};
+        number_range(&table, job->columns, batch, false, job->groups);
     }
 }
 
 /* Gives each row the group of its key, if that is known, on all cores. */
 static void look_up_all(const KeyTable *table, const Column *columns, Range rows, int32_t *groups) {
-    parallel_for(piece_count(rows.end - rows.start, ROWS_PER_TASK), look_up,
-                 &(Lookup){table, columns, rows, groups});
+    parallel_for_rows(rows, look_up, &(Lookup){table, columns, groups});
 }
 
 VECTORISED static bool lacks_group(const int32_t *groups, Range rows) {
@@ -297,13 +291,21 @@ static void list_joined(const Column *wanted, const Chains *chains, int32_t *lef
     }
 }
 
-bool rows_joined(const Column *left, const Column *right, size_t key_count, Column *left_rows,
-                 Column *right_rows, Error *error) {
+void rows_keyed(const Column *left, const Column *right, size_t key_count, Column *left_groups,
+                Column *right_groups) {
     KeyTable table =
         key_table(key_count, all_narrow(left, key_count) && all_narrow(right, key_count));
     table.for_join = true;
-    Column offered = number_rows(&table, right, true);
-    Column wanted = number_rows(&table, left, false);
+    *right_groups = number_rows(&table, right, true);
+    *left_groups = number_rows(&table, left, false);
+    key_table_free(&table);
+}
+
+bool rows_joined(const Column *left, const Column *right, size_t key_count, Column *left_rows,
+                 Column *right_rows, Error *error) {
+    Column wanted;
+    Column offered;
+    rows_keyed(left, right, key_count, &wanted, &offered);
     Chains chains = chain_groups(&offered);
     size_t total = count_joined(&wanted, &chains);
     if (total <= MAX_ROWS) {
@@ -316,6 +318,5 @@ bool rows_joined(const Column *left, const Column *right, size_t key_count, Colu
     memory_free(chains.length);
     column_release(&offered);
     column_release(&wanted);
-    key_table_free(&table);
     return total <= MAX_ROWS || error_set(error, "the join would give %zu rows", total);
 }

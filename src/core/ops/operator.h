@@ -37,8 +37,8 @@ static inline Text operand_text(const Operand *operand, size_t i) {
     return cell_text(operand->type, operand->source, operand->vector.cells[i]);
 }
 
-static inline Wide operand_wide(const Operand *operand, size_t i) {
-    return cell_wide(operand->type, operand->vector.cells[i]);
+static inline Int128 operand_int128(const Operand *operand, size_t i) {
+    return cell_int128(operand->type, operand->vector.cells[i]);
 }
 
 static inline double operand_float(const Operand *operand, size_t i) {

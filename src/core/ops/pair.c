@@ -1,7 +1,6 @@
 /* Each group's stack is threaded through the parent column, so nesting has no limit. */
 #include "lutra/memory.h"
 #include "lutra/ops.h"
-#include "lutra/parallel.h"
 
 typedef struct {
     int32_t *mate, *parent, *depth;

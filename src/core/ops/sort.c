@@ -1,17 +1,14 @@
 /* A stable radix sort by each key in turn, from the last to the first. Every cell is first turned
  * into an unsigned number of the same order. */
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "lutra/memory.h"
 #include "lutra/ops.h"
 #include "lutra/parallel.h"
+#include "sort.h"
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
-
-typedef struct {
-    uint64_t *keys;
-    int32_t *rows; /* from 1 */
-} Items;
 
 static int compare_rows(const void *a, const void *b, void *column) {
     int64_t x;
@@ -146,27 +143,71 @@ static void radix_sort(Items items, Items spare, size_t count) {
         from = to;
     }
     if (from.rows != items.rows) {
+        memcpy(items.keys, from.keys, count * sizeof *from.keys);
         memcpy(items.rows, from.rows, count * sizeof *from.rows);
+    }
+}
+
+Items items_new(size_t count) {
+    return (Items){memory_alloc(count, sizeof(uint64_t)), memory_alloc(count, sizeof(int32_t))};
+}
+
+void items_free(Items items) {
+    memory_free(items.keys);
+    memory_free(items.rows);
+}
+
+void items_sort(Items items, Items spare, size_t count) {
+    if (!merge_runs(items, spare, count)) {
+        radix_sort(items, spare, count);
     }
 }
 
 Column rows_sorted(const Column *keys, const bool *descending, size_t key_count, size_t rows) {
     Column index = column_new_index(rows, rows);
     Items items = {memory_alloc(rows, sizeof(uint64_t)), index.cells};
-    Items spare = {memory_alloc(rows, sizeof(uint64_t)), memory_alloc(rows, sizeof(int32_t))};
+    Items spare = items_new(rows);
     for (size_t row = 0; row < rows; row++) {
         items.rows[row] = (int32_t)row + 1;
     }
     for (size_t k = key_count; k-- > 0;) {
         Column key = is_textual(keys[k].type) ? text_ranks(&keys[k]) : column_share(&keys[k]);
-        size_t present = read_keys(&key, descending[k], items, spare.rows);
-        if (!merge_runs(items, spare, present)) {
-            radix_sort(items, spare, present);
-        }
+        items_sort(items, spare, read_keys(&key, descending[k], items, spare.rows));
         column_release(&key);
     }
     memory_free(items.keys);
-    memory_free(spare.keys);
-    memory_free(spare.rows);
+    items_free(spare);
     return index;
+}
+
+typedef struct {
+    const Column *first, *second;
+    atomic_bool descends;
+} OrderCheck;
+
+/* Each batch starts with the last row of the one before. */
+static void check_order(void *context, Range rows) {
+    OrderCheck *job = context;
+    Vector first;
+    Vector second;
+    for (size_t start = rows.start; start < rows.end && !job->descends; start += BATCH - 1) {
+        size_t count = min_size(BATCH, rows.end + 1 - start);
+        column_read(job->first, start, count, &first);
+        column_read(job->second, start, count, &second);
+        int faults = first.states[0] | second.states[0];
+        for (size_t i = 1; i < count; i++) {
+            int tied = first.cells[i] == first.cells[i - 1];
+            faults |= first.states[i] | second.states[i] | (first.cells[i] < first.cells[i - 1]) |
+                      (tied & (second.cells[i] < second.cells[i - 1]));
+        }
+        if (faults) {
+            job->descends = true;
+        }
+    }
+}
+
+bool rows_ascend(const Column *first, const Column *second) {
+    OrderCheck job = {first, second, false};
+    parallel_for_rows((Range){0, max_size(first->count, 1) - 1}, check_order, &job);
+    return !job.descends;
 }

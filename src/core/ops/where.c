@@ -1,6 +1,5 @@
 #include "lutra/memory.h"
 #include "lutra/ops.h"
-#include "lutra/parallel.h"
 #include "lutra/simd.h"
 
 VECTORISED static size_t count_true(const int8_t *flags, size_t count) {

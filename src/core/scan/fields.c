@@ -4,8 +4,6 @@
 #include "lutra/parallel.h"
 #include "token.h"
 
-enum { ROWS_PER_TASK = 4 * BATCH };
-
 typedef struct {
     const Syntax *syntax;
     const Wanted *wanted;
@@ -55,10 +53,10 @@ static inline bool read_integer(const Syntax *syntax, const Column *column, Text
     if (read_magnitude(syntax, skip_sign(value.data, end), end, &magnitude) != end) {
         return false;
     }
-    Wide number = value.data[0] == '-' ? -(Wide)magnitude : (Wide)magnitude;
+    Int128 number = value.data[0] == '-' ? -(Int128)magnitude : (Int128)magnitude;
     *cell = (int64_t)number;
     return column->width == WIDTH_NARROW ? number >= 0 && number <= INT32_MAX
-                                         : wide_fits(column->type, number);
+                                         : int128_fits(column->type, number);
 }
 
 static inline void store(const Syntax *syntax, Column *column, size_t row, Text value,
@@ -134,16 +132,15 @@ static void pick_row(const Picking *job, Text text, size_t row, Buffer *scratch)
     }
 }
 
-static void pick_task(void *context, size_t task) {
+static void pick_task(void *context, Range rows) {
     const Picking *job = context;
     const Column *texts = job->texts;
-    size_t end = min_size((task + 1) * ROWS_PER_TASK, texts->count);
     Buffer scratch = {0};
     Vector cells;
     Vector nulls = {0};
     memset(nulls.states, CELL_NULL, BATCH);
-    for (size_t start = task * ROWS_PER_TASK; start < end; start += BATCH) {
-        size_t count = min_size(BATCH, end - start);
+    for (size_t start = rows.start; start < rows.end; start += BATCH) {
+        size_t count = min_size(BATCH, rows.end - start);
         for (size_t i = 0; i < job->column_count; i++) {
             column_write(&job->columns[i], start, count, &nulls);
         }
@@ -162,5 +159,5 @@ static void pick_task(void *context, size_t task) {
 void fields_read(const Syntax *syntax, const Wanted *wanted, size_t wanted_count,
                  const Column *texts, Column *columns, size_t column_count) {
     Picking job = {syntax, wanted, wanted_count, texts, columns, column_count};
-    parallel_try(piece_count(texts->count, ROWS_PER_TASK), pick_task, &job);
+    parallel_try_rows((Range){0, texts->count}, pick_task, &job);
 }

@@ -3,7 +3,6 @@
 #include "match.h"
 
 #include "lutra/fields.h"
-#include "lutra/parallel.h"
 
 /* Coming back to a choice costs the bytes that were read since, and a few more. */
 enum { BUDGET_PER_LINE = 1 << 16, BUDGET_PER_BYTE = 64, COST_OF_RETRY = 8 };

@@ -2,8 +2,6 @@
 
 #include "lutra/parallel.h"
 
-enum { ROWS_PER_TASK = 8 * BATCH };
-
 /* Sources are padded, so eight bytes can always be loaded. */
 static inline int64_t read_integer(const RecordField *field, const char *record) {
     uint64_t word;
@@ -76,8 +74,10 @@ static size_t start_inside(const Stream *stream, size_t start, size_t size) {
     return 0;
 }
 
-static void frame_range(const Framing *framing, const Source *source, Range range, Buffer *spans,
-                        Buffer *gaps) {
+typedef LIST_OF(int64_t) CellList;
+
+static void frame_range(const Framing *framing, const Source *source, Range range, CellList *spans,
+                        RangeList *gaps) {
     Stream stream = {framing, source->data, range.end};
     for (size_t at = range.start; at < range.end;) {
         size_t size = whole_size(&stream, at);
@@ -86,32 +86,30 @@ static void frame_range(const Framing *framing, const Source *source, Range rang
             next = start_inside(&stream, at, size);
         }
         if (next) {
-            buffer_add(gaps, (Text){(const char *)&(Range){at, next}, sizeof(Range)});
+            LIST_ADD(gaps, (Range){at, next});
             at = next;
         } else {
-            buffer_add(spans,
-                       (Text){(const char *)&(int64_t){span_cell(at, size)}, sizeof(int64_t)});
+            LIST_ADD(spans, span_cell(at, size));
             at += size;
         }
     }
 }
 
 bool records_frame(const Framing *framing, Source *source, const Range *ranges, size_t range_count,
-                   Column *spans, Buffer *gaps, Error *error) {
-    Buffer cells = {0};
+                   Column *spans, RangeList *gaps, Error *error) {
+    CellList cells = {0};
+    LIST_RESERVE(&cells, 0);
     for (const Range *range = ranges; range < ranges + range_count; range++) {
-        buffer_room(&cells, framing->size
-                                ? (range->end - range->start) / framing->size * sizeof(int64_t)
-                                : 0);
+        LIST_RESERVE(&cells, framing->size ? (range->end - range->start) / framing->size : 0);
         frame_range(framing, source, *range, &cells, gaps);
     }
-    size_t rows = cells.length / sizeof(int64_t);
+    size_t rows = cells.count;
     if (rows <= MAX_ROWS) {
         *spans = column_new(TYPE_TEXT, WIDTH_WIDE, rows, false);
         spans->source = source_retain(source);
-        memcpy(spans->cells, buffer_text(&cells).data, cells.length);
+        memcpy(spans->cells, cells.items, rows * sizeof(int64_t));
     }
-    buffer_free(&cells);
+    LIST_FREE(&cells);
     return rows <= MAX_ROWS || error_set(error, "has more than %zu records; split it", MAX_ROWS);
 }
 
@@ -149,13 +147,12 @@ typedef struct {
     Column *columns;
 } Reading;
 
-static void read_task(void *context, size_t task) {
+static void read_task(void *context, Range rows) {
     const Reading *job = context;
-    size_t end = min_size((task + 1) * ROWS_PER_TASK, job->spans->count);
     Vector spans;
     Vector values;
-    for (size_t start = task * ROWS_PER_TASK; start < end; start += BATCH) {
-        size_t count = min_size(BATCH, end - start);
+    for (size_t start = rows.start; start < rows.end; start += BATCH) {
+        size_t count = min_size(BATCH, rows.end - start);
         column_read(job->spans, start, count, &spans);
         for (size_t i = 0; i < job->field_count; i++) {
             read_field(job->fields[i], job->spans->source, &spans, count, &values);
@@ -170,5 +167,5 @@ void records_read(const RecordField *fields, size_t field_count, const Column *s
         columns[i] = column_for(&fields[i], spans->source, spans->count);
     }
     Reading job = {fields, field_count, spans, columns};
-    parallel_try(piece_count(spans->count, ROWS_PER_TASK), read_task, &job);
+    parallel_try_rows((Range){0, spans->count}, read_task, &job);
 }

@@ -3,7 +3,7 @@
 #include "lutra/parallel.h"
 #include "store.h"
 
-enum { CHUNK_BYTES = 1 << 18, ROWS_PER_TASK = 4 * BATCH };
+enum { CHUNK_BYTES = 1 << 18 };
 
 /* Text fields are spans of `source`; with none to point into, they become symbols. */
 static void matches_new(Matches *matches, const Rule *rule, Source *source, size_t rows,
@@ -216,18 +216,16 @@ static void apply_to_batch(const Application *job, Matcher *matcher, size_t star
     }
 }
 
-static void apply_task(void *context, size_t task) {
+static void apply_task(void *context, Range rows) {
     const Application *job = context;
-    size_t first = task * ROWS_PER_TASK;
-    size_t end = min_size(first + ROWS_PER_TASK, job->texts->count);
-    Matcher matcher = matcher_for(job->rule, job->matches, first, end - first);
-    for (size_t start = first; start < end; start += BATCH) {
-        apply_to_batch(job, &matcher, start, min_size(BATCH, end - start));
+    Matcher matcher = matcher_for(job->rule, job->matches, rows.start, rows.end - rows.start);
+    for (size_t start = rows.start; start < rows.end; start += BATCH) {
+        apply_to_batch(job, &matcher, start, min_size(BATCH, rows.end - start));
     }
 }
 
 void rule_apply(const Rule *rule, const Column *texts, const Column *by, Matches *matches) {
     matches_new(matches, rule, texts->source, texts->count, true);
     Application job = {rule, texts, by, matches};
-    parallel_try(piece_count(texts->count, ROWS_PER_TASK), apply_task, &job);
+    parallel_try_rows((Range){0, texts->count}, apply_task, &job);
 }

@@ -2,7 +2,6 @@
  * digits alike must then match both in the same places, so only the numbers need reading again.
  * A line's shape is the line with every digit made a zero. */
 #include "lutra/memory.h"
-#include "lutra/parallel.h"
 #include "store.h"
 
 /* The compiler makes the best of the processor's own vectors. */

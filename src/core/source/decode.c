@@ -6,7 +6,6 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "lutra/parallel.h"
 #include "spool.h"
 
 /* Real traces expand 5 to 50 times. */

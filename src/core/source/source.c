@@ -160,14 +160,14 @@ static size_t chunk_end(const Source *source, Range rest, size_t size) {
 
 Range *source_chunks(const Source *source, const Range *ranges, size_t range_count, size_t size,
                      size_t *chunk_count) {
-    Buffer chunks = {0};
+    RangeList chunks = {0};
     for (size_t i = 0; i < range_count; i++) {
         for (Range rest = ranges[i]; rest.start < rest.end;) {
             Range chunk = {rest.start, chunk_end(source, rest, size)};
-            buffer_add(&chunks, (Text){(const char *)&chunk, sizeof chunk});
+            LIST_ADD(&chunks, chunk);
             rest.start = chunk.end;
         }
     }
-    *chunk_count = chunks.length / sizeof(Range);
-    return (void *)chunks.data;
+    *chunk_count = chunks.count;
+    return chunks.items;
 }

@@ -4,10 +4,12 @@
 
 #include "lutra/sql.h"
 
+typedef struct Plan Plan; /* search.c's own */
+
 typedef struct {
     Symbol schema;
     size_t count, rows;
-    Buffer plans; /* search.c's own */
+    LIST_OF(Plan) plans;
     Column columns[];
 } Searchable;
 

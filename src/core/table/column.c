@@ -228,24 +228,19 @@ static Column as_index(const Column *rows, size_t highest) {
 typedef struct {
     const int32_t *inner, *outer;
     int32_t *picks;
-    size_t count;
 } Composition;
 
-enum { PICKS_PER_TASK = 1 << 15 };
-
-static void compose_part(void *context, size_t task) {
+static void compose_part(void *context, Range rows) {
     Composition job = *(Composition *)context;
-    size_t end = min_size((task + 1) * PICKS_PER_TASK, job.count);
-    for (size_t i = task * PICKS_PER_TASK; i < end; i++) {
+    for (size_t i = rows.start; i < rows.end; i++) {
         job.picks[i] = job.outer[i] == NARROW_NULL ? NARROW_NULL : job.inner[job.outer[i] - 1];
     }
 }
 
 /* The picks of a view of a view. */
 static int32_t *compose(const int32_t *inner, const Column *index) {
-    Composition job = {inner, index->cells, shared_new(index->count * sizeof(int32_t)),
-                       index->count};
-    parallel_for(piece_count(job.count, PICKS_PER_TASK), compose_part, &job);
+    Composition job = {inner, index->cells, shared_new(index->count * sizeof(int32_t))};
+    parallel_for_rows((Range){0, index->count}, compose_part, &job);
     return job.picks;
 }
 

@@ -2,8 +2,6 @@
 #include "lutra/column.h"
 #include "lutra/parallel.h"
 
-enum { ROWS_PER_TASK = 8 * BATCH };
-
 typedef struct {
     const Column *from;
     Column *to;
@@ -18,12 +16,11 @@ static void intern_cells(const Source *source, size_t count, Vector *vector) {
     }
 }
 
-static void copy_task(void *context, size_t task) {
+static void copy_task(void *context, Range rows) {
     const Copy *copy = context;
-    size_t end = min_size((task + 1) * ROWS_PER_TASK, copy->from->count);
     Vector vector;
-    for (size_t start = task * ROWS_PER_TASK; start < end; start += BATCH) {
-        size_t count = min_size(BATCH, end - start);
+    for (size_t start = rows.start; start < rows.end; start += BATCH) {
+        size_t count = min_size(BATCH, rows.end - start);
         column_read(copy->from, start, count, &vector);
         if (copy->from->type == TYPE_TEXT && copy->to->type == TYPE_SYMBOL) {
             intern_cells(copy->from->source, count, &vector);
@@ -33,7 +30,7 @@ static void copy_task(void *context, size_t task) {
 }
 
 static void copy_into(Column *to, size_t at, const Column *from) {
-    parallel_for(piece_count(from->count, ROWS_PER_TASK), copy_task, &(Copy){from, to, at});
+    parallel_for_rows((Range){0, from->count}, copy_task, &(Copy){from, to, at});
 }
 
 /* An unwritten column that can hold every part. */
@@ -65,7 +62,7 @@ Column column_concat(const Column *parts, size_t count) {
     return column;
 }
 
-void column_settle(Column *column) {
+void column_compact(Column *column) {
     enum { SPARSE = 3 };
     if (column->picks && column->width != WIDTH_CONSTANT &&
         column->count * SPARSE <= column->stored) {

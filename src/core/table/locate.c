@@ -1,7 +1,6 @@
 /* From a span to its file, line and offset. Nothing is kept for this while scanning. */
 #include "lutra/column.h"
 #include "lutra/memory.h"
-#include "lutra/parallel.h"
 
 enum { BLOCK = 4096 };
 

@@ -1,6 +1,5 @@
 /* One cell as text. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "render.h"
 
@@ -34,32 +33,6 @@ static uint64_t magnitude(Type type, int64_t cell) {
 static void write_float(Buffer *buffer, const char *format, int precision, double value) {
     char *room = buffer_room(buffer, NUMBER_ROOM);
     buffer->length += (size_t)snprintf(room, NUMBER_ROOM, format, precision, value);
-}
-
-static void write_shortest(Buffer *buffer, double value) {
-    size_t start = buffer->length;
-    for (int precision = 15; precision <= 17; precision++) {
-        buffer->length = start;
-        write_float(buffer, "%.*g", precision, value);
-        if (strtod(buffer->data + start, NULL) == value) {
-            return;
-        }
-    }
-}
-
-void write_plain(Buffer *buffer, Type type, const Source *source, int64_t cell) {
-    if (is_textual(type)) {
-        buffer_add(buffer, cell_text(type, source, cell));
-    } else if (type == TYPE_FLOAT) {
-        write_shortest(buffer, cell_float(cell));
-    } else if (type == TYPE_BOOL) {
-        buffer_add(buffer, cell ? TEXT("true") : TEXT("false"));
-    } else {
-        if (is_negative(type, cell)) {
-            buffer_add_byte(buffer, '-');
-        }
-        write_fraction(buffer, magnitude(type, cell), 0, 0);
-    }
 }
 
 static uint64_t round_to_even(uint64_t value, uint64_t unit) {
@@ -119,10 +92,10 @@ static void write_integer(Buffer *buffer, const Part *part, Type type, int64_t c
         write_duration(buffer, type, cell);
         break;
     case STYLE_SIZE:
-        write_size(buffer, (double)cell_wide(type, cell));
+        write_size(buffer, (double)cell_int128(type, cell));
         break;
     default:
-        write_plain(buffer, type, NULL, cell);
+        cell_append(buffer, type, NULL, cell);
     }
 }
 
@@ -134,7 +107,7 @@ static void write_real(Buffer *buffer, const Part *part, double value) {
     } else if (part->style == STYLE_BRIEF) {
         write_float(buffer, "%.*g", 6, value);
     } else {
-        write_shortest(buffer, value);
+        cell_append(buffer, TYPE_FLOAT, NULL, float_cell(value));
     }
 }
 
@@ -161,7 +134,7 @@ void write_cell(Buffer *buffer, const Part *part, size_t row) {
     } else if (is_textual(column->type)) {
         write_escaped(buffer, cell_text(column->type, column->source, cell), part->escape);
     } else if (column->type == TYPE_BOOL) {
-        write_plain(buffer, TYPE_BOOL, NULL, cell);
+        cell_append(buffer, TYPE_BOOL, NULL, cell);
     } else {
         if (part->plus && (cell > 0 || (cell && column->type == TYPE_UINT))) {
             buffer_add_byte(buffer, '+');

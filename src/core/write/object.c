@@ -1,4 +1,5 @@
 /* Key-value pairs as a JSON object whose values are strings, spelled as they were written. */
+#include "lutra/fields.h"
 #include "render.h"
 
 static inline Text renamed(const Part *part, Text key) {

@@ -2,7 +2,7 @@
 #ifndef LUTRA_RENDER_H
 #define LUTRA_RENDER_H
 
-#include "digits.h"
+#include "lutra/digits.h"
 #include "lutra/write.h"
 
 typedef struct Slots Slots;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "lutra/memory.h"
-#include "lutra/parallel.h"
 #include "lutra/simd.h"
 #include "render.h"
 

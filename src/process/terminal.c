@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "bind.h"
+#include "process.h"
 
 #define COMPLETER "lutra.completer"
 

@@ -2,7 +2,7 @@
  * pages serve them faster than malloc, and with fewer page faults. */
 #include <stdlib.h>
 
-#include "bind.h"
+#include "process.h"
 #include "lutra/memory.h"
 #include "lutra/sanitizer.h"
 

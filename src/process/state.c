@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "bind.h"
+#include "process.h"
 #include "lutra/memory.h"
 #include "lutra/parallel.h"
 
@@ -53,9 +53,21 @@ static int load_embedded(lua_State *L) {
     return 1;
 }
 
+static int open_core(lua_State *L) {
+    static void (*const parts[])(lua_State *) = {
+        bind_source, bind_column, bind_builder,  bind_ops,      bind_time,      bind_rule,
+        bind_record, bind_fields, bind_write,    bind_sql,      bind_helpers,   bind_file,
+        bind_settings, bind_progress, bind_interrupt, bind_terminal};
+    lua_newtable(L);
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        parts[i](L);
+    }
+    return 1;
+}
+
 static void preload_modules(lua_State *L) {
     static const luaL_Reg modules[] = {
-        {"lutra.core", luaopen_lutra_core}, {"lpeg", luaopen_lpeg}, {"cjson", luaopen_cjson},
+        {"lutra.core", open_core}, {"lpeg", luaopen_lpeg}, {"cjson", luaopen_cjson},
         {"cjson.safe", luaopen_cjson_safe}, {"lfs", luaopen_lfs},   {NULL, NULL}};
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     luaL_setfuncs(L, modules, 0);

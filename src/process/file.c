@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "bind.h"
+#include "process.h"
 #include "lutra/memory.h"
 
 typedef struct Unfinished {
@@ -54,12 +54,6 @@ static void forget(const char *path) {
     }
 }
 
-FILE *check_file(lua_State *L, int index) {
-    luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
-    luaL_argcheck(L, stream->closef, index, "closed file");
-    return stream->f;
-}
-
 static int close_stream(lua_State *L) {
     luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
     return luaL_fileresult(L, fclose(stream->f) == 0, NULL);
@@ -103,7 +97,7 @@ static int create(lua_State *L) {
 }
 
 /* Renames a temporary file to the target, or with none removes it. */
-static int settle(lua_State *L) {
+static int finish_file(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);
     const char *target = luaL_optstring(L, 2, NULL);
     bool done = (target ? rename(path, target) : unlink(path)) == 0;
@@ -138,7 +132,7 @@ static int file_state(lua_State *L) {
 }
 
 void bind_file(lua_State *L) {
-    static const luaL_Reg functions[] = {{"create", create},         {"settle", settle},
+    static const luaL_Reg functions[] = {{"create", create},         {"finish_file", finish_file},
                                          {"flush", flush},           {"real_path", real_path},
                                          {"file_state", file_state}, {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);

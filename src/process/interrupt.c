@@ -1,31 +1,16 @@
 /* Ctrl-C as a Lua error, for the REPL. Anywhere else it ends the process. */
 #include <signal.h>
 
-#include "bind.h"
+#include "process.h"
 #include "lutra/parallel.h"
 
-#define RAISED "lutra.interrupted"
-
 static lua_State *main_state;
-static bool has_raised;
-
-static int raise_interrupt(lua_State *L) {
-    has_raised = true;
-    lua_getfield(L, LUA_REGISTRYINDEX, RAISED);
-    return lua_error(L);
-}
-
-void check_interrupt(lua_State *L) {
-    if (parallel_cancelled()) {
-        raise_interrupt(L);
-    }
-}
 
 /* It stays set, so that no `pcall` in a loop can swallow the interrupt. After the first time it
  * spares the embedded modules, which are then cleaning up. */
 static void hook(lua_State *L, lua_Debug *frame) {
     lua_getinfo(L, "S", frame);
-    if (!has_raised || strncmp(frame->source, "=[", 2) != 0) {
+    if (!interrupt_was_raised || strncmp(frame->source, "=[", 2) != 0) {
         check_interrupt(L);
     }
 }
@@ -51,10 +36,10 @@ static int catch_interrupts(lua_State *L) {
     lua_sethook(main_state, NULL, 0, 0);
     lua_pushboolean(L, parallel_cancelled());
     parallel_cancel(false);
-    has_raised = lua_isnil(L, 1);
-    if (!has_raised) {
+    interrupt_was_raised = lua_isnil(L, 1);
+    if (!interrupt_was_raised) {
         lua_pushvalue(L, 1);
-        lua_setfield(L, LUA_REGISTRYINDEX, RAISED);
+        lua_setfield(L, LUA_REGISTRYINDEX, INTERRUPT_KEY);
     }
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
     return 1;

@@ -1,0 +1,120 @@
+/* The operations in time. Each takes a table's spans as three columns: groups, starts, lengths. */
+#include "bind.h"
+#include "lutra/ops.h"
+#include "lutra/sweep.h"
+
+enum { LEFT_AT = 1, RIGHT_AT = 4 };
+
+static Spans check_spans(lua_State *L, int index) {
+    Column *starts = check_column(L, index + 1);
+    Column *lengths = check_column(L, index + 2);
+    check_groups(L, index, starts);
+    return (Spans){check_groups(L, index, lengths), starts, lengths};
+}
+
+static void check_two_tables(lua_State *L, Spans *left, Spans *right) {
+    *left = check_spans(L, LEFT_AT);
+    *right = check_spans(L, RIGHT_AT);
+    luaL_argcheck(L, left->groups->highest <= right->groups->highest, RIGHT_AT, "other groups");
+}
+
+/* Gives the core's results to the list on top of the stack, or else says why there are none. */
+static int deliver(lua_State *L, bool done, const Column *columns, size_t count,
+                   const Error *error) {
+    if (!done) {
+        return push_failure(L, error);
+    }
+    hand_over_columns(L, columns, count);
+    return 1;
+}
+
+enum { PIECE_COLUMNS = 4, NESTING_COLUMNS = 3 };
+
+static int deliver_pieces(lua_State *L, bool done, const Pieces *pieces, const Error *error) {
+    Column columns[] = {pieces->rows, pieces->starts, pieces->lengths, pieces->others};
+    return deliver(L, done, columns, PIECE_COLUMNS, error);
+}
+
+static int relate(lua_State *L, bool (*operation)(Spans, Spans, Pieces *, Error *)) {
+    Spans left;
+    Spans right;
+    check_two_tables(L, &left, &right);
+    push_column_list(L, PIECE_COLUMNS);
+    Pieces pieces = {0};
+    Error error;
+    return deliver_pieces(L, operation(left, right, &pieces, &error), &pieces, &error);
+}
+
+static int intersect(lua_State *L) {
+    return relate(L, spans_intersect);
+}
+
+static int subtract(lua_State *L) {
+    return relate(L, spans_subtract);
+}
+
+static int latest(lua_State *L) {
+    Spans left;
+    Spans right;
+    check_two_tables(L, &left, &right);
+    Column *rows = push_column_list(L, 1);
+    Error error;
+    return deliver(L, spans_latest(left, right, rows, &error), rows, 1, &error);
+}
+
+static int unite(lua_State *L) {
+    Spans spans = check_spans(L, LEFT_AT);
+    push_column_list(L, PIECE_COLUMNS);
+    Pieces pieces = {0};
+    Error error;
+    return deliver_pieces(L, spans_unite(spans, &pieces, &error), &pieces, &error);
+}
+
+static int cut(lua_State *L) {
+    Spans spans = check_spans(L, LEFT_AT);
+    int64_t width = luaL_checkinteger(L, 4);
+    luaL_argcheck(L, width > 0, 4, "out of range");
+    push_column_list(L, PIECE_COLUMNS);
+    Pieces pieces = {0};
+    Error error;
+    return deliver_pieces(L, spans_cut(spans, width, &pieces, &error), &pieces, &error);
+}
+
+static int nest(lua_State *L) {
+    Spans spans = check_spans(L, LEFT_AT);
+    push_column_list(L, NESTING_COLUMNS);
+    Nesting nesting = {0};
+    Error error;
+    bool done = spans_nest(spans, &nesting, &error);
+    Column columns[] = {nesting.depths, nesting.parents, nesting.selves};
+    return deliver(L, done, columns, NESTING_COLUMNS, &error);
+}
+
+static int number_keys(lua_State *L) {
+    size_t count;
+    size_t right_count;
+    size_t right_rows = check_size(L, 4, MAX_ROWS);
+    const Column *left = check_keys(L, 1, check_size(L, 2, MAX_ROWS), &count);
+    const Column *right = check_keys(L, 3, right_rows, &right_count);
+    luaL_argcheck(L, count > 0 && count == right_count, 3, "keys do not pair up");
+    Column *left_groups = push_column(L);
+    Column *right_groups = push_column(L);
+    rows_keyed(left, right, count, left_groups, right_groups);
+    return 2;
+}
+
+static int ascend(lua_State *L) {
+    const Column *first = check_column(L, 1);
+    const Column *second = check_column(L, 2);
+    luaL_argcheck(L, first->count == second->count, 2, "columns differ in length");
+    lua_pushboolean(L, rows_ascend(first, second));
+    return 1;
+}
+
+void bind_time(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"intersect", intersect}, {"subtract", subtract}, {"latest", latest},
+        {"unite", unite},         {"cut", cut},           {"nest", nest},
+        {"number_keys", number_keys}, {"ascend", ascend}, {NULL, NULL}};
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,25 @@
+/* Settings of the whole process. */
+#include "lutra/memory.h"
+#include "lutra/parallel.h"
+#include "process.h"
+
+static int jobs(lua_State *L) {
+    if (!lua_isnoneornil(L, 1)) {
+        parallel_set_jobs((int)check_size(L, 1, MAX_JOBS));
+    }
+    lua_pushinteger(L, parallel_jobs());
+    return 1;
+}
+
+static int memory(lua_State *L) {
+    size_t bytes = lua_isnoneornil(L, 1) ? 0 : check_size(L, 1, LUA_MAXINTEGER);
+    lua_pushinteger(L, (lua_Integer)memory_budget(bytes));
+    return 1;
+}
+
+void bind_settings(lua_State *L) {
+    static const luaL_Reg functions[] = {{"jobs", jobs}, {"memory", memory}, {NULL, NULL}};
+    luaL_setfuncs(L, functions, 0);
+    lua_pushliteral(L, LUTRA_VERSION);
+    lua_setfield(L, -2, "version");
+}
