@@ -48,7 +48,7 @@ target_link_libraries(lutra_core PUBLIC ${core_libraries} Threads::Threads m)
 
 find_program(LUA_PROGRAM NAMES lua5.4 REQUIRED)
 file(GLOB_RECURSE library CONFIGURE_DEPENDS lua/lutra/*.lua)
-list(FILTER library EXCLUDE REGEX "/lua/lutra/(formats|layouts|meta)/")
+list(FILTER library EXCLUDE REGEX "/lua/lutra/(formats|models|layouts)/")
 add_custom_command(
   OUTPUT embedded.c
   COMMAND ${LUA_PROGRAM} -E ${CMAKE_SOURCE_DIR}/src/embed.lua embedded.c ${CMAKE_SOURCE_DIR}/lua ${library}
@@ -71,7 +71,7 @@ add_executable(lutra src/main.c)
 target_link_libraries(lutra PRIVATE lutra_bind)
 set_target_properties(lutra PROPERTIES ENABLE_EXPORTS ON) # for C modules that scripts require
 
-# The binary reads formats, layouts and scripts from share/lutra beside it. Links make an edit count
+# The binary reads formats, models, layouts and scripts from share/lutra beside it. Links make an edit count
 # without a rebuild.
 set(share ${CMAKE_BINARY_DIR}/share/lutra)
 file(MAKE_DIRECTORY ${share})

@@ -44,7 +44,8 @@ end
 return lutra.command {
   summary = "Ascend: time by operator or operator type, with AI core counters",
   description = "An operator's time is the mean of its runs, and a type's is the sum of its operators' times.",
-  input = { name = "JOB_DIR", help = "the job's folder", formats = { "ascend" } },
+  input = { name = "JOB_DIR", help = "the job's folder" },
+  needs = { "runs", "aicore", "op_types", may_be_empty = true },
   options = {
     {
       "--by",

@@ -27,13 +27,13 @@ end
 return lutra.command {
   summary = "Ascend: where each training step's time goes, and the mean step",
   description = "Means leave out the first step. In csv and json, a row with no step is the mean.",
-  input = { name = "JOB_DIR", help = "the job's folder", formats = { "ascend" } },
+  input = { name = "JOB_DIR", help = "the job's folder" },
+  needs = {
+    "steps",
+    what = "complete training step",
+    remedy = "capture with PROFILING_OPTIONS=training_trace",
+  },
   run = function(trace)
-    trace:need(
-      trace.steps,
-      "complete training step",
-      "capture with PROFILING_OPTIONS=training_trace"
-    )
     local in_collectives = trace.collectives:group(
       { "device", "step" },
       { collectives = "sum(dur)" }

@@ -23,7 +23,8 @@ end
 
 return lutra.command {
   summary = "Write an Ascend job's records as tables, and print the ticks of one task",
-  input = { name = "JOB_DIR", help = "the job's folder", formats = { "ascend" } },
+  input = { name = "JOB_DIR", help = "the job's folder" },
+  needs = { "files", "run_ticks", may_be_empty = true },
   own_output = true,
   options = {
     { "-o --output", value = "FILE", default = "output_format_data_hwts.txt", help = "the report" },

@@ -1,5 +1,5 @@
 local lutra = require "lutra"
-local scheduler = require "lutra.formats.common.scheduler"
+local threads = require "lutra.models.kernel.threads"
 
 ---The mean in kHz, over the time for which it is known.
 ---@param trace lutra.Trace
@@ -7,7 +7,7 @@ local scheduler = require "lutra.formats.common.scheduler"
 ---@return lutra.Table
 local function frequencies(trace, window)
   local changes = trace.counters
-    :having("cpu")
+    :ensure("cpu")
     :where("name == 'cpu_frequency'")
     :over("cpu", { dur = "max((next(ts) or $to) - ts, 0)" }, window)
   return trace
@@ -21,7 +21,7 @@ end
 ---@return lutra.Table
 local function cpus_of(trace, condition)
   if condition then
-    return scheduler.narrowed(trace, trace.sched, { where = condition }):group "cpu"
+    return threads.narrowed(trace, trace.sched, { where = condition }):group "cpu"
   end
   local has_events = trace:has "events" and trace.events:has "cpu"
   return (has_events and trace.events or trace.sched):group("cpu"):where "cpu"
@@ -30,16 +30,17 @@ end
 return lutra.command {
   summary = "Each CPU's time: busy, idle and not traced, and its frequency",
   description = "--where chooses the threads that count as busy: it sees the columns of sched, name and pid.",
+  needs = { "sched" },
   common = { "from", "to", "where", "top" },
   run = function(trace, options)
-    local sched, span, asked = trace:need "sched", trace:span(), trace:window(options)
+    local sched, span, asked = trace.sched, trace:span(), trace:window(options)
     local window = { from = asked.from or span:get "first", to = asked.to or span:get "last" }
     window.length = math.max(window.to - window.from, 0)
     local traced = trace
       :narrow(sched, asked)
       :group("cpu", { traced = "sum(dur)", idle = "sum(tid == 0 and dur)" })
     local busy =
-      scheduler.narrowed(trace, sched, options):group("cpu", { busy = "sum(tid ~= 0 and dur)" })
+      threads.narrowed(trace, sched, options):group("cpu", { busy = "sum(tid ~= 0 and dur)" })
     local rows = cpus_of(trace, options.where)
       :join(traced, "cpu")
       :join(busy, "cpu")

@@ -1,15 +1,15 @@
 local chrome = require "lutra.layouts.chrome"
 local lutra = require "lutra"
 
----@param file file*
 ---@param trace lutra.Trace
 ---@param options table
-local function to_sqlite(file, trace, options)
+---@return table<string, lutra.Table>
+local function all_tables(trace, options)
   local tables, window = {}, trace:window(options)
   for _, name in ipairs(trace:tables()) do
     tables[name] = trace:narrow(trace[name], name == "slices" and options or window)
   end
-  lutra.write_sqlite(file, tables)
+  return tables
 end
 
 ---@param trace lutra.Trace
@@ -25,7 +25,7 @@ end
 ---@return lutra.Table
 local function counters_in(trace, window)
   local rows =
-    trace.counters:where("ts and value"):having("cpu"):with "name = name .. (' ' .. cpu or '')"
+    trace.counters:where("ts and value"):ensure("cpu"):with "name = name .. (' ' .. cpu or '')"
   return trace:narrow(
     rows:over(
       { "process", "name" },
@@ -56,21 +56,38 @@ local function to_chrome(file, trace, options)
   })
 end
 
-local WRITERS = { chrome = to_chrome, sqlite = to_sqlite }
+---@alias lutra.Exporter fun(file: file*, trace: lutra.Trace, options: table)
+
+-- A timeline for viewers, and each kind of output that holds several tables.
+---@type table<string, lutra.Exporter>
+local WRITERS = { chrome = to_chrome }
+local NAMES, BY_ENDING = { "chrome" }, {}
+for _, kind in ipairs(lutra.outputs()) do
+  if kind.write_tables then
+    NAMES[#NAMES + 1] = kind.name
+    WRITERS[kind.name] = function(file, trace, options)
+      kind.write_tables(file, all_tables(trace, options))
+    end
+    for _, ending in ipairs(kind.endings or {}) do
+      BY_ENDING[ending] = kind.name
+    end
+  end
+end
 
 ---`--to` names the kind of file, and given once more, the window's end.
 ---@param options table
----@return function writer
+---@return lutra.Exporter
 local function take_kind(options)
-  local given = options.to
-  local kind = (options.output:find "%.db$" or options.output:find "%.sqlite3?$") and "sqlite"
-    or "chrome"
+  local given, kind = options.to, BY_ENDING[options.output:match "%.%w+$"] or "chrome"
   options.to = nil
   for _, value in ipairs(given) do
     if WRITERS[value] then
       kind = value
     elseif tostring(value):find "^%a" then
-      lutra.fail(("--to must be chrome, sqlite or a time, not '%s'"):format(value), 2)
+      lutra.fail(
+        ("--to must be %s or a time, not '%s'"):format(table.concat(NAMES, ", "), value),
+        2
+      )
     else
       options.to = value
     end
@@ -89,7 +106,8 @@ return lutra.command {
       "--to",
       many = true,
       value = "KIND|TIME",
-      help = "chrome or sqlite (default: sqlite for FILE.db); and given again, the window's end",
+      help = table.concat(NAMES, " or ")
+        .. " (default: sqlite for FILE.db); and given again, the window's end",
     },
     {
       "-o --output",

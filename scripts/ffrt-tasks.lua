@@ -9,7 +9,7 @@ local KEY = { "pid", "label = name" }
 ---@return lutra.Table tasks
 ---@return lutra.Table spans
 local function chosen(trace, options)
-  local lives = trace:need(trace.tasks, "FFRT tasks", RECORD):with({
+  local lives = trace.tasks:with({
     "task = row()",
     "ts = submit or ready or start or done or $first",
     "dur = max((done or $last) - ts, 0)",
@@ -69,7 +69,7 @@ local VIEWS = {
 return lutra.command {
   summary = "FFRT: every process's tasks by label, with their waits, run time and blocked time",
   description = "--where sees the columns of tasks.",
-  input = { formats = { "ftrace" } },
+  needs = { "tasks", what = "FFRT tasks", remedy = RECORD },
   common = { "from", "to", "where", "top" },
   options = {
     {

@@ -106,8 +106,8 @@ local function report_on(trace, owners, pid)
   }
 end
 
----The lines to change in the refined trace. Each step becomes counters of the tasks in each state:
----the new state's goes up, and then the old one's goes down.
+---The lines to change in the refined trace, in the order of the file. Each step becomes counters of
+---the tasks in each state: the new state's goes up, and then the old one's goes down.
 ---@param trace lutra.Trace
 ---@param pid? integer
 ---@return lutra.Table
@@ -121,28 +121,31 @@ local function edits(trace, pid)
     :where("step[mate] == 'submit' and pid[mate] == $pid", chosen)
   local totals = steps
     :where("step == 'submit'")
-    :select("edit = 'count'", "counter = 'total'", "change = 1", "text")
-  local ups =
-    steps:where("state ~= 'done'"):select("edit = 'count'", "counter = state", "change = 1", "text")
+    :select("ts", "edit = 'count'", "counter = 'total'", "change = 1", "text")
+  local ups = steps
+    :where("state ~= 'done'")
+    :select("ts", "edit = 'count'", "counter = state", "change = 1", "text")
   local downs = steps
     :where("old and old ~= 'done'")
-    :select("edit = 'count'", "counter = old", "change = -1", "text")
+    :select("ts", "edit = 'count'", "counter = old", "change = -1", "text")
   return totals
     :concat(
       ups,
       downs,
-      steps:where("step == 'start'"):select "edit = 'keep'",
-      submit_ends:select "edit = 'drop'"
+      steps:where("step == 'start'"):select("ts", "edit = 'keep'"),
+      submit_ends:select("ts", "edit = 'drop'")
     )
-    :sort("offset(raw)")
+    :by_time()
     :over("counter", { value = "sum(change)" })
+    :sort("position(raw)")
     :with({ pid = "$pid", head = "sub(raw, 1, offset(text) - offset(raw))" }, chosen)
 end
 
 return lutra.command {
   summary = "Report on one process's FFRT tasks and worker threads",
   description = "Writes summary.txt, task_info.csv, a file for each worker, and trace_refine.ftrace.",
-  input = { name = "FILE", option = "-f --file", formats = { "ftrace" } },
+  input = { name = "FILE", option = "-f --file" },
+  needs = { "tasks", "task_steps", "markers", "switches", "sched", "threads", may_be_empty = true },
   own_output = true,
   options = {
     { "-p --pid", type = "int", help = "the process (default: that of the first worker to run)" },
@@ -152,13 +155,11 @@ return lutra.command {
     local owners = task_owners(trace)
     local pid = options.pid and given_pid(trace, owners, options.pid) or default_pid(trace, owners)
     local folder = options.output or (trace.path == "-" and "stdin" or trace.path) .. "_result"
-    local report
+    local report = report_on(trace, owners, pid)
     lutra.save_all(folder, function(save)
-      -- The largest file comes first, since it is written while the rest is worked out.
       save("trace_refine.ftrace", function(file)
         trace.source:splice(file, edits(trace, pid), layout.refined)
       end)
-      report = report_on(trace, owners, pid)
       layout.save(save, report)
     end)
     layout.headline(io.stdout, report, folder)

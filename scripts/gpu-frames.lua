@@ -40,14 +40,14 @@ end
 
 return lutra.command {
   summary = "u_trace: GPU time per frame, and busy against idle",
-  input = { name = "LOG", formats = { "utrace" } },
+  input = { name = "LOG" },
+  needs = {
+    "work",
+    what = "timed GPU work",
+    remedy = "check that the application ran, and INTEL_GPU_TRACEPOINT",
+  },
   options = { frames.FIRST, frames.LAST, { "--each", type = "flag", help = "list the frames" } },
   run = function(trace, options)
-    trace:need(
-      trace.work,
-      "timed GPU work",
-      "check that the application ran, and INTEL_GPU_TRACEPOINT"
-    )
     local chosen, which = frames.chosen(trace, options)
     local rows = options.each and chosen:drop "partial"
       or statistics(chosen, "busy"):concat(

@@ -6,7 +6,12 @@ local KEYS =
 
 return lutra.command {
   summary = "u_trace: what takes the GPU's time, per frame",
-  input = { name = "LOG", formats = { "utrace" } },
+  input = { name = "LOG" },
+  needs = {
+    "work",
+    what = "timed GPU work",
+    remedy = "check that the application ran, and INTEL_GPU_TRACEPOINT",
+  },
   options = {
     {
       "--by",
@@ -19,13 +24,8 @@ return lutra.command {
     { "--top", type = "limit", default = 0, value = "N", help = "rows to show; 0 for all" },
   },
   run = function(trace, options)
-    local work = trace:need(
-      trace.work,
-      "timed GPU work",
-      "check that the application ran, and INTEL_GPU_TRACEPOINT"
-    )
     trace:need(
-      work:where(KEYS[options.by]),
+      trace.work:where(KEYS[options.by]),
       "work with a " .. options.by,
       "try --by kind; arguments need Mesa 25.1 for CSV, or MESA_GPU_TRACES=print"
     )

@@ -7,8 +7,10 @@ local lutra = require "lutra"
 ---@return boolean numbered # it moves `idx` on
 local function event_of(name, op)
   local shaded = name:find "draw" or name:find "compute"
-  return not shaded and name:find "blorp" and op and op:lower() or name,
-    (shaded or name:find "blorp") ~= nil
+  if not shaded and name:find "blorp" then
+    return op and op:lower() or name, true
+  end
+  return name, shaded ~= nil
 end
 
 -- Arguments that have columns of their own.
@@ -48,15 +50,14 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 local function rows_of(trace)
-  local ranges =
-    trace:need(trace.ranges, "ranges", "check that the application ran, and INTEL_GPU_TRACEPOINT")
-  local rows = ranges:where "role ~= 'wrapper' or not level or level == 'label'"
-  return #rows > 0 and rows or ranges
+  local rows = trace.ranges:where "role ~= 'wrapper' or not level or level == 'label'"
+  return #rows > 0 and rows or trace.ranges
 end
 
 return lutra.command {
   summary = "Convert a u_trace log to a table like INTEL_MEASURE's",
-  input = { name = "LOG", formats = { "utrace" } },
+  input = { name = "LOG" },
+  needs = { "ranges", remedy = "check that the application ran, and INTEL_GPU_TRACEPOINT" },
   own_output = true,
   options = {
     { "-v --verbose", type = "flag", help = "add the timestamps and the other arguments" },

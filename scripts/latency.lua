@@ -1,11 +1,12 @@
 local lutra = require "lutra"
-local scheduler = require "lutra.formats.common.scheduler"
+local threads = require "lutra.models.kernel.threads"
 
 local STATISTICS = { "count = count()", "p50 = p50(dur)", "p99 = p99(dur)", "max = max(dur)" }
 
 return lutra.command {
   summary = "How long woken threads wait for a CPU",
   description = "--where sees the columns of states, the thread's name and pid, and the cpu that it gets.",
+  needs = { "states" },
   common = { "from", "to", "where", "top" },
   options = {
     {
@@ -18,8 +19,8 @@ return lutra.command {
   },
   total = {
     part = function(trace, options)
-      local waits = scheduler.wakeup_waits(trace, options)
-      return scheduler.with_names(trace, waits):sketch({ "name", "since = wake_event" }, "dur")
+      local waits = threads.wakeup_waits(trace, options)
+      return threads.with_names(trace, waits):sketch({ "name", "since = wake_event" }, "dur")
     end,
     merge = function(parts, options)
       local since =
@@ -33,11 +34,11 @@ return lutra.command {
     end,
   },
   run = function(trace, options)
-    local waits = scheduler.wakeup_waits(trace, options)
+    local waits = threads.wakeup_waits(trace, options)
     local since = waits:group("wake_event"):value "concat(wake_event, ' or ')"
     local slowest =
       waits:group("tid", STATISTICS):where("count >= $min_count", options):sort("-p99", "tid")
-    local rows = scheduler
+    local rows = threads
       .with_names(trace, slowest:head(options.top))
       :select("tid", "name", "count", "p50", "p99", "max")
     return rows:with({ since = "$since" }, { since = since or "" }),

@@ -9,8 +9,8 @@ return lutra.command {
     name = "LIST",
     default = "-",
     help = "a list of the ranks' files, or one shared trace",
-    formats = { "simgrid" },
   },
+  needs = { "findings", may_be_empty = true },
   run = function(trace)
     local findings = trace.findings
     local errors = findings:value "count(severity == 'error')"

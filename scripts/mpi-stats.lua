@@ -77,8 +77,8 @@ return lutra.command {
     name = "LIST",
     default = "-",
     help = "a list of the ranks' files, or one shared trace",
-    formats = { "simgrid" },
   },
+  needs = { "ranks", "messages", "collectives", may_be_empty = true },
   options = {
     {
       "--show",

@@ -54,17 +54,16 @@ end
 
 return lutra.command {
   summary = "PoCL: queued, submitted and running time by kernel or command",
-  input = { formats = { "lttng", "pocl-log" } },
+  needs = {
+    "commands",
+    what = "PoCL commands",
+    remedy = "run the program with POCL_TRACING=lttng or POCL_TRACING=text",
+  },
   options = {
     { "--top", type = "limit", default = 0, value = "N", help = "rows to show; 0 for all" },
   },
   run = function(trace, options)
-    local commands = trace:need(
-      trace.commands,
-      "PoCL commands",
-      "run the program with POCL_TRACING=lttng or POCL_TRACING=text"
-    )
-    local rows = commands
+    local rows = trace.commands
       :sort("ts")
       :over({ "process", "name" }, { later = "count() > 1" })
       :rank("name", "running_dur", statistics())

@@ -105,8 +105,8 @@ return lutra.command {
     name = "INPUT",
     default = "trace.txt",
     help = "babeltrace's text, a CTF folder or PoCL's log",
-    formats = { "lttng", "pocl-log" },
   },
+  needs = { "events", "points", may_be_empty = true },
   own_output = true,
   options = {
     { "-o --output --out", value = "OUTPUT", default = "trace.json", help = "the file to write" },

@@ -30,8 +30,8 @@ return lutra.command {
     name = "LIST",
     default = "-",
     help = "a list of the ranks' files, or one shared trace",
-    formats = { "simgrid" },
   },
+  needs = { "actions", "findings", may_be_empty = true },
   own_output = true,
   options = {
     {

@@ -1,5 +1,5 @@
 local lutra = require "lutra"
-local scheduler = require "lutra.formats.common.scheduler"
+local threads = require "lutra.models.kernel.threads"
 
 local TIMES, SUMS = {}, { "threads = count()" }
 for index, name in ipairs { "running", "runnable", "sleeping", "blocked" } do
@@ -11,12 +11,12 @@ end
 ---@param options table
 ---@return lutra.Table
 local function every_thread(trace, options)
-  local times = scheduler
-    .narrowed(trace, trace:need "states", options)
+  local times = threads
+    .narrowed(trace, trace.states, options)
     :group({ "tid", "state" }, { dur = "sum(dur)" })
-    :map("state", "doing:text", scheduler.doing)
+    :map("state", "doing:text", threads.doing)
     :group("tid", TIMES)
-  return scheduler
+  return threads
     .with_names(trace, times)
     :select("tid", "name", "pid", "running", "runnable", "sleeping", "blocked")
 end
@@ -24,6 +24,7 @@ end
 return lutra.command {
   summary = "Each thread's time: running, waiting for a CPU, asleep and blocked",
   description = "--where sees the columns of states, and the thread's name and pid.",
+  needs = { "states" },
   common = { "from", "to", "where", "top" },
   run = function(trace, options)
     return every_thread(trace, options):sort("-running", "tid"):head(options.top)

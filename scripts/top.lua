@@ -20,7 +20,7 @@ end
 ---@param options table
 ---@return lutra.Table
 local function slices_of(trace, options)
-  return trace:narrow(trace:need "slices", options)
+  return trace:narrow(trace.slices, options)
 end
 
 ---@param trace lutra.Trace
@@ -57,6 +57,7 @@ local total = {
 
 return lutra.command {
   summary = "What takes the time: slices by name or any other key",
+  needs = { "slices" },
   common = { "from", "to", "where", "top" },
   options = {
     { "--by", type = "columns", default = "name", value = "COLUMNS", help = "what to add up by" },

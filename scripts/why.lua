@@ -1,5 +1,5 @@
 local lutra = require "lutra"
-local scheduler = require "lutra.formats.common.scheduler"
+local threads = require "lutra.models.kernel.threads"
 
 ---@param trace lutra.Trace
 ---@param given string # a tid or a name
@@ -21,7 +21,7 @@ end
 local function slowest_slice(trace, tid, options)
   local slices = trace
     :narrow(trace:need "slices", options)
-    :having("tid", "async")
+    :ensure("tid", "async")
     :where("not async")
     :where(tid and "tid == $tid" or "tid", { tid = tid })
   return trace
@@ -35,22 +35,10 @@ end
 ---@param waits lutra.Table # with ts, dur and next_cpu
 ---@return lutra.Table # `dur`, and `other`: a tid, or null where that is unknown
 local function behind_whom(trace, waits)
-  local known = waits:where "next_cpu"
-  return trace.sched
-    :select("ts", "cpu", "holder = tid", "held_until = ts + dur")
-    :concat(
-      known:select("ts", "cpu = next_cpu", "change = 1"),
-      known:select("ts = ts + dur", "cpu = next_cpu", "change = -1")
-    )
-    :sort("ts")
-    :over("cpu", {
-      "waiting = sum(change) > 0",
-      "dur = next(ts) - ts",
-      "other = last(held_until) >= ts + dur and last(holder)",
-    })
-    :where("waiting and dur > 0")
-    :select("dur", "other")
-    :concat(waits:where("not next_cpu"):select "dur")
+  local own, holders =
+    waits:select("ts", "dur", "cpu = next_cpu"),
+    trace.sched:select("ts", "dur", "cpu", "other = tid")
+  return own:intersect(holders, "cpu"):concat(own:subtract(holders, "cpu"))
 end
 
 ---@param trace lutra.Trace
@@ -71,10 +59,10 @@ end
 local function causes(trace, tid, window)
   local own = trace.states
     :where("tid == $tid", { tid = tid })
-    :having("cpu", "blocked_function")
+    :ensure("cpu", "blocked_function")
     :over({}, { next_cpu = "next(cpu)", other = "next(waker)" })
     :where "dur"
-  local states = trace:narrow(own, window):map("state", "state:text", scheduler.doing)
+  local states = trace:narrow(own, window):map("state", "state:text", threads.doing)
   local function when(state)
     return states:where("state == $state", { state = state })
   end
@@ -125,13 +113,13 @@ end
 return lutra.command {
   summary = "Where a thread's or a slice's time went: running, waiting, asleep or blocked",
   description = "With no THREAD, it takes the trace's slowest slice. --where chooses among slices.",
+  needs = { "states" },
   common = { "from", "to", "where", "top" },
   options = {
     { "thread", help = "a tid or a name" },
     { "--slowest", type = "flag", help = "only during the thread's slowest slice" },
   },
   run = function(trace, options)
-    trace:need "states"
     local tid, span, asked =
       options.thread and tid_of(trace, tostring(options.thread)),
       trace:span(),

@@ -9,7 +9,7 @@ describe("the manual", function()
   end
 
   it("names every public function, so that help() finds it", function()
-    local api, reference = require "lutra.api", require "lutra.repl.manual"
+    local api, reference = require "lutra.base.api", require "lutra.cli.repl.manual"
     local missing, count = {}, 0
     for _, title in pairs(api.titles) do
       missing[#missing + 1], count = #reference.entries(title) == 0 and title or nil, count + 1

@@ -1,5 +1,5 @@
 -- Run by the build: compiles lutra's private Lua modules into a C file. Parsing them at every start
--- would take longer than most commands do. Formats, layouts and scripts are never embedded.
+-- would take longer than most commands do. What users edit is never embedded.
 --
 -- usage: lua5.4 embed.lua OUTPUT.c ROOT MODULE_FILE...
 local output, root = ...

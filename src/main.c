@@ -1,6 +1,6 @@
-/* Opens the Lua state, and hands over to lua/lutra/boot.lua. */
-#include "process/process.h"
+/* Opens the Lua state, and hands over to lua/lutra/cli/boot.lua. */
 #include "lutra/sanitizer.h"
+#include "process/process.h"
 
 int main(int argc, char **argv) {
     lua_State *L = state_open();

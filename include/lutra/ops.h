@@ -33,8 +33,8 @@ Column rows_inverted(const Column *rows, size_t count);
 /* Stable. Nulls come last in either direction. If work is cancelled, the order is any. */
 Column rows_sorted(const Column *keys, const bool *descending, size_t key_count, size_t rows);
 
-/* Whether rows_sorted would leave the rows as they are, for ascending keys that are signed integers,
- * or spans of text that go by their place. False too if any key is null. */
+/* Whether rows_sorted would leave the rows as they are, for ascending keys that are signed
+ * integers, or spans of text that go by their place. False too if any key is null. */
 bool rows_ascend(const Column *first, const Column *second);
 
 /* An index of each row's group, numbered in order of first appearance; `highest` is the number of
@@ -42,8 +42,8 @@ bool rows_ascend(const Column *first, const Column *second);
  * `firsts` gets the first row of each group. */
 Column rows_grouped(const Column *keys, size_t key_count, size_t rows, Column *firsts);
 
-/* Numbers the keys of two tables alike, as rows_grouped does those of the right one. A left row gets
- * a null if no right row has its key, or if its key holds a null. */
+/* Numbers the keys of two tables alike, as rows_grouped does those of the right one. A left row
+ * gets a null if no right row has its key, or if its key holds a null. */
 void rows_keyed(const Column *left, const Column *right, size_t key_count, Column *left_groups,
                 Column *right_groups);
 

@@ -13,6 +13,7 @@
 typedef struct {
     const Column *groups;           /* an index */
     const Column *starts, *lengths; /* signed integers */
+    const Column *places;           /* text, or NULL; only spans_latest reads it */
 } Spans;
 
 /* Parts of spans. */
@@ -23,7 +24,8 @@ typedef struct {
 } Pieces;
 
 /* For each left row, the last right row of its group that starts no later; or null. Of right rows
- * that start together, the later one counts. */
+ * that start together, the later one counts. If both tables have places in one source, and are in
+ * that order, a right row that starts with the left one counts only if its place is no later. */
 bool spans_latest(Spans left, Spans right, Column *rows, Error *error);
 
 /* These three give pieces in the order of the left rows, and then of time. */

@@ -1,37 +1,47 @@
--- The public API. Every other module under `lutra.` is private, but for formats and layouts.
-local api = require "lutra.api"
+-- The public API. Every other module under `lutra.` is private, but for formats, models and layouts.
+local api = require "lutra.base.api"
 local cells = require "lutra.write.cells"
-local commands = require "lutra.command"
+local commands = require "lutra.cli.command"
 local core = require "lutra.core"
-local errors = require "lutra.errors"
-local files = require "lutra.files"
-local formats = require "lutra.format"
-local problems = require "lutra.problems"
-local rules = require "lutra.rule"
-local sources = require "lutra.source"
-local units = require "lutra.units"
+local detect = require "lutra.trace.detect"
+local errors = require "lutra.base.errors"
+local files = require "lutra.write.files"
+local folders = require "lutra.base.folders"
+local formats = require "lutra.trace.format"
+local kinds = require "lutra.write.kinds"
+local models = require "lutra.trace.model"
+local open = require "lutra.read.open"
+local rules = require "lutra.read.rule"
+local settings = require "lutra.base.settings"
+local sources = require "lutra.read.source"
+local units = require "lutra.base.units"
+
+-- These give tables and traces the rest of their methods.
+require "lutra.write.tables"
+require "lutra.cli.command.run"
 
 local lutra = {
   version = core.version,
 
   format = formats.define,
+  model = models.define,
   command = commands.define,
   rule = rules.new,
-  record = require "lutra.record",
-  fields = require "lutra.fields",
+  record = require "lutra.read.record",
+  fields = require "lutra.read.fields",
   template = require "lutra.write.template",
   builder = require "lutra.table.builder",
 
-  source = sources.open,
-  run = sources.run,
+  source = open.files,
+  run = open.program,
   source_of = sources.of_text,
 
   show = cells.show,
   filter = cells.format,
-  files = files.list,
+  files = folders.files,
   save = files.save,
   save_all = files.save_all,
-  warn = problems.warn,
+  outputs = kinds.all,
   fail = errors.fail,
 }
 
@@ -40,7 +50,13 @@ local lutra = {
 ---@param options? table<string, any> # `input_format` names the format; the rest are the format's own
 ---@return lutra.Trace
 function lutra.open(path, options)
-  return formats.open(path, options)
+  return detect.open(path, options)
+end
+
+---Prints a warning, which fails --strict.
+---@param message string
+function lutra.warn(message)
+  settings.log:warn(message)
 end
 
 ---"1.5ms" in nanoseconds, or nil.
@@ -56,14 +72,14 @@ end
 ---@param values table<string, any>
 ---@return lutra.Table
 function lutra.sql(query, values)
-  return require("lutra.sql").select(query, values)
+  return require("lutra.table.sql").select(query, values)
 end
 
 ---Writes an SQLite database that holds the tables.
 ---@param file file*
 ---@param tables table<string, lutra.Table>
 function lutra.write_sqlite(file, tables)
-  require "lutra.write.sqlite"(file, tables)
+  kinds.writer("write_tables", "sqlite")(file, tables)
 end
 
 ---Whether an open file is a terminal.

@@ -2,16 +2,16 @@
 -- only with a message that is meant for the user.
 local cjson = require "cjson"
 local common = require "spec.fuzz.common"
-local errors = require "lutra.errors"
+local errors = require "lutra.base.errors"
 local lfs = require "lfs"
 local lutra = require "lutra"
-local problems = require "lutra.problems"
+local settings = require "lutra.base.settings"
 
 local targets = {}
 
 local function unless_refused(f, ...)
   local ok, result = xpcall(f, errors.as_failure, ...)
-  problems.take()
+  settings.log:take()
   assert(ok or not result.is_mistake and result.status ~= 2, tostring(not ok and result))
   return ok and result or nil
 end

@@ -1,13 +1,13 @@
 -- Damages each sample of a folder, and stops at the first that lutra mishandles.
 local folder, trials, scratch = ...
 package.path = "./?.lua"
-local errors = require "lutra.errors"
+local errors = require "lutra.base.errors"
 local files = require "spec.fuzz.common"
 local json = require "cjson"
 local lfs = require "lfs"
 local lutra = require "lutra"
-local problems = require "lutra.problems"
-local settings = require "lutra.settings"
+local settings = require "lutra.base.settings"
+local settings = require "lutra.base.settings"
 
 local DAMAGE = {
   function(text, at)
@@ -126,7 +126,7 @@ for _, path in ipairs(paths) do
       assert(sound, ("%s/%s: %s"):format(scratch, path, problem))
     end
     local ok, failure = xpcall(examine, errors.as_failure, trace, lines)
-    problems.take()
+    settings.log:take()
     read = read + (ok and 1 or 0)
     if not ok and (failure.is_mistake or failure.status == 2) then
       lutra.fail(("%s/%s: %s"):format(scratch, path, tostring(failure)))

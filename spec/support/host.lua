@@ -1,6 +1,6 @@
 -- Running the lutra binary as a user would, in folders of the specs' own.
 local lfs = require "lfs"
-local settings = require "lutra.settings"
+local settings = require "lutra.base.settings"
 
 local host = { binary = settings.binary, root = lfs.currentdir() }
 
@@ -43,7 +43,8 @@ function host.shared(name)
   return host.exists(path) and path or nil
 end
 
-local scratch, made = host.root .. "/build/scratch", 0
+-- Spec files that run side by side each get a folder of their own.
+local scratch, made = os.getenv "LUTRA_SCRATCH" or host.root .. "/build/scratch/alone", 0
 os.execute(("rm -rf %s && mkdir -p %s"):format(host.quote(scratch), host.quote(scratch)))
 
 function host.folder()

@@ -1,5 +1,5 @@
 -- Calls every public function with seeded, mostly wrong arguments. Files go to the working folder.
-local api = require "lutra.api"
+local api = require "lutra.base.api"
 local lutra = require "lutra"
 
 local trace = lutra.open(...)

@@ -1,8 +1,8 @@
 -- Prints everything that a script or a command line may rely on, a name to a line.
-local api = require "lutra.api"
-local commands = require "lutra.command"
+local api = require "lutra.base.api"
+local commands = require "lutra.cli.command"
 local lutra = require "lutra"
-local settings = require "lutra.settings"
+local settings = require "lutra.base.settings"
 
 local SAMPLES = {
   "demo.ftrace",

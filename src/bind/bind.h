@@ -1,4 +1,4 @@
-/* The private module `lutra.core`. Its Lua side is documented in lua/lutra/meta/core.lua.
+/* The private module `lutra.core`. Its Lua side is documented in lua/meta/core.lua.
  *
  * A Lua error skips C clean-up, so each binding checks its arguments and makes the userdata that
  * will own a result before it calls the core. A failing world returns nil and a message. */
@@ -69,8 +69,6 @@ Column *check_columns(lua_State *L, int index, size_t rows, size_t *count);
 #define ANY_ROWS SIZE_MAX
 /* The same for the keys of an operation. */
 const Column *check_keys(lua_State *L, int index, size_t rows, size_t *count);
-/* An index of groups, for the rows of `values`. */
-const Column *check_groups(lua_State *L, int index, Column *values);
 /* The Lua value at `index` as a cell of its natural type; TYPE_NULL for nil or a NaN. */
 Type check_cell(lua_State *L, int index, int64_t *cell);
 

@@ -155,7 +155,7 @@ static int join(lua_State *L) {
     return rows_joined(left, right, count, lefts, rights, &error) ? 2 : push_failure(L, &error);
 }
 
-const Column *check_groups(lua_State *L, int index, Column *values) {
+static const Column *check_groups(lua_State *L, int index, Column *values) {
     column_compact(values);
     const Column *groups = check_column(L, index);
     luaL_argcheck(L, groups->is_index && groups->count == values->count, index, "groups expected");

@@ -1,15 +1,21 @@
-/* The operations in time. Each takes a table's spans as three columns: groups, starts, lengths. */
+/* The operations in time. A table's spans are a list of columns: groups, starts, lengths, and
+ * perhaps places. */
 #include "bind.h"
 #include "lutra/ops.h"
 #include "lutra/sweep.h"
 
-enum { LEFT_AT = 1, RIGHT_AT = 4 };
+enum { LEFT_AT = 1, RIGHT_AT = 2 };
+enum { GROUPS, STARTS, LENGTHS, PLACES };
 
 static Spans check_spans(lua_State *L, int index) {
-    Column *starts = check_column(L, index + 1);
-    Column *lengths = check_column(L, index + 2);
-    check_groups(L, index, starts);
-    return (Spans){check_groups(L, index, lengths), starts, lengths};
+    size_t count;
+    const Column *columns = check_columns(L, index, ANY_ROWS, &count);
+    luaL_argcheck(L, count >= PLACES && columns[GROUPS].is_index, index, "spans expected");
+    for (size_t i = 0; i < count; i++) {
+        luaL_argcheck(L, columns[i].count == columns->count, index, "columns differ in length");
+    }
+    return (Spans){&columns[GROUPS], &columns[STARTS], &columns[LENGTHS],
+                   count > PLACES ? &columns[PLACES] : NULL};
 }
 
 static void check_two_tables(lua_State *L, Spans *left, Spans *right) {
@@ -72,8 +78,8 @@ static int unite(lua_State *L) {
 
 static int cut(lua_State *L) {
     Spans spans = check_spans(L, LEFT_AT);
-    int64_t width = luaL_checkinteger(L, 4);
-    luaL_argcheck(L, width > 0, 4, "out of range");
+    int64_t width = luaL_checkinteger(L, 2);
+    luaL_argcheck(L, width > 0, 2, "out of range");
     push_column_list(L, PIECE_COLUMNS);
     Pieces pieces = {0};
     Error error;
@@ -112,9 +118,14 @@ static int ascend(lua_State *L) {
 }
 
 void bind_time(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"intersect", intersect}, {"subtract", subtract}, {"latest", latest},
-        {"unite", unite},         {"cut", cut},           {"nest", nest},
-        {"number_keys", number_keys}, {"ascend", ascend}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"intersect", intersect},
+                                         {"subtract", subtract},
+                                         {"latest", latest},
+                                         {"unite", unite},
+                                         {"cut", cut},
+                                         {"nest", nest},
+                                         {"number_keys", number_keys},
+                                         {"ascend", ascend},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

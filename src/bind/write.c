@@ -1,12 +1,8 @@
 #include "lutra/write.h"
 
-#include <pthread.h>
-#include <semaphore.h>
+#include <stdlib.h>
 
 #include "bind.h"
-#include "lutra/parallel.h"
-
-#define SPLICE "lutra.Splice"
 
 enum { MAX_DECIMALS = 18, MAX_DIGITS = 64, MAX_WIDTH = 1 << 28 };
 
@@ -99,78 +95,47 @@ static int write_rows(lua_State *L) {
     return push_outcome(L, write_layout(check_file(L, 1), &layout, &error), &error);
 }
 
-/* A splice is mostly the kernel copying, so it can run on a thread of its own while Lua goes on.
- * It holds the file's lock meanwhile, and whatever else is done to the file waits for that. */
-typedef struct {
-    FILE *file;
-    const Source *source;
-    const Range *ranges;
-    size_t range_count;
-    const Column *spans;
-    Layout layout;
-    pthread_t thread;
-    sem_t locked;
-    bool running, written;
-    Error error;
-} Splice;
-
-static void run_splice(Splice *job) {
-    job->written = write_splice(job->file, job->source, job->ranges, job->range_count, job->spans,
-                                &job->layout, &job->error);
-}
-
-static void *run_in_background(void *context) {
-    Splice *job = context;
-    flockfile(job->file);
-    sem_post(&job->locked);
-    run_splice(job);
-    funlockfile(job->file);
-    return NULL;
-}
-
-/* Replaces the stack by a job that keeps all of it alive. The job is the newest object there, so
- * it is finalised first. */
-static Splice *push_splice(lua_State *L) {
-    int count = lua_gettop(L);
-    lua_createtable(L, count, 0);
-    lua_insert(L, 1);
-    for (; count > 0; count--) {
-        lua_rawseti(L, 1, count);
-    }
-    Splice *job = memset(lua_newuserdatauv(L, sizeof *job, 1), 0, sizeof *job);
-    luaL_setmetatable(L, SPLICE);
-    lua_insert(L, 1);
-    lua_setiuservalue(L, 1, 1);
-    return job;
-}
-
 static int splice(lua_State *L) {
-    bool in_background = lua_toboolean(L, 6) && parallel_jobs() > 1;
-    column_compact(check_column(L, 5));
-    Splice plan = {check_file(L, 1), check_source(L, 3), .spans = check_column(L, 5)};
-    plan.ranges = check_ranges(L, 4, plan.source, &plan.range_count);
-    plan.layout = check_layout(L, 2);
-    luaL_argcheck(L, plan.spans->count == plan.layout.rows, 5, "columns differ in length");
-    Splice *job = push_splice(L);
-    *job = plan;
-    sem_init(&job->locked, 0, 0);
-    job->running = in_background && pthread_create(&job->thread, NULL, run_in_background, job) == 0;
-    if (!job->running) {
-        run_splice(job);
-        return 1;
+    Column *spans = check_column(L, 5);
+    column_compact(spans);
+    size_t count;
+    const Range *ranges = check_ranges(L, 4, check_source(L, 3), &count);
+    Layout layout = check_layout(L, 2);
+    luaL_argcheck(L, spans->count == layout.rows, 5, "columns differ in length");
+    Error error;
+    bool written =
+        write_splice(check_file(L, 1), check_source(L, 3), ranges, count, spans, &layout, &error);
+    return push_outcome(L, written, &error);
+}
+
+typedef struct {
+    luaL_Stream stream;
+    char *text;
+    size_t length;
+} MemoryFile;
+
+static int close_memory_file(lua_State *L) {
+    static char *text; /* kept until the next call, so that an error while pushing leaks nothing */
+    MemoryFile *file = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+    bool closed = fclose(file->stream.f) == 0;
+    free(text);
+    text = file->text;
+    if (!closed) {
+        return luaL_fileresult(L, 0, NULL);
     }
-    while (sem_wait(&job->locked) != 0) {
-    }
+    lua_pushlstring(L, text, file->length);
     return 1;
 }
 
-static int wait_for_splice(lua_State *L) {
-    Splice *job = luaL_checkudata(L, 1, SPLICE);
-    if (job->running) {
-        pthread_join(job->thread, NULL);
-        job->running = false;
+/* An open file whose `close` gives all that was written to it. */
+static int memory_file(lua_State *L) {
+    MemoryFile *file = push_object(L, LUA_FILEHANDLE, sizeof *file);
+    file->stream.f = open_memstream(&file->text, &file->length);
+    if (!file->stream.f) {
+        return luaL_fileresult(L, 0, NULL);
     }
-    return push_outcome(L, job->written, &job->error);
+    file->stream.closef = close_memory_file;
+    return 1;
 }
 
 static int measure(lua_State *L) {
@@ -197,11 +162,9 @@ static int format_cell(lua_State *L) {
 }
 
 void bind_write(lua_State *L) {
-    static const luaL_Reg functions[] = {{"write", write_rows},        {"splice", splice},
-                                         {"measure", measure},         {"width", width},
-                                         {"format_cell", format_cell}, {NULL, NULL}};
-    static const luaL_Reg methods[] = {
-        {"wait", wait_for_splice}, {"__gc", wait_for_splice}, {NULL, NULL}};
-    define_class(L, SPLICE, methods);
+    static const luaL_Reg functions[] = {
+        {"write", write_rows}, {"splice", splice},           {"measure", measure},
+        {"width", width},      {"format_cell", format_cell}, {"memory_file", memory_file},
+        {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "process.h"
 #include "lutra/memory.h"
+#include "process.h"
 
 typedef struct Unfinished {
     struct Unfinished *_Atomic next;
@@ -70,9 +70,10 @@ static mode_t mode_for(const char *target) {
     return 0666 & ~mask;
 }
 
+/* A file with no target is scratch, which only its owner may read. */
 static int create(lua_State *L) {
     Text pattern = check_text(L, 1);
-    mode_t mode = mode_for(luaL_checkstring(L, 2));
+    mode_t mode = lua_isnoneornil(L, 2) ? S_IRUSR | S_IWUSR : mode_for(luaL_checkstring(L, 2));
     luaL_Stream *stream = push_object(L, LUA_FILEHANDLE, sizeof *stream);
     Unfinished *file = memory_alloc(sizeof *file + pattern.length + 1, 1);
     memcpy(file->path, pattern.data, pattern.length + 1);

@@ -2,9 +2,9 @@
  * pages serve them faster than malloc, and with fewer page faults. */
 #include <stdlib.h>
 
-#include "process.h"
 #include "lutra/memory.h"
 #include "lutra/sanitizer.h"
+#include "process.h"
 
 #ifdef HAS_ASAN
 enum { LARGEST_POOLED = 0 }; /* so that the sanitizer sees each object */

@@ -1,8 +1,8 @@
 /* Ctrl-C as a Lua error, for the REPL. Anywhere else it ends the process. */
 #include <signal.h>
 
-#include "process.h"
 #include "lutra/parallel.h"
+#include "process.h"
 
 static lua_State *main_state;
 

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "process.h"
 #include "lutra/memory.h"
 #include "lutra/parallel.h"
+#include "process.h"
 
 int luaopen_lpeg(lua_State *L);
 int luaopen_cjson(lua_State *L);
@@ -53,21 +53,45 @@ static int load_embedded(lua_State *L) {
     return 1;
 }
 
+/* A script may end the process with os.exit. Closing the state then lets the command line print
+ * what is still to be said, and tell the status that this calls for. */
+static bool is_at_work;
+static int status_owed;
+
+static int concluded(lua_State *L) {
+    is_at_work = false;
+    status_owed = (int)luaL_checkinteger(L, 1);
+    return 0;
+}
+
+static void at_exit(int status, void *L) {
+    if (is_at_work) {
+        lua_close(L);
+    }
+    discard_unfinished_files();
+    if (status == 0 && status_owed != 0) {
+        fflush(NULL);
+        _exit(status_owed);
+    }
+}
+
 static int open_core(lua_State *L) {
     static void (*const parts[])(lua_State *) = {
-        bind_source, bind_column, bind_builder,  bind_ops,      bind_time,      bind_rule,
-        bind_record, bind_fields, bind_write,    bind_sql,      bind_helpers,   bind_file,
+        bind_source,   bind_column,   bind_builder,   bind_ops,     bind_time,    bind_rule,
+        bind_record,   bind_fields,   bind_write,     bind_sql,     bind_helpers, bind_file,
         bind_settings, bind_progress, bind_interrupt, bind_terminal};
     lua_newtable(L);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         parts[i](L);
     }
+    lua_pushcfunction(L, concluded);
+    lua_setfield(L, -2, "concluded");
     return 1;
 }
 
 static void preload_modules(lua_State *L) {
     static const luaL_Reg modules[] = {
-        {"lutra.core", open_core}, {"lpeg", luaopen_lpeg}, {"cjson", luaopen_cjson},
+        {"lutra.core", open_core},          {"lpeg", luaopen_lpeg}, {"cjson", luaopen_cjson},
         {"cjson.safe", luaopen_cjson_safe}, {"lfs", luaopen_lfs},   {NULL, NULL}};
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     luaL_setfuncs(L, modules, 0);
@@ -111,7 +135,7 @@ static int run(lua_State *L) {
     preload_modules(L);
     lua_settop(L, 0);
     lua_getglobal(L, "require");
-    lua_pushliteral(L, "lutra.boot");
+    lua_pushliteral(L, "lutra.cli.boot");
     lua_call(L, 1, 1);
     push_home(L);
     luaL_checkstack(L, argc, "too many arguments");
@@ -128,11 +152,11 @@ lua_State *state_open(void) {
               NULL);
     parallel_start();
     memory_on_exhausted(out_of_memory);
-    atexit(discard_unfinished_files);
     lua_State *L = lua_newstate(heap_resize, NULL);
     if (!L) {
         out_of_memory(NULL);
     }
+    on_exit(at_exit, L);
     lua_gc(L, LUA_GCSTEP, -4096); /* collects nothing in the first 4 MiB */
     return L;
 }
@@ -142,11 +166,13 @@ int state_run(lua_State *L, int argc, char **argv) {
     lua_pushinteger(L, argc);
     lua_pushlightuserdata(L, argv);
     int status = 1;
+    is_at_work = true;
     if (lua_pcall(L, 2, 1, 0) == LUA_OK) {
         status = (int)lua_tointeger(L, -1);
     } else {
         fprintf(stderr, "lutra: %s\n", luaL_tolstring(L, -1, NULL));
     }
+    is_at_work = false;
     lua_settop(L, 0);
     return status;
 }

@@ -1,5 +1,4 @@
 -- The log that PoCL 3.0 and later write with POCL_TRACING=text. It needs no special build.
-local commands = require "lutra.formats.pocl.commands"
 local lutra = require "lutra"
 
 local LINE = lutra.rule {
@@ -20,8 +19,8 @@ local DETAIL =
 local PHASES =
   { queued = "queued", submitted = "submitted", running = "running", complete = "complete" }
 
----@type table<string, fun(trace: lutra.Trace): any, any>
-local tables = { slices = commands.slices, marks = commands.marks }
+---@type table<string, lutra.Maker>
+local tables = {}
 
 function tables._all(trace)
   return (trace.source:match(LINE))
@@ -69,11 +68,17 @@ function tables.points(trace)
 end
 
 ---A rectangular transfer's size is logged as 0, which means unknown.
-function tables.commands(trace)
-  local lines = trace._points
-  local rows = commands.from(trace, lines:with { payload = "row()" })
-  local details = lines:select("payload = row()", "queue", "bytes = bytes > 0 and bytes")
-  return commands.table(rows:join(details, "payload"))
+function tables.command_events(trace)
+  return trace._points:select(
+    "ts",
+    "process",
+    "id",
+    "phase",
+    "name = label",
+    "device",
+    "queue",
+    "bytes = bytes > 0 and bytes"
+  )
 end
 
 function tables.dependencies(trace)
@@ -83,6 +88,6 @@ end
 return lutra.format {
   summary = "PoCL's own log of commands (POCL_TRACING=text)",
   detect = LINE,
+  models = { "pocl" },
   tables = tables,
-  headline = commands.headline,
 }

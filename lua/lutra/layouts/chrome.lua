@@ -7,18 +7,12 @@ local chrome = {}
 
 ---@class lutra.Timeline
 ---@field format string
----@field slices lutra.Table
----@field marks lutra.Table
+---@field slices lutra.Table # `process_name` and `thread`, if it has them, name the process and the track
+---@field marks lutra.Table # likewise
 ---@field counters lutra.Table
 ---@field sched? lutra.Table # without idle
 ---@field task_runs? lutra.Table
 ---@field threads? lutra.Table
-
--- What a format's `process` and `track` are, to put before a number.
-local TERMS = {
-  ascend = { process = "device ", track = "stream " },
-  utrace = { process = "context " },
-}
 
 -- Made-up pids and tids count from here, above any that a kernel gives.
 local MADE_UP = 1 << 23
@@ -50,7 +44,8 @@ end
 ---@param rows lutra.Table # slices or marks
 ---@return lutra.Table # with `thread`: the tid, if the row is drawn on a real thread
 local function placed(rows)
-  return rows:having("tid"):with {
+  return rows:ensure("tid", "process_name", "thread"):with {
+    "track_name = thread .. ''",
     "thread = track .. '' == tid .. '' and tid",
     as_text "process",
     as_text "track",
@@ -67,11 +62,12 @@ local function common_rows(timeline)
     "name = kind ~= 'instant' and name .. ' (' .. kind .. ')' or name",
     "kind = 'mark'",
   }
-  local counters = placed(timeline.counters:having "track"):with "kind = 'counter'"
+  local counters = placed(timeline.counters:ensure "track"):with "kind = 'counter'"
+  local place = { "process", "process_name", "track", "track_name", "thread" }
   return slices
-    :select("kind", "ts", "dur", "depth", "name", "category", "process", "track", "thread")
+    :select("kind", "ts", "dur", "depth", "name", "category", table.unpack(place))
     :concat(
-      marks:select("kind", "ts", "name", "process", "track", "thread"),
+      marks:select("kind", "ts", "name", table.unpack(place)),
       counters:select("kind", "ts", "name", "value", "process")
     )
 end
@@ -127,7 +123,7 @@ local function drawn(timeline, threads)
   local rows = common_rows(timeline)
   rows = timeline.sched and rows:concat(cpu_rows(timeline.sched, threads)) or rows
   rows = timeline.task_runs and rows:concat(task_rows(timeline.task_runs, threads)) or rows
-  return rows:having("order", "id", "task", "resumes", "goes_on")
+  return rows:ensure("order", "id", "task", "resumes", "goes_on")
 end
 
 ---@param text string
@@ -145,60 +141,62 @@ end
 
 ---@param rows lutra.Table
 ---@param threads lutra.Table
----@param term string
 ---@return lutra.Table # a row for each `process_key`
-local function processes_of(rows, threads, term)
+local function processes_of(rows, threads)
   return rows
-    :group({ "process_key", "process" })
+    :group({ "process_key", "process" }, { given_name = "first(process_name) .. ''" })
     :map("process", "thread:int", as_id)
     :map("process", "numbered:bool", is_number)
     :join(threads, "thread")
+    :with("numbered_name = numbered and 'process ' .. process")
     :select({
       "process_key",
       "kind = 'process'",
       "pid = thread or $made_up + row()",
-      "name = thread_name or numbered and $term .. process or process or 'trace'",
-    }, { made_up = MADE_UP, term = term })
+      "name = given_name or thread_name or numbered_name or process or 'trace'",
+    }, { made_up = MADE_UP })
 end
 
 ---A real thread keeps its tid, in the first process and on the first lane that it is seen in.
 ---@param rows lutra.Table
 ---@param threads lutra.Table
----@param term string
 ---@return lutra.Table # a row for each `track_key`
-local function tracks_of(rows, threads, term)
+local function tracks_of(rows, threads)
   return rows
     :where("kind ~= 'counter'")
-    :group({ "track_key", "pid", "track", "thread", "lane" }, { order = "first(order)" })
+    :group(
+      { "track_key", "pid", "track", "thread", "lane" },
+      { order = "first(order)", given_name = "first(track_name)" }
+    )
     :sort("pid", "order", "thread", "track", "lane")
     :over("thread", { is_first = "count() == 1" })
     :map("track", "numbered:bool", is_number)
     :join(threads, "thread")
+    :with("numbered_name = numbered and 'track ' .. track")
     :select({
       "track_key",
       "kind = 'track'",
       "pid",
       "tid = is_first and thread or 2 * $made_up + row()",
-      "name = thread_name or numbered and $term .. track or track or 'slices'",
+      "name = thread_name or given_name or numbered_name or track or 'slices'",
       "name = lane > 1 and name .. ' (' .. lane .. ')' or name",
-    }, { made_up = MADE_UP, term = term })
+    }, { made_up = MADE_UP })
 end
 
 ---@param file file*
 ---@param timeline lutra.Timeline
 function chrome.write(file, timeline)
-  local terms = TERMS[timeline.format] or {}
   local threads = (timeline.threads or lutra.builder({}):finish())
-    :having("tid", "name", "pid")
+    :ensure("tid", "name", "pid")
     :select("thread = tid", "thread_name = name", "thread_pid = pid")
   local rows = drawn(timeline, threads)
     :lanes({ "process", "track", "thread" })
     :with("lane = lane or 1")
     :over("process", { process_key = "first(row())" })
     :over({ "process", "track", "thread", "lane" }, { track_key = "first(row())" })
-  local processes = processes_of(rows, threads, terms.process or "process ")
+  local processes = processes_of(rows, threads)
   rows = rows:join(processes:select("process_key", "pid"), "process_key")
-  local tracks = tracks_of(rows, threads, terms.track or "track ")
+  local tracks = tracks_of(rows, threads)
   local origin = rows:value "min(ts) or 0"
   rows = rows
     :join(tracks:select("track_key", "tid"), "track_key")

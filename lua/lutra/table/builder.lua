@@ -1,9 +1,9 @@
 -- Makes a table from Lua, a row at a time. Rows are kept outside the Lua heap.
 local Table = require "lutra.table.class"
-local api = require "lutra.api"
+local api = require "lutra.base.api"
 local core = require "lutra.core"
-local errors = require "lutra.errors"
-local lists = require "lutra.lists"
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
 
 ---@class lutra.Builder
 ---@field package _rows lutra.Rows

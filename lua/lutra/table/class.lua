@@ -1,8 +1,8 @@
 -- A table names immutable columns of equal length. This file makes tables and reads values out of
 -- them; its neighbours add the operations.
 local core = require "lutra.core"
-local errors = require "lutra.errors"
-local lists = require "lutra.lists"
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
 
 ---@class lutra.Table
 ---@field _count integer
@@ -74,6 +74,12 @@ function Table:_list(names)
     columns[index] = self._columns[names[index]] or self:_column(names[index])
   end
   return columns
+end
+
+---@return lutra.Column? # `raw`, if that still says where each row lies in the input
+function Table:_places()
+  local raw = self._columns.raw
+  return raw and raw:type() == "text" and raw or nil
 end
 
 ---A copy that its maker may still change with `_put`.

@@ -1,10 +1,10 @@
 -- Operations on the rows that share a key: `group` gives a row for each key, `over` keeps every
 -- row, and `pair` matches openings with closings.
 local core = require "lutra.core"
-local errors = require "lutra.errors"
-local expression = require "lutra.expression"
-local lists = require "lutra.lists"
-local operators = require "lutra.expression.operators"
+local errors = require "lutra.base.errors"
+local expression = require "lutra.table.expression"
+local lists = require "lutra.base.lists"
+local operators = require "lutra.table.expression.operators"
 
 ---@class lutra.Table
 local Table = require "lutra.table.class"
@@ -23,6 +23,14 @@ local function grouped(rows, keys, parameters)
   local list = columns:_list(columns._names)
   local groups, firsts = core.group(list, #rows)
   return groups, firsts, Table._new(#rows, columns._names, list)
+end
+
+---@param keys? lutra.Definitions
+---@return lutra.Column groups # each row's
+---@return lutra.Table # the key columns
+function Table:_groups(keys)
+  local groups, _, columns = grouped(self, keys)
+  return groups, columns
 end
 
 ---A result would otherwise take the key's place, and the rows could not be told apart.
@@ -177,7 +185,7 @@ end
 ---@param keys? lutra.Definitions
 ---@return lutra.Table
 function Table:lanes(keys)
-  local spans = self:having("depth"):select("ts", "stop = ts + dur", "depth")
+  local spans = self:ensure("depth"):select("ts", "stop = ts + dur", "depth")
   local lanes = core.lanes(grouped(self, keys), table.unpack(spans:_list(spans._names)))
   return self:_extended({ "lane" }, { lanes })
 end

@@ -1,52 +1,23 @@
--- The table class, with all its operations.
-local api = require "lutra.api"
-local errors = require "lutra.errors"
-local files = require "lutra.files"
-local formats = require "lutra.write.formats"
-local lists = require "lutra.lists"
+-- Tables, with all their operations. This module is also how the layers above reach their columns.
+local api = require "lutra.base.api"
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
 
 ---@class lutra.Table
 local Table = require "lutra.table.class"
 
 require "lutra.table.ops"
 require "lutra.table.groups"
+require "lutra.table.time"
 require "lutra.table.sketch"
 require "lutra.table.spans"
-
----Writes the table to an open file.
----@param file file*
----@param format? "table"|"csv"|"json"|"jsonl" # "table", for people, unless given
----@param filters? table<string, string> # for people: how to write some columns, as in a template
-function Table:write(file, format, filters)
-  local writer = formats[format or "table"]
-    or errors.misuse("%s", errors.unknown("output format", format, lists.sorted_keys(formats)))
-  if io.type(file) ~= "file" then
-    errors.misuse "write needs an open file, such as io.stdout"
-  end
-  writer(file, self, filters)
-end
-
----What `write` would write, as a string.
----@param format? "table"|"csv"|"json"|"jsonl"
----@return string
-function Table:render(format)
-  return files.capture(function(file)
-    self:write(file, format)
-  end)
-end
-
----A row for each column: its type and unit, how many nulls and distinct values it has, and their range.
----@return lutra.Table
-function Table:describe()
-  return require("lutra.table.inspect").describe(self)
-end
 
 ---How many rows have a value in each range: `from`, up to but without `to`.
 ---@param expression string
 ---@param bins? integer # at most about so many, of one width; else they grow where the values vary widely
 ---@return lutra.Table
 function Table:histogram(expression, bins)
-  return require("lutra.table.inspect").histogram(self, expression, bins)
+  return require("lutra.table.histogram").count(self, expression, bins)
 end
 
 ---With the column `bar`, which draws each value for a terminal.
@@ -54,22 +25,7 @@ end
 ---@param width? integer # of the longest
 ---@return lutra.Table
 function Table:bars(expression, width)
-  return require("lutra.table.inspect").bars(self, expression, width)
-end
-
-local ROWS_SHOWN = 20
-
----"3 rows", or "30 rows, the first 20 shown".
----@param shown integer
----@return string
-function Table:_count_of(shown)
-  local part = #self > shown and (", the first %d shown"):format(shown) or ""
-  return ("%d row%s%s"):format(#self, #self == 1 and "" or "s", part)
-end
-
----@return string
-function Table:__tostring()
-  return ("%s(%s)"):format(self:head(ROWS_SHOWN):render(), self:_count_of(ROWS_SHOWN))
+  return require("lutra.table.histogram").bars(self, expression, width)
 end
 
 -- `t.dur` or `t[1]` would otherwise be nil, and a loop over `ipairs(t)` would do nothing.
@@ -85,4 +41,37 @@ setmetatable(Table, {
   end,
 })
 
-return api.publish(Table, "t:")
+api.publish(Table, "t:")
+
+local tables = {
+  new = Table._new,
+  is = Table._is,
+  expect = Table._expect,
+  copy = Table._copy,
+  column = Table._column,
+  evaluate = Table._evaluate,
+  names_with_raw = Table._all_names,
+}
+
+---No rows and no columns.
+tables.NOTHING = Table._new(0, {}, {})
+
+---@param rows lutra.Table
+---@return string[] # of the columns, in order; not to be changed
+function tables.names(rows)
+  return rows._names
+end
+
+---Whether `raw` says where each row lies in the input.
+---@param rows lutra.Table
+---@return boolean
+function tables.knows_places(rows)
+  return rows:_places() ~= nil
+end
+
+---@param methods table<string, function> # public ones, but for metamethods
+function tables.extend(methods)
+  api.extend(Table, methods, "t:")
+end
+
+return tables

@@ -1,10 +1,9 @@
 -- Operations that choose, add, order and combine rows and columns. All keep the order of rows.
 local core = require "lutra.core"
-local errors = require "lutra.errors"
-local expression = require "lutra.expression"
-local lists = require "lutra.lists"
-local lpeg = require "lpeg"
-local new_builder = require "lutra.table.builder"
+local distinct = require "lutra.table.distinct"
+local errors = require "lutra.base.errors"
+local expression = require "lutra.table.expression"
+local lists = require "lutra.base.lists"
 
 ---@class lutra.Table
 local Table = require "lutra.table.class"
@@ -75,7 +74,7 @@ end
 ---With a column of nulls for each of these that it lacks.
 ---@param ... string
 ---@return lutra.Table
-function Table:having(...)
+function Table:ensure(...)
   local missing = lists.map({ ... }, function(name)
     errors.expect(name, "string", "a column's name")
     return not self:has(name) and name or nil
@@ -86,6 +85,13 @@ function Table:having(...)
       return core.constant(nil, #self)
     end)
   )
+end
+
+---The older name of `ensure`.
+---@param ... string
+---@return lutra.Table
+function Table:having(...)
+  return self:ensure(...)
 end
 
 ---Without these columns.
@@ -186,22 +192,36 @@ function Table:concat(...)
   return Table._new(count, names, columns, raw and not seen.raw and stacked(tables, "raw") or nil)
 end
 
----@param left lutra.Table
----@param right lutra.Table
----@param on string|string[]
----@return lutra.Column[] left_keys
----@return lutra.Column[] right_keys
----@return lutra.Table # the right table's other columns
-local function join_keys(left, right, on)
-  local left_keys, right_keys, used = {}, {}, {}
+---The key columns of both tables, pairwise of one type.
+---@param other lutra.Table
+---@param on? string|string[] # each a name on both sides, or "mine = theirs"
+---@return lutra.Column[] own
+---@return lutra.Column[] theirs
+---@return lutra.Table # the other table without its keys
+function Table:_keys_with(other, on)
+  local own, theirs, used = {}, {}, {}
   for index, key in ipairs(expression.definitions(on)) do
-    local pair = expression.unify({ left:_column(key.name), right:_column(key.text) }, key.name)
-    left_keys[index], right_keys[index], used[index] = pair[1], pair[2], key.text
+    local pair = expression.unify({ self:_column(key.name), other:_column(key.text) }, key.name)
+    own[index], theirs[index], used[index] = pair[1], pair[2], key.text
   end
-  if #used == 0 then
-    errors.misuse "join needs a column to join on"
+  return own, theirs, other:drop(table.unpack(used))
+end
+
+---@param added lutra.Table # whose columns are to go beside this one's
+function Table:_refuse_clashes(added)
+  for _, name in ipairs(added._names) do
+    if self:has(name) then
+      errors.misuse("both tables have a column '%s'; rename or drop one with select", name)
+    end
   end
-  return left_keys, right_keys, right:drop(table.unpack(used))
+end
+
+---With the columns of the rows of `other` that `rows` numbers, one for each row of this table.
+---@param other lutra.Table
+---@param rows lutra.Column
+---@return lutra.Table
+function Table:_with_rows_of(other, rows)
+  return self:_extended(other._names, core.take(other:_list(other._names), rows, #other))
 end
 
 ---A left join: each row with the other columns of every row of `other` that has its key, or with
@@ -211,18 +231,17 @@ end
 ---@return lutra.Table
 function Table:join(other, on)
   Table._expect(other, "what to join")
-  local left_keys, right_keys, added = join_keys(self, other, on)
-  for _, name in ipairs(added._names) do
-    if self:has(name) then
-      errors.misuse("both tables have a column '%s'; rename or drop one with select", name)
-    end
+  local left_keys, right_keys, added = self:_keys_with(other, on)
+  if #left_keys == 0 then
+    errors.misuse "join needs a column to join on"
   end
+  self:_refuse_clashes(added)
   local mine, theirs = core.join(left_keys, #self, right_keys, #other)
   if not mine then
     errors.misuse("%s", theirs)
   end
   local left = #mine == #self and self or self:_take(mine)
-  return left:_extended(added._names, core.take(added:_list(added._names), theirs, #other))
+  return left:_with_rows_of(added, theirs)
 end
 
 ---With the columns of `other`, row by row. With a condition, `other` has a row only for each row
@@ -244,34 +263,6 @@ function Table:beside(other, condition)
   return self:_extended(other._names, other:_list(other._names))
 end
 
----@param mapping function|table|userdata
----@return function
-local function as_function(mapping)
-  if lpeg.type(mapping) == "pattern" then
-    return function(text)
-      return lpeg.match(mapping, text)
-    end
-  end
-  errors.expect(mapping, "function|table", "what map calls")
-  return type(mapping) == "function" and mapping or function(key)
-    return mapping[key]
-  end
-end
-
----@param rows lutra.Table
----@param keys lutra.Column[]
----@param compute fun(distinct: lutra.Column[], count: integer): lutra.Table
----@return lutra.Table
-local function by_distinct(rows, keys, compute)
-  local groups, firsts = core.group(keys, #rows)
-  local results = compute(core.take(keys, firsts, #rows), #firsts)
-  if not Table._is(results) or #results ~= #firsts then
-    errors.misuse "the function must give a lutra table with a row for each that it got"
-  end
-  results = results:_take(groups)
-  return rows:_extended(results._names, results:_list(results._names))
-end
-
 ---Adds the results of a function, an LPeg pattern or a lookup in a Lua table. It is used once for
 ---each distinct value, not for each row, and not where every input is null.
 ---@param inputs string|string[] # columns, or expressions
@@ -279,21 +270,10 @@ end
 ---@param mapping function|table|userdata
 ---@return lutra.Table
 function Table:map(inputs, outputs, mapping)
-  local f, results, width = as_function(mapping), new_builder(lists.of(outputs)), #lists.of(outputs)
   local keys = lists.map(lists.of(inputs), function(input)
     return self:_evaluate(input)
   end)
-  return by_distinct(self, keys, function(distinct, count)
-    for row = 1, count do
-      local arguments = {}
-      for index, key in ipairs(distinct) do
-        arguments[index] = key:get(row)
-      end
-      local values = next(arguments) and { f(table.unpack(arguments, 1, #keys)) } or {}
-      results:add(table.unpack(values, 1, width))
-    end
-    return results:finish()
-  end)
+  return self:beside(distinct.mapped(keys, #self, lists.of(outputs), mapping))
 end
 
 ---As `map`, but the function gets all the distinct keys at once, as a table, and gives a table with a
@@ -304,9 +284,9 @@ end
 function Table:per(keys, compute)
   errors.expect(compute, "function", "what per calls")
   local columns = self:select(lists.of(keys))
-  return by_distinct(self, columns:_list(columns._names), function(distinct, count)
-    return compute(Table._new(count, columns._names, distinct))
-  end)
+  return self:beside(distinct.computed(columns:_list(columns._names), #self, function(values, count)
+    return compute(Table._new(count, columns._names, values))
+  end))
 end
 
 ---Adds the fields of a rule, read from a text column. Every row stays; where nothing matches, the

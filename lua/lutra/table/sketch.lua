@@ -1,6 +1,6 @@
 -- Percentiles that can be merged. A sketch counts values in bins that each end 1% above their start.
-local errors = require "lutra.errors"
-local lists = require "lutra.lists"
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
 
 ---@class lutra.Table
 local Table = require "lutra.table.class"

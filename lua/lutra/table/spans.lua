@@ -18,18 +18,7 @@ function Table:own_time(keys)
     :drop "_reached"
 end
 
----Each parent's time that its children cover. Children may overlap, and may stick out of it.
----@param children lutra.Table # with ts, _stop, and the parent's number, start and stop
----@return lutra.Table
-local function covered(children)
-  return children
-    :select("_row = _parent", "ts = max(ts, _parent_start)", "dur = min(_stop, _parent_stop) - ts")
-    :own_time("_row")
-    :group("_row", { _covered = "sum(own)" })
-end
-
-local SCAFFOLDING =
-  { "_mate", "_parent", "_row", "_opens", "_stop", "_parent_start", "_parent_stop" }
+local SCAFFOLDING = { "_mate", "_parent", "_row", "_opens", "_dur" }
 
 ---Pairs rows as `pair` does, and gives the opening row of each pair with `dur`, `self` and `depth`.
 ---The second result holds the loose ends, with a `kind`: "unfinished" for an opening that never
@@ -43,17 +32,15 @@ function Table:spans(options, parameters)
   local paired = self:pair(options, parameters):select("_mate = mate", "_parent = parent", "depth")
   local rows = self:beside(paired):with({ _opens = options.open }, parameters):with {
     "_row = row()",
-    "_stop = _opens and ts[_mate] >= ts and ts[_mate]",
-    "_parent_start = ts[_parent]",
-    "_parent_stop = _stop[_parent]",
+    "_dur = _opens and ts[_mate] >= ts and ts[_mate] - ts",
   }
-  local timed = rows:where "_stop"
-  local slices = timed
-    :join(covered(timed:where "_parent_stop"), "_row")
-    :with { "dur = _stop - ts", "self = dur - (_covered or 0)" }
+  local timed = rows:where("_dur"):with "dur = _dur"
+  local uncovered = timed:select("ts", "dur", "_row"):subtract(timed, "_row = _parent")
+  local slices =
+    timed:join(uncovered:group("_row", "_self = sum(dur)"), "_row"):with "self = _self or 0 * dur"
   local marks = rows
-    :where "not _stop and (_opens or not _mate)"
+    :where "not _dur and (_opens or not _mate)"
     :where(("_opens or (%s)"):format(options.close), parameters)
     :with { kind = "_opens and not _mate and 'unfinished' or 'untimed'" }
-  return slices:drop("_covered", table.unpack(SCAFFOLDING)), marks:drop(table.unpack(SCAFFOLDING))
+  return slices:drop("_self", table.unpack(SCAFFOLDING)), marks:drop(table.unpack(SCAFFOLDING))
 end

@@ -1,8 +1,8 @@
 -- Filters say how a cell is written. Each sets fields of the part that the core is given.
 local core = require "lutra.core"
-local errors = require "lutra.errors"
-local settings = require "lutra.settings"
-local units = require "lutra.units"
+local errors = require "lutra.base.errors"
+local settings = require "lutra.base.settings"
+local units = require "lutra.base.units"
 
 local cells = {}
 
@@ -116,6 +116,15 @@ end
 ---@return string
 function cells.show(value, unit)
   return cells.format(value, "human|terminal", unit)
+end
+
+---"3 rows", or "30 rows, the first 20 shown".
+---@param count integer
+---@param shown integer
+---@return string
+function cells.row_count(count, shown)
+  local part = count > shown and (", the first %d shown"):format(shown) or ""
+  return ("%d row%s%s"):format(count, count == 1 and "" or "s", part)
 end
 
 return cells

@@ -1,14 +1,19 @@
 -- Tables as an SQLite database. SQLite needs a file of its own, which is then copied to the output.
-local Table = require "lutra.table"
+local expect_table = require("lutra.table").expect
 local core = require "lutra.core"
-local errors = require "lutra.errors"
-local files = require "lutra.files"
-local lists = require "lutra.lists"
+local errors = require "lutra.base.errors"
+local files = require "lutra.write.files"
+local lists = require "lutra.base.lists"
 local new_builder = require "lutra.table.builder"
-local sql = require "lutra.sql"
+local sql = require "lutra.table.sql"
 
 local TYPES = { bool = "INTEGER", int = "INTEGER", uint = "INTEGER", float = "REAL", null = "" }
 local BLOCK = 1 << 20
+
+---@return string
+local function temporary_folder()
+  return (os.getenv "TMPDIR" or ""):match ".+" or "/tmp"
+end
 
 ---@param name string
 ---@return string
@@ -21,7 +26,7 @@ end
 local function units_of(tables)
   local rows = new_builder { "table_name:text", "column_name:text", "unit:text" }
   for _, name in ipairs(lists.sorted_keys(tables)) do
-    Table._expect(tables[name], "each entry")
+    expect_table(tables[name], "each entry")
     for _, column in ipairs(tables[name]:columns()) do
       rows:add(name, column.name, column.unit)
     end
@@ -43,10 +48,7 @@ local function add_table(path, name, rows)
   local ok, problem = pcall(sql.run, query, { path = path, lutra_rows = rows })
   if not ok and not errors.is_failure(problem) then
     errors.fail(
-      ("cannot write the database in %s: %s"):format(
-        files.temporary_folder(),
-        problem:match ".*: (.*)"
-      )
+      ("cannot write the database in %s: %s"):format(temporary_folder(), problem:match ".*: (.*)")
     )
   elseif not ok then
     error(problem)
@@ -57,13 +59,10 @@ end
 ---@param tables table<string, lutra.Table>
 return function(file, tables)
   errors.expect(tables, "table", "the tables")
-  local copy, path = core.create(files.temporary_folder() .. "/lutra-XXXXXX", "")
+  local copy, path = core.create(temporary_folder() .. "/lutra-XXXXXX")
   if not copy then
     errors.fail(
-      ("cannot write in %s: %s; set TMPDIR to another folder"):format(
-        files.temporary_folder(),
-        path
-      )
+      ("cannot write in %s: %s; set TMPDIR to another folder"):format(temporary_folder(), path)
     )
   end
   local _ <close> = setmetatable({}, {

@@ -1,11 +1,11 @@
 -- A template says what to write for each row: "{name|json}: {dur|us.3}\n".
-local Table = require "lutra.table"
-local api = require "lutra.api"
+local tables = require "lutra.table"
+local api = require "lutra.base.api"
 local cells = require "lutra.write.cells"
 local core = require "lutra.core"
-local errors = require "lutra.errors"
-local files = require "lutra.files"
-local lists = require "lutra.lists"
+local errors = require "lutra.base.errors"
+local files = require "lutra.write.files"
+local lists = require "lutra.base.lists"
 local lpeg = require "lpeg"
 
 local P, R, C, Cs, Ct = lpeg.P, lpeg.R, lpeg.C, lpeg.Cs, lpeg.Ct
@@ -54,7 +54,7 @@ local function parts_of(items, rows, fields)
   local parts = {}
   for _, pieces in ipairs(items) do
     for index, piece in ipairs(pieces) do
-      local part = piece[2] and cells.part(rows:_column(piece[2]), piece[3]) or {}
+      local part = piece[2] and cells.part(tables.column(rows, piece[2]), piece[3]) or {}
       part.literal, part.starts_item = piece[1], index == 1
       part.syntax = part.renames
         and (fields or errors.misuse "the filter `object` needs the template's `fields`")._syntax
@@ -67,14 +67,14 @@ end
 ---@param rows lutra.Table
 ---@return lutra.Layout
 function Template:_layout(rows)
-  Table._expect(rows, "what a template writes")
+  tables.expect(rows, "what a template writes")
   local spec = self._spec
   local layout = { rows = #rows, between = spec.between, trim = spec.trim }
   for index, items in ipairs(self._choices) do
     layout[index] = parts_of(items, rows, spec.fields)
   end
   layout.choice = spec.by
-    and rows:_evaluate(("$numbers[%s] or 1"):format(spec.by), { numbers = self._numbers })
+    and tables.evaluate(rows, ("$numbers[%s] or 1"):format(spec.by), { numbers = self._numbers })
   return layout
 end
 

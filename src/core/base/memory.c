@@ -12,8 +12,8 @@
 #include <sys/mman.h>
 
 #include "arena.h"
-#include "lutra/size.h"
 #include "lutra/sanitizer.h"
+#include "lutra/size.h"
 #include "lutra/temporary.h"
 
 #define KIB ((size_t)1 << 10)

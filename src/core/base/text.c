@@ -3,8 +3,8 @@
 #include <stdint.h>
 
 #include "lutra/memory.h"
-#include "lutra/size.h"
 #include "lutra/simd.h"
+#include "lutra/size.h"
 
 int text_compare(Text a, Text b) {
     int order = memcmp(a.data, b.data, min_size(a.length, b.length));

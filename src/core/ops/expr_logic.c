@@ -11,7 +11,8 @@ static inline int compare(const Operand *a, const Operand *b, size_t i) {
         return (operand_float(a, i) > operand_float(b, i)) -
                (operand_float(a, i) < operand_float(b, i));
     }
-    return (operand_int128(a, i) > operand_int128(b, i)) - (operand_int128(a, i) < operand_int128(b, i));
+    return (operand_int128(a, i) > operand_int128(b, i)) -
+           (operand_int128(a, i) < operand_int128(b, i));
 }
 
 VECTORISED static void equal(Call call) {

@@ -21,7 +21,8 @@ static inline void store_float(Call call, size_t i, double value) {
 }
 
 /* Inlined with constant functions, so the loops make no calls. */
-static inline void binary(Call call, Int128 (*integer)(Int128, Int128), double (*real)(double, double)) {
+static inline void binary(Call call, Int128 (*integer)(Int128, Int128),
+                          double (*real)(double, double)) {
     const Operand *a = call.arguments;
     const Operand *b = a + 1;
     if (call.type == TYPE_FLOAT) {
@@ -184,8 +185,10 @@ static void scale(Call call) {
     drop_zero_divisors(call, x + 2);
     for (size_t i = 0; i < call.count; i++) {
         Int128 product;
-        bool fits = !__builtin_mul_overflow(operand_int128(x, i), operand_int128(x + 1, i), &product);
-        store_int128(call, i, fits ? int128_divide(product, operand_int128(x + 2, i)) : (Int128)1 << 64);
+        bool fits =
+            !__builtin_mul_overflow(operand_int128(x, i), operand_int128(x + 1, i), &product);
+        store_int128(call, i,
+                     fits ? int128_divide(product, operand_int128(x + 2, i)) : (Int128)1 << 64);
     }
 }
 

@@ -86,7 +86,8 @@ static void substring(Call call) {
     Operand *a = call.arguments;
     for (size_t i = 0; i < call.count; i++) {
         if (!a->vector.states[i]) {
-            Text part = slice(operand_text(a, i), operand_int128(a + 1, i), operand_int128(a + 2, i));
+            Text part =
+                slice(operand_text(a, i), operand_int128(a + 1, i), operand_int128(a + 2, i));
             a->vector.cells[i] = a->type == TYPE_TEXT
                                      ? span_cell((size_t)(part.data - a->source->data), part.length)
                                      : symbol_intern_padded(part);

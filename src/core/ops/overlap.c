@@ -4,6 +4,15 @@
 
 enum { LEFT, RIGHT };
 
+static bool is_placed_later(Spans right, int32_t right_row, Spans left, int32_t left_row) {
+    int64_t place;
+    int64_t left_place;
+    return right.places && left.places && right.places->source == left.places->source &&
+           column_get(right.places, (size_t)right_row - 1, &place) &&
+           column_get(left.places, (size_t)left_row - 1, &left_place) &&
+           span_range(place).start > span_range(left_place).start;
+}
+
 bool spans_latest(Spans left, Spans right, Column *rows, Error *error) {
     Timeline lines[2];
     if (!timelines_of((Spans[]){left, right}, 2, ALL_IN_ROW_ORDER, false, lines, error)) {
@@ -20,6 +29,9 @@ bool spans_latest(Spans left, Spans right, Column *rows, Error *error) {
     for (size_t i = 0; i < lines[LEFT].count; i++) {
         Span span = lines[LEFT].spans[i];
         for (; next < end && next->start <= span.start; next++) {
+            if (next->start == span.start && is_placed_later(right, next->row, left, span.row)) {
+                break;
+            }
             latest[next->group] = next->row;
         }
         found[span.row - 1] = latest[span.group] ? latest[span.group] : NARROW_NULL;

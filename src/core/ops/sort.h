@@ -12,7 +12,8 @@ typedef struct {
 
 Items items_new(size_t count);
 void items_free(Items items);
-/* By ascending key. `spare` is as large, and is overwritten. If work is cancelled, the order is any. */
+/* By ascending key. `spare` is as large, and is overwritten. If work is cancelled, the order is
+ * any. */
 void items_sort(Items items, Items spare, size_t count);
 
 #endif

@@ -1,6 +1,7 @@
 /* A join searches its inner table once for each outer row. So the first search of a kind reads
- * every row, and later ones use an index, sorted by the columns that are compared. A query that wants
- * the least or greatest row within a bound gets rows in that order, and stops at the first. */
+ * every row, and later ones use an index, sorted by the columns that are compared. A query that
+ * wants the least or greatest row within a bound gets rows in that order, and stops at the first.
+ */
 #include "search.h"
 
 #include <math.h>

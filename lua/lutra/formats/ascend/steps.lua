@@ -3,6 +3,18 @@ local clock = require "lutra.formats.ascend.clock"
 
 local steps = {}
 
+---@param tag integer
+---@param last_tag integer # that of a step's end
+---@return string?
+local function training_point(tag, last_tag)
+  if tag == last_tag then
+    return "end"
+  elseif tag > 2 and tag < last_tag then
+    return "collective"
+  end
+  return ({ "forward", "backward" })[tag]
+end
+
 ---The end's tag was 255 until December 2020, and 65535 since. Tag 0, or one above the end's (the
 ---job's id), opens a step. The tags between alternate on each stream, as a collective's start and end.
 ---@param trace lutra.Trace
@@ -12,10 +24,7 @@ local function training_points(trace)
   return trace.training
     :join(ends, "device")
     :over("device", { nth = "count(tag == 0 or tag > last_tag or prev(tag) == last_tag)" })
-    :with(
-      "point = tag == 1 and 'forward' or tag == 2 and 'backward'"
-        .. " or tag == last_tag and 'end' or tag > 2 and tag < last_tag and 'collective'"
-    )
+    :map({ "tag", "last_tag" }, "point:text", training_point)
     :over({ "device", "nth", "stream" }, { opens = "count(point == 'collective') % 2 == 1" })
     :select("device", "model = 0", "nth", "point", "opens", "stream", "syscnt")
 end

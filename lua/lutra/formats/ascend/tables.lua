@@ -6,7 +6,7 @@ local names = require "lutra.formats.ascend.names"
 local records = require "lutra.formats.ascend.records"
 local steps = require "lutra.formats.ascend.steps"
 
----@type table<string, fun(trace: lutra.Trace): any, any>
+---@type table<string, lutra.Maker>
 local tables = {
   hwts = records.hwts,
   ts_track = records.ts_track,
@@ -113,6 +113,7 @@ function tables.runs(trace)
 end
 
 local NAME = "name = op or 'task ' .. task"
+local PROCESS_NAME, THREAD = "process_name = 'device ' .. device", "thread = 'stream ' .. stream"
 
 function tables.slices(trace)
   return trace.runs:where("ts and dur"):select(
@@ -124,14 +125,25 @@ function tables.slices(trace)
     "category = op_type",
     "process = device",
     "track = stream",
-    "task"
+    "task",
+    PROCESS_NAME,
+    THREAD
   )
 end
 
 function tables.marks(trace)
   local rows =
     clock.convert(trace, names.add(trace, trace._starts_and_ends.loose), { ts = "syscnt" })
-  return rows:select("ts", "kind", NAME, "process = device", "track = stream", "task")
+  return rows:select(
+    "ts",
+    "kind",
+    NAME,
+    "process = device",
+    "track = stream",
+    "task",
+    PROCESS_NAME,
+    THREAD
+  )
 end
 
 ---As MindInsight counts: an operator's time is the mean of its runs, so a type's is the sum of those

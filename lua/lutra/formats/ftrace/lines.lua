@@ -115,7 +115,7 @@ function lines.share(source)
   return rule_for(source):share(source)
 end
 
-local NEXT_JOINT = lutra.rule(PAYLOAD)
+local REST_OF_LINE = lutra.rule(PAYLOAD)
 
 ---How many bytes at the end of `text` are a thread's name. The kernel pads a name to 16 columns.
 ---@param text string
@@ -123,8 +123,8 @@ local NEXT_JOINT = lutra.rule(PAYLOAD)
 ---@return integer
 local function name_length(text, known)
   if known and text:sub(-#known) == known then
-    return #known
-      + math.min(#text:sub(1, -#known - 1):reverse():match "^ *", math.max(16 - #known, 0))
+    local blanks = #text:sub(1, -#known - 1):reverse():match "^ *"
+    return #known + math.min(blanks, math.max(16 - #known, 0))
   end
   return text:sub(-16, -16) == " " and 16 or #text:reverse():match "^[^ |]*"
 end
@@ -132,7 +132,7 @@ end
 ---Where an event starts inside the payload of another, because two share a line.
 ---@param rows lutra.Table
 ---@return integer[] offsets
-local function joints(rows)
+local function starts_inside_lines(rows)
   local offsets, found = {}, rows:where "joined"
   local names = #found > 0 and rows:group("joined = tid", { known = "last(comm)" })
   while names and #found > 0 do
@@ -140,23 +140,23 @@ local function joints(rows)
     for _, before, known, stop in heads:join(names, "joined"):rows("payload", "known", "stop") do
       offsets[#offsets + 1] = stop - name_length(before, known)
     end
-    found = heads:match("sub(raw, stop - offset(raw) + 2, -1)", NEXT_JOINT):where "joined"
+    found = heads:match("sub(raw, stop - offset(raw) + 2, -1)", REST_OF_LINE):where "joined"
   end
   table.sort(offsets)
   return offsets
 end
 
----A row for each line that says something, and how all the lines were spent. `trace.source` becomes
----text with one event on each line.
+---A row for each line that says something, and how all the lines were spent.
 ---@param trace lutra.Trace
 ---@return lutra.Table
 ---@return lutra.Tally
+---@return lutra.Source # the text, with one event on each line
 function lines.read(trace)
   local rule = rule_for(trace.source)
   local rows, tally = trace.source:match(rule, { quiet = true })
-  local offsets = joints(rows)
+  local offsets = starts_inside_lines(rows)
   if #offsets == 0 then
-    return rows, tally
+    return rows, tally, trace.source
   end
   trace:report {
     kind = "joined",
@@ -165,8 +165,9 @@ function lines.read(trace)
     count = #offsets,
     rows = rows:where("offset(raw) + #raw > $first", { first = offsets[1] }),
   }
-  trace.source = trace.source:split(offsets)
-  return trace.source:match(rule, { quiet = true })
+  local text = trace.source:split(offsets)
+  rows, tally = text:match(rule, { quiet = true })
+  return rows, tally, text
 end
 
 local NUMBERS = lutra.rule "{count:int}{?/{written:int}?}{_:rest}"
@@ -174,7 +175,7 @@ local NUMBERS = lutra.rule "{count:int}{?/{written:int}?}{_:rest}"
 ---Reports what the kernel lost, and gives its loss lines.
 ---@param trace lutra.Trace
 ---@param notices lutra.Table # the lines that are not events
----@return lutra.Table
+---@return lutra.Table # cpu and count
 function lines.losses(trace, notices)
   notices = notices:match("payload", NUMBERS)
   local lost, overwritten = notices:where "rule == 'lost'", notices:where "written > count"

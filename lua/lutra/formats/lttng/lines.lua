@@ -88,65 +88,33 @@ function lines.share(source)
   return rule_for(clock_of(source)):share(source)
 end
 
+local WARNING = "WARNING: Tracer "
+
 ---With 2>&1, babeltrace2's warning lands inside an event's line, with its newline. Each such warning
 ---is moved to after the line, which keeps the numbers of all other lines.
 ---@param source lutra.Source
 ---@return lutra.Source? # nil if there is none
 local function rejoined(source)
-  local pieces, waiting, from, at = {}, "", 1, source:find "WARNING: Tracer "
-  while at do
-    local stop = source:find("\n", at) or #source
-    local inside = at > 1 and source:bytes(at - 1, at - 1) ~= "\n"
-    if inside or waiting ~= "" then
-      pieces[#pieces + 1], waiting, from =
-        source:bytes(from, at - 1), waiting .. source:bytes(at, stop), stop + 1
+  local pieces = {}
+  local copied = 0 -- bytes of the source
+  local held = "" -- warnings that wait for the end of the line that they cut
+  local warning = source:find(WARNING)
+  while warning do
+    local warning_end = source:find("\n", warning) or #source
+    local cuts_a_line = warning > 1 and source:bytes(warning - 1, warning - 1) ~= "\n"
+    if cuts_a_line or held ~= "" then
+      pieces[#pieces + 1] = source:bytes(copied + 1, warning - 1)
+      held = held .. source:bytes(warning, warning_end)
+      copied = warning_end
     end
-    at = source:find("WARNING: Tracer ", stop)
-    local line_end = source:find("\n", from) or #source
-    if waiting ~= "" and (not at or at > line_end) then
-      pieces[#pieces + 1], waiting, from =
-        source:bytes(from, line_end):gsub("\n?$", "\n", 1) .. waiting, "", line_end + 1
+    warning = source:find(WARNING, warning_end)
+    local line_end = source:find("\n", copied + 1) or #source
+    if held ~= "" and not (warning and warning <= line_end) then
+      pieces[#pieces + 1] = source:bytes(copied + 1, line_end):gsub("\n?$", "\n", 1) .. held
+      held, copied = "", line_end
     end
   end
-  return #pieces > 0 and source:rewrite(table.concat(pieces) .. source:bytes(from)) or nil
-end
-
----@param date string # YYYY-MM-DD
----@return integer # days since 1970
-local function day_number(date)
-  local yyyy, mm, day = date:match "^(%d+)%-(%d+)%-(%d+)$"
-  local year, month = tonumber(yyyy or "1970", 10) % 10000, tonumber(mm or "1", 10) % 100
-  year, month = month <= 2 and year - 1 or year, (month + 9) % 12 -- a year that starts in March
-  return year * 365
-    + year // 4
-    - year // 100
-    + year // 400
-    + (153 * month + 2) // 5
-    + tonumber(day or "1", 10) % 100
-    - 719469
-end
-
----Makes local times run evenly. Time zones differ by quarters of an hour, so where the step from the
----line before differs from the delta by such a multiple, the delta is right. It is not if lines were
----filtered out, and may be absent: then a step far back is midnight, or else the end of summer time.
----@param trace lutra.Trace
----@param events lutra.Table
----@return lutra.Table
-local function with_even_time(trace, events)
-  events = events:has "day" and events:map("day", "day:int", day_number) or events:with "day = 0"
-  local rows = events:with("shown = second + ((day * 24 + hour) * 60 + minute) * 60s"):over({}, {
-    "step = shown - prev(shown)",
-    "by_delta = delta and (step - delta) % 900s == 0",
-    "guessed = not by_delta and step < -900s and step >= -7200s",
-    "step = by_delta and number(delta) or guessed and step + 3600s or step < -7200s and step + 86400s or step",
-    "ts = first(shown) + (sum(step) or 0)",
-  })
-  trace:report {
-    kind = "clock_change",
-    message = "steps back in local time, taken for the end of summer time; print with --clock-seconds",
-    rows = rows:where "guessed",
-  }
-  return rows
+  return #pieces > 0 and source:rewrite(table.concat(pieces) .. source:bytes(copied + 1)) or nil
 end
 
 local CLOCK_WARNINGS = {
@@ -157,7 +125,7 @@ local CLOCK_WARNINGS = {
   none = { kind = "no_clock", message = "the trace has no clock, so nothing is timed" },
 }
 
----The events, and the warnings of loss, which know how many came before them as `era`.
+---The events, with ts, title, cpu, context and payload; and the warnings of loss, with count and lost.
 ---@param trace lutra.Trace
 ---@return { events: lutra.Table, losses: lutra.Table }
 function lines.read(trace)
@@ -169,21 +137,20 @@ function lines.read(trace)
     rows, tally = mended:match(rule, { quiet = true })
   end
   -- A line that ends its last block is whole, unless that block is only the packet's context.
-  tally.unterminated = tally.unterminated
-      and not tally.unterminated:get "cpu"
-      and tally.unterminated
-    or nil
-  trace:count_lines(tally)
+  trace:count_lines(
+    tally,
+    { ends_whole = tally.unterminated and tally.unterminated:get "cpu" ~= nil }
+  )
   local losses = rows:where "rule == 'loss'"
-  local events = #losses > 0
-      and rows:over({}, { era = "count(rule == 'loss')" }):where "rule == 'event'"
-    or rows:with "era = 0"
+  local events = #losses > 0 and rows:where "rule == 'event'" or rows
   if #events > 0 and CLOCK_WARNINGS[clock.name or "none"] then
     trace:report(CLOCK_WARNINGS[clock.name or "none"])
   end
-  events = events:has "hour" and with_even_time(trace, events) or events:having "ts"
+  if events:has "hour" then
+    events = require "lutra.formats.lttng.local_time"(trace, events)
+  end
   return {
-    events = events:select("ts", "title", "cpu", "context", "payload", "era"),
+    events = events:ensure("ts"):select("ts", "title", "cpu", "context", "payload"),
     losses = losses,
   }
 end
@@ -216,7 +183,8 @@ function lines.split_title(title)
   end
   prefix = prefix or ""
   local process = prefix:match ":%((%d+)%)" or prefix:match ":(%d+)$"
-  local host = not (process and prefix:find "^[^:]*:%(?%d+%)?$") and prefix:match "^[^:]+" or nil
+  local names_only_process = process and prefix:find "^[^:]*:%(?%d+%)?$"
+  local host = not names_only_process and prefix:match "^[^:]+" or nil
   return name or title, host, math.tointeger(tonumber(process or ""))
 end
 

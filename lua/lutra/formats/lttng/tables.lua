@@ -1,9 +1,10 @@
--- The tables of a CTF trace. A folder is first printed by babeltrace.
-local kernel = require "lutra.formats.lttng.kernel"
+-- The typed events of a CTF trace, from which its models work out the rest. A folder is first printed
+-- by babeltrace.
 local lines = require "lutra.formats.lttng.lines"
+local linux = require "lutra.formats.lttng.linux"
 local lutra = require "lutra"
 local payload = require "lutra.formats.lttng.payload"
-local pocl = require "lutra.formats.pocl.lttng"
+local pocl = require "lutra.formats.lttng.pocl"
 
 ---@param trace lutra.Trace
 ---@param warnings lutra.Table
@@ -58,17 +59,38 @@ local CONTEXT = payload:pick {
   { "thread", "id", key = { "tid", "vtid" } },
 }
 
----@type table<string, fun(trace: lutra.Trace): any, any>
+---@type table<string, lutra.Maker>
 local tables = {}
 
-function tables._events(trace)
+function tables._scan(trace)
   local read = lines.read(trace)
   report_losses(trace, read.losses)
-  local events =
-    read.events:map("title", { "name:text", "host:text", "process:int" }, lines.split_title)
-  if
-    events:head(100):value "count(payload ~= '{ }') > 0 and count(contains(payload, ' = ')) == 0"
-  then
+  return read
+end
+
+---A warning of loss gets the time of the event before it, and may be about any CPU.
+function tables.losses(trace)
+  local warnings = trace._scan.losses:select("ts = position(raw)", "cpu = nil", "count")
+  local events = trace._scan.events:head(#warnings > 0 and math.maxinteger or 0)
+  return warnings
+    :asof(events:select("time = ts", "ts = position(raw)"))
+    :select("cpu", "count", "ts = time")
+    :by_time()
+end
+
+---@param events lutra.Table
+---@return boolean
+local function lacks_field_names(events)
+  local first = events:head(100):where "payload ~= '{ }'"
+  return #first > 0 and #first:where "contains(payload, ' = ')" == 0
+end
+
+---In order of time: ts, name, cpu, host, process, thread, payload.
+function tables._events(trace)
+  local events = trace._scan.events
+    :by_time()
+    :map("title", { "name:text", "host:text", "process:int" }, lines.split_title)
+  if lacks_field_names(events) then
     lutra.fail(trace.name .. " has no names for its fields; print it again without --names=none")
   elseif events:value "count(context)" == 0 then
     return events:drop("title", "context"):with "thread = nil"
@@ -83,25 +105,23 @@ function tables.events(trace)
   return trace._events:select("ts", "name", "cpu", "host", "process", "tid = thread", "payload")
 end
 
-for _, more in ipairs { kernel, pocl.tables } do
+for _, more in ipairs { linux, pocl } do
   for name, make in pairs(more) do
     tables[name] = make
   end
 end
 
+---A trace that means nothing to the models is told by its commonest events.
 ---@param trace lutra.Trace
+---@param of_models lutra.Fact[]
 ---@return lutra.Fact[]
-local function headline(trace)
-  local facts = pocl.headline(trace)
-  if #trace.switches > 0 then
-    facts[#facts + 1] = { "switches", #trace.switches }
-    facts[#facts + 1] =
-      { "time on CPUs", trace.sched:value "sum(tid ~= 0 and dur) or 0", "duration" }
+local function headline(trace, of_models)
+  if #of_models > 0 then
+    return of_models
   end
-  for _, name, count in
-    trace.events:group("name", "n = count()"):sort("-n"):head(#facts > 0 and 0 or 5):rows()
-  do
-    facts[#facts + 1] = { name, count }
+  local facts = {}
+  for row, name, count in trace.events:group("name", "n = count()"):sort("-n"):head(5):rows() do
+    facts[row] = { name, count }
   end
   return facts
 end
@@ -110,6 +130,7 @@ return {
   open = function(trace)
     return trace.source or printed(trace)
   end,
+  models = { "pocl", "kernel" },
   tables = tables,
   headline = headline,
 }

@@ -75,7 +75,7 @@ end
 ---@return lutra.Table[] findings
 ---@return lutra.Tally
 local function pass(trace, survey, save)
-  local findings, tally = {}, { used = 0, ignored = 0, rejected = 0, explained = 0 }
+  local findings, tally = {}, { used = 0, ignored = 0, rejected = 0 }
   for batch in batches(trace) do
     survey.dialect.ranks = steps.rank_count(trace, batch)
     write_batch(batch, survey, save)
@@ -83,7 +83,7 @@ local function pass(trace, survey, save)
       findings[#findings + 1] = #rows > 0 and rows:group { "kind", "file", "line", "message" }
         or nil
     end
-    for _, key in ipairs { "used", "ignored", "rejected", "explained" } do
+    for _, key in ipairs { "used", "ignored", "rejected" } do
       tally[key] = tally[key] + batch.tally[key]
     end
     tally.first_rejected = tally.first_rejected or batch.tally.first_rejected

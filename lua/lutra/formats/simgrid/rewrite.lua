@@ -117,20 +117,29 @@ local function with_tags(rows, survey)
     :with { tag = "tagged and nth or 0", open = "zero and not sends and not empty" }
 end
 
+---A quick test, since with no more than two requests open, as is usual, those two tell.
+---@param rows lutra.Table
+---@return boolean
+local function may_clash(rows)
+  local stacked = rows
+    :with("shares_key = from == from[parent] and to == to[parent]")
+    :where("kind == $async and depth > 0", NAMES)
+  return stacked:value "count(depth > 1 or shares_key)" > 0
+end
+
 ---New replay takes the oldest request of a key, so one that is awaited before an older one needs a tag.
 ---@param rows lutra.Table
 ---@return lutra.Table # those, with their `channel`
 local function clashes_in(rows)
-  -- With no more than two requests open, as is usual, those two tell.
-  local may_clash = rows
-    :with({ "from_below = from[parent]", "to_below = to[parent]" })
-    :where("kind == $async and depth > 0", NAMES)
-    :value "count(depth > 1 or from == from_below and to == to_below) > 0"
-  local clashes = (may_clash and rows or rows:head(0))
-    :with("at = row()")
+  local requests = (may_clash(rows) and rows or rows:head(0))
+    :with({ "at = row()", "open_until = mate or $never" }, { never = math.maxinteger })
     :where("kind == $async", NAMES)
-    :over({ "rank", "era", "from", "to" }, { older = "prev(max(mate or 1 << 32)) > at" })
-    :where("older")
+  local clashes = requests
+    :over({ "rank", "waitalls", "from", "to" }, {
+      "any_open_until = max(open_until)",
+      "older_is_open = prev(any_open_until) > at",
+    })
+    :where("older_is_open")
     :with(CHANNEL)
   if #clashes == 0 then
     return clashes
@@ -147,9 +156,9 @@ end
 local function with_requests(rows, batch)
   local by = #batch.files == 1 and batch.files[1].rank and {} or { "rank" }
   return rows
-    :over(by, { era = "count(kind == $waitall)" }, NAMES)
+    :over(by, { waitalls = "count(kind == $waitall)" }, NAMES)
     :pair(
-      { by = { "era", table.unpack(by) }, open = "kind == $async", close = "kind == $wait" },
+      { by = { "waitalls", table.unpack(by) }, open = "kind == $async", close = "kind == $wait" },
       NAMES
     )
     :with({ request = "kind == $wait and mate or kind == $test and parent" }, NAMES)

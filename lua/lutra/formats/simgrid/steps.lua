@@ -54,6 +54,9 @@ function steps.file_finding(path, kind, message)
   return rows:finish()
 end
 
+-- The findings whose lines are left out.
+local REJECTING = { not_an_action = true, other_rank = true }
+
 ---Makes a warning of each kind of finding.
 ---@param trace lutra.Trace
 ---@param findings lutra.Table
@@ -66,7 +69,11 @@ function steps.report(trace, findings, prefix)
     "message = $prefix .. first(message)",
   }
   for _, found in ipairs(findings:group("kind", columns, { prefix = prefix or "" }):records()) do
-    trace:report(found)
+    if REJECTING[found.kind] then
+      trace:reject(findings:where("kind == $kind", found), found)
+    else
+      trace:report(found)
+    end
   end
 end
 
@@ -125,8 +132,6 @@ function steps.read(trace, files, with_computes)
     rows = rows:where "own"
   end
   inspect_endings(source, files, findings)
-  tally.unterminated, tally.explained = nil, #strays
-  tally.used, tally.rejected = tally.used - #strays, tally.rejected + #strays
   rows = rows:select("rank", "text")
   return {
     files = files,
@@ -149,10 +154,12 @@ local function evidence(batch)
     local vote = parse.evidence(text) or "none"
     votes[vote] = votes[vote] + count
   end
-  return votes.new > votes.old and "new"
-    or votes.old > 0 and "old"
-    or votes.either > 0 and "either"
-    or nil
+  if votes.new > votes.old then
+    return "new"
+  elseif votes.old > 0 then
+    return "old"
+  end
+  return votes.either > 0 and "either" or nil
 end
 
 ---Old or new is told for the whole trace, by the first files that prove it.

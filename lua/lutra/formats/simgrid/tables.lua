@@ -6,12 +6,12 @@ local list = require "lutra.formats.simgrid.list"
 local lutra = require "lutra"
 local steps = require "lutra.formats.simgrid.steps"
 
----@type table<string, fun(trace: lutra.Trace): any, any>
+---@type table<string, lutra.Maker>
 local tables = { _files = list.files }
 
 function tables._read(trace)
   local batch = steps.read(trace, trace._files, true)
-  trace:count_lines(batch.tally)
+  trace:count_lines(batch.tally, { ends_whole = true }) -- each file's end has a finding of its own
   for _, rows in ipairs(batch.findings) do
     steps.report(trace, rows)
   end

@@ -39,19 +39,9 @@ local HEAD_BYTES = 1 << 16
 ---@param rule lutra.Rule
 ---@return lutra.Table
 local function whole_lines(trace, rule)
-  local whole, cut = trace.source:whole_lines()
-  if not cut or rule == JSON and cut:get("raw"):find "^%]%s*$" then
-    return (trace.source:match(rule))
-  end
-  local rows, tally = whole:match(rule, { quiet = true })
-  tally.rejected, tally.explained = tally.rejected + 1, 1
-  trace:count_lines(tally)
-  trace:report {
-    kind = "cut_line",
-    message = "last lines left out because they are cut, as when the application is killed",
-    rows = cut,
-  }
-  return rows
+  local _, last = trace.source:whole_lines()
+  local ends_json = last and rule == JSON and last:get("raw"):find "^%]%s*$"
+  return (trace.source:match(rule, { whole_lines = not ends_json }))
 end
 
 ---Each context prints a header. Newer drivers also name the context on every line.

@@ -3,7 +3,7 @@ local arguments = require "lutra.formats.utrace.arguments"
 local drivers = require "lutra.formats.utrace.drivers"
 local lutra = require "lutra"
 
----@type table<string, fun(trace: lutra.Trace): any, any>
+---@type table<string, lutra.Maker>
 local tables = {}
 
 local ROLES = { work = "work", wrappers = "wrapper", instants = "instant" }
@@ -109,19 +109,25 @@ end
 ---@return string
 local function merged(opening, closing)
   local first = (opening or ""):gsub(",? ?$", "", 1)
-  return first == "" and (closing or "")
-    or closing and closing ~= "" and first .. ", " .. closing
-    or first .. ","
+  if first == "" then
+    return closing or ""
+  elseif closing and closing ~= "" then
+    return first .. ", " .. closing
+  end
+  return first .. ","
 end
 
 ---Passes count from 1 over the file. A pass's end is still inside it, and 0 is outside any.
 ---@param rows lutra.Table
 ---@return lutra.Table
 local function with_pass_numbers(rows)
-  local edges = rows:where("level == 'pass'"):over({}, { begun = "count(opens)" }):over("context", {
-    number = "opens and begun or mate and last(opens and begun) or 0",
-    after = "opens and begun or 0",
-  })
+  local edges = rows
+    :where("level == 'pass'")
+    :over({}, { begun = "opens and count(opens)" })
+    :over("context", {
+      number = "(opens or mate) and last(begun) or 0",
+      after = "begun or 0",
+    })
   return rows
     :beside(edges:select("number", "after"), "level == 'pass'")
     :over("context", { pass_number = "number or last(after) or 0" })
@@ -139,8 +145,10 @@ function tables._ends(trace)
     :where("not opens")
     :with "dur = stop >= ts and stop - ts"
   if rows:value "count(level == 'pass' and role == 'work')" > 0 then
-    rows =
-      rows:with "role = role == 'work' and level ~= 'pass' and pass_number > 0 and 'other' or role"
+    rows = rows:with {
+      "is_inside_pass = level ~= 'pass' and pass_number > 0",
+      "role = role == 'work' and is_inside_pass and 'other' or role",
+    }
   end
   trace:report {
     kind = "untimed",
@@ -175,13 +183,18 @@ function tables.ranges(trace)
 end
 
 function tables.marks(trace)
-  return trace._paired:where("not mate or opens and not (ts[mate] >= ts)"):select(
+  local loose = trace._paired
+    :with("is_timed = ts[mate] >= ts")
+    :where("not mate or opens and not is_timed")
+    :with "loose_kind = opens and not mate and 'unfinished' or 'untimed'"
+  return loose:select(
     "ts",
     "name = kind or name",
-    "kind = not kind and 'instant' or opens and not mate and 'unfinished' or 'untimed'",
+    "kind = kind and loose_kind or 'instant'",
     "process = context",
     "context",
-    "frame"
+    "frame",
+    "process_name = 'context ' .. context"
   )
 end
 

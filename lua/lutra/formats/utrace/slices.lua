@@ -2,20 +2,19 @@
 local arguments = require "lutra.formats.utrace.arguments"
 local lutra = require "lutra"
 
----@type table<string, fun(trace: lutra.Trace): any, any>
+---@type table<string, lutra.Maker>
 local tables = {}
 
----For each range, the `at` of the innermost one around it for which `condition` holds.
----@param trace lutra.Trace
+---Ranges nest in the order of their lines, whatever their times. So here a range is a span of line
+---numbers; and one for which `condition` fails is a point, which holds no other.
+---@param ends lutra.Table
 ---@param condition string
----@return lutra.Table # `outer` and `depth`, in step with `_ends`
-local function enclosing(trace, condition)
-  return trace._paired
-    :with({ "partner = mate", ("counts = mate and (%s)"):format(condition) })
-    :pair({ by = "context", open = "counts and opens", close = "counts and not opens" })
-    :with({ outer = "partner[parent[partner]]", depth = "depth[partner]" })
-    :where("opens == false")
-    :select("outer", "depth")
+---@return lutra.Table # for each end: `outer`, the `at` of the innermost range around it; and `depth`
+local function enclosing(ends, condition)
+  return ends
+    :select("at", "context", "ts = mate", ("dur = (%s) and at - mate or 0"):format(condition))
+    :nest("context")
+    :select("outer = at[parent]", "depth")
 end
 
 local LABEL = arguments:pick { "str" }
@@ -73,25 +72,21 @@ end
 ---@param rows lutra.Table # with `outer`, the parent of each
 ---@return lutra.Table
 local function with_self(rows)
-  local clipped = rows
-    :select("outer", "ts", "stop")
-    :join(rows:select("outer = at", "low = ts", "high = stop"), "outer")
-    :where("low and ts < high and stop > low")
-    :select("at = outer", "ts = max(ts, low)", "dur = min(stop, high) - ts")
-  return rows
-    :join(clipped:own_time("at"):group("at", "covered = sum(own)"), "at")
-    :with "self = dur - (covered or 0)"
+  local uncovered = rows:subtract(rows, "at = outer"):group("at", "self = sum(dur)")
+  return rows:join(uncovered, "at"):with "self = self or 0"
 end
 
 local NO_SHADER = { [""] = true, ["0"] = true, ["0x0"] = true }
 
 ---Timed ranges, with their places. A frame's range holds none, as it cuts across the others.
 function tables._placed(trace)
-  local rows = with_labels(trace, trace._ends:beside(enclosing(trace, "level == 'label'")))
-  return with_passes(rows):beside(enclosing(trace, "level ~= 'frame'")):where("dur"):with({
-    outer = "level ~= 'frame' and outer",
-    depth = "level ~= 'frame' and depth or 0",
-    shader = "not $none[fs] and fs or not $none[cs] and cs",
+  local rows = with_labels(trace, trace._ends:beside(enclosing(trace._ends, "level == 'label'")))
+  return with_passes(rows):beside(enclosing(trace._ends, "level ~= 'frame'")):where("dur"):with({
+    "outer = level ~= 'frame' and outer",
+    "depth = level ~= 'frame' and depth or 0",
+    "fragment_shader = not $none[fs] and fs",
+    "compute_shader = not $none[cs] and cs",
+    "shader = fragment_shader or compute_shader",
   }, { none = NO_SHADER })
 end
 
@@ -149,7 +144,8 @@ function tables.slices(trace)
       "label",
       "pass",
       "count",
-      "payload"
+      "payload",
+      "process_name = 'context ' .. context"
     )
 end
 

@@ -117,32 +117,22 @@ function charts.heat(heat)
   )
 end
 
----How much of each bin the spans of each `y` cover. A span adds the rest of the bin in which it starts
----and all later ones, and takes the same back from its end on.
+---How much of each bin the spans of each `y` cover.
 ---@param spans lutra.Table # with ts, dur and y
 ---@param bins { first: integer, step: integer, all: lutra.Table } # `all` has every `x`
 ---@return lutra.Table # `y`, `x` and `covered`
 function charts.coverage(spans, bins)
-  local function changes(time, sign)
-    local values = { first = bins.first, step = bins.step, sign = sign }
-    return spans:with({ at = ("number(%s - $first)"):format(time) }, values):group(
-      { "y", "x = at // $step" },
-      { opened = "$sign * count()", part = "$sign * sum(1.0 * ($step - at % $step))" },
-      values
-    )
-  end
+  local covered = spans
+    :select({ "y", "ts = number(ts - $first)", "dur" }, bins)
+    :buckets(bins.step)
+    :group({ "y", "x = bucket // $step" }, { covered = "sum(dur / $step)" }, bins)
   return spans
     :group("y")
     :with("one = 1")
     :join(bins.all:with "one = 1", "one")
-    :concat(changes("ts", 1), changes("ts + dur", -1))
-    :group(
-      { "y", "x" },
-      { opened = "sum(opened) or 0", part = "sum(part) or 0", one = "first(one)" }
-    )
+    :join(covered, { "y", "x" })
     :sort("y", "x")
-    :over("y", { covered = "sum(opened) - opened + part / $step" }, { step = bins.step })
-    :where "one"
+    :select("y", "x", "covered = covered or 0.0")
 end
 
 return charts

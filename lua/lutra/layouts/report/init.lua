@@ -1,10 +1,11 @@
--- What `lutra report` shows, and in which order. `page.lua` has the look, and `pictures.lua` each
--- format's own sections. Every list and chart has a bounded size, whatever the trace's.
+-- What `lutra report` shows, and in which order. `page.lua` has the look, and `pictures.lua` the
+-- sections that only some traces have. Every list and chart has a bounded size, whatever the trace's.
 local charts = require "lutra.layouts.report.charts"
 local html = require "lutra.layouts.report.html"
 local lutra = require "lutra"
 local page = require "lutra.layouts.report.page"
 local pictures = require "lutra.layouts.report.pictures"
+local sections = require "lutra.layouts.report.sections"
 
 ---@alias lutra.AddSection fun(title: string, note: string, body: string)
 
@@ -77,9 +78,9 @@ end
 
 ---@param trace lutra.Trace
 ---@param scope table
----@param slices lutra.Table
 ---@param add lutra.AddSection
-local function use_over_time(trace, scope, slices, add)
+local function use_over_time(trace, scope, add)
+  local slices = trace:narrow(trace.slices, scope)
   local window, spans = trace:window(scope), has(trace, "sched") and trace.sched or slices
   local span = trace:narrow(spans, window):group({}, { "first = min(ts)", "last = max(ts + dur)" })
   local first, last, origin = span:get "first", span:get "last", trace:span():get "first"
@@ -146,9 +147,12 @@ end
 
 ---@param trace lutra.Trace
 ---@param scope table
----@param slices lutra.Table
 ---@param add lutra.AddSection
-local function hot_lists(trace, scope, slices, add)
+local function hot_lists(trace, scope, add)
+  local slices = trace:narrow(trace.slices, scope)
+  if #slices == 0 then
+    return
+  end
   local hot = trace:run("top", asking(scope, { where = scope.where }))
   add(
     "Hot slices",
@@ -180,13 +184,16 @@ end
 ---@param scope table
 ---@param add lutra.AddSection
 local function scheduling(trace, scope, add)
+  if #trace.states == 0 then
+    return
+  end
   local threads = trace:run("threads", asking(scope, {}))
   add(
     "Threads",
     "Runnable time is spent waiting for a CPU.",
     html.table(threads, { "running", "runnable" })
   )
-  if trace.states:having("wake_event"):value "count(wake_event and dur)" > 0 then
+  if trace.states:ensure("wake_event"):value "count(wake_event and dur)" > 0 then
     local rows = trace:run("latency", asking(scope, { top = math.min(scope.top, 10) }))
     local note = ("From %s to the switch-in."):format(rows:value "first(since)" or "the wake-up")
     add("Wake-up latency", note, html.table(rows:drop "since", { "p99" }))
@@ -217,14 +224,34 @@ local function changes(trace, other, scope, add)
   compare("Changed ranks", "Flops.", { table = "ranks", by = "rank", metric = "flops" }, "ranks")
 end
 
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+local function own_pictures(trace, scope, add)
+  sections.draw(pictures, trace, scope, add)
+  -- A copy of release 0.1's pictures.lua has one function under each format's name.
+  local by_name = rawget(pictures, trace.format)
+  if by_name then
+    by_name(trace, scope, add)
+  end
+end
+
+---@type lutra.Picture[]
+local SECTIONS = {
+  { draw = use_over_time, needs = { slices = {} } },
+  { draw = own_pictures, needs = {} },
+  { draw = hot_lists, needs = { slices = {} } },
+  { draw = scheduling, needs = { states = { "tid", "state", "dur" } } },
+}
+
 ---@param file file*
 ---@param before? lutra.Trace # to compare with
 ---@param trace lutra.Trace
 ---@param scope { from?: string, to?: string, where?: string, top: integer }
 return function(file, before, trace, scope)
-  local sections, slices = {}, trace:narrow(trace.slices, scope)
+  local drawn = {}
   local function add(title, note, body)
-    sections[#sections + 1] = { title = title, note = html.text(note), body = body }
+    drawn[#drawn + 1] = { title = title, note = html.text(note), body = body }
   end
   if before then
     changes(before, trace, scope, add)
@@ -235,16 +262,7 @@ return function(file, before, trace, scope)
     before and short(trace) .. ", which the rest of this page shows" or "",
     cards(trace) .. health(trace)
   )
-  use_over_time(trace, scope, slices, add)
-  if pictures[trace.format] then
-    pictures[trace.format](trace, scope, add)
-  end
-  if #slices > 0 then
-    hot_lists(trace, scope, slices, add)
-  end
-  if has(trace, "states") then
-    scheduling(trace, scope, add)
-  end
+  sections.draw(SECTIONS, trace, scope, add)
   local about = { trace.format }
   for _, key in ipairs { "from", "to", "where" } do
     about[#about + 1] = scope[key] and ("%s %s"):format(key, html.text(scope[key]))
@@ -253,6 +271,6 @@ return function(file, before, trace, scope)
     file,
     html.text(before and short(before) .. " → " .. short(trace) or short(trace)),
     table.concat(about, " · "),
-    sections
+    drawn
   )
 end

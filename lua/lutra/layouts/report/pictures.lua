@@ -1,13 +1,14 @@
--- Each format's own sections of the report. To give your format some, add a function.
+-- The sections of the report that only some traces have. To add one, add an entry to the list at the end.
 local charts = require "lutra.layouts.report.charts"
 local html = require "lutra.layouts.report.html"
-
----@type table<string, fun(trace: lutra.Trace, scope: table, add: lutra.AddSection)>
-local pictures = {}
+local sections = require "lutra.layouts.report.sections"
 
 local ROWS, MOST_SERIES, MATRIX_SIDE = 20, 8, 48
 
-function pictures.ftrace(trace, scope, add)
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+local function task_waits(trace, scope, add)
   if #trace.tasks == 0 then
     return
   end
@@ -31,7 +32,10 @@ function pictures.ftrace(trace, scope, add)
   )
 end
 
-function pictures.ascend(trace, scope, add)
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+local function training_steps(trace, scope, add)
   local parts, figures = { "interval", "forward_backward", "tail" }, {}
   local steps = trace:narrow(trace.steps, trace:window(scope)):with "label = 'step ' .. step"
   local later = steps:where "step > 1"
@@ -47,6 +51,11 @@ function pictures.ascend(trace, scope, add)
       table.concat(figures)
     )
   end
+end
+
+---@param trace lutra.Trace
+---@param add lutra.AddSection
+local function operator_types(trace, _, add)
   if #trace.op_types > 0 then
     add(
       "Operator types",
@@ -56,7 +65,10 @@ function pictures.ascend(trace, scope, add)
   end
 end
 
-function pictures.lttng(trace, scope, add)
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+local function command_phases(trace, scope, add)
   local rows = trace:narrow(trace.commands, trace:window(scope)):group("name", {
     "count = count()",
     "queued = sum(queued_dur)",
@@ -73,9 +85,10 @@ function pictures.lttng(trace, scope, add)
   end
 end
 
-pictures["pocl-log"] = pictures.lttng
-
-function pictures.utrace(trace, scope, add)
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+local function frame_times(trace, scope, add)
   local frames, figures = trace:narrow(trace.frames, trace:window(scope)):where "ts", {}
   local whole = frames:where "not partial"
   frames = (#whole > 0 and whole or frames):with "label = 'frame ' .. frame"
@@ -91,6 +104,12 @@ function pictures.utrace(trace, scope, add)
       table.concat(figures)
     )
   end
+end
+
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+local function shaders(trace, scope, add)
   local work = trace:narrow(trace.work, trace:window(scope)):where "shader"
   if #work > 0 then
     add(
@@ -132,7 +151,9 @@ local function matrix(trace)
   )
 end
 
-function pictures.simgrid(trace, _, add)
+---@param trace lutra.Trace
+---@param add lutra.AddSection
+local function mpi(trace, _, add)
   if #trace.findings > 0 then
     add("Findings", "What would stop or spoil a replay.", html.table(trace.findings:head(ROWS)))
   end
@@ -164,4 +185,26 @@ function pictures.simgrid(trace, _, add)
   end
 end
 
-return pictures
+-- stylua: ignore
+---@type lutra.Picture[]
+local pictures = {
+  { draw = task_waits,     needs = { tasks = { "gid", "submit", "done" }, task_spans = { "state", "dur" } } },
+  { draw = training_steps, needs = { steps = { "device", "step", "interval", "forward_backward", "tail" } } },
+  { draw = operator_types, needs = { op_types = { "time" } } },
+  { draw = command_phases, needs = { commands = { "name", "queued_dur", "submitted_dur", "running_dur" } } },
+  { draw = frame_times,    needs = { frames = { "ts", "context", "frame", "busy", "idle", "partial" } } },
+  { draw = shaders,        needs = { work = { "shader", "own" } } },
+  { draw = mpi,            needs = { ranks = { "rank", "flops" }, messages = { "src", "dst", "bytes" },
+                                     collectives = { "action" }, findings = {} } },
+}
+
+-- A copy of release 0.1's init.lua looks for one function under the format's name.
+return setmetatable(pictures, {
+  __index = function(_, key)
+    if type(key) == "string" then
+      return function(...)
+        sections.draw(pictures, ...)
+      end
+    end
+  end,
+})

@@ -1,0 +1,257 @@
+-- Two kinds of error. A failure is the world's fault and has only a message. A misuse is a script's
+-- mistake, and is reported at the script's file and line.
+local lists = require "lutra.base.lists"
+local settings = require "lutra.base.settings"
+
+local errors = {}
+
+---@class lutra.Failure
+---@field message string
+---@field status integer # of the process
+---@field is_mistake? boolean # it was raised as a Lua error or a misuse
+---@field retired? string # the file of an earlier release that was required
+local Failure = {}
+
+---@return string
+function Failure:__tostring()
+  return self.message
+end
+
+---What Ctrl-C raises in the REPL.
+errors.INTERRUPTED = setmetatable({ message = "interrupted", status = 130 }, Failure)
+
+---Stops the command with one message.
+---@param message string
+---@param status? integer # 1 unless given; 2 for wrong usage, 3 for a failed check
+---@return any # never returns
+function errors.fail(message, status)
+  error(setmetatable({ message = message, status = status or 1 }, Failure))
+end
+
+---@param value any
+---@return boolean
+function errors.is_failure(value)
+  return getmetatable(value) == Failure
+end
+
+---The build gives embedded modules names in brackets.
+---@param chunk string
+---@return boolean
+local function is_internal(chunk)
+  return chunk:find "^%[[%w._]+%]$" ~= nil
+end
+
+---@param path string
+---@return boolean
+local function is_bundled(path)
+  for _, folder in ipairs { "/lua/", "/scripts/" } do
+    if path:sub(1, #settings.home + #folder) == settings.home .. folder then
+      return true
+    end
+  end
+  return false
+end
+
+local LONGEST_CHAIN = 40 -- lines
+
+---Lua gives every call of a chain the line on which the chain starts, so look on for the text.
+---@param path string
+---@param first integer
+---@param text string
+---@return integer
+local function line_with(path, first, text)
+  local file <close> = io.open(path, "rb")
+  for number = 1, file and first + LONGEST_CHAIN or 0 do
+    local line = assert(file):read "l" or ""
+    if number >= first and line:find(text, 1, true) then
+      return number
+    elseif number > first and not line:find "%S" then
+      break
+    end
+  end
+  return first
+end
+
+---"file:line: " of the innermost running code that is not lutra's own, or "".
+---@param text? string # that the line should hold
+---@return string
+local function user_place(text)
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then
+      break
+    elseif frame.currentline > 0 and not is_internal(frame.source:sub(2)) then
+      local path, line = frame.source:match "^@(.*)", frame.currentline
+      line = path and text and line_with(path, line, text) or line
+      return ("%s:%d: "):format(path or frame.short_src, line)
+    end
+  end
+  return ""
+end
+
+---@param format string
+---@param ... any
+---@return any # never returns
+function errors.misuse(format, ...)
+  error(user_place() .. format:format(...), 0)
+end
+
+---A mistake in what a function gave, reported at the line that defines it.
+---@param culprit function
+---@param message string
+---@return any # never returns
+function errors.in_function(culprit, message)
+  local place = debug.getinfo(culprit, "S")
+  error(("%s:%d: %s"):format(place.source:sub(2), place.linedefined, message), 0)
+end
+
+---@param text string
+---@return string
+local function quoted(text)
+  return ('"%s"'):format(#text > 200 and text:sub(1, 200) .. "..." or text)
+end
+
+local OVERFLOW = "the trace is damaged: a time or number in it is so large that %s overflows"
+
+---A misuse that lies in an expression or a query.
+---@param text string
+---@param message string
+---@return any # never returns
+function errors.mistake_in(text, message)
+  local place = user_place(text)
+  if message:find "^overflow" and is_bundled(place) then
+    errors.fail(OVERFLOW:format(quoted(text)))
+  end
+  error(("%sin %s: %s"):format(place, quoted(text), message), 0)
+end
+
+---If a failure is a mistake in this expression or query, what is wrong with it.
+---@param failure lutra.Failure
+---@param text string
+---@return string? # the quoted text, and the mistake
+function errors.mistake_of(failure, text)
+  if failure.message == OVERFLOW:format(quoted(text)) then
+    return quoted(text) .. ": overflow: a result does not fit in 64 bits"
+  end
+  local at = failure.is_mistake and failure.message:find(("in %s: "):format(quoted(text)), 1, true)
+  return at and failure.message:sub(at + #"in ") or nil
+end
+
+---Names to suggest when Lua says that it cannot call a nil method, field or global.
+---@type table<string, string[]>
+errors.known_names = { method = {}, field = {}, global = {} }
+
+---The message handler for running users' code.
+---@param problem any
+---@return lutra.Failure
+function errors.as_failure(problem)
+  if errors.is_failure(problem) then
+    return problem
+  end
+  local message = tostring(problem)
+  local file = message:match "^(.-):%d+: "
+  if not file or is_internal(file) then
+    local place = user_place()
+    message = place .. (file and place ~= "" and message:match ":%d+: (.*)" or message)
+  end
+  local kind, name = message:match "a nil value %((%a+) '([%w_]+)'%)$"
+  local nearest = kind and errors.nearest(name, errors.known_names[kind] or {})
+  if nearest and nearest ~= name then
+    message = ("%s; did you mean '%s'?"):format(message, nearest)
+  end
+  return setmetatable({ message = message, status = 1, is_mistake = true }, Failure)
+end
+
+---@param value any
+---@param wanted string # Lua types, such as "string|table"
+---@param what string
+function errors.expect(value, wanted, what)
+  local kind = type(value)
+  if kind ~= wanted and not wanted:find(kind, 1, true) then
+    errors.misuse("%s must be a %s, not %s", what, (wanted:gsub("|", " or ")), type(value))
+  end
+end
+
+---@param a string
+---@param b string
+---@return integer
+local function edit_distance(a, b)
+  local rows = {}
+  for i = 0, #a do
+    local row = { [0] = i }
+    for j = 1, #b do
+      local changed = a:byte(i) == b:byte(j) and 0 or 1
+      row[j] = i == 0 and j
+        or math.min(rows[i - 1][j] + 1, row[j - 1] + 1, rows[i - 1][j - 1] + changed)
+      if i > 1 and j > 1 and a:sub(i - 1, i) == b:sub(j - 1, j):reverse() then
+        row[j] = math.min(row[j], rows[i - 2][j - 2] + 1)
+      end
+    end
+    rows[i] = row
+  end
+  return rows[#a][#b]
+end
+
+-- What other tools call things.
+local SYNONYMS = {
+  avg = "mean",
+  average = "mean",
+  duration = "dur",
+  filter = "where",
+  group_by = "group",
+  limit = "head",
+  order = "sort",
+  order_by = "sort",
+}
+
+---@param name string
+---@param known string[]
+---@return string? # the one that `name` may be a misspelling of
+function errors.nearest(name, known)
+  if SYNONYMS[name] and lists.has(known, SYNONYMS[name]) then
+    return SYNONYMS[name]
+  end
+  local nearest, least = nil, (#name - 2) // 3 + 2
+  for _, candidate in ipairs(known) do
+    local distance = edit_distance(name:sub(1, 100):lower(), candidate:lower())
+    if
+      distance < #candidate
+      and (distance < least or distance == least and nearest and candidate < nearest)
+    then
+      nearest, least = candidate, distance
+    end
+  end
+  return nearest
+end
+
+---Says that there is no such thing, and offers the nearest name, or else all of them.
+---@param what string
+---@param name any
+---@param known string[]
+---@param meant? string # what the caller knows that the name stands for
+---@return string
+function errors.unknown(what, name, known, meant)
+  name = tostring(name)
+  local nearest, hint = meant or errors.nearest(name, known), "there are none"
+  if nearest then
+    hint = ("did you mean '%s'?"):format(nearest)
+  elseif #known > 0 then
+    hint = "choose from " .. table.concat(known, ", ")
+  end
+  return ("no %s '%s'; %s"):format(what, name, hint)
+end
+
+---Refuses named keys that are not listed: a misspelt option would otherwise do nothing.
+---@param options table
+---@param known string[]
+---@param what string
+function errors.expect_keys(options, known, what)
+  errors.expect(options, "table", what)
+  for key in pairs(options) do
+    if type(key) == "string" and not lists.has(known, key) then
+      errors.misuse("%s: %s", what, errors.unknown("option", key, known))
+    end
+  end
+end
+
+return errors

@@ -1,0 +1,61 @@
+-- Listing folders, and telling which paths are one file.
+local errors = require "lutra.base.errors"
+local lfs = require "lfs"
+
+local folders = {}
+
+---The same for every name of one file or folder; nil for anything else.
+---@param path string
+---@return string?
+function folders.identity(path)
+  local status = lfs.attributes(path)
+  if status and (status.mode == "file" or status.mode == "directory") then
+    return status.dev .. ":" .. status.ino
+  end
+end
+
+---@param folder string
+---@return string[] # the paths in it, in order, but for hidden ones
+local function entries_of(folder)
+  local readable, entries, state = pcall(lfs.dir, folder)
+  if not readable then
+    errors.fail(tostring(entries))
+  end
+  local paths = {}
+  for name in entries, state do
+    if not name:find "^%." then
+      paths[#paths + 1] = folder:gsub("/*$", "/", 1) .. name
+    end
+  end
+  table.sort(paths)
+  return paths
+end
+
+---@param found string[]
+---@param folder string
+---@param depth integer
+---@param seen table<string, true> # folders, so that a link makes no loop
+local function gather(found, folder, depth, seen)
+  seen[folders.identity(folder) or ""] = true
+  for _, path in ipairs(entries_of(folder)) do
+    if lfs.attributes(path, "mode") ~= "directory" then
+      found[#found + 1] = path
+    elseif depth > 1 and not seen[folders.identity(path)] then
+      gather(found, path, depth - 1, seen)
+    end
+  end
+end
+
+---The paths of the files in a folder and below it, in order, but for hidden ones.
+---@param folder string
+---@param depth? integer # of folders, this one included; 8 unless given
+---@return string[]
+function folders.files(folder, depth)
+  errors.expect(folder, "string", "the folder")
+  errors.expect(depth, "number|nil", "the depth")
+  local found = {}
+  gather(found, folder, depth or 8, {})
+  return found
+end
+
+return folders

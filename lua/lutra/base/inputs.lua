@@ -1,0 +1,48 @@
+-- The files and folders that this process has read, which no output may replace.
+local core = require "lutra.core"
+local folders = require "lutra.base.folders"
+
+local inputs = {}
+
+---The real path of each, by its identity.
+---@type table<string, string>
+local paths = {}
+
+---Hears of each input before it is read.
+---@type fun(path: string)?
+local observer
+
+---@param listener fun(path: string)
+function inputs.observe(listener)
+  observer = listener
+end
+
+---@param path string # a file, or a folder with all that is in it
+function inputs.protect(path)
+  if observer then
+    observer(path)
+  end
+  paths[folders.identity(path) or ""] = core.real_path(path) or path
+end
+
+---An input that has been deleted since may have passed its inode on to another file.
+---@param path string
+---@return boolean
+function inputs.has(path)
+  local identity = folders.identity(path)
+  return paths[identity] ~= nil and folders.identity(paths[identity]) == identity
+end
+
+---@param path string
+---@return string? # the input folder that a file there would be inside
+function inputs.folder_around(path)
+  local folder = core.real_path((core.real_path(path) or path):match "^(.*/)" or ".")
+  while folder and folder ~= "" do
+    if inputs.has(folder) then
+      return folder
+    end
+    folder = folder:match "^(.*)/"
+  end
+end
+
+return inputs

@@ -1,0 +1,191 @@
+-- Options: their definition, and from what a user gives to their values.
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
+local units = require "lutra.base.units"
+
+---@class lutra.Option
+---@field [1] string # "--name" or "-n --name"; without dashes, an argument that follows the trace
+---@field type? lutra.OptionType # text unless given
+---@field default? any # a string is read as if the user had typed it
+---@field choices? string[]
+---@field required? boolean
+---@field many? boolean # it gives a list: an option may be repeated, and an argument takes all that are left
+---@field value? string # what the help calls its value
+---@field help? string
+
+---@alias lutra.NumberType "int"|"count"|"limit"|"number"|"percent"|"duration"|"size"
+---@alias lutra.OptionType lutra.NumberType|"text"|"expression"|"columns"|"trace"|"flag"
+
+local options = {}
+
+---@param text string
+---@return integer?
+local function whole_number(text)
+  local number = tonumber(text)
+  return math.type(number) == "integer" and number --[[@as integer]] or nil
+end
+
+---@param text string
+---@return integer?
+local function count(text)
+  return text:find "^%d+$" and whole_number(text)
+end
+
+---@param text string
+---@return integer?
+local function limit(text)
+  return count(text) == 0 and math.maxinteger or count(text)
+end
+
+---@param text string
+---@return number?
+local function percent(text)
+  return tonumber(text:match "^([%d.]+)%%?$" or "")
+end
+
+---Splits at the commas that are outside brackets and quotes.
+---@param text string
+---@return string[]?
+local function columns(text)
+  local masked, list = text, {}
+  for _, enclosed in ipairs { "%b''", '%b""', "%b()" } do
+    masked = masked:gsub(enclosed, function(part)
+      return ("_"):rep(#part)
+    end)
+  end
+  for first, after in masked:gmatch "()[^,]+()" do
+    list[#list + 1] = text:sub(first --[[@as integer]], after - 1):match "^%s*(.*%S)"
+  end
+  return #list > 0 and list or nil
+end
+
+-- How to read each type, and what to say it must be.
+local TYPES = {
+  text = { tostring },
+  expression = { tostring },
+  trace = { tostring },
+  flag = { tostring },
+  int = { whole_number, "a whole number" },
+  count = { count, "a whole number from 0 up" },
+  limit = { limit, "a whole number, or 0 for all" },
+  number = { tonumber, "a number" },
+  percent = { percent, "a share, such as 10%" },
+  duration = { units.duration, "a time with its unit, such as 1.5ms (ns, us, ms or s)" },
+  size = { units.size, "a size, such as 500M or 2G" },
+  columns = { columns, "columns with commas between them" },
+}
+
+---Those that a command can take by name, so that all spell and explain them alike.
+---@type table<string, lutra.Option>
+options.COMMON = {
+  from = {
+    "--from",
+    value = "TIME",
+    help = "start at this time on the trace's clock, or +1.5s from its start",
+  },
+  to = { "--to", value = "TIME", help = "end at this time; spans are cut to fit" },
+  where = {
+    "--where",
+    type = "expression",
+    value = "EXPR",
+    help = "only the rows for which this holds",
+  },
+  top = { "--top", type = "limit", default = 20, value = "N", help = "rows to show; 0 for all" },
+}
+
+---@param list? lutra.Option[]
+function options.check(list)
+  errors.expect(list, "table|nil", "the options")
+  for _, option in ipairs(list or {}) do
+    errors.expect_keys(
+      option,
+      { "type", "default", "choices", "required", "many", "value", "help" },
+      "an option"
+    )
+    errors.expect(option[1], "string", "an option's name")
+    if not TYPES[option.type or "text"] then
+      errors.misuse("%s", errors.unknown("option type", option.type, lists.sorted_keys(TYPES)))
+    elseif not option[1]:find "^%-?%-?%w" then
+      errors.misuse("an option cannot be called '%s'", option[1])
+    end
+  end
+end
+
+---"-o --output-path" is found as `output_path`.
+---@param option lutra.Option
+---@return string
+function options.key_of(option)
+  return ((option[1]:match "%-%-(%S+)" or option[1]:match "[%w_]+"):gsub("-", "_"):lower())
+end
+
+---@param option lutra.Option
+---@param text string
+---@return any
+local function read(option, text)
+  local name, reader = option[1]:match "%S+$", TYPES[option.type or "text"]
+  if option.choices and not lists.set(option.choices)[text] then
+    errors.fail(("%s: %s"):format(name, errors.unknown("choice", text, option.choices)), 2)
+  end
+  return reader[1](text)
+    or errors.fail(("%s must be %s, not '%s'"):format(name, reader[2], text), 2)
+end
+
+---@param option lutra.Option
+---@param given any # text is read as typed, and anything else is taken as it is
+---@return any
+function options.value_of(option, given)
+  if given == nil then
+    given = option.default
+  end
+  if option.many then
+    return lists.map(lists.of(given), function(item)
+      return type(item) == "string" and read(option, item) or item
+    end)
+  elseif option.type == "flag" then
+    return given or false
+  elseif option.type == "limit" then
+    given = given and tostring(given)
+  end
+  return type(given) == "string" and read(option, given) or given
+end
+
+---Runs a function. A mistake in an expression that one of the options gave is wrong usage, and
+---not the fault of the script that evaluates it.
+---@param list lutra.Option[]
+---@param values table<string, any>
+---@param work function
+---@param ... any # its arguments
+---@return any ... # its results
+function options.blaming(list, values, work, ...)
+  local results = table.pack(xpcall(work, errors.as_failure, ...))
+  if results[1] then
+    return table.unpack(results, 2, results.n)
+  end
+  local failure = errors.as_failure(results[2])
+  for _, option in ipairs(list) do
+    local is_code = option.type == "expression" or option.type == "columns"
+    for _, text in ipairs(is_code and lists.of(values[options.key_of(option)]) or {}) do
+      local mistake = type(text) == "string" and errors.mistake_of(failure, text)
+      if mistake then
+        errors.fail(option[1]:match "%S+$" .. " " .. mistake, 2)
+      end
+    end
+  end
+  error(failure)
+end
+
+---Of options with any name in common, the first counts.
+---@param list lutra.Option[]
+---@return lutra.Option[]
+function options.distinct(list)
+  local taken = {}
+  return lists.map(list, function(option)
+    local free = true
+    for name in option[1]:gmatch "%S+" do
+      free, taken[name] = free and not taken[name], true
+    end
+    return free and option or nil
+  end)
+end
+
+return options

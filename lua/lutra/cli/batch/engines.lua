@@ -1,0 +1,113 @@
+-- Hands a batch's shards to what runs them. Each engine runs one script, with a shard's number, and
+-- no name of a trace reaches a shell.
+local core = require "lutra.core"
+local errors = require "lutra.base.errors"
+local files = require "lutra.write.files"
+local lists = require "lutra.base.lists"
+local settings = require "lutra.base.settings"
+local open = require "lutra.read.open"
+
+---@class lutra.Round
+---@field plan string # the absolute path of its plan
+---@field shards integer
+---@field processes integer # at once on this machine
+---@field options table # the batch's
+
+local engines = {}
+
+-- It succeeds even if lutra is killed, since xargs would then start no more.
+local SCRIPT = [[
+#!/bin/sh
+shard=${1:-$SLURM_ARRAY_TASK_ID}
+%s %s batch --worker %s "$shard" >%s."$shard".log 2>&1
+exit 0
+]]
+
+---@param word string
+---@return string
+local function quoted(word)
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
+---@param round lutra.Round
+---@param limits string # options for lutra
+---@return string # the script's path
+local function write_script(round, limits)
+  local text =
+    SCRIPT:format(quoted(settings.binary), limits, quoted(round.plan), quoted(round.plan))
+  files.save(round.plan .. ".sh", text)
+  return round.plan .. ".sh"
+end
+
+---Workers on one machine share its cores and its memory.
+---@param round lutra.Round
+---@return string
+local function shared_limits(round)
+  local workers = math.min(round.processes, round.shards)
+  return ("--jobs %d --memory %d"):format(
+    math.max(core.jobs() // workers, 1),
+    math.max(core.memory() // workers, 1 << 20)
+  )
+end
+
+---@param round lutra.Round
+---@return string[]
+local function numbers(round)
+  local list = {}
+  for shard = 1, round.shards do
+    list[shard] = tostring(shard)
+  end
+  return list
+end
+
+---@type table<string, fun(round: lutra.Round): string[], string[]>
+local COMMANDS = {}
+
+COMMANDS["local"] = function(round)
+  files.save(round.plan .. ".shards", table.concat(numbers(round), "\n"))
+  return { "xargs", "-P", tostring(round.processes), "-n", "1", "-a", round.plan .. ".shards" }, {
+    "sh",
+    write_script(round, shared_limits(round)),
+  }
+end
+
+function COMMANDS.parallel(round)
+  local logins = round.options.sshlogin
+  local head = #logins > 0 and { "parallel", "-0", "--sshlogin", table.concat(logins, ",") }
+    or { "parallel", "-0", "--jobs", tostring(round.processes) }
+  local script = write_script(round, #logins > 0 and "" or shared_limits(round))
+  return head, lists.extend({ "sh", "{1}", "{2}", ":::", script, ":::" }, numbers(round))
+end
+
+function COMMANDS.slurm(round)
+  return {
+    "sbatch",
+    "--wait",
+    "--job-name=lutra",
+    "--output=/dev/null",
+    "--array=1-" .. round.shards,
+  }, { write_script(round, "") }
+end
+
+---Returns once the engine has ended.
+---@param round lutra.Round
+---@return string? # what the engine said, if it failed
+function engines.run(round)
+  local head, tail = COMMANDS[round.options.engine](round)
+  local result, cause =
+    open.program(lists.extend(lists.extend(head, round.options.engine_option), tail))
+  if not result then
+    return errors.fail(
+      ("cannot run %s: %s; install it, or choose another --engine"):format(head[1], cause)
+    )
+  end
+  return result.status ~= 0
+      and ("%s exited with %d: %s"):format(
+        head[1],
+        result.status,
+        result.err:bytes(-400):gsub("%s+", " ")
+      )
+    or nil
+end
+
+return engines

@@ -1,0 +1,226 @@
+-- One command over many traces. Each trace's answer is a part of its own under DIR/parts, named by the
+-- trace and the question. So workers share nothing, and a second run does only what is missing.
+local cells = require "lutra.write.cells"
+local core = require "lutra.core"
+local engines = require "lutra.cli.batch.engines"
+local errors = require "lutra.base.errors"
+local files = require "lutra.write.files"
+local folders = require "lutra.base.folders"
+local inputs = require "lutra.cli.batch.inputs"
+local lfs = require "lfs"
+local lists = require "lutra.base.lists"
+local merge = require "lutra.cli.batch.merge"
+local new_builder = require "lutra.table.builder"
+local protect = require("lutra.base.inputs").protect
+local settings = require "lutra.base.settings"
+local open = require "lutra.read.open"
+local store = require "lutra.cli.batch.store"
+local worker = require "lutra.cli.batch.worker"
+
+---@class lutra.BatchJob
+---@field name string # of the command
+---@field command lutra.Command
+---@field values table<string, any> # its options and the batch's
+---@field arguments string[] # as typed
+---@field question string[] # the keys of the values on which an answer depends
+
+-- What a shard holds, unless there would then be too few or too many. Slurm's arrays end at 1000.
+local SHARD_TRACES, SHARD_BYTES, MOST_SHARDS = 100, 1 << 28, 1000
+
+---@param values table<string, any>
+---@return string[]
+local function traces_of(values)
+  local paths = lists.extend({}, values.traces)
+  if values.list then
+    local text = open.files(values.list, { text = true }):bytes()
+    for name in text:gmatch(text:find "\0" and "[^\0]+" or "[^\r\n]+") do
+      paths[#paths + 1] = name:find "%S" and name or nil
+    end
+  end
+  if #paths == 0 or lists.has(paths, "-") then
+    errors.fail("give the traces' files, or --list FILE; see lutra batch --help", 2)
+  end
+  return paths
+end
+
+---@param job lutra.BatchJob
+---@param paths string[]
+---@param folder string # of the parts
+---@return lutra.Table # `trace`, `part` and `bytes`
+local function items_of(job, paths, folder)
+  local question, items, seen =
+    inputs.question(job), new_builder { "trace:text", "part:text", "bytes:int" }, {}
+  for _, path in ipairs(paths) do
+    local real = core.real_path(path) or path
+    if seen[real] then
+      settings.log:warn(("%s is given twice, and counts once"):format(path))
+    else
+      items:add(
+        path,
+        folder .. "/" .. core.hash(question .. real),
+        lfs.attributes(path, "size") or 0
+      )
+    end
+    seen[real] = true
+  end
+  return items:finish()
+end
+
+---Removes the failures, and the answers whose inputs have changed.
+---@param items lutra.Table
+local function forget_stale(items)
+  for _, part in items:rows "part" do
+    os.remove(part .. ".failed")
+    if store.is_whole(part) and not inputs.are_unchanged(store.read(part, 2)[2]) then
+      os.remove(part)
+    end
+  end
+end
+
+---@param items lutra.Table
+---@return lutra.Table
+local function unanswered(items)
+  return items
+    :map("part", "answered:bool", function(part)
+      return store.is_whole(part) or store.is_whole(part .. ".failed")
+    end)
+    :where "not answered"
+end
+
+---Runs the items in so many shards. Its files go again; the last words of its workers are returned.
+---@param job lutra.BatchJob
+---@param items lutra.Table
+---@param shards integer
+---@param folder string
+---@return string[] # by shard
+---@return string? # the engine's complaint
+local function run_round(job, items, shards, folder)
+  shards = math.min(shards, #items, MOST_SHARDS)
+  local plan = ("%s/plan-%s"):format(
+    folder,
+    core.hash(tostring(core.now()) .. tostring {}):sub(1, 12)
+  )
+  store.write(plan, {
+    store.of_list(lists.extend({ lfs.currentdir() }, job.arguments)),
+    items:with({ shard = "(row() - 1) % $shards + 1" }, { shards = shards }),
+  })
+  local complaint =
+    engines.run { plan = plan, shards = shards, processes = core.jobs(), options = job.values }
+  local last_words = {}
+  for shard = 1, shards do
+    local path = ("%s.%d.log"):format(plan, shard)
+    last_words[shard] = lfs.attributes(path) and open.files(path):bytes(-400):match "([^\n]*)\n*$"
+    os.remove(path)
+  end
+  for _, ending in ipairs { "", ".sh", ".shards" } do
+    os.remove(plan .. ending)
+  end
+  return last_words, complaint
+end
+
+---A trace that ends its worker takes the rest of the shard with it, so those get a shard each next.
+---@param job lutra.BatchJob
+---@param missing lutra.Table
+---@param folder string
+local function complete(job, missing, folder)
+  local usual =
+    math.max(core.jobs(), -(#missing // -SHARD_TRACES), missing:value "sum(bytes)" // SHARD_BYTES)
+  local shards = math.max(job.values.shards or usual, 1)
+  repeat
+    local before, last_words, complaint = missing, run_round(job, missing, shards, folder)
+    missing = unanswered(before:with "place = row()")
+    if #missing == #before and not next(last_words) then
+      errors.fail("no shard ran: " .. (complaint or ("does every machine see %s?"):format(folder)))
+    end
+    for _, part, place in missing:rows("part", "place") do
+      local was_first = place <= math.min(shards, MOST_SHARDS)
+      if was_first and shards >= #before then
+        local said = last_words[place] ~= "" and last_words[place] or complaint or "it was killed"
+        store.write(
+          part .. ".failed",
+          { worker.outcome("failed", "its process ended early: " .. said, {}) }
+        )
+      end
+    end
+    missing = unanswered(missing)
+    shards = #missing
+  until #missing == 0
+end
+
+---@param outcomes lutra.Table
+---@param folder string
+local function conclude(outcomes, folder)
+  local failed, checks =
+    outcomes:where "status == 'failed'", outcomes:value "count(status == 'check failed')"
+  local warned = outcomes:value "count(warnings > 0)"
+  if warned > 0 then
+    settings.log:warn(("traces with warnings: %d; see %s/status.csv"):format(warned, folder))
+  end
+  if #failed > 0 then
+    errors.fail(
+      ("traces that failed: %d; see %s/status.csv (first: %s)"):format(
+        #failed,
+        folder,
+        failed:get "message"
+      )
+    )
+  elseif checks > 0 then
+    errors.fail(("traces whose check failed: %d; see %s/status.csv"):format(checks, folder), 3)
+  end
+end
+
+---@param folder string
+---@param format string
+---@param results table<string, lutra.Table?>
+local function save_results(folder, format, results)
+  local written = {}
+  files.save_all(folder, function(save)
+    for name, rows in pairs(results) do
+      local kind = name == "status" and "csv" or format
+      written[name .. "." .. kind] = true
+      save(name .. "." .. kind, function(file)
+        rows:write(file, kind)
+      end)
+    end
+  end)
+  for _, path in ipairs(folders.files(folder, 1)) do
+    local name = path:match "[^/]*$"
+    if (name:find "^result%." or name:find "^total%.") and not written[name] then
+      print("Not from this run: " .. cells.show(path))
+    end
+  end
+end
+
+---@param folder string
+---@return string # the real path of its folder of parts
+local function prepare(folder)
+  files.make_folder(folder)
+  files.make_folder(folder .. "/parts")
+  return assert(core.real_path(folder .. "/parts"))
+end
+
+local HEADLINE = "Traces: %d, of which %d were done before. Rows: %d, in %s/result.%s"
+
+---@param job lutra.BatchJob
+return function(job)
+  local values, paths = job.values, traces_of(job.values)
+  for _, path in ipairs(paths) do
+    protect(path)
+  end
+  local folder = prepare(values.output)
+  local items = items_of(job, paths, folder)
+  forget_stale(items)
+  local missing = unanswered(items)
+  if #missing > 0 then
+    complete(job, missing, folder)
+  end
+  local outcomes, rows, parts = merge(items)
+  rows = rows or outcomes:select("trace"):head(0)
+  local total = parts and job.command.total.merge(parts, values)
+  save_results(values.output, values.format, { result = rows, total = total, status = outcomes })
+  print(HEADLINE:format(#items, #items - #missing, #rows, cells.show(values.output), values.format))
+  if total then
+    total:write(io.stdout)
+  end
+  conclude(outcomes, values.output)
+end

@@ -1,0 +1,68 @@
+-- What a batch's answer depends on, so that a second run knows whether it still holds.
+local core = require "lutra.core"
+local folders = require "lutra.base.folders"
+local lfs = require "lfs"
+local lists = require "lutra.base.lists"
+local new_builder = require "lutra.table.builder"
+local observe = require("lutra.base.inputs").observe
+local search = require "lutra.trace.search"
+local open = require "lutra.read.open"
+
+local inputs = {}
+
+---@param path string # of a file or a folder
+---@return string? # what changes when that does; nil for a pipe, which is never the same twice
+local function state_of(path)
+  if lfs.attributes(path, "mode") ~= "directory" then
+    return core.file_state(path)
+  end
+  return core.hash(table.concat(lists.map(folders.files(path), function(file)
+    return ("%s %s\n"):format(file, core.file_state(file))
+  end)))
+end
+
+---Notes each file and folder that is opened from now on.
+---@return lutra.Builder # of `path` and `state`
+function inputs.watch()
+  local opened = new_builder { "path:text", "state:text" }
+  observe(function(path)
+    opened:add(path, state_of(path))
+  end)
+  return opened
+end
+
+---@param opened lutra.Table
+---@return boolean
+function inputs.are_unchanged(opened)
+  for _, path, state in opened:rows() do
+    if not state or select(2, pcall(state_of, path)) ~= state then
+      return false
+    end
+  end
+  return true
+end
+
+---A name for lutra's version, every command, format, model and layout, and the options.
+---@param job lutra.BatchJob
+---@return string
+function inputs.question(job)
+  local words = { core.version, job.name }
+  for _, kind in ipairs(search.KINDS) do
+    for _, folder in ipairs(search.folders(kind)) do
+      for _, path in ipairs(lfs.attributes(folder) and folders.files(folder) or {}) do
+        words[#words + 1] = path:find "%.lua$"
+            and core.file_state(path)
+            and open.files(path):bytes()
+          or nil
+      end
+    end
+  end
+  for _, key in ipairs(job.question) do
+    words[#words + 1] = key
+      .. "="
+      .. table.concat(lists.map(lists.of(job.values[key]), tostring), "\0")
+  end
+  return core.hash(table.concat(words, "\0\0"))
+end
+
+return inputs

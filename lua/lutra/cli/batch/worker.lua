@@ -1,0 +1,73 @@
+-- Runs one shard of a batch, and stores a part for each trace as soon as that is done.
+local commands = require "lutra.cli.command"
+local detect = require "lutra.trace.detect"
+local errors = require "lutra.base.errors"
+local inputs = require "lutra.cli.batch.inputs"
+local lfs = require "lfs"
+local lists = require "lutra.base.lists"
+local new_builder = require "lutra.table.builder"
+local options = require "lutra.base.options"
+local run = require "lutra.cli.command.run"
+local settings = require "lutra.base.settings"
+local store = require "lutra.cli.batch.store"
+
+local worker = {}
+
+---The first table of every part.
+---@param status "done"|"check failed"|"failed"
+---@param message? string
+---@param warnings string[]
+---@return lutra.Table
+function worker.outcome(status, message, warnings)
+  local rows = new_builder { "status:text", "warnings:int", "message:text" }
+  rows:add(status, #warnings, message or warnings[1] and table.concat(warnings, "; "))
+  return rows:finish()
+end
+
+---@param job lutra.BatchJob
+---@param path string
+---@return lutra.Table[] # the outcome, the files that were read, the command's table, and its part of the total
+local function answer(job, path)
+  local opened = inputs.watch()
+  local trace = detect.open(path, job.values, commands.choice_of(job.command, job.name))
+  local rows, _, verdict = run.answer(job.command, job.name, trace, lists.copy(job.values))
+  local part
+  if job.values.total then
+    local values = lists.copy(job.values)
+    part = options.blaming(job.command.options, job.values, job.command.total.part, trace, values)
+  end
+  return {
+    worker.outcome(verdict and "check failed" or "done", verdict, settings.log:take()),
+    opened:finish(),
+    rows or errors.fail(job.name .. " gives no table"),
+    part,
+  }
+end
+
+---@param plan string
+---@param shard integer
+---@param job_of fun(arguments: string[]): lutra.BatchJob
+function worker.run(plan, shard, job_of)
+  local words, items = table.unpack(store.read(plan))
+  local arguments = words:values "text"
+  local folder = table.remove(arguments, 1)
+  if not lfs.chdir(folder) then
+    errors.fail(
+      ("cannot enter %s; every machine must see the same files under the same names"):format(folder)
+    )
+  end
+  local job = job_of(arguments)
+  run.apply_global { strict = job.values.strict }
+  for _, path, part in items:where("shard == $shard", { shard = shard }):rows("trace", "part") do
+    if not store.is_whole(part) then
+      ---@type boolean, any
+      local ok, result = xpcall(answer, errors.as_failure, job, path)
+      store.write(
+        ok and part or part .. ".failed",
+        ok and result or { worker.outcome("failed", tostring(result), settings.log:take()) }
+      )
+    end
+  end
+end
+
+return worker

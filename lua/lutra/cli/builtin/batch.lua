@@ -1,0 +1,126 @@
+local commands = require "lutra.cli.command"
+local errors = require "lutra.base.errors"
+local kinds = require "lutra.write.kinds"
+local line = require "lutra.cli.command.line"
+local lists = require "lutra.base.lists"
+local options = require "lutra.base.options"
+local run = require "lutra.cli.command.run"
+local settings = require "lutra.base.settings"
+
+local FOR_PROGRAMS = lists.map(kinds.names "write_table", function(name)
+  return name ~= kinds.FOR_PEOPLE and name or nil
+end)
+
+---@type lutra.Option[]
+local OPTIONS = {
+  { "command", required = true, help = "one that gives a table; its own options may follow" },
+  { "traces", type = "trace", many = true, value = "TRACE", help = "the traces" },
+  { "--list", value = "FILE", help = "more traces: one a line, or with NULs between" },
+  {
+    "-o --output",
+    value = "DIR",
+    required = true,
+    help = "the folder for the result and its parts",
+  },
+  {
+    "--format",
+    choices = FOR_PROGRAMS,
+    default = "csv",
+    help = "that of the result",
+  },
+  {
+    "--total",
+    type = "flag",
+    help = "also give the answer over all traces: top, threads, latency",
+  },
+  {
+    "--engine",
+    choices = { "local", "parallel", "slurm" },
+    default = "local",
+    help = "what runs the shards",
+  },
+  {
+    "--sshlogin",
+    many = true,
+    value = "LOGIN",
+    help = "for GNU parallel: machines that see the same files",
+  },
+  {
+    "--engine-option",
+    many = true,
+    value = "OPTION",
+    help = "one for the engine, as in --engine-option=--time=30",
+  },
+  { "--shards", type = "count", value = "N", help = "how many processes share the traces" },
+}
+
+local batch = commands.define {
+  summary = "Run a command on many traces, and merge the tables",
+  description = "Running it again does only what is missing. An argument of the command becomes an "
+    .. "option: lutra batch sql --query '...' TRACE...",
+  input = false,
+  own_output = true,
+  options = OPTIONS,
+  run = function()
+    errors.fail("a batch runs only from the command line", 2)
+  end,
+}
+
+---The traces take the place of the command's arguments, which therefore become options.
+---@param option lutra.Option
+---@return lutra.Option
+local function as_option(option)
+  return option[1]:find "^%-" and option or lists.copy(option, { "--" .. option[1] })
+end
+
+---@param arguments string[]
+---@return lutra.BatchJob
+local function job_of(arguments)
+  local name = arguments[1]
+  if not name or name:find "^%-" then
+    errors.fail("the command goes first: lutra batch COMMAND TRACE... -o DIR", 2)
+  end
+  local command = commands.named(name)
+  if command.own_output or command.input == false then
+    errors.fail(("%s gives no table of a trace, so there is nothing to merge"):format(name), 2)
+  end
+  local own = lists.map(command.options or {}, as_option)
+  local values = line.parse(
+    lists.copy(batch, { options = lists.extend(lists.extend({}, OPTIONS), own) }),
+    "batch",
+    arguments
+  )
+  if values.total and not command.total then
+    errors.fail(("%s has no --total; top, threads and latency have"):format(name), 2)
+  elseif #values.sshlogin > 0 and values.engine ~= "parallel" then
+    errors.fail("--sshlogin needs --engine parallel", 2)
+  end
+  local aside =
+    lists.set(lists.extend(lists.map(OPTIONS, options.key_of), { "jobs", "memory", "exact" }))
+  local question = lists.map(lists.sorted_keys(values), function(key)
+    return (key == "total" or not aside[key]) and key or nil
+  end)
+  return {
+    name = name,
+    command = command,
+    values = values,
+    arguments = arguments,
+    question = question,
+  }
+end
+
+---@param arguments string[]
+function batch._main(arguments)
+  if arguments[1] == "--worker" then
+    require("lutra.cli.batch.worker").run(arguments[2], math.tointeger(arguments[3]) or 0, job_of)
+  else
+    local job = job_of(
+      settings.strict and lists.extend({ arguments[1], "--strict" }, { table.unpack(arguments, 2) })
+        or arguments
+    )
+    run.apply_global(job.values)
+    require "lutra.cli.batch"(job)
+  end
+end
+
+return batch

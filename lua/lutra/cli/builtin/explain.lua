@@ -1,0 +1,32 @@
+local cells = require "lutra.write.cells"
+local commands = require "lutra.cli.command"
+local errors = require "lutra.base.errors"
+
+return commands.define {
+  summary = "Say why a trace's first unreadable line fits no rule",
+  description = "If the format is not recognised at all, name it with --input-format.",
+  own_output = true,
+  run = function(trace)
+    local ok, lines = xpcall(trace.lines, errors.as_failure, trace)
+    if #trace._rejecting == 0 then
+      local counts = ok and lines or error(lines)
+      print(
+        counts.used + counts.ignored == 0
+            and "It is not read by lines; lutra summary lists its problems."
+          or ("No line fails a rule: %d used, %d ignored."):format(counts.used, counts.ignored)
+      )
+    end
+    for _, tally in ipairs(trace._rejecting) do
+      local first = assert(tally.first_rejected)
+      local place = first:select("file = file(raw)", "line = line(raw)"):record()
+      local why = tally._rule:explain(first:get "raw")
+      print(("%s:%d: %s"):format(cells.show(place.file), place.line, why))
+      print(
+        ("Lines rejected: %d of %d."):format(
+          tally.rejected,
+          tally.used + tally.ignored + tally.rejected
+        )
+      )
+    end
+  end,
+}

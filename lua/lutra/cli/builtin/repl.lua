@@ -1,0 +1,20 @@
+local commands = require "lutra.cli.command"
+local errors = require "lutra.base.errors"
+
+return commands.define {
+  summary = "Investigate traces at a Lua prompt",
+  description = "Piped input is run with no prompts. help() explains the rest.",
+  input = false,
+  own_output = true,
+  options = {
+    { "traces", type = "trace", many = true, value = "TRACE", help = "the first is `trace`" },
+  },
+  run = function(_, options)
+    for _, trace in ipairs(options.traces) do
+      if trace.path == "-" then
+        errors.fail("the prompt reads standard input, so a trace cannot; use lutra -e CODE -", 2)
+      end
+    end
+    require "lutra.cli.repl"(options.traces)
+  end,
+}

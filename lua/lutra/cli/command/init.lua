@@ -1,0 +1,134 @@
+-- Commands: defining one, and finding it by its name.
+local common = require "lutra.trace.common"
+local errors = require "lutra.base.errors"
+local lfs = require "lfs"
+local lists = require "lutra.base.lists"
+local options = require "lutra.base.options"
+local search = require "lutra.trace.search"
+
+---How a command is given its trace.
+---@class lutra.Input
+---@field name? string # in the help; TRACE unless given
+---@field help? string
+---@field default? string
+---@field option? string # such as "-f --file", which may give it too
+---@field formats? string[] # the formats that the command can read; `needs` serves more of them
+
+---The tables without which a command has no answer.
+---@class lutra.Needs
+---@field [integer] string
+---@field what? string # to say that a trace has none of, if one of them has no rows
+---@field remedy? string # what to record then
+---@field may_be_empty? boolean # it is enough that the trace's format has them
+
+---@class lutra.Command
+---@field summary string # one line
+---@field description? string # more for --help
+---@field input? lutra.Input|false # false for a command that opens no trace; `run` then gets nil
+---@field needs? lutra.Needs
+---@field options? lutra.Option[]
+---@field common? ("from"|"to"|"where"|"top")[] # more options, which many commands share
+---@field own_output? boolean # it returns no table, so it has no --format or -o but its own
+---@field run fun(trace: lutra.Trace, options: table<string, any>): lutra.Table?, any, any # see docs/scripting.md
+---@field total? lutra.Total
+---@field _main? fun(arguments: string[]) # of a built-in command that reads its own line
+
+---How `lutra batch --total` answers over all traces.
+---@class lutra.Total
+---@field part fun(trace: lutra.Trace, options: table): lutra.Table
+---@field merge fun(parts: lutra.Table, options: table): lutra.Table # they have gained the column `trace`
+
+local commands = {}
+
+local Command = {}
+
+---Those that work on lutra itself, and so cannot be scripts.
+commands.BUILT_IN = lists.set { "batch", "copy", "explain", "list", "new", "repl" }
+
+---@param spec lutra.Command
+---@return lutra.Command
+function commands.define(spec)
+  errors.expect_keys(
+    spec,
+    {
+      "summary",
+      "description",
+      "input",
+      "needs",
+      "options",
+      "common",
+      "own_output",
+      "run",
+      "total",
+    },
+    "a command"
+  )
+  errors.expect(spec.summary, "string", "a command's summary")
+  errors.expect(spec.run, "function", "a command's run")
+  errors.expect_keys(
+    spec.input or {},
+    { "name", "help", "default", "option", "formats" },
+    "a command's input"
+  )
+  errors.expect_keys(spec.needs or {}, { "what", "remedy", "may_be_empty" }, "a command's needs")
+  for _, name in ipairs(spec.needs or {}) do
+    errors.expect(name, "string", "the name of a table that a command needs")
+  end
+  options.check(spec.options)
+  spec.options = lists.extend({}, spec.options or {})
+  for _, name in ipairs(spec.common or {}) do
+    spec.options[#spec.options + 1] = options.COMMON[name]
+      or errors.misuse(
+        "%s",
+        errors.unknown("common option", name, lists.sorted_keys(options.COMMON))
+      )
+  end
+  return setmetatable(spec, Command)
+end
+
+---@param value any
+---@return boolean
+function commands.is(value)
+  return getmetatable(value) == Command
+end
+
+---@return string[] # in alphabetical order
+function commands.names()
+  local names = lists.extend(search.names "scripts", lists.sorted_keys(commands.BUILT_IN))
+  return lists.sorted_keys(lists.set(names))
+end
+
+---A script takes the place of a built-in command, so that a new one breaks nobody's own.
+---@param name string
+---@return lutra.Command
+function commands.named(name)
+  local path = name:find "^[%w_-]+$" and search.find("scripts", name)
+  if not path and commands.BUILT_IN[name] then
+    return (require("lutra.cli.builtin." .. name))
+  elseif not path then
+    local hint = lfs.attributes(name)
+      and ("'%s' is not a command; try: lutra summary %s"):format(name, name)
+    errors.fail(hint or errors.unknown("command", name, commands.names()), 2)
+  end
+  local command = search.load(path --[[@as string]])()
+  return commands.is(command) and command
+    or errors.fail(path .. ": it must return lutra.command { ... }")
+end
+
+---The formats that a command is for. One that needs only shared tables is for any.
+---@param command lutra.Command
+---@param name string
+---@return lutra.FormatChoice?
+function commands.choice_of(command, name)
+  local names, needs = command.input and command.input.formats, command.needs or {}
+  if names then
+    return { reader = name, names = names, may_be_empty = true }
+  end
+  for _, needed in ipairs(needs) do
+    if needs.may_be_empty or not common.SHARED[needed] then
+      return { reader = name, tables = lists.extend({}, needs), may_be_empty = needs.may_be_empty }
+    end
+  end
+end
+
+return commands

@@ -1,0 +1,235 @@
+-- A command's line of arguments, and its help.
+local argparse = require "argparse"
+local commands = require "lutra.cli.command"
+local detect = require "lutra.trace.detect"
+local errors = require "lutra.base.errors"
+local formats = require "lutra.trace.format"
+local kinds = require "lutra.write.kinds"
+local lists = require "lutra.base.lists"
+local options = require "lutra.base.options"
+
+local line = {}
+
+---What every command takes.
+---@type lutra.Option[]
+line.GLOBAL_OPTIONS = {
+  { "--jobs", type = "int", value = "N", help = "threads to use (default: one for each CPU)" },
+  {
+    "--memory",
+    type = "size",
+    value = "SIZE",
+    help = "tables beyond this go to a file in TMPDIR (default: half of what is allowed)",
+  },
+  { "--strict", type = "flag", help = "read everything, and exit 3 if there is any warning" },
+  { "--exact", type = "flag", help = "in CSV, put no ' before text that looks like a formula" },
+}
+
+---@type lutra.Option[]
+local TABLE_OPTIONS = {
+  {
+    "--format",
+    choices = kinds.names "write_table",
+    default = kinds.FOR_PEOPLE,
+    help = "how to print the result",
+  },
+  { "-o --output", value = "FILE", help = "write the result to a file" },
+}
+
+local INPUT_FORMAT =
+  { "--input-format", value = "NAME", help = "the trace's format (default: told from its content)" }
+
+---@param input lutra.Input
+---@return lutra.Option[]
+local function input_options(input)
+  local name = input.name or "TRACE"
+  return {
+    {
+      "trace",
+      value = name,
+      default = input.default,
+      help = input.help or "the trace, or - for standard input",
+      required = not (input.default or input.option),
+    },
+    input.option and { input.option, value = name, help = "the same as " .. name },
+  }
+end
+
+---@param command lutra.Command
+---@return boolean
+local function opens_traces(command)
+  local opens = command.input ~= false
+  for _, option in ipairs(command.options or {}) do
+    opens = opens or option.type == "trace"
+  end
+  return opens
+end
+
+---@param command lutra.Command
+---@return lutra.Option[]
+local function format_options(command)
+  local choice, all = commands.choice_of(command, ""), {}
+  for _, format in ipairs(formats.all()) do
+    if format.options and (not choice or detect.is_chosen(choice, format)) then
+      lists.extend(all, format.options)
+    end
+  end
+  return all
+end
+
+---An option of the command's own takes the place of a standard one with any of the same names.
+---@param command lutra.Command
+---@param with_formats boolean # those of the formats too, which means loading them
+---@return lutra.Option[]
+function line.options_of(command, with_formats)
+  local all = command.input ~= false and input_options(command.input or {}) or {}
+  lists.extend(all, command.options or {})
+  lists.extend(all, command.own_output and {} or TABLE_OPTIONS)
+  if opens_traces(command) then
+    all[#all + 1] = INPUT_FORMAT
+    lists.extend(all, with_formats and format_options(command) or {})
+  end
+  return options.distinct(lists.extend(all, line.GLOBAL_OPTIONS))
+end
+
+---@param parser any
+---@param option lutra.Option
+local function add_option(parser, option)
+  local element
+  if option.type == "flag" then
+    element = parser:flag(option[1])
+  elseif option[1]:find "^%-" then
+    element = parser:option(option[1]):count(option.many and "*" or option.required and 1 or "0-1")
+  else
+    local counts = option.many and { "+", "*" } or { 1, "?" }
+    element =
+      parser:argument(option.value or option[1]:upper()):args(counts[option.required and 1 or 2])
+  end
+  local default = option.default ~= nil and (" (default: %s)"):format(option.default) or ""
+  element:target(options.key_of(option)):description((option.help or "") .. default)
+  if option.type ~= "flag" then
+    local choices = option.choices and "{" .. table.concat(option.choices, ",") .. "}"
+    element:argname(choices or option.value or options.key_of(option):upper())
+  end
+end
+
+---@param description string
+---@param name string
+---@param list lutra.Option[]
+---@return any
+local function parser_for(description, name, list)
+  local parser = argparse("lutra " .. name, description):add_help(false):help_max_width(100)
+  for _, option in ipairs(list) do
+    add_option(parser, option)
+  end
+  return parser
+end
+
+---@param command lutra.Command
+---@param name string
+---@return string
+function line.help(command, name)
+  local description = table.concat({ command.summary, command.description }, "\n\n")
+  local parser = parser_for(description, name, line.options_of(command, true))
+  parser:flag("-h --help", "show this help")
+  return parser:get_help() .. "\n"
+end
+
+---@param arguments string[]
+---@return boolean
+function line.asks_for_help(arguments)
+  for _, argument in ipairs(arguments) do
+    if argument == "--" or argument == "-h" or argument == "--help" then
+      return argument ~= "--"
+    end
+  end
+  return false
+end
+
+---@param problem string # argparse's
+---@param list lutra.Option[]
+---@return string
+local function reworded(problem, list)
+  local unknown = problem:match "^unknown option '(.-)'"
+  local known = lists.map(list, function(option)
+    return option[1]:match "%-%-%S+" or option[1]:match "^%-%S+"
+  end)
+  local nearest = unknown and errors.nearest(unknown, known)
+  return nearest and ("unknown option '%s'; did you mean '%s'?"):format(unknown, nearest)
+    or problem:gsub("\n.*", "") .. ";"
+end
+
+---@param list lutra.Option[]
+---@param argument string
+---@return lutra.Option? # the one that the argument names
+local function option_named(list, argument)
+  local name = argument:match "^%-%-[^=]+" or argument:match "^%-."
+  for _, option in ipairs(list) do
+    if lists.has(lists.words(option[1]), name) then
+      return option
+    end
+  end
+end
+
+---@param list lutra.Option[]
+---@param arguments string[]
+---@return boolean
+local function names_another(list, arguments)
+  for _, argument in ipairs(arguments) do
+    if argument:find "^%-%-?%a" and not option_named(list, argument) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param parser any
+---@param list lutra.Option[]
+---@param arguments string[]
+---@param help string # the command line that explains the options
+---@return table<string, any>
+local function values_of(parser, list, arguments, help)
+  local ok, given = parser:pparse(arguments)
+  if not ok then
+    errors.fail(("%s see %s"):format(reworded(given, list), help), 2)
+  end
+  local values = {}
+  for _, option in ipairs(list) do
+    values[options.key_of(option)] = options.value_of(option, given[options.key_of(option)])
+  end
+  return values
+end
+
+---The value of each option. Formats are loaded only if the line has an option that may be theirs.
+---@param command lutra.Command
+---@param name string
+---@param arguments string[]
+---@return table<string, any>
+function line.parse(command, name, arguments)
+  local list = line.options_of(command, false)
+  if names_another(list, arguments) then
+    list = line.options_of(command, true)
+  end
+  return values_of(
+    parser_for(command.summary, name, list),
+    list,
+    arguments,
+    ("lutra %s --help"):format(name)
+  )
+end
+
+---Takes the global options off the front of the arguments.
+---@param arguments string[]
+---@return table<string, any> # their values
+function line.take_global(arguments)
+  local taken, list = {}, line.GLOBAL_OPTIONS
+  while arguments[1] and option_named(list, arguments[1]) do
+    local option, argument = assert(option_named(list, arguments[1])), table.remove(arguments, 1)
+    taken[#taken + 1] = argument
+    if option.type ~= "flag" and not argument:find "=" then
+      taken[#taken + 1] = table.remove(arguments, 1)
+    end
+  end
+  return #taken > 0 and values_of(parser_for("", "", list), list, taken, "lutra --help") or {}
+end
+
+return line

@@ -1,0 +1,202 @@
+-- Running a command, from the command line or from Lua.
+local commands = require "lutra.cli.command"
+local core = require "lutra.core"
+local detect = require "lutra.trace.detect"
+local errors = require "lutra.base.errors"
+local files = require "lutra.write.files"
+local formats = require "lutra.trace.format"
+local kinds = require "lutra.write.kinds"
+local lfs = require "lfs"
+local line = require "lutra.cli.command.line"
+local lists = require "lutra.base.lists"
+local options = require "lutra.base.options"
+local settings = require "lutra.base.settings"
+local tables = require "lutra.table"
+local traces = require "lutra.trace"
+
+local run = {}
+
+---@param values table<string, any>
+function run.apply_global(values)
+  if values.jobs and (values.jobs < 1 or values.jobs > 256) then
+    errors.fail("--jobs must be from 1 to 256", 2)
+  end
+  if values.memory and values.memory < 1 << 20 then
+    errors.fail("--memory must be at least 1M", 2)
+  elseif values.memory then
+    core.memory(values.memory)
+  end
+  core.jobs(values.jobs)
+  settings.strict = settings.strict or values.strict == true
+  settings.exact = settings.exact or values.exact == true
+end
+
+---@param command lutra.Command
+---@param name string
+---@param values table<string, any>
+---@return lutra.Trace
+local function open_input(command, name, values)
+  local input = command.input or {}
+  local by_option = input.option and values[options.key_of { input.option }]
+  if (by_option == nil) == (values.trace == nil) then
+    errors.fail(
+      ("give one trace, as %s FILE; see lutra %s --help"):format(input.option:match "%S+", name),
+      2
+    )
+  end
+  return detect.open(by_option or values.trace, values, commands.choice_of(command, name))
+end
+
+---Opens the options of the type "trace" that are paths.
+---@param command lutra.Command
+---@param values table<string, any>
+local function open_others(command, values)
+  local function opened(given)
+    return type(given) == "string" and detect.open(given, values) or given
+  end
+  for _, option in ipairs(command.options or {}) do
+    local key = options.key_of(option)
+    if option.type == "trace" then
+      values[key] = option.many and lists.map(values[key], opened) or opened(values[key])
+    end
+  end
+end
+
+---@param command lutra.Command
+---@param name string
+---@param trace? lutra.Trace
+---@param values table<string, any>
+---@return lutra.Table? rows
+---@return lutra.Writer? for_people
+---@return string? verdict
+function run.answer(command, name, trace, values)
+  open_others(command, values)
+  core.progress(name)
+  local needs = command.needs or {}
+  for _, needed in ipairs(trace and not needs.may_be_empty and needs or {}) do
+    assert(trace):need(needed, needs.what, needs.remedy)
+  end
+  local rows, for_people, verdict =
+    options.blaming(command.options or {}, lists.copy(values), command.run, trace, values)
+  if rows ~= nil and not tables.is(rows) then
+    errors.fail(("%s: run must return a lutra table or nothing, not a %s"):format(name, type(rows)))
+  end
+  -- The second result of `spans` or `match` is not meant for people.
+  return rows,
+    type(for_people) ~= "table" and for_people or nil,
+    type(verdict) == "string" and verdict or nil
+end
+
+---@param rows lutra.Table
+---@param for_people? lutra.Writer
+---@param values table<string, any> # with `format` and `output`
+local function deliver(rows, for_people, values)
+  core.progress "writing"
+  local format = values.format or kinds.FOR_PEOPLE
+  files.save(values.output, format == kinds.FOR_PEOPLE and for_people or function(file)
+    rows:write(file, format)
+  end)
+end
+
+---@param command lutra.Command
+---@param name string
+---@param values table<string, any>
+local function refuse_misplaced_trace(command, name, values)
+  local first = (command.options or {})[1]
+  local second = first
+    and first.type ~= "trace"
+    and first[1]:find "^%w"
+    and values[options.key_of(first)]
+  local is_missing = values.trace and values.trace ~= "-" and not lfs.attributes(values.trace)
+  if is_missing and type(second) == "string" and lfs.attributes(second) then
+    errors.fail(("the trace goes first: lutra %s %s ..."):format(name, second), 2)
+  end
+end
+
+---@param command lutra.Command
+---@param name string
+---@param arguments string[]
+function run.with_line(command, name, arguments)
+  if line.asks_for_help(arguments) then
+    io.stdout:write(line.help(command, name))
+    return
+  elseif command._main then
+    return command._main(arguments)
+  end
+  local values = line.parse(command, name, arguments)
+  refuse_misplaced_trace(command, name, values)
+  run.apply_global(values)
+  local trace = command.input ~= false and open_input(command, name, values) or nil
+  local rows, for_people, verdict = run.answer(command, name, trace, values)
+  if rows then
+    options.blaming(command.options or {}, values, deliver, rows, for_people, values)
+  end
+  if verdict then
+    errors.fail(verdict, 3)
+  end
+end
+
+---@param command lutra.Command
+---@param name string
+---@param given table # options by their keys, and the arguments in order
+---@return table<string, any>
+local function values_from(command, name, given)
+  local values, arguments = {}, lists.extend({}, given)
+  errors.expect_keys(given, lists.map(command.options or {}, options.key_of), name)
+  for _, option in ipairs(command.options or {}) do
+    local key = options.key_of(option)
+    local value = given[key]
+    if value == nil and not option[1]:find "^%-" then
+      value = option.many and arguments or table.remove(arguments, 1)
+      arguments = option.many and {} or arguments
+    end
+    if value == nil and option.required then
+      errors.misuse("%s needs its '%s'", name, key)
+    end
+    values[key] = options.value_of(option, value)
+  end
+  if #arguments > 0 then
+    errors.misuse("%s: too many arguments; give options by name, as in { top = 5 }", name)
+  end
+  return values
+end
+
+---Runs a command on an open trace, and gives what its `run` does.
+---@param name string
+---@param trace? lutra.Trace
+---@param given? table
+---@return lutra.Table? rows
+---@return lutra.Writer? for_people
+---@return string? verdict
+function run.call(name, trace, given)
+  errors.expect(name, "string", "the command's name")
+  local command = commands.named(name)
+  if command.input == false then
+    trace = nil
+  else
+    trace = trace or errors.fail(name .. " needs an open trace")
+    local choice = commands.choice_of(command, name)
+    if choice and not detect.is_chosen(choice, formats.named(trace.format)) then
+      detect.refuse(choice, trace.format, trace.name)
+    end
+  end
+  return run.answer(command, name, trace, values_from(command, name, given or {}))
+end
+
+---@class lutra.Trace
+local methods = {}
+
+---Runs a command on this trace, and gives what its `run` does.
+---@param command string
+---@param given? table # options by name, and the arguments as a list. Text is read as if it had been typed
+---@return lutra.Table rows
+---@return lutra.Writer? for_people
+---@return string? verdict
+function methods:run(command, given)
+  ---@diagnostic disable-next-line: return-type-mismatch
+  return run.call(command, self, given)
+end
+
+traces.extend(methods)
+
+return run

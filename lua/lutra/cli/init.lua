@@ -1,0 +1,111 @@
+-- The command line: which script to run, and the exit status.
+local commands = require "lutra.cli.command"
+local core = require "lutra.core"
+local errors = require "lutra.base.errors"
+local files = require "lutra.write.files"
+local line = require "lutra.cli.command.line"
+local lists = require "lutra.base.lists"
+local run = require "lutra.cli.command.run"
+local search = require "lutra.trace.search"
+local settings = require "lutra.base.settings"
+
+local cli = {}
+
+local USAGE = [[
+lutra answers questions about performance traces.
+
+Usage: lutra COMMAND [ARGUMENTS]    run a command; lutra COMMAND --help says more
+       lutra FILE.lua [ARGUMENTS]   run a script
+       lutra -e CODE [TRACE...]     print what a line of Lua gives
+       lutra                        on a terminal, the same as lutra repl
+       lutra --help | --version
+
+Commands:
+%s
+Options for every command; for a script, put them before its name:
+%s
+Exit status: 0 done; 1 unusable input, a failed write or a script's error; 2 wrong usage;
+3 a check failed.
+]]
+
+---@return string
+local function usage()
+  local listed = lists.map(commands.names(), function(name)
+    local ok, command = pcall(commands.named, name)
+    return ("  %-18s %s\n"):format(name, ok and command.summary or "(broken: run it to see why)")
+  end)
+  local global = lists.map(line.GLOBAL_OPTIONS, function(option)
+    return ("  %-18s %s\n"):format(option[1] .. " " .. (option.value or ""), option.help)
+  end)
+  return USAGE:format(table.concat(listed), table.concat(global))
+end
+
+---A file that returns a command is run as one.
+---@param path string
+---@param arguments string[]
+local function run_file(path, arguments)
+  _G.arg = lists.extend({ [0] = path }, arguments)
+  core.progress "working"
+  local result = search.load(path)(table.unpack(arguments))
+  if commands.is(result) then
+    run.with_line(result, path, arguments)
+  end
+end
+
+---@param arguments string[]
+local function dispatch(arguments)
+  run.apply_global(line.take_global(arguments))
+  local first = table.remove(arguments, 1)
+  if not first and core.terminal_size(io.stdin) and core.terminal_size(io.stdout) then
+    run.with_line(commands.named "repl", "repl", {})
+  elseif first == "-e" then
+    run.with_line(require "lutra.cli.repl.once", "-e", arguments)
+  elseif not first then
+    io.stderr:write(usage())
+    errors.fail("give a command", 2)
+  elseif first == "help" and arguments[1] then
+    run.with_line(commands.named(arguments[1]), arguments[1], { "--help" })
+  elseif first == "--help" or first == "-h" or first == "help" then
+    io.stdout:write(usage())
+  elseif first == "--version" then
+    io.stdout:write("lutra ", core.version, "\n")
+  elseif first:find "^%-" then
+    errors.fail(("'%s' must come after the command; see lutra --help"):format(first), 2)
+  elseif first:find "%.lua$" then
+    run_file(first, arguments)
+  else
+    run.with_line(commands.named(first), first, arguments)
+  end
+end
+
+---Prints what is still to be said.
+---@param failure? lutra.Failure
+---@return integer status
+local function conclude(failure)
+  local ok, unwritten = pcall(files.check, io.stdout, core.flush(io.stdout))
+  failure = failure or not ok and unwritten or nil
+  settings.log:flush()
+  if failure then
+    settings.log:say(failure.message)
+    return failure.status
+  end
+  return settings.strict and settings.log.printed > 0 and 3 or 0
+end
+
+---@param arguments string[]
+---@return integer status
+function cli.main(arguments)
+  local status
+  -- A script that leaves by os.exit still gets its warnings printed and its output checked.
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      core.concluded(status or conclude())
+    end,
+  })
+  local ok, failure = xpcall(dispatch, errors.as_failure, arguments)
+  -- Lua calls no handler when it is out of memory.
+  status = conclude(not ok and errors.as_failure(failure) or nil)
+  return status
+end
+
+return cli

@@ -1,0 +1,162 @@
+-- What Tab offers. Only names and fields are looked up: no call on the line is made.
+local tables = require "lutra.table"
+local api = require "lutra.base.api"
+local lfs = require "lfs"
+local lists = require "lutra.base.lists"
+local manual = require "lutra.cli.repl.manual"
+local operators = require "lutra.table.expression.operators"
+local session = require "lutra.cli.repl.session"
+local traces = require "lutra.trace"
+
+local KEYWORDS = "and break do else elseif end false for function if in local nil not or repeat "
+  .. "return then true until while"
+
+---The value of a path such as `traces[2].slices`.
+---@param globals table
+---@param path string
+---@return any
+local function value_at(globals, path)
+  local chunk = load("return " .. path, "=path", "t", globals)
+  local ok, value = pcall(chunk or error)
+  return ok and value or nil
+end
+
+local PATH = "[%a_][%w_.%[%]]*"
+
+---@param code string
+---@return string # with blanks in place of each closed string
+---@return boolean # it ends inside another
+local function without_strings(code)
+  local first, _, opening = code:find "([\"'])"
+  local long = code:find("[[", 1, true)
+  if long and (not first or long < first) then
+    first, opening = long, "]]"
+  end
+  if not first then
+    return code, false
+  end
+  local _, last = code:gsub("\\.", "__"):find(opening, first + #opening, true)
+  if not last then
+    return code:sub(1, first - 1), true
+  end
+  return without_strings(
+    code:sub(1, first - 1) .. (" "):rep(last - first + 1) .. code:sub(last + 1)
+  )
+end
+
+---In SQL: the trace's tables, and the columns of those that are named, or before `from` of `slices`.
+---@param trace any
+---@param code string
+---@return string[]
+local function sql_names(trace, code)
+  local names = {}
+  for _, name in ipairs(traces.is(trace) and trace:tables() or {}) do
+    names[#names + 1] = name
+    local is_likely = code:find("%f[%w_]" .. name .. "[^%w_]")
+      or name == "slices" and not code:lower():find "from"
+    lists.extend(names, is_likely and tables.names_with_raw(trace[name]) or {})
+  end
+  return names
+end
+
+---The columns of the tables in the code, those that it defines, and if none fits, functions.
+---@param globals table
+---@param code string
+---@param outside string # the code less its strings
+---@return string[] columns
+---@return string[] functions
+local function expression_names(globals, code, outside)
+  local columns, functions = {}, { "row" }
+  for path in (outside:find "^%s*:" and "_" .. outside or outside):gmatch(PATH) do
+    local value = value_at(globals, path)
+    lists.extend(columns, tables.is(value) and tables.names_with_raw(value) or {})
+  end
+  for defined in code:gmatch "[\"'{,]%s*([%a_][%w_]*)%s*=[^=]" do
+    columns[#columns + 1] = defined
+  end
+  for name in pairs(operators.all) do
+    functions[#functions + 1] = name:match "^%a+$"
+  end
+  return columns, lists.extend(functions, operators.AGGREGATES)
+end
+
+---@param value any
+---@param mark "."|":"
+---@return string[]
+local function members(value, mark)
+  if traces.is(value) then
+    return mark == ":" and lists.sorted_keys(api.members["trace:"])
+      or lists.extend(value:tables(), { "path", "name", "format", "options", "source" })
+  end
+  local class = (getmetatable(value) or {}).__index
+  local names = type(value) == "table" and lists.sorted_keys(value) or {}
+  return lists.extend(names, type(class) == "table" and lists.sorted_keys(class) or {})
+end
+
+---@param globals table
+---@param code string # up to the word
+---@param outside string
+---@return string[]
+local function code_names(globals, code, outside)
+  local path, mark = outside:match("(" .. PATH .. ")([.:])$")
+  if path and not outside:sub(1, -#path - 2):find "[.:]$" then
+    return members(value_at(globals, path), mark)
+  elseif code:find ":$" then
+    return lists.sorted_keys(api.members["t:"]) -- most calls give a table
+  elseif code:find "[^.]%.$" then
+    return {}
+  end
+  local names = lists.extend(lists.sorted_keys(globals), lists.sorted_keys(_G))
+  for word in KEYWORDS:gmatch "%S+" do
+    names[#names + 1] = word
+  end
+  return lists.extend(names, lists.sorted_keys(session.commands()))
+end
+
+---@param typed string # a path, less its last word
+---@return string[] # how it may go on
+local function file_names(typed)
+  local folder, start = typed:match "^(.-)([^/]*)$"
+  local names = {}
+  for name in lfs.dir(folder == "" and "." or folder) do
+    local ending = lfs.attributes(folder .. name, "mode") == "directory" and "/" or ""
+    names[#names + 1] = name:sub(1, #start) == start
+        and not name:find "^%.%.?$"
+        and name:sub(#start + 1) .. ending
+      or nil
+  end
+  return names
+end
+
+---@param names string[]
+---@param word string
+---@return string[]
+local function starting_with(names, word)
+  return lists.sorted_keys(lists.set(lists.map(names, function(name)
+    local is_private = name:find "^_." and not word:find "^_"
+    return name:sub(1, #word) == word and not is_private and name or nil
+  end)))
+end
+
+---@param globals table
+---@param typed string # the entry so far, up to the cursor
+---@return string[] # the whole words that its last one may become
+return function(globals, typed)
+  local code, word = typed:match "^(.-)([%w_]*)$"
+  local outside, in_string = without_strings(code)
+  if not in_string then
+    return starting_with(code_names(globals, code, outside), word)
+  elseif outside:find "help[%s(]*$" then
+    return starting_with(lists.extend(manual.topics(), lists.sorted_keys(session.commands())), word)
+  elseif outside:find "lutra%.open[%s(]*$" then
+    return starting_with(file_names(code:match "[^\"']*$"), word)
+  elseif outside:find "sql[%s(]*$" then
+    return starting_with(
+      sql_names(value_at(globals, outside:match("(" .. PATH .. "):sql") or "trace"), code),
+      word
+    )
+  end
+  local columns, functions = expression_names(globals, code, outside)
+  columns = starting_with(columns, word)
+  return #columns > 0 and columns or starting_with(functions, word)
+end

@@ -1,0 +1,115 @@
+-- The manual's pages as the terminal shows them. They are the one source of `help`.
+local core = require "lutra.core"
+local lists = require "lutra.base.lists"
+local settings = require "lutra.base.settings"
+
+local manual = {}
+
+---@class lutra.ManualSection
+---@field page string
+---@field title string
+---@field lines string[] # of Markdown
+
+local PAGES = { "repl", "scripting", "tables", "text", "time", "sql", "formats", "models" }
+
+---@return lutra.ManualSection[]
+function manual.sections()
+  local sections = {}
+  for _, name in ipairs(PAGES) do
+    local page = ("%s/docs/%s.md"):format(settings.home, name)
+    for line in io.lines(page) do
+      local title = line:match "^##? (%u.*)"
+      if title then
+        sections[#sections + 1] = { page = page, title = title, lines = {} }
+      else
+        table.insert(sections[#sections].lines, line)
+      end
+    end
+  end
+  return sections
+end
+
+---@return string[]
+function manual.topics()
+  return lists.map(manual.sections(), function(section)
+    return section.title:lower()
+  end)
+end
+
+---@param text string
+---@return string
+local function plain(text)
+  return (text:gsub("%[([^%]`]+)%]%([^)]*%)", "%1"):gsub("`", ""))
+end
+
+---@param text string
+---@param indent string
+---@return string
+local function wrapped(text, indent)
+  local room, lines = math.min(core.terminal_size(io.stdout) or 80, 100) - #indent - 1, { "" }
+  for word in text:gmatch "%S+" do
+    if #lines[#lines] + #word >= room then
+      lines[#lines + 1] = ""
+    end
+    lines[#lines] = lines[#lines] .. (lines[#lines] == "" and "" or " ") .. word
+  end
+  return indent .. table.concat(lines, "\n" .. indent) .. "\n"
+end
+
+---@param line string
+---@return string[]? # the cells of a table's row
+function manual.cells(line)
+  if line:find "^|" then
+    local cells = {}
+    for cell in line:gsub("\\|", "\0"):gmatch "|([^|]+)" do
+      cells[#cells + 1] = cell:gsub("%z", "|"):match "^%s*(.-)%s*$"
+    end
+    return cells
+  end
+end
+
+---@param cells string[]
+---@return string
+function manual.entry(cells)
+  return wrapped(plain(cells[1]), "  ") .. wrapped(plain(table.concat(cells, "; ", 2)), "      ")
+end
+
+---@param section lutra.ManualSection
+---@return string
+function manual.render(section)
+  local parts, paragraph, in_code = { section.title, "\n" }, {}, false
+  for index, line in ipairs(lists.extend(lists.extend({}, section.lines), { "" })) do
+    local cells, is_fence = not in_code and manual.cells(line), line:find "^```"
+    if #paragraph > 0 and (line == "" or is_fence) then
+      parts[#parts + 1], paragraph = wrapped(plain(table.concat(paragraph, " ")), ""), {}
+    end
+    if is_fence then
+      in_code = not in_code
+    elseif in_code or line == "" or line:find "^    " then
+      parts[#parts + 1] = (in_code and "    " or "") .. line .. "\n"
+    elseif not cells then
+      paragraph[#paragraph + 1] = line
+    elseif not (line:find "^|%-" or (section.lines[index + 1] or ""):find "^|%-") then
+      parts[#parts + 1] = manual.entry(cells)
+    end
+  end
+  return (table.concat(parts):gsub("%s*$", "\n", 1))
+end
+
+---The rows whose first cell has a name in code, as `t:where(...)` has "t:where" and "where".
+---@param name string
+---@return { cells: string[], section: lutra.ManualSection }[]
+function manual.entries(name)
+  local found, pattern = {}, name:gsub("%p", "%%%0") .. "[^%w_]"
+  for _, section in ipairs(manual.sections()) do
+    for _, line in ipairs(section.lines) do
+      local cells = manual.cells(line)
+      if cells and (cells[1]:find("`" .. pattern) or cells[1]:find("`%a+[.:]" .. pattern)) then
+        found[#found + 1] = { cells = cells, section = section }
+      end
+    end
+  end
+  return found
+end
+
+return manual

@@ -1,0 +1,26 @@
+-- `lutra -e CODE [TRACE...]`
+local tables = require "lutra.table"
+local commands = require "lutra.cli.command"
+local errors = require "lutra.base.errors"
+local session = require "lutra.cli.repl.session"
+local show = require "lutra.cli.repl.show"
+
+return commands.define {
+  summary = "Print what a line of Lua gives",
+  description = "It sees what the REPL does. A table is printed whole, as a command's is.",
+  input = false,
+  options = {
+    { "code", required = true, help = "an expression, or statements" },
+    { "traces", type = "trace", many = true, value = "TRACE", help = "the first is `trace`" },
+  },
+  run = function(_, options)
+    local chunk, problem = session.compile(options.code, "-e", session.globals(options.traces))
+    local values = table.pack((chunk or errors.fail(assert(problem)))())
+    if tables.is(values[1]) then
+      return values[1], session.layout_of(values[1])
+    elseif options.output or options.format ~= "table" then
+      errors.fail("--format and -o need code that gives a lutra table", 2)
+    end
+    show.all(values)
+  end,
+}

@@ -1,0 +1,141 @@
+-- One pass over the text: its events in order of time, and all that is wrong with its lines. Every
+-- table comes from this pass, so every command gives these warnings.
+local lines = require "lutra.formats.ftrace.lines"
+
+local scan = {}
+
+-- Old systrace HTML ends with a made-up event at time 0.
+scan.IS_REAL = "not (tid == 0 and comm == 'dummy')"
+
+---A line that is cut in its head runs into the next, whose name then seems long and padded.
+---@param comm string
+---@return boolean
+local function holds_cut_line(comm)
+  return #comm > 16 and (comm:find "%-%d+%s+[(%[]" or comm:find "  ") ~= nil
+end
+
+---`<...>` and `<7952>` mean that the name was not known when the text was printed.
+---@param comm string
+---@return string?
+function scan.real_name(comm)
+  local is_unknown = comm == "<...>" or comm:find "^<%d+>$" or holds_cut_line(comm)
+  return not is_unknown and comm or nil
+end
+
+---Counts the lines, and takes a cut last one out of the events.
+---@param trace lutra.Trace
+---@param events lutra.Table
+---@param tally lutra.Tally
+---@param is_cut fun(name: string, payload: string): boolean
+---@return lutra.Table
+local function without_cut_line(trace, events, tally, is_cut)
+  local last = events:tail(1)
+  local name = #last > 0 and last:get "name"
+  local cut = name and is_cut(name, last:get "payload")
+  -- All that a switch that fits its rule can have lost is digits of a priority.
+  trace:count_lines(tally, { ends_whole = cut or not name or name == "sched_switch" })
+  if not cut then
+    return events
+  end
+  trace:reject(last, { kind = "unreadable", message = "unreadable lines" })
+  return events:head(#events - 1)
+end
+
+---A loss line has no time. It gets that of the next line, kept between its CPU's events before and after.
+---@param rows lutra.Table # every line, in the file's order
+---@param losses lutra.Table # cpu and count of each loss line
+---@return lutra.Table # with `ts`
+local function with_times(rows, losses)
+  if #losses == 0 then
+    return losses:beside(rows:head(0):select "ts")
+  end
+  local times = rows
+    :over({}, { line = "row()", before = "last(ts)" })
+    :over("cpu", { earliest = "last(ts)" })
+    :sort("-line")
+    :over({}, { after = "last(ts)" })
+    :over("cpu", { latest = "last(ts)" })
+    :where("rule == 'lost'")
+    :sort("line")
+    :select { "ts = after or before", "ts = max(ts, earliest or ts)", "ts = min(ts, latest or ts)" }
+  return losses:beside(times):by_time()
+end
+
+---The CPUs' lines may be mixed in any way, but those of one CPU must run forward.
+---@param trace lutra.Trace
+---@param events lutra.Table
+---@return lutra.Table
+local function in_order(trace, events)
+  local ordered = events:by_time()
+  if ordered ~= events then
+    trace:report {
+      kind = "out_of_order",
+      message = "events that are earlier than the one before on their CPU; they are read in order of time",
+      rows = events:where(scan.IS_REAL):over("cpu", { before = "prev(ts)" }):where "ts < before",
+    }
+  end
+  return ordered
+end
+
+---@param trace lutra.Trace
+---@param events lutra.Table
+---@return lutra.Table # tid, comm and pid, as the lines' heads have them; the latest last
+local function heads_of(trace, events)
+  local heads = events
+    :group({ "tid", "comm" }, { pid = "last(pid)", seen = "last(ts)" })
+    :sort "seen"
+  if heads:map("comm", "cut", holds_cut_line):value "count(cut)" > 0 then
+    trace:report {
+      kind = "cut_line",
+      message = "lines that are cut short and run into the next",
+      rows = events:map("comm", "cut", holds_cut_line):where "cut",
+    }
+  end
+  return heads
+end
+
+---@class lutra.FtraceScan
+---@field events lutra.Table # ts, cpu, tid, pid, comm, name, payload, flags
+---@field heads lutra.Table
+---@field losses lutra.Table
+---@field text lutra.Source # with one event on each line
+
+---@param trace lutra.Trace
+---@param is_cut fun(name: string, payload: string): boolean # whether a payload is cut short
+---@return lutra.FtraceScan
+function scan.read(trace, is_cut)
+  local rows, tally, text = lines.read(trace)
+  local notices = rows:where "rule ~= 'event'"
+  local losses = with_times(rows, lines.losses(trace, notices))
+  local events = #notices > 0 and rows:where "rule == 'event'" or rows
+  events = in_order(trace, without_cut_line(trace, events, tally, is_cut):drop("rule", "joined"))
+  -- A header that counts the buffer's entries is a comment like any other.
+  trace:ignore(notices:where "rule == 'header'")
+  if events:unit "ts" == "ticks" then
+    trace:report {
+      kind = "unknown_clock",
+      message = "times are in ticks of unknown length; record with the clock 'boot' or 'mono'",
+    }
+  end
+  return {
+    events = events,
+    heads = heads_of(trace, events),
+    losses = losses,
+    text = text or trace.source,
+  }
+end
+
+---Each table asks here for the events that it is made from.
+---@param trace lutra.Trace
+---@param names? string[] # all unless given
+---@return lutra.Table
+function scan.events(trace, names)
+  local tests = {}
+  for index, name in ipairs(names or {}) do
+    tests[index] = ("name == '%s'"):format(name)
+  end
+  local events = trace._scan.events
+  return names and events:where(table.concat(tests, " or ")) or events
+end
+
+return scan

@@ -1,0 +1,141 @@
+-- The kernel's events, as LTTng and perf record them, and as the kernel's model takes them. perf puts
+-- the subsystem before a name, the CPU into the payload, and says `pid` for a thread.
+local payload = require "lutra.formats.lttng.payload"
+
+---@type table<string, lutra.Maker>
+local tables = {}
+
+---@param trace lutra.Trace
+---@param meanings table<string, any> # for the name of each event that is wanted
+---@return lutra.Table # those events, each with its `meaning`
+local function events(trace, meanings)
+  return trace._events
+    :with({ meaning = "$meanings[name]" }, { meanings = meanings })
+    :where "meaning ~= nil"
+end
+
+local SWITCHES = { sched_switch = true, ["sched:sched_switch"] = true }
+local SWITCH = payload:pick {
+  { "perf_cpu", "id" },
+  { "prev_tid", "id" },
+  { "prev_pid", "id" },
+  "prev_comm",
+  { "prev_prio", "int" },
+  { "prev_state", "int" },
+  { "next_tid", "id", key = { "next_tid", "next_pid" } },
+  "next_comm",
+  { "next_prio", "int" },
+}
+
+---LTTng takes 100 from the kernel's priorities, and perf does not.
+function tables.switches(trace)
+  local rows =
+    events(trace, SWITCHES):match("payload", SWITCH):with("taken = prev_tid and 100 or 0"):select {
+      "ts",
+      "cpu = cpu or perf_cpu",
+      "prev_tid = prev_tid or prev_pid",
+      "prev_comm",
+      "prev_state",
+      "prev_prio = prev_prio + taken",
+      "next_tid",
+      "next_comm",
+      "next_prio = next_prio + taken",
+    }
+  trace:report {
+    kind = "unreadable_sched_switch",
+    message = "switches that lack a thread or a CPU",
+    rows = rows:where "not (prev_tid and next_tid and cpu)",
+  }
+  return rows:where "cpu"
+end
+
+local WAKEUPS = {}
+for _, name in ipairs { "sched_waking", "sched_wakeup", "sched_wakeup_new" } do
+  WAKEUPS[name], WAKEUPS["sched:" .. name] = true, true
+end
+local WAKEUP = payload:pick {
+  { "perf_cpu", "id" },
+  { "woken", "id", key = { "tid", "pid" } },
+  "comm",
+  { "common_pid", "id" },
+  { "common_flags", "int" },
+}
+
+-- The bits of perf's flags for a hard, a soft and a non-maskable interrupt.
+local INTERRUPT_FLAGS = 0x08 | 0x10 | 0x40
+
+---Only perf says who ran. For LTTng the model finds that from the CPU.
+function tables.wakeups(trace)
+  local rows = events(trace, WAKEUPS):match("payload", WAKEUP)
+  trace:report {
+    kind = "unreadable_wakeup",
+    message = "wake-ups left out because they name no thread",
+    rows = rows:where "not woken",
+  }
+  return rows:where("woken"):select({
+    "ts",
+    "tid = woken",
+    "event = name",
+    "name = comm",
+    "waker = common_pid",
+    "waker_cpu = not common_pid and (cpu or perf_cpu)",
+    "in_interrupt = common_flags & $interrupts > 0",
+  }, { interrupts = INTERRUPT_FLAGS })
+end
+
+-- Whether each enters an interrupt, or leaves one. Older releases of LTTng name no subsystem.
+local INTERRUPTS = {}
+for _, name in ipairs {
+  "irq_handler",
+  "irq_softirq",
+  "softirq",
+  "timer_hrtimer_expire",
+  "hrtimer_expire",
+} do
+  INTERRUPTS[name .. "_entry"], INTERRUPTS[name .. "_exit"] = true, false
+end
+for _, vector in ipairs {
+  "local_timer",
+  "reschedule",
+  "call_function",
+  "call_function_single",
+  "irq_work",
+} do
+  local name = "x86_irq_vectors_" .. vector
+  INTERRUPTS[name .. "_entry"], INTERRUPTS[name .. "_exit"] = true, false
+end
+
+function tables.interrupts(trace)
+  return events(trace, INTERRUPTS):select("ts", "cpu", "enters = meaning")
+end
+
+local BLOCKED_REASONS = { sched_blocked_reason = true, ["sched:sched_blocked_reason"] = true }
+local BLOCKED_REASON = payload:pick {
+  { "blocked", "id", key = { "tid", "pid" } },
+  { "io_wait", "id", key = { "io_wait", "iowait" } },
+  "caller",
+}
+
+function tables.blocked_reasons(trace)
+  return events(trace, BLOCKED_REASONS)
+    :match("payload", BLOCKED_REASON)
+    :where("blocked")
+    :select("ts", "tid = blocked", "io_wait", "blocked_function = caller")
+end
+
+local POWERS = {}
+for _, name in ipairs { "cpu_frequency", "cpu_idle" } do
+  POWERS["power_" .. name], POWERS["power:" .. name] = name, name
+end
+local POWER = payload:pick { { "state", "int" }, { "about", "id", key = "cpu_id" } }
+
+---`cpu_frequency` in kHz, and `cpu_idle` as the depth of sleep, or -1 on leaving it.
+function tables.power(trace)
+  return events(trace, POWERS)
+    :match("payload", POWER)
+    :where("about and state")
+    :with("leaves_idle = meaning == 'cpu_idle' and state == 0xffffffff")
+    :select("ts", "cpu = about", "name = meaning", "value = leaves_idle and -1 or state")
+end
+
+return tables

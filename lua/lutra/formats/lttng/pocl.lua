@@ -1,0 +1,158 @@
+-- PoCL's LTTng tracepoints, as its model takes them.
+local payload = require "lutra.formats.lttng.payload"
+local phases = require "lutra.formats.pocl.phases"
+
+---@type table<string, lutra.Maker>
+local tables = {}
+
+local COMMON = payload:pick {
+  { "event_id", "int" },
+  { "msg_id", "int" },
+  { "status", "id", key = { "evt_status", "event_status", "status" } },
+  { "device", "id", key = { "dev_id", "local_did" } },
+  "kernel_name",
+}
+local OBJECT = payload:pick {
+  { "object", "int", key = phases.object_keys },
+  { "context", "int", key = "context_id" },
+}
+local WORK = payload:pick {
+  { "queue", "int", key = "queue_id" },
+  {
+    "bytes",
+    "bytes",
+    key = { "size", "read_size", "write_size", "copy_size", "buffer_size", "fill_size" },
+  },
+  { "x", "int" },
+  { "y", "int" },
+  { "z", "int" },
+}
+-- In the server's reply, `queue_id` really holds a flag for failure.
+local MESSAGE = payload:pick { { "type", "int" }, { "failure", "int", key = "queue_id" } }
+
+local providers = {}
+for name in pairs(phases.tracepoints) do
+  providers[name:match "^[^:]*"] = true
+end
+
+---@param name string
+---@return boolean? ours
+---@return string? kind
+---@return string? tracepoint
+local function meaning(name)
+  return providers[name:match "^[^:]*"], phases.tracepoints[name], name:match "[^:]*$"
+end
+
+---@param kind string
+---@param status? integer
+---@return string?
+local function phase_of(kind, status)
+  local statuses = phases.statuses[kind]
+  if not statuses then
+    return "instant"
+  end
+  return status and (statuses[status] or statuses.other)
+end
+
+---Each of PoCL's events with its meaning. `id` is a command's event_id, or else the msg_id.
+function tables.points(trace)
+  local rows =
+    trace.events:map("name", { "ours:bool", "kind:text", "tracepoint:text" }, meaning):where "ours"
+  local unknown = rows:where "not kind"
+  trace:report {
+    kind = "unknown_tracepoints",
+    message = ("events of tracepoints that formats/pocl/phases.lua does not list (%s)"):format(
+      unknown:group("name"):head(20):value "concat(name, ', ')"
+    ),
+    rows = unknown,
+    example = "",
+  }
+  rows = rows
+    :match("payload", COMMON)
+    :map({ "kind", "status" }, "phase:text", function(kind, status)
+      return kind and phase_of(kind, status)
+    end)
+  trace:report {
+    kind = "unknown_status",
+    message = "events left out because their status is unknown",
+    rows = rows:where "kind and not phase",
+  }
+  return rows:select(
+    "ts",
+    "process",
+    "tracepoint",
+    "kind",
+    "phase",
+    "id = kind == 'command' and event_id or msg_id",
+    "event_id",
+    "device",
+    "label = kernel_name or tracepoint",
+    "payload"
+  )
+end
+
+function tables.command_events(trace)
+  return trace.points
+    :where("kind == 'command'")
+    :match("payload", WORK)
+    :select("ts", "process", "id", "phase", "name = label", "device", "queue", "bytes")
+end
+
+---A rectangle's `x` is in bytes for a buffer, and in pixels for an image.
+function tables.enqueue_events(trace)
+  return trace.points
+    :where("kind == 'enqueue'")
+    :match("payload", WORK)
+    :with("bytes = bytes or contains(tracepoint, 'buffer') and bytes(x * y * z)")
+    :select("ts", "process", "id", "phase", "name = tracepoint", "device", "queue", "bytes")
+end
+
+function tables.message_events(trace)
+  return trace.points
+    :where(
+      "phase and (kind == 'send' or kind == 'receive' or kind == 'request' or kind == 'reply')"
+    )
+    :match("payload", MESSAGE)
+    :select(
+      "ts",
+      "process",
+      "id",
+      "kind",
+      "phase",
+      "event_id",
+      "type",
+      "failed = (kind == 'reply' and failure) > 0"
+    )
+end
+
+---@param kind string
+---@param tracepoint string
+---@return string side
+---@return string change
+---@return string type
+local function change_of(kind, tracepoint)
+  local side = kind:find "^server" and "server" or "client"
+  return side, kind:match "[^_]*$", tracepoint:match "^[^_]*_(.*)" or tracepoint
+end
+
+function tables.object_events(trace)
+  return trace.points
+    :where("phase == 'instant' and kind ~= 'request' and kind ~= 'reply'")
+    :match("payload", OBJECT)
+    :map({ "kind", "tracepoint" }, { "side:text", "change:text", "type:text" }, change_of)
+    :with("name = label ~= tracepoint and label")
+    :select(
+      "ts",
+      "process",
+      "tracepoint",
+      "kind",
+      "object",
+      "context",
+      "side",
+      "change",
+      "type",
+      "name"
+    )
+end
+
+return tables

@@ -1,0 +1,67 @@
+-- FFRT's tasks, from their steps. A task is a coroutine: it can block, and resume on another worker.
+local lutra = require "lutra"
+local tasks = require "lutra.models.ffrt.tasks"
+
+-- stylua: ignore
+local takes = {
+  -- A `step` is submit, ready, start, reason, block, wake, done, switch, call or return. The task's
+  -- number is in `gid`, or else in `id`.
+  markers = { "ts", "tid", "pid", "step", optional = { "gid", "id", "label", "reason", "text" }, required = true },
+  threads = { "tid", optional = { "pid", "name" } },
+}
+
+-- stylua: ignore
+local gives = {
+  task_steps = { "ts", "task", "pid", "gid", "step", "state", "tid", "label", "reason", "text" },
+  tasks      = { "pid", "gid", "label", "submit", "ready", "start", "done", "runs", "blocks", "run_dur", "blocked_dur",
+                 "name", "state", "reason", "queue", "function_dur", "workers" },
+  task_spans = { "ts", "dur", "task", "pid", "gid", "state", "reason", "tid", "label" },
+  threads    = { "tid", "pid", "name", "worker" },
+}
+
+---@type table<string, lutra.ModelMaker>
+local tables = {}
+
+function tables.task_steps(trace, given)
+  return tasks.steps(trace, given.markers)
+end
+
+function tables.tasks(trace, given)
+  return tasks.all(trace.task_steps, lutra.rule(given.queue))
+end
+
+function tables.task_spans(trace)
+  return tasks.spans(trace.task_steps, trace.tasks)
+end
+
+function tables.threads(_, given)
+  return given.threads:map("name or ''", "worker:bool", function(name)
+    for _, pattern in ipairs(given.workers) do
+      if name:find(pattern) then
+        return true
+      end
+    end
+    return false
+  end)
+end
+
+---@param trace lutra.Trace
+---@return lutra.Fact[]
+local function headline(trace)
+  if #trace.tasks == 0 then
+    return {}
+  end
+  return { { "FFRT tasks", #trace.tasks }, { "FFRT tasks done", trace.tasks:value "count(done)" } }
+end
+
+return lutra.model {
+  summary = "OpenHarmony's task runtime: from the steps of tasks to their lives",
+  settings = {
+    workers = {}, -- Lua patterns for the names of worker threads
+    queue = "{queue:id}", -- a rule for the label with which a task is submitted to a queue
+  },
+  takes = takes,
+  gives = gives,
+  tables = tables,
+  headline = headline,
+}

@@ -1,0 +1,96 @@
+-- Each thread's states. One lasts from an edge of the thread's life to its next: a switch in, a switch
+-- out or a wake-up.
+local states = {}
+
+local RUNNABLE = { R = true, ["R+"] = true }
+
+---What a thread in a state is doing. `I` and `D|N` are idle waits, which add nothing to the load.
+---@param state string
+---@return "running"|"runnable"|"blocked"|"sleeping"
+function states.doing(state)
+  if state == "Running" then
+    return "running"
+  elseif RUNNABLE[state] then
+    return "runnable"
+  elseif state:find "^D" and not state:find "N" then
+    return "blocked"
+  end
+  return "sleeping"
+end
+
+---@param switches lutra.Table
+---@param wakeups lutra.Table
+---@return lutra.Table # ts, tid, edge, state, sleeps, losses; cpu and dur of an "in"; waker and wake_event of a "wake"
+local function edges_of(switches, wakeups)
+  -- Where rows do not know their place in the capture, their numbers keep switches of one instant in order.
+  local numbered = switches:with(switches:has "raw" and "switch = nil" or "switch = row()")
+  local outs = numbered:where("prev_tid > 0"):select({
+    "ts",
+    "tid = prev_tid",
+    "edge = 'out'",
+    "state = prev_state",
+    "sleeps = not $runnable[state]",
+    "losses",
+    "switch",
+  }, { runnable = RUNNABLE })
+  local ins = numbered:where("next_tid > 0"):select {
+    "ts",
+    "tid = next_tid",
+    "edge = 'in'",
+    "state = 'Running'",
+    "sleeps = false",
+    "losses",
+    "switch",
+    "cpu",
+    "dur",
+  }
+  local wakes = wakeups:where("tid > 0"):select {
+    "ts",
+    "tid",
+    "edge = 'wake'",
+    "state = 'R'",
+    "sleeps = false",
+    "losses",
+    "waker",
+    "wake_event = event",
+  }
+  return outs:concat(ins, wakes):by_time "switch"
+end
+
+---A wake-up counts only when it finds the thread asleep or not yet seen, so of `sched_waking` and
+---`sched_wakeup` the first one does. Only a running thread can be switched out; if another is, events
+---are missing, and the end of its wait is unknown.
+---@param switches lutra.Table # with `losses`, and the `dur` of each stay
+---@param wakeups lutra.Table # ts, tid, waker, event, losses
+---@return lutra.Table # ts, dur, tid, state, waker, cpu, wake_event
+function states.of(switches, wakeups)
+  return edges_of(switches, wakeups)
+    :over("tid", { was_asleep = "prev(sleeps) ~= false" })
+    :where("edge ~= 'wake' or was_asleep")
+    :over("tid", {
+      "wait_is_whole = edge ~= 'in' and next(edge) ~= 'out' and next(losses) == losses",
+      "dur = dur or wait_is_whole and next(ts) - ts",
+    })
+    :select("ts", "dur", "tid", "state", "waker", "cpu", "wake_event")
+end
+
+---A blocked reason comes with the wake-up, and explains the thread's latest D sleep.
+---@param rows lutra.Table # states
+---@param reasons lutra.Table # ts, tid, io_wait, blocked_function
+---@return lutra.Table # the states, with those two
+function states.with_blocked_reasons(rows, reasons)
+  if #reasons == 0 then
+    return rows:ensure("io_wait", "blocked_function")
+  end
+  local numbered = rows:with "sleep = row()"
+  local explained = reasons
+    :asof(
+      numbered:where("starts(state, 'D')"):select("ts", "tid", "sleep"),
+      "tid",
+      { ties = "capture" }
+    )
+    :group("sleep", { "io_wait = last(io_wait)", "blocked_function = last(blocked_function)" })
+  return numbered:join(explained, "sleep"):drop "sleep"
+end
+
+return states

@@ -1,0 +1,64 @@
+-- Threads' names and processes, and the steps that commands about threads share.
+local states = require "lutra.models.kernel.states"
+
+local threads = { doing = states.doing }
+
+---@param switches lutra.Table
+---@return lutra.Table # each thread's `tid`, and its last `name` in them
+function threads.names(switches)
+  local outs = switches:group("tid = prev_tid", { name = "last(prev_comm)", at = "last(row())" })
+  local ins = switches:group("tid = next_tid", { name = "last(next_comm)", at = "last(row())" })
+  return outs:concat(ins):sort("at"):group("tid", { name = "last(name)" })
+end
+
+---A name in a switch is the one at that time. Any other may have been looked up later, or cut short.
+---So the switches have the last word.
+---@param known lutra.Table # tid, pid, name: what the format knows, the latest last
+---@param switches lutra.Table
+---@return lutra.Table # tid, pid, name
+function threads.all(known, switches)
+  return known
+    :select("tid", "pid", "name")
+    :concat(threads.names(switches))
+    :where("tid > 0")
+    :group("tid", { "pid = last(pid)", "name = last(name)" })
+    :sort "tid"
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table # with `tid`
+---@return lutra.Table # with the thread's `name` and `pid`
+function threads.with_names(trace, rows)
+  local known = trace:has "threads" and trace.threads or rows:head(0):select "tid"
+  local others = rows:ensure("name", "pid"):drop("name", "pid")
+  return others:join(known:ensure("name", "pid"):select("tid", "name", "pid"), "tid")
+end
+
+---As `trace:narrow`, but the condition sees the thread's name and pid too.
+---@param trace lutra.Trace
+---@param rows lutra.Table # with `tid`
+---@param options table
+---@return lutra.Table
+function threads.narrowed(trace, rows, options)
+  return trace:narrow(options.where and threads.with_names(trace, rows) or rows, options)
+end
+
+---The states from a wake-up to the switch-in, with the `wake_event` that starts each, narrowed. To the
+---condition, `cpu` is the one that the thread then runs on.
+---@param trace lutra.Trace
+---@param options table
+---@return lutra.Table
+function threads.wakeup_waits(trace, options)
+  local rows = trace:need "states"
+  if not rows:has "wake_event" then
+    rows = rows:with { wake_event = "waker and 'the wake-up'" }
+  end
+  if options.where then
+    rows = rows:ensure("cpu"):over("tid", { cpu = "next(cpu)" })
+  end
+  local waits = rows:where "wake_event and dur"
+  trace:need(waits, "wake-ups", "record sched_waking or sched_wakeup beside sched_switch")
+  return threads.narrowed(trace, waits, options)
+end
+
+return threads

@@ -1,0 +1,103 @@
+-- Markers that programs write into a trace, as slices, marks and counters. A marker's `phase` is a
+-- letter: B and E begin and end a slice on a thread; S and F one in a process, and G and H one on a
+-- named track; I and N are instants, on a thread and on a track; C sets a counter.
+local lutra = require "lutra"
+
+-- stylua: ignore
+local takes = {
+  -- `pid` is the marker's own, which in a container is not the thread's process. An F with a `step`
+  -- belongs to another model.
+  markers = { "ts", "tid", "phase", "name", required = true,
+              optional = { "pid", "id", "value", "track", "category", "level", "tags", "args", "step" } },
+  threads = { "tid", optional = { "pid", "name" } },
+}
+
+-- stylua: ignore
+local gives = {
+  slices   = { "ts", "dur", "self", "depth", "name", "category", "process", "track",
+               "tid", "async", "id", "level", "tags", "args" },
+  marks    = { "ts", "kind", "name", "process", "track", "tid" },
+  counters = { "ts", "name", "value", "process" },
+  threads  = { "tid", "pid", "name" },
+}
+
+---@type table<string, lutra.ModelMaker>
+local tables = {}
+
+---A thread whose process is unknown gets the one that its markers claim.
+function tables.threads(_, given)
+  if given.threads:value "count(not pid)" == 0 then
+    return given.threads
+  end
+  local claims = given.markers:group("tid", { claimed = "last(pid)" })
+  return given.threads:join(claims, "tid"):with "pid = pid or claimed"
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table # markers
+---@return lutra.Table # with `process`: the thread's, or else the marker's
+local function with_process(trace, rows)
+  local processes = trace.threads:select("tid", "thread_pid = pid")
+  return rows:join(processes, "tid"):with "process = thread_pid or pid"
+end
+
+---B and E pair on a stack for each thread.
+---@param markers lutra.Table
+---@return lutra.Table slices
+---@return lutra.Table loose_ends
+local function on_threads(markers)
+  local slices, loose = markers
+    :where("phase == 'B' or phase == 'E'")
+    :spans { by = "tid", open = "phase == 'B'", close = "phase == 'E'" }
+  local placed = { track = "tid .. ''", async = "false" }
+  return slices:with(placed), loose:with(placed)
+end
+
+---S and F pair by process, name and id, and G and H by process, track and id, whichever threads write them.
+---@param markers lutra.Table
+---@return lutra.Table slices
+---@return lutra.Table loose_ends
+local function across_threads(markers)
+  return markers
+    :where("phase == 'S' or phase == 'G' or phase == 'H' or phase == 'F' and not step")
+    :with({ async = "true", on_track = "track ~= nil", track = "track or name" })
+    :spans {
+      by = { "pid", "on_track", "track", "id" },
+      open = "phase == 'S' or phase == 'G'",
+      close = "phase == 'F' or phase == 'H'",
+    }
+end
+
+function tables.slices(trace, given)
+  local own, own_loose = on_threads(given.markers)
+  local async, async_loose = across_threads(given.markers)
+  local loose = with_process(trace, own_loose:concat(async_loose):by_time())
+  return with_process(trace, own:concat(async):by_time()), loose:select(gives.marks)
+end
+
+function tables.marks(trace, given)
+  local instants = given.markers:where "phase == 'I' or phase == 'N'"
+  return with_process(trace, instants):with { kind = "'instant'", track = "track or tid .. ''" }
+end
+
+local NUMBER = lutra.rule { { "whole", "{whole:int}" }, { "fraction", "{fraction:float}" } }
+
+---A value is a number, or text that spells one. Values stay integers unless some counter has a fraction.
+function tables.counters(trace, given)
+  local rows =
+    given.markers:where("phase == 'C'"):with("spelled = value .. ''"):match("spelled", NUMBER)
+  trace:report {
+    kind = "unreadable_counter",
+    message = "counters left out because their value is not a number",
+    rows = rows:where "not rule",
+  }
+  local value = rows:value "count(fraction)" > 0 and "whole or fraction" or "whole"
+  return with_process(trace, rows:where "rule"):with { value = value }
+end
+
+return lutra.model {
+  summary = "Programs' markers: from begins, ends, instants and values to slices, marks and counters",
+  takes = takes,
+  gives = gives,
+  tables = tables,
+}

@@ -1,0 +1,58 @@
+-- OpenCL commands, from the events that tell each change of their status.
+local commands = {}
+
+local ORDER = { queued = 1, submitted = 2, running = 3, complete = 4 }
+
+---Ids count from 1 in each process, and a trace may hold several runs without naming the process.
+---So where a status does not move on, a new command starts.
+---@param trace lutra.Trace
+---@param lines lutra.Table # command_events
+---@return lutra.Table # with `order` and the command's `life`
+local function with_lives(trace, lines)
+  trace:report {
+    kind = "anonymous_commands",
+    message = "command lines left out because they have no event_id, as before PoCL 1.4",
+    rows = lines:where "not id",
+  }
+  return lines
+    :where("id and phase")
+    :with({ order = "$order[phase]" }, { order = ORDER })
+    :over({ "process", "id" }, { life = "count(order <= prev(order))" })
+end
+
+---A phase counts only if both its ends are there.
+---@param trace lutra.Trace
+---@param lines lutra.Table
+---@return lutra.Table # a row for each command
+function commands.all(trace, lines)
+  local rows = with_lives(trace, lines:ensure "raw"):group({ "process", "id", "life" }, {
+    "name = first(name)",
+    "device = first(device)",
+    "queue = first(queue)",
+    "bytes = first(bytes)",
+    "raw = first(raw)",
+    "seen = count()",
+    "queued = first(phase == 'queued' and ts)",
+    "submitted = first(phase == 'submitted' and ts)",
+    "start = first(phase == 'running' and ts)",
+    "done = first(phase == 'complete' and ts)",
+  })
+  trace:report {
+    kind = "incomplete_commands",
+    message = "commands that lack a status, because they failed, were filtered or were lost",
+    rows = rows:where "seen < 4",
+  }
+  trace:report {
+    kind = "backwards_commands",
+    message = "commands with a phase left out because it ends before it starts",
+    rows = rows:where "submitted < queued or start < submitted or done < start",
+  }
+  return rows:with {
+    ts = "queued or submitted or start or done",
+    queued_dur = "submitted >= queued and submitted - queued",
+    submitted_dur = "start >= submitted and start - submitted",
+    running_dur = "done >= start and done - start",
+  }
+end
+
+return commands

@@ -1,0 +1,60 @@
+-- What a summary says first of a PoCL trace.
+local QUEUES_SHOWN, BUILDS_SHOWN = 8, 5
+
+---For how much of the trace something runs on each device or queue.
+---@param trace lutra.Trace
+---@param key "device"|"queue"
+---@param add fun(name: string, value: any, unit?: lutra.Unit)
+local function add_use(trace, key, add)
+  local span = trace:span():select("dur = last - first"):get "dur"
+  local keys = key == "queue" and { "process", key } or { key }
+  local runs =
+    trace.commands:where("running_dur and " .. key):with { ts = "start", dur = "running_dur" }
+  local busy = runs:group(keys):concat(runs:union(keys)):group(keys, { busy = "sum(dur) or 0" })
+  for _, row in ipairs(busy:sort("-busy"):head(QUEUES_SHOWN):records()) do
+    if span > 0 then
+      local owner = row.process and " of " .. row.process or ""
+      add(("%s %d%s busy"):format(key, row[key], owner), 100 * row.busy / span, "percent")
+    end
+  end
+end
+
+---@param messages lutra.Table
+---@param add fun(name: string, value: any, unit?: lutra.Unit)
+local function add_messages(messages, add)
+  local trips, failed = messages:where "dur", messages:value "count(failed)"
+  if #trips > 0 then
+    add("round trips", #trips)
+    add("their time", trips:value "sum(dur)", "duration")
+    add("of it in the server", trips:value "sum(server_dur)", "duration")
+  end
+  if failed > 0 then
+    add("failed replies", failed)
+  end
+end
+
+---@param trace lutra.Trace
+---@return lutra.Fact[]
+return function(trace)
+  local facts = {}
+  local function add(name, value, unit)
+    if value then
+      facts[#facts + 1] = { name, value, unit }
+    end
+  end
+  if #trace.commands > 0 then
+    add("commands", #trace.commands)
+    add("running time", trace.commands:value "sum(running_dur)", "duration")
+    add_use(trace, "device", add)
+    add_use(trace, "queue", add)
+  end
+  local builds = trace.builds:where("dur and side == 'client'"):sort "-dur"
+  for _, program, dur in builds:head(BUILDS_SHOWN):rows("program", "dur") do
+    add("build of program " .. program, dur, "duration")
+  end
+  add_messages(trace.messages, add)
+  if #trace.objects > 0 then
+    add("objects never freed", trace.objects:value "count(side == 'client' and not freed)")
+  end
+  return facts
+end

@@ -1,0 +1,79 @@
+-- Sources from files, and from what a program prints.
+local core = require "lutra.core"
+local errors = require "lutra.base.errors"
+local inputs = require "lutra.base.inputs"
+local lists = require "lutra.base.lists"
+local sources = require "lutra.read.source"
+
+local open = {}
+
+---@class lutra.SourceOptions
+---@field text? boolean # each file as `source:text()` gives it
+---@field packed? fun(path: string): boolean # which files may be gzip or zstd; all unless given
+
+---@param path string
+---@param options lutra.SourceOptions
+---@return lutra.Source
+local function open_file(path, options)
+  errors.expect(path, "string", "a path")
+  local name = path == "-" and "standard input" or path
+  inputs.protect(path == "-" and "/dev/stdin" or path)
+  local source =
+    sources.of_bytes(name, core.open(path, name, not options.packed or options.packed(path)))
+  return options.text and source:text() or source
+end
+
+---@param parts (string|string[])[]
+---@param options lutra.SourceOptions
+---@return lutra.Source
+local function open_chained(parts, options)
+  local chain <close> = core.chain()
+  local ranges, size, name = {}, 0, nil
+  for index, part in ipairs(parts) do
+    local start = size
+    for _, path in ipairs(lists.of(part)) do
+      local source = open_file(path, options)
+      local bytes <close> = sources.bytes_of(source)
+      local total, problem = chain:add(bytes, source:position(), source:position() + #source)
+      size, name = total or errors.fail(("%s: %s"):format(path, problem)), name or source.name
+    end
+    ranges[index] = { start = start, stop = size }
+  end
+  return sources.narrowed(
+    sources.of_bytes(name or errors.misuse "a source needs a file", chain:finish()),
+    ranges
+  )
+end
+
+---Opens a file, or "-" for standard input; or a list of parts as one source. A part is a file, or a
+---list of files that continue one another. A line or record does not reach past its part's end.
+---@param path string|(string|string[])[]
+---@param options? lutra.SourceOptions
+---@return lutra.Source
+function open.files(path, options)
+  errors.expect_keys(options or {}, { "text", "packed" }, "source")
+  local parts = lists.of(path)
+  if #parts > 1 or #lists.of(parts[1]) > 1 then
+    return open_chained(parts, options or {})
+  end
+  local source = open_file(lists.of(parts[1])[1], options or {})
+  return #source > 0 and source or sources.narrowed(source, { { start = 0, stop = 0 } })
+end
+
+---Runs a program, with no shell and no input, and gives what it printed.
+---@param arguments string[] # the program, then its arguments
+---@param name? string # of the sources; the program's unless given
+---@return { out: lutra.Source, err: lutra.Source, status: integer }?
+---@return string? # why it could not be run
+function open.program(arguments, name)
+  errors.expect(arguments, "table", "the program and its arguments")
+  errors.expect(arguments[1], "string", "the program")
+  name = name or arguments[1]
+  local out, err, status = core.run(arguments, name)
+  if not out then
+    return nil, err
+  end
+  return { out = sources.of_bytes(name, out), err = sources.of_bytes(name, err), status = status }
+end
+
+return open

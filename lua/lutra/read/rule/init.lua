@@ -1,0 +1,329 @@
+-- A rule says what lines look like, and names the columns to take from them.
+local tables = require "lutra.table"
+local api = require "lutra.base.api"
+local core = require "lutra.core"
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
+local parse = require "lutra.read.rule.template"
+local sources = require "lutra.read.source"
+
+---A name, then a template.
+---@class lutra.Alternative
+---@field [1] string
+---@field [2]? string
+---@field extractor? "sched_switch" # a tuned reader in the template's place
+---@field ignore? boolean # its lines give no row, and are no problem
+---@field when? string # under `by`: the value that it is tried for; its name unless given
+---@field samples? (string|table)[] # lines that it must match; a table also gives fields' values
+
+---@class lutra.RuleSpec
+---@field [integer] lutra.Alternative|string
+---@field by? string # the column that chooses among the alternatives
+---@field units? table<string, lutra.Unit> # for fields whose type implies another, or none
+---@field samples? (string|table)[] # for a rule of one template
+
+---@class lutra.Field
+---@field name string
+---@field type lutra.Type
+---@field unit? lutra.Unit
+---@field narrow? boolean
+---@field nullable? boolean
+---@field number integer
+---@field always integer # how many alternatives are sure to give it
+
+---@class lutra.Rule
+---@field package _matcher lutra.Matcher
+---@field package _fields lutra.Field[]
+---@field package _alternatives lutra.Alternative[]
+---@field package _by? string
+---@field package _named boolean # whether it gives the column `rule`
+local Rule = {}
+Rule.__index = Rule
+
+local MAX_FIELDS, MAX_STEPS = 63, 254
+local TEXTUAL = lists.set { "text", "symbol", "null" }
+
+-- The fields that each of the core's extractors gives, in its order.
+local EXTRACTORS = {
+  sched_switch = "{prev_comm}{prev_tid:id}{prev_prio:int}{prev_state}{next_comm}{next_tid:id}{next_prio:int}",
+}
+
+---@param fields table<string|integer, lutra.Field>
+---@param step lutra.Step
+---@return lutra.Field
+local function field_for(fields, step)
+  local name, reads = assert(step.name), assert(step.reads)
+  local field = fields[name]
+  if not field then
+    field = {
+      name = name,
+      type = reads.type,
+      unit = reads.unit,
+      narrow = true,
+      number = #fields + 1,
+      always = 0,
+    }
+    fields[name], fields[#fields + 1] = field, field
+  end
+  if field.type ~= reads.type and TEXTUAL[field.type] and TEXTUAL[reads.type] then
+    field.type = "text"
+  elseif field.type ~= reads.type or field.unit ~= reads.unit then
+    errors.misuse("the field '%s' has two types in one rule", name)
+  end
+  field.narrow = field.narrow and reads.narrow
+  return field
+end
+
+---@param fields table<string|integer, lutra.Field>
+---@param steps lutra.Step[]
+---@param ignored? boolean
+---@return lutra.Step[] steps # with the numbers of their fields
+local function bind_fields(fields, steps, ignored)
+  local sure = {}
+  for _, step in ipairs(ignored and {} or steps) do
+    local field = step.name and field_for(fields, step)
+    if field then
+      step.field = field.number
+    end
+    if field and not step.optional then
+      field.always = field.always
+        + (sure[field] and errors.misuse("the field '%s' comes twice", field.name) or 1)
+      sure[field] = true
+    end
+  end
+  return steps
+end
+
+---@param fields table<string|integer, lutra.Field>
+---@param alternative lutra.Alternative
+---@return table[]
+local function steps_of(fields, alternative)
+  local extractor = alternative.extractor
+  local template = extractor
+      and (EXTRACTORS[extractor] or errors.misuse(
+        "%s",
+        errors.unknown("extractor", extractor, lists.sorted_keys(EXTRACTORS))
+      ))
+    or alternative[2]
+  errors.expect(template, "string", ("the template of '%s'"):format(alternative[1]))
+  local steps = bind_fields(fields, parse(assert(template)), alternative.ignore)
+  if #steps > MAX_STEPS or #fields > MAX_FIELDS then
+    errors.misuse("a rule has at most %d fields, and a template %d parts", MAX_FIELDS, MAX_STEPS)
+  elseif not extractor then
+    return steps
+  end
+  local step = { kind = extractor }
+  for index, part in ipairs(steps) do
+    step[index] = part.field or 0
+  end
+  return { step }
+end
+
+---@param spec lutra.RuleSpec
+---@return lutra.Alternative[]
+local function alternatives_of(spec)
+  errors.expect_keys(spec, { "by", "units", "samples" }, "a rule")
+  if #spec == 0 then
+    errors.misuse "a rule needs a template"
+  end
+  return lists.map(spec, function(entry, index)
+    if type(entry) == "string" then
+      return { tostring(index), entry, samples = #spec == 1 and spec.samples or nil }
+    end
+    errors.expect_keys(entry, { "extractor", "ignore", "when", "samples" }, "an alternative")
+    errors.expect(entry[1], "string", "an alternative's name")
+    return entry
+  end)
+end
+
+---@param fields table<string|integer, lutra.Field>
+---@param units table<string, lutra.Unit>
+local function set_units(fields, units)
+  for name, unit in pairs(units) do
+    local field = fields[name]
+      or errors.misuse("%s", errors.unknown("field", name, lists.sorted_keys(fields)))
+    field.unit = unit
+  end
+end
+
+---@param spec lutra.RuleSpec
+---@return lutra.Rule
+local function new(spec)
+  local alternatives, fields, giving = alternatives_of(spec), {}, 0
+  local programs = lists.map(alternatives, function(alternative)
+    giving = giving + (alternative.ignore and 0 or 1)
+    local when = spec.by and tostring(alternative.when or alternative[1])
+    return {
+      name = alternative[1],
+      when = when,
+      ignore = alternative.ignore,
+      steps = steps_of(fields, alternative),
+    }
+  end)
+  for _, field in ipairs(fields) do
+    field.nullable = field.always < giving
+  end
+  set_units(fields, spec.units or {})
+  local is_named = type(spec[1]) == "table" or #spec > 1
+  if is_named and fields.rule then
+    errors.misuse "a field cannot be called 'rule': that column names the alternative"
+  end
+  return setmetatable({
+    _matcher = core.matcher(fields, programs),
+    _fields = fields,
+    _alternatives = alternatives,
+    _by = spec.by,
+    _named = is_named,
+  }, Rule)
+end
+
+---@param rule lutra.Rule
+---@param columns lutra.Column[] # the fields, then the alternatives' names
+---@return string[]
+---@return lutra.Column[]
+local function named(rule, columns)
+  local names = {}
+  for index, field in ipairs(rule._fields) do
+    names[index], columns[index] = field.name, columns[index]:with_unit(field.unit)
+  end
+  names[#names + 1] = rule._named and "rule" or nil
+  return names, table.move(columns, 1, #names, 1, {})
+end
+
+---@param bytes lutra.Bytes
+---@param ranges lutra.Range[]
+---@param name string # of the source
+---@return lutra.Table
+---@return lutra.Tally
+---@return lutra.Range first_rejected
+function Rule:_scan(bytes, ranges, name)
+  if self._by then
+    errors.misuse "a rule with `by` reads a column, not a source"
+  end
+  local columns, ignored, rejected, start, stop = self._matcher:scan(bytes, ranges)
+  if not columns then
+    errors.fail(("%s: %s"):format(name, ignored))
+  end
+  local raw = columns[#columns]
+  local names, fields = named(self, columns)
+  local tally = { used = #raw, ignored = ignored, rejected = rejected, explained = 0 }
+  return tables.new(#raw, names, fields, raw), tally, { start = start, stop = stop }
+end
+
+---@param rows lutra.Table
+---@param texts lutra.Column
+---@return string[]
+---@return lutra.Column[]
+function Rule:_apply(rows, texts)
+  if not TEXTUAL[texts:type()] then
+    errors.misuse("a rule reads text, not %s", texts:type())
+  end
+  local by = self._by and tables.evaluate(rows, self._by)
+  if by and by:type() ~= "symbol" then
+    by = tables.evaluate(rows, ("(%s) .. ''"):format(self._by))
+  end
+  return named(self, self._matcher:apply(texts, by))
+end
+
+---The fields of one line, with the alternative's name as `rule`; nil if the line gives no row.
+---@param line string
+---@param by? string # the value of the rule's `by` column
+---@return table<string, any>?
+function Rule:parse(line, by)
+  errors.expect(line, "string", "the line")
+  local columns = self._matcher:apply(core.constant(line, 1), by and core.constant(tostring(by), 1))
+  if columns[#self._fields + 1]:get(1) then
+    return tables.new(1, named(self, columns)):record()
+  end
+end
+
+---Says which alternative a line matches, or else where the nearest one stops and what it expects.
+---@param line string
+---@param by? string # the value of the rule's `by` column
+---@return string
+function Rule:explain(line, by)
+  local found = self:parse(line, by)
+  if found then
+    return found.rule and ("it matches '%s'"):format(found.rule) or "it matches"
+  elseif line:find "\0" then
+    return "it holds a NUL byte"
+  elseif not self._by and select(2, sources.of_text(line):match(self)).rejected == 0 then
+    return "it is ignored"
+  end
+  local tried = lists.map(self._alternatives, function(alternative)
+    local when = tostring(alternative.when or alternative[1])
+    return (not self._by or when == tostring(by)) and alternative or nil
+  end)
+  return require "lutra.read.rule.explain"(tried, line)
+end
+
+local SAMPLE_BYTES = 1 << 16
+
+---The share of the source's first lines that give rows, from 0 to 1. Ignored lines do not count.
+---@param source lutra.Source
+---@return number
+function Rule:share(source)
+  local _, tally = source:sub(1, source:find("\n", SAMPLE_BYTES)):match(self, { quiet = true })
+  return tally.used / math.max(tally.used + tally.rejected, 1)
+end
+
+---@param rule lutra.Rule
+---@param alternative lutra.Alternative
+---@param sample table # the line, then expected fields
+---@return string? problem
+local function misfit(rule, alternative, sample)
+  if alternative.ignore then
+    local _, tally = sources.of_text(sample[1]):match(rule)
+    return tally.ignored ~= 1 and "is not ignored" or nil
+  end
+  local found = rule:parse(sample[1], rule._by and (alternative.when or alternative[1]))
+  if not found or rule._named and found.rule ~= alternative[1] then
+    return found and ("matches '%s'"):format(found.rule) or "does not match"
+  end
+  for _, name in ipairs(lists.sorted_keys(sample)) do
+    if found[name] ~= (sample[name] or nil) then
+      return ("gives %s = %s, not %s"):format(name, found[name], sample[name] or nil)
+    end
+  end
+end
+
+---Raises unless each sample line matches its own alternative, with the fields that it names.
+---@return integer # how many samples there are
+function Rule:check()
+  local count = 0
+  for _, alternative in ipairs(self._alternatives) do
+    for _, sample in ipairs(alternative.samples or {}) do
+      local problem = misfit(self, alternative, lists.of(sample))
+      if problem then
+        errors.misuse("the sample \"%s\" of '%s' %s", lists.of(sample)[1], alternative[1], problem)
+      end
+      count = count + 1
+    end
+  end
+  return count
+end
+
+api.publish(Rule, "rule:")
+
+local rules = {}
+
+---Every rule, so that a spec can check them all.
+---@type table<lutra.Rule, true>
+rules.made = setmetatable({}, { __mode = "k" })
+
+---@param spec string|lutra.RuleSpec
+---@return lutra.Rule
+function rules.new(spec)
+  errors.expect(spec, "string|table", "a rule")
+  local rule = new(lists.of(spec))
+  rules.made[rule] = true
+  return rule
+end
+
+---@param value any
+---@return boolean
+function rules.is(value)
+  return getmetatable(value) == Rule
+end
+
+return rules

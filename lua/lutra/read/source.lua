@@ -1,0 +1,316 @@
+-- A read-only stretch of input. Positions count from 1 and include both ends, as for strings.
+local tables = require "lutra.table"
+local api = require "lutra.base.api"
+local core = require "lutra.core"
+local errors = require "lutra.base.errors"
+local files = require "lutra.write.files"
+local lists = require "lutra.base.lists"
+
+---@class lutra.Source
+---@field name string # for messages
+---@field package _bytes lutra.Bytes
+---@field package _ranges lutra.Range[] # ascending; the end of each ends a line
+---@field package _observer? fun(rule: lutra.Rule|lutra.Record, tally: lutra.Tally, source: lutra.Source)
+---@operator len: integer
+local Source = {}
+Source.__index = Source
+
+---How the lines of one scan were spent.
+---@class lutra.Tally
+---@field used integer
+---@field ignored integer
+---@field rejected integer
+---@field first_rejected? lutra.Table # one row, with `raw`
+---@field _rule? lutra.Rule # that rejected it
+---@field explained? integer # rejected lines that the format reports itself; `trace:reject` replaces it
+---@field cut? lutra.Table # the last line, if `whole_lines` left it out; it counts as rejected
+---@field skipped? lutra.Table # of records: `bytes` and `raw` of each stretch that holds none
+---@field unterminated? lutra.Table # the last row, if its line has no line ending
+
+---@param name string
+---@param bytes? lutra.Bytes
+---@param problem? string # why there are no bytes
+---@return lutra.Source
+local function whole(name, bytes, problem)
+  if not bytes then
+    errors.fail(("%s: %s"):format(name, problem))
+  end
+  local ranges = { { start = 0, stop = #bytes } }
+  return setmetatable({ name = name, _bytes = bytes, _ranges = ranges }, Source)
+end
+
+---@param source lutra.Source
+---@param ranges lutra.Range[]
+---@return lutra.Source
+local function narrowed(source, ranges)
+  return setmetatable(
+    { name = source.name, _bytes = source._bytes, _ranges = ranges, _observer = source._observer },
+    Source
+  )
+end
+
+---Each stretch that ends a line, as a source of its own.
+---@return lutra.Source[]
+function Source:parts()
+  return lists.map(self._ranges, function(range)
+    return narrowed(self, { range })
+  end)
+end
+
+---Where this part starts in the whole input, as `position(raw)` counts.
+---@return integer
+function Source:position()
+  return self._ranges[1] and self._ranges[1].start or 0
+end
+
+---@return integer
+function Source:__len()
+  local size = 0
+  for _, range in ipairs(self._ranges) do
+    size = size + range.stop - range.start
+  end
+  return size
+end
+
+---@return string
+function Source:__tostring()
+  return ("source %s (%d bytes)"):format(self.name, #self)
+end
+
+---@param position? integer
+---@param default integer
+---@param size integer
+---@return integer
+local function from_start(position, default, size)
+  position = position or default
+  if math.type(position) ~= "integer" then
+    errors.misuse("a position must be an integer, not %s", tostring(position))
+  end
+  return position < 0 and math.max(size + position + 1, 0) or position
+end
+
+---The part from `first` to `last`. Nothing is copied, and lines keep their numbers.
+---@param first? integer
+---@param last? integer
+---@return lutra.Source
+function Source:sub(first, last)
+  local size, ranges, passed = #self, {}, 0
+  first, last = from_start(first, 1, size), math.min(from_start(last, -1, size), size)
+  for _, range in ipairs(self._ranges) do
+    local start = range.start + math.max(math.min(first - 1, size) - passed, 0)
+    local stop = math.min(range.start + last - passed, range.stop)
+    ranges[#ranges + 1] = start < stop and { start = start, stop = stop } or nil
+    passed = passed + range.stop - range.start
+  end
+  return narrowed(self, ranges)
+end
+
+---A copy of the part from `first` to `last`, as a string.
+---@param first? integer
+---@param last? integer
+---@return string
+function Source:bytes(first, last)
+  return table.concat(lists.map(self:sub(first, last)._ranges, function(range)
+    return self._bytes:read(range.start, range.stop)
+  end))
+end
+
+---Where `text` first occurs, as it is written, at or after `from`.
+---@param text string
+---@param from? integer
+---@return integer? first
+---@return integer? last
+function Source:find(text, from)
+  errors.expect(text, "string", "the text to find")
+  local position = math.max(from_start(from, 1, #self), 1)
+  for _, range in ipairs(self:sub(position)._ranges) do
+    local offset = self._bytes:find(range.start, range.stop, text)
+    if offset then
+      local first = position + offset - range.start
+      return first, first + #text - 1
+    end
+    position = position + range.stop - range.start
+  end
+end
+
+---@param source lutra.Source
+---@param codec "zlib"|"utf16"
+---@return lutra.Source
+---@return lutra.Source rest
+local function decoded(source, codec)
+  local ranges = source._ranges
+  if #ranges > 1 then
+    errors.misuse "only one stretch of a source can be decoded"
+  end
+  local range = ranges[1] or { start = 0, stop = 0 }
+  local bytes, stopped = source._bytes:decode(range.start, range.stop, codec)
+  local result = whole(source.name, bytes, stopped)
+  result._observer = source._observer
+  return result, source:sub(stopped - range.start + 1)
+end
+
+---Unpacks a zlib stream that starts at the first byte.
+---@return lutra.Source
+---@return lutra.Source rest # what follows the stream
+function Source:inflate()
+  return decoded(self, "zlib")
+end
+
+---As UTF-8 text: without a byte-order mark, and converted if the mark is UTF-16's.
+---@return lutra.Source
+function Source:text()
+  local mark = self:bytes(1, 3)
+  if mark:find "^\xff\xfe" or mark:find "^\xfe\xff" then
+    return (decoded(self, "utf16"))
+  end
+  return mark == "\xef\xbb\xbf" and self:sub(4) or self
+end
+
+---Other text in this one's place, under the same file name and starting on the same line.
+---@param text string
+---@return lutra.Source
+function Source:rewrite(text)
+  errors.expect(text, "string", "the new text")
+  local start = self:position()
+  local line = self._bytes:span(start, start):locate("line"):get(1)
+  local result = whole(self.name, core.from_text(text, self.name, line))
+  result._observer = self._observer
+  return result
+end
+
+---This part followed by later parts of the same input. The end of each ends a line.
+---@param ... lutra.Source
+---@return lutra.Source
+function Source:join(...)
+  local ranges = lists.extend({}, self._ranges)
+  for _, part in ipairs { ... } do
+    local first, last = part._ranges[1], ranges[#ranges]
+    if part._bytes ~= self._bytes or first and last and first.start < last.stop then
+      errors.misuse "only parts of one source can be joined, in their order"
+    end
+    lists.extend(ranges, part._ranges)
+  end
+  return narrowed(self, ranges)
+end
+
+---The same text, in which a new line also starts at each offset.
+---@param offsets integer[] # ascending, and as `position(raw)` gives them
+---@return lutra.Source
+function Source:split(offsets)
+  local ranges, next = {}, 1
+  for _, range in ipairs(self._ranges) do
+    local start = range.start
+    while offsets[next] and offsets[next] < range.stop do
+      if offsets[next] > start then
+        ranges[#ranges + 1] = { start = start, stop = offsets[next] }
+        start = offsets[next]
+      end
+      next = next + 1
+    end
+    ranges[#ranges + 1] = { start = start, stop = range.stop }
+  end
+  return narrowed(self, ranges)
+end
+
+---@param source lutra.Source
+---@param rows lutra.Table
+---@return lutra.Table?
+local function unterminated(source, rows)
+  local line = #rows > 0 and rows:get("raw", #rows)
+  if line and source:bytes(-#line) == line then
+    return rows:tail(1)
+  end
+end
+
+---@param part lutra.Source
+---@return integer # how many bytes follow the last newline
+local function tail_length(part)
+  local length = 0
+  repeat
+    local block = part:bytes(-length - 4096, -length - 1)
+    local newline = block:reverse():find("\n", 1, true)
+    length = length + (newline and newline - 1 or #block)
+  until newline or block == ""
+  return length
+end
+
+---The text without a last line that has no line ending, and so may be cut short.
+---@return lutra.Source
+---@return lutra.Table? # that line, as one row with `raw`
+function Source:whole_lines()
+  local last = self._ranges[#self._ranges]
+  local length = last and tail_length(narrowed(self, { last })) or 0
+  if length == 0 or not self:bytes(-length):find "%S" then
+    return self
+  end
+  return self:sub(1, #self - length),
+    tables.new(1, {}, {}, self._bytes:span(last.stop - length, last.stop))
+end
+
+---A row for each line that the rule uses. A trace counts the lines of its source that fit no
+---alternative as problems, unless `quiet` is set. `whole_lines` rejects a last line with no ending.
+---@param rule lutra.Rule|lutra.Record
+---@param options? { quiet?: boolean, whole_lines?: boolean }
+---@return lutra.Table
+---@return lutra.Tally
+function Source:match(rule, options)
+  errors.expect_keys(options or {}, { "quiet", "whole_lines" }, "match")
+  if type(rule) ~= "table" or not rule._scan then
+    errors.misuse "match needs a rule: see lutra.rule"
+  end
+  local scanned, cut = self, nil
+  if options and options.whole_lines then
+    scanned, cut = self:whole_lines()
+  end
+  local rows, tally, first = rule:_scan(self._bytes, scanned._ranges, self.name)
+  if first and tally.rejected > 0 then
+    tally.first_rejected = tables.new(1, { "raw" }, { self._bytes:span(first.start, first.stop) })
+    tally._rule = rule --[[@as lutra.Rule]]
+  end
+  if cut then
+    tally.cut, tally.rejected = cut, tally.rejected + 1
+  elseif not tally.skipped then
+    tally.unterminated = unterminated(self, rows)
+  end
+  if self._observer and not (options and options.quiet) then
+    self._observer(rule, tally, self)
+  end
+  return rows, tally
+end
+
+---Copies the text to `file`, with the line of each row replaced by what the template gives for it.
+---Each item becomes a line, and every line ends in LF. Rows are in the order of their lines.
+---@param file file*
+---@param rows lutra.Table # with `raw`
+---@param template lutra.Template
+function Source:splice(file, rows, template)
+  local layout, lines = template:_layout(rows), tables.column(rows, "raw")
+  files.check(file, core.splice(file, layout, self._bytes, self._ranges, lines))
+end
+
+api.publish(Source, "source:")
+
+local sources = { of_bytes = whole, narrowed = narrowed }
+
+---@param source lutra.Source
+---@return lutra.Bytes
+function sources.bytes_of(source)
+  return source._bytes
+end
+
+---@param text string
+---@param name? string
+---@return lutra.Source
+function sources.of_text(text, name)
+  errors.expect(text, "string", "the text")
+  return whole(name or "text", core.from_text(text, name or "text", 1))
+end
+
+---Has each scan of the source, or of any made from it, reported to `observer`.
+---@param source lutra.Source
+---@param observer fun(rule: lutra.Rule|lutra.Record, tally: lutra.Tally, source: lutra.Source)
+function sources.observe(source, observer)
+  source._observer = observer
+end
+
+return sources

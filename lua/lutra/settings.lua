@@ -1,7 +1,0 @@
--- What holds for the whole process.
----@class lutra.Settings
----@field binary string # the running program
----@field home string # the folder that holds the bundled `lua` and `scripts`
----@field strict boolean
----@field exact boolean # write CSV text as it is, even where it looks like a formula
-return { binary = "", home = "", strict = false, exact = false }

@@ -1,0 +1,58 @@
+-- Work that is done once for each distinct key, and then spread over the rows that have the key.
+local Table = require "lutra.table.class"
+local core = require "lutra.core"
+local errors = require "lutra.base.errors"
+local lpeg = require "lpeg"
+local new_builder = require "lutra.table.builder"
+
+local distinct = {}
+
+---@param keys lutra.Column[]
+---@param rows integer
+---@param compute fun(values: lutra.Column[], count: integer): lutra.Table # a row for each distinct key
+---@return lutra.Table # a row for each row
+function distinct.computed(keys, rows, compute)
+  local groups, firsts = core.group(keys, rows)
+  local results = compute(core.take(keys, firsts, rows), #firsts)
+  if not Table._is(results) or #results ~= #firsts then
+    errors.misuse "the function must give a lutra table with a row for each that it got"
+  end
+  return results:_take(groups)
+end
+
+---@param mapping function|table|userdata
+---@return function
+local function as_function(mapping)
+  if lpeg.type(mapping) == "pattern" then
+    return function(text)
+      return lpeg.match(mapping, text)
+    end
+  end
+  errors.expect(mapping, "function|table", "what map calls")
+  return type(mapping) == "function" and mapping or function(key)
+    return mapping[key]
+  end
+end
+
+---The results of a function, an LPeg pattern or a lookup; nulls where every key is null.
+---@param keys lutra.Column[]
+---@param rows integer
+---@param outputs string[] # as for a builder
+---@param mapping function|table|userdata
+---@return lutra.Table
+function distinct.mapped(keys, rows, outputs, mapping)
+  local f, results = as_function(mapping), new_builder(outputs)
+  return distinct.computed(keys, rows, function(values, count)
+    for row = 1, count do
+      local arguments = {}
+      for index, column in ipairs(values) do
+        arguments[index] = column:get(row)
+      end
+      local mapped = next(arguments) and { f(table.unpack(arguments, 1, #keys)) } or {}
+      results:add(table.unpack(mapped, 1, #outputs))
+    end
+    return results:finish()
+  end)
+end
+
+return distinct

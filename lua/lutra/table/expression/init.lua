@@ -1,0 +1,235 @@
+-- Turns the text of an expression into a column.
+local core = require "lutra.core"
+local distinct = require "lutra.table.distinct"
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
+local operators = require "lutra.table.expression.operators"
+local parse = require "lutra.table.expression.parse"
+
+local mistake = operators.mistake
+
+local expression = {}
+
+---What the names in an expression mean.
+---@class lutra.Scope
+---@field table lutra.Table
+---@field parameters? table<string, any>
+---@field aggregate? fun(call: lutra.Node): lutra.Value? # nil for a call that is not one
+
+---@type table<string, fun(node: lutra.Node, scope: lutra.Scope): lutra.Value>
+local compilers = {}
+
+---@param node lutra.Node
+---@param scope lutra.Scope
+---@return lutra.Value
+local function compile(node, scope)
+  return compilers[node.kind](node, scope)
+end
+
+---@param node lutra.Node
+---@param scope lutra.Scope
+---@return lutra.Column
+function expression.column_of(node, scope)
+  return operators.to_column(compile(node, scope))
+end
+
+function compilers.literal(node, scope)
+  local value = operators.constant(node.value, #scope.table)
+  value.unit = node.unit
+  return node.unsigned and operators.unsigned(value) or value
+end
+
+function compilers.column(node, scope)
+  local name = node.name --[[@as string]]
+  if not scope.table:has(name) then
+    mistake("%s", errors.unknown("column", name, scope.table:_all_names()))
+  end
+  return operators.of_column(scope.table:_column(name))
+end
+
+---@param node lutra.Node
+---@param scope lutra.Scope
+---@return any
+local function parameter(node, scope)
+  local value = (scope.parameters or {})[node.name]
+  if value == nil then
+    mistake("%s", errors.unknown("parameter", node.name, lists.sorted_keys(scope.parameters or {})))
+  end
+  return value
+end
+
+function compilers.parameter(node, scope)
+  local value = parameter(node, scope)
+  if type(value) ~= "string" and type(value) ~= "number" and type(value) ~= "boolean" then
+    mistake("$%s is a %s; index it, as in $%s[name]", node.name, type(value), node.name)
+  end
+  return operators.constant(value, #scope.table)
+end
+
+---`$list[key]` looks each distinct key up in a Lua table; `column[row]` reads another row.
+function compilers.index(node, scope)
+  local base, key = node[1], expression.column_of(node[2], scope)
+  if base.kind == "parameter" then
+    local found = distinct.mapped({ key }, #key, { "value" }, parameter(base, scope))
+    return operators.of_column(found:_column "value")
+  elseif key:type() ~= "int" and key:type() ~= "null" then
+    mistake "a column is indexed by row numbers"
+  end
+  return operators.of_column(core.take({ expression.column_of(base, scope) }, key, #key)[1])
+end
+
+---@param kind string
+---@param type lutra.Type
+---@return boolean
+local function accepts(kind, type)
+  return kind == "any"
+    or kind == "value"
+    or type == "null"
+    or kind == operators.FAMILIES[type]
+    or kind == "integer" and (type == "int" or type == "uint")
+end
+
+local AGGREGATES = lists.set(operators.AGGREGATES)
+
+---@param node lutra.Node
+---@return any # never returns
+local function not_a_function(node)
+  local name = node.name --[[@as string]]
+  if AGGREGATES[name] or name:find "^p%d" or name == "min" or name == "max" then
+    mistake("%s() of many rows belongs in group or over, and takes one value", name)
+  end
+  local known = lists.map(lists.sorted_keys(operators.all), function(candidate)
+    return candidate:match "^%a+$"
+  end)
+  mistake("%s", errors.unknown("function", name, lists.extend(known, operators.AGGREGATES)))
+end
+
+function compilers.call(node, scope)
+  local aggregated = scope.aggregate and scope.aggregate(node)
+  if aggregated then
+    return aggregated
+  elseif node.name == "row" and #node == 0 then
+    return operators.row_number(#scope.table)
+  end
+  if node.name == "sub" and #node == 2 then
+    node = lists.copy(node, { [3] = { kind = "literal", value = -1 } })
+  end
+  local operator = operators.all[node.name]
+  if not operator or #node == 1 and (node.name == "min" or node.name == "max") then
+    not_a_function(node)
+  elseif #node ~= #operator.takes then
+    mistake("%s() takes %d arguments, not %d", node.name, #operator.takes, #node)
+  end
+  local arguments, null = {}, false
+  for index, kind in ipairs(operator.takes) do
+    local argument = compile(node[index], scope)
+    if not accepts(kind, argument.type) then
+      mistake(
+        "'%s' needs %s, not %s",
+        node.name,
+        kind == "text" and kind or kind .. "s",
+        argument.type
+      )
+    end
+    arguments[index], null = argument, null or kind ~= "any" and argument.type == "null"
+  end
+  return null and operators.constant(nil, #scope.table) or operator.make(table.unpack(arguments))
+end
+
+---@type table<string, lutra.Node?>
+local trees = setmetatable({}, { __mode = "v" })
+
+---@param text string
+---@param scope lutra.Scope
+---@return lutra.Column
+local function evaluate(text, scope)
+  local tree, problem = trees[text], nil
+  if not tree then
+    tree, problem = parse(text)
+    trees[text] = tree
+  end
+  return expression.column_of(tree or mistake("%s", problem), scope)
+end
+
+---@param problem any
+---@return any
+local function keep_place(problem)
+  return getmetatable(problem) == operators.Mistake and problem or errors.as_failure(problem)
+end
+
+---@param text string # an expression, or the name of a column, however odd
+---@param scope lutra.Scope
+---@return lutra.Column
+function expression.evaluate(text, scope)
+  if scope.table._columns[text] then
+    return scope.table._columns[text]
+  end
+  errors.expect(text, "string", "an expression")
+  errors.expect(scope.parameters or {}, "table", "the parameters")
+  ---@type boolean, any
+  local ok, result = xpcall(evaluate, keep_place, text, scope)
+  if ok then
+    return result
+  elseif getmetatable(result) == operators.Mistake then
+    errors.mistake_in(text, result.message)
+  end
+  error(result)
+end
+
+---Whether the whole of an expression is "-" and something, as "-a" is and "-a + b" is not.
+---@param text string
+---@return boolean
+function expression.is_negated(text)
+  local tree = text:find "^%-" and parse(text)
+  return tree and tree.name == "negative" or false
+end
+
+---A column to compute.
+---@class lutra.Definition
+---@field name string
+---@field text string
+---@field sequential boolean # it sees the columns defined before it
+
+---"name = expression" or just an expression; a list of those; or expressions by name.
+---@alias lutra.Definitions string|string[]|table<string, string>
+
+---Listed definitions keep their order. Keyed ones follow, in alphabetical order.
+---@param given? lutra.Definitions
+---@return lutra.Definition[]
+function expression.definitions(given)
+  errors.expect(given, "string|table|nil", "a list of columns")
+  given = lists.of(given)
+  local definitions = lists.map(given, function(entry)
+    errors.expect(entry, "string", "a column's definition")
+    local name, text = entry:match "^%s*([%a_][%w_]*)%s*=%s*([^=].*)$"
+    return { name = name or entry, text = text or entry, sequential = true }
+  end)
+  for _, name in ipairs(lists.sorted_keys(given)) do
+    definitions[#definitions + 1] = { name = name, text = given[name], sequential = false }
+  end
+  return definitions
+end
+
+---Columns of one type, so that they can be compared or put end to end.
+---@param columns lutra.Column[]
+---@param name string # for the message
+---@return lutra.Column[]
+function expression.unify(columns, name)
+  local common = "null" ---@type lutra.Type
+  for _, column in ipairs(columns) do
+    local own = column:type()
+    common = operators.common_type(common, own)
+      or errors.misuse("column '%s' is %s in one table and %s in another", name, common, own)
+  end
+  if operators.FAMILIES[common] ~= "number" then
+    return columns
+  end
+  return lists.map(columns, function(column)
+    ---@type boolean, any
+    local ok, result =
+      pcall(operators.to_column, operators.convert(operators.of_column(column), common))
+    return ok and result or errors.misuse("column '%s': %s", name, result.message)
+  end)
+end
+
+return expression

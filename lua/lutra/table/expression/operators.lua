@@ -1,0 +1,381 @@
+-- The type and unit that each operator and function gives, and what the core runs for it.
+local core = require "lutra.core"
+local lists = require "lutra.base.lists"
+
+---A typed expression: a column, or an operator with its arguments as the list.
+---@class lutra.Value
+---@field type lutra.Type
+---@field unit? lutra.Unit
+---@field rows integer
+---@field column? lutra.Column
+---@field operator? string
+---@field [integer] lutra.Value
+
+local operators = {}
+
+---Raised with a message that still lacks the expression's text.
+operators.Mistake = {}
+
+---@param format string
+---@param ... any
+---@return any # never returns
+function operators.mistake(format, ...)
+  error(setmetatable({ message = format:format(...) }, operators.Mistake))
+end
+
+local mistake = operators.mistake
+
+---@param column lutra.Column
+---@return lutra.Value
+function operators.of_column(column)
+  return { type = column:type(), unit = column:unit(), rows = #column, column = column }
+end
+
+---@param value any
+---@param rows integer
+---@return lutra.Value
+function operators.constant(value, rows)
+  return operators.of_column(core.constant(value, rows))
+end
+
+local constant = operators.constant
+
+---@param value lutra.Value
+---@return lutra.Column
+function operators.to_column(value)
+  local column, problem = value.column, nil
+  if not column then
+    column, problem = core.evaluate(value, value.rows)
+  end
+  column = column or mistake("%s", problem)
+  return column:unit() == value.unit and column or column:with_unit(value.unit)
+end
+
+---@param operator string
+---@param type lutra.Type
+---@param unit? lutra.Unit
+---@param ... lutra.Value
+---@return lutra.Value
+local function apply(operator, type, unit, ...)
+  return { type = type, unit = unit, rows = (...).rows, operator = operator, ... }
+end
+
+---@param bits lutra.Value # a signed integer
+---@return lutra.Value # the same bits, unsigned
+function operators.unsigned(bits)
+  return apply("|", "uint", nil, bits, constant(0, bits.rows))
+end
+
+---@param rows integer
+---@return lutra.Value
+function operators.row_number(rows)
+  return { type = "int", rows = rows, operator = "row" }
+end
+
+local FAMILIES = {
+  int = "number",
+  uint = "number",
+  float = "number",
+  symbol = "text",
+  text = "text",
+  bool = "boolean",
+}
+operators.FAMILIES = FAMILIES
+
+---@param value lutra.Value
+---@param type lutra.Type
+---@return lutra.Value
+function operators.convert(value, type)
+  if value.type == type or value.type == "null" then
+    return value
+  end
+  return apply(type == "symbol" and "intern" or "convert", type, value.unit, value)
+end
+
+local convert = operators.convert
+
+---The type that holds values of both.
+---@param a lutra.Type
+---@param b lutra.Type
+---@return lutra.Type?
+function operators.common_type(a, b)
+  if a == b or a == "null" or b == "null" then
+    return a == "null" and b or a
+  elseif FAMILIES[a] ~= FAMILIES[b] then
+    return nil
+  end
+  return FAMILIES[a] == "text" and "symbol" or (a == "float" or b == "float") and "float" or "uint"
+end
+
+---Ticks have no known length, so they must not meet nanoseconds.
+---@param a lutra.Value
+---@param b lutra.Value
+local function check_clocks(a, b)
+  local timed = { instant = true, duration = true }
+  if a.unit == "ticks" and timed[b.unit] or b.unit == "ticks" and timed[a.unit] then
+    mistake "this trace counts ticks of unknown length, which cannot be mixed with times"
+  end
+end
+
+---Floats if either is one. The core works on any mix of integers.
+---@param a lutra.Value
+---@param b lutra.Value
+---@return lutra.Value
+---@return lutra.Value
+local function alike(a, b)
+  if a.type == "float" or b.type == "float" then
+    return convert(a, "float"), convert(b, "float")
+  end
+  return a, b
+end
+
+---@alias lutra.UnitRule fun(a?: lutra.Unit, b?: lutra.Unit): lutra.Unit?
+
+---@type table<string, lutra.UnitRule>
+local UNITS = {}
+
+UNITS["+"] = function(a, b)
+  return (a == "instant" or b == "instant") and "instant" or a or b
+end
+UNITS["-"] = function(a, b)
+  return b == "instant" and "duration" or a or b
+end
+UNITS["*"] = function(a, b)
+  return not (a and b) and (a or b) or nil
+end
+UNITS["//"] = function(a, b)
+  return not b and a or nil
+end
+UNITS["%"] = function(a)
+  return a == "instant" and "duration" or a
+end
+UNITS.min, UNITS.max = UNITS["+"], UNITS["+"]
+
+---@param operator string
+---@return fun(a: lutra.Value, b: lutra.Value): lutra.Value
+local function arithmetic(operator)
+  return function(a, b)
+    check_clocks(a, b)
+    a, b = alike(a, b)
+    local type = assert(operators.common_type(a.type, b.type))
+    if
+      type == "uint"
+      and (operator == "-" and b.type == "uint" or operator == "min" and a.type ~= b.type)
+    then
+      type = "int"
+    end
+    local unit = UNITS[operator](a.unit, b.unit)
+    -- A time is whole nanoseconds, so a fraction is a plain number.
+    local keeps_unit = type ~= "float" or unit == "percent" or unit == "bytes"
+    return apply(operator, type, keeps_unit and unit or nil, a, b)
+  end
+end
+
+---@param operator string
+---@return fun(a: lutra.Value, b: lutra.Value): lutra.Value
+local function fractional(operator)
+  return function(a, b)
+    check_clocks(a, b)
+    return apply(operator, "float", nil, convert(a, "float"), convert(b, "float"))
+  end
+end
+
+---@param operator string
+---@return fun(a: lutra.Value, b: lutra.Value): lutra.Value
+local function bitwise(operator)
+  return function(a, b)
+    local shift = operator == "<<" or operator == ">>"
+    return apply(
+      operator,
+      shift and a.type or assert(operators.common_type(a.type, b.type)),
+      nil,
+      a,
+      b
+    )
+  end
+end
+
+---@param operator string
+---@param a lutra.Value
+---@param b lutra.Value
+---@return lutra.Value
+local function comparison(operator, a, b)
+  if not operators.common_type(a.type, b.type) then
+    mistake("cannot compare a %s with a %s", FAMILIES[a.type], FAMILIES[b.type])
+  end
+  check_clocks(a, b)
+  return apply(operator, "bool", nil, alike(a, b))
+end
+
+---@param a lutra.Value
+---@return lutra.Value
+local function negation(a)
+  return apply("not", "bool", nil, a)
+end
+
+---@param a lutra.Value
+---@param b lutra.Value
+---@return lutra.Value
+local function equal(a, b)
+  return a.type == "null" and comparison("==", b, a) or comparison("==", a, b)
+end
+
+---One column cannot hold booleans beside other values, so then both count only as conditions.
+---@param a lutra.Value
+---@param b lutra.Value
+---@return lutra.Value
+local function either(a, b)
+  local type = operators.common_type(a.type, b.type)
+  if not type and (a.type == "bool" or b.type == "bool") then
+    return apply("or", "bool", nil, negation(negation(a)), negation(negation(b)))
+  end
+  check_clocks(a, b)
+  type = type or mistake("'or' cannot mix a %s with a %s", FAMILIES[a.type], FAMILIES[b.type])
+  type = a.type == "text" and b.type == "text" and "symbol" or type
+  return apply("or", type, a.unit or b.unit, convert(a, type), convert(b, type))
+end
+
+---@param operator string
+---@return fun(a: lutra.Value): lutra.Value
+local function rounding(operator)
+  return function(a)
+    return a.type == "float" and apply(operator, "int", a.unit, a) or a
+  end
+end
+
+---@param operator string
+---@return fun(a: lutra.Value, b: lutra.Value): lutra.Value
+local function text_test(operator)
+  return function(a, b)
+    return apply(operator, "bool", nil, a, b)
+  end
+end
+
+---@param place string
+---@return fun(a: lutra.Value): lutra.Value
+local function locating(place)
+  return function(a)
+    if a.type ~= "text" then
+      mistake("%s() needs text that lies in the input, such as raw", place)
+    end
+    return operators.of_column(operators.to_column(a):locate(place))
+  end
+end
+
+---@param unit? lutra.Unit
+---@return fun(a: lutra.Value): lutra.Value
+local function labelling(unit)
+  return function(a)
+    local whole = unit == "instant" or unit == "duration" or unit == "ticks"
+    a = whole and rounding "round"(a) or a
+    local labelled = lists.copy(a)
+    labelled.unit = unit
+    return labelled
+  end
+end
+
+local subtract, maximum = arithmetic "-", arithmetic "max"
+
+---@param a lutra.Value
+---@return lutra.Value
+local function negative(a)
+  return subtract(constant(0, a.rows), a)
+end
+
+---Each entry lists what its arguments must be, and then the function. Unless the kind is "any",
+---an argument that is all null makes the result so.
+---@type table<string, { takes: string[], make: fun(...: lutra.Value): lutra.Value }>
+operators.all = {}
+
+---What only `group` and `over` know, besides `min` and `max` of one value and the other percentiles.
+operators.AGGREGATES = {
+  "concat",
+  "count",
+  "first",
+  "last",
+  "mean",
+  "median",
+  "next",
+  "p50",
+  "p90",
+  "p99",
+  "prev",
+  "sum",
+}
+
+---@param name string
+---@param takes string
+---@param make fun(...: lutra.Value): lutra.Value
+local function define(name, takes, make)
+  operators.all[name] = { takes = {}, make = make }
+  for kind in takes:gmatch "%a+" do
+    table.insert(operators.all[name].takes, kind)
+  end
+end
+
+for name in pairs(UNITS) do
+  define(name, "number number", arithmetic(name))
+end
+for _, name in ipairs { "&", "|", "~", "<<", ">>" } do
+  define(name, "integer integer", bitwise(name))
+end
+for _, name in ipairs { "contains", "starts", "ends" } do
+  define(name, "text text", text_test(name))
+end
+for _, name in ipairs { "file", "line", "offset", "position" } do
+  define(name, "text", locating(name))
+end
+for _, name in ipairs { "instant", "duration", "ticks", "bytes", "percent" } do
+  define(name, "number", labelling(name))
+end
+for name, swapped in pairs { ["<"] = ">", ["<="] = ">=" } do
+  define(name, "value value", function(a, b)
+    return comparison(name, a, b)
+  end)
+  define(swapped, "value value", function(a, b)
+    return comparison(name, b, a)
+  end)
+end
+
+define("number", "number", labelling(nil))
+define("/", "number number", fractional "/")
+define("^", "number number", fractional "^")
+define("floor", "number", rounding "floor")
+define("round", "number", rounding "round")
+define("negative", "number", negative)
+define("not", "any", negation)
+define("==", "any any", equal)
+define("or", "any any", either)
+
+define("~=", "any any", function(a, b)
+  return negation(equal(a, b))
+end)
+define("and", "any any", function(a, b)
+  return apply("and", b.type, b.unit, a, b)
+end)
+define("log", "number", function(a)
+  return apply("log", "float", nil, convert(a, "float"))
+end)
+define("abs", "number", function(a)
+  return a.type == "uint" and a or maximum(a, negative(a))
+end)
+define("complement", "integer", function(a)
+  return apply("~", a.type, nil, a, constant(-1, a.rows))
+end)
+define("scale", "integer integer integer", function(x, num, den)
+  return apply("scale", "int", not (num.unit or den.unit) and x.unit or nil, x, num, den)
+end)
+-- A chain is joined in one step, since every text that is made is kept.
+define("..", "value value", function(a, b)
+  local chain = a.operator == ".." and a or apply("..", "symbol", nil, a)
+  chain[#chain + 1] = b
+  return chain
+end)
+define("#", "text", function(a)
+  return apply("#", "int", nil, a)
+end)
+define("sub", "text integer integer", function(text, first, last)
+  return apply("sub", text.type, nil, text, first, last)
+end)
+
+return operators

@@ -1,0 +1,159 @@
+-- The operations in time, called in a query as in `from intersect(slices, states, tid)`. Their columns
+-- depend on their arguments, which SQLite allows no function. So each is run before the statement is
+-- prepared, and its result takes its place.
+local lists = require "lutra.base.lists"
+local lpeg = require "lpeg"
+local units = require "lutra.base.units"
+
+local P, Cs = lpeg.P, lpeg.Cs
+
+---@class lutra.CallHost
+---@field select fun(statement: string): lutra.Table
+---@field table fun(name: string): lutra.Table? # one of lutra's, as it is
+---@field offer fun(rows: lutra.Table): string # the name, in SQL, under which it is attached
+---@field refuse fun(problem: string): any
+
+local calls = {}
+
+-- What each takes before its keys.
+local ARGUMENTS = {
+  asof = { "table", "table" },
+  intersect = { "table", "table" },
+  subtract = { "table", "table" },
+  union = { "table" },
+  nest = { "table" },
+  buckets = { "table", "width" },
+}
+
+---@param opening string
+---@param closing string
+---@param filler string
+---@return any pattern
+local function blanked(opening, closing, filler)
+  return P(opening)
+    * (1 - P(closing)) ^ 0
+    * P(closing) ^ -1
+    / function(part)
+      return filler:rep(#part)
+    end
+end
+
+local QUOTED = blanked("'", "'", "_")
+  + blanked('"', '"', "_")
+  + blanked("`", "`", "_")
+  + blanked("[", "]", "_")
+local COMMENT = blanked("--", "\n", " ") + blanked("/*", "*/", " ")
+local MASK = Cs((QUOTED + COMMENT + 1) ^ 0)
+
+---@param text string
+---@return string # as long, in lower case, with no comments and nothing in quotes
+local function masked(text)
+  return MASK:match(text):lower()
+end
+
+---@param text string # between the brackets of a call
+---@return string[]
+local function arguments_in(text)
+  local flat = masked(text):gsub("%b()", function(part)
+    return ("_"):rep(#part)
+  end)
+  local arguments = {}
+  for first, after in flat:gmatch "()[^%s,][^,]*()" do
+    local length = #flat:sub(first --[[@as integer]], after - 1):gsub("%s+$", "")
+    arguments[#arguments + 1] = text:sub(first --[[@as integer]], first + length - 1)
+  end
+  return arguments
+end
+
+---@param text string # a statement, up to a call in it
+---@return string # the tables of its WITH clause that are complete by then, as such a clause; or ""
+local function common_tables(text)
+  local mask = masked(text)
+  local first, at = mask:match "%f[%w_]()with%s()"
+  local stop = 0
+  while at do
+    local head, after = mask:match("^(.-)%f[%w_]as%f[^%w_][%a%s]*%b()()", at)
+    if not head or head:gsub("%b()", ""):find "%(" then
+      break
+    end
+    stop, at = after - 1, mask:match("^%s*,()", after)
+  end
+  return stop > 0 and text:sub(first --[[@as integer]], stop) .. " " or ""
+end
+
+---@param argument string
+---@return string
+local function unquoted(argument)
+  return argument:match "^'(.*)'$" or argument:match '^"(.*)"$' or argument
+end
+
+---@type table<string, fun(argument: string, with: string, host: lutra.CallHost): any>
+local READERS = {
+  table = function(argument, with, host)
+    return with == "" and host.table(unquoted(argument))
+      or host.select(("%sselect * from %s"):format(with, argument))
+  end,
+  width = function(argument, with, host)
+    return units.duration(unquoted(argument))
+      or host.select(("%sselect %s as width"):format(with, argument)):get "width"
+  end,
+}
+
+---@param name string
+---@param arguments string[]
+---@param with string
+---@param host lutra.CallHost
+---@return lutra.Table
+local function result_of(name, arguments, with, host)
+  local kinds, values = ARGUMENTS[name], {}
+  if #arguments < #kinds then
+    host.refuse(("write %s(%s, key, ...)"):format(name, table.concat(kinds, ", ")))
+  end
+  for index, kind in ipairs(kinds) do
+    values[index] = READERS[kind](arguments[index], with, host)
+  end
+  values[#kinds + 1] = lists.map({ table.unpack(arguments, #kinds + 1) }, unquoted)
+  ---@type boolean, any
+  local ok, result = pcall(values[1][name], table.unpack(values, 1, #kinds + 1))
+  if not ok and type(result) == "string" then
+    host.refuse(("%s: %s"):format(name, (result:gsub("^.-:%d+: ", ""))))
+  end
+  return ok and result or error(result)
+end
+
+---@param text string
+---@return integer? first # of the first call in the first statement
+---@return string name
+---@return integer opening # its bracket
+---@return integer after
+local function first_call(text)
+  local mask = masked(text):match "^[^;]*"
+  for first, name, opening in mask:gmatch "%f[%w_]()(%a+)%s*()%(" do
+    local keyword = ARGUMENTS[name] and mask:sub(1, first - 1):reverse():match "^%s*([%w_]*)"
+    local after = mask:match("^%b()()", opening)
+    if keyword and after and lists.has({ "from", "join" }, keyword:reverse()) then
+      return first, --[[@as integer]]
+        name,
+        opening,
+        after
+    end
+  end
+  return nil, "", 0, 0
+end
+
+---Runs the calls in the first statement of the text, and puts their results in their places.
+---@param text string
+---@param host lutra.CallHost
+---@return string
+function calls.expand(text, host)
+  local first, name, opening, after = first_call(text)
+  if not first then
+    return text
+  end
+  local before = text:sub(1, first - 1)
+  local arguments = arguments_in(text:sub(opening + 1, after - 2))
+  local rows = result_of(name, arguments, common_tables(before), host)
+  return calls.expand(before .. host.offer(rows) .. text:sub(after), host)
+end
+
+return calls

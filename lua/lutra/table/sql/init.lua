@@ -1,0 +1,190 @@
+-- SQL over lutra's tables. SQLite reads them in place, and the result is a table too.
+local Table = require "lutra.table.class"
+local calls = require "lutra.table.sql.calls"
+local core = require "lutra.core"
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
+local types = require "lutra.table.sql.types"
+local units = require "lutra.base.units"
+
+---One query's database, and what it may draw on.
+---@class lutra.Query
+---@field database lutra.Database
+---@field text string
+---@field values table<string, any> # tables and parameters
+---@field trace? lutra.Trace
+---@field columns string[] # of the tables that are attached
+---@field attached table<string, true> # by name, in lower case
+---@field statements integer # how many have run
+---@field results integer # how many operations in time have
+
+---@param query lutra.Query
+---@return string[]
+local function table_names(query)
+  local names = lists.map(lists.sorted_keys(query.values), function(name)
+    return Table._is(query.values[name]) and name or nil
+  end)
+  return lists.extend(names, query.trace and query.trace:tables() or {})
+end
+
+---A trace's table is built only if the query names it.
+---@param query lutra.Query
+---@param wanted string # in any case
+---@return lutra.Table?
+local function table_called(query, wanted)
+  for _, name in ipairs(table_names(query)) do
+    if name:lower() == wanted:lower() then
+      return Table._is(query.values[name]) and query.values[name] or query.trace[name]
+    end
+  end
+end
+
+---@param query lutra.Query
+---@param name string
+---@param rows lutra.Table
+local function attach(query, name, rows)
+  local names = rows:_all_names()
+  query.database:attach(name, types.schema(rows), rows:_list(names), #rows)
+  query.attached[name:lower()] = true
+  lists.extend(query.columns, names)
+end
+
+---@param query lutra.Query
+---@param problem string # SQLite's
+---@return any # never returns
+local function refuse(query, problem)
+  local kind, name = problem:match "^no such (%a+): (.*)"
+  local known = kind == "table" and table_names(query)
+    or kind == "column" and lists.sorted_keys(lists.set(query.columns))
+  local message = known and errors.unknown(kind, name:match "[^.]*$", known) or problem
+  local time = units.duration(problem:match '^unrecognized token: "(.*)"' or "")
+  if time then
+    message = ("%s; times are nanoseconds, so write %d"):format(problem, time)
+  elseif kind == "column" and query.text:find('"' .. name .. '"', 1, true) then
+    message = message .. " (text goes in single quotes)"
+  end
+  errors.mistake_in(query.text, message)
+end
+
+---@param query lutra.Query
+---@param text string
+---@return string rest # after the first statement
+---@return { name: string, declared?: string }[] columns
+local function prepare(query, text)
+  local rest, result = query.database:prepare(text)
+  if rest then
+    return rest, result
+  end
+  local missing = result:match "^no such table: .-([^.]*)$"
+  local rows = missing and not query.attached[missing:lower()] and table_called(query, missing)
+  attach(query, missing, rows or refuse(query, result))
+  return prepare(query, text)
+end
+
+---Columns that SQL gives one name become `name`, `name_2` and so on.
+---@param described { name: string }[]
+---@return string[]
+local function distinct_names(described)
+  local taken = {}
+  return lists.map(described, function(column)
+    local name, number = column.name, 1
+    while taken[name] do
+      number = number + 1
+      name = column.name .. "_" .. number
+    end
+    taken[name] = true
+    return name
+  end)
+end
+
+---@param query lutra.Query
+---@return lutra.Column[]
+local function parameters(query)
+  return lists.map(query.database:parameters(), function(written)
+    local value = query.values[written:sub(2)]
+    if value == nil then
+      refuse(query, errors.unknown("parameter", written:sub(2), lists.sorted_keys(query.values)))
+    end
+    return core.constant(value, 1)
+  end)
+end
+
+---@param query lutra.Query
+---@param statement string
+---@param described { name: string, declared?: string }[]
+---@return lutra.Table?
+local function run(query, statement, described)
+  local columns, problem = query.database:run(parameters(query))
+  columns = columns or refuse(query, problem --[[@as string]])
+  if #columns == 0 then
+    return nil
+  end
+  types.restore(query.database, statement, described, columns)
+  return Table._new(#columns[1], distinct_names(described), columns)
+end
+
+---What the operations in time in a statement work with.
+---@param query lutra.Query
+---@return lutra.CallHost
+local function host_of(query)
+  local host = {}
+  function host.select(statement)
+    statement = calls.expand(statement, host)
+    local _, described = prepare(query, statement)
+    return run(query, statement, described) or refuse(query, "an argument selects nothing")
+  end
+  function host.table(name)
+    -- An earlier statement may have made a view that hides the table.
+    return query.statements == 0 and table_called(query, name) or nil
+  end
+  function host.offer(rows)
+    query.results = query.results + 1
+    attach(query, "result " .. query.results, rows)
+    return ('"result %d"'):format(query.results)
+  end
+  function host.refuse(problem)
+    return refuse(query, problem)
+  end
+  return host
+end
+
+local sql = {}
+
+---Runs each statement, and gives the result of the last that has one.
+---@param text string
+---@param values? table<string, any>
+---@param trace? lutra.Trace
+---@return lutra.Table?
+function sql.run(text, values, trace)
+  errors.expect(text, "string", "the query")
+  errors.expect(values, "table|nil", "the tables and parameters")
+  local database <close> = core.database()
+  local query = {
+    database = database,
+    text = text,
+    values = values or {},
+    trace = trace,
+    columns = {},
+    attached = {},
+    statements = 0,
+    results = 0,
+  }
+  local result
+  while text:find "%S" do
+    text = calls.expand(text, host_of(query))
+    local rest, described = prepare(query, text)
+    result = run(query, text:sub(1, #text - #rest), described) or result
+    text, query.statements = rest, query.statements + 1
+  end
+  return result
+end
+
+---@param text string
+---@param values? table<string, any>
+---@param trace? lutra.Trace
+---@return lutra.Table
+function sql.select(text, values, trace)
+  return sql.run(text, values, trace) or errors.mistake_in(text, "it selects nothing")
+end
+
+return sql

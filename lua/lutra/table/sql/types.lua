@@ -1,0 +1,85 @@
+-- How lutra's types and units pass through SQLite, and come back.
+local Table = require "lutra.table.class"
+local lists = require "lutra.base.lists"
+local operators = require "lutra.table.expression.operators"
+
+local types = {}
+
+local SQL_TYPES =
+  { bool = "INT", int = "INT", uint = "INT", float = "REAL", symbol = "TEXT", text = "TEXT" }
+local TAGS = { uint = "_unsigned", bool = "_bool" }
+
+---A result column that is a table's own keeps its declared type, so that names lutra's type and unit.
+---@param rows lutra.Table
+---@param name string
+---@return string
+local function declaration(rows, name)
+  local column = rows:_column(name)
+  local unit = column:unit() and "_in_" .. column:unit() or ""
+  local kind = (SQL_TYPES[column:type()] or "BLOB") .. (TAGS[column:type()] or "") .. unit
+  if not lists.has(rows._names, name) then
+    kind = kind .. " HIDDEN"
+  elseif name == "ts" and rows:value "count(ts == nil)" == 0 then
+    kind = kind .. " NOT NULL" -- only then does SQLite take min(ts) from an index
+  end
+  return ('"%s" %s'):format(name:gsub('"', '""'), kind)
+end
+
+---@param rows lutra.Table
+---@return string # a statement that declares all its columns, and `raw` as a hidden one
+function types.schema(rows)
+  local declared = lists.map(rows:_all_names(), function(name)
+    return declaration(rows, name)
+  end)
+  return ("CREATE TABLE x(%s)"):format(table.concat(declared, ", "))
+end
+
+local KEEP_UNITS = lists.set { "sum", "min", "max", "median", "abs", "percentile" }
+
+---SQLite tells the declared type only of a bare column. A sum or a percentile has its argument's
+---unit, so the statement is prepared once more, but not run, with such calls left out.
+---@param database lutra.Database
+---@param statement string
+---@return { declared?: string }[]
+local function bare_columns(database, statement)
+  local bare = statement:gsub("([%w_]+)%s*(%b())", function(name, arguments)
+    name = name:lower()
+    if KEEP_UNITS[name] or name:find "^p%d[%d_]*$" then
+      return name == "percentile" and arguments:gsub(",[^,]*$", ")") or arguments
+    end
+  end)
+  local rest, columns = database:prepare(bare)
+  return rest and columns or {}
+end
+
+---@param column lutra.Column
+---@param declared string
+---@return lutra.Column
+local function restored(column, declared)
+  local kind, unit = column:type(), declared:match "_in_(%a+)"
+  if kind == "int" and declared:find "_unsigned" then
+    column = operators.to_column(operators.unsigned(operators.of_column(column)))
+  elseif kind == "int" and declared:find "_bool" then
+    return Table._new(#column, { "x" }, { column }):_evaluate "x and x ~= 0"
+  end
+  return kind ~= "symbol" and column:with_unit(unit) or column
+end
+
+---Gives the columns of a statement's result the types and units that they had in their tables.
+---@param database lutra.Database
+---@param statement string
+---@param described { declared?: string }[]
+---@param columns lutra.Column[] # changed in place
+function types.restore(database, statement, described, columns)
+  -- The parts of a union may differ in their units, and SQLite tells those of one.
+  if statement:lower():find "%f[%w_]union%f[^%w_]" then
+    return
+  end
+  local bare = bare_columns(database, statement)
+  for index, column in ipairs(columns) do
+    local unit = bare[index] and (bare[index].declared or ""):match "_in_%a+"
+    columns[index] = restored(column, described[index].declared or unit or "")
+  end
+end
+
+return types

@@ -1,0 +1,199 @@
+-- Operations in time. A span is `[ts, ts + dur)`; one with a null or negative `dur` takes no part.
+-- No input need be sorted.
+local core = require "lutra.core"
+local errors = require "lutra.base.errors"
+local expression = require "lutra.table.expression"
+local lists = require "lutra.base.lists"
+local operators = require "lutra.table.expression.operators"
+local units = require "lutra.base.units"
+
+---@class lutra.Table
+local Table = require "lutra.table.class"
+
+---@param rows lutra.Table
+---@param name "ts"|"dur"
+---@return lutra.Column # of signed integers
+local function times(rows, name)
+  local column = rows:_column(name)
+  if column:type() == "uint" then
+    return rows:_evaluate(("scale(%s, 1, 1)"):format(name))
+  elseif column:type() ~= "int" and column:type() ~= "null" then
+    local kind = operators.FAMILIES[column:type()] == "text" and "text" or column:type()
+    errors.misuse("the column '%s' must be whole nanoseconds, not %s", name, kind)
+  end
+  return column
+end
+
+---@param rows lutra.Table
+---@param other lutra.Table
+local function check_clocks(rows, other)
+  local own, theirs = rows:unit "ts", other:unit "ts"
+  if own and theirs and (own == "ticks") ~= (theirs == "ticks") then
+    errors.misuse "one table counts ticks of unknown length, which cannot be mixed with times"
+  end
+end
+
+---@param rows lutra.Table
+---@param other lutra.Table
+---@param keys? string|string[]
+---@return lutra.Column groups
+---@return lutra.Column other_groups # numbered alike
+---@return lutra.Table # the other table without its keys
+local function matched(rows, other, keys)
+  Table._expect(other, "the other table")
+  check_clocks(rows, other)
+  local own, theirs, rest = rows:_keys_with(other, keys)
+  if #own == 0 then
+    return rows:_groups(), other:_groups(), rest
+  end
+  local groups, other_groups = core.number_keys(own, #rows, theirs, #other)
+  return groups, other_groups, rest
+end
+
+---Takes the results of one of the core's sweeps.
+---@param operation string
+---@param columns? lutra.Column[]
+---@param problem? string
+---@return lutra.Column[]
+local function swept(operation, columns, problem)
+  return columns or errors.mistake_in(operation, assert(problem))
+end
+
+---@param rows lutra.Table
+---@param pieces lutra.Column[] # the row, start and length of each
+---@return lutra.Table # a row for each piece, with its `ts` and `dur`
+local function as_pieces(rows, pieces)
+  local starts, lengths = pieces[2]:with_unit(rows:unit "ts"), pieces[3]:with_unit(rows:unit "dur")
+  return rows:_take(pieces[1]):_extended({ "ts", "dur" }, { starts, lengths })
+end
+
+---@param rows lutra.Table
+---@param added string[]
+local function refuse_taken(rows, added)
+  for _, name in ipairs(added) do
+    if rows:has(name) then
+      errors.misuse("the table has a column '%s' already; rename or drop it with select", name)
+    end
+  end
+end
+
+---In order of `ts`. Rows of one instant come in the order of the capture, if they know their place
+---in it; and otherwise in that of the keys, and then of the table. If no row moves, it gives the
+---table itself.
+---@param ... string # keys
+---@return lutra.Table
+function Table:by_time(...)
+  local places = self:_places()
+  if (places or not ...) and core.ascend(times(self, "ts"), places or core.constant(0, #self)) then
+    return self
+  elseif places then
+    return self:sort("ts", "position(raw)")
+  end
+  return self:sort("ts", ...)
+end
+
+---Each row, with the other columns of the last row of `other` whose `ts` is not after its own, or
+---with nulls.
+---@param other lutra.Table
+---@param keys? string|string[] # as for `join`
+---@param options? { ties?: "capture" } # both go `by_time`, and at one instant only earlier rows count
+---@return lutra.Table
+function Table:asof(other, keys, options)
+  errors.expect_keys(options or {}, { "ties" }, "asof")
+  local rows, ties = self, options and options.ties
+  if ties then
+    Table._expect(other, "the other table")
+    local _ = ties == "capture" or errors.misuse("%s", errors.unknown("tie", ties, { "capture" }))
+    rows, other = rows:by_time(), other:by_time()
+  end
+  local groups, other_groups, rest = matched(rows, other, keys)
+  local added = rest:ensure("ts"):drop "ts"
+  rows:_refuse_clashes(added)
+  local left = { groups, times(rows, "ts"), core.constant(0, #rows), ties and rows:_places() }
+  local right =
+    { other_groups, times(other, "ts"), core.constant(0, #other), ties and other:_places() }
+  return rows:_with_rows_of(added, swept("asof", core.latest(left, right))[1])
+end
+
+---@param rows lutra.Table
+---@param groups lutra.Column
+---@return lutra.Spans
+local function spans_of(rows, groups)
+  return { groups, times(rows, "ts"), times(rows, "dur") }
+end
+
+---A row for each pair of spans that share any time, with the columns of both, and the `ts` and
+---`dur` of what they share.
+---@param other lutra.Table
+---@param keys? string|string[] # as for `join`
+---@return lutra.Table
+function Table:intersect(other, keys)
+  local groups, other_groups, rest = matched(self, other, keys)
+  local added = rest:ensure("ts", "dur"):drop("ts", "dur")
+  self:_refuse_clashes(added)
+  local pieces =
+    swept("intersect", core.intersect(spans_of(self, groups), spans_of(other, other_groups)))
+  return as_pieces(self, pieces):_with_rows_of(added, pieces[4])
+end
+
+---The pieces of each span that no span of `other` covers.
+---@param other lutra.Table
+---@param keys? string|string[] # as for `join`
+---@return lutra.Table
+function Table:subtract(other, keys)
+  local groups, other_groups = matched(self, other, keys)
+  local left, right = spans_of(self, groups), spans_of(other, other_groups)
+  return as_pieces(self, swept("subtract", core.subtract(left, right)))
+end
+
+---The stretches that any span of a key covers, in order of time: the keys, `ts` and `dur`.
+---@param keys? lutra.Definitions
+---@return lutra.Table
+function Table:union(keys)
+  Table._spare_keys(keys, { "ts", "dur" })
+  local groups, key_columns = self:_groups(keys)
+  local pieces = swept("union", core.unite(spans_of(self, groups)))
+  return as_pieces(key_columns:beside(self:select("ts", "dur")), pieces)
+end
+
+---Every row, with its `depth` from 0, the row number of its `parent`, and `self`: the time that none
+---of its children covers. In order of `ts` and then longest first, the parent is the nearest earlier
+---span of the key that holds it whole.
+---@param keys? lutra.Definitions
+---@return lutra.Table
+function Table:nest(keys)
+  local names = { "depth", "parent", "self" }
+  refuse_taken(self, names)
+  local columns = swept("nest", core.nest(spans_of(self, (self:_groups(keys)))))
+  columns[3] = columns[3]:with_unit(self:unit "dur")
+  return self:_extended(names, columns)
+end
+
+---@param width any
+---@return integer
+local function checked_width(width)
+  local whole = type(width) == "string" and units.duration(width) or width
+  whole = math.type(whole) and math.tointeger(whole)
+  if not whole or whole <= 0 then
+    errors.misuse(
+      "the width must be whole nanoseconds or such as '1ms', and above 0, not %s",
+      width
+    )
+  end
+  return whole
+end
+
+---The spans, cut at each multiple of the width. `bucket` is the multiple at or before each piece.
+---@param width integer|string # in nanoseconds, or such as "1ms"
+---@param keys? lutra.Definitions # if given, the pieces are sorted by these and then by `bucket`
+---@return lutra.Table
+function Table:buckets(width, keys)
+  refuse_taken(self, { "bucket" })
+  local values = { width = checked_width(width) }
+  local pieces = swept("buckets", core.cut(spans_of(self, (self:_groups())), values.width))
+  local rows = as_pieces(self, pieces):with("bucket = ts - number(ts % $width)", values)
+  local order = lists.map(expression.definitions(keys), function(key)
+    return key.text
+  end)
+  return #order > 0 and rows:sort(lists.extend(order, { "bucket" })) or rows
+end

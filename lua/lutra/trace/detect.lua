@@ -1,0 +1,197 @@
+-- Telling which format an input is in, and opening it as a trace.
+local errors = require "lutra.base.errors"
+local formats = require "lutra.trace.format"
+local inputs = require "lutra.base.inputs"
+local lists = require "lutra.base.lists"
+local modules = require "lutra.trace.modules"
+local open_input = require "lutra.trace.input"
+local options_of = require "lutra.base.options"
+local rules = require "lutra.read.rule"
+local search = require "lutra.trace.search"
+local settings = require "lutra.base.settings"
+local traces = require "lutra.trace"
+
+local detect = {}
+
+---The formats that a command can read: those that it names, or else those that have some tables.
+---@class lutra.FormatChoice
+---@field reader string # the command
+---@field names? string[]
+---@field tables? string[]
+---@field may_be_empty? boolean # an empty file goes to the first of them, if that takes one
+
+---@param choice lutra.FormatChoice
+---@param format lutra.Format
+---@return boolean
+function detect.is_chosen(choice, format)
+  if choice.names then
+    return lists.has(choice.names, format.name)
+  end
+  return formats.has_tables(format, choice.tables)
+end
+
+---This loads every format's module, so it is for messages and odd cases.
+---@param choice? lutra.FormatChoice
+---@return lutra.Format[]
+local function all_chosen(choice)
+  if choice and choice.names then
+    return lists.map(choice.names, formats.named)
+  end
+  return lists.map(search.names "formats", function(name)
+    return formats.unless_broken(name, function(format)
+      return (not choice or detect.is_chosen(choice, format)) and format or nil
+    end)
+  end)
+end
+
+---@param choice lutra.FormatChoice
+---@param format string
+---@param name string # of the trace
+---@return any # never returns
+function detect.refuse(choice, format, name)
+  local others = lists.map(all_chosen(choice), function(other)
+    return other.name
+  end)
+  local read = table.concat(others, " or ")
+  if #others == 0 then
+    read = ("only traces that have %s, and no format gives that"):format(
+      table.concat(choice.tables, " and ")
+    )
+  end
+  errors.fail(("%s is %s, but %s reads %s"):format(name, format, choice.reader, read))
+end
+
+---@param format lutra.Format
+---@param input lutra.Opened
+---@return number # from 0 to 1
+local function certainty(format, input)
+  local source, answer = input:source_for(format), nil
+  if not source then
+    answer = format.detect_folder and format.detect_folder(input.path)
+  elseif rules.is(format.detect) then
+    answer = (format.detect --[[@as lutra.Rule]]):share(source)
+  elseif format.detect then
+    answer = format.detect(source)
+  end
+  if type(answer) == "number" then
+    return answer
+  end
+  return answer and 1 or 0
+end
+
+---Formats are loaded one at a time, until one is certain.
+---@param input lutra.Opened
+---@param choice? lutra.FormatChoice # any format will do unless this is given
+---@return lutra.Format?
+local function likeliest(input, choice)
+  local best, highest = nil, 0.0
+  local function weigh(format)
+    local score = certainty(format, input)
+    if score > highest and (not choice or detect.is_chosen(choice, format)) then
+      best, highest = format, score
+    end
+  end
+  for _, name in ipairs(choice and choice.names or search.names "formats") do
+    formats.unless_broken(name, weigh)
+    if highest >= 1 then
+      break
+    end
+  end
+  return best
+end
+
+local NO_FORMAT = "%s is in no format that can be read here (%s); if it is, name it with "
+  .. "--input-format, and lutra explain says why its lines fail"
+
+---@param input lutra.Opened
+---@param candidates lutra.Format[]
+---@return any # never returns
+local function refuse_file(input, candidates)
+  local names = lists.map(candidates, function(format)
+    return format.detect and format.name
+  end)
+  if #names == 0 then
+    errors.fail(input.path .. " is a file, but this needs a folder")
+  end
+  errors.fail(NO_FORMAT:format(input.name, table.concat(names, ", ")))
+end
+
+---@param input lutra.Opened
+---@param candidates lutra.Format[]
+---@return any # never returns
+local function refuse_folder(input, candidates)
+  local sought = lists.map(candidates, function(format)
+    return format.detect_folder and (select(2, format.detect_folder(input.path)) or format.name)
+  end)
+  if #sought == 0 then
+    errors.fail(input.path .. " is a folder, but this needs a file")
+  end
+  local message = "%s is a folder that holds no trace; lutra looked for %s"
+  errors.fail(message:format(input.path, table.concat(sought, "; and for ")))
+end
+
+---@param input lutra.Opened
+---@param name string
+---@return lutra.Format
+local function format_named(input, name)
+  local format = formats.named(name)
+  if input.bytes and format.detect_folder and not format.detect then
+    refuse_file(input, { format })
+  elseif not input.bytes and not format.detect_folder then
+    refuse_folder(input, { format })
+  end
+  input.may_be_empty = format.may_be_empty
+  return format
+end
+
+---A format that the command reads comes before a likelier one that it does not.
+---@param input lutra.Opened
+---@param choice? lutra.FormatChoice
+---@return lutra.Format
+local function format_told(input, choice)
+  local first = choice and choice.may_be_empty and input:is_empty() and all_chosen(choice)[1]
+  if first and first.may_be_empty then
+    input.may_be_empty = true
+    return first
+  end
+  local format = likeliest(input, choice) or choice and likeliest(input)
+  local refuse = input.bytes and refuse_file or refuse_folder
+  return format or refuse(input, all_chosen(choice))
+end
+
+---@param options table<string, any>
+---@param format lutra.Format
+---@return table<string, any>
+local function with_defaults(options, format)
+  local values = lists.copy(options)
+  for _, option in ipairs(format.options or {}) do
+    local key = options_of.key_of(option)
+    values[key] = options_of.value_of(option, options[key])
+  end
+  return values
+end
+
+---Opens a file, a folder, or "-" for standard input.
+---@param path string
+---@param options? table<string, any> # `input_format` names the format; the rest are the format's own
+---@param choice? lutra.FormatChoice
+---@return lutra.Trace
+function detect.open(path, options, choice)
+  errors.expect(path, "string", "the path of a trace")
+  errors.expect(options, "table|nil", "the options")
+  options = options or {}
+  local input, name = open_input(path), options.input_format
+  local format = name and format_named(input, name) or format_told(input, choice)
+  if choice and not detect.is_chosen(choice, format) then
+    detect.refuse(choice, assert(format.name), input.name)
+  elseif not input.bytes then
+    inputs.protect(path)
+  end
+  local reading = formats.completed(format)
+  modules.warn_of_retired_copies()
+  local trace = traces.new(reading, path, input:source_for(format), with_defaults(options, format))
+  local _ = settings.strict and trace.problems
+  return trace
+end
+
+return detect

@@ -1,0 +1,170 @@
+-- Defining formats, and loading them by name.
+local common = require "lutra.trace.common"
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
+local models = require "lutra.trace.model"
+local modules = require "lutra.trace.modules"
+local options_of = require "lutra.base.options"
+local rules = require "lutra.read.rule"
+local search = require "lutra.trace.search"
+local settings = require "lutra.base.settings"
+local traces = require "lutra.trace"
+
+---A name, a value, and the value's unit if it has one.
+---@alias lutra.Fact { [1]: string, [2]: any, [3]?: lutra.Unit }
+
+---@class lutra.Format
+---@field summary string
+---@field module? string # gives more of these fields, and is loaded only to open a trace
+---@field tables? table<string, lutra.Maker> # names starting with "_" are private
+---@field models? (string|table)[] # which work more tables out from those; each a name, or that and settings
+---@field detect? lutra.Rule|fun(source: lutra.Source): boolean|number|nil # a number from 0 to 1 says how sure
+---@field detect_folder? fun(path: string): boolean?, string? # if traces are folders; and what it looks for
+---@field open? fun(trace: lutra.Trace): lutra.Source? # unwraps `trace.source`, or makes one
+---@field as_read? fun(trace: lutra.Trace): lutra.Source # `trace.source` for commands, if reading splits lines
+---@field options? lutra.Option[] # offered by every command, and found in `trace.options`
+---@field headline? fun(trace: lutra.Trace, facts: lutra.Fact[]): lutra.Fact[] # it gets those of the models
+---@field span? fun(trace: lutra.Trace): lutra.Table # see Trace:span
+---@field binary? boolean # its files are not text, so no byte-order mark is looked for
+---@field may_be_empty? boolean # an empty file is a trace with no events, if the format is asked for
+---@field name? string # that of its file; set when it is loaded
+
+---A format with the fields of its module, and the tables of its models.
+---@class lutra.Reading: lutra.Format
+---@field name string
+---@field tables table<string, lutra.Maker>
+---@field headlines (fun(trace: lutra.Trace): lutra.Fact[])[] # of the models
+---@field timed string[] # the tables with times that the models take
+
+local formats = {}
+
+local Format = {}
+local KEYS = {
+  "summary",
+  "tables",
+  "models",
+  "module",
+  "detect",
+  "detect_folder",
+  "open",
+  "as_read",
+  "options",
+  "headline",
+  "span",
+  "binary",
+  "may_be_empty",
+}
+
+---@param tables any
+local function check_tables(tables)
+  errors.expect(tables, "table", "a format's tables")
+  for name, make in pairs(tables) do
+    errors.expect(make, "function", "the definition of each table")
+    if traces.RESERVED[name] then
+      errors.misuse("a table cannot be called '%s': a trace uses that name", name)
+    end
+  end
+end
+
+---@param spec lutra.Format
+---@return lutra.Format
+function formats.define(spec)
+  errors.expect_keys(spec, KEYS, "a format")
+  errors.expect(spec.summary, "string", "a format's summary")
+  errors.expect(spec.module, "string|nil", "a format's module")
+  errors.expect(spec.models, "table|nil", "a format's models")
+  options_of.check(spec.options)
+  if not rules.is(spec.detect) then
+    errors.expect(spec.detect, "function|nil", "a format's detect, unless it is a rule,")
+  end
+  if not spec.module then
+    check_tables(spec.tables)
+  end
+  return setmetatable(spec, Format)
+end
+
+---@param format lutra.Format
+---@return lutra.Reading
+function formats.completed(format)
+  local more = format.module and require(format.module) or {}
+  local keys = { "tables", "models", "open", "as_read", "headline", "span" }
+  errors.expect_keys(more, keys, format.module or "")
+  local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {} })
+  check_tables(reading.tables)
+  reading.tables = lists.copy(reading.tables)
+  for _, entry in ipairs(reading.models or {}) do
+    models.apply(reading, entry)
+  end
+  return reading
+end
+
+---Whether the format's traces have all these tables, though perhaps with no rows.
+---@param format lutra.Format
+---@param names string[]
+---@return boolean
+function formats.has_tables(format, names)
+  local defined = formats.completed(format).tables
+  for _, name in ipairs(names) do
+    if not (defined[name] or common.COLUMNS[name] or name == "problems") then
+      return false
+    end
+  end
+  return true
+end
+
+---@param name string
+---@return lutra.Format
+function formats.named(name)
+  local path = name:find "^[%w_-]+$" and search.find("formats", name)
+  if not path then
+    errors.fail(errors.unknown("format", name, search.names "formats"), 2)
+  end
+  local format = require("lutra.formats." .. name)
+  if getmetatable(format) ~= Format then
+    errors.fail(("%s: it must return lutra.format { ... }"):format(path))
+  end
+  return lists.copy(format, { name = name })
+end
+
+---@type table<string, true>
+local left_out = {}
+
+---A broken format is named once and then passed over, so that the others still work.
+---@param name string
+---@param use fun(format: lutra.Format): any
+---@return any # what `use` gives
+function formats.unless_broken(name, use)
+  if left_out[name] then
+    return nil
+  end
+  local loaded, format = xpcall(formats.named, errors.as_failure, name)
+  local ok, result = loaded, format
+  if loaded then
+    ok, result = xpcall(use, errors.as_failure, format)
+  end
+  if ok then
+    return result
+  elseif result == errors.INTERRUPTED or loaded and not result.is_mistake then
+    error(result)
+  end
+  left_out[name] = true
+  settings.log:warn(("the format '%s' is left out: %s"):format(name, result))
+end
+
+---In search order.
+---@return lutra.Format[]
+function formats.all()
+  return lists.map(search.names "formats", function(name)
+    return formats.unless_broken(name, function(format)
+      return format
+    end)
+  end)
+end
+
+---Makes the next use of each format, model and layout read its file again.
+function formats.forget()
+  left_out = {}
+  modules.forget()
+end
+
+return formats

@@ -1,0 +1,294 @@
+-- An open trace. Its tables are fields, computed on first use and kept.
+local account = require "lutra.trace.account"
+local api = require "lutra.base.api"
+local common = require "lutra.trace.common"
+local core = require "lutra.core"
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
+local new_problems = require "lutra.trace.problems"
+local settings = require "lutra.base.settings"
+local tables = require "lutra.table"
+
+---@alias lutra.Maker fun(trace: lutra.Trace): any, any
+
+---@class lutra.Trace
+---@field path string # as it was given
+---@field name string # for messages
+---@field format string
+---@field options table<string, any>
+---@field source lutra.Source # absent for a folder, unless the format's `open` gives one
+---@field _format lutra.Reading
+---@field _problems lutra.Problems
+---@field _lines lutra.Fates
+---@field _building table<string, boolean>
+---@field _undo table<string, function[]> # what a build that has not ended well has accounted for
+---@field _current? string # the table that is being built
+---@field _rejecting lutra.Tally[] # the scans that rejected a line
+---@field _span? lutra.Table
+---@field _loose? lutra.Table # the loose ends of the slices
+---@field [string] lutra.Table
+local Trace = {}
+
+---Adds a problem to the trace's account. Reading goes on.
+---@param problem lutra.Problem
+function Trace:report(problem)
+  account.report(self, problem)
+end
+
+---Adds a scan to the account of lines. Only a `quiet` match needs this call.
+---@param tally lutra.Tally
+---@param options? { ends_whole?: boolean } # true if a last line with no ending is known not to be cut
+function Trace:count_lines(tally, options)
+  if type(tally) ~= "table" or not (tally.used and tally.ignored and tally.rejected) then
+    errors.misuse "count_lines needs the tally that source:match gives"
+  end
+  errors.expect_keys(options or {}, { "ends_whole" }, "count_lines")
+  account.count(self, tally, options and options.ends_whole)
+end
+
+---Counts the lines of these rows as rejected, though they fit their rule, and reports why. The
+---format leaves the rows out itself.
+---@param rows lutra.Table
+---@param reason lutra.Problem # with at least a `kind`
+function Trace:reject(rows, reason)
+  tables.expect(rows, "what to reject")
+  errors.expect(reason, "table", "the reason")
+  account.report(self, lists.copy(reason, { rows = rows }))
+  account.move(self, #rows, "rejected")
+end
+
+---Counts the lines of these rows as ignored, though they fit their rule.
+---@param rows lutra.Table
+function Trace:ignore(rows)
+  tables.expect(rows, "what to ignore")
+  account.move(self, #rows, "ignored")
+end
+
+---Refuses the question unless there are rows.
+---@param rows lutra.Table|string # or the name of a table, which the format may lack
+---@param what? string # what is missing, such as "sched_switch events"
+---@param remedy? string # what to record
+---@return lutra.Table rows
+function Trace:need(rows, what, remedy)
+  if type(rows) == "string" then
+    local name, usual = rows, common.SHARED[rows] or {}
+    what, remedy = what or usual.what or name, remedy or usual.remedy
+    if self:has(name) then
+      rows = self[name]
+    else
+      rows, remedy = tables.NOTHING, remedy or errors.unknown("table", name, self:tables())
+    end
+  end
+  tables.expect(rows, "what is needed")
+  if #rows == 0 then
+    errors.fail(("%s has no %s%s"):format(self.name, what, remedy and "; " .. remedy or ""))
+  end
+  return rows
+end
+
+---The times that `from` and `to` stand for.
+---@param options table
+---@return lutra.Window
+function Trace:window(options)
+  errors.expect(options, "table", "the options")
+  return require("lutra.trace.window").of(self, options)
+end
+
+---The rows for which `where` holds and that lie between `from` and `to`. Spans are cut to fit.
+---@param rows lutra.Table
+---@param options table # with any of `from`, `to` and `where`
+---@return lutra.Table
+function Trace:narrow(rows, options)
+  tables.expect(rows, "what to narrow")
+  local window = self:window(options)
+  return require("lutra.trace.window").narrow(rows, window, options.where)
+end
+
+---The names of the trace's tables.
+---@return string[]
+function Trace:tables()
+  local names = lists.set { "problems", table.unpack(lists.sorted_keys(common.COLUMNS)) }
+  for name in pairs(self._format.tables) do
+    names[name] = not name:find "^_" or nil
+  end
+  return lists.sorted_keys(names)
+end
+
+---Whether the trace has a table of this name.
+---@param name string
+---@return boolean
+function Trace:has(name)
+  return lists.has(self:tables(), name)
+end
+
+---@param trace lutra.Trace
+local function build_all(trace)
+  for _, name in ipairs(trace:tables()) do
+    local _ = name == "problems" or trace[name]
+  end
+end
+
+---How many lines were used, ignored and rejected. This builds every table.
+---@return lutra.Fates
+function Trace:lines()
+  build_all(self)
+  return lists.copy(self._lines)
+end
+
+---From the events; or without those, from the slices, the marks and what the models take.
+---@param trace lutra.Trace
+---@return lutra.Table
+local function usual_span(trace)
+  local times = trace:has "events" and trace.events
+  if not (times and times:has "ts") then
+    times =
+      trace.slices:select("ts"):concat(trace.slices:select "ts = ts + dur", trace.marks:select "ts")
+    for _, name in ipairs(trace._format.timed) do
+      times = times:concat(trace[name]:select "ts")
+    end
+  end
+  return times:group({}, { "first = min(ts)", "last = max(ts)" })
+end
+
+---The first and last instant of the trace, as `first` and `last` in one row.
+---@return lutra.Table
+function Trace:span()
+  self._span = self._span or (self._format.span or usual_span)(self)
+  return self._span
+end
+
+---What the format and its models have to say first about this trace.
+---@return lutra.Fact[]
+function Trace:headline()
+  local facts = {}
+  for _, headline in ipairs(self._format.headlines) do
+    lists.extend(facts, headline(self))
+  end
+  return self._format.headline and self._format.headline(self, facts) or facts
+end
+
+---Answers a query in SQLite's SQL.
+---@param query string
+---@param values? table<string, any> # more tables, and values for `$name`
+---@return lutra.Table
+function Trace:sql(query, values)
+  return require("lutra.table.sql").select(query, values, self)
+end
+
+local meta = {}
+
+api.publish(Trace, "trace:", meta)
+
+---@param trace lutra.Trace
+---@param name string
+---@param make lutra.Maker
+local function build(trace, name, make)
+  if trace._building[name] then
+    errors.misuse("the table '%s' is defined in terms of itself", name:match "%S*$")
+  end
+  for _, undo in ipairs(trace._undo[name] or {}) do
+    undo()
+  end
+  local label, outer = core.progress("reading " .. name:match "_?(%S*)$"), trace._current
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      trace._building[name], trace._current = nil, outer
+      core.progress(label)
+    end,
+  })
+  trace._building[name], trace._current, trace._undo[name] = true, name, {}
+  local rows, loose = make(trace)
+  if not name:find "^_" and not tables.is(rows) then
+    errors.in_function(make, ("'%s' must give a lutra table"):format(name))
+  elseif name == "slices" and tables.is(loose) then
+    trace._loose = loose
+    for _, problem in ipairs(common.problems_of(loose)) do
+      account.report(trace, problem)
+    end
+  end
+  rawset(trace, name, common.COLUMNS[name] and common.conformed(rows, name) or rows)
+  trace._undo[name] = nil
+end
+
+local MAY_BE_NIL = lists.set { "source", "_loose", "_current", "_span" }
+
+-- The key of what `open` gave, in a trace whose format has `as_read`.
+local OPENED = {}
+
+---@param trace lutra.Trace
+---@param name string
+---@return any
+function meta.__index(trace, name)
+  local make = trace._format.tables[name] or common.DEFAULTS[name]
+  if make then
+    build(trace, name, make)
+    return rawget(trace, name)
+  elseif name == "problems" then
+    build_all(trace)
+    return trace._problems:table()
+  elseif name == "source" and rawget(trace, OPENED) then
+    return trace._current and rawget(trace, OPENED) or trace._format.as_read(trace)
+  elseif Trace[name] or MAY_BE_NIL[name] then
+    return Trace[name]
+  end
+  local unknown = errors.unknown("table", name, trace:tables())
+  errors.misuse("%s (%s): %s", trace.name, trace.format, unknown)
+end
+
+---@param trace lutra.Trace
+---@return string
+function meta.__tostring(trace)
+  return ("%s (%s): %s"):format(trace.name, trace.format, table.concat(trace:tables(), ", "))
+end
+
+local traces = {}
+
+---Names that a format cannot give to a table. A method that is not listed gives way to such a table,
+---so that a new method breaks no format.
+traces.RESERVED = lists.set(lists.words [[
+  path name format options source problems
+  count_lines has headline lines narrow need report run span sql tables window
+  _format _problems _lines _building _undo _span _current _rejecting _loose
+]])
+
+---@param methods table<string, function>
+function traces.extend(methods)
+  api.extend(Trace, methods, "trace:", meta)
+end
+
+---@param value any
+---@return boolean
+function traces.is(value)
+  return getmetatable(value) == meta
+end
+
+---@param format lutra.Reading
+---@param path string
+---@param source? lutra.Source
+---@param options table<string, any>
+---@return lutra.Trace
+function traces.new(format, path, source, options)
+  local name = source and source.name or path
+  local trace = setmetatable({
+    path = path,
+    name = name,
+    format = format.name,
+    options = options,
+    source = source,
+    _format = format,
+    _problems = new_problems(name, format.binary, settings.log),
+    _lines = { used = 0, ignored = 0, rejected = 0 },
+    _building = {},
+    _undo = {},
+    _rejecting = {},
+  }, meta) --[[@as lutra.Trace]]
+  source = format.open and format.open(trace) or source
+  if source then
+    account.watch(trace, source)
+    rawset(trace, "source", nil)
+    rawset(trace, format.as_read and OPENED or "source", source)
+  end
+  return trace
+end
+
+return traces

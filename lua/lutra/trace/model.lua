@@ -1,0 +1,233 @@
+-- Defining models, and laying them over a format's tables.
+--
+-- A model takes tables from what lies below it: the format, and the models before it. It may give a
+-- table of the same name as one that it takes, which then replaces that. What several give as slices,
+-- marks or counters is put together.
+local common = require "lutra.trace.common"
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
+local search = require "lutra.trace.search"
+local tables = require "lutra.table"
+
+---The columns that a table must have. With `ts` among them, the model gets it in order of time.
+---@class lutra.Taken
+---@field [integer] string
+---@field optional? string[] # more columns, which are null where they are absent
+---@field required? boolean # otherwise a format may lack the table, which is then empty
+---@field as_given? boolean # the rows stay in the format's order
+
+---The tables that a model takes, its settings, and its own private tables.
+---@alias lutra.Given table<string, any>
+
+---@alias lutra.ModelMaker fun(trace: lutra.Trace, given: lutra.Given): any, any
+
+---@class lutra.Model
+---@field summary string
+---@field takes table<string, lutra.Taken>
+---@field gives table<string, string[]> # the columns of each table, in order
+---@field tables table<string, lutra.ModelMaker> # names starting with "_" are private
+---@field settings? table<string, any> # their defaults; a format sets them as in `{ "ffrt", workers = {} }`
+---@field headline? fun(trace: lutra.Trace): lutra.Fact[]
+
+local models = {}
+
+local Model = {}
+
+---@param spec lutra.Model
+---@return lutra.Model
+function models.define(spec)
+  errors.expect_keys(
+    spec,
+    { "summary", "takes", "gives", "tables", "settings", "headline" },
+    "a model"
+  )
+  errors.expect(spec.summary, "string", "a model's summary")
+  for _, key in ipairs { "takes", "gives", "tables" } do
+    errors.expect(spec[key], "table", ("a model's `%s`"):format(key))
+  end
+  for name, taken in pairs(spec.takes) do
+    errors.expect_keys(
+      taken,
+      { "optional", "required", "as_given" },
+      ("what it takes as '%s'"):format(name)
+    )
+  end
+  for name in pairs(lists.copy(spec.tables, spec.gives)) do
+    errors.expect(spec.tables[name], "function", ("the definition of '%s'"):format(name))
+    if not name:find "^_" then
+      errors.expect(spec.gives[name], "table", ("the columns of '%s' in `gives`"):format(name))
+    end
+  end
+  return setmetatable(spec, Model)
+end
+
+---@param name string
+---@return lutra.Model
+function models.named(name)
+  local path = name:find "^[%w_-]+$" and search.find("models", name)
+  if not path then
+    errors.fail(errors.unknown("model", name, search.names "models"))
+  end
+  local model = require("lutra.models." .. name)
+  if getmetatable(model) ~= Model then
+    errors.fail(("%s: it must return lutra.model { ... }"):format(path))
+  end
+  return model
+end
+
+---One model, as one format uses it.
+---@class lutra.Layer
+---@field name string
+---@field model lutra.Model
+---@field settings table<string, any>
+---@field reading lutra.Reading # whose tables it changes
+
+---The name, among the trace's private tables, of one of the model's own. No format can spell it.
+---@param layer lutra.Layer
+---@param name string
+---@return string
+local function hidden(layer, name)
+  return ("_%s %s"):format(layer.name, name)
+end
+
+---@param layer lutra.Layer
+---@param name string
+---@param make? lutra.Maker # the definition below the model
+---@param rows any # what that gave
+---@return lutra.Table
+local function as_taken(layer, name, make, rows)
+  local taken = layer.model.takes[name]
+  if make and not tables.is(rows) then
+    errors.in_function(make, ("'%s' must give a lutra table"):format(name))
+  end
+  for _, column in ipairs(taken) do
+    if make and #rows > 0 and not rows:has(column) then
+      local problem = "the table '%s' has no column '%s'; the model %s needs %s"
+      errors.in_function(make, problem:format(name, column, layer.name, table.concat(taken, ", ")))
+    end
+  end
+  rows = rows:ensure(table.unpack(taken)):ensure(table.unpack(taken.optional or {}))
+  if not lists.has(taken, "ts") then
+    return rows
+  end
+  rows = common.with_instants(rows)
+  return taken.as_given and rows or rows:by_time()
+end
+
+---Moves the definition of a table that the model takes out of the way of the model's own.
+---@param layer lutra.Layer
+---@param name string
+local function take(layer, name)
+  local makers, below = layer.reading.tables, hidden(layer, "below " .. name)
+  local make = makers[name]
+  if not make and layer.model.takes[name].required then
+    local problem = "the format %s must give the table '%s', which the model %s needs"
+    errors.fail(problem:format(layer.reading.name, name, layer.name))
+  end
+  makers[below] = function(trace)
+    return { (make or common.nothing)(trace) }
+  end
+  makers[hidden(layer, name)] = function(trace)
+    return as_taken(layer, name, make, trace[below][1])
+  end
+  makers[name] = make and function(trace)
+    return table.unpack(trace[below])
+  end
+  if make and lists.has(layer.model.takes[name], "ts") then
+    table.insert(layer.reading.timed, hidden(layer, name))
+  end
+end
+
+---@param layer lutra.Layer
+---@param trace lutra.Trace
+---@return lutra.Given
+local function given_to(layer, trace)
+  return setmetatable(lists.copy(layer.settings), {
+    __index = function(_, name)
+      if not layer.reading.tables[hidden(layer, name)] then
+        errors.misuse(
+          "%s",
+          errors.unknown("table in `takes`", name, lists.sorted_keys(layer.model.takes))
+        )
+      end
+      return trace[hidden(layer, name)]
+    end,
+  })
+end
+
+---The columns that the model declares, and then those that a format has added to the table below.
+---@param layer lutra.Layer
+---@param name string
+---@param rows lutra.Table
+---@param given lutra.Given
+---@return lutra.Table
+local function as_declared(layer, name, rows, given)
+  local names, taken = lists.extend({}, layer.model.gives[name]), layer.model.takes[name]
+  for _, column in ipairs(taken and tables.names(given[name]) or {}) do
+    local is_known = lists.has(taken, column) or lists.has(taken.optional or {}, column)
+    if rows:has(column) and not is_known then
+      names[#names + 1] = column
+    end
+  end
+  return rows:select(names)
+end
+
+---@param first lutra.Maker
+---@param second lutra.Maker
+---@return lutra.Maker # the rows of both, and the loose ends of both
+local function together(first, second)
+  return function(trace)
+    local rows, loose = first(trace)
+    local more, more_loose = second(trace)
+    if tables.is(loose) and tables.is(more_loose) then
+      loose = loose:concat(more_loose)
+    end
+    return rows:concat(more):by_time(), tables.is(loose) and loose or more_loose
+  end
+end
+
+---@param layer lutra.Layer
+---@param name string
+local function give(layer, name)
+  local makers, make = layer.reading.tables, layer.model.tables[name]
+  local function made(trace)
+    local given = given_to(layer, trace)
+    local rows, loose = make(trace, given)
+    if name:find "^_" then
+      return rows
+    elseif not tables.is(rows) then
+      errors.in_function(make, ("'%s' must give a lutra table"):format(name))
+    end
+    return as_declared(layer, name, rows, given), loose
+  end
+  local below = makers[name] or name == "marks" and common.loose_ends
+  if name:find "^_" then
+    makers[hidden(layer, name)] = made
+  elseif not below or layer.model.takes[name] then
+    makers[name] = made
+  elseif common.COLUMNS[name] then
+    makers[name] = together(below, made)
+  end
+end
+
+---Adds a model's tables to those of a format. One that the format defines, and the model does not take,
+---stays the format's.
+---@param reading lutra.Reading
+---@param entry string|table # a model's name, or a table of that and settings
+function models.apply(reading, entry)
+  entry = lists.of(entry)
+  errors.expect(entry[1], "string", "a model's name")
+  local model = models.named(entry[1])
+  errors.expect_keys(entry, lists.sorted_keys(model.settings or {}), "the model " .. entry[1])
+  local settings = lists.copy(model.settings or {}, entry)
+  local layer = { name = entry[1], model = model, settings = settings, reading = reading }
+  for _, name in ipairs(lists.sorted_keys(model.takes)) do
+    take(layer, name)
+  end
+  for _, name in ipairs(lists.sorted_keys(model.tables)) do
+    give(layer, name)
+  end
+  reading.headlines[#reading.headlines + 1] = model.headline
+end
+
+return models

@@ -1,0 +1,180 @@
+-- The account of what was wrong with a trace: one entry for each kind, with its first place.
+local tables = require "lutra.table"
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
+local new_builder = require "lutra.table.builder"
+
+---@class lutra.Problem
+---@field kind string # one word, the same for every problem of the kind
+---@field message? string # for people; the count is put after it
+---@field severity? "warning"|"info" # only a warning is printed, and fails --strict; the default
+---@field rows? lutra.Table # gives the count, unless that is given, and the place, from `raw`
+---@field count? integer # 0 reports nothing
+---@field file? string
+---@field line? integer
+---@field offset? integer
+---@field example? string|false # false for binary data, which has no lines either
+
+---@class lutra.Problems
+---@field package file string # for problems that have no place
+---@field package binary? boolean # the trace has no lines
+---@field package entries table<string|integer, lutra.Problem>
+---@field package printed table<string, integer> # each kind's count when it was last printed
+---@field package log lutra.Log
+local Problems = {}
+Problems.__index = Problems
+
+local KEYS = { "kind", "message", "severity", "rows", "count", "file", "line", "offset", "example" }
+local EXAMPLE_BYTES = 160
+
+---@param account lutra.Problems
+---@param entry lutra.Problem
+---@param count integer
+local function take_back(account, entry, count)
+  entry.count = (entry.count or 1) - count
+  for index, other in ipairs(entry.count == 0 and account.entries or {}) do
+    if other == entry then
+      account.entries[entry.kind] = nil
+      table.remove(account.entries, index)
+    end
+  end
+end
+
+---@param problem lutra.Problem
+---@return function? # takes it back
+function Problems:add(problem)
+  errors.expect_keys(problem, KEYS, "report")
+  errors.expect(problem.kind, "string", "a problem's kind")
+  local severity = problem.severity or "warning"
+  if severity ~= "warning" and severity ~= "info" then
+    errors.misuse("%s", errors.unknown("severity", severity, { "warning", "info" }))
+  elseif problem.rows then
+    tables.expect(problem.rows, "a problem's rows")
+  end
+  local count = problem.count or problem.rows and #problem.rows
+  if count == 0 then
+    return
+  end
+  local entry = self.entries[problem.kind]
+  if entry then
+    entry.count = (entry.count or 1) + (count or 1)
+  else
+    entry = setmetatable({ severity = severity, count = count }, { __index = problem })
+    self.entries[problem.kind], self.entries[#self.entries + 1] = entry, entry
+  end
+  if severity == "warning" then
+    self.log:expect(self)
+  end
+  return function()
+    take_back(self, entry, count or 1)
+  end
+end
+
+---Counting lines takes a pass over the input, so it waits until someone looks.
+---@param account lutra.Problems
+---@param entry lutra.Problem
+---@return { file?: string, line?: integer, offset?: integer, example?: string|false }
+local function place_of(account, entry)
+  local rows = entry.rows
+  if not (rows and #rows > 0 and tables.knows_places(rows)) then
+    return entry
+  end
+  local binary = account.binary or entry.example == false
+  local place = rows
+    :head(1)
+    :select(
+      "file = file(raw)",
+      "offset = offset(raw)",
+      binary and "line = nil" or "line = line(raw)"
+    )
+    :record()
+  place.example = not binary and (entry.example or rows:get "raw") or nil
+  return place
+end
+
+---@param text? string|false
+---@return string?
+local function shortened(text)
+  text = text and text:sub(1, 10 * EXAMPLE_BYTES):match "^%s*(.*)"
+  return text and #text > EXAMPLE_BYTES and text:sub(1, EXAMPLE_BYTES) .. "..." or text or nil
+end
+
+---@param entry lutra.Problem
+---@return string
+local function message_of(entry)
+  return entry.message or (entry.kind:gsub("_", " "))
+end
+
+---@return lutra.Table
+function Problems:table()
+  local rows = new_builder {
+    "kind:text",
+    "severity:text",
+    "count:int",
+    "file:text",
+    "line:int",
+    "offset:int",
+    "example:text",
+    "message:text",
+  }
+  for _, entry in ipairs(self.entries) do
+    local at = place_of(self, entry)
+    local file, example = at.file or self.file, shortened(at.example)
+    rows:add(
+      entry.kind,
+      entry.severity,
+      entry.count or 1,
+      file,
+      at.line,
+      at.offset,
+      example,
+      message_of(entry)
+    )
+  end
+  return rows:finish()
+end
+
+---@param account lutra.Problems
+---@param entry lutra.Problem
+---@return string
+local function describe(account, entry)
+  local at = place_of(account, entry)
+  local place = at.line and ":" .. at.line or at.offset and (", byte %d"):format(at.offset) or ""
+  local count = entry.count and ": " .. entry.count or ""
+  local example = at.example
+    and at.example ~= ""
+    and (' (%s"%s")'):format((entry.count or 1) > 1 and "first: " or "", shortened(at.example))
+  return ("%s%s: %s%s%s"):format(
+    at.file or account.file,
+    place,
+    message_of(entry),
+    count,
+    example or ""
+  )
+end
+
+---The warnings that are new since the last call.
+---@return string[]
+function Problems:take_warnings()
+  return lists.map(self.entries, function(entry)
+    if entry.severity == "warning" and self.printed[entry.kind] ~= (entry.count or 1) then
+      self.printed[entry.kind] = entry.count or 1
+      return describe(self, entry)
+    end
+  end)
+end
+
+---@param kind string
+---@return boolean
+function Problems:has(kind)
+  return self.entries[kind] ~= nil
+end
+
+---@param file string
+---@param binary? boolean
+---@param log lutra.Log # which prints its warnings
+---@return lutra.Problems
+return function(file, binary, log)
+  local account = { file = file, binary = binary, log = log, entries = {}, printed = {} }
+  return setmetatable(account, Problems)
+end

@@ -1,0 +1,127 @@
+-- Finds formats, models, layouts and scripts: in each folder of LUTRA_PATH, then in the user's own,
+-- then among the bundled ones. The first hit wins, file by file.
+local lfs = require "lfs"
+local settings = require "lutra.base.settings"
+
+local search = {}
+
+---@alias lutra.Kind "formats"|"models"|"layouts"|"scripts"
+
+---@type lutra.Kind[]
+search.KINDS = { "scripts", "formats", "models", "layouts" }
+
+---@param name string
+---@return string?
+local function setting(name)
+  local value = os.getenv(name)
+  return value ~= "" and value or nil
+end
+
+---@param variable string
+---@param otherwise string # within the home folder
+---@return string?
+local function own_folder(variable, otherwise)
+  local base = setting(variable) or setting "HOME" and setting "HOME" .. otherwise
+  return base and base .. "/lutra"
+end
+
+---@return string?
+function search.user_folder()
+  return own_folder("XDG_CONFIG_HOME", "/.config")
+end
+
+---Where the REPL keeps its history.
+---@return string?
+function search.state_folder()
+  return own_folder("XDG_STATE_HOME", "/.local/state")
+end
+
+---@param kind lutra.Kind
+---@return string
+function search.bundled_folder(kind)
+  return settings.home .. (kind == "scripts" and "/" or "/lua/lutra/") .. kind
+end
+
+---In search order.
+---@param kind lutra.Kind
+---@return string[]
+function search.folders(kind)
+  local found = {}
+  for root in (setting "LUTRA_PATH" or ""):gmatch "[^:]+" do
+    found[#found + 1] = root .. "/" .. kind
+  end
+  local own = search.user_folder()
+  found[#found + 1] = own and own .. "/" .. kind
+  found[#found + 1] = search.bundled_folder(kind)
+  return found
+end
+
+---@param folder string
+---@param name string
+---@return string?
+local function file_in(folder, name)
+  for _, ending in ipairs { ".lua", "/init.lua" } do
+    local path = folder .. "/" .. name .. ending
+    if lfs.attributes(path, "mode") == "file" then
+      return path
+    end
+  end
+end
+
+---@param kind lutra.Kind
+---@param name string # such as "ftrace" or "ftrace/markers"
+---@return string? path
+function search.find(kind, name)
+  for _, folder in ipairs(search.folders(kind)) do
+    local path = file_in(folder, name)
+    if path then
+      return path
+    end
+  end
+end
+
+---@param kind lutra.Kind
+---@param name string
+---@return string? path
+function search.find_bundled(kind, name)
+  return file_in(search.bundled_folder(kind), name)
+end
+
+---@param folder string
+---@return string[]
+local function names_in(folder)
+  local names = {}
+  local readable, entries, state = pcall(lfs.dir, folder)
+  if readable then
+    for entry in entries, state do
+      local name = entry:gsub("%.lua$", "")
+      names[#names + 1] = name:find "^[%w_-]+$" and file_in(folder, name) and name or nil
+    end
+  end
+  table.sort(names)
+  return names
+end
+
+---In search order, and alphabetical within a folder.
+---@param kind lutra.Kind
+---@return string[]
+function search.names(kind)
+  local names, seen = {}, {}
+  for _, folder in ipairs(search.folders(kind)) do
+    for _, name in ipairs(names_in(folder)) do
+      names[#names + 1] = not seen[name] and name or nil
+      seen[name] = true
+    end
+  end
+  return names
+end
+
+---Compiles a file of Lua source. A syntax error is raised as it is, with its file and line.
+---@param path string
+---@return function
+function search.load(path)
+  local chunk, problem = loadfile(path, "t")
+  return chunk or error(problem, 0)
+end
+
+return search

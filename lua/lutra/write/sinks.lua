@@ -1,0 +1,97 @@
+-- A table as aligned text, CSV or JSON. Each puts a layout together for the core to run.
+local cells = require "lutra.write.cells"
+local core = require "lutra.core"
+local files = require "lutra.write.files"
+local tables = require "lutra.table"
+
+---@type table<string, fun(file: file*, rows: lutra.Table, filters?: table<string, string>)>
+local sinks = {}
+
+---@param file file*
+---@param rows lutra.Table
+---@param parts lutra.Part[]
+---@param options { before?: string, ending: string, between?: string, after?: string, trim?: boolean }
+local function write(file, rows, parts, options)
+  parts[#parts + 1] = { literal = options.ending }
+  parts[1].starts_item = true
+  files.check(file, file:write(options.before or ""))
+  files.check(
+    file,
+    core.write(file, { parts, rows = #rows, between = options.between, trim = options.trim })
+  )
+  files.check(file, file:write(options.after or ""))
+end
+
+---Instants in one column line up: all get nine decimals if any needs them.
+---@param rows lutra.Table
+---@param name string
+---@param filters? string # in place of the usual ones
+---@return lutra.Part
+local function readable(rows, name, filters)
+  local column = tables.column(rows, name)
+  local part = cells.part(column, (filters or "human") .. "|terminal")
+  if
+    not filters
+    and column:unit() == "instant"
+    and #rows:select({ ts = name }):where "ts % 1000 > 0" > 0
+  then
+    part.least = 9
+  end
+  return part
+end
+
+function sinks.table(file, rows, filters)
+  local parts, titles = {}, {}
+  for index, column in ipairs(rows:columns()) do
+    local part, title =
+      readable(rows, column.name, filters and filters[column.name]), cells.show(column.name)
+    local width = math.max(core.measure { { part }, rows = #rows }, core.width(title))
+    local padding = (" "):rep(width - core.width(title))
+    local numeric = column.type == "int" or column.type == "uint" or column.type == "float"
+    part.literal, part.width = index > 1 and "  " or "", numeric and width or -width
+    -- Padding the last column only to trim it again costs much where one line is very long.
+    part.width = (numeric or index < #tables.names(rows)) and part.width or 0
+    parts[index], titles[index] = part, numeric and padding .. title or title .. padding
+  end
+  local header = table.concat(titles, "  "):match "^(.*%S)" or ""
+  write(file, rows, parts, { before = header .. "\n", ending = "\n", trim = true })
+end
+
+function sinks.csv(file, rows)
+  local parts, titles = {}, {}
+  for index, name in ipairs(tables.names(rows)) do
+    -- Readers skip an empty line, so a lone null is written as an empty quoted cell.
+    parts[index] =
+      cells.part(tables.column(rows, name), #tables.names(rows) == 1 and 'csv|or ""' or "csv")
+    parts[index].literal, titles[index] = index > 1 and "," or "", cells.format(name, "csv")
+  end
+  write(file, rows, parts, { before = table.concat(titles, ",") .. "\n", ending = "\n" })
+end
+
+---@param rows lutra.Table
+---@return lutra.Part[] # an object, without its closing brace
+local function members(rows)
+  local parts = { { literal = "{" } }
+  for index, name in ipairs(tables.names(rows)) do
+    local part = cells.part(tables.column(rows, name), "json")
+    part.literal = (index > 1 and "," or "") .. cells.format(name, "json") .. ":"
+    parts[#parts + 1] = part
+  end
+  return parts
+end
+
+function sinks.json(file, rows)
+  local gap = #rows > 0 and "\n" or ""
+  write(
+    file,
+    rows,
+    members(rows),
+    { before = "[" .. gap, ending = "}", between = ",\n", after = gap .. "]\n" }
+  )
+end
+
+function sinks.jsonl(file, rows)
+  write(file, rows, members(rows), { ending = "}\n" })
+end
+
+return sinks

@@ -1,0 +1,45 @@
+-- The methods with which a table is written.
+local cells = require "lutra.write.cells"
+local errors = require "lutra.base.errors"
+local files = require "lutra.write.files"
+local kinds = require "lutra.write.kinds"
+local tables = require "lutra.table"
+
+local ROWS_SHOWN = 20
+
+---@class lutra.Table
+local methods = {}
+
+---Writes the table to an open file.
+---@param file file*
+---@param format? string # "csv", "json" or "jsonl"; or "table", for people, unless given
+---@param filters? table<string, string> # for people: how to write some columns, as in a template
+function methods:write(file, format, filters)
+  local write = kinds.writer("write_table", format or kinds.FOR_PEOPLE)
+  if io.type(file) ~= "file" then
+    errors.misuse "write needs an open file, such as io.stdout"
+  end
+  write(file, self, filters)
+end
+
+---What `write` would write, as a string.
+---@param format? string
+---@return string
+function methods:render(format)
+  return files.capture(function(file)
+    self:write(file, format)
+  end)
+end
+
+---A row for each column: its type and unit, how many nulls and distinct values it has, and their range.
+---@return lutra.Table
+function methods:describe()
+  return require "lutra.write.describe"(self)
+end
+
+---@return string
+function methods:__tostring()
+  return ("%s(%s)"):format(self:head(ROWS_SHOWN):render(), cells.row_count(#self, ROWS_SHOWN))
+end
+
+tables.extend(methods)
