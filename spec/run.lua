@@ -2,8 +2,6 @@
 package.path = "./?.lua;" .. package.path
 require "lutra" -- before busted, which unloads what a spec file has loaded
 
--- Specs open damaged traces on purpose. Their warnings are read from `problems`, not printed.
-require("lutra.base.settings").log.flush = function() end
-
 table.insert(arg, 1, "--output=plainTerminal")
+table.insert(arg, 1, "--helper=spec/support/warnings.lua")
 require "busted.runner" { standalone = false }

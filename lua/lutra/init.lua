@@ -56,7 +56,7 @@ end
 ---Prints a warning, which fails --strict.
 ---@param message string
 function lutra.warn(message)
-  settings.log:warn(message)
+  settings.log:warn(tostring(message))
 end
 
 ---"1.5ms" in nanoseconds, or nil.
@@ -79,14 +79,14 @@ end
 ---@param file file*
 ---@param tables table<string, lutra.Table>
 function lutra.write_sqlite(file, tables)
-  kinds.writer("write_tables", "sqlite")(file, tables)
+  kinds.writer("write_tables", "sqlite")(errors.expect_file(file), tables)
 end
 
 ---Whether an open file is a terminal.
 ---@param file file*
 ---@return boolean
 function lutra.is_terminal(file)
-  return core.terminal_size(file) ~= nil
+  return core.terminal_size(errors.expect_file(file)) ~= nil
 end
 
 return api.publish(lutra, "lutra.")

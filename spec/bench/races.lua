@@ -176,6 +176,27 @@ for _, arguments in ipairs { "ffrt -f in -o out", "threads in", "top in", "pocl 
   end)
 end
 
+-- The operations in time. Each process makes its two tables first, and times only the operation.
+for _, order in ipairs { "shuffled", "ordered" } do
+  define("time-" .. order, function()
+    local function contender(name, work, rows)
+      local script = host.quote(host.root .. "/spec/bench/time.lua")
+      return {
+        name,
+        ("lutra %s %s %d %s"):format(script, work, rows, order),
+        prints_its_time = true,
+      }
+    end
+    return {
+      contender("sort both, 5 million rows each", "sort", 5000000),
+      contender("intersect", "intersect", 5000000),
+      contender("asof", "asof", 5000000),
+      contender("intersect, a tenth of the rows", "intersect", 500000),
+      contender("asof, a tenth of the rows", "asof", 500000),
+    }
+  end)
+end
+
 define("duckdb", function(folder)
   if not repeated("systrace_legacy.html.zst", folder .. "/in", nil, 10) then
     return nil

@@ -11,6 +11,12 @@ local ROUNDS, SLOW_ROUNDS = 9, 3
 -- hyperfine starts the program with no shell between. A virtual machine hands idle memory back to its
 -- host, and whoever comes next pays to get it again; so a run that is not timed goes first.
 local function time_once(contender, race, folder)
+  if contender.prints_its_time then
+    return table.insert(
+      contender.times,
+      assert(math.tointeger(host.shell(contender[2], folder).out))
+    )
+  end
   local result = host.shell(
     ("%s\nhyperfine -N --output=pipe --prepare 'rm -rf %s' --warmup %d --runs %d --export-json .json %s"):format(
       contender.before or "",

@@ -307,7 +307,7 @@ describe("the Ascend corpus", function()
     assert.same({ 17596, 26300, 298102, 200943 }, trace.collectives:head(4):values "dur")
   end)
 
-  it("msprof's records are read from mid-record and across slices", function()
+  it("msprof's records are read from mid-record and across slices #warns", function()
     local cores, log = lutra.open(corpus .. "/msprof_aicore"), lutra.open(corpus .. "/msprof_hwts")
     assert.same(
       { 7, 4919728, 104 },

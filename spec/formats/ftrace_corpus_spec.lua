@@ -59,6 +59,20 @@ local function pair_facts(trace)
   }
 end
 
+local MARKER_LETTER = { ": +([BEFSCINGH])|", ": +(E)%s*$" }
+
+-- An independent count: of what the first pattern that fits each line captures.
+local function counted_in_text(trace, patterns)
+  local found = {}
+  for line in trace.source:bytes():gmatch "[^\n]+" do
+    local key = line:match(patterns[1]) or patterns[2] and line:match(patterns[2])
+    if key then
+      found[key] = (found[key] or 0) + 1
+    end
+  end
+  return found
+end
+
 local TASK_COLUMNS = {
   "pid",
   "gid",
@@ -91,8 +105,20 @@ describe("the ftrace corpus", function()
       assert.same({}, data.problems(trace))
       assert.same(expected.sched, #trace.switches > 0 and sched_facts(trace) or nil)
       assert.same(expected.pairs or { 0, nil, 0, 0 }, pair_facts(trace))
-      assert.same(expected.markers, expected.markers and counts(trace.markers, "phase"))
-      assert.same(expected.states, expected.states and counts(trace.switches, "prev_state"))
+      assert.same(
+        counted_in_text(trace, MARKER_LETTER),
+        counts(trace.markers:where "phase ~= 'note'", "phase")
+      )
+      assert.equal(
+        #trace.switches,
+        counted_in_text(trace, { "%s(sched_switch):%s" }).sched_switch or 0
+      )
+      if expected.markers then
+        assert.same(expected.markers, counts(trace.markers, "phase"))
+      end
+      if expected.states then
+        assert.same(expected.states, counts(trace.switches, "prev_state"))
+      end
       assert.equal(
         trace.sched:value "sum(tid ~= 0 and dur)",
         trace.states:value "sum(state == 'Running' and dur)"

@@ -229,7 +229,7 @@ describe("damage in an ftrace file is not silent:", function()
     ["a line cut in its head"] = { CLEAN:gsub("100%.000020[^\n]*\n", "10"), "cut_line" },
     ["a lost block"] = { CLEAN:gsub("[^\n]*H:B 7\n", ""), "missing_task_step" },
     ["a lost start"] = { CLEAN:gsub("[^\n]*100.000350[^\n]*\n", ""), "missing_task_step" },
-    ["a submit after its task"] = { CLEAN:gsub("100%.000010", "900.000010"), "backwards_task" },
+    ["a submit after its task"] = { CLEAN:gsub("100%.000010", "900.000010"), "out_of_order" },
     ["a cut number"] = {
       CLEAN .. event(5, 0, 1, "cpu_idle: state=1 cpu_id=11"):sub(1, -3),
       "unterminated",
@@ -251,21 +251,24 @@ describe("ftrace scheduling", function()
     assert.same({ mismatched_switch = 1 }, data.problems(trace))
   end)
 
-  it("drops slices that run backwards or across an unreadable switch", function()
-    local damaged = event(5, 0, 11, "sched_switch: prev_comm=t5 prev_p")
-    local trace = open(
-      switch(0, 9, 0, 5)
-        .. switch(0, 2, 5, 0)
-        .. switch(0, 10, 0, 5)
-        .. damaged
-        .. switch(0, 20, 5, 0)
-    )
-    assert.same({ 0 }, trace.sched:values "tid")
-    assert.same(
-      { backwards_switch = 1, out_of_order = 1, unreadable_sched_switch = 1 },
-      data.problems(trace)
-    )
-  end)
+  it(
+    "reads a switch at its time though its line comes later, and drops a slice across an unreadable one",
+    function()
+      local damaged = event(5, 0, 11, "sched_switch: prev_comm=t5 prev_p")
+      local trace = open(
+        switch(0, 9, 0, 5)
+          .. switch(0, 2, 5, 0)
+          .. switch(0, 10, 0, 5)
+          .. damaged
+          .. switch(0, 20, 5, 0)
+      )
+      assert.same({ { 0, 7000 } }, data.rows(trace.sched, "tid", "dur"))
+      assert.same(
+        { mismatched_switch = 1, out_of_order = 1, unreadable_sched_switch = 1 },
+        data.problems(trace)
+      )
+    end
+  )
 
   it(
     "knows no waker for a wake-up in an interrupt, and sets aside that of a runnable thread",
@@ -289,7 +292,7 @@ describe("ftrace scheduling", function()
     assert.same({ { "S", data.NULL }, { "D", data.NULL } }, data.rows(trace.states, "state", "dur"))
   end)
 
-  it("leaves a wait across lost events untimed", function()
+  it("leaves a wait across lost events untimed #warns", function()
     local trace = open(switch(0, 1, 5, 0, "D") .. "CPU:1 [LOST 9 EVENTS]\n" .. switch(0, 9, 0, 5))
     assert.same({ "D", data.NULL }, data.rows(trace.states, "state", "dur")[1])
   end)

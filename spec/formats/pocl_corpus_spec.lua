@@ -62,7 +62,7 @@ describe("the PoCL corpus", function()
   for facts in host.read(corpus .. "/SOURCES.md"):gsub("\n## ", "\0"):gmatch "\0([^\0]*)" do
     for name in facts:gmatch "\n| `([^`]*)` |" do
       if not name:find "stderr" and not name:find "%.tar" then
-        it("gives the recorded values for " .. name, function()
+        it("gives the recorded values for " .. name .. " #warns", function()
           expect(open(name), facts)
         end)
       end

@@ -44,7 +44,7 @@ describe("the lttng format", function()
     bad_bytes = 6,
     old_v1_7 = 4,
   } do
-    it("finds the one command in " .. name, function()
+    it("finds the one command in " .. name .. " #warns", function()
       assert.same({ events, SCALE }, { #open(name).events, durations(open(name)) })
     end)
   end
@@ -77,7 +77,7 @@ describe("the lttng format", function()
     ["pocl_text.log"] = { { 1000, 2000, 7000 }, { 9600, 200, 400 } },
     ["pocl_text_zero.log"] = { { NULL, NULL, NULL } },
   } do
-    it("times the phases in " .. name, function()
+    it("times the phases in " .. name .. " #warns", function()
       assert.same(expected, data.rows(open(name).commands, table.unpack(DURATIONS, 2)))
     end)
   end
@@ -155,7 +155,7 @@ describe("the lttng format", function()
     )
   end)
 
-  it("gives the same result however the file was saved", function()
+  it("gives the same result however the file was saved #warns", function()
     local text = host.read(sample "basic")
     for _, saved in ipairs {
       "\xef\xbb\xbf" .. text,

@@ -54,7 +54,7 @@ end
 
 describe("the SimGrid corpus", function()
   for name, facts in pairs(entries) do
-    it("gives the recorded values for " .. name, function()
+    it("gives the recorded values for " .. name .. " #warns", function()
       local path, folder = path_of(name), host.folder()
       local trace = lutra.open(path)
       expect_totals(trace, facts)

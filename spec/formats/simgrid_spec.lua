@@ -298,7 +298,7 @@ describe("lutra mpi-check", function()
     end
   end)
 
-  it("names files that replay cannot read, and negative flops", function()
+  it("names files that replay cannot read, and negative flops #warns", function()
     local folder = trace_of("init;compute -5", "", "init")
     host.shell("gzip r2; mv r2.gz r2", folder)
     assert.same(
@@ -330,7 +330,7 @@ describe("lutra mpi-check", function()
 end)
 
 describe("lutra mpi-stats", function()
-  it("uses compute lines, but for one in another rank's file", function()
+  it("uses compute lines, but for one in another rank's file #warns", function()
     local trace = lutra.open(host.file("0 init\n# note\n0 compute 5\n1 compute 2.5e+1\n"))
     assert.same({ used = 3, ignored = 1, rejected = 0 }, trace:lines())
     assert.same({ [0] = 5, 25 }, data.map(trace.ranks, "rank", "flops"))

@@ -89,7 +89,7 @@ describe("the utrace format", function()
     end)
   end
 
-  it("nests labels", function()
+  it("nests labels #warns", function()
     assert.same({
       { "cmd_buffer", NULL, 12000, 2000, 0 },
       { "Scene", "Scene", 10000, 3000, 1 },
@@ -101,7 +101,7 @@ describe("the utrace format", function()
     assert.equal("Caf\xe9", open("label_latin1").work:get "label")
   end)
 
-  it("keeps wrappers and other time apart from work", function()
+  it("keeps wrappers and other time apart from work #warns", function()
     assert.same({ 9000, 1000, 1000, 3000 }, column(open("overlap").slices:where "work == 1", "own"))
     assert.same({ 10000, 4000 }, durations("wrappers", "batch"))
     assert.same({ 20000, 6000 }, durations("secondary", "cmd_buffer"))
@@ -152,7 +152,7 @@ describe("the utrace format", function()
     )
   end)
 
-  it("gives the same result however the file was saved", function()
+  it("gives the same result however the file was saved #warns", function()
     for _, name in ipairs { "nested_labels", "text_colon.txt", "whole.json" } do
       local text, clean = host.read(sample(name)), data.rows(open(name).slices)
       for _, saved in ipairs {

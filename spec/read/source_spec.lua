@@ -94,7 +94,9 @@ it("lutra.files lists a folder in order, as deep as it is told", function()
   local folder = host.folder()
   host.shell("mkdir -p b/c .d; ln -s .. b/up; touch z a .e b/y b/c/x .d/w", folder)
   local function listed(...)
-    return (table.concat(lutra.files(folder .. "/", ...), " "):gsub("[^ ]*/scratch/%w+/", ""))
+    return (
+      table.concat(lutra.files(folder .. "/", ...), " "):gsub(folder:gsub("%p", "%%%0") .. "/", "")
+    )
   end
   assert.same({ "a b/c/x b/y z", "a b/y z" }, { listed(), listed(2) })
   assert.matches("No such file", failure(lutra.files, folder .. "/none"))

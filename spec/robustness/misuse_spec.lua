@@ -6,7 +6,7 @@ local lutra = require "lutra"
 describe("misuse", function()
   local rows = data.table({ "n:int", "name:text" }, { { 1, "a" }, { 2, "b" } })
 
-  it("of any public function, with any arguments, never crashes", function()
+  it("of any public function, with any arguments, never crashes, and says what is wrong", function()
     local folder = host.folder()
     local result = host.shell(
       ("lutra %s/spec/support/misuse.lua %s >/dev/null"):format(
@@ -16,6 +16,7 @@ describe("misuse", function()
       folder
     )
     assert.equal(0, result.status, result.err:sub(-2000))
+    assert.equal("", host.read(folder .. "/unexplained"))
     assert.is_true(tonumber(host.read(folder .. "/raised")) > 2000)
   end)
 

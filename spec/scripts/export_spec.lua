@@ -44,7 +44,7 @@ describe("the export for viewers", function()
     paths[name] = host.sample(name)
   end
   for name, path in pairs(paths) do
-    it("has every slice of " .. name .. ", nested on named tracks, from time 0", function()
+    it("has every slice of " .. name .. ", nested on named tracks, from time 0 #warns", function()
       local events, origin = exported(path)
       local drawn, named, earliest = {}, {}, math.maxinteger
       for _, event in ipairs(of_category(events, "^lutra%.", false)) do

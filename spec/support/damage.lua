@@ -7,7 +7,6 @@ local json = require "cjson"
 local lfs = require "lfs"
 local lutra = require "lutra"
 local settings = require "lutra.base.settings"
-local settings = require "lutra.base.settings"
 
 local DAMAGE = {
   function(text, at)

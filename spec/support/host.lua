@@ -13,8 +13,15 @@ function host.read(path)
   return file:read "a"
 end
 
+local function make_folder(path)
+  if path and not lfs.attributes(path) then
+    make_folder(path:match "^(.+)/")
+    assert(lfs.mkdir(path))
+  end
+end
+
 function host.write(path, text)
-  assert(os.execute("mkdir -p " .. host.quote(path:match "^(.*)/")))
+  make_folder(path:match "^(.+)/")
   local file <close> = assert(io.open(path, "wb"))
   assert(file:write(text))
   return path

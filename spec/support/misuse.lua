@@ -1,4 +1,5 @@
--- Calls every public function with seeded, mostly wrong arguments. Files go to the working folder.
+-- Calls every public function with seeded, mostly wrong arguments. Files go to the working folder, and
+-- so does a list of the errors that Lua raised inside the library, which tell a user nothing.
 local api = require "lutra.base.api"
 local lutra = require "lutra"
 
@@ -10,6 +11,7 @@ local objects = {
   rule = lutra.rule "{name} {n:int}",
   builder = lutra.builder { "n:int", "name:text" },
   template = lutra.template "{ts}",
+  fields = lutra.fields { "n" },
 }
 local closed = io.tmpfile()
 closed:close()
@@ -33,13 +35,19 @@ end
 table.sort(titles)
 
 math.randomseed(1)
-local raised = 0
+local raised, unexplained = 0, {}
 for _, title in ipairs(titles) do
   local object = objects[title:match "^(%a+):"]
   for trial = 1, 80 do
     local arguments = { trial > 8 and object or any(), any(), any(), any() }
-    raised = raised
-      + (pcall(functions[title], table.unpack(arguments, 1, trial % 4 + 1)) and 0 or 1)
+    local ok, problem = pcall(functions[title], table.unpack(arguments, 1, trial % 4 + 1))
+    raised = raised + (ok and 0 or 1)
+    local place = not ok and tostring(problem):match "^%[lutra[%w._]*%]:%d+: [^\n]*"
+    if place and not unexplained[title .. place:match "^%S+"] then
+      unexplained[#unexplained + 1], unexplained[title .. place:match "^%S+"] =
+        title .. ": " .. place, true
+    end
   end
 end
+lutra.save("unexplained", table.concat(unexplained, "\n"))
 lutra.save("raised", tostring(raised))

@@ -2,6 +2,7 @@
 local api = require "lutra.base.api"
 local commands = require "lutra.cli.command"
 local lutra = require "lutra"
+local search = require "lutra.trace.search"
 local settings = require "lutra.base.settings"
 
 local SAMPLES = {
@@ -26,11 +27,15 @@ local ANSWERS = {
 -- What the manual names in the formats' modules.
 local MODULES = {
   ["common.scheduler"] = { "doing", "with_names", "narrowed", "wakeup_waits" },
+  ["common.atrace"] = { "markers" },
   ["utrace.frames"] = { "FIRST", "LAST", "chosen", "hot" },
   ["simgrid.convert"] = { "files", "into" },
   ["lttng.payload"] = { "pick" },
   ["utrace.arguments"] = { "pick" },
 }
+
+local MODELS_MODULES =
+  { ["kernel.threads"] = { "doing", "with_names", "narrowed", "wakeup_waits" } }
 
 local lines = {}
 
@@ -64,6 +69,26 @@ for module, names in pairs(MODULES) do
     present[#present + 1] = require("lutra.formats." .. module)[name] and name
   end
   add("module " .. module, present)
+end
+for module, names in pairs(MODELS_MODULES) do
+  local present = {}
+  for _, name in ipairs(names) do
+    present[#present + 1] = require("lutra.models." .. module)[name] and name
+  end
+  add("module models." .. module, present)
+end
+for _, name in ipairs(search.names "models") do
+  local model = require("lutra.models." .. name)
+  for taken, columns in pairs(model.takes) do
+    local optional = columns.optional or {}
+    add(
+      ("model %s takes %s"):format(name, taken),
+      table.move(optional, 1, #optional, #columns + 1, { table.unpack(columns) })
+    )
+  end
+  for given, columns in pairs(model.gives) do
+    add(("model %s gives %s"):format(name, given), { table.unpack(columns) })
+  end
 end
 for _, name in ipairs(commands.names()) do
   local help, flags = lutra.run({ settings.binary, name, "--help" }, "help").out:bytes(), {}

@@ -25,7 +25,7 @@ errors.INTERRUPTED = setmetatable({ message = "interrupted", status = 130 }, Fai
 ---@param status? integer # 1 unless given; 2 for wrong usage, 3 for a failed check
 ---@return any # never returns
 function errors.fail(message, status)
-  error(setmetatable({ message = message, status = status or 1 }, Failure))
+  error(setmetatable({ message = tostring(message), status = status or 1 }, Failure))
 end
 
 ---@param value any
@@ -170,6 +170,15 @@ function errors.expect(value, wanted, what)
   if kind ~= wanted and not wanted:find(kind, 1, true) then
     errors.misuse("%s must be a %s, not %s", what, (wanted:gsub("|", " or ")), type(value))
   end
+end
+
+---@param value any
+---@return file*
+function errors.expect_file(value)
+  if io.type(value) ~= "file" then
+    errors.misuse("an open file is needed here, not %s", io.type(value) or type(value))
+  end
+  return value
 end
 
 ---@param a string

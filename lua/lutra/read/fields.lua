@@ -81,6 +81,7 @@ end
 ---@param entries (lutra.FieldsEntry|string)[]
 ---@return lutra.Fields
 function Fields:pick(entries)
+  errors.expect(entries, "table", "the fields to pick")
   local spec = lists.extend({}, entries)
   for key, value in pairs(self._syntax) do
     spec[key] = value

@@ -184,6 +184,9 @@ end
 function Source:join(...)
   local ranges = lists.extend({}, self._ranges)
   for _, part in ipairs { ... } do
+    if getmetatable(part) ~= Source then
+      errors.misuse("only sources can be joined, not a %s", type(part))
+    end
     local first, last = part._ranges[1], ranges[#ranges]
     if part._bytes ~= self._bytes or first and last and first.start < last.stop then
       errors.misuse "only parts of one source can be joined, in their order"
@@ -197,6 +200,7 @@ end
 ---@param offsets integer[] # ascending, and as `position(raw)` gives them
 ---@return lutra.Source
 function Source:split(offsets)
+  errors.expect(offsets, "table", "the positions")
   local ranges, next = {}, 1
   for _, range in ipairs(self._ranges) do
     local start = range.start
@@ -284,6 +288,11 @@ end
 ---@param rows lutra.Table # with `raw`
 ---@param template lutra.Template
 function Source:splice(file, rows, template)
+  errors.expect_file(file)
+  tables.expect(rows, "the rows")
+  if type(template) ~= "table" or not rawget(getmetatable(template) or {}, "_layout") then
+    errors.misuse "splice needs a template: see lutra.template"
+  end
   local layout, lines = template:_layout(rows), tables.column(rows, "raw")
   files.check(file, core.splice(file, layout, self._bytes, self._ranges, lines))
 end
@@ -303,6 +312,7 @@ end
 ---@return lutra.Source
 function sources.of_text(text, name)
   errors.expect(text, "string", "the text")
+  errors.expect(name or "", "string|number", "the name")
   return whole(name or "text", core.from_text(text, name or "text", 1))
 end
 

@@ -177,12 +177,16 @@ function Table:concat(...)
   if select("#", ...) == 0 then
     return self
   end
-  local tables, names, seen, count, raw = { self, ... }, {}, {}, 0, false
+  local tables, names, seen, count, raw = { self }, {}, {}, 0, false
+  for index = 1, select("#", ...) do
+    tables[#tables + 1] = select(index, ...) -- nil adds nothing
+  end
   for _, part in ipairs(tables) do
     Table._expect(part, "what concat adds")
     for _, name in ipairs(part._names) do
-      names[#names + 1] = not seen[name] and name or nil
-      seen[name] = true
+      if not seen[name] then
+        names[#names + 1], seen[name] = name, true
+      end
     end
     count, raw = count + #part, raw or part:has "raw"
   end

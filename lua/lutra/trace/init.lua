@@ -81,7 +81,7 @@ function Trace:need(rows, what, remedy)
   end
   tables.expect(rows, "what is needed")
   if #rows == 0 then
-    errors.fail(("%s has no %s%s"):format(self.name, what, remedy and "; " .. remedy or ""))
+    errors.fail((remedy and "%s has no %s; %s" or "%s has no %s"):format(self.name, what, remedy))
   end
   return rows
 end

@@ -106,6 +106,8 @@ end
 ---@return string
 function cells.format(value, filters, unit)
   errors.expect(filters, "string", "the filters")
+  errors.expect(value, "number|string|boolean|nil", "the value")
+  errors.expect(unit or nil, "string|nil", "the unit")
   local column = core.constant(value, 1)
   return core.format_cell(cells.part(unit and column:with_unit(unit) or column, filters))
 end

@@ -151,6 +151,7 @@ end
 ---@param path? string # standard output if absent or "-"
 ---@param writer lutra.Writer
 function files.save(path, writer)
+  errors.expect(path or nil, "string|nil", "the path")
   local saving <close> = setmetatable({ drafts = {}, folders = {} }, Saving)
   add(saving, path or "-", writer)
   publish(saving)
@@ -162,6 +163,7 @@ end
 ---@param fill fun(save: fun(name: string, writer: lutra.Writer)) # calls `save` for each file
 function files.save_all(folder, fill)
   errors.expect(folder, "string", "the folder")
+  errors.expect(fill, "function", "what fills the folder")
   refuse_unnamed(folder)
   local saving <close> = setmetatable({ drafts = {}, folders = {} }, Saving)
   fill(function(name, writer)

@@ -42,60 +42,138 @@ bool spans_latest(Spans left, Spans right, Column *rows, Error *error) {
     return true;
 }
 
-/* A sweep finds pieces in order of time, but they are wanted in the order of the left rows. So it
- * runs twice: to count the pieces of each left span, and then to put them in their places. */
+/* A sweep takes the left spans in order of time, but their pieces are wanted in the order of the
+ * rows. So it runs twice: to count the pieces of each row, and then to put them in their places.
+ * Each thread sweeps one share of the left spans. */
+enum { MOST_SHARES = 4 }; /* each costs 4 bytes for every right span */
+
+/* For each group, a list of the right spans that may yet overlap a left one, in order of time. A
+ * span is its place in the timeline, from 1, and 0 ends a list. */
+typedef struct {
+    int32_t *first; /* by group */
+    int32_t *next;  /* by span */
+} Lists;
+
 typedef struct {
     Timeline lines[2];
     size_t highest_group;
-    uint32_t *places; /* by left span: its count of pieces, and then the place of its next one */
-    size_t total;
+    bool finds_gaps; /* and otherwise overlaps */
+    size_t shares;
+    uint32_t *places; /* by left row, from 1: its count of pieces, and then where they end */
+    size_t totals[MOST_SHARES];
     Pieces *pieces; /* NULL while counting */
 } Sweep;
 
-INLINE void add_piece(Sweep *sweep, size_t left, int32_t other, int64_t start, int64_t stop) {
-    uint32_t place = sweep->places[left]++;
-    if (!sweep->pieces) {
-        sweep->total++;
+static Lists lists_from(const Sweep *sweep, int64_t instant) {
+    Timeline right = sweep->lines[RIGHT];
+    Lists lists = {memory_zeroed(sweep->highest_group + 1, sizeof(int32_t)),
+                   memory_alloc(right.count + 1, sizeof(int32_t))};
+    for (size_t k = right.count; k > 0; k--) {
+        const Span *span = &right.spans[k - 1];
+        if (span->stop > instant) {
+            lists.next[k] = lists.first[span->group];
+            lists.first[span->group] = (int32_t)k;
+        }
+    }
+    return lists;
+}
+
+/* Writes the pieces that `span` shares with right spans, from the place `at`, and returns the place
+ * after them. Each step along the list gives a piece or takes an ended span out. */
+INLINE size_t add_overlaps(Span span, const Span *right, Lists lists, Pieces *pieces, size_t at) {
+    int32_t *link = &lists.first[span.group];
+    for (int32_t k = *link; k && right[k - 1].start < span.stop; k = lists.next[k]) {
+        Span other = right[k - 1];
+        if (other.stop <= span.start) {
+            *link = lists.next[k];
+            continue;
+        }
+        if (pieces) {
+            pieces_set(pieces, at, span.row, other.start > span.start ? other.start : span.start,
+                       other.stop < span.stop ? other.stop : span.stop);
+            ((int32_t *)pieces->others.cells)[at] = other.row;
+        }
+        at++;
+        link = &lists.next[k];
+    }
+    return at;
+}
+
+INLINE size_t add_gap(Span span, int64_t start, int64_t stop, Pieces *pieces, size_t at) {
+    if (pieces && start < stop) {
+        pieces_set(pieces, at, span.row, start, stop);
+    }
+    return at + (start < stop);
+}
+
+/* Likewise for what is not covered. The covers are united, so those that have ended come first. */
+INLINE size_t add_gaps(Span span, const Span *covers, Lists lists, Pieces *pieces, size_t at) {
+    int32_t *first = &lists.first[span.group];
+    while (*first && covers[*first - 1].stop <= span.start) {
+        *first = lists.next[*first];
+    }
+    int64_t from = span.start;
+    for (int32_t k = *first; k && covers[k - 1].start < span.stop; k = lists.next[k]) {
+        at = add_gap(span, from, covers[k - 1].start, pieces, at);
+        from = covers[k - 1].stop;
+    }
+    return add_gap(span, from, span.stop, pieces, at);
+}
+
+INLINE size_t add_pieces(const Sweep *sweep, Span span, Lists lists, Pieces *pieces, size_t at) {
+    const Span *right = sweep->lines[RIGHT].spans;
+    return sweep->finds_gaps ? add_gaps(span, right, lists, pieces, at)
+                             : add_overlaps(span, right, lists, pieces, at);
+}
+
+static void sweep_share(void *context, size_t share) {
+    Sweep *sweep = context;
+    Timeline left = sweep->lines[LEFT];
+    const Span *span = left.spans + left.count * share / sweep->shares;
+    const Span *end = left.spans + left.count * (share + 1) / sweep->shares;
+    if (span == end) {
         return;
     }
-    pieces_set(sweep->pieces, place, sweep->lines[LEFT].spans[left].row, start, stop);
-    if (other) {
-        ((int32_t *)sweep->pieces->others.cells)[place] = other;
+    Lists lists = lists_from(sweep, span->start);
+    if (sweep->pieces) {
+        Pieces pieces = *sweep->pieces;
+        for (; span < end; span++) {
+            add_pieces(sweep, *span, lists, &pieces, sweep->places[span->row - 1]);
+        }
+    } else {
+        size_t total = 0;
+        for (; span < end && total <= MAX_ROWS && !parallel_cancelled(); span++) {
+            sweep->places[span->row] = (uint32_t)add_pieces(sweep, *span, lists, NULL, 0);
+            total += sweep->places[span->row];
+        }
+        sweep->totals[share] = total;
     }
+    memory_free(lists.first);
+    memory_free(lists.next);
 }
 
-static bool should_stop(const Sweep *sweep) {
-    return sweep->total > MAX_ROWS || (!sweep->pieces && parallel_cancelled());
-}
-
-/* Turns each left span's count into the place of its first piece. */
-static void allot_places(Sweep *sweep, size_t rows) {
-    Timeline line = sweep->lines[LEFT];
-    uint32_t *by_row = memory_zeroed(rows + 1, sizeof *by_row);
-    for (size_t i = 0; i < line.count; i++) {
-        by_row[line.spans[i].row] = sweep->places[i];
+/* Frees the timelines. */
+static bool count_and_fill(Sweep *sweep, Spans left, Spans right, Pieces *pieces, Error *error) {
+    size_t rows = left.starts->count;
+    sweep->highest_group = right.groups->highest;
+    sweep->shares = min_size((size_t)parallel_jobs(), MOST_SHARES);
+    sweep->places = memory_zeroed(rows + 1, sizeof *sweep->places);
+    parallel_for(sweep->shares, sweep_share, sweep);
+    size_t total = 0;
+    for (size_t share = 0; share < sweep->shares; share++) {
+        total += sweep->totals[share];
     }
-    for (size_t row = 1; row <= rows; row++) {
-        by_row[row] += by_row[row - 1];
-    }
-    for (size_t i = 0; i < line.count; i++) {
-        sweep->places[i] = by_row[line.spans[i].row - 1];
-    }
-    memory_free(by_row);
-}
-
-/* Frees the timelines. `other_rows` is the size of the right table, if pieces name its rows. */
-static bool run_twice(Sweep *sweep, void (*run)(Sweep *), size_t rows, const size_t *other_rows,
-                      Pieces *pieces, Error *error) {
-    sweep->places = memory_zeroed(sweep->lines[LEFT].count, sizeof *sweep->places);
-    run(sweep);
-    bool goes_on = !should_stop(sweep);
+    bool goes_on = total <= MAX_ROWS && !parallel_cancelled();
     if (goes_on) {
-        allot_places(sweep, rows);
-        *pieces = pieces_new(sweep->total, rows);
-        pieces->others = other_rows ? column_new_index(sweep->total, *other_rows) : (Column){0};
+        for (size_t row = 1; row <= rows; row++) {
+            sweep->places[row] += sweep->places[row - 1];
+        }
+        *pieces = pieces_new(total, rows);
+        if (!sweep->finds_gaps) {
+            pieces->others = column_new_index(total, right.starts->count);
+        }
         sweep->pieces = pieces;
-        run(sweep);
+        parallel_for(sweep->shares, sweep_share, sweep);
     }
     memory_free(sweep->places);
     timeline_free(&sweep->lines[LEFT]);
@@ -103,111 +181,19 @@ static bool run_twice(Sweep *sweep, void (*run)(Sweep *), size_t rows, const siz
     return goes_on || fail_on_size(error);
 }
 
-/* For each group, a list of spans in order of time. A span is its place in the timeline, from 1. */
-typedef struct {
-    int32_t *first, *last; /* by group; 0 for none */
-    int32_t *next;         /* by span */
-} Lists;
-
-static Lists lists_new(size_t highest_group, size_t spans) {
-    return (Lists){memory_zeroed(highest_group + 1, sizeof(int32_t)),
-                   memory_zeroed(highest_group + 1, sizeof(int32_t)),
-                   memory_alloc(spans + 1, sizeof(int32_t))};
-}
-
-static void lists_free(Lists lists) {
-    memory_free(lists.first);
-    memory_free(lists.last);
-    memory_free(lists.next);
-}
-
-INLINE void lists_append(Lists lists, int32_t group, size_t index) {
-    int32_t span = (int32_t)index + 1;
-    *(lists.first[group] ? &lists.next[lists.last[group]] : &lists.first[group]) = span;
-    lists.last[group] = span;
-    lists.next[span] = 0;
-}
-
-/* A span that begins overlaps each of the other side's that is still open. Each step along the list
- * gives a piece or takes an ended span out, so none is wasted. */
-INLINE void begin_span(Sweep *sweep, const Lists *open, int side, size_t index) {
-    Span span = sweep->lines[side].spans[index];
-    Lists others = open[!side];
-    for (int32_t *link = &others.first[span.group]; *link;) {
-        size_t other_index = (size_t)*link - 1;
-        Span other = sweep->lines[!side].spans[other_index];
-        if (other.stop <= span.start) {
-            *link = others.next[*link];
-            continue;
-        }
-        int64_t stop = other.stop < span.stop ? other.stop : span.stop;
-        if (side == LEFT) {
-            add_piece(sweep, index, other.row, span.start, stop);
-        } else {
-            add_piece(sweep, other_index, span.row, span.start, stop);
-        }
-        others.last[span.group] = *link;
-        link = &others.next[*link];
-    }
-    lists_append(open[side], span.group, index);
-}
-
-static void sweep_overlaps(Sweep *sweep) {
-    Timeline left = sweep->lines[LEFT];
-    Timeline right = sweep->lines[RIGHT];
-    Lists open[] = {lists_new(sweep->highest_group, left.count),
-                    lists_new(sweep->highest_group, right.count)};
-    for (size_t i = 0, k = 0; (i < left.count || k < right.count) && !should_stop(sweep);) {
-        if (k == right.count || (i < left.count && left.spans[i].start <= right.spans[k].start)) {
-            begin_span(sweep, open, LEFT, i++);
-        } else {
-            begin_span(sweep, open, RIGHT, k++);
-        }
-    }
-    lists_free(open[LEFT]);
-    lists_free(open[RIGHT]);
-}
-
 bool spans_intersect(Spans left, Spans right, Pieces *pieces, Error *error) {
-    Sweep sweep = {.highest_group = right.groups->highest};
-    return timelines_of((Spans[]){left, right}, 2, LASTING_IN_ROW_ORDER, false, sweep.lines,
-                        error) &&
-           run_twice(&sweep, sweep_overlaps, left.starts->count, &right.starts->count, pieces,
-                     error);
-}
-
-/* The right timeline is united, so there is a gap between any two covers of a group. */
-static void sweep_gaps(Sweep *sweep) {
-    const Span *covers = sweep->lines[RIGHT].spans;
-    Lists ahead = lists_new(sweep->highest_group, sweep->lines[RIGHT].count);
-    for (size_t k = 0; k < sweep->lines[RIGHT].count; k++) {
-        lists_append(ahead, covers[k].group, k);
+    Sweep sweep = {0};
+    if (!timelines_of((Spans[]){left, right}, 2, LASTING_IN_ROW_ORDER, false, sweep.lines, error)) {
+        return false;
     }
-    for (size_t i = 0; i < sweep->lines[LEFT].count && !should_stop(sweep); i++) {
-        Span span = sweep->lines[LEFT].spans[i];
-        int32_t *first = &ahead.first[span.group];
-        while (*first && covers[*first - 1].stop <= span.start) {
-            *first = ahead.next[*first];
-        }
-        int64_t from = span.start;
-        for (int32_t k = *first; k && covers[k - 1].start < span.stop; k = ahead.next[k]) {
-            if (covers[k - 1].start > from) {
-                add_piece(sweep, i, 0, from, covers[k - 1].start);
-            }
-            from = covers[k - 1].stop;
-        }
-        if (from < span.stop) {
-            add_piece(sweep, i, 0, from, span.stop);
-        }
-    }
-    lists_free(ahead);
+    return count_and_fill(&sweep, left, right, pieces, error);
 }
 
 bool spans_subtract(Spans left, Spans right, Pieces *pieces, Error *error) {
-    Sweep sweep = {.highest_group = right.groups->highest};
+    Sweep sweep = {.finds_gaps = true};
     if (!timelines_of((Spans[]){left, right}, 2, LASTING_IN_ROW_ORDER, true, sweep.lines, error)) {
         return false;
     }
-    timeline_unite(&sweep.lines[RIGHT], sweep.highest_group);
-    return run_twice(&sweep, sweep_gaps, left.starts->count, NULL, pieces, error);
+    timeline_unite(&sweep.lines[RIGHT], right.groups->highest);
+    return count_and_fill(&sweep, left, right, pieces, error);
 }

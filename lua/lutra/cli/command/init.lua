@@ -48,21 +48,17 @@ commands.BUILT_IN = lists.set { "batch", "copy", "explain", "list", "new", "repl
 ---@param spec lutra.Command
 ---@return lutra.Command
 function commands.define(spec)
-  errors.expect_keys(
-    spec,
-    {
-      "summary",
-      "description",
-      "input",
-      "needs",
-      "options",
-      "common",
-      "own_output",
-      "run",
-      "total",
-    },
-    "a command"
-  )
+  errors.expect_keys(spec, {
+    "summary",
+    "description",
+    "input",
+    "needs",
+    "options",
+    "common",
+    "own_output",
+    "run",
+    "total",
+  }, "a command")
   errors.expect(spec.summary, "string", "a command's summary")
   errors.expect(spec.run, "function", "a command's run")
   errors.expect_keys(

@@ -5,7 +5,7 @@ local lfs = require "lfs"
 local lists = require "lutra.base.lists"
 local manual = require "lutra.cli.repl.manual"
 local operators = require "lutra.table.expression.operators"
-local session = require "lutra.cli.repl.session"
+local calls = require "lutra.cli.repl.calls"
 local traces = require "lutra.trace"
 
 local KEYWORDS = "and break do else elseif end false for function if in local nil not or repeat "
@@ -110,7 +110,7 @@ local function code_names(globals, code, outside)
   for word in KEYWORDS:gmatch "%S+" do
     names[#names + 1] = word
   end
-  return lists.extend(names, lists.sorted_keys(session.commands()))
+  return lists.extend(names, lists.sorted_keys(calls.commands()))
 end
 
 ---@param typed string # a path, less its last word
@@ -147,7 +147,7 @@ return function(globals, typed)
   if not in_string then
     return starting_with(code_names(globals, code, outside), word)
   elseif outside:find "help[%s(]*$" then
-    return starting_with(lists.extend(manual.topics(), lists.sorted_keys(session.commands())), word)
+    return starting_with(lists.extend(manual.topics(), lists.sorted_keys(calls.commands())), word)
   elseif outside:find "lutra%.open[%s(]*$" then
     return starting_with(file_names(code:match "[^\"']*$"), word)
   elseif outside:find "sql[%s(]*$" then

@@ -7,7 +7,7 @@ local errors = require "lutra.base.errors"
 local line = require "lutra.cli.command.line"
 local lists = require "lutra.base.lists"
 local manual = require "lutra.cli.repl.manual"
-local session = require "lutra.cli.repl.session"
+local calls = require "lutra.cli.repl.calls"
 local traces = require "lutra.trace"
 
 ---@param title string
@@ -43,7 +43,7 @@ end
 ---@param name string
 ---@return string
 local function on_name(name)
-  local command = session.commands()[name:gsub("%-", "_")]
+  local command = calls.commands()[name:gsub("%-", "_")]
   return section_called(name)
     or command and on_command(command)
     or entries_for(name)
@@ -97,8 +97,8 @@ return function(globals, ...)
     return manual.entry { "Tables", table.concat(value:tables(), ", ") }
       .. "\n"
       .. section_called "A trace"
-  elseif session.command_of[value] then
-    return on_command(session.command_of[value])
+  elseif calls.command_of(value) then
+    return on_command(calls.command_of(value))
   end
   return api.titles[value] and entries_for(api.titles[value])
     or type(value) == "table" and on_object(value)

@@ -5,6 +5,7 @@ local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local files = require "lutra.write.files"
 local search = require "lutra.trace.search"
+local calls = require "lutra.cli.repl.calls"
 local session = require "lutra.cli.repl.session"
 local settings = require "lutra.base.settings"
 local show = require "lutra.cli.repl.show"
@@ -114,8 +115,7 @@ local function evaluate(chunk, globals)
   if values[1] ~= nil then
     globals._ = values[1]
   end
-  local layout = session.layout_of(values[1])
-    or session.hints[values[1]] and session.hints[values[1]] .. "\n"
+  local layout = calls.layout_of(values[1]) or session.hint_for(values[1])
   if layout then
     files.save(nil, layout)
   else

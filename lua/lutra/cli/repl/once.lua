@@ -2,6 +2,7 @@
 local tables = require "lutra.table"
 local commands = require "lutra.cli.command"
 local errors = require "lutra.base.errors"
+local calls = require "lutra.cli.repl.calls"
 local session = require "lutra.cli.repl.session"
 local show = require "lutra.cli.repl.show"
 
@@ -17,7 +18,7 @@ return commands.define {
     local chunk, problem = session.compile(options.code, "-e", session.globals(options.traces))
     local values = table.pack((chunk or errors.fail(assert(problem)))())
     if tables.is(values[1]) then
-      return values[1], session.layout_of(values[1])
+      return values[1], calls.layout_of(values[1])
     elseif options.output or options.format ~= "table" then
       errors.fail("--format and -o need code that gives a lutra table", 2)
     end

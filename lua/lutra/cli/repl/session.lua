@@ -1,59 +1,15 @@
 -- The globals that code at the prompt sees, and compiling what is typed there.
-local tables = require "lutra.table"
-local commands = require "lutra.cli.command"
+local calls = require "lutra.cli.repl.calls"
 local detect = require "lutra.trace.detect"
 local errors = require "lutra.base.errors"
 local formats = require "lutra.trace.format"
 local lists = require "lutra.base.lists"
-local run = require "lutra.cli.command.run"
-local settings = require "lutra.base.settings"
 
 local session = {}
 
----How a command would show a table that it has returned.
----@type table<lutra.Table, lutra.Writer>
-session.layouts = setmetatable({}, { __mode = "k" })
-
----Commands by the names of their functions. Lua's own globals, such as `table`, come first.
----@return table<string, string>
-function session.commands()
-  local names = {}
-  for _, name in ipairs(commands.names()) do
-    names[name:gsub("%-", "_")] = name ~= "repl" and name ~= "batch" and _G[name] == nil and name
-      or nil
-  end
-  return names
-end
-
----What to say of a function that is typed without its brackets.
+---What to say of the prompt's own functions, when one is typed without its brackets.
 ---@type table<function, string>
-session.hints = setmetatable({}, { __mode = "k" })
-
----The command that each such function runs.
----@type table<function, string>
-session.command_of = setmetatable({}, { __mode = "k" })
-
----@param globals table
----@param name string
----@return function
-local function as_function(globals, name)
-  local function call(...)
-    local is_list = type((...)) == "table" and getmetatable((...)) == nil
-    local rows, for_people, verdict =
-      run.call(name, rawget(globals, "trace"), is_list and ... or { ... })
-    if verdict then
-      settings.log:say(verdict)
-    end
-    if rows and for_people then
-      rows = tables.copy(rows) -- it may be one of the trace's own
-      session.layouts[rows] = for_people
-    end
-    return rows
-  end
-  session.command_of[call] = name
-  session.hints[call] = ("Type %s() to run the command."):format(name:gsub("%-", "_"))
-  return call
-end
+local hints = setmetatable({}, { __mode = "k" })
 
 ---Reads formats, models and layouts again, and opens the traces anew. If that fails, the old ones stay.
 ---@param globals table
@@ -61,9 +17,10 @@ local function reload(globals)
   formats.forget()
   local old = globals.traces
   local new = lists.map(old, function(trace)
-    return trace.path ~= "-"
-        and detect.open(trace.path, lists.copy(trace.options, { input_format = trace.format }))
-      or errors.fail "standard input cannot be read again"
+    if trace.path == "-" then
+      errors.fail "standard input cannot be read again"
+    end
+    return detect.open(trace.path, lists.copy(trace.options, { input_format = trace.format }))
   end)
   for index, trace in ipairs(old) do
     if rawget(globals, "trace") == trace then
@@ -85,15 +42,15 @@ function session.globals(traces)
     reload(globals)
     print(("Reloaded; traces open: %d."):format(#globals.traces))
   end
-  session.hints[globals.help], session.hints[globals.reload] =
-    "Type help() or help(x).", "Type reload()."
+  hints[globals.help] = "Type help() or help(x)."
+  hints[globals.reload] = "Type reload()."
   for _, name in ipairs { "exit", "quit" } do
     globals[name] = function(status)
       os.exit(status)
     end
-    session.hints[globals[name]] = "Ctrl-D leaves, and so does exit()."
+    hints[globals[name]] = "Ctrl-D leaves, and so does exit()."
   end
-  local command_names = session.commands()
+  local command_names = calls.commands()
   errors.known_names.global =
     lists.extend(lists.sorted_keys(globals), lists.sorted_keys(command_names))
   return setmetatable(globals, {
@@ -101,7 +58,10 @@ function session.globals(traces)
       if name == "trace" then
         errors.fail 'no trace is open; give one on the command line, or: trace = lutra.open "FILE"'
       end
-      return _G[name] or command_names[name] and as_function(globals, command_names[name]) or nil
+      if command_names[name] and _G[name] == nil then
+        return calls.as_function(globals, command_names[name])
+      end
+      return _G[name]
     end,
   })
 end
@@ -142,9 +102,13 @@ function session.compile(code, name, globals)
 end
 
 ---@param value any
----@return lutra.Writer?
-function session.layout_of(value)
-  return tables.is(value) and session.layouts[value] or nil
+---@return string? # what to say in the place of a function that was typed without its brackets
+function session.hint_for(value)
+  local command = calls.command_of(value)
+  if command then
+    return ("Type %s() to run the command.\n"):format((command:gsub("%-", "_")))
+  end
+  return hints[value] and hints[value] .. "\n"
 end
 
 return session

@@ -1,5 +1,4 @@
 -- The text of markers, as atrace and each release of hitrace spell it, with FFRT's steps among them.
-local ffrt = require "lutra.formats.ftrace.ffrt"
 local lutra = require "lutra"
 
 local atrace = {}
@@ -63,19 +62,22 @@ local MARKER = lutra.rule {
   { "note", "{name:rest}", samples = { "trace_event_clock_sync: parent_ts=2500.814941" } },
 }
 
----@type lutra.RuleSpec
-local steps = { by = "phase" }
-for index, marker in ipairs(ffrt.markers) do
-  steps[index] = { marker[1], marker[3], when = marker[2] }
+---@param steps string[][] # each a step's name, its marker's letter, and a rule for the marker's name
+---@return lutra.Rule
+local function step_rule(steps)
+  local spec = { by = "phase" } ---@type lutra.RuleSpec
+  for index, step in ipairs(steps) do
+    spec[index] = { step[1], step[3], when = step[2] }
+  end
+  return lutra.rule(spec)
 end
-local FFRT_STEP = lutra.rule(steps)
 
 ---A program's own async slice may be called "R" or "F" too. Unlike FFRT's markers, it has a begin.
 ---@param rows lutra.Table
+---@param step lutra.Rule
 ---@return lutra.Table
-local function without_false_steps(rows)
-  local begins =
-    rows:where("phase == 'S'"):with("phase = 'F'"):match("name", FFRT_STEP):where "rule"
+local function without_false_steps(rows, step)
+  local begins = rows:where("phase == 'S'"):with("phase = 'F'"):match("name", step):where "rule"
   if #begins == 0 then
     return rows
   end
@@ -86,19 +88,20 @@ end
 
 ---@param trace lutra.Trace
 ---@param written lutra.Table # ts, tid and text, in order of time
+---@param steps string[][] # the markers that are steps of FFRT's tasks
 ---@return lutra.Table # `markers`, as the models markers and ffrt take it
-function atrace.markers(trace, written)
-  local rows = written:match("text", MARKER)
+function atrace.markers(trace, written, steps)
+  local rows, step = written:match("text", MARKER), step_rule(steps)
   if #rows:where "rule == 'wrapped'" > 0 then
     rows = rows:match("text", WRITER):match("text", MARKER)
   end
-  rows = rows:with("phase = rule"):match("name", FFRT_STEP):with "step = rule"
+  rows = rows:with("phase = rule"):match("name", step):with "step = rule"
   trace:report {
     kind = "unreadable_marker",
     message = "markers left out because they lack a field",
     rows = rows:where "phase == 'damaged'",
   }
-  return without_false_steps(rows):select {
+  return without_false_steps(rows, step):select {
     "ts",
     "tid",
     "pid",

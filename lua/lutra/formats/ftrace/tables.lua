@@ -60,7 +60,7 @@ end
 
 function tables.markers(trace)
   local written = scan.events(trace, { "tracing_mark_write", "print", "0" })
-  return atrace.markers(trace, written:select("ts", "tid", "text = payload"))
+  return atrace.markers(trace, written:select("ts", "tid", "text = payload"), ffrt.markers)
 end
 
 ---@param trace lutra.Trace

@@ -75,20 +75,21 @@ end
 ---@return lutra.Table[] findings
 ---@return lutra.Tally
 local function pass(trace, survey, save)
-  local findings, tally = {}, { used = 0, ignored = 0, rejected = 0 }
+  local findings, total = {}, { used = 0, ignored = 0, rejected = 0 }
   for batch in batches(trace) do
     survey.dialect.ranks = steps.rank_count(trace, batch)
     write_batch(batch, survey, save)
     for _, rows in ipairs(batch.findings) do
-      findings[#findings + 1] = #rows > 0 and rows:group { "kind", "file", "line", "message" }
-        or nil
+      if #rows > 0 then
+        findings[#findings + 1] = rows:group { "kind", "file", "line", "message" }
+      end
     end
     for _, key in ipairs { "used", "ignored", "rejected" } do
-      tally[key] = tally[key] + batch.tally[key]
+      total[key] = total[key] + batch.tally[key]
     end
-    tally.first_rejected = tally.first_rejected or batch.tally.first_rejected
+    total.first_rejected = total.first_rejected or batch.tally.first_rejected
   end
-  return findings, tally
+  return findings, total
 end
 
 local AGAIN = {}

@@ -263,6 +263,9 @@ local SAMPLE_BYTES = 1 << 16
 ---@param source lutra.Source
 ---@return number
 function Rule:share(source)
+  if type(source) ~= "table" or not rawget(source, "_ranges") then
+    errors.misuse("share needs a source, not a %s", type(source))
+  end
   local _, tally = source:sub(1, source:find("\n", SAMPLE_BYTES)):match(self, { quiet = true })
   return tally.used / math.max(tally.used + tally.rejected, 1)
 end

@@ -1,8 +1,10 @@
--- Every sample, cut and corrupted at seeded places.
+-- Defines the spec that cuts and corrupts a folder's samples at seeded places. One process takes all
+-- the samples, and every sixth trial also goes through the command line.
+local assert = require "luassert"
 local host = require "spec.support.host"
+local it = require("busted").it
 
--- One process takes all the samples of a folder, and every sixth trial also goes through the command line.
-for _, folder in ipairs { "ftrace", "pocl", "utrace", "simgrid", "ascend" } do
+return function(folder)
   it("damage to the " .. folder .. " samples is accounted for, or refused", function()
     local trials = os.getenv "LUTRA_SANITIZED" and 1 or 12
     local result = host.shell(
