@@ -62,8 +62,12 @@ end
 local function as_table(facts)
   local rows = lutra.builder { "name:text", "value:int", "unit:text", "text:text" }
   for _, fact in ipairs(facts) do
-    local whole = math.type(fact[2]) == "integer"
-    rows:add(fact[1], whole and fact[2] or nil, fact[3], not whole and tostring(fact[2]) or nil)
+    local name, value, unit = fact[1], fact[2], fact[3]
+    if math.type(value) == "integer" then
+      rows:add(name, value, unit, nil)
+    else
+      rows:add(name, nil, unit, tostring(value))
+    end
   end
   return rows:finish()
 end

@@ -7,14 +7,26 @@ local now = require("lutra.core").now
 local work, count, order = arg[1], math.tointeger(arg[2]), arg[3]
 local KEYS, GAP = 100, 1000 -- a key's spans are KEYS * GAP apart on average, and as long
 
+-- Squaring modulo a prime scatters numbers well enough, and is far faster than a loop in Lua.
+local SCATTER = "r = (r * r + $seed) % 2147483647"
+
 local function spans(id, seed)
-  local builder = lutra.builder { "key:int", "ts:instant", "dur:duration", id .. ":int" }
-  math.randomseed(seed)
-  for row = 1, count do
-    local ts = order == "ordered" and row * GAP + math.random(GAP) or math.random(count * GAP)
-    builder:add(math.random(KEYS), ts, math.random(2 * KEYS * GAP), row)
-  end
-  return builder:finish()
+  local whole = lutra.builder { "ts", "dur" }
+  whole:add(0, count)
+  local ts = order == "ordered" and "row() * $GAP + r % $GAP" or "r * 7 % ($count * $GAP)"
+  local rows = whole:finish():buckets(1):select "r = row() * 48271 % 2147483647"
+  return rows
+    :with({
+      SCATTER,
+      SCATTER,
+      "key = r % $KEYS",
+      SCATTER,
+      "ts = instant(" .. ts .. ")",
+      SCATTER,
+      "dur = duration(1 + r % (2 * $KEYS * $GAP))",
+      id .. " = row()",
+    }, { seed = seed, count = count, GAP = GAP, KEYS = KEYS })
+    :drop "r"
 end
 
 local a, b = spans("a", 1), spans("b", 2)

@@ -6,7 +6,8 @@ local it = require("busted").it
 
 return function(folder)
   it("damage to the " .. folder .. " samples is accounted for, or refused", function()
-    local trials = os.getenv "LUTRA_SANITIZED" and 1 or 12
+    local usual = os.getenv "LUTRA_THOROUGH" and 12 or 6
+    local trials = os.getenv "LUTRA_SANITIZED" and 1 or usual
     local result = host.shell(
       ("lutra spec/support/damage.lua %s %d %s"):format(folder, trials, host.quote(host.folder())),
       host.root

@@ -53,8 +53,10 @@ local GAPS = {
   "to_ready = ready - submit",
   "to_start = start - ready",
   "to_done = done - start",
-  "no_ready = not to_ready and ((ready or start or done) and 'lost' or 'None')",
-  "no_start = not to_start and ((start or ready and done) and 'lost' or 'None')",
+  "was_ready = (ready or start or done) ~= nil",
+  "was_started = (start or ready and done) ~= nil",
+  "no_ready = not to_ready and (was_ready and 'lost' or 'None')",
+  "no_start = not to_start and (was_started and 'lost' or 'None')",
   "no_done = not to_done and (done and 'lost' or 'None')",
 }
 
@@ -94,7 +96,10 @@ end
 ---@return number part # in per cent
 ---@return number rest
 local function shares(part, whole)
-  return whole > 0 and 100 * part / whole or 0, whole > 0 and 100 * (whole - part) / whole or 0
+  if whole <= 0 then
+    return 0, 0
+  end
+  return 100 * part / whole, 100 * (whole - part) / whole
 end
 
 ---@param report lutra.FfrtReport

@@ -201,6 +201,7 @@ end
 ---@return lutra.Source
 function Source:split(offsets)
   errors.expect(offsets, "table", "the positions")
+  errors.expect(offsets[1] or 0, "number", "a position")
   local ranges, next = {}, 1
   for _, range in ipairs(self._ranges) do
     local start = range.start

@@ -103,7 +103,9 @@ function Table:asof(other, keys, options)
   local rows, ties = self, options and options.ties
   if ties then
     Table._expect(other, "the other table")
-    local _ = ties == "capture" or errors.misuse("%s", errors.unknown("tie", ties, { "capture" }))
+    if ties ~= "capture" then
+      errors.misuse("%s", errors.unknown("tie", ties, { "capture" }))
+    end
     rows, other = rows:by_time(), other:by_time()
   end
   local groups, other_groups, rest = matched(rows, other, keys)

@@ -1,6 +1,7 @@
 -- Filters say how a cell is written. Each sets fields of the part that the core is given.
 local core = require "lutra.core"
 local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
 local settings = require "lutra.base.settings"
 local units = require "lutra.base.units"
 
@@ -99,6 +100,8 @@ function cells.part(column, filters)
   return part
 end
 
+local UNITS = { "instant", "duration", "ticks", "bytes", "percent" }
+
 ---One Lua value, written as a template's field would be, but for padding.
 ---@param value any
 ---@param filters string # such as "us.3"
@@ -107,7 +110,9 @@ end
 function cells.format(value, filters, unit)
   errors.expect(filters, "string", "the filters")
   errors.expect(value, "number|string|boolean|nil", "the value")
-  errors.expect(unit or nil, "string|nil", "the unit")
+  if unit and not lists.has(UNITS, unit) then
+    errors.misuse("%s", errors.unknown("unit", tostring(unit), UNITS))
+  end
   local column = core.constant(value, 1)
   return core.format_cell(cells.part(unit and column:with_unit(unit) or column, filters))
 end

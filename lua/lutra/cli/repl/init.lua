@@ -128,14 +128,15 @@ end
 ---@param interactive boolean
 ---@return boolean ok
 local function run_entry(chunk, globals, interactive)
+  local catch_interrupts = interactive and core.catch_interrupts or function(_) end
   local ok, failure = xpcall(function()
-    local _ = interactive and core.catch_interrupts(errors.INTERRUPTED)
+    catch_interrupts(errors.INTERRUPTED)
     evaluate(chunk, globals)
     settings.log:flush()
-    local _ = interactive and core.catch_interrupts(nil)
+    catch_interrupts(nil)
   end, errors.as_failure)
   if not ok then
-    local _ = interactive and core.catch_interrupts(nil)
+    catch_interrupts(nil)
     io.stderr:write(failure == errors.INTERRUPTED and "\n" or "")
     settings.log:flush()
     settings.log:say((tostring(failure):gsub("^prompt:1: ", "")))

@@ -68,7 +68,8 @@ end
 function clock.convert(trace, rows, columns)
   local rates, definitions = trace._rates, {}
   for name, ticks in pairs(columns) do
-    local unit = not rates and "ticks" or name == "ts" and "instant" or "duration"
+    local time_unit = name == "ts" and "instant" or "duration"
+    local unit = rates and time_unit or "ticks"
     local form = "%s(abs(%s) / hz < 9.2e9 and scale(%s, 1000000000, hz))"
     definitions[name] = form:format(unit, ticks, ticks)
   end

@@ -170,8 +170,9 @@ local function modernise(action, places, dialect)
     if values[name] == grammar.DERIVED then
       local is_last = places[name] == #words
         and (name == "type" or values.type == nil or values.type == grammar.DERIVED)
-      words[places[name]], values[name] =
-        not is_last and tostring(dialect.doubles and grammar.DOUBLE or grammar.BYTE) or nil, nil
+      local default = dialect.doubles and grammar.DOUBLE or grammar.BYTE
+      words[places[name]] = not is_last and tostring(default) or nil
+      values[name] = nil
     end
   end
   if action.name == "scan" or action.name == "exscan" then
@@ -295,13 +296,18 @@ function parse.evidence(text)
   elseif (class == "wait" or class == "test") and #words > 3 then
     return "new"
   elseif class == "send" or class == "recv" then
-    return #words < 4 and "old"
-      or #words == 4 and code and code >= grammar.DERIVED and code <= grammar.BYTE and "either"
-      or "new"
+    local may_be_type = code and code >= grammar.DERIVED and code <= grammar.BYTE
+    if #words < 4 then
+      return "old"
+    end
+    return #words == 4 and may_be_type and "either" or "new"
   elseif ONE_TYPE[words[1]] == #words then
     return "either"
-  elseif words[1]:find "scan$" or words[1] == "sendRecv" and #words < 7 then
-    return (#words == 2 or words[1] == "sendRecv") and "old" or #words == 3 and "either" or "new"
+  elseif words[1]:find "scan$" then
+    local by_length = { [2] = "old", [3] = "either" }
+    return by_length[#words] or "new"
+  elseif words[1] == "sendRecv" and #words < 7 then
+    return "old"
   end
 end
 

@@ -109,20 +109,29 @@ local function fits(send, receive)
     and (receive.tag == send.tag or receive.tag == grammar.ANY_TAG)
 end
 
+local NO_POSTS = { first = 1, last = 0 }
+
 ---Meets the oldest post of the other end that fits, or else queues up. Queues are by sender and tag,
 ---unless the receiver has wildcards.
 ---@param run lutra.Run
 ---@param post lutra.Post
 ---@param sends boolean
 local function offer(run, post, sends)
-  local receiver = sends and run.runners[post.peer] or post.owner
-  local key = receiver.has_wildcard and 0
-    or (sends and post.owner.rank or post.peer) << 32 | post.tag & 0xffffffff
-  local own, others =
-    sends and receiver.sends or receiver.receives, sends and receiver.receives or receiver.sends
-  local queue = others[key]
-  for at = queue and queue.first or 1, queue and queue.last or 0 do
-    local send, receive = sends and post or queue[at], sends and queue[at] or post
+  local receiver, sender_rank = post.owner, post.peer
+  if sends then
+    receiver, sender_rank = run.runners[post.peer] or post.owner, post.owner.rank
+  end
+  local own, others = receiver.receives, receiver.sends
+  if sends then
+    own, others = others, own
+  end
+  local key = receiver.has_wildcard and 0 or sender_rank << 32 | post.tag & 0xffffffff
+  local queue = others[key] or NO_POSTS
+  for at = queue.first, queue.last do
+    local send, receive = queue[at], post
+    if sends then
+      send, receive = receive, send
+    end
     if fits(send, receive) then
       table.move(queue, queue.first, at - 1, queue.first + 1)
       queue[queue.first], queue.first = nil, queue.first + 1
@@ -217,8 +226,12 @@ local function compare_parts(run, round, runner, step)
   if room and round.sent then
     compare(run, round.sent, room)
   end
-  round.sent = sent and (not round.sent or sent.bytes > round.sent.bytes) and sent or round.sent
-  round.room = room and (not round.room or room.bytes < round.room.bytes) and room or round.room
+  if sent and (not round.sent or sent.bytes > round.sent.bytes) then
+    round.sent = sent
+  end
+  if room and (not round.room or room.bytes < round.room.bytes) then
+    round.room = room
+  end
 end
 
 ---@param run lutra.Run

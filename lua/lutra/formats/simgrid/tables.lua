@@ -113,7 +113,10 @@ function tables._sent(trace)
       local action = read.actions[index]
       local values, class = action.values, action.rule.class
       local count = action.name == "barrier" and 0 or values.count or values.counts
-      local default = class == "init" and (values.double and grammar.DOUBLE or grammar.BYTE) or nil
+      local default
+      if class == "init" then
+        default = values.double and grammar.DOUBLE or grammar.BYTE
+      end
       local is_sound = not action.fault
         or action.fault[1] ~= "missing_argument" and action.fault[1] ~= "bad_argument"
       return action.name,

@@ -105,7 +105,8 @@ local function bar(record, series, longest)
   local parts = {}
   for index, name in ipairs(series) do
     local value = record[name] or 0
-    local colour = name == "change" and (value > 0 and "up" or "down") or "s" .. index
+    local direction = value > 0 and "up" or "down"
+    local colour = name == "change" and direction or "s" .. index
     parts[index] = ('<i class="%s" style="width:%s"></i>'):format(
       colour,
       html.percent(value, longest)
