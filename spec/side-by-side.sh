@@ -53,7 +53,12 @@ run_one() {
 # Specs often wait for a program that they start, so there is one more process than there are cores.
 # Bash would let a job in the background ignore Ctrl-C, which specs send, unless it controls the jobs.
 set -m
-trap 'for job in $(jobs -p); do kill -- "-$job"; done; exit 130' INT TERM
+stop_all() {
+    local job
+    for job in $(jobs -p); do kill -- "-$job"; done
+    exit 130
+}
+trap stop_all INT TERM
 running=0
 for file in $(files | slowest_first); do
     if ((running++ > $(nproc))); then wait -n; fi

@@ -212,3 +212,43 @@ describe("LTTng's kernel events", function()
     assert.same({ lost_events = 7 }, data.problems(trace))
   end)
 end)
+
+describe("a model of one's own", function()
+  local function run(command, models, gives)
+    return host.with_files({
+      log = "1 B a\n5 E a\n7 B b\n",
+      ["own/formats/log.lua"] = ([[
+        local lutra = require "lutra"
+        local LINE = lutra.rule "{ts:ns} {phase:word} {name}"
+        local function markers(trace) return trace.source:match(LINE):with "tid = 1" end
+        return lutra.format { summary = "", detect = LINE, models = { %s }, tables = { markers = markers } }
+      ]]):format(models),
+      ["own/models/long.lua"] = ([[
+        local function long(_, given) return given.slices:where "dur > 2" end
+        return require("lutra").model {
+          summary = "", takes = { slices = { "ts", "dur", "name" } }, gives = { %s }, tables = { %s = long },
+        }
+      ]]):format(gives, gives:match "%a+"),
+    }, "lutra " .. command)
+  end
+
+  it("keeps the loose ends of the slices that it takes and gives", function()
+    local result = run(
+      "sql log 'select kind, name from marks' --format csv",
+      '"markers", "long"',
+      'slices = { "ts", "dur" }'
+    )
+    assert.equal("kind,name\nunfinished,b\n", result.out)
+  end)
+
+  it("is told of a wrong order, and of a column that it promises and lacks", function()
+    assert.matches(
+      "long takes 'slices', which the later model markers gives",
+      run("table log long", '"long", "markers"', 'long = { "ts" }').err
+    )
+    assert.matches(
+      "own/models/long.lua:1: 'long' lacks the column 'durr'",
+      run("table log long", '"markers", "long"', 'long = { "durr" }').err
+    )
+  end)
+end)

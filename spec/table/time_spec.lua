@@ -390,3 +390,39 @@ describe("in SQL,", function()
     end
   end)
 end)
+
+describe("a call in SQL", function()
+  local spans = data.table({ "ts:int", "dur:int", "Cpu:int" }, { { 10, 5, 0 }, { 12, 8, 1 } })
+  local function rows(query)
+    return data.rows(lutra.sql(query, { spans = spans }), "ts", "dur")
+  end
+
+  it("sees the WITH clauses around it, and no others", function()
+    local inner = "with spans as (select 1 ts, 2 dur) select"
+    assert.same(
+      { { 1, 2 } },
+      rows("with a as (select 1) select * from (" .. inner .. " * from union(spans))")
+    )
+    assert.same({ { 10, 10 } }, rows("select (" .. inner .. " 1) a, * from union(spans)"))
+    assert.same(
+      { { 1, 2 } },
+      rows "with a as (select 1 ts, 2 dur) select * from (with b as (select * from a) select * from union(b))"
+    )
+  end)
+
+  it("ignores the case of keys, and names columns that differ only in case", function()
+    assert.same({ { 10, 5 }, { 12, 8 } }, rows "select * from union(spans, CPU)")
+    assert.matches(
+      "'Cpu' and 'cpu'",
+      data.failure(lutra.sql, "select * from t", { t = spans:with "cpu = 1" })
+    )
+  end)
+
+  it("takes several keys, which in Lua must be one list", function()
+    assert.matches("several keys as one list", data.failure(spans.union, spans, "Cpu", "dur"))
+    assert.matches(
+      "several keys as one list",
+      data.failure(spans.subtract, spans, spans, "Cpu", "dur")
+    )
+  end)
+end)

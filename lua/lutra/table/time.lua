@@ -77,6 +77,13 @@ local function refuse_taken(rows, added)
   end
 end
 
+---@param extra any # an argument after the keys
+local function refuse_extra_key(extra)
+  if type(extra) == "string" then
+    errors.misuse('give several keys as one list, such as { "cpu", "%s" }', extra)
+  end
+end
+
 ---In order of `ts`. Rows of one instant come in the order of the capture, if they know their place
 ---in it; and otherwise in that of the keys, and then of the table. If no row moves, it gives the
 ---table itself.
@@ -99,6 +106,7 @@ end
 ---@param options? { ties?: "capture" } # both go `by_time`, and at one instant only earlier rows count
 ---@return lutra.Table
 function Table:asof(other, keys, options)
+  refuse_extra_key(options)
   errors.expect_keys(options or {}, { "ties" }, "asof")
   local rows, ties = self, options and options.ties
   if ties then
@@ -129,7 +137,8 @@ end
 ---@param other lutra.Table
 ---@param keys? string|string[] # as for `join`
 ---@return lutra.Table
-function Table:intersect(other, keys)
+function Table:intersect(other, keys, ...)
+  refuse_extra_key(...)
   local groups, other_groups, rest = matched(self, other, keys)
   local added = rest:ensure("ts", "dur"):drop("ts", "dur")
   self:_refuse_clashes(added)
@@ -142,7 +151,8 @@ end
 ---@param other lutra.Table
 ---@param keys? string|string[] # as for `join`
 ---@return lutra.Table
-function Table:subtract(other, keys)
+function Table:subtract(other, keys, ...)
+  refuse_extra_key(...)
   local groups, other_groups = matched(self, other, keys)
   local left, right = spans_of(self, groups), spans_of(other, other_groups)
   return as_pieces(self, swept("subtract", core.subtract(left, right)))
@@ -151,7 +161,8 @@ end
 ---The stretches that any span of a key covers, in order of time: the keys, `ts` and `dur`.
 ---@param keys? lutra.Definitions
 ---@return lutra.Table
-function Table:union(keys)
+function Table:union(keys, ...)
+  refuse_extra_key(...)
   Table._spare_keys(keys, { "ts", "dur" })
   local groups, key_columns = self:_groups(keys)
   local pieces = swept("union", core.unite(spans_of(self, groups)))
@@ -163,7 +174,8 @@ end
 ---span of the key that holds it whole.
 ---@param keys? lutra.Definitions
 ---@return lutra.Table
-function Table:nest(keys)
+function Table:nest(keys, ...)
+  refuse_extra_key(...)
   local names = { "depth", "parent", "self" }
   refuse_taken(self, names)
   local columns = swept("nest", core.nest(spans_of(self, (self:_groups(keys)))))
@@ -178,18 +190,19 @@ local function checked_width(width)
   whole = math.type(whole) and math.tointeger(whole)
   if not whole or whole <= 0 then
     errors.misuse(
-      "the width must be whole nanoseconds or such as '1ms', and above 0, not %s",
+      "the width must be a number of nanoseconds or a text with a unit, such as '1ms', and above 0, not %s",
       width
     )
   end
-  return whole
+  return whole --[[@as integer]]
 end
 
 ---The spans, cut at each multiple of the width. `bucket` is the multiple at or before each piece.
 ---@param width integer|string # in nanoseconds, or such as "1ms"
 ---@param keys? lutra.Definitions # if given, the pieces are sorted by these and then by `bucket`
 ---@return lutra.Table
-function Table:buckets(width, keys)
+function Table:buckets(width, keys, ...)
+  refuse_extra_key(...)
   refuse_taken(self, { "bucket" })
   local values = { width = checked_width(width) }
   local pieces = swept("buckets", core.cut(spans_of(self, (self:_groups())), values.width))

@@ -35,6 +35,7 @@ local traces = require "lutra.trace"
 ---@field tables table<string, lutra.Maker>
 ---@field headlines (fun(trace: lutra.Trace): lutra.Fact[])[] # of the models
 ---@field timed string[] # the tables with times that the models take
+---@field lacked table<string, string> # for each table that nothing gives, a model that takes it
 
 local formats = {}
 
@@ -89,7 +90,7 @@ function formats.completed(format)
   local more = format.module and require(format.module) or {}
   local keys = { "tables", "models", "open", "as_read", "headline", "span" }
   errors.expect_keys(more, keys, format.module or "")
-  local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {} })
+  local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {}, lacked = {} })
   check_tables(reading.tables)
   reading.tables = lists.copy(reading.tables)
   for _, entry in ipairs(reading.models or {}) do

@@ -54,7 +54,9 @@ function models.define(spec)
   end
   for name in pairs(lists.copy(spec.tables, spec.gives)) do
     errors.expect(spec.tables[name], "function", ("the definition of '%s'"):format(name))
-    if not name:find "^_" then
+    if name == "problems" then
+      errors.misuse "'problems' is a table that lutra makes itself; use trace:report"
+    elseif not name:find "^_" then
       errors.expect(spec.gives[name], "table", ("the columns of '%s' in `gives`"):format(name))
     end
   end
@@ -110,6 +112,11 @@ local function as_taken(layer, name, make, rows)
   if not lists.has(taken, "ts") then
     return rows
   end
+  local kind = tables.column(rows, "ts"):type()
+  if make and not lists.has({ "int", "uint", "null" }, kind) then
+    local problem = "the column 'ts' of '%s' must be whole nanoseconds, not %s"
+    errors.in_function(make, problem:format(name, kind))
+  end
   rows = common.with_instants(rows)
   return taken.as_given and rows or rows:by_time()
 end
@@ -123,6 +130,9 @@ local function take(layer, name)
   if not make and layer.model.takes[name].required then
     local problem = "the format %s must give the table '%s', which the model %s needs"
     errors.fail(problem:format(layer.reading.name, name, layer.name))
+  end
+  if not make and not layer.model.gives[name] then
+    layer.reading.lacked[name] = layer.name
   end
   makers[below] = function(trace)
     return { (make or common.nothing)(trace) }
@@ -198,7 +208,20 @@ local function give(layer, name)
     elseif not tables.is(rows) then
       errors.in_function(make, ("'%s' must give a lutra table"):format(name))
     end
+    for _, column in ipairs(layer.model.gives[name]) do
+      if not rows:has(column) then
+        errors.in_function(make, ("'%s' lacks the column '%s' of `gives`"):format(name, column))
+      end
+    end
+    if name == "slices" and layer.model.takes.slices then
+      loose = loose or trace[hidden(layer, "below slices")][2]
+    end
     return as_declared(layer, name, rows, given), loose
+  end
+  if layer.reading.lacked[name] then
+    local problem =
+      "in the format %s, the model %s takes '%s', which the later model %s gives; swap them"
+    errors.fail(problem:format(layer.reading.name, layer.reading.lacked[name], name, layer.name))
   end
   local below = makers[name] or name == "marks" and common.loose_ends
   if name:find "^_" then

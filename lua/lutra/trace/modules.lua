@@ -48,7 +48,8 @@ local function loader_of_copy(path, bundled, file)
     elseif not result.retired then
       error(result)
     end
-    local warning = "%s is no longer loaded, because %s; make your change again in a new copy of %s"
+    local warning =
+      "%s is no longer loaded, because %s; move it away, and make your change again in a new copy of %s"
     settings.log:warn_once(warning:format(path, succession(result.retired), file))
     return search.load(bundled)(...)
   end
@@ -85,6 +86,10 @@ function modules.warn_of_retired_copies()
     if path and path ~= search.find_bundled("formats", name) then
       local warning =
         "%s is no longer loaded: %s; make your change again there, and remove this copy"
+      if package.loaded["lutra." .. file:gsub("/", ".")] then
+        warning =
+          "%s is used only by your own files that require it: %s, so make your change there too"
+      end
       settings.log:warn_once(warning:format(path, succession(file)))
     end
   end

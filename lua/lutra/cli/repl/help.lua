@@ -98,7 +98,7 @@ return function(globals, ...)
       .. "\n"
       .. section_called "A trace"
   elseif calls.command_of(value) then
-    return on_command(calls.command_of(value))
+    return on_command(assert(calls.command_of(value)))
   end
   return api.titles[value] and entries_for(api.titles[value])
     or type(value) == "table" and on_object(value)

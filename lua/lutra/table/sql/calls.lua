@@ -65,12 +65,11 @@ local function arguments_in(text)
   return arguments
 end
 
----@param text string # a statement, up to a call in it
----@return string # the tables of its WITH clause that are complete by then, as such a clause; or ""
-local function common_tables(text)
-  local mask = masked(text)
-  local first, at = mask:match "%f[%w_]()with%s()"
-  local stop = 0
+---@param mask string # of a statement, up to a call in it
+---@param at integer # just after a WITH
+---@return integer? # the end of the last of its tables that is complete
+local function end_of_clause(mask, at)
+  local stop
   while at do
     local head, after = mask:match("^(.-)%f[%w_]as%f[^%w_][%a%s]*%b()()", at)
     if not head or head:gsub("%b()", ""):find "%(" then
@@ -78,7 +77,32 @@ local function common_tables(text)
     end
     stop, at = after - 1, mask:match("^%s*,()", after)
   end
-  return stop > 0 and text:sub(first --[[@as integer]], stop) .. " " or ""
+  return stop
+end
+
+---A WITH clause inside brackets that have closed is out of scope.
+---@param text string # a statement, up to a call in it
+---@return string[] # the WITH clauses that the call sees, outermost first
+local function clauses_in_scope(text)
+  local mask, clauses = masked(text), {}
+  local open_parts = mask:gsub("%b()", function(part)
+    return ("_"):rep(#part)
+  end)
+  for first, at in open_parts:gmatch "%f[%w_]()with%s()" do
+    local stop = end_of_clause(mask, at --[[@as integer]])
+    clauses[#clauses + 1] = stop and text:sub(first --[[@as integer]], stop)
+  end
+  return clauses
+end
+
+---@param clauses string[]
+---@param query string
+---@return string # the query, inside those clauses
+local function within(clauses, query)
+  for index = #clauses, 1, -1 do
+    query = ("%s select * from (%s)"):format(clauses[index], query)
+  end
+  return query
 end
 
 ---@param argument string
@@ -87,21 +111,34 @@ local function unquoted(argument)
   return argument:match "^'(.*)'$" or argument:match '^"(.*)"$' or argument
 end
 
----@type table<string, fun(argument: string, with: string, host: lutra.CallHost): any>
+---@type table<string, fun(argument: string, with: string[], host: lutra.CallHost): any>
 local READERS = {
   table = function(argument, with, host)
-    return with == "" and host.table(unquoted(argument))
-      or host.select(("%sselect * from %s"):format(with, argument))
+    return #with == 0 and host.table(unquoted(argument))
+      or host.select(within(with, "select * from " .. argument))
   end,
   width = function(argument, with, host)
     return units.duration(unquoted(argument))
-      or host.select(("%sselect %s as width"):format(with, argument)):get "width"
+      or host.select(within(with, ("select %s as width"):format(argument))):get "width"
   end,
 }
 
+---Names in SQL ignore case.
+---@param rows lutra.Table
+---@param key string
+---@return string
+local function spelled_as_in(rows, key)
+  for _, column in ipairs(rows:has(key) and {} or rows:columns()) do
+    if column.name:lower() == key:lower() then
+      return column.name
+    end
+  end
+  return key
+end
+
 ---@param name string
 ---@param arguments string[]
----@param with string
+---@param with string[]
 ---@param host lutra.CallHost
 ---@return lutra.Table
 local function result_of(name, arguments, with, host)
@@ -112,7 +149,9 @@ local function result_of(name, arguments, with, host)
   for index, kind in ipairs(kinds) do
     values[index] = READERS[kind](arguments[index], with, host)
   end
-  values[#kinds + 1] = lists.map({ table.unpack(arguments, #kinds + 1) }, unquoted)
+  values[#kinds + 1] = lists.map({ table.unpack(arguments, #kinds + 1) }, function(key)
+    return spelled_as_in(values[1], unquoted(key))
+  end)
   ---@type boolean, any
   local ok, result = pcall(values[1][name], table.unpack(values, 1, #kinds + 1))
   if not ok and type(result) == "string" then
@@ -152,7 +191,7 @@ function calls.expand(text, host)
   end
   local before = text:sub(1, first - 1)
   local arguments = arguments_in(text:sub(opening + 1, after - 2))
-  local rows = result_of(name, arguments, common_tables(before), host)
+  local rows = result_of(name, arguments, clauses_in_scope(before), host)
   return calls.expand(before .. host.offer(rows) .. text:sub(after), host)
 end
 

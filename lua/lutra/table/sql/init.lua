@@ -43,6 +43,16 @@ end
 ---@param name string
 ---@param rows lutra.Table
 local function attach(query, name, rows)
+  local spellings = {}
+  for _, column in ipairs(rows:columns()) do
+    local other = spellings[column.name:lower()]
+    if other then
+      local problem =
+        "the columns '%s' and '%s' are one name to SQL, which ignores case; rename one"
+      errors.fail(problem:format(other, column.name))
+    end
+    spellings[column.name:lower()] = column.name
+  end
   local names = rows:_all_names()
   query.database:attach(name, types.schema(rows), rows:_list(names), #rows)
   query.attached[name:lower()] = true
