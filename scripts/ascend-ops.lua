@@ -41,6 +41,32 @@ local function with_counters(rows, records, keys)
   return both:group(keys, firsts)
 end
 
+---@param trace lutra.Trace
+---@return string?
+local function unnamed_note(trace)
+  local share = trace.runs:value "100 * (sum(not op and dur) / sum(dur))"
+  if share and share > 0 then
+    return ("%s of the run time has no operator's name, and is left out; --by task shows it."):format(
+      lutra.show(share, "percent")
+    )
+  end
+end
+
+---The log of tasks may stop long before the job does.
+---@param trace lutra.Trace
+---@return string?
+local function coverage_note(trace)
+  local covered, whole =
+    trace.runs:value "max(ts + dur) - min(ts)", trace:span():value "max(last - first)"
+  if covered and whole and covered < 0.9 * whole then
+    local unit = trace.runs:unit "dur"
+    return ("The records of tasks cover %s of the job's %s."):format(
+      lutra.show(covered, unit),
+      lutra.show(whole, unit)
+    )
+  end
+end
+
 return lutra.command {
   summary = "Ascend: time by operator or operator type, with AI core counters",
   description = "An operator's time is the mean of its runs, and a type's is the sum of its operators' times.",
@@ -73,7 +99,9 @@ return lutra.command {
     end
     local rows = by == "type" and trace.op_types or mean_times(runs, KEYS[by])
     rows = (#records > 0 and with_counters(rows, records, KEYS[by]) or rows):sort("device", "-time")
-    rows = rows:head(options.top)
+    rows =
+      rows:with_note(by ~= "task" and unnamed_note(trace) or nil):with_note(coverage_note(trace))
+    rows = rows:top(options.top)
     return rows,
       function(file)
         rows:write(file, "table", FOR_PEOPLE[rows:unit "time"])

@@ -31,7 +31,7 @@ return lutra.command {
   needs = {
     "steps",
     what = "complete training step",
-    remedy = "capture with PROFILING_OPTIONS=training_trace",
+    remedy = "capture whole steps, with the profiler's step or training trace on",
   },
   run = function(trace)
     local in_collectives = trace.collectives:group(

@@ -46,7 +46,6 @@ return lutra.command {
       :join(busy, "cpu")
       :join(frequencies(trace, window), "cpu")
       :sort("cpu")
-      :head(options.top)
       :select({
         "cpu",
         "busy = busy or 0",
@@ -55,6 +54,7 @@ return lutra.command {
         "frequency",
         "use = traced > 0 and percent(100 * (busy / $length))",
       }, window)
+      :top(options.top)
     return rows,
       function(file)
         rows:write(file, "table", { frequency = "ms.3|suffix  GHz", use = "human|or not traced" })

@@ -29,7 +29,8 @@ local function measured(trace, options)
     if metric ~= "count" and not rows:has "dur" then
       lutra.fail(("the table %s has no dur; name one of its columns with --metric"):format(name), 2)
     end
-    return rows:group(options.by, { _value = OF_SPANS[metric] })
+    local total = ("sum(%s)"):format(trace:measure(name))
+    return rows:group(options.by, { _value = metric == "total" and total or OF_SPANS[metric] })
   end
   rows = rows:with { _value = metric }
   local kind = rows:select("_value"):columns()[1].type
@@ -79,15 +80,25 @@ end
 ---@return string?
 local function verdict(rows, options)
   local limits = { over = options.fail_over, floor = floor_of(rows, tostring(options.floor)) }
-  local grown = limits.over
-    and rows:where("change > 0 and after >= $floor and (percent > $over or not percent)", limits)
-  if grown and #grown > 0 then
+  if not limits.over then
+    return nil
+  end
+  local grown =
+    rows:where("change > 0 and after >= $floor and (percent > $over or not percent)", limits)
+  local gone = rows:value "100 * (sum(status == 'gone' and abs(before)) / sum(abs(before)))" or 0
+  if #grown > 0 then
     local key, growth = grown:get(grown:columns()[1].name), grown:get "percent"
     return ("keys that grew by more than %g%%: %d; most of all %s (%s)"):format(
       limits.over,
       #grown,
       key == nil and "the one with no name" or tostring(key),
       growth and "+" .. lutra.show(growth, "percent") or "new"
+    )
+  elseif rows:value "count(not status)" == 0 then
+    return "no key is in both traces, so nothing was compared"
+  elseif gone > 50 then
+    return ("keys with %s of the first trace's sum are gone from the second, so most was not compared"):format(
+      lutra.show(gone, "percent")
     )
   end
 end
@@ -107,7 +118,12 @@ return lutra.command {
       value = "NAME",
       help = "whose rows (default: slices, or threads for their metrics)",
     },
-    { "--fail-over", type = "percent", value = "N%", help = "exit 3 if any key grew by more" },
+    {
+      "--fail-over",
+      type = "percent",
+      value = "N%",
+      help = "exit 3 if any key grew by more, or most was not compared",
+    },
     {
       "--floor",
       default = "0.1%",
@@ -117,7 +133,7 @@ return lutra.command {
   },
   run = function(trace, options)
     local rows = compared(measured(trace, options), measured(options.other, options))
-    return rows:head(options.top),
+    return rows:top(options.top),
       function(file)
         local changed = rows:where "change ~= 0 or status"
         file:write(
@@ -126,7 +142,7 @@ return lutra.command {
         )
         if #changed > 0 then
           changed
-            :head(options.top)
+            :top(options.top)
             :write(file, "table", { change = "human|signed", percent = "human|signed" })
         end
       end,

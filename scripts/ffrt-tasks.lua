@@ -82,10 +82,10 @@ return lutra.command {
     local tasks, spans = chosen(trace, options)
     for _, view in ipairs(VIEWS) do
       if view.name == options.show then
-        return view.rows(tasks, spans):head(options.top)
+        return view.rows(tasks, spans):top(options.top)
       end
     end
-    return VIEWS[1].rows(tasks, spans):head(options.top),
+    return VIEWS[1].rows(tasks, spans):top(options.top),
       function(file)
         for index, view in ipairs(VIEWS) do
           local rows = view.rows(tasks, spans)

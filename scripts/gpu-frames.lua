@@ -44,7 +44,7 @@ return lutra.command {
   needs = {
     "work",
     what = "timed GPU work",
-    remedy = "check that the application ran, and INTEL_GPU_TRACEPOINT",
+    remedy = "check that the application ran, and that the driver's tracepoints are on",
   },
   options = { frames.FIRST, frames.LAST, { "--each", type = "flag", help = "list the frames" } },
   run = function(trace, options)

@@ -10,7 +10,7 @@ return lutra.command {
   needs = {
     "work",
     what = "timed GPU work",
-    remedy = "check that the application ran, and INTEL_GPU_TRACEPOINT",
+    remedy = "check that the application ran, and that the driver's tracepoints are on",
   },
   options = {
     {
@@ -30,7 +30,7 @@ return lutra.command {
       "try --by kind; arguments need Mesa 25.1 for CSV, or MESA_GPU_TRACES=print"
     )
     local chosen, which = frames.chosen(trace, options)
-    local rows = frames.hot(trace, chosen, options.by, KEYS[options.by]):head(options.top)
+    local rows = frames.hot(trace, chosen, options.by, KEYS[options.by]):top(options.top)
     return rows,
       function(file)
         file:write(which, "\n\n")

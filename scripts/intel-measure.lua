@@ -57,7 +57,10 @@ end
 return lutra.command {
   summary = "Convert a u_trace log to a table like INTEL_MEASURE's",
   input = { name = "LOG" },
-  needs = { "ranges", remedy = "check that the application ran, and INTEL_GPU_TRACEPOINT" },
+  needs = {
+    "ranges",
+    remedy = "check that the application ran, and that the driver's tracepoints are on",
+  },
   own_output = true,
   options = {
     { "-v --verbose", type = "flag", help = "add the timestamps and the other arguments" },

@@ -25,12 +25,8 @@ return lutra.command {
     merge = function(parts, options)
       local since =
         parts:group({ "name", "since" }):group("name", { since = "concat(since, ' or ')" })
-      local rows = parts
-        :unsketch({ "name" })
-        :where("count >= $min_count", options)
-        :sort("-p99")
-        :head(options.top)
-      return rows:select("name", "count", "p50", "p99", "max"):join(since, "name")
+      local rows = parts:unsketch({ "name" }):where("count >= $min_count", options):sort("-p99")
+      return rows:select("name", "count", "p50", "p99", "max"):join(since, "name"):top(options.top)
     end,
   },
   run = function(trace, options)
@@ -38,13 +34,12 @@ return lutra.command {
     local since = waits:group("wake_event"):value "concat(wake_event, ' or ')"
     local slowest =
       waits:group("tid", STATISTICS):where("count >= $min_count", options):sort("-p99", "tid")
-    local rows = threads
-      .with_names(trace, slowest:head(options.top))
-      :select("tid", "name", "count", "p50", "p99", "max")
-    return rows:with({ since = "$since" }, { since = since or "" }),
+    local rows =
+      threads.with_names(trace, slowest):select("tid", "name", "count", "p50", "p99", "max")
+    return rows:with({ since = "$since" }, { since = since or "" }):top(options.top),
       function(file)
         file:write(("From %s to the switch-in\n"):format(lutra.show(since or "the wake-up")))
-        rows:write(file)
+        rows:top(options.top):write(file)
       end
   end,
 }

@@ -67,10 +67,13 @@ return lutra.command {
       :sort("ts")
       :over({ "process", "name" }, { later = "count() > 1" })
       :rank("name", "running_dur", statistics())
-      :head(options.top)
-    return rows:select("name", "count", "total", "share"):beside(rows),
+    local shown = rows:select("name", "count", "total", "share"):beside(rows):top(options.top)
+    return shown,
       function(file)
-        for_people(file, rows)
+        for_people(file, rows:head(options.top))
+        for _, note in ipairs(shown:notes()) do
+          file:write("\n", note, "\n")
+        end
       end
   end,
 }

@@ -27,13 +27,16 @@ return lutra.command {
   needs = { "states" },
   common = { "from", "to", "where", "top" },
   run = function(trace, options)
-    return every_thread(trace, options):sort("-running", "tid"):head(options.top)
+    return every_thread(trace, options)
+      :sort("-running", "tid")
+      :with_note(threads.caveat(trace))
+      :top(options.top)
   end,
   -- A tid means nothing in another trace, so threads go by their names.
   total = {
     part = every_thread,
     merge = function(parts, options)
-      return parts:group("name", SUMS):sort("-running"):head(options.top)
+      return parts:group("name", SUMS):sort("-running"):top(options.top)
     end,
   },
 }

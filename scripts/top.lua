@@ -8,12 +8,13 @@ local STATISTICS =
 ---@return lutra.Table
 local function in_order(rows, options)
   local whole = options.sort == "self" and "self" or "total"
+  local first = options.sort == "own" and "total" or options.sort
   return rows
     :with(
       { share = ("percent(100 * (%s / $all))"):format(whole) },
       { all = rows:value(("sum(%s) or 0"):format(whole)) }
     )
-    :sort("-" .. options.sort)
+    :sort("-" .. first)
 end
 
 ---@param trace lutra.Trace
@@ -29,15 +30,17 @@ end
 local function longest(trace, options)
   return slices_of(trace, options)
     :sort("-dur")
-    :head(options.top)
     :select("name", "dur", "self", "ts", "process", "track")
 end
 
 ---@type lutra.Total
 local total = {
   part = function(trace, options)
-    return options.longest and longest(trace, options)
-      or slices_of(trace, options):sketch(options.by, "dur", { "self = sum(self)" })
+    if options.longest then
+      return longest(trace, options):head(options.top)
+    end
+    local sums = { "self = sum(self)", ("added = sum(%s)"):format(trace:measure "slices") }
+    return slices_of(trace, options):sketch(options.by, "dur", sums)
   end,
   merge = function(parts, options)
     if options.longest then
@@ -47,11 +50,14 @@ local total = {
     for index = 1, #options.by do
       keys[index] = parts:columns()[index + 1].name
     end
-    local rows = parts:unsketch(keys, { "self = sum(self)" })
+    local rows = parts
+      :unsketch(keys, { "self = sum(self)", "added = sum(added)" })
+      :with("total = added")
+      :drop "added"
     return in_order(
       rows:select(keys):beside(rows:select("count", "total", "self")):beside(rows),
       options
-    ):head(options.top)
+    ):top(options.top)
   end,
 }
 
@@ -63,9 +69,9 @@ return lutra.command {
     { "--by", type = "columns", default = "name", value = "COLUMNS", help = "what to add up by" },
     {
       "--sort",
-      choices = { "total", "self", "count", "mean", "p50", "p99", "max" },
+      choices = { "total", "self", "count", "mean", "p50", "p99", "max", "own" },
       default = "total",
-      help = "what comes first",
+      help = "what comes first; own is another name for total",
     },
     {
       "--longest",
@@ -75,15 +81,20 @@ return lutra.command {
   },
   total = total,
   run = function(trace, options)
-    local rows = options.longest and longest(trace, options)
-      or in_order(slices_of(trace, options):rank(options.by, "dur", STATISTICS), options):head(
-        options.top
-      )
-    return rows,
+    local rows, measure, note = nil, trace:measure "slices", nil
+    if options.longest then
+      rows = longest(trace, options)
+    else
+      rows = in_order(slices_of(trace, options):rank(options.by, measure, STATISTICS), options)
+      note = measure ~= "dur"
+          and "These slices overlap, so a total counts only the time that each adds."
+        or nil
+    end
+    return rows:with_note(note):top(options.top),
       function(file)
-        local drawn = options.longest and "dur" or options.sort
+        local drawn = options.longest and "dur" or options.sort:gsub("own", "total")
         local shown = lutra.is_terminal(file) and rows:bars(drawn, 12) or rows
-        shown:write(file)
+        shown:with_note(note):top(options.top):write(file)
       end
   end,
 }

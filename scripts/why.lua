@@ -94,10 +94,17 @@ local function split(trace, tid, window, top)
     { "state = 'not traced'", "total = $length - (sum(total) or 0)" },
     length
   )
-  return rows
-    :concat(rest:where "total > 0")
-    :sort("-total")
+  local all = rows:concat(rest:where "total > 0"):sort "-total"
+  -- What lies past --top is summed for each state, so that the rows add up to the window.
+  local others = all:tail(math.max(#all - top, 0)):group("state", {
+    "cause = count() == 1 and first(cause) or count() > 1 and count() .. ' other causes'",
+    "other_tid = count() == 1 and first(other_tid)",
+    "total = sum(total)",
+    "count = sum(count)",
+  })
+  return all
     :head(top)
+    :concat(others)
     :over("state", { order = "first(row())" })
     :sort("order")
     :select({
@@ -130,7 +137,8 @@ return lutra.command {
       or { from = asked.from or span:get "first", to = asked.to or span:get "last" }
     tid = slice and slice.tid or tid
     local rows = split(trace, tid, window, options.top)
-    return rows,
+    local caveat = threads.caveat(trace)
+    return rows:with_note(caveat),
       function(file)
         local name = trace.threads:value("first(tid == $tid and name)", { tid = tid })
         file:write(
@@ -142,7 +150,7 @@ return lutra.command {
             lutra.show(window.from, span:unit "first")
           )
         )
-        rows:drop("other_tid"):write(file, "table", { cause = "or unknown" })
+        rows:drop("other_tid"):with_note(caveat):write(file, "table", { cause = "or unknown" })
       end
   end,
 }

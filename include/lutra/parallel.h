@@ -31,10 +31,13 @@ bool parallel_cancelled(void);
  * at a time, in ascending order. */
 void parallel_in_order(size_t count, Task *prepare, Task *finish, void *context);
 
+/* The CPUs that the process may run on, or its control group's quota if that is less. */
+size_t cpus_allowed(void);
+
 /* Names the calling thread as the main one. */
 void parallel_start(void);
 
-/* The number of threads a loop may use. It starts as the number of CPUs the process may run on. */
+/* The number of threads a loop may use. It starts as cpus_allowed(). */
 int parallel_jobs(void);
 void parallel_set_jobs(int count);
 

@@ -23,7 +23,8 @@ typedef enum {
     ESCAPE_CSV,       /* quoted where needed, and guarded against being taken for a formula */
     ESCAPE_CSV_EXACT, /* not guarded */
     ESCAPE_HTML,
-    ESCAPE_TERMINAL, /* control characters and invalid UTF-8 as \xNN */
+    ESCAPE_TERMINAL,
+    ESCAPE_CSV_TERMINAL, /* control characters and invalid UTF-8 as \xNN */
 } Escape;
 
 /* A piece of a template: `literal`, then a cell of `column` if there is one. Texts are borrowed,

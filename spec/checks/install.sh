@@ -42,7 +42,7 @@ try() {
     expect_text 'scripts/mine.lua' "$lutra" new command mine
     expect_text '^Paint' "$lutra" mine "$sample"
     expect_text "$1/share/lutra/lua" cat "$XDG_CONFIG_HOME/lutra/.luarc.json"
-    expect_text '@class lutra.Trace' cat "$1/share/lutra/lua/lutra/trace.lua"
+    expect_text '@class lutra.Trace' cat "$1/share/lutra/lua/lutra/trace/init.lua"
     expect_text '22' at_the_prompt "$lutra" "$sample"
     expect_text '^ +ffrt$' man -M "$1/share/man" lutra
     expect_text '^mine$' complete_word "$completion" "$lutra" min

@@ -37,7 +37,7 @@ describe("Perfetto's trace processor", function()
   end
   paths[#paths + 1] = host.shared "ftrace/corpus/ohos5_ffrt.ftrace.zst"
   for _, path in ipairs(paths) do
-    it("finds lutra's slices in the export of " .. path, function()
+    it("finds lutra's slices in the export of " .. path .. " #warns", function()
       local trace = lutra.open(path)
       local runs = trace:has "task_spans" and trace.task_spans:where "state == 'running'"
       assert.same({

@@ -183,7 +183,7 @@ describe("lutra batch", function()
       "out"
     )
     assert.equal(1, result.status)
-    assert.matches("its running is in ticks, but that of an earlier trace in duration", result.err)
+    assert.matches("its running is in ticks, but that of other traces in duration", result.err)
   end)
 
   it("refuses what it cannot do", function()

@@ -218,7 +218,7 @@ describe("an Ascend job", function()
 
   for setup, message in pairs {
     ["mkdir job"] = "looked for Ascend files named hwts",
-    ["mkdir job; : >job/stars_soc.data.0.slice_0"] = "has no Ascend files named hwts.*it has job/stars_soc",
+    ["mkdir job; : >job/ffts_profile.data.0.slice_0"] = "has no Ascend files named hwts.*it has job/ffts_profile",
     ["mkdir -p job/a job/b; : >job/a/hwts.data.0.slice_0; cp job/a/* job/b"] = "more than one capture of device 0",
     ["echo x >job"] = "job is a file, but this needs a folder",
     ["true"] = "job: No such file",
@@ -233,7 +233,7 @@ describe("an Ascend job", function()
 
   it("is refused a question that it cannot answer", function()
     assert.matches(
-      "no complete training step; capture with",
+      "no complete training step; capture whole steps",
       host.run("ascend-steps", host.sample "ascend/no_end").err
     )
     assert.matches(

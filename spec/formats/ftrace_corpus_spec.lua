@@ -124,12 +124,25 @@ describe("the ftrace corpus", function()
         trace.states:value "sum(state == 'Running' and dur)"
       )
       local tasks = data.parse_csv(trace.tasks:sort("pid", "gid"):select(TASK_COLUMNS):render "csv")
-      assert.same(
-        expected.tasks
-            and data.parse_csv(host.read(("%s/%s.tasks.csv"):format(corpus, expected.tasks)))
-          or { tasks[1] },
-        tasks
-      )
+      local listed = expected.tasks
+          and data.parse_csv(host.read(("%s/%s.tasks.csv"):format(corpus, expected.tasks)))
+        or { tasks[1] }
+      -- That list takes a queue's items for never run, unless they have a start marker of their own.
+      local carried = {}
+      local steps = trace.task_steps:group({ "pid", "gid" }, {
+        is_carried = "count(step == 'return') > 0 and count(step == 'start' or step == 'block') == 0",
+      })
+      for _, pid, gid in steps:where("is_carried"):rows("pid", "gid") do
+        carried[pid .. " " .. gid] = true
+      end
+      local function others(rows)
+        local kept = {}
+        for _, row in ipairs(rows) do
+          kept[#kept + 1] = not carried[row[1] .. " " .. row[2]] and row or nil
+        end
+        return kept
+      end
+      assert.same(others(listed), others(tasks))
     end)
   end
 
@@ -139,6 +152,15 @@ describe("the ftrace corpus", function()
       host.run("ffrt", "-f", corpus .. "/ohos5_ffrt.ftrace.zst", "-p", 638, "-o", folder)
     assert.matches("Busiest thread: [^\n]*%-21963, 64035 us of the process's 145092", result.out)
     assert.equal(1 + 23, #data.parse_csv(host.read(folder .. "/task_info.csv")))
+  end)
+
+  it("finds the queue items that ran inside another task's run #warns", function()
+    local tasks = lutra.open(corpus .. "/ohos5_ffrt.ftrace.zst").tasks
+    assert.equal(0, #tasks:where "queue == 59 and state ~= 'done'")
+    assert.same(
+      { { "done", 8505000 } },
+      data.rows(tasks:where("gid == 88186"):select("state", "start - submit"))
+    )
   end)
 
   it("gives the wake-up latencies on which four other tools agree", function()

@@ -206,7 +206,7 @@ local ROWS = as_lines("a\nb c\n1\n-"):beside(VALUES:finish())
 targets.expression = {
   seeds = function()
     local seeds = {}
-    for text in common.read("spec/expression_spec.lua"):gmatch '%["([^\n]-)"%] =' do
+    for text in common.read("spec/table/expression_spec.lua"):gmatch '%["([^\n]-)"%] =' do
       seeds[#seeds + 1] = text:gsub("%f[%w]n%f[%W]", "i"):gsub("big", "u")
     end
     for text in

@@ -51,7 +51,9 @@ describe("a format that gives only switches and wake-ups", function()
 
   it("may leave out the wake-ups", function()
     local without = FORMAT:gsub("wakeups =", "_unused =")
-    assert.equal("1,sensor,,7ms,0,2ms,0\n2,logger,,3ms,5ms,0,0\n", rows("threads log", without))
+    local result = run("lutra threads log --format csv | tail -n +2", without)
+    assert.equal("1,sensor,,7000000,0,2000000,0\n2,logger,,3000000,5000000,0,0\n", result.out)
+    assert.matches("^lutra: note: The trace has no wake%-ups", result.err)
   end)
 
   it("is asked for no table that the question does not need", function()

@@ -24,6 +24,11 @@ local function edit(path, script)
   return ('sed -i %s "$LUTRA_PATH/%s"\n'):format(host.quote(script), path)
 end
 
+-- The scripts of that release do not say how many rows they leave out.
+local function without_notes(result)
+  return { result.status, result.err, (result.out:gsub("These are the first %d+ of[^\n]*\n", "")) }
+end
+
 describe("a copy from the first release", function()
   if host.shell(("git cat-file -e %s"):format(RELEASE), host.root).status ~= 0 then
     pending "cannot be made without the project's history"
@@ -55,7 +60,7 @@ describe("a copy from the first release", function()
   } do
     it("of " .. paths .. " gives the same answers", function()
       assert.matches("Task waits", expected.out)
-      assert.same(expected, with_copies(paths, EVERYTHING))
+      assert.same(without_notes(expected), without_notes(with_copies(paths, EVERYTHING)))
     end)
   end
 

@@ -108,11 +108,17 @@ static int finish_file(lua_State *L) {
     return luaL_fileresult(L, done, NULL);
 }
 
-/* A write that failed earlier counts too, though its cause is no longer known. */
+/* A write that failed earlier counts too. The stream has forgotten its cause, so one more write to
+ * the spoilt output asks for it. */
 static int flush(lua_State *L) {
     FILE *file = check_file(L, 1);
-    errno = EIO;
-    return luaL_fileresult(L, fflush(file) == 0 && !ferror(file), NULL);
+    if (fflush(file) != 0) {
+        return luaL_fileresult(L, 0, NULL);
+    }
+    if (ferror(file) && write(fileno(file), "\n", 1) >= 0) {
+        errno = EIO;
+    }
+    return luaL_fileresult(L, !ferror(file), NULL);
 }
 
 static int real_path(lua_State *L) {

@@ -41,14 +41,77 @@ local function with_process(trace, rows)
   return rows:join(processes, "tid"):with "process = thread_pid or pid"
 end
 
+---Arguments may follow a name after a "|", and may differ between the two ends.
+---@param name? string
+---@return string?
+local function bare(name)
+  return name and name:match "^[^|]+"
+end
+
+---An end that names an open slice closes that one, and all that is still open inside it. One whose name
+---no open slice has closes none. Names count only on a thread where some end names a begin.
+---@param ends lutra.Table # B and E
+---@return lutra.Table # with `closes`: how many slices an E closes
+local function with_closes(ends)
+  local named = ends:map("name", "bare:text", bare)
+  local uses = named:where("bare"):group({ "tid", "bare" }, { both = "min(phase) ~= max(phase)" })
+  named = named:join(uses:where("both"):group("tid"):with "names_count = true", "tid")
+  local closes, stacks = lutra.builder { "closes:int" }, {}
+  for _, tid, phase, name, names_count in named:rows("tid", "phase", "bare", "names_count") do
+    local stack = stacks[tid or false] or { depths = {} }
+    stacks[tid or false] = stack
+    if phase == "B" then
+      stack[#stack + 1] = { name = name or "", shadowed = stack.depths[name or ""] }
+      stack.depths[name or ""] = #stack
+      closes:add(nil)
+    else
+      local count = 1
+      if name and names_count then
+        count = stack.depths[name] and #stack - stack.depths[name] + 1 or 0
+      end
+      for _ = 1, math.min(count, #stack) do
+        local slice = table.remove(stack)
+        stack.depths[slice.name] = slice.shadowed
+      end
+      closes:add(count)
+    end
+  end
+  return ends:beside(closes:finish())
+end
+
+---@param trace lutra.Trace
+---@param ends lutra.Table # B and E, some of which name their slices
+---@return lutra.Table # in which each E closes the innermost slice, and comes as often as that takes
+---@return lutra.Table strays
+local function by_names(trace, ends)
+  local rows = with_closes(ends)
+  trace:report {
+    kind = "closed_by_outer",
+    message = "slices with no end of their own, which are ended with the slice around them",
+    rows = rows:where "closes > 1",
+    count = rows:value "sum(closes > 1 and closes - 1) or 0",
+  }
+  local repeated = rows
+    :where("closes ~= 0")
+    :with({ "time = ts", "ts = 0", "dur = closes or 1" })
+    :buckets(1)
+    :with("ts = time")
+    :drop("time", "dur", "bucket", "closes")
+  return repeated, rows:where("closes == 0"):drop("closes"):with "kind = 'untimed'"
+end
+
 ---B and E pair on a stack for each thread.
+---@param trace lutra.Trace
 ---@param markers lutra.Table
 ---@return lutra.Table slices
 ---@return lutra.Table loose_ends
-local function on_threads(markers)
-  local slices, loose = markers
-    :where("phase == 'B' or phase == 'E'")
-    :spans { by = "tid", open = "phase == 'B'", close = "phase == 'E'" }
+local function on_threads(trace, markers)
+  local ends, strays = markers:where "phase == 'B' or phase == 'E'", nil
+  if ends:value "count(phase == 'E' and name)" > 0 then
+    ends, strays = by_names(trace, ends)
+  end
+  local slices, loose = ends:spans { by = "tid", open = "phase == 'B'", close = "phase == 'E'" }
+  loose = loose:concat(strays)
   local placed = { track = "tid .. ''", async = "false" }
   return slices:with(placed), loose:with(placed)
 end
@@ -69,7 +132,7 @@ local function across_threads(markers)
 end
 
 function tables.slices(trace, given)
-  local own, own_loose = on_threads(given.markers)
+  local own, own_loose = on_threads(trace, given.markers)
   local async, async_loose = across_threads(given.markers)
   local loose = with_process(trace, own_loose:concat(async_loose):by_time())
   return with_process(trace, own:concat(async):by_time()), loose:select(gives.marks)

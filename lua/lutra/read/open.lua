@@ -2,10 +2,14 @@
 local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local inputs = require "lutra.base.inputs"
+local lfs = require "lfs"
 local lists = require "lutra.base.lists"
 local sources = require "lutra.read.source"
 
 local open = {}
+
+-- The core holds each file to these limits, and the files of one source are held to them together.
+local MOST_EXPANSION, ALWAYS_ALLOWED = 500, 1 << 28
 
 ---@class lutra.SourceOptions
 ---@field text? boolean # each file as `source:text()` gives it
@@ -28,7 +32,7 @@ end
 ---@return lutra.Source
 local function open_chained(parts, options)
   local chain <close> = core.chain()
-  local ranges, size, name = {}, 0, nil
+  local ranges, size, stored, name = {}, 0, 0, nil
   for index, part in ipairs(parts) do
     local start = size
     for _, path in ipairs(lists.of(part)) do
@@ -36,6 +40,13 @@ local function open_chained(parts, options)
       local bytes <close> = sources.bytes_of(source)
       local total, problem = chain:add(bytes, source:position(), source:position() + #source)
       size, name = total or errors.fail(("%s: %s"):format(path, problem)), name or source.name
+      stored = stored
+        + (lfs.attributes(path, "mode") == "file" and lfs.attributes(path, "size") or #source)
+      if size > math.max(ALWAYS_ALLOWED, MOST_EXPANSION * stored) then
+        local excess = "%s: with the files before it, it expands more than %d times, which no real trace "
+          .. "does; if it is one, unpack it first"
+        errors.fail(excess:format(path, MOST_EXPANSION))
+      end
     end
     ranges[index] = { start = start, stop = size }
   end

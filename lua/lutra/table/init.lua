@@ -8,6 +8,7 @@ local Table = require "lutra.table.class"
 
 require "lutra.table.ops"
 require "lutra.table.groups"
+require "lutra.table.notes"
 require "lutra.table.time"
 require "lutra.table.sketch"
 require "lutra.table.spans"

@@ -35,6 +35,13 @@ function Trace:report(problem)
   account.report(self, problem)
 end
 
+---The expression whose sum is the time that rows of this table take.
+---@param name string
+---@return string
+function Trace:measure(name)
+  return (self._format.adds_up or {})[name] or "dur"
+end
+
 ---Adds a scan to the account of lines. Only a `quiet` match needs this call.
 ---@param tally lutra.Tally
 ---@param options? { ends_whole?: boolean } # true if a last line with no ending is known not to be cut

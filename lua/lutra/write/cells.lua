@@ -100,6 +100,21 @@ function cells.part(column, filters)
   return part
 end
 
+---A terminal obeys the control characters that CSV leaves as they are.
+---@param layout lutra.Layout
+---@param file file*
+---@return lutra.Layout
+function cells.made_safe_for(layout, file)
+  for _, parts in ipairs(core.terminal_size(file) and layout or {}) do
+    for _, part in ipairs(parts) do
+      if part.escape == "csv" or part.escape == "csv_exact" then
+        part.escape = "csv_terminal"
+      end
+    end
+  end
+  return layout
+end
+
 local UNITS = { "instant", "duration", "ticks", "bytes", "percent" }
 
 ---One Lua value, written as a template's field would be, but for padding.

@@ -34,6 +34,16 @@ end
 ---@field temporary? string
 ---@field target? string
 
+local ACCESS_DENIED = 13
+
+---Renaming would replace such a file, though `>` and `cp` refuse to.
+---@param path string # of a file that exists
+---@return boolean
+local function is_protected(path)
+  local file <close>, _, code = io.open(path, "ab")
+  return not file and code == ACCESS_DENIED
+end
+
 ---@param draft lutra.Draft
 local function open(draft)
   local path, mode = draft.path, lfs.attributes(draft.path, "mode")
@@ -48,6 +58,8 @@ local function open(draft)
   elseif mode and mode ~= "file" then
     file, detail = io.open(path, "wb")
     detail = detail and detail:sub(#path + 3)
+  elseif mode and is_protected(path) then
+    cannot_write(path, "it is write-protected: Permission denied")
   elseif inputs.folder_around(path) then
     cannot_write(
       path,

@@ -17,7 +17,13 @@ local function write(file, rows, parts, options)
   files.check(file, file:write(options.before or ""))
   files.check(
     file,
-    core.write(file, { parts, rows = #rows, between = options.between, trim = options.trim })
+    core.write(
+      file,
+      cells.made_safe_for(
+        { parts, rows = #rows, between = options.between, trim = options.trim },
+        file
+      )
+    )
   )
   files.check(file, file:write(options.after or ""))
 end
@@ -40,12 +46,16 @@ local function readable(rows, name, filters)
   return part
 end
 
+-- A longer text is printed whole, but the other rows are not padded to it.
+local WIDEST_COLUMN = 400
+
 function sinks.table(file, rows, filters)
   local parts, titles = {}, {}
   for index, column in ipairs(rows:columns()) do
     local part, title =
       readable(rows, column.name, filters and filters[column.name]), cells.show(column.name)
-    local width = math.max(core.measure { { part }, rows = #rows }, core.width(title))
+    local widest = math.min(core.measure { { part }, rows = #rows }, WIDEST_COLUMN)
+    local width = math.max(widest, core.width(title))
     local padding = (" "):rep(width - core.width(title))
     local numeric = column.type == "int" or column.type == "uint" or column.type == "float"
     part.literal, part.width = index > 1 and "  " or "", numeric and width or -width
@@ -55,6 +65,9 @@ function sinks.table(file, rows, filters)
   end
   local header = table.concat(titles, "  "):match "^(.*%S)" or ""
   write(file, rows, parts, { before = header .. "\n", ending = "\n", trim = true })
+  for _, note in ipairs(rows:notes()) do
+    files.check(file, file:write(cells.show(note), "\n"))
+  end
 end
 
 function sinks.csv(file, rows)

@@ -34,10 +34,41 @@ local function units_of(tables)
   return rows:finish():where "unit"
 end
 
+---@param text string
+---@return string # with U+FFFD for each byte that is not UTF-8, as in JSON
+local function repaired(text)
+  local parts, from = {}, 1
+  repeat
+    local _, bad = utf8.len(text, from)
+    parts[#parts + 1] = text:sub(from, bad and bad - 1)
+    from = bad and bad + 1
+  until not from
+  return table.concat(parts, "\u{FFFD}")
+end
+
+local BEYOND_ASCII =
+  "select 1 from t where %s glob '*[^' || char(1) || '-' || char(127) || ']*' limit 1"
+
+---Other programs refuse a database whose text is not UTF-8.
+---@param rows lutra.Table
+---@return lutra.Table
+local function as_utf8(rows)
+  for _, column in ipairs(rows:columns()) do
+    local query = BEYOND_ASCII:format(quoted(column.name))
+    if
+      (column.type == "text" or column.type == "symbol") and #sql.select(query, { t = rows }) > 0
+    then
+      rows = rows:map(column.name, column.name .. ":text", repaired)
+    end
+  end
+  return rows
+end
+
 ---@param path string
 ---@param name string
 ---@param rows lutra.Table
 local function add_table(path, name, rows)
+  rows = as_utf8(rows)
   local columns = lists.map(rows:columns(), function(column)
     return ("%s %s"):format(quoted(column.name), TYPES[column.type] or "TEXT")
   end)

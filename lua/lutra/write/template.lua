@@ -87,7 +87,7 @@ function Template:write(file, rows)
     errors.misuse "write needs an open file, such as io.stdout"
   end
   files.check(file, file:write(self._spec.before or ""))
-  files.check(file, core.write(file, layout))
+  files.check(file, core.write(file, cells.made_safe_for(layout, file)))
   files.check(file, file:write(self._spec.after or ""))
 end
 

@@ -40,8 +40,7 @@ static atomic_bool cancelled;
 static void (*progress)(size_t done, size_t count);
 
 void parallel_start(void) {
-    cpu_set_t cpus;
-    parallel_set_jobs(sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1);
+    parallel_set_jobs((int)cpus_allowed());
     on_main_thread = true;
 }
 

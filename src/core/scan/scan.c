@@ -57,6 +57,7 @@ static inline Text trimmed(Text text) {
 /* Lines are counted first, so that each chunk can fill its own stretch of the columns. */
 typedef struct {
     size_t lines, first_row;
+    size_t room; /* rows in its stretch: one for each line, unless it is known to need fewer */
     Tally tally;
 } Chunk;
 
@@ -73,6 +74,7 @@ static void count_lines(void *context, size_t index) {
     Scan *scan = context;
     Text text = source_text(scan->source, scan->ranges[index]);
     scan->chunks[index].lines = text_count_newlines(text) + (text.data[text.length - 1] != '\n');
+    scan->chunks[index].room = scan->chunks[index].lines;
 }
 
 /* Takes the next line off `rest`, and gives it without its line ending. */
@@ -91,12 +93,12 @@ static void scan_chunk(void *context, size_t index) {
     Chunk *chunk = &scan->chunks[index];
     Range rest = scan->ranges[index];
     Tally tally = {0};
-    Matcher matcher = matcher_for(scan->rule, scan->matches, chunk->first_row, chunk->lines);
+    Matcher matcher = matcher_for(scan->rule, scan->matches, chunk->first_row, chunk->room);
     /* NUL bytes are a hole in the file, which has taken the ends of other lines with it. */
     bool has_holes = memchr(scan->source->data + rest.start, 0, rest.end - rest.start);
     int64_t *raw = scan->matches->raw.cells;
     /* Bounded by the count as well, because another process may change a mapped file. */
-    for (size_t i = 0; i < chunk->lines && rest.start < rest.end; i++) {
+    for (size_t i = 0; i < chunk->lines && tally.used < chunk->room && rest.start < rest.end; i++) {
         Range line = next_line(scan->source->data, &rest);
         Text text = trimmed(source_text(scan->source, line));
         size_t row = chunk->first_row + tally.used;
@@ -145,7 +147,7 @@ static size_t assign_rows(const Scan *scan) {
     size_t rows = 0;
     for (size_t i = 0; i < scan->chunk_count; i++) {
         scan->chunks[i].first_row = rows;
-        rows += scan->chunks[i].lines;
+        rows += scan->chunks[i].room;
     }
     return rows;
 }
@@ -177,12 +179,41 @@ static void fill_columns(Scan *scan, Source *source, size_t rows) {
     }
 }
 
+/* The rows that one chunk gives, found by scanning it alone. */
+static size_t rows_of_chunk(const Scan *scan, Source *source, size_t index) {
+    Matches matches;
+    Chunk chunk = scan->chunks[index];
+    Scan alone = {scan->rule, source, &scan->ranges[index], &chunk, 1, &matches};
+    fill_columns(&alone, source, chunk.room);
+    for (size_t i = 0; i < scan->rule->field_count + 2; i++) {
+        column_release(nth_column(&alone, i));
+    }
+    return chunk.tally.used;
+}
+
+/* Room for short lines costs many times their bytes, and they are often blank or rubbish. So their
+ * rows are counted first, until a chunk shows that short lines are this format's own. */
+static void spare_room(const Scan *scan, Source *source) {
+    enum { SHORT_LINE = 24, FEW_CHUNKS = 4 };
+    for (size_t i = 0; scan->chunk_count > FEW_CHUNKS && i < scan->chunk_count; i++) {
+        Chunk *chunk = &scan->chunks[i];
+        if (chunk->lines * SHORT_LINE > CHUNK_BYTES) {
+            size_t rows = rows_of_chunk(scan, source, i);
+            if (rows > chunk->lines / 2) {
+                return;
+            }
+            chunk->room = rows + 1; /* a line that fails is tried in a row too */
+        }
+    }
+}
+
 bool rule_scan(const Rule *rule, Source *source, const Range *ranges, size_t range_count,
                Matches *matches, Tally *tally, Error *error) {
     Scan scan = {.rule = rule, .source = source, .matches = matches};
     scan.ranges = source_chunks(source, ranges, range_count, CHUNK_BYTES, &scan.chunk_count);
     scan.chunks = memory_zeroed(scan.chunk_count, sizeof(Chunk));
     parallel_try(scan.chunk_count, count_lines, &scan);
+    spare_room(&scan, source);
     size_t rows = assign_rows(&scan);
     if (rows <= MAX_ROWS) {
         fill_columns(&scan, source, rows);

@@ -5,6 +5,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "spool.h"
 
@@ -77,10 +78,17 @@ static bool inflate_all(Decoding *job, bool gzip, int spool, Error *error) {
     return ok;
 }
 
-/* Anything appended to the file is copied, so that its reader accounts for it. */
+static bool is_all_zeros(Text text) {
+    return text.length == 0 ||
+           (!text.data[0] && !memcmp(text.data, text.data + 1, text.length - 1));
+}
+
+/* Zeros after the last stream are a tape's or a block copy's padding. Anything else that is
+ * appended is copied, so that the file's reader accounts for it. */
 static bool from_gzip(void *input, int spool, Error *error) {
+    const Text *rest = &((Decoding *)input)->input;
     return inflate_all(input, true, spool, error) &&
-           spool_write(spool, ((Decoding *)input)->input, error);
+           (is_all_zeros(*rest) || spool_write(spool, *rest, error));
 }
 
 static bool from_zlib(void *input, int spool, Error *error) {
@@ -89,10 +97,16 @@ static bool from_zlib(void *input, int spool, Error *error) {
 
 static bool zstd_frames(ZSTD_DCtx *context, Decoding *job, int spool, Error *error) {
     char block[SPOOL_BLOCK];
+    ZSTD_DCtx_setParameter(context, ZSTD_d_windowLogMax,
+                           ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound); /* zstd --long */
     ZSTD_inBuffer in = {job->input.data, job->input.length, 0};
     for (;;) {
         ZSTD_outBuffer out = {block, sizeof block, 0};
         size_t wanted = ZSTD_decompressStream(context, &out, &in);
+        if (ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation) {
+            return error_set(error,
+                             "the zstd stream's window does not fit in memory; unpack it first");
+        }
         if (ZSTD_isError(wanted)) {
             return damaged("zstd", ZSTD_getErrorName(wanted), error);
         }

@@ -72,12 +72,24 @@ static bool copy_stream(void *input, int spool, Error *error) {
     return size == 0 || error_set(error, "%s", strerror(errno));
 }
 
+/* As in sysfs, and in some network and user-space file systems. */
+static bool is_unmappable(int file) {
+    void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, file, 0);
+    if (page != MAP_FAILED) {
+        munmap(page, 1);
+    }
+    return page == MAP_FAILED && errno != ENOMEM;
+}
+
 /* The kernel's own files are "regular" but claim no size; a redirected file may be part read. */
 static Source *read_file(int file, Origin origin, Error *error) {
     struct stat status;
     if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
         lseek(file, 0, SEEK_CUR) == 0) {
-        return source_map(file, (size_t)status.st_size, origin, error);
+        Source *mapped = source_map(file, (size_t)status.st_size, origin, error);
+        if (mapped || !is_unmappable(file)) {
+            return mapped;
+        }
     }
     return spool_source(copy_stream, &file, origin, error);
 }

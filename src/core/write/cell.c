@@ -47,7 +47,7 @@ static void write_decimal(Buffer *buffer, Type type, int64_t cell, int scale, in
         value = round_to_even(value, power_of_ten(scale - most));
         scale = most;
     }
-    if (is_negative(type, cell)) {
+    if (is_negative(type, cell) && value > 0) {
         buffer_add_byte(buffer, '-');
     }
     write_fraction(buffer, value, scale, least);

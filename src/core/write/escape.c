@@ -103,6 +103,13 @@ static void write_csv(Buffer *buffer, Text text, bool guard) {
     }
 }
 
+static void write_csv_for_terminal(Buffer *buffer, Text text) {
+    Buffer cell = {0};
+    write_csv(&cell, text, true);
+    escape_with(buffer, (Text){cell.data, cell.length}, is_printable_ascii, add_to_terminal);
+    memory_free(cell.data);
+}
+
 void write_escaped(Buffer *buffer, Text text, Escape escape) {
     switch (escape) {
     case ESCAPE_JSON:
@@ -113,6 +120,9 @@ void write_escaped(Buffer *buffer, Text text, Escape escape) {
     case ESCAPE_CSV:
     case ESCAPE_CSV_EXACT:
         write_csv(buffer, text, escape == ESCAPE_CSV);
+        break;
+    case ESCAPE_CSV_TERMINAL:
+        write_csv_for_terminal(buffer, text);
         break;
     case ESCAPE_HTML:
         escape_with(buffer, text, plain_in_html, add_to_html);

@@ -50,6 +50,15 @@ local function shared_limits(round)
   )
 end
 
+---Workers on other machines get the limits that the user gave.
+---@param round lutra.Round
+---@param usual_jobs? integer
+---@return string
+local function given_limits(round, usual_jobs)
+  local jobs, memory = round.options.jobs or usual_jobs, round.options.memory
+  return (jobs and " --jobs " .. jobs or "") .. (memory and " --memory " .. memory or "")
+end
+
 ---@param round lutra.Round
 ---@return string[]
 local function numbers(round)
@@ -75,7 +84,8 @@ function COMMANDS.parallel(round)
   local logins = round.options.sshlogin
   local head = #logins > 0 and { "parallel", "-0", "--sshlogin", table.concat(logins, ",") }
     or { "parallel", "-0", "--jobs", tostring(round.processes) }
-  local script = write_script(round, #logins > 0 and "" or shared_limits(round))
+  -- GNU parallel starts a worker for each CPU of a login.
+  local script = write_script(round, #logins > 0 and given_limits(round, 1) or shared_limits(round))
   return head, lists.extend({ "sh", "{1}", "{2}", ":::", script, ":::" }, numbers(round))
 end
 
@@ -86,7 +96,7 @@ function COMMANDS.slurm(round)
     "--job-name=lutra",
     "--output=/dev/null",
     "--array=1-" .. round.shards,
-  }, { write_script(round, "") }
+  }, { write_script(round, given_limits(round)) }
 end
 
 ---Returns once the engine has ended.

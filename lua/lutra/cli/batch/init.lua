@@ -11,7 +11,8 @@ local lfs = require "lfs"
 local lists = require "lutra.base.lists"
 local merge = require "lutra.cli.batch.merge"
 local new_builder = require "lutra.table.builder"
-local protect = require("lutra.base.inputs").protect
+local opened = require "lutra.base.inputs"
+local options = require "lutra.base.options"
 local settings = require "lutra.base.settings"
 local open = require "lutra.read.open"
 local store = require "lutra.cli.batch.store"
@@ -51,7 +52,11 @@ local function items_of(job, paths, folder)
   local question, items, seen =
     inputs.question(job), new_builder { "trace:text", "part:text", "bytes:int" }, {}
   for _, path in ipairs(paths) do
-    local real = core.real_path(path) or path
+    -- A file may name others beside it, so a link to it from another folder is another trace.
+    local folder_of_path = lfs.attributes(path, "mode") == "file" and (path:match "^.*/" or ".")
+    local real = (core.real_path(path) or path)
+      .. "\0"
+      .. (folder_of_path and core.real_path(folder_of_path) or "")
     if seen[real] then
       settings.log:warn(("%s is given twice, and counts once"):format(path))
     else
@@ -95,11 +100,13 @@ end
 ---@return string[] # by shard
 ---@return string? # the engine's complaint
 local function run_round(job, items, shards, folder)
-  shards = math.min(shards, #items, MOST_SHARDS)
-  local plan = ("%s/plan-%s"):format(
-    folder,
-    core.hash(tostring(core.now()) .. tostring {}):sub(1, 12)
-  )
+  shards = math.min(shards, #items)
+  -- The plan is a temporary file, which goes if a signal ends the batch. Its workers then stop.
+  local file, plan = core.create(folder .. "/plan-XXXXXX", folder .. "/plan")
+  if not file then
+    errors.fail(("cannot write in %s: %s"):format(folder, plan))
+  end
+  assert(file):close()
   store.write(plan, {
     store.of_list(lists.extend({ lfs.currentdir() }, job.arguments)),
     items:with({ shard = "(row() - 1) % $shards + 1" }, { shards = shards }),
@@ -112,38 +119,51 @@ local function run_round(job, items, shards, folder)
     last_words[shard] = lfs.attributes(path) and open.files(path):bytes(-400):match "([^\n]*)\n*$"
     os.remove(path)
   end
-  for _, ending in ipairs { "", ".sh", ".shards" } do
+  core.finish_file(plan)
+  for _, ending in ipairs { ".sh", ".shards" } do
     os.remove(plan .. ending)
   end
   return last_words, complaint
 end
 
----A trace that ends its worker takes the rest of the shard with it, so those get a shard each next.
+---Runs one round. A trace that had a shard to itself, and has no answer, has ended its worker.
+---@param job lutra.BatchJob
+---@param items lutra.Table
+---@param shards integer
+---@param folder string
+---@return lutra.Table # the first item with no answer in each shard that had others too
+local function attempt(job, items, shards, folder)
+  local last_words, complaint = run_round(job, items, shards, folder)
+  local missing =
+    unanswered(items:with({ shard = "(row() - 1) % $shards + 1" }, { shards = shards }))
+  if #missing == #items and not next(last_words) then
+    errors.fail("no shard ran: " .. (complaint or ("does every machine see %s?"):format(folder)))
+  elseif #items > shards then
+    return missing:over("shard", { is_first = "count() == 1" }):where "is_first"
+  end
+  for _, part, shard in missing:rows("part", "shard") do
+    local said = last_words[shard] ~= "" and last_words[shard] or complaint or "it was killed"
+    local outcome = worker.outcome("failed", "its process ended early: " .. said, {})
+    store.write(part .. ".failed", { outcome })
+  end
+  return missing:head(0)
+end
+
+---A trace that ends its worker takes the rest of the shard with it. So each suspect runs again alone,
+---and then the rest do. No round has more shards than the first may.
 ---@param job lutra.BatchJob
 ---@param missing lutra.Table
 ---@param folder string
 local function complete(job, missing, folder)
   local usual =
     math.max(core.jobs(), -(#missing // -SHARD_TRACES), missing:value "sum(bytes)" // SHARD_BYTES)
-  local shards = math.max(job.values.shards or usual, 1)
+  local shards = math.min(math.max(job.values.shards or usual, 1), MOST_SHARDS)
   repeat
-    local before, last_words, complaint = missing, run_round(job, missing, shards, folder)
-    missing = unanswered(before:with "place = row()")
-    if #missing == #before and not next(last_words) then
-      errors.fail("no shard ran: " .. (complaint or ("does every machine see %s?"):format(folder)))
-    end
-    for _, part, place in missing:rows("part", "place") do
-      local was_first = place <= math.min(shards, MOST_SHARDS)
-      if was_first and shards >= #before then
-        local said = last_words[place] ~= "" and last_words[place] or complaint or "it was killed"
-        store.write(
-          part .. ".failed",
-          { worker.outcome("failed", "its process ended early: " .. said, {}) }
-        )
-      end
+    local suspects = attempt(job, missing, shards, folder)
+    if #suspects > 0 then
+      attempt(job, suspects, shards, folder)
     end
     missing = unanswered(missing)
-    shards = #missing
   until #missing == 0
 end
 
@@ -194,6 +214,15 @@ end
 ---@param folder string
 ---@return string # the real path of its folder of parts
 local function prepare(folder)
+  local existing = folder
+  while not lfs.attributes(existing) and existing ~= "." do
+    existing = existing:match "^(.+)/" or "."
+  end
+  local input = opened.folder_around(existing .. "/parts")
+  if input then
+    local problem = "cannot write %s: it is inside the input folder %s; choose a place outside"
+    errors.fail(problem:format(folder, input))
+  end
   files.make_folder(folder)
   files.make_folder(folder .. "/parts")
   return assert(core.real_path(folder .. "/parts"))
@@ -205,7 +234,12 @@ local HEADLINE = "Traces: %d, of which %d were done before. Rows: %d, in %s/resu
 return function(job)
   local values, paths = job.values, traces_of(job.values)
   for _, path in ipairs(paths) do
-    protect(path)
+    opened.protect(path)
+  end
+  for _, option in ipairs(job.command.options or {}) do
+    for _, path in ipairs(option.type == "trace" and lists.of(values[options.key_of(option)]) or {}) do
+      opened.protect(path)
+    end
   end
   local folder = prepare(values.output)
   local items = items_of(job, paths, folder)

@@ -6,6 +6,7 @@ local lists = require "lutra.base.lists"
 local new_builder = require "lutra.table.builder"
 local observe = require("lutra.base.inputs").observe
 local search = require "lutra.trace.search"
+local settings = require "lutra.base.settings"
 local open = require "lutra.read.open"
 
 local inputs = {}
@@ -42,11 +43,11 @@ function inputs.are_unchanged(opened)
   return true
 end
 
----A name for lutra's version, every command, format, model and layout, and the options.
+---A name for this build of lutra, every command, format, model and layout, and the options.
 ---@param job lutra.BatchJob
 ---@return string
 function inputs.question(job)
-  local words = { core.version, job.name }
+  local words = { core.version, core.file_state(settings.binary) or "", job.name }
   for _, kind in ipairs(search.KINDS) do
     for _, folder in ipairs(search.folders(kind)) do
       for _, path in ipairs(lfs.attributes(folder) and folders.files(folder) or {}) do

@@ -7,7 +7,23 @@ local worker = require "lutra.cli.batch.worker"
 ---Tables that are to go end to end.
 ---@class lutra.Pile
 ---@field [integer] lutra.Table
----@field seen table<string, { family?: string, unit?: lutra.Unit, mixed?: true }>
+---@field seen table<string, { family?: string, unit?: lutra.Unit, mixed?: true, votes?: table<string, integer> }>
+
+---Gives each column the unit that most traces have for it; of equals, the first.
+---@param pile lutra.Pile
+---@param rows? lutra.Table
+local function vote(pile, rows)
+  for _, column in ipairs(rows and #rows > 0 and rows:columns() or {}) do
+    local seen = pile.seen[column.name] or { votes = {} }
+    pile.seen[column.name] = seen
+    if column.unit then
+      seen.votes[column.unit] = (seen.votes[column.unit] or 0) + 1
+      if not seen.unit or seen.votes[column.unit] > seen.votes[seen.unit] then
+        seen.unit = column.unit
+      end
+    end
+  end
+end
 
 ---@param pile lutra.Pile
 ---@param rows? lutra.Table
@@ -16,7 +32,7 @@ local function misfit(pile, rows)
   for _, column in ipairs(rows and #rows > 0 and rows:columns() or {}) do
     local unit = (pile.seen[column.name] or {}).unit
     if unit and column.unit and column.unit ~= unit then
-      return ("its %s is in %s, but that of an earlier trace in %s"):format(
+      return ("its %s is in %s, but that of other traces in %s"):format(
         column.name,
         column.unit,
         unit
@@ -62,9 +78,14 @@ end
 ---@return lutra.Table? parts_of_total
 return function(items)
   local outcomes, results, totals = { seen = {} }, { seen = {} }, { seen = {} }
-  for _, trace, part in items:rows("trace", "part") do
-    local outcome, _, rows, total =
-      table.unpack(store.read(store.is_whole(part) and part or part .. ".failed"))
+  local answers = {}
+  for row, part in items:rows "part" do
+    answers[row] = store.read(store.is_whole(part) and part or part .. ".failed")
+    vote(results, answers[row][3])
+    vote(totals, answers[row][4])
+  end
+  for row, trace in items:rows "trace" do
+    local outcome, _, rows, total = table.unpack(answers[row])
     local problem = misfit(results, rows) or misfit(totals, total)
     add(outcomes, problem and worker.outcome("failed", problem, {}) or outcome, trace)
     if not problem then

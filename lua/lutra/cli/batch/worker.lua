@@ -59,7 +59,9 @@ function worker.run(plan, shard, job_of)
   local job = job_of(arguments)
   run.apply_global { strict = job.values.strict }
   for _, path, part in items:where("shard == $shard", { shard = shard }):rows("trace", "part") do
-    if not store.is_whole(part) then
+    if not lfs.attributes(plan) then
+      return -- the batch has been stopped
+    elseif not store.is_whole(part) then
       ---@type boolean, any
       local ok, result = xpcall(answer, errors.as_failure, job, path)
       store.write(

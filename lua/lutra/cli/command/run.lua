@@ -96,6 +96,9 @@ local function deliver(rows, for_people, values)
   files.save(values.output, format == kinds.FOR_PEOPLE and for_people or function(file)
     rows:write(file, format)
   end)
+  for _, note in ipairs(format ~= kinds.FOR_PEOPLE and rows:notes() or {}) do
+    settings.log:say("note: " .. note)
+  end
 end
 
 ---@param command lutra.Command

@@ -1,4 +1,5 @@
 -- Which files of a job folder hold what. Each is written in slices, and records straddle them.
+local lfs = require "lfs"
 local lutra = require "lutra"
 
 local files = {}
@@ -8,6 +9,7 @@ local files = {}
 local KINDS = {
   { "^hwts%.log%.data%.45%.", "hwts", old = true },
   { "^hwts%.data%.", "hwts" },
+  { "^stars_soc%.data%.", "stars" },
   { "^aicore%.data%.43%.", "aicore", old = true },
   { "^aicore%.data%.", "aicore" },
   { "^ts_track%.data%.44%.", "ts_track", old = true },
@@ -24,7 +26,7 @@ local KINDS = {
   { "^runtime%.task_track", "unread" },
 }
 
-files.LOOKED_FOR = "Ascend files named hwts.*, aicore.data.*, ts_track.data.*, training_trace.* or "
+files.LOOKED_FOR = "Ascend files named hwts.*, stars_soc.data.*, aicore.data.*, ts_track.data.*, training_trace.* or "
   .. "runtime.host.runtime.* that end in .slice_N"
 
 -- Enough for DIR/PROF_x/device_0/data.
@@ -65,7 +67,15 @@ function files.find(path)
     local folder, name = file:match "^(.*)/(.*)"
     local stem, number = name:gsub("%.zst$", ""):gsub("%.gz$", ""):match "^(.*)%.slice_(%d+)$"
     local stream = stem and (by_stem[folder .. "/" .. stem] or stream_named(folder, stem))
-    if stream then
+    local is_read = stream or name:find "^info%.json%.%d+$"
+    if is_read and (lfs.attributes(file, "mode") or "file") ~= "file" then
+      lutra.fail(
+        ("%s is a %s, not a file; remove it from the job"):format(
+          file,
+          lfs.attributes(file, "mode")
+        )
+      )
+    elseif stream then
       streams[#streams + 1] = not by_stem[stream.stem] and stream or nil
       by_stem[stream.stem] = stream
       -- A plain slice comes before a compressed copy of it.

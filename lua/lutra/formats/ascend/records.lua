@@ -6,6 +6,9 @@ local records = {}
 
 local MAGIC = { "\xd3\x6b", at = 2 }
 
+-- msprof keeps only these low bits of a stream's number, and names are keyed by them.
+local STREAM_BITS = 11
+
 ---@param spec lutra.RecordSpec
 ---@param type string
 ---@param at integer
@@ -29,9 +32,31 @@ local HWTS = lutra.record {
   { "block", "u16", at = 4 },
   { "task", "u16", at = 6 },
   { "syscnt", "u64", at = 8 },
-  { "stream", "u32", at = 16 },
+  { "stream", "u32", at = 16, bits = STREAM_BITS },
 }
 local HWTS_BLOCK = with_counters({ { "value", "u64", at = 24 } }, "u32", 32, 4)
+
+-- The scheduler's log on newer chips. Types 0 and 1 start and end a task; the others are not read.
+local STARS = lutra.record {
+  size = 64,
+  magic = MAGIC,
+  { "type", "u16", at = 0, bits = 6 },
+  { "task_type", "u16", at = 0, bit = 10, bits = 6 },
+  { "stream", "u16", at = 4 },
+  { "task", "u16", at = 6 },
+  { "syscnt", "u64", at = 8 },
+}
+
+-- Two bits of the stream's field say that it holds part of the task's number.
+local UNPACKED_IDS = {
+  "field = stream",
+  "widens_task = field & 0x1000 > 0",
+  "is_swapped = not widens_task and field & 0x2000 > 0",
+  ("stream = (is_swapped and task or field) & %d"):format((1 << STREAM_BITS) - 1),
+  "widened = widens_task and (task & 0x1fff | field & 0xe000)",
+  "swapped = is_swapped and (field & 0x0fff | task & 0xf000)",
+  "task = widened or swapped or task",
+}
 
 local AICORE = with_counters({
   size = 128,
@@ -39,13 +64,14 @@ local AICORE = with_counters({
   { "type", "u8", at = 0, bits = 3 },
   { "overflow", "u8", at = 0, bit = 3 },
   { "cnt", "u8", at = 0, bit = 4, bits = 4 },
-  { "stream", "u32", at = 96 },
+  { "stream", "u32", at = 96, bits = STREAM_BITS },
   { "task", "u16", at = 6 },
   { "cycles", "u64", at = 16 },
   { "overflowed", "u64", at = 24 },
 }, "u64", 32, 8)
 
--- Types: 3 is a task's timeline, 10 a point in a step, 14 a task id wrapping around.
+-- Types: 3 is a task's timeline, 10 a point in a step, 14 a task id wrapping around. 11, 12 and 15
+-- are ordinary too, but only their heads are read.
 local TS_TRACK = lutra.record {
   size = "size",
   -- It has no magic, but the mode is 0 or 1, and the size a small multiple of eight.
@@ -217,6 +243,19 @@ end
 
 ---@param trace lutra.Trace
 ---@return lutra.Table
+function records.stars(trace)
+  local rows = read(trace, "stars", STARS, 64)
+  trace:report {
+    kind = "unread_records",
+    message = "records of stars_soc that are no task's start or end, and are left out of the runs",
+    rows = rows:where "type > 1",
+    example = false,
+  }
+  return rows:with(UNPACKED_IDS):drop("field", "widens_task", "is_swapped", "widened", "swapped")
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table
 function records.aicore(trace)
   local rows = read(trace, "aicore", AICORE, 128)
   report_losses(trace, rows)
@@ -227,13 +266,12 @@ end
 ---@return lutra.Table
 function records.ts_track(trace)
   local rows = read(trace, "ts_track", TS_TRACK, 40):with "order = row()"
-  local unknown =
-    rows:where("not $bodies[type]", { bodies = { [3] = true, [10] = true, [14] = true } })
-  report_unknown(trace, unknown)
+  local bodiless = rows:where "type ~= 3 and type ~= 10 and type ~= 14"
+  report_unknown(trace, bodiless:where "type ~= 11 and type ~= 12 and type ~= 15")
   local function of_type(type)
     return rows:where("type == " .. type):match("raw", TS_TRACK_BODIES[type])
   end
-  return of_type(3):concat(of_type(10), of_type(14), unknown):sort("order"):drop "order"
+  return of_type(3):concat(of_type(10), of_type(14), bodiless):sort("order"):drop "order"
 end
 
 ---@param trace lutra.Trace

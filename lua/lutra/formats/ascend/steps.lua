@@ -29,8 +29,10 @@ local function training_points(trace)
     :select("device", "model = 0", "nth", "point", "opens", "stream", "syscnt")
 end
 
--- The tags of ts_track's step points. 0 and 1 start and end the model.
-local POINTS = { [2] = "forward", [3] = "backward", [4] = "end" }
+-- The tags of ts_track's step points. 0 and 1 start and end the model. 60000 and 60001 are a step's start
+-- and end as newer toolkits mark them, with no points between.
+local POINTS =
+  { [2] = "forward", [3] = "backward", [4] = "end", [60000] = "start", [60001] = "stop" }
 
 ---@param trace lutra.Trace
 ---@return lutra.Table
@@ -40,7 +42,7 @@ local function track_points(trace)
     :where("type == 10")
     :join(covered, "device")
     :where("not covered")
-    :over({ "device", "model" }, { nth = "count(step ~= prev(step) or tag == 0)" })
+    :over({ "device", "model" }, { nth = "count(step ~= prev(step) or tag == 0 or tag == 60000)" })
     :with({
       point = "$points[tag] or tag >= 10000 and tag < 20000 and 'collective'",
       opens = "tag % 2 == 0",
@@ -60,10 +62,15 @@ function steps.read(trace)
     :group(STEP, {
       "forward = first(point == 'forward' and syscnt)",
       "backward = last(point == 'backward' and syscnt)",
-      "stop = last(point == 'end' and syscnt)",
+      "marked_start = first(point == 'start' and syscnt)",
+      "stop = last(point == 'stop' and syscnt) or last(point == 'end' and syscnt)",
     })
     :over({ "device", "model" }, { start = "prev(nth) == nth - 1 and prev(stop) or forward" })
-    :with "whole = start <= forward and forward <= backward and backward <= stop"
+    :with {
+      "start = marked_start or start",
+      "in_order = start <= forward and forward <= backward and backward <= stop",
+      "whole = in_order or marked_start <= stop",
+    }
   trace:report {
     kind = "incomplete_steps",
     severity = "info",

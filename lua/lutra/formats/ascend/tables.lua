@@ -9,6 +9,7 @@ local steps = require "lutra.formats.ascend.steps"
 ---@type table<string, lutra.Maker>
 local tables = {
   hwts = records.hwts,
+  stars = records.stars,
   ts_track = records.ts_track,
   runtime = records.runtime,
   training = records.training,
@@ -22,7 +23,7 @@ local tables = {
 }
 
 local RECORD_KINDS =
-  { hwts = true, aicore = true, ts_track = true, training = true, runtime = true }
+  { hwts = true, stars = true, aicore = true, ts_track = true, training = true, runtime = true }
 
 ---`devices` says of each whether its files have the old names.
 function tables._job(trace)
@@ -64,15 +65,17 @@ end
 ---A task id belongs to its stream. An End closes the Start just before it there, so a Start that
 ---another follows has no End. Ids wrap and are reused at each step, which does no harm.
 function tables._starts_and_ends(trace)
-  local rows = trace.hwts
-    :where("type <= 1")
-    :select("device", "stream", "task", "type", "syscnt")
-    :over({ "device", "stream", "task" }, {
-      "closed = type == 0 and next(type) == 1",
-      "paired = closed or prev(closed)",
-      "ticks = ticks(closed and next(syscnt) - syscnt)",
-      "ticks = ticks >= 0 and ticks",
-    })
+  local function edges(log)
+    return log:where("type <= 1"):select("device", "stream", "task", "type", "syscnt")
+  end
+  -- The records of stars_soc are not in order of time.
+  local logged = #trace.stars > 0 and edges(trace.hwts):concat(edges(trace.stars):sort "syscnt")
+  local rows = (logged or edges(trace.hwts)):over({ "device", "stream", "task" }, {
+    "closed = type == 0 and next(type) == 1",
+    "paired = closed or prev(closed)",
+    "ticks = ticks(closed and next(syscnt) - syscnt)",
+    "ticks = ticks >= 0 and ticks",
+  })
   local loose = rows
     :where("not ticks and (type == 0 or not paired)")
     :with "kind = type == 0 and not paired and 'unfinished' or 'untimed'"
@@ -195,7 +198,7 @@ local function headline(trace)
   facts[#facts + 1] = { "steps", #trace.steps }
   facts[#facts + 1] = { "runs", #trace.runs }
   facts[#facts + 1] = { "time in runs", trace.runs:value "sum(ticks) or 0", "ticks" }
-  for _, kind in ipairs { "hwts", "aicore", "ts_track", "runtime", "training" } do
+  for _, kind in ipairs { "hwts", "stars", "aicore", "ts_track", "runtime", "training" } do
     facts[#facts + 1] = #trace[kind] > 0 and { kind .. " records", #trace[kind] } or nil
   end
   return facts

@@ -15,6 +15,7 @@ local WRITER = lutra.rule {
 local HITRACE = "|{pid:id}|H:{?[{_:[%x,]}]#?}{name:text}" -- a call chain's id is not part of the name
 local ATRACE = "|{pid:id}|{name:text}"
 local LEVEL = "|{level:[DICM]1}{tags:[%d]2+}" -- from 6.0
+local CHROME_ID = "|{id:int}|{args:text}|{category}"
 local ARGS = "{?|{args:rest}?}"
 
 -- Names hold "|" and blanks. The shortest name after which the rest fits stops at the first level,
@@ -29,7 +30,11 @@ local MARKER = lutra.rule {
     },
   },
   { "B", "B" .. ATRACE, samples = { { "B|5|frame|I62", name = "frame|I62" } } },
-  { "E", "E{?|{?{pid:id}?}{?|{_:rest}?}?}", samples = { "E", "E|5", "E|5|", "E|5|I62" } },
+  {
+    "E",
+    "E{?|{?{pid:id}?}{?|{?{_:[DICM]1}{_:[%d]2+}?}?}?}",
+    samples = { "E", "E|5", "E|5|", { "E|5|I62", name = false } },
+  },
   {
     "F",
     "F" .. HITRACE .. "{_:[| ]1}{id:int}{?" .. LEVEL .. ARGS .. "?}",
@@ -56,6 +61,11 @@ local MARKER = lutra.rule {
     "H|{pid:id}|{track}|{?{name:text}|?}{id:int}",
     samples = { "H|5|net|4", "H|5|net|get|4" },
   },
+  -- Some drivers name the slice that ends, and Chrome adds arguments and a category.
+  { "E", "E|{?{pid:id}?}|{name:text}", samples = { { "E|5|commit", name = "commit" } } },
+  { "C", "C" .. ATRACE .. "|{value:[%d.eE+-]}|{category}", samples = { "C|5|queued|7|net" } },
+  { "S", "S" .. ATRACE .. CHROME_ID, samples = { { "S|5|get|3|k=v|net", id = 3, args = "k=v" } } },
+  { "F", "F" .. ATRACE .. CHROME_ID, samples = { { "F|5|get|3||net", category = "net" } } },
   { "wrapped", "tracing_mark_write:{_:rest}" },
   { "wrapped", "0x{_:[%w]}:{_:rest}" },
   { "damaged", "{_:[BEFSCINGH]1}|{_:rest}", samples = { "S|5|no id" } },

@@ -10,19 +10,37 @@ local PAYLOAD =
   "{payload:text}{?-{joined:id} {?({_:[ %d-]}) ?}[{_:id}] {?{_:[%w.]} ?}{_:seconds}: {_:rest}?}"
 local EVENT = "{name:[%w_]}: " .. PAYLOAD
 local TIME_DIFF = "{? ?}(+{_:int})" -- of trace-cmd report --ts-diff
+local BUFFER = "{?{_:word}: ?}" -- trace-cmd names the buffer, if it reads several
+
+-- What else may follow a line's head.
+local OTHER_BODIES = {
+  { "marker", "{name:[%w_]}:{payload:text}|{_:rest}" }, -- traceconv leaves no blank for a driver's
+  { "event", "{name:[%w_]}({payload:text})" }, -- a system call
+  { "event", "{name:[%w_]} -> {payload:word}" }, -- and its result
+  { "stack", "<{?user ?}stack trace>" },
+  { "function", "{payload:word} <-{_:word}{? {_:rest}?}" },
+}
 
 ---No column has a fixed place, and a thread's name may hold anything, so `{comm}` reaches to the
 ---first "-TID" after which the rest of the head fits.
 ---@param clock "decimal_seconds"|"ticks"
+---@param last? table # one more alternative
 ---@return lutra.Rule
-local function line_rule(clock)
+local function line_rule(clock, last)
   local time = "{ts:" .. clock .. "}"
   local head = "{comm}-{tid:id} " .. TGID .. "[{cpu:id}] " .. FLAGS .. time
+  local latency_head = "{comm}-{tid:id} {cpu:id}{flags:[%w.]} "
+  local in_microseconds = latency_head .. "{ts:us}us{?{_:[+!#*@$]1}?}{? ?}"
+  -- trace-cmd report -R has flags in hex, and leaves no blank before an integer of 12 digits.
+  local packed_head = "{comm}-{tid:id} [{cpu:id}]{?-0x{_:hex} ?}{? {flags:[%w.]5}?}{? ?}" .. time
+  local perf_thread = "{comm} {?{pid:id}/?}{?{tid:id}?}{?-1?} " -- -1 is a thread that is exiting
+  local perf_head = perf_thread .. "[{cpu:id}] " .. time .. ": "
+  local sample_head = perf_thread .. "{?[{cpu:id}] ?}" .. time .. ": {_:uint} "
   ---@param samples table[]
   local function with_seconds(samples)
     return clock ~= "ticks" and samples or nil
   end
-  return lutra.rule {
+  local spec = {
     { "header", "# entries-in-buffer/entries-written: {payload:rest}" },
     {
       "late",
@@ -51,14 +69,14 @@ local function line_rule(clock)
     },
     {
       "event", -- the latency layout
-      "{comm}-{tid:id} {cpu:id}{flags:[%w.]} " .. time .. ":{?" .. TIME_DIFF .. "?} " .. EVENT,
+      latency_head .. time .. ":{?" .. TIME_DIFF .. "?} " .. EVENT,
       samples = with_seconds {
         { "kworker/-2923    2d..2.  2084.021765: cpu_idle: state=1", cpu = 2, flags = "d..2." },
       },
     },
     {
-      "event", -- perf script, which prints -1 for a thread that is exiting
-      "{comm} {?{pid:id}/?}{?{tid:id}?}{?-1?} [{cpu:id}] " .. time .. ": {_:[%w_]}:" .. EVENT,
+      "event", -- perf script
+      perf_head .. "{?{_:uint} ?}{_:[%w_-]}:" .. EVENT,
       samples = with_seconds {
         {
           "io pool 2   501 [000]   100.000350: sched:sched_switch: x",
@@ -71,12 +89,12 @@ local function line_rule(clock)
     },
     {
       "lost",
-      "CPU:{cpu:id} [LOST {?{payload:[%d]} ?}EVENTS]",
+      BUFFER .. "CPU:{cpu:id} [LOST {?{payload:[%d]} ?}EVENTS]",
       samples = { "CPU:2 [LOST 42 EVENTS]", "CPU:2 [LOST EVENTS]" },
     },
     {
       "lost",
-      "CPU:{cpu:id} [{?{payload:[%d]} ?}EVENTS DROPPED]",
+      BUFFER .. "CPU:{cpu:id} [{?{payload:[%d]} ?}EVENTS DROPPED]",
       samples = { "CPU:2 [42 EVENTS DROPPED]" },
     },
     { "comment", "#{_:rest}", ignore = true },
@@ -88,9 +106,36 @@ local function line_rule(clock)
       samples = { "capturing trace... done" },
     },
     { "preamble", "version = {_:id}", ignore = true },
-    { "preamble", "cpus={_:id}", ignore = true },
-    { "preamble", "CPU {_:id} is empty", ignore = true },
+    { "preamble", BUFFER .. "cpus={_:id}", ignore = true },
+    { "preamble", BUFFER .. "CPU {_:id} is empty", ignore = true },
+    -- Rarer shapes come last, where they cost the common ones nothing.
+    { "frame", "=> {payload:rest}", samples = { "=> schedule_timeout" } },
+    {
+      "lost",
+      perf_head .. "PERF_RECORD_LOST{?_SAMPLES?} lost {payload:[%d]}",
+      samples = with_seconds { "sh 9 [001] 5.8: PERF_RECORD_LOST lost 51" },
+    },
+    { "event", perf_head .. "PERF_RECORD_{name:[%u%d_]}{?:?}{payload:rest}" },
+    {
+      "event", -- a sample of perf's
+      sample_head .. "{name:[%w_./=,-]}{?:{_:[%a]}?}: {payload:rest}",
+      samples = with_seconds { { "sh 9 [001] 5.8: 250000 cpu-clock:", name = "cpu-clock" } },
+    },
+    { "event", packed_head .. ": " .. EVENT },
+    { "frame", "{_:hex} {payload:text} ({_})", samples = { "401200 main+0x10 (/bin/sh)" } },
   }
+  local heads = { head, latency_head .. time }
+  if clock ~= "ticks" then
+    heads[#heads + 1] = in_microseconds
+    spec[#spec + 1] = { "event", in_microseconds .. ": " .. EVENT }
+  end
+  for _, start in ipairs(heads) do
+    for _, body in ipairs(OTHER_BODIES) do
+      spec[#spec + 1] = { body[1], start .. ": " .. body[2] }
+    end
+  end
+  spec[#spec + 1] = last
+  return lutra.rule(spec)
 end
 
 local IN_SECONDS = line_rule "decimal_seconds"
@@ -98,21 +143,32 @@ local IN_SECONDS = line_rule "decimal_seconds"
 ---The clocks `counter`, `uptime` and `x86-tsc` print bare integers, in ticks of unknown length.
 ---@param source lutra.Source
 ---@return lutra.Rule
+---@return "decimal_seconds"|"ticks" clock
 local function rule_for(source)
   local sample = source:sub(1, source:find("\n", 1 << 13))
   local rows, tally = sample:match(IN_SECONDS, { quiet = true })
   if tally.rejected == 0 or rows:value "count(ts)" > 0 then
-    return IN_SECONDS
+    return IN_SECONDS, "decimal_seconds"
   end
   local in_ticks = line_rule "ticks"
-  return sample:match(in_ticks, { quiet = true }):value "count(ts)" > 0 and in_ticks or IN_SECONDS
+  if sample:match(in_ticks, { quiet = true }):value "count(ts)" > 0 then
+    return in_ticks, "ticks"
+  end
+  return IN_SECONDS, "decimal_seconds"
 end
 
 ---How much of the start of a source is ftrace text, from 0 to 1.
 ---@param source lutra.Source
 ---@return number
 function lines.share(source)
-  return rule_for(source):share(source)
+  local rule = rule_for(source)
+  local share = rule:share(source)
+  if share == 0 then
+    return 0
+  end
+  -- Other programs print lines that look like the frames of a call stack.
+  local sample = source:sub(1, source:find("\n", 1 << 16)):match(rule, { quiet = true })
+  return sample:value "count(rule ~= 'frame')" > 0 and share or 0
 end
 
 local REST_OF_LINE = lutra.rule(PAYLOAD)
@@ -168,6 +224,15 @@ function lines.read(trace)
   local text = trace.source:split(offsets)
   rows, tally = text:match(rule, { quiet = true })
   return rows, tally, text
+end
+
+---As `lines.read` gives, but a line that fits no shape is a row too, with the rule "other".
+---@param text lutra.Source
+---@return lutra.Table
+---@return lutra.Tally
+function lines.read_all(text)
+  local _, clock = rule_for(text)
+  return text:match(line_rule(clock, { "other", "{payload:rest}" }), { quiet = true })
 end
 
 local NUMBERS = lutra.rule "{count:int}{?/{written:int}?}{_:rest}"

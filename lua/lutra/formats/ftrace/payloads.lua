@@ -43,13 +43,14 @@ local WAKEUP = lutra.rule {
   },
   {
     "compact",
-    "{woken_comm}:{woken:id} [{_:int}]" .. MORE,
+    -- An old libtraceevent complains of a field that newer kernels lack.
+    "{woken_comm}:{woken:id} [{_:int}]{?<CANT FIND FIELD {_:word}>?}" .. MORE,
     samples = { "kworker/0:1:500 [120] success=1 CPU:000" },
   },
 }
 
 local BLOCKED_REASON = lutra.rule {
-  "pid={blocked:id} iowait={io_wait:id} caller={caller:word}{?+0x{_:rest}?}" .. MORE,
+  "pid={blocked:id} io{?_?}wait={io_wait:id} caller={caller:word}{?+0x{_:rest}?}" .. MORE,
   samples = {
     {
       "pid=2 iowait=1 caller=worker_thread+0xd4/0x664[devhost.elf] delay=94",
@@ -80,6 +81,20 @@ local PAYLOADS = {
 ---@return boolean
 function payloads.is_cut(name, payload)
   return PAYLOADS[name] ~= nil and not PAYLOADS[name][1]:parse(payload)
+end
+
+payloads.MARKERS = { "tracing_mark_write", "print", "0" }
+
+---Whether lutra reads the payloads of such events.
+---@param name string
+---@return boolean
+function payloads.is_known(name)
+  for _, marker in ipairs(payloads.MARKERS) do
+    if name == marker then
+      return true
+    end
+  end
+  return PAYLOADS[name] ~= nil
 end
 
 ---The events that `rule` is for, with its fields.

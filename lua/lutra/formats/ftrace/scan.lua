@@ -1,5 +1,6 @@
 -- One pass over the text: its events in order of time, and all that is wrong with its lines. Every
 -- table comes from this pass, so every command gives these warnings.
+local extras = require "lutra.formats.ftrace.extras"
 local lines = require "lutra.formats.ftrace.lines"
 
 local scan = {}
@@ -7,10 +8,20 @@ local scan = {}
 -- Old systrace HTML ends with a made-up event at time 0.
 scan.IS_REAL = "not (tid == 0 and comm == 'dummy')"
 
+---trace-cmd puts a buffer's name before the 16 columns of the thread's, if it reads several buffers.
+---@param comm string
+---@return string
+local function without_buffer(comm)
+  local columns = comm:match "^[^%s:]+: (.*)" or ""
+  local name = columns:match "^ *(.*)"
+  return #columns >= 16 and #name < 16 and name or comm
+end
+
 ---A line that is cut in its head runs into the next, whose name then seems long and padded.
 ---@param comm string
 ---@return boolean
 local function holds_cut_line(comm)
+  comm = without_buffer(comm)
   return #comm > 16 and (comm:find "%-%d+%s+[(%[]" or comm:find "  ") ~= nil
 end
 
@@ -18,6 +29,7 @@ end
 ---@param comm string
 ---@return string?
 function scan.real_name(comm)
+  comm = without_buffer(comm)
   local is_unknown = comm == "<...>" or comm:find "^<%d+>$" or holds_cut_line(comm)
   return not is_unknown and comm or nil
 end
@@ -32,8 +44,10 @@ local function without_cut_line(trace, events, tally, is_cut)
   local last = events:tail(1)
   local name = #last > 0 and last:get "name"
   local cut = name and is_cut(name, last:get "payload")
-  -- All that a switch that fits its rule can have lost is digits of a priority.
-  trace:count_lines(tally, { ends_whole = cut or not name or name == "sched_switch" })
+  -- All that a switch that fits its rule can have lost is digits of a priority, which has three at most.
+  local payload = name == "sched_switch" and last:get "payload" or ""
+  local is_whole = payload:find "%d%d%d$" or payload:find "%]$"
+  trace:count_lines(tally, { ends_whole = (cut or not name or is_whole) and true })
   if not cut then
     return events
   end
@@ -94,18 +108,71 @@ local function heads_of(trace, events)
   return heads
 end
 
+---Reads the text again, if some of its unreadable lines may continue an event.
+---@param trace lutra.Trace
+---@param is_known fun(name: string): boolean
+---@return lutra.Table
+---@return lutra.Tally
+---@return lutra.Source
+local function read_lines(trace, is_known)
+  local rows, tally, text = lines.read(trace)
+  local are_few = tally.rejected > 0 and tally.rejected <= 10 * tally.used
+  if are_few and extras.may_continue(rows, is_known) then
+    local all, all_tally = lines.read_all(text)
+    all = extras.with_continued(all, is_known)
+    if all:value "count(rule == 'more')" > 0 then
+      return all, all_tally, text
+    end
+  end
+  return rows, tally, text
+end
+
+-- The rules that fit only the start of an event's payload, and the name that such an event gets.
+local WHOLE_EVENTS = {
+  "is_partial = rule == 'marker' or rule == 'function'",
+  "payload = is_partial and sub(raw, offset(payload) - offset(raw) + 1, -1) or payload",
+  "name = rule == 'function' and 'function' or name",
+  "rule = is_partial and 'event' or rule",
+}
+
+---@param trace lutra.Trace
+---@param rows lutra.Table # every line
+---@param notices lutra.Table # those that are not events
+---@return lutra.Table # as `extras.with_owners` gives
+local function owned_lines(trace, rows, notices)
+  if notices:value "count(rule == 'frame' or rule == 'more')" == 0 then
+    return notices:head(0)
+  end
+  local owned = extras.with_owners(rows)
+  local unreadable = notices:where("rule == 'other'"):concat(owned:where "not owner")
+  trace:reject(unreadable, { kind = "unreadable", message = "unreadable lines" })
+  trace:report {
+    kind = "continued",
+    severity = "info",
+    message = "lines with no head, which are taken for more of the event before them",
+    rows = notices:where "rule == 'more'",
+  }
+  return owned
+end
+
 ---@class lutra.FtraceScan
 ---@field events lutra.Table # ts, cpu, tid, pid, comm, name, payload, flags
 ---@field heads lutra.Table
 ---@field losses lutra.Table
+---@field owned lutra.Table # the lines that belong to an event before them
 ---@field text lutra.Source # with one event on each line
 
 ---@param trace lutra.Trace
 ---@param is_cut fun(name: string, payload: string): boolean # whether a payload is cut short
+---@param is_known fun(name: string): boolean # whether such an event always has one line
 ---@return lutra.FtraceScan
-function scan.read(trace, is_cut)
-  local rows, tally, text = lines.read(trace)
+function scan.read(trace, is_cut, is_known)
+  local rows, tally, text = read_lines(trace, is_known)
   local notices = rows:where "rule ~= 'event'"
+  if notices:value "count(rule == 'marker' or rule == 'function')" > 0 then
+    rows = rows:with(WHOLE_EVENTS):drop "is_partial"
+    notices = rows:where "rule ~= 'event'"
+  end
   local losses = with_times(rows, lines.losses(trace, notices))
   local events = #notices > 0 and rows:where "rule == 'event'" or rows
   events = in_order(trace, without_cut_line(trace, events, tally, is_cut):drop("rule", "joined"))
@@ -121,6 +188,7 @@ function scan.read(trace, is_cut)
     events = events,
     heads = heads_of(trace, events),
     losses = losses,
+    owned = owned_lines(trace, rows, notices),
     text = text or trace.source,
   }
 end

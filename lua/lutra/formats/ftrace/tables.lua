@@ -1,8 +1,10 @@
 -- The typed events of an ftrace trace, from which its models work out the rest.
 local atrace = require "lutra.formats.common.atrace"
+local extras = require "lutra.formats.ftrace.extras"
 local ffrt = require "lutra.formats.ftrace.ffrt"
 local payloads = require "lutra.formats.ftrace.payloads"
 local scan = require "lutra.formats.ftrace.scan"
+local wrappers = require "lutra.formats.ftrace.wrappers"
 
 ---@type table<string, lutra.Maker>
 local tables = {
@@ -12,7 +14,7 @@ local tables = {
 }
 
 function tables._scan(trace)
-  return scan.read(trace, payloads.is_cut)
+  return scan.read(trace, payloads.is_cut, payloads.is_known)
 end
 
 function tables._idle(trace)
@@ -21,12 +23,12 @@ end
 
 ---What a line does not know of its thread is taken from the thread's other lines.
 function tables.events(trace)
-  return scan
-    .events(trace)
+  return extras
+    .added_to(scan.events(trace), trace._scan.owned)
     :map("comm", "known:text", scan.real_name)
     :join(trace.threads:select("tid", "thread_pid = pid", "thread_name = name"), "tid")
     :with({ pid = "pid or thread_pid", comm = "known or thread_name" })
-    :select("ts", "cpu", "tid", "pid", "comm", "name", "payload", "flags")
+    :select("ts", "cpu", "tid", "pid", "comm", "name", "payload", "flags", "stack", "more")
 end
 
 function tables.switches(trace)
@@ -52,14 +54,23 @@ function tables.losses(trace)
 end
 
 function tables.threads(trace)
-  return trace._scan.heads
+  local seen = trace._scan.heads
     :where("not $idle[tid]", { idle = trace._idle })
     :map("comm", "name:text", scan.real_name)
     :select("tid", "pid", "name")
+  local dumped = wrappers.dumped_threads(trace.source)
+  if #dumped == 0 then
+    return seen
+  end
+  -- The dump also lists threads that never ran.
+  local switched =
+    trace._switch_lines:group("tid = prev_tid"):concat(trace._switch_lines:group "tid = next_tid")
+  local active = switched:concat(seen):group("tid"):with "is_active = true"
+  return dumped:join(active, "tid"):where("is_active"):select("tid", "pid"):concat(seen)
 end
 
 function tables.markers(trace)
-  local written = scan.events(trace, { "tracing_mark_write", "print", "0" })
+  local written = scan.events(trace, payloads.MARKERS)
   return atrace.markers(trace, written:select("ts", "tid", "text = payload"), ffrt.markers)
 end
 

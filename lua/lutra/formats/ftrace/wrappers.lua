@@ -52,7 +52,7 @@ end
 local function zlib_start(head)
   local start = head:find "^x[\x01\x9c\xda]"
     or head:find("\nx", 1, true)
-      and (head:match "\n()x[\x01\x9c\xda]" or head:match "TRACE:\r?\n()x%^")
+      and (head:match "\n()x[\x01\x9c\xda]" or head:match "TRACE:\r*\n()x%^")
   return start and not head:sub(1, start):find("\0", 1, true) and start or nil
 end
 
@@ -79,21 +79,40 @@ local function is_ftrace(source)
   return source:bytes(1, 200):find "^%s*# tracer: " ~= nil or lines.share(source) > 0
 end
 
+---The block of a page that lists the processes, by the ftrace text that was taken from that page.
+---@type table<lutra.Source, lutra.Source>
+local process_dumps = setmetatable({}, { __mode = "k" })
+
+local DUMPED_THREAD = lutra.rule "{_:word} {pid:id} {tid:id} {_:rest}"
+
+---@param text lutra.Source # a trace's
+---@return lutra.Table # `tid` and `pid`, from the page's list of threads; it follows that of processes
+function wrappers.dumped_threads(text)
+  local dump = process_dumps[text] or lutra.source_of ""
+  local start = dump:bytes():match "\n%s*USER%s+PID%s+TID%s[^\n]*\n()"
+  return (dump:sub(start or #dump + 1):match(DUMPED_THREAD, { quiet = true })):drop "raw"
+end
+
 ---systrace HTML has blocks of JSON and process lists beside the ftrace text.
 ---@param source lutra.Source
 ---@return lutra.Source?
 ---@return boolean? cut
 local function html_blocks(source)
   local opening = '<script class="trace-data" type="application/text">'
-  local found, cut
+  local found, cut, dump
   local start = after_line(source, opening, 1)
   while start do
     local stop = source:find("</script>", start) or #source + 1
     local block = source:sub(start, stop - 1)
-    if not block:bytes(1, 80):find "^%s*{" and is_ftrace(block) then
+    if block:bytes(1, 80):find "^%s*PROCESS DUMP" then
+      dump = block
+    elseif not block:bytes(1, 80):find "^%s*{" and is_ftrace(block) then
       found, cut = found and found:join(block) or block, stop > #source
     end
     start = after_line(source, opening, stop)
+  end
+  if found then
+    process_dumps[found] = dump
   end
   return found, cut
 end
@@ -148,6 +167,25 @@ function wrappers.detect(source)
     or share
 end
 
+---An old `adb shell` puts a CR before each LF, or two on Windows, inside the stream too. The line
+---ending before the stream shows that.
+---@param source lutra.Source
+---@param start integer # of a zlib stream
+---@return lutra.Source text
+---@return lutra.Source rest
+local function inflated(source, start)
+  local stream = source:sub(start)
+  local ending = source:bytes(1, start - 1):match "\r+\n$"
+  if ending then
+    local restored = stream:rewrite((stream:bytes():gsub(ending, "\n")))
+    local is_sound, text, rest = pcall(restored.inflate, restored)
+    if is_sound then
+      return text, rest
+    end
+  end
+  return stream:inflate()
+end
+
 ---The ftrace text in a source.
 ---@param source lutra.Source
 ---@return lutra.Source
@@ -165,7 +203,7 @@ function wrappers.unwrap(source)
       )
     )
   elseif packed then
-    local text, rest = source:sub(packed):inflate()
+    local text, rest = inflated(source, packed)
     return text:text(), rest
   end
   local text, cut = from_html(source, head)

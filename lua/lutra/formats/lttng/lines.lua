@@ -15,7 +15,7 @@ local CLOCKS = {
   { name = "cycles", time = "{ts:ns}", looks = "^%d+[%],]" },
 }
 
-local LOST = "Tracer discarded {count:int} {lost:word} between {_:rest}"
+local LOST = "Tracer discarded {count:int} {lost:word} {_:rest}" -- a time range, or none
 
 ---@type table<table, lutra.Rule>
 local rules = {}
@@ -56,7 +56,14 @@ local function rule_for(clock)
         "[warning] " .. LOST,
         samples = { "[warning] Tracer discarded 203 events between [1] and [2]" },
       },
-      { "loss", "WARNING: Tracer may have discarded {lost:word} between {_:rest}" },
+      { "loss", "WARNING: Tracer may have discarded {lost:word} {_:rest}" },
+      {
+        "loss",
+        "[warning] Tracer lost {count:int} trace {lost:word} {_:rest}",
+        samples = {
+          { "[warning] Tracer lost 3 trace packets between [1] and [2]", lost = "packets" },
+        },
+      },
     }
   return rules[clock]
 end

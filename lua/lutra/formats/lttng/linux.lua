@@ -1,5 +1,6 @@
 -- The kernel's events, as LTTng and perf record them, and as the kernel's model takes them. perf puts
 -- the subsystem before a name, the CPU into the payload, and says `pid` for a thread.
+local lutra = require "lutra"
 local payload = require "lutra.formats.lttng.payload"
 
 ---@type table<string, lutra.Maker>
@@ -9,9 +10,16 @@ local tables = {}
 ---@param meanings table<string, any> # for the name of each event that is wanted
 ---@return lutra.Table # those events, each with its `meaning`
 local function events(trace, meanings)
-  return trace._events
+  local rows = trace._events
     :with({ meaning = "$meanings[name]" }, { meanings = meanings })
     :where "meaning ~= nil"
+  local hosts = rows:where("host"):group "host"
+  if #hosts > 1 then
+    local problem = "%s has the kernel's events of several hosts (%s), whose CPUs and thread ids would "
+      .. "be mixed up; give one host's folder, or only its lines"
+    lutra.fail(problem:format(trace.name, hosts:head(10):value "concat(host, ', ')"))
+  end
+  return rows
 end
 
 local SWITCHES = { sched_switch = true, ["sched:sched_switch"] = true }
@@ -28,7 +36,7 @@ local SWITCH = payload:pick {
 }
 
 ---LTTng takes 100 from the kernel's priorities, and perf does not.
-function tables.switches(trace)
+function tables._switches(trace)
   local rows =
     events(trace, SWITCHES):match("payload", SWITCH):with("taken = prev_tid and 100 or 0"):select {
       "ts",
@@ -47,6 +55,40 @@ function tables.switches(trace)
     rows = rows:where "not (prev_tid and next_tid and cpu)",
   }
   return rows:where "cpu"
+end
+
+function tables.switches(trace)
+  return trace._switches
+end
+
+local MEMBERSHIPS = { lttng_statedump_process_state = true, sched_process_fork = true }
+local MEMBERSHIP = payload:pick {
+  { "tid", "id" },
+  { "pid", "id" },
+  { "parent_tid", "id" },
+  { "parent_pid", "id" },
+  { "child_tid", "id" },
+  { "child_pid", "id" },
+}
+local OWN_IDS = payload:pick { { "tid", "id" }, { "pid", "id" } }
+
+---The processes of the threads that were switched: from the state dump, forks, and the contexts `pid`
+---and `tid`. A container's `vpid` and `vtid` are other numbers.
+function tables.threads(trace)
+  local told = events(trace, MEMBERSHIPS):match("payload", MEMBERSHIP)
+  local contexts = events(trace, SWITCHES):match("context", OWN_IDS)
+  local pairs_of_ids = told:select("tid", "pid"):concat(
+    told:select("tid = parent_tid", "pid = parent_pid"),
+    told:select("tid = child_tid", "pid = child_pid"),
+    contexts:select("tid", "pid")
+  )
+  local known = pairs_of_ids:where("tid > 0 and pid"):group("tid", { pid = "last(pid)" })
+  if #known == 0 then
+    return known
+  end
+  local switches = trace._switches
+  local switched = switches:group("tid = prev_tid"):concat(switches:group "tid = next_tid")
+  return switched:group("tid"):join(known, "tid"):where "pid"
 end
 
 local WAKEUPS = {}

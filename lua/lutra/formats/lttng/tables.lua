@@ -68,13 +68,18 @@ function tables._scan(trace)
   return read
 end
 
----A warning of loss gets the time of the event before it, and may be about any CPU.
+local LOSS_START = lutra.rule "{_} between [{since:decimal_seconds}]{_:rest}"
+
+---A loss may be on any CPU. Its warning is printed early, so its place gives the time only if it names
+---none in seconds.
 function tables.losses(trace)
-  local warnings = trace._scan.losses:select("ts = position(raw)", "cpu = nil", "count")
+  local warnings = trace._scan.losses
+    :match("raw", LOSS_START)
+    :select("ts = position(raw)", "cpu = nil", "count", "since")
   local events = trace._scan.events:head(#warnings > 0 and math.maxinteger or 0)
   return warnings
     :asof(events:select("time = ts", "ts = position(raw)"))
-    :select("cpu", "count", "ts = time")
+    :select("cpu", "count", "ts = since or time")
     :by_time()
 end
 
@@ -93,12 +98,9 @@ function tables._events(trace)
   if lacks_field_names(events) then
     lutra.fail(trace.name .. " has no names for its fields; print it again without --names=none")
   elseif events:value "count(context)" == 0 then
-    return events:drop("title", "context"):with "thread = nil"
+    return events:drop("title"):with "thread = nil"
   end
-  return events
-    :match("context", CONTEXT)
-    :with("process = vpid or process")
-    :drop("title", "context", "vpid")
+  return events:match("context", CONTEXT):with("process = vpid or process"):drop("title", "vpid")
 end
 
 function tables.events(trace)

@@ -1,9 +1,11 @@
 -- How each driver names the two ends of a range, and what its ranges are. A new driver is a new entry.
 --
 -- The lists hold Lua patterns for what follows the prefix. Of drivers that share a prefix, the first
--- to list a range decides; one that none lists is other GPU time.
+-- to list a range decides; one that none lists is not counted as busy, and is warned of
+-- unless it lies inside work.
 --   work      is counted as busy, unless it is inside a pass that is itself work
 --   wrappers  hold other ranges
+--   others    are known, and are not work
 --   instants  look like begins, and have no end
 -- Besides, `frame`, `buffer`, `pass` and `label` say which ranges are those, and
 -- `opening_arguments` that a begin may have arguments too.
@@ -24,12 +26,23 @@ return {
       "xfb",
       "as_.*",
     },
+    others = { "stall", "barrier", "generate_.*", "query_.*", "write_buffer_marker" },
     frame = { "frame" },
     buffer = { "cmd_buffer" },
     pass = { "render_pass" },
     label = { "cmd_buffer_annotation", "queue_annotation" },
   },
   { name = "radeonsi", opens = "si_begin_", closes = "si_end_", work = { "draw", "compute" } },
+  {
+    name = "RADV",
+    opens = "radv_begin_",
+    closes = "radv_end_",
+    opening_arguments = true,
+    work = { "%u.*" }, -- Vulkan's commands; a name in lower case is a step inside one
+    wrappers = { "cmd_buffer", "rendering", "secondary" },
+    buffer = { "cmd_buffer" },
+    pass = { "rendering" },
+  },
   {
     name = "Turnip",
     opens = "start_",

@@ -6,7 +6,10 @@ local lutra = require "lutra"
 ---@type table<string, lutra.Maker>
 local tables = {}
 
-local ROLES = { work = "work", wrappers = "wrapper", instants = "instant" }
+local ROLES = { work = "work", wrappers = "wrapper", instants = "instant", others = "other" }
+
+-- A user's copy of the drivers may have no such list, and then cannot tell what is unknown.
+local LISTS_OTHERS = drivers[1] ~= nil and drivers[1].others ~= nil
 
 ---@param driver table
 ---@param kind string
@@ -28,12 +31,14 @@ end
 ---@return string? role
 ---@return string? level
 ---@return boolean? opening_arguments
+---@return boolean? is_unknown
 local function meaning(name)
   local kind, opens, both
   for _, driver in ipairs(drivers) do
     local opened = name:match("^" .. driver.opens .. "(.+)")
     local found = opened or name:match("^" .. driver.closes .. "(.+)")
-    local role = found and ROLES[listed(driver, found, { "work", "wrappers", "instants" })]
+    local role = found
+      and ROLES[listed(driver, found, { "work", "wrappers", "instants", "others" })]
     if role == "instant" then
       return nil
     elseif role then
@@ -46,7 +51,7 @@ local function meaning(name)
       kind, opens, both = found, opened ~= nil, driver.opening_arguments
     end
   end
-  return kind, opens, kind and "other", nil, both
+  return kind, opens, kind and "other", nil, both, kind ~= nil and LISTS_OTHERS
 end
 
 ---anv marks only the boundaries between frames, so its first end and last begin are alone.
@@ -70,7 +75,14 @@ function tables._paired(trace)
   local rows = trace.events
     :map(
       "name",
-      { "kind:text", "opens:bool", "role:text", "level:text", "opening_arguments:bool" },
+      {
+        "kind:text",
+        "opens:bool",
+        "role:text",
+        "level:text",
+        "opening_arguments:bool",
+        "is_unknown:bool",
+      },
       meaning
     )
     :pair { by = { "context", "kind" }, open = "opens", close = "opens == false" }

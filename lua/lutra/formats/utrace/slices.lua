@@ -90,6 +90,24 @@ function tables._placed(trace)
   }, { none = NO_SHADER })
 end
 
+---@param trace lutra.Trace
+---@param work lutra.Table
+local function report_unknown(trace, work)
+  local unknown = trace._placed:where "is_unknown"
+  if #unknown == 0 then
+    return
+  end
+  -- In line numbers, as ranges nest.
+  local lines = { "context", "ts = mate", "dur = at - mate" }
+  local outside =
+    unknown:select(lines):beside(unknown:select "at"):subtract(work:select(lines), "context")
+  trace:report {
+    kind = "unknown_ranges",
+    message = "ranges of an unknown kind, which do not count as busy; lutra copy formats/utrace/drivers lists the kinds",
+    rows = unknown:join(outside:group("at"):with "is_outside = true", "at"):where "is_outside",
+  }
+end
+
 ---Ranges overlap, since the GPU is a pipeline. If no work was traced, the outermost ranges stand in for it.
 function tables._work(trace)
   local rows = trace._placed:where "role == 'work'"
@@ -101,6 +119,8 @@ function tables._work(trace)
       rows = rows,
       example = "",
     }
+  else
+    report_unknown(trace, rows)
   end
   return rows:own_time "context"
 end

@@ -9,4 +9,8 @@ for _, part in ipairs { "ranges", "slices" } do
   end
 end
 
-return { tables = tables, headline = frames.headline }
+return {
+  adds_up = { slices = "min(own or dur, dur)", work = "min(own, dur)" },
+  tables = tables,
+  headline = frames.headline,
+}

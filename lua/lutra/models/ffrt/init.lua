@@ -6,7 +6,7 @@ local tasks = require "lutra.models.ffrt.tasks"
 local takes = {
   -- A `step` is submit, ready, start, reason, block, wake, done, switch, call or return. The task's
   -- number is in `gid`, or else in `id`.
-  markers = { "ts", "tid", "pid", "step", optional = { "gid", "id", "label", "reason", "text" }, required = true },
+  markers = { "ts", "tid", "pid", "step", optional = { "phase", "gid", "id", "label", "reason", "text" }, required = true },
   threads = { "tid", optional = { "pid", "name" } },
 }
 
@@ -22,16 +22,20 @@ local gives = {
 ---@type table<string, lutra.ModelMaker>
 local tables = {}
 
-function tables.task_steps(trace, given)
+function tables._steps(trace, given)
   return tasks.steps(trace, given.markers)
 end
 
-function tables.tasks(trace, given)
-  return tasks.all(trace.task_steps, lutra.rule(given.queue))
+function tables.task_steps(_, given)
+  return given._steps:where "not is_implied"
 end
 
-function tables.task_spans(trace)
-  return tasks.spans(trace.task_steps, trace.tasks)
+function tables.tasks(_, given)
+  return tasks.all(given._steps, lutra.rule(given.queue))
+end
+
+function tables.task_spans(trace, given)
+  return tasks.spans(given._steps, trace.tasks)
 end
 
 function tables.threads(_, given)

@@ -1,4 +1,6 @@
 -- From steps to tasks, and to the stretches of their lives.
+local implied = require "lutra.models.ffrt.implied"
+
 local tasks = {}
 
 -- The state that each step puts a task in. Other steps only say more about it.
@@ -23,6 +25,28 @@ local function report_missing(trace, steps)
   }
 end
 
+---@param steps lutra.Table
+---@param markers lutra.Table
+---@return lutra.Table # those and the ones that they imply, with `is_implied`, in order of time
+local function with_implied(steps, markers)
+  local carried = implied.carried(steps)
+  local more = implied.of_queue_items(carried):concat(
+    implied.of_batches(carried, steps, markers),
+    implied.of_io_tasks(steps, markers)
+  )
+  if #more == 0 then
+    return steps:with "is_implied = false"
+  end
+  local added = more
+    :select("ts", "tid", "pid", "gid", "life", "step", "is_implied = true")
+    :with({ state = "$states[step]" }, { states = STATES })
+  -- An implied start comes before the marker of its instant, and an implied end after it.
+  return added
+    :where("step == 'start'")
+    :concat(steps, added:where "step == 'done'")
+    :sort("ts", "position(raw)")
+end
+
 ---A gid is unique only in a process, and libuv tasks reuse theirs. So a submit starts a new task if
 ---its gid has been more than ready before.
 ---@param trace lutra.Trace
@@ -36,6 +60,7 @@ function tasks.steps(trace, markers)
       "has_lived = count(state and state ~= 'ready') > 0",
       "life = count(step == 'submit' and prev(has_lived))",
     })
+  steps = with_implied(steps, markers)
   local numbers = steps:where("state"):group({ "pid", "gid", "life" }):with "task = row()"
   steps = steps:join(numbers, { "pid", "gid", "life" })
   report_missing(trace, steps)

@@ -34,7 +34,7 @@ local tables = {}
 
 ---Every switch, with `losses`, and the `dur` and `end_state` of the stay that it starts.
 function tables._stays(trace, given)
-  local switches = losses.count(stays.with_named_states(given.switches), given.losses)
+  local switches = losses.count(stays.with_named_states(given.switches, trace), given.losses)
   return stays.with_ends(trace, losses.count_on_cpus(switches, given.losses))
 end
 

@@ -20,12 +20,42 @@ local NUMBERED_STATES = {
   ["4096"] = "R+",
 }
 
+-- Since Linux 4.14 each state is one bit. Only such a kernel prints 128 or 256.
+local NEWER_STATES = { ["16"] = "X", ["32"] = "Z", ["64"] = "P" }
+
+---@param state string|integer
+---@return string # in decimal, if it is a number; trace-cmd prints hex for a 32-bit kernel
+local function spelled(state)
+  return tostring(math.tointeger(tonumber(state)) or state)
+end
+
 ---@param switches lutra.Table
+---@param trace? lutra.Trace # is told of numbers that have no name
 ---@return lutra.Table
-function stays.with_named_states(switches)
-  return switches:map("prev_state", "prev_state:text", function(state)
-    return NUMBERED_STATES[tostring(state)] or tostring(state)
+function stays.with_named_states(switches, trace)
+  local numbers = {}
+  local rows = switches:map("prev_state", "prev_state:text", function(state)
+    numbers[spelled(state)] = spelled(state):find "^%d+$"
+    return spelled(state)
   end)
+  if not next(numbers) then
+    return rows
+  end
+  local is_newer, unknown = numbers["128"] or numbers["256"], {}
+  rows = rows:map("prev_state", "prev_state:text", function(state)
+    local name = is_newer and NEWER_STATES[state] or NUMBERED_STATES[state]
+    -- In every kernel, 16 and 32 are states of a thread that has ended.
+    unknown[state] = numbers[state] and not name and not NEWER_STATES[state] or nil
+    return name or state
+  end)
+  if trace and next(unknown) then
+    trace:report {
+      kind = "unknown_state",
+      message = "switches whose numbered state has no known meaning, and counts as sleep",
+      rows = rows:where("$unknown[prev_state]", { unknown = unknown }),
+    }
+  end
+  return rows
 end
 
 ---A stay's end is known only if the next switch takes the same thread out, with no loss between.

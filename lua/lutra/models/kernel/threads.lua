@@ -61,4 +61,12 @@ function threads.wakeup_waits(trace, options)
   return threads.narrowed(trace, waits, options)
 end
 
+---@param trace lutra.Trace
+---@return string? # what a reader of its `states` must know
+function threads.caveat(trace)
+  if trace:has "wakeups" and #trace.wakeups == 0 then
+    return "The trace has no wake-ups, so the wait for a CPU after a sleep counts as sleep."
+  end
+end
+
 return threads

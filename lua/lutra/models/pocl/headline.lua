@@ -50,7 +50,7 @@ return function(trace)
   end
   local builds = trace.builds:where("dur and side == 'client'"):sort "-dur"
   for _, program, dur in builds:head(BUILDS_SHOWN):rows("program", "dur") do
-    add("build of program " .. program, dur, "duration")
+    add("build of program " .. (program or "?"), dur, "duration")
   end
   add_messages(trace.messages, add)
   if #trace.objects > 0 then

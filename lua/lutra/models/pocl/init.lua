@@ -71,7 +71,8 @@ function tables.slices(trace)
   local builds = trace.builds:where("dur"):select {
     "ts",
     "dur",
-    "name = 'build program ' .. program",
+    -- A server's build lies inside its client's, so the two must not add up under one name.
+    "name = (side == 'server' and 'server build program ' or 'build program ') .. (program .. '' or '?')",
     "category = 'build'",
     "process",
     "track = side .. ' builds'",

@@ -1,0 +1,76 @@
+-- Lines that belong to an event before them: the frames of its call stack, and the rest of a text
+-- that has line breaks.
+local extras = {}
+
+-- Events whose text is a program's own, and so may hold anything.
+local FREE_TEXT = { bprint = true, bputs = true }
+
+---@param text string
+---@return boolean # whether it may be what is left of a damaged event
+local function looks_cut(text)
+  for _, pattern in ipairs { "%[%d+%]", "%d%.%d+:", "_pid=", "_prio=", "==>", "[%z\1-\8]" } do
+    if text:find(pattern) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param events lutra.Table
+---@param is_known fun(name: string): boolean # whether lutra knows that the event has one line
+---@return boolean
+function extras.may_continue(events, is_known)
+  for _, name in events:where("name"):group("name"):rows() do
+    if not is_known(name) then
+      return true
+    end
+  end
+  return false
+end
+
+---A line with no head cannot always be told from damage. It is taken for more of an event's text if
+---that is free text, or if the line is indented and the event is of an unknown kind.
+---@param rows lutra.Table # from `lines.read_all`
+---@param is_known fun(name: string): boolean
+---@return lutra.Table # in which such lines have the rule "more"
+function extras.with_continued(rows, is_known)
+  return rows
+    :over({}, { follows = "last(rule ~= 'other' and (name or ''))" })
+    :map("follows", "follows_known:bool", is_known)
+    :map("rule == 'other' and raw", "looks_cut:bool", looks_cut)
+    :with({
+      "is_indented = offset(payload) > offset(raw)",
+      "may_be_text = $free[follows] or is_indented and follows ~= '' and not follows_known",
+      "rule = rule == 'other' and may_be_text and not looks_cut and 'more' or rule",
+    }, { free = FREE_TEXT })
+    :drop("follows", "follows_known", "looks_cut", "is_indented", "may_be_text")
+end
+
+---The kernel prints a stack as an entry of its own, after the event on the same CPU. perf prints the
+---frames right under the event.
+---@param rows lutra.Table # every line, in the file's order
+---@return lutra.Table # the frames and continued lines, with `rule`, `payload`, and `owner`: the event's position
+function extras.with_owners(rows)
+  return rows
+    :where("ts or rule == 'frame' or rule == 'more'")
+    :over("cpu", { latest_event = "last(rule == 'event' and position(raw))" })
+    :over({}, { owner = "last(ts and (latest_event or -1))" })
+    :where("rule == 'frame' or rule == 'more'")
+    :select("rule", "payload", "owner")
+end
+
+---@param events lutra.Table
+---@param owned lutra.Table # from `with_owners`
+---@return lutra.Table # with `stack` and `more`, each with a line break between its parts
+function extras.added_to(events, owned)
+  if #owned == 0 then
+    return events:with { stack = "nil", more = "nil" }
+  end
+  local texts = owned:group("owner", {
+    stack = "concat(rule == 'frame' and payload, '\\n')",
+    more = "concat(rule == 'more' and payload, '\\n')",
+  })
+  return events:with("owner = position(raw)"):join(texts, "owner")
+end
+
+return extras
