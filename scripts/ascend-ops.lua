@@ -52,13 +52,17 @@ local function unnamed_note(trace)
   end
 end
 
----The log of tasks may stop long before the job does.
+---The log of tasks may start late, stop early or lack a stretch. A pause of a tenth of the job is taken
+---for such a stretch.
 ---@param trace lutra.Trace
 ---@return string?
 local function coverage_note(trace)
-  local covered, whole =
-    trace.runs:value "max(ts + dur) - min(ts)", trace:span():value "max(last - first)"
-  if covered and whole and covered < 0.9 * whole then
+  local whole = trace:span():value "max(last - first) or 0"
+  local covered = trace.runs
+    :union()
+    :over({}, { pause = "next(ts) - ts - dur" })
+    :value("sum(dur + (10 * pause < $whole and pause or 0))", { whole = whole })
+  if covered and covered < 0.9 * whole then
     local unit = trace.runs:unit "dur"
     return ("The records of tasks cover %s of the job's %s."):format(
       lutra.show(covered, unit),

@@ -13,6 +13,16 @@ local function bucket(bytes)
   return limit
 end
 
+---@param trace lutra.Trace
+---@return string?
+local function left_out_of_matrix(trace)
+  local bytes = trace.collectives:value "sum(action ~= 'alltoallv' and bytes)"
+  if bytes and bytes > 0 then
+    local note = "This leaves out the %s of collectives other than alltoallv."
+    return note:format(lutra.show(bytes, "bytes"))
+  end
+end
+
 ---@type { name: string, title: string, order?: string, rows: fun(trace: lutra.Trace): lutra.Table }[]
 local VIEWS = {
   {
@@ -31,9 +41,12 @@ local VIEWS = {
     title = "Who sends to whom",
     order = "-bytes",
     rows = function(trace)
-      return trace.messages
-        :group({ "src", "dst" }, { "messages = count()", BYTES })
+      local pairs_of_ranks = trace.messages:group({ "src", "dst" }, { "messages = count()", BYTES })
+      return pairs_of_ranks
+        :concat(trace:has "exchanges" and trace.exchanges or nil)
+        :group({ "src", "dst" }, { "messages = sum(messages)", BYTES })
         :sort("src", "dst")
+        :with_note(left_out_of_matrix(trace))
     end,
   },
   {
@@ -66,8 +79,11 @@ local FILTERS =
 ---@param rows lutra.Table
 local function show(file, view, rows)
   local is_long = view.order and #rows > SHOWN
-  file:write(view.title, is_long and (": the top %d of %d"):format(SHOWN, #rows) or "", "\n");
-  (is_long and rows:sort(view.order):head(SHOWN) or rows):write(file, "table", FILTERS)
+  file:write(view.title, is_long and (": the top %d of %d"):format(SHOWN, #rows) or "", "\n")
+  if is_long then
+    rows = rows:sort(view.order):head(SHOWN):with_note(rows:notes()[1])
+  end
+  rows:write(file, "table", FILTERS)
   file:write "\n"
 end
 

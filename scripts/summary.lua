@@ -40,7 +40,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Section[]
 local function sections_of(trace)
-  local slices = trace.slices:rank("name", "dur", { "max = max(dur)" })
+  local slices = trace.slices:rank("name", trace:measure "slices", { "max = max(dur)" })
   local sections = {}
   sections[1] = trace:has "sched"
       and trace:has "threads"

@@ -81,7 +81,8 @@ return lutra.command {
   },
   total = total,
   run = function(trace, options)
-    local rows, measure, note = nil, trace:measure "slices", nil
+    local measure = trace:measure "slices"
+    local rows, note
     if options.longest then
       rows = longest(trace, options)
     else

@@ -375,7 +375,7 @@ describe("lutra mpi-stats", function()
     local trace =
       lutra.open(trace_of("init;Ssend 1 0 5 6;send 7 0 5 6;compute 1,5", "init") .. "/list.txt")
     assert.same({ unknown_action = 1, bad_peer = 1, bad_argument = 1 }, data.problems(trace))
-    assert.equal(0, #trace.messages)
+    assert.same({ { 0, 1, 5 } }, data.rows(trace.messages, "src", "dst", "bytes"))
   end)
 
   it("gives type -1 the same bytes before and after conversion", function()

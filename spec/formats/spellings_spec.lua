@@ -114,4 +114,159 @@ describe("a figure that leaves something out", function()
     assert.equal(3, result.status)
     assert.matches("nothing was compared", result.err)
   end)
+
+  it("says that waits count as sleep, if the trace has no wake-ups", function()
+    local path = host.file((host.read(DEMO):gsub("[^\n]* sched_wak[^\n]*\n", "")))
+    assert.matches("has no wake%-ups", host.run("threads", path).out)
+    assert.not_matches("has no wake%-ups", host.run("threads", DEMO).out)
+  end)
+
+  it("warns of a GPU range of an unknown kind", function()
+    local text = host.read(host.sample "utrace/basic.csv"):gsub("_draw,", "_video_decode,")
+    assert.equal(2, data.problems(lutra.open(host.file(text))).unknown_ranges)
+  end)
+
+  it("says in the report how many rows a list has", function()
+    assert.matches("first 2 of 54 rows%.<", host.run("report", DEMO, "--top", 2, "-o", "-").out)
+  end)
+end)
+
+describe("a rarer line", function()
+  local SWITCHES = "a-10 [000]%s: sched_switch: a:10 [120] S ==> b:11 [120]\n"
+    .. "b-11 [000]%s: sched_switch: b:11 [120] S ==> a:10 [120]\n"
+
+  local function answer(text, query)
+    local trace = lutra.open(host.file(text))
+    local rows = data.rows(trace:sql(query))
+    assert.same(
+      trace.events:unit "ts" == "ticks" and { unknown_clock = 1 } or {},
+      data.problems(trace)
+    )
+    return rows
+  end
+
+  for name, case in pairs {
+    ["flags in hex"] = { "-0x1 5.000000", "-0x1 5.000100", 100 * US },
+    ["an integer clock with no blank"] = { "700000000000000", "700000000000500", 500 },
+    ["flags that touch the clock"] = { " d..2.700000000000000", " d..2.700000000000500", 500 },
+  } do
+    it("of trace-cmd is read, with " .. name, function()
+      assert.same(
+        { { case[3] } },
+        answer(SWITCHES:format(case[1], case[2]), "select dur from sched")
+      )
+    end)
+  end
+
+  it("is a wake-up, with libtraceevent's complaint in it", function()
+    local text = SWITCHES:format(" 5.000000", " 5.000400")
+      .. "b-11 [001] 5.000100: sched_wakeup: a:10 [120]<CANT FIND FIELD success> CPU:000\n"
+    assert.same({ { 300 * US } }, answer(text, "select dur from states where state = 'R'"))
+  end)
+
+  it("has the numbered states of a newer kernel", function()
+    local lines = {}
+    for index, state in ipairs { 256, 16, 32, 64 } do
+      lines[index] = ("a-1 [00%d] %d.0: sched_switch: a:1 [120] %d ==> b:2 [120]\n"):format(
+        index,
+        index,
+        state
+      )
+    end
+    assert.same(
+      { { "R+" }, { "X" }, { "Z" }, { "P" } },
+      answer(table.concat(lines), "select prev_state from switches")
+    )
+  end)
+
+  it("is a last switch that may be cut inside its priority", function()
+    local text = "a-1 [000] 1.0: sched_switch: prev_comm=a prev_pid=1 prev_prio=120 prev_state=S ==> "
+      .. "next_comm=b next_pid=2 next_prio=12"
+    assert.same({ unterminated = 1 }, data.problems(lutra.open(host.file(text))))
+  end)
+
+  it("is a build of PoCL's with no readable program", function()
+    local line =
+      "[1.%s] (+0.25) box pocl_trace:build_program: { cpu_id = 0 }, { program_id = 0xZ }\n"
+    local result =
+      host.run("summary", host.file(line:format "000000000" .. line:format "250000000"))
+    assert.matches("build of program %? +250%.000 ms", result.out)
+  end)
+end)
+
+describe("an Ascend record", function()
+  local function job(files)
+    local folder = host.folder()
+    for name, bytes in pairs(files) do
+      host.write(("%s/%s.0.slice_0"):format(folder, name), bytes)
+    end
+    return lutra.open(folder, { mhz = 100 })
+  end
+
+  local function edge(kind, count, task, ticks)
+    local head = ("<BBI2I2I2I8I4"):pack(kind | count << 4, 0, 0x6bd3, 0, task, ticks, 2048 + 3)
+    return head .. ("\0"):rep(44)
+  end
+
+  it("keeps the low 11 bits of its stream, and the share with no name is said", function()
+    local trace = job {
+      ["hwts.data"] = edge(0, 0, 5, 100)
+        .. edge(1, 1, 5, 200)
+        .. edge(0, 2, 6, 200)
+        .. edge(1, 3, 6, 500),
+      ["Framework.task_desc_info"] = "Default/MatMul-op1 1 5 3\n",
+    }
+    assert.same({ { 3, "MatMul" }, { 3, NULL } }, data.rows(trace.runs, "stream", "op_type"))
+    assert.matches(
+      "^75%.0%% of the run time has no operator's name",
+      trace:run("ascend-ops"):notes()[1]
+    )
+  end)
+
+  it("of ts_track's types 11, 12 and 15 is no cause for a warning", function()
+    local records = {}
+    for index, kind in ipairs { 11, 12, 15 } do
+      records[index] = ("<BBI2I4"):pack(1, kind, 40, 0) .. ("\0"):rep(32)
+    end
+    local trace = job { ["ts_track.data"] = table.concat(records) }
+    assert.same({ { 11, 12, 15 }, {} }, { trace.ts_track:values "type", data.problems(trace) })
+  end)
+end)
+
+describe("a total", function()
+  it("of GPU work counts overlapping time once", function()
+    local function log(stop)
+      local text = "frame,batch,time_ns,event,\n0,0,1000,intel_begin_draw,\n0,0,%d,intel_end_draw,\n"
+        .. "0,0,2000,intel_begin_draw,\n0,0,%d,intel_end_draw,\n"
+      return lutra.open(host.file(text:format(stop, stop + 1000)))
+    end
+    assert.equal(5000, log(5000):run("top", { sort = "own" }):get "total")
+    assert.equal(3000, log(5000):run("diff", { other = log(8000) }):get "change")
+  end)
+
+  it("of a build does not add the server's view to the client's", function()
+    local lines = {}
+    for index, provider in ipairs { "pocl", "pocld", "pocld", "pocl" } do
+      lines[index] = ("[%d.000000000] h %s_trace:build_program: { cpu_id = 0 }, { program_id = 0x9 }\n"):format(
+        index,
+        provider
+      )
+    end
+    local totals = data.map(lutra.open(host.file(table.concat(lines))):run "top", "name", "total")
+    assert.equal(3000000 * US, totals["build program 9"])
+  end)
+
+  it("of what MPI ranks send has alltoallv and Ssend", function()
+    local text = "0 init\n0 Ssend 1 0 10 1\n0 alltoallv 5 2 3 2 2 0 1 1\n0 bcast 7 0 6\n"
+      .. "1 init\n1 alltoallv 4 0 4 7 3 4 0 0\n1 bcast 7 0 6\n"
+    local trace = lutra.open(host.file(text), { dialect = "new" })
+    local matrix = trace:run("mpi-stats", { show = "matrix" })
+    assert.same({ unknown_action = 1 }, data.problems(trace))
+    assert.same({ { 0, 0, 1, 8 }, { 0, 1, 2, 52 }, { 1, 1, 1, 32 } }, data.rows(matrix))
+    assert.matches("leaves out the 14 B", matrix:notes()[1])
+  end)
+
+  it("that is rounded to zero has no sign", function()
+    assert.same({ "0.0", "0.0" }, { lutra.filter(-400, "ms.1"), lutra.filter(-0.04, ".1") })
+  end)
 end)

@@ -181,14 +181,30 @@ describe("the utrace format", function()
     assert.matches("reformatted", host.run("gpu-frames", host.file(minified)).err)
   end)
 
-  it("refuses what a spreadsheet saved, by name", function()
+  it("reads what a spreadsheet saved, unless that has rounded the times", function()
     local text = host.read(sample "basic")
+    local expected = host.read(host.sample "utrace/basic.expected.csv")
     for _, saved in ipairs {
       text:gsub(",", ";"),
-      text:gsub("7000000000", "7.0E+09"),
-      (text:gsub("\n", ",,\n")),
+      text:gsub(",", "\t"),
+      text:gsub("\n", ",,\r\n"),
+      text:gsub("[^,\n]+", '"%0"'),
+      text:gsub("[^\n]+", "note,%0"),
+      (text:gsub("([^,\n]+),([^,\n]+),([^,\n]+),([^\n]*)", "%3,%1,%2,%4")),
     } do
-      assert.matches("spreadsheet", host.run("gpu-frames", host.file(saved)).err)
+      assert.same(
+        { out = expected, err = "", status = 0 },
+        host.run("intel-measure", host.file(saved))
+      )
+    end
+    for _, rounded in ipairs {
+      text:gsub(",7000000000,", ",7.0E+09,"),
+      (text:gsub(",", ";"):gsub(";(7%d%d%d%d%d%d%d%d%d);", ";12345%1000;")),
+    } do
+      assert.matches(
+        "spreadsheet, which has rounded",
+        host.run("gpu-frames", host.file(rounded)).err
+      )
     end
   end)
 

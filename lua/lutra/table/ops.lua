@@ -10,6 +10,8 @@ local Table = require "lutra.table.class"
 
 ---@alias lutra.Parameters table<string, any>
 
+local MOST_ROWS = (1 << 31) - 1 -- MAX_ROWS of the core
+
 ---@param text string
 ---@param parameters? lutra.Parameters
 ---@return lutra.Column
@@ -189,6 +191,9 @@ function Table:concat(...)
       end
     end
     count, raw = count + #part, raw or part:has "raw"
+  end
+  if count > MOST_ROWS then
+    errors.misuse("the result would have more than %d rows", MOST_ROWS)
   end
   local columns = lists.map(names, function(name)
     return stacked(tables, name)

@@ -23,7 +23,7 @@ local SWITCHES = {
 common.SHARED = {
   slices = {
     what = "slices",
-    remedy = "this needs timed spans, such as atrace's or hitrace's markers, from a format with a clock",
+    remedy = "this needs timed spans: record the program's own markers or ranges, with a clock",
   },
   sched = SWITCHES,
   states = SWITCHES,

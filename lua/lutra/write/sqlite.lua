@@ -37,10 +37,11 @@ end
 ---@param text string
 ---@return string # with U+FFFD for each byte that is not UTF-8, as in JSON
 local function repaired(text)
-  local parts, from = {}, 1
+  local parts = {}
+  local from = 1 ---@type integer?
   repeat
     local _, bad = utf8.len(text, from)
-    parts[#parts + 1] = text:sub(from, bad and bad - 1)
+    parts[#parts + 1] = text:sub(from --[[@as integer]], bad and bad - 1)
     from = bad and bad + 1
   until not from
   return table.concat(parts, "\u{FFFD}")

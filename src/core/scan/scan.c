@@ -3,7 +3,7 @@
 #include "lutra/parallel.h"
 #include "store.h"
 
-enum { CHUNK_BYTES = 1 << 18 };
+enum { CHUNK_BYTES = 1 << 18, CLEARED_AT_ONCE = 128 };
 
 /* Text fields are spans of `source`; with none to point into, they become symbols. */
 static void matches_new(Matches *matches, const Rule *rule, Source *source, size_t rows,
@@ -31,8 +31,16 @@ static void clear_rows(Column *column, size_t start, size_t count) {
     }
 }
 
-/* For a task of `count` rows from `start`. Few lines do not pay for a cache of their shapes. */
-static Matcher matcher_for(const Rule *rule, Matches *matches, size_t start, size_t count) {
+/* A matcher writes only the fields that it finds, so its rows must be null before. */
+static void clear_matches(const Rule *rule, Matches *matches, size_t start, size_t count) {
+    for (size_t i = 0; i < rule->field_count; i++) {
+        clear_rows(&matches->fields[i], start, count);
+    }
+    clear_rows(&matches->names, start, count);
+}
+
+/* For a task of `count` lines. Few lines do not pay for a cache of their shapes. */
+static Matcher matcher_for(const Rule *rule, Matches *matches, size_t count) {
     Matcher matcher = {rule, .names = matches->names.cells};
     matcher.credit = count >= SHAPE_CREDIT && rule->digit_blind > 0 ? SHAPE_CREDIT : 0;
     for (size_t i = 0; i < rule->field_count; i++) {
@@ -40,9 +48,7 @@ static Matcher matcher_for(const Rule *rule, Matches *matches, size_t start, siz
         matcher.targets[i] =
             (Target){column->cells, column->nulls, column->source ? column->source->data : NULL,
                      column->type, column->width == WIDTH_NARROW};
-        clear_rows(column, start, count);
     }
-    clear_rows(&matches->names, start, count);
     return matcher;
 }
 
@@ -93,7 +99,9 @@ static void scan_chunk(void *context, size_t index) {
     Chunk *chunk = &scan->chunks[index];
     Range rest = scan->ranges[index];
     Tally tally = {0};
-    Matcher matcher = matcher_for(scan->rule, scan->matches, chunk->first_row, chunk->room);
+    Matcher matcher = matcher_for(scan->rule, scan->matches, chunk->room);
+    size_t cleared =
+        0; /* rows; those that no line fills are never touched, and so cost no memory */
     /* NUL bytes are a hole in the file, which has taken the ends of other lines with it. */
     bool has_holes = memchr(scan->source->data + rest.start, 0, rest.end - rest.start);
     int64_t *raw = scan->matches->raw.cells;
@@ -102,6 +110,11 @@ static void scan_chunk(void *context, size_t index) {
         Range line = next_line(scan->source->data, &rest);
         Text text = trimmed(source_text(scan->source, line));
         size_t row = chunk->first_row + tally.used;
+        if (tally.used == cleared) {
+            size_t more = min_size(CLEARED_AT_ONCE, chunk->room - cleared);
+            clear_matches(scan->rule, scan->matches, row, more);
+            cleared += more;
+        }
         bool readable = text.length > 0 && line.end - line.start <= MAX_TEXT_LENGTH &&
                         !(has_holes && memchr(text.data, 0, text.length));
         const Alternative *found = readable ? match_into(&matcher, text, 0, row) : NULL;
@@ -194,12 +207,12 @@ static size_t rows_of_chunk(const Scan *scan, Source *source, size_t index) {
 /* Room for short lines costs many times their bytes, and they are often blank or rubbish. So their
  * rows are counted first, until a chunk shows that short lines are this format's own. */
 static void spare_room(const Scan *scan, Source *source) {
-    enum { SHORT_LINE = 24, FEW_CHUNKS = 4 };
+    enum { SHORT_LINE = 24, FEW_CHUNKS = 4, SOME_OF = 8 };
     for (size_t i = 0; scan->chunk_count > FEW_CHUNKS && i < scan->chunk_count; i++) {
         Chunk *chunk = &scan->chunks[i];
         if (chunk->lines * SHORT_LINE > CHUNK_BYTES) {
             size_t rows = rows_of_chunk(scan, source, i);
-            if (rows > chunk->lines / 2) {
+            if (rows > chunk->lines / SOME_OF) {
                 return;
             }
             chunk->room = rows + 1; /* a line that fails is tried in a row too */
@@ -234,6 +247,7 @@ static void apply_to_batch(const Application *job, Matcher *matcher, size_t star
     const Column *texts = job->texts;
     Vector cells;
     Vector by;
+    clear_matches(job->rule, job->matches, start, count);
     column_read(texts, start, count, &cells);
     if (job->by) {
         column_read(job->by, start, count, &by);
@@ -249,7 +263,7 @@ static void apply_to_batch(const Application *job, Matcher *matcher, size_t star
 
 static void apply_task(void *context, Range rows) {
     const Application *job = context;
-    Matcher matcher = matcher_for(job->rule, job->matches, rows.start, rows.end - rows.start);
+    Matcher matcher = matcher_for(job->rule, job->matches, rows.end - rows.start);
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
         apply_to_batch(job, &matcher, start, min_size(BATCH, rows.end - start));
     }

@@ -32,7 +32,11 @@ static uint64_t magnitude(Type type, int64_t cell) {
 
 static void write_float(Buffer *buffer, const char *format, int precision, double value) {
     char *room = buffer_room(buffer, NUMBER_ROOM);
-    buffer->length += (size_t)snprintf(room, NUMBER_ROOM, format, precision, value);
+    size_t length = (size_t)snprintf(room, NUMBER_ROOM, format, precision, value);
+    if (room[0] == '-' && strspn(room, "-0.") == length) { /* it has been rounded to zero */
+        memmove(room, room + 1, --length);
+    }
+    buffer->length += length;
 }
 
 static uint64_t round_to_even(uint64_t value, uint64_t unit) {

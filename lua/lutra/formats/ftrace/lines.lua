@@ -36,7 +36,7 @@ local function line_rule(clock, last)
   local perf_thread = "{comm} {?{pid:id}/?}{?{tid:id}?}{?-1?} " -- -1 is a thread that is exiting
   local perf_head = perf_thread .. "[{cpu:id}] " .. time .. ": "
   local sample_head = perf_thread .. "{?[{cpu:id}] ?}" .. time .. ": {_:uint} "
-  ---@param samples table[]
+  ---@param samples (string|table)[]
   local function with_seconds(samples)
     return clock ~= "ticks" and samples or nil
   end

@@ -54,6 +54,9 @@ return {
     exscan = { class = "collective", new = "count flops [ type", old = "count [ type" },
   },
 
+  -- Sends that SimGrid 3.32 writes and cannot replay. They have the arguments of `send`.
+  other_sends = { ssend = true, issend = true, bsend = true, ibsend = true },
+
   -- Spellings that only old traces have.
   old_names = {
     "Isend",

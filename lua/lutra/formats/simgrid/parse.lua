@@ -247,6 +247,9 @@ function parse.action(text, dialect, rank)
   local action = { name = written:lower(), rule = rule or {}, words = words, values = {} }
   if not rule then
     fault(action, "unknown_action", ("replay does not know the action '%s'"):format(written))
+    if grammar.other_sends[action.name] then
+      bind(action, grammar.actions.send.new, dialect.ranks, #words)
+    end
     return action
   elseif dialect.old then
     mend(action, dialect, rank)

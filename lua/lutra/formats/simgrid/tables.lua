@@ -95,6 +95,8 @@ function tables.actions(trace)
     :select("rank", "line = line(raw)", "action = name or 'compute'", "flops = flops or more")
 end
 
+local TYPES = { sizes = grammar.type_sizes, byte = grammar.BYTE }
+
 ---Steps with what they send. The bytes of a derived type, or of a line with a fault, are unknown.
 function tables._sent(trace)
   local read = trace._counted --[[@as table]]
@@ -129,16 +131,37 @@ function tables._sent(trace)
         default
     end)
     :over("rank", { default = "last(default)" })
-    :with(
-      { bytes = "bytes(count * $sizes[type or default or $byte])" },
-      { sizes = grammar.type_sizes, byte = grammar.BYTE }
-    )
+    :with({ bytes = "bytes(count * $sizes[type or default or $byte])" }, TYPES)
 end
 
 function tables.messages(trace)
   return trace._sent
     :where("dst >= 0 and dst < $ranks", (trace._read --[[@as table]]).dialect)
     :select("src = rank", "dst", "tag", "bytes")
+end
+
+---An `alltoallv` names what it sends to each rank, as no other collective does.
+function tables.exchanges(trace)
+  local read = trace._counted --[[@as table]]
+  local calls = trace._sent:where("name == 'alltoallv' and count"):group(
+    { "src = rank", "action", "size = $sizes[type or default or $byte]" },
+    "calls = count()",
+    TYPES
+  )
+  local parts = lutra.builder { "action:int", "dst:int", "count:int" }
+  for _, index in calls:group("action"):rows() do
+    for dst = 0, read.dialect.ranks - 1 do
+      parts:add(index, dst, math.tointeger(tonumber(read.actions[index].words[dst + 2])))
+    end
+  end
+  return calls
+    :join(parts:finish():where "count > 0", "action")
+    :where("dst")
+    :group({ "src", "dst" }, {
+      "messages = sum(calls)",
+      "bytes = count(not size) == 0 and bytes(sum(calls * count * size))",
+    })
+    :sort("src", "dst")
 end
 
 function tables.collectives(trace)

@@ -1,5 +1,6 @@
 -- The three forms that u_trace prints, each read into the same events.
 local lutra = require "lutra"
+local spreadsheet = require "lutra.formats.utrace.spreadsheet"
 
 local lines = {}
 
@@ -158,24 +159,12 @@ local function refuse_intel_measure(trace)
   )
 end
 
----@param trace lutra.Trace
----@return lutra.Table
-local function refuse_spreadsheet(trace)
-  return lutra.fail(
-    trace.name
-      .. " seems saved from a spreadsheet, which rounds times; give the file as the driver wrote it"
-  )
-end
+-- The driver's header, and under it a line whose time no spreadsheet has rounded.
+local PLAIN_CSV = "\nframe,batch,time_ns,event,%s*\n%d+,%d+,%d+,"
 
 -- A Lua pattern that only that form has, near the top.
 local FORMS = {
-  { sign = "\nframe,batch,time_ns,event,,", read = refuse_spreadsheet },
-  {
-    sign = '\nframe,batch,time_ns,event,%s+%d+[.%d]*,%d+[.%d]*,"?%d+[.E,]%d',
-    read = refuse_spreadsheet,
-  },
   { sign = "\nframe,batch,time_ns,event,", read = read_csv },
-  { sign = '\n"?frame%W+batch%W+time_ns%W+event', read = refuse_spreadsheet },
   { sign = "\n%+%-+ NS %-+%+", read = read_text },
   { sign = '"event": ?"[%w_]+",%s*"time_ns"', read = read_json },
   { sign = "\ndraw_start,draw_end,frame,", read = refuse_intel_measure },
@@ -194,6 +183,18 @@ function lines.reader_of(source)
       end
     end
   end
+  return spreadsheet.has_header(source:bytes(1, HEAD_BYTES)) and read_csv or nil
+end
+
+---@param trace lutra.Trace
+---@return lutra.Source # as the driver wrote it
+function lines.open(trace)
+  local head = "\n" .. trace.source:bytes(1, HEAD_BYTES)
+  local is_plain = head:find(PLAIN_CSV) or head:find "\nframe,batch,time_ns,event,ctx"
+  if is_plain or not spreadsheet.has_header(head) then
+    return trace.source
+  end
+  return spreadsheet.restored(trace.source)
 end
 
 ---A time of 0 was not recorded.

@@ -70,21 +70,19 @@ local function report_loose_ends(trace, rows)
   }
 end
 
+local MEANING = {
+  "kind:text",
+  "opens:bool",
+  "role:text",
+  "level:text",
+  "opening_arguments:bool",
+  "is_unknown:bool",
+}
+
 ---Every event, with its meaning and its `mate`.
 function tables._paired(trace)
   local rows = trace.events
-    :map(
-      "name",
-      {
-        "kind:text",
-        "opens:bool",
-        "role:text",
-        "level:text",
-        "opening_arguments:bool",
-        "is_unknown:bool",
-      },
-      meaning
-    )
+    :map("name", MEANING, meaning)
     :pair { by = { "context", "kind" }, open = "opens", close = "opens == false" }
     :drop("parent", "depth")
   report_loose_ends(trace, rows)

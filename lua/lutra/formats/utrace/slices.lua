@@ -103,7 +103,8 @@ local function report_unknown(trace, work)
     unknown:select(lines):beside(unknown:select "at"):subtract(work:select(lines), "context")
   trace:report {
     kind = "unknown_ranges",
-    message = "ranges of an unknown kind, which do not count as busy; lutra copy formats/utrace/drivers lists the kinds",
+    message = "ranges of an unknown kind, which do not count as busy; "
+      .. "lutra copy formats/utrace/drivers lists the kinds",
     rows = unknown:join(outside:group("at"):with "is_outside = true", "at"):where "is_outside",
   }
 end

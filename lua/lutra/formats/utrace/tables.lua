@@ -11,6 +11,7 @@ end
 
 return {
   adds_up = { slices = "min(own or dur, dur)", work = "min(own, dur)" },
+  open = lines.open,
   tables = tables,
   headline = frames.headline,
 }

@@ -115,7 +115,18 @@ local function bar(record, series, longest)
   return ('<td class="bar"><div>%s</div></td>'):format(table.concat(parts))
 end
 
----A sortable table. Columns with no values are left out.
+---A page has no options, so a note's advice on them is left out.
+---@param notes string[]
+---@return string
+function html.notes(notes)
+  local paragraphs = {}
+  for index, note in ipairs(notes) do
+    paragraphs[index] = ('<p class="note">%s</p>'):format(html.text((note:gsub("; %-%-.*", "."))))
+  end
+  return table.concat(paragraphs)
+end
+
+---A sortable table, with its notes. Columns with no values are left out.
 ---@param rows lutra.Table # few enough to show
 ---@param series? string[] # columns to draw as one bar
 ---@param filters? table<string, string>
@@ -151,6 +162,7 @@ function html.table(rows, series, filters)
     )
   end
   return ('<div class="scroll"><table>%s</tbody></table></div>'):format(table.concat(lines, "\n"))
+    .. html.notes(rows:notes())
 end
 
 ---@param title string # markup

@@ -196,7 +196,11 @@ local function scheduling(trace, scope, add)
   if trace.states:ensure("wake_event"):value "count(wake_event and dur)" > 0 then
     local rows = trace:run("latency", asking(scope, { top = math.min(scope.top, 10) }))
     local note = ("From %s to the switch-in."):format(rows:value "first(since)" or "the wake-up")
-    add("Wake-up latency", note, html.table(rows:drop "since", { "p99" }))
+    add(
+      "Wake-up latency",
+      note,
+      html.table(rows:drop "since", { "p99" }) .. html.notes(rows:notes())
+    )
   end
 end
 
@@ -209,7 +213,9 @@ local function changes(trace, other, scope, add)
   local function compare(title, note, options, name)
     if has(trace, name) and has(other, name) then
       options.other = other
-      local rows = trace:run("diff", asking(scope, options)):where "change ~= 0 or status"
+      options.top = 0
+      local all = trace:run("diff", asking(scope, options))
+      local rows = all:where("change ~= 0 or status"):top(scope.top)
       add(title, note, #rows > 0 and html.table(rows, { "change" }, filters) or "<p>No change.</p>")
     end
   end

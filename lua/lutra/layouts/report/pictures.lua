@@ -28,7 +28,7 @@ local function task_waits(trace, scope, add)
     "Task waits",
     "FFRT's tasks by label. A wait lasts from the submit to the first start.",
     html.grid(figures)
-      .. html.table(labels:sort("-wait_max"):head(ROWS // 2):drop "wait_p99", { "wait_max" })
+      .. html.table(labels:drop("wait_p99"):sort("-wait_max"):top(ROWS // 2), { "wait_max" })
   )
 end
 
@@ -57,10 +57,11 @@ end
 ---@param add lutra.AddSection
 local function operator_types(trace, _, add)
   if #trace.op_types > 0 then
+    local left_out = trace:has "runs" and trace:run("ascend-ops", { by = "type" }):notes() or {}
     add(
       "Operator types",
-      "Over the whole job. A type's time is the sum of its operators' mean times.",
-      html.table(trace.op_types:sort("-time"):head(ROWS), { "time" })
+      "A type's time is the sum of its operators' mean times.",
+      html.table(trace.op_types:sort("-time"):top(ROWS), { "time" }) .. html.notes(left_out)
     )
   end
 end
@@ -76,7 +77,7 @@ local function command_phases(trace, scope, add)
     "running = sum(running_dur)",
   })
   if #rows > 0 then
-    rows = rows:sort("-((queued or 0) + (submitted or 0) + (running or 0))"):head(ROWS)
+    rows = rows:sort("-((queued or 0) + (submitted or 0) + (running or 0))"):top(ROWS)
     add(
       "Command phases",
       "The total time of PoCL's commands in each status.",
@@ -115,14 +116,15 @@ local function shaders(trace, scope, add)
     add(
       "Shaders",
       "By own time, which leaves out what overlaps earlier work.",
-      html.table(work:rank("shader", "own"):head(ROWS), { "total" })
+      html.table(work:rank("shader", "own"):top(ROWS), { "total" })
     )
   end
 end
 
 ---@param trace lutra.Trace
+---@param pairs_of_ranks lutra.Table # src, dst, messages and bytes
 ---@return string
-local function matrix(trace)
+local function matrix(trace, pairs_of_ranks)
   local count = #trace.ranks
   local each = (count + MATRIX_SIDE - 1) // MATRIX_SIDE
   local side, names = (count + each - 1) // each, {}
@@ -130,15 +132,15 @@ local function matrix(trace)
     local first, last = (index - 1) * each, math.min(index * each, count) - 1
     names[index] = last > first and ("%d-%d"):format(first, last) or tostring(first)
   end
-  local measure = trace.messages:value "count(not bytes) == 0 and sum(bytes) > 0" and "sum(bytes)"
-    or "count()"
-  local cells = trace.messages
+  local measure = pairs_of_ranks:value "count(not bytes) == 0 and sum(bytes) > 0" and "sum(bytes)"
+    or "sum(messages)"
+  local cells = pairs_of_ranks
     :group({ "y = src // $each", "x = dst // $each" }, { value = measure }, { each = each })
     :with({ label = "$names[y + 1] .. ' to ' .. $names[x + 1]" }, { names = names })
   local full = cells:value "max(value)"
   return html.figure(
     ("%s from each row's rank to each column's; the strongest is %s"):format(
-      measure == "count()" and "Messages" or "Bytes",
+      measure == "sum(bytes)" and "Bytes" or "Messages",
       html.text(full, cells:unit "value")
     ),
     charts.heat {
@@ -155,17 +157,19 @@ end
 ---@param add lutra.AddSection
 local function mpi(trace, _, add)
   if #trace.findings > 0 then
-    add("Findings", "What would stop or spoil a replay.", html.table(trace.findings:head(ROWS)))
+    add("Findings", "What would stop or spoil a replay.", html.table(trace.findings:top(ROWS)))
   end
-  if #trace.messages > 0 then
-    local sizes = html.figure(
-      "Message sizes",
-      html.table(trace:run("mpi-stats", { show = "sizes" }), { "messages" })
-    )
+  local pairs_of_ranks = trace:run("mpi-stats", { show = "matrix" })
+  if #pairs_of_ranks > 0 then
+    local sizes = trace:run("mpi-stats", { show = "sizes" })
     add(
       "Communication",
-      "Point-to-point messages.",
-      html.grid { '<div class="square">' .. matrix(trace) .. "</div>", sizes }
+      "Point-to-point messages, and the parts of each alltoallv. "
+        .. (pairs_of_ranks:notes()[1] or ""),
+      html.grid {
+        '<div class="square">' .. matrix(trace, pairs_of_ranks) .. "</div>",
+        #sizes > 0 and html.figure("Message sizes", html.table(sizes, { "messages" })) or nil,
+      }
     )
   end
   local ranks = trace.ranks:with "label = 'rank ' .. rank"
@@ -173,14 +177,14 @@ local function mpi(trace, _, add)
     "Load",
     "The flops of each rank's compute lines.",
     charts.sequence(ranks, { "flops" })
-      .. html.table(trace.ranks:sort("-flops"):head(ROWS // 2), { "flops" }, { flops = ".0" })
+      .. html.table(trace.ranks:sort("-flops"):top(ROWS // 2), { "flops" }, { flops = ".0" })
   )
   local collectives = trace:run("mpi-stats", { show = "collectives" })
   if #collectives > 0 then
     add(
       "Collectives",
       "The calls of all ranks, and what they put in.",
-      html.table(collectives:head(ROWS), { "calls" }, { flops = ".0" })
+      html.table(collectives:top(ROWS), { "calls" }, { flops = ".0" })
     )
   end
 end

@@ -6,7 +6,8 @@ local tasks = require "lutra.models.ffrt.tasks"
 local takes = {
   -- A `step` is submit, ready, start, reason, block, wake, done, switch, call or return. The task's
   -- number is in `gid`, or else in `id`.
-  markers = { "ts", "tid", "pid", "step", optional = { "phase", "gid", "id", "label", "reason", "text" }, required = true },
+  markers = { "ts", "tid", "pid", "step", required = true,
+              optional = { "phase", "gid", "id", "label", "reason", "text" } },
   threads = { "tid", optional = { "pid", "name" } },
 }
 
