@@ -1,13 +1,8 @@
 local lutra = require "lutra"
+local threads = require "lutra.models.kernel.threads"
 
-local OF_SPANS = {
-  count = "count()",
-  total = "sum(dur)",
-  mean = "mean(dur)",
-  p50 = "p50(dur)",
-  p99 = "p99(dur)",
-  max = "max(dur)",
-}
+local OF_SPANS =
+  { count = "count", total = "sum", mean = "mean", p50 = "p50", p99 = "p99", max = "max" }
 local THREAD_TIMES = { running = true, runnable = true, sleeping = true, blocked = true }
 
 ---A trace's `value` for each key.
@@ -29,8 +24,8 @@ local function measured(trace, options)
     if metric ~= "count" and not rows:has "dur" then
       lutra.fail(("the table %s has no dur; name one of its columns with --metric"):format(name), 2)
     end
-    local total = ("sum(%s)"):format(trace:measure(name))
-    return rows:group(options.by, { _value = metric == "total" and total or OF_SPANS[metric] })
+    local measure = metric == "count" and "" or trace:measure(name)
+    return rows:group(options.by, { _value = ("%s(%s)"):format(OF_SPANS[metric], measure) })
   end
   rows = rows:with { _value = metric }
   local kind = rows:select("_value"):columns()[1].type
@@ -133,7 +128,9 @@ return lutra.command {
   },
   run = function(trace, options)
     local rows = compared(measured(trace, options), measured(options.other, options))
-    return rows:top(options.top),
+    local is_of_waits = options.metric == "runnable" or options.metric == "sleeping"
+    local caveat = is_of_waits and (threads.caveat(trace) or threads.caveat(options.other)) or nil
+    return rows:with_note(caveat):top(options.top),
       function(file)
         local changed = rows:where "change ~= 0 or status"
         file:write(
@@ -142,6 +139,7 @@ return lutra.command {
         )
         if #changed > 0 then
           changed
+            :with_note(caveat)
             :top(options.top)
             :write(file, "table", { change = "human|signed", percent = "human|signed" })
         end

@@ -1,3 +1,4 @@
+local added_columns = require("lutra.models.ffrt.tasks").added_columns
 local lutra = require "lutra"
 
 local RECORD = "capture with the tag ffrt: hitrace -t 10 sched ffrt -o trace.ftrace"
@@ -26,6 +27,10 @@ local VIEWS = {
     name = "labels",
     title = "Tasks by label, with the wait from submit to start",
     rows = function(tasks, spans)
+      local greatest = {}
+      for index, column in ipairs(added_columns(tasks:drop("task", "ts", "dur"))) do
+        greatest[index] = ("max_%s = max(%s)"):format(column.name, column.name)
+      end
       return tasks
         :select("pid", "name", "is_task = true", "start", "done")
         :concat(spans)
@@ -39,6 +44,7 @@ local VIEWS = {
           "never_ran = count(is_task and not start and not done)",
           "unfinished = count(start and not done)",
         })
+        :beside(tasks:group(KEY, greatest))
         :sort "-running"
     end,
   },

@@ -1,3 +1,4 @@
+local added_columns = require("lutra.models.ffrt.tasks").added_columns
 local layout = require "lutra.layouts.ffrt"
 local lutra = require "lutra"
 
@@ -97,6 +98,7 @@ local function report_on(trace, owners, pid)
     pid = pid,
     unit = trace.sched:unit "dur",
     tasks = tasks:over("label", { group = "first(order)" }):sort "group",
+    added = added_columns(trace.tasks),
     threads = threads
       :join(slices:group("tid", { "dur = sum(dur)", "average = dur // sum(count)" }), "tid")
       :join(trace.switches:group("tid = next_tid", { switch_ins = "count()" }), "tid"),

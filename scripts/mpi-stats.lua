@@ -13,13 +13,13 @@ local function bucket(bytes)
   return limit
 end
 
----@param trace lutra.Trace
+---@param calls lutra.Table # of collectives
+---@param what string
 ---@return string?
-local function left_out_of_matrix(trace)
-  local bytes = trace.collectives:value "sum(action ~= 'alltoallv' and bytes)"
-  if bytes and bytes > 0 then
-    local note = "This leaves out the %s of collectives other than alltoallv."
-    return note:format(lutra.show(bytes, "bytes"))
+local function left_out(calls, what)
+  local bytes = calls:value "sum(bytes) or 0"
+  if bytes > 0 then
+    return ("This leaves out the %s of %s."):format(lutra.show(bytes, "bytes"), what)
   end
 end
 
@@ -30,10 +30,9 @@ local VIEWS = {
     title = "Ranks",
     order = "-flops",
     rows = function(trace)
-      return trace.ranks:with(
-        { load = "flops / $mean" },
-        { mean = trace.ranks:value "mean(flops)" }
-      )
+      return trace.ranks
+        :with({ load = "flops / $mean" }, { mean = trace.ranks:value "mean(flops)" })
+        :with_note(left_out(trace.collectives, "collectives"))
     end,
   },
   {
@@ -46,7 +45,12 @@ local VIEWS = {
         :concat(trace:has "exchanges" and trace.exchanges or nil)
         :group({ "src", "dst" }, { "messages = sum(messages)", BYTES })
         :sort("src", "dst")
-        :with_note(left_out_of_matrix(trace))
+        :with_note(
+          left_out(
+            trace.collectives:where "action ~= 'alltoallv'",
+            "collectives other than alltoallv"
+          )
+        )
     end,
   },
   {

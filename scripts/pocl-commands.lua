@@ -1,4 +1,5 @@
 local lutra = require "lutra"
+local phase_names = require "lutra.models.pocl.names"
 
 local PHASES = { "queued", "submitted", "running" }
 
@@ -21,35 +22,35 @@ local function statistics()
   return columns
 end
 
+---@param rows lutra.Table
+---@param names table<string, string> # of the phases
+---@param forms string[][] # for each column of a phase, the form of its title and of its name
+---@return lutra.Table
+local function by_phase(rows, names, forms)
+  local shown = rows:select "name"
+  for _, phase in ipairs(PHASES) do
+    for _, form in ipairs(forms) do
+      local title = form[1]:format(names[phase] or phase)
+      shown = shown:beside(rows:select { [title] = form[2]:format(phase) })
+    end
+  end
+  return shown
+end
+
 ---@param file file*
 ---@param rows lutra.Table
-local function for_people(file, rows)
+---@param names table<string, string> # of the phases
+local function for_people(file, rows, names)
   file:write "Running time\n"
   local totals = rows:select("name", "count", "total", "share", "bytes", "bytes_per_s")
   totals = rows:value "count(bytes)" > 0 and totals or totals:drop("bytes", "bytes_per_s")
   totals:write(file)
   file:write "\nFirst launches (the slowest, of several processes)\n"
-  rows
-    :select(
-      "name",
-      "queued = first_queued",
-      "submitted = first_submitted",
-      "running = first_running"
-    )
-    :write(file)
+  by_phase(rows, names, { { "%s", "first_%s" } }):write(file)
   file:write "\nLater launches\n"
-  rows
-    :where("count > 1")
-    :select(
-      "name",
-      "queued_p50",
-      "queued_p99",
-      "submitted_p50",
-      "submitted_p99",
-      "running_p50",
-      "running_p99"
-    )
-    :write(file)
+  by_phase(rows:where "count > 1", names, { { "%s_p50", "%s_p50" }, { "%s_p99", "%s_p99" } }):write(
+    file
+  )
 end
 
 return lutra.command {
@@ -70,7 +71,7 @@ return lutra.command {
     local shown = rows:select("name", "count", "total", "share"):beside(rows):top(options.top)
     return shown,
       function(file)
-        for_people(file, rows:head(options.top))
+        for_people(file, rows:head(options.top), phase_names(trace))
         for _, note in ipairs(shown:notes()) do
           file:write("\n", note, "\n")
         end

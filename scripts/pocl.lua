@@ -1,5 +1,6 @@
 local layout = require "lutra.layouts.pocl"
 local lutra = require "lutra"
+local phase_names = require "lutra.models.pocl.names"
 
 local FOLLOWS = { queued = "submitted", submitted = "running", running = "complete" }
 local LETTERS = { begin = "b", step = "n", ["end"] = "e" }
@@ -90,6 +91,20 @@ local function objects_to_write(trace)
 end
 
 ---@param trace lutra.Trace
+---@param rows lutra.Table
+---@return lutra.Table
+local function with_phase_names(trace, rows)
+  local names = phase_names(trace)
+  if not next(names) then
+    return rows
+  end
+  return rows:with(
+    { "phase = $names[phase] or phase", "before = $names[before] or before" },
+    { names = names }
+  )
+end
+
+---@param trace lutra.Trace
 local function report_what_is_left_out(trace)
   local others = #trace.events - #trace.points
   trace:report {
@@ -121,7 +136,7 @@ return lutra.command {
     end
     local rows = objects_to_write(trace)
     lutra.save(options.output, function(file)
-      layout.trace:write(file, rows)
+      layout.trace:write(file, with_phase_names(trace, rows))
     end)
     trace:report {
       kind = "incomplete",

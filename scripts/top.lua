@@ -21,7 +21,8 @@ end
 ---@param options table
 ---@return lutra.Table
 local function slices_of(trace, options)
-  return trace:narrow(trace.slices, options)
+  local slices, measure = trace:narrow(trace.slices, options), trace:measure "slices"
+  return measure == "dur" and slices or slices:with(("self = min(self, %s)"):format(measure))
 end
 
 ---@param trace lutra.Trace

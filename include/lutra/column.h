@@ -58,7 +58,8 @@ typedef struct {
     uint8_t states[BATCH];
 } Vector;
 
-/* Cells are not initialised: the caller writes each before sharing the column. */
+/* Cells are not initialised: the caller writes each before sharing the column. Symbols are narrow.
+ */
 Column column_new(Type type, Width width, size_t count, bool nullable);
 /* A nullable column of the narrowest width that holds any value of the type. */
 Column column_of_type(Type type, size_t count);
@@ -69,6 +70,9 @@ void column_forget_nulls(Column *column);
 Column column_share(const Column *column);
 /* Leaves an empty column, so releasing twice is harmless. */
 void column_release(Column *column);
+
+/* Marks the symbols of every column there is, for symbol_sweep. */
+void columns_mark_symbols(void);
 
 /* `count` is at most BATCH. */
 void column_read(const Column *column, size_t start, size_t count, Vector *vector);

@@ -4,18 +4,39 @@
 
 #include "lutra/column.h"
 
-enum { MAX_MAGIC = 16 };
+enum { MAX_MAGIC = 16, MAX_VARINTS_BEFORE = 8 };
+
+typedef enum {
+    RECORD_INTEGER,
+    RECORD_STRING,      /* up to the first NUL */
+    RECORD_FLOAT,       /* IEEE 754, of 4 or 8 bytes; null unless it is finite */
+    RECORD_VARINT,      /* seven bits to a byte, the lowest first; zigzag if signed */
+    RECORD_VARINT_SIZE, /* how many bytes such a number takes */
+} RecordFieldKind;
 
 typedef struct {
-    size_t at, size; /* bytes; an integer has 1 to 8, and a string of 0 has all the rest */
-    bool is_string;  /* up to the first NUL */
+    RecordFieldKind kind;
+    size_t at,
+        size; /* bytes; a number has 1 to 8, a varint 1 or more, and a string of 0 the rest */
     bool is_signed, big_endian;
-    unsigned shift, bits; /* the part of the integer that is wanted, from its low end */
+    unsigned shift, bits; /* the part of an integer that is wanted, from its low end */
 } RecordField;
+
+typedef struct {
+    int64_t key;
+    size_t size;
+} KeyedSize;
 
 typedef struct {
     size_t size; /* of every record; 0 if `length` gives each one's */
     RecordField length;
+    unsigned varints_before; /* so many lie between `length.at` and the field itself */
+    /* A size is `factor` times the field's value, plus `bias`, plus the bytes of some varints: a
+     * bit for each of those before the field, and then one for the field. */
+    int64_t factor, bias;
+    unsigned counted_varints;
+    const KeyedSize *sizes; /* if there are any, the field's value is a key into these instead */
+    size_t size_count;
     size_t least; /* a smaller length is damage; it covers `length` and the magic */
     size_t magic_at, magic_size;
     uint8_t magic[MAX_MAGIC], mask[MAX_MAGIC]; /* only the mask's bits are compared */
@@ -27,7 +48,7 @@ bool records_frame(const Framing *framing, Source *source, const Range *ranges, 
                    Column *spans, RangeList *gaps, Error *error);
 
 /* A column for each field of the records in a text column. A field past its record's end is null.
- * A full 64-bit unsigned field is TYPE_UINT, and any other integer TYPE_INT. */
+ * A full 64-bit unsigned field or varint is TYPE_UINT, and any other integer TYPE_INT. */
 void records_read(const RecordField *fields, size_t field_count, const Column *spans,
                   Column *columns);
 

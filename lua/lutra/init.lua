@@ -11,6 +11,7 @@ local formats = require "lutra.trace.format"
 local kinds = require "lutra.write.kinds"
 local models = require "lutra.trace.model"
 local open = require "lutra.read.open"
+local overrides = require "lutra.trace.overrides"
 local rules = require "lutra.read.rule"
 local settings = require "lutra.base.settings"
 local sources = require "lutra.read.source"
@@ -20,6 +21,7 @@ local units = require "lutra.base.units"
 require "lutra.write.tables"
 require "lutra.cli.command.run"
 
+---@class lutra
 local lutra = {
   version = core.version,
 
@@ -43,6 +45,11 @@ local lutra = {
   save_all = files.save_all,
   outputs = kinds.all,
   fail = errors.fail,
+  reject = require("lutra.table.rejections").new,
+
+  original = overrides.original,
+  editable = require "lutra.trace.editable",
+  table_names = formats.all_tables,
 }
 
 ---Opens a file, a folder, or "-" for standard input. The format is told from the content.

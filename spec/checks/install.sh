@@ -41,6 +41,8 @@ try() {
     expect_text '^Label,UID' cat report/task_info.csv
     expect_text 'scripts/mine.lua' "$lutra" new command mine
     expect_text '^Paint' "$lutra" mine "$sample"
+    expect_text 'spec/mine_spec.lua' "$lutra" new test mine
+    expect_text '1 success / 0 failures' "$lutra" test
     expect_text "$1/share/lutra/lua" cat "$XDG_CONFIG_HOME/lutra/.luarc.json"
     expect_text '@class lutra.Trace' cat "$1/share/lutra/lua/lutra/trace/init.lua"
     expect_text '22' at_the_prompt "$lutra" "$sample"

@@ -135,7 +135,10 @@ refuse_circles(folders)
 
 -- The folders of C, each with its headers. Each may include only its own and those before it.
 local C_LAYERS = {
-  { "core/base", "digits error list memory parallel sanitizer simd size symbol temporary text" },
+  {
+    "core/base",
+    "digits error list memory parallel sanitizer simd size symbol temporary text varint",
+  },
   { "core/source", "source" },
   { "core/table", "builder column pack" },
   { "core/scan", "fields record rule" },

@@ -78,6 +78,11 @@ describe("markers", function()
     assert.equal(1, data.problems(trace).closed_by_outer)
   end)
 
+  it("warn of an end that names no open slice, where other ends name none", function()
+    local trace = marked("B|10|outer", "E|10|stray", "E|10")
+    assert.same({ misnamed_end = 1 }, data.problems(trace))
+  end)
+
   it("of FFRT finish an I/O task at the end of its slice", function()
     local trace = marked("F|10|H:R|7|I13", "B|10|H:FFRTex_task|7|I13", "E|10|I13")
     assert.same({ { "done", 10 * US } }, data.rows(trace.tasks, "state", "run_dur"))
@@ -164,6 +169,17 @@ describe("a rarer line", function()
     assert.same({ { 300 * US } }, answer(text, "select dur from states where state = 'R'"))
   end)
 
+  it("is a sample of perf's with modifiers", function()
+    local text = "sh 9 [001] 5.8: 1 cycles:u: 401200 main+0x1 (/a)\n"
+    assert.same({ { "cycles" } }, answer(text, "select name from events"))
+  end)
+
+  it("is of one of several recordings, with a warning", function()
+    local line = "%s.dat:            mixer-700 [000] 1.5: cpu_idle: state=1 cpu_id=0\n"
+    local trace = lutra.open(host.file(line:format "host" .. line:format "guest"))
+    assert.same({ several_recordings = 1 }, data.problems(trace))
+  end)
+
   it("has the numbered states of a newer kernel", function()
     local lines = {}
     for index, state in ipairs { 256, 16, 32, 64 } do
@@ -242,6 +258,7 @@ describe("a total", function()
     end
     assert.equal(5000, log(5000):run("top", { sort = "own" }):get "total")
     assert.equal(3000, log(5000):run("diff", { other = log(8000) }):get "change")
+    assert.equal(1500, log(5000):run("diff", { other = log(8000), metric = "mean" }):get "change")
   end)
 
   it("of a build does not add the server's view to the client's", function()

@@ -187,6 +187,8 @@ describe("the utrace format", function()
     for _, saved in ipairs {
       text:gsub(",", ";"),
       text:gsub(",", "\t"),
+      text:gsub(", ?", ";"),
+      text:gsub(",7(%d%d%d)(%d%d%d)(%d%d%d),", ',"7,%1,%2,%3.00",'),
       text:gsub("\n", ",,\r\n"),
       text:gsub("[^,\n]+", '"%0"'),
       text:gsub("[^\n]+", "note,%0"),

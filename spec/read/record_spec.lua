@@ -131,10 +131,10 @@ describe("a record", function()
   end)
 
   for message, spec in pairs {
-    ["must be u8 to u64"] = { { "a", "u12", at = 0 } },
+    ["did you mean 'u16'"] = { { "a", "u12", at = 0 } },
     ["`at` of 'a'"] = { { "a", "u8" } },
     ["`bits` of 'a' must be an integer from 1 to 2"] = { { "a", "u8", at = 0, bit = 6, bits = 3 } },
-    ["unless it names an integer field"] = { size = "b", { "a", "u8", at = 0 } },
+    ["no earlier field 'b'"] = { size = "b", { "a", "u8", at = 0 } },
     ["the magic's `at`"] = { size = 2, magic = { "MG", at = 1 } },
   } do
     it("is checked when it is made: " .. message, function()

@@ -171,7 +171,7 @@ describe("a rule", function()
 
   it("of a bundled format matches its samples", function()
     local rules = require "lutra.read.rule"
-    rules.made = {}
+    local made = rules.record()
     for name in pairs(package.loaded) do
       package.loaded[name] = not name:find "^lutra%.formats%." and package.loaded[name] or nil
     end
@@ -179,7 +179,7 @@ describe("a rule", function()
       require(require("lutra.formats." .. name).module or "lutra")
     end
     local count = 0
-    for rule in pairs(rules.made) do
+    for _, rule in ipairs(made) do
       count = count + rule:check()
     end
     assert.is_true(count > 40)

@@ -103,9 +103,10 @@ it("a stream that expands beyond any trace is refused", function()
 end)
 
 it("times too far apart to subtract are called damage", function()
-  local text = "frame,batch,time_ns,event,\n"
+  local text = ""
   for index = 0, 3 do
     text = text
+      .. "frame,batch,time_ns,event,\n"
       .. ("0,%d,1,intel_begin_draw,\n0,%d,9000000000000000000,intel_end_draw,\n"):format(
         index,
         index

@@ -4,6 +4,7 @@ local host = require "spec.support.host"
 local RELEASE = "2371c82"
 
 local DEMO, POCL = host.quote(host.sample "demo.ftrace"), host.quote(host.sample "pocl/copy.txt")
+local JOB = host.quote(host.sample "ascend/all_kinds")
 
 -- Runs shell text with the release's copies of these files or folders on the search path.
 local function with_copies(paths, text)
@@ -24,9 +25,13 @@ local function edit(path, script)
   return ('sed -i %s "$LUTRA_PATH/%s"\n'):format(host.quote(script), path)
 end
 
--- The scripts of that release do not say how many rows they leave out.
+-- The scripts of that release do not say how many rows they leave out, and its rules overwrite columns.
 local function without_notes(result)
-  return { result.status, result.err, (result.out:gsub("These are the first %d+ of[^\n]*\n", "")) }
+  return {
+    result.status,
+    (result.err:gsub("[^\n]*match overwrites[^\n]*\n", "")),
+    (result.out:gsub("These are the first %d+ of[^\n]*\n", "")),
+  }
 end
 
 describe("a copy from the first release", function()
@@ -39,12 +44,15 @@ describe("a copy from the first release", function()
     for command in threads cpus latency why top ffrt-tasks 'ffrt -o out' 'export -o -'; do lutra $command %s || exit; done
     lutra ffrt %s -o joined && cat out/* joined/trace_refine.ftrace
     lutra pocl %s -o - && lutra pocl-commands %s
+    lutra ascend %s --mhz 100 -o - && lutra table %s runs --mhz 100
     lutra report %s -o - | grep -o '<h2>[^<]*'
   ]]):format(
     DEMO,
     "-p 500 " .. host.quote(host.sample "ftrace/19_joined_lines.ftrace"),
     POCL,
     POCL,
+    JOB,
+    JOB,
     DEMO
   )
   local expected = host.shell(EVERYTHING)
@@ -55,6 +63,8 @@ describe("a copy from the first release", function()
     "lua/lutra/layouts/report/init.lua",
     "lua/lutra/layouts/report/pictures.lua",
     "lua/lutra/formats/ftrace",
+    "lua/lutra/formats/ascend/records.lua",
+    "lua/lutra/formats/ascend/tables.lua",
     "lua/lutra/formats/ftrace/init.lua lua/lutra/formats/ftrace/lines.lua lua/lutra/formats/lttng/lines.lua",
     "lua/lutra/formats scripts lua/lutra/layouts",
   } do
@@ -99,7 +109,7 @@ describe("a copy from the first release", function()
 
   for path, case in pairs {
     ["common/scheduler"] = { DEMO, "models/kernel" },
-    ["ftrace/kernel"] = { DEMO, "formats/ftrace/payloads and models/kernel" },
+    ["ftrace/kernel"] = { DEMO, "formats/ftrace/events and models/kernel" },
     ["ftrace/markers"] = { DEMO, "formats/common/atrace and models/markers" },
     ["ftrace/tasks"] = { DEMO, "models/ffrt" },
     ["ftrace/tables"] = { DEMO, "new copy of formats/ftrace/tables" },

@@ -52,6 +52,20 @@ static void collect_finalised(lua_State *L) {
     }
 }
 
+void collect_symbols(lua_State *L) {
+    enum { SLACK = 16 << 20 };
+    static size_t kept;
+    /* The collector is not running inside a finaliser, which may have interrupted another binding.
+     */
+    if (symbol_bytes() > 2 * kept + SLACK && lua_gc(L, LUA_GCISRUNNING) == 1) {
+        lua_gc(L, LUA_GCCOLLECT);
+        columns_mark_symbols();
+        builders_mark_symbols();
+        symbol_sweep();
+        kept = symbol_bytes();
+    }
+}
+
 void *push_scratch(lua_State *L, size_t count, size_t size) {
     luaL_checkstack(L, LUA_MINSTACK, NULL);
     return memset(lua_newuserdatauv(L, count * size, 0), 0, count * size);

@@ -31,6 +31,11 @@ extern bool interrupt_was_raised;
 /* Raises if Ctrl-C has cancelled work, whose results must then not reach Lua. */
 void check_interrupt(lua_State *L);
 
+/* Frees the text that no column or builder holds, if there may be much of it. For the start of a
+ * binding, before it has any symbol in hand. */
+void collect_symbols(lua_State *L);
+void builders_mark_symbols(void);
+
 /* `methods` includes the metamethods. */
 void define_class(lua_State *L, const char *name, const luaL_Reg *methods);
 /* Pushes a zeroed userdata of the class. */

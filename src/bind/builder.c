@@ -14,17 +14,52 @@ typedef struct {
     bool inferred; /* the values decide the type */
 } Slot;
 
-typedef struct {
+typedef struct Rows {
+    struct Rows *next, **link; /* in the list of all builders; `link` points to this one */
     size_t count;
     Slot slots[];
 } Rows;
+
+static Rows *all_rows;
+
+void builders_mark_symbols(void) {
+    for (const Rows *rows = all_rows; rows; rows = rows->next) {
+        for (const Slot *slot = rows->slots; slot < rows->slots + rows->count; slot++) {
+            const Builder *builder = &slot->builder;
+            for (size_t i = 0; builder->type == TYPE_SYMBOL && i < builder->cells.count; i++) {
+                symbol_mark(builder->cells.items[i]);
+            }
+        }
+    }
+}
+
+static void enlist(Rows *rows) {
+    rows->next = all_rows;
+    rows->link = &all_rows;
+    if (all_rows) {
+        all_rows->link = &rows->next;
+    }
+    all_rows = rows;
+}
+
+static void delist(Rows *rows) {
+    if (rows->link) {
+        *rows->link = rows->next;
+    }
+    if (rows->link && rows->next) {
+        rows->next->link = rows->link;
+    }
+    rows->link = NULL;
+}
 
 static int new_rows(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     size_t count = lua_rawlen(L, 1);
     luaL_argcheck(L, count <= MAX_COLUMNS, 1, "too many columns");
+    collect_symbols(L);
     Rows *rows = push_object(L, BUILDER, sizeof(Rows) + count * sizeof(Slot));
     rows->count = count;
+    enlist(rows);
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, 1, (lua_Integer)i + 1);
         Type type = (Type)luaL_checkoption(L, -1, NULL, type_names);
@@ -95,6 +130,7 @@ static int release(lua_State *L) {
     for (size_t i = 0; i < rows->count; i++) {
         builder_free(&rows->slots[i].builder);
     }
+    delist(rows);
     return 0;
 }
 

@@ -208,10 +208,12 @@ static int release(lua_State *L) {
 }
 
 static int constant(lua_State *L) {
+    collect_symbols(L);
+    size_t rows = check_size(L, 2, MAX_ROWS);
+    Column *column = push_column(L);
     int64_t cell;
     Type type = check_cell(L, 1, &cell);
-    size_t rows = check_size(L, 2, MAX_ROWS);
-    *push_column(L) = column_constant(type, cell, rows);
+    *column = column_constant(type, cell, rows);
     return 1;
 }
 

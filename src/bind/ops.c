@@ -39,6 +39,7 @@ static bool add_instructions(lua_State *L, size_t rows, int depth, Program *prog
 /* One list serves every call, so an error leaks nothing. No Lua runs while it is in use. */
 static int evaluate(lua_State *L) {
     static Program program;
+    collect_symbols(L);
     size_t rows = check_size(L, 2, MAX_ROWS);
     Column *result = push_column(L);
     program.count = 0;

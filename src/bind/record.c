@@ -2,21 +2,54 @@
 
 #include "bind.h"
 
+static const char *const kind_names[] = {"integer", "string",      "float",
+                                         "varint",  "varint_size", NULL};
+
 static RecordField check_field(lua_State *L, int index) {
     luaL_checktype(L, index, LUA_TTABLE);
     RecordField field = {.at = (size_t)field_integer(L, index, "at", 0, MAX_TEXT_LENGTH),
-                         .is_string = field_boolean(L, index, "is_string"),
+                         .kind = (RecordFieldKind)field_option(L, index, "kind", kind_names),
                          .is_signed = field_boolean(L, index, "is_signed"),
                          .big_endian = field_boolean(L, index, "big_endian")};
-    field.size = (size_t)field_integer(L, index, "size", !field.is_string,
-                                       field.is_string ? MAX_TEXT_LENGTH : 8);
-    if (!field.is_string) {
+    bool is_string = field.kind == RECORD_STRING;
+    field.size =
+        (size_t)field_integer(L, index, "size", !is_string, is_string ? MAX_TEXT_LENGTH : 8);
+    if (!is_string) {
         field.shift =
             (unsigned)field_integer(L, index, "shift", 0, 8 * (lua_Integer)field.size - 1);
         field.bits =
             (unsigned)field_integer(L, index, "bits", 1, 8 * (lua_Integer)field.size - field.shift);
     }
     return field;
+}
+
+/* Pushes the memory that holds them. `sizes` lists each key, and then its size. */
+static void check_sizes(lua_State *L, int index, Framing *framing) {
+    lua_getfield(L, index, "sizes");
+    framing->size_count = lua_rawlen(L, -1) / 2;
+    KeyedSize *sizes = push_scratch(L, framing->size_count, sizeof *sizes);
+    for (size_t i = 0; i < framing->size_count; i++) {
+        lua_rawgeti(L, -2, 2 * (lua_Integer)i + 1);
+        lua_rawgeti(L, -3, 2 * (lua_Integer)i + 2);
+        sizes[i] = (KeyedSize){luaL_checkinteger(L, -2), check_size(L, -1, MAX_TEXT_LENGTH)};
+        lua_pop(L, 2);
+    }
+    framing->sizes = sizes;
+}
+
+static void check_length(lua_State *L, int index, Framing *framing) {
+    const lua_Integer most = MAX_TEXT_LENGTH;
+    lua_getfield(L, index, "length");
+    framing->length = check_field(L, -1);
+    lua_pop(L, 1);
+    RecordFieldKind kind = framing->length.kind;
+    luaL_argcheck(L, kind == RECORD_INTEGER || kind == RECORD_VARINT, index, "bad length");
+    framing->varints_before =
+        (unsigned)field_integer(L, index, "varints_before", 0, MAX_VARINTS_BEFORE);
+    framing->counted_varints = (unsigned)field_integer(L, index, "counted_varints", 0, UINT16_MAX);
+    framing->factor = field_integer(L, index, "factor", 0, most);
+    framing->bias = field_integer(L, index, "bias", -most, most);
+    check_sizes(L, index, framing);
 }
 
 static Framing check_framing(lua_State *L, int index) {
@@ -29,9 +62,7 @@ static Framing check_framing(lua_State *L, int index) {
     memcpy(framing.magic, magic.data, magic.length);
     memcpy(framing.mask, mask.data, mask.length);
     if (framing.size == 0) {
-        lua_getfield(L, index, "length");
-        framing.length = check_field(L, -1);
-        lua_pop(L, 1);
+        check_length(L, index, &framing);
     }
     size_t ends[] = {1, framing.magic_at + magic.length, framing.length.at + framing.length.size};
     for (size_t i = 0; i < sizeof ends / sizeof *ends; i++) {
@@ -62,10 +93,10 @@ static void push_gaps(lua_State *L, Source *source, const RangeList *gaps) {
 static int frame(lua_State *L) {
     static RangeList gaps;
     luaL_checktype(L, 1, LUA_TTABLE);
-    Framing framing = check_framing(L, 1);
     Source *source = check_source(L, 2);
     size_t count;
     const Range *ranges = check_ranges(L, 3, source, &count);
+    Framing framing = check_framing(L, 1);
     Error error;
     gaps.count = 0;
     if (!records_frame(&framing, source, ranges, count, push_column(L), &gaps, &error)) {

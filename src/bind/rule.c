@@ -40,7 +40,7 @@ static void read_step(lua_State *L, const Rule *rule, Step *step, size_t left) {
     step->field = field_number(field_integer(L, -1, "field", 0, (lua_Integer)rule->field_count));
     step->span = (uint8_t)field_integer(L, -1, "span", 0, (lua_Integer)left);
     /* Symbols are padded and outlive the rule. */
-    step->literal = symbol_text(symbol_intern(field_text(L, -1, "literal")));
+    step->literal = symbol_text(symbol_keep(field_text(L, -1, "literal")));
     luaL_argcheck(L, step->kind != STEP_LITERAL || step->literal.length > 0, 2, "empty literal");
     if (lua_getfield(L, -1, "reads") == LUA_TTABLE) {
         read_field_type(L, step);
@@ -52,13 +52,13 @@ static void read_step(lua_State *L, const Rule *rule, Step *step, size_t left) {
 }
 
 static Symbol field_symbol(lua_State *L, const char *key) {
-    Symbol symbol = lua_getfield(L, -1, key) == LUA_TNIL ? 0 : symbol_intern(check_text(L, -1));
+    Symbol symbol = lua_getfield(L, -1, key) == LUA_TNIL ? 0 : symbol_keep(check_text(L, -1));
     lua_pop(L, 1);
     return symbol;
 }
 
 static void read_alternative(lua_State *L, const Rule *rule, Alternative *alternative) {
-    alternative->name = symbol_intern(field_text(L, -1, "name"));
+    alternative->name = symbol_keep(field_text(L, -1, "name"));
     alternative->when = field_symbol(L, "when");
     alternative->ignore = field_boolean(L, -1, "ignore");
     lua_getfield(L, -1, "steps");
@@ -112,6 +112,7 @@ static void hand_over(lua_State *L, const Rule *rule, const Matches *matches, Co
 }
 
 static int scan(lua_State *L) {
+    collect_symbols(L);
     const Rule *rule = luaL_checkudata(L, 1, RULE);
     Source *source = check_source(L, 2);
     size_t count;
@@ -132,6 +133,7 @@ static int scan(lua_State *L) {
 }
 
 static int apply(lua_State *L) {
+    collect_symbols(L);
     const Rule *rule = luaL_checkudata(L, 1, RULE);
     const Column *texts = check_column(L, 2);
     const Column *by = lua_isnoneornil(L, 3) ? NULL : check_column(L, 3);

@@ -44,8 +44,7 @@ static int open_file(lua_State *L) {
 
 static int from_text(lua_State *L) {
     Text text = check_text(L, 1);
-    Origin origin = {.file = symbol_intern(check_text(L, 2)),
-                     .first_line = luaL_checkinteger(L, 3)};
+    Origin origin = {.file = symbol_keep(check_text(L, 2)), .first_line = luaL_checkinteger(L, 3)};
     Source **source = push_source(L);
     Error error;
     *source = source_from_text(text, origin, &error);
@@ -106,7 +105,7 @@ static int release(lua_State *L) {
 
 static int run_program(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
-    Symbol name = symbol_intern(check_text(L, 2));
+    Symbol name = symbol_keep(check_text(L, 2));
     size_t count = lua_rawlen(L, 1);
     luaL_argcheck(L, count > 0, 1, "no program");
     const char **arguments = push_scratch(L, count + 1, sizeof(char *));

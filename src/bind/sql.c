@@ -76,6 +76,7 @@ static int parameters(lua_State *L) {
 
 /* Blanks and comments make no statement, and give no columns. */
 static int run(lua_State *L) {
+    collect_symbols(L);
     sqlite3_stmt *statement = check_database(L)->statement;
     size_t count;
     const Column *values = check_columns(L, 2, 1, &count);

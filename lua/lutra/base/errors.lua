@@ -89,6 +89,15 @@ local function user_place(text)
   return ""
 end
 
+errors.user_place = user_place
+
+---A slip that does not stop the script. It is said once for each place.
+---@param format string
+---@param ... any
+function errors.caution(format, ...)
+  settings.log:warn_once(user_place() .. format:format(...))
+end
+
 ---@param format string
 ---@param ... any
 ---@return any # never returns
@@ -103,6 +112,13 @@ end
 function errors.in_function(culprit, message)
   local place = debug.getinfo(culprit, "S")
   error(("%s:%d: %s"):format(place.source:sub(2), place.linedefined, message), 0)
+end
+
+---@param culprit function
+---@return boolean # whether it is lutra's own, or bundled
+function errors.is_own(culprit)
+  local source = debug.getinfo(culprit, "S").source:sub(2)
+  return is_internal(source) or is_bundled(source)
 end
 
 ---@param text string
@@ -148,7 +164,13 @@ function errors.as_failure(problem)
   if errors.is_failure(problem) then
     return problem
   end
+  -- Lua lists every file that it has tried.
   local message = tostring(problem)
+    :gsub(
+      "module '([^\n]*)' not found:\n.*",
+      "no module '%1'; shared code belongs in lib/, in a folder on the search path"
+    )
+    :gsub("^error loading module[^\n]*\n%s*", "")
   local file = message:match "^(.-):%d+: "
   if not file or is_internal(file) then
     local place = user_place()
@@ -184,7 +206,7 @@ end
 ---@param a string
 ---@param b string
 ---@return integer
-local function edit_distance(a, b)
+function errors.edit_distance(a, b)
   local rows = {}
   for i = 0, #a do
     local row = { [0] = i }
@@ -222,7 +244,7 @@ function errors.nearest(name, known)
   end
   local nearest, least = nil, (#name - 2) // 3 + 2
   for _, candidate in ipairs(known) do
-    local distance = edit_distance(name:sub(1, 100):lower(), candidate:lower())
+    local distance = errors.edit_distance(name:sub(1, 100):lower(), candidate:lower())
     if
       distance < #candidate
       and (distance < least or distance == least and nearest and candidate < nearest)

@@ -16,8 +16,11 @@ local LINE = lutra.rule {
 
 local DETAIL =
   lutra.fields { separator = " | ", { "kernel", key = "name" }, { "bytes", "bytes", key = "size" } }
-local PHASES =
-  { queued = "queued", submitted = "submitted", running = "running", complete = "complete" }
+
+---Loaded late, since this file is read to tell the format of any trace.
+local function meanings()
+  return require "lutra.formats.pocl.meanings"
+end
 
 ---@type table<string, lutra.Maker>
 local tables = {}
@@ -39,9 +42,8 @@ function tables.events(trace)
 end
 
 function tables._points(trace)
-  local rows = trace.events
-    :match("payload", DETAIL)
-    :with({ "phase = $phases[phase]" }, { phases = PHASES })
+  local rows =
+    trace.events:match("payload", DETAIL):map("phase", "phase:text", meanings().phase_of_word)
   trace:report {
     kind = "unknown_status",
     message = "lines left out because their status is unknown",
@@ -79,6 +81,10 @@ function tables.command_events(trace)
     "queue",
     "bytes = bytes > 0 and bytes"
   )
+end
+
+function tables.phases()
+  return meanings().phases()
 end
 
 function tables.dependencies(trace)

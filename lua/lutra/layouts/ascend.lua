@@ -79,6 +79,11 @@ local SECTIONS = {
     },
   },
   {
+    kind = "stars",
+    title = "============================stars_soc data ============================",
+    { { "Type", "{type}" }, { "Task type", "{task_type}" }, TASK, { "Cycle counter", "{syscnt}" }, STREAM },
+  },
+  {
     kind = "training",
     title = "============================last tsch training_trace data=========================",
     prepare = function(rows)
@@ -112,6 +117,41 @@ local function tabulate(file, rows, columns)
   lutra.template({ table.concat(cells, "  ") .. "\n", trim = true }):write(file, rows)
 end
 
+---@param trace lutra.Trace
+---@param kind string
+---@return lutra.Table # the `type` and `field` of what the user has added to such records
+local function additions_to(trace, kind)
+  local all = trace:has "additions" and trace.additions
+    or trace.files:head(0):ensure("type", "field")
+  return all:where("kind == $kind", { kind = kind })
+end
+
+---@param rows lutra.Table
+---@return lutra.Table # each `field` that has a value in them, but for the device
+local function filled_fields(rows)
+  local fields = lutra.builder { "field:text" }
+  for _, column in ipairs(rows:drop("device"):columns()) do
+    if column.name == "type" or rows:select({ x = column.name }):value "count(x ~= nil)" > 0 then
+      fields:add(column.name)
+    end
+  end
+  return fields:finish()
+end
+
+---@param columns lutra.ReportColumn[]
+---@param rows lutra.Table
+---@param fields lutra.Table # each `field` of the rows that is to be shown too
+---@return lutra.ReportColumn[]
+local function with_fields(columns, rows, fields)
+  local all = { table.unpack(columns) }
+  for _, field in fields:rows "field" do
+    local kind = rows:select({ field }):columns()[1].type
+    all[#all + 1] = { field, ("{%s|terminal}"):format(field), text = kind == "text" }
+  end
+  return all
+end
+
+---A field that the user has added to every record gets a column. A type that has any gets a table.
 ---@param file file*
 ---@param trace lutra.Trace
 ---@param device integer
@@ -127,8 +167,20 @@ local function write_device(file, trace, device)
       local rows = trace[section.kind]:where("device == $device", chosen)
       rows = section.prepare and section.prepare(rows) or rows
       file:write(section.title, "\n")
+      local added = additions_to(trace, section.kind)
       for _, columns in ipairs(section) do
-        tabulate(file, columns.where and rows:where(columns.where) or rows, columns)
+        tabulate(
+          file,
+          columns.where and rows:where(columns.where) or rows,
+          with_fields(columns, rows, added:where "not type")
+        )
+      end
+      for _, type in added:where("type"):group("type"):rows() do
+        local own = trace[section.kind]:where(
+          "device == $device and type == $type",
+          { device = device, type = type }
+        )
+        tabulate(file, own, with_fields({}, own, filled_fields(own)))
       end
     end
   end

@@ -8,6 +8,7 @@ local layout = {}
 ---@field pid? integer
 ---@field unit lutra.Unit # of durations
 ---@field tasks lutra.Table # as in the trace, and their `order` there; those of a label together
+---@field added? lutra.ColumnInfo[] # the columns that the user has added to those
 ---@field threads lutra.Table # tid, title, worker, switch_ins; dur and average if it has a whole slice
 ---@field cpus lutra.Table # worker, cpu, dur
 ---@field switch_outs lutra.Table # tid, worker, state, count
@@ -40,13 +41,14 @@ local RUNNING_ROW = "running               |  %-13s %s|  %-16d|  %s %s\n"
 local SWITCH_ROW = "%-22s|    %10d / %-6d\n"
 
 local TASK_HEADER = "Label,UID,Submit_Timestamp,Ready_Timestamp,Exec_Timestamp,Done_Timestamp,Submit->Ready(us),"
-  .. "Ready->Exec(us),Exec->Done(us),Cowait_Occurence,Cowait_Duration(us),Exec_Duration(us),Workers\r\n"
+  .. "Ready->Exec(us),Exec->Done(us),Cowait_Occurence,Cowait_Duration(us),Exec_Duration(us),Workers"
 
-local TASK_ROW = lutra.template(
-  "{label|csv},{gid},{submit|s.6+},{ready|s.6+},{start|s.6+},{done|s.6+},"
-    .. "{to_ready|us}{no_ready},{to_start|us}{no_start},{to_done|us}{no_done},"
-    .. "{blocks},{blocked_dur|us},{run_dur|us},{workers|csv}\r\n"
-)
+local TASK_ROW = "{label|csv},{gid},{submit|s.6+},{ready|s.6+},{start|s.6+},{done|s.6+},"
+  .. "{to_ready|us}{no_ready},{to_start|us}{no_start},{to_done|us}{no_done},"
+  .. "{blocks},{blocked_dur|us},{run_dur|us},{workers|csv}"
+
+-- For a column that the user has added to the tasks, by its unit: what follows its name, and its filter.
+local ADDED = { duration = { "(us)", "us" }, ticks = { "(us)", "us" }, instant = { "", "s.6+" } }
 
 -- A gap that cannot be measured is "lost" if a later step was seen, and otherwise "None".
 local GAPS = {
@@ -173,11 +175,19 @@ end
 ---@param file file*
 ---@param report lutra.FfrtReport
 local function task_info(file, report)
-  file:write((TASK_HEADER:gsub("%(us%)", "(" .. unit_of(report) .. ")")))
-  local rows = report.tasks:with(GAPS):map("workers or ''", "workers", function(tids)
+  local header, row, added = TASK_HEADER, TASK_ROW, {}
+  for index, column in ipairs(report.added or {}) do
+    local form = ADDED[column.unit] or { "", "csv" }
+    added[index] = ("added%d = %s"):format(index, column.name)
+    header, row =
+      ("%s,%s%s"):format(header, column.name, form[1]),
+      ("%s,{added%d|%s}"):format(row, index, form[2])
+  end
+  file:write(header:gsub("%(us%)", "(" .. unit_of(report) .. ")"), "\r\n")
+  local rows = report.tasks:with(added):with(GAPS):map("workers or ''", "workers", function(tids)
     return "[" .. tids:gsub(" ", ", ") .. "]"
   end)
-  TASK_ROW:write(file, rows)
+  lutra.template(row .. "\r\n"):write(file, rows)
 end
 
 ---@param title string # of a worker

@@ -1,7 +1,7 @@
 -- The Chrome trace of `lutra pocl`. The columns are those that scripts/pocl.lua prepares.
 local lutra = require "lutra"
+local meanings = require "lutra.formats.pocl.meanings"
 local payload = require "lutra.formats.lttng.payload"
-local phases = require "lutra.formats.pocl.phases"
 
 local layout = {}
 
@@ -22,7 +22,7 @@ local function of_command(name, phase)
   return head(name, "event") .. '"args": {payload|object}, "ph": "' .. phase .. '"}'
 end
 
-local OBJECT_ID = "{payload|object " .. table.concat(phases.object_keys, "=id ") .. "=id}"
+local OBJECT_ID = "{payload|object " .. table.concat(meanings.object_keys, "=id ") .. "=id}"
 
 ---@type table<string, string|string[]>
 local cases = {

@@ -51,12 +51,16 @@ end
 ---An end that names an open slice closes that one, and all that is still open inside it. One whose name
 ---no open slice has closes none. Names count only on a thread where some end names a begin.
 ---@param ends lutra.Table # B and E
----@return lutra.Table # with `closes`: how many slices an E closes
+---@return lutra.Table # with `closes`: how many slices an E closes; and whether that `is_doubtful`
 local function with_closes(ends)
   local named = ends:map("name", "bare:text", bare)
   local uses = named:where("bare"):group({ "tid", "bare" }, { both = "min(phase) ~= max(phase)" })
   named = named:join(uses:where("both"):group("tid"):with "names_count = true", "tid")
-  local closes, stacks = lutra.builder { "closes:int" }, {}
+  local has_bare_ends = {}
+  for _, tid in named:where("phase == 'E' and tid and not bare"):group("tid"):rows() do
+    has_bare_ends[tid] = true
+  end
+  local closes, stacks = lutra.builder { "closes:int", "is_doubtful:bool" }, {}
   for _, tid, phase, name, names_count in named:rows("tid", "phase", "bare", "names_count") do
     local stack = stacks[tid or false] or { depths = {} }
     stacks[tid or false] = stack
@@ -66,6 +70,7 @@ local function with_closes(ends)
       closes:add(nil)
     else
       local count = 1
+      local names_none = name ~= nil and #stack > 0 and not stack.depths[name]
       if name and names_count then
         count = stack.depths[name] and #stack - stack.depths[name] + 1 or 0
       end
@@ -73,7 +78,7 @@ local function with_closes(ends)
         local slice = table.remove(stack)
         stack.depths[slice.name] = slice.shadowed
       end
-      closes:add(count)
+      closes:add(count, names_none and (has_bare_ends[tid] or not names_count))
     end
   end
   return ends:beside(closes:finish())
@@ -85,6 +90,12 @@ end
 ---@return lutra.Table strays
 local function by_names(trace, ends)
   local rows = with_closes(ends)
+  trace:report {
+    kind = "misnamed_end",
+    message = "ends that name no open slice, so that the slices around them may have wrong times",
+    rows = rows:where "is_doubtful",
+  }
+  rows = rows:drop "is_doubtful"
   trace:report {
     kind = "closed_by_outer",
     message = "slices with no end of their own, which are ended with the slice around them",

@@ -260,7 +260,7 @@ end
 ---@return lutra.Tally
 function Source:match(rule, options)
   errors.expect_keys(options or {}, { "quiet", "whole_lines" }, "match")
-  if type(rule) ~= "table" or not rule._scan then
+  if type(rule) ~= "table" or not rawget(getmetatable(rule) or {}, "_scan") then
     errors.misuse "match needs a rule: see lutra.rule"
   end
   local scanned, cut = self, nil

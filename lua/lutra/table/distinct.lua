@@ -4,6 +4,7 @@ local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local lpeg = require "lpeg"
 local new_builder = require "lutra.table.builder"
+local rejections = require "lutra.table.rejections"
 
 local distinct = {}
 
@@ -34,7 +35,8 @@ local function as_function(mapping)
   end
 end
 
----The results of a function, an LPeg pattern or a lookup; nulls where every key is null.
+---The results of a function, an LPeg pattern or a lookup; nulls where every key is null. If any
+---is a rejection, the column `_rejected` has the reasons.
 ---@param keys lutra.Column[]
 ---@param rows integer
 ---@param outputs string[] # as for a builder
@@ -43,13 +45,18 @@ end
 function distinct.mapped(keys, rows, outputs, mapping)
   local f, results = as_function(mapping), new_builder(outputs)
   return distinct.computed(keys, rows, function(values, count)
+    local reasons = {}
     for row = 1, count do
       local arguments = {}
       for index, column in ipairs(values) do
         arguments[index] = column:get(row)
       end
       local mapped = next(arguments) and { f(table.unpack(arguments, 1, #keys)) } or {}
-      results:add(table.unpack(mapped, 1, #outputs))
+      reasons[row] = rejections.reason_of(mapped[1])
+      results:add(table.unpack(reasons[row] and {} or mapped, 1, #outputs))
+    end
+    if next(reasons) then
+      return results:finish():with({ _rejected = "$reasons[row()]" }, { reasons = reasons })
     end
     return results:finish()
   end)

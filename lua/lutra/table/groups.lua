@@ -66,7 +66,7 @@ local function argument_of(fold, call, scope)
   local values = call[1] and expression.column_of(call[1], scope)
     or core.constant(true, #scope.table)
   local numeric = values:type() == "null" or operators.FAMILIES[values:type()] == "number"
-  if not numeric and (fold == "sum" or fold == "mean") then
+  if not numeric and (fold == "sum" or fold == "mean" or fold == "stddev") then
     operators.mistake("%s() needs numbers; count() counts what is true", fold)
   end
   return values
@@ -106,6 +106,68 @@ local function concatenated(call, scope, groups)
   )
 end
 
+---`count_distinct(x)`: the first row of each value in a group is counted.
+---@param values lutra.Column
+---@param groups lutra.Column
+---@return lutra.Value
+local function distinct_count(values, groups)
+  local pair_numbers, firsts = core.group({ groups, values }, #values)
+  local rows = Table._new(
+    #values,
+    { "x", "first" },
+    { values, core.take({ firsts }, pair_numbers, #firsts)[1] }
+  )
+  return folded(
+    "count",
+    values,
+    core.fold("count", rows:_evaluate "x ~= nil and first == row()", groups)
+  )
+end
+
+---`stddev(x)`: of a sample, so it is null for one value. Sums of squares are taken around the mean, and
+---that from the group's first value, so that large times lose no digits.
+---@param values lutra.Column
+---@param groups lutra.Column
+---@return lutra.Value
+local function deviation(values, groups)
+  local rows = Table._new(#values, { "x" }, { values })
+  local function of_groups(fold, text)
+    local column, problem = core.fold(fold, rows:_evaluate(text), groups)
+    return column or operators.mistake("%s", problem)
+  end
+  local function spread(column)
+    return core.take({ column }, groups, #column)[1]
+  end
+  rows = rows
+    :_extended({ "first" }, { spread(of_groups("first", "x")) })
+    :with "x = number(x - first) / 1"
+  rows = rows:_extended({ "mean" }, { spread(of_groups("mean", "x")) })
+  local sums = { of_groups("sum", "(x - mean) ^ 2"), of_groups("count", "x") }
+  local unit = values:unit() == "instant" and "duration" or values:unit() or "number"
+  local text = ("%s((squares / (count - 1)) ^ 0.5)"):format(unit)
+  return operators.of_column(Table._new(#sums[1], { "squares", "count" }, sums):_evaluate(text))
+end
+
+---@param call lutra.Node
+---@param scope lutra.Scope # of the rows
+---@param groups lutra.Column
+---@return lutra.Value? # for each group; nil if the call is no aggregate
+local function aggregated(call, scope, groups)
+  local fold, per_million = fold_named(call.name --[[@as string]])
+  if fold == "concat" and #call == 2 then
+    return concatenated(call, scope, groups)
+  elseif not has_one_argument(call, fold) then
+    return nil
+  elseif fold == "count_distinct" then
+    return distinct_count(argument_of(fold, call, scope), groups)
+  elseif fold == "stddev" then
+    return deviation(argument_of(fold, call, scope), groups)
+  elseif BY_GROUP[fold] then
+    local values = argument_of(fold, call, scope)
+    return folded(fold, values, core.fold(fold, values, groups, per_million))
+  end
+end
+
 ---A row for each distinct key, in order of first appearance, with aggregates of its rows. With no
 ---keys there is one row.
 ---@param keys? lutra.Definitions
@@ -118,17 +180,45 @@ function Table:group(keys, aggregates, parameters)
   local result = key_columns:_take(firsts)
   local outer = { table = result, parameters = parameters }
   function outer.aggregate(call)
-    local fold, per_million = fold_named(call.name)
-    if fold == "concat" and #call == 2 then
-      return concatenated(call, inner, groups)
-    elseif BY_GROUP[fold] and has_one_argument(call, fold) then
-      local values = argument_of(fold, call, inner)
-      return folded(fold, values, core.fold(fold, values, groups, per_million))
-    end
+    return aggregated(call, inner, groups)
   end
   local rows, names = result:_define(aggregates, outer)
   Table._spare_keys(keys, names)
   return rows
+end
+
+local MOST_PIVOTED = 250 -- columns
+
+---A row for each key, and a column for each value of `across`, in order of first appearance. Its cells
+---hold the aggregate of the rows that have both. The column of a null is called `none`.
+---@param keys lutra.Definitions
+---@param across string # a column, or an expression
+---@param aggregate string
+---@param parameters? lutra.Parameters
+---@return lutra.Table
+function Table:pivot(keys, across, aggregate, parameters)
+  errors.expect(across, "string", "what to spread across the columns")
+  errors.expect(aggregate, "string", "the aggregate")
+  local names = self:select(lists.of(keys), parameters)._names
+  local cells = self
+    :with(lists.of(keys), parameters)
+    :with({ _title = ("(%s) .. '' or 'none'"):format(across) }, parameters)
+    :group(lists.extend({ "_title" }, names), { _cell = aggregate }, parameters)
+  local titles, result = cells:group("_title"):values "_title", cells:group(names)
+  if #titles > MOST_PIVOTED then
+    errors.misuse("pivot would give %d columns, and %d is the most", #titles, MOST_PIVOTED)
+  end
+  for _, title in ipairs(titles) do
+    if result:has(title) then
+      errors.misuse("pivot would give two columns '%s'; rename the key", title)
+    end
+    local own = cells:with({ _cell = "_title == $title and _cell" }, { title = title })
+    result = result:_extended(
+      { title },
+      { own:group(names, { _cell = "first(_cell)" }):_column "_cell" }
+    )
+  end
+  return result
 end
 
 ---One aggregate of all rows, as a Lua value: `slices:value "sum(dur)"`.
@@ -139,8 +229,23 @@ function Table:value(aggregate, parameters)
   return self:group({}, { value = aggregate }, parameters):get "value"
 end
 
----Adds columns that look along the rows of each key: `prev`, `next`, and aggregates of the rows up
----to and including this one.
+---@param call lutra.Node # `whole(sum(x))`, or an aggregate that has no running value
+---@param scope lutra.Scope
+---@param groups lutra.Column
+---@return lutra.Value? # for each row, the aggregate of all the rows of its key
+local function of_whole_key(call, scope, groups)
+  local is_whole = call.name == "whole" and #call == 1
+  local inner = is_whole and call[1] or call
+  local value = inner.kind == "call" and aggregated(inner, scope, groups)
+  if not value then
+    return is_whole and operators.mistake "whole() needs an aggregate, as in whole(sum(dur))" or nil
+  end
+  local column = operators.to_column(value)
+  return operators.of_column(core.take({ column }, groups, #column)[1])
+end
+
+---Adds columns that look along the rows of each key: `prev`, `next`, aggregates of the rows up to and
+---including this one, and those of all its rows.
 ---@param keys? lutra.Definitions
 ---@param columns lutra.Definitions
 ---@param parameters? lutra.Parameters
@@ -150,7 +255,10 @@ function Table:over(keys, columns, parameters)
   local scope, neighbours = { table = self, parameters = parameters }, {}
   function scope.aggregate(call)
     local fold = call.name --[[@as string]]
-    local values = RUNNING[fold] and has_one_argument(call, fold) and argument_of(fold, call, scope)
+    if not RUNNING[fold] then
+      return of_whole_key(call, scope, groups)
+    end
+    local values = has_one_argument(call, fold) and argument_of(fold, call, scope)
     if values and (fold == "prev" or fold == "next") then
       neighbours[fold] = neighbours[fold] or core.neighbours(groups, fold == "next")
       return folded(fold, values, core.take({ values }, neighbours[fold], #self)[1])

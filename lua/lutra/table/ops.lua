@@ -4,6 +4,8 @@ local distinct = require "lutra.table.distinct"
 local errors = require "lutra.base.errors"
 local expression = require "lutra.table.expression"
 local lists = require "lutra.base.lists"
+local operators = require "lutra.table.expression.operators"
+local rejections = require "lutra.table.rejections"
 
 ---@class lutra.Table
 local Table = require "lutra.table.class"
@@ -273,7 +275,8 @@ function Table:beside(other, condition)
 end
 
 ---Adds the results of a function, an LPeg pattern or a lookup in a Lua table. It is used once for
----each distinct value, not for each row, and not where every input is null.
+---each distinct value, not for each row, and not where every input is null. Rows for which a function
+---gives `lutra.reject(reason)` are left out, and reported.
 ---@param inputs string|string[] # columns, or expressions
 ---@param outputs string|string[] # names, with types as for a builder if wanted
 ---@param mapping function|table|userdata
@@ -282,7 +285,8 @@ function Table:map(inputs, outputs, mapping)
   local keys = lists.map(lists.of(inputs), function(input)
     return self:_evaluate(input)
   end)
-  return self:beside(distinct.mapped(keys, #self, lists.of(outputs), mapping))
+  local rows = self:beside(distinct.mapped(keys, #self, lists.of(outputs), mapping))
+  return rows:has "_rejected" and rejections.taken_from(rows) or rows
 end
 
 ---As `map`, but the function gets all the distinct keys at once, as a table, and gives a table with a
@@ -298,14 +302,43 @@ function Table:per(keys, compute)
   end))
 end
 
+---@param old lutra.Column
+---@param new lutra.Column
+---@param is_read_again boolean # from the same line, so that rows which do not match are of no interest
+---@return boolean # whether the old one has a value that the new one has not
+local function loses_values(old, new, is_read_again)
+  local both = Table._new(#old, { "old", "new" }, { old:with_unit(nil), new:with_unit(nil) })
+  both = is_read_again and both:where "new ~= nil" or both
+  local are_alike = operators.common_type(old:type(), new:type()) ~= nil
+  return #both:where(are_alike and "old ~= nil and old ~= new" or "old ~= nil") > 0
+end
+
+local OVERWRITES = "match overwrites the column '%s'; to keep that, give it { prefix = \"new_\" }, "
+  .. "and if you mean to, { replace = true }"
+
 ---Adds the fields of a rule, read from a text column. Every row stays; where nothing matches, the
----fields are null.
+---fields are null. A field that overwrites a column's values gets a warning, unless that is asked for.
 ---@param text string # a column, or an expression
 ---@param rule lutra.Rule|lutra.Record|lutra.Fields
+---@param options? { prefix?: string, replace?: boolean } # the prefix goes before each field's name
 ---@return lutra.Table
-function Table:match(text, rule)
-  if type(rule) ~= "table" or not rule._apply then
+function Table:match(text, rule, options)
+  if type(rule) ~= "table" or not rawget(getmetatable(rule) or {}, "_apply") then
     errors.misuse "match needs a column and a rule: see lutra.rule"
   end
-  return self:_extended(rule:_apply(self, self:_evaluate(text)))
+  options = options or {}
+  errors.expect_keys(options, { "prefix", "replace" }, "match")
+  errors.expect(options.prefix, "string|nil", "the prefix")
+  local fields, columns = rule:_apply(self, self:_evaluate(text))
+  local names = {}
+  for index, field in ipairs(fields) do
+    names[index] = (options.prefix or "") .. field
+    -- Every rule of several alternatives has the column `rule`, and a text may give way to a part of it.
+    local is_asked = options.replace or field == "rule" or field == text
+    local old = not is_asked and self._columns[names[index]]
+    if old and loses_values(old, columns[index], text == "raw") then
+      errors.caution(OVERWRITES, names[index])
+    end
+  end
+  return self:_extended(names, columns)
 end

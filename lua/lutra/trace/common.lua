@@ -1,6 +1,5 @@
 -- The tables that every trace has, and those that commands for any format share.
 local core = require "lutra.core"
-local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
 local tables = require "lutra.table"
 
@@ -31,14 +30,58 @@ common.SHARED = {
 
 local TIMES = { ts = "instant", dur = "duration", self = "duration" }
 
+local WHOLE = lists.set { "int", "uint", "null" }
+local OF_TIME = lists.set { "instant", "duration", "ticks" }
+
+-- The columns without which a row of the table means nothing.
+local ESSENTIAL = { slices = { "ts", "dur" }, marks = {}, counters = { "value" } }
+
+---@param rows lutra.Table
+---@param column lutra.ColumnInfo # one of a common table's own
+---@return string? problem
+local function misfit_column(rows, column)
+  local name, kind = column.name, column.type:gsub("symbol", "text")
+  if TIMES[name] and not WHOLE[kind] then
+    return ("the column '%s' must be whole nanoseconds, not %s"):format(name, kind)
+  elseif TIMES[name] and column.unit and not OF_TIME[column.unit] then
+    return ("the column '%s' must be a time, not %s"):format(name, column.unit)
+  elseif
+    name == "dur"
+    and column.unit
+    and rows:unit "ts"
+    and (column.unit == "ticks") ~= (rows:unit "ts" == "ticks")
+  then
+    return "of the columns 'ts' and 'dur', only one counts ticks"
+  elseif name == "depth" and not WHOLE[kind] then
+    return ("the column 'depth' must be whole numbers, not %s"):format(kind)
+  elseif name == "value" and not WHOLE[kind] and kind ~= "float" then
+    return ("the column 'value' must be numbers, not %s"):format(kind)
+  end
+end
+
+---@param rows lutra.Table
+---@param name string # of a common table
+---@return string? # why the rows cannot be that table
+function common.misfit(rows, name)
+  for _, essential in ipairs(#rows > 0 and ESSENTIAL[name] or {}) do
+    if not rows:has(essential) then
+      local has = table.concat(tables.names(rows), ", ")
+      return ("the table '%s' needs a column '%s', and has only %s"):format(name, essential, has)
+    end
+  end
+  for _, column in ipairs(rows:columns()) do
+    local problem = lists.has(common.COLUMNS[name], column.name) and misfit_column(rows, column)
+    if problem then
+      return ("in the table '%s', %s"):format(name, problem)
+    end
+  end
+end
+
 ---A rule's times are instants unless it says otherwise, so these columns get their units by name.
 ---@param column lutra.Column
 ---@param name string
 ---@return lutra.Column
 local function as_time(column, name)
-  if not lists.has({ "int", "uint", "null" }, column:type()) then
-    errors.misuse("the column '%s' must be whole nanoseconds, not %s", name, column:type())
-  end
   return column:unit() == "ticks" and column or column:with_unit(TIMES[name])
 end
 
@@ -51,7 +94,7 @@ end
 ---@param rows lutra.Table
 ---@param name string # of a common table
 ---@return lutra.Table # with that table's columns first
-function common.conformed(rows, name)
+local function with_common_columns(rows, name)
   local names = common.COLUMNS[name]
   local columns = lists.map(names, function(own)
     local column = rows:has(own) and tables.column(rows, own) or core.constant(nil, #rows)
@@ -60,6 +103,47 @@ function common.conformed(rows, name)
   local first =
     tables.new(#rows, names, columns, rows:has "raw" and tables.column(rows, "raw") or nil)
   return first:beside(rows:ensure(table.unpack(names)):drop(table.unpack(names)))
+end
+
+---@param trace lutra.Trace
+---@param slices lutra.Table
+---@return lutra.Table
+local function without_negative(trace, slices)
+  if slices:value "count(ts and dur >= 0)" == #slices then
+    return slices
+  end
+  trace:report {
+    kind = "negative_duration",
+    message = "slices left out because they end before they start",
+    rows = slices:where "dur < 0",
+  }
+  trace:report {
+    kind = "timeless_slices",
+    message = "slices with no start or no duration, which totals leave out",
+    rows = slices:where "not (ts and dur)",
+  }
+  return slices:where "not (dur < 0)"
+end
+
+---What slices on tracks lack of `depth` and `self` follows from their times.
+---@param trace lutra.Trace
+---@param rows lutra.Table # that fit the table
+---@param name string # of a common table
+---@return lutra.Table # with that table's columns first
+function common.conformed(trace, rows, name)
+  local whole = with_common_columns(rows, name)
+  if name ~= "slices" then
+    return whole
+  end
+  whole = without_negative(trace, whole)
+  local lacking = lists.map({ "depth", "self" }, function(column)
+    return rows:has "track" and not rows:has(column) and column or nil
+  end)
+  if #lacking == 0 then
+    return whole
+  end
+  local nested = whole:select("ts", "dur", "process", "track"):nest { "process", "track" }
+  return whole:beside(nested:select(lacking))
 end
 
 local LOOSE_ENDS = {

@@ -6,6 +6,7 @@ local lists = require "lutra.base.lists"
 local modules = require "lutra.trace.modules"
 local open_input = require "lutra.trace.input"
 local options_of = require "lutra.base.options"
+local overrides = require "lutra.trace.overrides"
 local rules = require "lutra.read.rule"
 local search = require "lutra.trace.search"
 local settings = require "lutra.base.settings"
@@ -189,6 +190,7 @@ function detect.open(path, options, choice)
   end
   local reading = formats.completed(format)
   modules.warn_of_retired_copies()
+  overrides.warn_of_misplaced()
   local trace = traces.new(reading, path, input:source_for(format), with_defaults(options, format))
   local _ = settings.strict and trace.problems
   return trace

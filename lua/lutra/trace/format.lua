@@ -29,11 +29,13 @@ local traces = require "lutra.trace"
 ---@field binary? boolean # its files are not text, so no byte-order mark is looked for
 ---@field may_be_empty? boolean # an empty file is a trace with no events, if the format is asked for
 ---@field name? string # that of its file; set when it is loaded
+---@field path? string # of that file
 
 ---A format with the fields of its module, and the tables of its models.
 ---@class lutra.Reading: lutra.Format
 ---@field name string
 ---@field tables table<string, lutra.Maker>
+---@field own_tables table<string, lutra.Maker> # without the models'
 ---@field headlines (fun(trace: lutra.Trace): lutra.Fact[])[] # of the models
 ---@field timed string[] # the tables with times that the models take
 ---@field lacked table<string, string> # for each table that nothing gives, a model that takes it
@@ -94,7 +96,9 @@ function formats.completed(format)
   errors.expect_keys(more, keys, format.module or "")
   local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {}, lacked = {} })
   check_tables(reading.tables)
-  reading.tables = lists.copy(reading.tables)
+  check_tables(format.tables or {})
+  reading.tables = lists.copy(reading.tables, format.tables)
+  reading.own_tables = lists.copy(reading.tables)
   for _, entry in ipairs(reading.models or {}) do
     models.apply(reading, entry)
   end
@@ -124,9 +128,11 @@ function formats.named(name)
   end
   local format = require("lutra.formats." .. name)
   if getmetatable(format) ~= Format then
-    errors.fail(("%s: it must return lutra.format { ... }"):format(path))
+    local problem = "%s: it must return lutra.format { ... }; if it is shared code, move it to lib/"
+    errors.fail(problem:format(path))
   end
-  return lists.copy(format, { name = name })
+  errors.expect_keys(format, KEYS, path --[[@as string]])
+  return lists.copy(format, { name = name, path = path })
 end
 
 ---@type table<string, true>
@@ -161,6 +167,18 @@ function formats.all()
     return formats.unless_broken(name, function(format)
       return format
     end)
+  end)
+end
+
+---The names of the tables that any format has. This loads them all.
+---@return string[]
+function formats.all_tables()
+  local names = lists.copy(common.COLUMNS, { problems = true })
+  for _, format in ipairs(formats.all()) do
+    names = lists.copy(names, formats.completed(format).tables)
+  end
+  return lists.map(lists.sorted_keys(names), function(name)
+    return not name:find "^_" and name or nil
   end)
 end
 

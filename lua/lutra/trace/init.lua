@@ -6,6 +6,7 @@ local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
 local new_problems = require "lutra.trace.problems"
+local rejections = require "lutra.table.rejections"
 local settings = require "lutra.base.settings"
 local tables = require "lutra.table"
 
@@ -187,6 +188,20 @@ local meta = {}
 api.publish(Trace, "trace:", meta)
 
 ---@param trace lutra.Trace
+---@param name string # of a common table
+---@param rows lutra.Table
+---@return lutra.Table
+local function as_common(trace, name, rows)
+  local problem, make = common.misfit(rows, name), trace._format.own_tables[name]
+  if problem and make and not errors.is_own(make) then
+    errors.in_function(make, problem)
+  elseif problem then
+    errors.fail(("%s: %s"):format(trace._format.path, problem))
+  end
+  return common.conformed(trace, rows, name)
+end
+
+---@param trace lutra.Trace
 ---@param name string
 ---@param make lutra.Maker
 local function build(trace, name, make)
@@ -197,9 +212,13 @@ local function build(trace, name, make)
     undo()
   end
   local label, outer = core.progress("reading " .. name:match "_?(%S*)$"), trace._current
+  local taker = rejections.hand_to(function(rejected, reason)
+    trace:reject(rejected, reason)
+  end)
   local _ <close> = setmetatable({}, {
     __close = function()
       trace._building[name], trace._current = nil, outer
+      rejections.hand_to(taker)
       core.progress(label)
     end,
   })
@@ -213,7 +232,7 @@ local function build(trace, name, make)
       account.report(trace, problem)
     end
   end
-  rawset(trace, name, common.COLUMNS[name] and common.conformed(rows, name) or rows)
+  rawset(trace, name, common.COLUMNS[name] and as_common(trace, name, rows) or rows)
   trace._undo[name] = nil
 end
 

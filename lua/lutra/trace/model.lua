@@ -24,7 +24,7 @@ local tables = require "lutra.table"
 ---@class lutra.Model
 ---@field summary string
 ---@field takes table<string, lutra.Taken>
----@field gives table<string, string[]> # the columns of each table, in order
+---@field gives table<string, { [integer]: string, more?: boolean }> # columns, in order; `more` keeps others
 ---@field tables table<string, lutra.ModelMaker> # names starting with "_" are private
 ---@field settings? table<string, any> # their defaults; a format sets them as in `{ "ffrt", workers = {} }`
 ---@field headline? fun(trace: lutra.Trace): lutra.Fact[]
@@ -173,6 +173,9 @@ end
 ---@return lutra.Table
 local function as_declared(layer, name, rows, given)
   local names, taken = lists.extend({}, layer.model.gives[name]), layer.model.takes[name]
+  if layer.model.gives[name].more then
+    return rows:select(lists.extend(names, tables.names(rows)))
+  end
   for _, column in ipairs(taken and tables.names(given[name]) or {}) do
     local is_known = lists.has(taken, column) or lists.has(taken.optional or {}, column)
     if rows:has(column) and not is_known then
@@ -182,12 +185,17 @@ local function as_declared(layer, name, rows, given)
   return rows:select(names)
 end
 
+---@param name string # of a common table
 ---@param first lutra.Maker
 ---@param second lutra.Maker
 ---@return lutra.Maker # the rows of both, and the loose ends of both
-local function together(first, second)
+local function together(name, first, second)
   return function(trace)
     local rows, loose = first(trace)
+    local problem = not errors.is_own(first) and tables.is(rows) and common.misfit(rows, name)
+    if problem then
+      errors.in_function(first, problem)
+    end
     local more, more_loose = second(trace)
     if tables.is(loose) and tables.is(more_loose) then
       loose = loose:concat(more_loose)
@@ -229,7 +237,7 @@ local function give(layer, name)
   elseif not below or layer.model.takes[name] then
     makers[name] = made
   elseif common.COLUMNS[name] then
-    makers[name] = together(below, made)
+    makers[name] = together(name, below, made)
   end
 end
 

@@ -1,7 +1,8 @@
--- Makes `require` find formats, models and layouts on the search path, and tells users of their
+-- Makes `require` find formats, models, layouts and shared code on the search path, and tells users of their
 -- copies of files that lutra no longer has.
 local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
+local overrides = require "lutra.trace.overrides"
 local search = require "lutra.trace.search"
 local settings = require "lutra.base.settings"
 
@@ -13,7 +14,7 @@ local KINDS = lists.set { "formats", "models", "layouts" }
 ---@type table<string, string[]>
 modules.SUCCESSORS = {
   ["formats/common/scheduler"] = { "models/kernel" },
-  ["formats/ftrace/kernel"] = { "formats/ftrace/payloads", "models/kernel" },
+  ["formats/ftrace/kernel"] = { "formats/ftrace/events", "models/kernel" },
   ["formats/ftrace/markers"] = { "formats/common/atrace", "models/markers" },
   ["formats/ftrace/tasks"] = { "models/ffrt" },
   ["formats/lttng/kernel"] = { "formats/lttng/linux", "models/kernel" },
@@ -36,24 +37,32 @@ local function succession(file)
 end
 
 ---A copy from an earlier release may require a file that is gone. The bundled one then serves.
+---@param kind lutra.Kind
+---@param name string
 ---@param path string
----@param bundled string
----@param file string
 ---@return function
-local function loader_of_copy(path, bundled, file)
+local function loader_of(kind, name, path)
+  local bundled = search.find_bundled(kind, name)
   return function(...)
-    local ok, result = xpcall(search.load(path), errors.as_failure, ...)
+    if not bundled or path == bundled then
+      return overrides.load(kind, name, path, ...)
+    end
+    local ok, result = xpcall(overrides.load, errors.as_failure, kind, name, path, ...)
     if ok then
       return result
     elseif not result.retired then
       error(result)
     end
     local warning =
-      "%s is no longer loaded, because %s; move it away, and make your change again in a new copy of %s"
-    settings.log:warn_once(warning:format(path, succession(result.retired), file))
-    return search.load(bundled)(...)
+      "%s is no longer loaded, because %s; move it away, and make your change again in a new copy of %s/%s"
+    settings.log:warn_once(warning:format(path, succession(result.retired), kind, name))
+    return overrides.load(kind, name, bundled, ...)
   end
 end
+
+---The modules that have been loaded from a `lib` folder.
+---@type table<string, true>
+local shared = {}
 
 ---For `package.searchers`.
 ---@param module string
@@ -62,19 +71,19 @@ end
 function modules.searcher(module)
   local kind, name = split(module)
   if not kind then
+    kind, name = "lib", module:gsub("%.", "/")
+  end
+  local title, path = kind .. "/" .. name, search.find(kind, name)
+  if not path and modules.SUCCESSORS[title] then
+    local failure = errors.as_failure(succession(title))
+    failure.retired = title
+    error(failure)
+  elseif not path then
     return nil
   end
-  local file, path = kind .. "/" .. name, search.find(kind, name)
-  if not path and modules.SUCCESSORS[file] then
-    local failure = errors.as_failure(succession(file))
-    failure.retired = file
-    error(failure)
-  end
-  local bundled = path and search.find_bundled(kind, name)
-  if bundled and bundled ~= path then
-    return loader_of_copy(path --[[@as string]], bundled, file), path
-  end
-  return path and search.load(path), path
+  overrides.refuse_circle(title)
+  shared[module] = kind == "lib" or nil
+  return loader_of(kind, name, path), path
 end
 
 ---Warns of each copy whose successor has been loaded in its place.
@@ -98,7 +107,7 @@ end
 ---Makes the next `require` of each read its file again.
 function modules.forget()
   for module in pairs(package.loaded) do
-    if split(module) then
+    if split(module) or shared[module] then
       package.loaded[module] = nil
     end
   end

@@ -1,14 +1,16 @@
 -- Finds formats, models, layouts and scripts: in each folder of LUTRA_PATH, then in the user's own,
 -- then among the bundled ones. The first hit wins, file by file.
+local folders = require "lutra.base.folders"
 local lfs = require "lfs"
 local settings = require "lutra.base.settings"
 
 local search = {}
 
----@alias lutra.Kind "formats"|"models"|"layouts"|"scripts"
+---@alias lutra.Kind "formats"|"models"|"layouts"|"scripts"|"lib"|"spec"
 
+---Those that hold code which a command may run. lutra bundles no `lib`.
 ---@type lutra.Kind[]
-search.KINDS = { "scripts", "formats", "models", "layouts" }
+search.KINDS = { "scripts", "formats", "models", "layouts", "lib" }
 
 ---@param name string
 ---@return string?
@@ -42,16 +44,25 @@ function search.bundled_folder(kind)
   return settings.home .. (kind == "scripts" and "/" or "/lua/lutra/") .. kind
 end
 
+---The team's and the user's, in search order.
+---@return string[]
+function search.own_roots()
+  local roots = {}
+  for root in (setting "LUTRA_PATH" or ""):gmatch "[^:]+" do
+    roots[#roots + 1] = root
+  end
+  roots[#roots + 1] = search.user_folder()
+  return roots
+end
+
 ---In search order.
 ---@param kind lutra.Kind
 ---@return string[]
 function search.folders(kind)
-  local found = {}
-  for root in (setting "LUTRA_PATH" or ""):gmatch "[^:]+" do
-    found[#found + 1] = root .. "/" .. kind
+  local found = search.own_roots()
+  for index, root in ipairs(found) do
+    found[index] = root .. "/" .. kind
   end
-  local own = search.user_folder()
-  found[#found + 1] = own and own .. "/" .. kind
   found[#found + 1] = search.bundled_folder(kind)
   return found
 end
@@ -78,6 +89,69 @@ function search.find(kind, name)
       return path
     end
   end
+end
+
+---Every file of that name, in search order. A folder that is on the path twice counts once.
+---@param kind lutra.Kind
+---@param name string
+---@return string[] paths
+function search.find_all(kind, name)
+  local paths, seen = {}, {}
+  for _, folder in ipairs(search.folders(kind)) do
+    local path = file_in(folder, name)
+    if path and not seen[folders.identity(path)] then
+      paths[#paths + 1], seen[folders.identity(path) or path] = path, true
+    end
+  end
+  return paths
+end
+
+---A Lua file on the search path.
+---@class lutra.File
+---@field kind lutra.Kind
+---@field name string # such as "pocl/phases"
+---@field title string # the kind and the name, such as "formats/pocl/phases"
+---@field relative string # the same with its ending, which may be "/init.lua"
+---@field path string
+
+---@param found lutra.File[]
+---@param kind lutra.Kind
+---@param folder string
+local function add_files(found, kind, folder)
+  for _, path in
+    ipairs(lfs.attributes(folder, "mode") == "directory" and folders.files(folder) or {})
+  do
+    local inside = path:sub(#folder + 2)
+    local name = inside:match "^(.*)/init%.lua$" or inside:match "^(.*)%.lua$"
+    found[#found + 1] = name
+      and {
+        kind = kind,
+        name = name,
+        title = kind .. "/" .. name,
+        relative = kind .. "/" .. inside,
+        path = path,
+      }
+  end
+end
+
+---@return lutra.File[] # those that are not bundled, in search order
+function search.own_files()
+  local found = {}
+  for _, root in ipairs(search.own_roots()) do
+    for _, kind in ipairs(lfs.attributes(root) and search.KINDS or {}) do
+      add_files(found, kind, root .. "/" .. kind)
+    end
+  end
+  return found
+end
+
+---@return lutra.File[]
+function search.bundled_files()
+  local found = {}
+  for _, kind in ipairs(search.KINDS) do
+    add_files(found, kind, search.bundled_folder(kind))
+  end
+  return found
 end
 
 ---@param kind lutra.Kind

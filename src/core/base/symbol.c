@@ -8,7 +8,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "lutra/memory.h"
+#include "lutra/list.h"
 
 enum {
     PAGE_BITS = 16, /* texts are listed in pages that never move, so reading needs no lock */
@@ -25,17 +25,30 @@ typedef struct {
     Symbol symbol; /* 0 in a free slot */
 } Slot;
 
+/* Texts lie in stores, each of which starts with the address of the one before. */
+typedef struct {
+    void *latest;
+    char *room; /* for the next texts */
+    size_t left;
+} Stores;
+
 typedef struct {
     _Alignas(64) pthread_mutex_t lock; /* all zeros is an unlocked one */
     Slot *slots;
     size_t count, capacity; /* the latter a power of two */
-    char *store;            /* room for the next texts */
-    size_t store_left;
+    Stores stores;
+    size_t bytes;          /* of its texts, with their padding */
+    LIST_OF(Symbol) spare; /* numbers that a sweep has freed */
 } Shard;
 
 static Shard shards[1 << SHARD_BITS];
 static Text *_Atomic pages[1 << (31 - PAGE_BITS)];
 static _Atomic Symbol last_symbol;
+
+enum { MARKED = 1, KEPT = 2 };
+static LIST_OF(uint8_t) fates; /* by symbol */
+static Stores kept_stores;
+uint32_t symbol_sweeps;
 
 /* The key of a short text is the text itself, and that of a long one its hash. */
 typedef struct {
@@ -45,26 +58,40 @@ typedef struct {
 } Recent;
 
 static _Thread_local Recent recent[1 << CACHE_BITS];
+static _Thread_local uint32_t sweeps_seen;
 
-Text symbol_text(Symbol symbol) {
-    return pages[symbol >> PAGE_BITS][symbol & (PAGE_SIZE - 1)];
+static inline Text *text_of(Symbol symbol) {
+    return &pages[symbol >> PAGE_BITS][symbol & (PAGE_SIZE - 1)];
 }
 
-static Text store(Shard *shard, Text text) {
-    if (shard->store_left < text.length + TEXT_PADDING) {
-        /* Larger pieces come under the budget, and a small run should not pay for them. */
-        shard->store_left = text.length + STORE_SIZE + 8 * shard->count;
-        shard->store = memory_zeroed(shard->store_left, 1);
+Text symbol_text(Symbol symbol) {
+    return *text_of(symbol);
+}
+
+/* `spare` is how much more a new store gets. */
+static Text store(Stores *stores, Text text, size_t spare) {
+    if (stores->left < text.length + TEXT_PADDING) {
+        stores->left = text.length + STORE_SIZE + spare;
+        void **made = memory_zeroed(sizeof(void *) + stores->left, 1);
+        *made = stores->latest;
+        stores->latest = made;
+        stores->room = (char *)(made + 1);
     }
     /* Readers load words past a text's end, so the next text must not be written there. */
-    Text stored = {memcpy(shard->store, text.data, text.length), text.length};
-    shard->store += text.length + TEXT_PADDING;
-    shard->store_left -= text.length + TEXT_PADDING;
+    Text stored = {memcpy(stores->room, text.data, text.length), text.length};
+    stores->room += text.length + TEXT_PADDING;
+    stores->left -= text.length + TEXT_PADDING;
     return stored;
 }
 
+/* Larger stores come under the budget, and a small run should not pay for them. */
+static Text store_in_shard(Shard *shard, Text text) {
+    shard->bytes += text.length + TEXT_PADDING;
+    return store(&shard->stores, text, 8 * shard->count);
+}
+
 static Symbol add(Shard *shard, Text text) {
-    Symbol symbol = ++last_symbol;
+    Symbol symbol = shard->spare.count ? shard->spare.items[--shard->spare.count] : ++last_symbol;
     Text *_Atomic *page = &pages[symbol >> PAGE_BITS];
     if (!*page) {
         Text *made = memory_alloc(PAGE_SIZE, sizeof(Text));
@@ -72,13 +99,12 @@ static Symbol add(Shard *shard, Text text) {
             memory_free(made);
         }
     }
-    (*page)[symbol & (PAGE_SIZE - 1)] = store(shard, text);
+    *text_of(symbol) = store_in_shard(shard, text);
     shard->count++;
     return symbol;
 }
 
-static void grow(Shard *shard) {
-    size_t capacity = shard->capacity ? 2 * shard->capacity : 128;
+static void rehash(Shard *shard, size_t capacity) {
     Slot *slots = memory_zeroed(capacity, sizeof(Slot));
     for (size_t i = 0; i < shard->capacity; i++) {
         Slot slot = shard->slots[i];
@@ -110,7 +136,7 @@ Symbol symbol_intern(Text text) {
     Shard *shard = &shards[hash >> (64 - SHARD_BITS)];
     pthread_mutex_lock(&shard->lock);
     if (2 * shard->count >= shard->capacity) {
-        grow(shard);
+        rehash(shard, shard->capacity ? 2 * shard->capacity : 128);
     }
     Slot *slot = find(shard, text, (uint32_t)hash);
     if (!slot->symbol) {
@@ -134,6 +160,10 @@ static Symbol intern_long(Text text) {
 Symbol symbol_intern_padded(Text text) {
     /* Read from the right place, this is `length` bytes of ones and then zeros. */
     static const uint64_t ones_then_zeros[2 * KEY_WORDS] = {UINT64_MAX, UINT64_MAX, UINT64_MAX};
+    if (__builtin_expect(sweeps_seen != symbol_sweeps, 0)) {
+        memset(recent, 0, sizeof recent);
+        sweeps_seen = symbol_sweeps;
+    }
     if (text.length > KEY_BYTES) {
         return intern_long(text);
     }
@@ -152,4 +182,70 @@ Symbol symbol_intern_padded(Text text) {
         *entry = (Recent){{key[0], key[1], key[2]}, (uint32_t)text.length, symbol_intern(text)};
     }
     return entry->symbol;
+}
+
+static uint8_t *fate_of(Symbol symbol) {
+    size_t count = (size_t)last_symbol + 1;
+    if (fates.count < count) {
+        LIST_RESERVE(&fates, count - fates.count);
+        memset(fates.items + fates.count, 0, count - fates.count);
+        fates.count = count;
+    }
+    return &fates.items[symbol];
+}
+
+Symbol symbol_keep(Text text) {
+    Symbol symbol = symbol_intern(text);
+    if (!(*fate_of(symbol) & KEPT)) {
+        *fate_of(symbol) |= KEPT;
+        *text_of(symbol) = store(&kept_stores, text, 0);
+    }
+    return symbol;
+}
+
+size_t symbol_bytes(void) {
+    size_t bytes = 0;
+    for (const Shard *shard = shards; shard < shards + (1 << SHARD_BITS); shard++) {
+        bytes += shard->bytes + shard->count * (sizeof(Text) + 2 * sizeof(Slot));
+    }
+    return bytes;
+}
+
+void symbol_mark(int64_t cell) {
+    if (cell > 0 && cell <= last_symbol) {
+        *fate_of((Symbol)cell) |= MARKED;
+    }
+}
+
+/* The texts that stay move to new stores, so that the old ones can go whole. */
+static void sweep_shard(Shard *shard) {
+    void *old = shard->stores.latest;
+    shard->stores = (Stores){0};
+    shard->bytes = 0;
+    for (Slot *slot = shard->slots; slot < shard->slots + shard->capacity; slot++) {
+        uint8_t *fate = fate_of(slot->symbol);
+        if (slot->symbol && !*fate) {
+            LIST_ADD(&shard->spare, slot->symbol);
+            slot->symbol = 0;
+            shard->count--;
+        } else if (*fate == MARKED) {
+            *text_of(slot->symbol) = store_in_shard(shard, symbol_text(slot->symbol));
+        }
+        *fate &= KEPT;
+    }
+    rehash(shard, shard->capacity);
+    while (old) {
+        void *older = *(void **)old;
+        memory_free(old);
+        old = older;
+    }
+}
+
+void symbol_sweep(void) {
+    for (Shard *shard = shards; shard < shards + (1 << SHARD_BITS); shard++) {
+        if (shard->capacity > 0) {
+            sweep_shard(shard);
+        }
+    }
+    symbol_sweeps++;
 }

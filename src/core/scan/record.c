@@ -1,6 +1,9 @@
 #include "lutra/record.h"
 
+#include <math.h>
+
 #include "lutra/parallel.h"
+#include "lutra/varint.h"
 
 /* Sources are padded, so eight bytes can always be loaded. */
 static inline int64_t read_integer(const RecordField *field, const char *record) {
@@ -18,6 +21,45 @@ typedef struct {
     size_t end;
 } Stream;
 
+/* Reads the field that gives a record's size. Returns the place after it, or NULL. */
+static const char *read_length(const Stream *stream, const char *record, int64_t *value,
+                               int64_t *counted) {
+    const Framing *framing = stream->framing;
+    RecordField field = framing->length;
+    const char *at = record + field.at;
+    const char *end = stream->data + stream->end;
+    for (unsigned i = 0; at && i < framing->varints_before + (field.kind == RECORD_VARINT); i++) {
+        const char *after = read_varint(at, end, (uint64_t *)value);
+        *counted += after && framing->counted_varints >> i & 1 ? after - at : 0;
+        at = after;
+    }
+    if (!at || field.kind == RECORD_VARINT) {
+        return at;
+    }
+    if ((size_t)(end - at) < field.size) {
+        return NULL;
+    }
+    field.at = 0;
+    *value = read_integer(&field, at);
+    return at + field.size;
+}
+
+/* 0 if the record's own bytes give no size that holds them. */
+static size_t own_size(const Stream *stream, const char *record) {
+    const Framing *framing = stream->framing;
+    int64_t value = 0;
+    int64_t counted = 0;
+    const char *after = read_length(stream, record, &value, &counted);
+    int64_t size = 0;
+    for (size_t i = 0; i < framing->size_count; i++) {
+        size = framing->sizes[i].key == value ? (int64_t)framing->sizes[i].size : size;
+    }
+    if (framing->size_count == 0 && (uint64_t)value <= MAX_TEXT_LENGTH) {
+        size = value * framing->factor + framing->bias + counted;
+    }
+    return after && size >= after - record ? (size_t)size : 0;
+}
+
 /* The size that a record starting here claims, or 0 if none can start here. It may pass the end. */
 static inline size_t claimed_size(const Stream *stream, size_t at) {
     const Framing *framing = stream->framing;
@@ -30,8 +72,7 @@ static inline size_t claimed_size(const Stream *stream, size_t at) {
             return 0;
         }
     }
-    size_t size =
-        framing->size ? framing->size : (size_t)read_integer(&framing->length, stream->data + at);
+    size_t size = framing->size ? framing->size : own_size(stream, stream->data + at);
     return size >= framing->least && size <= MAX_TEXT_LENGTH ? size : 0;
 }
 
@@ -115,7 +156,14 @@ bool records_frame(const Framing *framing, Source *source, const Range *ranges, 
 
 static Column column_for(const RecordField *field, Source *source, size_t rows) {
     unsigned signed_bits = field->bits + !field->is_signed;
-    if (field->is_string) {
+    if (field->kind == RECORD_FLOAT) {
+        return column_of_type(TYPE_FLOAT, rows);
+    }
+    if (field->kind == RECORD_VARINT || field->kind == RECORD_VARINT_SIZE) {
+        bool is_unsigned = field->kind == RECORD_VARINT && !field->is_signed;
+        return column_of_type(is_unsigned ? TYPE_UINT : TYPE_INT, rows);
+    }
+    if (field->kind == RECORD_STRING) {
         Column texts = column_of_type(TYPE_TEXT, rows);
         texts.source = source_retain(source);
         return texts;
@@ -129,14 +177,50 @@ static void read_field(RecordField field, const Source *source, const Vector *sp
                        Vector *restrict values) {
     for (size_t i = 0; i < count; i++) {
         Range record = span_range(spans->cells[i]);
-        bool inside = field.at + field.size <= record.end - record.start;
+        bool inside = !spans->states[i] && field.at + field.size <= record.end - record.start;
         const char *start = source->data + record.start;
         size_t room = field.size ? field.size : record.end - record.start - field.at;
         values->states[i] = !inside;
         values->cells[i] = !inside ? 0
-                           : field.is_string
+                           : field.kind == RECORD_STRING
                                ? span_cell(record.start + field.at, strnlen(start + field.at, room))
                                : read_integer(&field, start);
+    }
+}
+
+/* Turns bits that have been read as integers into the numbers that they stand for. */
+static void as_floats(const RecordField *field, size_t count, Vector *values) {
+    for (size_t i = 0; i < count; i++) {
+        float single;
+        memcpy(&single, &values->cells[i], sizeof single);
+        double value = field->size == sizeof single ? single : cell_float(values->cells[i]);
+        values->states[i] |= !isfinite(value);
+        values->cells[i] = values->states[i] ? 0 : float_cell(value);
+    }
+}
+
+static void read_varints(const RecordField *field, const Source *source, const Vector *spans,
+                         size_t count, Vector *values) {
+    for (size_t i = 0; i < count; i++) {
+        Text record = source_text(source, span_range(spans->cells[i]));
+        const char *start = record.data + min_size(field->at, record.length);
+        uint64_t value;
+        const char *after = read_varint(start, record.data + record.length, &value);
+        int64_t cell = field->is_signed ? from_zigzag(value) : (int64_t)value;
+        values->states[i] = !after;
+        values->cells[i] = !after ? 0 : field->kind == RECORD_VARINT ? cell : after - start;
+    }
+}
+
+static void read_any(const RecordField *field, const Source *source, const Vector *spans,
+                     size_t count, Vector *values) {
+    if (field->kind == RECORD_VARINT || field->kind == RECORD_VARINT_SIZE) {
+        read_varints(field, source, spans, count, values);
+        return;
+    }
+    read_field(*field, source, spans, count, values);
+    if (field->kind == RECORD_FLOAT) {
+        as_floats(field, count, values);
     }
 }
 
@@ -155,7 +239,7 @@ static void read_task(void *context, Range rows) {
         size_t count = min_size(BATCH, rows.end - start);
         column_read(job->spans, start, count, &spans);
         for (size_t i = 0; i < job->field_count; i++) {
-            read_field(job->fields[i], job->spans->source, &spans, count, &values);
+            read_any(&job->fields[i], job->spans->source, &spans, count, &values);
             column_write(&job->columns[i], start, count, &values);
         }
     }

@@ -22,7 +22,8 @@ enum { SHORT_NUMBER = 7 };
 typedef struct {
     uint64_t key; /* the rule's serial number and the `by` symbol */
     const Alternative *alternative;
-    uint32_t length, count;
+    uint16_t length, count;
+    uint32_t sweeps; /* of symbols, when it was remembered */
     Piece pieces[MAX_PIECES];
     Bytes text[LONGEST / sizeof(Bytes)];
 } Shape;
@@ -142,7 +143,7 @@ INLINE const Alternative *match_by_shape(Matcher *matcher, Text line, Symbol by,
     uint64_t key = (uint64_t)matcher->rule->serial << 32 | (uint32_t)by;
     Shape *shape =
         &recent[(take_shape(line, text) + key) * 0x9e3779b97f4a7c15U >> (64 - SLOT_BITS)];
-    if (shape->key == key && shape->length == line.length &&
+    if (shape->key == key && shape->length == line.length && shape->sweeps == symbol_sweeps &&
         is_same_shape(shape->text, text, line.length) && replay(matcher, shape, line.data, row)) {
         matcher->credit += 2;
         return shape->alternative;
@@ -152,7 +153,8 @@ INLINE const Alternative *match_by_shape(Matcher *matcher, Text line, Symbol by,
     if (can_remember(matcher->rule, found, match)) {
         shape->key = key;
         shape->alternative = found;
-        shape->length = (uint32_t)line.length;
+        shape->length = (uint16_t)line.length;
+        shape->sweeps = symbol_sweeps;
         memcpy(shape->text, text, piece_count(line.length, sizeof(Bytes)) * sizeof(Bytes));
         remember(shape, matcher, line, match);
     }

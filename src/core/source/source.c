@@ -114,7 +114,7 @@ Source *source_open(const char *path, const char *name, bool unpack, Error *erro
         error_set(error, "%s", strerror(errno));
         return NULL;
     }
-    Origin origin = {.file = symbol_intern((Text){name, strlen(name)}), .first_line = 1};
+    Origin origin = {.file = symbol_keep((Text){name, strlen(name)}), .first_line = 1};
     Source *source = read_file(file, origin, error);
     close(file);
     return source && unpack ? unpacked(source, error) : source;

@@ -116,7 +116,7 @@ bool sql_attach(sqlite3 *database, const char *name, const char *schema, const C
                                           .xColumn = read_cell,
                                           .xRowid = read_rowid};
     Searchable *data = memory_alloc(1, sizeof *data + count * sizeof(Column));
-    *data = (Searchable){symbol_intern((Text){schema, strlen(schema)}), count, .rows = rows};
+    *data = (Searchable){symbol_keep((Text){schema, strlen(schema)}), count, .rows = rows};
     for (size_t i = 0; i < count; i++) {
         data->columns[i] = column_share(&columns[i]);
         data->columns[i].type = columns[i].type == TYPE_UINT ? TYPE_INT : columns[i].type;

@@ -4,16 +4,36 @@
 #include "lutra/parallel.h"
 #include "lutra/simd.h"
 
-/* Stands before shared storage. */
-typedef struct {
+/* Stands before shared storage. Storage of symbols is in a ring, so that a sweep can spare them. */
+typedef struct Shared {
     _Alignas(16) size_t references;
+    size_t symbols; /* how many it holds */
+    struct Shared *before, *after;
 } Shared;
+
+static Shared ring = {.before = &ring, .after = &ring};
 
 static void *shared_new(size_t size) {
     /* A leak checker takes a pointer past the end of its block for a lost block. */
     Shared *shared = memory_alloc(sizeof(Shared) + (size ? size : 1), 1);
-    shared->references = 1;
+    *shared = (Shared){.references = 1, .before = shared, .after = shared};
     return shared + 1;
+}
+
+static void *shared_symbols(size_t count) {
+    Shared *shared = (Shared *)shared_new(count * sizeof(Symbol)) - 1;
+    *shared = (Shared){1, count, ring.before, &ring};
+    ring.before->after = shared;
+    ring.before = shared;
+    return shared + 1;
+}
+
+void columns_mark_symbols(void) {
+    for (const Shared *shared = ring.after; shared != &ring; shared = shared->after) {
+        for (size_t i = 0; i < shared->symbols; i++) {
+            symbol_mark(((const Symbol *)(shared + 1))[i]);
+        }
+    }
 }
 
 static void shared_retain(void *storage) {
@@ -23,8 +43,11 @@ static void shared_retain(void *storage) {
 }
 
 static void shared_release(void *storage) {
-    if (storage && --((Shared *)storage - 1)->references == 0) {
-        memory_free((Shared *)storage - 1);
+    Shared *shared = storage ? (Shared *)storage - 1 : NULL;
+    if (shared && --shared->references == 0) {
+        shared->before->after = shared->after;
+        shared->after->before = shared->before;
+        memory_free(shared);
     }
 }
 
@@ -32,7 +55,8 @@ Column column_new(Type type, Width width, size_t count, bool nullable) {
     return (Column){.type = type,
                     .width = width,
                     .count = count,
-                    .cells = shared_new(count * width),
+                    .cells =
+                        type == TYPE_SYMBOL ? shared_symbols(count) : shared_new(count * width),
                     .nulls = nullable && width == WIDTH_WIDE ? shared_new(count) : NULL};
 }
 
@@ -49,7 +73,12 @@ Column column_new_index(size_t count, size_t highest) {
 }
 
 Column column_constant(Type type, int64_t cell, size_t count) {
-    return (Column){.type = type, .width = WIDTH_CONSTANT, .count = count, .constant = cell};
+    Column column = {.type = type, .width = WIDTH_CONSTANT, .count = count, .constant = cell};
+    if (type == TYPE_SYMBOL) { /* stored only so that a sweep finds it */
+        column.cells = shared_symbols(1);
+        *(Symbol *)column.cells = (Symbol)cell;
+    }
+    return column;
 }
 
 void column_forget_nulls(Column *column) {

@@ -48,6 +48,7 @@ end
 ---@return string
 function inputs.question(job)
   local words = { core.version, core.file_state(settings.binary) or "", job.name }
+  words[#words + 1] = job.name:find "%.lua$" and open.files(job.name):bytes() or nil
   for _, kind in ipairs(search.KINDS) do
     for _, folder in ipairs(search.folders(kind)) do
       for _, path in ipairs(lfs.attributes(folder) and folders.files(folder) or {}) do

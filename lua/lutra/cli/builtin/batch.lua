@@ -13,7 +13,11 @@ end)
 
 ---@type lutra.Option[]
 local OPTIONS = {
-  { "command", required = true, help = "one that gives a table; its own options may follow" },
+  {
+    "command",
+    required = true,
+    help = "one that gives a table, or its FILE.lua; its own options may follow",
+  },
   { "traces", type = "trace", many = true, value = "TRACE", help = "the traces" },
   { "--list", value = "FILE", help = "more traces: one a line, or with NULs between" },
   {
@@ -80,7 +84,7 @@ local function job_of(arguments)
   if not name or name:find "^%-" then
     errors.fail("the command goes first: lutra batch COMMAND TRACE... -o DIR", 2)
   end
-  local command = commands.named(name)
+  local command = name:find "%.lua$" and commands.in_file(name) or commands.named(name)
   if command.own_output or command.input == false then
     errors.fail(("%s gives no table of a trace, so there is nothing to merge"):format(name), 2)
   end

@@ -1,70 +1,124 @@
+local cells = require "lutra.write.cells"
 local commands = require "lutra.cli.command"
 local errors = require "lutra.base.errors"
-local folders = require "lutra.base.folders"
-local install = require "lutra.cli.own"
+local lfs = require "lfs"
 local lists = require "lutra.base.lists"
-local modules = require "lutra.trace.modules"
+local open = require "lutra.read.open"
+local overrides = require "lutra.trace.overrides"
+local own = require "lutra.cli.own"
 local search = require "lutra.trace.search"
 
----@return table<string, string> # from each name such as "formats/ftrace/lines.lua" to its file
-local function bundled_files()
-  local found = {}
-  for _, kind in ipairs(search.KINDS) do
-    local folder = search.bundled_folder(kind)
-    for _, path in ipairs(folders.files(folder)) do
-      found[kind .. path:sub(#folder + 1)] = path:find "%.lua$" and path or nil
-    end
-  end
-  return found
-end
-
----@param path string # such as "formats/ftrace/lines.lua"
----@return string[] # that choose it: itself and its folders, with and without the kind
-local function names_for(path)
-  local names = {}
-  for stop in path:gmatch "()[/.]" do
-    local name = path:sub(1, stop - 1)
-    if name:find "/" then
-      lists.extend(names, { name, name:match "/(.*)" })
-    end
-  end
-  return names
-end
+-- In a folder of the search path, this one keeps each copied file as it was.
+local ORIGINS = ".copied/"
 
 ---@param path string
----@param wanted string[]
----@return boolean
-local function is_among(path, wanted)
-  for _, name in ipairs(names_for(path)) do
-    if lists.has(wanted, name) then
-      return true
+---@return string
+local function text_of(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return file:read "a"
+end
+
+---@param wanted string
+local function copy(wanted)
+  local copies = {}
+  for _, file in ipairs(own.bundled_called(wanted)) do
+    local text = text_of(file.path)
+    copies[#copies + 1] = { path = file.relative, text = text }
+    copies[#copies + 1] = { path = ORIGINS .. file.relative, text = text, is_record = true }
+  end
+  own.install(copies)
+end
+
+---@param before string # a path
+---@param after string
+---@param labels string[] # for the two
+local function print_changes(before, after, labels)
+  local result, cause = open.program {
+    "diff",
+    "-u",
+    "-a",
+    "--label",
+    labels[1],
+    "--label",
+    labels[2],
+    "--",
+    before,
+    after,
+  }
+  if not result or result.status > 1 then
+    errors.fail("cannot run diff: " .. (result and result.err:bytes() or cause))
+  else
+    io.stdout:write(result.out:bytes())
+  end
+end
+
+---@param file lutra.File
+---@param bundled string # its path
+local function compare(file, bundled)
+  local origin = file.path:sub(1, -#file.relative - 1) .. ORIGINS .. file.relative
+  local shown = cells.show(file.path)
+  if overrides.original_named_in(file.path) then
+    return print(shown .. " adds to the original, so it follows later fixes.")
+  elseif not lfs.attributes(origin) then
+    print(
+      shown .. " has no record of what it was copied from, so it is compared with today's file."
+    )
+    return print_changes(bundled, file.path, { "bundled", "yours" })
+  end
+  local is_changed, has_moved_on =
+    text_of(origin) ~= text_of(file.path), text_of(origin) ~= text_of(bundled)
+  print(
+    ("%s %s"):format(shown, is_changed and "has these changes of yours:" or "is as it was copied.")
+  )
+  print_changes(origin, file.path, { "copied", "yours" })
+  print(
+    has_moved_on and "The bundled file has changed since, and your copy misses this:"
+      or "The bundled file has not changed since."
+  )
+  print_changes(origin, bundled, { "copied", "bundled" })
+end
+
+---@param wanted? string
+local function compare_all(wanted)
+  local chosen = lists.map(
+    wanted and own.bundled_called(wanted) or search.bundled_files(),
+    function(file)
+      return file.title
+    end
+  )
+  local count = 0
+  for _, file in ipairs(search.own_files()) do
+    if lists.has(chosen, file.title) then
+      io.stdout:write(count > 0 and "\n" or "")
+      compare(file, assert(search.find_bundled(file.kind, file.name)))
+      count = count + 1
     end
   end
-  return false
+  if count == 0 then
+    print(("You have no copy of %s."):format(wanted and cells.show(wanted) or "a bundled file"))
+  end
 end
 
 return commands.define {
   summary = "Copy a bundled command, format, model or layout into your folder, to edit it",
   description = "Your copy then takes the bundled one's place. NAME alone copies all of that name; "
-    .. "scripts/NAME, formats/NAME, models/NAME, layouts/NAME or formats/NAME/FILE copies less.",
+    .. "scripts/NAME, formats/NAME, models/NAME, layouts/NAME or formats/NAME/FILE copies less. "
+    .. "To change only an entry, use lutra new override NAME.",
   input = false,
   own_output = true,
-  options = { { "name", required = true, help = "such as top, ftrace or layouts/ffrt" } },
+  options = {
+    { "name", help = "such as top, ftrace or layouts/ffrt" },
+    {
+      "--diff",
+      type = "flag",
+      help = "show what you have changed in your copies, and what lutra has since",
+    },
+  },
   run = function(_, options)
-    local wanted, bundled, chosen, known = options.name:gsub("%.lua$", ""), bundled_files(), {}, {}
-    local successors = modules.SUCCESSORS[wanted] or modules.SUCCESSORS["formats/" .. wanted]
-    for _, path in ipairs(lists.sorted_keys(bundled)) do
-      lists.extend(known, names_for(path))
-      if is_among(path, successors or { wanted }) then
-        local file <close> = assert(io.open(bundled[path], "rb"))
-        chosen[#chosen + 1] = { path = path, text = file:read "a" }
-      end
+    if options.diff then
+      compare_all(options.name)
+    else
+      copy(options.name or errors.fail("give what to copy: lutra copy NAME", 2))
     end
-    if #chosen == 0 then
-      local nearest = errors.nearest(wanted, known)
-      local hint = nearest and ("did you mean '%s'?"):format(nearest) or "see lutra list"
-      errors.fail(("no bundled command, format, model or layout '%s'; %s"):format(wanted, hint), 2)
-    end
-    install(chosen)
   end,
 }

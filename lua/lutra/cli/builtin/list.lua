@@ -1,16 +1,43 @@
 local commands = require "lutra.cli.command"
 local errors = require "lutra.base.errors"
 local formats = require "lutra.trace.format"
+local lists = require "lutra.base.lists"
 local models = require "lutra.trace.model"
 local new_builder = require "lutra.table.builder"
+local overrides = require "lutra.trace.overrides"
 local search = require "lutra.trace.search"
 
 ---@param kind lutra.Kind
 ---@param name string
+---@param own_files lutra.File[]
 ---@return string
-local function origin(kind, name)
+local function origin(kind, name, own_files)
   local path = search.find(kind, name)
-  return path and (path == search.find_bundled(kind, name) and "bundled" or path) or "built in"
+  if not path or path ~= search.find_bundled(kind, name) then
+    return path or "built in"
+  end
+  local changed = lists.map(own_files, function(file)
+    local folder, title = file.title:match "^[^/]*/[^/]*" .. "/", kind .. "/" .. name .. "/"
+    local is_part = folder == title or kind == "scripts" and folder == "layouts/" .. name .. "/"
+    return is_part and search.find_bundled(file.kind, file.name) and file.path or nil
+  end)
+  return #changed > 0 and "changed by " .. table.concat(changed, " and ") or "bundled"
+end
+
+---@param file lutra.File
+---@return string? # what it does to the others of its name; nil if there are none
+local function effect_of(file)
+  local paths = search.find_all(file.kind, file.name)
+  for place, path in ipairs(paths) do
+    local adds = overrides.original_named_in(path)
+    if path == file.path then
+      local next = paths[place + 1]
+      local other = next == search.find_bundled(file.kind, file.name) and "the bundled file" or next
+      return next and ("%s %s"):format(adds and "adds to" or "replaces", other)
+    elseif not adds then
+      return ("has no effect: %s replaces it"):format(path)
+    end
+  end
 end
 
 ---@param load fun(name: string): { summary: string }
@@ -22,19 +49,30 @@ local function summary(load, name)
 end
 
 return commands.define {
-  summary = "List the commands, formats and models, and where each comes from",
+  summary = "List the commands, formats, models, layouts and overrides, and where each is",
   input = false,
   run = function()
     local rows = new_builder { "kind:text", "name:text", "from:text", "summary:text" }
+    local own_files = search.own_files()
     for _, name in ipairs(commands.names()) do
-      rows:add("command", name, origin("scripts", name), summary(commands.named, name))
+      rows:add("command", name, origin("scripts", name, own_files), summary(commands.named, name))
     end
     for _, name in ipairs(search.names "formats") do
-      rows:add("format", name, origin("formats", name), summary(formats.named, name))
+      rows:add("format", name, origin("formats", name, own_files), summary(formats.named, name))
     end
     for _, name in ipairs(search.names "models") do
-      rows:add("model", name, origin("models", name), summary(models.named, name))
+      rows:add("model", name, origin("models", name, own_files), summary(models.named, name))
     end
+    for _, name in ipairs(search.names "layouts") do
+      rows:add("layout", name, origin("layouts", name, own_files), nil)
+    end
+    for _, file in ipairs(own_files) do
+      local effect = effect_of(file)
+      if effect or file.kind == "lib" then
+        rows:add(effect and "override" or "library", file.title, file.path, effect)
+      end
+    end
+    overrides.warn_of_misplaced()
     return rows:finish()
   end,
 }

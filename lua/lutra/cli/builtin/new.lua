@@ -1,6 +1,7 @@
 local commands = require "lutra.cli.command"
 local errors = require "lutra.base.errors"
-local install = require "lutra.cli.own"
+local lists = require "lutra.base.lists"
+local own = require "lutra.cli.own"
 local search = require "lutra.trace.search"
 
 local COMMAND = [[
@@ -51,32 +52,125 @@ return lutra.format {
 }
 ]]
 
+local OVERRIDE = [[
+-- Changes to NAME. The bundled file shows what there is to change:
+--   PATH
+-- Check yours with: lutra test
+local lutra = require "lutra"
+local VARIABLE = lutra.original "NAME"
+
+-- Make your changes here.
+
+return VARIABLE
+]]
+
+local TEST = [[
+-- Run it with: lutra test
+-- busted's manual has the other assertions. A trace may also be a file that you keep beside this one.
+local lutra = require "lutra"
+
+local SAMPLE = [=[
+app-7 (7) [000] .... 1.000000: tracing_mark_write: B|7|load
+app-7 (7) [000] .... 1.250000: tracing_mark_write: E|7
+]=]
+
+describe("NAME", function()
+  it("finds the slice and its time", function()
+    local path = os.tmpname()
+    lutra.save(path, SAMPLE)
+    local slices = lutra.open(path).slices
+    os.remove(path)
+    assert.same({ { name = "load", dur = 250000000 } }, slices:select("name", "dur"):records())
+  end)
+end)
+]]
+
+---@param name string
+local function check_name(name)
+  if not name:find "^%w[%w_-]*$" or name == "help" then
+    errors.fail(("'%s' cannot be a name; use letters, digits, - and _"):format(name), 2)
+  end
+end
+
+---@param what "command"|"format"
+---@param kind lutra.Kind
+---@param name string
+local function refuse_taken(what, kind, name)
+  if search.find_bundled(kind, name) then
+    local problem = "lutra has a %s '%s'; choose another name, or edit that one: lutra copy %s/%s"
+    errors.fail(problem:format(what, name, kind, name))
+  elseif kind == "scripts" and commands.BUILT_IN[name] then
+    errors.fail(("lutra has a command '%s'; choose another name"):format(name))
+  elseif search.find(kind, name) then
+    errors.fail(("%s exists already; edit it, or remove it first"):format(search.find(kind, name)))
+  end
+end
+
+---@param given string
+---@return lutra.File
+local function one_bundled(given)
+  local found = own.bundled_called(given)
+  local exact = lists.map(found, function(file)
+    return (file.title == given or file.name == given) and file or nil
+  end)
+  if #exact == 1 or #found == 1 then
+    return exact[1] or found[1]
+  end
+  local titles = lists.map(found, function(file)
+    return file.title
+  end)
+  return errors.fail(
+    ("'%s' is several files; choose from %s"):format(given, table.concat(titles, ", ")),
+    2
+  )
+end
+
+---For each kind, the path and the text of a new file of that name.
+---@type table<string, fun(name: string): string, string>
+local STARTS = {}
+
+function STARTS.command(name)
+  check_name(name)
+  refuse_taken("command", "scripts", name)
+  return ("scripts/%s.lua"):format(name), (COMMAND:gsub("NAME", name))
+end
+
+function STARTS.format(name)
+  check_name(name)
+  refuse_taken("format", "formats", name)
+  return ("formats/%s.lua"):format(name), (FORMAT:gsub("NAME", name))
+end
+
+function STARTS.test(name)
+  check_name(name)
+  return ("spec/%s_spec.lua"):format(name:gsub("_spec$", "")), (TEST:gsub("NAME", name))
+end
+
+function STARTS.override(name)
+  local file = one_bundled(name)
+  local variable = file.name:match("[^/]*$"):gsub("%-", "_"):gsub("^table$", "command")
+  return file.relative,
+    (OVERRIDE:gsub("%u%u+", { NAME = file.title, PATH = file.path, VARIABLE = variable }))
+end
+
 return commands.define {
-  summary = "Start a command or a format of your own",
+  summary = "Start a command, a format, an override or a test of your own",
   description = "Writes a working file into your folder, and prints its path.",
   input = false,
   own_output = true,
   options = {
-    { "kind", choices = { "command", "format" }, required = true, help = "what to start" },
-    { "name", help = "letters, digits, - and _" },
+    { "kind", choices = lists.sorted_keys(STARTS), required = true, help = "what to start" },
+    {
+      "name",
+      help = "letters, digits, - and _; for an override, a bundled file such as formats/pocl/phases",
+    },
   },
   run = function(_, options)
-    local name, is_command = options.name, options.kind == "command"
-    local kind = is_command and "scripts" or "formats"
+    local name = options.name or options.kind == "test" and "mine"
     if not name then
       errors.fail(("give its name: lutra new %s NAME"):format(options.kind), 2)
-    elseif not name:find "^%w[%w_-]*$" or name == "help" then
-      errors.fail(("'%s' cannot be a name; use letters, digits, - and _"):format(name), 2)
-    elseif search.find_bundled(kind, name) or is_command and commands.BUILT_IN[name] then
-      local hint = commands.BUILT_IN[name] and ""
-        or (", or edit that one: lutra copy %s/%s"):format(kind, name)
-      errors.fail(("lutra has a %s '%s'; choose another name%s"):format(options.kind, name, hint))
-    elseif search.find(kind, name) then
-      errors.fail(
-        ("%s exists already; edit it, or remove it first"):format(search.find(kind, name))
-      )
     end
-    local text = (is_command and COMMAND or FORMAT):gsub("NAME", name)
-    install { { path = ("%s/%s.lua"):format(kind, name), text = text } }
+    local path, text = STARTS[options.kind](name)
+    own.install { { path = path, text = text } }
   end,
 }

@@ -4,6 +4,7 @@ local errors = require "lutra.base.errors"
 local lfs = require "lfs"
 local lists = require "lutra.base.lists"
 local options = require "lutra.base.options"
+local overrides = require "lutra.trace.overrides"
 local search = require "lutra.trace.search"
 
 ---How a command is given its trace.
@@ -43,22 +44,14 @@ local commands = {}
 local Command = {}
 
 ---Those that work on lutra itself, and so cannot be scripts.
-commands.BUILT_IN = lists.set { "batch", "copy", "explain", "list", "new", "repl" }
+commands.BUILT_IN = lists.set { "batch", "copy", "explain", "list", "new", "repl", "test" }
+
+local KEYS = lists.words "summary description input needs options common own_output run total"
 
 ---@param spec lutra.Command
 ---@return lutra.Command
 function commands.define(spec)
-  errors.expect_keys(spec, {
-    "summary",
-    "description",
-    "input",
-    "needs",
-    "options",
-    "common",
-    "own_output",
-    "run",
-    "total",
-  }, "a command")
+  errors.expect_keys(spec, KEYS, "a command")
   errors.expect(spec.summary, "string", "a command's summary")
   errors.expect(spec.run, "function", "a command's run")
   errors.expect_keys(
@@ -94,6 +87,18 @@ function commands.names()
   return lists.sorted_keys(lists.set(names))
 end
 
+---An override may have changed it since it was defined.
+---@param command any
+---@param path string # of the file that returned it
+---@return lutra.Command
+local function checked(command, path)
+  if not commands.is(command) then
+    errors.fail(path .. ": it must return lutra.command { ... }")
+  end
+  errors.expect_keys(command, KEYS, path)
+  return command
+end
+
 ---A script takes the place of a built-in command, so that a new one breaks nobody's own.
 ---@param name string
 ---@return lutra.Command
@@ -106,9 +111,13 @@ function commands.named(name)
       and ("'%s' is not a command; try: lutra summary %s"):format(name, name)
     errors.fail(hint or errors.unknown("command", name, commands.names()), 2)
   end
-  local command = search.load(path --[[@as string]])()
-  return commands.is(command) and command
-    or errors.fail(path .. ": it must return lutra.command { ... }")
+  return checked(overrides.load("scripts", name, path --[[@as string]]), path --[[@as string]])
+end
+
+---@param path string
+---@return lutra.Command
+function commands.in_file(path)
+  return checked(search.load(path)(), path)
 end
 
 ---The formats that a command is for. One that needs only shared tables is for any.

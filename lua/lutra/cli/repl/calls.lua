@@ -18,11 +18,35 @@ local command_names = setmetatable({}, { __mode = "k" })
 function calls.commands()
   local names = {}
   for _, name in ipairs(commands.names()) do
-    if name ~= "repl" and name ~= "batch" and _G[name] == nil then
+    if name ~= "repl" and name ~= "batch" and name ~= "test" and _G[name] == nil then
       names[name:gsub("%-", "_")] = name
     end
   end
   return names
+end
+
+---At the prompt a query sees the variables too: tables by their names, and other values as `$name`.
+---@param globals table
+---@param query any
+---@return lutra.Table
+local function answer_query(globals, query)
+  local values, trace = {}, rawget(globals, "trace")
+  for name, value in next, globals do
+    local is_plain = type(value) == "number" or type(value) == "string" or type(value) == "boolean"
+    local is_hidden = trace and trace:has(name) -- the trace's own table comes first
+    values[name] = (is_plain or tables.is(value) and not is_hidden) and value or nil
+  end
+  return require("lutra.table.sql").select(query, values, trace)
+end
+
+---`trace:run` gives a table, and then how people see it, which is not for printing.
+---@param values { n: integer, [integer]: any }
+---@return { n: integer, [integer]: any }
+function calls.without_layout(values)
+  local is_answer = tables.is(values[1])
+    and values.n == 3
+    and (values[2] == nil or type(values[2]) == "function")
+  return is_answer and { values[1], values[3], n = values[3] and 2 or 1 } or values
 end
 
 ---@param globals table # its `trace` is the command's input
@@ -30,6 +54,9 @@ end
 ---@return function
 function calls.as_function(globals, name)
   local function call(...)
+    if name == "sql" and type((...)) == "string" then
+      return answer_query(globals, (...))
+    end
     local is_list = type((...)) == "table" and getmetatable((...)) == nil
     local rows, for_people, verdict =
       run.call(name, rawget(globals, "trace"), is_list and ... or { ... })

@@ -1,10 +1,12 @@
 -- What Tab offers. Only names and fields are looked up: no call on the line is made.
 local tables = require "lutra.table"
 local api = require "lutra.base.api"
+local commands = require "lutra.cli.command"
 local lfs = require "lfs"
 local lists = require "lutra.base.lists"
 local manual = require "lutra.cli.repl.manual"
 local operators = require "lutra.table.expression.operators"
+local options = require "lutra.base.options"
 local calls = require "lutra.cli.repl.calls"
 local traces = require "lutra.trace"
 
@@ -66,7 +68,7 @@ end
 ---@return string[] columns
 ---@return string[] functions
 local function expression_names(globals, code, outside)
-  local columns, functions = {}, { "row" }
+  local columns = {}
   for path in (outside:find "^%s*:" and "_" .. outside or outside):gmatch(PATH) do
     local value = value_at(globals, path)
     lists.extend(columns, tables.is(value) and tables.names_with_raw(value) or {})
@@ -74,10 +76,7 @@ local function expression_names(globals, code, outside)
   for defined in code:gmatch "[\"'{,]%s*([%a_][%w_]*)%s*=[^=]" do
     columns[#columns + 1] = defined
   end
-  for name in pairs(operators.all) do
-    functions[#functions + 1] = name:match "^%a+$"
-  end
-  return columns, lists.extend(functions, operators.AGGREGATES)
+  return columns, operators.functions()
 end
 
 ---@param value any
@@ -113,6 +112,14 @@ local function code_names(globals, code, outside)
   return lists.extend(names, lists.sorted_keys(calls.commands()))
 end
 
+---@param outside string # the code up to the word, less its strings
+---@return string[]? # the command's options, if the word is a key in the braces of its call
+local function option_names(outside)
+  local called, before = outside:gsub("%b{}", ""):match "([%a_][%w_]*)[%s(]*({[^{]*)$"
+  local name = called and before:find "[{,]%s*$" and calls.commands()[called]
+  return name and lists.map(commands.named(name).options or {}, options.key_of) or nil
+end
+
 ---@param typed string # a path, less its last word
 ---@return string[] # how it may go on
 local function file_names(typed)
@@ -144,7 +151,10 @@ end
 return function(globals, typed)
   local code, word = typed:match "^(.-)([%w_]*)$"
   local outside, in_string = without_strings(code)
-  if not in_string then
+  local of_command = not in_string and option_names(outside)
+  if of_command then
+    return starting_with(of_command, word)
+  elseif not in_string then
     return starting_with(code_names(globals, code, outside), word)
   elseif outside:find "help[%s(]*$" then
     return starting_with(lists.extend(manual.topics(), lists.sorted_keys(calls.commands())), word)

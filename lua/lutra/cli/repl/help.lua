@@ -4,6 +4,7 @@ local api = require "lutra.base.api"
 local cells = require "lutra.write.cells"
 local commands = require "lutra.cli.command"
 local errors = require "lutra.base.errors"
+local glossary = require "lutra.cli.repl.glossary"
 local line = require "lutra.cli.command.line"
 local lists = require "lutra.base.lists"
 local manual = require "lutra.cli.repl.manual"
@@ -40,29 +41,96 @@ local function on_command(name)
   return call .. line.help(commands.named(name), name)
 end
 
----@param name string
+---@param rows lutra.Table
+---@param name? string # in its trace
 ---@return string
-local function on_name(name)
-  local command = calls.commands()[name:gsub("%-", "_")]
-  return section_called(name)
-    or command and on_command(command)
-    or entries_for(name)
-    or errors.fail(
-      errors.unknown("topic", name, lists.extend(manual.topics(), errors.known_names.method))
-    )
+local function on_columns(rows, name)
+  return table.concat(lists.map(rows:columns(), function(column)
+    local kind = column.unit or column.type:gsub("symbol", "text")
+    local meaning = name and glossary.column(name, column.name)
+    local title = ("%s (%s)"):format(column.name, kind)
+    return meaning and manual.entry { title, meaning } or ("  %s\n"):format(cells.show(title))
+  end))
 end
 
+---@param trace lutra.Trace
+---@param name string
+---@return string
+local function on_own_table(trace, name)
+  local about = manual.entry {
+    ("trace.%s, %s"):format(name, cells.row_count(#trace[name], #trace[name])),
+    glossary.table(trace.format, name) or "The format says nothing of it",
+  }
+  return about .. "\nIts columns\n" .. on_columns(trace[name], name)
+end
+
+---@param name string
+---@return string?
+local function on_format(name)
+  local page = glossary.page_of(name)
+  return page
+    and table.concat(lists.map(manual.sections { page }, function(section)
+        local is_wanted = section.title == "Tables"
+          or section.title == "What is read"
+          or section.lines[2]:find "^The format"
+        return is_wanted and manual.render(section) .. "\n" or nil
+      end))
+      .. "More: "
+      .. manual.path(page)
+      .. "\n"
+end
+
+---A name may be a table's and a command's, as "threads" is.
+---@param trace any # the open one, if any
+---@param name string
+---@return string
+local function on_name(trace, name)
+  local command, is_own =
+    calls.commands()[name:gsub("%-", "_")], traces.is(trace) and trace:has(name)
+  local own = is_own and on_own_table(trace, name)
+  local topic = section_called(name) or command and on_command(command) or entries_for(name)
+  if own or topic then
+    return own and topic and own .. "\n" .. topic or own or topic --[[@as string]]
+  end
+  local meaning = glossary.table(nil, name) or glossary.column(nil, name)
+  local known = lists.extend(
+    lists.extend(manual.topics(), errors.known_names.method),
+    traces.is(trace) and trace:tables() or {}
+  )
+  return on_format(name)
+    or meaning and manual.entry { name, meaning }
+    or errors.fail(errors.unknown("topic", name, known))
+end
+
+---@param trace any # the open one, if any
 ---@param rows lutra.Table
 ---@return string
-local function on_table(rows)
+local function on_table(trace, rows)
+  local about = ("A table of %s.\n"):format(cells.row_count(#rows, #rows))
   local columns = lists.map(rows:columns(), function(column)
     return ("%s (%s)"):format(column.name, column.unit or column.type:gsub("symbol", "text"))
   end)
-  return ("A table of %s.\n%s%s%s"):format(
-    cells.row_count(#rows, #rows),
-    manual.entry { "Columns", table.concat(columns, ", ") },
-    manual.entry { "Methods", table.concat(lists.sorted_keys(api.members["t:"]), ", ") },
-    'More: help "operations", help "expressions", or help "where" for one method\n'
+  about = about .. manual.entry { "Columns", table.concat(columns, ", ") }
+  for _, name in ipairs(traces.is(trace) and trace:tables() or {}) do
+    about = rawget(trace, name) == rows and on_own_table(trace, name) .. "\n" or about
+  end
+  return about
+    .. manual.entry { "Methods", table.concat(lists.sorted_keys(api.members["t:"]), ", ") }
+    .. 'More: help "operations", help "expressions", or help "where" for one method\n'
+end
+
+---@param trace lutra.Trace
+---@return string
+local function on_trace(trace)
+  local entries = lists.map(trace:tables(), function(name)
+    return manual.entry {
+      name,
+      glossary.table(trace.format, name) or "The format says nothing of it",
+    }
+  end)
+  return ('Tables, and what a row is; help "NAME" explains the columns\n%s\n%s'):format(
+    table.concat(entries),
+    section_called "A trace"
   )
 end
 
@@ -90,13 +158,11 @@ return function(globals, ...)
       .. "\n"
       .. manual.entry { "Topics", table.concat(manual.topics(), ", ") }
   elseif type(value) == "string" then
-    return on_name(value)
+    return on_name(rawget(globals, "trace"), value)
   elseif tables.is(value) then
-    return on_table(value)
+    return on_table(rawget(globals, "trace"), value)
   elseif traces.is(value) then
-    return manual.entry { "Tables", table.concat(value:tables(), ", ") }
-      .. "\n"
-      .. section_called "A trace"
+    return on_trace(value)
   elseif calls.command_of(value) then
     return on_command(assert(calls.command_of(value)))
   end

@@ -56,6 +56,7 @@ end
 local function terminal_reader(globals)
   local history, entry = history_file(), ""
   core.start_editing(function(line)
+    core.progress() -- a bar would be drawn into the line
     return complete(globals, entry .. line)
   end, history)
   watch_coroutines()
@@ -116,6 +117,7 @@ local function evaluate(chunk, globals)
     globals._ = values[1]
   end
   local layout = calls.layout_of(values[1]) or session.hint_for(values[1])
+  values = calls.without_layout(values)
   if layout then
     files.save(nil, layout)
   else

@@ -1,5 +1,6 @@
 -- The manual's pages as the terminal shows them. They are the one source of `help`.
 local core = require "lutra.core"
+local folders = require "lutra.base.folders"
 local lists = require "lutra.base.lists"
 local settings = require "lutra.base.settings"
 
@@ -10,15 +11,30 @@ local manual = {}
 ---@field title string
 ---@field lines string[] # of Markdown
 
-local PAGES = { "repl", "scripting", "tables", "text", "time", "sql", "formats", "models" }
+local PAGES =
+  { "repl", "scripting", "tables", "text", "time", "sql", "formats", "models", "recipes" }
 
+---@param page string # such as "tables"
+---@return string
+function manual.path(page)
+  return ("%s/docs/%s.md"):format(settings.home, page)
+end
+
+---@return string[] # the names of all pages
+function manual.pages()
+  return lists.map(folders.files(settings.home .. "/docs", 1), function(path)
+    return path:match "([^/]*)%.md$"
+  end)
+end
+
+---@param pages? string[] # the reference unless given
 ---@return lutra.ManualSection[]
-function manual.sections()
+function manual.sections(pages)
   local sections = {}
-  for _, name in ipairs(PAGES) do
-    local page = ("%s/docs/%s.md"):format(settings.home, name)
+  for _, name in ipairs(pages or PAGES) do
+    local page = manual.path(name)
     for line in io.lines(page) do
-      local title = line:match "^##? (%u.*)"
+      local title = line:match "^##? (%u.*)" or #sections == 0 and line:match "^# (.*)"
       if title then
         sections[#sections + 1] = { page = page, title = title, lines = {} }
       else

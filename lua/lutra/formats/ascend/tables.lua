@@ -1,4 +1,5 @@
 -- The tables of an Ascend job.
+local additions = require "lutra.formats.ascend.additions"
 local clock = require "lutra.formats.ascend.clock"
 local files = require "lutra.formats.ascend.files"
 local lutra = require "lutra"
@@ -9,7 +10,8 @@ local steps = require "lutra.formats.ascend.steps"
 ---@type table<string, lutra.Maker>
 local tables = {
   hwts = records.hwts,
-  stars = records.stars,
+  stars = require "lutra.formats.ascend.stars",
+  additions = additions.table,
   ts_track = records.ts_track,
   runtime = records.runtime,
   training = records.training,
@@ -137,10 +139,12 @@ end
 function tables.marks(trace)
   local rows =
     clock.convert(trace, names.add(trace, trace._starts_and_ends.loose), { ts = "syscnt" })
+  local instants = additions.instants(trace)
+  rows = rows:with(NAME):concat(instants and instants:with "kind = 'instant'")
   return rows:select(
     "ts",
     "kind",
-    NAME,
+    "name",
     "process = device",
     "track = stream",
     "task",
@@ -192,6 +196,8 @@ local function headline(trace)
     )
     add(top.device, "its operators, once", top.time, trace.op_types:unit "time")
   end
+  local unnamed = trace.runs:value "count(op) > 0 and 100 * (sum(not op and dur) / sum(dur))"
+  facts[#facts + 1] = unnamed and { "run time with no operator", unnamed, "percent" } or nil
   for _, mean in ipairs(trace.step_means:records()) do
     add(mean.device, "mean step", mean.total, trace.step_means:unit "total")
   end

@@ -87,7 +87,8 @@ end
 ---@param step lutra.Rule
 ---@return lutra.Table
 local function without_false_steps(rows, step)
-  local begins = rows:where("phase == 'S'"):with("phase = 'F'"):match("name", step):where "rule"
+  local begins =
+    rows:where("phase == 'S'"):select("phase = 'F'", "name"):match("name", step):where "rule"
   if #begins == 0 then
     return rows
   end
@@ -103,7 +104,7 @@ end
 function atrace.markers(trace, written, steps)
   local rows, step = written:match("text", MARKER), step_rule(steps)
   if #rows:where "rule == 'wrapped'" > 0 then
-    rows = rows:match("text", WRITER):match("text", MARKER)
+    rows = written:match("text", WRITER):match("text", MARKER)
   end
   rows = rows:with("phase = rule"):match("name", step):with "step = rule"
   trace:report {

@@ -1,4 +1,5 @@
--- What FFRT calls its threads and its markers. To follow a new release, add a line.
+-- What FFRT calls its threads and its markers. To add one:
+--   lutra new override formats/ftrace/ffrt
 return {
   -- Lua patterns for the names of worker threads.
   workers = {
@@ -29,4 +30,7 @@ return {
 
   -- A rule for the label with which a task is submitted to a queue.
   queue = "sq_{queue:id}",
+
+  -- More columns for the table `tasks` and the reports on it, each such as "wait = start - submit".
+  columns = {},
 }

@@ -75,6 +75,11 @@ local function line_rule(clock, last)
       },
     },
     {
+      "event", -- a sample of perf's with modifiers, which would pass for a tracepoint's name
+      sample_head .. "{name:[%w_./=,-]}:{_:[ukhIGHpPSDWeb]}: {payload:rest}",
+      samples = with_seconds { { "sh 9 [001] 5.8: 1 cycles:pppH: 4012 main (/a)", name = "cycles" } },
+    },
+    {
       "event", -- perf script
       perf_head .. "{?{_:uint} ?}{_:[%w_-]}:" .. EVENT,
       samples = with_seconds {
@@ -118,7 +123,7 @@ local function line_rule(clock, last)
     { "event", perf_head .. "PERF_RECORD_{name:[%u%d_]}{?:?}{payload:rest}" },
     {
       "event", -- a sample of perf's
-      sample_head .. "{name:[%w_./=,-]}{?:{_:[%a]}?}: {payload:rest}",
+      sample_head .. "{name:[%w_./=,-]}: {payload:rest}",
       samples = with_seconds { { "sh 9 [001] 5.8: 250000 cpu-clock:", name = "cpu-clock" } },
     },
     { "event", packed_head .. ": " .. EVENT },
@@ -196,7 +201,9 @@ local function starts_inside_lines(rows)
     for _, before, known, stop in heads:join(names, "joined"):rows("payload", "known", "stop") do
       offsets[#offsets + 1] = stop - name_length(before, known)
     end
-    found = heads:match("sub(raw, stop - offset(raw) + 2, -1)", REST_OF_LINE):where "joined"
+    found = heads
+      :match("sub(raw, stop - offset(raw) + 2, -1)", REST_OF_LINE, { replace = true })
+      :where "joined"
   end
   table.sort(offsets)
   return offsets

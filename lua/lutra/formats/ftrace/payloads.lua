@@ -1,86 +1,15 @@
--- The payloads of scheduler and power events, as the kernel's model takes them. A `pid` in a payload
--- is a thread id.
-local lutra = require "lutra"
+-- The payloads of scheduler and power events, as the kernel's model takes them.
 local scan = require "lutra.formats.ftrace.scan"
+local spellings = require "lutra.formats.ftrace.spellings"
 
 local payloads = {}
-
-local MORE = "{? {_:rest}?}" -- vendors append fields of their own
-
-local SWITCH = lutra.rule {
-  { "tuned", extractor = "sched_switch" },
-  {
-    "kernel", -- and trace-cmd report -R, which leaves out the arrow
-    "prev_comm={prev_comm} prev_pid={prev_tid:id} prev_prio={prev_prio:int} prev_state={prev_state:word} {?==> ?}"
-      .. "next_comm={next_comm} next_pid={next_tid:id} next_prio={next_prio:int}"
-      .. MORE,
-    samples = {
-      {
-        "prev_comm=a=b prev_pid=1 prev_prio=-2 prev_state=130 next_comm=x y next_pid=2 next_prio=9",
-        next_comm = "x y",
-      },
-    },
-  },
-  {
-    "compact", -- trace-cmd report
-    "{prev_comm}:{prev_tid:id} [{prev_prio:int}] {prev_state:word} ==> {next_comm}:{next_tid:id} [{next_prio:int}]"
-      .. MORE,
-    samples = {
-      {
-        "kworker/0:1:500 [120] D|W ==> Jit pool:501 [-1]",
-        prev_comm = "kworker/0:1",
-        next_tid = 501,
-      },
-    },
-  },
-}
-
-local WAKEUP = lutra.rule {
-  {
-    "kernel",
-    "comm={woken_comm} pid={woken:id} prio={_:int}" .. MORE,
-    samples = { "comm=a b pid=2 prio=120 target_cpu=003" },
-  },
-  {
-    "compact",
-    -- An old libtraceevent complains of a field that newer kernels lack.
-    "{woken_comm}:{woken:id} [{_:int}]{?<CANT FIND FIELD {_:word}>?}" .. MORE,
-    samples = { "kworker/0:1:500 [120] success=1 CPU:000" },
-  },
-}
-
-local BLOCKED_REASON = lutra.rule {
-  "pid={blocked:id} io{?_?}wait={io_wait:id} caller={caller:word}{?+0x{_:rest}?}" .. MORE,
-  samples = {
-    {
-      "pid=2 iowait=1 caller=worker_thread+0xd4/0x664[devhost.elf] delay=94",
-      caller = "worker_thread",
-    },
-  },
-}
-
-local POWER = lutra.rule {
-  "state={value:int} cpu_id={about:id}" .. MORE,
-  samples = { "state=600000 cpu_id=3" },
-}
-
--- The rule for each event's payload, and a field that is null if it does not fit.
-local PAYLOADS = {
-  sched_switch = { SWITCH, "next_tid" },
-  sched_waking = { WAKEUP, "woken" },
-  sched_wakeup = { WAKEUP, "woken" },
-  sched_wakeup_new = { WAKEUP, "woken" },
-  sched_blocked_reason = { BLOCKED_REASON, "blocked" },
-  cpu_frequency = { POWER, "about" },
-  cpu_idle = { POWER, "about" },
-}
 
 ---Whether a payload fails its event's rule. An event with no rule gives nothing to tell by.
 ---@param name string
 ---@param payload string
 ---@return boolean
 function payloads.is_cut(name, payload)
-  return PAYLOADS[name] ~= nil and not PAYLOADS[name][1]:parse(payload)
+  return spellings[name] ~= nil and not spellings[name].rule:parse(payload)
 end
 
 payloads.MARKERS = { "tracing_mark_write", "print", "0" }
@@ -94,22 +23,14 @@ function payloads.is_known(name)
       return true
     end
   end
-  return PAYLOADS[name] ~= nil
+  return spellings[name] ~= nil
 end
 
----The events that `rule` is for, with its fields.
 ---@param trace lutra.Trace
----@param rule lutra.Rule
----@return lutra.Table
-local function read(trace, rule)
-  local names, field = {}, nil
-  for name, payload in pairs(PAYLOADS) do
-    if payload[1] == rule then
-      names[#names + 1], field = name, payload[2]
-    end
-  end
-  local rows = scan.events(trace, names):match("payload", rule)
-  local unreadable = rows:where("not " .. field)
+---@param rows lutra.Table # events, with the `rule` that each payload fits
+---@return lutra.Table rows
+local function checked(trace, rows)
+  local unreadable = rows:where "not rule"
   trace:report {
     kind = "unreadable_" .. (#unreadable > 0 and unreadable:get "name" or ""),
     message = "events left out because their payload is unreadable",
@@ -118,11 +39,55 @@ local function read(trace, rule)
   return rows
 end
 
+---The events of one meaning, with their fields.
+---@param trace lutra.Trace
+---@param means string
+---@param ... string # the fields; they are null where no spelling has them
+---@return lutra.Table
+local function read(trace, means, ...)
+  local rows = scan.events(trace, {})
+  for _, spelling in ipairs(spellings) do
+    if spelling.means == means then
+      local more =
+        checked(trace, scan.events(trace, spelling.names):match("payload", spelling.rule))
+      rows = #rows > 0 and rows:concat(more):by_time() or more
+    end
+  end
+  return rows:ensure(...)
+end
+
 ---Every switch, even an unreadable one, with the `tid` and `comm` of its line.
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function payloads.switch_lines(trace)
-  return read(trace, SWITCH)
+  return read(trace, "switch", "prev_comm", "prev_prio", "next_comm", "next_prio")
+end
+
+---The events that mean nothing to the models, and that the user has added.
+---@type string[]
+payloads.ADDED = {}
+for _, spelling in ipairs(spellings) do
+  table.move(
+    spelling.names,
+    1,
+    spelling.means and 0 or #spelling.names,
+    #payloads.ADDED + 1,
+    payloads.ADDED
+  )
+end
+
+---@param trace lutra.Trace
+---@param name string # of such an event
+---@return lutra.Table # ts, cpu, tid, pid, comm, and its fields
+function payloads.added(trace, name)
+  local events = trace.events:where("name == $name", { name = name })
+  local fields = events:select("_payload = payload"):match("_payload", spellings[name].rule)
+  checked(trace, events:beside(fields:select "rule"))
+  return events
+    :select("ts", "cpu", "tid", "pid", "comm")
+    :beside(fields)
+    :where("rule")
+    :drop("_payload", "rule")
 end
 
 ---HarmonyOS gives idle a real tid in line heads, and 0 in payloads.
@@ -150,7 +115,7 @@ end
 ---@param idle table<integer, true>
 ---@return lutra.Table
 function payloads.wakeups(trace, idle)
-  return read(trace, WAKEUP)
+  return read(trace, "wakeup", "woken", "woken_comm")
     :where("woken")
     :map("flags", "in_interrupt:bool", is_in_interrupt)
     :select({
@@ -166,7 +131,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function payloads.blocked_reasons(trace)
-  return read(trace, BLOCKED_REASON)
+  return read(trace, "blocked_reason", "blocked", "io_wait", "caller")
     :where("blocked")
     :select("ts", "tid = blocked", "io_wait", "blocked_function = caller")
 end
@@ -175,7 +140,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function payloads.power(trace)
-  return read(trace, POWER)
+  return read(trace, "power", "value", "about")
     :where("about")
     :with("leaves_idle = name == 'cpu_idle' and value == 0xffffffff")
     :select("ts", "cpu = about", "name", "value = leaves_idle and -1 or value")

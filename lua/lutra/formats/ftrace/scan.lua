@@ -17,6 +17,12 @@ local function without_buffer(comm)
   return #columns >= 16 and #name < 16 and name or comm
 end
 
+---@param comm string
+---@return string? # the file that trace-cmd names before a line, if it reads several
+local function recording_of(comm)
+  return without_buffer(comm) ~= comm and comm:match "^([^%s:]+%.dat): " or nil
+end
+
 ---A line that is cut in its head runs into the next, whose name then seems long and padded.
 ---@param comm string
 ---@return boolean
@@ -103,6 +109,15 @@ local function heads_of(trace, events)
       kind = "cut_line",
       message = "lines that are cut short and run into the next",
       rows = events:map("comm", "cut", holds_cut_line):where "cut",
+    }
+  end
+  local recordings = heads:map("comm", "file:text", recording_of):where("file"):group "file"
+  if #recordings > 1 then
+    local message = "it holds several recordings (%s); if they are of several machines, "
+      .. "their CPUs and threads are mixed up"
+    trace:report {
+      kind = "several_recordings",
+      message = message:format(recordings:head(10):value "concat(file, ', ')"),
     }
   end
   return heads
@@ -198,12 +213,11 @@ end
 ---@param names? string[] # all unless given
 ---@return lutra.Table
 function scan.events(trace, names)
-  local tests = {}
-  for index, name in ipairs(names or {}) do
-    tests[index] = ("name == '%s'"):format(name)
-  end
   local events = trace._scan.events
-  return names and events:where(table.concat(tests, " or ")) or events
+  if names and #names == 0 then
+    return events:head(0)
+  end
+  return names and events:where("name in $names", { names = names }) or events
 end
 
 return scan

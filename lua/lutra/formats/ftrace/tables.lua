@@ -1,7 +1,8 @@
 -- The typed events of an ftrace trace, from which its models work out the rest.
 local atrace = require "lutra.formats.common.atrace"
 local extras = require "lutra.formats.ftrace.extras"
-local ffrt = require "lutra.formats.ftrace.ffrt"
+local ffrt = require "lutra.formats.common.ffrt"
+local lutra = require "lutra"
 local payloads = require "lutra.formats.ftrace.payloads"
 local scan = require "lutra.formats.ftrace.scan"
 local wrappers = require "lutra.formats.ftrace.wrappers"
@@ -71,7 +72,26 @@ end
 
 function tables.markers(trace)
   local written = scan.events(trace, payloads.MARKERS)
-  return atrace.markers(trace, written:select("ts", "tid", "text = payload"), ffrt.markers)
+  local rows = atrace.markers(trace, written:select("ts", "tid", "text = payload"), ffrt.markers)
+  if #payloads.ADDED == 0 then
+    return rows
+  end
+  local instants = scan.events(trace, payloads.ADDED):select("ts", "tid", "phase = 'I'", "name")
+  return rows:concat(instants):by_time()
+end
+
+-- Those that the format and its models give, and that a trace has.
+local TAKEN = " sched states slices marks counters tasks task_steps task_spans problems "
+
+for _, name in ipairs(payloads.ADDED) do
+  if tables[name] or TAKEN:find(" " .. name .. " ", 1, true) then
+    lutra.fail(
+      ("in formats/ftrace/events, no event can be called '%s': a table has that name"):format(name)
+    )
+  end
+  tables[name] = function(trace)
+    return payloads.added(trace, name)
+  end
 end
 
 ---@param trace lutra.Trace
@@ -84,11 +104,18 @@ local function headline(trace, of_models)
     fact[1] = fact[1] == "time on CPUs" and "running time" or fact[1]
     facts[#facts + 1] = fact
   end
+  for _, name in ipairs(payloads.ADDED) do
+    facts[#facts + 1] = { name .. " events", #trace[name] }
+  end
   return facts
 end
 
 return {
-  models = { "kernel", "markers", { "ffrt", workers = ffrt.workers, queue = ffrt.queue } },
+  models = {
+    "kernel",
+    "markers",
+    { "ffrt", workers = ffrt.workers, queue = ffrt.queue, columns = ffrt.columns },
+  },
   tables = tables,
   headline = headline,
   as_read = function(trace)

@@ -1,6 +1,6 @@
 -- PoCL's LTTng tracepoints, as its model takes them.
+local meanings = require "lutra.formats.pocl.meanings"
 local payload = require "lutra.formats.lttng.payload"
-local phases = require "lutra.formats.pocl.phases"
 
 ---@type table<string, lutra.Maker>
 local tables = {}
@@ -8,12 +8,12 @@ local tables = {}
 local COMMON = payload:pick {
   { "event_id", "int" },
   { "msg_id", "int" },
-  { "status", "id", key = { "evt_status", "event_status", "status" } },
+  { "status", "int", key = { "evt_status", "event_status", "status" } },
   { "device", "id", key = { "dev_id", "local_did" } },
   "kernel_name",
 }
 local OBJECT = payload:pick {
-  { "object", "int", key = phases.object_keys },
+  { "object", "int", key = meanings.object_keys },
   { "context", "int", key = "context_id" },
 }
 local WORK = payload:pick {
@@ -31,7 +31,7 @@ local WORK = payload:pick {
 local MESSAGE = payload:pick { { "type", "int" }, { "failure", "int", key = "queue_id" } }
 
 local providers = {}
-for name in pairs(phases.tracepoints) do
+for name in pairs(meanings.tracepoints) do
   providers[name:match "^[^:]*"] = true
 end
 
@@ -40,19 +40,10 @@ end
 ---@return string? kind
 ---@return string? tracepoint
 local function meaning(name)
-  return providers[name:match "^[^:]*"], phases.tracepoints[name], name:match "[^:]*$"
+  return providers[name:match "^[^:]*"], meanings.tracepoints[name], name:match "[^:]*$"
 end
 
----@param kind string
----@param status? integer
----@return string?
-local function phase_of(kind, status)
-  local statuses = phases.statuses[kind]
-  if not statuses then
-    return "instant"
-  end
-  return status and (statuses[status] or statuses.other)
-end
+tables.phases = meanings.phases
 
 ---Each of PoCL's events with its meaning. `id` is a command's event_id, or else the msg_id.
 function tables.points(trace)
@@ -67,11 +58,7 @@ function tables.points(trace)
     rows = unknown,
     example = "",
   }
-  rows = rows
-    :match("payload", COMMON)
-    :map({ "kind", "status" }, "phase:text", function(kind, status)
-      return kind and phase_of(kind, status)
-    end)
+  rows = rows:match("payload", COMMON):map({ "kind", "status" }, "phase:text", meanings.phase_of)
   trace:report {
     kind = "unknown_status",
     message = "events left out because their status is unknown",

@@ -1,6 +1,11 @@
--- What PoCL's tracepoints mean. To follow a new one, add its line to `tracepoints`.
+-- What PoCL's tracepoints and statuses mean, for LTTng and PoCL's own log alike. To change an entry:
+--   lutra new override formats/pocl/phases
 return {
-  -- For each kind of tracepoint, the phase that each status starts. `other` is for any other status.
+  -- What each phase of a command is called in viewers and reports.
+  names = { queued = "queued", submitted = "submitted", running = "running", complete = "complete" },
+
+  -- For each kind of tracepoint, the phase that each status starts. `other` is for any other from 0 up.
+  -- PoCL's log has words for OpenCL's four statuses; any other word of it may be a key too.
   statuses = {
     command = {
       [3] = "queued",

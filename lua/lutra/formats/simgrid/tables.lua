@@ -214,6 +214,7 @@ local function headline(trace)
     messages:value "count(not bytes)" > 0 and { "bytes sent", "unknown" }
       or { "bytes sent", messages:value "sum(bytes) or 0", "bytes" },
     { "collective calls", #trace.collectives },
+    { "bytes in collectives", trace.collectives:value "sum(bytes) or 0", "bytes" },
     { "flops", ("%.0f"):format(flops) },
     {
       "imbalance",

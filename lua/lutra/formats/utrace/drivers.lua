@@ -1,4 +1,5 @@
--- How each driver names the two ends of a range, and what its ranges are. A new driver is a new entry.
+-- How each driver names the two ends of a range, and what its ranges are. To add a driver or a range:
+--   lutra new override formats/utrace/drivers
 --
 -- The lists hold Lua patterns for what follows the prefix. Of drivers that share a prefix, the first
 -- to list a range decides; one that none lists is not counted as busy, and is warned of
@@ -9,8 +10,9 @@
 --   instants  look like begins, and have no end
 -- Besides, `frame`, `buffer`, `pass` and `label` say which ranges are those, and
 -- `opening_arguments` that a begin may have arguments too.
-return {
+local drivers = {
   {
+    key = "intel",
     name = "Intel anv and iris",
     opens = "intel_begin_",
     closes = "intel_end_",
@@ -32,18 +34,26 @@ return {
     pass = { "render_pass" },
     label = { "cmd_buffer_annotation", "queue_annotation" },
   },
-  { name = "radeonsi", opens = "si_begin_", closes = "si_end_", work = { "draw", "compute" } },
   {
+    key = "radeonsi",
+    name = "radeonsi",
+    opens = "si_begin_",
+    closes = "si_end_",
+    work = { "draw", "compute" },
+  },
+  {
+    key = "radv",
     name = "RADV",
     opens = "radv_begin_",
     closes = "radv_end_",
     opening_arguments = true,
     work = { "%u.*" }, -- Vulkan's commands; a name in lower case is a step inside one
-    wrappers = { "cmd_buffer", "rendering", "secondary" },
+    wrappers = { "cmd_buffer", "rendering", "secondary", "ExecuteCommands" },
     buffer = { "cmd_buffer" },
     pass = { "rendering" },
   },
   {
+    key = "turnip",
     name = "Turnip",
     opens = "start_",
     closes = "end_",
@@ -64,6 +74,7 @@ return {
     label = { ".*_annotation.*" },
   },
   {
+    key = "freedreno",
     name = "freedreno",
     opens = "start_",
     closes = "end_",
@@ -73,6 +84,7 @@ return {
     pass = { "render_pass" },
   },
   {
+    key = "v3dv",
     name = "v3dv",
     opens = "begin_",
     closes = "end_",
@@ -81,6 +93,7 @@ return {
     buffer = { "cmdbuf" },
   },
   {
+    key = "panvk",
     name = "panvk",
     opens = "begin_",
     closes = "end_",
@@ -90,3 +103,10 @@ return {
     pass = { "render" },
   },
 }
+
+-- Each can also be reached by its key, as `drivers.intel`. One that has only a key comes before the list.
+for _, driver in ipairs(drivers) do
+  drivers[driver.key] = driver
+end
+
+return drivers

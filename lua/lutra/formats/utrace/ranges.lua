@@ -1,58 +1,10 @@
 -- Pairs events into ranges. Lines are in the order of recording, not of time, and pair in that order.
 local arguments = require "lutra.formats.utrace.arguments"
-local drivers = require "lutra.formats.utrace.drivers"
 local lutra = require "lutra"
+local meanings = require "lutra.formats.utrace.meanings"
 
 ---@type table<string, lutra.Maker>
 local tables = {}
-
-local ROLES = { work = "work", wrappers = "wrapper", instants = "instant", others = "other" }
-
--- A user's copy of the drivers may have no such list, and then cannot tell what is unknown.
-local LISTS_OTHERS = drivers[1] ~= nil and drivers[1].others ~= nil
-
----@param driver table
----@param kind string
----@param lists string[]
----@return string? # the first of the driver's lists that has it
-local function listed(driver, kind, lists)
-  for _, list in ipairs(lists) do
-    for _, pattern in ipairs(driver[list] or {}) do
-      if kind:find("^" .. pattern .. "$") then
-        return list
-      end
-    end
-  end
-end
-
----@param name string
----@return string? kind # the name less its prefix; nil for an instant
----@return boolean? opens
----@return string? role
----@return string? level
----@return boolean? opening_arguments
----@return boolean? is_unknown
-local function meaning(name)
-  local kind, opens, both
-  for _, driver in ipairs(drivers) do
-    local opened = name:match("^" .. driver.opens .. "(.+)")
-    local found = opened or name:match("^" .. driver.closes .. "(.+)")
-    local role = found
-      and ROLES[listed(driver, found, { "work", "wrappers", "instants", "others" })]
-    if role == "instant" then
-      return nil
-    elseif role then
-      return found,
-        opened ~= nil,
-        role,
-        listed(driver, found, { "frame", "buffer", "pass", "label" }),
-        driver.opening_arguments
-    elseif found and not kind then
-      kind, opens, both = found, opened ~= nil, driver.opening_arguments
-    end
-  end
-  return kind, opens, kind and "other", nil, both, kind ~= nil and LISTS_OTHERS
-end
 
 ---anv marks only the boundaries between frames, so its first end and last begin are alone.
 ---@param trace lutra.Trace
@@ -70,19 +22,10 @@ local function report_loose_ends(trace, rows)
   }
 end
 
-local MEANING = {
-  "kind:text",
-  "opens:bool",
-  "role:text",
-  "level:text",
-  "opening_arguments:bool",
-  "is_unknown:bool",
-}
-
 ---Every event, with its meaning and its `mate`.
 function tables._paired(trace)
   local rows = trace.events
-    :map("name", MEANING, meaning)
+    :map("name", meanings.COLUMNS, meanings.of)
     :pair { by = { "context", "kind" }, open = "opens", close = "opens == false" }
     :drop("parent", "depth")
   report_loose_ends(trace, rows)
@@ -106,8 +49,11 @@ local SIZE = lutra.rule "{x:id}x{y:id}x{z:id}"
 ---@param rows lutra.Table
 ---@return lutra.Table
 local function with_counts(rows)
-  local sizes =
-    rows:where("size"):match("size", SIZE):select { indirect = "x * y < 1 << 32 and x * y * z" }
+  local sizes = rows
+    :where("size")
+    :select("size")
+    :match("size", SIZE)
+    :select { indirect = "x * y < 1 << 32 and x * y * z" }
   return rows:beside(sizes, "size"):with {
     "count = count or x * y < 1 << 32 and x * y * z or indirect",
     "count = count > 0 and count",

@@ -104,7 +104,7 @@ local function report_unknown(trace, work)
   trace:report {
     kind = "unknown_ranges",
     message = "ranges of an unknown kind, which do not count as busy; "
-      .. "lutra copy formats/utrace/drivers lists the kinds",
+      .. "to say what they are: lutra new override formats/utrace/drivers",
     rows = unknown:join(outside:group("at"):with "is_outside = true", "at"):where "is_outside",
   }
 end

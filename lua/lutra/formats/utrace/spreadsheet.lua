@@ -62,7 +62,9 @@ local function arguments_of(sheet, cells)
   for place = 1, #cells do
     local is_untitled = place > sheet.places.event and (sheet.titles[place] or "") == ""
     local in_label = kept[1] and table.concat(kept, ","):find "%f[%w_]str="
-    if cells[place]:find "^%s*%+?[%w_]+=" or is_untitled and (in_label or kept[1] == nil) then
+    if cells[place]:find "^%s*%+?[%w_]+=" and not in_label then
+      kept[#kept + 1] = cells[place]:gsub("^%s*", " ", 1) -- the blank may have been trimmed
+    elseif is_untitled and (in_label or kept[1] == nil) then
       kept[#kept + 1] = cells[place]
     end
   end
@@ -71,6 +73,15 @@ local function arguments_of(sheet, cells)
     return text
   end
   return text .. ","
+end
+
+---A whole number may be shown with its thousands apart, or with a fraction of one or two zeros.
+---@param cell string
+---@return string
+local function as_plain_number(cell)
+  local whole = cell:gsub("[.,]00?$", "")
+  local ungrouped = whole:gsub("[,. '](%d%d%d)%f[%D]", "%1")
+  return ungrouped:find "^%d+$" and ungrouped or cell
 end
 
 local KEPT_DIGITS = 15 -- of a spreadsheet's number
@@ -82,10 +93,10 @@ local KEPT_DIGITS = 15 -- of a spreadsheet's number
 local function respelled(sheet, line)
   local cells, own = sheet.cells:match(line), {}
   for index, title in ipairs(NAMED) do
-    own[index] = (cells[sheet.places[title]] or ""):gsub("^(%d+)[.,]0$", "%1")
+    own[index] = as_plain_number(cells[sheet.places[title]] or "")
   end
-  if not (own[1]:find "^%d+$" and own[4]:find "^[%a_][%w_]*$") then
-    return line:find '^[",;%s]*$' and "" or line
+  if not (own[1]:find "^%d+$" and own[3]:find "^%d+$" and own[4]:find "^[%a_][%w_]*$") then
+    return line:find '^[",;%s]*$' and "" or line, own[3]
   end
   return table.concat(own, ",") .. "," .. arguments_of(sheet, cells), own[3]
 end
@@ -102,7 +113,7 @@ function spreadsheet.restored(source)
     end
     local restored, time = respelled(sheet, line)
     any_rounded = any_rounded or time ~= nil and time:find "^%d[.,%d]*[eE][+]?%d+$" ~= nil
-    if time and #time > KEPT_DIGITS then
+    if time and #time > KEPT_DIGITS and time:find "^%d+$" then
       long_times = long_times + 1
       exact_long_times = exact_long_times + (time:find("[1-9]", KEPT_DIGITS + 1) and 1 or 0)
     end

@@ -4,8 +4,9 @@ local charts = require "lutra.layouts.report.charts"
 local html = require "lutra.layouts.report.html"
 local lutra = require "lutra"
 local page = require "lutra.layouts.report.page"
-local pictures = require "lutra.layouts.report.pictures"
 local sections = require "lutra.layouts.report.sections"
+
+local pictures = lutra.editable("layouts/report/pictures", sections.SHAPE)
 
 ---@alias lutra.AddSection fun(title: string, note: string, body: string)
 

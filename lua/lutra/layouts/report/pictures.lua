@@ -1,6 +1,8 @@
--- The sections of the report that only some traces have. To add one, add an entry to the list at the end.
+-- The sections of the report that only some traces have. To add one to the list at the end:
+--   lutra new override layouts/report/pictures
 local charts = require "lutra.layouts.report.charts"
 local html = require "lutra.layouts.report.html"
+local phase_names = require "lutra.models.pocl.names"
 local sections = require "lutra.layouts.report.sections"
 
 local ROWS, MOST_SERIES, MATRIX_SIDE = 20, 8, 48
@@ -67,23 +69,41 @@ local function operator_types(trace, _, add)
 end
 
 ---@param trace lutra.Trace
+---@param add lutra.AddSection
+local function added_records(trace, _, add)
+  if #trace.additions > 0 then
+    add(
+      "Added records",
+      "The types and fields that an override adds.",
+      html.table(trace.additions:top(ROWS))
+    )
+  end
+end
+
+---@param trace lutra.Trace
 ---@param scope table
 ---@param add lutra.AddSection
 local function command_phases(trace, scope, add)
-  local rows = trace:narrow(trace.commands, trace:window(scope)):group("name", {
+  local totals = trace:narrow(trace.commands, trace:window(scope)):group("name", {
     "count = count()",
     "queued = sum(queued_dur)",
     "submitted = sum(submitted_dur)",
     "running = sum(running_dur)",
   })
-  if #rows > 0 then
-    rows = rows:sort("-((queued or 0) + (submitted or 0) + (running or 0))"):top(ROWS)
-    add(
-      "Command phases",
-      "The total time of PoCL's commands in each status.",
-      html.table(rows, { "running", "submitted", "queued" })
-    )
+  if #totals == 0 then
+    return
   end
+  totals = totals:sort "-((queued or 0) + (submitted or 0) + (running or 0))"
+  local rows, names, series = totals:select("name", "count"), phase_names(trace), {}
+  for _, phase in ipairs { "queued", "submitted", "running" } do
+    table.insert(series, 1, names[phase] or phase)
+    rows = rows:beside(totals:select { [series[1]] = phase })
+  end
+  add(
+    "Command phases",
+    "The total time of PoCL's commands in each status.",
+    html.table(rows:top(ROWS), series)
+  )
 end
 
 ---@param trace lutra.Trace
@@ -195,6 +215,7 @@ local pictures = {
   { draw = task_waits,     needs = { tasks = { "gid", "submit", "done" }, task_spans = { "state", "dur" } } },
   { draw = training_steps, needs = { steps = { "device", "step", "interval", "forward_backward", "tail" } } },
   { draw = operator_types, needs = { op_types = { "time" } } },
+  { draw = added_records,  needs = { additions = { "kind", "type", "field" } } },
   { draw = command_phases, needs = { commands = { "name", "queued_dur", "submitted_dur", "running_dur" } } },
   { draw = frame_times,    needs = { frames = { "ts", "context", "frame", "busy", "idle", "partial" } } },
   { draw = shaders,        needs = { work = { "shader", "own" } } },

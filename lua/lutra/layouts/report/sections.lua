@@ -1,19 +1,56 @@
 -- A section of the report says which tables it needs, and is drawn for any trace that has them.
+local html = require "lutra.layouts.report.html"
+local lutra = require "lutra"
+
 local sections = {}
 
+---A section either draws itself, or has a `title` and gives the `rows` of one table.
 ---@class lutra.Picture
----@field needs table<string, string[]> # each table, with the columns that tell it from another of its name
----@field draw fun(trace: lutra.Trace, scope: table, add: lutra.AddSection) # adds nothing if there are no rows
+---@field needs table<string|integer, any> # tables' names; or by name, the columns that tell one from others
+---@field draw? fun(trace: lutra.Trace, scope: table, add: lutra.AddSection) # adds nothing if there are no rows
+---@field title? string
+---@field note? string
+---@field rows? fun(trace: lutra.Trace, scope: table): lutra.Table
+---@field bars? string # a column of the rows, to draw
+
+local TABLE_NAME = {
+  type = "string",
+  what = "table in any format",
+  one_of = lutra.table_names,
+}
+
+---What an edited list of sections must be. A copy from release 0.1 has a function under each format's name.
+---@type lutra.Shape
+sections.SHAPE = {
+  values = "function",
+  list = {
+    required = { "needs" },
+    fields = {
+      needs = { list = TABLE_NAME, keys = TABLE_NAME, values = { list = "string" } },
+      draw = "function",
+      title = "string",
+      note = "string",
+      rows = "function",
+      bars = "string",
+    },
+    check = function(section)
+      local is_whole = section.draw or section.title and section.rows
+      return not is_whole and "it needs a `title` and `rows`, or else `draw`" or nil
+    end,
+  },
+}
 
 ---@param trace lutra.Trace
----@param needs table<string, string[]>
+---@param needs table<string|integer, any>
 ---@return boolean
 local function meets(trace, needs)
-  for name, columns in pairs(needs) do
+  for key, value in pairs(needs) do
+    local is_listed = math.type(key) == "integer"
+    local name = is_listed and value or key
     if not trace:has(name) then
       return false
     end
-    for _, column in ipairs(columns) do
+    for _, column in ipairs(is_listed and {} or value) do
       if not trace[name]:has(column) then
         return false
       end
@@ -22,14 +59,37 @@ local function meets(trace, needs)
   return true
 end
 
+---@param section lutra.Picture
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+local function draw_rows(section, trace, scope, add)
+  local rows = section.rows(trace, scope)
+  local place = debug.getinfo(section.rows, "S")
+  local culprit = ("%s:%d: the section '%s'"):format(
+    place.source:sub(2),
+    place.linedefined,
+    section.title
+  )
+  if getmetatable(rows) ~= getmetatable(trace.slices) then
+    lutra.fail(culprit .. " must return a lutra table")
+  elseif section.bars and not rows:has(section.bars) then
+    lutra.fail(("%s has no column '%s' for its bars"):format(culprit, section.bars))
+  end
+  local body = #rows > 0 and html.table(rows:top(scope.top), section.bars and { section.bars })
+  add(html.text(section.title), section.note or "", body or "<p>There are no rows.</p>")
+end
+
 ---@param list lutra.Picture[]
 ---@param trace lutra.Trace
 ---@param scope table
 ---@param add lutra.AddSection
 function sections.draw(list, trace, scope, add)
   for _, section in ipairs(list) do
-    if meets(trace, section.needs) then
+    if meets(trace, section.needs) and section.draw then
       section.draw(trace, scope, add)
+    elseif meets(trace, section.needs) then
+      draw_rows(section, trace, scope, add)
     end
   end
 end

@@ -14,8 +14,7 @@ local takes = {
 -- stylua: ignore
 local gives = {
   task_steps = { "ts", "task", "pid", "gid", "step", "state", "tid", "label", "reason", "text" },
-  tasks      = { "pid", "gid", "label", "submit", "ready", "start", "done", "runs", "blocks", "run_dur", "blocked_dur",
-                 "name", "state", "reason", "queue", "function_dur", "workers" },
+  tasks      = { more = true, table.unpack(tasks.NAMES) },
   task_spans = { "ts", "dur", "task", "pid", "gid", "state", "reason", "tid", "label" },
   threads    = { "tid", "pid", "name", "worker" },
 }
@@ -32,7 +31,7 @@ function tables.task_steps(_, given)
 end
 
 function tables.tasks(_, given)
-  return tasks.all(given._steps, lutra.rule(given.queue))
+  return tasks.all(given._steps, lutra.rule(given.queue)):select(tasks.NAMES):with(given.columns)
 end
 
 function tables.task_spans(trace, given)
@@ -56,7 +55,11 @@ local function headline(trace)
   if #trace.tasks == 0 then
     return {}
   end
-  return { { "FFRT tasks", #trace.tasks }, { "FFRT tasks done", trace.tasks:value "count(done)" } }
+  return {
+    { "FFRT tasks", #trace.tasks },
+    { "FFRT tasks done", trace.tasks:value "count(done)" },
+    { "FFRT workers", trace.threads:value "count(worker)" },
+  }
 end
 
 return lutra.model {
@@ -64,6 +67,7 @@ return lutra.model {
   settings = {
     workers = {}, -- Lua patterns for the names of worker threads
     queue = "{queue:id}", -- a rule for the label with which a task is submitted to a queue
+    columns = {}, -- more for `tasks`, each such as "wait = start - submit"
   },
   takes = takes,
   gives = gives,

@@ -1,7 +1,42 @@
 -- From steps to tasks, and to the stretches of their lives.
 local implied = require "lutra.models.ffrt.implied"
+local lutra = require "lutra"
 
 local tasks = {}
+
+-- stylua: ignore
+local COLUMNS = {
+  "pid:int", "gid:int", "label:text", "submit:instant", "ready:instant", "start:instant", "done:instant",
+  "runs:int", "blocks:int", "run_dur:duration", "blocked_dur:duration", "name:text", "state:text", "reason:text",
+  "queue:int", "function_dur:duration", "workers:text",
+}
+
+---The columns that `tasks` always has.
+tasks.NAMES = {}
+for index, column in ipairs(COLUMNS) do
+  tasks.NAMES[index] = column:match "[^:]*"
+end
+
+---@param definitions string[] # of more columns
+---@return string? # what is wrong with them, unless that is raised
+function tasks.misfit(definitions)
+  local rows = lutra.builder(COLUMNS):finish()
+  for _, definition in ipairs(definitions) do
+    local name = definition:match "^%s*([%a_][%w_]*)%s*=[^=]"
+    if not name then
+      return ("'%s' needs a name, as 'wait = start - submit' has"):format(definition)
+    elseif rows:has(name) or name == "task" or name == "ts" or name == "dur" or name == "order" then
+      return ("the name '%s' is taken; choose another"):format(name)
+    end
+    rows = rows:with(definition)
+  end
+end
+
+---@param rows lutra.Table # a trace's `tasks`
+---@return lutra.ColumnInfo[] # those that the user has added
+function tasks.added_columns(rows)
+  return rows:ensure(table.unpack(tasks.NAMES)):drop(table.unpack(tasks.NAMES)):columns()
+end
 
 -- The state that each step puts a task in. Other steps only say more about it.
 local STATES =

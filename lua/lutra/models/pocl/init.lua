@@ -19,6 +19,8 @@ local takes = {
                      as_given = true },
   -- `side` is client or server, and `change` is create, free or build.
   object_events  = { "ts", "side", "change", "type", "object", optional = { "process", "name" }, as_given = true },
+  -- What a phase of a command is called, if not by its own word.
+  phases         = { "phase", "name" },
 }
 
 -- stylua: ignore
@@ -59,14 +61,11 @@ end
 local QUEUE_TRACK = "track = 'queue ' .. (queue .. '' or '?')"
 
 ---Only running is the device's time; the waits before it are in `commands`.
-function tables.slices(trace)
+function tables.slices(trace, given)
+  local running = given.phases:value "first(phase == 'running' and name) or 'running'"
   local runs = trace.commands:where("running_dur"):select(
-    "ts = start",
-    "dur = running_dur",
-    "name",
-    "category = 'running'",
-    "process",
-    QUEUE_TRACK
+    { "ts = start", "dur = running_dur", "name", "category = $running", "process", QUEUE_TRACK },
+    { running = running }
   )
   local builds = trace.builds:where("dur"):select {
     "ts",

@@ -290,15 +290,17 @@ local function misfit(rule, alternative, sample)
   end
 end
 
----Raises unless each sample line matches its own alternative, with the fields that it names.
+---@param rule lutra.Rule
 ---@return integer # how many samples there are
-function Rule:check()
+---@return string? # what is wrong with the first that does not match as it says
+local function try_samples(rule)
   local count = 0
-  for _, alternative in ipairs(self._alternatives) do
+  for _, alternative in ipairs(rule._alternatives) do
     for _, sample in ipairs(alternative.samples or {}) do
-      local problem = misfit(self, alternative, lists.of(sample))
+      local problem = misfit(rule, alternative, lists.of(sample))
       if problem then
-        errors.misuse("the sample \"%s\" of '%s' %s", lists.of(sample)[1], alternative[1], problem)
+        return count,
+          ("the sample \"%s\" of '%s' %s"):format(lists.of(sample)[1], alternative[1], problem)
       end
       count = count + 1
     end
@@ -306,20 +308,43 @@ function Rule:check()
   return count
 end
 
+---Raises unless each sample line matches its own alternative, with the fields that it names.
+---@return integer # how many samples there are
+function Rule:check()
+  local count, problem = try_samples(self)
+  return problem and errors.misuse("%s", problem) or count
+end
+
 api.publish(Rule, "rule:")
 
 local rules = {}
 
----Every rule, so that a spec can check them all.
----@type table<lutra.Rule, true>
-rules.made = setmetatable({}, { __mode = "k" })
+---The rules made since `rules.record`, and by rule, where each was.
+---@type table<integer|lutra.Rule, any>?
+local recorded
+
+---@return lutra.Rule[] # which gains each rule that is made from now on
+function rules.record()
+  recorded = {}
+  return recorded
+end
+
+---As `rule:check`, but a failure names the place that made the recorded rule.
+---@param rule lutra.Rule
+---@return integer
+function rules.check(rule)
+  local count, problem = try_samples(rule)
+  return problem and errors.fail(assert(recorded)[rule] .. problem) or count
+end
 
 ---@param spec string|lutra.RuleSpec
 ---@return lutra.Rule
 function rules.new(spec)
   errors.expect(spec, "string|table", "a rule")
   local rule = new(lists.of(spec))
-  rules.made[rule] = true
+  if recorded then
+    recorded[#recorded + 1], recorded[rule] = rule, errors.user_place()
+  end
   return rule
 end
 

@@ -95,13 +95,79 @@ local AGGREGATES = lists.set(operators.AGGREGATES)
 ---@return any # never returns
 local function not_a_function(node)
   local name = node.name --[[@as string]]
-  if AGGREGATES[name] or name:find "^p%d" or name == "min" or name == "max" then
+  if name == "whole" or name == "prev" or name == "next" then
+    mistake("%s() belongs in over, and takes one value", name)
+  elseif AGGREGATES[name] or name:find "^p%d" or name == "min" or name == "max" then
     mistake("%s() of many rows belongs in group or over, and takes one value", name)
   end
-  local known = lists.map(lists.sorted_keys(operators.all), function(candidate)
-    return candidate:match "^%a+$"
+  mistake("%s", errors.unknown("function", name, operators.functions()))
+end
+
+local ON_TEXTS = lists.set { "field", "gsub", "match", "tonumber" }
+
+---@param node lutra.Node
+---@param scope lutra.Scope
+---@return lutra.Value
+local function call_on_texts(node, scope)
+  local called = require("lutra.table.expression.texts")[node.name]
+  if #node ~= called.more + 1 then
+    mistake("%s() takes %d arguments, not %d", node.name, called.more + 1, #node)
+  end
+  local texts, constants = expression.column_of(node[1], scope), {}
+  if not accepts("text", texts:type()) then
+    mistake("'%s' needs text, not %s", node.name, texts:type())
+  end
+  for index = 2, #node do
+    constants[index - 1] = node[index].kind == "parameter" and parameter(node[index], scope)
+      or node[index].value
+    if type(constants[index - 1]) ~= "string" then
+      mistake("argument %d of %s() must be text in quotes, or a $parameter", index, node.name)
+    end
+  end
+  return operators.of_column(called.make(texts, table.unpack(constants)))
+end
+
+function compilers.list()
+  return mistake "a list in braces belongs after `in`"
+end
+
+---@param node lutra.Node # a list in braces, or a parameter
+---@param scope lutra.Scope
+---@return lutra.Node[]
+local function members_of(node, scope)
+  local given = node.kind == "parameter" and parameter(node, scope)
+  if node.kind == "list" then
+    return node
+  elseif type(given) ~= "table" or getmetatable(given) or next(given) and given[1] == nil then
+    mistake "`in` needs a list: {1, 2}, or a $parameter that is a Lua list"
+  end
+  return lists.map(given, function(value)
+    return { kind = "literal", value = value }
   end)
-  mistake("%s", errors.unknown("function", name, lists.extend(known, operators.AGGREGATES)))
+end
+
+local FEW_MEMBERS = 8 -- more are looked up, and not compared one by one
+
+---`x in {a, b}` is `x == a or x == b`.
+---@param node lutra.Node
+---@param scope lutra.Scope
+---@return lutra.Value
+local function membership(node, scope)
+  local column, members = expression.column_of(node[1], scope), members_of(node[2], scope)
+  local found, many = operators.constant(false, #column), {}
+  for index, member in ipairs(members) do
+    local test = operators.all["=="].make(operators.of_column(column), compile(member, scope))
+    if index > FEW_MEMBERS and member.kind == "literal" and member.value ~= nil then
+      many[member.value] = true
+    else
+      found = operators.all["or"].make(found, test)
+    end
+  end
+  if not next(many) then
+    return found
+  end
+  local listed = distinct.mapped({ column }, #column, { "value:bool" }, many):_column "value"
+  return operators.all["or"].make(operators.of_column(listed), found)
 end
 
 function compilers.call(node, scope)
@@ -110,6 +176,10 @@ function compilers.call(node, scope)
     return aggregated
   elseif node.name == "row" and #node == 0 then
     return operators.row_number(#scope.table)
+  elseif node.name == "in" and #node == 2 then
+    return membership(node, scope)
+  elseif ON_TEXTS[node.name] then
+    return call_on_texts(node, scope)
   end
   if node.name == "sub" and #node == 2 then
     node = lists.copy(node, { [3] = { kind = "literal", value = -1 } })

@@ -291,6 +291,7 @@ operators.all = {}
 operators.AGGREGATES = {
   "concat",
   "count",
+  "count_distinct",
   "first",
   "last",
   "mean",
@@ -300,7 +301,9 @@ operators.AGGREGATES = {
   "p90",
   "p99",
   "prev",
+  "stddev",
   "sum",
+  "whole",
 }
 
 ---@param name string
@@ -377,5 +380,17 @@ end)
 define("sub", "text integer integer", function(text, first, last)
   return apply("sub", text.type, nil, text, first, last)
 end)
+
+local OPERATORS_BY_NAME = lists.set { "and", "complement", "negative", "not", "or" }
+
+---@return string[] # the functions that users may call, in alphabetical order
+function operators.functions()
+  local names =
+    lists.set(lists.extend({ "row", "field", "gsub", "match", "tonumber" }, operators.AGGREGATES))
+  for name in pairs(operators.all) do
+    names[name] = name:find "^%a+$" and not OPERATORS_BY_NAME[name] or nil
+  end
+  return lists.sorted_keys(names)
+end
 
 return operators

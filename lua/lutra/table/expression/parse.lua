@@ -1,4 +1,4 @@
--- Expressions are Lua's, plus durations (1.5ms) and parameters ($name).
+-- Expressions are Lua's, plus durations (1.5ms), parameters ($name) and `x in {1, 2}`.
 local lpeg = require "lpeg"
 local units = require "lutra.base.units"
 
@@ -7,7 +7,7 @@ local C, Cf, Cp, Cs, Ct = lpeg.C, lpeg.Cf, lpeg.Cp, lpeg.Cs, lpeg.Ct
 
 ---A call holds its arguments, and an index its base and key. Operators are calls.
 ---@class lutra.Node
----@field kind "literal"|"column"|"parameter"|"call"|"index"
+---@field kind "literal"|"column"|"parameter"|"call"|"index"|"list"
 ---@field name? string
 ---@field value? any
 ---@field unit? lutra.Unit
@@ -22,6 +22,13 @@ local word_ends = -(letter + digit)
 ---@return lutra.Node
 local function call(name, ...)
   return { kind = "call", name = name, ... }
+end
+
+---@param first lutra.Node|string # the text itself, if there are no members
+---@param ... lutra.Node
+---@return lutra.Node
+local function list(first, ...)
+  return type(first) == "string" and { kind = "list" } or { kind = "list", first, ... }
 end
 
 ---@param value any
@@ -82,7 +89,7 @@ local BINDINGS = {}
 for level, operators in ipairs {
   "or",
   "and",
-  "< > <= >= == ~=",
+  "< > <= >= == ~= in",
   "|",
   "~",
   "&",
@@ -158,7 +165,7 @@ local constant = #(digit + ".") * numeral
   + (P "nil" + "true" + "false") * word_ends / KEYWORDS
 local prefix = C("not" * word_ends + S "-#~")
 local infix = C(
-  (P "and" + "or") * word_ends
+  (P "and" + "or" + "in") * word_ends
     + "<="
     + ">="
     + "=="
@@ -183,6 +190,7 @@ local function grammar_with(space)
             + "$" * V "name" / named "parameter"
             + V "name" * "(" * space * (V "any" * ("," * space * V "any") ^ 0) ^ -1 * ")" * space / call
             + V "name" / named "column"
+            + "{" * space * (V "any" * ("," * space * V "any") ^ 0) ^ -1 * "}" * space / list
             + "(" * space * V "any" * ")" * space,
   }
 end
@@ -220,7 +228,9 @@ local HINTS = {
 ---@return string? problem
 return function(text)
   local parsed, tree, stop = pcall(grammar.match, grammar, text)
-  if not parsed then
+  if not parsed and tostring(tree):find "memory" then
+    error(tree, 0)
+  elseif not parsed then
     return nil, "it is too long, or nested too deeply"
   elseif stop == #text + 1 then
     return tree

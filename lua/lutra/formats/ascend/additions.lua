@@ -1,0 +1,94 @@
+-- The types and fields of records that the user has added, so that outputs can show them unasked.
+local clock = require "lutra.formats.ascend.clock"
+local lutra = require "lutra"
+local reading = require "lutra.formats.ascend.reading"
+
+local additions = {}
+
+---@param fields table[]
+---@param bundled table[]
+---@return string[] # the names of those that are not bundled
+local function added_fields(fields, bundled)
+  local is_bundled, names = {}, {}
+  for _, field in ipairs(bundled) do
+    is_bundled[field[1]] = true
+  end
+  for _, field in ipairs(fields) do
+    names[#names + 1] = not is_bundled[field[1]] and field[1] or nil
+  end
+  return names
+end
+
+---@param spec lutra.RecordSpec
+---@return integer[]
+local function types_of(spec)
+  local types = {}
+  for key in pairs(spec.cases or {}) do
+    types[#types + 1] = key
+  end
+  table.sort(types)
+  return types
+end
+
+---With no `field`, the type itself is added; with no `type`, every record has the field.
+---@type { kind: string, type?: integer, field?: string }[]
+local ADDED = {}
+for _, kind in ipairs(reading.KINDS) do
+  local spec, bundled = reading.types[kind], reading.bundled[kind]
+  for _, field in ipairs(added_fields(spec, bundled)) do
+    ADDED[#ADDED + 1] = { kind = kind, field = field }
+  end
+  for _, type in ipairs(types_of(spec)) do
+    local bundled_case = (bundled.cases or {})[type]
+    ADDED[#ADDED + 1] = not bundled_case and { kind = kind, type = type } or nil
+    for _, field in ipairs(added_fields(spec.cases[type], bundled_case or {})) do
+      ADDED[#ADDED + 1] = { kind = kind, type = type, field = field }
+    end
+  end
+end
+
+local PAST_THE_END = "%s: the field '%s', which an override of formats/ascend/types adds to %s, lies past the "
+  .. "end of every such record"
+
+---@param trace lutra.Trace
+---@return lutra.Table # kind, type, field, and its `records`, `least` and `greatest`
+function additions.table(trace)
+  local rows = lutra.builder {
+    "kind:text",
+    "type:int",
+    "field:text",
+    "records:int",
+    "least:text",
+    "greatest:text",
+  }
+  for _, added in ipairs(ADDED) do
+    local records = added.type and trace[added.kind]:where("type == $type", added)
+      or trace[added.kind]
+    local values = records:select { x = added.field or "nil" }
+    local least, greatest = values:value "min(x) .. ''", values:value "max(x) .. ''"
+    if added.field and #records > 0 and not least then
+      lutra.fail(PAST_THE_END:format(trace.name, added.field, added.kind))
+    end
+    rows:add(added.kind, added.type, added.field, #records, least, greatest)
+  end
+  return rows:finish()
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table? # the records of added types that have a time: device, stream, task, ts and name
+function additions.instants(trace)
+  local found
+  for _, kind, type in trace.additions:where("not field"):rows("kind", "type") do
+    local rows = trace[kind]
+      :ensure("stream", "task", "syscnt")
+      :where("type == $type and syscnt", { type = type })
+    rows = clock.convert(trace, rows, { ts = "syscnt" }):select(
+      { "device", "stream", "task", "ts", "name = $name" },
+      { name = ("%s type %d"):format(kind, type) }
+    )
+    found = found and found:concat(rows) or rows
+  end
+  return found
+end
+
+return additions

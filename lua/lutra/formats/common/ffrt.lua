@@ -1,0 +1,62 @@
+-- formats/ftrace/ffrt, checked, for any format that holds FFRT's markers.
+local lutra = require "lutra"
+
+-- stylua: ignore
+local STEPS = { "submit", "ready", "start", "reason", "block", "wake", "done", "switch", "call", "return" }
+local FIELD_TYPES = { gid = "int", label = "text", reason = "text" }
+
+---@param template string
+---@return table<string, string> # the type of each field, by its name
+local function fields_of(template)
+  local types = {}
+  for _, column in ipairs(lutra.source_of(""):match(lutra.rule(template)):columns()) do
+    types[column.name] = column.type:gsub("symbol", "text")
+  end
+  return types
+end
+
+local MARKER = {
+  required = { 1, 2, 3 },
+  fields = {
+    { one_of = STEPS, what = "step" },
+    { one_of = { "B", "E", "F", "I", "S" }, what = "letter" },
+    "string",
+  },
+  check = function(marker)
+    local types = fields_of(marker[3])
+    for name, kind in pairs(types) do
+      if FIELD_TYPES[name] ~= kind then
+        return ("{%s} is no field of a step; they are {gid:int}, {label} and {reason}"):format(name)
+      end
+    end
+    local has_id = marker[2] == "F" or marker[2] == "S"
+    return not (has_id or types.gid) and "it needs the task's number, as {gid:int}" or nil
+  end,
+}
+
+local QUEUE = {
+  type = "string",
+  check = function(template)
+    return fields_of(template).queue ~= "int" and "it needs the queue's number, as {queue:id}"
+      or nil
+  end,
+}
+
+local COLUMNS = {
+  list = "string",
+  check = function(definitions)
+    return require("lutra.models.ffrt.tasks").misfit(definitions)
+  end,
+}
+
+return (
+  lutra.editable("formats/ftrace/ffrt", {
+    required = { "workers", "markers", "queue" },
+    fields = {
+      workers = { list = "pattern" },
+      markers = { list = MARKER },
+      queue = QUEUE,
+      columns = COLUMNS,
+    },
+  })
+)

@@ -1,0 +1,99 @@
+-- formats/pocl/phases, checked, and in the form that both of PoCL's formats use.
+local lutra = require "lutra"
+
+local COMMAND_PHASES = { "queued", "submitted", "running", "complete" }
+
+-- stylua: ignore
+local KINDS = {
+  "command", "create", "free", "build", "send", "receive", "request", "reply", "enqueue",
+  "server_create", "server_free", "server_build",
+}
+
+local STATUS = {
+  type = "integer|string",
+  check = function(status)
+    return type(status) == "string" and tonumber(status) and "a number must have no quotes" or nil
+  end,
+}
+
+---@param phases string[]
+---@return lutra.Shape
+local function statuses_of(phases)
+  local phase = { one_of = phases, what = "phase" }
+  return { fields = { other = phase }, keys = "integer", values = phase }
+end
+
+local COMMAND_PHASE = { one_of = COMMAND_PHASES, what = "phase" }
+local TRACEPOINT = {
+  type = "string",
+  check = function(name)
+    return not name:find "^[%w_]+:[%w_]+$" and "it must have its provider, as 'pocl_trace:map' has"
+      or nil
+  end,
+}
+
+local phases = lutra.editable("formats/pocl/phases", {
+  required = { "statuses", "tracepoints", "object_keys" },
+  fields = {
+    names = { keys = COMMAND_PHASE, values = "string" },
+    statuses = {
+      required = { "command", "send", "receive", "enqueue" },
+      fields = {
+        command = {
+          required = { 0, 1, 2, 3 },
+          fields = { other = COMMAND_PHASE },
+          keys = STATUS,
+          values = {
+            one_of = COMMAND_PHASES,
+            what = "phase",
+            advice = "to show a phase under another name, set it in `names`",
+          },
+        },
+        send = statuses_of { "begin", "step", "end" },
+        receive = statuses_of { "begin", "step", "end" },
+        enqueue = statuses_of { "begin", "end" },
+      },
+    },
+    tracepoints = { keys = TRACEPOINT, values = { one_of = KINDS, what = "kind" } },
+    object_keys = { list = "string" },
+  },
+})
+
+local meanings = { tracepoints = phases.tracepoints, object_keys = phases.object_keys }
+
+---@param kind? string # of the tracepoint
+---@param status? integer
+---@return string?
+function meanings.phase_of(kind, status)
+  local statuses = phases.statuses[kind]
+  if not statuses then
+    return kind and "instant"
+  end
+  if not status then
+    return nil
+  end
+  if status < 0 then -- OpenCL's errors, which `other` must not pass off as progress
+    return statuses[status]
+  end
+  return statuses[status] or statuses.other
+end
+
+local LOGGED_STATUSES = { queued = 3, submitted = 2, running = 1, complete = 0 }
+
+---@param word string # a status, as PoCL's log has it
+---@return string?
+function meanings.phase_of_word(word)
+  local statuses = phases.statuses.command
+  return statuses[word] or statuses[LOGGED_STATUSES[word] or tonumber(word)]
+end
+
+---@return lutra.Table # each `phase` of a command, and its `name`
+function meanings.phases()
+  local rows = lutra.builder { "phase:text", "name:text" }
+  for _, phase in ipairs(COMMAND_PHASES) do
+    rows:add(phase, (phases.names or {})[phase] or phase)
+  end
+  return rows:finish()
+end
+
+return meanings

@@ -1,0 +1,80 @@
+-- The functions of expressions that run Lua once for each distinct text.
+local Table = require "lutra.table.class"
+local core = require "lutra.core"
+local distinct = require "lutra.table.distinct"
+local operators = require "lutra.table.expression.operators"
+
+---Each takes a column of text, and then so many `more` that are the same for every row.
+---@type table<string, { more: integer, make: fun(texts: lutra.Column, ...: string): lutra.Column }>
+local functions = {}
+
+---@param texts lutra.Column
+---@param output string # as for a builder
+---@param f fun(text: string): any
+---@return lutra.Column
+local function each(texts, output, f)
+  return distinct.mapped({ texts }, #texts, { output }, f):_column "value"
+end
+
+---@param ok boolean
+---@param result any # of one of Lua's functions on patterns
+---@return string?
+local function as_text(ok, result)
+  return ok and result and tostring(result) or not ok and operators.mistake("%s", result) or nil
+end
+
+functions.match = {
+  more = 1,
+  make = function(texts, pattern)
+    return each(texts, "value:text", function(text)
+      return as_text(pcall(string.match, text, pattern))
+    end)
+  end,
+}
+
+functions.gsub = {
+  more = 2,
+  make = function(texts, pattern, replacement)
+    return each(texts, "value:text", function(text)
+      return as_text(pcall(string.gsub, text, pattern, replacement))
+    end)
+  end,
+}
+
+functions.tonumber = {
+  more = 0,
+  make = function(texts)
+    return each(texts, "value", function(text)
+      local number = tonumber(text)
+      return number and math.abs(number) < math.huge and number or nil
+    end)
+  end,
+}
+
+local IN_BRACES = { separator = ", ", sign = " = ", quote = '"', brackets = true }
+local WITH_BLANKS = { separator = " ", sign = "=", quote = '"' }
+
+---@param syntax table
+---@param texts lutra.Column
+---@param key string
+---@return lutra.Column
+local function values_at(syntax, texts, key)
+  return core.read_fields(syntax, { { type = "symbol" } }, { { key = key, column = 1 } }, texts)[1]
+end
+
+---Pairs are written as `{ a = 1, b = 2 }` or as `a=1 b=2`. In the second, a comma or a word of marks may
+---stand between them, and is no part of the value.
+functions.field = {
+  more = 1,
+  make = function(texts, key)
+    local rows = Table._new(#texts, { "text" }, { texts })
+    local braced = values_at(IN_BRACES, rows:_evaluate "starts(text, '{') and text", key)
+    local loose = values_at(WITH_BLANKS, rows:_evaluate "not starts(text, '{') and text", key)
+    local trimmed = each(loose, "value:text", function(value)
+      return (value:gsub("%s+%p+$", ""):gsub(",%s*$", ""))
+    end)
+    return Table._new(#texts, { "a", "b" }, { braced, trimmed }):_evaluate "a or b"
+  end,
+}
+
+return functions

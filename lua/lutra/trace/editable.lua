@@ -1,0 +1,30 @@
+-- Loading a table that users edit, and refusing a mistake in it with the file that made it.
+local errors = require "lutra.base.errors"
+local overrides = require "lutra.trace.overrides"
+local search = require "lutra.trace.search"
+
+---Requires a file of the search path. What each of the user's files of that name returns must fit the shape.
+---@param title string # such as "formats/pocl/phases"
+---@param shape lutra.Shape
+---@return any value
+---@return any bundled # as it is with no override; the same table, if there is none
+return function(title, shape)
+  local kind, name = overrides.split(title)
+  local is_checked = false
+  local function check(value, path)
+    local problem, place = require("lutra.base.shapes").misfit(value, shape)
+    if problem then
+      errors.fail(("%s: %s%s"):format(path, place == "" and "" or place .. ": ", problem))
+    end
+    is_checked = true
+  end
+  overrides.checks[title] = check
+  local value = require("lutra." .. title:gsub("/", "."))
+  local path, bundled = search.find(kind, name), search.find_bundled(kind, name)
+  if path == bundled then
+    return value, value
+  elseif not is_checked then
+    check(value, path)
+  end
+  return value, bundled and overrides.load(kind, name, bundled) or value
+end

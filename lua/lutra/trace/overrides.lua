@@ -1,0 +1,129 @@
+-- Files that take the place of another of their name, further along the search path. One may load that
+-- other with `lutra.original`, and change only a part of it.
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
+local search = require "lutra.trace.search"
+local settings = require "lutra.base.settings"
+
+local overrides = {}
+
+---The path of each file that is being loaded, by its title.
+---@type table<string, string?>
+local loading = {}
+
+---By title: a function that is given what each file of the user's returns, and the file's path.
+---@type table<string, fun(value: any, path: string)?>
+overrides.checks = {}
+
+---@param title string # such as "formats/pocl/phases"
+---@return lutra.Kind
+---@return string name
+function overrides.split(title)
+  errors.expect(title, "string", "the file's name")
+  local plain = title:gsub("%.lua$", ""):gsub("/init$", "")
+  local kind, name = plain:match "^(%a+)/(.+)"
+  if not lists.has(search.KINDS, kind) or not search.find(kind, name) then
+    local known = lists.map(search.bundled_files(), function(file)
+      return file.title
+    end)
+    local nearest = errors.nearest(plain, known) or errors.nearest("formats/" .. plain, known)
+    local hint = nearest and ("did you mean '%s'?"):format(nearest)
+      or "name one such as 'formats/pocl/phases'"
+    errors.misuse("no file '%s' is on the search path; %s", title, hint)
+  end
+  return kind, name
+end
+
+---Runs one file of the search path.
+---@param kind lutra.Kind
+---@param name string
+---@param path string
+---@param ... any # for its `...`
+---@return any # what it returns
+function overrides.load(kind, name, path, ...)
+  local title = kind .. "/" .. name
+  local outer = loading[title]
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      loading[title] = outer
+    end,
+  })
+  loading[title] = path
+  local value, bundled = search.load(path)(...), search.find_bundled(kind, name)
+  if bundled and path ~= bundled and value == nil then
+    errors.fail(
+      ("%s: it returns nothing; end it with `return` and the table that it changes"):format(path)
+    )
+  elseif path ~= bundled and overrides.checks[title] then
+    overrides.checks[title](value, path)
+  end
+  return value
+end
+
+---A file that requires its own name would load itself without end.
+---@param title string
+function overrides.refuse_circle(title)
+  if loading[title] then
+    errors.misuse(
+      '%s requires itself; for the file that this one overrides, write lutra.original "%s"',
+      title,
+      title
+    )
+  end
+end
+
+---@param paths string[]
+---@return integer? # the place of the one that holds the innermost running code of any
+local function running_among(paths)
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "S")
+    if not frame then
+      return nil
+    end
+    for place, path in ipairs(paths) do
+      if frame.source == "@" .. path then
+        return place
+      end
+    end
+  end
+end
+
+---In a file that overrides another, what the next of that name on the search path returns. Anywhere else,
+---what the last does, which is the bundled one. It is loaded anew, so it may be changed.
+---@param title string # such as "formats/pocl/phases"
+---@return any
+function overrides.original(title)
+  local kind, name = overrides.split(title)
+  local paths = search.find_all(kind, name)
+  local own = running_among(paths)
+  if own == #paths then
+    errors.misuse("%s overrides no other file, so it has no original", title)
+  end
+  return overrides.load(kind, name, paths[own and own + 1 or #paths])
+end
+
+---@param path string
+---@return string? # the title that the file gives to `lutra.original`
+function overrides.original_named_in(path)
+  local file <close> = io.open(path, "rb")
+  local code = (file and file:read "a" or ""):gsub("%-%-[^\n]*", "")
+  return code:match "%.original%s*%(?%s*[\"']([^\"']+)"
+end
+
+---An override under a misspelt name is never loaded. A new command, format or model may start from
+---another, and so may a module that the user's own code requires.
+function overrides.warn_of_misplaced()
+  for _, file in ipairs(search.own_files()) do
+    local is_entry = file.kind == "lib" or file.kind ~= "layouts" and not file.name:find "/"
+    local meant = not is_entry
+      and not search.find_bundled(file.kind, file.name)
+      and not package.loaded["lutra." .. file.title:gsub("/", ".")]
+      and overrides.original_named_in(file.path)
+    if meant and meant ~= file.title then
+      local warning = "%s has no effect: it changes %s, so it must be called %s.lua"
+      settings.log:warn_once(warning:format(file.path, meant, meant))
+    end
+  end
+end
+
+return overrides

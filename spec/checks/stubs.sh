@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# In a user's folder, the language server finds each misspelt method, and nothing in what lutra new writes.
+#
+# usage: stubs.sh LUTRA LANGUAGE_SERVER ITS_META_FOLDER
+set -euo pipefail
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export XDG_CONFIG_HOME=$work
+unset LUTRA_PATH
+
+for start in 'command mine' 'format mine' 'override formats/pocl/phases'; do
+    # shellcheck disable=SC2086
+    "$1" new $start >/dev/null
+done
+cat >"$work/lutra/scripts/slips.lua" <<'LUA'
+local lutra = require "lutra"
+lutra.opn "t"
+lutra.open("t").slices:wher "dur"
+lutra.open("t").slices:where("dur"):sotr "dur"
+lutra.rule("{a}"):pars "a"
+LUA
+
+"$2" --check="$work/lutra" --checklevel=Warning --logpath="$work/log" --metapath="$3" >"$work/said" || true
+found=$(grep -ao 'Undefined field `[a-z]*`' "$work/said" | cut -d '`' -f 2 | sort | xargs)
+if [[ $found != 'opn pars sotr wher' ]] || ! grep -q ' 4 problems' "$work/said"; then
+    cat "$work/said" >&2
+    exit 1
+fi
