@@ -58,8 +58,15 @@ define("own-format", function(folder, megabytes)
       folder
     ).status == 0
   )
+  host.write(
+    folder .. "/team/formats/ftrace/ffrt.lua",
+    [[local ffrt = require("lutra").original "formats/ftrace/ffrt"
+      table.insert(ffrt.workers, "^pool%-")
+      return ffrt]]
+  )
   return {
     { "lutra ffrt", "lutra ffrt in" },
+    { "the same, with an override", "lutra ffrt in", before = "export LUTRA_PATH=team" },
     {
       "the same, with an edited copy of the format",
       "lutra ffrt in",

@@ -22,7 +22,7 @@ lutra.rule("{a}"):pars "a"
 LUA
 
 "$2" --check="$work/lutra" --checklevel=Warning --logpath="$work/log" --metapath="$3" >"$work/said" || true
-found=$(grep -ao 'Undefined field `[a-z]*`' "$work/said" | cut -d '`' -f 2 | sort | xargs)
+found=$(sed -n 's/.*Undefined field .\([a-z]*\).*/\1/p' "$work/said" | sort | xargs)
 if [[ $found != 'opn pars sotr wher' ]] || ! grep -q ' 4 problems' "$work/said"; then
     cat "$work/said" >&2
     exit 1

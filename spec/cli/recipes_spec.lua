@@ -158,7 +158,7 @@ local CASES = {
   {
     recipe = 7,
     files = { t = host.read(require("spec.support.samples").named { "a", "a" }) },
-    checks = { ["report t -o -"] = "<h2>Steadiness</h2>.-vary.-<td>a</td><td[^>]*>0 ns" },
+    checks = { ["report t -o -"] = "<h2>Steadiness</h2>.-vary.-<td>a</td><td[^>]*>70%.711 ms" },
     mistakes = {
       { '"slices" }', '"slice" }', "no table in any format 'slice'; did you mean 'slices'" },
       { "needs", "need", "no key 'need'; did you mean 'needs'" },

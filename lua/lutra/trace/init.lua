@@ -27,6 +27,13 @@ local tables = require "lutra.table"
 ---@field _rejecting lutra.Tally[] # the scans that rejected a line
 ---@field _span? lutra.Table
 ---@field _loose? lutra.Table # the loose ends of the slices
+---@field slices lutra.Table # an editor knows the methods only of the tables that are named here
+---@field marks lutra.Table
+---@field counters lutra.Table
+---@field events lutra.Table
+---@field sched lutra.Table
+---@field states lutra.Table
+---@field threads lutra.Table
 ---@field [string] lutra.Table
 local Trace = {}
 
