@@ -16,7 +16,8 @@ done
 cat >"$work/lutra/scripts/slips.lua" <<'LUA'
 local lutra = require "lutra"
 lutra.opn "t"
-lutra.open("t").slices:wher "dur"
+local slices = lutra.open("t").slices
+slices:wher "dur"
 lutra.open("t").slices:where("dur"):sotr "dur"
 lutra.rule("{a}"):pars "a"
 LUA

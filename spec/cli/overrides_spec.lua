@@ -57,6 +57,7 @@ describe("an override", function()
 
   it("as lutra new writes it changes nothing, for any table that users edit", function()
     local result = as_user [[
+      unset LUTRA_PATH
       for name in formats/pocl/phases ascend/types utrace/drivers ftrace/ffrt ftrace/events report/pictures top; do
         lutra new override $name || exit; done
       lutra test]]
@@ -186,4 +187,39 @@ describe("a format's slices", function()
       assert.matches("^lutra: own/formats/f.lua:2: .*" .. message, top_of(template, "1 2\n").err)
     end)
   end
+
+  it("in a wrong folder, or behind a whole copy, fails lutra test", function()
+    for _, path in ipairs { "c/lutra/ffrt.lua", "own/lib/formats/ftrace/ffrt.lua", TEAM .. ".txt" } do
+      local result = as_user("lutra test", { [path] = adding_worker '"^a"' })
+      assert.equal(3, result.status)
+      assert.matches(path .. " has no effect: it must be %S+/formats/ftrace/ffrt.lua", result.err)
+    end
+    local files = { [USER] = adding_worker '"^a"', t = THREE_THREADS }
+    local copy = "XDG_CONFIG_HOME=x lutra copy formats/ftrace/ffrt; export LUTRA_PATH=x/lutra; "
+    assert.matches("ffrt.lua comes first, and is a whole copy", as_user(copy .. WORKERS, files).err)
+    assert.equal(3, as_user(copy .. "lutra test", files).status)
+  end)
+
+  it("with an entry that could only do harm or nothing is refused", function()
+    for _, case in ipairs {
+      { "ftrace/ffrt", 'table.insert(t.workers, "job-pool")', "for a dash, write %%%-" },
+      { "ftrace/ffrt", 'table.insert(t.markers, { "done", "F", "H:Fin" })', "leave out H:" },
+      { "pocl/phases", 't.names.queued = "submitted"', "a column 'submitted' already" },
+      { "utrace/drivers", 'table.insert(t.intel.others, "blorp")', "in `work` and in `others`" },
+      { "utrace/drivers", "t.intel = nil", "table.remove%(drivers, 1%)" },
+      { "ascend/types", 'table.insert(t.hwts, { "a b", "u8", at = 6 })', "no name for a field" },
+      { "ascend/types", "t.hwts.cases = { [5] = {} }", "hwts has lost the field 'counter1'" },
+      { "ftrace/events", 't.sched_wakeup = { "{woken:id}" }', "with table.insert" },
+      { "ftrace/events", 't.job = { { "a", "{n:id}", samples = { "x" } } }', "job: the sample" },
+    } do
+      local path = "own/formats/" .. case[1] .. ".lua"
+      local code = ('local t = require("lutra").original "formats/%s"\n%s\nreturn t'):format(
+        case[1],
+        case[2]
+      )
+      local result = as_user("lutra test", { [path] = code })
+      assert.equal(3, result.status, case[2])
+      assert.matches(path .. ": .*" .. case[3], result.err)
+    end
+  end)
 end)

@@ -110,8 +110,8 @@ local CASES = {
     mistakes = {
       { '"done"', '"dne"', "no step 'dne'; did you mean 'done'" },
       { '"B"', '"b"', "no letter 'b'" },
-      { "{gid:int}", "{id:int}", "{id} is no field of a step" },
-      { "{gid:int}", "{gid}", "{gid} is no field of a step" },
+      { "{gid:int}", "{id:int}", "for {id}, write one of" },
+      { "{gid:int}", "{gid}", "for {gid}, write one of" },
       { "{gid:int}", "{_}", "it needs the task's number" },
       { "pool%%%-", "pool%%", "is not a Lua pattern" },
       { "table%.insert%(ffrt%.workers, (.-)%)", "ffrt.worker = { %1 }", "did you mean 'workers'" },
@@ -165,6 +165,7 @@ local CASES = {
       { "rows = ", "row = ", "did you mean 'rows'" },
       { "return trace", "trace", "the section 'Steadiness' must return a lutra table" },
       { 'bars = "spread"', 'bars = "spred"', "has no column 'spred'" },
+      { 'bars = "spread"', 'bars = "name"', "needs numbers for its bars" },
     },
   },
 }

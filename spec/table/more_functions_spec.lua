@@ -9,6 +9,11 @@ local function value(text, expression, parameters)
 end
 
 describe("an expression", function()
+  it("takes any name for a column's between backquotes", function()
+    local rows = data.table({ "k:int", "at:int", "n:int" }, { { 1, 0, 5 }, { 2, 0, 7 } })
+    assert.same({ 2 }, rows:pivot("k", "at", "sum(n)"):where("`0` > 6"):values "k")
+  end)
+
   it("has Lua's match, gsub and tonumber", function()
     assert.equal("12", value("frame 12", "match(s, '%d+')"))
     assert.is_nil(value("frame", "match(s, $p)", { p = "%d" }))

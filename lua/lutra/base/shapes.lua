@@ -37,15 +37,25 @@ local function is_pattern(text)
   return not rest:gsub("%b()", ""):find "[%%%[()]"
 end
 
+---@param text string
+---@return string? problem
+local function wrong_pattern(text)
+  if not is_pattern(text) then
+    return ("'%s' is not a Lua pattern; put %% before a bracket"):format(text)
+  elseif text:gsub("%%.", "."):gsub("%b[]", "."):find "%w%-" then
+    return ("in the Lua pattern '%s', - repeats what is before it; for a dash, write %%-"):format(
+      text
+    )
+  end
+end
+
 ---@param value any
 ---@param wanted string
 ---@return string? problem
 local function wrong_type(value, wanted)
   for name in wanted:gmatch "[^|]+" do
     if name == "pattern" and type(value) == "string" then
-      return not is_pattern(value)
-          and ("'%s' is not a Lua pattern; put %% before a bracket"):format(value)
-        or nil
+      return wrong_pattern(value)
     elseif name == type(value) or name == math.type(value) then
       return nil
     end
@@ -88,6 +98,10 @@ local function shape_at(value, key, shape)
       problem and ("the key '%s': %s"):format(key, problem)
   elseif shape.list and not shape.fields then
     return nil, ("it is a list, and can have no key '%s'; add to it with table.insert"):format(key)
+  end
+  if math.type(key) == "integer" and #lists.sorted_keys(fields) > 0 then
+    local names = table.concat(lists.sorted_keys(fields), ", ")
+    return nil, "it is no list; add to one of its keys: " .. names
   end
   return nil, errors.unknown("key", key, lists.sorted_keys(fields), slip_for(key, shape))
 end

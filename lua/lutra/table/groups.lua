@@ -199,6 +199,9 @@ local MOST_PIVOTED = 250 -- columns
 function Table:pivot(keys, across, aggregate, parameters)
   errors.expect(across, "string", "what to spread across the columns")
   errors.expect(aggregate, "string", "the aggregate")
+  if self:has(aggregate) then
+    errors.misuse("pivot needs an aggregate, such as sum(%s)", aggregate)
+  end
   local names = self:select(lists.of(keys), parameters)._names
   local cells = self
     :with(lists.of(keys), parameters)

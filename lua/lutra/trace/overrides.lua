@@ -110,19 +110,67 @@ function overrides.original_named_in(path)
   return code:match "%.original%s*%(?%s*[\"']([^\"']+)"
 end
 
----An override under a misspelt name is never loaded. A new command, format or model may start from
----another, and so may a module that the user's own code requires.
-function overrides.warn_of_misplaced()
-  for _, file in ipairs(search.own_files()) do
-    local is_entry = file.kind == "lib" or file.kind ~= "layouts" and not file.name:find "/"
-    local meant = not is_entry
-      and not search.find_bundled(file.kind, file.name)
-      and not package.loaded["lutra." .. file.title:gsub("/", ".")]
-      and overrides.original_named_in(file.path)
-    if meant and meant ~= file.title then
-      local warning = "%s has no effect: it changes %s, so it must be called %s.lua"
-      settings.log:warn_once(warning:format(file.path, meant, meant))
+---A new command, format or model may start from another, and so may a module that the user's own code
+---requires.
+---@param file lutra.File
+---@return string? # why it has no effect, if it is an override under a misspelt name
+local function misnamed(file)
+  local is_entry = file.kind == "lib" or file.kind ~= "layouts" and not file.name:find "/"
+  local meant = not is_entry
+    and not search.find_bundled(file.kind, file.name)
+    and not package.loaded["lutra." .. file.title:gsub("/", ".")]
+    and overrides.original_named_in(file.path)
+  if meant and meant ~= file.title then
+    return ("it changes %s, so it must be called %s.lua"):format(meant, meant)
+  end
+end
+
+---@param file lutra.File
+---@return string? # an earlier file of its name that does not load the next
+function overrides.hider_of(file)
+  for _, path in ipairs(search.find_all(file.kind, file.name)) do
+    if path == file.path then
+      return nil
+    elseif not overrides.original_named_in(path) then
+      return path
     end
+  end
+end
+
+---@param file lutra.File
+---@return string? # why it has no effect, if it is an override of a file that is in use
+local function hidden(file)
+  local hider = package.loaded["lutra." .. file.title:gsub("/", ".")]
+    and overrides.original_named_in(file.path)
+    and overrides.hider_of(file)
+  return hider and ("%s comes first, and is a whole copy"):format(hider) or nil
+end
+
+---@return string[] # a message for each override that is never loaded
+function overrides.without_effect()
+  return lists.map(search.own_files(), function(file)
+    local cause = misnamed(file) or hidden(file)
+    return cause and ("%s has no effect: %s"):format(file.path, cause)
+  end)
+end
+
+---Looks through the whole of each folder on the search path, which takes too long for every command.
+---@return string[] # a message for each override that lies where lutra does not look
+function overrides.astray()
+  local messages = {}
+  for _, root in ipairs(search.own_roots()) do
+    for _, path in ipairs(search.files_astray(root)) do
+      local meant = overrides.original_named_in(path)
+      messages[#messages + 1] = meant
+        and ("%s has no effect: it must be %s/%s.lua"):format(path, root, meant)
+    end
+  end
+  return messages
+end
+
+function overrides.warn_of_misplaced()
+  for _, message in ipairs(overrides.without_effect()) do
+    settings.log:warn_once(message)
   end
 end
 

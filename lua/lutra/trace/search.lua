@@ -145,6 +145,38 @@ function search.own_files()
   return found
 end
 
+local DEEPEST, LARGEST = 5, 1 << 16 -- folders, and bytes
+
+---@param root string
+---@return string[] # its small files that no search can find
+function search.files_astray(root)
+  local found, is_searched =
+    {}, { spec = true, scripts = true, formats = true, models = true, layouts = true }
+  for _, path in
+    ipairs(lfs.attributes(root, "mode") == "directory" and folders.files(root, DEEPEST) or {})
+  do
+    local inside = path:sub(#root + 1):gsub("^/+", "")
+    local is_lua, folder = inside:find "%.lua$", inside:match "^[^/]*"
+    local is_shared = folder == "lib" and not is_searched[inside:match "^lib/([^/]*)/"]
+    local is_astray = is_lua and not (is_searched[folder] or is_shared)
+      or not is_lua and is_searched[folder]
+    local is_backup = inside:find "~$" or ("/" .. inside):find "/%."
+    if is_astray and not is_backup and (lfs.attributes(path, "size") or 0) < LARGEST then
+      found[#found + 1] = path
+    end
+  end
+  return found
+end
+
+---@return string[] # the entries of LUTRA_PATH that are no folders
+function search.missing_roots()
+  local missing = {}
+  for root in (setting "LUTRA_PATH" or ""):gmatch "[^:]+" do
+    missing[#missing + 1] = lfs.attributes(root, "mode") ~= "directory" and root or nil
+  end
+  return missing
+end
+
 ---@return lutra.File[]
 function search.bundled_files()
   local found = {}

@@ -16,6 +16,13 @@ return commands.define {
           or ("No line fails a rule: %d used, %d ignored."):format(counts.used, counts.ignored)
       )
     end
+    if
+      ok
+      and #trace._rejecting == 0
+      and trace.problems:value "count(severity == 'warning')" > 0
+    then
+      print "The warnings are about what lines say; lutra table TRACE problems shows the first of each."
+    end
     for _, tally in ipairs(trace._rejecting) do
       local first = assert(tally.first_rejected)
       local place = first:select("file = file(raw)", "line = line(raw)"):record()

@@ -6,6 +6,7 @@ local models = require "lutra.trace.model"
 local new_builder = require "lutra.table.builder"
 local overrides = require "lutra.trace.overrides"
 local search = require "lutra.trace.search"
+local settings = require "lutra.base.settings"
 
 ---@param kind lutra.Kind
 ---@param name string
@@ -27,15 +28,15 @@ end
 ---@param file lutra.File
 ---@return string? # what it does to the others of its name; nil if there are none
 local function effect_of(file)
-  local paths = search.find_all(file.kind, file.name)
+  local hider, paths = overrides.hider_of(file), search.find_all(file.kind, file.name)
+  if hider then
+    return ("has no effect: %s replaces it"):format(hider)
+  end
   for place, path in ipairs(paths) do
-    local adds = overrides.original_named_in(path)
-    if path == file.path then
-      local next = paths[place + 1]
+    local next = path == file.path and paths[place + 1]
+    if next then
       local other = next == search.find_bundled(file.kind, file.name) and "the bundled file" or next
-      return next and ("%s %s"):format(adds and "adds to" or "replaces", other)
-    elseif not adds then
-      return ("has no effect: %s replaces it"):format(path)
+      return ("%s %s"):format(overrides.original_named_in(path) and "adds to" or "replaces", other)
     end
   end
 end
@@ -72,7 +73,9 @@ return commands.define {
         rows:add(effect and "override" or "library", file.title, file.path, effect)
       end
     end
-    overrides.warn_of_misplaced()
+    for _, message in ipairs(lists.extend(overrides.without_effect(), overrides.astray())) do
+      settings.log:warn_once(message)
+    end
     return rows:finish()
   end,
 }

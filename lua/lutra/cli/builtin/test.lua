@@ -38,7 +38,12 @@ local function load_everything()
   for _, name in ipairs(search.names "scripts") do
     attempt(commands.named, name)
   end
-  overrides.warn_of_misplaced()
+  for _, message in ipairs(lists.extend(overrides.without_effect(), overrides.astray())) do
+    attempt(errors.fail, message)
+  end
+  for _, root in ipairs(search.missing_roots()) do
+    settings.log:say(("LUTRA_PATH names %s, which is no folder"):format(root))
+  end
   for _, file in ipairs(search.own_files()) do
     local module = file.kind == "lib" and file.name or "lutra/" .. file.title
     local _ = file.kind == "scripts" or attempt(require, (module:gsub("/", ".")))

@@ -23,9 +23,10 @@ local function section_called(title)
 end
 
 ---@param name string
+---@param find? function # the entries; `manual.entries` unless given
 ---@return string?
-local function entries_for(name)
-  local found = lists.map(manual.entries(name), function(entry)
+local function entries_for(name, find)
+  local found = lists.map((find or manual.entries)(name), function(entry)
     return ('%s      More: help "%s"\n'):format(
       manual.entry(entry.cells),
       entry.section.title:lower()
@@ -99,6 +100,7 @@ local function on_name(trace, name)
   )
   return on_format(name)
     or meaning and manual.entry { name, meaning }
+    or entries_for(name, manual.mentions)
     or errors.fail(errors.unknown("topic", name, known))
 end
 

@@ -128,4 +128,22 @@ function manual.entries(name)
   return found
 end
 
+---The rows of the page on tables that have a name in code anywhere, as those on functions do.
+---@param name string
+---@return { cells: string[], section: lutra.ManualSection }[]
+function manual.mentions(name)
+  local found = {}
+  for _, section in ipairs(manual.sections { "tables" }) do
+    for _, line in ipairs(section.lines) do
+      local has_name = line:find("`" .. name .. "`", 1, true)
+        or line:find("`x " .. name .. " ", 1, true)
+      found[#found + 1] = has_name
+          and line:find "^|"
+          and { cells = manual.cells(line), section = section }
+        or nil
+    end
+  end
+  return found
+end
+
 return manual

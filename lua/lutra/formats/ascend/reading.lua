@@ -16,7 +16,9 @@ local function misfit_fields(fields, size)
   local seen = {}
   for _, field in ipairs(fields) do
     local bytes = field.size or (tonumber(field[2]:match "%d+" or "8") or 8) // 8
-    if seen[field[1]] or TAKEN[field[1]] then
+    if not field[1]:find "^[%a_][%w_]*$" then
+      return ("'%s' is no name for a field; use letters, digits and _"):format(field[1])
+    elseif seen[field[1]] or TAKEN[field[1]] then
       return ("there is a column '%s' already; give the field another name"):format(field[1])
     elseif
       math.type(size)
@@ -62,7 +64,41 @@ local RECORD = {
   check = misfit,
 }
 
-local SHAPE = { required = reading.KINDS, fields = {} }
+---@param spec lutra.RecordSpec
+---@return table<string, true> # the names of the fields of any type
+local function field_names(spec)
+  local names = {}
+  for _, field in ipairs(spec) do
+    names[field[1]] = true
+  end
+  for _, case in pairs(spec.cases or {}) do
+    for _, field in ipairs(case) do
+      names[field[1]] = true
+    end
+  end
+  return names
+end
+
+---lutra's tables are made from the bundled fields.
+---@param types table<string, lutra.RecordSpec>
+---@return string? problem
+local function lacking_field(types)
+  for kind, bundled in pairs(lutra.original "formats/ascend/types") do
+    local names, lacking = field_names(types[kind]), {}
+    for name in pairs(field_names(bundled)) do
+      lacking[#lacking + 1] = not names[name] and name or nil
+    end
+    if #lacking > 0 then
+      table.sort(lacking)
+      return ("%s has lost the field '%s'; add a type as cases[N] = { ... }"):format(
+        kind,
+        lacking[1]
+      )
+    end
+  end
+end
+
+local SHAPE = { required = reading.KINDS, fields = {}, check = lacking_field }
 for _, kind in ipairs(reading.KINDS) do
   SHAPE.fields[kind] = RECORD
 end

@@ -23,10 +23,13 @@ local MARKER = {
     "string",
   },
   check = function(marker)
+    if marker[3]:find "^H:" then
+      return "leave out H:, which is no part of a marker's name"
+    end
     local types = fields_of(marker[3])
     for name, kind in pairs(types) do
       if FIELD_TYPES[name] ~= kind then
-        return ("{%s} is no field of a step; they are {gid:int}, {label} and {reason}"):format(name)
+        return ("for {%s}, write one of {gid:int}, {label} and {reason}"):format(name)
       end
     end
     local has_id = marker[2] == "F" or marker[2] == "S"

@@ -74,7 +74,7 @@ local EVENT = {
     units = "table",
   },
   check = function(event)
-    rule_of(event)
+    rule_of(event):check()
     for index = 1, #event do
       local problem = misfit(fields_of(rule_of(event, index, index)), event.means)
       if problem then
@@ -85,8 +85,15 @@ local EVENT = {
 }
 
 -- The model must still get these.
-local KNOWN =
-  { fields = EVENT.fields, list = EVENT.list, check = EVENT.check, required = { 1, "means" } }
+local KNOWN = {
+  fields = EVENT.fields,
+  list = EVENT.list,
+  required = { 1 },
+  check = function(event)
+    return not event.means and "lutra knows this event; add a spelling to it with table.insert"
+      or EVENT.check(event)
+  end,
+}
 
 local NAME = {
   type = "string",

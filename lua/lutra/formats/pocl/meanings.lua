@@ -32,10 +32,24 @@ local TRACEPOINT = {
   end,
 }
 
+---Reports have a column for each phase, beside one called "name".
+---@param names table<string, string>
+---@return string? problem
+local function clashing_name(names)
+  local is_taken = { name = true }
+  for _, phase in ipairs(COMMAND_PHASES) do
+    local name = names[phase] or phase
+    if is_taken[name] then
+      return ("reports have a column '%s' already; give each phase a name of its own"):format(name)
+    end
+    is_taken[name] = true
+  end
+end
+
 local phases = lutra.editable("formats/pocl/phases", {
   required = { "statuses", "tracepoints", "object_keys" },
   fields = {
-    names = { keys = COMMAND_PHASE, values = "string" },
+    names = { keys = COMMAND_PHASE, values = "string", check = clashing_name },
     statuses = {
       required = { "command", "send", "receive", "enqueue" },
       fields = {

@@ -23,19 +23,39 @@ for _, lists in ipairs { ROLE_LISTS, LEVEL_LISTS } do
 end
 
 function DRIVER.check(driver)
+  local list_of = {}
   for _, list in ipairs(ROLE_LISTS) do
     for _, pattern in ipairs(driver[list] or {}) do
       local rest = pattern:match("^" .. driver.opens .. "(.+)")
         or pattern:match("^" .. driver.closes .. "(.+)")
       if rest then
         return ("in `%s`, '%s' has the driver's prefix; write '%s'"):format(list, pattern, rest)
+      elseif (list_of[pattern] or list) ~= list then
+        return ("'%s' is in `%s` and in `%s`; take it out of one"):format(
+          pattern,
+          list_of[pattern],
+          list
+        )
       end
+      list_of[pattern] = list
     end
   end
   return driver.opens == driver.closes and "`opens` and `closes` must differ" or nil
 end
 
-local given = lutra.editable("formats/utrace/drivers", { list = DRIVER, values = DRIVER })
+---A bundled driver is both in the list and under its key.
+---@param drivers table
+---@return string? problem
+local function half_removed(drivers)
+  for place, driver in ipairs(drivers) do
+    if driver.key and not drivers[driver.key] then
+      return ("to take %s out, write table.remove(drivers, %d) as well"):format(driver.key, place)
+    end
+  end
+end
+
+local given =
+  lutra.editable("formats/utrace/drivers", { list = DRIVER, values = DRIVER, check = half_removed })
 
 ---@return table[] # those that have only a key, by that; and then the list
 local function in_order()

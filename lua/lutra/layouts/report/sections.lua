@@ -22,7 +22,11 @@ local TABLE_NAME = {
 ---What an edited list of sections must be. A copy from release 0.1 has a function under each format's name.
 ---@type lutra.Shape
 sections.SHAPE = {
-  values = "function",
+  values = {
+    check = function(value)
+      return type(value) ~= "function" and "add a section with table.insert, and no key" or nil
+    end,
+  },
   list = {
     required = { "needs" },
     fields = {
@@ -75,6 +79,10 @@ local function draw_rows(section, trace, scope, add)
     lutra.fail(culprit .. " must return a lutra table")
   elseif section.bars and not rows:has(section.bars) then
     lutra.fail(("%s has no column '%s' for its bars"):format(culprit, section.bars))
+  elseif
+    section.bars and type(rows:select({ x = section.bars }):value "first(x)" or 0) ~= "number"
+  then
+    lutra.fail(("%s needs numbers for its bars, which '%s' has not"):format(culprit, section.bars))
   end
   local body = #rows > 0 and html.table(rows:top(scope.top), section.bars and { section.bars })
   add(html.text(section.title), section.note or "", body or "<p>There are no rows.</p>")

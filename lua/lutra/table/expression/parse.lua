@@ -190,6 +190,7 @@ local function grammar_with(space)
             + "$" * V "name" / named "parameter"
             + V "name" * "(" * space * (V "any" * ("," * space * V "any") ^ 0) ^ -1 * ")" * space / call
             + V "name" / named "column"
+            + "`" * C((1 - P "`") ^ 1) * "`" * space / named "column"
             + "{" * space * (V "any" * ("," * space * V "any") ^ 0) ^ -1 * "}" * space / list
             + "(" * space * V "any" * ")" * space,
   }
@@ -241,5 +242,8 @@ return function(text)
   end
   local rest = text:sub(stop)
   local hint = HINTS[rest:sub(1, 1)] or HINTS[rest:lower()]
+  if rest:find "^not%s+in%f[%W]" or text:find "%f[%w]in%s*%(" then
+    hint = "write x in {1, 2}, or not (x in {1, 2})"
+  end
   return nil, ("cannot read '%s'%s"):format(rest, hint and "; " .. hint or "")
 end
