@@ -18,6 +18,9 @@ void memory_free(void *memory);
 /* Bytes handed out and not yet freed. */
 size_t memory_in_use(void);
 
+/* Bytes handed out so far, freed or not. */
+size_t memory_handed_out(void);
+
 /* What the machine, the control group and RLIMIT_DATA allow the process. */
 size_t memory_allowed(void);
 /* Sets how much private memory large pieces may take, unless `bytes` is 0, and returns it. It

@@ -3,6 +3,7 @@
 #define LUTRA_PARALLEL_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "lutra/size.h"
 
@@ -30,6 +31,10 @@ bool parallel_cancelled(void);
 /* As parallel_for, but each index is also passed to `finish`: on the thread that prepared it, one
  * at a time, in ascending order. */
 void parallel_in_order(size_t count, Task *prepare, Task *finish, void *context);
+
+/* In ns: a monotonic clock, and how long the main thread has been in loops of several tasks. */
+int64_t parallel_clock(void);
+int64_t parallel_time_in_loops(void);
 
 /* The CPUs that the process may run on, or its control group's quota if that is less. */
 size_t cpus_allowed(void);

@@ -30,6 +30,7 @@ typedef struct Source {
     Origin *origins; /* ascending; the first starts at 0 */
     size_t origin_count;
     size_t mapped; /* bytes of address space to give back */
+    bool is_of_file; /* so that its pages can be read again */
     size_t references;
     struct Source *older, *newer; /* in the list of all that are open */
 } Source;
@@ -64,6 +65,9 @@ bool chain_add(Chain *chain, const Source *source, Range range, Error *error);
 /* Needs at least one part. */
 Source *chain_source(const Chain *chain, Error *error);
 void chain_free(Chain *chain);
+
+/* Gives back the memory of bytes that will not be needed soon. They can still be read. */
+void source_set_aside(const Source *source, Range range);
 
 Source *source_retain(Source *source);
 /* Accepts NULL. */

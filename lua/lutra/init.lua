@@ -82,6 +82,15 @@ function lutra.sql(query, values)
   return require("lutra.table.sql").select(query, values)
 end
 
+---Runs queues of steps side by side, without time, and gives all that does not go through.
+---@param steps lutra.Table # with `step`, in the order in which each runner takes them
+---@param moves lutra.Table # what each step does
+---@param runners integer
+---@return lutra.Table
+function lutra.rehearse(steps, moves, runners)
+  return require "lutra.table.rehearsal"(steps, moves, runners)
+end
+
 ---Writes an SQLite database that holds the tables.
 ---@param file file*
 ---@param tables table<string, lutra.Table>

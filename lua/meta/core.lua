@@ -34,6 +34,7 @@
 ---@operator len: integer
 ---@field read fun(self, start: integer, stop: integer): string
 ---@field find fun(self, start: integer, stop: integer, text: string): integer?
+---@field set_aside fun(self, start: integer, stop: integer)
 ---@field span fun(self, start: integer, stop: integer): lutra.Column
 ---@field decode fun(self, start: integer, stop: integer, codec: string): lutra.Bytes?, any # and where it stopped
 
@@ -108,6 +109,7 @@
 ---@field unite fun(spans: lutra.Spans): lutra.Column[]?, string? # likewise
 ---@field cut fun(spans: lutra.Spans, width: integer): lutra.Column[]?, string? # likewise
 ---@field nest fun(spans: lutra.Spans): lutra.Column[]?, string? # depths, parents, self times
+---@field rehearse fun(steps: lutra.Column, moves: lutra.Column[], count: integer, runners: integer): lutra.Column[] # see src/bind/rehearsal.c
 ---@field write fun(file: file*, layout: lutra.Layout): boolean?, string?
 ---@field splice fun(file: file*, layout: lutra.Layout, bytes: lutra.Bytes, ranges: lutra.Range[], lines: lutra.Column): boolean?, string?
 ---@field memory_file fun(): file*?, string? # its `close` gives what was written
@@ -125,6 +127,8 @@
 ---@field memory fun(bytes?: integer): integer # the budget
 ---@field hash fun(text: string): string # 32 hexadecimal digits
 ---@field now fun(): integer # ns, monotonic
+---@field spent fun(): integer, integer, integer # the clock, the time in loops for all cores, and the bytes handed out
+---@field observe_calls fun(observer: function)
 ---@field keep_caller fun(f: function, class?: table, otherwise?: function): function
 ---@field catch_interrupts fun(raised: any): boolean # whether there was one since the last call
 ---@field watch_coroutine fun(thread: thread)

@@ -22,6 +22,7 @@ void bind_fields(lua_State *L);
 void bind_write(lua_State *L);
 void bind_time(lua_State *L);
 void bind_helpers(lua_State *L);
+void bind_rehearsal(lua_State *L);
 void bind_sql(lua_State *L);
 
 /* The key in the registry of what an interrupt raises. */

@@ -40,12 +40,27 @@ static bool is_method_of(lua_State *L, int class) {
     return is_member;
 }
 
+static int observer = LUA_NOREF;
+
+/* From now on the argument is called in each public function's place, with that and its arguments.
+ */
+static int observe_calls(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    lua_settop(L, 1);
+    observer = luaL_ref(L, LUA_REGISTRYINDEX);
+    return 0;
+}
+
 /* Upvalues: the function; and for a method its class, and a function to call in its place when the
  * first argument is of another. */
 static int call_upvalue(lua_State *L) {
     bool is_fit = lua_isnil(L, lua_upvalueindex(2)) || is_method_of(L, lua_upvalueindex(2));
     lua_pushvalue(L, lua_upvalueindex(is_fit ? 1 : 3));
     lua_insert(L, 1);
+    if (observer != LUA_NOREF) {
+        lua_rawgeti(L, LUA_REGISTRYINDEX, observer);
+        lua_insert(L, 1);
+    }
     lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
     return lua_gettop(L);
 }
@@ -61,7 +76,7 @@ static int keep_caller(lua_State *L) {
 void bind_helpers(lua_State *L) {
     static const luaL_Reg functions[] = {{"table", new_table},
                                          {"copy", copy_table},
-                                         {"hash", hash},
+                                         {"hash", hash}, {"observe_calls", observe_calls},
                                          {"keep_caller", keep_caller},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);

@@ -91,6 +91,12 @@ static int span(lua_State *L) {
     return 1;
 }
 
+static int set_aside(lua_State *L) {
+    const Source *source = check_source(L, 1);
+    source_set_aside(source, check_range(L, 2, 3, source));
+    return 0;
+}
+
 static int size(lua_State *L) {
     lua_pushinteger(L, (lua_Integer)check_source(L, 1)->size);
     return 1;
@@ -165,7 +171,7 @@ void bind_source(lua_State *L) {
                                              {NULL, NULL}};
     define_class(L, CHAIN, chain_methods);
     static const luaL_Reg methods[] = {
-        {"decode", decode}, {"read", read_range}, {"find", find},       {"span", span},
+        {"decode", decode}, {"read", read_range}, {"find", find},       {"span", span}, {"set_aside", set_aside},
         {"__len", size},    {"__gc", release},    {"__close", release}, {NULL, NULL}};
     static const luaL_Reg functions[] = {{"open", open_file},
                                          {"from_text", from_text},

@@ -14,16 +14,9 @@ static struct {
     bool visible;
 } bar;
 
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-/* The bar is wiped when each loop ends, so nothing else that is printed can run into it. */
 static void draw_bar(size_t done, size_t count) {
     static const char filled[] = "##############################";
-    int64_t now = now_ns() / 1000000;
+    int64_t now = parallel_clock() / 1000000;
     if (done == count && bar.visible) {
         fputs("\r\033[K", stderr);
         bar.visible = false;
@@ -43,7 +36,7 @@ static int progress(lua_State *L) {
 }
 
 static int clock_now(lua_State *L) {
-    lua_pushinteger(L, now_ns());
+    lua_pushinteger(L, parallel_clock());
     return 1;
 }
 
@@ -51,7 +44,7 @@ void bind_progress(lua_State *L) {
     static const luaL_Reg functions[] = {{"progress", progress}, {"now", clock_now}, {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
     if (isatty(STDERR_FILENO)) {
-        bar.next_draw = now_ns() / 1000000 + BAR_AFTER_MS;
+        bar.next_draw = parallel_clock() / 1000000 + BAR_AFTER_MS;
         parallel_on_progress(draw_bar);
     }
 }

@@ -17,8 +17,16 @@ static int memory(lua_State *L) {
     return 1;
 }
 
+/* The clock, the time in loops that all cores can share, and the bytes handed out. */
+static int spent(lua_State *L) {
+    lua_pushinteger(L, parallel_clock());
+    lua_pushinteger(L, parallel_time_in_loops());
+    lua_pushinteger(L, (lua_Integer)memory_handed_out());
+    return 3;
+}
+
 void bind_settings(lua_State *L) {
-    static const luaL_Reg functions[] = {{"jobs", jobs}, {"memory", memory}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"jobs", jobs}, {"memory", memory}, {"spent", spent}, {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
     lua_pushliteral(L, LUTRA_VERSION);
     lua_setfield(L, -2, "version");

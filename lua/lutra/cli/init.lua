@@ -85,6 +85,9 @@ local function conclude(failure)
   local ok, unwritten = pcall(files.check, io.stdout, core.flush(io.stdout))
   failure = failure or not ok and unwritten or nil
   settings.log:flush()
+  if settings.profile then
+    settings.profile.finish()
+  end
   if failure then
     settings.log:say(failure.message)
     return failure.status

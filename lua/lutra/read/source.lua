@@ -57,6 +57,29 @@ function Source:parts()
   end)
 end
 
+---For a loop over whole lines, about `size` bytes at a time. The memory of each piece is given back when
+---the loop goes on.
+---@param size integer
+---@return fun(): lutra.Source?
+function Source:pieces(size)
+  if math.type(size) ~= "integer" or size < 1 then
+    errors.misuse("the size of a piece must be an integer from 1 up, not %s", tostring(size))
+  end
+  local rest, given = self, {}
+  return function()
+    for _, range in ipairs(given) do
+      self._bytes:set_aside(range.start, range.stop)
+    end
+    if #rest == 0 then
+      return nil
+    end
+    local last = rest:find("\n", size) or #rest
+    local piece = rest:sub(1, last)
+    rest, given = rest:sub(last + 1), piece._ranges
+    return piece
+  end
+end
+
 ---Where this part starts in the whole input, as `position(raw)` counts.
 ---@return integer
 function Source:position()

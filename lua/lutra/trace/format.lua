@@ -22,6 +22,7 @@ local traces = require "lutra.trace"
 ---@field detect_folder? fun(path: string): boolean?, string? # if traces are folders; and what it looks for
 ---@field open? fun(trace: lutra.Trace): lutra.Source? # unwraps `trace.source`, or makes one
 ---@field adds_up? table<string, string> # for a table whose spans overlap, what to add up in place of `dur`
+---@field checked_by? string[] # the tables whose making finds every problem; all unless given
 ---@field as_read? fun(trace: lutra.Trace): lutra.Source # `trace.source` for commands, if reading splits lines
 ---@field options? lutra.Option[] # offered by every command, and found in `trace.options`
 ---@field headline? fun(trace: lutra.Trace, facts: lutra.Fact[]): lutra.Fact[] # it gets those of the models
@@ -53,6 +54,7 @@ local KEYS = {
   "open",
   "as_read",
   "adds_up",
+  "checked_by",
   "options",
   "headline",
   "span",
@@ -92,7 +94,7 @@ end
 ---@return lutra.Reading
 function formats.completed(format)
   local more = format.module and require(format.module) or {}
-  local keys = { "tables", "models", "open", "as_read", "adds_up", "headline", "span" }
+  local keys = { "tables", "models", "open", "as_read", "adds_up", "checked_by", "headline", "span" }
   errors.expect_keys(more, keys, format.module or "")
   local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {}, lacked = {} })
   check_tables(reading.tables)

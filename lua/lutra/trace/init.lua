@@ -138,7 +138,7 @@ end
 
 ---@param trace lutra.Trace
 local function build_all(trace)
-  for _, name in ipairs(trace:tables()) do
+  for _, name in ipairs(trace._format.checked_by or trace:tables()) do
     local _ = name == "problems" or trace[name]
   end
 end

@@ -20,6 +20,7 @@ modules.SUCCESSORS = {
   ["formats/lttng/kernel"] = { "formats/lttng/linux", "models/kernel" },
   ["formats/pocl/commands"] = { "models/pocl" },
   ["formats/pocl/lttng"] = { "formats/lttng/pocl", "models/pocl" },
+  ["formats/simgrid/replay"] = { "formats/simgrid/moves" },
 }
 
 ---@param module string

@@ -41,7 +41,7 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Pool private_pool, file_pool;
 static size_t budget; /* 0 until it is needed */
-static atomic_size_t in_use;
+static atomic_size_t handed_out, taken_back;
 static void (*on_exhausted)(const char *cause);
 
 void memory_on_exhausted(void (*handler)(const char *cause)) {
@@ -173,7 +173,7 @@ void *memory_alloc(size_t count, size_t size) {
         header = carve(total);
     }
     header->size = total;
-    in_use += total;
+    handed_out += total;
     return header + 1;
 }
 
@@ -182,7 +182,7 @@ void memory_free(void *memory) {
         return;
     }
     Header *header = (Header *)memory - 1;
-    in_use -= header->size;
+    taken_back += header->size;
     if (!header->pool) {
         free(header);
         return;
@@ -208,7 +208,12 @@ void *memory_resize(void *memory, size_t count, size_t size) {
 }
 
 size_t memory_in_use(void) {
-    return in_use;
+    size_t freed = taken_back;
+    return handed_out - freed;
+}
+
+size_t memory_handed_out(void) {
+    return handed_out;
 }
 
 size_t memory_budget(size_t bytes) {

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <time.h>
 
 enum {
 #ifdef __SANITIZE_THREAD__
@@ -36,6 +37,7 @@ static struct {
 
 static _Thread_local bool on_main_thread;
 static int jobs;
+static int64_t time_in_loops;
 static atomic_bool cancelled;
 static void (*progress)(size_t done, size_t count);
 
@@ -50,6 +52,16 @@ int parallel_jobs(void) {
 
 void parallel_set_jobs(int count) {
     jobs = count < 1 ? 1 : (int)min_size((size_t)count, MAX_JOBS);
+}
+
+int64_t parallel_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+int64_t parallel_time_in_loops(void) {
+    return time_in_loops;
 }
 
 void parallel_on_progress(void (*observer)(size_t done, size_t count)) {
@@ -136,6 +148,8 @@ static void offer(Loop *loop, size_t places) {
 void parallel_in_order(size_t count, Task *prepare, Task *finish, void *context) {
     Loop loop = {.count = count, .prepare = prepare, .finish = finish, .context = context};
     size_t threads = min_size((size_t)parallel_jobs(), count);
+    bool is_timed = on_main_thread && count > 1;
+    int64_t start = is_timed ? parallel_clock() : 0;
     if (threads > 1) {
         start_helpers(threads - 1);
         offer(&loop, threads - 1);
@@ -146,6 +160,9 @@ void parallel_in_order(size_t count, Task *prepare, Task *finish, void *context)
         offer(NULL, 0);
         await_and_lock(&loop.helpers, 0, true);
         pthread_mutex_unlock(&pool.lock);
+    }
+    if (is_timed) {
+        time_in_loops += parallel_clock() - start;
     }
     if (on_main_thread && progress) {
         progress(count, count);

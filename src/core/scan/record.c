@@ -194,7 +194,7 @@ static void as_floats(const RecordField *field, size_t count, Vector *values) {
         float single;
         memcpy(&single, &values->cells[i], sizeof single);
         double value = field->size == sizeof single ? single : cell_float(values->cells[i]);
-        values->states[i] |= (uint8_t)!isfinite(value);
+        values->states[i] = isfinite(value) ? values->states[i] : CELL_NULL;
         values->cells[i] = values->states[i] ? 0 : float_cell(value);
     }
 }

@@ -50,6 +50,9 @@ Source *source_map(int file, size_t size, Origin origin, Error *error) {
         source_release(source);
         return NULL;
     }
+    if (source) {
+        source->is_of_file = true;
+    }
     return source;
 }
 
@@ -118,6 +121,13 @@ Source *source_open(const char *path, const char *name, bool unpack, Error *erro
     Source *source = read_file(file, origin, error);
     close(file);
     return source && unpack ? unpacked(source, error) : source;
+}
+
+void source_set_aside(const Source *source, Range range) {
+    size_t start = range.start - range.start % (size_t)sysconf(_SC_PAGESIZE);
+    if (source->is_of_file) {
+        madvise((char *)source->data + start, range.end - start, MADV_DONTNEED);
+    }
 }
 
 Source *source_retain(Source *source) {

@@ -10,6 +10,9 @@ local options = require "lutra.base.options"
 
 local line = {}
 
+---@type lutra.Option
+line.PROFILE = { "--profile", type = "flag", help = "say what each line of the scripts and formats has cost" }
+
 ---What every command takes.
 ---@type lutra.Option[]
 line.GLOBAL_OPTIONS = {
@@ -22,6 +25,7 @@ line.GLOBAL_OPTIONS = {
   },
   { "--strict", type = "flag", help = "read everything, and exit 3 if there is any warning" },
   { "--exact", type = "flag", help = "in CSV, put no ' before text that looks like a formula" },
+  line.PROFILE,
 }
 
 ---@type lutra.Option[]

@@ -17,7 +17,12 @@ local traces = require "lutra.trace"
 local run = {}
 
 ---@param values table<string, any>
-function run.apply_global(values)
+---@param command? lutra.Command # which may have a --profile of its own
+function run.apply_global(values, command)
+  if values.profile and (not command or lists.has(line.options_of(command, false), line.PROFILE)) then
+    settings.profile = require "lutra.cli.profile"
+    settings.profile.start()
+  end
   if values.jobs and (values.jobs < 1 or values.jobs > 256) then
     errors.fail("--jobs must be from 1 to 256", 2)
   end
@@ -128,7 +133,7 @@ function run.with_line(command, name, arguments)
   end
   local values = line.parse(command, name, arguments)
   refuse_misplaced_trace(command, name, values)
-  run.apply_global(values)
+  run.apply_global(values, command)
   local trace = command.input ~= false and open_input(command, name, values) or nil
   local rows, for_people, verdict = run.answer(command, name, trace, values)
   if rows then

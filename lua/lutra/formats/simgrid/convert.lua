@@ -1,30 +1,17 @@
 -- Writes a trace in the new format. The files are taken a few at a time, to bound the memory.
 local check = require "lutra.formats.simgrid.check"
+local list = require "lutra.formats.simgrid.list"
 local lutra = require "lutra"
+local programs = require "lutra.formats.simgrid.program"
 local rewritten = require "lutra.formats.simgrid.rewrite"
 local steps = require "lutra.formats.simgrid.steps"
 
 local convert = {}
 
-local BATCH_BYTES, BATCH_FILES = 1 << 20, 256
-
 ---@param trace lutra.Trace
 ---@return lutra.RankFile[]
 function convert.files(trace)
   return trace._files
-end
-
----@param trace lutra.Trace
----@return fun(): lutra.RankBatch?
-local function batches(trace)
-  local files, at = trace._files, 1
-  return function()
-    local group, bytes = {}, 0
-    while files[at] and bytes < BATCH_BYTES and #group < BATCH_FILES do
-      group[#group + 1], bytes, at = files[at], bytes + files[at].bytes, at + 1
-    end
-    return #group > 0 and steps.read(trace, group) or nil
-  end
 end
 
 local LINE = lutra.template { by = "kept", cases = { [true] = "{new}" } }
@@ -51,9 +38,9 @@ local function write_batch(batch, survey, save)
   if survey.dialect.old then
     rows = rewritten(batch, survey)
   else
-    local parsed, actions = steps.parsed(batch.rows, survey.dialect)
-    batch.findings[#batch.findings + 1] = steps.faults(parsed, actions)
-    batch.findings = { check.findings(batch, parsed, actions, survey.dialect, false) }
+    local program = programs.of_batch(batch, survey.dialect)
+    batch.findings[#batch.findings + 1] = check.faults(program)
+    batch.findings = { check.findings(program, batch.findings, false) }
   end
   for index, part in ipairs(batch.source:parts()) do
     local rank = #batch.files > 1 and batch.files[index].rank
@@ -75,21 +62,20 @@ end
 ---@return lutra.Table[] findings
 ---@return lutra.Tally
 local function pass(trace, survey, save)
-  local findings, total = {}, { used = 0, ignored = 0, rejected = 0 }
-  for batch in batches(trace) do
-    survey.dialect.ranks = steps.rank_count(trace, batch)
+  local findings, total = {}, nil
+  for source, files in list.groups(trace) do
+    local batch = steps.read(source, files)
+    steps.inspect_endings(source, files, batch.findings)
+    survey.dialect.ranks = steps.rank_count(trace, batch.actions)
     write_batch(batch, survey, save)
     for _, rows in ipairs(batch.findings) do
       if #rows > 0 then
         findings[#findings + 1] = rows:group { "kind", "file", "line", "message" }
       end
     end
-    for _, key in ipairs { "used", "ignored", "rejected" } do
-      total[key] = total[key] + batch.tally[key]
-    end
-    total.first_rejected = total.first_rejected or batch.tally.first_rejected
+    total = steps.add_tally(total, batch.tally)
   end
-  return findings, total
+  return findings, assert(total)
 end
 
 local AGAIN = {}
@@ -101,7 +87,11 @@ local AGAIN = {}
 ---@param names table<lutra.RankFile, string> # in the folder
 ---@param finish fun(save: fun(name: string, writer: lutra.Writer))
 function convert.into(trace, folder, names, finish)
-  local old = steps.is_old(trace, batches(trace))
+  local next_group = list.groups(trace)
+  local old = steps.is_old(trace, function()
+    local source, files = next_group()
+    return source, source and steps.read(source, files).rows
+  end)
   local survey =
     { dialect = { old = old, ranks = 0 }, tagged = {}, fixed = {}, empty = {}, news = 0 }
   local findings, tally
@@ -121,7 +111,7 @@ function convert.into(trace, folder, names, finish)
       error(failure, 0)
     end
   until ok
-  trace:count_lines(tally)
+  trace:count_lines(tally, { ends_whole = true })
   for _, rows in ipairs(findings) do
     steps.report(trace, rows)
   end

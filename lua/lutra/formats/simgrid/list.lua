@@ -94,15 +94,24 @@ function list.files(trace)
   return files
 end
 
+local GROUP_BYTES, GROUP_FILES = 1 << 20, 256
+
+---For a loop over the files, a few small ones or one large one at a time.
 ---@param trace lutra.Trace
----@param files lutra.RankFile[]
----@return lutra.Source
-function list.open(trace, files)
-  local paths = {}
-  for index, file in ipairs(files) do
-    paths[index] = file.path
+---@return fun(): lutra.Source?, lutra.RankFile[]
+function list.groups(trace)
+  local files, at = trace._files, 1
+  return function()
+    local group, paths, bytes = {}, {}, 0
+    while files[at] and #group < GROUP_FILES and (#group == 0 or bytes + files[at].bytes <= GROUP_BYTES) do
+      group[#group + 1], paths[#paths + 1] = files[at], files[at].path
+      bytes, at = bytes + files[at].bytes, at + 1
+    end
+    if #group == 0 then
+      return nil, group
+    end
+    return #paths > 0 and lutra.source(paths, { text = true }) or trace.source, group
   end
-  return #paths > 0 and lutra.source(paths, { text = true }) or trace.source
 end
 
 return list

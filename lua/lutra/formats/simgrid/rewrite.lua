@@ -1,6 +1,6 @@
 -- Works out the new spelling of each old line.
 local grammar = require "lutra.formats.simgrid.grammar"
-local lutra = require "lutra"
+local meanings = require "lutra.formats.simgrid.meanings"
 local steps = require "lutra.formats.simgrid.steps"
 
 ---What one file's conversion needs to know of the others. Channels are `src << 32 | dst`.
@@ -28,14 +28,6 @@ local NAMES = { waitall = WAITALL, wait = WAIT, test = TEST, blocking = BLOCKING
 
 local CHANNEL = "channel = from << 32 | to"
 
-local MESSAGE = lutra.rule "{verb:word} {peer:id} {count:id}{? {more}?}"
-
----@param verb string
----@return boolean
-local function is_message(verb)
-  return KINDS[(grammar.actions[verb:lower()] or {}).class] == BLOCKING
-end
-
 local ACTION_COLUMNS =
   { "kind:int", "name:text", "src:int", "dst:int", "zero:bool", "written:text", "rest:text" }
 
@@ -56,19 +48,14 @@ local function columns_of(action)
     rest == "" and "" or " " .. rest
 end
 
----What each distinct line says. Messages that differ only in a sound peer and count are parsed as one,
----since with many ranks or sizes most lines are distinct.
+---What each distinct line says.
 ---@param lines lutra.Table # rank and text
 ---@param dialect lutra.Dialect
 ---@return lutra.Table
 ---@return lutra.Action[]
 local function understood(lines, dialect)
-  local alike = lines:match("text", MESSAGE):map("verb", "is_message:bool", is_message):with({
-    "sound = is_message and peer < $ranks and count > 0",
-    "text = sound and verb .. ' 0 1 ' .. (more or '') or text",
-  }, dialect)
-  local parsed, actions = steps.parsed(alike, dialect)
-  parsed = parsed:map("action", ACTION_COLUMNS, function(index)
+  local parsed, actions = meanings.parsed(lines, dialect)
+  parsed = lines:beside(parsed):map("action", ACTION_COLUMNS, function(index)
     return columns_of(actions[index])
   end)
   return parsed:select {
@@ -76,12 +63,12 @@ local function understood(lines, dialect)
     "action",
     "kind",
     "name",
-    "src = src and (sound and peer or src)",
-    "dst = dst and (sound and peer or dst)",
+    "src = src and (first or src)",
+    "dst = dst and (first or dst)",
     "from = src or rank",
     "to = dst or rank",
     "zero",
-    "written = sound and count .. '' or written",
+    "written = last .. '' or written",
     "rest",
   },
     actions
@@ -225,6 +212,22 @@ local function with_new_lines(rows, lines)
   end)
 end
 
+---@param rows lutra.Table # with `action`
+---@param actions lutra.Action[]
+---@return lutra.Table? # findings, if there are any
+local function faults_in(rows, actions)
+  for _, action in ipairs(actions) do
+    if action.fault then
+      return rows
+        :map("action", { "kind:text", "severity:text", "message:text" }, function(index)
+          return table.unpack(actions[index].fault or {})
+        end)
+        :where("kind")
+        :select("kind", "severity", "file = file(raw)", "line = line(raw)", "message")
+    end
+  end
+end
+
 ---@param batch lutra.RankBatch
 ---@param survey lutra.Survey
 ---@return lutra.Table # the lines to replace, with `new` and `kept`
@@ -232,13 +235,13 @@ local function rewritten(batch, survey)
   local dialect = survey.dialect
   local lines, actions ---@type lutra.Table, lutra.Action[]
   local rows = batch.rows:per({ "rank", "text" }, function(distinct)
-    local meanings
-    meanings, actions = understood(distinct, dialect)
-    lines = distinct:beside(meanings)
-    return meanings
+    local said
+    said, actions = understood(distinct, dialect)
+    lines = distinct:beside(said)
+    return said
   end)
-  batch.findings[#batch.findings + 1] = steps.faults(rows, actions)
-  if not dialect.padded and steps.is_padded(actions) then
+  batch.findings[#batch.findings + 1] = faults_in(rows, actions)
+  if not dialect.padded and meanings.are_padded(actions) then
     dialect.padded, survey.news = true, survey.news + 1
   end
   note_fixed(lines, survey)

@@ -1,29 +1,24 @@
 -- Reads files' lines into steps: every action but `compute`, which neither changes nor blocks.
-local list = require "lutra.formats.simgrid.list"
 local lutra = require "lutra"
 local parse = require "lutra.formats.simgrid.parse"
 
 local steps = {}
 
----@param ignore boolean # the lines that only compute
----@return lutra.Rule
-local function line_rule(ignore)
-  return lutra.rule {
-    { "compute", "{rank:id} compute {_:[%d]}", ignore = ignore },
-    { "compute", "{rank:id} compute {_:[%d]}{?.{_:[%d]}?}{?e{?+?}{_:[%d]}?}", ignore = ignore },
-    { "step", "{?p?}{rank:id} {text}" },
-    { "comment", "#{_:rest}", ignore = true },
-    { "other", "{_:rest}" },
-  }
-end
+local STEP = "{?p?}{rank:id} {text}"
+local OTHER_LINES = { { "step", STEP }, { "comment", "#{_:rest}", ignore = true }, { "other", "{_:rest}" } }
 
-local STEPS, STEPS_AND_COMPUTES = line_rule(true), line_rule(false)
+local STEPS = lutra.rule {
+  { "compute", "{rank:id} compute {_:[%d]}", ignore = true },
+  { "compute", "{rank:id} compute {_:[%d]}{?.{_:[%d]}?}{?e{?+?}{_:[%d]}?}", ignore = true },
+  table.unpack(OTHER_LINES),
+}
+local STEPS_AND_COMPUTES = lutra.rule { { "compute", "{?p?}{rank:id} compute {flops:float}" }, table.unpack(OTHER_LINES) }
 
 ---@class lutra.RankBatch
 ---@field files lutra.RankFile[]
 ---@field source lutra.Source
 ---@field rows lutra.Table # rank and text
----@field actions lutra.Table # the same, and the computes with no text, if they were asked for
+---@field actions lutra.Table # the same; and if they were asked for, the computes, with `flops` and no text
 ---@field tally lutra.Tally
 ---@field findings lutra.Table[]
 
@@ -98,8 +93,8 @@ local UNTERMINATED = "the last line has no newline, so replay ignores it; it may
 
 ---@param source lutra.Source
 ---@param files lutra.RankFile[]
----@param findings lutra.Table[]
-local function inspect_endings(source, files, findings)
+---@param findings lutra.Table[] # gains those of the files' ends
+function steps.inspect_endings(source, files, findings)
   for index, part in ipairs(source:parts()) do
     local _, cut = part:whole_lines()
     if #part == 0 then
@@ -111,13 +106,30 @@ local function inspect_endings(source, files, findings)
   end
 end
 
----@param trace lutra.Trace
+---Negative flops are a fault, which only a step can have.
+---@param source lutra.Source
+---@return lutra.Table # rank, text and flops
+---@return lutra.Tally
+local function with_flops(source)
+  local rows, tally = source:match(STEPS_AND_COMPUTES, { quiet = true })
+  if #rows:where "flops < 0" > 0 then
+    local spelled = rows:select("line = flops < 0 and raw"):match("line", lutra.rule(STEP))
+    rows = rows:beside(spelled:select "spelled = text"):with { "text = text or spelled", "flops = not text and flops" }
+  end
+  return rows:select("rank", "text", "flops"), tally
+end
+
+---@param source lutra.Source # all of the files, or whole lines of them
 ---@param files lutra.RankFile[]
 ---@param with_computes? boolean
 ---@return lutra.RankBatch
-function steps.read(trace, files, with_computes)
-  local source = list.open(trace, files)
-  local rows, tally = source:match(with_computes and STEPS_AND_COMPUTES or STEPS, { quiet = true })
+function steps.read(source, files, with_computes)
+  local rows, tally
+  if with_computes then
+    rows, tally = with_flops(source)
+  else
+    rows, tally = source:match(STEPS, { quiet = true })
+  end
   rows = with_ownership(rows, files)
   local strays, findings = rows:where "not own", {}
   if #strays > 0 then
@@ -131,26 +143,40 @@ function steps.read(trace, files, with_computes)
     findings[2] = steps.findings(strays:where "rank", "other_rank", "warning", skipped)
     rows = rows:where "own"
   end
-  inspect_endings(source, files, findings)
-  rows = rows:select("rank", "text")
+  local actions = rows:select("rank", "text", with_computes and "flops" or nil)
   return {
     files = files,
     source = source,
-    actions = rows,
-    rows = with_computes and rows:where "text" or rows,
+    actions = actions,
+    rows = (with_computes and actions:where "text" or actions):select("rank", "text"),
     tally = tally,
     findings = findings,
   }
 end
 
----@param batch lutra.RankBatch
+---@param total? lutra.Tally
+---@param tally lutra.Tally
+---@return lutra.Tally # of both; it may be either, changed
+function steps.add_tally(total, tally)
+  if not total then
+    return tally
+  end
+  local kept = total.first_rejected and total or tally
+  for _, fate in ipairs { "used", "ignored", "rejected" } do
+    kept[fate] = total[fate] + tally[fate]
+  end
+  return kept
+end
+
+---@param source lutra.Source # that starts with a file
+---@param rows lutra.Table # text, and `times` if a row stands for several lines
 ---@return "old"|"new"|"either"|nil
-local function evidence(batch)
-  if batch.source:parts()[1]:bytes(1, 64):find "^%s*# version: " then
+local function evidence(source, rows)
+  if source:parts()[1]:bytes(1, 64):find "^%s*# version: " then
     return "new"
   end
   local votes = { old = 0, new = 0, either = 0, none = 0 }
-  for _, text, count in batch.rows:group("text", "n = count()"):rows() do
+  for _, text, count in rows:group("text", rows:has "times" and "n = sum(times)" or "n = count()"):rows() do
     local vote = parse.evidence(text) or "none"
     votes[vote] = votes[vote] + count
   end
@@ -164,13 +190,13 @@ end
 
 ---Old or new is told for the whole trace, by the first files that prove it.
 ---@param trace lutra.Trace
----@param batches fun(): lutra.RankBatch?
+---@param more fun(): lutra.Source?, lutra.Table? # gives the next files, as `evidence` takes them
 ---@return boolean
-function steps.is_old(trace, batches)
+function steps.is_old(trace, more)
   local found, doubt = trace.options.dialect, false
   while found ~= "old" and found ~= "new" do
-    local batch = batches()
-    if not batch then
+    local source, rows = more()
+    if not (source and rows) then
       trace:report {
         kind = "assumed_old",
         message = "its lines fit both formats, and are read as old; if they are new, give --dialect new",
@@ -178,58 +204,17 @@ function steps.is_old(trace, batches)
       }
       return true
     end
-    found = evidence(batch)
+    found = evidence(source, rows)
     doubt = doubt or found == "either"
   end
   return found == "old"
 end
 
 ---@param trace lutra.Trace
----@param batch lutra.RankBatch
+---@param ranks lutra.Table # with the `rank` of each line, or of each distinct one
 ---@return integer
-function steps.rank_count(trace, batch)
-  return batch.files[1].rank and #trace._files or batch.actions:value "max(rank) + 1" or 1
-end
-
----Adds `action`, a row's place in the list that is the second result.
----@param rows lutra.Table # rank and text
----@param dialect lutra.Dialect
----@return lutra.Table
----@return lutra.Action[]
-function steps.parsed(rows, dialect)
-  local actions = {}
-  rows = rows:map({ "text", dialect.padded and "rank" or nil }, "action:int", function(text, rank)
-    actions[#actions + 1] = parse.action(text, dialect, rank)
-    return #actions
-  end)
-  return rows, actions
-end
-
----@param rows lutra.Table # with `action`
----@param actions lutra.Action[]
----@return lutra.Table? # findings, if there are any
-function steps.faults(rows, actions)
-  for _, action in ipairs(actions) do
-    if action.fault then
-      return rows
-        :map("action", { "kind:text", "severity:text", "message:text" }, function(index)
-          return table.unpack(actions[index].fault or {})
-        end)
-        :where("kind")
-        :select("kind", "severity", "file = file(raw)", "line = line(raw)", "message")
-    end
-  end
-end
-
----@param actions lutra.Action[]
----@return boolean
-function steps.is_padded(actions)
-  for _, action in ipairs(actions) do
-    if action.is_padded then
-      return true
-    end
-  end
-  return false
+function steps.rank_count(trace, ranks)
+  return trace._files[1].rank and #trace._files or ranks:value "max(rank) + 1" or 1
 end
 
 return steps

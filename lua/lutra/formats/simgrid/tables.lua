@@ -4,30 +4,16 @@ local grammar = require "lutra.formats.simgrid.grammar"
 local lfs = require "lfs"
 local list = require "lutra.formats.simgrid.list"
 local lutra = require "lutra"
+local programs = require "lutra.formats.simgrid.program"
 local steps = require "lutra.formats.simgrid.steps"
 
 ---@type table<string, lutra.Maker>
 local tables = { _files = list.files }
 
-function tables._read(trace)
-  local batch = steps.read(trace, trace._files, true)
-  trace:count_lines(batch.tally, { ends_whole = true }) -- each file's end has a finding of its own
-  for _, rows in ipairs(batch.findings) do
-    steps.report(trace, rows)
-  end
-  local unread = { batch }
-  local old = steps.is_old(trace, function()
-    return table.remove(unread)
-  end)
-  local dialect = { old = old, ranks = steps.rank_count(trace, batch) }
-  local rows, actions = steps.parsed(batch.rows, dialect)
-  if steps.is_padded(actions) then
-    dialect.padded = true
-    rows, actions = steps.parsed(batch.rows, dialect)
-  end
-  local faults = steps.faults(rows, actions)
-  batch.findings[#batch.findings + 1] = faults
-  return { faults = faults, batch = batch, dialect = dialect, rows = rows, actions = actions }
+tables._program = programs.read
+
+function tables._faults(trace)
+  return check.faults(trace._program --[[@as lutra.Program]])
 end
 
 local MARKS = { "^\xef\xbb\xbf", "^\xff\xfe", "^\xfe\xff", "^\x1f\x8b", "^\x28\xb5\x2f\xfd" }
@@ -63,95 +49,66 @@ end
 
 ---Totals must not pass over a bad line in silence.
 function tables._counted(trace)
-  local read = trace._read --[[@as table]]
-  if read.faults then
-    steps.report(
-      trace,
-      read.faults:where "severity == 'error'",
-      "totals may leave out such lines: "
-    )
+  if #trace._program.lines:where "severity == 'error'" > 0 then
+    steps.report(trace, trace._faults:where "severity == 'error'", "totals may leave out such lines: ")
   end
-  return read
+  return trace._program
 end
 
 function tables.findings(trace)
-  local read = trace._read --[[@as table]]
-  for _, rows in ipairs(unplain_files(trace)) do
-    table.insert(read.batch.findings, rows)
-  end
-  return check.findings(read.batch, read.rows, read.actions, read.dialect, true)
+  local program, more = trace._program --[[@as lutra.Program]], unplain_files(trace)
+  table.move(program.findings, 1, #program.findings, #more + 1, more)
+  more[#more + 1] = trace._faults
+  return check.findings(program, more, true)
 end
 
-local COMPUTE = lutra.rule "{_:id} compute {flops:float}"
-
 function tables.actions(trace)
-  local read = trace._counted --[[@as table]]
-  local parsed = read.rows:map("action", { "name:text", "more:float" }, function(index)
-    return read.actions[index].name, read.actions[index].values.flops
-  end)
-  return read.batch.actions
-    :match("not text and raw", COMPUTE)
-    :beside(parsed:select("name", "more"), "text")
-    :select("rank", "line = line(raw)", "action = name or 'compute'", "flops = flops or more")
+  local program = trace._counted --[[@as lutra.Program]]
+  local said = program.steps:join(program.lines:select("step", "name", "more = flops"), "step")
+  return programs
+    .all_lines(trace)
+    :beside(said, "text")
+    :select("rank", "line", "action = name or 'compute'", "flops = flops or more")
 end
 
 local TYPES = { sizes = grammar.type_sizes, byte = grammar.BYTE }
 
----Steps with what they send. The bytes of a derived type, or of a line with a fault, are unknown.
+-- The bytes of a derived type, or of a line with a fault in its arguments, are unknown.
+local SENT = {
+  "is_sound = fault ~= 'missing_argument' and fault ~= 'bad_argument'",
+  "count = is_sound and (name == 'barrier' and 0 or count or counts)",
+  "size = $sizes[type or default or $byte]",
+  "bytes = bytes(count * size)",
+}
+
+---Each step, with what it sends. An action with no type has that of the rank's latest init.
 function tables._sent(trace)
-  local read = trace._counted --[[@as table]]
-  local columns = {
-    "name:text",
-    "class:text",
-    "dst:int",
-    "tag:int",
-    "count:int",
-    "type:int",
-    "flops:float",
-    "default:int",
-  }
-  return read.rows
-    :map("action", columns, function(index)
-      local action = read.actions[index]
-      local values, class = action.values, action.rule.class
-      local count = action.name == "barrier" and 0 or values.count or values.counts
-      local default
-      if class == "init" then
-        default = values.double and grammar.DOUBLE or grammar.BYTE
-      end
-      local is_sound = not action.fault
-        or action.fault[1] ~= "missing_argument" and action.fault[1] ~= "bad_argument"
-      return action.name,
-        class,
-        values.dst,
-        values.tag or 0,
-        is_sound and count or nil,
-        values.type,
-        values.flops,
-        default
-    end)
-    :over("rank", { default = "last(default)" })
-    :with({ bytes = "bytes(count * $sizes[type or default or $byte])" }, TYPES)
+  local program = trace._counted --[[@as lutra.Program]]
+  local rows = program.steps
+  if #program.lines:where("sets_type and sets_type ~= $byte", TYPES) > 0 then
+    rows = rows:join(program.lines:select("step", "rank", "sets_type"), "step"):over("rank", "default = last(sets_type)")
+  end
+  return rows:per({ "step", rows:has "default" and "default" or nil }, function(distinct)
+    return distinct:ensure("default"):join(program.lines, "step"):with(SENT, TYPES)
+  end)
 end
 
 function tables.messages(trace)
   return trace._sent
-    :where("dst >= 0 and dst < $ranks", (trace._read --[[@as table]]).dialect)
+    :where("dst >= 0 and dst < $ranks", trace._program.dialect)
     :select("src = rank", "dst", "tag", "bytes")
 end
 
 ---An `alltoallv` names what it sends to each rank, as no other collective does.
 function tables.exchanges(trace)
-  local read = trace._counted --[[@as table]]
-  local calls = trace._sent:where("name == 'alltoallv' and count"):group(
-    { "src = rank", "action", "size = $sizes[type or default or $byte]" },
-    "calls = count()",
-    TYPES
-  )
+  local program = trace._counted --[[@as lutra.Program]]
+  local calls = trace._sent
+    :where("name == 'alltoallv' and count")
+    :group({ "src = rank", "action", "size" }, "calls = count()")
   local parts = lutra.builder { "action:int", "dst:int", "count:int" }
   for _, index in calls:group("action"):rows() do
-    for dst = 0, read.dialect.ranks - 1 do
-      parts:add(index, dst, math.tointeger(tonumber(read.actions[index].words[dst + 2])))
+    for dst = 0, program.dialect.ranks - 1 do
+      parts:add(index, dst, math.tointeger(tonumber(program.actions[index].words[dst + 2])))
     end
   end
   return calls
@@ -171,31 +128,23 @@ function tables.collectives(trace)
 end
 
 function tables.ranks(trace)
-  local ranks = lutra.builder { "rank:int" }
-  for rank = 0, (trace._read --[[@as table]]).dialect.ranks - 1 do
+  local program, ranks = trace._counted --[[@as lutra.Program]], lutra.builder { "rank:int" }
+  for rank = 0, program.dialect.ranks - 1 do
     ranks:add(rank)
   end
+  local others = program.lines:select("rank", "count = times", "flops = name == 'compute' and times * flops")
+  local done = program.computed:concat(others):group("rank", { "actions = sum(count)", "flops = sum(flops)" })
   local sent = trace.messages:group(
     { rank = "src" },
     { "messages = count()", "known = sum(bytes)", "unknown = count(not bytes)" }
   )
-  return ranks
-    :finish()
-    :join(
-      trace.actions:group(
-        "rank",
-        { "actions = count()", "flops = sum(action == 'compute' and flops)" }
-      ),
-      "rank"
-    )
-    :join(sent, "rank")
-    :select(
-      "rank",
-      "actions = actions or 0",
-      "flops = flops or 0",
-      "messages = messages or 0",
-      "bytes_sent = not (unknown > 0) and (known or bytes(0))"
-    )
+  return ranks:finish():join(done, "rank"):join(sent, "rank"):select(
+    "rank",
+    "actions = actions or 0",
+    "flops = flops or 0",
+    "messages = messages or 0",
+    "bytes_sent = not (unknown > 0) and (known or bytes(0))"
+  )
 end
 
 ---@param trace lutra.Trace
@@ -204,12 +153,9 @@ local function headline(trace)
   local ranks, messages, findings = trace.ranks, trace.messages, trace.findings
   local busiest, flops = ranks:sort("-flops"):record(), ranks:value "sum(flops)"
   return {
-    {
-      "dialect",
-      (trace._read --[[@as table]]).dialect.old and "old" or "new",
-    },
+    { "dialect", trace._program.dialect.old and "old" or "new" },
     { "ranks", #ranks },
-    { "actions", #trace.actions },
+    { "actions", ranks:value "sum(actions)" },
     { "messages", #messages },
     messages:value "count(not bytes)" > 0 and { "bytes sent", "unknown" }
       or { "bytes sent", messages:value "sum(bytes) or 0", "bytes" },
@@ -227,4 +173,4 @@ local function headline(trace)
   }
 end
 
-return { tables = tables, headline = headline }
+return { tables = tables, headline = headline, checked_by = { "ranks" } }

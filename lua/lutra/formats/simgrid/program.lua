@@ -1,0 +1,204 @@
+-- The steps of all ranks, as one number each, and what each distinct step says. The text is read a piece at
+-- a time and not kept, so the place of a step is found by reading its piece again.
+local list = require "lutra.formats.simgrid.list"
+local meanings = require "lutra.formats.simgrid.meanings"
+local steps = require "lutra.formats.simgrid.steps"
+
+---@class lutra.Program
+---@field steps lutra.Table # `step`: for each line but the computes, its row in `lines`
+---@field lines lutra.Table # step, rank, text, the `times` that it comes, and all that `meanings.of` gives
+---@field actions lutra.Action[]
+---@field dialect lutra.Dialect
+---@field placed fun(rows: lutra.Table): lutra.Table # adds the `file` and `line` of each `row` of the steps
+---@field findings lutra.Table[] # about the text itself
+---@field computed? lutra.Table # rank, count and flops of the computes
+
+local program = {}
+
+local PIECE_BYTES = 1 << 21
+
+---@param rows lutra.Table # rank and text
+---@return lutra.Table steps
+---@return lutra.Table lines # step, rank, text and times, in order of first appearance
+local function numbered(rows)
+  local lines
+  local all = rows
+    :per({ "rank", "text" }, function(distinct)
+      lines = distinct:select("step = row()", "rank", "text")
+      return lines:select "step"
+    end)
+    :select "step"
+  return all, lines:beside(all:group("step", "times = count()"):select "times")
+end
+
+---@param rows lutra.Table # with `raw`
+---@param wanted lutra.Table # with `row`, each once
+---@param before integer # how many rows of the steps come before these
+---@return lutra.Table # row, file and line of those that are wanted
+local function places_among(rows, wanted, before)
+  return rows
+    :select({ "row = row() + $before" }, { before = before })
+    :join(wanted:with "is_wanted = true", "row")
+    :where("is_wanted")
+    :select("row", "file = file(raw)", "line = line(raw)")
+    :drop "raw"
+end
+
+---@param trace lutra.Trace
+---@param counts integer[] # of the steps in each piece
+---@param wanted lutra.Table # `row`, each once and ascending
+---@return lutra.Table # row, file and line
+local function places_in_pieces(trace, counts, wanted)
+  local found, index, before, passed = {}, 0, 0, 0
+  for source, files in list.groups(trace) do
+    for piece in source:pieces(PIECE_BYTES) do
+      index = index + 1
+      local last = before + (counts[index] or 0)
+      if passed < #wanted and wanted:get("row", passed + 1) <= last then
+        local own = wanted:tail(#wanted - passed):head(last - before):where("row <= $last", { last = last })
+        found[#found + 1] = places_among(steps.read(piece, files, true).rows, own, before)
+        passed = passed + #own
+      end
+      before = last
+    end
+  end
+  return found[1]:concat(table.unpack(found, 2))
+end
+
+---@param find fun(wanted: lutra.Table): lutra.Table
+---@return fun(rows: lutra.Table): lutra.Table
+local function placing(find)
+  return function(rows)
+    if #rows == 0 then
+      return rows:ensure("file", "line")
+    end
+    return rows:join(find(rows:group("row"):sort "row"), "row")
+  end
+end
+
+---The program of files that are in memory.
+---@param batch lutra.RankBatch
+---@param dialect lutra.Dialect
+---@return lutra.Program
+function program.of_batch(batch, dialect)
+  local all, distinct = numbered(batch.rows)
+  local lines, actions = meanings.of(distinct, dialect)
+  return {
+    steps = all,
+    lines = lines,
+    actions = actions,
+    dialect = dialect,
+    findings = batch.findings,
+    placed = placing(function(wanted)
+      return places_among(batch.rows, wanted, 0)
+    end),
+  }
+end
+
+---The totals so far come first, so that flops are added in the order of their lines.
+---@param computed? lutra.Table
+---@param batch lutra.RankBatch
+---@return lutra.Table
+local function with_computes(computed, batch)
+  local computes = batch.actions:where("flops"):select("rank", "flops"):drop "raw"
+  local counts = computes:group("rank", "count = count()")
+  if not computed then
+    return computes:group("rank", "flops = sum(flops)"):join(counts, "rank")
+  end
+  local sums = computed:select("rank", "flops"):concat(computes):group("rank", "flops = sum(flops)")
+  return sums:join(computed:select("rank", "count"):concat(counts):group("rank", "count = sum(count)"), "rank")
+end
+
+---@class lutra.RankText
+---@field rows lutra.Table # rank and text of every step
+---@field counts integer[] # of the steps in each piece
+---@field computed lutra.Table
+---@field findings lutra.Table[]
+---@field start lutra.Source # of the first file
+
+---@param trace lutra.Trace
+---@return lutra.RankText
+local function read_text(trace)
+  local text, parts, tally = { counts = {}, findings = {} }, {}, nil
+  local function add(batch)
+    local rows = batch.rows:drop "raw"
+    parts[#parts + 1] = rows:concat(rows:head(0)) -- a copy, which lets the piece's other rows go
+    text.computed, tally = with_computes(text.computed, batch), steps.add_tally(tally, batch.tally)
+    table.move(batch.findings, 1, #batch.findings, #text.findings + 1, text.findings)
+  end
+  for source, files in list.groups(trace) do
+    text.start = text.start or source
+    steps.inspect_endings(source, files, text.findings)
+    for piece in source:pieces(PIECE_BYTES) do
+      add(steps.read(piece, files, true))
+      text.counts[#text.counts + 1] = #parts[#parts]
+    end
+  end
+  if #parts == 0 then
+    add(steps.read(text.start, trace._files, true))
+  end
+  trace:count_lines(tally --[[@as lutra.Tally]], { ends_whole = true }) -- each file's end has a finding of its own
+  text.rows = parts[1]:concat(table.unpack(parts, 2))
+  return text
+end
+
+---@param trace lutra.Trace
+---@return lutra.Program
+function program.read(trace)
+  local text = read_text(trace)
+  for _, rows in ipairs(text.findings) do
+    steps.report(trace, rows)
+  end
+  local all, distinct = numbered(text.rows)
+  local counts, unread = text.counts, { text.start }
+  local old = steps.is_old(trace, function()
+    return table.remove(unread), distinct
+  end)
+  local dialect = { old = old, ranks = steps.rank_count(trace, distinct:concat(text.computed)) }
+  local lines, actions = meanings.of(distinct, dialect)
+  if meanings.are_padded(actions) then
+    dialect.padded = true
+    lines, actions = meanings.of(distinct, dialect)
+  end
+  return {
+    steps = all,
+    lines = lines,
+    actions = actions,
+    dialect = dialect,
+    findings = text.findings,
+    computed = text.computed,
+    placed = placing(function(wanted)
+      return places_in_pieces(trace, counts, wanted)
+    end),
+  }
+end
+
+---@param whole lutra.Program
+---@param lines lutra.Table # with `step`, each once
+---@return lutra.Table # with a `row` for each time that a step comes
+function program.each_time(whole, lines)
+  if #lines == 0 then
+    return lines:ensure "row"
+  end
+  return whole.steps:select("row = row()", "step"):join(lines:with "is_wanted = true", "step"):where "is_wanted"
+end
+
+---@param whole lutra.Program
+---@param lines lutra.Table # with `step`, each once
+---@return lutra.Table # with the `row` at which each first comes
+function program.first_time(whole, lines)
+  return program.each_time(whole, lines):over("step", "nth = count()"):where "nth == 1"
+end
+
+---Every line that a rank acts on, read again.
+---@param trace lutra.Trace
+---@return lutra.Table # rank, line, text and flops
+function program.all_lines(trace)
+  local parts = {}
+  for source, files in list.groups(trace) do
+    parts[#parts + 1] = steps.read(source, files, true).actions:with "line = line(raw)"
+  end
+  return parts[1]:concat(table.unpack(parts, 2))
+end
+
+return program
