@@ -76,6 +76,7 @@ return lutra.command {
   summary = "FFRT: every process's tasks by label, with their waits, run time and blocked time",
   description = "--where sees the columns of tasks.",
   needs = { "tasks", what = "FFRT tasks", remedy = RECORD },
+  reads = { "tasks", "task_steps", "task_spans", "threads" },
   common = { "from", "to", "where", "top" },
   options = {
     {

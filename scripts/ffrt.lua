@@ -148,6 +148,7 @@ return lutra.command {
   description = "Writes summary.txt, task_info.csv, a file for each worker, and trace_refine.ftrace.",
   input = { name = "FILE", option = "-f --file" },
   needs = { "tasks", "task_steps", "markers", "switches", "sched", "threads", may_be_empty = true },
+  reads = { "tasks", "task_steps", "markers", "switches", "sched", "threads" },
   own_output = true,
   options = {
     { "-p --pid", type = "int", help = "the process (default: that of the first worker to run)" },

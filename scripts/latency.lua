@@ -7,6 +7,7 @@ return lutra.command {
   summary = "How long woken threads wait for a CPU",
   description = "--where sees the columns of states, the thread's name and pid, and the cpu that it gets.",
   needs = { "states" },
+  reads = { "states", "threads" },
   common = { "from", "to", "where", "top" },
   options = {
     {

@@ -25,6 +25,7 @@ return lutra.command {
   summary = "Each thread's time: running, waiting for a CPU, asleep and blocked",
   description = "--where sees the columns of states, and the thread's name and pid.",
   needs = { "states" },
+  reads = { "states", "threads", "wakeups" },
   common = { "from", "to", "where", "top" },
   run = function(trace, options)
     return every_thread(trace, options)

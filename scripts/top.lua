@@ -65,6 +65,7 @@ local total = {
 return lutra.command {
   summary = "What takes the time: slices by name or any other key",
   needs = { "slices" },
+  reads = { "slices" },
   common = { "from", "to", "where", "top" },
   options = {
     { "--by", type = "columns", default = "name", value = "COLUMNS", help = "what to add up by" },

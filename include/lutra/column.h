@@ -94,6 +94,12 @@ typedef enum { PLACE_FILE, PLACE_LINE, PLACE_OFFSET, PLACE_POSITION } Place;
  * a position is an offset in the whole source. */
 Column column_locate(const Column *column, Place place);
 
+/* Whether any cell that it could hold fits a narrow one. */
+static inline bool column_is_small(const Column *column) {
+    return column->width == WIDTH_CONSTANT ? (uint64_t)column->constant <= INT32_MAX
+                                           : column->width != WIDTH_WIDE;
+}
+
 /* False for a null. */
 INLINE bool column_get(const Column *column, size_t row, int64_t *cell) {
     *cell = 0;
@@ -133,12 +139,14 @@ INLINE void column_set(Column *column, size_t row, int64_t cell, bool present) {
     }
 }
 
+enum { SPAN_LENGTH_BITS = 24 };
+
 static inline int64_t span_cell(size_t offset, size_t length) {
-    return (int64_t)(offset << 24 | length);
+    return (int64_t)(offset << SPAN_LENGTH_BITS | length);
 }
 
 static inline Range span_range(int64_t cell) {
-    size_t offset = (size_t)cell >> 24;
+    size_t offset = (size_t)cell >> SPAN_LENGTH_BITS;
     return (Range){offset, offset + ((size_t)cell & MAX_TEXT_LENGTH)};
 }
 

@@ -25,17 +25,17 @@ static inline int cell_compare(const Column *column, int64_t a, int64_t b) {
     return (difference > 0) - (difference < 0);
 }
 
-Column rows_where(const Column *condition);
-
-/* For each of `count` rows, its place in the index `rows`, or null. */
-Column rows_inverted(const Column *rows, size_t count);
+/* `places`, unless NULL, gets each row's place in the result, or null. */
+Column rows_where(const Column *condition, Column *places);
 
 /* Stable. Nulls come last in either direction. If work is cancelled, the order is any. */
 Column rows_sorted(const Column *keys, const bool *descending, size_t key_count, size_t rows);
 
-/* Whether rows_sorted would leave the rows as they are, for ascending keys that are signed
- * integers, or spans of text that go by their place. False too if any key is null. */
-bool rows_ascend(const Column *first, const Column *second);
+typedef enum { RUNS_ONE, RUNS_MERGED, RUNS_MANY } Runs;
+
+/* What rows_sorted gives, if the rows are a few ascending runs with no null. The keys are signed
+ * integers; or the second is text, which goes by its place. Only RUNS_MERGED comes with `rows`. */
+Runs rows_merged(const Column *first, const Column *second, Column *rows);
 
 /* An index of each row's group, numbered in order of first appearance; `highest` is the number of
  * groups. Null is a key like any other. With no keys there is one group, even of no rows.
@@ -48,7 +48,8 @@ void rows_keyed(const Column *left, const Column *right, size_t key_count, Colum
                 Column *right_groups);
 
 /* A left join: a row for each match, and one with a null on the right for a left row that has
- * none. A null key matches nothing. Keys are pairwise of one type, or both textual. */
+ * none. A null key matches nothing. Keys are pairwise of one type, or both textual.
+ * If no right key comes twice, `left_rows` is left alone: each left row comes once. */
 bool rows_joined(const Column *left, const Column *right, size_t key_count, Column *left_rows,
                  Column *right_rows, Error *error);
 

@@ -58,6 +58,7 @@
 ---the lines ignored and rejected, and the range of the first rejected.
 ---@class lutra.Matcher
 ---@field scan fun(self, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column[], integer, integer, integer, integer
+---@field sift fun(self, bytes: lutra.Bytes, ranges: lutra.Range[], sifting: table): lutra.Column[], integer, integer, integer, integer, integer # see include/lutra/sift.h; the lines used come first
 ---@field apply fun(self, texts: lutra.Column, by?: lutra.Column): lutra.Column[]
 
 ---@class lutra.Chain
@@ -102,7 +103,7 @@
 ---@field pair fun(groups: lutra.Column, opens: lutra.Column, closes: lutra.Column): lutra.Column, lutra.Column, lutra.Column
 ---@field lanes fun(groups: lutra.Column, starts: lutra.Column, stops: lutra.Column, depths: lutra.Column): lutra.Column
 ---@field number_keys fun(left: lutra.Column[], left_rows: integer, right: lutra.Column[], right_rows: integer): lutra.Column, lutra.Column
----@field ascend fun(first: lutra.Column, second: lutra.Column): boolean
+---@field merge fun(first: lutra.Column, second: lutra.Column): lutra.Column|boolean # the rows in order, or whether they are so
 ---@field latest fun(left: lutra.Spans, right: lutra.Spans): lutra.Column[]?, string? # the right rows
 ---@field intersect fun(left: lutra.Spans, right: lutra.Spans): lutra.Column[]?, string? # rows, starts, lengths, right rows
 ---@field subtract fun(left: lutra.Spans, right: lutra.Spans): lutra.Column[]?, string? # rows, starts, lengths

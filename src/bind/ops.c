@@ -91,7 +91,7 @@ static int concat(lua_State *L) {
 static int where(lua_State *L) {
     const Column *condition = check_column(L, 1);
     Column *result = push_column(L);
-    *result = rows_where(condition);
+    *result = rows_where(condition, NULL);
     return 1;
 }
 
@@ -99,8 +99,7 @@ static int where_inverted(lua_State *L) {
     const Column *condition = check_column(L, 1);
     Column *rows = push_column(L);
     Column *places = push_column(L);
-    *rows = rows_where(condition);
-    *places = rows_inverted(rows, condition->count);
+    *rows = rows_where(condition, places);
     return 2;
 }
 

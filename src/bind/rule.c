@@ -2,6 +2,7 @@
 
 #include "bind.h"
 #include "lutra/memory.h"
+#include "lutra/sift.h"
 
 #define RULE "lutra.Matcher"
 
@@ -111,6 +112,14 @@ static void hand_over(lua_State *L, const Rule *rule, const Matches *matches, Co
     hand_over_columns(L, columns, rule->field_count + 2);
 }
 
+static int push_tally(lua_State *L, Tally tally) {
+    lua_pushinteger(L, (lua_Integer)tally.ignored);
+    lua_pushinteger(L, (lua_Integer)tally.rejected);
+    lua_pushinteger(L, (lua_Integer)tally.first_rejected.start);
+    lua_pushinteger(L, (lua_Integer)tally.first_rejected.end);
+    return 4;
+}
+
 static int scan(lua_State *L) {
     collect_symbols(L);
     const Rule *rule = luaL_checkudata(L, 1, RULE);
@@ -125,11 +134,82 @@ static int scan(lua_State *L) {
         return push_failure(L, &error);
     }
     hand_over(L, rule, &matches, columns);
-    lua_pushinteger(L, (lua_Integer)tally.ignored);
-    lua_pushinteger(L, (lua_Integer)tally.rejected);
-    lua_pushinteger(L, (lua_Integer)tally.first_rejected.start);
-    lua_pushinteger(L, (lua_Integer)tally.first_rejected.end);
-    return 5;
+    return 1 + push_tally(L, tally);
+}
+
+/* A list of field numbers in the table on top of the stack, up to `highest`. */
+static size_t read_fields(lua_State *L, const char *key, size_t highest, uint8_t *fields,
+                          size_t most) {
+    lua_getfield(L, -1, key);
+    size_t count = lua_rawlen(L, -1);
+    luaL_argcheck(L, count <= most, 4, "too many fields");
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, -1, (lua_Integer)i + 1);
+        luaL_argcheck(L, check_size(L, -1, highest) > 0, 4, "no such field");
+        fields[i] = (uint8_t)(lua_tointeger(L, -1) - 1);
+        lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+    return count;
+}
+
+static uint8_t field_of(lua_State *L, const Rule *rule, const char *key, lua_Integer least) {
+    return field_number(field_integer(L, -1, key, least, (lua_Integer)rule->field_count));
+}
+
+static void read_sieve(lua_State *L, Sifting *sifting) {
+    const Rule *rule = sifting->rule;
+    Sieve *sieve = &sifting->sieves[sifting->sieve_count];
+    sieve->kept_count = read_fields(L, "kept", rule->field_count + 1, sieve->kept, MAX_FIELDS + 1);
+    sieve->rule = lua_getfield(L, -1, "matcher") == LUA_TNIL ? NULL : luaL_checkudata(L, -1, RULE);
+    lua_pop(L, 1);
+    sieve->matched = field_of(L, rule, "matched", sieve->rule != NULL);
+    lua_getfield(L, -1, "values");
+    for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
+        luaL_argcheck(L, sifting->sorting_count < MAX_SIFTED_VALUES, 4, "too many values");
+        sifting->sortings[sifting->sorting_count++] =
+            (Sorting){symbol_keep(check_text(L, -1)), (uint8_t)sifting->sieve_count};
+        lua_pop(L, 1);
+    }
+    lua_pop(L, 2);
+    sifting->sieve_count++;
+}
+
+/* From the table on top of the stack. */
+static void read_sifting(lua_State *L, Sifting *sifting) {
+    const Rule *rule = sifting->rule;
+    Outline *outline = &sifting->outline;
+    sifting->by = field_of(L, rule, "by", 1);
+    outline->plain = field_symbol(L, "plain");
+    outline->odd = field_of(L, rule, "odd", 0);
+    outline->ascending = field_of(L, rule, "ascending", 0);
+    outline->key_count = read_fields(L, "keys", rule->field_count, outline->keys, MAX_OUTLINE_KEYS);
+    luaL_argcheck(L, lua_rawlen(L, -1) <= MAX_SIEVES, 4, "too many sieves");
+    for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
+        read_sieve(L, sifting);
+        lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+}
+
+static int sift(lua_State *L) {
+    collect_symbols(L);
+    Sifting sifting = {.rule = luaL_checkudata(L, 1, RULE)};
+    Source *source = check_source(L, 2);
+    luaL_checktype(L, 4, LUA_TTABLE);
+    lua_settop(L, 4);
+    read_sifting(L, &sifting);
+    size_t count;
+    const Range *ranges = check_ranges(L, 3, source, &count);
+    Column *columns = push_column_list(L, sifted_column_count(&sifting));
+    Tally tally;
+    Error error;
+    if (!rule_sift(&sifting, source, ranges, count, columns, &tally, &error)) {
+        return push_failure(L, &error);
+    }
+    hand_over_columns(L, columns, sifted_column_count(&sifting));
+    lua_pushinteger(L, (lua_Integer)tally.used);
+    return 2 + push_tally(L, tally);
 }
 
 static int apply(lua_State *L) {
@@ -153,7 +233,7 @@ static int release(lua_State *L) {
 
 void bind_rule(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"scan", scan}, {"apply", apply}, {"__gc", release}, {NULL, NULL}};
+        {"scan", scan}, {"sift", sift}, {"apply", apply}, {"__gc", release}, {NULL, NULL}};
     static const luaL_Reg functions[] = {{"matcher", new_rule}, {NULL, NULL}};
     define_class(L, RULE, methods);
     luaL_setfuncs(L, functions, 0);

@@ -109,11 +109,15 @@ static int number_keys(lua_State *L) {
     return 2;
 }
 
-static int ascend(lua_State *L) {
+/* Gives the rows in order, or else whether they are so already. */
+static int merge(lua_State *L) {
     const Column *first = check_column(L, 1);
     const Column *second = check_column(L, 2);
     luaL_argcheck(L, first->count == second->count, 2, "columns differ in length");
-    lua_pushboolean(L, rows_ascend(first, second));
+    Runs runs = rows_merged(first, second, push_column(L));
+    if (runs != RUNS_MERGED) {
+        lua_pushboolean(L, runs == RUNS_ONE);
+    }
     return 1;
 }
 
@@ -125,7 +129,7 @@ void bind_time(lua_State *L) {
                                          {"cut", cut},
                                          {"nest", nest},
                                          {"number_keys", number_keys},
-                                         {"ascend", ascend},
+                                         {"merge", merge},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

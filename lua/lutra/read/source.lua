@@ -275,6 +275,23 @@ function Source:whole_lines()
     tables.new(1, {}, {}, self._bytes:span(last.stop - length, last.stop))
 end
 
+---Completes a tally, and tells the trace of it.
+---@param source lutra.Source
+---@param rule lutra.Rule|lutra.Record
+---@param tally lutra.Tally
+---@param first? lutra.Range # rejected
+---@param is_quiet? boolean
+local function account(source, rule, tally, first, is_quiet)
+  if first and tally.rejected > 0 then
+    tally.first_rejected = tables.new(1, { "raw" }, { source._bytes:span(first.start, first.stop) })
+    tally._rule = rule --[[@as lutra.Rule]]
+  end
+  tally.rejected = tally.rejected + (tally.cut and 1 or 0)
+  if source._observer and not is_quiet then
+    source._observer(rule, tally, source)
+  end
+end
+
 ---A row for each line that the rule uses. A trace counts the lines of its source that fit no
 ---alternative as problems, unless `quiet` is set. `whole_lines` rejects a last line with no ending.
 ---@param rule lutra.Rule|lutra.Record
@@ -291,19 +308,35 @@ function Source:match(rule, options)
     scanned, cut = self:whole_lines()
   end
   local rows, tally, first = rule:_scan(self._bytes, scanned._ranges, self.name)
-  if first and tally.rejected > 0 then
-    tally.first_rejected = tables.new(1, { "raw" }, { self._bytes:span(first.start, first.stop) })
-    tally._rule = rule --[[@as lutra.Rule]]
-  end
   if cut then
-    tally.cut, tally.rejected = cut, tally.rejected + 1
+    tally.cut = cut
   elseif not tally.skipped then
     tally.unterminated = unterminated(self, rows)
   end
-  if self._observer and not (options and options.quiet) then
-    self._observer(rule, tally, self)
-  end
+  account(self, rule, tally, first, options and options.quiet)
   return rows, tally
+end
+
+---As `match`, every line is matched and counted. But only those that a sieve takes are kept, and only the
+---fields that it names.
+---@param rule lutra.Rule
+---@param sifting lutra.Sifting
+---@return lutra.Table[] # one for each sieve
+---@return lutra.Tally
+---@return lutra.Table outline
+function Source:sift(rule, sifting)
+  errors.expect_keys(sifting, { "by", "only", "outline", "quiet" }, "sift")
+  if type(rule) ~= "table" or not rawget(getmetatable(rule) or {}, "_sift") then
+    errors.misuse "sift needs a rule: see lutra.rule"
+  end
+  local outline, tally, first, sifted = rule:_sift(self._bytes, self._ranges, self.name, sifting)
+  local _, cut = self:whole_lines()
+  if cut then
+    local last = self:sub(-#cut:get "raw")
+    tally.unterminated = unterminated(last, (last:match(rule, { quiet = true })))
+  end
+  account(self, rule, tally, first, sifting.quiet)
+  return sifted, tally, outline
 end
 
 ---Copies the text to `file`, with the line of each row replaced by what the template gives for it.

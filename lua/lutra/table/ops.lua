@@ -251,7 +251,7 @@ function Table:join(other, on)
   if not mine then
     errors.misuse("%s", theirs)
   end
-  local left = #mine == #self and self or self:_take(mine)
+  local left = #theirs == #self and self or self:_take(mine)
   return left:_with_rows_of(added, theirs)
 end
 

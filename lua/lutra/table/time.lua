@@ -91,8 +91,9 @@ end
 ---@return lutra.Table
 function Table:by_time(...)
   local places = self:_places()
-  if (places or not ...) and core.ascend(times(self, "ts"), places or core.constant(0, #self)) then
-    return self
+  local merged = (places or not ...) and core.merge(times(self, "ts"), places or core.constant(0, #self))
+  if merged then
+    return merged == true and self or self:_take(merged --[[@as lutra.Column]])
   elseif places then
     return self:sort("ts", "position(raw)")
   end

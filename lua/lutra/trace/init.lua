@@ -26,6 +26,7 @@ local tables = require "lutra.table"
 ---@field _current? string # the table that is being built
 ---@field _rejecting lutra.Tally[] # the scans that rejected a line
 ---@field _span? lutra.Table
+---@field _reads? string[] # all the tables that the command reads, if it has said so
 ---@field _loose? lutra.Table # the loose ends of the slices
 ---@field slices lutra.Table # an editor knows the methods only of the tables that are named here
 ---@field marks lutra.Table
@@ -136,6 +137,19 @@ function Trace:has(name)
   return lists.has(self:tables(), name)
 end
 
+---Whether any of these tables may be read. It is false only if the command lists what it `reads`, and even
+---then a table that is read must be right.
+---@param ... string
+---@return boolean
+function Trace:may_read(...)
+  for _, name in ipairs { ... } do
+    if not self._reads or lists.has(self._reads, name) then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param trace lutra.Trace
 local function build_all(trace)
   for _, name in ipairs(trace._format.checked_by or trace:tables()) do
@@ -243,7 +257,7 @@ local function build(trace, name, make)
   trace._undo[name] = nil
 end
 
-local MAY_BE_NIL = lists.set { "source", "_loose", "_current", "_span" }
+local MAY_BE_NIL = lists.set { "source", "_loose", "_current", "_span", "_reads" }
 
 -- The key of what `open` gave, in a trace whose format has `as_read`.
 local OPENED = {}

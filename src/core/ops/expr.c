@@ -102,11 +102,35 @@ static size_t stack_depth(const Instruction *program, size_t length) {
     return depth == 1 ? deepest : 0;
 }
 
+/* Whether the result is sure to fit a narrow cell: it is a row's number, or chosen from such cells.
+ */
+static bool gives_small_cells(const Evaluation *job) {
+    bool *stack = memory_alloc(job->depth, sizeof(bool));
+    bool *top = stack;
+    for (const Instruction *next = job->program; next < job->program + job->length; next++) {
+        top -= next->arity;
+        const char *name = next->column ? "" : next->op->name;
+        if (next->column) {
+            *top = column_is_small(next->column);
+        } else if (strcmp(name, "and") == 0 || strcmp(name, "or") == 0) {
+            *top = top[1] && (top[0] || name[0] == 'a');
+        } else {
+            *top = strcmp(name, "row") == 0;
+        }
+        top++;
+    }
+    bool result = stack[0];
+    memory_free(stack);
+    return result;
+}
+
 /* A run over no rows tells the result's type and, for text, its source. */
 static Column result_column(const Evaluation *job, size_t rows) {
     Operand *stack = memory_alloc(job->depth, sizeof(Operand));
     run_batch(job, stack, 0, 0);
-    Column result = column_of_type(stack->type, rows);
+    Column result = stack->type == TYPE_INT && gives_small_cells(job)
+                        ? column_new(TYPE_INT, WIDTH_NARROW, rows, true)
+                        : column_of_type(stack->type, rows);
     result.source = stack->type == TYPE_TEXT ? source_retain(stack->source) : NULL;
     memory_free(stack);
     return result;

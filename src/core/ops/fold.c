@@ -4,7 +4,9 @@
 
 #include "lutra/memory.h"
 #include "lutra/ops.h"
+#include "lutra/parallel.h"
 #include "lutra/simd.h"
+#include "pieces.h"
 
 /* What is known of one group so far. */
 typedef struct {
@@ -85,12 +87,12 @@ static inline bool store(Fold fold, Type type, const State *state, Column *resul
     return true;
 }
 
-INLINE bool fold_each(Fold fold, Column values, const int32_t *groups, State *states,
+INLINE bool fold_each(Fold fold, Column values, Range rows, const int32_t *groups, State *states,
                       Column *running) {
     bool fits = true;
     Vector vector;
-    for (size_t start = 0; start < values.count; start += BATCH) {
-        size_t count = min_size(BATCH, values.count - start);
+    for (size_t start = rows.start; start < rows.end; start += BATCH) {
+        size_t count = min_size(BATCH, rows.end - start);
         column_read(&values, start, count, &vector);
         for (size_t i = 0; i < count; i++) {
             State *state = &states[groups[start + i]];
@@ -104,20 +106,63 @@ INLINE bool fold_each(Fold fold, Column values, const int32_t *groups, State *st
 }
 
 /* `running`, unless NULL, gets each row's result. The commonest folds get loops of their own. */
-static bool fold_rows(Fold fold, const Column *values, const int32_t *groups, State *states,
-                      Column *running) {
+INLINE bool fold_rows(Fold fold, const Column *values, Range rows, const int32_t *groups,
+                      State *states, Column *running) {
     switch (fold) {
     case FOLD_COUNT:
-        return fold_each(FOLD_COUNT, *values, groups, states, running);
+        return fold_each(FOLD_COUNT, *values, rows, groups, states, running);
     case FOLD_SUM:
-        return fold_each(FOLD_SUM, *values, groups, states, running);
+        return fold_each(FOLD_SUM, *values, rows, groups, states, running);
     case FOLD_FIRST:
-        return fold_each(FOLD_FIRST, *values, groups, states, running);
+        return fold_each(FOLD_FIRST, *values, rows, groups, states, running);
     case FOLD_LAST:
-        return fold_each(FOLD_LAST, *values, groups, states, running);
+        return fold_each(FOLD_LAST, *values, rows, groups, states, running);
     default:
-        return fold_each(fold, *values, groups, states, running);
+        return fold_each(fold, *values, rows, groups, states, running);
     }
+}
+
+/* The rows are folded in pieces on all cores, each into states of its own. */
+typedef struct {
+    Fold fold;
+    const Column *values, *groups;
+    size_t pieces;
+    State *states;
+} Folding;
+
+static State *states_of(const Folding *job, size_t piece) {
+    return job->states + piece * (job->groups->highest + 1);
+}
+
+static void fold_piece(void *context, size_t piece) {
+    const Folding *job = context;
+    fold_rows(job->fold, job->values, piece_rows(job->groups, job->pieces, piece),
+              job->groups->cells, states_of(job, piece), NULL);
+}
+
+static void add_state(Fold fold, const Column *values, State *state, const State *later) {
+    if (!chooses_row(fold)) {
+        state->sum += later->sum;
+    } else if (later->count > 0 && replaces(fold, values, state, later->chosen)) {
+        state->chosen = later->chosen;
+        state->row = later->row;
+    }
+    state->count += later->count;
+}
+
+/* A sum of floats depends on their order, so it is made in one piece. The caller frees the result.
+ */
+static State *fold_all(Fold fold, const Column *values, const Column *groups) {
+    bool adds_floats = values->type == TYPE_FLOAT && (fold == FOLD_SUM || fold == FOLD_MEAN);
+    Folding job = {fold, values, groups, .pieces = adds_floats ? 1 : pieces_for(groups)};
+    job.states = memory_zeroed(job.pieces * (groups->highest + 1), sizeof(State));
+    parallel_for(job.pieces, fold_piece, &job);
+    for (size_t piece = 1; piece < job.pieces; piece++) {
+        for (size_t group = 1; group <= groups->highest; group++) {
+            add_state(fold, values, &job.states[group], &states_of(&job, piece)[group]);
+        }
+    }
+    return job.states;
 }
 
 /* Walks the values in ascending order, and stops in each group at its rank. */
@@ -148,8 +193,8 @@ static bool finish(Fold fold, const Column *values, Column made, bool fits, Colu
 
 bool fold_groups(Fold fold, const Column *values, const Column *groups, int64_t per_million,
                  Column *result, Error *error) {
-    State *states = memory_zeroed(groups->highest + 1, sizeof(State));
-    bool fits = fold_rows(fold, values, groups->cells, states, NULL);
+    State *states = fold_all(fold, values, groups);
+    bool fits = true;
     if (fold == FOLD_PERCENTILE) {
         choose_ranks(values, groups, per_million, states);
     }
@@ -161,25 +206,11 @@ bool fold_groups(Fold fold, const Column *values, const Column *groups, int64_t 
     return finish(fold, values, made, fits, result, error);
 }
 
-Column rows_neighbouring(const Column *groups, bool following) {
-    Column result = column_new_index(groups->count, groups->count);
-    int32_t *neighbours = result.cells;
-    int32_t *seen = memory_zeroed(groups->highest + 1, sizeof *seen);
-    for (size_t i = 0; i < groups->count; i++) {
-        size_t row = following ? groups->count - 1 - i : i;
-        int32_t *last = &seen[((const int32_t *)groups->cells)[row]];
-        neighbours[row] = *last ? *last : NARROW_NULL;
-        *last = (int32_t)row + 1;
-    }
-    memory_free(seen);
-    return result;
-}
-
 bool fold_running(Fold fold, const Column *values, const Column *groups, Column *result,
                   Error *error) {
     Column made = result_for(fold, values, values->count);
     State *states = memory_zeroed(groups->highest + 1, sizeof(State));
-    bool fits = fold_rows(fold, values, groups->cells, states, &made);
+    bool fits = fold_rows(fold, values, (Range){0, values->count}, groups->cells, states, &made);
     memory_free(states);
     return finish(fold, values, made, fits, result, error);
 }

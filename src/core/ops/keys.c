@@ -68,7 +68,7 @@ static void key_table_free(KeyTable *table) {
 
 /* Wide integers often are small all the same, and looking costs less than wide keys do. */
 VECTORISED static bool is_narrow(const Column *column) {
-    if (column->width == WIDTH_NARROW || column->width == WIDTH_BYTE || is_textual(column->type)) {
+    if (column_is_small(column) || is_textual(column->type)) {
         return true;
     }
     uint64_t bits = 0;
@@ -196,7 +196,7 @@ static void add_all(KeyTable *table, const Column *columns, size_t rows, int32_t
     size_t quiet = 0; /* batches that brought no new key, less a few for each that did */
     for (size_t start = 0; start < rows; start += BATCH) {
         Range batch = {start, min_size(start + BATCH, rows)};
-        if (start >= looked_up && quiet >= 4 && parallel_jobs() > 1) {
+        if (start >= looked_up && quiet >= 4) {
             looked_up = min_size(start + 8 * quiet * BATCH, rows);
             look_up_all(table, columns, (Range){start, looked_up}, groups);
         }
@@ -306,6 +306,11 @@ bool rows_joined(const Column *left, const Column *right, size_t key_count, Colu
     Column wanted;
     Column offered;
     rows_keyed(left, right, key_count, &wanted, &offered);
+    if (offered.highest == offered.count) { /* so each right row is the group of its number */
+        column_release(&offered);
+        *right_rows = wanted;
+        return true;
+    }
     Chains chains = chain_groups(&offered);
     size_t total = count_joined(&wanted, &chains);
     if (total <= MAX_ROWS) {

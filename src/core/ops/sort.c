@@ -1,6 +1,5 @@
 /* A stable radix sort by each key in turn, from the last to the first. Every cell is first turned
  * into an unsigned number of the same order. */
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "lutra/memory.h"
@@ -178,36 +177,4 @@ Column rows_sorted(const Column *keys, const bool *descending, size_t key_count,
     memory_free(items.keys);
     items_free(spare);
     return index;
-}
-
-typedef struct {
-    const Column *first, *second;
-    atomic_bool descends;
-} OrderCheck;
-
-/* Each batch starts with the last row of the one before. */
-static void check_order(void *context, Range rows) {
-    OrderCheck *job = context;
-    Vector first;
-    Vector second;
-    for (size_t start = rows.start; start < rows.end && !job->descends; start += BATCH - 1) {
-        size_t count = min_size(BATCH, rows.end + 1 - start);
-        column_read(job->first, start, count, &first);
-        column_read(job->second, start, count, &second);
-        int faults = first.states[0] | second.states[0];
-        for (size_t i = 1; i < count; i++) {
-            int tied = first.cells[i] == first.cells[i - 1];
-            faults |= first.states[i] | second.states[i] | (first.cells[i] < first.cells[i - 1]) |
-                      (tied & (second.cells[i] < second.cells[i - 1]));
-        }
-        if (faults) {
-            job->descends = true;
-        }
-    }
-}
-
-bool rows_ascend(const Column *first, const Column *second) {
-    OrderCheck job = {first, second, false};
-    parallel_for_rows((Range){0, max_size(first->count, 1) - 1}, check_order, &job);
-    return !job.descends;
 }

@@ -1,58 +1,110 @@
+/* Each piece of the rows is counted, and then fills its own stretch of the index. */
 #include "lutra/memory.h"
 #include "lutra/ops.h"
+#include "lutra/parallel.h"
 #include "lutra/simd.h"
 
-VECTORISED static size_t count_true(const int8_t *flags, size_t count) {
-    uint32_t total = 0;
-    for (size_t i = 0; i < count; i++) {
-        total += flags[i] == 1;
-    }
-    return total;
+enum { ROWS_PER_PIECE = 1 << 15 };
+
+typedef struct {
+    const Column *condition;
+    int8_t *flags; /* 1 for true; they are the condition's own cells, if it has such */
+    size_t *before; /* for each piece, the true rows before it */
+    int32_t *rows, *places;
+} Choosing;
+
+static Range piece_of(const Choosing *job, size_t piece) {
+    return (Range){piece * ROWS_PER_PIECE,
+                   min_size((piece + 1) * ROWS_PER_PIECE, job->condition->count)};
 }
 
-static Column rows_flagged(const int8_t *flags, size_t count) {
-    Column index = column_new_index(count_true(flags, count), count);
-    int32_t *rows = index.cells;
-    size_t row = 0;
-    for (; row + 16 <= count; row += 16) {
+INLINE void read_flags(const Column *condition, Range rows, int8_t *restrict flags) {
+    Vector vector;
+    Type type = condition->type;
+    for (size_t start = rows.start; start < rows.end; start += BATCH) {
+        size_t count = min_size(BATCH, rows.end - start);
+        column_read(condition, start, count, &vector);
+        for (size_t i = 0; i < count; i++) {
+            flags[start + i] = (int8_t)is_true(type, &vector, i);
+        }
+    }
+}
+
+VECTORISED static void count_piece(void *context, size_t piece) {
+    const Choosing *job = context;
+    Range rows = piece_of(job, piece);
+    const int8_t *flags = job->flags;
+    if (flags != job->condition->cells) {
+        read_flags(job->condition, rows, job->flags);
+    }
+    uint32_t total = 0;
+    for (size_t row = rows.start; row < rows.end; row++) {
+        total += flags[row] == 1;
+    }
+    job->before[piece + 1] = total;
+}
+
+static void list_flagged(const int8_t *flags, Range range, int32_t *rows) {
+    size_t row = range.start;
+    for (; row + 16 <= range.end; row += 16) {
         for (unsigned bits = bytes_equal((const char *)flags + row, 1); bits; bits &= bits - 1) {
             *rows++ = (int32_t)row + __builtin_ctz(bits) + 1;
         }
     }
-    for (; row < count; row++) {
+    for (; row < range.end; row++) {
         if (flags[row] == 1) {
             *rows++ = (int32_t)row + 1;
         }
     }
-    return index;
 }
 
-Column rows_where(const Column *condition) {
-    if (condition->type == TYPE_BOOL && condition->width == WIDTH_BYTE && !condition->picks) {
-        return rows_flagged(condition->cells, condition->count);
+/* Where many rows are true, a branch for each would often be guessed wrongly. */
+static void list_dense(const int8_t *flags, size_t row, int32_t *rows, const int32_t *end) {
+    for (; rows < end; row++) {
+        *rows = (int32_t)row + 1;
+        rows += flags[row] == 1;
     }
-    int8_t *flags = memory_alloc(condition->count, 1);
-    Vector vector;
-    for (size_t start = 0; start < condition->count; start += BATCH) {
-        size_t count = min_size(BATCH, condition->count - start);
-        column_read(condition, start, count, &vector);
-        for (size_t i = 0; i < count; i++) {
-            flags[start + i] = (int8_t)is_true(condition->type, &vector, i);
-        }
-    }
-    Column index = rows_flagged(flags, condition->count);
-    memory_free(flags);
-    return index;
 }
 
-Column rows_inverted(const Column *rows, size_t count) {
-    Column places = column_new_index(count, rows->count);
-    int32_t *cells = places.cells;
-    for (size_t row = 0; row < count; row++) {
-        cells[row] = NARROW_NULL;
+static void fill_piece(void *context, size_t piece) {
+    const Choosing *job = context;
+    Range rows = piece_of(job, piece);
+    size_t first = job->before[piece];
+    size_t end = job->before[piece + 1];
+    if (4 * (end - first) > rows.end - rows.start) {
+        list_dense(job->flags, rows.start, job->rows + first, job->rows + end);
+    } else if (end > first) {
+        list_flagged(job->flags, rows, job->rows + first);
     }
-    for (size_t place = 0; place < rows->count; place++) {
-        cells[((const int32_t *)rows->cells)[place] - 1] = (int32_t)place + 1;
+    for (size_t row = rows.start; job->places && row < rows.end; row++) {
+        job->places[row] = NARROW_NULL;
     }
-    return places;
+    for (size_t place = first; job->places && place < end; place++) {
+        job->places[job->rows[place] - 1] = (int32_t)place + 1;
+    }
+}
+
+Column rows_where(const Column *condition, Column *places) {
+    size_t count = condition->count;
+    size_t pieces = piece_count(count, ROWS_PER_PIECE);
+    bool has_flags =
+        condition->type == TYPE_BOOL && condition->width == WIDTH_BYTE && !condition->picks;
+    Choosing job = {condition, has_flags ? condition->cells : memory_alloc(count, 1),
+                    .before = memory_zeroed(pieces + 1, sizeof(size_t))};
+    parallel_for(pieces, count_piece, &job);
+    for (size_t piece = 0; piece < pieces; piece++) {
+        job.before[piece + 1] += job.before[piece];
+    }
+    Column index = column_new_index(job.before[pieces], count);
+    job.rows = index.cells;
+    if (places) {
+        *places = column_new_index(count, index.count);
+        job.places = places->cells;
+    }
+    if (places || index.count > 0) {
+        parallel_for(pieces, fill_piece, &job);
+    }
+    memory_free(has_flags ? NULL : job.flags);
+    memory_free(job.before);
+    return index;
 }

@@ -1,7 +1,7 @@
 /* Runs a rule over the lines of a source, or the cells of a column, on all cores. */
+#include "lines.h"
 #include "lutra/memory.h"
 #include "lutra/parallel.h"
-#include "store.h"
 
 enum { CHUNK_BYTES = 1 << 18, CLEARED_AT_ONCE = 128 };
 
@@ -19,16 +19,14 @@ static void matches_new(Matches *matches, const Rule *rule, Source *source, size
     }
 }
 
-static void clear_rows(Column *column, size_t start, size_t count) {
-    if (column->width == WIDTH_NARROW) {
-        int32_t *cells = (int32_t *)column->cells + start;
-        for (size_t i = 0; i < count; i++) {
-            cells[i] = NARROW_NULL;
-        }
-    } else if (column->nulls) {
-        memset((int64_t *)column->cells + start, 0, count * sizeof(int64_t));
-        memset(column->nulls + start, 1, count);
-    }
+static Target target_of(const Column *column) {
+    return (Target){column->cells, column->nulls, column->source ? column->source->data : NULL,
+                    column->type, column->width == WIDTH_NARROW};
+}
+
+static void clear_rows(const Column *column, size_t start, size_t count) {
+    Target target = target_of(column);
+    clear_cells(&target, start, count);
 }
 
 /* A matcher writes only the fields that it finds, so its rows must be null before. */
@@ -39,25 +37,13 @@ static void clear_matches(const Rule *rule, Matches *matches, size_t start, size
     clear_rows(&matches->names, start, count);
 }
 
-/* For a task of `count` lines. Few lines do not pay for a cache of their shapes. */
+/* For a task of `count` lines. */
 static Matcher matcher_for(const Rule *rule, Matches *matches, size_t count) {
-    Matcher matcher = {rule, .names = matches->names.cells};
-    matcher.credit = count >= SHAPE_CREDIT && rule->digit_blind > 0 ? SHAPE_CREDIT : 0;
+    Matcher matcher = {rule, .names = matches->names.cells, .credit = shape_credit(rule, count)};
     for (size_t i = 0; i < rule->field_count; i++) {
-        Column *column = &matches->fields[i];
-        matcher.targets[i] =
-            (Target){column->cells, column->nulls, column->source ? column->source->data : NULL,
-                     column->type, column->width == WIDTH_NARROW};
+        matcher.targets[i] = target_of(&matches->fields[i]);
     }
     return matcher;
-}
-
-static inline Text trimmed(Text text) {
-    const char *end = text.data + text.length;
-    while (end > text.data && is_blank(end[-1])) {
-        end--;
-    }
-    return text_between(skip_blanks(text.data, end), end);
 }
 
 /* Lines are counted first, so that each chunk can fill its own stretch of the columns. */
@@ -83,51 +69,28 @@ static void count_lines(void *context, size_t index) {
     scan->chunks[index].room = scan->chunks[index].lines;
 }
 
-/* Takes the next line off `rest`, and gives it without its line ending. */
-static inline Range next_line(const char *data, Range *rest) {
-    const char *newline = memchr(data + rest->start, '\n', rest->end - rest->start);
-    Range line = {rest->start, newline ? (size_t)(newline - data) : rest->end};
-    rest->start = line.end + 1;
-    while (line.end > line.start && data[line.end - 1] == '\r') {
-        line.end--;
-    }
-    return line;
-}
-
 static void scan_chunk(void *context, size_t index) {
     const Scan *scan = context;
     Chunk *chunk = &scan->chunks[index];
-    Range rest = scan->ranges[index];
-    Tally tally = {0};
+    Lines lines = lines_of(scan->source, scan->ranges[index]);
     Matcher matcher = matcher_for(scan->rule, scan->matches, chunk->room);
-    size_t cleared =
-        0; /* rows; those that no line fills are never touched, and so cost no memory */
-    /* NUL bytes are a hole in the file, which has taken the ends of other lines with it. */
-    bool has_holes = memchr(scan->source->data + rest.start, 0, rest.end - rest.start);
     int64_t *raw = scan->matches->raw.cells;
-    /* Bounded by the count as well, because another process may change a mapped file. */
-    for (size_t i = 0; i < chunk->lines && tally.used < chunk->room && rest.start < rest.end; i++) {
-        Range line = next_line(scan->source->data, &rest);
-        Text text = trimmed(source_text(scan->source, line));
-        size_t row = chunk->first_row + tally.used;
-        if (tally.used == cleared) {
+    /* Rows that no line fills are never touched, and so cost no memory. */
+    size_t cleared = 0;
+    /* Bounded by the room as well, because another process may change a mapped file. */
+    while (lines.rest.start < lines.rest.end && lines.tally.used < chunk->room) {
+        size_t row = chunk->first_row + lines.tally.used;
+        if (lines.tally.used == cleared) {
             size_t more = min_size(CLEARED_AT_ONCE, chunk->room - cleared);
             clear_matches(scan->rule, scan->matches, row, more);
             cleared += more;
         }
-        bool readable = text.length > 0 && line.end - line.start <= MAX_TEXT_LENGTH &&
-                        !(has_holes && memchr(text.data, 0, text.length));
-        const Alternative *found = readable ? match_into(&matcher, text, 0, row) : NULL;
-        if (found && !found->ignore) {
+        Range line = next_line(&lines);
+        if (use_line(&lines, line, &matcher, row)) {
             raw[row] = span_cell(line.start, line.end - line.start);
-            tally.used++;
-        } else if (found || text.length == 0) {
-            tally.ignored++;
-        } else if (tally.rejected++ == 0) {
-            tally.first_rejected = line;
         }
     }
-    chunk->tally = tally;
+    chunk->tally = lines.tally;
 }
 
 static void move_cells(char *cells, size_t width, const Chunk *chunk, size_t to) {
@@ -168,11 +131,7 @@ static size_t assign_rows(const Scan *scan) {
 static Tally total_tally(const Scan *scan) {
     Tally total = {0};
     for (size_t i = 0; i < scan->chunk_count; i++) {
-        Tally part = scan->chunks[i].tally;
-        total.first_rejected = total.rejected ? total.first_rejected : part.first_rejected;
-        total.used += part.used;
-        total.ignored += part.ignored;
-        total.rejected += part.rejected;
+        tally_add(&total, scan->chunks[i].tally);
     }
     return total;
 }

@@ -25,7 +25,24 @@ typedef struct {
  * padded, and has no blanks around it. */
 const Alternative *match_into(Matcher *matcher, Text line, Symbol by, size_t row);
 
-enum { SHAPE_CREDIT = 512 };
+/* For a task of about so many lines. Few do not pay for a cache of their shapes. */
+static inline int shape_credit(const Rule *rule, size_t lines) {
+    enum { CREDIT = 512 };
+    return lines >= CREDIT && rule->digit_blind > 0 ? CREDIT : 0;
+}
+
+/* Makes rows null, if the column can hold nulls. */
+static inline void clear_cells(const Target *target, size_t start, size_t count) {
+    if (target->narrow) {
+        int32_t *cells = (int32_t *)target->cells + start;
+        for (size_t i = 0; i < count; i++) {
+            cells[i] = NARROW_NULL;
+        }
+    } else if (target->nulls) {
+        memset((int64_t *)target->cells + start, 0, count * sizeof(int64_t));
+        memset(target->nulls + start, 1, count);
+    }
+}
 
 static inline void store_cell(const Target *target, size_t row, int64_t cell) {
     if (target->narrow) {

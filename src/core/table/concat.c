@@ -45,7 +45,7 @@ static Column column_for(const Column *parts, size_t count) {
         bool alike = shape.type == part->type && shape.source == part->source;
         shape.type = shape.type == TYPE_NULL || alike ? part->type : TYPE_SYMBOL;
         shape.source = shape.type == TYPE_TEXT ? part->source : NULL;
-        narrow = narrow && part->width == WIDTH_NARROW;
+        narrow = narrow && column_is_small(part);
     }
     Column column = narrow && shape.type == TYPE_INT
                         ? column_new(TYPE_INT, WIDTH_NARROW, shape.count, true)
@@ -54,7 +54,24 @@ static Column column_for(const Column *parts, size_t count) {
     return column;
 }
 
+static bool are_one_constant(const Column *parts, size_t count) {
+    bool are_alike = count > 0;
+    for (const Column *part = parts; are_alike && part < parts + count; part++) {
+        are_alike = part->width == WIDTH_CONSTANT && (!part->picks || part->type == TYPE_NULL) &&
+                    part->type == parts->type && part->constant == parts->constant &&
+                    part->type != TYPE_TEXT;
+    }
+    return are_alike;
+}
+
 Column column_concat(const Column *parts, size_t count) {
+    if (are_one_constant(parts, count)) {
+        size_t rows = 0;
+        for (size_t i = 0; i < count; i++) {
+            rows += parts[i].count;
+        }
+        return column_constant(parts->type, parts->constant, rows);
+    }
     Column column = column_for(parts, count);
     for (size_t i = 0, at = 0; i < count; at += parts[i++].count) {
         copy_into(&column, at, &parts[i]);

@@ -27,6 +27,7 @@ local search = require "lutra.trace.search"
 ---@field description? string # more for --help
 ---@field input? lutra.Input|false # false for a command that opens no trace; `run` then gets nil
 ---@field needs? lutra.Needs
+---@field reads? string[] # all the tables that it reads, so that a format may keep less
 ---@field options? lutra.Option[]
 ---@field common? ("from"|"to"|"where"|"top")[] # more options, which many commands share
 ---@field own_output? boolean # it returns no table, so it has no --format or -o but its own
@@ -46,7 +47,7 @@ local Command = {}
 ---Those that work on lutra itself, and so cannot be scripts.
 commands.BUILT_IN = lists.set { "batch", "copy", "explain", "list", "new", "repl", "test" }
 
-local KEYS = lists.words "summary description input needs options common own_output run total"
+local KEYS = lists.words "summary description input needs reads options common own_output run total"
 
 ---@param spec lutra.Command
 ---@return lutra.Command
@@ -60,6 +61,7 @@ function commands.define(spec)
     "a command's input"
   )
   errors.expect_keys(spec.needs or {}, { "what", "remedy", "may_be_empty" }, "a command's needs")
+  errors.expect(spec.reads, "table|nil", "what a command reads")
   for _, name in ipairs(spec.needs or {}) do
     errors.expect(name, "string", "the name of a table that a command needs")
   end

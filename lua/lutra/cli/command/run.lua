@@ -135,6 +135,9 @@ function run.with_line(command, name, arguments)
   refuse_misplaced_trace(command, name, values)
   run.apply_global(values, command)
   local trace = command.input ~= false and open_input(command, name, values) or nil
+  if trace and not settings.strict then
+    trace._reads = command.reads
+  end
   local rows, for_people, verdict = run.answer(command, name, trace, values)
   if rows then
     options.blaming(command.options or {}, values, deliver, rows, for_people, values)

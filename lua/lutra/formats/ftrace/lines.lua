@@ -209,37 +209,56 @@ local function starts_inside_lines(rows)
   return offsets
 end
 
----A row for each line that says something, and how all the lines were spent.
+-- All that lutra checks of the lines themselves can be told from this outline: around a loss, a stack, a line
+-- that is damaged or one that is out of order, it has every line.
+local OUTLINE = { keys = { "cpu", "tid", "pid", "comm" }, ascending = "ts", odd = "joined" }
+
+---@class lutra.FtraceLines
+---@field rows lutra.Table # each line that says something; or with sieves, the outline
+---@field sifted? lutra.Table[] # for each sieve
+---@field tally lutra.Tally
+---@field text lutra.Source # with one event on each line
+
+---@param text lutra.Source
+---@param rule lutra.Rule
+---@param sieves? lutra.Sieve[]
+---@return lutra.FtraceLines
+local function matched(text, rule, sieves)
+  if not sieves then
+    local rows, tally = text:match(rule, { quiet = true })
+    return { rows = rows, tally = tally, text = text }
+  end
+  local sifted, tally, outline =
+    text:sift(rule, { by = "name", only = "event", outline = OUTLINE, quiet = true, table.unpack(sieves) })
+  return { rows = outline, sifted = sifted, tally = tally, text = text }
+end
+
 ---@param trace lutra.Trace
----@return lutra.Table
----@return lutra.Tally
----@return lutra.Source # the text, with one event on each line
-function lines.read(trace)
+---@param sieves? lutra.Sieve[] # the only events that are wanted
+---@return lutra.FtraceLines
+function lines.read(trace, sieves)
   local rule = rule_for(trace.source)
-  local rows, tally = trace.source:match(rule, { quiet = true })
-  local offsets = starts_inside_lines(rows)
+  local read = matched(trace.source, rule, sieves)
+  local offsets = starts_inside_lines(read.rows)
   if #offsets == 0 then
-    return rows, tally, trace.source
+    return read
   end
   trace:report {
     kind = "joined",
     severity = "info",
     message = "events that share a line with another",
     count = #offsets,
-    rows = rows:where("offset(raw) + #raw > $first", { first = offsets[1] }),
+    rows = read.rows:where("offset(raw) + #raw > $first", { first = offsets[1] }),
   }
-  local text = trace.source:split(offsets)
-  rows, tally = text:match(rule, { quiet = true })
-  return rows, tally, text
+  return matched(trace.source:split(offsets), rule, sieves)
 end
 
 ---As `lines.read` gives, but a line that fits no shape is a row too, with the rule "other".
 ---@param text lutra.Source
----@return lutra.Table
----@return lutra.Tally
+---@return lutra.FtraceLines
 function lines.read_all(text)
   local _, clock = rule_for(text)
-  return text:match(line_rule(clock, { "other", "{payload:rest}" }), { quiet = true })
+  return matched(text, line_rule(clock, { "other", "{payload:rest}" }))
 end
 
 local NUMBERS = lutra.rule "{count:int}{?/{written:int}?}{_:rest}"

@@ -39,19 +39,41 @@ local function checked(trace, rows)
   return rows
 end
 
+-- For each meaning, the fields of the line that its table is made from.
+local KEPT = {
+  switch = { "ts", "name", "cpu", "tid", "comm" },
+  wakeup = { "ts", "name", "tid", "flags" },
+  blocked_reason = { "ts", "name" },
+  power = { "ts", "name" },
+}
+
+---The events that mean nothing to the models, and that the user has added.
+---@type string[]
+payloads.ADDED = {}
+
+---By meaning, a sieve for each spelling.
+---@type table<string, lutra.Sieve[]>
+payloads.SIEVES = { switch = {}, wakeup = {}, blocked_reason = {}, power = {} }
+
+for _, spelling in ipairs(spellings) do
+  if spelling.means then
+    local sieve = { when = spelling.names, keep = KEPT[spelling.means], match = { "payload", spelling.rule } }
+    table.insert(payloads.SIEVES[spelling.means], sieve)
+  else
+    table.move(spelling.names, 1, #spelling.names, #payloads.ADDED + 1, payloads.ADDED)
+  end
+end
+
 ---The events of one meaning, with their fields.
 ---@param trace lutra.Trace
 ---@param means string
 ---@param ... string # the fields; they are null where no spelling has them
 ---@return lutra.Table
 local function read(trace, means, ...)
-  local rows = scan.events(trace, {})
-  for _, spelling in ipairs(spellings) do
-    if spelling.means == means then
-      local more =
-        checked(trace, scan.events(trace, spelling.names):match("payload", spelling.rule))
-      rows = #rows > 0 and rows:concat(more):by_time() or more
-    end
+  local rows = trace._scan.events:head(0)
+  for _, sieve in ipairs(payloads.SIEVES[means]) do
+    local more = checked(trace, scan.events(trace, sieve))
+    rows = #rows > 0 and rows:concat(more):by_time() or more
   end
   return rows:ensure(...)
 end
@@ -61,19 +83,6 @@ end
 ---@return lutra.Table
 function payloads.switch_lines(trace)
   return read(trace, "switch", "prev_comm", "prev_prio", "next_comm", "next_prio")
-end
-
----The events that mean nothing to the models, and that the user has added.
----@type string[]
-payloads.ADDED = {}
-for _, spelling in ipairs(spellings) do
-  table.move(
-    spelling.names,
-    1,
-    spelling.means and 0 or #spelling.names,
-    #payloads.ADDED + 1,
-    payloads.ADDED
-  )
 end
 
 ---@param trace lutra.Trace

@@ -1,5 +1,6 @@
 -- One pass over the text: its events in order of time, and all that is wrong with its lines. Every
--- table comes from this pass, so every command gives these warnings.
+-- table comes from this pass, so every command gives these warnings. For a command that reads few tables,
+-- the pass keeps only the events that those are made from.
 local extras = require "lutra.formats.ftrace.extras"
 local lines = require "lutra.formats.ftrace.lines"
 
@@ -46,6 +47,7 @@ end
 ---@param tally lutra.Tally
 ---@param is_cut fun(name: string, payload: string): boolean
 ---@return lutra.Table
+---@return lutra.Table? # that one
 local function without_cut_line(trace, events, tally, is_cut)
   local last = events:tail(1)
   local name = #last > 0 and last:get "name"
@@ -58,7 +60,7 @@ local function without_cut_line(trace, events, tally, is_cut)
     return events
   end
   trace:reject(last, { kind = "unreadable", message = "unreadable lines" })
-  return events:head(#events - 1)
+  return events:head(#events - 1), last
 end
 
 ---A loss line has no time. It gets that of the next line, kept between its CPU's events before and after.
@@ -126,20 +128,22 @@ end
 ---Reads the text again, if some of its unreadable lines may continue an event.
 ---@param trace lutra.Trace
 ---@param is_known fun(name: string): boolean
----@return lutra.Table
----@return lutra.Tally
----@return lutra.Source
-local function read_lines(trace, is_known)
-  local rows, tally, text = lines.read(trace)
-  local are_few = tally.rejected > 0 and tally.rejected <= 10 * tally.used
-  if are_few and extras.may_continue(rows, is_known) then
-    local all, all_tally = lines.read_all(text)
-    all = extras.with_continued(all, is_known)
-    if all:value "count(rule == 'more')" > 0 then
-      return all, all_tally, text
+---@param sieves? lutra.Sieve[]
+---@return lutra.FtraceLines
+local function read_lines(trace, is_known, sieves)
+  local read = lines.read(trace, sieves)
+  if read.sifted and #read.rows:map("comm", "cut", holds_cut_line):where "cut" > 0 then
+    read = lines.read(trace) -- an outline may not have all such lines
+  end
+  local are_few = read.tally.rejected > 0 and read.tally.rejected <= 10 * read.tally.used
+  if are_few and extras.may_continue(read.rows, is_known) then
+    local all = lines.read_all(read.text)
+    all.rows = extras.with_continued(all.rows, is_known)
+    if all.rows:value "count(rule == 'more')" > 0 then
+      return all
     end
   end
-  return rows, tally, text
+  return read
 end
 
 -- The rules that fit only the start of an event's payload, and the name that such an event gets.
@@ -170,8 +174,32 @@ local function owned_lines(trace, rows, notices)
   return owned
 end
 
+---What a sieve would take of these events.
+---@param events lutra.Table
+---@param sieve lutra.Sieve
+---@return lutra.Table
+local function through(events, sieve)
+  local rows = events:where("name in $when", sieve)
+  return sieve.match and rows:match(table.unpack(sieve.match)) or rows
+end
+
+---@param rows lutra.Table # that a sieve has taken
+---@param partial lutra.Table # those that it would have, but for their rule
+---@param cut? lutra.Table # the last event, if it is cut short
+---@return lutra.Table
+local function completed(rows, partial, cut)
+  if #partial > 0 then
+    rows = rows:concat(partial)
+  end
+  if cut then
+    rows = rows:where("position(raw) ~= $cut", { cut = cut:value "first(position(raw))" })
+  end
+  return rows:by_time()
+end
+
 ---@class lutra.FtraceScan
----@field events lutra.Table # ts, cpu, tid, pid, comm, name, payload, flags
+---@field events lutra.Table # ts, cpu, tid, pid, comm, name, payload, flags; only an outline, if any are sifted
+---@field sifted? table<lutra.Sieve, lutra.Table>
 ---@field heads lutra.Table
 ---@field losses lutra.Table
 ---@field owned lutra.Table # the lines that belong to an event before them
@@ -180,17 +208,19 @@ end
 ---@param trace lutra.Trace
 ---@param is_cut fun(name: string, payload: string): boolean # whether a payload is cut short
 ---@param is_known fun(name: string): boolean # whether such an event always has one line
+---@param sieves? lutra.Sieve[] # the only events that are wanted
 ---@return lutra.FtraceScan
-function scan.read(trace, is_cut, is_known)
-  local rows, tally, text = read_lines(trace, is_known)
-  local notices = rows:where "rule ~= 'event'"
-  if notices:value "count(rule == 'marker' or rule == 'function')" > 0 then
-    rows = rows:with(WHOLE_EVENTS):drop "is_partial"
+function scan.read(trace, is_cut, is_known, sieves)
+  local read = read_lines(trace, is_known, sieves)
+  local rows, notices = read.rows, read.rows:where "rule ~= 'event'"
+  local partial = notices:where "rule == 'marker' or rule == 'function'"
+  if #partial > 0 then
+    rows, partial = rows:with(WHOLE_EVENTS):drop "is_partial", partial:with(WHOLE_EVENTS)
     notices = rows:where "rule ~= 'event'"
   end
   local losses = with_times(rows, lines.losses(trace, notices))
-  local events = #notices > 0 and rows:where "rule == 'event'" or rows
-  events = in_order(trace, without_cut_line(trace, events, tally, is_cut):drop("rule", "joined"))
+  local events, cut = without_cut_line(trace, #notices > 0 and rows:where "rule == 'event'" or rows, read.tally, is_cut)
+  events = in_order(trace, events:drop("rule", "joined"))
   -- A header that counts the buffer's entries is a comment like any other.
   trace:ignore(notices:where "rule == 'header'")
   if events:unit "ts" == "ticks" then
@@ -199,25 +229,41 @@ function scan.read(trace, is_cut, is_known)
       message = "times are in ticks of unknown length; record with the clock 'boot' or 'mono'",
     }
   end
+  local sifted = read.sifted and {}
+  for index, sieve in ipairs(sifted and sieves or {}) do
+    sifted[sieve] = completed(read.sifted[index], #partial > 0 and through(partial, sieve) or partial, cut)
+  end
   return {
     events = events,
+    sifted = sifted,
     heads = heads_of(trace, events),
     losses = losses,
     owned = owned_lines(trace, rows, notices),
-    text = text or trace.source,
+    text = read.text,
   }
 end
 
----Each table asks here for the events that it is made from.
+local function keep_silent() end
+
+---The pass again, with every event. The first has said all that is wrong with the lines.
 ---@param trace lutra.Trace
----@param names? string[] # all unless given
+---@param is_cut fun(name: string, payload: string): boolean
+---@param is_known fun(name: string): boolean
+---@return lutra.FtraceScan
+function scan.read_whole(trace, is_cut, is_known)
+  local silent = { source = trace.source, report = keep_silent, reject = keep_silent }
+  silent.ignore, silent.count_lines = keep_silent, keep_silent
+  return scan.read(silent --[[@as lutra.Trace]], is_cut, is_known)
+end
+
+---Each table asks here for the events that it is made from. They have at least the fields that the sieve
+---keeps and matches.
+---@param trace lutra.Trace
+---@param sieve lutra.Sieve
 ---@return lutra.Table
-function scan.events(trace, names)
-  local events = trace._scan.events
-  if names and #names == 0 then
-    return events:head(0)
-  end
-  return names and events:where("name in $names", { names = names }) or events
+function scan.events(trace, sieve)
+  local sifted = trace._scan.sifted
+  return sifted and sifted[sieve] or through(trace._whole.events, sieve)
 end
 
 return scan

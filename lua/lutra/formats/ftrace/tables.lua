@@ -14,8 +14,38 @@ local tables = {
   _switch_lines = payloads.switch_lines,
 }
 
+local MARKERS = { when = payloads.MARKERS, keep = { "ts", "tid", "payload" } }
+local ADDED = { when = payloads.ADDED, keep = { "ts", "tid", "name" } }
+
+-- Nearly every table needs the switches and the markers, if only for the threads' names and processes.
+-- These need more.
+local READERS = {
+  wakeup = { "wakeups", "states" },
+  blocked_reason = { "blocked_reasons", "states" },
+  power = { "power", "counters" },
+}
+
+---@param trace lutra.Trace
+---@return lutra.Sieve[]? # nil if every event may be wanted
+local function sieves_for(trace)
+  if trace:may_read("events", table.unpack(payloads.ADDED)) then
+    return nil
+  end
+  local sieves = { MARKERS, ADDED, table.unpack(payloads.SIEVES.switch) }
+  for means, readers in pairs(READERS) do
+    for _, sieve in ipairs(trace:may_read(table.unpack(readers)) and payloads.SIEVES[means] or {}) do
+      sieves[#sieves + 1] = sieve
+    end
+  end
+  return sieves
+end
+
 function tables._scan(trace)
-  return scan.read(trace, payloads.is_cut, payloads.is_known)
+  return scan.read(trace, payloads.is_cut, payloads.is_known, sieves_for(trace))
+end
+
+function tables._whole(trace)
+  return trace._scan.sifted and scan.read_whole(trace, payloads.is_cut, payloads.is_known) or trace._scan
 end
 
 function tables._idle(trace)
@@ -25,7 +55,7 @@ end
 ---What a line does not know of its thread is taken from the thread's other lines.
 function tables.events(trace)
   return extras
-    .added_to(scan.events(trace), trace._scan.owned)
+    .added_to(trace._whole.events, trace._whole.owned)
     :map("comm", "known:text", scan.real_name)
     :join(trace.threads:select("tid", "thread_pid = pid", "thread_name = name"), "tid")
     :with({ pid = "pid or thread_pid", comm = "known or thread_name" })
@@ -71,12 +101,12 @@ function tables.threads(trace)
 end
 
 function tables.markers(trace)
-  local written = scan.events(trace, payloads.MARKERS)
+  local written = scan.events(trace, MARKERS)
   local rows = atrace.markers(trace, written:select("ts", "tid", "text = payload"), ffrt.markers)
   if #payloads.ADDED == 0 then
     return rows
   end
-  local instants = scan.events(trace, payloads.ADDED):select("ts", "tid", "phase = 'I'", "name")
+  local instants = scan.events(trace, ADDED):select("ts", "tid", "phase = 'I'", "name")
   return rows:concat(instants):by_time()
 end
 
@@ -98,7 +128,7 @@ end
 ---@param of_models lutra.Fact[]
 ---@return lutra.Fact[]
 local function headline(trace, of_models)
-  local facts = { { "CPUs", #scan.events(trace):group "cpu" }, { "threads", #trace.threads } }
+  local facts = { { "CPUs", #trace._scan.events:group "cpu" }, { "threads", #trace.threads } }
   for _, fact in ipairs(of_models) do
     -- Programs read this format's summary by the names of its facts.
     fact[1] = fact[1] == "time on CPUs" and "running time" or fact[1]
@@ -122,6 +152,6 @@ return {
     return trace._scan.text
   end,
   span = function(trace)
-    return scan.events(trace):where(scan.IS_REAL):group({}, { "first = min(ts)", "last = max(ts)" })
+    return trace._scan.events:where(scan.IS_REAL):group({}, { "first = min(ts)", "last = max(ts)" })
   end,
 }

@@ -56,7 +56,7 @@ function tables.states(trace, given)
 end
 
 function tables.threads(_, given)
-  return threads.all(given.threads, given._stays)
+  return threads.all(given.threads, given.switches)
 end
 
 function tables.counters(_, given)

@@ -67,8 +67,8 @@ function states.of(switches, wakeups)
   return edges_of(switches, wakeups)
     :over("tid", { was_asleep = "prev(sleeps) ~= false" })
     :where("edge ~= 'wake' or was_asleep")
-    :over("tid", {
-      "wait_is_whole = edge ~= 'in' and next(edge) ~= 'out' and next(losses) == losses",
+    :over({ "tid", "losses" }, {
+      "wait_is_whole = edge ~= 'in' and next(edge) ~= 'out'",
       "dur = dur or wait_is_whole and next(ts) - ts",
     })
     :select("ts", "dur", "tid", "state", "waker", "cpu", "wake_event")
@@ -82,15 +82,14 @@ function states.with_blocked_reasons(rows, reasons)
   if #reasons == 0 then
     return rows:ensure("io_wait", "blocked_function")
   end
-  local numbered = rows:with "sleep = row()"
+  local in_d = rows:map("state", "is_d:bool", function(state)
+    return state:find "^D" ~= nil
+  end)
+  local sleeps = in_d:where("is_d"):select("ts", "tid", "sleep = row()")
   local explained = reasons
-    :asof(
-      numbered:where("starts(state, 'D')"):select("ts", "tid", "sleep"),
-      "tid",
-      { ties = "capture" }
-    )
+    :asof(sleeps, "tid", { ties = "capture" })
     :group("sleep", { "io_wait = last(io_wait)", "blocked_function = last(blocked_function)" })
-  return numbered:join(explained, "sleep"):drop "sleep"
+  return in_d:beside(sleeps:join(explained, "sleep"):select("io_wait", "blocked_function"), "is_d")
 end
 
 return states

@@ -32,11 +32,11 @@ local sources = require "lutra.read.source"
 ---@field always integer # how many alternatives are sure to give it
 
 ---@class lutra.Rule
----@field package _matcher lutra.Matcher
----@field package _fields lutra.Field[]
----@field package _alternatives lutra.Alternative[]
----@field package _by? string
----@field package _named boolean # whether it gives the column `rule`
+---@field _matcher lutra.Matcher
+---@field _fields lutra.Field[]
+---@field _alternatives lutra.Alternative[]
+---@field _by? string
+---@field _named boolean # whether it gives the column `rule`
 local Rule = {}
 Rule.__index = Rule
 
@@ -177,16 +177,15 @@ local function new(spec)
   }, Rule)
 end
 
----@param rule lutra.Rule
 ---@param columns lutra.Column[] # the fields, then the alternatives' names
 ---@return string[]
 ---@return lutra.Column[]
-local function named(rule, columns)
+function Rule:_named_columns(columns)
   local names = {}
-  for index, field in ipairs(rule._fields) do
+  for index, field in ipairs(self._fields) do
     names[index], columns[index] = field.name, columns[index]:with_unit(field.unit)
   end
-  names[#names + 1] = rule._named and "rule" or nil
+  names[#names + 1] = self._named and "rule" or nil
   return names, table.move(columns, 1, #names, 1, {})
 end
 
@@ -205,9 +204,22 @@ function Rule:_scan(bytes, ranges, name)
     errors.fail(("%s: %s"):format(name, ignored))
   end
   local raw = columns[#columns]
-  local names, fields = named(self, columns)
+  local names, fields = self:_named_columns(columns)
   local tally = { used = #raw, ignored = ignored, rejected = rejected, explained = 0 }
   return tables.new(#raw, names, fields, raw), tally, { start = start, stop = stop }
+end
+
+---As `_scan`, with the outline for the rows.
+---@param bytes lutra.Bytes
+---@param ranges lutra.Range[]
+---@param name string
+---@param sifting lutra.Sifting
+---@return lutra.Table
+---@return lutra.Tally
+---@return lutra.Range first_rejected
+---@return lutra.Table[] sifted
+function Rule:_sift(bytes, ranges, name, sifting)
+  return require "lutra.read.rule.sift"(self, bytes, ranges, name, sifting)
 end
 
 ---@param rows lutra.Table
@@ -222,7 +234,7 @@ function Rule:_apply(rows, texts)
   if by and by:type() ~= "symbol" then
     by = tables.evaluate(rows, ("(%s) .. ''"):format(self._by))
   end
-  return named(self, self._matcher:apply(texts, by))
+  return self:_named_columns(self._matcher:apply(texts, by))
 end
 
 ---The fields of one line, with the alternative's name as `rule`; nil if the line gives no row.
@@ -233,7 +245,7 @@ function Rule:parse(line, by)
   errors.expect(line, "string", "the line")
   local columns = self._matcher:apply(core.constant(line, 1), by and core.constant(tostring(by), 1))
   if columns[#self._fields + 1]:get(1) then
-    return tables.new(1, named(self, columns)):record()
+    return tables.new(1, self:_named_columns(columns)):record()
   end
 end
 

@@ -1,0 +1,55 @@
+/* Each piece of the rows is linked on a core of its own, and then the pieces' ends are joined. */
+#include "lutra/memory.h"
+#include "lutra/ops.h"
+#include "lutra/parallel.h"
+#include "pieces.h"
+
+/* A group's rows in a piece, in the order of the walk, from 1. */
+typedef struct {
+    int32_t first, last;
+} Ends;
+
+typedef struct {
+    const Column *groups;
+    bool following;
+    size_t pieces;
+    Ends *ends;
+    int32_t *neighbours;
+} Linking;
+
+static Ends *ends_of(const Linking *job, size_t piece) {
+    return job->ends + piece * (job->groups->highest + 1);
+}
+
+static void link_piece(void *context, size_t piece) {
+    Linking job = *(const Linking *)context;
+    Range rows = piece_rows(job.groups, job.pieces, piece);
+    const int32_t *groups = job.groups->cells;
+    Ends *ends = ends_of(&job, piece);
+    for (size_t i = rows.start; i < rows.end; i++) {
+        size_t row = job.following ? rows.start + rows.end - 1 - i : i;
+        Ends *own = &ends[groups[row]];
+        job.neighbours[row] = own->last ? own->last : NARROW_NULL;
+        own->first = own->last ? own->first : (int32_t)row + 1;
+        own->last = (int32_t)row + 1;
+    }
+}
+
+Column rows_neighbouring(const Column *groups, bool following) {
+    Column result = column_new_index(groups->count, groups->count);
+    Linking job = {groups, following, pieces_for(groups), .neighbours = result.cells};
+    job.ends = memory_zeroed(job.pieces * (groups->highest + 1), sizeof(Ends));
+    parallel_for(job.pieces, link_piece, &job);
+    Ends *so_far = ends_of(&job, following ? job.pieces - 1 : 0);
+    for (size_t i = 1; i < job.pieces; i++) {
+        const Ends *ends = ends_of(&job, following ? job.pieces - 1 - i : i);
+        for (size_t group = 1; group <= groups->highest; group++) {
+            if (ends[group].first && so_far[group].last) {
+                job.neighbours[ends[group].first - 1] = so_far[group].last;
+            }
+            so_far[group].last = ends[group].first ? ends[group].last : so_far[group].last;
+        }
+    }
+    memory_free(job.ends);
+    return result;
+}
