@@ -47,11 +47,10 @@ target_include_directories(lutra_core PUBLIC include ${XXHASH_INCLUDE} PRIVATE $
 target_link_libraries(lutra_core PUBLIC ${core_libraries} Threads::Threads m)
 
 find_program(LUA_PROGRAM NAMES lua5.4 REQUIRED)
-file(GLOB_RECURSE library CONFIGURE_DEPENDS lua/lutra/*.lua)
-list(FILTER library EXCLUDE REGEX "/lua/lutra/(formats|models|layouts)/")
+file(GLOB_RECURSE library CONFIGURE_DEPENDS lua/lutra/*.lua scripts/*.lua)
 add_custom_command(
   OUTPUT embedded.c
-  COMMAND ${LUA_PROGRAM} -E ${CMAKE_SOURCE_DIR}/src/embed.lua embedded.c ${CMAKE_SOURCE_DIR}/lua ${library}
+  COMMAND ${LUA_PROGRAM} -E ${CMAKE_SOURCE_DIR}/src/embed.lua embedded.c ${CMAKE_SOURCE_DIR} ${library}
   DEPENDS src/embed.lua ${library}
   VERBATIM)
 

@@ -26,8 +26,8 @@ typedef struct {
 typedef struct {
     Symbol plain;           /* 0 for any */
     uint8_t odd, ascending; /* or NO_FIELD */
-    uint8_t keys[MAX_OUTLINE_KEYS]; /* narrow fields */
-    size_t key_count;               /* 0 for no outline */
+    uint8_t keys[MAX_OUTLINE_KEYS];
+    size_t key_count; /* 0 for no outline */
 } Outline;
 
 /* A line of the alternative `outline.plain` goes to the sieve that its symbol `by` is sorted to. */

@@ -29,7 +29,7 @@ typedef struct Source {
     size_t size;
     Origin *origins; /* ascending; the first starts at 0 */
     size_t origin_count;
-    size_t mapped; /* bytes of address space to give back */
+    size_t mapped;   /* bytes of address space to give back */
     bool is_of_file; /* so that its pages can be read again */
     size_t references;
     struct Source *older, *newer; /* in the list of all that are open */

@@ -122,6 +122,7 @@
 ---@field flush fun(file: file*): boolean?, string?
 ---@field real_path fun(path: string): string?
 ---@field file_state fun(path: string): string? # what changes when a plain file does
+---@field compiled fun(text: string): string? # of a bundled file as it was built: all that follows its path
 ---@field concluded fun(status: integer) # for a process that a script ends with status 0
 ---@field progress fun(label?: string): string # the label before
 ---@field jobs fun(count?: integer): integer

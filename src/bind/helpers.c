@@ -76,7 +76,8 @@ static int keep_caller(lua_State *L) {
 void bind_helpers(lua_State *L) {
     static const luaL_Reg functions[] = {{"table", new_table},
                                          {"copy", copy_table},
-                                         {"hash", hash}, {"observe_calls", observe_calls},
+                                         {"hash", hash},
+                                         {"observe_calls", observe_calls},
                                          {"keep_caller", keep_caller},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);

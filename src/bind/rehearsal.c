@@ -3,7 +3,21 @@
 #include "bind.h"
 
 /* The columns of moves, and of outcomes, in the order in which Lua lists them. */
-enum { KIND, STEP, RUNNER, PEER, LABEL, HANDLE, BLOCKS, EAGER, SIZE, TYPE, ROOM, ROOM_TYPE, CHANNEL };
+enum {
+    KIND,
+    STEP,
+    RUNNER,
+    PEER,
+    LABEL,
+    HANDLE,
+    BLOCKS,
+    EAGER,
+    SIZE,
+    TYPE,
+    ROOM,
+    ROOM_TYPE,
+    CHANNEL
+};
 enum { MOVE_COLUMNS = CHANNEL + CHANNELS, OUTCOME_COLUMNS = 7 };
 
 static int64_t cell_or(const Column *column, size_t row, int64_t otherwise) {
@@ -45,8 +59,9 @@ static void fill_outcomes(const Outcomes *outcomes, Column *columns) {
     }
     for (size_t row = 0; row < outcomes->count; row++) {
         Outcome outcome = outcomes->items[row];
-        const int32_t from_one[] = {(int32_t)outcome.kind + 1, outcome.turn.row,   outcome.turn.move,
-                                    outcome.other.row,         outcome.other.move, outcome.round};
+        const int32_t from_one[] = {(int32_t)outcome.kind + 1, outcome.turn.row,
+                                    outcome.turn.move,         outcome.other.row,
+                                    outcome.other.move,        outcome.round};
         for (size_t i = 0; i < OUTCOME_COLUMNS - 1; i++) {
             column_set(&columns[i], row, from_one[i], from_one[i] > 0);
         }

@@ -17,6 +17,16 @@ typedef struct {
 } Module;
 extern const Module embedded_modules[];
 
+/* A bundled file that users may edit. The list ends with no text. */
+typedef struct {
+    const unsigned char *text;
+    size_t text_size;
+    const unsigned char *code; /* all that follows the file's path */
+    size_t code_size;
+} Compiled;
+
+extern const Compiled compiled_files[];
+
 /* A lua_Alloc, for one state on one thread. */
 void *heap_resize(void *unused, void *object, size_t old_size, size_t size);
 

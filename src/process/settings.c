@@ -26,7 +26,8 @@ static int spent(lua_State *L) {
 }
 
 void bind_settings(lua_State *L) {
-    static const luaL_Reg functions[] = {{"jobs", jobs}, {"memory", memory}, {"spent", spent}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"jobs", jobs}, {"memory", memory}, {"spent", spent}, {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
     lua_pushliteral(L, LUTRA_VERSION);
     lua_setfield(L, -2, "version");

@@ -53,6 +53,17 @@ static int load_embedded(lua_State *L) {
     return 1;
 }
 
+static int compiled(lua_State *L) {
+    Text text = check_text(L, 1);
+    for (const Compiled *file = compiled_files; file->text; file++) {
+        if (file->text_size == text.length && memcmp(file->text, text.data, text.length) == 0) {
+            lua_pushlstring(L, (const char *)file->code, file->code_size);
+            return 1;
+        }
+    }
+    return 0;
+}
+
 /* A script may end the process with os.exit. Closing the state then lets the command line print
  * what is still to be said, and tell the status that this calls for. */
 static bool is_at_work;
@@ -77,15 +88,17 @@ static void at_exit(int status, void *L) {
 
 static int open_core(lua_State *L) {
     static void (*const parts[])(lua_State *) = {
-        bind_source,   bind_column,   bind_builder,   bind_ops,     bind_time,    bind_rule,
-        bind_record,   bind_fields,   bind_write,     bind_sql, bind_rehearsal,     bind_helpers, bind_file,
-        bind_settings, bind_progress, bind_interrupt, bind_terminal};
+        bind_source, bind_column,   bind_builder,  bind_ops,       bind_time,      bind_rule,
+        bind_record, bind_fields,   bind_write,    bind_sql,       bind_rehearsal, bind_helpers,
+        bind_file,   bind_settings, bind_progress, bind_interrupt, bind_terminal};
     lua_newtable(L);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         parts[i](L);
     }
     lua_pushcfunction(L, concluded);
     lua_setfield(L, -2, "concluded");
+    lua_pushcfunction(L, compiled);
+    lua_setfield(L, -2, "compiled");
     return 1;
 }
 

@@ -54,7 +54,8 @@ local function charge(has_ended, result)
   is_paused = true
   local place, call = innermost_line()
   local key = place .. " " .. (call or "")
-  local cost = costs[key] or { place = place, call = call, time = 0, shared = 0, memory = 0, calls = 0 }
+  local cost = costs[key]
+    or { place = place, call = call, time = 0, shared = 0, memory = 0, calls = 0 }
   costs[key], cost.time = cost, cost.time + now - clock
   cost.shared, cost.memory = cost.shared + shared_now - shared, cost.memory + memory_now - memory
   cost.calls = cost.calls + (has_ended and 1 or 0)
@@ -99,7 +100,8 @@ end
 ---@param place string
 ---@return string # without the folder of the bundled files
 local function short(place)
-  local inside = place:sub(1, #settings.home + 1) == settings.home .. "/" and place:sub(#settings.home + 2)
+  local inside = place:sub(1, #settings.home + 1) == settings.home .. "/"
+    and place:sub(#settings.home + 2)
   return inside and inside:gsub("^lua/lutra/", "") or place
 end
 
@@ -108,16 +110,29 @@ function profile.finish()
   charge()
   is_paused = true
   debug.sethook()
-  local rows = new_builder(lists.words "time:duration one_core:duration calls:int rows:int memory:bytes call:text line:text")
+  local rows = new_builder(
+    lists.words "time:duration one_core:duration calls:int rows:int memory:bytes call:text line:text"
+  )
   for _, cost in pairs(costs) do
     local calls = cost.call and cost.calls or nil
-    rows:add(cost.time, cost.time - cost.shared, calls, cost.rows, cost.memory, cost.call, short(cost.place))
+    rows:add(
+      cost.time,
+      cost.time - cost.shared,
+      calls,
+      cost.rows,
+      cost.memory,
+      cost.call,
+      short(cost.place)
+    )
   end
   local lines = rows:finish():sort("-time", "line")
   local time, serial = lines:value "sum(time)", lines:value "sum(one_core)"
   local total = "All %d lines took %.1f ms, of which %.1f%% can use only one core."
   io.stdout:flush()
-  lines:head(SHOWN):with_note(total:format(#lines, time / 1e6, 100 * serial / time)):write(io.stderr)
+  lines
+    :head(SHOWN)
+    :with_note(total:format(#lines, time / 1e6, 100 * serial / time))
+    :write(io.stderr)
 end
 
 return profile

@@ -309,6 +309,7 @@ end
 ---@return lutra.Table
 function Table:rank(keys, measure, more)
   errors.expect(measure, "string", "what to add up")
+  errors.expect(more, "table|nil", "the other columns")
   Table._spare_keys(keys, { "share" })
   local aggregates = { "count = count()", ("total = sum(%s)"):format(measure) }
   local rows = self:group(keys, lists.extend(aggregates, more or {}))

@@ -21,8 +21,10 @@ local OPTIONAL = lists.words "peer label handle blocks eager size type room room
 local CHANNELS = { "exact", "any_label", "any_peer", "any" }
 
 -- In the order of src/bind/rehearsal.c.
-local FOR_CORE =
-  lists.extend(lists.words "kind step runner peer label handle blocks eager size type room room_type", CHANNELS)
+local FOR_CORE = lists.extend(
+  lists.words "kind step runner peer label handle blocks eager size type room room_type",
+  CHANNELS
+)
 local FROM_CORE = lists.words "outcome row move other_row other_move round awaited"
 
 ---@param rows lutra.Table
@@ -36,7 +38,10 @@ end
 
 local FAULTS = {
   { "not (step >= 1 and step < 2147483647)", "its step must be a number from 1 up" },
-  { "not (runner >= 0 and runner < $runners)", "its runner must be from 0 to one less than their number" },
+  {
+    "not (runner >= 0 and runner < $runners)",
+    "its runner must be from 0 to one less than their number",
+  },
   { "peer < 0 or peer >= $runners", "its peer must be a runner, or null" },
 }
 
@@ -79,7 +84,8 @@ local function with_channels(moves)
     "from = gives and runner or peer or -1",
     "heard_as = label or not gives and 0",
   }
-  local channels = ends:where("does == 'take'"):group({ "to", "from", "heard_as" }):with "channel = row()"
+  local channels =
+    ends:where("does == 'take'"):group({ "to", "from", "heard_as" }):with "channel = row()"
   local function channel(keys)
     return ends:select(keys):join(channels, { "to", "from", "heard_as" }):select "channel"
   end

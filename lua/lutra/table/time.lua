@@ -91,7 +91,8 @@ end
 ---@return lutra.Table
 function Table:by_time(...)
   local places = self:_places()
-  local merged = (places or not ...) and core.merge(times(self, "ts"), places or core.constant(0, #self))
+  local merged = (places or not ...)
+    and core.merge(times(self, "ts"), places or core.constant(0, #self))
   if merged then
     return merged == true and self or self:_take(merged --[[@as lutra.Column]])
   elseif places then

@@ -94,7 +94,8 @@ end
 ---@return lutra.Reading
 function formats.completed(format)
   local more = format.module and require(format.module) or {}
-  local keys = { "tables", "models", "open", "as_read", "adds_up", "checked_by", "headline", "span" }
+  local keys =
+    { "tables", "models", "open", "as_read", "adds_up", "checked_by", "headline", "span" }
   errors.expect_keys(more, keys, format.module or "")
   local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {}, lacked = {} })
   check_tables(reading.tables)

@@ -1,5 +1,6 @@
 -- Finds formats, models, layouts and scripts: in each folder of LUTRA_PATH, then in the user's own,
 -- then among the bundled ones. The first hit wins, file by file.
+local core = require "lutra.core"
 local folders = require "lutra.base.folders"
 local lfs = require "lfs"
 local settings = require "lutra.base.settings"
@@ -222,11 +223,26 @@ function search.names(kind)
   return names
 end
 
+---@param path string
+---@return function? # if the file is bundled, and is as it was when lutra was built
+local function precompiled(path)
+  local file <close> = path:find(settings.home, 1, true) == 1 and io.open(path, "rb") or nil
+  local rest = file and core.compiled(file:read "a" or "")
+  if rest then
+    local name = "@" .. path
+    local empty = string.dump(assert(load("", name)))
+    return assert(load(empty:sub(1, (select(2, empty:find(name, 1, true)))) .. rest, name, "b"))
+  end
+end
+
 ---Compiles a file of Lua source. A syntax error is raised as it is, with its file and line.
 ---@param path string
 ---@return function
 function search.load(path)
-  local chunk, problem = loadfile(path, "t")
+  local chunk, problem = precompiled(path), nil
+  if not chunk then
+    chunk, problem = loadfile(path, "t")
+  end
   return chunk or error(problem, 0)
 end
 

@@ -4,6 +4,7 @@
 #include "lutra/memory.h"
 #include "lutra/ops.h"
 #include "lutra/parallel.h"
+#include "lutra/simd.h"
 
 enum { MOST_RUNS = 8, ROWS_PER_PIECE = 1 << 14 };
 
@@ -23,31 +24,32 @@ static void note_run(Merge *job, size_t start) {
     }
 }
 
+INLINE int64_t descends(const Vector *first, const Vector *second, int shift, size_t i) {
+    int64_t tied = first->cells[i] == first->cells[i - 1];
+    int64_t falls = second->cells[i] >> shift < second->cells[i - 1] >> shift;
+    return (first->cells[i] < first->cells[i - 1]) | (tied & falls);
+}
+
 /* Each batch starts with the last row of the one before. A null counts as too many runs. */
-static void find_runs(void *context, Range rows) {
+VECTORISED static void find_runs(void *context, Range rows) {
     Merge *job = context;
     Vector first;
     Vector second;
-    uint8_t descends[BATCH];
+    int shift = job->shift;
     for (size_t start = rows.start; start < rows.end && job->run_count <= MOST_RUNS;
          start += BATCH - 1) {
         size_t count = min_size(BATCH, rows.end + 1 - start);
         column_read(job->first, start, count, &first);
         column_read(job->second, start, count, &second);
-        int any = 0;
-        int nulls = first.states[0] | second.states[0];
+        int64_t any = 0;
         for (size_t i = 1; i < count; i++) {
-            int tied = first.cells[i] == first.cells[i - 1];
-            int falls = second.cells[i] >> job->shift < second.cells[i - 1] >> job->shift;
-            descends[i] = (uint8_t)((first.cells[i] < first.cells[i - 1]) | (tied & falls));
-            any |= descends[i];
-            nulls |= first.states[i] | second.states[i];
+            any |= descends(&first, &second, shift, i);
         }
-        if (nulls) {
+        if (memchr(first.states, CELL_NULL, count) || memchr(second.states, CELL_NULL, count)) {
             job->run_count += MOST_RUNS;
         }
         for (size_t i = 1; any && i < count; i++) {
-            if (descends[i]) {
+            if (descends(&first, &second, shift, i)) {
                 note_run(job, start + i);
             }
         }

@@ -8,7 +8,7 @@ enum { ROWS_PER_PIECE = 1 << 15 };
 
 typedef struct {
     const Column *condition;
-    int8_t *flags; /* 1 for true; they are the condition's own cells, if it has such */
+    int8_t *flags;  /* 1 for true; they are the condition's own cells, if it has such */
     size_t *before; /* for each piece, the true rows before it */
     int32_t *rows, *places;
 } Choosing;

@@ -2,66 +2,90 @@
 #ifndef LUTRA_LINES_H
 #define LUTRA_LINES_H
 
-#include "store.h"
-
-static inline Text trimmed(Text text) {
-    const char *end = text.data + text.length;
-    while (end > text.data && is_blank(end[-1])) {
-        end--;
-    }
-    return text_between(skip_blanks(text.data, end), end);
-}
+#include "shape.h"
 
 typedef struct {
-    const Source *source;
+    const char *data; /* of the source */
     Range rest;
-    size_t hole; /* the next NUL byte, or the chunk's end */
     Tally tally;
 } Lines;
 
-/* NUL bytes are a hole in the file, which has taken the ends of other lines with it. */
-static inline size_t next_hole(const Source *source, Range rest) {
-    const char *hole = memchr(source->data + rest.start, 0, rest.end - rest.start);
-    return hole ? (size_t)(hole - source->data) : rest.end;
-}
+typedef struct {
+    Range range; /* without its line ending */
+    Text text;   /* also without the blanks around it; with no data, if no cell could hold it */
+    bool has_shape;
+    Lookup lookup;
+} Line;
 
-static inline Lines lines_of(const Source *source, Range chunk) {
-    return (Lines){source, chunk, next_hole(source, chunk), {0}};
-}
+enum { LINES_AHEAD = 16 };
 
-/* Takes the next line, and gives it without its line ending. */
-INLINE Range next_line(Lines *lines) {
-    const char *data = lines->source->data;
-    Range *rest = &lines->rest;
-    const char *newline = memchr(data + rest->start, '\n', rest->end - rest->start);
-    Range line = {rest->start, newline ? (size_t)(newline - data) : rest->end};
-    rest->start = line.end + 1;
-    while (line.end > line.start && data[line.end - 1] == '\r') {
-        line.end--;
+INLINE void take_line(Lines *lines, Line *line) {
+    enum { PREFETCHED = 2048 };
+    const char *data = lines->data;
+    Range rest = lines->rest;
+    __builtin_prefetch(data + rest.start + PREFETCHED);
+    __builtin_prefetch(data + rest.start + PREFETCHED + 64);
+    const char *newline = memchr(data + rest.start, '\n', rest.end - rest.start);
+    Range range = {rest.start, newline ? (size_t)(newline - data) : rest.end};
+    lines->rest.start = range.end + 1;
+    while (range.end > range.start && data[range.end - 1] == '\r') {
+        range.end--;
     }
-    return line;
+    line->range = range;
+    line->text = trimmed(text_between(data + range.start, data + range.end));
+    if (__builtin_expect(range.end - range.start > MAX_TEXT_LENGTH && line->text.length > 0, 0)) {
+        line->text = (Text){0};
+    }
 }
 
-/* Matches the line that was just taken into `row`, and counts it. False unless it is used. */
-INLINE bool use_line(Lines *lines, Range line, Matcher *matcher, size_t row) {
-    Text text = trimmed(source_text(lines->source, line));
-    bool has_hole = lines->hole < line.end;
-    if (has_hole) {
-        lines->hole = next_hole(lines->source, (Range){line.end, lines->rest.end});
+/* Takes several lines at once, so that their shapes are all on their way from memory together.
+ * `cache` may be NULL. */
+INLINE size_t take_lines(Lines *lines, const ShapeCache *cache, uint64_t key, Line *batch) {
+    size_t count = 0;
+    for (; count < LINES_AHEAD && lines->rest.start < lines->rest.end; count++) {
+        Line *line = &batch[count];
+        take_line(lines, line);
+        line->has_shape = cache && line->text.length - 1 < LONGEST_SHAPE;
+        if (line->has_shape) {
+            take_shape(line->text, key, &line->lookup);
+            __builtin_prefetch(slot_of(cache, &line->lookup));
+        }
     }
-    bool readable = text.length > 0 && line.end - line.start <= MAX_TEXT_LENGTH && !has_hole;
-    const Alternative *found = readable ? match_into(matcher, text, 0, row) : NULL;
+    for (const Line *line = batch; line < batch + count; line++) {
+        if (line->has_shape) {
+            prefetch_shape(cache, &line->lookup);
+        }
+    }
+    return count;
+}
+
+/* NUL bytes are a hole in the file, which has taken the ends of other lines with it. No shape that
+ * is remembered has one. */
+static inline bool is_readable(Text line) {
+    return line.length > 0 && !memchr(line.data, 0, line.length);
+}
+
+INLINE int64_t line_cell(const Line *line) {
+    return span_cell(line->range.start, line->range.end - line->range.start);
+}
+
+/* False unless the line is used. */
+INLINE bool count_line(Lines *lines, const Line *line, const Alternative *found) {
     if (found && !found->ignore) {
         lines->tally.used++;
         return true;
     }
-    if (found || text.length == 0) {
+    if (found || (line->text.data && line->text.length == 0)) {
         lines->tally.ignored++;
     } else if (lines->tally.rejected++ == 0) {
-        lines->tally.first_rejected = line;
+        lines->tally.first_rejected = line->range;
     }
     return false;
 }
+
+/* Matches and counts the next lines, at most LINES_AHEAD. Those that are used go into the rows from
+ * `row` on, and into `raw`. It stops at the row `end`, and gives the first row that is left. */
+size_t match_lines(Matcher *matcher, Lines *lines, int64_t *raw, size_t row, size_t end);
 
 static inline void tally_add(Tally *total, Tally part) {
     total->first_rejected = total->rejected ? total->first_rejected : part.first_rejected;

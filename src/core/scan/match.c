@@ -55,9 +55,12 @@ INLINE const char *capture_number(Machine *machine, Match *match) {
     return capture(machine, machine->at, after, cell);
 }
 
-INLINE const char *extract_switch(Machine *machine) {
+/* It may have declined for a number's size, or would have for other digits. */
+INLINE const char *extract_switch(Machine *machine, Match *match) {
     const char *after =
         read_sched_switch(machine->step, machine->at, machine->end, machine->capture);
+    match->fragile |= !after && machine->capture->text.data;
+    match->fragile |= has_long_number(machine->capture);
     machine->capture += SCHED_SWITCH_FIELDS;
     return after;
 }
@@ -123,7 +126,7 @@ INLINE const char *run_step(Machine *machine, Match *match) {
                    ? capture(machine, at, skip_brackets(at, end, '"'), 0)
                    : NULL;
     case STEP_SCHED_SWITCH:
-        return extract_switch(machine);
+        return extract_switch(machine, match);
     case STEP_END:
         return NULL;
     default:

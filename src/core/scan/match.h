@@ -26,6 +26,9 @@ const Alternative *match_line(const Rule *rule, Text line, Symbol by, Match *mat
 /* Fills the seven captures and returns `end`, or declines with NULL. */
 const char *read_sched_switch(const Step *step, const char *at, const char *end, Capture *captures);
 
+/* Whether one of the numbers in those captures has so many digits that others might not fit. */
+bool has_long_number(const Capture *captures);
+
 static inline bool reads_number(const Step *step) {
     return step->kind >= STEP_ID && step->kind <= STEP_DECIMAL;
 }

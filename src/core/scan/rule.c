@@ -90,7 +90,7 @@ static bool is_digit_blind(const Step *step) {
             return false;
         }
     }
-    return step->kind != STEP_HEX && step->kind != STEP_SCHED_SWITCH;
+    return step->kind != STEP_HEX;
 }
 
 static void prepare_step(Step *step) {

@@ -38,12 +38,12 @@ static void clear_matches(const Rule *rule, Matches *matches, size_t start, size
 }
 
 /* For a task of `count` lines. */
-static Matcher matcher_for(const Rule *rule, Matches *matches, size_t count) {
-    Matcher matcher = {rule, .names = matches->names.cells, .credit = shape_credit(rule, count)};
+static void aim(Matcher *matcher, const Rule *rule, Matches *matches, size_t count, Input input) {
+    matcher_begin(matcher, rule, count, input);
+    matcher->names = matches->names.cells;
     for (size_t i = 0; i < rule->field_count; i++) {
-        matcher.targets[i] = target_of(&matches->fields[i]);
+        matcher->targets[i] = target_of(&matches->fields[i]);
     }
-    return matcher;
 }
 
 /* Lines are counted first, so that each chunk can fill its own stretch of the columns. */
@@ -72,23 +72,20 @@ static void count_lines(void *context, size_t index) {
 static void scan_chunk(void *context, size_t index) {
     const Scan *scan = context;
     Chunk *chunk = &scan->chunks[index];
-    Lines lines = lines_of(scan->source, scan->ranges[index]);
-    Matcher matcher = matcher_for(scan->rule, scan->matches, chunk->room);
-    int64_t *raw = scan->matches->raw.cells;
+    Lines lines = {scan->source->data, .rest = scan->ranges[index]};
+    Matcher matcher;
+    aim(&matcher, scan->rule, scan->matches, chunk->room, INPUT_LINES);
     /* Rows that no line fills are never touched, and so cost no memory. */
-    size_t cleared = 0;
+    size_t cleared = chunk->first_row;
     /* Bounded by the room as well, because another process may change a mapped file. */
-    while (lines.rest.start < lines.rest.end && lines.tally.used < chunk->room) {
-        size_t row = chunk->first_row + lines.tally.used;
-        if (lines.tally.used == cleared) {
-            size_t more = min_size(CLEARED_AT_ONCE, chunk->room - cleared);
-            clear_matches(scan->rule, scan->matches, row, more);
+    size_t end = chunk->first_row + chunk->room;
+    for (size_t row = chunk->first_row; lines.rest.start < lines.rest.end && row < end;) {
+        if (row + LINES_AHEAD > cleared) {
+            size_t more = min_size(CLEARED_AT_ONCE, end - cleared);
+            clear_matches(scan->rule, scan->matches, cleared, more);
             cleared += more;
         }
-        Range line = next_line(&lines);
-        if (use_line(&lines, line, &matcher, row)) {
-            raw[row] = span_cell(line.start, line.end - line.start);
-        }
+        row = match_lines(&matcher, &lines, scan->matches->raw.cells, row, end);
     }
     chunk->tally = lines.tally;
 }
@@ -222,7 +219,9 @@ static void apply_to_batch(const Application *job, Matcher *matcher, size_t star
 
 static void apply_task(void *context, Range rows) {
     const Application *job = context;
-    Matcher matcher = matcher_for(job->rule, job->matches, rows.end - rows.start);
+    Matcher matcher;
+    aim(&matcher, job->rule, job->matches, rows.end - rows.start,
+        job->texts->source ? INPUT_SPANS : INPUT_SYMBOLS);
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
         apply_to_batch(job, &matcher, start, min_size(BATCH, rows.end - start));
     }

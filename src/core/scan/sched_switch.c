@@ -31,8 +31,12 @@ static inline const char *read_thread(const char *at, const char *end, Text pid_
     Capture *tid = name + 1;
     Capture *prio = name + 2;
     at = read_until(at, end, pid_key, &name->text);
-    at = after_key(at ? read_uint(at, end, INT32_MAX, &tid->cell) : NULL, end, prio_key);
-    return at ? read_int(at, end, &prio->cell) : NULL;
+    const char *after = at ? read_uint(at, end, INT32_MAX, &tid->cell) : NULL;
+    tid->text = text_between(at, after ? after : at);
+    at = after_key(after, end, prio_key);
+    after = at ? read_int(at, end, &prio->cell) : NULL;
+    prio->text = text_between(at, after ? after : at);
+    return after;
 }
 
 static inline const char *read_state(const char *at, const char *end, Text *state) {
@@ -59,4 +63,12 @@ const char *read_sched_switch(const Step *step, const char *at, const char *end,
                      TEXT(" next_prio="), &captures[NEXT_COMM]);
     /* Vendors append fields of their own. */
     return at && (at == end || is_blank(*at)) ? end : NULL;
+}
+
+bool has_long_number(const Capture *captures) {
+    enum { SURE_LENGTH = 9 };
+    return captures[PREV_TID].text.length > SURE_LENGTH ||
+           captures[PREV_PRIO].text.length > SURE_LENGTH ||
+           captures[NEXT_TID].text.length > SURE_LENGTH ||
+           captures[NEXT_PRIO].text.length > SURE_LENGTH;
 }

@@ -13,23 +13,32 @@ typedef struct {
     bool narrow;
 } Target;
 
+typedef struct ShapeCache ShapeCache;
+
+enum { SHAPE_CREDIT = 512 };
+
+/* Text fields of symbols go into columns of symbols. */
+typedef enum { INPUT_LINES, INPUT_SPANS, INPUT_SYMBOLS } Input;
+
 /* Matches the lines of one task. Rows start out null, so a match stores only the fields it has. */
 typedef struct {
     const Rule *rule;
     Target targets[MAX_FIELDS + 1];
     int32_t *names;
-    int credit; /* runs out if too few lines are shaped like a recent one: see shape.c */
+    int credit; /* runs out if too few lines are shaped like an earlier one: see shape.h */
+    ShapeCache *shapes;
+    uint64_t key; /* there */
 } Matcher;
 
 /* Stores the match in `row`, if there is one. An ignored alternative has no fields. `line` is
  * padded, and has no blanks around it. */
-const Alternative *match_into(Matcher *matcher, Text line, Symbol by, size_t row);
+void match_into(Matcher *matcher, Text line, Symbol by, size_t row);
 
-/* For a task of about so many lines. Few do not pay for a cache of their shapes. */
-static inline int shape_credit(const Rule *rule, size_t lines) {
-    enum { CREDIT = 512 };
-    return lines >= CREDIT && rule->digit_blind > 0 ? CREDIT : 0;
-}
+/* For a task of about so many lines: few do not pay for a cache of their shapes. The caller sets
+ * `targets` and `names`. */
+void matcher_begin(Matcher *matcher, const Rule *rule, size_t lines, Input input);
+
+void store_captures(const Target *targets, const Match *match, size_t row);
 
 /* Makes rows null, if the column can hold nulls. */
 static inline void clear_cells(const Target *target, size_t start, size_t count) {

@@ -32,6 +32,14 @@ static inline const char *skip_blanks(const char *at, const char *end) {
     return at < end ? at : end;
 }
 
+static inline Text trimmed(Text text) {
+    const char *end = text.data + text.length;
+    while (end > text.data && is_blank(end[-1])) {
+        end--;
+    }
+    return text_between(skip_blanks(text.data, end), end);
+}
+
 /* The end of the text serves as a blank. */
 static inline const char *read_blanks(const char *at, const char *end) {
     return at == end || is_blank(*at) ? skip_blanks(at, end) : NULL;
@@ -63,13 +71,17 @@ static inline const char *read_long_digits(const char *at, const char *end, uint
     return at;
 }
 
+/* Of a digit from 0 to 9 in each byte, the first lowest. */
+static inline uint64_t eight_digits_value(uint64_t digits) {
+    digits = digits * (10 * 256 + 1) >> 8 & 0x00ff00ff00ff00ffU;
+    digits = digits * (100 * 65536 + 1) >> 16 & 0x0000ffff0000ffffU;
+    return digits * (10000 * (1ULL << 32) + 1) >> 32;
+}
+
 /* The value of the first 1 to 8 bytes of a word, which are digits. It needs no branch on how many.
  */
 static inline uint64_t short_number(uint64_t word, size_t count) {
-    uint64_t digits = (word & 0x0f0f0f0f0f0f0f0fU) << (64 - 8 * count);
-    digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffU;
-    digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffffU;
-    return (digits * 10000 + (digits >> 32)) & 0xffffffffU;
+    return eight_digits_value((word & 0x0f0f0f0f0f0f0f0fU) << (64 - 8 * count));
 }
 
 /* How many of the first 8 bytes are digits in a row, and before `end`. */

@@ -2,56 +2,69 @@
 
 #include "lutra/memory.h"
 
-enum { FIRST_CAPACITY = 256 };
+/* Rows are made null shortly before they are filled, while they stay in the cache. */
+enum { CLEARED_AT_ONCE = 128 };
 
 static size_t width_of(const Target *column) {
     return column->narrow ? WIDTH_NARROW : WIDTH_WIDE;
 }
 
-void tray_add_column(Tray *tray, Type type, bool narrow, const char *base) {
-    tray->columns[tray->column_count++] = (Target){.base = base, .type = type, .narrow = narrow};
-}
-
-void tray_grow(Tray *tray) {
-    size_t before = tray->capacity;
-    tray->capacity = before ? 2 * before : FIRST_CAPACITY;
-    for (Target *column = tray->columns; column < tray->columns + tray->column_count; column++) {
-        column->cells = memory_resize(column->cells, tray->capacity, width_of(column));
-        column->nulls = column->narrow ? NULL : memory_resize(column->nulls, tray->capacity, 1);
-        clear_cells(column, before, tray->capacity - before);
-    }
-}
-
-Packed tray_pack(Tray *tray) {
-    Packed packed = {.count = tray->count};
+static void grow(Tray *tray, size_t rows) {
+    Target *end = tray->columns.items + tray->columns.count;
     size_t row_bytes = 0;
-    for (size_t i = 0; tray->count > 0 && i < tray->column_count; i++) {
-        const Target *column = &tray->columns[i];
-        packed.has_nulls[i] = column->nulls && memchr(column->nulls, 1, tray->count);
-        row_bytes += width_of(column) + packed.has_nulls[i];
+    for (const Target *column = tray->columns.items; column < end; column++) {
+        row_bytes += width_of(column) + !column->narrow;
     }
-    char *at = packed.bytes = memory_alloc(tray->count, row_bytes);
-    for (size_t i = 0; i < tray->column_count; i++) {
-        Target *column = &tray->columns[i];
-        at = tray->count ? mempcpy(at, column->cells, tray->count * width_of(column)) : at;
-        at = packed.has_nulls[i] ? mempcpy(at, column->nulls, tray->count) : at;
-        memory_free(column->cells);
-        memory_free(column->nulls);
-    }
-    return packed;
-}
-
-void tray_unpack(const Packed *packed, Column *columns, size_t column_count, size_t row) {
-    const char *at = packed->bytes;
-    for (size_t i = 0; i < column_count; i++) {
-        Column *column = &columns[i];
-        memcpy((char *)column->cells + row * column->width, at, packed->count * column->width);
-        at += packed->count * column->width;
-        if (packed->has_nulls[i]) {
-            memcpy(column->nulls + row, at, packed->count);
-            at += packed->count;
-        } else if (column->nulls) {
-            memset(column->nulls + row, 0, packed->count);
+    tray->capacity = CLEARED_AT_ONCE * piece_count(rows, CLEARED_AT_ONCE);
+    char *bytes = memory_alloc(tray->capacity, row_bytes);
+    char *at = bytes;
+    for (Target *column = tray->columns.items; column < end; column++) {
+        Target old = *column;
+        column->cells = at;
+        at += tray->capacity * width_of(column);
+        column->nulls = column->narrow ? NULL : (uint8_t *)at;
+        at += column->narrow ? 0 : tray->capacity;
+        if (tray->bytes) {
+            memcpy(column->cells, old.cells, tray->cleared * width_of(column));
+        }
+        if (tray->bytes && column->nulls) {
+            memcpy(column->nulls, old.nulls, tray->cleared);
         }
     }
+    memory_free(tray->bytes);
+    tray->bytes = bytes;
+}
+
+void tray_make_room(Tray *tray, size_t rows) {
+    while (tray->cleared < tray->count + rows) {
+        if (tray->cleared == tray->capacity) {
+            grow(tray, max_size(tray->capacity + tray->capacity / 2 + 1, tray->expected));
+        }
+        for (size_t i = 0; i < tray->columns.count; i++) {
+            clear_cells(&tray->columns.items[i], tray->cleared, CLEARED_AT_ONCE);
+        }
+        tray->cleared += CLEARED_AT_ONCE;
+    }
+}
+
+bool tray_has_nulls(const Tray *tray, size_t column) {
+    const uint8_t *nulls = tray->count > 0 ? tray->columns.items[column].nulls : NULL;
+    return nulls && memchr(nulls, 1, tray->count);
+}
+
+void tray_copy(const Tray *tray, Column *columns, size_t row) {
+    for (size_t i = 0; tray->count > 0 && i < tray->columns.count; i++) {
+        Column *column = &columns[i];
+        const Target *own = &tray->columns.items[i];
+        memcpy((char *)column->cells + row * column->width, own->cells,
+               tray->count * column->width);
+        if (column->nulls) {
+            memcpy(column->nulls + row, own->nulls, tray->count);
+        }
+    }
+}
+
+void tray_free(Tray *tray) {
+    memory_free(tray->bytes);
+    LIST_FREE(&tray->columns);
 }

@@ -4,32 +4,23 @@
 
 #include "store.h"
 
-enum { MAX_TRAY_COLUMNS = 2 * (MAX_FIELDS + 1) + 1 };
-
-/* Rows from `count` on are null. Every wide column has nulls. */
+/* Zero-initialise to start. Every wide column has nulls. */
 typedef struct {
-    Target columns[MAX_TRAY_COLUMNS];
-    size_t column_count;
-    size_t count, capacity;
+    LIST_OF(Target) columns;
+    char *bytes;                     /* of all columns */
+    size_t count, cleared, capacity; /* rows; those from `count` to `cleared` are null */
+    size_t expected;                 /* the first capacity */
 } Tray;
 
-/* A tray's rows, in one piece of memory. */
-typedef struct {
-    char *bytes;
-    size_t count;
-    uint8_t has_nulls[MAX_TRAY_COLUMNS];
-} Packed;
+/* Makes at least `rows` more rows null, which may move the columns. */
+void tray_make_room(Tray *tray, size_t rows);
 
-void tray_add_column(Tray *tray, Type type, bool narrow, const char *base);
-
-/* Makes room for more rows, which moves the columns. */
-void tray_grow(Tray *tray);
-
-/* Ends the tray. The caller frees the result's bytes. */
-Packed tray_pack(Tray *tray);
+bool tray_has_nulls(const Tray *tray, size_t column);
 
 /* Copies the rows into columns like the tray's, from `row` on. Those need nulls only if it has any.
  */
-void tray_unpack(const Packed *packed, Column *columns, size_t column_count, size_t row);
+void tray_copy(const Tray *tray, Column *columns, size_t row);
+
+void tray_free(Tray *tray);
 
 #endif

@@ -11,7 +11,8 @@ local options = require "lutra.base.options"
 local line = {}
 
 ---@type lutra.Option
-line.PROFILE = { "--profile", type = "flag", help = "say what each line of the scripts and formats has cost" }
+line.PROFILE =
+  { "--profile", type = "flag", help = "say what each line of the scripts and formats has cost" }
 
 ---What every command takes.
 ---@type lutra.Option[]

@@ -19,7 +19,9 @@ local run = {}
 ---@param values table<string, any>
 ---@param command? lutra.Command # which may have a --profile of its own
 function run.apply_global(values, command)
-  if values.profile and (not command or lists.has(line.options_of(command, false), line.PROFILE)) then
+  if
+    values.profile and (not command or lists.has(line.options_of(command, false), line.PROFILE))
+  then
     settings.profile = require "lutra.cli.profile"
     settings.profile.start()
   end

@@ -213,52 +213,53 @@ end
 -- that is damaged or one that is out of order, it has every line.
 local OUTLINE = { keys = { "cpu", "tid", "pid", "comm" }, ascending = "ts", odd = "joined" }
 
----@class lutra.FtraceLines
----@field rows lutra.Table # each line that says something; or with sieves, the outline
----@field sifted? lutra.Table[] # for each sieve
----@field tally lutra.Tally
----@field text lutra.Source # with one event on each line
-
 ---@param text lutra.Source
 ---@param rule lutra.Rule
 ---@param sieves? lutra.Sieve[]
----@return lutra.FtraceLines
+---@return lutra.Table
+---@return lutra.Tally
+---@return lutra.Source text
+---@return lutra.Table[]? sifted
 local function matched(text, rule, sieves)
   if not sieves then
     local rows, tally = text:match(rule, { quiet = true })
-    return { rows = rows, tally = tally, text = text }
+    return rows, tally, text
   end
   local sifted, tally, outline =
     text:sift(rule, { by = "name", only = "event", outline = OUTLINE, quiet = true, table.unpack(sieves) })
-  return { rows = outline, sifted = sifted, tally = tally, text = text }
+  return outline, tally, text, sifted
 end
 
 ---@param trace lutra.Trace
 ---@param sieves? lutra.Sieve[] # the only events that are wanted
----@return lutra.FtraceLines
+---@return lutra.Table # each line that says something; or with sieves, the outline
+---@return lutra.Tally
+---@return lutra.Source # the text, with one event on each line
+---@return lutra.Table[]? # what each sieve has taken
 function lines.read(trace, sieves)
   local rule = rule_for(trace.source)
-  local read = matched(trace.source, rule, sieves)
-  local offsets = starts_inside_lines(read.rows)
+  local rows, tally, text, sifted = matched(trace.source, rule, sieves)
+  local offsets = starts_inside_lines(rows)
   if #offsets == 0 then
-    return read
+    return rows, tally, text, sifted
   end
   trace:report {
     kind = "joined",
     severity = "info",
     message = "events that share a line with another",
     count = #offsets,
-    rows = read.rows:where("offset(raw) + #raw > $first", { first = offsets[1] }),
+    rows = rows:where("offset(raw) + #raw > $first", { first = offsets[1] }),
   }
   return matched(trace.source:split(offsets), rule, sieves)
 end
 
 ---As `lines.read` gives, but a line that fits no shape is a row too, with the rule "other".
 ---@param text lutra.Source
----@return lutra.FtraceLines
+---@return lutra.Table
+---@return lutra.Tally
 function lines.read_all(text)
   local _, clock = rule_for(text)
-  return matched(text, line_rule(clock, { "other", "{payload:rest}" }))
+  return text:match(line_rule(clock, { "other", "{payload:rest}" }), { quiet = true })
 end
 
 local NUMBERS = lutra.rule "{count:int}{?/{written:int}?}{_:rest}"

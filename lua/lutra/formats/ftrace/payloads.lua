@@ -57,7 +57,8 @@ payloads.SIEVES = { switch = {}, wakeup = {}, blocked_reason = {}, power = {} }
 
 for _, spelling in ipairs(spellings) do
   if spelling.means then
-    local sieve = { when = spelling.names, keep = KEPT[spelling.means], match = { "payload", spelling.rule } }
+    local sieve =
+      { when = spelling.names, keep = KEPT[spelling.means], match = { "payload", spelling.rule } }
     table.insert(payloads.SIEVES[spelling.means], sieve)
   else
     table.move(spelling.names, 1, #spelling.names, #payloads.ADDED + 1, payloads.ADDED)

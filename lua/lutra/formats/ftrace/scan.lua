@@ -125,25 +125,33 @@ local function heads_of(trace, events)
   return heads
 end
 
+local function say_nothing() end
+
+---@param trace lutra.Trace
+---@return any # as much of a trace as a second pass needs, which is told nothing twice
+local function quiet(trace)
+  return { source = trace.source, report = say_nothing, reject = say_nothing, ignore = say_nothing, count_lines = say_nothing }
+end
+
 ---Reads the text again, if some of its unreadable lines may continue an event.
 ---@param trace lutra.Trace
 ---@param is_known fun(name: string): boolean
 ---@param sieves? lutra.Sieve[]
----@return lutra.FtraceLines
+---@return { rows: lutra.Table, tally: lutra.Tally, text: lutra.Source, sifted?: lutra.Table[] }
 local function read_lines(trace, is_known, sieves)
-  local read = lines.read(trace, sieves)
-  if read.sifted and #read.rows:map("comm", "cut", holds_cut_line):where "cut" > 0 then
-    read = lines.read(trace) -- an outline may not have all such lines
+  local rows, tally, text, sifted = lines.read(trace, sieves)
+  if sifted and #rows:group("comm"):map("comm", "cut", holds_cut_line):where "cut" > 0 then
+    rows, tally, text, sifted = lines.read(quiet(trace)) -- an outline may not have all such lines
   end
-  local are_few = read.tally.rejected > 0 and read.tally.rejected <= 10 * read.tally.used
-  if are_few and extras.may_continue(read.rows, is_known) then
-    local all = lines.read_all(read.text)
-    all.rows = extras.with_continued(all.rows, is_known)
-    if all.rows:value "count(rule == 'more')" > 0 then
-      return all
+  local are_few = tally.rejected > 0 and tally.rejected <= 10 * tally.used
+  if are_few and extras.may_continue(rows, is_known) then
+    local all, all_tally = lines.read_all(text)
+    all = extras.with_continued(all, is_known)
+    if all:value "count(rule == 'more')" > 0 then
+      return { rows = all, tally = all_tally, text = text }
     end
   end
-  return read
+  return { rows = rows, tally = tally, text = text or trace.source, sifted = sifted }
 end
 
 -- The rules that fit only the start of an event's payload, and the name that such an event gets.
@@ -219,7 +227,12 @@ function scan.read(trace, is_cut, is_known, sieves)
     notices = rows:where "rule ~= 'event'"
   end
   local losses = with_times(rows, lines.losses(trace, notices))
-  local events, cut = without_cut_line(trace, #notices > 0 and rows:where "rule == 'event'" or rows, read.tally, is_cut)
+  local events, cut = without_cut_line(
+    trace,
+    #notices > 0 and rows:where "rule == 'event'" or rows,
+    read.tally,
+    is_cut
+  )
   events = in_order(trace, events:drop("rule", "joined"))
   -- A header that counts the buffer's entries is a comment like any other.
   trace:ignore(notices:where "rule == 'header'")
@@ -231,7 +244,8 @@ function scan.read(trace, is_cut, is_known, sieves)
   end
   local sifted = read.sifted and {}
   for index, sieve in ipairs(sifted and sieves or {}) do
-    sifted[sieve] = completed(read.sifted[index], #partial > 0 and through(partial, sieve) or partial, cut)
+    sifted[sieve] =
+      completed(read.sifted[index], #partial > 0 and through(partial, sieve) or partial, cut)
   end
   return {
     events = events,
@@ -243,17 +257,13 @@ function scan.read(trace, is_cut, is_known, sieves)
   }
 end
 
-local function keep_silent() end
-
 ---The pass again, with every event. The first has said all that is wrong with the lines.
 ---@param trace lutra.Trace
 ---@param is_cut fun(name: string, payload: string): boolean
 ---@param is_known fun(name: string): boolean
 ---@return lutra.FtraceScan
 function scan.read_whole(trace, is_cut, is_known)
-  local silent = { source = trace.source, report = keep_silent, reject = keep_silent }
-  silent.ignore, silent.count_lines = keep_silent, keep_silent
-  return scan.read(silent --[[@as lutra.Trace]], is_cut, is_known)
+  return scan.read(quiet(trace), is_cut, is_known)
 end
 
 ---Each table asks here for the events that it is made from. They have at least the fields that the sieve

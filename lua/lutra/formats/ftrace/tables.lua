@@ -45,7 +45,8 @@ function tables._scan(trace)
 end
 
 function tables._whole(trace)
-  return trace._scan.sifted and scan.read_whole(trace, payloads.is_cut, payloads.is_known) or trace._scan
+  return trace._scan.sifted and scan.read_whole(trace, payloads.is_cut, payloads.is_known)
+    or trace._scan
 end
 
 function tables._idle(trace)

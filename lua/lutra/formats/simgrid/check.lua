@@ -15,7 +15,19 @@ local WILD = { any_source = grammar.ANY_SOURCE, any_tag = grammar.ANY_TAG }
 ---@return lutra.Table # the outcomes, with what their move and their `other_` move say
 local function rehearsed(program, buffered)
   local made = moves.of_replay(program, buffered)
-  local own = made:select("move = row()", "does", "name", "rank", "src", "dst", "tag", "label", "size", "room", "code")
+  local own = made:select(
+    "move = row()",
+    "does",
+    "name",
+    "rank",
+    "src",
+    "dst",
+    "tag",
+    "label",
+    "size",
+    "room",
+    "code"
+  )
   local other = made:select {
     "other_move = row()",
     "other_rank = rank",
@@ -23,7 +35,10 @@ local function rehearsed(program, buffered)
     "other_room = room",
     "other_code = room_code",
   }
-  return lutra.rehearse(program.steps, made, program.dialect.ranks):join(own, "move"):join(other, "other_move")
+  return lutra
+    .rehearse(program.steps, made, program.dialect.ranks)
+    :join(own, "move")
+    :join(other, "other_move")
 end
 
 ---@param ranks integer[] # that are stuck
@@ -73,7 +88,8 @@ local CHANNEL = { "sender", "receiver", "tag" }
 ---@return lutra.Table # those of which the whole trace has too many
 local function surely_unmet(unmet, lines)
   local sends = lines:where("dst"):select("sender = rank", "receiver = dst", "tag", "more = times")
-  local receives = lines:where("src"):select("sender = src", "receiver = rank", "tag", "more = -times")
+  local receives =
+    lines:where("src"):select("sender = src", "receiver = rank", "tag", "more = -times")
   local wild = lines:where("src == $any_source or tag == $any_tag", WILD):group "receiver = rank"
   return unmet
     :join(sends:concat(receives):group(CHANNEL, "surplus = sum(more)"), CHANNEL)
@@ -108,7 +124,8 @@ local CLASH = {
 ---@param rows lutra.Table # kind, message, row and other_row
 ---@return lutra.Table # an error at each of the two rows
 local function at_both_ends(rows)
-  local errors = rows:select("pair = row()", "row", "other_row", "kind", "severity = 'error'", "message")
+  local errors =
+    rows:select("pair = row()", "row", "other_row", "kind", "severity = 'error'", "message")
   return errors:concat(errors:with "row = other_row"):sort "pair"
 end
 

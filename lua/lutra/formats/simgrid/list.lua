@@ -103,7 +103,11 @@ function list.groups(trace)
   local files, at = trace._files, 1
   return function()
     local group, paths, bytes = {}, {}, 0
-    while files[at] and #group < GROUP_FILES and (#group == 0 or bytes + files[at].bytes <= GROUP_BYTES) do
+    while
+      files[at]
+      and #group < GROUP_FILES
+      and (#group == 0 or bytes + files[at].bytes <= GROUP_BYTES)
+    do
       group[#group + 1], paths[#paths + 1] = files[at], files[at].path
       bytes, at = bytes + files[at].bytes, at + 1
     end

@@ -33,16 +33,25 @@ function meanings.parsed(lines, dialect)
     :match("text", dialect.old and OLD_NUMBERS or NEW_NUMBERS)
     :ensure("middle")
     :map("verb", "class:text", class_of)
-    :with(CUT, { ranks = dialect.ranks, old = dialect.old, numbers = dialect.old and " 0 1 " or " 0 0 1 " })
+    :with(
+      CUT,
+      { ranks = dialect.ranks, old = dialect.old, numbers = dialect.old and " 0 1 " or " 0 0 1 " }
+    )
     :map({ "text", dialect.padded and "rank" or nil }, "action:int", function(text, rank)
       actions[#actions + 1] = parse.action(text, dialect, rank)
       return #actions
     end)
-  return rows:select("action", "first = is_cut and first", "middle = is_cut and middle", "last = is_cut and last"),
+  return rows:select(
+    "action",
+    "first = is_cut and first",
+    "middle = is_cut and middle",
+    "last = is_cut and last"
+  ),
     actions
 end
 
-local NUMBERS = { "dst", "src", "tag", "count", "rcount", "counts", "type", "rtype", "root", "from", "to" }
+local NUMBERS =
+  { "dst", "src", "tag", "count", "rcount", "counts", "type", "rtype", "root", "from", "to" }
 local COLUMNS = {
   "name:text",
   "class:text",
@@ -66,7 +75,8 @@ local function columns_of(action)
   for index, name in ipairs(NUMBERS) do
     numbers[index] = values[name]
   end
-  local sets_type = rule.class == "init" and (values.double and grammar.DOUBLE or grammar.BYTE) or nil
+  local sets_type = rule.class == "init" and (values.double and grammar.DOUBLE or grammar.BYTE)
+    or nil
   return action.name,
     rule.class,
     rule.async,

@@ -55,7 +55,8 @@ local function places_in_pieces(trace, counts, wanted)
       index = index + 1
       local last = before + (counts[index] or 0)
       if passed < #wanted and wanted:get("row", passed + 1) <= last then
-        local own = wanted:tail(#wanted - passed):head(last - before):where("row <= $last", { last = last })
+        local own =
+          wanted:tail(#wanted - passed):head(last - before):where("row <= $last", { last = last })
         found[#found + 1] = places_among(steps.read(piece, files, true).rows, own, before)
         passed = passed + #own
       end
@@ -106,7 +107,10 @@ local function with_computes(computed, batch)
     return computes:group("rank", "flops = sum(flops)"):join(counts, "rank")
   end
   local sums = computed:select("rank", "flops"):concat(computes):group("rank", "flops = sum(flops)")
-  return sums:join(computed:select("rank", "count"):concat(counts):group("rank", "count = sum(count)"), "rank")
+  return sums:join(
+    computed:select("rank", "count"):concat(counts):group("rank", "count = sum(count)"),
+    "rank"
+  )
 end
 
 ---@class lutra.RankText
@@ -180,7 +184,10 @@ function program.each_time(whole, lines)
   if #lines == 0 then
     return lines:ensure "row"
   end
-  return whole.steps:select("row = row()", "step"):join(lines:with "is_wanted = true", "step"):where "is_wanted"
+  return whole.steps
+    :select("row = row()", "step")
+    :join(lines:with "is_wanted = true", "step")
+    :where "is_wanted"
 end
 
 ---@param whole lutra.Program

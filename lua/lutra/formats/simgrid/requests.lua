@@ -34,8 +34,12 @@ local HANDLE = { "rank", "handle" }
 ---@return lutra.Table # row, class, rank and handle of each step whose handle is ever tested, but for the strays
 local function steps_of_tested(program, made, strays)
   local tested = made:where("class == 'test'"):group(HANDLE):with "is_tested = true"
-  local lines = made:select("step", "class", "rank", "handle"):join(tested, HANDLE):where "is_tested"
-  return programs.each_time(program, lines):join(strays:select("row", "is_stray = true"), "row"):where "not is_stray"
+  local lines =
+    made:select("step", "class", "rank", "handle"):join(tested, HANDLE):where "is_tested"
+  return programs
+    .each_time(program, lines)
+    :join(strays:select("row", "is_stray = true"), "row")
+    :where "not is_stray"
 end
 
 ---@param program lutra.Program
@@ -73,7 +77,8 @@ local NO_INIT = {
 ---@param program lutra.Program
 ---@return lutra.Table
 function requests.missing_inits(program)
-  local ranks = program.lines:over("rank", "inits = count(class == 'init')"):group("rank", FIRST_STEPS)
+  local ranks =
+    program.lines:over("rank", "inits = count(class == 'init')"):group("rank", FIRST_STEPS)
   return programs.first_time(program, ranks:where "step"):with(NO_INIT)
 end
 

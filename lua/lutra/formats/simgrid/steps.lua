@@ -5,14 +5,16 @@ local parse = require "lutra.formats.simgrid.parse"
 local steps = {}
 
 local STEP = "{?p?}{rank:id} {text}"
-local OTHER_LINES = { { "step", STEP }, { "comment", "#{_:rest}", ignore = true }, { "other", "{_:rest}" } }
+local OTHER_LINES =
+  { { "step", STEP }, { "comment", "#{_:rest}", ignore = true }, { "other", "{_:rest}" } }
 
 local STEPS = lutra.rule {
   { "compute", "{rank:id} compute {_:[%d]}", ignore = true },
   { "compute", "{rank:id} compute {_:[%d]}{?.{_:[%d]}?}{?e{?+?}{_:[%d]}?}", ignore = true },
   table.unpack(OTHER_LINES),
 }
-local STEPS_AND_COMPUTES = lutra.rule { { "compute", "{?p?}{rank:id} compute {flops:float}" }, table.unpack(OTHER_LINES) }
+local STEPS_AND_COMPUTES =
+  lutra.rule { { "compute", "{?p?}{rank:id} compute {flops:float}" }, table.unpack(OTHER_LINES) }
 
 ---@class lutra.RankBatch
 ---@field files lutra.RankFile[]
@@ -114,7 +116,9 @@ local function with_flops(source)
   local rows, tally = source:match(STEPS_AND_COMPUTES, { quiet = true })
   if #rows:where "flops < 0" > 0 then
     local spelled = rows:select("line = flops < 0 and raw"):match("line", lutra.rule(STEP))
-    rows = rows:beside(spelled:select "spelled = text"):with { "text = text or spelled", "flops = not text and flops" }
+    rows = rows
+      :beside(spelled:select "spelled = text")
+      :with { "text = text or spelled", "flops = not text and flops" }
   end
   return rows:select("rank", "text", "flops"), tally
 end
@@ -176,7 +180,9 @@ local function evidence(source, rows)
     return "new"
   end
   local votes = { old = 0, new = 0, either = 0, none = 0 }
-  for _, text, count in rows:group("text", rows:has "times" and "n = sum(times)" or "n = count()"):rows() do
+  for _, text, count in
+    rows:group("text", rows:has "times" and "n = sum(times)" or "n = count()"):rows()
+  do
     local vote = parse.evidence(text) or "none"
     votes[vote] = votes[vote] + count
   end

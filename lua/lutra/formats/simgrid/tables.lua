@@ -50,13 +50,19 @@ end
 ---Totals must not pass over a bad line in silence.
 function tables._counted(trace)
   if #trace._program.lines:where "severity == 'error'" > 0 then
-    steps.report(trace, trace._faults:where "severity == 'error'", "totals may leave out such lines: ")
+    steps.report(
+      trace,
+      trace._faults:where "severity == 'error'",
+      "totals may leave out such lines: "
+    )
   end
   return trace._program
 end
 
 function tables.findings(trace)
-  local program, more = trace._program --[[@as lutra.Program]], unplain_files(trace)
+  local program, more =
+    trace._program, --[[@as lutra.Program]]
+    unplain_files(trace)
   table.move(program.findings, 1, #program.findings, #more + 1, more)
   more[#more + 1] = trace._faults
   return check.findings(program, more, true)
@@ -86,7 +92,9 @@ function tables._sent(trace)
   local program = trace._counted --[[@as lutra.Program]]
   local rows = program.steps
   if #program.lines:where("sets_type and sets_type ~= $byte", TYPES) > 0 then
-    rows = rows:join(program.lines:select("step", "rank", "sets_type"), "step"):over("rank", "default = last(sets_type)")
+    rows = rows
+      :join(program.lines:select("step", "rank", "sets_type"), "step")
+      :over("rank", "default = last(sets_type)")
   end
   return rows:per({ "step", rows:has "default" and "default" or nil }, function(distinct)
     return distinct:ensure("default"):join(program.lines, "step"):with(SENT, TYPES)
@@ -128,12 +136,16 @@ function tables.collectives(trace)
 end
 
 function tables.ranks(trace)
-  local program, ranks = trace._counted --[[@as lutra.Program]], lutra.builder { "rank:int" }
+  local program, ranks =
+    trace._counted, --[[@as lutra.Program]]
+    lutra.builder { "rank:int" }
   for rank = 0, program.dialect.ranks - 1 do
     ranks:add(rank)
   end
-  local others = program.lines:select("rank", "count = times", "flops = name == 'compute' and times * flops")
-  local done = program.computed:concat(others):group("rank", { "actions = sum(count)", "flops = sum(flops)" })
+  local others =
+    program.lines:select("rank", "count = times", "flops = name == 'compute' and times * flops")
+  local done =
+    program.computed:concat(others):group("rank", { "actions = sum(count)", "flops = sum(flops)" })
   local sent = trace.messages:group(
     { rank = "src" },
     { "messages = count()", "known = sum(bytes)", "unknown = count(not bytes)" }

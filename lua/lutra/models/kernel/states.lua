@@ -86,9 +86,10 @@ function states.with_blocked_reasons(rows, reasons)
     return state:find "^D" ~= nil
   end)
   local sleeps = in_d:where("is_d"):select("ts", "tid", "sleep = row()")
-  local explained = reasons
-    :asof(sleeps, "tid", { ties = "capture" })
-    :group("sleep", { "io_wait = last(io_wait)", "blocked_function = last(blocked_function)" })
+  local explained = reasons:asof(sleeps, "tid", { ties = "capture" }):group(
+    "sleep",
+    { "io_wait = last(io_wait)", "blocked_function = last(blocked_function)" }
+  )
   return in_d:beside(sleeps:join(explained, "sleep"):select("io_wait", "blocked_function"), "is_d")
 end
 

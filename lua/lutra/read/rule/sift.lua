@@ -29,9 +29,6 @@ local KINDS = {
   ["of the type text"] = function(field)
     return field.type == "text"
   end,
-  ["a name or an id"] = function(field)
-    return field.type == "symbol" or field.type == "int" and field.narrow
-  end,
   ["a whole number or a time"] = function(field)
     return field.type == "int"
   end,
@@ -71,7 +68,8 @@ local function planned_sieve(rule, sieve)
   elseif inner then
     plan.matcher, plan.matched = inner._matcher, number_of(rule, sieve.match[1], "of the type text")
     for _, field in ipairs(inner._fields) do
-      local _ = is_kept[field.name] and errors.misuse("a sieve both keeps and matches '%s'", field.name)
+      local _ = is_kept[field.name]
+        and errors.misuse("a sieve both keeps and matches '%s'", field.name)
     end
   end
   return plan
@@ -83,7 +81,8 @@ local function check_values(sieves)
   for _, sieve in ipairs(sieves) do
     for _, value in ipairs(sieve.values) do
       errors.expect(value, "string", "each value of `when`")
-      seen[value], count = not seen[value] or errors.misuse("two sieves take '%s'", value), count + 1
+      seen[value], count =
+        not seen[value] or errors.misuse("two sieves take '%s'", value), count + 1
     end
   end
   if #sieves > MOST_SIEVES or count > MOST_VALUES then
@@ -113,9 +112,10 @@ local function planned(rule, sifting)
   end
   plan.by, plan.plain = number_of(rule, sifting.by, "a name"), sifting.only
   plan.odd = outline.odd and number_of(rule, outline.odd)
-  plan.ascending = outline.ascending and number_of(rule, outline.ascending, "a whole number or a time")
+  plan.ascending = outline.ascending
+    and number_of(rule, outline.ascending, "a whole number or a time")
   plan.keys = lists.map(outline.keys, function(name)
-    return number_of(rule, name, "a name or an id")
+    return number_of(rule, name)
   end)
   return plan
 end
@@ -152,7 +152,8 @@ return function(rule, bytes, ranges, name, sifting)
   if rule._by then
     errors.misuse "a rule with `by` reads a column, not a source"
   end
-  local columns, used, ignored, rejected, start, stop = rule._matcher:sift(bytes, ranges, planned(rule, sifting))
+  local columns, used, ignored, rejected, start, stop =
+    rule._matcher:sift(bytes, ranges, planned(rule, sifting))
   if not columns then
     errors.fail(("%s: %s"):format(name, used))
   end
