@@ -66,7 +66,7 @@ local MAY_USE = {
 }
 local EDITABLE = set_of "scripts layouts formats models"
 local TRACE_INTERNALS =
-  set_of "_format _problems _lines _building _undo _span _current _rejecting _loose"
+  set_of "_format _problems _lines _building _undo _span _current _rejecting _loose _reads"
 local TABLE_INTERNALS =
   set_of "_count _names _columns _column _list _take _extended _evaluate _all_names _new"
 
@@ -141,8 +141,9 @@ local C_LAYERS = {
   },
   { "core/source", "source" },
   { "core/table", "builder column pack" },
-  { "core/scan", "fields record rule" },
+  { "core/scan", "fields record rule sift" },
   { "core/ops", "expr ops sweep" },
+  { "core/rehearsal", "rehearsal" },
   { "core/write", "write" },
   { "core/sql", "sql" },
   { "bind", "bind" },

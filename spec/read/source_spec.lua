@@ -19,6 +19,25 @@ describe("a source", function()
     end
   end)
 
+  it("is taken in pieces of whole lines, which keep their numbers", function()
+    local found = {}
+    for piece in lutra.source_of("one\ntwo\nthree\nfour\nfive"):pieces(5) do
+      found[#found + 1] = { piece:bytes(), piece:match(ANY):value "first(line(raw))" }
+    end
+    assert.same({ { "one\ntwo\n", 1 }, { "three\n", 3 }, { "four\n", 4 }, { "five", 5 } }, found)
+    assert.matches("from 1 up", failure(lutra.source_of("").pieces, lutra.source_of "", 0))
+  end)
+
+  it("can be read again after its pieces' memory was given back", function()
+    local text = ("a line of text\n"):rep(100000)
+    for _, source in ipairs { lutra.source(host.file(text)), lutra.source_of(text) } do
+      for piece in source:pieces(100000) do
+        assert.equal(0, #piece:bytes() % 15)
+      end
+      assert.is_true(text == source:bytes())
+    end
+  end)
+
   it("is cut and searched as a string is", function()
     local text = "one\ntwo\nthree"
     local source = lutra.source_of("<" .. text .. ">"):sub(2, -2)

@@ -295,7 +295,7 @@ local traces = {}
 traces.RESERVED = lists.set(lists.words [[
   path name format options source problems
   count_lines has headline lines narrow need report run span sql tables window
-  _format _problems _lines _building _undo _span _current _rejecting _loose
+  _format _problems _lines _building _undo _span _current _rejecting _loose _reads
 ]])
 
 ---@param methods table<string, function>

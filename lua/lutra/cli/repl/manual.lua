@@ -11,8 +11,18 @@ local manual = {}
 ---@field title string
 ---@field lines string[] # of Markdown
 
-local PAGES =
-  { "repl", "scripting", "tables", "text", "time", "sql", "formats", "models", "recipes" }
+local PAGES = {
+  "repl",
+  "scripting",
+  "tables",
+  "text",
+  "time",
+  "rehearsal",
+  "sql",
+  "formats",
+  "models",
+  "recipes",
+}
 
 ---@param page string # such as "tables"
 ---@return string

@@ -225,8 +225,10 @@ local function matched(text, rule, sieves)
     local rows, tally = text:match(rule, { quiet = true })
     return rows, tally, text
   end
-  local sifted, tally, outline =
-    text:sift(rule, { by = "name", only = "event", outline = OUTLINE, quiet = true, table.unpack(sieves) })
+  local sifted, tally, outline = text:sift(
+    rule,
+    { by = "name", only = "event", outline = OUTLINE, quiet = true, table.unpack(sieves) }
+  )
   return outline, tally, text, sifted
 end
 

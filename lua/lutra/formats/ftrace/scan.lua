@@ -130,7 +130,13 @@ local function say_nothing() end
 ---@param trace lutra.Trace
 ---@return any # as much of a trace as a second pass needs, which is told nothing twice
 local function quiet(trace)
-  return { source = trace.source, report = say_nothing, reject = say_nothing, ignore = say_nothing, count_lines = say_nothing }
+  return {
+    source = trace.source,
+    report = say_nothing,
+    reject = say_nothing,
+    ignore = say_nothing,
+    count_lines = say_nothing,
+  }
 end
 
 ---Reads the text again, if some of its unreadable lines may continue an event.

@@ -1,5 +1,4 @@
 -- Works out the new spelling of each old line.
-local grammar = require "lutra.formats.simgrid.grammar"
 local meanings = require "lutra.formats.simgrid.meanings"
 local steps = require "lutra.formats.simgrid.steps"
 

@@ -60,9 +60,8 @@ function tables._counted(trace)
 end
 
 function tables.findings(trace)
-  local program, more =
-    trace._program, --[[@as lutra.Program]]
-    unplain_files(trace)
+  local program = trace._program --[[@as lutra.Program]]
+  local more = unplain_files(trace)
   table.move(program.findings, 1, #program.findings, #more + 1, more)
   more[#more + 1] = trace._faults
   return check.findings(program, more, true)
@@ -136,9 +135,8 @@ function tables.collectives(trace)
 end
 
 function tables.ranks(trace)
-  local program, ranks =
-    trace._counted, --[[@as lutra.Program]]
-    lutra.builder { "rank:int" }
+  local program = trace._counted --[[@as lutra.Program]]
+  local ranks = lutra.builder { "rank:int" }
   for rank = 0, program.dialect.ranks - 1 do
     ranks:add(rank)
   end
