@@ -39,7 +39,7 @@ function(find_static result)
 endfunction()
 find_static(lua_libraries lua5.4-lpeg lua5.4-cjson lua5.4-filesystem lua5.4)
 find_static(edit_libraries edit tinfo bsd)
-find_static(core_libraries sqlite3 z zstd utf8proc)
+find_static(core_libraries sqlite3 isal zstd utf8proc)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/core/*.c)
 add_library(lutra_core STATIC ${core_sources})

@@ -1,3 +1,4 @@
+local arguments = require "lutra.formats.utrace.arguments"
 local layout = require "lutra.layouts.intel-measure"
 local lutra = require "lutra"
 
@@ -21,6 +22,17 @@ local SHOWN = {
   "[vfc]s_sha1=%x*",
   "op=[%w_]+",
   "[%w_]*groups?_[xyz]=%d+",
+}
+
+-- Without these numbers, which are all among those, the lines have only a few forms.
+local FORM = arguments:pick {
+  { "form", "masked" },
+  { "count", "uint", key = { "count", "draw_count", "instance_count" } },
+  {
+    "groups",
+    "uint",
+    key = { "group_x", "group_y", "group_z", "num_groups_x", "num_groups_y", "num_groups_z" },
+  },
 }
 
 ---The other arguments, with semicolons for commas. A label stays as it is.
@@ -89,7 +101,8 @@ return lutra.command {
     rows = rows:beside(dispatches, is_dispatch):with "event = titled or event"
     lutra.save(options.output, function(file)
       if options.verbose then
-        layout.verbose:write(file, rows:map("payload", "details:text", details_of))
+        local forms = rows:select("payload"):match("payload", FORM):select "form"
+        layout.verbose:write(file, rows:beside(forms:map("form", "details:text", details_of)))
       else
         layout.plain:write(file, rows)
       end

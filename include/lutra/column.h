@@ -67,6 +67,7 @@ Column column_new_index(size_t count, size_t highest);
 Column column_constant(Type type, int64_t cell, size_t count);
 /* For the maker of a column that turned out to have none: it is then faster to read. */
 void column_forget_nulls(Column *column);
+void column_forget_nulls_if_none(Column *column);
 Column column_share(const Column *column);
 /* Leaves an empty column, so releasing twice is harmless. */
 void column_release(Column *column);
@@ -77,6 +78,16 @@ void columns_mark_symbols(void);
 /* `count` is at most BATCH. */
 void column_read(const Column *column, size_t start, size_t count, Vector *vector);
 void column_write(Column *column, size_t start, size_t count, const Vector *vector);
+
+/* Makes rows null, if the column can hold nulls. */
+void column_clear(Column *column, size_t start, size_t count);
+
+/* Reads as narrow cells, which is several times faster, and for any count. Gives the column's own
+ * cells, or else `room`. Of a column that is not small, the cells tell only which rows are null. */
+const int32_t *column_read_small(const Column *column, size_t start, size_t count, int32_t *room);
+/* For a column of narrow cells or bytes. */
+void column_write_small(Column *column, size_t start, size_t count, const int32_t *cells);
+void vector_widen(Vector *vector, const int32_t *cells, size_t count);
 
 /* Views of the rows that `rows` numbers, from 1. Any other number gives a null row. */
 void columns_take(const Column *columns, size_t count, const Column *rows, Column *results);
@@ -98,6 +109,11 @@ Column column_locate(const Column *column, Place place);
 static inline bool column_is_small(const Column *column) {
     return column->width == WIDTH_CONSTANT ? (uint64_t)column->constant <= INT32_MAX
                                            : column->width != WIDTH_WIDE;
+}
+
+/* A view of a constant may still pick nulls. */
+static inline bool column_is_constant(const Column *column) {
+    return column->width == WIDTH_CONSTANT && (!column->picks || column->type == TYPE_NULL);
 }
 
 /* False for a null. */

@@ -65,8 +65,10 @@ typedef struct {
 
 /* Fills columns, which are made already, from the values of the wanted keys. A column's type says
  * how to read: symbols are unquoted, and text is as written. An integer may start with 0x or 0b;
- * that of a value in brackets follows its last sign. What is absent or unreadable is null. */
+ * that of a value in brackets follows its last sign. What is absent or unreadable is null.
+ * `masked`, unless NULL, is one of the columns, of symbols, that gets each whole text with a 0 in
+ * the place of every value that was read. */
 void fields_read(const Syntax *syntax, const Wanted *wanted, size_t wanted_count,
-                 const Column *texts, Column *columns, size_t column_count);
+                 const Column *texts, Column *columns, size_t column_count, Column *masked);
 
 #endif

@@ -12,6 +12,15 @@ static inline bool is_true(Type type, const Vector *vector, size_t i) {
     return (vector->states[i] == 0) & ((type != TYPE_BOOL) | (vector->cells[i] != 0));
 }
 
+/* The narrow cell of that type, besides null, that is not true. */
+static inline int32_t untrue_cell(Type type) {
+    return type == TYPE_BOOL ? 0 : NARROW_NULL;
+}
+
+static inline bool is_true_cell(int32_t cell, int32_t untrue) {
+    return (cell != NARROW_NULL) & (cell != untrue);
+}
+
 /* Negative, zero or positive; text by bytes. */
 static inline int cell_compare(const Column *column, int64_t a, int64_t b) {
     if (is_textual(column->type)) {

@@ -18,6 +18,26 @@
 /* Before a loop whose body is so short that its counting shows. */
 #define UNROLLED _Pragma("GCC unroll 8")
 
+/* Before a loop that may write a cell in the place of the one that it has just read. */
+#ifdef __clang__
+#define CELL_BY_CELL _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define CELL_BY_CELL _Pragma("GCC ivdep")
+#endif
+
+/* The compiler makes the best of the processor's own vectors. */
+typedef uint8_t Bytes __attribute__((vector_size(TEXT_PADDING), aligned(1), may_alias));
+
+/* Copies one of those, or two if `size` needs them. For some sizes, memcpy becomes a slow string
+ * instruction. */
+INLINE char *copy_blocks(char *to, const char *from, size_t size) {
+    *(Bytes *)to = *(const Bytes *)from;
+    if (size > sizeof(Bytes)) {
+        ((Bytes *)to)[1] = ((const Bytes *)from)[1];
+    }
+    return to;
+}
+
 /* A bit for each of the 16 bytes from `at` that is `byte`. */
 static inline unsigned bytes_equal(const char *at, char byte) {
     simde__m128i block = simde_mm_loadu_si128((const void *)at);

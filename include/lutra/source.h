@@ -29,8 +29,7 @@ typedef struct Source {
     size_t size;
     Origin *origins; /* ascending; the first starts at 0 */
     size_t origin_count;
-    size_t mapped;   /* bytes of address space to give back */
-    bool is_of_file; /* so that its pages can be read again */
+    size_t mapped; /* bytes of address space, if it is of a file; else 0 */
     size_t references;
     struct Source *older, *newer; /* in the list of all that are open */
 } Source;
@@ -52,18 +51,23 @@ Source *source_decode(const Source *source, Range *range, Codec codec, Error *er
 bool source_of_program(char *const *arguments, Symbol name, Source **out, Source **err, int *status,
                        Error *error);
 
+typedef struct {
+    Source *source;
+    Text text; /* of it */
+} ChainLink;
+
 /* A source in the making, from parts of others. Zero-initialise to start; end with chain_free. */
 typedef struct {
-    bool is_open;
-    int spool;
+    LIST_OF(ChainLink) links;
+    size_t merged; /* how many of the first links are copies already */
     size_t size;
     LIST_OF(Origin) origins;
 } Chain;
 
 /* The range starts on its file's first line. */
-bool chain_add(Chain *chain, const Source *source, Range range, Error *error);
+bool chain_add(Chain *chain, Source *source, Range range, Error *error);
 /* Needs at least one part. */
-Source *chain_source(const Chain *chain, Error *error);
+Source *chain_source(Chain *chain);
 void chain_free(Chain *chain);
 
 /* Gives back the memory of bytes that will not be needed soon. They can still be read. */

@@ -40,18 +40,12 @@ typedef struct {
     Escape escape; /* for text */
     Text null;     /* in place of a null */
     int width;     /* in terminal cells; negative pads on the right */
-    /* If set, text is pairs, to be written as a JSON object of strings. */
+    /* If set, text is pairs, to be written as a JSON object of strings. A layout has one syntax. */
     const struct Syntax *syntax;
     const Text *renames; /* each old key, then its new one */
     size_t rename_count;
-    /* Set by layout_prepare. Parts that write one column alike are one field; the first fills it.
-     */
-    uint32_t serial;
-    int field; /* or NO_SLOTS */
-    bool fills, is_quick;
+    uint32_t field; /* set by layout_prepare; the same in parts that write one column alike */
 } Part;
-
-enum { NO_SLOTS = -1 };
 
 /* The items to write for a row. The first part starts one. */
 typedef struct {
@@ -64,9 +58,8 @@ typedef struct {
     size_t template_count;
     const Column *choice; /* each row's template, from 1, or null for none; NULL for the first */
     size_t rows;
-    Text between;       /* items */
-    bool trim;          /* drop the spaces that end a line */
-    size_t field_count; /* set by layout_prepare */
+    Text between; /* items */
+    bool trim;    /* drop the spaces that end a line */
 } Layout;
 
 /* Call once, when the rest is filled in. */

@@ -78,6 +78,16 @@ describe("fields", function()
     end)
     assert.same(objects, cjson.decode(host.read(path)))
   end)
+
+  it("mask the values that they have read, and no others", function()
+    local fields = lutra.fields { { "form", "masked" }, { "n", "int", key = { "a", "b" } } }
+    local long = "a=1 c=" .. ("x"):rep(300)
+    local texts = { { "a=12 c=7 b=345" }, { "a=many form=2" }, { "" }, { data.NULL }, { long } }
+    assert.same(
+      { { "a=0 c=7 b=0" }, { "a=many form=2" }, { "" }, { data.NULL }, { (long:gsub("1", "0")) } },
+      data.rows(data.table({ "text:text" }, texts):match("text", fields), "form")
+    )
+  end)
 end)
 
 describe("lutra.run", function()

@@ -48,16 +48,19 @@ static int read_fields(lua_State *L) {
     size_t wanted_count;
     const Wanted *wanted = check_wanted(L, 3, count, &wanted_count);
     Column *columns = push_column_list(L, count);
+    Column *masked = NULL;
     for (size_t i = 0; i < count; i++) {
         lua_geti(L, 2, (lua_Integer)i + 1);
         columns[i] = shape_of(L, texts);
+        masked =
+            columns[i].type == TYPE_SYMBOL && field_boolean(L, -1, "masked") ? &columns[i] : masked;
         lua_pop(L, 1);
     }
     for (Column *column = columns; column < columns + count; column++) {
         *column = column_new(column->type, column->width, texts->count, true);
         column->source = column->type == TYPE_TEXT ? source_retain(texts->source) : NULL;
     }
-    fields_read(&syntax, wanted, wanted_count, texts, columns, count);
+    fields_read(&syntax, wanted, wanted_count, texts, columns, count, masked);
     hand_over_columns(L, columns, count);
     return 1;
 }

@@ -140,7 +140,7 @@ static int new_chain(lua_State *L) {
 /* Returns the size so far. */
 static int add_part(lua_State *L) {
     Chain *chain = luaL_checkudata(L, 1, CHAIN);
-    const Source *source = check_source(L, 2);
+    Source *source = check_source(L, 2);
     Error error;
     if (!chain_add(chain, source, check_range(L, 3, 4, source), &error)) {
         return push_failure(L, &error);
@@ -150,12 +150,11 @@ static int add_part(lua_State *L) {
 }
 
 static int finish_chain(lua_State *L) {
-    const Chain *chain = luaL_checkudata(L, 1, CHAIN);
-    luaL_argcheck(L, chain->is_open, 1, "no parts");
+    Chain *chain = luaL_checkudata(L, 1, CHAIN);
+    luaL_argcheck(L, chain->links.count > 0, 1, "no parts");
     Source **source = push_source(L);
-    Error error;
-    *source = chain_source(chain, &error);
-    return *source ? 1 : push_failure(L, &error);
+    *source = chain_source(chain);
+    return 1;
 }
 
 static int release_chain(lua_State *L) {

@@ -5,7 +5,7 @@ local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
 
 ---A column's name, then its type: "name" (unquoted text, the default), "text" (as it is written),
----"id", "int", "uint", "float" or "bytes".
+---"id", "int", "uint", "float", "bytes" or "masked".
 ---@class lutra.FieldsEntry
 ---@field [1] string
 ---@field [2]? string
@@ -36,6 +36,7 @@ local TYPES = {
   uint = { type = "uint" },
   float = { type = "float" },
   bytes = { type = "int", unit = "bytes" },
+  masked = { type = "symbol", masked = true },
 }
 
 local SYNTAX = { "separator", "sign", "quote", "brackets", "octal", "last" }
@@ -56,20 +57,22 @@ local function new(spec)
   if syntax.separator == "" or syntax.sign == "" or #(syntax.quote or "") > 1 then
     errors.misuse "the separator and sign cannot be empty, and a quote is one character"
   end
-  local names, columns, wanted = {}, {}, {}
+  local names, columns, wanted, masked_count = {}, {}, {}, 0
   for index, given in ipairs(spec) do
     local entry = lists.of(given)
     errors.expect_keys(entry, { "key" }, "a field")
     names[index] = entry[1]
     columns[index] = TYPES[entry[2] or "name"]
       or errors.misuse("%s", errors.unknown("field type", entry[2], lists.sorted_keys(TYPES)))
+    local is_masked = columns[index].masked
+    masked_count = masked_count + (is_masked and 1 or 0)
     for _, key in ipairs(lists.of(entry.key or entry[1] or false)) do
       errors.expect(key, "string", "a key")
-      wanted[#wanted + 1] = { key = key, column = index }
+      wanted[#wanted + 1] = not is_masked and { key = key, column = index } or nil
     end
   end
-  if #wanted > 64 then
-    errors.misuse "fields take at most 64 keys"
+  if #wanted > 64 or masked_count > 1 then
+    errors.misuse "fields take at most 64 keys, and one masked column"
   end
   return setmetatable(
     { _syntax = syntax, _names = names, _columns = columns, _wanted = wanted },

@@ -7,8 +7,9 @@
 typedef struct {
     const Instruction *program;
     size_t length, depth;
+    bool *loads_small; /* by instruction */
     Column result;
-    atomic_int states; /* of any cell */
+    atomic_int states; /* of any wide cell */
 } Evaluation;
 
 const Operator *operator_named(const char *name) {
@@ -46,14 +47,41 @@ VECTORISED static void clear_absent_cells(Vector *vector, size_t count) {
     }
 }
 
-static void apply(const Operator *entry, Call call) {
+static void widen(Operand *operand, size_t count) {
+    if (operand->small) {
+        vector_widen(&operand->vector, operand->small, count);
+        operand->small = NULL;
+    }
+}
+
+static void apply_wide(const Operator *entry, Call call) {
     Operand *result = call.arguments;
+    for (size_t i = 0; i < call.arity; i++) {
+        widen(&call.arguments[i], call.count);
+    }
+    result->small = NULL;
     for (size_t i = 1; entry->strict && i < call.arity; i++) {
         merge_states(&result->vector, &call.arguments[i].vector, call.count);
     }
     entry->run(call);
     clear_absent_cells(&result->vector, call.count);
-    result->type = call.type;
+}
+
+static void apply(const Operator *entry, Call call) {
+    if (!entry->run_small || !entry->run_small(call)) {
+        apply_wide(entry, call);
+    }
+    call.arguments->type = call.type;
+}
+
+static void load(Operand *operand, const Column *column, bool is_small, Range rows) {
+    size_t count = rows.end - rows.start;
+    operand->small = is_small ? column_read_small(column, rows.start, count, operand->room) : NULL;
+    if (!is_small) {
+        column_read(column, rows.start, count, &operand->vector);
+    }
+    operand->type = column->type;
+    operand->source = column->source;
 }
 
 /* Leaves the result in stack[0]. */
@@ -61,9 +89,8 @@ static void run_batch(const Evaluation *job, Operand *stack, size_t start, size_
     Operand *top = stack;
     for (const Instruction *next = job->program; next < job->program + job->length; next++) {
         if (next->column) {
-            column_read(next->column, start, count, &top->vector);
-            top->type = next->column->type;
-            top->source = next->column->source;
+            load(top, next->column, job->loads_small[next - job->program],
+                 (Range){start, start + count});
         } else {
             top -= next->arity;
             apply(next->op, (Call){top, next->arity, next->type, start, count});
@@ -79,6 +106,11 @@ static void run_task(void *context, Range rows) {
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
         size_t count = min_size(BATCH, rows.end - start);
         run_batch(job, stack, start, count);
+        if (stack->small && job->result.width != WIDTH_WIDE) {
+            column_write_small(&job->result, start, count, stack->small);
+            continue;
+        }
+        widen(stack, count);
         states |= any_state(&stack->vector, count);
         column_write(&job->result, start, count, &stack->vector);
     }
@@ -124,6 +156,26 @@ static bool gives_small_cells(const Evaluation *job) {
     return result;
 }
 
+/* A column is read as narrow cells for an operator that can use them: if it is small, or if all
+ * that matters is whether it is true. */
+static bool *small_loads(const Evaluation *job) {
+    bool *loads = memory_zeroed(job->length, sizeof *loads);
+    size_t *stack = memory_alloc(job->depth, sizeof *stack);
+    size_t *top = stack;
+    for (size_t at = 0; at < job->length; *top++ = at++) {
+        const Instruction *next = &job->program[at];
+        top -= next->arity;
+        for (size_t i = 0; i < next->arity && next->op->run_small; i++) {
+            const Column *column = job->program[top[i]].column;
+            bool is_condition =
+                i == 0 && (!strcmp(next->op->name, "not") || !strcmp(next->op->name, "and"));
+            loads[top[i]] = column && (is_condition || column_is_small(column));
+        }
+    }
+    memory_free(stack);
+    return loads;
+}
+
 /* A run over no rows tells the result's type and, for text, its source. */
 static Column result_column(const Evaluation *job, size_t rows) {
     Operand *stack = memory_alloc(job->depth, sizeof(Operand));
@@ -142,8 +194,10 @@ bool expr_run(const Instruction *program, size_t length, size_t rows, Column *re
     if (job.depth == 0) {
         return error_set(error, "malformed program");
     }
+    job.loads_small = small_loads(&job);
     job.result = result_column(&job, rows);
     parallel_try_rows((Range){0, rows}, run_task, &job);
+    memory_free(job.loads_small);
     if (job.states & CELL_OVERFLOW) {
         column_release(&job.result);
         return error_set(error, "overflow: a result does not fit in 64 bits");

@@ -90,12 +90,123 @@ VECTORISED static void either(Call call) {
     choose(call, false, 0);
 }
 
+/* The same on narrow cells, which cannot have overflowed. A result may take the place of the
+ * first argument's cells. */
+
+/* Floats and spans are compared by more than their cells. */
+static bool compares_as_cells(const Operand *operand) {
+    return operand->small && operand->type != TYPE_FLOAT && operand->type != TYPE_TEXT;
+}
+
+VECTORISED static bool equal_small(Call call) {
+    Operand *a = call.arguments;
+    if (!compares_as_cells(a) || !compares_as_cells(a + 1)) {
+        return false;
+    }
+    const int32_t *x = a[0].small;
+    const int32_t *y = a[1].small;
+    CELL_BY_CELL for (size_t i = 0; i < call.count; i++) {
+        a->room[i] = x[i] == y[i];
+    }
+    a->small = a->room;
+    return true;
+}
+
+INLINE bool order_small(Call call, bool may_be_equal) {
+    Operand *a = call.arguments;
+    if (!a[0].small || !a[1].small || a[0].type != TYPE_INT || a[1].type != TYPE_INT) {
+        return false;
+    }
+    const int32_t *x = a[0].small;
+    const int32_t *y = a[1].small;
+    CELL_BY_CELL for (size_t i = 0; i < call.count; i++) {
+        int32_t holds = may_be_equal ? x[i] <= y[i] : x[i] < y[i];
+        a->room[i] = (x[i] == NARROW_NULL) | (y[i] == NARROW_NULL) ? NARROW_NULL : holds;
+    }
+    a->small = a->room;
+    return true;
+}
+
+VECTORISED static bool less_small(Call call) {
+    return order_small(call, false);
+}
+
+VECTORISED static bool less_or_equal_small(Call call) {
+    return order_small(call, true);
+}
+
+VECTORISED static bool negate_small(Call call) {
+    Operand *a = call.arguments;
+    const int32_t *x = a->small;
+    int32_t untrue = untrue_cell(a->type);
+    if (!x) {
+        return false;
+    }
+    CELL_BY_CELL for (size_t i = 0; i < call.count; i++) {
+        a->room[i] = !is_true_cell(x[i], untrue);
+    }
+    a->small = a->room;
+    return true;
+}
+
+INLINE void keep_where_true(Operand *condition, const Vector *restrict values, size_t count) {
+    const int32_t *x = condition->small;
+    int32_t untrue = untrue_cell(condition->type);
+    Vector *restrict result = &condition->vector;
+    for (size_t i = 0; i < count; i++) {
+        result->cells[i] = values->cells[i] & -(int64_t)is_true_cell(x[i], untrue);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint8_t state = values->states[i];
+        result->states[i] = is_true_cell(x[i], untrue) ? state : CELL_NULL;
+    }
+    condition->small = NULL;
+}
+
+VECTORISED static bool both_small(Call call) {
+    Operand *a = call.arguments;
+    const int32_t *x = a[0].small;
+    const int32_t *y = a[1].small;
+    if (!x || (!y && call.type == TYPE_BOOL)) {
+        return false;
+    }
+    a->source = a[1].source;
+    if (!y) {
+        keep_where_true(a, &a[1].vector, call.count);
+        return true;
+    }
+    int32_t untrue = untrue_cell(a->type);
+    int32_t kept_bits = call.type == TYPE_BOOL ? 0 : NARROW_NULL;
+    CELL_BY_CELL for (size_t i = 0; i < call.count; i++) {
+        int32_t second = y[i];
+        a->room[i] = is_true_cell(x[i], untrue) ? second : x[i] | kept_bits;
+    }
+    a->small = a->room;
+    return true;
+}
+
+VECTORISED static bool either_small(Call call) {
+    Operand *a = call.arguments;
+    const int32_t *x = a[0].small;
+    const int32_t *y = a[1].small;
+    if (!x || !y || call.type == TYPE_TEXT) {
+        return false;
+    }
+    int32_t untrue = untrue_cell(a->type);
+    CELL_BY_CELL for (size_t i = 0; i < call.count; i++) {
+        int32_t second = y[i];
+        a->room[i] = is_true_cell(x[i], untrue) ? x[i] : second;
+    }
+    a->small = a->room;
+    return true;
+}
+
 const Operator logic_operators[] = {
-    {"==", 2, equal, false},
-    {"<", 2, less, true},
-    {"<=", 2, less_or_equal, true},
-    {"not", 1, negate, false},
-    {"and", 2, both, false},
-    {"or", 2, either, false},
+    {"==", 2, equal, false, equal_small},
+    {"<", 2, less, true, less_small},
+    {"<=", 2, less_or_equal, true, less_or_equal_small},
+    {"not", 1, negate, false, negate_small},
+    {"and", 2, both, false, both_small},
+    {"or", 2, either, false, either_small},
     {0},
 };

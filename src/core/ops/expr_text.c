@@ -96,8 +96,8 @@ static void substring(Call call) {
 }
 
 const Operator text_operators[] = {
-    {"contains", 2, contains, true}, {"starts", 2, starts, true},
-    {"ends", 2, ends, true},         {"#", 1, length, true},
-    {"intern", 1, intern, true},     {"..", ANY_ARITY, concatenate, true},
-    {"sub", 3, substring, true},     {0},
+    {"contains", 2, contains, true, NULL}, {"starts", 2, starts, true, NULL},
+    {"ends", 2, ends, true, NULL},         {"#", 1, length, true, NULL},
+    {"intern", 1, intern, true, NULL},     {"..", ANY_ARITY, concatenate, true, NULL},
+    {"sub", 3, substring, true, NULL},     {0},
 };

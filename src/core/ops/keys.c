@@ -101,27 +101,42 @@ typedef struct {
     uint8_t has_null[BATCH];
 } Keys;
 
+INLINE void add_narrow_key(const Column *column, size_t start, size_t count,
+                           uint64_t *restrict words, uint8_t *restrict has_null) {
+    int32_t room[BATCH];
+    const int32_t *cells = room;
+    if (column_is_small(column)) {
+        cells = column_read_small(column, start, count, room);
+    } else {
+        Vector vector;
+        column_read(column, start, count, &vector);
+        column_write(&(Column){.width = WIDTH_NARROW, .cells = room}, 0, count, &vector);
+    }
+    for (size_t i = 0; i < count; i++) {
+        words[i] = words[i] << 32 | (uint32_t)cells[i];
+    }
+    for (size_t i = 0; has_null && i < count; i++) {
+        has_null[i] |= cells[i] == NARROW_NULL;
+    }
+}
+
 VECTORISED static void read_keys(const KeyTable *table, const Column *columns, size_t start,
                                  size_t count, Keys *restrict keys) {
     Vector vector;
     memset(keys->words, 0, table->words * sizeof *keys->words);
     memset(keys->has_null, 0, count);
     for (size_t k = 0; k < table->columns; k++) {
-        column_read(&columns[k], start, count, &vector);
-        uint64_t *shared = keys->words[table->narrow ? k / 2 : table->columns];
-        for (size_t i = 0; i < count; i++) {
-            keys->has_null[i] |= vector.states[i];
-        }
         if (table->narrow) {
-            for (size_t i = 0; i < count; i++) {
-                shared[i] =
-                    shared[i] << 32 | (uint32_t)vector.cells[i] | (uint64_t)vector.states[i] << 31;
-            }
+            add_narrow_key(&columns[k], start, count, keys->words[k / 2],
+                           table->for_join ? keys->has_null : NULL);
             continue;
         }
+        column_read(&columns[k], start, count, &vector);
         memcpy(keys->words[k], vector.cells, count * sizeof(int64_t));
+        uint64_t *nulls = keys->words[table->columns];
         for (size_t i = 0; i < count; i++) {
-            shared[i] = shared[i] << 1 | vector.states[i];
+            keys->has_null[i] |= vector.states[i];
+            nulls[i] = nulls[i] << 1 | vector.states[i];
         }
     }
 }
@@ -240,11 +255,17 @@ static Column one_group(size_t rows, Column *firsts) {
 }
 
 Column rows_grouped(const Column *keys, size_t key_count, size_t rows, Column *firsts) {
-    if (key_count == 0) {
+    Column varied[MAX_KEYS];
+    size_t count = 0;
+    for (const Column *key = keys; key < keys + key_count; key++) {
+        varied[count] = *key;
+        count += rows == 0 || !column_is_constant(key);
+    }
+    if (count == 0) {
         return one_group(rows, firsts);
     }
-    KeyTable table = key_table(key_count, all_narrow(keys, key_count));
-    Column groups = number_rows(&table, keys, true);
+    KeyTable table = key_table(count, all_narrow(varied, count));
+    Column groups = number_rows(&table, varied, true);
     *firsts = column_new_index(table.count, rows);
     for (size_t group = 0; group < table.count; group++) {
         column_set(firsts, group, table.firsts[group], true);

@@ -7,6 +7,8 @@
 
 typedef struct {
     Vector vector;
+    const int32_t *small; /* unless NULL, it stands in the vector's place */
+    int32_t room[BATCH];  /* for that */
     Type type;
     Source *source; /* of text; borrowed */
 } Operand;
@@ -28,6 +30,8 @@ struct Operator {
     /* A null or overflowed argument gives the same as the result, whatever `run` stored. Such an
      * operator finds the merged states in its first argument. */
     bool strict;
+    /* If set, it is tried first, and finds the arguments as they are. `run` gets them all wide. */
+    bool (*run_small)(Call call);
 };
 
 /* Each list ends with a NULL name. */

@@ -28,15 +28,15 @@ Pairing rows_paired(const Column *groups, const Column *opens, const Column *clo
                        column_new(TYPE_INT, WIDTH_NARROW, rows, false)};
     Links links = {pairing.mate.cells, pairing.parent.cells, pairing.depth.cells};
     int32_t *tops = memory_zeroed(groups->highest + 1, sizeof *tops);
-    Vector opening;
-    Vector closing;
+    int32_t rooms[2][BATCH];
     for (size_t start = 0; start < rows; start += BATCH) {
         size_t count = min_size(BATCH, rows - start);
-        column_read(opens, start, count, &opening);
-        column_read(closes, start, count, &closing);
+        const int32_t *opening = column_read_small(opens, start, count, rooms[0]);
+        const int32_t *closing = column_read_small(closes, start, count, rooms[1]);
         for (size_t i = 0; i < count; i++) {
             link_row(links, &tops[((const int32_t *)groups->cells)[start + i]], start + i,
-                     is_true(opens->type, &opening, i), is_true(closes->type, &closing, i));
+                     is_true_cell(opening[i], untrue_cell(opens->type)),
+                     is_true_cell(closing[i], untrue_cell(closes->type)));
         }
     }
     memory_free(tops);

@@ -19,13 +19,13 @@ static Range piece_of(const Choosing *job, size_t piece) {
 }
 
 INLINE void read_flags(const Column *condition, Range rows, int8_t *restrict flags) {
-    Vector vector;
-    Type type = condition->type;
+    int32_t room[BATCH];
+    int32_t untrue = untrue_cell(condition->type);
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
         size_t count = min_size(BATCH, rows.end - start);
-        column_read(condition, start, count, &vector);
+        const int32_t *cells = column_read_small(condition, start, count, room);
         for (size_t i = 0; i < count; i++) {
-            flags[start + i] = (int8_t)is_true(type, &vector, i);
+            flags[start + i] = (int8_t)is_true_cell(cells[i], untrue);
         }
     }
 }

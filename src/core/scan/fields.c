@@ -11,7 +11,14 @@ typedef struct {
     const Column *texts;
     Column *columns;
     size_t column_count;
+    Column *masked; /* or NULL */
 } Picking;
+
+/* One thread's. */
+typedef struct {
+    Buffer unquoted, masked;
+    const char *copied; /* into `masked`, of the row's text */
+} Scratch;
 
 static const char *read_base(const char *at, const char *end, unsigned bits, uint64_t *value) {
     const char *start = at;
@@ -59,7 +66,7 @@ static inline bool read_integer(const Syntax *syntax, const Column *column, Text
                                          : int128_fits(column->type, number);
 }
 
-static inline void store(const Syntax *syntax, Column *column, size_t row, Text value,
+static inline bool store(const Syntax *syntax, Column *column, size_t row, Text value,
                          Buffer *scratch) {
     int64_t cell = 0;
     bool present = true;
@@ -74,6 +81,7 @@ static inline void store(const Syntax *syntax, Column *column, size_t row, Text 
         present = read_integer(syntax, column, value, &cell);
     }
     column_set(column, row, cell, present);
+    return present;
 }
 
 /* A bit for each wanted key that is this one. */
@@ -109,14 +117,20 @@ static const Plan *plan_for(const Picking *job, const PairShape *shape, Text tex
 }
 
 static inline void store_all(const Picking *job, uint64_t wanted, size_t row, Text value,
-                             Buffer *scratch) {
+                             Scratch *scratch) {
+    bool is_read = false;
     for (; wanted; wanted &= wanted - 1) {
-        store(job->syntax, &job->columns[job->wanted[__builtin_ctzll(wanted)].column], row, value,
-              scratch);
+        Column *column = &job->columns[job->wanted[__builtin_ctzll(wanted)].column];
+        is_read |= store(job->syntax, column, row, value, &scratch->unquoted);
+    }
+    if (job->masked && is_read) {
+        buffer_add(&scratch->masked, text_between(scratch->copied, value.data));
+        buffer_add_byte(&scratch->masked, '0');
+        scratch->copied = value.data + value.length;
     }
 }
 
-static void pick_row(const Picking *job, Text text, size_t row, Buffer *scratch) {
+static void store_values(const Picking *job, Text text, size_t row, Scratch *scratch) {
     const PairShape *shape = shape_of_pairs(job->syntax, text);
     if (shape) {
         const Plan *plan = plan_for(job, shape, text);
@@ -132,17 +146,26 @@ static void pick_row(const Picking *job, Text text, size_t row, Buffer *scratch)
     }
 }
 
+static void pick_row(const Picking *job, Text text, size_t row, Scratch *scratch) {
+    scratch->masked.length = 0;
+    scratch->copied = text.data;
+    store_values(job, text, row, scratch);
+    if (job->masked) {
+        buffer_add(&scratch->masked, text_between(scratch->copied, text.data + text.length));
+        memset(buffer_room(&scratch->masked, TEXT_PADDING), 0, TEXT_PADDING);
+        column_set(job->masked, row, symbol_intern_padded(buffer_text(&scratch->masked)), true);
+    }
+}
+
 static void pick_task(void *context, Range rows) {
     const Picking *job = context;
     const Column *texts = job->texts;
-    Buffer scratch = {0};
+    Scratch scratch = {0};
     Vector cells;
-    Vector nulls = {0};
-    memset(nulls.states, CELL_NULL, BATCH);
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
         size_t count = min_size(BATCH, rows.end - start);
         for (size_t i = 0; i < job->column_count; i++) {
-            column_write(&job->columns[i], start, count, &nulls);
+            column_clear(&job->columns[i], start, count);
         }
         column_read(texts, start, count, &cells);
         for (size_t i = 0; i < count; i++) {
@@ -153,11 +176,12 @@ static void pick_task(void *context, Range rows) {
             }
         }
     }
-    buffer_free(&scratch);
+    buffer_free(&scratch.unquoted);
+    buffer_free(&scratch.masked);
 }
 
 void fields_read(const Syntax *syntax, const Wanted *wanted, size_t wanted_count,
-                 const Column *texts, Column *columns, size_t column_count) {
-    Picking job = {syntax, wanted, wanted_count, texts, columns, column_count};
+                 const Column *texts, Column *columns, size_t column_count, Column *masked) {
+    Picking job = {syntax, wanted, wanted_count, texts, columns, column_count, masked};
     parallel_try_rows((Range){0, texts->count}, pick_task, &job);
 }

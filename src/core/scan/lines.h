@@ -51,7 +51,7 @@ INLINE size_t take_lines(Lines *lines, const ShapeCache *cache, uint64_t key, Li
             __builtin_prefetch(slot_of(cache, &line->lookup));
         }
     }
-    for (const Line *line = batch; line < batch + count; line++) {
+    for (const Line *line = batch; cache && line < batch + count; line++) {
         if (line->has_shape) {
             prefetch_shape(cache, &line->lookup);
         }

@@ -1,8 +1,10 @@
 #include "lutra/record.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 #include "lutra/parallel.h"
+#include "lutra/simd.h"
 #include "lutra/varint.h"
 
 /* Sources are padded, so eight bytes can always be loaded. */
@@ -117,10 +119,44 @@ static size_t start_inside(const Stream *stream, size_t start, size_t size) {
 
 typedef LIST_OF(int64_t) CellList;
 
+/* Records of one size that follow one another from `start`. */
+typedef struct {
+    Stream stream;
+    size_t start;
+    int64_t *spans;
+    atomic_size_t sound; /* how many there are before the first that is not one */
+} Run;
+
+static void frame_part_of_run(void *context, Range records) {
+    Run *run = context;
+    Stream stream = run->stream;
+    size_t size = stream.framing->size;
+    size_t record = records.start;
+    for (size_t end = min_size(records.end, run->sound);
+         record < end && claimed_size(&stream, run->start + record * size); record++) {
+        run->spans[record] = span_cell(run->start + record * size, size);
+    }
+    for (size_t known = run->sound; record < min_size(records.end, known) &&
+                                    !atomic_compare_exchange_weak(&run->sound, &known, record);) {
+    }
+}
+
+/* Takes, on all cores, the records up to the first damage. It leaves the last, which may be cut. */
+static size_t frame_run(const Stream *stream, size_t start, CellList *spans) {
+    size_t size = stream->framing->size;
+    size_t most = size ? (stream->end - start) / size : 0;
+    LIST_RESERVE(spans, most);
+    Run run = {*stream, start, spans->items + spans->count, most};
+    parallel_for_rows((Range){0, most}, frame_part_of_run, &run);
+    size_t taken = run.sound - (run.sound > 0);
+    spans->count += taken;
+    return start + taken * size;
+}
+
 static void frame_range(const Framing *framing, const Source *source, Range range, CellList *spans,
                         RangeList *gaps) {
     Stream stream = {framing, source->data, range.end};
-    for (size_t at = range.start; at < range.end;) {
+    for (size_t at = frame_run(&stream, range.start, spans); at < range.end;) {
         size_t size = whole_size(&stream, at);
         size_t next = size ? 0 : resume(&stream, at);
         if (size && at + size < range.end && !claimed_size(&stream, at + size)) {
@@ -141,7 +177,6 @@ bool records_frame(const Framing *framing, Source *source, const Range *ranges, 
     CellList cells = {0};
     LIST_RESERVE(&cells, 0);
     for (const Range *range = ranges; range < ranges + range_count; range++) {
-        LIST_RESERVE(&cells, framing->size ? (range->end - range->start) / framing->size : 0);
         frame_range(framing, source, *range, &cells, gaps);
     }
     size_t rows = cells.count;
@@ -231,14 +266,56 @@ typedef struct {
     Column *columns;
 } Reading;
 
-static void read_task(void *context, Range rows) {
+/* The length of the shortest record, or 0 if any is null. */
+INLINE size_t shortest_of(const Vector *spans, size_t count) {
+    uint32_t shortest = MAX_TEXT_LENGTH;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t length = (uint32_t)spans->cells[i] & MAX_TEXT_LENGTH;
+        shortest = length < shortest ? length : shortest;
+    }
+    return shortest;
+}
+
+/* For an integer that every record of the batch holds. */
+INLINE void read_whole_integers(RecordField field, const char *data, const Vector *spans,
+                                Range rows, Column column) {
+    size_t count = rows.end - rows.start;
+    int64_t words[BATCH];
+    UNROLLED for (size_t i = 0; i < count; i++) {
+        memcpy(&words[i], data + span_range(spans->cells[i]).start + field.at, sizeof *words);
+    }
+    field.at = 0;
+    for (size_t i = 0; i < count; i++) {
+        words[i] = read_integer(&field, (const char *)&words[i]);
+    }
+    void *cells = (char *)column.cells + rows.start * column.width;
+    for (size_t i = 0; column.width == WIDTH_BYTE && i < count; i++) {
+        ((int8_t *)cells)[i] = (int8_t)words[i];
+    }
+    for (size_t i = 0; column.width == WIDTH_NARROW && i < count; i++) {
+        ((int32_t *)cells)[i] = (int32_t)words[i];
+    }
+    if (column.width == WIDTH_WIDE) {
+        memcpy(cells, words, count * sizeof *words);
+        memset(column.nulls + rows.start, 0, count);
+    }
+}
+
+VECTORISED static void read_task(void *context, Range rows) {
     const Reading *job = context;
     Vector spans;
     Vector values;
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
         size_t count = min_size(BATCH, rows.end - start);
         column_read(job->spans, start, count, &spans);
+        size_t shortest = shortest_of(&spans, count);
         for (size_t i = 0; i < job->field_count; i++) {
+            RecordField field = job->fields[i];
+            if (field.kind == RECORD_INTEGER && field.at + field.size <= shortest) {
+                read_whole_integers(field, job->spans->source->data, &spans,
+                                    (Range){start, start + count}, job->columns[i]);
+                continue;
+            }
             read_any(&job->fields[i], job->spans->source, &spans, count, &values);
             column_write(&job->columns[i], start, count, &values);
         }
@@ -252,4 +329,7 @@ void records_read(const RecordField *fields, size_t field_count, const Column *s
     }
     Reading job = {fields, field_count, spans, columns};
     parallel_try_rows((Range){0, spans->count}, read_task, &job);
+    for (Column *column = columns; column < columns + field_count; column++) {
+        column_forget_nulls_if_none(column);
+    }
 }

@@ -24,17 +24,12 @@ static Target target_of(const Column *column) {
                     column->type, column->width == WIDTH_NARROW};
 }
 
-static void clear_rows(const Column *column, size_t start, size_t count) {
-    Target target = target_of(column);
-    clear_cells(&target, start, count);
-}
-
 /* A matcher writes only the fields that it finds, so its rows must be null before. */
 static void clear_matches(const Rule *rule, Matches *matches, size_t start, size_t count) {
     for (size_t i = 0; i < rule->field_count; i++) {
-        clear_rows(&matches->fields[i], start, count);
+        column_clear(&matches->fields[i], start, count);
     }
-    clear_rows(&matches->names, start, count);
+    column_clear(&matches->names, start, count);
 }
 
 /* For a task of `count` lines. */
@@ -111,9 +106,7 @@ static void close_gaps(void *context, size_t index) {
         move_cells((char *)column->nulls, 1, chunk, column->count);
         column->count += chunk->tally.used;
     }
-    if (column->nulls && !memchr(column->nulls, 1, column->count)) {
-        column_forget_nulls(column);
-    }
+    column_forget_nulls_if_none(column);
 }
 
 static size_t assign_rows(const Scan *scan) {

@@ -7,8 +7,6 @@
 #include "lutra/digits.h"
 #include "store.h"
 
-/* The compiler makes the best of the processor's own vectors. */
-typedef uint8_t Bytes __attribute__((vector_size(TEXT_PADDING), aligned(1), may_alias));
 typedef uint64_t Words __attribute__((vector_size(TEXT_PADDING)));
 
 enum { LONGEST_SHAPE = 256 - sizeof(Bytes), MOST_PIECES = 64 };

@@ -17,32 +17,45 @@ static size_t past_padding(size_t mapped) {
     return -mapped % 4096;
 }
 
-/* Zeros are reserved first and the content laid over them, which leaves the padding readable. */
-static Source *reserve(size_t size, int protection, Origin origin, Error *error) {
-    if (size >= MAX_SOURCE_SIZE) {
-        error_set(error, "is larger than 512 GiB; split it");
-        return NULL;
-    }
-    size_t mapped = size + TEXT_PADDING;
-    void *area = mmap(NULL, mapped, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (area == MAP_FAILED) {
-        error_set(error, "cannot be mapped: %s", strerror(errno));
-        return NULL;
-    }
-    ASAN_POISON_MEMORY_REGION((char *)area + mapped, past_padding(mapped));
+bool source_may_hold(size_t size, Error *error) {
+    return size < MAX_SOURCE_SIZE || error_set(error, "is larger than 512 GiB; split it");
+}
+
+static Source *new_source(Text text, size_t mapped, Origin origin) {
     Origin *origins = memory_alloc(1, sizeof *origins);
     *origins = origin;
     Source *source = memory_alloc(1, sizeof *source);
-    *source = (Source){
-        area, size, origins, .origin_count = 1, .mapped = mapped, .references = 1, .older = newest};
+    *source = (Source){text.data,        text.length,     origins,        .origin_count = 1,
+                       .mapped = mapped, .references = 1, .older = newest};
     if (newest) {
         newest->newer = source;
     }
     return newest = source;
 }
 
+Source *source_in_memory(size_t size, Origin origin) {
+    char *data = memory_alloc(size + TEXT_PADDING, 1);
+    memset(data + size, 0, TEXT_PADDING);
+    return new_source((Text){data, size}, 0, origin);
+}
+
+/* Zeros are reserved first and the content laid over them, which leaves the padding readable. */
+static Source *reserve(size_t size, Origin origin, Error *error) {
+    if (!source_may_hold(size, error)) {
+        return NULL;
+    }
+    size_t mapped = size + TEXT_PADDING;
+    void *area = mmap(NULL, mapped, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (area == MAP_FAILED) {
+        error_set(error, "cannot be mapped: %s", strerror(errno));
+        return NULL;
+    }
+    ASAN_POISON_MEMORY_REGION((char *)area + mapped, past_padding(mapped));
+    return new_source((Text){area, size}, mapped, origin);
+}
+
 Source *source_map(int file, size_t size, Origin origin, Error *error) {
-    Source *source = reserve(size, PROT_READ, origin, error);
+    Source *source = reserve(size, origin, error);
     if (source && size > 0 &&
         mmap((void *)source->data, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0) ==
             MAP_FAILED) {
@@ -50,14 +63,12 @@ Source *source_map(int file, size_t size, Origin origin, Error *error) {
         source_release(source);
         return NULL;
     }
-    if (source) {
-        source->is_of_file = true;
-    }
     return source;
 }
 
 Source *source_from_text(Text text, Origin origin, Error *error) {
-    Source *source = reserve(text.length, PROT_READ | PROT_WRITE, origin, error);
+    Source *source =
+        source_may_hold(text.length, error) ? source_in_memory(text.length, origin) : NULL;
     if (source) {
         memcpy((void *)source->data, text.data, text.length);
     }
@@ -125,7 +136,7 @@ Source *source_open(const char *path, const char *name, bool unpack, Error *erro
 
 void source_set_aside(const Source *source, Range range) {
     size_t start = range.start - range.start % (size_t)sysconf(_SC_PAGESIZE);
-    if (source->is_of_file) {
+    if (source->mapped) {
         madvise((char *)source->data + start, range.end - start, MADV_DONTNEED);
     }
 }
@@ -141,8 +152,13 @@ void source_release(Source *source) {
         if (source->older) {
             source->older->newer = source->newer;
         }
-        ASAN_UNPOISON_MEMORY_REGION(source->data + source->mapped, past_padding(source->mapped));
-        munmap((void *)source->data, source->mapped);
+        if (source->mapped) {
+            ASAN_UNPOISON_MEMORY_REGION(source->data + source->mapped,
+                                        past_padding(source->mapped));
+            munmap((void *)source->data, source->mapped);
+        } else {
+            memory_free((void *)source->data);
+        }
         memory_free(source->origins);
         memory_free(source);
     }

@@ -13,6 +13,11 @@ typedef bool Filler(void *input, int spool, Error *error);
 Source *spool_source(Filler *fill, void *input, Origin origin, Error *error);
 bool spool_write(int spool, Text text, Error *error);
 
+bool source_may_hold(size_t size, Error *error);
+
+/* The caller fills it. */
+Source *source_in_memory(size_t size, Origin origin);
+
 /* Maps the first `size` bytes of a file. The descriptor may be closed afterwards. */
 Source *source_map(int file, size_t size, Origin origin, Error *error);
 

@@ -86,6 +86,12 @@ void column_forget_nulls(Column *column) {
     column->nulls = NULL;
 }
 
+void column_forget_nulls_if_none(Column *column) {
+    if (column->nulls && !memchr(column->nulls, 1, column->count)) {
+        column_forget_nulls(column);
+    }
+}
+
 /* Where the storage starts that a column's cells or nulls lie in. */
 static void *whole(const Column *column, void *storage, size_t width) {
     return storage ? (char *)storage - column->skipped * width : NULL;
@@ -109,134 +115,22 @@ void column_release(Column *column) {
     *column = (Column){0};
 }
 
-INLINE void read_narrow(const int32_t *cells, size_t count, Vector *restrict vector) {
-    for (size_t i = 0; i < count; i++) {
-        vector->states[i] = cells[i] == NARROW_NULL;
-        vector->cells[i] = cells[i] == NARROW_NULL ? 0 : cells[i];
-    }
-}
+typedef struct {
+    const Column *rows;
+    Column index;
+} Indexing;
 
-static inline void read_wide(const Column *column, size_t start, size_t count, Vector *vector) {
-    memcpy(vector->cells, (const int64_t *)column->cells + start, count * sizeof(int64_t));
-    if (column->nulls) {
-        memcpy(vector->states, column->nulls + start, count);
-    } else {
-        memset(vector->states, 0, count);
-    }
-}
-
-INLINE void read_constant(const Column *column, size_t count, Vector *vector) {
-    int64_t cell = column->constant;
-    for (size_t i = 0; i < count; i++) {
-        vector->cells[i] = cell;
-    }
-    memset(vector->states, column->type == TYPE_NULL, count);
-}
-
-INLINE void read_bytes(const int8_t *cells, size_t count, Vector *restrict vector) {
-    for (size_t i = 0; i < count; i++) {
-        vector->states[i] = cells[i] == BYTE_NULL;
-        vector->cells[i] = cells[i] == BYTE_NULL ? 0 : cells[i];
-    }
-}
-
-INLINE bool picks_a_null(const int32_t *picks, size_t count) {
-    int32_t bits = 0;
-    for (size_t i = 0; i < count; i++) {
-        bits |= picks[i];
-    }
-    return bits < 0;
-}
-
-/* Loads that depend on no branch can all wait for memory at once. */
-INLINE void gather(const Column *column, const int32_t *picks, size_t count,
-                   Vector *restrict vector) {
-    if (column->width == WIDTH_NARROW) {
-        int32_t cells[BATCH];
-        UNROLLED for (size_t i = 0; i < count; i++) {
-            cells[i] = ((const int32_t *)column->cells)[picks[i] - 1];
-        }
-        read_narrow(cells, count, vector);
-        return;
-    }
-    if (column->width == WIDTH_BYTE) {
-        int8_t cells[BATCH];
-        UNROLLED for (size_t i = 0; i < count; i++) {
-            cells[i] = ((const int8_t *)column->cells)[picks[i] - 1];
-        }
-        read_bytes(cells, count, vector);
-        return;
-    }
-    if (column->width == WIDTH_CONSTANT) {
-        read_constant(column, count, vector);
-        return;
-    }
-    UNROLLED for (size_t i = 0; i < count; i++) {
-        vector->cells[i] = ((const int64_t *)column->cells)[picks[i] - 1];
-    }
-    if (!column->nulls) {
-        memset(vector->states, 0, count);
-        return;
-    }
-    UNROLLED for (size_t i = 0; i < count; i++) {
-        vector->states[i] = column->nulls[picks[i] - 1];
-    }
-}
-
-/* A null pick reads the highest row that is picked instead, and what it read is then wiped. */
-INLINE void gather_with_nulls(const Column *column, const int32_t *picks, size_t count,
-                              Vector *restrict vector) {
-    int32_t highest = 0;
-    int32_t valid[BATCH];
-    for (size_t i = 0; i < count; i++) {
-        highest = picks[i] > highest ? picks[i] : highest;
-    }
-    for (size_t i = 0; i < count; i++) {
-        valid[i] = picks[i] < 0 ? highest : picks[i];
-    }
-    if (highest == 0) {
-        read_constant(&(Column){.type = TYPE_NULL}, count, vector);
-        return;
-    }
-    gather(column, valid, count, vector);
-    for (size_t i = 0; i < count; i++) {
-        vector->states[i] |= picks[i] < 0;
-        vector->cells[i] &= -(int64_t)(picks[i] >= 0);
-    }
-}
-
-VECTORISED void column_read(const Column *column, size_t start, size_t count, Vector *vector) {
-    if (column->picks && picks_a_null(column->picks + start, count)) {
-        gather_with_nulls(column, column->picks + start, count, vector);
-    } else if (column->picks) {
-        gather(column, column->picks + start, count, vector);
-    } else if (column->width == WIDTH_CONSTANT) {
-        read_constant(column, count, vector);
-    } else if (column->width == WIDTH_BYTE) {
-        read_bytes((const int8_t *)column->cells + start, count, vector);
-    } else if (column->width == WIDTH_NARROW) {
-        read_narrow((const int32_t *)column->cells + start, count, vector);
-    } else {
-        read_wide(column, start, count, vector);
-    }
-}
-
-VECTORISED void column_write(Column *column, size_t start, size_t count,
-                             const Vector *restrict vector) {
-    if (column->width == WIDTH_WIDE) {
-        memcpy((int64_t *)column->cells + start, vector->cells, count * sizeof(int64_t));
-        if (column->nulls) {
-            memcpy(column->nulls + start, vector->states, count);
-        }
-    } else if (column->width == WIDTH_NARROW) {
-        int32_t *cells = (int32_t *)column->cells + start;
+VECTORISED static void index_part(void *context, Range rows) {
+    const Indexing *job = context;
+    uint64_t highest = job->index.highest;
+    Vector vector;
+    for (size_t start = rows.start; start < rows.end; start += BATCH) {
+        size_t count = min_size(BATCH, rows.end - start);
+        int32_t *index = (int32_t *)job->index.cells + start;
+        column_read(job->rows, start, count, &vector);
         for (size_t i = 0; i < count; i++) {
-            cells[i] = vector->states[i] ? NARROW_NULL : (int32_t)vector->cells[i];
-        }
-    } else {
-        int8_t *cells = (int8_t *)column->cells + start;
-        for (size_t i = 0; i < count; i++) {
-            cells[i] = (int8_t)(vector->states[i] ? BYTE_NULL : vector->cells[i]);
+            index[i] =
+                (uint64_t)vector.cells[i] - 1 < highest ? (int32_t)vector.cells[i] : NARROW_NULL;
         }
     }
 }
@@ -245,30 +139,28 @@ static Column as_index(const Column *rows, size_t highest) {
     if (rows->is_index && rows->highest <= highest) {
         return column_share(rows);
     }
-    Column index = column_new_index(rows->count, highest);
-    for (size_t row = 0; row < rows->count; row++) {
-        int64_t cell;
-        bool present = column_get(rows, row, &cell);
-        column_set(&index, row, cell, present && cell >= 1 && (size_t)cell <= highest);
-    }
-    return index;
+    Indexing job = {rows, column_new_index(rows->count, highest)};
+    parallel_for_rows((Range){0, rows->count}, index_part, &job);
+    return job.index;
 }
 
 typedef struct {
     const int32_t *inner, *outer;
+    size_t inner_count;
     int32_t *picks;
 } Composition;
 
 static void compose_part(void *context, Range rows) {
     Composition job = *(Composition *)context;
-    for (size_t i = rows.start; i < rows.end; i++) {
-        job.picks[i] = job.outer[i] == NARROW_NULL ? NARROW_NULL : job.inner[job.outer[i] - 1];
-    }
+    Column view = {TYPE_INT, .width = WIDTH_NARROW, .cells = (void *)job.inner,
+                   .picks = (int32_t *)job.outer, .stored = job.inner_count};
+    column_read_small(&view, rows.start, rows.end - rows.start, job.picks + rows.start);
 }
 
 /* The picks of a view of a view. */
-static int32_t *compose(const int32_t *inner, const Column *index) {
-    Composition job = {inner, index->cells, shared_new(index->count * sizeof(int32_t))};
+static int32_t *compose(const Column *view, const Column *index) {
+    Composition job = {view->picks, index->cells, view->count,
+                       shared_new(index->count * sizeof(int32_t))};
     parallel_for_rows((Range){0, index->count}, compose_part, &job);
     return job.picks;
 }
@@ -308,7 +200,7 @@ static int32_t *picks_for(const Column *columns, const Column *results, size_t a
         picks = columns[i].picks == columns[at].picks ? results[i].picks : NULL;
     }
     shared_retain(picks);
-    return picks ? picks : compose(columns[at].picks, index);
+    return picks ? picks : compose(&columns[at], index);
 }
 
 void columns_take(const Column *columns, size_t count, const Column *rows, Column *results) {

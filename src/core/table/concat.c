@@ -18,9 +18,16 @@ static void intern_cells(const Source *source, size_t count, Vector *vector) {
 
 static void copy_task(void *context, Range rows) {
     const Copy *copy = context;
+    bool is_small = copy->to->width != WIDTH_WIDE && copy->from->type != TYPE_TEXT;
+    int32_t room[BATCH];
     Vector vector;
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
         size_t count = min_size(BATCH, rows.end - start);
+        if (is_small) {
+            const int32_t *cells = column_read_small(copy->from, start, count, room);
+            column_write_small(copy->to, copy->at + start, count, cells);
+            continue;
+        }
         column_read(copy->from, start, count, &vector);
         if (copy->from->type == TYPE_TEXT && copy->to->type == TYPE_SYMBOL) {
             intern_cells(copy->from->source, count, &vector);
@@ -57,9 +64,8 @@ static Column column_for(const Column *parts, size_t count) {
 static bool are_one_constant(const Column *parts, size_t count) {
     bool are_alike = count > 0;
     for (const Column *part = parts; are_alike && part < parts + count; part++) {
-        are_alike = part->width == WIDTH_CONSTANT && (!part->picks || part->type == TYPE_NULL) &&
-                    part->type == parts->type && part->constant == parts->constant &&
-                    part->type != TYPE_TEXT;
+        are_alike = column_is_constant(part) && part->type == parts->type &&
+                    part->constant == parts->constant && part->type != TYPE_TEXT;
     }
     return are_alike;
 }

@@ -12,12 +12,6 @@ typedef struct {
     atomic_size_t widest;
 } Measurement;
 
-static size_t row_width(const Layout *layout, size_t row, Buffer *buffer) {
-    buffer->length = 0;
-    render_row(&(Renderer){.layout = layout}, buffer, row, TEXT(""), TEXT(""));
-    return display_width(buffer_text(buffer));
-}
-
 /* The column of a layout that writes just one, if that is of symbols, or of plain integers. */
 static const Column *only_column(const Layout *layout) {
     const Template *template = layout->templates;
@@ -54,10 +48,21 @@ VECTORISED static bool all_within(const Vector *vector, size_t count, uint64_t l
     return highest < limit && (nulls || !states);
 }
 
+VECTORISED static bool small_within(const Column *column, size_t start, size_t count,
+                                    uint64_t limit, bool nulls) {
+    int32_t room[BATCH];
+    const int32_t *cells = column_read_small(column, start, count, room);
+    uint32_t highest = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t cell = nulls && cells[i] == NARROW_NULL ? 0 : (uint32_t)cells[i];
+        highest = cell > highest ? cell : highest;
+    }
+    return highest < limit && highest <= INT32_MAX;
+}
+
 /* Writes only the cells of a class that was not seen lately. A batch of integers with no more
  * digits than were seen is passed over. */
-static size_t width_by_class(const Layout *layout, const Column *column, Range rows,
-                             Buffer *buffer) {
+static size_t width_by_class(Renderer *renderer, const Column *column, Range rows) {
     enum { REMEMBERED = 256, NULL_CLASS = -1 };
     int64_t seen[REMEMBERED] = {0};
     uint64_t limit = 0;
@@ -65,15 +70,20 @@ static size_t width_by_class(const Layout *layout, const Column *column, Range r
     Vector vector;
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
         size_t count = min_size(BATCH, rows.end - start);
+        bool has_seen_null = seen[REMEMBERED - 1] == NULL_CLASS;
+        if (column_is_small(column) && small_within(column, start, count, limit, has_seen_null)) {
+            continue;
+        }
         column_read(column, start, count, &vector);
-        count = all_within(&vector, count, limit, seen[REMEMBERED - 1] == NULL_CLASS) ? 0 : count;
+        count = all_within(&vector, count, limit, has_seen_null) ? 0 : count;
         for (size_t i = 0; i < count; i++) {
             int64_t cell = vector.cells[i];
             int64_t class = vector.states[i] ? NULL_CLASS : width_class(column->type, cell);
             if (seen[class & (REMEMBERED - 1)] != class) {
                 seen[class & (REMEMBERED - 1)] = class;
-                widest = max_size(widest, row_width(layout, start + i, buffer));
-                bool counts = column->type != TYPE_SYMBOL && cell > 0;
+                Range row = {start + i, start + i + 1};
+                widest = max_size(widest, display_width(rendered(renderer, row)));
+                bool counts = column->type != TYPE_SYMBOL && class != NULL_CLASS && cell >= 0;
                 limit =
                     max_size(limit, counts ? power_of_ten((int)digit_count((uint64_t)cell)) : 0);
             }
@@ -87,13 +97,12 @@ static void measure_rows(void *context, size_t piece) {
     Range rows = {piece * ROWS_PER_MEASURE,
                   min_size((piece + 1) * ROWS_PER_MEASURE, job->layout->rows)};
     const Column *column = only_column(job->layout);
-    Buffer buffer = {0};
-    size_t widest = column ? width_by_class(job->layout, column, rows, &buffer) : 0;
+    Renderer renderer = {.layout = job->layout, .before = TEXT(""), .after = TEXT("")};
+    size_t widest = column ? width_by_class(&renderer, column, rows) : 0;
     for (size_t row = rows.start; !column && row < rows.end; row++) {
-        size_t width = row_width(job->layout, row, &buffer);
-        widest = width > widest ? width : widest;
+        widest = max_size(widest, display_width(rendered(&renderer, (Range){row, rows.end})));
     }
-    buffer_free(&buffer);
+    renderer_free(&renderer);
     size_t known = job->widest;
     while (widest > known && !atomic_compare_exchange_weak(&job->widest, &known, widest)) {
     }

@@ -1,5 +1,6 @@
 /* Key-value pairs as a JSON object whose values are strings, spelled as they were written. */
 #include "lutra/fields.h"
+#include "lutra/simd.h"
 #include "render.h"
 
 static inline Text renamed(const Part *part, Text key) {
@@ -57,16 +58,16 @@ static bool write_pairs(Buffer *buffer, Text text, const Part *part, Model *mode
 
 /* Each copy is of a fixed size, and the next one overwrites what is too much. */
 static inline void write_like(Buffer *buffer, Text text, const Model *model) {
-    char *out = memcpy(buffer_room(buffer, sizeof model->text), model->text, TEXT_PADDING);
+    char *out = copy_blocks(buffer_room(buffer, sizeof model->text), model->text, TEXT_PADDING);
     for (const Copied *value = model->values; value < model->values + model->count; value++) {
         size_t stop = (size_t)value->to + value->length;
-        memcpy(out + value->to, text.data + value->from, TEXT_PADDING);
-        memcpy(out + stop, model->text + stop, TEXT_PADDING);
+        copy_blocks(out + value->to, text.data + value->from, TEXT_PADDING);
+        copy_blocks(out + stop, model->text + stop, TEXT_PADDING);
     }
     buffer->length += model->length;
 }
 
-void write_object(Buffer *buffer, Text text, const Part *part) {
+VECTORISED void write_object(Buffer *buffer, Text text, const Part *part) {
     static _Thread_local Model models[1 << PAIR_SHAPE_SLOT_BITS];
     const PairShape *shape = shape_of_pairs(part->syntax, text);
     if (!shape) {

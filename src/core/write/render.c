@@ -5,7 +5,7 @@
 
 #include "lutra/parallel.h"
 
-enum { ROWS_PER_PIECE = 2048 };
+enum { ROWS_PER_PIECE = 4096 };
 
 typedef struct {
     FILE *file;
@@ -53,9 +53,9 @@ bool render_pieces(FILE *file, size_t count, Formatter *format, const void *cont
 static void format_rows(const void *context, size_t piece, Buffer *buffer) {
     const Layout *layout = context;
     size_t end = min_size((piece + 1) * ROWS_PER_PIECE, layout->rows);
-    Renderer renderer = {layout, .in_order = true};
+    Renderer renderer = {.layout = layout, .before = layout->between, .after = TEXT("")};
     for (size_t row = piece * ROWS_PER_PIECE; row < end; row++) {
-        render_row(&renderer, buffer, row, layout->between, TEXT(""));
+        buffer_add(buffer, rendered(&renderer, (Range){row, end}));
     }
     renderer_free(&renderer);
 }

@@ -5,20 +5,28 @@
 #include "lutra/digits.h"
 #include "lutra/write.h"
 
-typedef struct Slots Slots;
+enum { BLOCK_ROWS = 64 };
 
-/* Writes rows on one thread. Set the first two members; end with renderer_free. */
+/* Writes rows on one thread. Set the first three members; end with renderer_free. */
 typedef struct {
     const Layout *layout;
-    bool in_order; /* most rows are written, in ascending order */
-    Range block;   /* the rows that the slots are for */
-    Slots *slots;
-    Buffer scratch;
+    Text before, after; /* each item */
+    Range block;        /* the rows that the lines hold */
+    Buffer lines[BLOCK_ROWS];
+    Range latest_texts[BLOCK_ROWS];
 } Renderer;
 
-/* Adds the row's items, with `before` and `after` around each. */
-void render_row(Renderer *renderer, Buffer *buffer, size_t row, Text before, Text after);
+/* Of the first BLOCK_ROWS of these rows. */
+void render_block(Renderer *renderer, Range rows);
 void renderer_free(Renderer *renderer);
+
+/* The items of the first of these rows. The others are to be asked for next. */
+INLINE Text rendered(Renderer *renderer, Range rows) {
+    if (rows.start >= renderer->block.end) {
+        render_block(renderer, rows);
+    }
+    return buffer_text(&renderer->lines[rows.start - renderer->block.start]);
+}
 
 typedef void Formatter(const void *context, size_t piece, Buffer *buffer);
 

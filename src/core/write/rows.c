@@ -1,17 +1,18 @@
-/* Rows as text. The cells of a few rows are first written column by column, each into a slot, so
- * that one kind of work runs at a time. Putting a row together then only copies. */
+/* Rows as text. Each row of a block has a line of its own, and a part of the template is added to
+ * all of them before the next, so that one kind of work runs at a time. */
 #include <stdlib.h>
 
-#include "lutra/memory.h"
 #include "lutra/simd.h"
 #include "render.h"
 
-enum { BLOCK_ROWS = 64, SLOT = 64, HALF_SLOT = SLOT / 2, UNWRITTEN = UINT8_MAX, MOST_FIELDS = 48 };
+/* Copying a fixed size needs no call, and the next copy overwrites what is too much. */
+enum { SHORT = TEXT_PADDING, LONG = 2 * SHORT, PART_ROOM = 2 * LONG };
 
-struct Slots {
-    char texts[BLOCK_ROWS][SLOT];
-    uint8_t lengths[BLOCK_ROWS];
-};
+/* The rows of a block that have one template, by their places in it. */
+typedef struct {
+    size_t count;
+    uint8_t places[BLOCK_ROWS];
+} Chosen;
 
 static void pad(Buffer *buffer, size_t start, int width) {
     size_t length = buffer->length - start;
@@ -26,40 +27,82 @@ static void pad(Buffer *buffer, size_t start, int width) {
     buffer->length += spaces;
 }
 
-static void add_cell(Buffer *buffer, const Part *part, size_t row) {
-    size_t start = buffer->length;
-    write_cell(buffer, part, row);
+static void add_cell(Buffer *line, const Part *part, size_t row) {
+    size_t start = line->length;
+    write_cell(line, part, row);
     if (part->width) {
-        pad(buffer, start, part->width);
+        pad(line, start, part->width);
     }
 }
 
-/* A cell that a part has written lately. */
+/* What is written before a cell: a short text, and after it spaces to align a number with. */
+typedef struct {
+    char text[LONG];
+    size_t length;
+} Lead;
+
+/* A text that is too long for a lead is added at once. */
+INLINE Lead lead_of(Renderer *renderer, const Chosen *chosen, Text text) {
+    Lead lead = {.length = text.length <= SHORT ? text.length : 0};
+    memset(lead.text, ' ', LONG);
+    memcpy(lead.text, text.data, lead.length);
+    for (size_t i = 0; text.length > SHORT && i < chosen->count; i++) {
+        buffer_add(&renderer->lines[chosen->places[i]], text);
+    }
+    return lead;
+}
+
+/* Gives where the cell starts. It has room for LONG bytes. */
+INLINE char *put_lead(Buffer *line, const Lead *lead, size_t bytes) {
+    return copy_blocks(buffer_room(line, PART_ROOM), lead->text, bytes) + lead->length;
+}
+
+INLINE void end_at(Buffer *line, const char *end) {
+    line->length = (size_t)(end - line->data);
+}
+
+INLINE void add_text(Renderer *renderer, const Chosen *chosen, Text text) {
+    Lead lead = lead_of(renderer, chosen, text);
+    for (size_t i = 0; lead.length > 0 && i < chosen->count; i++) {
+        Buffer *line = &renderer->lines[chosen->places[i]];
+        end_at(line, put_lead(line, &lead, SHORT));
+    }
+}
+
+/* A cell that a field has written lately. */
 typedef struct {
     int64_t cell;
-    uint32_t key; /* the part's serial number, and whether the cell is null */
-    uint8_t length;
-    char text[SLOT];
+    uint32_t key; /* the field's number, and whether the cell is null */
+    uint32_t length;
+    char text[LONG];
 } Written;
 
-/* For any cell. Symbols, nulls and small numbers repeat, so the text is remembered. */
-INLINE uint8_t fill_slot(Renderer *renderer, const Part *part, size_t row, int64_t cell, bool null,
-                         char *slot) {
+static __attribute__((noinline)) void add_and_remember(Buffer *line, const Part *part, size_t row,
+                                                       Written fresh, Written *written) {
+    size_t start = line->length;
+    add_cell(line, part, row);
+    if (line->length - start <= LONG) {
+        fresh.length = (uint32_t)(line->length - start);
+        memcpy(fresh.text, line->data + start, fresh.length);
+        *written = fresh;
+    }
+}
+
+/* For any cell but a span. Symbols, nulls and small numbers repeat, so the text is remembered. */
+INLINE void put_remembered(Buffer *line, char *at, const Part *part, size_t row, int64_t cell,
+                           bool null) {
     enum { REMEMBERED_BITS = 10 };
     static _Thread_local Written recent[1 << REMEMBERED_BITS];
-    uint32_t key = 2 * part->serial + null;
+    uint32_t key = 2 * part->field + null;
     Written *written = &recent[((uint64_t)cell + ((uint64_t)key << 32)) * 0x9e3779b97f4a7c15U >>
                                (64 - REMEMBERED_BITS)];
     if (written->key != key || written->cell != cell) {
-        Buffer *scratch = &renderer->scratch;
-        scratch->length = 0;
-        add_cell(scratch, part, row);
-        *written = (Written){cell, key,
-                             scratch->length <= SLOT ? (uint8_t)scratch->length : UNWRITTEN, ""};
-        memcpy(written->text, buffer_text(scratch).data, min_size(scratch->length, SLOT));
+        end_at(line, at);
+        add_and_remember(line, part, row, (Written){.cell = cell, .key = key}, written);
+        return;
     }
-    memcpy(slot, written->text, SLOT);
-    return written->length;
+    copy_blocks(at, written->text, written->length);
+    end_at(line, at + written->length);
 }
 
 /* Whether the part's cells from 0 up need no more than digits, a point and spaces before them. */
@@ -68,219 +111,187 @@ static bool is_simple_number(const Part *part) {
     bool is_exact = part->style == STYLE_DECIMAL && part->least <= part->scale &&
                     part->scale <= part->most && part->width == 0;
     return (type == TYPE_INT || type == TYPE_UINT) && part->suffix.length == 0 && !part->plus &&
-           (is_exact || (part->style == STYLE_PLAIN && (unsigned)part->width <= HALF_SLOT));
+           (is_exact || (part->style == STYLE_PLAIN && (unsigned)part->width <= SHORT));
 }
 
-INLINE uint8_t put_aligned(char *slot, uint64_t value, size_t width) {
-    size_t digits = digit_count(value);
-    memset(slot, ' ', HALF_SLOT);
-    return (uint8_t)(put_digits(slot + (width > digits ? width - digits : 0), value, digits) -
-                     slot);
+INLINE bool all_short(const Vector *vector, size_t count) {
+    uint64_t others = 0;
+    uint8_t states = 0;
+    for (size_t i = 0; i < count; i++) {
+        others |= (uint64_t)vector->cells[i] >= EIGHT_DIGITS;
+    }
+    for (size_t i = 0; i < count; i++) {
+        states |= vector->states[i];
+    }
+    return !others && !states;
 }
 
-/* For cells below 10^8. Any other gets a wrong text, to be replaced. The digits of all cells are
- * worked out first, since that can be done in vectors. */
-INLINE void fill_short_numbers(const Vector *vector, size_t count, size_t scale, size_t width,
-                               Slots *restrict slots) {
+/* The digits of all cells are worked out first, since that can be done in vectors. */
+INLINE void add_short_numbers(Buffer *lines, const Chosen *chosen, Lead lead, const Vector *vector,
+                              size_t width) {
     uint64_t words[BLOCK_ROWS];
+    size_t count = chosen->count;
     for (size_t i = 0; i < count; i++) {
         words[i] = eight_digits((uint32_t)vector->cells[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        char *slot = slots->texts[i];
-        size_t unused = (size_t)__builtin_ctzll(words[i] | (uint64_t)1 << 8 * (7 - scale)) / 8;
-        size_t length = 8 - unused;
-        if (width > length) {
-            memset(slot, ' ', HALF_SLOT);
-            length = width;
-        }
-        put_word(slot + length + unused - 8, (words[i] | ZEROS) >> 8 * unused);
-        if (scale) {
-            put_word(slot + length - scale, (words[i] | ZEROS) >> 8 * (8 - scale) << 8 | '.');
-        }
-        slots->lengths[i] = (uint8_t)(length + (scale > 0));
+        Buffer *line = &lines[chosen->places[i]];
+        size_t digits = 8 - (size_t)__builtin_ctzll(words[i] | (uint64_t)1 << 56) / 8;
+        char *end = put_lead(line, &lead, lead.length + width) + max_size(width, digits);
+        end_at(line, end);
+        put_word(end - digits, (words[i] | ZEROS) >> 8 * (8 - digits));
     }
 }
 
-INLINE bool all_short(const Vector *vector, size_t count) {
-    uint8_t others = 0;
-    for (size_t i = 0; i < count; i++) {
-        others |= vector->states[i] | ((uint64_t)vector->cells[i] >= EIGHT_DIGITS);
+INLINE char *put_number(char *at, uint64_t value, int scale, int least, size_t width) {
+    if (scale) {
+        return put_decimal(at, value, scale, least);
     }
-    return !others;
+    size_t digits = digit_count(value);
+    return put_digits(at + max_size(width, digits) - digits, value, digits);
 }
 
-VECTORISED static void fill_slots(Renderer *renderer, const Part *part, Slots *slots) {
-    size_t start = renderer->block.start;
-    size_t count = renderer->block.end - start;
-    Vector vector;
-    column_read(part->column, start, count, &vector);
-    bool is_simple = is_simple_number(part);
+INLINE void add_numbers(Renderer *renderer, const Chosen *chosen, Lead lead, const Part *part,
+                        const Vector *vector) {
     int scale = part->style == STYLE_DECIMAL ? part->scale : 0;
     size_t width = (size_t)part->width;
-    bool has_short = is_simple && scale < 8 && (scale == 0 || part->least == scale);
-    if (has_short && scale == 0 && width == 0) {
-        fill_short_numbers(&vector, count, 0, 0, slots);
-    } else if (has_short) {
-        fill_short_numbers(&vector, count, (size_t)scale, width, slots);
+    bool takes_sign = width == 0 && part->column->type == TYPE_INT;
+    if (scale == 0 && all_short(vector, chosen->count)) {
+        add_short_numbers(renderer->lines, chosen, lead, vector, width);
+        return;
     }
-    for (size_t i = has_short && all_short(&vector, count) ? count : 0; i < count; i++) {
-        uint64_t cell = (uint64_t)vector.cells[i];
-        char *slot = slots->texts[i];
-        if (!is_simple || vector.states[i] || cell > INT64_MAX) {
-            slots->lengths[i] =
-                fill_slot(renderer, part, start + i, vector.cells[i], vector.states[i], slot);
-        } else if (!has_short || cell >= EIGHT_DIGITS) {
-            slots->lengths[i] = scale
-                                    ? (uint8_t)(put_decimal(slot, cell, scale, part->least) - slot)
-                                    : put_aligned(slot, cell, width);
+    for (size_t i = 0; i < chosen->count; i++) {
+        Buffer *line = &renderer->lines[chosen->places[i]];
+        char *at = put_lead(line, &lead, LONG);
+        int64_t cell = vector->cells[i];
+        if (vector->states[i] || (cell < 0 && !takes_sign)) {
+            size_t row = renderer->block.start + chosen->places[i];
+            put_remembered(line, at, part, row, cell, vector->states[i]);
+            continue;
+        }
+        *at = cell < 0 ? '-' : ' ';
+        uint64_t size = cell < 0 ? 0 - (uint64_t)cell : (uint64_t)cell;
+        end_at(line, put_number(at + (cell < 0), size, scale, part->least, width));
+    }
+}
+
+INLINE void read_chosen(const Column *column, Range block, const Chosen *chosen, Vector *vector) {
+    if (4 * chosen->count < block.end - block.start) {
+        for (size_t i = 0; i < chosen->count; i++) {
+            int64_t cell;
+            bool is_present = column_get(column, block.start + chosen->places[i], &cell);
+            vector->states[i] = !is_present;
+            vector->cells[i] = is_present ? cell : 0;
+        }
+        return;
+    }
+    column_read(column, block.start, block.end - block.start, vector);
+    for (size_t i = 0; chosen->count < block.end - block.start && i < chosen->count; i++) {
+        vector->states[i] = vector->states[chosen->places[i]];
+        vector->cells[i] = vector->cells[chosen->places[i]];
+    }
+}
+
+INLINE void add_cells(Renderer *renderer, const Chosen *chosen, const Part *part) {
+    Lead lead = lead_of(renderer, chosen, part->literal);
+    Vector vector;
+    read_chosen(part->column, renderer->block, chosen, &vector);
+    if (is_simple_number(part)) {
+        add_numbers(renderer, chosen, lead, part, &vector);
+        return;
+    }
+    for (size_t i = 0; i < chosen->count; i++) {
+        Buffer *line = &renderer->lines[chosen->places[i]];
+        put_remembered(line, put_lead(line, &lead, SHORT), part,
+                       renderer->block.start + chosen->places[i], vector.cells[i],
+                       vector.states[i]);
+    }
+}
+
+/* A row's items often show one text, which is then copied from the item before. */
+static void add_texts(Renderer *renderer, const Chosen *chosen, const Part *part, bool is_repeat) {
+    for (size_t i = 0; i < chosen->count; i++) {
+        Buffer *line = &renderer->lines[chosen->places[i]];
+        Range *latest = &renderer->latest_texts[i];
+        if (is_repeat) {
+            char *at = buffer_room(line, latest->end - latest->start);
+            end_at(line, mempcpy(at, line->data + latest->start, latest->end - latest->start));
+            continue;
+        }
+        latest->start = line->length;
+        add_cell(line, part, renderer->block.start + chosen->places[i]);
+        latest->end = line->length;
+    }
+}
+
+static void trim_lines(Renderer *renderer, const Chosen *chosen) {
+    for (size_t i = 0; i < chosen->count; i++) {
+        Buffer *line = &renderer->lines[chosen->places[i]];
+        while (line->length > 0 && line->data[line->length - 1] == ' ') {
+            line->length--;
         }
     }
 }
 
-static bool is_same_text(Text a, Text b) {
-    return text_compare(a, b) == 0;
-}
-
-static bool writes_alike(const Part *a, const Part *b) {
-    return a->column == b->column && a->style == b->style && a->scale == b->scale &&
-           a->least == b->least && a->most == b->most && a->plus == b->plus &&
-           a->escape == b->escape && a->width == b->width && is_same_text(a->suffix, b->suffix) &&
-           is_same_text(a->null, b->null);
-}
-
-void layout_prepare(Layout *layout) {
-    static uint32_t serial;
-    const Part *fields[MOST_FIELDS];
-    layout->field_count = 0;
-    for (size_t i = 0; i < layout->template_count; i++) {
-        Template *template = &layout->templates[i];
-        for (Part *part = template->parts; part < template->parts + template->count; part++) {
-            bool has_slots = part->column && part->column->type != TYPE_TEXT && !part->syntax;
-            size_t field = 0;
-            while (has_slots && field < layout->field_count && !writes_alike(fields[field], part)) {
-                field++;
-            }
-            part->serial = ++serial;
-            part->field = has_slots && field < MOST_FIELDS ? (int)field : NO_SLOTS;
-            part->fills = part->field != NO_SLOTS && field == layout->field_count;
-            part->is_quick = part->field != NO_SLOTS && !part->starts_item &&
-                             part->literal.length <= TEXT_PADDING &&
-                             !(layout->trim && part->literal.data[0] == '\n');
-            if (part->fills) {
-                fields[layout->field_count++] = part;
-            }
+VECTORISED static void add_template(Renderer *renderer, const Chosen *chosen,
+                                    const Template *template) {
+    uint32_t latest_text = 0; /* a field */
+    for (const Part *part = template->parts; part < template->parts + template->count; part++) {
+        if (part->starts_item) {
+            add_text(renderer, chosen, part == template->parts ? TEXT("") : renderer->after);
+            add_text(renderer, chosen, renderer->before);
+        }
+        if (renderer->layout->trim && part->literal.data[0] == '\n') {
+            trim_lines(renderer, chosen);
+            latest_text = 0;
+        }
+        if (part->column && part->column->type != TYPE_TEXT && !part->syntax) {
+            add_cells(renderer, chosen, part);
+            continue;
+        }
+        add_text(renderer, chosen, part->literal);
+        if (part->column) {
+            add_texts(renderer, chosen, part, part->field == latest_text);
+            latest_text = part->field;
         }
     }
+    add_text(renderer, chosen, template->count > 0 ? renderer->after : TEXT(""));
 }
 
-static void fill_block(Renderer *renderer, size_t row) {
+/* Takes out of `choices` the rows that have the same as the one at `first`. */
+static Chosen take_alike(int64_t *choices, size_t first, size_t count) {
+    Chosen chosen;
+    int64_t choice = choices[first];
+    chosen.count = 0;
+    for (size_t place = first; place < count; place++) {
+        chosen.places[chosen.count] = (uint8_t)place;
+        chosen.count += choices[place] == choice;
+        choices[place] = choices[place] == choice ? 0 : choices[place];
+    }
+    return chosen;
+}
+
+void render_block(Renderer *renderer, Range rows) {
     const Layout *layout = renderer->layout;
-    renderer->block = (Range){row, min_size(row + BLOCK_ROWS, layout->rows)};
-    if (!renderer->slots) {
-        renderer->slots = memory_alloc(layout->field_count, sizeof(Slots));
+    size_t count = min_size(rows.end - rows.start, BLOCK_ROWS);
+    renderer->block = (Range){rows.start, rows.start + count};
+    for (size_t place = 0; place < count; place++) {
+        renderer->lines[place].length = 0;
     }
-    for (size_t i = 0; i < layout->template_count; i++) {
-        const Template *template = &layout->templates[i];
-        for (const Part *part = template->parts; part < template->parts + template->count; part++) {
-            if (part->fills) {
-                fill_slots(renderer, part, &renderer->slots[part->field]);
-            }
+    Column first = {.type = TYPE_INT, .width = WIDTH_CONSTANT, .constant = 1};
+    Vector choices;
+    column_read(layout->choice ? layout->choice : &first, rows.start, count, &choices);
+    for (size_t place = 0; place < count; place++) {
+        int64_t choice = choices.cells[place];
+        if (choice >= 1 && (size_t)choice <= layout->template_count) {
+            Chosen chosen = take_alike(choices.cells, place, count);
+            add_template(renderer, &chosen, &layout->templates[choice - 1]);
         }
     }
 }
 
 void renderer_free(Renderer *renderer) {
-    memory_free(renderer->slots);
-    buffer_free(&renderer->scratch);
-}
-
-static inline const Template *template_of(const Layout *layout, size_t row) {
-    int64_t choice = 1;
-    bool chosen = !layout->choice || column_get(layout->choice, row, &choice);
-    return chosen && choice >= 1 && (size_t)choice <= layout->template_count
-               ? &layout->templates[choice - 1]
-               : NULL;
-}
-
-/* For a separator, which is a byte or two and not padded. */
-INLINE void add_short(Buffer *buffer, Text text) {
-    for (size_t i = 0; i < text.length; i++) {
-        buffer_add_byte(buffer, text.data[i]);
+    for (size_t place = 0; place < BLOCK_ROWS; place++) {
+        buffer_free(&renderer->lines[place]);
     }
-}
-
-/* Copying a fixed size needs no call. */
-INLINE void add_padded(Buffer *buffer, Text text) {
-    if (text.length > TEXT_PADDING) {
-        buffer_add(buffer, text);
-        return;
-    }
-    memcpy(buffer_room(buffer, TEXT_PADDING), text.data, TEXT_PADDING);
-    buffer->length += text.length;
-}
-
-/* Any part at all. */
-INLINE void add_part(const Renderer *renderer, Buffer *buffer, const Part *part, size_t row,
-                     size_t row_start) {
-    while (renderer->layout->trim && part->literal.data[0] == '\n' && buffer->length > row_start &&
-           buffer->data[buffer->length - 1] == ' ') {
-        buffer->length--;
-    }
-    add_padded(buffer, part->literal);
-    const Slots *slots =
-        renderer->slots && part->field != NO_SLOTS ? &renderer->slots[part->field] : NULL;
-    size_t place = row - renderer->block.start;
-    if (slots && slots->lengths[place] != UNWRITTEN) {
-        add_padded(buffer, (Text){slots->texts[place], slots->lengths[place]});
-    } else if (part->column) {
-        add_cell(buffer, part, row);
-    }
-}
-
-/* Adds parts for as long as each is a short literal and a slot. Returns the first that is not. */
-INLINE const Part *add_quick_parts(const Slots *all, size_t place, Buffer *buffer, const Part *part,
-                                   const Part *end) {
-    char *first = buffer_room(buffer, (size_t)(end - part) * (TEXT_PADDING + SLOT));
-    char *at = first;
-    for (; part < end && part->is_quick; part++) {
-        const Slots *slots = &all[part->field];
-        size_t length = slots->lengths[place];
-        if (length == UNWRITTEN) {
-            break;
-        }
-        memcpy(at, part->literal.data, TEXT_PADDING);
-        at += part->literal.length;
-        memcpy(at, slots->texts[place], HALF_SLOT);
-        if (length > HALF_SLOT) {
-            memcpy(at + HALF_SLOT, slots->texts[place] + HALF_SLOT, HALF_SLOT);
-        }
-        at += length;
-    }
-    buffer->length += (size_t)(at - first);
-    return part;
-}
-
-VECTORISED void render_row(Renderer *renderer, Buffer *buffer, size_t row, Text before,
-                           Text after) {
-    const Template *template = template_of(renderer->layout, row);
-    if (!template || template->count == 0) {
-        return;
-    }
-    if (renderer->in_order && row >= renderer->block.end) {
-        fill_block(renderer, row);
-    }
-    const Part *end = template->parts + template->count;
-    size_t start = buffer->length;
-    for (const Part *part = template->parts; part < end;) {
-        if (part->starts_item) {
-            add_short(buffer, part == template->parts ? TEXT("") : after);
-            add_short(buffer, before);
-        }
-        add_part(renderer, buffer, part++, row, start);
-        if (renderer->slots && part < end && part->is_quick) {
-            part = add_quick_parts(renderer->slots, row - renderer->block.start, buffer, part, end);
-        }
-    }
-    add_short(buffer, after);
 }

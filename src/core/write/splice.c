@@ -1,9 +1,12 @@
 /* Copies a source with some lines replaced. Lines that stay never become rows. */
+#include <stdatomic.h>
+
 #include "lutra/memory.h"
+#include "lutra/parallel.h"
 #include "lutra/simd.h"
 #include "render.h"
 
-enum { CHUNK_BYTES = 1 << 18 };
+enum { CHUNK_BYTES = 1 << 19 };
 
 typedef struct {
     const Source *source;
@@ -59,7 +62,18 @@ static inline const char *line_start(const char *first, const char *place) {
     return newline ? newline + 1 : first;
 }
 
-static void format_chunk(const void *context, size_t piece, Buffer *buffer) {
+/* Copying a fixed size needs no call. */
+INLINE void add_line(Buffer *buffer, Text text, size_t readable) {
+    enum { USUAL = 64 };
+    if (text.length <= USUAL && readable >= USUAL) {
+        copy_blocks(buffer_room(buffer, USUAL), text.data, USUAL);
+        buffer->length += text.length;
+    } else {
+        buffer_add(buffer, text);
+    }
+}
+
+VECTORISED static void format_chunk(const void *context, size_t piece, Buffer *buffer) {
     const Splice *splice = context;
     const char *data = splice->source->data;
     Range chunk = splice->chunks[piece];
@@ -67,31 +81,58 @@ static void format_chunk(const void *context, size_t piece, Buffer *buffer) {
     const char *end = data + chunk.end;
     bool has_returns = memchr(at, '\r', chunk.end - chunk.start);
     buffer_room(buffer, chunk.end - chunk.start);
-    Renderer renderer = {splice->layout, .in_order = true};
-    size_t last = first_row_from(splice->spans, chunk.end);
-    for (size_t row = first_row_from(splice->spans, chunk.start); row < last; row++) {
-        const char *span = data + span_start(splice->spans, row);
-        if (span >= at) {
-            const char *after = find_byte(span, end, '\n');
-            copy_lines(buffer, at, line_start(at, span), has_returns);
-            at = after < end ? after + 1 : end;
+    Renderer renderer = {.layout = splice->layout, .before = TEXT(""), .after = TEXT("\n")};
+    Range rows = {first_row_from(splice->spans, chunk.start),
+                  first_row_from(splice->spans, chunk.end)};
+    for (Vector spans; rows.start < rows.end; rows.start = renderer.block.end) {
+        render_block(&renderer, rows);
+        size_t count = renderer.block.end - rows.start;
+        column_read(splice->spans, rows.start, count, &spans);
+        for (size_t i = 0; i < count; i++) {
+            const char *span = data + span_range(spans.cells[i]).start;
+            if (span >= at) {
+                const char *start = line_start(at, span);
+                if (has_returns) {
+                    copy_lines(buffer, at, start, true);
+                } else {
+                    add_line(buffer, text_between(at, start), (size_t)(end - at));
+                }
+                const char *after = find_byte(span, end, '\n');
+                at = after < end ? after + 1 : end;
+            }
+            add_line(buffer, buffer_text(&renderer.lines[i]), renderer.lines[i].capacity);
         }
-        render_row(&renderer, buffer, row, TEXT(""), TEXT("\n"));
     }
     renderer_free(&renderer);
     copy_lines(buffer, at, end, has_returns);
 }
 
-static bool spans_ascend(const Column *spans) {
-    size_t previous = 0;
-    for (size_t row = 0; row < spans->count; row++) {
-        int64_t cell;
-        if (!column_get(spans, row, &cell) || span_range(cell).start < previous) {
-            return false;
+typedef struct {
+    const Column *spans;
+    atomic_bool are_disordered;
+} Ordering;
+
+VECTORISED static void check_order(void *context, Range rows) {
+    Ordering *job = context;
+    Vector spans;
+    for (size_t start = rows.start; start < rows.end; start += BATCH - 1) {
+        size_t count = min_size(BATCH, job->spans->count - start);
+        column_read(job->spans, start, count, &spans);
+        int64_t descents = 0;
+        for (size_t i = 1; i < count; i++) {
+            descents |=
+                (int64_t)(span_range(spans.cells[i]).start - span_range(spans.cells[i - 1]).start);
         }
-        previous = span_range(cell).start;
+        if (descents < 0 || memchr(spans.states, CELL_NULL, count)) {
+            job->are_disordered = true;
+        }
     }
-    return true;
+}
+
+static bool spans_ascend(const Column *spans) {
+    Ordering job = {.spans = spans};
+    parallel_for_rows((Range){0, spans->count}, check_order, &job);
+    return !job.are_disordered;
 }
 
 bool write_splice(FILE *file, const Source *source, const Range *ranges, size_t range_count,

@@ -1,0 +1,23 @@
+/* Decompression and UTF-16, a block at a time. */
+#ifndef LUTRA_CODECS_H
+#define LUTRA_CODECS_H
+
+#include "lutra/source.h"
+
+typedef struct {
+    Text input;  /* what is left of it */
+    void *state; /* the codec's own */
+    bool is_done;
+} Decoding;
+
+typedef struct {
+    /* Gives the state, or NULL and the cause. */
+    void *(*begin)(Text input, Error *error);
+    /* Adds to the block, within its capacity. */
+    bool (*step)(Decoding *job, Buffer *block, Error *error);
+    void (*end)(void *state);
+} Decoder;
+
+extern const Decoder decoders[]; /* by Codec */
+
+#endif
