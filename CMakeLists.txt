@@ -17,6 +17,7 @@ endif()
 if(LUTRA_SANITIZE)
   add_compile_options(-O1 -fsanitize=${LUTRA_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${LUTRA_SANITIZE})
+  add_compile_definitions(LUTRA_SANITIZED)
 endif()
 
 if(NOT LUTRA_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL "GNU")

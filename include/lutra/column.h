@@ -97,6 +97,8 @@ Column column_concat(const Column *parts, size_t count);
 /* Copies a view that picks few of its cells, in place. Each would cost a cache miss at every read.
  */
 void column_compact(Column *column);
+/* The same cells as they are read fastest: not through a view, and narrow if all fit. */
+Column column_packed(const Column *column);
 /* Text as symbols; any other column as it is. */
 Column column_interned(const Column *column);
 

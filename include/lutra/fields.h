@@ -33,7 +33,7 @@ Text unquoted(const Syntax *syntax, Text value, Buffer *scratch);
 /* After the bracket that closes the one at `at`, or NULL. */
 const char *skip_brackets(const char *at, const char *end, char quote);
 
-enum { PAIR_SHAPE_BYTES = 192, PAIR_SHAPE_CUTS = 16, PAIR_SHAPE_SLOT_BITS = 8 };
+enum { PAIR_SHAPE_BYTES = 192, PAIR_SHAPE_CUTS = 16, PAIR_SHAPE_SLOT_BITS = 9 };
 
 typedef struct {
     uint8_t key, key_length, value, value_length; /* bytes, from the start of the text */

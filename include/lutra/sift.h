@@ -1,5 +1,5 @@
 /* A scan that matches every line and keeps few of them. What it keeps is matched further while the
- * line is in the cache, and the text's memory is given back as it goes. */
+ * line is in the cache, and the text's memory can be given back as it goes. */
 #ifndef LUTRA_SIFT_H
 #define LUTRA_SIFT_H
 
@@ -39,6 +39,7 @@ typedef struct {
     Sieve sieves[MAX_SIEVES];
     size_t sieve_count;
     Outline outline;
+    bool keeps_text; /* in memory, since it will soon be read again */
 } Sifting;
 
 /* For each sieve its kept fields, then the fields and names of its rule, and then its lines. After

@@ -6,17 +6,25 @@
 
 #include "lutra/text.h"
 
-/* On a function with a hot loop: compiles it for newer x86 processors too, and picks at start-up.
- * The picking runs before a sanitizer is ready for it. */
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) &&                 \
-    !defined(__SANITIZE_ADDRESS__) && __GNUC__ >= 12
+/* On a function with a hot loop: compiles it for newer x86 processors too, and picks at start-up,
+ * which is too early for a sanitizer. Every 64-bit ARM has the same vectors. Clang 14 calls such a
+ * function wrongly from another file, so there one that is not static gets only the oldest. */
+#if defined(__x86_64__) && !defined(LUTRA_SANITIZED) && __clang_major__ >= 14
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#define VECTORISED_PUBLIC
+#elif defined(__x86_64__) && !defined(LUTRA_SANITIZED) && !defined(__clang__) && __GNUC__ >= 12
 #define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#define VECTORISED_PUBLIC VECTORISED
 #else
 #define VECTORISED
+#define VECTORISED_PUBLIC
 #endif
 
 /* Before a loop whose body is so short that its counting shows. */
 #define UNROLLED _Pragma("GCC unroll 8")
+
+/* Before one whose count is too small to predict. */
+#define NOT_UNROLLED _Pragma("GCC unroll 1")
 
 /* Before a loop that may write a cell in the place of the one that it has just read. */
 #ifdef __clang__
@@ -44,15 +52,24 @@ static inline unsigned bytes_equal(const char *at, char byte) {
     return (unsigned)simde_mm_movemask_epi8(simde_mm_cmpeq_epi8(block, simde_mm_set1_epi8(byte)));
 }
 
-/* The same for ASCII letters and digits. */
-static inline unsigned alphanumeric_bits(const char *at) {
+/* The same for digits, and for that many of the first ASCII letters, in either case. */
+static inline unsigned digit_bits(const char *at, char letters) {
     simde__m128i block = simde_mm_loadu_si128((const void *)at);
     simde__m128i letter = simde_mm_sub_epi8(simde_mm_or_si128(block, simde_mm_set1_epi8(0x20)),
                                             simde_mm_set1_epi8('a'));
     simde__m128i digit = simde_mm_sub_epi8(block, simde_mm_set1_epi8('0'));
-    letter = simde_mm_cmpeq_epi8(letter, simde_mm_min_epu8(letter, simde_mm_set1_epi8(25)));
+    simde__m128i last_letter = simde_mm_set1_epi8((char)(letters - 1));
+    letter = simde_mm_cmpeq_epi8(letter, simde_mm_min_epu8(letter, last_letter));
     digit = simde_mm_cmpeq_epi8(digit, simde_mm_min_epu8(digit, simde_mm_set1_epi8(9)));
     return (unsigned)simde_mm_movemask_epi8(simde_mm_or_si128(letter, digit));
+}
+
+static inline unsigned alphanumeric_bits(const char *at) {
+    return digit_bits(at, 26);
+}
+
+static inline unsigned hex_digit_bits(const char *at) {
+    return digit_bits(at, 6);
 }
 
 /* The first `byte` in padded text, or else `end`. Over a few dozen bytes it beats calling memchr.

@@ -29,7 +29,6 @@ local lutra = {
   model = models.define,
   command = commands.define,
   rule = rules.new,
-  record = require "lutra.read.record",
   fields = require "lutra.read.fields",
   template = require "lutra.write.template",
   builder = require "lutra.table.builder",
@@ -58,6 +57,13 @@ local lutra = {
 ---@return lutra.Trace
 function lutra.open(path, options)
   return detect.open(path, options)
+end
+
+---Describes binary data, for `source:match` and `t:match`.
+---@param spec lutra.RecordSpec
+---@return lutra.Record
+function lutra.record(spec)
+  return require "lutra.read.record"(spec)
 end
 
 ---Prints a warning, which fails --strict.

@@ -180,6 +180,7 @@ static void read_sifting(lua_State *L, Sifting *sifting) {
     const Rule *rule = sifting->rule;
     Outline *outline = &sifting->outline;
     sifting->by = field_of(L, rule, "by", 1);
+    sifting->keeps_text = field_boolean(L, -1, "keeps_text");
     outline->plain = field_symbol(L, "plain");
     outline->odd = field_of(L, rule, "odd", 0);
     outline->ascending = field_of(L, rule, "ascending", 0);

@@ -325,7 +325,7 @@ end
 ---@return lutra.Tally
 ---@return lutra.Table outline
 function Source:sift(rule, sifting)
-  errors.expect_keys(sifting, { "by", "only", "outline", "quiet" }, "sift")
+  errors.expect_keys(sifting, { "by", "only", "outline", "keeps_text", "quiet" }, "sift")
   if type(rule) ~= "table" or not rawget(getmetatable(rule) or {}, "_sift") then
     errors.misuse "sift needs a rule: see lutra.rule"
   end

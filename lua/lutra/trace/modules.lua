@@ -43,9 +43,9 @@ end
 ---@param path string
 ---@return function
 local function loader_of(kind, name, path)
-  local bundled = search.find_bundled(kind, name)
+  local bundled = not search.is_bundled(kind, path) and search.find_bundled(kind, name)
   return function(...)
-    if not bundled or path == bundled then
+    if not bundled then
       return overrides.load(kind, name, path, ...)
     end
     local ok, result = xpcall(overrides.load, errors.as_failure, kind, name, path, ...)

@@ -49,12 +49,14 @@ function overrides.load(kind, name, path, ...)
     end,
   })
   loading[title] = path
-  local value, bundled = search.load(path)(...), search.find_bundled(kind, name)
-  if bundled and path ~= bundled and value == nil then
+  local value = search.load(path)(...)
+  if search.is_bundled(kind, path) then
+    return value
+  elseif value == nil and search.find_bundled(kind, name) then
     errors.fail(
       ("%s: it returns nothing; end it with `return` and the table that it changes"):format(path)
     )
-  elseif path ~= bundled and overrides.checks[title] then
+  elseif overrides.checks[title] then
     overrides.checks[title](value, path)
   end
   return value

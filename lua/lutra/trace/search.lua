@@ -45,6 +45,13 @@ function search.bundled_folder(kind)
   return settings.home .. (kind == "scripts" and "/" or "/lua/lutra/") .. kind
 end
 
+---@param kind lutra.Kind
+---@param path string # that a search has given
+---@return boolean
+function search.is_bundled(kind, path)
+  return path:find(search.bundled_folder(kind) .. "/", 1, true) == 1
+end
+
 ---The team's and the user's, in search order.
 ---@return string[]
 function search.own_roots()

@@ -16,7 +16,7 @@ const char *text_find(Text text, Text needle) {
 }
 
 /* A count that fits a byte lets the compiler compare a whole vector register at a time. */
-VECTORISED size_t text_count_newlines(Text text) {
+VECTORISED_PUBLIC size_t text_count_newlines(Text text) {
     enum { STRIDE = 192 };
     size_t total = 0;
     size_t at = 0;

@@ -121,7 +121,7 @@ INLINE bool order_small(Call call, bool may_be_equal) {
     const int32_t *y = a[1].small;
     CELL_BY_CELL for (size_t i = 0; i < call.count; i++) {
         int32_t holds = may_be_equal ? x[i] <= y[i] : x[i] < y[i];
-        a->room[i] = (x[i] == NARROW_NULL) | (y[i] == NARROW_NULL) ? NARROW_NULL : holds;
+        a->room[i] = ((x[i] == NARROW_NULL) | (y[i] == NARROW_NULL)) ? NARROW_NULL : holds;
     }
     a->small = a->room;
     return true;

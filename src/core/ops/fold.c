@@ -206,9 +206,37 @@ bool fold_groups(Fold fold, const Column *values, const Column *groups, int64_t 
     return finish(fold, values, made, fits, result, error);
 }
 
+/* While the group stays the same, its count stays in a register. */
+static void count_running(const Column *values, const Column *groups, int32_t *counts) {
+    const int32_t *numbers = groups->cells;
+    int32_t *totals = memory_zeroed(groups->highest + 1, sizeof *totals);
+    int32_t untrue = untrue_cell(values->type);
+    int32_t room[BATCH];
+    int32_t group = 0;
+    int32_t total = 0;
+    for (size_t start = 0; start < values->count; start += BATCH) {
+        size_t count = min_size(BATCH, values->count - start);
+        const int32_t *cells = column_read_small(values, start, count, room);
+        for (size_t i = 0; i < count; i++) {
+            if (numbers[start + i] != group) {
+                totals[group] = total;
+                group = numbers[start + i];
+                total = totals[group];
+            }
+            total += is_true_cell(cells[i], untrue);
+            counts[start + i] = total;
+        }
+    }
+    memory_free(totals);
+}
+
 bool fold_running(Fold fold, const Column *values, const Column *groups, Column *result,
                   Error *error) {
     Column made = result_for(fold, values, values->count);
+    if (fold == FOLD_COUNT) {
+        count_running(values, groups, made.cells);
+        return finish(fold, values, made, true, result, error);
+    }
     State *states = memory_zeroed(groups->highest + 1, sizeof(State));
     bool fits = fold_rows(fold, values, (Range){0, values->count}, groups->cells, states, &made);
     memory_free(states);

@@ -16,6 +16,9 @@ typedef struct {
     size_t count;
     int32_t *slots; /* group numbers, from 1; twice as many as there is room for groups */
     int slot_bits;
+    /* Unless 0, the one key column holds only nulls and numbers below this, which are their own
+     * slots. Null has this one. */
+    uint32_t limit;
 } KeyTable;
 
 static inline size_t home_slot(const KeyTable *table, const uint64_t *key, size_t words) {
@@ -46,10 +49,17 @@ static inline int32_t *find_slot(const KeyTable *table, const uint64_t *key, siz
 
 /* Makes room for one more batch of new keys. */
 static void make_room(KeyTable *table) {
+    if (table->limit && !table->slots) {
+        table->slots = memory_zeroed((size_t)table->limit + 1, sizeof(int32_t));
+        table->firsts = memory_alloc((size_t)table->limit + 1, sizeof(int32_t));
+    }
+    if (table->limit) {
+        return;
+    }
     if (table->slots && 2 * (table->count + BATCH) <= (size_t)1 << table->slot_bits) {
         return;
     }
-    table->slot_bits = table->slots ? table->slot_bits + 1 : 11;
+    table->slot_bits = table->slots ? table->slot_bits + (table->slot_bits < 18 ? 2 : 1) : 11;
     size_t slots = (size_t)1 << table->slot_bits;
     table->keys = memory_resize(table->keys, slots / 2, table->words * sizeof(uint64_t));
     table->firsts = memory_resize(table->firsts, slots / 2, sizeof(int32_t));
@@ -93,6 +103,30 @@ static bool all_narrow(const Column *columns, size_t count) {
 
 static KeyTable key_table(size_t columns, bool narrow) {
     return (KeyTable){columns, narrow, .words = narrow ? (columns + 1) / 2 : columns + 1};
+}
+
+/* One more than any stored cell of a small column; or 0, if it may hold a negative or a large one.
+ */
+VECTORISED static uint32_t limit_of(const Column *column, size_t rows) {
+    enum { SLOTS_PER_ROW = 2 };
+    Column stored = *column;
+    stored.count = column->picks ? column->stored : column->count;
+    stored.picks = NULL;
+    if (!column_is_small(column) || column->type == TYPE_TEXT ||
+        stored.count > SLOTS_PER_ROW * rows) {
+        return 0;
+    }
+    uint32_t highest = 0;
+    int32_t room[BATCH];
+    for (size_t start = 0; start < stored.count; start += BATCH) {
+        size_t count = min_size(BATCH, stored.count - start);
+        const int32_t *cells = column_read_small(&stored, start, count, room);
+        for (size_t i = 0; i < count; i++) {
+            uint32_t cell = cells[i] == NARROW_NULL ? 0 : (uint32_t)cells[i];
+            highest = cell > highest ? cell : highest;
+        }
+    }
+    return highest < min_size(SLOTS_PER_ROW * rows, INT32_MAX) ? highest + 1 : 0;
 }
 
 /* The keys of a batch of rows. */
@@ -144,9 +178,16 @@ VECTORISED static void read_keys(const KeyTable *table, const Column *columns, s
 /* Inlined with the usual numbers of words. */
 INLINE void number_batch(KeyTable *shared, const Keys *keys, size_t words, Range rows, bool add,
                          int32_t *groups) {
+    enum { NEAR_BITS = 14 }; /* larger tables do not stay in the cache */
     KeyTable table = *shared;
+    uint64_t key[MAX_KEYS + 1];
+    for (size_t row = 0; table.slot_bits > NEAR_BITS && row < rows.end - rows.start; row++) {
+        for (size_t i = 0; i < words; i++) {
+            key[i] = keys->words[i][row];
+        }
+        __builtin_prefetch(&table.slots[home_slot(&table, key, words)]);
+    }
     for (size_t row = rows.start; row < rows.end; row++) {
-        uint64_t key[MAX_KEYS + 1];
         for (size_t i = 0; i < words; i++) {
             key[i] = keys->words[i][row - rows.start];
         }
@@ -163,8 +204,38 @@ INLINE void number_batch(KeyTable *shared, const Keys *keys, size_t words, Range
     shared->count = table.count;
 }
 
+VECTORISED static void number_directly(KeyTable *table, const Column *column, Range rows, bool add,
+                                       int32_t *restrict groups) {
+    int32_t room[BATCH];
+    size_t count = rows.end - rows.start;
+    const int32_t *cells = column_read_small(column, rows.start, count, room);
+    int32_t *slots = table->slots;
+    uint32_t limit = table->limit;
+    groups += rows.start;
+    for (size_t i = 0; i < count; i++) {
+        room[i] = (int32_t)((uint32_t)cells[i] < limit ? (uint32_t)cells[i] : limit);
+    }
+    for (size_t i = 0; add && i < count; i++) {
+        if (!slots[room[i]]) {
+            table->firsts[table->count++] = (int32_t)(rows.start + i) + 1;
+            slots[room[i]] = (int32_t)table->count;
+        }
+    }
+    UNROLLED for (size_t i = 0; i < count; i++) {
+        groups[i] = slots[room[i]];
+    }
+    int32_t unknown = table->for_join ? (int32_t)limit : -1;
+    for (size_t i = 0; !add && i < count; i++) {
+        groups[i] = ((groups[i] == 0) | (room[i] == unknown)) ? NARROW_NULL : groups[i];
+    }
+}
+
 static void number_range(KeyTable *table, const Column *columns, Range rows, bool add,
                          int32_t *groups) {
+    if (table->limit) {
+        number_directly(table, columns, rows, add, groups);
+        return;
+    }
     Keys keys;
     read_keys(table, columns, rows.start, rows.end - rows.start, &keys);
     if (table->words == 1) {
@@ -265,6 +336,7 @@ Column rows_grouped(const Column *keys, size_t key_count, size_t rows, Column *f
         return one_group(rows, firsts);
     }
     KeyTable table = key_table(count, all_narrow(varied, count));
+    table.limit = count == 1 ? limit_of(varied, rows) : 0;
     Column groups = number_rows(&table, varied, true);
     *firsts = column_new_index(table.count, rows);
     for (size_t group = 0; group < table.count; group++) {
@@ -317,6 +389,9 @@ void rows_keyed(const Column *left, const Column *right, size_t key_count, Colum
     KeyTable table =
         key_table(key_count, all_narrow(left, key_count) && all_narrow(right, key_count));
     table.for_join = true;
+    if (key_count == 1 && column_is_small(left) && left->type != TYPE_TEXT) {
+        table.limit = limit_of(right, left->count + right->count);
+    }
     *right_groups = number_rows(&table, right, true);
     *left_groups = number_rows(&table, left, false);
     key_table_free(&table);

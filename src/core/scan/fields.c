@@ -66,8 +66,7 @@ static inline bool read_integer(const Syntax *syntax, const Column *column, Text
                                          : int128_fits(column->type, number);
 }
 
-static inline bool store(const Syntax *syntax, Column *column, size_t row, Text value,
-                         Buffer *scratch) {
+INLINE bool store(const Syntax *syntax, Column *column, size_t row, Text value, Buffer *scratch) {
     int64_t cell = 0;
     bool present = true;
     if (column->type == TYPE_SYMBOL) {
@@ -116,8 +115,8 @@ static const Plan *plan_for(const Picking *job, const PairShape *shape, Text tex
     return plan;
 }
 
-static inline void store_all(const Picking *job, uint64_t wanted, size_t row, Text value,
-                             Scratch *scratch) {
+INLINE void store_all(const Picking *job, uint64_t wanted, size_t row, Text value,
+                      Scratch *scratch) {
     bool is_read = false;
     for (; wanted; wanted &= wanted - 1) {
         Column *column = &job->columns[job->wanted[__builtin_ctzll(wanted)].column];

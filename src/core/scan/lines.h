@@ -19,44 +19,101 @@ typedef struct {
 
 enum { LINES_AHEAD = 16 };
 
-INLINE void take_line(Lines *lines, Line *line) {
-    enum { PREFETCHED = 2048 };
-    const char *data = lines->data;
-    Range rest = lines->rest;
-    __builtin_prefetch(data + rest.start + PREFETCHED);
-    __builtin_prefetch(data + rest.start + PREFETCHED + 64);
-    const char *newline = memchr(data + rest.start, '\n', rest.end - rest.start);
-    Range range = {rest.start, newline ? (size_t)(newline - data) : rest.end};
-    lines->rest.start = range.end + 1;
-    while (range.end > range.start && data[range.end - 1] == '\r') {
-        range.end--;
+/* `stop` is the line's newline, or the end of the text. */
+INLINE void end_line(Lines *lines, const char *first, const char *stop, Line *line) {
+    const char *start = lines->data + lines->rest.start;
+    lines->rest.start = (size_t)(stop - lines->data) + 1;
+    const char *last = stop;
+    if (last > first && (unsigned char)last[-1] <= ' ') {
+        while (stop > first && stop[-1] == '\r') {
+            stop--;
+        }
+        for (last = stop; last > first && is_blank(last[-1]);) {
+            last--;
+        }
     }
-    line->range = range;
-    line->text = trimmed(text_between(data + range.start, data + range.end));
-    if (__builtin_expect(range.end - range.start > MAX_TEXT_LENGTH && line->text.length > 0, 0)) {
+    line->range = (Range){(size_t)(start - lines->data), (size_t)(stop - lines->data)};
+    line->text = text_between(first, last);
+}
+
+INLINE void take_any_line(Lines *lines, const char *first, Line *line) {
+    const char *limit = lines->data + lines->rest.end;
+    const char *newline = memchr(first, '\n', (size_t)(limit - first));
+    end_line(lines, first, newline ? newline : limit, line);
+    if (line->range.end - line->range.start > MAX_TEXT_LENGTH && line->text.length > 0) {
         line->text = (Text){0};
+    }
+}
+
+/* Finds the end of a line of a usual length while it takes its shape. Of any other, it takes
+ * nothing. */
+INLINE bool take_shaped_line(Lines *lines, const char *first, uint64_t key, Line *line) {
+    Words sum = {0};
+    Bytes *shape = line->lookup.text;
+    const char *at = first;
+    unsigned newlines;
+    if ((size_t)(first - lines->data) + LONGEST_SHAPE > lines->rest.end ||
+        first - lines->data - (ptrdiff_t)lines->rest.start > LONGEST_SHAPE) {
+        return false;
+    }
+    for (;; at += sizeof(Bytes)) {
+        zero_digits(at, shape);
+        newlines = bytes_equal(at, '\n') | bytes_equal(at + 16, '\n') << 16;
+        if (newlines) {
+            break;
+        }
+        if (at == first + LONGEST_SHAPE - sizeof(Bytes)) {
+            return false;
+        }
+        add_to_hash(&sum, shape++);
+    }
+    end_line(lines, first, at + __builtin_ctz(newlines), line);
+    if (__builtin_expect(first + line->text.length > at, 1)) {
+        finish_shape(&line->lookup, shape, &sum, line->text.length, key);
+    } else {
+        take_shape(line->text, key, &line->lookup);
+    }
+    return true;
+}
+
+INLINE void take_line(Lines *lines, bool wants_shape, uint64_t key, Line *line) {
+    enum { PREFETCHED = 2048 };
+    const char *first = lines->data + lines->rest.start;
+    __builtin_prefetch(first + PREFETCHED);
+    __builtin_prefetch(first + PREFETCHED + 64);
+    first =
+        (unsigned char)*first <= ' ' ? skip_blanks(first, lines->data + lines->rest.end) : first;
+    if (wants_shape && take_shaped_line(lines, first, key, line)) {
+        line->has_shape = line->text.length > 0;
+        return;
+    }
+    take_any_line(lines, first, line);
+    line->has_shape = wants_shape && line->text.length - 1 < LONGEST_SHAPE;
+    if (line->has_shape) {
+        take_shape(line->text, key, &line->lookup);
     }
 }
 
 /* Takes several lines at once, so that their shapes are all on their way from memory together.
  * `cache` may be NULL. */
 INLINE size_t take_lines(Lines *lines, const ShapeCache *cache, uint64_t key, Line *batch) {
-    size_t count = 0;
-    for (; count < LINES_AHEAD && lines->rest.start < lines->rest.end; count++) {
-        Line *line = &batch[count];
-        take_line(lines, line);
-        line->has_shape = cache && line->text.length - 1 < LONGEST_SHAPE;
-        if (line->has_shape) {
-            take_shape(line->text, key, &line->lookup);
-            __builtin_prefetch(slot_of(cache, &line->lookup));
+    enum { STAYS_NEAR = 1 << 16 }; /* bytes of shapes */
+    Lines own = {lines->data, .rest = lines->rest};
+    bool is_far = cache && cache->used > STAYS_NEAR;
+    Line *end = batch;
+    for (; end < batch + LINES_AHEAD && own.rest.start < own.rest.end; end++) {
+        take_line(&own, cache, key, end);
+        if (is_far && end->has_shape) {
+            __builtin_prefetch(slot_of(cache, &end->lookup));
         }
     }
-    for (const Line *line = batch; cache && line < batch + count; line++) {
+    for (const Line *line = batch; is_far && line < end; line++) {
         if (line->has_shape) {
             prefetch_shape(cache, &line->lookup);
         }
     }
-    return count;
+    lines->rest = own.rest;
+    return (size_t)(end - batch);
 }
 
 /* NUL bytes are a hole in the file, which has taken the ends of other lines with it. No shape that

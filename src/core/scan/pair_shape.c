@@ -38,7 +38,7 @@ static inline bool fits(const PairShape *shape, const Syntax *syntax, Text text)
     return !odd;
 }
 
-static bool learn(PairShape *shape, const Syntax *syntax, Text text) {
+static __attribute__((noinline)) bool learn(PairShape *shape, const Syntax *syntax, Text text) {
     *shape = (PairShape){.stamp = shape->stamp + 1, .slot = shape->slot, .length = text.length};
     memcpy(shape->text, text.data, text.length);
     Pair pair;
@@ -70,7 +70,7 @@ void syntax_prepare(Syntax *syntax) {
     }
 }
 
-const PairShape *shape_of_pairs(const Syntax *syntax, Text text) {
+VECTORISED_PUBLIC const PairShape *shape_of_pairs(const Syntax *syntax, Text text) {
     static _Thread_local PairShape shapes[1 << PAIR_SHAPE_SLOT_BITS];
     if (text.length > PAIR_SHAPE_BYTES || !syntax->serial) {
         return NULL;

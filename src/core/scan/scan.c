@@ -141,30 +141,41 @@ static void fill_columns(Scan *scan, Source *source, size_t rows) {
     }
 }
 
-/* The rows that one chunk gives, found by scanning it alone. */
-static size_t rows_of_chunk(const Scan *scan, Source *source, size_t index) {
+enum { SOME_OF = 8 };
+
+/* The rows that some lines give, found by scanning them alone. */
+static size_t rows_of(const Rule *rule, Source *source, Range range, size_t lines) {
     Matches matches;
-    Chunk chunk = scan->chunks[index];
-    Scan alone = {scan->rule, source, &scan->ranges[index], &chunk, 1, &matches};
-    fill_columns(&alone, source, chunk.room);
-    for (size_t i = 0; i < scan->rule->field_count + 2; i++) {
+    Chunk chunk = {.lines = lines, .room = lines};
+    Scan alone = {rule, source, &range, &chunk, 1, &matches};
+    fill_columns(&alone, source, lines);
+    for (size_t i = 0; i < rule->field_count + 2; i++) {
         column_release(nth_column(&alone, i));
     }
     return chunk.tally.used;
 }
 
+/* Whether the first lines of a chunk give many rows. */
+static bool starts_with_rows(const Scan *scan, Source *source, size_t index) {
+    enum { SAMPLE_BYTES = 4096 };
+    Range sample = scan->ranges[index];
+    sample.end = min_size(sample.end, sample.start + SAMPLE_BYTES);
+    size_t lines = text_count_newlines(source_text(source, sample)) + 1;
+    return rows_of(scan->rule, source, sample, lines) > lines / SOME_OF;
+}
+
 /* Room for short lines costs many times their bytes, and they are often blank or rubbish. So their
  * rows are counted first, until a chunk shows that short lines are this format's own. */
 static void spare_room(const Scan *scan, Source *source) {
-    enum { SHORT_LINE = 24, FEW_CHUNKS = 4, SOME_OF = 8 };
+    enum { SHORT_LINE = 24, FEW_CHUNKS = 4 };
     for (size_t i = 0; scan->chunk_count > FEW_CHUNKS && i < scan->chunk_count; i++) {
         Chunk *chunk = &scan->chunks[i];
         if (chunk->lines * SHORT_LINE > CHUNK_BYTES) {
-            size_t rows = rows_of_chunk(scan, source, i);
-            if (rows > chunk->lines / SOME_OF) {
+            if (starts_with_rows(scan, source, i)) {
                 return;
             }
-            chunk->room = rows + 1; /* a line that fails is tried in a row too */
+            /* A line that fails is tried in a row too. */
+            chunk->room = rows_of(scan->rule, source, scan->ranges[i], chunk->lines) + 1;
         }
     }
 }

@@ -8,6 +8,7 @@
 #include "store.h"
 
 typedef uint64_t Words __attribute__((vector_size(TEXT_PADDING)));
+typedef uint64_t Half __attribute__((vector_size(TEXT_PADDING / 2)));
 
 enum { LONGEST_SHAPE = 256 - sizeof(Bytes), MOST_PIECES = 64 };
 
@@ -67,33 +68,43 @@ Piece piece_of(const Rule *rule, const Alternative *found, Capture capture, cons
 Piece as_symbol(Piece piece, const char *line);
 
 INLINE size_t blocks_in(size_t length) {
-    return piece_count(length, sizeof(Bytes));
+    return (length - (length > 0)) / sizeof(Bytes) + 1;
+}
+
+INLINE void zero_digits(const char *at, Bytes *shape) {
+    Bytes block = *(const Bytes *)at;
+    Bytes value = block - '0';
+    *shape = block - (value & (Bytes)(value < 10));
+}
+
+INLINE void add_to_hash(Words *sum, const Bytes *shape) {
+    *sum += (*sum << 5) + (Words)*shape;
+}
+
+/* `last` is the block that the line ends in, and `sum` is of those before it. */
+INLINE void finish_shape(Lookup *lookup, Bytes *last, Words *sum, size_t length, uint64_t key) {
+    static const uint64_t ones_then_zeros[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
+    size_t unused = (size_t)(last + 1 - lookup->text) * sizeof(Bytes) - length;
+    *last &= *(const Bytes *)((const char *)ones_then_zeros + unused);
+    add_to_hash(sum, last);
+    Half half = (Half){(*sum)[0], (*sum)[1]} + ((Half){(*sum)[2], (*sum)[3]} << 3);
+    uint64_t hash = half[0] * 0x9e3779b97f4a7c15U + half[1];
+    hash = ((hash ^ hash >> 32) + key) * 0x9e3779b97f4a7c15U;
+    lookup->head.key = key;
+    lookup->head.hash = (uint32_t)(hash >> 32);
+    lookup->head.length = (uint32_t)length;
 }
 
 /* Of a line of at most LONGEST_SHAPE bytes. Each user of the cache has a `key` of its own. */
 INLINE void take_shape(Text line, uint64_t key, Lookup *lookup) {
-    static const uint64_t ones_then_zeros[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
     Words sum = {0};
     Bytes *shape = lookup->text;
-    const char *end = line.data + line.length;
-    for (const char *at = line.data;; at += sizeof(Bytes)) {
-        Bytes block = *(const Bytes *)at;
-        Bytes value = block - '0';
-        block -= value & (Bytes)(value < 10);
-        if (at + sizeof(Bytes) >= end) {
-            *shape = block &
-                     *(const Bytes *)((const char *)ones_then_zeros + sizeof(Bytes) - (end - at));
-            sum += (sum << 5) + (Words)*shape;
-            break;
-        }
-        *shape++ = block;
-        sum += (sum << 5) + (Words)block;
+    zero_digits(line.data, shape);
+    for (size_t at = sizeof(Bytes); at < line.length; at += sizeof(Bytes)) {
+        add_to_hash(&sum, shape++);
+        zero_digits(line.data + at, shape);
     }
-    uint64_t hash = (sum[0] + (sum[2] << 3)) * 0x9e3779b97f4a7c15U + sum[1] + (sum[3] << 3);
-    hash = ((hash ^ hash >> 32) + key) * 0x9e3779b97f4a7c15U;
-    lookup->head.key = key;
-    lookup->head.hash = (uint32_t)(hash >> 32);
-    lookup->head.length = (uint32_t)line.length;
+    finish_shape(lookup, shape, &sum, line.length, key);
 }
 
 INLINE bool is_same_shape(const Shape *shape, const Lookup *lookup) {
@@ -101,11 +112,13 @@ INLINE bool is_same_shape(const Shape *shape, const Lookup *lookup) {
         shape->length != lookup->head.length) {
         return false;
     }
-    Words difference = {0};
-    for (size_t i = 0; i < blocks_in(lookup->head.length); i++) {
-        difference |= (Words)(((const Bytes *)(shape + 1))[i] ^ lookup->text[i]);
+    const Bytes *own = (const Bytes *)(shape + 1);
+    Words difference = (Words)(own[0] ^ lookup->text[0]);
+    NOT_UNROLLED for (size_t i = 1; i < blocks_in(lookup->head.length); i++) {
+        difference |= (Words)(own[i] ^ lookup->text[i]);
     }
-    return !(difference[0] | difference[1] | difference[2] | difference[3]);
+    Half half = (Half){difference[0], difference[1]} | (Half){difference[2], difference[3]};
+    return !(half[0] | half[1]);
 }
 
 INLINE const uint32_t *slot_of(const ShapeCache *cache, const Lookup *lookup) {

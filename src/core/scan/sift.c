@@ -44,7 +44,7 @@ static void sift_task(void *context, size_t index) {
     for (size_t i = 0; i < sift->sifting->sieve_count; i++) {
         sift->latest_rows[i] = chunk->tables[i].count;
     }
-    if (range.end - range.start >= MOST_CHUNK / 4) {
+    if (!sift->sifting->keeps_text && range.end - range.start >= MOST_CHUNK / 4) {
         source_set_aside(sift->source, range);
     }
 }

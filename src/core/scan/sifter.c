@@ -255,8 +255,8 @@ static void remember(Sifter *sifter, const Lookup *lookup, const Parsed *parsed,
                  parsed->inner,
                  is_plain,
                  parsed->sieve,
-                 .ascending = {PIECE_CONSTANT},
-                 .by = {PIECE_CONSTANT}};
+                 .ascending = {.kind = PIECE_CONSTANT},
+                 .by = {.kind = PIECE_CONSTANT}};
     Pieces list;
     list.count = 0;
     plan.own_checks = add_checks(&list, rule, parsed->found, &parsed->match, line);

@@ -91,7 +91,7 @@ INLINE bool match_by_shape(Matcher *matcher, const char *line, size_t row, const
     return false;
 }
 
-VECTORISED void match_into(Matcher *matcher, Text line, Symbol by, size_t row) {
+VECTORISED_PUBLIC void match_into(Matcher *matcher, Text line, Symbol by, size_t row) {
     Lookup lookup;
     const Lookup *shape = matcher->credit > 0 && line.length <= LONGEST_SHAPE ? &lookup : NULL;
     const Alternative *found = NULL;
@@ -106,8 +106,8 @@ VECTORISED void match_into(Matcher *matcher, Text line, Symbol by, size_t row) {
     }
 }
 
-VECTORISED size_t match_lines(Matcher *matcher, Lines *lines, int64_t *raw, size_t row,
-                              size_t end) {
+VECTORISED_PUBLIC size_t match_lines(Matcher *matcher, Lines *lines, int64_t *raw, size_t row,
+                                     size_t end) {
     Line batch[LINES_AHEAD];
     size_t count =
         take_lines(lines, matcher->credit > 0 ? matcher->shapes : NULL, matcher->key, batch);

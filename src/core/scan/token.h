@@ -132,9 +132,23 @@ static inline int hex_digit(char byte) {
     return is_hex ? (byte & 0xf) + 9 * (byte >> 6) : -1;
 }
 
+/* The value of the first 1 to 8 bytes of a word, which are hexadecimal digits. */
+static inline uint64_t short_hex_number(uint64_t word, size_t count) {
+    word <<= 64 - 8 * count;
+    word = (word & 0x0f0f0f0f0f0f0f0fU) + 9 * (word >> 6 & 0x0101010101010101U);
+    word = (word << 4 | word >> 8) & 0x00ff00ff00ff00ffU;
+    word = (word << 8 | word >> 16) & 0x0000ffff0000ffffU;
+    return (uint32_t)(word << 16 | word >> 32);
+}
+
 static inline const char *read_hex(const char *at, const char *end, int64_t *cell) {
     if (end - at > 2 && at[0] == '0' && (at[1] | 0x20) == 'x' && hex_digit(at[2]) >= 0) {
         at += 2;
+    }
+    size_t count = min_size((size_t)__builtin_ctz(~hex_digit_bits(at)), (size_t)(end - at));
+    if (count > 0 && count <= 8) {
+        *cell = (int64_t)short_hex_number(load_word(at), count);
+        return at + count;
     }
     const char *start = at;
     uint64_t value = 0;

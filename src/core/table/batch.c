@@ -98,7 +98,8 @@ INLINE void gather_with_nulls(const Column *column, const int32_t *picks, size_t
     }
 }
 
-VECTORISED void column_read(const Column *column, size_t start, size_t count, Vector *vector) {
+VECTORISED_PUBLIC void column_read(const Column *column, size_t start, size_t count,
+                                   Vector *vector) {
     if (column->picks && picks_a_null(column->picks + start, count)) {
         gather_with_nulls(column, column->picks + start, count, vector);
     } else if (column->picks) {
@@ -114,8 +115,8 @@ VECTORISED void column_read(const Column *column, size_t start, size_t count, Ve
     }
 }
 
-VECTORISED void column_write(Column *column, size_t start, size_t count,
-                             const Vector *restrict vector) {
+VECTORISED_PUBLIC void column_write(Column *column, size_t start, size_t count,
+                                    const Vector *restrict vector) {
     if (column->width == WIDTH_WIDE) {
         memcpy((int64_t *)column->cells + start, vector->cells, count * sizeof(int64_t));
         if (column->nulls) {
@@ -134,7 +135,7 @@ VECTORISED void column_write(Column *column, size_t start, size_t count,
     }
 }
 
-VECTORISED void vector_widen(Vector *vector, const int32_t *cells, size_t count) {
+VECTORISED_PUBLIC void vector_widen(Vector *vector, const int32_t *cells, size_t count) {
     read_narrow(cells, count, vector);
 }
 
@@ -178,8 +179,8 @@ INLINE void read_small_constant(int32_t cell, const int32_t *picks, size_t count
     }
 }
 
-VECTORISED const int32_t *column_read_small(const Column *column, size_t start, size_t count,
-                                            int32_t *room) {
+VECTORISED_PUBLIC const int32_t *column_read_small(const Column *column, size_t start, size_t count,
+                                                   int32_t *room) {
     const int32_t *picks = column->picks ? column->picks + start : NULL;
     if (column->type == TYPE_NULL || (picks && column->stored == 0)) {
         read_small_constant(NARROW_NULL, NULL, count, room);
@@ -198,8 +199,8 @@ VECTORISED const int32_t *column_read_small(const Column *column, size_t start, 
     return room;
 }
 
-VECTORISED void column_write_small(Column *column, size_t start, size_t count,
-                                   const int32_t *restrict cells) {
+VECTORISED_PUBLIC void column_write_small(Column *column, size_t start, size_t count,
+                                          const int32_t *restrict cells) {
     if (column->width == WIDTH_NARROW) {
         memcpy((int32_t *)column->cells + start, cells, count * sizeof *cells);
         return;
@@ -210,7 +211,7 @@ VECTORISED void column_write_small(Column *column, size_t start, size_t count,
     }
 }
 
-VECTORISED void column_clear(Column *column, size_t start, size_t count) {
+VECTORISED_PUBLIC void column_clear(Column *column, size_t start, size_t count) {
     if (column->width == WIDTH_NARROW) {
         read_small_constant(NARROW_NULL, NULL, count, (int32_t *)column->cells + start);
     } else if (column->width == WIDTH_BYTE) {

@@ -195,7 +195,7 @@ static Column part_of(const Column *column, const Column *run) {
 /* Columns that were picked alike go on sharing their picks. */
 static int32_t *picks_for(const Column *columns, const Column *results, size_t at,
                           const Column *index) {
-    int32_t *picks = columns[at].picks ? NULL : index->cells;
+    int32_t *picks = NULL;
     for (size_t i = 0; i < at && !picks; i++) {
         picks = columns[i].picks == columns[at].picks ? results[i].picks : NULL;
     }
@@ -208,16 +208,20 @@ void columns_take(const Column *columns, size_t count, const Column *rows, Colum
         return;
     }
     Column index = as_index(rows, columns[0].count);
+    enum { SPREAD = 8 }; /* cells that are read so often are worth a copy */
+    bool is_spread = index.count / SPREAD > columns[0].count;
     bool in_a_run = is_run(&index);
     for (size_t i = 0; i < count; i++) {
         if (in_a_run && !columns[i].picks) {
             results[i] = part_of(&columns[i], &index);
             continue;
         }
-        Column view = column_share(&columns[i]);
-        shared_release(view.picks);
-        view.picks = picks_for(columns, results, i, &index);
-        view.stored = columns[i].picks ? view.stored : view.count;
+        Column view = is_spread ? column_packed(&columns[i]) : column_share(&columns[i]);
+        int32_t *own_picks = view.picks;
+        view.picks = own_picks ? picks_for(columns, results, i, &index) : index.cells;
+        view.stored = own_picks ? view.stored : view.count;
+        shared_retain(own_picks ? NULL : view.picks);
+        shared_release(own_picks);
         view.count = index.count;
         view.is_index = false;
         results[i] = view;

@@ -1,6 +1,7 @@
 /* Copying columns end to end, and turning text into symbols on the way. */
 #include "lutra/column.h"
 #include "lutra/parallel.h"
+#include "lutra/simd.h"
 
 typedef struct {
     const Column *from;
@@ -18,7 +19,8 @@ static void intern_cells(const Source *source, size_t count, Vector *vector) {
 
 static void copy_task(void *context, Range rows) {
     const Copy *copy = context;
-    bool is_small = copy->to->width != WIDTH_WIDE && copy->from->type != TYPE_TEXT;
+    bool is_small = copy->to->width != WIDTH_WIDE && column_is_small(copy->from) &&
+                    copy->from->type != TYPE_TEXT;
     int32_t room[BATCH];
     Vector vector;
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
@@ -40,12 +42,25 @@ static void copy_into(Column *to, size_t at, const Column *from) {
     parallel_for_rows((Range){0, from->count}, copy_task, &(Copy){from, to, at});
 }
 
+VECTORISED static bool may_hold_nulls(const Column *column) {
+    if (column->width != WIDTH_WIDE || column->nulls) {
+        return column->count > 0;
+    }
+    int32_t bits = 0;
+    for (size_t row = 0; column->picks && row < column->count; row++) {
+        bits |= column->picks[row];
+    }
+    return bits < 0;
+}
+
 /* An unwritten column that can hold every part. */
 static Column column_for(const Column *parts, size_t count) {
     Column shape = {0};
     bool narrow = true;
+    bool nullable = false;
     for (const Column *part = parts; part < parts + count; part++) {
         shape.count += part->count;
+        nullable = nullable || may_hold_nulls(part);
         if (part->type == TYPE_NULL) {
             continue;
         }
@@ -57,6 +72,9 @@ static Column column_for(const Column *parts, size_t count) {
     Column column = narrow && shape.type == TYPE_INT
                         ? column_new(TYPE_INT, WIDTH_NARROW, shape.count, true)
                         : column_of_type(shape.type, shape.count);
+    if (!nullable) {
+        column_forget_nulls(&column);
+    }
     column.source = shape.source ? source_retain(shape.source) : NULL;
     return column;
 }
@@ -103,4 +121,26 @@ Column column_interned(const Column *column) {
     Column symbols = column_of_type(TYPE_SYMBOL, column->count);
     copy_into(&symbols, 0, column);
     return symbols;
+}
+
+static bool fits_narrow_cells(const Column *column) {
+    bool fits = true;
+    for (size_t row = 0; fits && row < column->count; row++) {
+        int64_t cell;
+        fits = !column_get(column, row, &cell) || (cell > NARROW_NULL && cell <= INT32_MAX);
+    }
+    return fits;
+}
+
+Column column_packed(const Column *column) {
+    bool narrows =
+        column->type == TYPE_INT && !column_is_small(column) && fits_narrow_cells(column);
+    if (!narrows && !column->picks) {
+        return column_share(column);
+    }
+    Column copy =
+        narrows ? column_new(TYPE_INT, WIDTH_NARROW, column->count, true) : column_for(column, 1);
+    copy.unit = column->unit;
+    copy_into(&copy, 0, column);
+    return copy;
 }

@@ -67,7 +67,7 @@ static inline void write_like(Buffer *buffer, Text text, const Model *model) {
     buffer->length += model->length;
 }
 
-VECTORISED void write_object(Buffer *buffer, Text text, const Part *part) {
+VECTORISED_PUBLIC void write_object(Buffer *buffer, Text text, const Part *part) {
     static _Thread_local Model models[1 << PAIR_SHAPE_SLOT_BITS];
     const PairShape *shape = shape_of_pairs(part->syntax, text);
     if (!shape) {

@@ -152,7 +152,7 @@ local IN_SECONDS = line_rule "decimal_seconds"
 local function rule_for(source)
   local sample = source:sub(1, source:find("\n", 1 << 13))
   local rows, tally = sample:match(IN_SECONDS, { quiet = true })
-  if tally.rejected == 0 or rows:value "count(ts)" > 0 then
+  if tally.rejected == 0 or not sample:find ":" or rows:value "count(ts)" > 0 then
     return IN_SECONDS, "decimal_seconds"
   end
   local in_ticks = line_rule "ticks"
@@ -215,7 +215,7 @@ local OUTLINE = { keys = { "cpu", "tid", "pid", "comm" }, ascending = "ts", odd 
 
 ---@param text lutra.Source
 ---@param rule lutra.Rule
----@param sieves? lutra.Sieve[]
+---@param sieves? lutra.Sieves
 ---@return lutra.Table
 ---@return lutra.Tally
 ---@return lutra.Source text
@@ -225,15 +225,19 @@ local function matched(text, rule, sieves)
     local rows, tally = text:match(rule, { quiet = true })
     return rows, tally, text
   end
-  local sifted, tally, outline = text:sift(
-    rule,
-    { by = "name", only = "event", outline = OUTLINE, quiet = true, table.unpack(sieves) }
-  )
+  local sifted, tally, outline = text:sift(rule, {
+    by = "name",
+    only = "event",
+    outline = OUTLINE,
+    keeps_text = sieves.keeps_text,
+    quiet = true,
+    table.unpack(sieves),
+  })
   return outline, tally, text, sifted
 end
 
 ---@param trace lutra.Trace
----@param sieves? lutra.Sieve[] # the only events that are wanted
+---@param sieves? lutra.Sieves # the only events that are wanted
 ---@return lutra.Table # each line that says something; or with sieves, the outline
 ---@return lutra.Tally
 ---@return lutra.Source # the text, with one event on each line

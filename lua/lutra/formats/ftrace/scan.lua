@@ -142,7 +142,7 @@ end
 ---Reads the text again, if some of its unreadable lines may continue an event.
 ---@param trace lutra.Trace
 ---@param is_known fun(name: string): boolean
----@param sieves? lutra.Sieve[]
+---@param sieves? lutra.Sieves
 ---@return { rows: lutra.Table, tally: lutra.Tally, text: lutra.Source, sifted?: lutra.Table[] }
 local function read_lines(trace, is_known, sieves)
   local rows, tally, text, sifted = lines.read(trace, sieves)
@@ -222,7 +222,7 @@ end
 ---@param trace lutra.Trace
 ---@param is_cut fun(name: string, payload: string): boolean # whether a payload is cut short
 ---@param is_known fun(name: string): boolean # whether such an event always has one line
----@param sieves? lutra.Sieve[] # the only events that are wanted
+---@param sieves? lutra.Sieves # the only events that are wanted
 ---@return lutra.FtraceScan
 function scan.read(trace, is_cut, is_known, sieves)
   local read = read_lines(trace, is_known, sieves)

@@ -25,13 +25,16 @@ local READERS = {
   power = { "power", "counters" },
 }
 
+---@alias lutra.Sieves { [integer]: lutra.Sieve, keeps_text?: boolean }
+
 ---@param trace lutra.Trace
----@return lutra.Sieve[]? # nil if every event may be wanted
+---@return lutra.Sieves? # nil if every event may be wanted
 local function sieves_for(trace)
   if trace:may_read("events", table.unpack(payloads.ADDED)) then
     return nil
   end
   local sieves = { MARKERS, ADDED, table.unpack(payloads.SIEVES.switch) }
+  sieves.keeps_text = trace:may_read("markers", "slices", "marks", "counters", "tasks")
   for means, readers in pairs(READERS) do
     for _, sieve in ipairs(trace:may_read(table.unpack(readers)) and payloads.SIEVES[means] or {}) do
       sieves[#sieves + 1] = sieve

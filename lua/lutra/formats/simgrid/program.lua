@@ -17,18 +17,45 @@ local program = {}
 
 local PIECE_BYTES = 1 << 21
 
----@param rows lutra.Table # rank and text
+---@param rows lutra.Table # rank and text, and `times` if a row stands for several lines
 ---@return lutra.Table steps
 ---@return lutra.Table lines # step, rank, text and times, in order of first appearance
 local function numbered(rows)
   local lines
-  local all = rows
-    :per({ "rank", "text" }, function(distinct)
-      lines = distinct:select("step = row()", "rank", "text")
-      return lines:select "step"
-    end)
-    :select "step"
-  return all, lines:beside(all:group("step", "times = count()"):select "times")
+  local all = rows:per({ "rank", "text" }, function(distinct)
+    lines = distinct:select("step = row()", "rank", "text")
+    return lines:select "step"
+  end)
+  local times = all:group("step", rows:has "times" and "times = sum(times)" or "times = count()")
+  return all:select "step", lines:beside(times:select "times")
+end
+
+---@param rows lutra.Table
+---@return lutra.Table # which does not keep the table that the rows were chosen from in memory
+local function copy_of(rows)
+  return rows:concat(rows:head(0))
+end
+
+---@param parts lutra.Table[]
+---@return lutra.Table
+local function end_to_end(parts)
+  return parts[1]:concat(table.unpack(parts, 2))
+end
+
+---Gives the steps that each piece has numbered for itself their numbers in the whole.
+---@param own_steps lutra.Table[] # they are replaced
+---@param own_lines lutra.Table[]
+---@return lutra.Table steps
+---@return lutra.Table lines
+local function renumbered(own_steps, own_lines)
+  local numbers, lines = numbered(end_to_end(own_lines))
+  local passed = 0
+  for index, own in ipairs(own_lines) do
+    passed = passed + #own
+    local whole = numbers:head(passed):tail(#own):select("own = row()", "step")
+    own_steps[index] = own_steps[index]:select("own = step"):join(whole, "own"):select "step"
+  end
+  return end_to_end(own_steps), lines
 end
 
 ---@param rows lutra.Table # with `raw`
@@ -63,7 +90,7 @@ local function places_in_pieces(trace, counts, wanted)
       before = last
     end
   end
-  return found[1]:concat(table.unpack(found, 2))
+  return end_to_end(found)
 end
 
 ---@param find fun(wanted: lutra.Table): lutra.Table
@@ -102,19 +129,14 @@ end
 ---@return lutra.Table
 local function with_computes(computed, batch)
   local computes = batch.actions:where("flops"):select("rank", "flops"):drop "raw"
-  local counts = computes:group("rank", "count = count()")
-  if not computed then
-    return computes:group("rank", "flops = sum(flops)"):join(counts, "rank")
-  end
-  local sums = computed:select("rank", "flops"):concat(computes):group("rank", "flops = sum(flops)")
-  return sums:join(
-    computed:select("rank", "count"):concat(counts):group("rank", "count = sum(count)"),
-    "rank"
-  )
+  local totals = { "count = sum(count)", "flops = sum(flops)" }
+  local counted = computes:with "count = 1"
+  return (computed and computed:concat(counted) or counted):group("rank", totals)
 end
 
 ---@class lutra.RankText
----@field rows lutra.Table # rank and text of every step
+---@field steps lutra.Table
+---@field lines lutra.Table
 ---@field counts integer[] # of the steps in each piece
 ---@field computed lutra.Table
 ---@field findings lutra.Table[]
@@ -123,10 +145,10 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.RankText
 local function read_text(trace)
-  local text, parts, tally = { counts = {}, findings = {} }, {}, nil
+  local text, own_steps, own_lines, tally = { counts = {}, findings = {} }, {}, {}, nil
   local function add(batch)
-    local rows = batch.rows:drop "raw"
-    parts[#parts + 1] = rows:concat(rows:head(0)) -- a copy, which lets the piece's other rows go
+    local all, lines = numbered(batch.rows:drop "raw")
+    own_steps[#own_steps + 1], own_lines[#own_lines + 1] = all, copy_of(lines)
     text.computed, tally = with_computes(text.computed, batch), steps.add_tally(tally, batch.tally)
     table.move(batch.findings, 1, #batch.findings, #text.findings + 1, text.findings)
   end
@@ -135,14 +157,14 @@ local function read_text(trace)
     steps.inspect_endings(source, files, text.findings)
     for piece in source:pieces(PIECE_BYTES) do
       add(steps.read(piece, files, true))
-      text.counts[#text.counts + 1] = #parts[#parts]
+      text.counts[#text.counts + 1] = #own_steps[#own_steps]
     end
   end
-  if #parts == 0 then
+  if #own_steps == 0 then
     add(steps.read(text.start, trace._files, true))
   end
   trace:count_lines(tally --[[@as lutra.Tally]], { ends_whole = true }) -- each file's end has a finding of its own
-  text.rows = parts[1]:concat(table.unpack(parts, 2))
+  text.steps, text.lines = renumbered(own_steps, own_lines)
   return text
 end
 
@@ -153,7 +175,7 @@ function program.read(trace)
   for _, rows in ipairs(text.findings) do
     steps.report(trace, rows)
   end
-  local all, distinct = numbered(text.rows)
+  local all, distinct = text.steps, text.lines
   local counts, unread = text.counts, { text.start }
   local old = steps.is_old(trace, function()
     return table.remove(unread), distinct
@@ -205,7 +227,7 @@ function program.all_lines(trace)
   for source, files in list.groups(trace) do
     parts[#parts + 1] = steps.read(source, files, true).actions:with "line = line(raw)"
   end
-  return parts[1]:concat(table.unpack(parts, 2))
+  return end_to_end(parts)
 end
 
 return program

@@ -89,15 +89,15 @@ local SENT = {
 ---Each step, with what it sends. An action with no type has that of the rank's latest init.
 function tables._sent(trace)
   local program = trace._counted --[[@as lutra.Program]]
-  local rows = program.steps
-  if #program.lines:where("sets_type and sets_type ~= $byte", TYPES) > 0 then
-    rows = rows
-      :join(program.lines:select("step", "rank", "sets_type"), "step")
-      :over("rank", "default = last(sets_type)")
+  if #program.lines:where("sets_type and sets_type ~= $byte", TYPES) == 0 then
+    return program.steps:join(program.lines:ensure("default"):with(SENT, TYPES), "step")
   end
-  return rows:per({ "step", rows:has "default" and "default" or nil }, function(distinct)
-    return distinct:ensure("default"):join(program.lines, "step"):with(SENT, TYPES)
-  end)
+  return program.steps
+    :join(program.lines:select("step", "rank", "sets_type"), "step")
+    :over("rank", "default = last(sets_type)")
+    :per({ "step", "default" }, function(distinct)
+      return distinct:join(program.lines, "step"):with(SENT, TYPES)
+    end)
 end
 
 function tables.messages(trace)

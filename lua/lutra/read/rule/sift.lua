@@ -18,6 +18,7 @@ local tables = require "lutra.table"
 ---@field by string # a field
 ---@field only? string # the name of the alternatives whose lines the sieves may take
 ---@field outline? lutra.Outline
+---@field keeps_text? boolean
 ---@field quiet? boolean
 
 local MOST_SIEVES, MOST_VALUES, MOST_KEYS = 32, 128, 4
@@ -111,6 +112,7 @@ local function planned(rule, sifting)
     errors.misuse("an outline has from 1 to %d keys", MOST_KEYS)
   end
   plan.by, plan.plain = number_of(rule, sifting.by, "a name"), sifting.only
+  plan.keeps_text = sifting.keeps_text
   plan.odd = outline.odd and number_of(rule, outline.odd)
   plan.ascending = outline.ascending
     and number_of(rule, outline.ascending, "a whole number or a time")

@@ -27,7 +27,7 @@ local P, R, S, V, C, Cs, Ct = lpeg.P, lpeg.R, lpeg.S, lpeg.V, lpeg.C, lpeg.Cs, l
 ---@field field? integer # its number in the rule
 ---@field reads? lutra.FieldType
 ---@field written? string # a field, as the template has it
----@field optional? boolean # it is inside an option
+---@field optional? boolean # it is inside an option, and no blanks
 
 local ALL_BYTES = ""
 for first = 0, 255, 4 do
@@ -81,11 +81,11 @@ end
 ---@type table<string, lutra.FieldType?>
 local runs = {}
 
+---@param written string
 ---@param name string
 ---@param type_name? string
 ---@return lutra.Step
-local function field(name, type_name)
-  local written = "{" .. name .. (type_name and ":" .. type_name or "") .. "}"
+local function field(written, name, type_name)
   type_name = type_name or "name"
   runs[type_name] = runs[type_name] or TYPES[type_name] or run_of(type_name)
   local reads = runs[type_name]
@@ -93,7 +93,15 @@ local function field(name, type_name)
       "%s",
       errors.unknown("field type", type_name, lists.sorted_keys(TYPES), MEANT[type_name])
     )
-  return { kind = reads.kind, name = name ~= "_" and name or nil, reads = reads, written = written }
+  -- The table is made with room for all that it will hold, since a large rule has hundreds.
+  return {
+    kind = reads.kind,
+    name = name ~= "_" and name or nil,
+    reads = reads,
+    written = written,
+    field = 0,
+    optional = false,
+  }
 end
 
 ---@param text string
@@ -102,10 +110,7 @@ local function literal(text)
   return { kind = "literal", literal = text }
 end
 
----@return lutra.Step
-local function blanks()
-  return { kind = "blanks" }
-end
+local BLANKS = { kind = "blanks" }
 
 ---@param steps lutra.Step[]
 ---@return lutra.Step ...
@@ -114,7 +119,7 @@ local function option(steps)
     return { kind = "maybe_blanks" }
   end
   for _, step in ipairs(steps) do
-    step.optional = true
+    step.optional = step ~= BLANKS
   end
   return { kind = "option", span = #steps }, table.unpack(steps)
 end
@@ -126,9 +131,9 @@ local special = blank + "{" * (letter + "?") + "?}"
 -- stylua: ignore
 local grammar = P {
   V "steps" * lpeg.Cp(),
-  steps   = Ct((V "option" + V "field" + blank ^ 1 / blanks + V "literal") ^ 0),
+  steps   = Ct((V "option" + V "field" + blank ^ 1 * lpeg.Cc(BLANKS) + V "literal") ^ 0),
   option  = "{?" * V "steps" * "?}" / option,
-  field   = "{" * C(letter * (letter + R "09") ^ 0) * (":" * C(class + (1 - P "}") ^ 1)) ^ -1 * "}" / field,
+  field   = C("{" * C(letter * (letter + R "09") ^ 0) * (":" * C(class + (1 - P "}") ^ 1)) ^ -1 * "}") / field,
   literal = Cs((P "\\{" / "{" + (1 - special)) ^ 1) / literal,
 }
 
