@@ -160,6 +160,16 @@ define_scaling("ranks", "simgrid-convert in -o out", function(path, factor)
   require("spec.bench.simgrid").generate(path, factor * 10000000, 1, factor * 1000)
 end, "out")
 
+for _, command in ipairs { "mpi-check", "mpi-stats" } do
+  define_scaling(command, command .. " in", function(path, factor, megabytes)
+    generate("simgrid", path, factor * megabytes)
+  end)
+end
+
+define_scaling("checked-ranks", "mpi-check in", function(path, factor)
+  require("spec.bench.simgrid").generate(path, factor * 30000000, 1, factor * 1000)
+end)
+
 for _, arguments in ipairs { "ffrt -f in -o out", "threads in", "top in", "pocl in -o out" } do
   local name = arguments:match "%S+"
   define("spill-" .. name, function(folder, megabytes)

@@ -8,8 +8,7 @@ local races = require "spec.bench.races"
 
 local ROUNDS, SLOW_ROUNDS = 9, 3
 
--- hyperfine starts the program with no shell between. A virtual machine hands idle memory back to its
--- host, and whoever comes next pays to get it again; so a run that is not timed goes first.
+-- hyperfine starts the program with no shell between.
 local function time_once(contender, race, folder)
   if contender.prints_its_time then
     return table.insert(
@@ -18,10 +17,9 @@ local function time_once(contender, race, folder)
     )
   end
   local result = host.shell(
-    ("%s\nhyperfine -N --output=pipe --prepare 'rm -rf %s' --warmup %d --runs %d --export-json .json %s"):format(
+    ("%s\nhyperfine -N --output=pipe --prepare 'rm -rf %s' --runs %d --export-json .json %s"):format(
       contender.before or "",
       race.outputs or "none",
-      contender.slow and 0 or 1,
       race.runs or 1,
       host.quote(contender[2])
     ),

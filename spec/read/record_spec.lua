@@ -104,6 +104,19 @@ describe("a record", function()
     end)
   end
 
+  it("finds each damage in a long run of records of one size", function()
+    local record = lutra.record { size = 8, magic = { "OK" }, { "n", "u32", at = 4 } }
+    local parts, expected = {}, {}
+    for n = 1, 20000 do
+      local is_cut = n == 9000 or n == 17000
+      parts[n] = string.pack("<c4I4", "OK", n * 256):sub(1, is_cut and 3 or 8)
+      expected[#expected + 1] = not is_cut and n * 256 or nil
+    end
+    local rows, tally = lutra.source_of(table.concat(parts) .. "OK"):match(record)
+    assert.is_true(table.concat(expected, " ") == rows:value "concat(n, ' ')")
+    assert.same({ 3, 3, 2 }, tally.skipped:values "bytes")
+  end)
+
   it("skips the rest of a part after a size that cannot be", function()
     local sized = lutra.record { size = "size", { "size", "u8", at = 0 } }
     local paths = { host.file("\2a\0b\2c", "first"), host.file("\3de\9f", "second") }

@@ -38,6 +38,32 @@ describe("a source", function()
     end
   end)
 
+  it("is made of more files than are kept mapped", function()
+    local folder, paths = host.folder(), {}
+    for number = 1, 2100 do
+      paths[number] = host.write(folder .. "/" .. number, number .. "\n")
+    end
+    local rows = lutra
+      .source(paths)
+      :match(lutra.rule "{n:int}")
+      :with({ "own = $folder .. '/' .. n" }, { folder = folder })
+    assert.equal(2100, rows:value "count(n == row() and file(raw) == own and line(raw) == 1)")
+  end)
+
+  it("unpacks several long streams, and says when a late one is damaged", function()
+    local folder = host.folder()
+    local script = [[seq 400000 >a; cat a a a >all
+      for tool in gzip zstd; do for n in 1 2 3; do $tool <a; done >$tool; head -c -9 $tool >cut-$tool; done]]
+    assert.equal(0, host.shell(script, folder).status)
+    for _, tool in ipairs { "gzip", "zstd" } do
+      assert.is_true(host.read(folder .. "/all") == lutra.source(folder .. "/" .. tool):bytes())
+      assert.matches(
+        tool .. " stream is cut short",
+        failure(lutra.source, folder .. "/cut-" .. tool)
+      )
+    end
+  end)
+
   it("is cut and searched as a string is", function()
     local text = "one\ntwo\nthree"
     local source = lutra.source_of("<" .. text .. ">"):sub(2, -2)

@@ -1,4 +1,5 @@
 local data = require "spec.support.data"
+local lutra = require "lutra"
 
 local NULL = data.NULL
 
@@ -103,6 +104,51 @@ describe("an expression", function()
       )
     end)
   end
+
+  it("has the same logic for every way in which cells are stored", function()
+    math.randomseed(5)
+    local rows, records = lutra.builder { "a:int", "b:int", "p:bool", "w:text", "f:float" }, {}
+    local function maybe(list)
+      return list[math.random(#list + 1)]
+    end
+    for row = 1, 700 do
+      local r =
+        { a = maybe { -1, 0, 7 }, b = maybe { 0, 7, -2147483647 }, p = maybe { true, false } }
+      r.w, r.f, records[row] = maybe { "", "x" }, maybe { 0.0, 1.5 }, r
+      rows:add(r.a, r.b, r.p, r.w, r.f)
+    end
+    local wide = rows:finish()
+    local narrow = wide:select("a", "b", "p", "w", "f"):per({ "a", "b" }, function(distinct)
+      return distinct
+    end)
+    local function less(x, y)
+      return x and y and x < y
+    end
+    -- stylua: ignore
+    local cases = {
+      ["a == b"] = function(r) return r.a == r.b end,
+      ["a < b"] = function(r) return less(r.a, r.b) end,
+      ["a <= 0"] = function(r) return less(r.a, 1) end,
+      ["not f"] = function(r) return not r.f end,
+      ["p and a"] = function(r) return r.p and r.a or nil end,
+      ["a and f"] = function(r) return r.a and r.f end,
+      ["f and p"] = function(r) return r.f and r.p end,
+      ["p and w == 'x'"] = function(r) return r.p and r.w == "x" end,
+      ["p and f > 1"] = function(r) return r.p and less(1, r.f) end,
+      ["(a or b or 3) + 1"] = function(r) return (r.a or r.b or 3) + 1 end,
+      ["p or a == nil"] = function(r) return r.p or r.a == nil end,
+      ["w and 0.0 or f"] = function(r) return r.w and 0.0 or r.f end,
+    }
+    for text, meaning in pairs(cases) do
+      local expected = {}
+      for row, record in ipairs(records) do
+        expected[row] = meaning(record)
+      end
+      for _, stored in ipairs { wide, narrow, narrow:concat(narrow:head(0)) } do
+        assert.same(expected, stored:select({ x = text }):values "x", text)
+      end
+    end
+  end)
 
   it("takes parameters, and looks keys up in tables", function()
     assert.equal(

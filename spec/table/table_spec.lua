@@ -278,6 +278,29 @@ describe("the operation", function()
     assert.is_true(calls <= #records)
   end)
 
+  it("where, group and over, on enough rows for several cores", function()
+    local count = 100000
+    local rows = lutra.source_of(("x\n"):rep(count)):match(lutra.rule "x"):with {
+      "key = row() * 7919 % 11",
+      "n = row() % 5 > 0 and row()",
+    }
+    local totals, latest, before, after, kept = {}, {}, {}, {}, {}
+    for row = 1, count do
+      local key, n = row * 7919 % 11, row % 5 > 0 and row or nil
+      local total = totals[key] or { key = key, sum = 0, count = 0 }
+      total.sum, total.count = total.sum + (n or 0), total.count + (n and 1 or 0)
+      total.first, total.last, totals[key] = total.first or n, n or total.last, total
+      before[row], after[latest[key] or 0], latest[key] = latest[key] or 0, row, row
+      kept[#kept + 1] = key == 3 and n or nil
+    end
+    local folds = { "sum = sum(n)", "count = count(n)", "first = first(n)", "last = last(n)" }
+    assert.same({ table.unpack(totals, 0, 10) }, rows:group("key", folds):sort("key"):records())
+    local linked = rows:over("key", { "before = prev(row()) or 0", "after = next(row()) or 0" })
+    local wrong = "count(before ~= $before[row()] or after ~= ($after[row()] or 0))"
+    assert.equal(0, linked:value(wrong, { before = before, after = after }))
+    assert.equal(table.concat(kept, " "), rows:where("key == 3 and n"):value "concat(n, ' ')")
+  end)
+
   it("spans, against counting each instant", function()
     math.randomseed(9)
     for _ = 1, 200 do

@@ -118,6 +118,41 @@ describe("a template", function()
     assert.equal("[]", template:render(rows:head(1)))
   end)
 
+  it("agrees with Lua's formatting on many rows of mixed cases", function()
+    math.randomseed(9)
+    local long = ("-"):rep(40)
+    local template = lutra.template {
+      by = "case",
+      cases = {
+        a = { "{n|>12}" .. long .. "{text}", "{text}{n|us.3}" },
+        b = "{n|or none} {name}",
+        c = {},
+      },
+      between = ";",
+    }
+    local lines, items = {}, {}
+    for row = 1, 9000 do
+      local n = data.pick { 0, 7, -51844, 99999999, 100000000, math.mininteger + 1 }
+      local case, text = data.pick { "a", "a", "b", "c" }, ("t"):rep(math.random(90))
+      lines[row] = ("%s %d %s\n"):format(case, n, text)
+      if case == "a" then
+        local us = ("%s%d.%03d"):format(
+          n < 0 and "-" or "",
+          math.abs(n) // 1000,
+          math.abs(n) % 1000
+        )
+        items[#items + 1] = ("%12d%s%s;%s%s"):format(n, long, text, text, us)
+      elseif case == "b" then
+        items[#items + 1] = ("%s %s"):format(n == 7 and "none" or n, text)
+      end
+    end
+    local rows = lutra
+      .source_of(table.concat(lines))
+      :match(lutra.rule "{case:word} {n:int} {text:rest}")
+      :with { "n = not (case == 'b' and n == 7) and n", "name = text .. ''" }
+    assert.is_true(table.concat(items, ";") == template:render(rows))
+  end)
+
   it("pads, and trims the ends of lines", function()
     local template = lutra.template { "{n|>3} {kind|<6}\n", trim = true }
     assert.equal(" 22 one\n  3 other\n  4\n", template:render(rows:tail(3)))

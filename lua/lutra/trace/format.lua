@@ -156,8 +156,10 @@ function formats.unless_broken(name, use)
   end
   if ok then
     return result
-  elseif result == errors.INTERRUPTED or loaded and not result.is_mistake then
-    error(result)
+  end
+  local lacks_memory = type(result) == "string" -- Lua then calls no handler
+  if result == errors.INTERRUPTED or lacks_memory or loaded and not result.is_mistake then
+    error(result, 0)
   end
   left_out[name] = true
   settings.log:warn(("the format '%s' is left out: %s"):format(name, result))

@@ -206,7 +206,9 @@ end
 local function names_in(folder)
   local names = {}
   local readable, entries, state = pcall(lfs.dir, folder)
-  if readable then
+  if not readable and tostring(entries):find "memory$" then
+    error(entries, 0)
+  elseif readable then
     for entry in entries, state do
       local name = entry:gsub("%.lua$", "")
       names[#names + 1] = name:find "^[%w_-]+$" and file_in(folder, name) and name or nil
