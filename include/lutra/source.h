@@ -73,6 +73,9 @@ void chain_free(Chain *chain);
 /* Gives back the memory of bytes that will not be needed soon. They can still be read. */
 void source_set_aside(const Source *source, Range range);
 
+/* The same for all of each file that is of at least `least` and at most `most` bytes. */
+void sources_set_aside(size_t least, size_t most);
+
 Source *source_retain(Source *source);
 /* Accepts NULL. */
 void source_release(Source *source);

@@ -28,13 +28,25 @@ static size_t heap_size(lua_State *L) {
 /* The collector cannot see the core's memory, so it is run when that has grown by enough to pay for
  * a pass over the Lua heap. */
 static void collect_for_core(lua_State *L) {
-    enum { SLACK = 10 << 20 };
+    enum { SLACK = 7 << 20 };
     static size_t kept;
     size_t in_use = memory_in_use();
     kept = in_use < kept ? in_use : kept;
     if (in_use > kept + kept / 8 + SLACK + heap_size(L)) {
         lua_gc(L, LUA_GCCOLLECT);
         kept = memory_in_use();
+    }
+}
+
+/* Once tables have outgrown their input, little of it is read again, so its memory is given back.
+ */
+static void spare_inputs(void) {
+    enum { STEP = 4 << 20 };
+    static size_t highest, handed_out;
+    highest = max_size(highest, memory_in_use());
+    if (memory_handed_out() > handed_out + STEP) {
+        handed_out = memory_handed_out();
+        sources_set_aside(4 * STEP, highest / 3 * 2);
     }
 }
 
@@ -74,6 +86,7 @@ void *push_scratch(lua_State *L, size_t count, size_t size) {
 void *push_object(lua_State *L, const char *class, size_t size) {
     collect_for_core(L);
     collect_finalised(L);
+    spare_inputs();
     void *object = push_scratch(L, 1, size);
     luaL_setmetatable(L, class);
     return object;

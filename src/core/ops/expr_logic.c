@@ -44,6 +44,13 @@ INLINE void order_below(Call call, int bound) {
         }
         return;
     }
+    if (a->type == TYPE_FLOAT) {
+        for (size_t i = 0; i < call.count; i++) {
+            double x = operand_float(a, i);
+            a->vector.cells[i] = bound ? x <= operand_float(a + 1, i) : x < operand_float(a + 1, i);
+        }
+        return;
+    }
     for (size_t i = 0; i < call.count; i++) {
         a->vector.cells[i] = !a->vector.states[i] && compare(a, a + 1, i) < bound;
     }

@@ -134,10 +134,34 @@ static State *states_of(const Folding *job, size_t piece) {
     return job->states + piece * (job->groups->highest + 1);
 }
 
+/* Each addition waits for the one before, so the sum stays in a register while the group does. */
+static void add_floats(const Column *values, Range rows, const int32_t *groups, State *states) {
+    Vector vector;
+    for (size_t start = rows.start; start < rows.end; start += BATCH) {
+        size_t count = min_size(BATCH, rows.end - start);
+        column_read(values, start, count, &vector);
+        for (size_t i = 0; i < count;) {
+            int32_t group = groups[start + i];
+            double sum = states[group].float_sum;
+            int64_t added = 0;
+            for (; i < count && groups[start + i] == group; i++) {
+                sum += cell_float(vector.cells[i]); /* 0 for a null */
+                added += !vector.states[i];
+            }
+            states[group].float_sum = sum;
+            states[group].count += added;
+        }
+    }
+}
+
 static void fold_piece(void *context, size_t piece) {
     const Folding *job = context;
-    fold_rows(job->fold, job->values, piece_rows(job->groups, job->pieces, piece),
-              job->groups->cells, states_of(job, piece), NULL);
+    Range rows = piece_rows(job->groups, job->pieces, piece);
+    if (job->values->type == TYPE_FLOAT && job->fold == FOLD_SUM) {
+        add_floats(job->values, rows, job->groups->cells, states_of(job, piece));
+    } else {
+        fold_rows(job->fold, job->values, rows, job->groups->cells, states_of(job, piece), NULL);
+    }
 }
 
 static void add_state(Fold fold, const Column *values, State *state, const State *later) {

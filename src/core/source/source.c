@@ -141,6 +141,14 @@ void source_set_aside(const Source *source, Range range) {
     }
 }
 
+void sources_set_aside(size_t least, size_t most) {
+    for (const Source *source = newest; source; source = source->older) {
+        if (source->size >= least && source->size <= most) {
+            source_set_aside(source, (Range){0, source->size});
+        }
+    }
+}
+
 Source *source_retain(Source *source) {
     source->references++;
     return source;

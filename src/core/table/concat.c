@@ -42,6 +42,21 @@ static void copy_into(Column *to, size_t at, const Column *from) {
     parallel_for_rows((Range){0, from->count}, copy_task, &(Copy){from, to, at});
 }
 
+/* Of integers. Most that do not fit show it at once. */
+VECTORISED static bool fits_narrow_cells(const Column *column) {
+    bool is_small = column_is_small(column);
+    uint64_t outside = 0;
+    Vector vector;
+    for (size_t start = 0; !is_small && !outside && start < column->count; start += BATCH) {
+        size_t count = min_size(BATCH, column->count - start);
+        column_read(column, start, count, &vector);
+        for (size_t i = 0; i < count; i++) {
+            outside |= (uint64_t)vector.cells[i] + INT32_MAX >= UINT32_MAX;
+        }
+    }
+    return !outside;
+}
+
 VECTORISED static bool may_hold_nulls(const Column *column) {
     if (column->width != WIDTH_WIDE || column->nulls) {
         return column->count > 0;
@@ -67,7 +82,7 @@ static Column column_for(const Column *parts, size_t count) {
         bool alike = shape.type == part->type && shape.source == part->source;
         shape.type = shape.type == TYPE_NULL || alike ? part->type : TYPE_SYMBOL;
         shape.source = shape.type == TYPE_TEXT ? part->source : NULL;
-        narrow = narrow && column_is_small(part);
+        narrow = narrow && part->type == TYPE_INT && fits_narrow_cells(part);
     }
     Column column = narrow && shape.type == TYPE_INT
                         ? column_new(TYPE_INT, WIDTH_NARROW, shape.count, true)
@@ -123,23 +138,11 @@ Column column_interned(const Column *column) {
     return symbols;
 }
 
-static bool fits_narrow_cells(const Column *column) {
-    bool fits = true;
-    for (size_t row = 0; fits && row < column->count; row++) {
-        int64_t cell;
-        fits = !column_get(column, row, &cell) || (cell > NARROW_NULL && cell <= INT32_MAX);
-    }
-    return fits;
-}
-
 Column column_packed(const Column *column) {
-    bool narrows =
-        column->type == TYPE_INT && !column_is_small(column) && fits_narrow_cells(column);
-    if (!narrows && !column->picks) {
+    if (!column->picks && (column->type != TYPE_INT || column_is_small(column))) {
         return column_share(column);
     }
-    Column copy =
-        narrows ? column_new(TYPE_INT, WIDTH_NARROW, column->count, true) : column_for(column, 1);
+    Column copy = column_for(column, 1);
     copy.unit = column->unit;
     copy_into(&copy, 0, column);
     return copy;

@@ -18,12 +18,13 @@ local program = {}
 local PIECE_BYTES = 1 << 21
 
 ---@param rows lutra.Table # rank and text, and `times` if a row stands for several lines
+---@param taken integer # the numbers start after this one
 ---@return lutra.Table steps
 ---@return lutra.Table lines # step, rank, text and times, in order of first appearance
-local function numbered(rows)
+local function numbered(rows, taken)
   local lines
   local all = rows:per({ "rank", "text" }, function(distinct)
-    lines = distinct:select("step = row()", "rank", "text")
+    lines = distinct:select({ "step = row() + $taken", "rank", "text" }, { taken = taken })
     return lines:select "step"
   end)
   local times = all:group("step", rows:has "times" and "times = sum(times)" or "times = count()")
@@ -42,20 +43,14 @@ local function end_to_end(parts)
   return parts[1]:concat(table.unpack(parts, 2))
 end
 
----Gives the steps that each piece has numbered for itself their numbers in the whole.
----@param own_steps lutra.Table[] # they are replaced
----@param own_lines lutra.Table[]
+---Gives the steps that the pieces have numbered, one after another, their numbers in the whole.
+---@param own_steps lutra.Table
+---@param own_lines lutra.Table
 ---@return lutra.Table steps
 ---@return lutra.Table lines
 local function renumbered(own_steps, own_lines)
-  local numbers, lines = numbered(end_to_end(own_lines))
-  local passed = 0
-  for index, own in ipairs(own_lines) do
-    passed = passed + #own
-    local whole = numbers:head(passed):tail(#own):select("own = row()", "step")
-    own_steps[index] = own_steps[index]:select("own = step"):join(whole, "own"):select "step"
-  end
-  return end_to_end(own_steps), lines
+  local numbers, lines = numbered(own_lines, 0)
+  return own_steps:select("own = step"):join(numbers:with "own = row()", "own"):select "step", lines
 end
 
 ---@param rows lutra.Table # with `raw`
@@ -109,7 +104,7 @@ end
 ---@param dialect lutra.Dialect
 ---@return lutra.Program
 function program.of_batch(batch, dialect)
-  local all, distinct = numbered(batch.rows)
+  local all, distinct = numbered(batch.rows, 0)
   local lines, actions = meanings.of(distinct, dialect)
   return {
     steps = all,
@@ -146,8 +141,10 @@ end
 ---@return lutra.RankText
 local function read_text(trace)
   local text, own_steps, own_lines, tally = { counts = {}, findings = {} }, {}, {}, nil
+  local taken = 0
   local function add(batch)
-    local all, lines = numbered(batch.rows:drop "raw")
+    local all, lines = numbered(batch.rows:drop "raw", taken)
+    taken = taken + #lines
     own_steps[#own_steps + 1], own_lines[#own_lines + 1] = all, copy_of(lines)
     text.computed, tally = with_computes(text.computed, batch), steps.add_tally(tally, batch.tally)
     table.move(batch.findings, 1, #batch.findings, #text.findings + 1, text.findings)
@@ -164,7 +161,7 @@ local function read_text(trace)
     add(steps.read(text.start, trace._files, true))
   end
   trace:count_lines(tally --[[@as lutra.Tally]], { ends_whole = true }) -- each file's end has a finding of its own
-  text.steps, text.lines = renumbered(own_steps, own_lines)
+  text.steps, text.lines = renumbered(end_to_end(own_steps), end_to_end(own_lines))
   return text
 end
 

@@ -114,7 +114,7 @@ end
 ---@return lutra.Tally
 local function with_flops(source)
   local rows, tally = source:match(STEPS_AND_COMPUTES, { quiet = true })
-  if #rows:where "flops < 0" > 0 then
+  if #rows:where "flops < 0.0" > 0 then
     local spelled = rows:select("line = flops < 0 and raw"):match("line", lutra.rule(STEP))
     rows = rows
       :beside(spelled:select "spelled = text")

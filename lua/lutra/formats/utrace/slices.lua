@@ -72,8 +72,12 @@ end
 ---@param rows lutra.Table # with `outer`, the parent of each
 ---@return lutra.Table
 local function with_self(rows)
-  local uncovered = rows:subtract(rows, "at = outer"):group("at", "self = sum(dur)")
-  return rows:join(uncovered, "at"):with "self = self or 0"
+  local spans = rows:select("ts", "dur", "at", "outer"):drop "raw"
+  local holding = spans:group("at = outer"):with "holds = true"
+  local parents = spans:join(holding, "at"):where "holds"
+  local uncovered = parents:subtract(spans, "at = outer"):group("at", "own = sum(dur)")
+  local selves = parents:join(uncovered, "at"):select("at", "self = own or 0ns")
+  return rows:join(selves, "at"):with "self = self or dur"
 end
 
 local NO_SHADER = { [""] = true, ["0"] = true, ["0x0"] = true }
