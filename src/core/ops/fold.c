@@ -7,6 +7,7 @@
 #include "lutra/parallel.h"
 #include "lutra/simd.h"
 #include "pieces.h"
+#include "sort.h"
 
 /* What is known of one group so far. */
 typedef struct {
@@ -189,19 +190,13 @@ static State *fold_all(Fold fold, const Column *values, const Column *groups) {
     return job.states;
 }
 
-/* Walks the values in ascending order, and stops in each group at its rank. */
 static void choose_ranks(const Column *values, const Column *groups, int64_t per_million,
                          State *states) {
+    int32_t *rows = rows_at_percentile(values, groups, per_million);
     for (size_t group = 1; group <= groups->highest; group++) {
-        states[group].chosen = (int64_t)nearest_rank((size_t)states[group].count, per_million);
+        states[group].row = rows[group];
     }
-    Column sorted = rows_sorted(values, &(bool){false}, 1, values->count);
-    for (size_t i = 0; i < sorted.count; i++) {
-        int32_t row = ((const int32_t *)sorted.cells)[i];
-        State *state = &states[((const int32_t *)groups->cells)[row - 1]];
-        state->row = --state->chosen == 0 ? row : state->row;
-    }
-    column_release(&sorted);
+    memory_free(rows);
 }
 
 static bool finish(Fold fold, const Column *values, Column made, bool fits, Column *result,

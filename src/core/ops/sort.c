@@ -178,3 +178,80 @@ Column rows_sorted(const Column *keys, const bool *descending, size_t key_count,
     items_free(spare);
     return index;
 }
+
+/* The values are put side by side by group, and each group is sorted for itself. */
+typedef struct {
+    Items items, spare;
+    uint32_t *ends; /* by group */
+    size_t groups, shares;
+    int64_t per_million;
+    int32_t *chosen;
+} Ranking;
+
+static void insertion_sort(Items items, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        uint64_t key = items.keys[i];
+        int32_t row = items.rows[i];
+        size_t at = i;
+        for (; at > 0 && items.keys[at - 1] > key; at--) {
+            items.keys[at] = items.keys[at - 1];
+            items.rows[at] = items.rows[at - 1];
+        }
+        items.keys[at] = key;
+        items.rows[at] = row;
+    }
+}
+
+static void rank_share(void *context, size_t share) {
+    enum { FEW = 96 };
+    const Ranking *job = context;
+    size_t last = job->groups * (share + 1) / job->shares;
+    for (size_t group = job->groups * share / job->shares + 1; group <= last; group++) {
+        size_t start = job->ends[group - 1];
+        size_t count = job->ends[group] - start;
+        Items own = {job->items.keys + start, job->items.rows + start};
+        if (count <= FEW) {
+            insertion_sort(own, count);
+        } else {
+            items_sort(own, (Items){job->spare.keys + start, job->spare.rows + start}, count);
+        }
+        job->chosen[group] = count ? own.rows[nearest_rank(count, job->per_million) - 1] : 0;
+    }
+}
+
+/* Leaves each group's end where its start was. */
+static void put_by_group(const Column *keys, const int32_t *groups, Ranking *job) {
+    int64_t cell;
+    for (size_t row = 0; row < keys->count; row++) {
+        job->ends[groups[row] + 1] += column_get(keys, row, &cell);
+    }
+    for (size_t group = 1; group <= job->groups; group++) {
+        job->ends[group] += job->ends[group - 1];
+    }
+    for (size_t row = 0; row < keys->count; row++) {
+        if (column_get(keys, row, &cell)) {
+            uint32_t place = job->ends[groups[row]]++;
+            job->items.keys[place] = ordered(keys->type, cell);
+            job->items.rows[place] = (int32_t)row + 1;
+        }
+    }
+}
+
+int32_t *rows_at_percentile(const Column *values, const Column *groups, int64_t per_million) {
+    enum { MOST_SHARES = 256, LEAST_ROWS = 4096 };
+    Ranking job = {items_new(values->count),
+                   items_new(values->count),
+                   memory_zeroed(groups->highest + 2, sizeof(uint32_t)),
+                   groups->highest,
+                   min_size(piece_count(values->count + 1, LEAST_ROWS), MOST_SHARES),
+                   per_million,
+                   memory_zeroed(groups->highest + 1, sizeof(int32_t))};
+    Column keys = is_textual(values->type) ? text_ranks(values) : column_share(values);
+    put_by_group(&keys, groups->cells, &job);
+    parallel_for(job.shares, rank_share, &job);
+    column_release(&keys);
+    items_free(job.items);
+    items_free(job.spare);
+    memory_free(job.ends);
+    return job.chosen;
+}

@@ -161,7 +161,9 @@ local function read_text(trace)
     add(steps.read(text.start, trace._files, true))
   end
   trace:count_lines(tally --[[@as lutra.Tally]], { ends_whole = true }) -- each file's end has a finding of its own
-  text.steps, text.lines = renumbered(end_to_end(own_steps), end_to_end(own_lines))
+  local all = end_to_end(own_steps)
+  own_steps = {} -- so that their memory serves again
+  text.steps, text.lines = renumbered(all, end_to_end(own_lines))
   return text
 end
 
