@@ -24,7 +24,7 @@ local SHOWN = {
   "[%w_]*groups?_[xyz]=%d+",
 }
 
--- Without these numbers, which are all among those, the lines have only a few forms.
+-- With these numbers masked, payloads have few forms. All are SHOWN, so the details are the same.
 local FORM = arguments:pick {
   { "form", "masked" },
   { "count", "uint", key = { "count", "draw_count", "instance_count" } },

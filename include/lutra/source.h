@@ -81,6 +81,7 @@ Source *source_retain(Source *source);
 void source_release(Source *source);
 
 static inline Text source_text(const Source *source, Range range) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a column of spans has a source */
     return (Text){source->data + range.start, range.end - range.start};
 }
 

@@ -146,11 +146,11 @@ describe("a template", function()
         items[#items + 1] = ("%s %s"):format(n == 7 and "none" or n, text)
       end
     end
-    local rows = lutra
+    local mixed = lutra
       .source_of(table.concat(lines))
       :match(lutra.rule "{case:word} {n:int} {text:rest}")
       :with { "n = not (case == 'b' and n == 7) and n", "name = text .. ''" }
-    assert.is_true(table.concat(items, ";") == template:render(rows))
+    assert.is_true(table.concat(items, ";") == template:render(mixed))
   end)
 
   it("pads, and trims the ends of lines", function()

@@ -42,7 +42,8 @@ static void collect_for_core(lua_State *L) {
  */
 static void spare_inputs(void) {
     enum { STEP = 4 << 20 };
-    static size_t highest, handed_out;
+    static size_t highest;
+    static size_t handed_out;
     highest = max_size(highest, memory_in_use());
     if (memory_handed_out() > handed_out + STEP) {
         handed_out = memory_handed_out();

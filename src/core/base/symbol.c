@@ -70,7 +70,7 @@ Text symbol_text(Symbol symbol) {
 
 /* `spare` is how much more a new store gets. */
 static Text store(Stores *stores, Text text, size_t spare) {
-    if (stores->left < text.length + TEXT_PADDING) {
+    if (!stores->room || stores->left < text.length + TEXT_PADDING) {
         stores->left = text.length + STORE_SIZE + spare;
         void **made = memory_zeroed(sizeof(void *) + stores->left, 1);
         *made = stores->latest;

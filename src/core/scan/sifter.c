@@ -305,7 +305,8 @@ static __attribute__((noinline)) bool passes_checks(const Plan *plan, const char
 
 static inline const Step *steps_of(const Sifter *sifter, const Plan *plan, Piece piece) {
     bool is_kept = piece.target < sifter->sifting->sieves[plan->sieve].kept_count;
-    return (is_kept ? plan->found : plan->inner)->steps;
+    const Alternative *owner = is_kept ? plan->found : plan->inner;
+    return owner ? owner->steps : NULL;
 }
 
 INLINE Seen take_by_plan(Sifter *sifter, const Plan *plan, const char *text, int64_t line) {

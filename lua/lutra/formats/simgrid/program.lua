@@ -174,8 +174,7 @@ function program.read(trace)
   for _, rows in ipairs(text.findings) do
     steps.report(trace, rows)
   end
-  local all, distinct = text.steps, text.lines
-  local counts, unread = text.counts, { text.start }
+  local distinct, counts, unread = text.lines, text.counts, { text.start }
   local old = steps.is_old(trace, function()
     return table.remove(unread), distinct
   end)
@@ -186,7 +185,7 @@ function program.read(trace)
     lines, actions = meanings.of(distinct, dialect)
   end
   return {
-    steps = all,
+    steps = text.steps,
     lines = lines,
     actions = actions,
     dialect = dialect,

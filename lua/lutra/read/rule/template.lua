@@ -27,7 +27,7 @@ local P, R, S, V, C, Cs, Ct = lpeg.P, lpeg.R, lpeg.S, lpeg.V, lpeg.C, lpeg.Cs, l
 ---@field field? integer # its number in the rule
 ---@field reads? lutra.FieldType
 ---@field written? string # a field, as the template has it
----@field optional? boolean # it is inside an option, and no blanks
+---@field optional? boolean # of a literal or a field: it is inside an option
 
 local ALL_BYTES = ""
 for first = 0, 255, 4 do
