@@ -81,6 +81,13 @@ describe("a generated ftrace capture", function()
     assert.same({}, data.problems(trace))
   end)
 
+  it("names a problem's first line in the file, and not its first in time", function()
+    local line =
+      "  app-500  (    app-500  ( 500) [00%d] .... 100.000%d: cpu_idle: state=1 cpu_id=0\n"
+    local result = host.run("summary", host.file(line:format(0, 300) .. line:format(1, 200)))
+    assert.matches(":1: lines that are cut short and run into the next: 2", result.err)
+  end)
+
   it("gives the same results with 1, 2 and 7 jobs", function()
     local alone = everything(path, "--jobs 1").out
     assert.is_true(#alone > 2 * truth.bytes)

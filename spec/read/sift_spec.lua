@@ -92,6 +92,12 @@ describe("sifting", function()
   end)
 end)
 
+it("trace:may_read refuses a name that is no table's", function()
+  local trace = lutra.open(host.sample "demo.ftrace")
+  assert.is_true(trace:may_read "events")
+  assert.matches("'evnts'.*events", data.failure(trace.may_read, trace, "events", "evnts"))
+end)
+
 describe("a command that reads few tables of an ftrace trace", function()
   local generate = require("spec.bench.ftrace").generate
 

@@ -64,6 +64,17 @@ describe("a source", function()
     end
   end)
 
+  it("goes on after zeros between gzip streams, and refuses one whose start is damaged", function()
+    local packed = host.shell("echo line | gzip").out
+    local padded = host.file(packed .. ("\0"):rep(512) .. packed .. "text\n\0\0")
+    assert.equal("line\nline\ntext\n", lutra.source(padded):bytes())
+    local damaged = host.file(packed .. "\x1f?" .. packed:sub(3))
+    assert.matches(
+      "last " .. #packed .. " bytes cannot be unpacked",
+      failure(lutra.source, damaged)
+    )
+  end)
+
   it("is cut and searched as a string is", function()
     local text = "one\ntwo\nthree"
     local source = lutra.source_of("<" .. text .. ">"):sub(2, -2)

@@ -142,12 +142,14 @@ end
 ---@param ... string
 ---@return boolean
 function Trace:may_read(...)
+  local is_read = not self._reads
   for _, name in ipairs { ... } do
-    if not self._reads or lists.has(self._reads, name) then
-      return true
+    if not self:has(name) then
+      errors.misuse("%s", errors.unknown("table", name, self:tables()))
     end
+    is_read = is_read or lists.has(self._reads, name)
   end
-  return false
+  return is_read
 end
 
 ---@param trace lutra.Trace

@@ -80,15 +80,15 @@ local function place_of(account, entry)
     return entry
   end
   local binary = account.binary or entry.example == false
-  local place = rows
-    :head(1)
+  local first = rows:sort("position(raw)"):head(1) -- they may be in order of time
+  local place = first
     :select(
       "file = file(raw)",
       "offset = offset(raw)",
       binary and "line = nil" or "line = line(raw)"
     )
     :record()
-  place.example = not binary and (entry.example or rows:get "raw") or nil
+  place.example = not binary and (entry.example or first:get "raw") or nil
   return place
 end
 

@@ -61,6 +61,9 @@ static bool inflate_step(Decoding *job, bool is_gzip, Buffer *block, Error *erro
         return job->input.length > 0 || stream->avail_out == 0 || cut_short(codec, error);
     }
     job->input = text_between(job->input.data - stream->read_in_length / 8, end); /* read ahead */
+    while (is_gzip && job->input.length > 0 && !job->input.data[0]) { /* a block copy's padding */
+        job->input = after(job->input, 1);
+    }
     job->is_done =
         job->input.length == 0 || memcmp(job->input.data, inflation->magic.data,
                                          min_size(job->input.length, inflation->magic.length)) != 0;

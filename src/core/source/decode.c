@@ -58,16 +58,20 @@ static bool unpack_blocks(Unpacking *job, Error *error) {
     return succeeded && spool_write(job->spool, buffer_text(&job->blocks[DECODING]), error);
 }
 
-static bool is_all_zeros(Text text) {
-    return text.length == 0 ||
-           (!text.data[0] && !memcmp(text.data, text.data + 1, text.length - 1));
-}
-
-/* Zeros after the last gzip stream are a tape's or a block copy's padding. Anything else that is
- * appended is copied, so that the file's reader accounts for it. */
+/* Text after the last gzip stream is copied, so that the file's reader accounts for it. Other bytes
+ * are most likely a stream whose start is damaged. */
 static bool keep_what_follows(const Unpacking *job, Error *error) {
-    Text rest = job->decoding.input;
-    return job->codec != CODEC_GZIP || is_all_zeros(rest) || spool_write(job->spool, rest, error);
+    Text rest = job->codec == CODEC_GZIP ? job->decoding.input : TEXT("");
+    while (rest.length > 0 && !rest.data[rest.length - 1]) {
+        rest.length--;
+    }
+    if (memchr(rest.data, 0, rest.length)) {
+        return error_set(error,
+                         "the gzip stream is damaged (its last %zu bytes cannot be unpacked); "
+                         "copy or capture the file again",
+                         job->decoding.input.length);
+    }
+    return spool_write(job->spool, rest, error);
 }
 
 static bool unpack(void *context, int spool, Error *error) {

@@ -111,6 +111,7 @@ local function planned(rule, sifting)
   if sifting.outline and (#outline.keys == 0 or #outline.keys > MOST_KEYS) then
     errors.misuse("an outline has from 1 to %d keys", MOST_KEYS)
   end
+  errors.expect(sifting.by, "string", "a sifting's `by`")
   plan.by, plan.plain = number_of(rule, sifting.by, "a name"), sifting.only
   plan.keeps_text = sifting.keeps_text
   plan.odd = outline.odd and number_of(rule, outline.odd)
