@@ -15,7 +15,7 @@ local steps = require "lutra.formats.simgrid.steps"
 
 local program = {}
 
-local PIECE_BYTES = 1 << 21
+local PIECE_BYTES = 3 << 19
 
 ---@param rows lutra.Table # rank and text, and `times` if a row stands for several lines
 ---@param taken integer # the numbers start after this one
