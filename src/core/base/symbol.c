@@ -61,7 +61,9 @@ static _Thread_local Recent recent[1 << CACHE_BITS];
 static _Thread_local uint32_t sweeps_seen;
 
 static inline Text *text_of(Symbol symbol) {
-    return &pages[symbol >> PAGE_BITS][symbol & (PAGE_SIZE - 1)];
+    /* With a second subscript, GCC would read the page's address as if it were not atomic. */
+    Text *page = atomic_load(&pages[symbol >> PAGE_BITS]);
+    return &page[symbol & (PAGE_SIZE - 1)];
 }
 
 Text symbol_text(Symbol symbol) {
