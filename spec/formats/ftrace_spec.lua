@@ -401,6 +401,17 @@ describe("lutra ffrt", function()
     assert.is_nil(out:match("^(.-)==> out/trace_refine"):find "\27")
   end)
 
+  it("keeps a driver's marker and a traced function as they are", function()
+    local function refined(text)
+      return run(text).out:match "==> out/trace_refine.ftrace <==\n(.*)"
+    end
+    for _, body in ipairs { "tracing_mark_write:C|500|layers|5", "schedule <-worker_thread" } do
+      local line = "app-500 (500) [000] .... 200.000000: " .. body .. "\n"
+      local text, count = refined(CLEAN .. line):gsub(line:gsub("%p", "%%%0"), "")
+      assert.same({ 1, refined(CLEAN) }, { count, text })
+    end
+  end)
+
   it("refuses an output folder with no name", function()
     assert.equal(2, run(CLEAN, "-o ''").status)
   end)

@@ -160,13 +160,21 @@ local function read_lines(trace, is_known, sieves)
   return { rows = rows, tally = tally, text = text or trace.source, sifted = sifted }
 end
 
--- The rules that fit only the start of an event's payload, and the name that such an event gets.
+-- The rules that fit only the start of an event's payload, and the name that such an event gets. Every
+-- payload is cut from `raw`, because `or` between two texts would give a copy that has no offset.
 local WHOLE_EVENTS = {
   "is_partial = rule == 'marker' or rule == 'function'",
-  "payload = is_partial and sub(raw, offset(payload) - offset(raw) + 1, -1) or payload",
+  "skipped = offset(payload) - offset(raw)",
+  "payload = sub(raw, skipped + 1, is_partial and #raw or skipped + #payload)",
   "name = rule == 'function' and 'function' or name",
   "rule = is_partial and 'event' or rule",
 }
+
+---@param rows lutra.Table
+---@return lutra.Table
+local function with_whole_events(rows)
+  return rows:with(WHOLE_EVENTS):drop("is_partial", "skipped")
+end
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # every line
@@ -229,7 +237,7 @@ function scan.read(trace, is_cut, is_known, sieves)
   local rows, notices = read.rows, read.rows:where "rule ~= 'event'"
   local partial = notices:where "rule == 'marker' or rule == 'function'"
   if #partial > 0 then
-    rows, partial = rows:with(WHOLE_EVENTS):drop "is_partial", partial:with(WHOLE_EVENTS)
+    rows, partial = with_whole_events(rows), with_whole_events(partial)
     notices = rows:where "rule ~= 'event'"
   end
   local losses = with_times(rows, lines.losses(trace, notices))
