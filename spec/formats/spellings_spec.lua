@@ -131,6 +131,17 @@ describe("a figure that leaves something out", function()
     assert.equal(2, data.problems(lutra.open(host.file(text))).unknown_ranges)
   end)
 
+  it("warns of an unknown GPU range in work's lines, unless it is in work's time too", function()
+    local function warned(begin, finish)
+      local text = "frame,batch,time_ns,event,\n0,0,5000,intel_begin_draw,\n"
+        .. ("0,0,%d,intel_begin_odd,\n0,0,%d,intel_end_odd,\n"):format(begin, finish)
+        .. "0,0,6000,intel_end_draw,\n"
+      return data.problems(lutra.open(host.file(text))).unknown_ranges
+    end
+    assert.equal(1, warned(1000, 2000))
+    assert.is_nil(warned(5200, 5800))
+  end)
+
   it("says in the report how many rows a list has", function()
     assert.matches("first 2 of 54 rows%.<", host.run("report", DEMO, "--top", 2, "-o", "-").out)
   end)

@@ -101,10 +101,12 @@ local function report_unknown(trace, work)
   if #unknown == 0 then
     return
   end
-  -- In line numbers, as ranges nest.
+  -- Ranges nest by their lines, but one may hold the lines of others that ran at another time.
   local lines = { "context", "ts = mate", "dur = at - mate" }
-  local outside =
+  local outside_lines =
     unknown:select(lines):beside(unknown:select "at"):subtract(work:select(lines), "context")
+  local outside_time = unknown:select("context", "ts", "dur", "at"):subtract(work, "context")
+  local outside = outside_lines:select("at"):concat(outside_time:select "at")
   trace:report {
     kind = "unknown_ranges",
     message = "ranges of an unknown kind, which do not count as busy; "
