@@ -17,7 +17,7 @@ end
 
 local function svm(time, status)
   local line =
-    "[1.00%d000000] h pocl_trace:svm_memcpy: { cpu_id = 0 }, { event_id = 0x1, evt_status = %d }\n"
+    "[1.00%d000000] h pocl_trace:svm_memcpy: { cpu_id = 0 }, { event_id = 0x1, evt_status = %s }\n"
   return line:format(time, status)
 end
 
@@ -75,6 +75,12 @@ local CASES = {
   },
   {
     recipe = 2,
+    files = { t = svm(1, "0x3") .. svm(2, "0x2") .. svm(3, "0x1") .. svm(7, "0xFFFFFFFB") },
+    checks = POCL_CHECKS,
+    mistakes = {},
+  },
+  {
+    recipe = 2,
     files = { t = logged(1, "queued") .. logged(2, "submitted") .. logged(3, "running") .. logged(7, "-5") },
     checks = POCL_CHECKS,
     mistakes = { { '"complete"', '"done"', "no phase 'done'" } },
@@ -113,6 +119,8 @@ local CASES = {
       { "{gid:int}", "{id:int}", "for {id}, write one of" },
       { "{gid:int}", "{gid}", "for {gid}, write one of" },
       { "{gid:int}", "{_}", "it needs the task's number" },
+      { '"B"', '"F"', "leave out the number at the end" },
+      { "table%.insert%(ffrt%.markers, (.-)%)", "ffrt.markers = { %1 }", "no marker has a {label}" },
       { "pool%%%-", "pool%%", "is not a Lua pattern" },
       { "table%.insert%(ffrt%.workers, (.-)%)", "ffrt.worker = { %1 }", "did you mean 'workers'" },
     },

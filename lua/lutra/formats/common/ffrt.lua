@@ -33,7 +33,28 @@ local MARKER = {
       end
     end
     local has_id = marker[2] == "F" or marker[2] == "S"
+    if has_id and marker[3]:find "[ |]{gid:%w+}$" then
+      return "leave out the number at the end: an S or F marker's id is no part of its name"
+    end
     return not (has_id or types.gid) and "it needs the task's number, as {gid:int}" or nil
+  end,
+}
+
+-- The model reads each field's column, so some marker must make it.
+local MARKERS = {
+  list = MARKER,
+  check = function(markers)
+    for _, name in ipairs { "gid", "label", "reason" } do
+      local is_given = false
+      for _, marker in ipairs(markers) do
+        is_given = is_given or fields_of(marker[3])[name] ~= nil
+      end
+      if not is_given then
+        return ("no marker has a {%s}; add yours to the bundled ones with table.insert"):format(
+          name
+        )
+      end
+    end
   end,
 }
 
@@ -57,7 +78,7 @@ return (
     required = { "workers", "markers", "queue" },
     fields = {
       workers = { list = "pattern" },
-      markers = { list = MARKER },
+      markers = MARKERS,
       queue = QUEUE,
       columns = COLUMNS,
     },

@@ -75,6 +75,13 @@ local phases = lutra.editable("formats/pocl/phases", {
 
 local meanings = { tracepoints = phases.tracepoints, object_keys = phases.object_keys }
 
+---PoCL's tracepoints hold OpenCL's signed status in 32 unsigned bits, so -5 is printed as 0xFFFFFFFB.
+---@param status integer
+---@return integer
+local function as_signed(status)
+  return status >> 31 == 1 and status - (1 << 32) or status
+end
+
 ---@param kind? string # of the tracepoint
 ---@param status? integer
 ---@return string?
@@ -86,8 +93,9 @@ function meanings.phase_of(kind, status)
   if not status then
     return nil
   end
-  if status < 0 then -- OpenCL's errors, which `other` must not pass off as progress
-    return statuses[status]
+  local signed = as_signed(status)
+  if signed < 0 then -- OpenCL's errors, which `other` must not pass off as progress
+    return statuses[status] or statuses[signed]
   end
   return statuses[status] or statuses.other
 end
