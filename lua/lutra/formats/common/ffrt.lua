@@ -36,7 +36,9 @@ local MARKER = {
     if has_id and marker[3]:find "[ |]{gid:%w+}$" then
       return "leave out the number at the end: an S or F marker's id is no part of its name"
     end
-    return not (has_id or types.gid) and "it needs the task's number, as {gid:int}" or nil
+    if not has_id and not types.gid then
+      return "it needs the task's number, as {gid:int}"
+    end
   end,
 }
 
@@ -44,12 +46,14 @@ local MARKER = {
 local MARKERS = {
   list = MARKER,
   check = function(markers)
-    for _, name in ipairs { "gid", "label", "reason" } do
-      local is_given = false
-      for _, marker in ipairs(markers) do
-        is_given = is_given or fields_of(marker[3])[name] ~= nil
+    local is_given = {}
+    for _, marker in ipairs(markers) do
+      for name in pairs(fields_of(marker[3])) do
+        is_given[name] = true
       end
-      if not is_given then
+    end
+    for _, name in ipairs { "gid", "label", "reason" } do
+      if not is_given[name] then
         return ("no marker has a {%s}; add yours to the bundled ones with table.insert"):format(
           name
         )
@@ -61,8 +65,9 @@ local MARKERS = {
 local QUEUE = {
   type = "string",
   check = function(template)
-    return fields_of(template).queue ~= "int" and "it needs the queue's number, as {queue:id}"
-      or nil
+    if fields_of(template).queue ~= "int" then
+      return "it needs the queue's number, as {queue:id}"
+    end
   end,
 }
 

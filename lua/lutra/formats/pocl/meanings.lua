@@ -79,7 +79,11 @@ local meanings = { tracepoints = phases.tracepoints, object_keys = phases.object
 ---@param status integer
 ---@return integer
 local function as_signed(status)
-  return status >> 31 == 1 and status - (1 << 32) or status
+  local is_wrapped = status >= 0x80000000 and status <= 0xFFFFFFFF
+  if is_wrapped then
+    return status - (1 << 32)
+  end
+  return status
 end
 
 ---@param kind? string # of the tracepoint
