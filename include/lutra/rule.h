@@ -21,6 +21,7 @@ typedef enum {
     STEP_HEX, /* with an optional 0x */
     STEP_FLOAT,
     STEP_CLOCK,        /* H:MM:SS and any decimals, as nanoseconds */
+    STEP_ISO8601,      /* as nanoseconds since 1970; see calendar.h */
     STEP_DECIMAL,      /* times 10^`scale`, with at least `least` decimals */
     STEP_SCHED_SWITCH, /* the kernel's payload, into `fields`; see sched_switch.c */
     STEP_END,

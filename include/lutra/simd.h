@@ -52,6 +52,22 @@ static inline unsigned bytes_equal(const char *at, char byte) {
     return (unsigned)simde_mm_movemask_epi8(simde_mm_cmpeq_epi8(block, simde_mm_set1_epi8(byte)));
 }
 
+/* The same for bytes that are not above `most`, as unsigned numbers. */
+static inline unsigned bytes_up_to(const char *at, char most) {
+    simde__m128i block = simde_mm_loadu_si128((const void *)at);
+    simde__m128i least = simde_mm_min_epu8(block, simde_mm_set1_epi8(most));
+    return (unsigned)simde_mm_movemask_epi8(simde_mm_cmpeq_epi8(block, least));
+}
+
+/* The same for square brackets and braces, which differ in one bit. */
+static inline unsigned json_bracket_bits(const char *at) {
+    simde__m128i block = simde_mm_loadu_si128((const void *)at);
+    simde__m128i braces = simde_mm_or_si128(block, simde_mm_set1_epi8(0x20));
+    return (unsigned)simde_mm_movemask_epi8(
+        simde_mm_or_si128(simde_mm_cmpeq_epi8(braces, simde_mm_set1_epi8('{')),
+                          simde_mm_cmpeq_epi8(braces, simde_mm_set1_epi8('}'))));
+}
+
 /* The same for digits, and for that many of the first ASCII letters, in either case. */
 static inline unsigned digit_bits(const char *at, char letters) {
     simde__m128i block = simde_mm_loadu_si128((const void *)at);

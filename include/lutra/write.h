@@ -19,9 +19,10 @@ typedef enum {
 
 typedef enum {
     ESCAPE_NONE,
-    ESCAPE_JSON,      /* quoted; invalid UTF-8 becomes U+FFFD */
-    ESCAPE_CSV,       /* quoted where needed, and guarded against being taken for a formula */
-    ESCAPE_CSV_EXACT, /* not guarded */
+    ESCAPE_JSON,        /* quoted; invalid UTF-8 becomes U+FFFD */
+    ESCAPE_JSON_OBJECT, /* padded text that is one, made valid; any other as its member "text" */
+    ESCAPE_CSV,         /* quoted where needed, and guarded against being taken for a formula */
+    ESCAPE_CSV_EXACT,   /* not guarded */
     ESCAPE_HTML,
     ESCAPE_TERMINAL,
     ESCAPE_CSV_TERMINAL, /* control characters and invalid UTF-8 as \xNN */

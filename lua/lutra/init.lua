@@ -80,6 +80,20 @@ function lutra.protobuf(spec)
   return require "lutra.read.protobuf"(spec)
 end
 
+---Names members of JSON objects, for `source:match`, `t:match` and `t:explode`.
+---@param spec lutra.JsonSpec
+---@return lutra.Json
+function lutra.json(spec)
+  return require "lutra.read.structured.json"(spec)
+end
+
+---Names columns of CSV, for `source:match`.
+---@param spec lutra.CsvSpec
+---@return lutra.Csv
+function lutra.csv(spec)
+  return require "lutra.read.structured.csv"(spec)
+end
+
 ---Prints a warning, which fails --strict.
 ---@param message string
 function lutra.warn(message)

@@ -83,6 +83,14 @@
 ---@field read_messages fun(fields: table[], messages: lutra.Column): lutra.Column[] # and last, which are damaged
 ---@field read_repeats fun(fields: table[], messages: lutra.Column): lutra.Column[]?, string?
 ---@field frame_messages fun(number?: integer, resume: string, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column, lutra.Column, lutra.Column # as `frame`
+---@field scan_structured fun(picks: table, bytes: lutra.Bytes, start: integer, stop: integer): lutra.Column[], lutra.ElementTally # see src/bind/structured.c
+---@field read_structured fun(picks: table, texts: lutra.Column): lutra.Column[]
+---@field explode_json fun(texts: lutra.Column): lutra.Column[]?, string # as `read_pages`, with the keys last
+---@field skip_json_space fun(bytes: lutra.Bytes, start: integer, stop: integer): integer
+---@field read_json_key fun(bytes: lutra.Bytes, start: integer, stop: integer): string?, integer # and where its value starts
+---@field skip_json_value fun(bytes: lutra.Bytes, start: integer, stop: integer): integer?, string # its end, or the flaw
+---@field unescape_json fun(bytes: lutra.Bytes, start: integer, stop: integer): string
+---@field split_csv fun(bytes: lutra.Bytes, start: integer, stop: integer, separator: string): string[]?, integer # and where its line ending is
 ---@field run fun(arguments: string[], name: string): lutra.Bytes?, any, integer # what it printed, to each stream, and its status
 ---@field read_fields fun(syntax: table, columns: table[], wanted: table[], texts: lutra.Column): lutra.Column[]
 ---@field split_pairs fun(syntax: table, text: string): string[]

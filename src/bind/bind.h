@@ -21,6 +21,7 @@ void bind_rule(lua_State *L);
 void bind_record(lua_State *L);
 void bind_items(lua_State *L);
 void bind_fields(lua_State *L);
+void bind_structured(lua_State *L);
 void bind_write(lua_State *L);
 void bind_time(lua_State *L);
 void bind_helpers(lua_State *L);
@@ -48,6 +49,10 @@ void *push_scratch(lua_State *L, size_t count, size_t size);
 int push_failure(lua_State *L, const Error *error);
 void push_text(lua_State *L, Text text);
 Text check_text(lua_State *L, int index);
+/* A padded copy, which lasts until symbols are next collected. */
+static inline Text padded(Text text) {
+    return symbol_text(symbol_intern(text));
+}
 size_t check_size(lua_State *L, int index, size_t most);
 
 size_t count_entries(lua_State *L, int index);
@@ -86,6 +91,8 @@ RecordField check_record_field(lua_State *L, int index);
 void push_gaps(lua_State *L, Source *source, const RangeList *gaps);
 FILE *check_file(lua_State *L, int index);
 Source *check_source(lua_State *L, int index);
+/* From the offsets at two indexes. */
+Range check_range(lua_State *L, int start, int end, const Source *source);
 /* A list of { start, stop } pairs, ascending, in pushed scratch. */
 Range *check_ranges(lua_State *L, int index, const Source *source, size_t *count);
 

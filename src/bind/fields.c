@@ -1,9 +1,5 @@
 #include "bind.h"
 
-static Text padded(Text text) {
-    return symbol_text(symbol_intern(text));
-}
-
 Syntax check_syntax(lua_State *L, int index) {
     luaL_checktype(L, index, LUA_TTABLE);
     Syntax syntax = {.separator = padded(field_text(L, index, "separator")),

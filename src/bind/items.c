@@ -1,7 +1,8 @@
-/* Records in pages, and protobuf's messages. */
+/* Records in pages, protobuf's messages, and what lies in JSON's brackets. */
 #include "bind.h"
 #include "lutra/paged.h"
 #include "lutra/protobuf.h"
+#include "lutra/structured.h"
 
 enum { HEAD_BYTES = 16, ITEM_COLUMNS = 4 };
 
@@ -154,6 +155,16 @@ static int read_repeats(lua_State *L) {
     return push_items(L, found, &items, columns, ITEM_COLUMNS + count, &error);
 }
 
+/* The list ends with the keys. */
+static int explode_json(lua_State *L) {
+    const Column *texts = check_bytes(L, 1);
+    Column *columns = push_column_list(L, ITEM_COLUMNS + 1);
+    Items items = {0};
+    Error error;
+    bool found = json_explode(texts, &items, &columns[ITEM_COLUMNS], &error);
+    return push_items(L, found, &items, columns, ITEM_COLUMNS + 1, &error);
+}
+
 /* One list serves every call, so an error while pushing leaks nothing. */
 static int frame_messages(lua_State *L) {
     static RangeList gaps;
@@ -172,10 +183,9 @@ static int frame_messages(lua_State *L) {
 }
 
 void bind_items(lua_State *L) {
-    static const luaL_Reg functions[] = {{"read_pages", read_pages},
-                                         {"read_messages", read_messages},
-                                         {"read_repeats", read_repeats},
-                                         {"frame_messages", frame_messages},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"read_pages", read_pages},     {"read_messages", read_messages},
+        {"read_repeats", read_repeats}, {"frame_messages", frame_messages},
+        {"explode_json", explode_json}, {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -7,9 +7,9 @@
 #define RULE "lutra.Matcher"
 
 static const char *const step_names[] = {
-    "literal", "blanks", "maybe_blanks", "option",       "shortest", "run",
-    "rest",    "block",  "id",           "int",          "uint",     "hex",
-    "float",   "clock",  "decimal",      "sched_switch", NULL};
+    "literal", "blanks", "maybe_blanks", "option",  "shortest",     "run",
+    "rest",    "block",  "id",           "int",     "uint",         "hex",
+    "float",   "clock",  "iso8601",      "decimal", "sched_switch", NULL};
 
 /* Lua numbers fields from 1, and 0 stands for none. */
 static uint8_t field_number(lua_Integer number) {

@@ -10,7 +10,7 @@ Source *check_source(lua_State *L, int index) {
     return source;
 }
 
-static Range check_range(lua_State *L, int start, int end, const Source *source) {
+Range check_range(lua_State *L, int start, int end, const Source *source) {
     size_t last = check_size(L, end, source->size);
     return (Range){check_size(L, start, last), last};
 }

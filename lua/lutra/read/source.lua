@@ -8,8 +8,8 @@ local lists = require "lutra.base.lists"
 
 ---@class lutra.Source
 ---@field name string # for messages
----@field package _bytes lutra.Bytes
----@field package _ranges lutra.Range[] # ascending; the end of each ends a line
+---@field _bytes lutra.Bytes
+---@field _ranges lutra.Range[] # ascending; the end of each ends a line
 ---@field package _observer? fun(rule: lutra.Rule|lutra.Record, tally: lutra.Tally, source: lutra.Source)
 ---@operator len: integer
 local Source = {}
@@ -26,6 +26,14 @@ Source.__index = Source
 ---@field cut? lutra.Table # the last line, if `whole_lines` left it out; it counts as rejected
 ---@field skipped? lutra.Table # of records: `bytes` and `raw` of each stretch that holds none
 ---@field unterminated? lutra.Table # the last row, if its line has no line ending
+---@field members? { name: string, value: lutra.Source }[] # of JSON: those of the object around the array
+---@field is_array? boolean # of JSON: the elements lie in one
+---@field _cause? string # why the first line was rejected, unless the rule can explain that
+---@field _ends_whole? boolean # no row can have been cut short
+---@field _broken? lutra.Table # of JSON: the first text outside the array that cannot be read
+---@field _unclosed? lutra.Table # of JSON: the last bytes of an object that does not end
+
+---@alias lutra.Reader lutra.Rule|lutra.Record|lutra.Protobuf|lutra.Json|lutra.Csv
 
 ---@param name string
 ---@param bytes? lutra.Bytes
@@ -251,6 +259,21 @@ function Source:rewrite(text)
   return result
 end
 
+---The text that a JSON string stands for, under a name of its own. It is nil unless the source starts with
+---a quote; the closing one may be missing.
+---@param name string
+---@return lutra.Source?
+function Source:unquote(name)
+  errors.expect(name, "string", "the name")
+  local range = self._ranges[1]
+  if self:bytes(1, 1) ~= '"' then
+    return nil
+  end
+  local after = core.skip_json_value(self._bytes, range.start, range.stop)
+  local text = core.unescape_json(self._bytes, range.start + 1, after and after - 1 or range.stop)
+  return whole(name, core.from_text(text, name, 1))
+end
+
 ---This part followed by later parts of the same input. The end of each ends a line.
 ---@param ... lutra.Source
 ---@return lutra.Source
@@ -327,7 +350,7 @@ end
 
 ---Completes a tally, and tells the trace of it.
 ---@param source lutra.Source
----@param rule lutra.Rule|lutra.Record|lutra.Protobuf
+---@param rule lutra.Reader
 ---@param tally lutra.Tally
 ---@param first? lutra.Range # rejected
 ---@param is_quiet? boolean
@@ -344,7 +367,7 @@ end
 
 ---A row for each line that the rule uses. A trace counts the lines of its source that fit no
 ---alternative as problems, unless `quiet` is set. `whole_lines` rejects a last line with no ending.
----@param rule lutra.Rule|lutra.Record|lutra.Protobuf
+---@param rule lutra.Reader
 ---@param options? { quiet?: boolean, whole_lines?: boolean }
 ---@return lutra.Table
 ---@return lutra.Tally
@@ -360,7 +383,7 @@ function Source:match(rule, options)
   local rows, tally, first = rule:_scan(self._bytes, scanned._ranges, self.name)
   if cut then
     tally.cut = cut
-  elseif not tally.skipped then
+  elseif not (tally.skipped or tally._ends_whole) then
     tally.unterminated = unterminated(self, rows)
   end
   account(self, rule, tally, first, options and options.quiet)

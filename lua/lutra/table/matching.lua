@@ -25,7 +25,7 @@ local OVERWRITES = "match overwrites the column '%s'; to keep that, give it { pr
 ---Adds the fields of a rule, read from a text column. Every row stays; where nothing matches, the
 ---fields are null. A field that overwrites a column's values gets a warning, unless that is asked for.
 ---@param text string # a column, or an expression
----@param rule lutra.Rule|lutra.Record|lutra.Fields|lutra.Protobuf
+---@param rule lutra.Reader|lutra.Fields
 ---@param options? { prefix?: string, replace?: boolean } # the prefix goes before each field's name
 ---@return lutra.Table
 function Table:match(text, rule, options)
@@ -52,12 +52,12 @@ end
 ---A row for each record or repeated value that lies in a column's bytes. It has its fields, and the other
 ---columns of the row that it lies in; `raw` is its own bytes.
 ---@param bytes string # a column, or an expression
----@param layout lutra.Pages|lutra.Protobuf
+---@param layout lutra.Pages|lutra.Protobuf|lutra.Json
 ---@return lutra.Table
 ---@return lutra.Table # this table, with how many `items` each row gave, and whether it is `damaged`
 function Table:explode(bytes, layout)
   if type(layout) ~= "table" or not rawget(getmetatable(layout) or {}, "_explode") then
-    errors.misuse "explode needs a column, and lutra.pages or lutra.protobuf"
+    errors.misuse "explode needs a column, and lutra.pages, lutra.protobuf or lutra.json"
   end
   local column = self:_evaluate(bytes)
   if column:type() ~= "text" and column:type() ~= "null" then

@@ -53,6 +53,36 @@ end
 
 ---@param trace lutra.Trace
 ---@param tally lutra.Tally
+local function report_damage(trace, tally)
+  local cut, parts = tally.cut or tables.NOTHING, tally.is_array and "elements" or "lines"
+  local cause = tally._cause and (", the first because %s"):format(tally._cause) or ""
+  account.report(trace, {
+    kind = "unreadable",
+    message = "unreadable " .. parts .. cause,
+    count = tally.rejected - #cut - (tally.explained or 0),
+    rows = tally.first_rejected,
+  })
+  account.report(trace, {
+    kind = "cut_line",
+    message = ("last %s left out because they are cut, as when the application is killed"):format(
+      parts
+    ),
+    rows = cut,
+  })
+  account.report(trace, {
+    kind = "broken_json",
+    message = "stretches outside the array that are not valid JSON, and are not read",
+    rows = tally._broken or tables.NOTHING,
+  })
+  account.report(trace, {
+    kind = "cut_json",
+    message = "files that end before their JSON does, as when the application is killed",
+    rows = tally._unclosed or tables.NOTHING,
+  })
+end
+
+---@param trace lutra.Trace
+---@param tally lutra.Tally
 ---@param ends_whole? boolean # a last line with no line ending is known not to be cut
 function account.count(trace, tally, ends_whole)
   if tally.skipped then
@@ -69,18 +99,8 @@ function account.count(trace, tally, ends_whole)
     refuse_or_warn(trace, tally.first_rejected)
   end
   add_lines(trace, tally)
-  local cut = tally.cut or tables.NOTHING
-  account.report(trace, {
-    kind = "unreadable",
-    message = "unreadable lines",
-    count = tally.rejected - #cut - (tally.explained or 0),
-    rows = tally.first_rejected,
-  })
-  account.report(trace, {
-    kind = "cut_line",
-    message = "last lines left out because they are cut, as when the application is killed",
-    rows = cut,
-  })
+  trace._problems.by_offset = trace._problems.by_offset or tally.is_array
+  report_damage(trace, tally)
   account.report(trace, {
     kind = "unterminated",
     message = "last lines that have no line ending, and may be cut short",

@@ -80,6 +80,8 @@ local function certainty(format, input)
   return answer and 1 or 0
 end
 
+local FAIRLY_SURE = 0.5
+
 ---Formats are loaded one at a time, until one is certain.
 ---@param input lutra.Opened
 ---@param choice? lutra.FormatChoice # any format will do unless this is given
@@ -87,7 +89,7 @@ end
 local function likeliest(input, choice)
   local best, highest = nil, 0.0
   local function weigh(format)
-    local score = certainty(format, input)
+    local score = format.gives_way and highest >= FAIRLY_SURE and 0 or certainty(format, input)
     if score > highest and (not choice or detect.is_chosen(choice, format)) then
       best, highest = format, score
     end
@@ -195,5 +197,24 @@ function detect.open(path, options, choice)
   local _ = settings.strict and trace.problems
   return trace
 end
+
+---@class lutra.Trace
+local methods = {}
+
+---For a format's `open`: reads a part of the file as a trace of another format. That one's tables become this
+---trace's too, and where both have a table, their rows are put together.
+---@param format string
+---@param source lutra.Source
+function methods:include(format, source)
+  errors.expect(format, "string", "the format's name")
+  if type(source) ~= "table" or not rawget(source, "_ranges") then
+    errors.misuse("include needs a source, not a %s", type(source))
+  end
+  local reading = formats.completed(formats.named(format))
+  local inner = traces.new(reading, self.path, source, with_defaults(self.options, reading), self)
+  require "lutra.trace.include"(self, inner, self._format.span or traces.usual_span)
+end
+
+traces.extend(methods)
 
 return detect

@@ -23,6 +23,9 @@ local traces = require "lutra.trace"
 ---@field open? fun(trace: lutra.Trace): lutra.Source? # unwraps `trace.source`, or makes one
 ---@field adds_up? table<string, string> # for a table whose spans overlap, what to add up in place of `dur`
 ---@field checked_by? string[] # the tables whose making finds every problem; all unless given
+---@field unchecked? string[] # tables whose making finds no problem, and which a summary so need not build
+---@field repeats? string # a condition for the slices that only repeat the time of others
+---@field gives_way? boolean # to a format earlier on the search path that is at least half sure
 ---@field as_read? fun(trace: lutra.Trace): lutra.Source # `trace.source` for commands, if reading splits lines
 ---@field options? lutra.Option[] # offered by every command, and found in `trace.options`
 ---@field headline? fun(trace: lutra.Trace, facts: lutra.Fact[]): lutra.Fact[] # it gets those of the models
@@ -38,6 +41,7 @@ local traces = require "lutra.trace"
 ---@field tables table<string, lutra.Maker>
 ---@field own_tables table<string, lutra.Maker> # without the models'
 ---@field headlines (fun(trace: lutra.Trace): lutra.Fact[])[] # of the models
+---@field unchecked string[] # with those of the models
 ---@field timed string[] # the tables with times that the models take
 ---@field lacked table<string, string> # for each table that nothing gives, a model that takes it
 
@@ -55,6 +59,9 @@ local KEYS = {
   "as_read",
   "adds_up",
   "checked_by",
+  "unchecked",
+  "repeats",
+  "gives_way",
   "options",
   "headline",
   "span",
@@ -95,9 +102,10 @@ end
 function formats.completed(format)
   local more = format.module and require(format.module) or {}
   local keys =
-    { "tables", "models", "open", "as_read", "adds_up", "checked_by", "headline", "span" }
+    lists.words "tables models open as_read adds_up checked_by unchecked repeats headline span"
   errors.expect_keys(more, keys, format.module or "")
   local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {}, lacked = {} })
+  reading.unchecked = lists.extend({}, reading.unchecked or {})
   check_tables(reading.tables)
   check_tables(format.tables or {})
   reading.tables = lists.copy(reading.tables, format.tables)

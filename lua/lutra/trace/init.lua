@@ -51,6 +51,17 @@ function Trace:measure(name)
   return (self._format.adds_up or {})[name] or "dur"
 end
 
+---Leaves out the slices that only repeat the time of others, such as a producer's own sums.
+---@param rows lutra.Table # of `slices`
+---@return lutra.Table
+---@return integer # how many are left out
+function Trace:without_repeats(rows)
+  tables.expect(rows, "the slices")
+  local repeats = self._format.repeats
+  local count = repeats and rows:value(("count(%s)"):format(repeats)) or 0
+  return count > 0 and rows:where(("not (%s)"):format(repeats)) or rows, count
+end
+
 ---Whether the trace's files are binary, so that `raw` is no line of text.
 ---@return boolean
 function Trace:is_binary()
@@ -190,7 +201,7 @@ end
 ---@param trace lutra.Trace
 local function build_all(trace)
   for _, name in ipairs(trace._format.checked_by or trace:tables()) do
-    local _ = name == "problems" or trace[name]
+    local _ = name == "problems" or lists.has(trace._format.unchecked, name) or trace[name]
   end
 end
 
@@ -326,7 +337,7 @@ function meta.__tostring(trace)
   return ("%s (%s): %s"):format(trace.name, trace.format, table.concat(trace:tables(), ", "))
 end
 
-local traces = {}
+local traces = { usual_span = usual_span }
 
 ---Names that a format cannot give to a table. A method that is not listed gives way to such a table,
 ---so that a new method breaks no format.
@@ -351,8 +362,9 @@ end
 ---@param path string
 ---@param source? lutra.Source
 ---@param options table<string, any>
+---@param outer? lutra.Trace # which holds this one, and keeps its account
 ---@return lutra.Trace
-function traces.new(format, path, source, options)
+function traces.new(format, path, source, options, outer)
   local name = source and source.name or path
   local trace = setmetatable({
     path = path,
@@ -361,11 +373,11 @@ function traces.new(format, path, source, options)
     options = options,
     source = source,
     _format = format,
-    _problems = new_problems(name, format.binary, settings.log),
-    _lines = { used = 0, ignored = 0, rejected = 0 },
+    _problems = outer and outer._problems or new_problems(name, format.binary, settings.log),
+    _lines = outer and outer._lines or { used = 0, ignored = 0, rejected = 0 },
     _building = {},
     _undo = {},
-    _rejecting = {},
+    _rejecting = outer and outer._rejecting or {},
   }, meta) --[[@as lutra.Trace]]
   source = format.open and format.open(trace) or source
   if source then

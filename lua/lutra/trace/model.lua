@@ -27,6 +27,7 @@ local tables = require "lutra.table"
 ---@field gives table<string, { [integer]: string, more?: boolean }> # columns, in order; `more` keeps others
 ---@field tables table<string, lutra.ModelMaker> # names starting with "_" are private
 ---@field settings? table<string, any> # their defaults; a format sets them as in `{ "ffrt", workers = {} }`
+---@field unchecked? string[] # as in a format
 ---@field headline? fun(trace: lutra.Trace): lutra.Fact[]
 
 local models = {}
@@ -38,7 +39,7 @@ local Model = {}
 function models.define(spec)
   errors.expect_keys(
     spec,
-    { "summary", "takes", "gives", "tables", "settings", "headline" },
+    { "summary", "takes", "gives", "tables", "settings", "headline", "unchecked" },
     "a model"
   )
   errors.expect(spec.summary, "string", "a model's summary")
@@ -286,6 +287,7 @@ function models.apply(reading, entry)
   for _, name in ipairs(lists.sorted_keys(model.tables)) do
     give(layer, name)
   end
+  lists.extend(reading.unchecked, model.unchecked or {})
   reading.headlines[#reading.headlines + 1] = model.headline
 end
 

@@ -18,6 +18,7 @@ local new_builder = require "lutra.table.builder"
 ---@class lutra.Problems
 ---@field package file string # for problems that have no place
 ---@field package binary? boolean # the trace has no lines
+---@field by_offset? boolean # a line may hold the whole trace, so a warning gives the offset too
 ---@field package entries table<string|integer, lutra.Problem>
 ---@field package printed table<string, integer> # each kind's count when it was last printed
 ---@field package log lutra.Log
@@ -89,6 +90,9 @@ local function place_of(account, entry)
     )
     :record()
   place.example = not binary and (entry.example or first:get "raw") or nil
+  if account.by_offset and place.example then
+    place.example = place.example:sub(1, 10 * EXAMPLE_BYTES):gsub("%s+", " ")
+  end
   return place
 end
 
@@ -139,7 +143,10 @@ end
 ---@return string
 local function describe(account, entry)
   local at = place_of(account, entry)
-  local place = at.line and ":" .. at.line or at.offset and (", byte %d"):format(at.offset) or ""
+  local place = at.line and ":" .. at.line or ""
+  if at.offset and (account.by_offset or not at.line) then
+    place = ("%s, byte %d"):format(place, at.offset)
+  end
   local count = entry.count and ": " .. entry.count or ""
   local example = at.example
     and at.example ~= ""

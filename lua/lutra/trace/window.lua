@@ -1,6 +1,7 @@
 -- The part of a trace that --from and --to ask for, and cutting tables to it.
 local cells = require "lutra.write.cells"
 local errors = require "lutra.base.errors"
+local rules = require "lutra.read.rule"
 local units = require "lutra.base.units"
 
 ---Half open. An end that was not asked for is absent.
@@ -14,6 +15,13 @@ local OWN_CLIPPED = "own = max(ts + dur - max(_stop - own, ts), 0)"
 
 local MOST_BUCKETS = 1000000
 
+---@param text string
+---@return integer? # nanoseconds since 1970
+local function date_of(text)
+  local found = rules.new("{ts:iso8601}"):parse(text)
+  return found and found.ts
+end
+
 ---@param trace lutra.Trace
 ---@param given? string|integer # as typed, or else a time on the trace's clock
 ---@param name string
@@ -21,6 +29,10 @@ local MOST_BUCKETS = 1000000
 function window.instant(trace, given, name)
   if type(given) ~= "string" then
     return given
+  end
+  local date = given:find "^%d+[-T]" and date_of(given)
+  if date then
+    return date
   end
   local span = trace:span()
   local sign, amount = given:match "^(%+?)(.*)"
@@ -35,7 +47,7 @@ function window.instant(trace, given, name)
   local origin = sign == "+" and span:get "first" or 0
   if not value or origin + value < origin then
     errors.fail(
-      ("%s must be a time on the trace's clock, such as 7200.5s, or +1.5s from its start, not '%s'"):format(
+      ("%s must be a time on the trace's clock, such as 7200.5s or 2025-03-01T12:00:00Z, or +1.5s from its start, not '%s'"):format(
         name,
         given
       ),

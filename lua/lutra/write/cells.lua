@@ -19,6 +19,7 @@ local FOR_PEOPLE = {
 
 local KNOWN = {
   "json",
+  "json_object",
   "csv",
   "html",
   "terminal",
@@ -77,6 +78,8 @@ local function settings_of(filter, column)
     return { plus = true }
   elseif filter == "json" then
     return { escape = "json", null = "null" }
+  elseif filter == "json_object" then
+    return { escape = filter, null = "{}" }
   elseif filter == "csv" then
     return { escape = settings.exact and "csv_exact" or "csv" }
   elseif filter == "html" or filter == "terminal" or filter == "hexdump" then

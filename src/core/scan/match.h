@@ -2,6 +2,7 @@
 #ifndef LUTRA_MATCH_H
 #define LUTRA_MATCH_H
 
+#include "calendar.h"
 #include "lutra/rule.h"
 #include "token.h"
 
@@ -39,6 +40,9 @@ INLINE const char *read_number(const Step *step, const char *at, const char *end
     }
     if (step->kind == STEP_DECIMAL) {
         return read_decimal(at, end, step->scale, step->least, cell);
+    }
+    if (step->kind == STEP_ISO8601) {
+        return read_iso8601(at, end, !(step->bytes[','] & BYTE_FOLLOWS), cell);
     }
     return step->kind == STEP_INT     ? read_int(at, end, cell)
            : step->kind == STEP_HEX   ? read_hex(at, end, cell)

@@ -43,6 +43,7 @@ static void mark_starts(Step *step) {
     case STEP_ID:
     case STEP_UINT:
     case STEP_CLOCK:
+    case STEP_ISO8601:
         mark(step, "0123456789");
         break;
     case STEP_HEX:

@@ -1,7 +1,7 @@
 /* Keeps text from a trace as text wherever it is written. */
 #include <utf8proc.h>
 
-#include "lutra/write.h"
+#include "render.h"
 
 enum { INVALID = -1 };
 
@@ -124,6 +124,9 @@ void write_escaped(Buffer *buffer, Text text, Escape escape) {
         buffer_add_byte(buffer, '"');
         escape_with(buffer, text, plain_in_json, add_to_json);
         buffer_add_byte(buffer, '"');
+        break;
+    case ESCAPE_JSON_OBJECT:
+        write_json_object(buffer, text);
         break;
     case ESCAPE_CSV:
     case ESCAPE_CSV_EXACT:

@@ -28,6 +28,9 @@ INLINE Text rendered(Renderer *renderer, Range rows) {
     return buffer_text(&renderer->lines[rows.start - renderer->block.start]);
 }
 
+/* See ESCAPE_JSON_OBJECT. */
+void write_json_object(Buffer *buffer, Text text);
+
 typedef void Formatter(const void *context, size_t piece, Buffer *buffer);
 
 /* Leaves out the first `skip` bytes of the whole. */

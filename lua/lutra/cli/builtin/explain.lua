@@ -26,7 +26,7 @@ return commands.define {
     for _, tally in ipairs(trace._rejecting) do
       local first = assert(tally.first_rejected)
       local place = first:select("file = file(raw)", "line = line(raw)"):record()
-      local why = tally._rule:explain(first:get "raw")
+      local why = tally._cause or tally._rule:explain(first:get "raw")
       print(("%s:%d: %s"):format(cells.show(place.file), place.line, why))
       print(
         ("Lines rejected: %d of %d."):format(

@@ -16,6 +16,7 @@ local PAGES = {
   "scripting",
   "tables",
   "text",
+  "structured",
   "time",
   "rehearsal",
   "binary",

@@ -362,9 +362,9 @@ function rules.new(spec)
 end
 
 ---@param value any
----@return boolean
+---@return boolean # whether it is a rule, or another reader that can say what share of a source fits it
 function rules.is(value)
-  return getmetatable(value) == Rule
+  return type(value) == "table" and rawget(getmetatable(value) or {}, "share") ~= nil
 end
 
 return rules

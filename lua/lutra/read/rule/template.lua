@@ -58,6 +58,7 @@ local TYPES = {
   seconds = time(9),
   decimal_seconds = time(9, 1),
   time_of_day = { kind = "clock", type = "int", unit = "instant" },
+  iso8601 = { kind = "iso8601", type = "int", unit = "instant" },
   ms = time(6),
   us = time(3),
   ns = time(0),

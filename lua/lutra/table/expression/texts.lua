@@ -86,18 +86,32 @@ local function values_at(syntax, texts, key)
   return core.read_fields(syntax, { { type = "symbol" } }, { { key = key, column = 1 } }, texts)[1]
 end
 
----Pairs are written as `{ a = 1, b = 2 }` or as `a=1 b=2`. In the second, a comma or a word of marks may
----stand between them, and is no part of the value.
+---@param texts lutra.Column
+---@param path string
+---@return lutra.Column[] # the value at that path; and the whole text, if it is JSON
+local function members_at(texts, path)
+  return core.read_structured({
+    columns = { { kind = "name" }, { kind = "written" } },
+    keys = { { path = path, column = 1 }, { path = "", column = 2 } },
+  }, texts)
+end
+
+---Pairs are written as a JSON object, as `{ a = 1, b = 2 }` or as `a=1 b=2`. In the last, a comma or a word
+---of marks may stand between them, and is no part of the value.
 functions.field = {
   more = 1,
   make = function(texts, key)
     local rows = Table._new(#texts, { "text" }, { texts })
-    local braced = values_at(IN_BRACES, rows:_evaluate "starts(text, '{') and text", key)
+    local members = members_at(rows:_evaluate "starts(text, '{') and text", key)
+    rows = rows:_extended({ "json" }, { members[2] })
+    local braced =
+      values_at(IN_BRACES, rows:_evaluate "starts(text, '{') and not json and text", key)
     local loose = values_at(WITH_BLANKS, rows:_evaluate "not starts(text, '{') and text", key)
     local trimmed = each(loose, "value:text", function(value)
       return (value:gsub("%s+%p+$", ""):gsub(",%s*$", ""))
     end)
-    return Table._new(#texts, { "a", "b" }, { braced, trimmed }):_evaluate "a or b"
+    local found = { members[1], braced, trimmed }
+    return Table._new(#texts, { "a", "b", "c" }, found):_evaluate "a or b or c"
   end,
 }
 
