@@ -172,13 +172,25 @@ describe("the utrace format", function()
     end
   end)
 
-  it("refuses INTEL_MEASURE's table and reformatted JSON by name", function()
+  it("refuses INTEL_MEASURE's table by name", function()
     assert.matches(
       "INTEL_MEASURE's table",
       host.run("intel-measure", host.file "draw_start,draw_end,frame,batch\n1,2,0,0\n").err
     )
-    local minified = host.read(sample "whole.json"):gsub("%s", "")
-    assert.matches("reformatted", host.run("gpu-frames", host.file(minified)).err)
+  end)
+
+  it("reads JSON in any layout and with its keys in any order", function()
+    local text = host.read(sample "whole.json")
+    local expected = lutra.open(sample "whole.json").events:render "json"
+    local time_last = text:gsub('("time_ns": "%d+"),\n("params": %b{})', "%2,\n%1")
+    for _, saved in ipairs {
+      text:gsub("%s", ""),
+      text:gsub("\n", "\n    "):gsub('([{,]) ?"', '%1\n      "'),
+      (time_last:gsub("\n", "\n  ")),
+    } do
+      local trace = lutra.open(host.file(saved))
+      assert.same({ expected, {} }, { trace.events:render "json", data.problems(trace) })
+    end
   end)
 
   it("reads what a spreadsheet saved, unless that has rounded the times", function()

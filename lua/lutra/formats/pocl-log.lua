@@ -94,6 +94,6 @@ end
 return lutra.format {
   summary = "PoCL's own log of commands (POCL_TRACING=text)",
   detect = LINE,
-  models = { "pocl" },
+  models = { "pocl", "devices" },
   tables = tables,
 }

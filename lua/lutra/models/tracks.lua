@@ -6,15 +6,21 @@ local threads = require "lutra.models.kernel.threads"
 -- stylua: ignore
 local takes = {
   -- Only a whole slice has a `dur`. A slice with no `track` is on one of its own name.
+  -- Of two equal spans, the one of lower `rank` is the parent. `depth` and `self` are for a format that knows better.
   track_events = { "ts", "phase", "name", "stack", required = true,
-                   optional = { "dur", "category", "process", "track", "tid", "async", "args" } },
+                   optional = { "dur", "category", "process", "track", "tid", "async", "args", "rank", "depth", "self" } },
 }
 
 -- stylua: ignore
 local gives = {
   slices = { "ts", "dur", "self", "depth", "name", "category", "process", "track", "tid", "async", "args",
-             "thread", "process_name" },
-  marks  = { "ts", "kind", "name", "process", "track", "tid" },
+             "thread", "process_name", more = true },
+  marks  = { "ts", "kind", "name", "process", "track", "tid", "category", "args", "thread", "process_name" },
+}
+
+local settings = {
+  ends_by_name = true, -- otherwise an end closes the innermost slice, whatever its name
+  joined_args = false, -- or the columns that make `args` of a begin's own and `end_args`
 }
 
 ---@type table<string, lutra.ModelMaker>
@@ -46,50 +52,94 @@ local function mates_by_name(ends)
 end
 
 ---@param events lutra.Table
+---@param by_name boolean
 ---@return lutra.Table # with `mate`: the row of a begin's end, or of an end's begin
-local function paired(events)
-  local rows = events:pair { by = "stack", open = "phase == 'begin'", close = "phase == 'end'" }
-  local misnamed =
-    rows:where "phase == 'end' and mate and name and name ~= '' and name ~= name[mate]"
-  if #misnamed == 0 then
-    return rows:drop("parent", "depth")
+local function paired(events, by_name)
+  local pairing = { by = "stack", open = "phase == 'begin'", close = "phase == 'end'" }
+  local rows = events:beside(events:select("stack", "phase"):pair(pairing):select "mate")
+  local misnamed = by_name
+    and rows:where "phase == 'end' and mate and name and name ~= '' and name ~= name[mate]"
+  if not misnamed or #misnamed == 0 then
+    return rows
   end
   local is_doubtful = "has_misnamed and (phase == 'begin' or phase == 'end')"
-  rows =
+  local marked =
     rows:with("number = row()"):join(misnamed:group("stack"):with "has_misnamed = true", "stack")
-  return rows
-    :beside(mates_by_name(rows:where(is_doubtful)), is_doubtful)
-    :with("mate = named_mate or not has_misnamed and mate")
-    :drop("parent", "depth")
+  marked = marked:beside(mates_by_name(marked:where(is_doubtful)), is_doubtful)
+  return rows:beside(marked:select "mate = named_mate or not has_misnamed and mate")
 end
 
----@param rows lutra.Table
+---@param rows lutra.Table # with `mate`
+---@param columns string[] # the setting `joined_args`
 ---@return lutra.Table
-local function on_tracks(rows)
-  return rows:value "count(not track)" > 0 and rows:with "track = track or name" or rows
+local function with_joined_args(rows, columns)
+  return rows:defer("args", function(left)
+    local ends = rows:pick(left, "phase == 'begin' and mate"):select "end_args = args"
+    return left:beside(ends):with(columns)
+  end)
+end
+
+---@param events lutra.Table
+---@param given lutra.Given
+---@return lutra.Table # the begins and whole slices, with their `dur` if they end
+---@return lutra.Table # the ends that close nothing
+local function begun_of(events, given)
+  if events:value "count(phase == 'begin' or phase == 'end')" == 0 then
+    return events:where "phase == 'whole'", events:head(0)
+  end
+  local rows =
+    paired(events, given.ends_by_name):with "dur = phase == 'begin' and ts[mate] - ts or dur"
+  rows = given.joined_args and with_joined_args(rows, given.joined_args) or rows
+  local begun = rows:where "phase == 'begin' or phase == 'whole'"
+  return begun:drop "mate", rows:where "phase == 'end' and not mate"
 end
 
 ---A slice that never ends still counts in the depth of those inside it.
-function tables.slices(trace, given)
-  local rows = paired(given.track_events):with "dur = phase == 'begin' and ts[mate] - ts or dur"
-  local begun = rows:where "phase == 'begin' or phase == 'whole'"
-  local last = { last = begun:value "max(ts + (dur or 0))" or 0 }
-  local nested =
-    begun:select({ "ts", "dur = dur or $last + 1 - number(ts)", "stack" }, last):nest "stack"
-  local loose = rows
-    :where("not dur and (phase == 'begin' or phase == 'whole') or phase == 'end' and not mate")
-    :with "kind = phase == 'end' and 'untimed' or 'unfinished'"
-  local slices = on_tracks(begun:beside(nested:select("self", "depth")):where "dur")
-  return threads.on_slices(trace, slices), on_tracks(loose):select(gives.marks)
+---@param begun lutra.Table
+---@return lutra.Table # with `self` and `depth`
+local function nested(begun)
+  local spans = begun:select("ts", "dur", "stack", "rank")
+  if begun:value "count(dur)" < #begun then
+    local last = begun:value "max(ts + (dur or 0))"
+    spans = spans:with("dur = dur or $last + 1 - number(ts)", { last = last })
+  end
+  if spans:value "count(rank)" > 0 then
+    spans = spans:with("number = row()"):sort("rank or 0"):nest("stack"):sort "number"
+  else
+    spans = spans:nest "stack"
+  end
+  if begun:value "count(depth or self)" == 0 then
+    return begun:beside(spans:select("self", "depth"))
+  end
+  local rows = begun:beside(spans:select("by_time_self = self", "by_time_depth = depth"))
+  return begun:beside(rows:select("self = self or by_time_self", "depth = depth or by_time_depth"))
 end
 
-function tables.marks(_, given)
-  return on_tracks(given.track_events:where "phase == 'instant'"):with "kind = 'instant'"
+---@param trace lutra.Trace
+---@param rows lutra.Table
+---@return lutra.Table # with a `track`, `thread` and `process_name`
+local function named(trace, rows)
+  rows = rows:value "count(not track)" > 0 and rows:with "track = track or name" or rows
+  return rows:has "thread" and rows or threads.on_slices(trace, rows)
+end
+
+function tables.slices(trace, given)
+  local begun, stray = begun_of(given.track_events, given)
+  local loose =
+    begun:where("not dur"):with("kind = 'unfinished'"):concat(stray:with "kind = 'untimed'")
+  local slices = nested(begun):drop("phase", "stack", "rank")
+  slices = #loose > #stray and slices:where "dur" or slices
+  return named(trace, slices), named(trace, loose:by_time()):select(gives.marks)
+end
+
+function tables.marks(trace, given)
+  return named(trace, given.track_events:where "phase == 'instant'"):with "kind = 'instant'"
 end
 
 return lutra.model {
   summary = "Events on tracks: from begins, ends and instants to slices and marks",
   takes = takes,
   gives = gives,
+  settings = settings,
   tables = tables,
 }

@@ -6,6 +6,7 @@ local lutra = require "lutra"
 local names = require "lutra.formats.ascend.names"
 local records = require "lutra.formats.ascend.records"
 local steps = require "lutra.formats.ascend.steps"
+local work = require "lutra.formats.ascend.work"
 
 ---@type table<string, lutra.Maker>
 local tables = {
@@ -19,6 +20,8 @@ local tables = {
   steps = steps.table,
   step_means = steps.means,
   collectives = steps.collectives,
+  device_work = work.pieces,
+  device_steps = work.steps,
   _hashes = names.hashes,
   _rates = clock.rates,
   _steps = steps.read,
@@ -214,6 +217,7 @@ return {
   open = function(trace)
     local _ = trace._job
   end,
+  models = { "devices" },
   tables = tables,
   headline = headline,
   span = function(trace)

@@ -148,4 +148,32 @@ function fields.of(events, name)
   return by_keys(payloads)
 end
 
+local MEMBER = lutra.json { keys = "key" }
+
+---@param events lutra.Table # with JSON objects in `args`
+---@return lutra.Table # a row for each, with a column for each member: of numbers, if all its values are
+---@return boolean # whether those hold all the members
+function fields.of_json(events)
+  local objects = events:select "args"
+  local keys = objects:explode("args", MEMBER):where("key ~= ''"):group("key"):values "key"
+  local rows = objects:select {}
+  for index = 1, math.min(#keys, MOST_KEYS) do
+    local key = keys[index]
+    local read = objects:match(
+      "args",
+      lutra.json {
+        { "text", key = key },
+        { "int", "int", key = key },
+        { "float", "float", key = key },
+      }
+    )
+    local type = "text"
+    for _, number in ipairs { "float", "int" } do
+      type = read:value(("count(%s) == count(text)"):format(number)) and number or type
+    end
+    rows = rows:beside(read:select { [key:gsub("`", "'")] = type })
+  end
+  return rows:ensure("raw"):drop "raw", #keys <= MOST_KEYS
+end
+
 return fields

@@ -129,6 +129,23 @@ local function from_html(source, head)
   end
 end
 
+---Chrome's JSON may hold the text as one string. The format `chrome` reads the rest of such a file too.
+---@param source lutra.Source
+---@param head string
+---@return lutra.Source?
+local function from_json(source, head)
+  if not (head:find '^%s*{%s*"' and source:find '"systemTraceEvents"') then
+    return nil
+  end
+  local _, tally =
+    source:match(lutra.json { within = "traceEvents", { "ph", required = true } }, { quiet = true })
+  for _, member in ipairs(tally.members or {}) do
+    if member.name == "systemTraceEvents" then
+      return member.value:unquote(source.name .. " (systemTraceEvents)")
+    end
+  end
+end
+
 ---As much as a capture tool prints before the trace.
 ---@param source lutra.Source
 ---@return string
@@ -142,6 +159,10 @@ function wrappers.detect(source)
   local head, binary = head_of(source), magic.kind_of(source)
   if binary or head:find "^# tracer: " then
     return not binary or binary == "perf"
+  end
+  local in_json = from_json(source, head)
+  if in_json then
+    return is_ftrace(in_json)
   end
   local share = lines.share(source)
   return share == 1
@@ -183,7 +204,7 @@ function wrappers.unwrap(source)
     return text:text(), rest
   end
   local text, cut = from_html(source, head)
-  return text or source, nil, cut
+  return text or from_json(source, head) or source, nil, cut
 end
 
 ---atrace leaves stale bytes of its buffer after the stream, and hitrace a line of chatter. Only

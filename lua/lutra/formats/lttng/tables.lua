@@ -133,7 +133,7 @@ return {
   open = function(trace)
     return trace.source or printed(trace)
   end,
-  models = { "pocl", "kernel", "system" },
+  models = { "pocl", "devices", "kernel", "system" },
   tables = with_system(tables),
   headline = headline,
 }

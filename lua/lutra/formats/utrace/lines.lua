@@ -20,7 +20,7 @@ local TEXT = lutra.rule {
   { "frame", "END OF FRAME {frame:id}{? (ctx {ctx:id})?}" },
 }
 
--- JSON is read by line, because drivers often leave it invalid.
+-- A driver's own JSON is read by line, because drivers often leave it invalid.
 local JSON = lutra.rule {
   { "name", '"event": "{name:[%w_]}",' },
   { "time", '"time_ns": "{ts:ns}",' },
@@ -106,14 +106,22 @@ local function respelled(params)
   return ("%sstr=%s,"):format(text, closed or label), not closed or closed:find '["\\%c]' ~= nil
 end
 
+---A driver starts a line with each member of an event.
+---@param head string
+---@return boolean
+local function is_reformatted(head)
+  return head:find '[^\n]"event"%s*:'
+      and head:find '[^\n]"time_ns"%s*:'
+      and not head:find '\n"params"'
+    or false
+end
+
 ---@param trace lutra.Trace
 ---@return lutra.Table
 local function read_json(trace)
   local head = trace.source:bytes(1, HEAD_BYTES)
-  if head:find '"params":%s*{%s*\n' or head:find '"event":[^\n]*"time_ns"' then
-    lutra.fail(
-      trace.name .. " is u_trace's JSON, but reformatted; give the file as the driver wrote it"
-    )
+  if is_reformatted(head) then
+    return require "lutra.formats.utrace.reformatted"(trace)
   end
   local rows = whole_lines(trace, JSON):over(
     {},
@@ -167,6 +175,7 @@ local FORMS = {
   { sign = "\nframe,batch,time_ns,event,", read = read_csv },
   { sign = "\n%+%-+ NS %-+%+", read = read_text },
   { sign = '"event": ?"[%w_]+",%s*"time_ns"', read = read_json },
+  { sign = '"event"%s*:%s*"[%w_]+",%s*"params"%s*:%s*{', read = read_json },
   { sign = "\ndraw_start,draw_end,frame,", read = refuse_intel_measure },
   { sign = "\n%d+,%d+,%d+,[%w_]*end_[%w_]+,", read = read_csv },
   { sign = "\n%d+ +[+-]%d+: +[%w_]*end_", read = read_text },

@@ -9,7 +9,21 @@ for _, part in ipairs { "ranges", "slices" } do
   end
 end
 
+---Each context has a clock of its own, and so counts as a device. A frame is its step.
+function tables.device_work(trace)
+  return trace.work:select(
+    "ts",
+    "dur",
+    "name",
+    "kind = (match(name, 'copy') or match(name, 'blit') or match(op, 'copy')) and 'copy' or 'compute'",
+    "device = context",
+    "step = frame",
+    "operator = label"
+  )
+end
+
 return {
+  models = { "devices" },
   adds_up = { slices = "min(own or dur, dur)", work = "min(own, dur)" },
   open = lines.open,
   tables = tables,

@@ -55,4 +55,66 @@ function commands.all(trace, lines)
   }
 end
 
+-- The commands that are no kernel are named after what they do, and to what.
+local MOVES = {
+  read = true,
+  write = true,
+  copy = true,
+  fill = true,
+  map = true,
+  unmap = true,
+  migrate = true,
+  svm = true,
+}
+local MEMORIES = {
+  "buffer",
+  "buffer_rect",
+  "image",
+  "image_rect",
+  "image2buf",
+  "buf2image",
+  "image_to_buffer",
+  "buffer_to_image",
+  "memobj",
+  "mem_obj",
+  "mem_object",
+  "mem_objects",
+  "memcpy",
+  "memfill",
+  "map",
+  "unmap",
+  "",
+}
+local IS_MEMORY = {}
+for _, memory in ipairs(MEMORIES) do
+  IS_MEMORY[memory] = true
+end
+
+---@param name string
+---@return string? # nil for a command that only orders others
+local function kind_of(name)
+  local verb, object = name:match "^(%a+)_?(.*)"
+  if name == "marker" or name == "barrier" then
+    return nil
+  end
+  return MOVES[verb] and IS_MEMORY[object] and "copy" or "compute"
+end
+
+---Each process numbers its own devices. A command is launched when it is queued.
+---@param all lutra.Table # the commands
+---@return lutra.Table # as the model `devices` takes its work
+function commands.as_work(all)
+  local rows = all:where("running_dur"):map("name or ''", "kind:text", kind_of):where "kind"
+  if rows:value "count_distinct(process)" > 1 then
+    rows = rows:with "device = (device .. '' or '?') .. ' of process ' .. process"
+  end
+  return rows:with {
+    "launch_ts = (queued_dur or submitted_dur) and ts",
+    "launch_dur = launch_ts and 0ns",
+    "ts = start",
+    "dur = running_dur",
+    "stream = queue",
+  }
+end
+
 return commands

@@ -33,6 +33,8 @@ local gives = {
   objects  = { "process", "side", "type", "id", "name", "created", "freed", "create_dur" },
   slices   = { "ts", "dur", "self", "depth", "name", "category", "process", "track" },
   marks    = { "ts", "kind", "name", "process", "track" },
+  device_work = { "ts", "dur", "name", "kind", "device", "stream", "launch_ts", "launch_dur" },
+  host_work   = { "ts", "dur", "name", "track" },
 }
 
 ---@type table<string, lutra.ModelMaker>
@@ -91,6 +93,14 @@ function tables.marks(trace)
   return trace.commands
     :where("not running_dur")
     :with { "kind = start and 'unfinished' or 'untimed'", QUEUE_TRACK }
+end
+
+function tables.device_work(trace)
+  return commands.as_work(trace.commands)
+end
+
+function tables.host_work(trace)
+  return trace.slices:where "category == 'build'"
 end
 
 return lutra.model {

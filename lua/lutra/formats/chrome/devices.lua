@@ -1,0 +1,204 @@
+-- The work of devices, the host's work and the steps, as the model `devices` takes them.
+local lutra = require "lutra"
+local names = require "lutra.formats.chrome.names"
+local reading = require "lutra.formats.chrome.reading"
+
+local devices = {}
+
+---@param trace lutra.Trace
+---@param condition string # on the columns of the kinds
+---@param values? table
+---@return lutra.Table # the finished spans of those kinds, with `role` and `producer`
+local function spans_where(trace, condition, values)
+  local events, kinds = trace._kinds.events, trace._kinds.kinds
+  local chosen = kinds:select(
+    { "role", "producer", ("is_chosen = phase == 'X' and (%s)"):format(condition) },
+    values
+  )
+  return events:beside(chosen:pick(events, "kind")):where("is_chosen and dur >= 0"):drop "is_chosen"
+end
+
+---@param type string
+---@param patterns string[]
+---@return boolean
+local function fits_any(type, patterns)
+  for _, pattern in ipairs(patterns) do
+    if type:find(pattern) then
+      return true
+    end
+  end
+  return false
+end
+
+---The producer's own marks decide: a task is work if they cover most of it. A mark that no task is under
+---stands for work itself.
+---@param tasks lutra.Table # with `type` and `device`
+---@param marks lutra.Table # with `device`
+---@param never string[]
+---@return lutra.Table
+local function tasks_under(tasks, marks, never)
+  local possible = tasks
+    :map("type or ''", "is_never:bool", function(type)
+      return fits_any(type, never)
+    end)
+    :where("not is_never")
+    :with "number = row()"
+  local covered =
+    possible:select("ts", "dur", "device", "number"):intersect(marks:union "device", "device")
+  local work = possible
+    :join(covered:group("number", "covered = sum(dur)"), "number")
+    :where "2 * covered >= dur"
+  local bare = marks:with("number = row()"):with("whole = dur"):subtract(work, "device")
+  return work:concat(bare:where "2 * dur > whole")
+end
+
+---@param trace lutra.Trace
+---@param producer lutra.Producer
+---@param rows lutra.Table # spans, with their `kind`
+---@return lutra.Table # with `device`
+local function with_devices(trace, producer, rows)
+  return rows:beside(
+    trace._kinds.kinds:select({ device = producer.device or "process" }):pick(rows, "kind")
+  )
+end
+
+---@param trace lutra.Trace
+---@param producer lutra.Producer
+---@param tasks lutra.Table
+---@return lutra.Table # those that are work
+local function computing_tasks(trace, producer, tasks)
+  local rules = assert(producer.tasks)
+  tasks = tasks:match("args", lutra.json { { "type", key = rules.type } })
+  local marks = with_devices(trace, producer, spans_where(trace, rules.computing or "false"))
+  local work = #marks > 0 and tasks_under(tasks, marks, rules.never or {})
+    or tasks:where("type in $compute", rules)
+  return work:with "role = 'compute'"
+end
+
+---@param rows lutra.Table
+---@param keys string[] # of the members of `args` that may hold it
+---@return lutra.Table # with `id`
+local function with_ids(rows, keys)
+  return rows:ensure("id"):drop("id"):match("args", lutra.json { { "id", "int", key = keys } })
+end
+
+---Several pieces of work may share a launch, as those of a graph do. Of several calls with one id, the last counts.
+---@param work lutra.Table
+---@param launches lutra.Table
+---@param keys string[]
+---@return lutra.Table # with `launch_ts`, `launch_dur` and `launch_track`
+local function with_launches(work, launches, keys)
+  local calls = with_ids(launches, keys):where("id >= 0"):sort("ts"):group("id", {
+    "launch_ts = last(ts)",
+    "launch_dur = last(dur)",
+    "launch_track = last(track)",
+  })
+  return with_ids(work, keys):join(calls, "id")
+end
+
+---It is the one that has the work's id, or else the innermost one around the launch.
+---@param trace lutra.Trace
+---@param producer lutra.Producer
+---@param work lutra.Table
+---@return lutra.Table # `operator`
+local function operators_of(trace, producer, work)
+  local operators = spans_where(trace, "role == 'operator'")
+  local calls = work:group { "launch_ts", "launch_dur", "launch_track" }
+  local around = operators
+    :select("ts", "dur", "track", "operator = name")
+    :drop("raw")
+    :concat(calls:select("ts = launch_ts", "dur = launch_dur", "track = launch_track"))
+    :nest("track")
+    :select("around = operator[parent]")
+  local rows =
+    work:join(calls:beside(around:tail(#calls)), { "launch_ts", "launch_dur", "launch_track" })
+  if not producer.operator_id then
+    return rows:select "operator = around"
+  end
+  local named =
+    with_ids(operators, producer.operator_id):where("id > 0"):group("id", "named = last(name)")
+  return with_ids(rows, producer.operator_id):join(named, "id"):select "operator = named or around"
+end
+
+local IS_WORK = "role in {'compute', 'communication', 'copy'}"
+
+---@param trace lutra.Trace
+---@param number integer
+---@param producer lutra.Producer
+---@return lutra.Table
+local function work_of(trace, number, producer)
+  local function spans(condition)
+    return spans_where(trace, ("producer == $number and %s"):format(condition), { number = number })
+  end
+  local work = with_devices(trace, producer, spans(IS_WORK))
+  if producer.tasks then
+    work = work:concat(
+      computing_tasks(trace, producer, with_devices(trace, producer, spans "role == 'task'"))
+    )
+  end
+  if producer.launch_id then
+    work = with_launches(work, spans "role == 'launch'", producer.launch_id)
+  end
+  return work
+    :ensure("launch_ts", "launch_dur", "launch_track")
+    :defer("operator", function(rows)
+      return operators_of(trace, producer, rows)
+    end)
+    :select(
+      "ts",
+      "dur",
+      "name",
+      "kind = role",
+      "device",
+      "stream = track",
+      "launch_ts",
+      "launch_dur",
+      "launch_track",
+      "operator"
+    )
+end
+
+local DISTRIBUTED = lutra.json { { "rank", "int" } }
+
+---@param trace lutra.Trace
+---@return lutra.Table
+function devices.work(trace)
+  local rows = lutra.builder({ "device:text" }):finish()
+  for number, producer in ipairs(trace._kinds.producers) do
+    local work = work_of(trace, number, producer)
+    rows = #rows == 0 and work or #work == 0 and rows or rows:concat(work)
+  end
+  local numbered = rows:per("device", function(distinct)
+    return names.with_number(distinct, "device .. ''", "number"):select "number"
+  end)
+  if numbered:value "count(not number)" == 0 then
+    rows = numbered:with("device = number"):drop "number"
+  end
+  local rank = reading.member(trace, "distributedInfo", DISTRIBUTED).rank
+  return rank and rows:with("rank = $rank", { rank = rank }) or rows
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table # ts, dur, step
+function devices.steps(trace)
+  return spans_where(trace, "role == 'step'"):select(
+    "ts",
+    "dur",
+    "step = tonumber(match(name, '%d+'))"
+  )
+end
+
+---It is all that is in no process of a device, and repeats no other time.
+---@param trace lutra.Trace
+---@return lutra.Table # ts, dur, name, track
+function devices.host_work(trace)
+  local is_on_device = IS_WORK .. " or role in {'task', 'wait', 'derived', 'sum'}"
+  local on_devices = trace._kinds.kinds:where(is_on_device):group("process"):with "is_device = true"
+  return trace.slices
+    :with("process = process .. ''")
+    :join(on_devices, "process")
+    :where("not (is_device or async)")
+    :select("ts", "dur", "name", "track")
+end
+
+return devices

@@ -1,0 +1,95 @@
+-- Undoing what `lutra export` does for viewers, so that its file gives the slices that it was made from.
+local lutra = require "lutra"
+local reading = require "lutra.formats.chrome.reading"
+
+local exported = {}
+
+local OTHER_DATA = lutra.json { { "origin", "int" }, "format", "unit" }
+
+---@param trace lutra.Trace
+---@return { origin: integer, format?: string, unit?: string }? # nil unless lutra wrote the file
+local function header_of(trace)
+  local header = reading.member(trace, "otherData", OTHER_DATA)
+  return header.origin and math.abs(header.origin) < 1 << 62 and header or nil
+end
+
+---Its times count from an origin, since viewers keep too few digits.
+---@param trace lutra.Trace
+---@return lutra.Table # the events, on the clock of the trace that they came from
+function exported.events(trace)
+  local header, events = header_of(trace), trace._file.events
+  if not header then
+    return events
+  end
+  if header.unit ~= "ticks" then
+    return events:with("ts = ts + $origin", header)
+  end
+  trace:report {
+    kind = "unknown_clock",
+    message = "the trace that this was exported from has no clock rate, so times are in ticks",
+  }
+  -- A tick is written as a microsecond.
+  return events:with(
+    { "ts = ticks(number(ts) // 1000 + $origin)", "dur = ticks(number(dur) // 1000)" },
+    header
+  )
+end
+
+-- It draws other tables as slices too.
+local IS_DRAWN = "category in {'lutra.cpu', 'lutra.task', 'lutra.step', 'lutra.collective'}"
+
+local OWN_IDS = lutra.json { { "own_process", key = "process" }, { "own_track", key = "track" } }
+local OWN_NESTING = lutra.json {
+  { "depth", "int", key = "lutra_depth" },
+  { "self", "ns", key = "lutra_self" },
+  units = { self = "duration" },
+}
+
+---@param trace lutra.Trace
+---@param rows lutra.Table # with `process` and `track`, as viewers were given them
+---@return lutra.Table # with those that the first trace had
+function exported.with_own_ids(trace, rows)
+  local header = header_of(trace)
+  if not (header and header.format) then
+    return rows
+  end
+  local named = trace._file.events:where("phase == 'M'"):match("args", OWN_IDS)
+  local processes =
+    named:where("name == 'process_name'"):group("process", "own_process = last(own_process)")
+  local tracks = named
+    :where("name == 'thread_name'")
+    :group({ "process", "track" }, "own_track = last(own_track)")
+  return rows
+    :join(tracks, { "process", "track" })
+    :join(processes, "process")
+    :with({ "process = own_process", "track = own_track" })
+    :drop("own_process", "own_track")
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table # track events
+---@return lutra.Table # only those of slices and marks, with `depth` and `self` where times alone do not give them
+function exported.track_events(trace, rows)
+  if not header_of(trace) then
+    return rows
+  end
+  trace:report {
+    kind = "drawn_for_viewers",
+    severity = "info",
+    message = "spans of CPUs, tasks, steps and collectives, which are in events but not in slices",
+    rows = rows:where(IS_DRAWN),
+  }
+  rows = rows:where(("not (%s)"):format(IS_DRAWN)):match("raw", OWN_NESTING)
+  if rows:unit "ts" == "ticks" then
+    rows = rows:with "self = ticks(number(self))"
+  end
+  return exported.with_own_ids(trace, rows):with "category = category ~= 'slice' and category"
+end
+
+---@param trace lutra.Trace
+---@return boolean
+function exported.is(trace)
+  return header_of(trace) ~= nil
+end
+
+return exported

@@ -1,0 +1,89 @@
+-- What the slices of each program that writes Chrome's JSON mean. To change an entry, or add a program:
+--   lutra new override formats/chrome/producers
+--
+-- Each condition is an expression on a slice's name, category, process, track, process_name, label and thread.
+-- An entry applies to a file in which any slice fits its `sign`. A slice gets the first of its `roles` that fits:
+--   sum, derived                   it repeats the time of other slices, so hot lists leave it out
+--   compute, communication, copy   it is a device's work
+--   task                           it is on a device, and `tasks` says whether it is work
+--   wait                           it is on a device, but is not work
+--   launch, operator               the host's call that starts some work, and the operator around that call
+--   step                           one step of a training run; the first number in its name is the step's
+return {
+  pytorch = {
+    name = "PyTorch",
+    sign = "category in {'cpu_op', 'Operator', 'user_annotation', 'kernel', 'Kernel', 'cuda_runtime'}",
+    -- stylua: ignore
+    roles = {
+      { "sum", "category == 'Trace'" },
+      { "derived", "category == 'gpu_user_annotation'" },
+      { "wait", "category == 'cuda_sync'" },
+      { "communication", "category in {'kernel', 'Kernel'} and match(name, '[nNrR][cC][cC][lL]')" },
+      { "compute", "category in {'kernel', 'Kernel'}" },
+      { "copy", "category in {'gpu_memcpy', 'gpu_memset', 'Memcpy', 'Memset'}" },
+      { "launch", "category == 'Runtime' or ends(category, '_runtime') or ends(category, '_driver')" },
+      { "step", "starts(name, 'ProfilerStep#')" },
+      { "operator", "category in {'cpu_op', 'Operator'}" },
+    },
+    device = "process",
+    -- The members of `args` that are equal in a piece of work and its launch, and in it and its operator.
+    launch_id = { "correlation" },
+    operator_id = { "External id", "external id" },
+  },
+
+  ascend = {
+    name = "Ascend",
+    sign = "process_name == 'Ascend Hardware'",
+    -- stylua: ignore
+    roles = {
+      { "derived", "process_name == 'Overlap Analysis'" },
+      { "communication", "process_name in {'HCCL', 'Communication'} and contains(thread, 'Communication')" },
+      { "derived", "process_name in {'HCCL', 'Communication'}" },
+      { "step", "process_name == 'Ascend Hardware' and category == 'Iteration Time'" },
+      { "derived", "process_name == 'Ascend Hardware' and starts(thread, 'Step Trace')" },
+      { "task", "process_name == 'Ascend Hardware'" },
+      { "launch", "process_name == 'CANN'" },
+    },
+    device = "match(label, '%d+') or '0'",
+    launch_id = { "connection_id" },
+    tasks = {
+      type = "Task Type",
+      -- Ascend's own analysis marks when the device computes. Where a file has that, it decides for every task
+      -- whose type fits none of the patterns in `never`. Otherwise the types in `compute` are the work.
+      computing = "process_name == 'Overlap Analysis' and name == 'Computing'",
+      never = {
+        "WAIT",
+        "Wait",
+        "RECORD",
+        "Record",
+        "RESET",
+        "Write",
+        "WRITE",
+        "DMA",
+        "MEMCPY",
+        "PLACE_HOLDER",
+      },
+      compute = { "AI_CORE", "AI_VECTOR_CORE", "AI_CPU", "MIX_AIC", "MIX_AIV", "DSA_SQE" },
+    },
+  },
+
+  clang = {
+    name = "clang",
+    sign = "name in {'ExecuteCompiler', 'Total ExecuteCompiler', 'Total Frontend', 'Total Backend'}",
+    roles = { { "sum", "starts(name, 'Total ')" } },
+    -- It writes a slice when that ends. So a child comes before its parent, and each async end follows its begin.
+    writes_at_end = true,
+  },
+
+  bazel = {
+    name = "Bazel",
+    sign = "thread == 'Critical Path' or category == 'build phase marker'",
+    roles = { { "derived", "category == 'critical path component'" } },
+  },
+
+  tensorflow = {
+    name = "TensorFlow",
+    sign = "category == 'Op' and ends(process_name, ' Compute')",
+    roles = { { "derived", "contains(process_name, '/stream:all')" } },
+  },
+}

@@ -1,0 +1,82 @@
+-- The tables of a trace in Chrome's JSON.
+local devices = require "lutra.formats.chrome.devices"
+local exported = require "lutra.formats.chrome.exported"
+local meanings = require "lutra.formats.chrome.meanings"
+local names = require "lutra.formats.chrome.names"
+local reading = require "lutra.formats.chrome.reading"
+local tracks = require "lutra.formats.chrome.tracks"
+
+---@type table<string, lutra.Maker>
+local tables = {
+  _file = reading.file,
+  _events = exported.events,
+  _names = names.read,
+  _kinds = tracks.kinds,
+  metadata = reading.metadata,
+  processes = names.processes,
+  tracks = tracks.table,
+  track_events = tracks.events,
+  counters = require "lutra.formats.chrome.counters",
+  flows = require "lutra.formats.chrome.flows",
+  device_work = devices.work,
+  device_steps = devices.steps,
+  host_work = devices.host_work,
+}
+
+local READ = { "M", "C", "s", "t", "f", table.unpack(tracks.LETTERS) }
+
+---The time of a name means nothing, and Chrome writes 0 there.
+function tables.events(trace)
+  trace:report {
+    kind = "other_phases",
+    severity = "info",
+    message = "samples, objects and other events that are only in the table events",
+    rows = trace._events:where("not (phase in $read)", { read = READ }),
+  }
+  return trace._events
+    :select(
+      "ts = phase ~= 'M' and ts",
+      "dur",
+      "phase",
+      "name",
+      "category",
+      "process",
+      "track",
+      "args"
+    )
+    :sort "ts"
+end
+
+---@param trace lutra.Trace
+---@return lutra.Fact[]
+local function headline(trace)
+  local facts = {}
+  for index, producer in ipairs(trace._kinds.producers) do
+    facts[1] = { "written by", (index > 1 and facts[1][2] .. " and " or "") .. producer.name }
+  end
+  facts[#facts + 1] = { "processes", #trace.tracks:group "process" }
+  facts[#facts + 1] = { "tracks", #trace.tracks }
+  return facts
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table
+local function span(trace)
+  return trace._events:where("phase ~= 'M'"):group({}, {
+    "first = min(ts)",
+    "last = max(ts + (phase == 'X' and dur > 0 and dur or 0))",
+  })
+end
+
+return {
+  open = function(trace)
+    local _ = trace._file
+    reading.include_system_text(trace)
+  end,
+  models = { { "tracks", ends_by_name = false, joined_args = tracks.JOINED_ARGS }, "devices" },
+  tables = tables,
+  unchecked = { "flows", "metadata" },
+  repeats = meanings.REPEATS,
+  headline = headline,
+  span = span,
+}

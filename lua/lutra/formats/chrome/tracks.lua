@@ -1,0 +1,144 @@
+-- Spans and instants, as the model `tracks` takes them.
+local exported = require "lutra.formats.chrome.exported"
+local lutra = require "lutra"
+local meanings = require "lutra.formats.chrome.meanings"
+local names = require "lutra.formats.chrome.names"
+local short_name = require "lutra.models.devices.short_name"
+
+local tracks = {}
+
+-- What each letter means on a thread, and on a track of its own. The capitals of the latter are the old spelling.
+local ON_THREADS =
+  { X = "whole", B = "begin", E = "end", i = "instant", I = "instant", R = "instant" }
+local ASYNC =
+  { b = "begin", e = "end", n = "instant", S = "begin", F = "end", T = "instant", p = "instant" }
+
+tracks.LETTERS = {}
+for _, letters in ipairs { ON_THREADS, ASYNC } do
+  for letter in pairs(letters) do
+    table.insert(tracks.LETTERS, letter)
+  end
+end
+
+---@class lutra.ChromeKinds
+---@field events lutra.Table # the spans and instants, with the row of their `kind`
+---@field kinds lutra.Table # the distinct ones, with their names, `role` and `producer`
+---@field producers lutra.Producer[]
+
+---@class lutra.Trace
+---@field _kinds lutra.ChromeKinds
+
+---Few events differ in more than their times and `args`, so what they mean is worked out once for each kind.
+---@param trace lutra.Trace
+---@return lutra.ChromeKinds
+function tracks.kinds(trace)
+  local found = {}
+  local events = trace._events:where("phase in $LETTERS", tracks)
+  found.events = events:per({ "phase", "process", "track", "category", "name" }, function(distinct)
+    local kinds = names.added_to(trace, distinct)
+    found.producers = meanings.producers_of(kinds)
+    found.kinds = meanings.with_roles(kinds, found.producers)
+    return distinct:select "kind = row()"
+  end)
+  return found
+end
+
+---@param kinds lutra.Table
+---@return lutra.Table # phase, async, stack, tid, thread, process_name, role
+local function described(kinds)
+  return names
+    .with_number(kinds, "track", "tid")
+    :with("number = row()")
+    :over({ "process", "track" }, "stack = first(number)")
+    :select({
+      "async = $async[phase] ~= nil",
+      "phase = $on_threads[phase] or $async[phase]",
+      "stack",
+      "tid",
+      "thread = not async and thread",
+      "process_name",
+      "role",
+    }, { async = ASYNC, on_threads = ON_THREADS })
+end
+
+local ASYNC_ID = lutra.json {
+  { "id", key = { "id", "id2.global" } },
+  { "local_id", key = "id2.local" },
+  "scope",
+}
+
+---An async span is on a track of its own, whichever threads write its ends.
+---@param rows lutra.Table
+---@return lutra.Table
+local function with_async_stacks(rows)
+  local stacks = rows
+    :with("number = row()")
+    :where("async")
+    :match("raw", ASYNC_ID)
+    :with({ "owner = local_id and (process or '')", "id = local_id or id" })
+    :over({ "category", "scope", "owner", "id", "name" }, "async_stack = -first(number)")
+  return rows
+    :beside(stacks:select "async_stack", "async")
+    :with({ "stack = async_stack or stack", "track = not async and track" })
+    :drop "async_stack"
+end
+
+---Sorting could swap two spans that start together, so an end that follows its begin in the file is taken as that.
+---@param rows lutra.Table # in the file's order
+---@return lutra.Table # with `rank`, which puts the later of two equal spans outside
+local function written_at_end(rows)
+  return rows
+    :over("stack", {
+      "is_closed = async and phase == 'begin' and next(phase) == 'end' and next(ts) >= ts",
+      "is_spent = prev(is_closed)",
+      "dur = is_closed and next(ts) - ts or dur",
+      "phase = is_closed and 'whole' or phase",
+    })
+    :where("not is_spent")
+    :drop("is_closed", "is_spent")
+    :with "rank = phase == 'whole' and -row()"
+end
+
+---@param rows lutra.Table
+---@return lutra.Table # with `short_name`, which differs from `name` only for kernels
+local function with_short_names(rows)
+  return rows
+    :map("role in {'compute', 'communication'} and name", "short:text", short_name)
+    :with "short_name = short or name"
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table
+function tracks.events(trace)
+  local events, kinds = trace._kinds.events, described(trace._kinds.kinds)
+  local rows = events:drop("phase"):beside(kinds:pick(events, "kind")):drop "kind"
+  -- Some programs give every event a `dur`, and a slice that did not finish may have a negative one.
+  if rows:value "count(dur and phase ~= 'whole' or dur < 0)" > 0 then
+    rows = rows:with "dur = phase == 'whole' and dur >= 0 and dur"
+  end
+  if kinds:value "count(async)" > 0 then
+    rows = with_async_stacks(rows)
+  end
+  for _, producer in ipairs(trace._kinds.producers) do
+    rows = producer.writes_at_end and written_at_end(rows) or rows
+  end
+  return exported.track_events(trace, rows):defer("short_name", with_short_names)
+end
+
+-- Of a begin and its end, as one object. The end's come last, and so count where both have a key.
+tracks.JOINED_ARGS = {
+  "own = match(args, '^{%s*(.-[^%s,])[%s,]*}$')",
+  "later = match(end_args, '^{%s*(%S.*)}$')",
+  "args = own and later and '{' .. own .. ', ' .. later .. '}' or later and end_args or args",
+}
+
+---@param trace lutra.Trace
+---@return lutra.Table # process, track, process_name, label, thread, events
+function tracks.table(trace)
+  local counted = trace._kinds.events:group({ "process", "track" }, "events = count()")
+  return names
+    .added_to(trace, counted)
+    :select("process", "track", "process_name", "label", "thread", "events")
+end
+
+return tracks

@@ -1,0 +1,56 @@
+-- The gaps between pieces of a device's work: why each is there, and what the host did meanwhile.
+local gaps = {}
+
+gaps.CAUSES = { "host_wait", "kernel_wait", "other" }
+
+-- A shorter gap is the device's own cost of going from one kernel to the next.
+local BETWEEN_KERNELS = 30000 -- ns
+
+---The device waited for the host if the next work was launched only after the gap had begun.
+---@param work lutra.Table # rows of `device_work`, in order of time
+---@param keys string[] # { "device" } for the device as a whole, or with "stream" for each of those
+---@return lutra.Table # the work after each gap, with the `ts`, `dur` and `cause` of the gap
+function gaps.between(work, keys)
+  local is_short = work:unit "dur" == "ticks" and "false" or "dur < $short"
+  return work:over(keys, "reached = prev(max(ts + dur))"):where("ts > reached"):with({
+    "dur = ts - reached",
+    "ts = reached",
+    ("cause = launch_ts > reached and 'host_wait' or %s and 'kernel_wait' or 'other'"):format(
+      is_short
+    ),
+  }, { short = BETWEEN_KERNELS })
+end
+
+---@param rows lutra.Table # some gaps
+---@param host_work lutra.Table
+---@return lutra.Table # for each gap and track: `gap`, `track`, the `host` slice with most time of its own, and that `time`
+local function busiest_in(rows, host_work)
+  local pieces =
+    host_work:with("length = dur"):intersect(rows:select("ts", "dur", "gap"):drop "raw")
+  return pieces
+    :sort("-length")
+    :nest({ "gap", "track" })
+    :group({ "gap", "track", "name" }, "time = sum(self)")
+    :over({ "gap", "track" }, "covered = whole(sum(time))")
+    :sort("-time")
+    :group(
+      { "gap", "track" },
+      { "host = first(name)", "time = first(time)", "covered = first(covered)" }
+    )
+end
+
+---The thread that launched the next work is looked at first, unless it was in no slice for most of the gap.
+---@param rows lutra.Table # some gaps
+---@param host_work lutra.Table
+---@return lutra.Table # with `host`, the innermost slice that took most of the gap, and its `host_share` of that
+function gaps.with_host(rows, host_work)
+  rows = rows:with "gap = row()"
+  local chosen = busiest_in(rows, host_work)
+    :join(rows:select("gap", "dur", "launch_track"):drop "raw", "gap")
+    :with("is_launching = track .. '' == launch_track .. '' and 2 * covered >= dur")
+    :sort("not is_launching", "-covered", "-time")
+    :group("gap", { "host = first(host)", "host_share = first(percent(100 * (time / dur)))" })
+  return rows:join(chosen, "gap")
+end
+
+return gaps

@@ -1,0 +1,8 @@
+-- A kernel's name without its result, its template's arguments and its parameters.
+
+---@param name string
+---@return string # the name itself, if nothing would be left
+return function(name)
+  local bare = name:gsub("%(anonymous namespace%)::", ""):gsub("%b()", ""):gsub("%b<>", "")
+  return bare:gsub("%s*%[clone [^]]*%]", ""):match "(%S+)%s*$" or name
+end
