@@ -1,3 +1,4 @@
+local counters = require "lutra.formats.ascend.counters"
 local lutra = require "lutra"
 
 local KEYS = {
@@ -27,18 +28,34 @@ end
 ---@param rows lutra.Table
 ---@param records lutra.Table
 ---@param keys string[]
+---@param ratios string[] # more columns, if the capture says what it counted
 ---@return lutra.Table
-local function with_counters(rows, records, keys)
+local function with_counters(rows, records, keys, ratios)
   local means = { "cycles = number(mean(ticks(cycles)))" }
   for index = 1, 8 do
     means[index + 1] = ("counter%d = number(mean(ticks(counter%d)))"):format(index, index)
   end
+  table.move(ratios, 1, #ratios, #means + 1, means)
   local firsts = {}
   local both = rows:concat(records:group(keys, means))
   for _, column in ipairs(both:drop(table.unpack(keys)):columns()) do
     firsts[#firsts + 1] = ("%s = first(%s)"):format(column.name, column.name)
   end
   return both:group(keys, firsts)
+end
+
+---People get the ratios in the counters' place.
+---@param rows lutra.Table
+---@return lutra.Table
+local function without_counters(rows)
+  local shown = rows
+  for index = 1, 8 do
+    shown = shown:drop("counter" .. index)
+  end
+  for _, note in ipairs(rows:notes()) do
+    shown = shown:with_note(note)
+  end
+  return shown
 end
 
 ---@param trace lutra.Trace
@@ -102,13 +119,19 @@ return lutra.command {
       }
     end
     local rows = by == "type" and trace.op_types or mean_times(runs, KEYS[by])
-    rows = (#records > 0 and with_counters(rows, records, KEYS[by]) or rows):sort("device", "-time")
+    local ratios = #records > 0 and counters.ratios(trace) or {}
+    rows = #records > 0 and with_counters(rows, records, KEYS[by], ratios) or rows
+    rows = rows:sort("device", "-time")
     rows =
       rows:with_note(by ~= "task" and unnamed_note(trace) or nil):with_note(coverage_note(trace))
     rows = rows:top(options.top)
     return rows,
       function(file)
-        rows:write(file, "table", FOR_PEOPLE[rows:unit "time"])
+        (#ratios > 0 and without_counters(rows) or rows):write(
+          file,
+          "table",
+          FOR_PEOPLE[rows:unit "time"]
+        )
       end
   end,
 }

@@ -9,10 +9,11 @@ local THREAD_TIMES = { running = true, runnable = true, sleeping = true, blocked
 ---@param trace lutra.Trace
 ---@param options table
 ---@return lutra.Table
+---@return integer # how many slices are left out because they repeat others
 local function measured(trace, options)
   local name, metric =
     options.table or THREAD_TIMES[options.metric] and "threads" or "slices", options.metric
-  local rows
+  local rows, repeats = nil, 0
   if name == "threads" then
     local asked = { from = options.from, to = options.to, where = options.where, top = 0 }
     asked.process, asked.thread = options.process, options.thread
@@ -20,20 +21,24 @@ local function measured(trace, options)
     metric = metric == "total" and "running" or metric
   else
     rows = trace:narrow(trace:owned_by(trace:need(name), options), options)
+    if name == "slices" and not options.all then
+      rows, repeats = trace:without_repeats(rows)
+    end
   end
   if OF_SPANS[metric] and not rows:has(metric) or metric == "count" then
     if metric ~= "count" and not rows:has "dur" then
       lutra.fail(("the table %s has no dur; name one of its columns with --metric"):format(name), 2)
     end
     local measure = metric == "count" and "" or trace:measure(name)
-    return rows:group(options.by, { _value = ("%s(%s)"):format(OF_SPANS[metric], measure) })
+    return rows:group(options.by, { _value = ("%s(%s)"):format(OF_SPANS[metric], measure) }),
+      repeats
   end
   rows = rows:with { _value = metric }
   local kind = rows:select("_value"):columns()[1].type
   if kind == "symbol" or kind == "text" or kind == "bool" then
     lutra.fail(("--metric must give numbers, and '%s' does not"):format(metric), 2)
   end
-  return rows:group(options.by, { _value = "sum(_value)" })
+  return rows:group(options.by, { _value = "sum(_value)" }), repeats
 end
 
 ---@param before lutra.Table
@@ -114,6 +119,7 @@ return lutra.command {
       value = "NAME",
       help = "whose rows (default: slices, or threads for their metrics)",
     },
+    { "--all", type = "flag", help = "also compare slices that only repeat the time of others" },
     {
       "--fail-over",
       type = "percent",
@@ -128,9 +134,14 @@ return lutra.command {
     },
   },
   run = function(trace, options)
-    local rows = compared(measured(trace, options), measured(options.other, options))
+    local before, repeats = measured(trace, options)
+    local after, more_repeats = measured(options.other, options)
+    local rows = compared(before, after)
     local is_of_waits = options.metric == "runnable" or options.metric == "sleeping"
     local caveat = is_of_waits and (threads.caveat(trace) or threads.caveat(options.other)) or nil
+    if repeats + more_repeats > 0 then
+      caveat = "Slices that only repeat the time of others are left out; --all compares them."
+    end
     return rows:with_note(caveat):top(options.top),
       function(file)
         local changed = rows:where "change ~= 0 or status"

@@ -26,6 +26,13 @@ local function with_fields(trace, events, found)
   return rows
 end
 
+---@param events lutra.Table
+---@return boolean # whether their `args` are JSON objects, which lie in the input
+local function has_json(events)
+  local is_in_input = events:has "args" and events:select("args"):columns()[1].type == "text"
+  return is_in_input and events:value("first(args) or ''"):find '^{%s*["}]' ~= nil
+end
+
 ---@param trace lutra.Trace
 ---@param name string
 ---@return lutra.Table # `payload` stays only if it holds more than the fields do
@@ -44,7 +51,11 @@ local function events_called(trace, name)
       and events:value(("count(`%s` ~= nil)"):format(column.name)) == 0
     events = is_empty and events:drop(column.name) or events
   end
-  if not events:has "payload" then
+  if not events:has "payload" and has_json(events) then
+    local found, is_whole = fields.of_json(events)
+    local rows = with_fields(trace, events, found)
+    return is_whole and rows:drop "args" or rows
+  elseif not events:has "payload" then
     return events
   end
   local found, is_whole = fields.of(events, name)

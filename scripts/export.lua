@@ -42,7 +42,11 @@ end
 local function to_chrome(file, trace, options)
   local window = trace:window(options)
   local sched, tasks = optional(trace, "sched"), optional(trace, "task_spans")
-  if not (sched or optional(trace, "counters") or #trace.marks:where "ts" > 0) then
+  local collectives = trace:has "device_steps" and optional(trace, "collectives")
+  -- Steps of all devices are the host's, and so are among the slices.
+  local steps = optional(trace, "device_steps")
+  steps = steps and steps:value "count(device)" > 0 and steps:where "ts and dur >= 0"
+  if not (sched or steps or optional(trace, "counters") or #trace.marks:where "ts" > 0) then
     trace:need "slices"
   end
   chrome.write(file, {
@@ -52,6 +56,8 @@ local function to_chrome(file, trace, options)
     counters = counters_in(trace, window),
     sched = sched and trace:narrow(sched, window):where "tid ~= 0",
     task_runs = tasks and trace:narrow(tasks, window):where "state == 'running'",
+    steps = steps and trace:narrow(steps, window) or nil,
+    collectives = collectives and trace:narrow(collectives:where "ts and dur", window) or nil,
     threads = optional(trace, "threads"),
   })
 end

@@ -22,6 +22,21 @@ local function statistics(chosen, column)
     )
 end
 
+---@param trace lutra.Trace
+---@param chosen lutra.Table # frames
+---@return lutra.Table # with the piece of work that adds the most time to each: `worst_work`, and `worst_own`
+local function with_worst_work(trace, chosen)
+  local keys = { "context", "frame" }
+  local worst = trace.work:over(keys, "is_worst = own == whole(max(own))"):where("is_worst"):with {
+    "detail = label or shader",
+    "described = name .. (' (' .. detail .. ')' or '')",
+  }
+  return chosen:join(
+    worst:group(keys, { "worst_own = first(own)", "worst_work = first(described)" }),
+    keys
+  )
+end
+
 ---@param file file*
 ---@param chosen lutra.Table
 local function conclude(file, chosen)
@@ -35,6 +50,8 @@ local function conclude(file, chosen)
         worst.context
       )
     )
+    local own = lutra.show(worst.worst_own, "duration")
+    file:write(("Its worst work is %s, with %s.\n"):format(lutra.show(worst.worst_work), own))
   end
 end
 
@@ -49,6 +66,7 @@ return lutra.command {
   options = { frames.FIRST, frames.LAST, { "--each", type = "flag", help = "list the frames" } },
   run = function(trace, options)
     local chosen, which = frames.chosen(trace, options)
+    chosen = with_worst_work(trace, chosen)
     local rows = options.each and chosen:drop "partial"
       or statistics(chosen, "busy"):concat(
         statistics(chosen, "idle"),

@@ -40,7 +40,9 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Section[]
 local function sections_of(trace)
-  local slices = trace.slices:rank("name", trace:measure "slices", { "max = max(dur)" })
+  local counted, repeats = trace:without_repeats(trace.slices)
+  local note = ("Slices that only repeat the time of others are left out: %d."):format(repeats)
+  local slices = counted:rank("name", trace:measure "slices", { "max = max(dur)" })
   local sections = {}
   sections[1] = trace:has "sched"
       and trace:has "threads"
@@ -48,7 +50,7 @@ local function sections_of(trace)
     or nil
   sections[#sections + 1] = {
     "Slices by total time",
-    slices:head(TOP):select("total", "count", "max", "name"),
+    slices:head(TOP):select("total", "count", "max", "name"):with_note(repeats > 0 and note or nil),
   }
   local place = trace.problems:value "count(line) == 0 and count(offset) > 0" and "offset" or "line"
   sections[#sections + 1] =

@@ -2,6 +2,7 @@ local buckets = require "lutra.layouts.buckets"
 local lutra = require "lutra"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
+local usage = require "lutra.models.devices.usage"
 
 local STATISTICS =
   { "self = sum(self)", "mean = mean(dur)", "p50 = p50(dur)", "p99 = p99(dur)", "max = max(dur)" }
@@ -49,20 +50,52 @@ end
 
 ---@param trace lutra.Trace
 ---@param options table
----@return lutra.Table
-local function slices_of(trace, options)
-  local measure = trace:measure "slices"
-  local rows =
-    trace:in_buckets(trace:narrow(trace:owned_by(trace.slices, options), options), options.every)
-  rows = measure == "dur" and rows or rows:with(("self = min(self, %s)"):format(measure))
-  return states_in(options)[1] and slices.with_states(trace, rows) or rows
+---@return string # what adds up
+local function measure_of(trace, options)
+  return options.kernels and "dur" or trace:measure "slices"
+end
+
+---@param options table
+---@return string[]
+local function keys_of(options)
+  return options.by and { table.unpack(options.by) }
+    or { options.kernels and "short_name" or "name" }
 end
 
 ---@param trace lutra.Trace
 ---@param options table
 ---@return lutra.Table
-local function longest(trace, options)
-  return slices_of(trace, options):sort(longest_first(options)):select(
+local function kernels_of(trace, options)
+  if states_in(options)[1] then
+    lutra.fail("a kernel runs on no thread, so --kernels has no states", 2)
+  end
+  local work = trace:need("device_work", usage.NEEDS.what, usage.NEEDS.remedy)
+  return work:with { "self = dur", "process = device", "track = stream" }
+end
+
+---@param trace lutra.Trace
+---@param options table
+---@return lutra.Table
+---@return string? # a note on what is left out
+local function slices_of(trace, options)
+  local all = options.kernels and kernels_of(trace, options) or trace.slices
+  local rows, repeats = trace:narrow(trace:owned_by(all, options), options), 0
+  if not (options.all or options.kernels) then
+    rows, repeats = trace:without_repeats(rows)
+  end
+  rows = trace:in_buckets(rows, options.every)
+  local measure = measure_of(trace, options)
+  rows = measure == "dur" and rows or rows:with(("self = min(self, %s)"):format(measure))
+  local note = "Slices that only repeat the time of others are left out: %d. --all counts them."
+  return states_in(options)[1] and slices.with_states(trace, rows) or rows,
+    repeats > 0 and note:format(repeats) or nil
+end
+
+---@param rows lutra.Table # slices
+---@param options table
+---@return lutra.Table
+local function longest(rows, options)
+  return rows:sort(longest_first(options)):select(
     "bucket",
     "name",
     "dur",
@@ -74,18 +107,40 @@ local function longest(trace, options)
   )
 end
 
----@param trace lutra.Trace
+---@param rows lutra.Table # slices
+---@param measure string
 ---@param options table
 ---@return lutra.Table
-local function hot_list(trace, options)
-  local keys = { table.unpack(options.by) }
+local function hot_list(rows, measure, options)
+  local keys = keys_of(options)
   keys[#keys + 1] = options.every and "bucket"
-  local rows = slices_of(trace, options):rank(
-    keys,
-    trace:measure "slices",
-    with_state_sums(STATISTICS, options)
-  )
-  return in_order(rows:ensure "bucket", options)
+  local ranked = rows:rank(keys, measure, with_state_sums(STATISTICS, options))
+  return in_order(ranked:ensure "bucket", options)
+end
+
+local LONG_NAME = 60 -- bytes
+
+---A kernel's whole name would push the figures off the screen.
+---@param shown lutra.Table # the rows of a list
+---@param all lutra.Table # the slices that it was made from
+---@return lutra.Table
+---@return string? # a note, if any name is shortened
+local function with_short_names(shown, all)
+  local is_long = ("sub(name .. '', %d, -1) ~= ''"):format(LONG_NAME + 1)
+  if not (shown:has "name" and all:has "short_name" and #shown:where(is_long) > 0) then
+    return shown
+  end
+  local firsts =
+    all:select("name", "number = row()"):group("name", "number = first(number)"):where(is_long)
+  local short = all
+    :pick(firsts, "number")
+    :where("short_name ~= name")
+    :select("name", "_short = short_name .. '...'")
+  local note =
+    "Names that end in ... are shortened; --kernels adds up by those, and --format csv has them whole."
+  local rows = shown:join(short, "name")
+  return rows:with("name = _short or name"):drop "_short",
+    rows:value "count(_short)" > 0 and note or nil
 end
 
 ---People get the states in place of the percentiles, so that a row fits a screen.
@@ -105,17 +160,17 @@ local total = {
     if options.every then
       lutra.fail("traces have clocks of their own, so --every has no total", 2)
     elseif options.longest then
-      return longest(trace, options):drop("bucket"):head(options.top)
+      return longest(slices_of(trace, options), options):drop("bucket"):head(options.top)
     end
-    local sums = { "self = sum(self)", ("added = sum(%s)"):format(trace:measure "slices") }
-    return slices_of(trace, options):sketch(options.by, "dur", with_state_sums(sums, options))
+    local sums = { "self = sum(self)", ("added = sum(%s)"):format(measure_of(trace, options)) }
+    return slices_of(trace, options):sketch(keys_of(options), "dur", with_state_sums(sums, options))
   end,
   merge = function(parts, options)
     if options.longest then
       return parts:sort(longest_first(options)):head(options.top)
     end
     local keys = {}
-    for index = 1, #options.by do
+    for index = 1, #keys_of(options) do
       keys[index] = parts:columns()[index + 1].name
     end
     local rows = parts
@@ -131,11 +186,11 @@ return lutra.command {
   summary = "What takes the time: slices by name or any other key",
   needs = { "slices" },
   reads = function(options)
-    return { "slices", states_in(options)[1] and "states" }
+    return not options.kernels and { "slices", states_in(options)[1] and "states" } or nil
   end,
   common = { "from", "to", "where", "process", "thread", "every", "top" },
   options = {
-    { "--by", type = "columns", default = "name", value = "COLUMNS", help = "what to add up by" },
+    { "--by", type = "columns", value = "COLUMNS", help = "what to add up by (default: name)" },
     {
       "--sort",
       choices = SORTS,
@@ -148,22 +203,35 @@ return lutra.command {
       type = "flag",
       help = "list single slices by duration, in place of --by and --sort",
     },
+    {
+      "--kernels",
+      type = "flag",
+      help = "only the work of devices, by short_name unless --by is given",
+    },
+    { "--all", type = "flag", help = "also count slices that only repeat the time of others" },
   },
   total = total,
   run = function(trace, options)
-    local rows = (options.longest and longest or hot_list)(trace, options)
+    local all, left_out = slices_of(trace, options)
+    local measure = measure_of(trace, options)
+    local rows = options.longest and longest(all, options) or hot_list(all, measure, options)
     local note = states_in(options)[1] and threads.caveat(trace)
-    if trace:measure "slices" ~= "dur" and not options.longest then
+    if measure ~= "dur" and not options.longest then
       note = "These slices overlap, so a total counts only the time that each adds."
     end
-    return buckets.top(rows, options, note),
+    return buckets.top(rows, options, note):with_note(left_out),
       function(file)
         local drawn = options.longest and "dur" or options.sort:gsub("own", "total")
         local shown = lutra.is_terminal(file) and rows:bars(drawn, 12) or rows
         if states_in(options)[1] and not options.longest then
           shown = without_spread(shown, options)
         end
-        buckets.top(shown, options, note):write(file)
+        shown = buckets.top(shown, options, note)
+        local short, shortened = with_short_names(shown, all)
+        for _, own in ipairs(short ~= shown and shown:notes() or {}) do
+          short = short:with_note(own)
+        end
+        short:with_note(left_out):with_note(shortened):write(file)
       end
   end,
 }

@@ -306,6 +306,53 @@ for _, format in ipairs { "tracedat", "hitrace", "perfetto" } do
   end)
 end
 
+local DUCKDB_JSON = [[
+  select count(*), sum(e.dur) from (select unnest(traceEvents) as e from read_json('in', maximum_object_size = 1000000000,
+    columns = {traceEvents: 'struct(ph varchar, name varchar, ts double, dur double)[]'})) where e.ph = 'X']]
+
+for name, layout in pairs { chrome = "", ["chrome-one-line"] = "--one-line --epoch" } do
+  define(name, function(folder, megabytes)
+    local generator = host.shared "chrome/gen.py"
+    if not generator then
+      return nil
+    end
+    local command = ("/usr/bin/python3 -B %s %d in %s"):format(
+      host.quote(generator),
+      megabytes or 300,
+      layout
+    )
+    assert(host.shell(command, folder).status == 0)
+    return {
+      { "lutra top", "lutra top in" },
+      { "lutra devices", "lutra devices in" },
+      { "lutra gaps", "lutra gaps in" },
+      {
+        "Python's json.load",
+        "/usr/bin/python3 -c " .. host.quote "import json; json.load(open('in'))",
+        slow = true,
+      },
+      { "DuckDB", "duckdb -c " .. host.quote(DUCKDB_JSON), slow = true },
+    }
+  end)
+end
+
+-- Each line starts an element that never ends, so a scan that went back each time would be quadratic.
+for name, line in pairs {
+  quotes = '{"ph":"X","ts":1,"args":{"a":"b"c"}},',
+  brackets = '{"ph":"X","ts":1,"args":[1,',
+} do
+  define("scale-json-" .. name, function(folder, megabytes)
+    local count = (megabytes or 10) * 1000000 // #line
+    for file, times in pairs { small = count, large = 10 * count } do
+      host.write(folder .. "/" .. file, '[{"ph":"i","ts":1},' .. line:rep(times))
+    end
+    return {
+      { "lutra summary", "lutra summary small" },
+      { "the same, on ten times as much", "lutra summary large" },
+    }
+  end)
+end
+
 define("duckdb", function(folder)
   if not repeated("systrace_legacy.html.zst", folder .. "/in", nil, 10) then
     return nil

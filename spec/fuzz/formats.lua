@@ -126,6 +126,8 @@ targets.utrace = of_file(
   ".",
   { "intel-measure", "gpu-frames", "gpu-top", "export", "report", "top" }
 )
+targets.chrome =
+  of_file("chrome", "chrome", ".", { "devices", "gaps", "export", "report", "top", "events" })
 targets.simgrid =
   of_file("simgrid", "simgrid", ".", { "simgrid-convert", "mpi-check", "mpi-stats", "report" })
 

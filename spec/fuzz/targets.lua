@@ -5,6 +5,7 @@ local lutra = require "lutra"
 local name, folder = assert(os.getenv "FUZZ_TARGET"), assert(os.getenv "FUZZ_FOLDER")
 local target = require("spec.fuzz.parsers")[name]
   or require("spec.fuzz.binary")[name]
+  or require("spec.fuzz.structured")[name]
   or require("spec.fuzz.formats")[name]
 assert(target, "no target " .. name)
 

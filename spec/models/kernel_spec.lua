@@ -103,7 +103,7 @@ describe("the ftrace format under another name", function()
   local COMMANDS = ([[
     for command in summary threads cpus latency why top ffrt-tasks table 'report -o -' 'export -o -' 'ffrt -o out'; do
       lutra $command %s --input-format $format || exit
-    done | sed "s/ $format\$//; s/<p>$format</</"
+    done | sed "s/ $format\$//; s/<p>$format</</; s/.format.:.$format.//"
   ]]):format(DEMO)
 
   it("loses no command and no section of the report", function()

@@ -11,6 +11,8 @@ local FORMATS = {
   { "utrace/nested_labels.csv", "slices" },
   { "utrace/text_colon.txt", "slices" },
   { "utrace/whole.json", "slices" },
+  { "chrome/page.json", "slices", "layout" },
+  { "chrome/rank0.json", "slices" },
   { "simgrid/exchange/rank0.txt", "actions", more = "simgrid/exchange/rank1.txt" },
 }
 

@@ -1,3 +1,4 @@
+local captures = require "spec.support.captures"
 local data = require "spec.support.data"
 local dkjson = require "dkjson"
 local host = require "spec.support.host"
@@ -68,6 +69,86 @@ describe("the export for viewers", function()
       assert.equal(0, earliest)
     end)
   end
+
+  local READ_BACK =
+    { "slow_frame.ftrace", "utrace/nested_labels.csv", "utrace/turnip.csv", "ascend/new_layout" }
+  for _, name in ipairs(READ_BACK) do
+    paths[name] = host.sample(name)
+  end
+  paths["a job with no clock rate"] = host.folder()
+  host.shell(
+    ("cp -r %s/. . && find -name 'info.json*' -delete"):format(
+      host.quote(host.sample "ascend/new_layout")
+    ),
+    paths["a job with no clock rate"]
+  )
+  paths["trace.dat"] = host.file(captures.kernel())
+  paths["hitrace's .sys"] = host.file(captures.hitrace(captures.two_cpus()))
+  paths["Perfetto's tracks"] = host.file(captures.perfetto_tracks())
+  for _, name in ipairs {
+    "ftrace/corpus/ohos5_ffrt.ftrace.zst",
+    "ascend/corpus/widedeep_job",
+    "chrome/corpus/chromium156.json.zst",
+    "chrome/corpus/clang19_main.json.zst",
+    "chrome/corpus/ascend_torch_npu.json.zst",
+  } do
+    paths[name] = host.shared(name)
+  end
+  for name, path in pairs(paths) do
+    it("of " .. name .. " is read back as the same slices #warns", function()
+      local function slices_of(trace)
+        local columns = { "ts", "dur", "self", "depth", "name", "category", "process", "track" }
+        local as_text = trace.slices:with {
+          "category = category .. ''",
+          "process = process .. ''",
+          "track = track .. ''",
+        }
+        return as_text:select(columns):sort(table.unpack(columns)):render "csv"
+      end
+      local trace, output = lutra.open(path), host.folder() .. "/out.json"
+      trace:run("export", { output = output })
+      local again = lutra.open(output)
+      assert.equal(slices_of(trace), slices_of(again))
+      assert.equal(
+        #trace.slices > 0 and trace.slices:unit "ts",
+        #again.slices > 0 and again.slices:unit "ts"
+      )
+    end)
+  end
+
+  it("has a format's own columns as args, and no null among them", function()
+    local events = exported(host.sample "utrace/basic.csv")
+    for _, event in ipairs(events.X) do
+      events[event.name] = events[event.name] or event.args
+    end
+    assert.same({ 0, 1, 8000, "0xb2", 36 }, {
+      events.draw.frame,
+      events.draw.work,
+      events.draw.own,
+      events.draw.shader,
+      events.draw.count,
+    })
+    assert.not_matches("null", host.run("export", host.sample "utrace/basic.csv", "-o", "-").out)
+  end)
+
+  it("keeps args that are JSON, and makes them valid", function()
+    local path =
+      host.file '[{"ph":"X","name":"a","ts":1,"dur":1,"args":{"dims":[[1,2]],"warps":inf}}]'
+    assert.same({ dims = { { 1, 2 } }, warps = "inf" }, exported(path).X[1].args)
+  end)
+
+  it("draws Ascend's steps and collectives", function()
+    local events, drawn = exported(host.sample "ascend/new_layout"), {}
+    for index, event in ipairs(of_category(events, "^lutra%.", true)) do
+      drawn[index] = { event.name, event.dur, event.args.step }
+    end
+    assert.same({
+      { "step 1", 110000, 1 },
+      { "collective 1", 20000, 1 },
+      { "step 2", 160000, 2 },
+      { "collective 1", 10000, 2 },
+    }, drawn)
+  end)
 
   it("is checked by a count that sees an overlap", function()
     assert.equal(

@@ -32,9 +32,9 @@ local DAMAGE = {
 local BINARY = { ascend = true, tracedat = true, hitrace = true, perfetto = true }
 
 -- How many lines must be accounted for. Pages and packed traces are unwrapped first, and a list's own
--- lines do not count.
+-- lines do not count. JSON is counted by its elements.
 local function lines_in(path, text)
-  if BINARY[folder] or path:find "%.html$" or path:find "%.trace$" then
+  if BINARY[folder] or folder == "chrome" or path:find "%.html$" or path:find "%.trace$" then
     return nil
   elseif folder ~= "simgrid" then
     return files.line_count(text)
@@ -74,6 +74,7 @@ local REPLACEMENTS = {
   tracedat = "ffrt",
   hitrace = "ffrt",
   perfetto = "ffrt",
+  chrome = "export",
   pocl = "pocl",
   utrace = "intel-measure",
   simgrid = "simgrid-convert",

@@ -6,6 +6,7 @@ local search = require "lutra.trace.search"
 local settings = require "lutra.base.settings"
 
 local SAMPLES = {
+  "chrome/rank0.json",
   "demo.ftrace",
   "tracedat/07_instances_v6.dat",
   "hitrace/01_nameless_switches.sys",
@@ -22,6 +23,7 @@ local ANSWERS = {
   ["demo.ftrace"] = { "summary", "top", "threads", "cpus", "latency", "why", "ffrt-tasks" },
   ["ascend/named_ops"] = { "ascend-ops" },
   ["ascend/training_end_255"] = { "ascend-steps" },
+  ["chrome/rank0.json"] = { "devices", "gaps" },
   ["pocl/basic.txt"] = { "pocl-commands" },
   ["utrace/stall.csv"] = { "gpu-frames", "gpu-top" },
   ["simgrid/exchange/list.txt"] = { "mpi-check", "mpi-stats" },
@@ -63,6 +65,8 @@ local function columns_of(rows)
   return names
 end
 
+lutra.json {}
+lutra.csv {}
 for prefix, members in pairs(api.members) do
   add("functions " .. prefix:sub(1, -2), names_of(members))
 end

@@ -9,6 +9,8 @@ samples.TIMED = {
   "pocl/basic.txt",
   "pocl/pocl_text.log",
   "utrace/overlap.csv",
+  "chrome/page.json",
+  "chrome/rank0.json",
 }
 samples.ALL = { "simgrid/exchange/list.txt", table.unpack(samples.TIMED) }
 

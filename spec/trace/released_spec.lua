@@ -42,7 +42,8 @@ describe("a copy from the first release", function()
 
   local EVERYTHING = ([[
     demo=%s
-    for command in latency top 'ffrt -o out' 'export -o -' 'ffrt-tasks --show labels'; do lutra $command "$demo" || exit; done
+    for command in latency top 'ffrt -o out' 'ffrt-tasks --show labels'; do lutra $command "$demo" || exit; done
+    lutra export "$demo" -o - | lutra sql - 'select ts, dur, phase, name, category, process, track from events'
     lutra threads "$demo" --format csv --top 0 | cut -d, -f1-7
     lutra cpus "$demo" --format csv | cut -d, -f1-6
     lutra why "$demo" --format csv --top 0 | grep -v '^runnable' | cut -d, -f1-6

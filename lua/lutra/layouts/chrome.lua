@@ -1,6 +1,7 @@
 -- A trace as Chrome's JSON, which Perfetto, speedscope and DevTools load. Viewers know processes and
 -- threads, so each track is drawn as a thread; and they need the slices of a thread to nest, so those
 -- that overlap go on further lanes.
+local args = require "lutra.layouts.chrome-args"
 local lutra = require "lutra"
 
 local chrome = {}
@@ -12,6 +13,8 @@ local chrome = {}
 ---@field counters lutra.Table
 ---@field sched? lutra.Table # without idle
 ---@field task_runs? lutra.Table
+---@field steps? lutra.Table # ts, dur, step, device
+---@field collectives? lutra.Table # ts, dur, step, device, stream, number
 ---@field threads? lutra.Table
 
 -- Made-up pids and tids count from here, above any that a kernel gives.
@@ -20,21 +23,36 @@ local MADE_UP = 1 << 23
 local PLACE = '"pid":{pid},"tid":{tid},"ts":{time|us}'
 local SLICE = '{"ph":"X",' .. PLACE .. ',"dur":{dur|us},"name":{name|json},"cat":{category|json}'
 
-local EVENTS = lutra.template {
-  by = "kind",
-  between = ",\n",
-  cases = {
-    process = '{"ph":"M","pid":{pid},"name":"process_name","args":{"name":{name|json}}}',
-    track = '{"ph":"M","pid":{pid},"tid":{tid},"name":"thread_name","args":{"name":{name|json}}}',
-    slice = SLICE .. "}",
-    cpu = SLICE .. ',"args":{"tid":{id}}}',
-    run = SLICE .. ',"args":{"gid":{id}}}',
-    linked_run = SLICE
-      .. ',"bind_id":{task},"flow_in":{resumes},"flow_out":{goes_on},"args":{"gid":{id}}}',
-    mark = '{"ph":"i","s":"t",' .. PLACE .. ',"name":{name|json},"cat":"lutra.mark"}',
-    counter = '{"ph":"C","pid":{pid},"ts":{time|us},"name":{name|json},"args":{"value":{value}}}',
-  },
+-- Viewers ignore the members `process`, `track`, `lutra_depth` and `lutra_self`. With those, lutra reads the
+-- file back as the slices that it was made from.
+local NESTING = ',"lutra_depth":{depth|json},"lutra_self":{self|json}'
+
+local CASES = {
+  process = '{"ph":"M","pid":{pid},"name":"process_name","args":{"name":{name|json},"process":{process|json}}}',
+  track = '{"ph":"M","pid":{pid},"tid":{tid},"name":"thread_name","args":{"name":{name|json},"track":{track|json}}}',
+  cpu = SLICE .. ',"args":{"tid":{id}}}',
+  run = SLICE .. ',"args":{"gid":{id}}}',
+  linked_run = SLICE
+    .. ',"bind_id":{task},"flow_in":{resumes},"flow_out":{goes_on},"args":{"gid":{id}}}',
+  in_step = SLICE .. ',"args":{"step":{id|json}}}',
+  mark = '{"ph":"i","s":"t",' .. PLACE .. ',"name":{name|json},"cat":"lutra.mark"}',
+  counter = '{"ph":"C","pid":{pid},"ts":{time|us},"name":{name|json},"args":{"value":{value}}}',
 }
+
+---A slice's `kind` is "slice" and the shape of its args, with a "!" if its nesting must be told.
+---@param shapes table<integer, string> # how the args of each shape are written
+---@return lutra.Template
+local function template_for(shapes)
+  local cases = {}
+  for kind, case in pairs(CASES) do
+    cases[kind] = case
+  end
+  for shape, written in pairs(shapes) do
+    cases["slice" .. shape] = SLICE .. written .. "}"
+    cases["slice" .. shape .. "!"] = SLICE .. NESTING .. written .. "}"
+  end
+  return lutra.template { by = "kind", between = ",\n", cases = cases }
+end
 
 ---Text, whatever the column's type.
 local function as_text(name)
@@ -54,10 +72,10 @@ local function placed(rows)
 end
 
 ---@param timeline lutra.Timeline
+---@param own lutra.Table # the slices' args
 ---@return lutra.Table
-local function common_rows(timeline)
-  local slices =
-    placed(timeline.slices):with { "kind = 'slice'", "category = category .. '' or 'slice'" }
+local function common_rows(timeline, own)
+  local slices = placed(timeline.slices):with "category = category .. '' or 'slice'"
   local marks = placed(timeline.marks):with {
     "name = kind ~= 'instant' and name .. ' (' .. kind .. ')' or name",
     "kind = 'mark'",
@@ -65,7 +83,8 @@ local function common_rows(timeline)
   local counters = placed(timeline.counters:ensure "track"):with "kind = 'counter'"
   local place = { "process", "process_name", "track", "track_name", "thread" }
   return slices
-    :select("kind", "ts", "dur", "depth", "name", "category", table.unpack(place))
+    :select("ts", "dur", "depth", "self", "name", "category", table.unpack(place))
+    :beside(own:with "kind = 'slice' .. shape")
     :concat(
       marks:select("kind", "ts", "name", table.unpack(place)),
       counters:select("kind", "ts", "name", "value", "process")
@@ -115,15 +134,36 @@ local function task_rows(runs, threads)
     )
 end
 
+---@param rows lutra.Table # with ts, dur, step and device
+---@param columns string[] # name, category and track
+---@return lutra.Table
+local function step_rows(rows, columns)
+  local shared =
+    { "kind = 'in_step'", "ts", "dur", "depth = 0", "id = step", "process = device .. ''" }
+  return rows:select(shared):beside(rows:select(columns)):with "process_name = 'device ' .. process"
+end
+
+local STEP = { "name = 'step ' .. step", "category = 'lutra.step'", "track = 'steps'" }
+local COLLECTIVE = {
+  "name = 'collective ' .. number",
+  "category = 'lutra.collective'",
+  "track = 'collectives on stream ' .. stream",
+}
+
 ---Everything that is drawn, with `kind`, `process` and `track`.
 ---@param timeline lutra.Timeline
+---@param own lutra.Table # the slices' args
 ---@param threads lutra.Table
 ---@return lutra.Table
-local function drawn(timeline, threads)
-  local rows = common_rows(timeline)
-  rows = timeline.sched and rows:concat(cpu_rows(timeline.sched, threads)) or rows
-  rows = timeline.task_runs and rows:concat(task_rows(timeline.task_runs, threads)) or rows
-  return rows:ensure("order", "id", "task", "resumes", "goes_on")
+local function drawn(timeline, own, threads)
+  return common_rows(timeline, own)
+    :concat(
+      timeline.sched and cpu_rows(timeline.sched, threads),
+      timeline.task_runs and task_rows(timeline.task_runs, threads),
+      timeline.steps and step_rows(timeline.steps, STEP),
+      timeline.collectives and step_rows(timeline.collectives, COLLECTIVE)
+    )
+    :ensure("order", "id", "task", "resumes", "goes_on")
 end
 
 ---@param text string
@@ -152,6 +192,7 @@ local function processes_of(rows, threads)
     :select({
       "process_key",
       "kind = 'process'",
+      "process",
       "pid = thread or $made_up + row()",
       "name = given_name or thread_name or numbered_name or process or 'trace'",
     }, { made_up = MADE_UP })
@@ -176,11 +217,32 @@ local function tracks_of(rows, threads)
     :select({
       "track_key",
       "kind = 'track'",
+      "track",
       "pid",
       "tid = is_first and thread or 2 * $made_up + row()",
       "name = thread_name or given_name or numbered_name or track or 'slices'",
       "name = lane > 1 and name .. ' (' .. lane .. ')' or name",
     }, { made_up = MADE_UP })
+end
+
+---@param rows lutra.Table # in the order in which they are written
+---@return lutra.Table # in which a slice's `kind` says whether its times alone would give another depth or self time
+local function with_odd_nesting(rows)
+  local by_time =
+    rows:select("ts", "dur", "track_key"):nest("track_key"):select("d = depth", "s = self")
+  return rows
+    :beside(by_time)
+    :with "kind = shape and (depth ~= d and depth or self ~= s and self) and kind .. '!' or kind"
+end
+
+---@param timeline lutra.Timeline
+---@param origin integer
+---@param unit? lutra.Unit # of the times
+---@return string
+local function opening(timeline, origin, unit)
+  local about = ('"origin":"%d","format":%s'):format(origin, lutra.filter(timeline.format, "json"))
+  local clock = unit == "ticks" and ',"unit":"ticks"' or ""
+  return ('{"otherData":{%s%s},"displayTimeUnit":"ns","traceEvents":[\n'):format(about, clock)
 end
 
 ---@param file file*
@@ -189,7 +251,8 @@ function chrome.write(file, timeline)
   local threads = (timeline.threads or lutra.builder({}):finish())
     :ensure("tid", "name", "pid")
     :select("thread = tid", "thread_name = name", "thread_pid = pid")
-  local rows = drawn(timeline, threads)
+  local own, shapes = args.of(timeline.slices)
+  local rows = drawn(timeline, own, threads)
     :lanes({ "process", "track", "thread" })
     :with("lane = lane or 1")
     :over("process", { process_key = "first(row())" })
@@ -201,10 +264,9 @@ function chrome.write(file, timeline)
   rows = rows
     :join(tracks:select("track_key", "tid"), "track_key")
     :with({ time = "ts - $origin" }, { origin = origin })
-  file:write(
-    ('{"otherData":{"origin":"%d"},"displayTimeUnit":"ns","traceEvents":[\n'):format(origin)
-  )
-  EVENTS:write(file, processes:concat(tracks, rows:sort("ts", "-dur", "depth")))
+  file:write(opening(timeline, origin, rows:unit "ts"))
+  rows = with_odd_nesting(rows:sort("ts", "-dur", "depth"))
+  template_for(shapes):write(file, processes:concat(tracks, rows))
   file:write "\n]}\n"
 end
 

@@ -81,7 +81,7 @@ end
 ---@param scope table
 ---@param add lutra.AddSection
 local function use_over_time(trace, scope, add)
-  local slices = trace:narrow(trace.slices, scope)
+  local slices = trace:without_repeats(trace:narrow(trace.slices, scope))
   local window, spans = trace:window(scope), has(trace, "sched") and trace.sched or slices
   local span = trace:narrow(spans, window):group({}, { "first = min(ts)", "last = max(ts + dur)" })
   local first, last, origin = span:get "first", span:get "last", trace:span():get "first"
@@ -150,14 +150,19 @@ end
 ---@param scope table
 ---@param add lutra.AddSection
 local function hot_lists(trace, scope, add)
-  local slices = trace:narrow(trace.slices, scope)
+  local slices, repeats = trace:without_repeats(trace:narrow(trace.slices, scope))
   if #slices == 0 then
     return
   end
   local hot = trace:run("top", asking(scope, { where = scope.where }))
   add(
     "Hot slices",
-    "By total time. Self time leaves out the slices inside.",
+    "By total time. Self time leaves out the slices inside."
+      .. (
+        repeats > 0
+          and (" Slices that only repeat the time of others are left out: %d."):format(repeats)
+        or ""
+      ),
     html.table(hot, { "total" })
   )
   local figures = { html.figure("All slices", charts.histogram(slices, "dur")) }

@@ -1,0 +1,113 @@
+local gaps = require "lutra.models.devices.gaps"
+local lutra = require "lutra"
+local usage = require "lutra.models.devices.usage"
+
+---`idle` adds up to the device's idle time. Streams are idle side by side, so `on_streams` may be far more.
+---@param work lutra.Table
+---@return lutra.Table
+local function by_cause(work)
+  local keys = { "device", "cause" }
+  local of_devices = gaps.between(work, { "device" }):select("device", "cause", "idle = dur")
+  local of_streams =
+    gaps.between(work, { "device", "stream" }):select("device", "cause", "on_streams = dur")
+  return of_devices
+    :concat(of_streams)
+    :group(keys, {
+      "idle = sum(idle) or 0 * sum(on_streams)",
+      "count = count(idle)",
+      "max = max(idle)",
+      "on_streams = sum(on_streams) or 0 * sum(idle)",
+    })
+    :over("device", "share = percent(100 * (idle / whole(sum(idle))))")
+    :select("device", "cause", "idle", "share", "count", "max", "on_streams")
+    :sort("device", "-idle")
+end
+
+---@param trace lutra.Trace
+---@param work lutra.Table
+---@param count integer
+---@return lutra.Table
+local function longest(trace, work, count)
+  local all = gaps.between(work, { "device" }):sort "-dur"
+  local rows = gaps.with_host(all:head(count), trace.host_work)
+  local cut = ("These are the %d longest of %d gaps; --top 0 shows all."):format(#rows, #all)
+  return rows
+    :select("device", "ts", "dur", "cause", "host_share", "host", "next_work = short_name")
+    :with_note(#rows < #all and cut or nil)
+end
+
+---@param work lutra.Table
+---@return lutra.Table
+local function delays(work)
+  return work
+    :group("device", {
+      "count = count(delay)",
+      "total = sum(delay)",
+      "min = min(delay)",
+      "p50 = p50(delay)",
+      "p99 = p99(delay)",
+      "max = max(delay)",
+      "unlaunched = count(not delay)",
+    })
+    :sort "device"
+end
+
+---@param work lutra.Table
+---@return string?
+local function launch_note(work)
+  local lacking = work:value "count(not launch_ts)"
+  if lacking > 0 and lacking == #work then
+    return "The trace has no launches, so no gap can be put down to the host."
+  elseif lacking > 0 then
+    local note =
+      "%d of %d pieces of work have no launch, so the gaps before them cannot be put down to the host."
+    return note:format(lacking, #work)
+  end
+end
+
+local LEGEND = [[
+host_wait: the next work was launched only after the gap had begun.
+kernel_wait: it was already launched, and the gap is under 30 us. other: any longer wait.
+]]
+
+---@param file file*
+---@param trace lutra.Trace
+---@param work lutra.Table
+---@param options table
+local function write_all(file, trace, work, options)
+  file:write "Idle time by cause\n"
+  by_cause(work):with_note(launch_note(work)):write(file)
+  file:write(LEGEND, "\nThe longest gaps, and what the host was doing\n")
+  longest(trace, work, options.top):write(file)
+  if work:value "count(delay)" > 0 then
+    file:write "\nThe delay from the end of a launch to the start of its work\n"
+    delays(work):write(file)
+  end
+end
+
+return lutra.command {
+  summary = "Why an accelerator was idle, and how long its work waited after its launch",
+  description = "People get all three tables, and programs the one that is asked for.",
+  needs = usage.NEEDS,
+  common = { "from", "to", "where" },
+  options = {
+    { "--longest", type = "flag", help = "list the longest gaps, with what the host was doing" },
+    { "--launches", type = "flag", help = "give the delay from launch to start" },
+    { "--top", type = "limit", default = 10, value = "N", help = "gaps to list; 0 for all" },
+  },
+  run = function(trace, options)
+    local work = trace:narrow(trace.device_work, options)
+    if options.longest and options.launches then
+      lutra.fail("give either --longest or --launches", 2)
+    elseif options.longest then
+      return longest(trace, work, options.top):with_note(launch_note(work))
+    elseif options.launches then
+      trace:need(trace.device_work:where "delay", "launches", "record the host's calls too")
+      return delays(work)
+    end
+    return by_cause(work):with_note(launch_note(work)),
+      function(file)
+        write_all(file, trace, work, options)
+      end
+  end,
+}
