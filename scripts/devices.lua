@@ -4,6 +4,7 @@ local usage = require "lutra.models.devices.usage"
 ---@param trace lutra.Trace
 ---@param options table
 ---@return lutra.Table # with the trace's name and `rank`
+---@return integer # the time of work whose kind is not known
 local function usage_of(trace, options)
   local work =
     trace:narrow(trace:need("device_work", usage.NEEDS.what, usage.NEEDS.remedy), options)

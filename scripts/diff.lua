@@ -13,7 +13,8 @@ local THREAD_TIMES = { running = true, runnable = true, sleeping = true, blocked
 local function measured(trace, options)
   local name, metric =
     options.table or THREAD_TIMES[options.metric] and "threads" or "slices", options.metric
-  local rows, repeats = nil, 0
+  local rows
+  local repeats = 0
   if name == "threads" then
     local asked = { from = options.from, to = options.to, where = options.where, top = 0 }
     asked.process, asked.thread = options.process, options.thread

@@ -36,6 +36,15 @@ local function counters_in(trace, window)
   )
 end
 
+---A step that has no device is the host's, and so is among the slices already.
+---@param trace lutra.Trace
+---@return lutra.Table?
+local function steps_of_devices(trace)
+  local steps = optional(trace, "device_steps")
+  local own = steps and steps:where "device and ts and dur >= 0"
+  return own and #own > 0 and own or nil
+end
+
 ---@param file file*
 ---@param trace lutra.Trace
 ---@param options table
@@ -43,9 +52,7 @@ local function to_chrome(file, trace, options)
   local window = trace:window(options)
   local sched, tasks = optional(trace, "sched"), optional(trace, "task_spans")
   local collectives = trace:has "device_steps" and optional(trace, "collectives")
-  -- Steps of all devices are the host's, and so are among the slices.
-  local steps = optional(trace, "device_steps")
-  steps = steps and steps:value "count(device)" > 0 and steps:where "ts and dur >= 0"
+  local steps = steps_of_devices(trace)
   if not (sched or steps or optional(trace, "counters") or #trace.marks:where "ts" > 0) then
     trace:need "slices"
   end

@@ -249,7 +249,8 @@ describe("lutra.json", function()
 
   it("is written again as valid JSON by the filter json_object", function()
     for written, valid in pairs {
-      ['{ "a": [1, -2.5e3, true, null, ], "b\\q": inf, "c": , "d": 01, }'] = '{"a":[1,-2.5e3,true,null],"b\\\\q":"inf","c":null,"d":"01"}',
+      ['{ "a": [1, -2.5e3, true, null, ], }'] = '{"a":[1,-2.5e3,true,null]}',
+      ['{"b\\q": inf, "c": , "d": 01}'] = '{"b\\\\q":"inf","c":null,"d":"01"}',
       ['{"a": "\xff\n"}'] = '{"a":"\u{FFFD}\\n"}',
       ['{"a" 1}'] = '{"text":"{\\"a\\" 1}"}',
       ["a=1"] = '{"text":"a=1"}',

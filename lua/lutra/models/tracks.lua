@@ -8,7 +8,8 @@ local takes = {
   -- Only a whole slice has a `dur`. A slice with no `track` is on one of its own name.
   -- Of two equal spans, the one of lower `rank` is the parent. `depth` and `self` are for a format that knows better.
   track_events = { "ts", "phase", "name", "stack", required = true,
-                   optional = { "dur", "category", "process", "track", "tid", "async", "args", "rank", "depth", "self" } },
+                   optional = { "dur", "category", "process", "track", "tid", "async", "args",
+                                "rank", "depth", "self" } },
 }
 
 -- stylua: ignore

@@ -33,7 +33,7 @@ Source.__index = Source
 ---@field _broken? lutra.Table # of JSON: the first text outside the array that cannot be read
 ---@field _unclosed? lutra.Table # of JSON: the last bytes of an object that does not end
 
----@alias lutra.Reader lutra.Rule|lutra.Record|lutra.Protobuf|lutra.Json|lutra.Csv
+---@alias lutra.Matchable lutra.Rule|lutra.Record|lutra.Protobuf|lutra.Json|lutra.Csv
 
 ---@param name string
 ---@param bytes? lutra.Bytes
@@ -350,7 +350,7 @@ end
 
 ---Completes a tally, and tells the trace of it.
 ---@param source lutra.Source
----@param rule lutra.Reader
+---@param rule lutra.Matchable
 ---@param tally lutra.Tally
 ---@param first? lutra.Range # rejected
 ---@param is_quiet? boolean
@@ -367,7 +367,7 @@ end
 
 ---A row for each line that the rule uses. A trace counts the lines of its source that fit no
 ---alternative as problems, unless `quiet` is set. `whole_lines` rejects a last line with no ending.
----@param rule lutra.Reader
+---@param rule lutra.Matchable
 ---@param options? { quiet?: boolean, whole_lines?: boolean }
 ---@return lutra.Table
 ---@return lutra.Tally

@@ -47,7 +47,7 @@ function window.instant(trace, given, name)
   local origin = sign == "+" and span:get "first" or 0
   if not value or origin + value < origin then
     errors.fail(
-      ("%s must be a time on the trace's clock, such as 7200.5s or 2025-03-01T12:00:00Z, or +1.5s from its start, not '%s'"):format(
+      ("%s must be a time on the trace's clock, such as 7200.5s, a date, or +1.5s from its start, not '%s'"):format(
         name,
         given
       ),

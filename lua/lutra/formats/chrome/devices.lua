@@ -10,7 +10,7 @@ local devices = {}
 ---@param values? table
 ---@return lutra.Table # the finished spans of those kinds, with `role` and `producer`
 local function spans_where(trace, condition, values)
-  local events, kinds = trace._kinds.events, trace._kinds.kinds
+  local events, kinds = trace._track_kinds.events, trace._track_kinds.kinds
   local chosen = kinds:select(
     { "role", "producer", ("is_chosen = phase == 'X' and (%s)"):format(condition) },
     values
@@ -58,7 +58,7 @@ end
 ---@return lutra.Table # with `device`
 local function with_devices(trace, producer, rows)
   return rows:beside(
-    trace._kinds.kinds:select({ device = producer.device or "process" }):pick(rows, "kind")
+    trace._track_kinds.kinds:select({ device = producer.device or "process" }):pick(rows, "kind")
   )
 end
 
@@ -164,7 +164,7 @@ local DISTRIBUTED = lutra.json { { "rank", "int" } }
 ---@return lutra.Table
 function devices.work(trace)
   local rows = lutra.builder({ "device:text" }):finish()
-  for number, producer in ipairs(trace._kinds.producers) do
+  for number, producer in ipairs(trace._track_kinds.producers) do
     local work = work_of(trace, number, producer)
     rows = #rows == 0 and work or #work == 0 and rows or rows:concat(work)
   end
@@ -193,7 +193,8 @@ end
 ---@return lutra.Table # ts, dur, name, track
 function devices.host_work(trace)
   local is_on_device = IS_WORK .. " or role in {'task', 'wait', 'derived', 'sum'}"
-  local on_devices = trace._kinds.kinds:where(is_on_device):group("process"):with "is_device = true"
+  local on_devices =
+    trace._track_kinds.kinds:where(is_on_device):group("process"):with "is_device = true"
   return trace.slices
     :with("process = process .. ''")
     :join(on_devices, "process")

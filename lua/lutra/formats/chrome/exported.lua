@@ -17,7 +17,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # the events, on the clock of the trace that they came from
 function exported.events(trace)
-  local header, events = header_of(trace), trace._file.events
+  local header, events = header_of(trace), trace._document.events
   if not header then
     return events
   end
@@ -53,7 +53,7 @@ function exported.with_own_ids(trace, rows)
   if not (header and header.format) then
     return rows
   end
-  local named = trace._file.events:where("phase == 'M'"):match("args", OWN_IDS)
+  local named = trace._document.events:where("phase == 'M'"):match("args", OWN_IDS)
   local processes =
     named:where("name == 'process_name'"):group("process", "own_process = last(own_process)")
   local tracks = named

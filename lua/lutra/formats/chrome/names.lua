@@ -11,7 +11,7 @@ local KEYS = { "process_key = process or ''", "track_key = track or ''" }
 ---@param trace lutra.Trace
 ---@return { processes: lutra.Table, tracks: lutra.Table } # with the keys of KEYS
 function names.read(trace)
-  local rows = trace._file.events:where("phase == 'M'"):match("args", GIVEN):with(KEYS)
+  local rows = trace._document.events:where("phase == 'M'"):match("args", GIVEN):with(KEYS)
   return {
     processes = rows:group("process_key", {
       "process_name = last(name == 'process_name' and text)",

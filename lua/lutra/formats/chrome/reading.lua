@@ -23,7 +23,7 @@ local EVENT = lutra.json {
 ---@field names string[] # of those, in the file's order
 
 ---@class lutra.Trace
----@field _file lutra.ChromeFile
+---@field _document lutra.ChromeFile
 
 local NO_TRACE =
   "%s is JSON, but not a trace: %s. To read a log of your own, write a format with lutra.json"
@@ -91,7 +91,7 @@ end
 ---@param members lutra.Json
 ---@return table<string, any> # empty if the file has no such object
 function reading.member(trace, name, members)
-  local value = trace._file.members[name]
+  local value = trace._document.members[name]
   local rows = value and value:match(members, { quiet = true })
   return rows and rows:records()[1] or {}
 end
@@ -102,8 +102,8 @@ local LONGEST_KEPT = 1 << 20
 ---@return lutra.Table # name, value, bytes
 function reading.metadata(trace)
   local rows = lutra.builder { "name:text", "value:text", "bytes:bytes" }
-  for _, name in ipairs(trace._file.names) do
-    local value = trace._file.members[name]
+  for _, name in ipairs(trace._document.names) do
+    local value = trace._document.members[name]
     local text = #value <= LONGEST_KEPT and (value:unquote(name) or value):bytes() or nil
     rows:add(name, text, #value)
   end
@@ -112,7 +112,7 @@ end
 
 ---@param trace lutra.Trace
 function reading.include_system_text(trace)
-  local value = trace._file.members.systemTraceEvents
+  local value = trace._document.members.systemTraceEvents
   local text = value and value:unquote(trace.name .. " (systemTraceEvents)")
   if text and text:bytes(1, 1 << 16):find "%S" then
     trace:include("ftrace", text)

@@ -8,10 +8,10 @@ local tracks = require "lutra.formats.chrome.tracks"
 
 ---@type table<string, lutra.Maker>
 local tables = {
-  _file = reading.file,
+  _document = reading.file,
   _events = exported.events,
   _names = names.read,
-  _kinds = tracks.kinds,
+  _track_kinds = tracks.kinds,
   metadata = reading.metadata,
   processes = names.processes,
   tracks = tracks.table,
@@ -51,7 +51,7 @@ end
 ---@return lutra.Fact[]
 local function headline(trace)
   local facts = {}
-  for index, producer in ipairs(trace._kinds.producers) do
+  for index, producer in ipairs(trace._track_kinds.producers) do
     facts[1] = { "written by", (index > 1 and facts[1][2] .. " and " or "") .. producer.name }
   end
   facts[#facts + 1] = { "processes", #trace.tracks:group "process" }
@@ -70,7 +70,7 @@ end
 
 return {
   open = function(trace)
-    local _ = trace._file
+    local _ = trace._document
     reading.include_system_text(trace)
   end,
   models = { { "tracks", ends_by_name = false, joined_args = tracks.JOINED_ARGS }, "devices" },

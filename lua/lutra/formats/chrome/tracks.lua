@@ -26,7 +26,7 @@ end
 ---@field producers lutra.Producer[]
 
 ---@class lutra.Trace
----@field _kinds lutra.ChromeKinds
+---@field _track_kinds lutra.ChromeKinds
 
 ---Few events differ in more than their times and `args`, so what they mean is worked out once for each kind.
 ---@param trace lutra.Trace
@@ -110,7 +110,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function tracks.events(trace)
-  local events, kinds = trace._kinds.events, described(trace._kinds.kinds)
+  local events, kinds = trace._track_kinds.events, described(trace._track_kinds.kinds)
   local rows = events:drop("phase"):beside(kinds:pick(events, "kind")):drop "kind"
   -- Some programs give every event a `dur`, and a slice that did not finish may have a negative one.
   if rows:value "count(dur and phase ~= 'whole' or dur < 0)" > 0 then
@@ -119,7 +119,7 @@ function tracks.events(trace)
   if kinds:value "count(async)" > 0 then
     rows = with_async_stacks(rows)
   end
-  for _, producer in ipairs(trace._kinds.producers) do
+  for _, producer in ipairs(trace._track_kinds.producers) do
     rows = producer.writes_at_end and written_at_end(rows) or rows
   end
   return exported.track_events(trace, rows):defer("short_name", with_short_names)
@@ -135,7 +135,7 @@ tracks.JOINED_ARGS = {
 ---@param trace lutra.Trace
 ---@return lutra.Table # process, track, process_name, label, thread, events
 function tracks.table(trace)
-  local counted = trace._kinds.events:group({ "process", "track" }, "events = count()")
+  local counted = trace._track_kinds.events:group({ "process", "track" }, "events = count()")
   return names
     .added_to(trace, counted)
     :select("process", "track", "process_name", "label", "thread", "events")

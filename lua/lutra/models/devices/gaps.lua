@@ -23,7 +23,7 @@ end
 
 ---@param rows lutra.Table # some gaps
 ---@param host_work lutra.Table
----@return lutra.Table # for each gap and track: `gap`, `track`, the `host` slice with most time of its own, and that `time`
+---@return lutra.Table # for each gap and track: `gap`, `track`, the `host` slice with most own `time`
 local function busiest_in(rows, host_work)
   local pieces =
     host_work:with("length = dur"):intersect(rows:select("ts", "dur", "gap"):drop "raw")

@@ -12,7 +12,7 @@ local picks = require "lutra.read.structured.picks"
 ---@field units? table<string, lutra.Unit>
 
 ---@class lutra.Csv
----@field package _columns lutra.PickedColumn[]
+---@field package _picked lutra.PickedColumn[]
 ---@field package _separator string
 ---@field package _titles? string[]
 local Csv = {}
@@ -34,7 +34,7 @@ local function header_of(csv, titles)
     places[titles[place]] = place
   end
   local header = { titles = titles, keys = {}, lacking = {} }
-  for index, column in ipairs(csv._columns) do
+  for index, column in ipairs(csv._picked) do
     local known = #header.keys
     for _, key in ipairs(column.keys) do
       header.keys[#header.keys + 1] = places[key] and { cell = places[key] - 1, column = index }
@@ -53,7 +53,7 @@ local function new(spec)
   errors.expect_keys(spec, { "separator", "header", "units" }, "csv")
   errors.expect(spec.separator, "string|nil", "the separator")
   errors.expect(spec.header, "table|nil", "the header")
-  local csv = { _columns = picks.columns_of(spec), _separator = spec.separator or "," }
+  local csv = { _picked = picks.columns_of(spec), _separator = spec.separator or "," }
   if not csv._separator:find '^[^"\r\n\0]$' then
     errors.misuse "the separator must be one byte, and no quote or line ending"
   elseif spec.header then
@@ -98,7 +98,7 @@ end
 local function described(csv, header, line)
   return {
     encoding = "csv",
-    columns = csv._columns,
+    columns = csv._picked,
     keys = header.keys,
     separator = csv._separator,
     cell_count = #header.titles,
@@ -146,7 +146,7 @@ function Csv:_scan(bytes, ranges, name)
   for _, range in ipairs(ranges[1] and ranges or { { start = 0, stop = 0 } }) do
     scan_range(self, bytes, range, name, parts)
   end
-  return picks.joined(parts, bytes, self._columns)
+  return picks.joined(parts, bytes, self._picked)
 end
 
 ---@param _ lutra.Table

@@ -14,7 +14,7 @@ local sources = require "lutra.read.source"
 ---@field units? table<string, lutra.Unit>
 
 ---@class lutra.Json
----@field package _columns lutra.PickedColumn[]
+---@field package _picked lutra.PickedColumn[]
 ---@field package _keys table[] # as the core wants them
 ---@field package _within? string
 ---@field package _keys_column? string
@@ -34,7 +34,7 @@ local function new(spec)
     end
   end
   return setmetatable(
-    { _columns = columns, _keys = keys, _within = spec.within, _keys_column = spec.keys },
+    { _picked = columns, _keys = keys, _within = spec.within, _keys_column = spec.keys },
     Json
   )
 end
@@ -43,7 +43,7 @@ end
 ---@param encoding? string
 ---@return table # as the core wants it
 local function described(json, encoding)
-  return { encoding = encoding, columns = json._columns, keys = json._keys }
+  return { encoding = encoding, columns = json._picked, keys = json._keys }
 end
 
 -- After damage, reading may go on inside an inner array, whose end is then taken for that of the outer one.
@@ -127,7 +127,7 @@ function Json:_scan(bytes, ranges, name)
     documents[index] = open_document(bytes, range, self._within)
     scan_document(self, documents[index], name, parts)
   end
-  local rows, tally, first = picks.joined(parts, bytes, self._columns)
+  local rows, tally, first = picks.joined(parts, bytes, self._picked)
   tally.members, tally._ends_whole = {}, true
   for _, document in ipairs(documents) do
     add_outside(document, name, tally)
@@ -171,11 +171,11 @@ end
 function Json:share(source)
   local rows, tally = picks.sample_of(source):match(self, { quiet = true })
   local filled = 0
-  for _, column in ipairs(self._columns) do
+  for _, column in ipairs(self._picked) do
     filled = filled + rows:value(("count(`%s` ~= nil)"):format(column.name))
   end
   local elements = tally.used + tally.rejected - (tally.cut and 1 or 0)
-  return filled / math.max(elements * #self._columns, 1)
+  return filled / math.max(elements * #self._picked, 1)
 end
 
 api.publish(Json, "json:")
