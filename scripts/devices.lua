@@ -1,90 +1,67 @@
 local lutra = require "lutra"
+local ranks = require "lutra.models.devices.ranks"
 local usage = require "lutra.models.devices.usage"
 
+---What is kept of one trace.
+---@class lutra.RankUsage
+---@field rows lutra.Table # by the keys that were asked for
+---@field steps lutra.Table # by device and step
+---@field other integer # the time of work whose kind is not known
+
 ---@param trace lutra.Trace
+---@param number integer # of the trace, among those given
 ---@param options table
----@return lutra.Table # with the trace's name and `rank`
----@return integer # the time of work whose kind is not known
-local function usage_of(trace, options)
-  local work =
-    trace:narrow(trace:need("device_work", usage.NEEDS.what, usage.NEEDS.remedy), options)
+---@return lutra.RankUsage # whose tables have `number`, `rank` and `trace`
+local function usage_of(trace, number, options)
+  local work = trace:need("device_work", usage.NEEDS.what, usage.NEEDS.remedy)
   if options.by == "step" then
-    trace:need(
-      trace.device_work:where "step",
-      "steps that hold any work",
-      "mark them, as with the profiler's step() in PyTorch"
-    )
+    local remedy = "mark them, as with the profiler's step() in PyTorch"
+    trace:need(work:where "step", "steps that hold any work", remedy)
   end
-  local keys = options.by == "device" and { "device" } or { "device", options.by }
-  local values = { name = trace.name, rank = trace.device_work:value "first(rank)" or -1 }
-  local other = work:where("kind == 'other'"):union("device"):value "sum(dur)" or 0
-  return usage.by(work, keys):with({ "trace = $name", "rank = $rank >= 0 and $rank" }, values),
-    other
-end
-
----The others wait for the slowest rank inside each collective, so that rank spends the least time in them.
----Where some rank does not communicate, the busiest is taken.
----@param rows lutra.Table
----@param keys string[] # of the rows that are compared
----@return lutra.Table # with `straggler`
-local function with_stragglers(rows, keys)
-  return rows
-    :over(keys, {
-      "lateness = whole(min(communication)) > 0 and -communication or busy",
-      "is_latest = lateness == whole(max(lateness))",
-      "straggler = is_latest and whole(count(is_latest)) == 1 and whole(count()) > 1",
-    })
-    :drop("lateness", "is_latest")
-end
-
----@param row table
----@return string
-local function name_of(row)
-  return row.rank and ("rank %d (%s)"):format(row.rank, row.trace) or row.trace
-end
-
----@param rows lutra.Table # a row for each device of each trace
----@return string
-local function straggler_note(rows)
-  local late = rows:where("straggler"):records()[1]
-  if not late then
-    return "No rank is slower than all the others."
+  local values = { number = number, name = trace.name, rank = work:value "first(rank)" or -1 }
+  local function by(keys)
+    local rows = usage.by(usage.within(trace, work, keys, options), keys)
+    return rows:with({ "number = $number", "rank = $rank >= 0 and $rank", "trace = $name" }, values)
   end
-  local measure = rows:value "min(communication)" > 0 and "communication" or "busy"
-  local function shown(value)
-    return lutra.show(value, rows:unit "busy")
+  local rows = by(options.by == "device" and { "device" } or { "device", options.by })
+  local other =
+    trace:narrow(work, options):where("kind == 'other'"):union("device"):value "sum(dur)"
+  local needs_steps = #options.others > 0 and options.by == "device"
+  return { rows = rows, steps = needs_steps and by { "device", "step" } or rows, other = other or 0 }
+end
+
+---@param first lutra.Table
+---@param second lutra.Table
+---@return lutra.Table # end to end; a key that is a number in only one of them becomes text
+local function together(first, second)
+  if #first > 0 and #second > 0 and first:unit "busy" ~= second:unit "busy" then
+    lutra.fail "only some of the traces count ticks of unknown length, so they cannot be compared"
   end
-  local usual = shown(rows:where("not straggler"):value(("median(%s)"):format(measure)))
-  local reason = measure == "busy"
-      and "It is busy the longest: %s, against a median of %s for the others."
-    or "It waits the least in communication: %s, against a median of %s for the others."
-  return ("The straggler is %s. "):format(name_of(late))
-    .. reason:format(shown(late[measure]), usual)
+  for _, key in ipairs { "device", "stream" } do
+    local as_text = ("%s = %s .. ''"):format(key, key)
+    if
+      first:has(key)
+      and first:select(key):columns()[1].type ~= second:select(key):columns()[1].type
+    then
+      first, second = first:with(as_text), second:with(as_text)
+    end
+  end
+  return first:concat(second)
 end
 
----@param rows lutra.Table # a row for each step of each device of each trace
----@return string?
-local function steps_note(rows)
-  local counts = rows:where("straggler and step"):group({ "rank", "trace" }, "steps = count()")
-  local most = counts:sort("-steps"):records()[1]
-  local total = #rows:where("step"):group "step"
-  return most
-    and ("The straggler is %s in %d of %d steps."):format(name_of(most), most.steps, total)
-end
-
----@param rows lutra.Table
+---@param all lutra.RankUsage
 ---@param options table
 ---@return lutra.Table
-local function across_ranks(rows, options)
+local function across_ranks(all, options)
+  local rows, note = all.rows, nil
   if options.by == "device" then
-    rows = with_stragglers(rows, {}):sort "rank"
-    return rows:select("rank"):beside(rows):with_note(straggler_note(rows))
+    rows, note = ranks.with_straggler(rows, all.steps)
+    rows = rows:sort "rank"
+  elseif options.by == "step" then
+    rows, note = ranks.with_stragglers_by_step(rows)
+    rows = rows:sort("step", "rank")
   end
-  rows = with_stragglers(rows, { options.by }):sort(options.by, "rank")
-  return rows
-    :select("rank")
-    :beside(rows)
-    :with_note(options.by == "step" and steps_note(rows) or nil)
+  return rows:select("rank"):beside(rows:drop "number"):with_note(note)
 end
 
 ---@param rows lutra.Table
@@ -117,19 +94,19 @@ return lutra.command {
     },
   },
   run = function(trace, options)
-    local rows, other = usage_of(trace, options)
-    for _, given in ipairs(options.others) do
+    local all = usage_of(trace, 1, options)
+    for index, given in ipairs(options.others) do
       collectgarbage() -- each trace may take much of the memory
-      local more, more_other =
-        usage_of(type(given) == "string" and lutra.open(given, options) or given, options)
-      if more:unit "busy" ~= rows:unit "busy" then
-        lutra.fail "only some of the traces count ticks of unknown length, so they cannot be compared"
-      elseif more:columns()[1].type ~= rows:columns()[1].type then
-        rows, more = rows:with "device = device .. ''", more:with "device = device .. ''"
-      end
-      rows, other = rows:concat(more), other + more_other
+      local more = usage_of(
+        type(given) == "string" and lutra.open(given, options) or given,
+        index + 1,
+        options
+      )
+      all.rows, all.steps = together(all.rows, more.rows), together(all.steps, more.steps)
+      all.other = all.other + more.other
     end
-    rows = #options.others > 0 and across_ranks(rows, options) or rows:drop("trace", "rank")
-    return with_notes(rows, options, other)
+    local rows = #options.others > 0 and across_ranks(all, options)
+      or all.rows:drop("number", "rank", "trace")
+    return with_notes(rows, options, all.other)
   end,
 }

@@ -1,5 +1,6 @@
 local lutra = require "lutra"
 local threads = require "lutra.models.kernel.threads"
+local with_short_names = require "lutra.layouts.kernel-names"
 
 local OF_SPANS =
   { count = "count", total = "sum", mean = "mean", p50 = "p50", p99 = "p99", max = "max" }
@@ -151,10 +152,12 @@ return lutra.command {
           (", of %d keys\n"):format(#rows)
         )
         if #changed > 0 then
-          changed
-            :with_note(caveat)
-            :top(options.top)
-            :write(file, "table", { change = "human|signed", percent = "human|signed" })
+          local shown = changed:with_note(caveat):top(options.top)
+          local is_of_slices = (options.table or "slices") == "slices"
+            and not THREAD_TIMES[options.metric]
+          shown = is_of_slices and with_short_names(shown, trace.slices, options.other.slices)
+            or shown
+          shown:write(file, "table", { change = "human|signed", percent = "human|signed" })
         end
       end,
       verdict(rows, options)

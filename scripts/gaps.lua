@@ -2,34 +2,43 @@ local gaps = require "lutra.models.devices.gaps"
 local lutra = require "lutra"
 local usage = require "lutra.models.devices.usage"
 
----`idle` adds up to the device's idle time. Streams are idle side by side, so `on_streams` may be far more.
----@param work lutra.Table
+---A gap is cut to fit the window, and keeps the cause that it has as a whole.
+---@param trace lutra.Trace
+---@param keys string[]
+---@param options table
 ---@return lutra.Table
-local function by_cause(work)
-  local keys = { "device", "cause" }
-  local of_devices = gaps.between(work, { "device" }):select("device", "cause", "idle = dur")
+local function gaps_of(trace, keys, options)
+  local work = trace:narrow(trace.device_work, { where = options.where })
+  return trace:narrow(gaps.between(work, keys), trace:window(options))
+end
+
+---`idle` adds up to the device's idle time. Streams are idle side by side, so `on_streams` may be far more.
+---@param trace lutra.Trace
+---@param options table
+---@return lutra.Table
+local function by_cause(trace, options)
+  local of_devices = gaps_of(trace, { "device" }, options):select("device", "cause", "idle = dur")
   local of_streams =
-    gaps.between(work, { "device", "stream" }):select("device", "cause", "on_streams = dur")
+    gaps_of(trace, { "device", "stream" }, options):select("device", "cause", "on_streams = dur")
   return of_devices
     :concat(of_streams)
-    :group(keys, {
-      "idle = sum(idle) or 0 * sum(on_streams)",
+    :group({ "device", "cause" }, {
       "count = count(idle)",
       "max = max(idle)",
-      "on_streams = sum(on_streams) or 0 * sum(idle)",
+      "total = sum(idle) or 0 * sum(on_streams)",
+      "streams = sum(on_streams) or 0 * sum(idle)",
     })
-    :over("device", "share = percent(100 * (idle / whole(sum(idle))))")
-    :select("device", "cause", "idle", "share", "count", "max", "on_streams")
+    :over("device", "share = percent(100 * (total / whole(sum(total))))")
+    :select("device", "cause", "idle = total", "share", "count", "max", "on_streams = streams")
     :sort("device", "-idle")
 end
 
 ---@param trace lutra.Trace
----@param work lutra.Table
----@param count integer
+---@param options table
 ---@return lutra.Table
-local function longest(trace, work, count)
-  local all = gaps.between(work, { "device" }):sort "-dur"
-  local rows = gaps.with_host(all:head(count), trace.host_work)
+local function longest(trace, options)
+  local all = gaps_of(trace, { "device" }, options):sort "-dur"
+  local rows = gaps.with_host(all:head(options.top), trace.host_work)
   local cut = ("These are the %d longest of %d gaps; --top 0 shows all."):format(#rows, #all)
   return rows
     :select("device", "ts", "dur", "cause", "host_share", "host", "next_work = short_name")
@@ -76,9 +85,9 @@ kernel_wait: it was already launched, and the gap is under 30 us. other: any lon
 ---@param options table
 local function write_all(file, trace, work, options)
   file:write "Idle time by cause\n"
-  by_cause(work):with_note(launch_note(work)):write(file)
+  by_cause(trace, options):with_note(launch_note(work)):write(file)
   file:write(LEGEND, "\nThe longest gaps, and what the host was doing\n")
-  longest(trace, work, options.top):write(file)
+  longest(trace, options):write(file)
   if work:value "count(delay)" > 0 then
     file:write "\nThe delay from the end of a launch to the start of its work\n"
     delays(work):write(file)
@@ -100,12 +109,12 @@ return lutra.command {
     if options.longest and options.launches then
       lutra.fail("give either --longest or --launches", 2)
     elseif options.longest then
-      return longest(trace, work, options.top):with_note(launch_note(work))
+      return longest(trace, options):with_note(launch_note(work))
     elseif options.launches then
       trace:need(trace.device_work:where "delay", "launches", "record the host's calls too")
       return delays(work)
     end
-    return by_cause(work):with_note(launch_note(work)),
+    return by_cause(trace, options):with_note(launch_note(work)),
       function(file)
         write_all(file, trace, work, options)
       end

@@ -1,5 +1,6 @@
 local layout = require "lutra.layouts.summary"
 local lutra = require "lutra"
+local with_short_names = require "lutra.layouts.kernel-names"
 
 local TOP = 5
 
@@ -43,14 +44,14 @@ local function sections_of(trace)
   local counted, repeats = trace:without_repeats(trace.slices)
   local note = ("Slices that only repeat the time of others are left out: %d."):format(repeats)
   local slices = counted:rank("name", trace:measure "slices", { "max = max(dur)" })
-  local sections = {}
+  local hottest, sections = slices:head(TOP):select("total", "count", "max", "name"), {}
   sections[1] = trace:has "sched"
       and trace:has "threads"
       and { "Busiest threads", busiest_threads(trace) }
     or nil
   sections[#sections + 1] = {
     "Slices by total time",
-    slices:head(TOP):select("total", "count", "max", "name"):with_note(repeats > 0 and note or nil),
+    with_short_names(hottest:with_note(repeats > 0 and note or nil), counted),
   }
   local place = trace.problems:value "count(line) == 0 and count(offset) > 0" and "offset" or "line"
   sections[#sections + 1] =

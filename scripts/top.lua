@@ -3,6 +3,7 @@ local lutra = require "lutra"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
 local usage = require "lutra.models.devices.usage"
+local with_short_names = require "lutra.layouts.kernel-names"
 
 local STATISTICS =
   { "self = sum(self)", "mean = mean(dur)", "p50 = p50(dur)", "p99 = p99(dur)", "max = max(dur)" }
@@ -52,7 +53,7 @@ end
 ---@param options table
 ---@return string # what adds up
 local function measure_of(trace, options)
-  return options.kernels and "dur" or trace:measure "slices"
+  return trace:measure(options.kernels and "device_work" or "slices")
 end
 
 ---@param options table
@@ -70,7 +71,12 @@ local function kernels_of(trace, options)
     lutra.fail("a kernel runs on no thread, so --kernels has no states", 2)
   end
   local work = trace:need("device_work", usage.NEEDS.what, usage.NEEDS.remedy)
-  return work:with { "self = dur", "process = device", "track = stream" }
+  return work:with {
+    "self = dur",
+    "process = device",
+    "track = stream",
+    "thread = 'stream ' .. stream",
+  }
 end
 
 ---@param trace lutra.Trace
@@ -78,7 +84,7 @@ end
 ---@return lutra.Table
 ---@return string? # a note on what is left out
 local function slices_of(trace, options)
-  local all = options.kernels and kernels_of(trace, options) or trace.slices
+  local all = options.kernels and kernels_of(trace, options) or trace:need "slices"
   local rows, repeats = trace:narrow(trace:owned_by(all, options), options), 0
   if not (options.all or options.kernels) then
     rows, repeats = trace:without_repeats(rows)
@@ -116,31 +122,6 @@ local function hot_list(rows, measure, options)
   keys[#keys + 1] = options.every and "bucket"
   local ranked = rows:rank(keys, measure, with_state_sums(STATISTICS, options))
   return in_order(ranked:ensure "bucket", options)
-end
-
-local LONG_NAME = 60 -- bytes
-
----A kernel's whole name would push the figures off the screen.
----@param shown lutra.Table # the rows of a list
----@param all lutra.Table # the slices that it was made from
----@return lutra.Table
----@return string? # a note, if any name is shortened
-local function with_short_names(shown, all)
-  local is_long = ("sub(name .. '', %d, -1) ~= ''"):format(LONG_NAME + 1)
-  if not (shown:has "name" and all:has "short_name" and #shown:where(is_long) > 0) then
-    return shown
-  end
-  local firsts =
-    all:select("name", "number = row()"):group("name", "number = first(number)"):where(is_long)
-  local short = all
-    :pick(firsts, "number")
-    :where("short_name ~= name")
-    :select("name", "_short = short_name .. '...'")
-  local note =
-    "Names that end in ... are shortened; --kernels adds up by those, and --format csv has them whole."
-  local rows = shown:join(short, "name")
-  return rows:with("name = _short or name"):drop "_short",
-    rows:value "count(_short)" > 0 and note or nil
 end
 
 ---People get the states in place of the percentiles, so that a row fits a screen.
@@ -184,7 +165,6 @@ local total = {
 
 return lutra.command {
   summary = "What takes the time: slices by name or any other key",
-  needs = { "slices" },
   reads = function(options)
     return not options.kernels and { "slices", states_in(options)[1] and "states" } or nil
   end,
@@ -226,12 +206,7 @@ return lutra.command {
         if states_in(options)[1] and not options.longest then
           shown = without_spread(shown, options)
         end
-        shown = buckets.top(shown, options, note)
-        local short, shortened = with_short_names(shown, all)
-        for _, own in ipairs(short ~= shown and shown:notes() or {}) do
-          short = short:with_note(own)
-        end
-        short:with_note(left_out):with_note(shortened):write(file)
+        with_short_names(buckets.top(shown, options, note):with_note(left_out), all):write(file)
       end
   end,
 }

@@ -48,6 +48,8 @@ typedef enum { CODEC_GZIP, CODEC_ZSTD, CODEC_ZLIB, CODEC_UTF16 } Codec;
  * zstd are told by their magic and unpacked. */
 Source *source_open(const char *path, const char *name, bool unpack, Error *error);
 Source *source_from_text(Text text, Origin origin, Error *error);
+/* The caller fills it. This never fails. */
+Source *source_in_memory(size_t size, Origin origin);
 /* A cut or damaged stream is an error. UTF-16 starts with its byte-order mark and becomes UTF-8.
  * `range` is left holding whatever follows a zlib stream. */
 Source *source_decode(const Source *source, Range *range, Codec codec, Error *error);

@@ -80,6 +80,13 @@ function lutra.protobuf(spec)
   return require "lutra.read.protobuf"(spec)
 end
 
+---Describes records that are packed bit by bit, for `source:walk` and `t:match`.
+---@param spec lutra.StepsSpec
+---@return lutra.Steps
+function lutra.steps(spec)
+  return require "lutra.read.steps"(spec)
+end
+
 ---Names members of JSON objects, for `source:match`, `t:match` and `t:explode`.
 ---@param spec lutra.JsonSpec
 ---@return lutra.Json

@@ -62,6 +62,11 @@
 ---@field sift fun(self, bytes: lutra.Bytes, ranges: lutra.Range[], sifting: table): lutra.Column[], integer, integer, integer, integer, integer # see include/lutra/sift.h; the lines used come first
 ---@field apply fun(self, texts: lutra.Column, by?: lutra.Column): lutra.Column[]
 
+---See include/lutra/steps.h.
+---@class lutra.Program
+---@field walk fun(self, bytes: lutra.Bytes, ...: lutra.Column): lutra.Column[]?, string
+---@field apply fun(self, records: lutra.Column, origins: lutra.Column, routines: lutra.Column): lutra.Column[]
+
 ---@class lutra.Chain
 ---@field add fun(self, bytes: lutra.Bytes, start: integer, stop: integer): integer?, string? # the size so far
 ---@field finish fun(self): lutra.Bytes?, string?
@@ -91,6 +96,7 @@
 ---@field skip_json_value fun(bytes: lutra.Bytes, start: integer, stop: integer): integer?, string # its end, or the flaw
 ---@field unescape_json fun(bytes: lutra.Bytes, start: integer, stop: integer): string
 ---@field split_csv fun(bytes: lutra.Bytes, start: integer, stop: integer, separator: string): string[]?, integer # and where its line ending is
+---@field program fun(routines: table, shapes: table[], numbers: table<string, integer>): lutra.Program
 ---@field run fun(arguments: string[], name: string): lutra.Bytes?, any, integer # what it printed, to each stream, and its status
 ---@field read_fields fun(syntax: table, columns: table[], wanted: table[], texts: lutra.Column): lutra.Column[]
 ---@field split_pairs fun(syntax: table, text: string): string[]

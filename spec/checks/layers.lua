@@ -141,7 +141,7 @@ local C_LAYERS = {
   },
   { "core/source", "source unpack" },
   { "core/table", "builder column pack" },
-  { "core/scan", "fields items paged protobuf json structured record rule sift" },
+  { "core/scan", "fields items paged protobuf json structured steps record rule sift" },
   { "core/ops", "expr ops sweep" },
   { "core/rehearsal", "rehearsal" },
   { "core/write", "write" },

@@ -184,6 +184,14 @@ describe("the chrome format", function()
     )
   end)
 
+  it("tells counters of one name apart by their ids", function()
+    local counter = '{"ph":"C","pid":1,"name":"n","id":%d,"ts":1,"args":{"k":1}}'
+    assert.same(
+      { "n 1 k", "n 2 k" },
+      of_events(counter:format(1), counter:format(2)).counters:values "name"
+    )
+  end)
+
   it("keeps the other members as text", function()
     assert.equal(
       "1735632360000000001",
@@ -280,6 +288,7 @@ describe("a file that is not valid JSON", function()
       .. "\n\t,"
       .. C
       .. "]}",
+    ["a second array"] = "[" .. A .. "]\n[" .. C .. "]",
     ["an event on each line"] = A .. "\n" .. C .. "\n",
   } do
     it("loses nothing to " .. what, function()
@@ -390,6 +399,13 @@ describe("other JSON", function()
       assert.matches("is JSON, but not a trace: .*" .. cause, result.err)
     end)
   end
+
+  it("that is cut before any event is called so", function()
+    assert.matches(
+      "cut short before any event",
+      host.run("top", host.file '{"schemaVersion":1,"a":[{"b"').err
+    )
+  end)
 
   it("stays with a format of the user's that reads most of its lines", function()
     local format = [[local lutra = require "lutra"

@@ -56,6 +56,45 @@ describe("lutra devices", function()
     assert.matches("No rank is slower", host.run("devices", RANK0, RANK0).out)
   end)
 
+  it("compares ranks only over the same work", function()
+    local short = host
+      .read(RANK1)
+      :gsub('[^\n]*"ts": 1610[^\n]*', "")
+      :gsub('"dur": 100, "args": {"Ex', '"dur": 250, "args": {"Ex')
+    assert.matches(
+      "straggler is rank 0 .* in the steps that all ranks have: 200",
+      host.run("devices", RANK0, host.file(short)).out
+    )
+    assert.matches(
+      "No straggler is named",
+      host.run("devices", RANK0, host.file((short:gsub("ProfilerStep", "Other")))).out
+    )
+    local second_device = host.read(RANK0):gsub('Device%)", "pid": 0', 'Device)", "pid": 1')
+    assert.matches("straggler is rank 1", host.run("devices", host.file(second_device), RANK1).out)
+  end)
+
+  it("counts the idle time at a window's edges", function()
+    local trace, window = lutra.open(RANK0), { from = "1390us", to = "1500us" }
+    assert.same(
+      { { 110, 10, 100 } },
+      in_us(trace:run("devices", window), {}, { "window", "busy", "idle" })
+    )
+    assert.same({ { "host_wait", 100 } }, in_us(trace:run("gaps", window), { "cause" }, { "idle" }))
+    assert.same(
+      { { 50, 0 } },
+      in_us(trace:run("devices", { from = "1450us", to = "1500us" }), {}, { "idle", "busy" })
+    )
+  end)
+
+  it("gives the same for an export", function()
+    local output = host.folder() .. "/out.json"
+    lutra.open(RANK0):run("export", { output = output })
+    assert.same(
+      data.rows(lutra.open(RANK0):run "devices"),
+      data.rows(lutra.open(output):run "devices")
+    )
+  end)
+
   it("says that there is no communication, and gives no share of it", function()
     local rows = lutra.open(host.sample "pocl/pocl_text.log"):run "devices"
     assert.same(
@@ -118,7 +157,7 @@ describe("lutra devices", function()
   it("refuses a trace with no device, and says what to record", function()
     local result = host.run("devices", host.sample "chrome/page.json")
     assert.same({ 1, "" }, { result.status, result.out })
-    assert.matches("has no work of a device; record", result.err)
+    assert.matches("has no work of a device; .*recorded", result.err)
   end)
 end)
 
@@ -164,6 +203,7 @@ describe("kernels", function()
       ["std::enable_if<true, void>::type gemv<int>(P<int>) [clone .kd]"] = "gemv",
       ampere_sgemm_32x32 = "ampere_sgemm_32x32",
       ["(x)"] = "(x)",
+      ["collective 1"] = "collective 1",
     } do
       assert.equal(short, short_name(name))
     end
@@ -186,6 +226,24 @@ describe("kernels", function()
     assert.matches("\ncutlass::gemm%.%.%. .*are shortened", host.run("top", RANK0).out)
     assert.matches("void cutlass::gemm<float", host.run("top", RANK0, "--format", "csv").out)
   end)
+
+  it("of u_trace add up to the busy time, though they overlap", function()
+    local trace = lutra.open(host.sample "utrace/overlap.csv")
+    assert.is_true(trace.work:value "sum(dur) > sum(own)")
+    assert.equal(
+      trace.work:value "sum(own)",
+      trace:run("top", { kernels = true }):value "sum(total)"
+    )
+  end)
+
+  it(
+    "are chosen by their stream's name or their process's label, and are shortened in diff",
+    function()
+      assert.equal(1, #lutra.open(RANK0):run("top", { kernels = true, thread = "stream 20" }))
+      assert.equal(4, #lutra.open(RANK0):run("top", { process = "GPU 0" }))
+      assert.matches("\ncutlass::gemm%.%.%. ", host.run("diff", RANK0, RANK1).out)
+    end
+  )
 
   it("without an id get the operator around their launch", function()
     local trace = lutra.open(host.file((host.read(RANK0):gsub("External id", "Other id"))))

@@ -22,6 +22,7 @@ void bind_record(lua_State *L);
 void bind_items(lua_State *L);
 void bind_fields(lua_State *L);
 void bind_structured(lua_State *L);
+void bind_steps(lua_State *L);
 void bind_write(lua_State *L);
 void bind_time(lua_State *L);
 void bind_helpers(lua_State *L);

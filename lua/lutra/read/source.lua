@@ -31,7 +31,7 @@ Source.__index = Source
 ---@field _cause? string # why the first line was rejected, unless the rule can explain that
 ---@field _ends_whole? boolean # no row can have been cut short
 ---@field _broken? lutra.Table # of JSON: the first text outside the array that cannot be read
----@field _unclosed? lutra.Table # of JSON: the last bytes of an object that does not end
+---@field unclosed? lutra.Table # of JSON: the last bytes of an object that does not end
 
 ---@alias lutra.Matchable lutra.Rule|lutra.Record|lutra.Protobuf|lutra.Json|lutra.Csv
 
@@ -410,6 +410,20 @@ function Source:sift(rule, sifting)
   end
   account(self, rule, tally, first, sifting.quiet)
   return sifted, tally, outline
+end
+
+---Runs steps again and again over each stretch, for a record each time.
+---@param steps lutra.Steps
+---@param stretches lutra.Table # `origin`, as `position(raw)` counts; `to` and perhaps `from`, in bits from there
+---@return lutra.Table # the records, each with the row number of its `stretch`
+---@return lutra.Table # the stretches, with how their walks ended
+function Source:walk(steps, stretches)
+  if type(steps) ~= "table" or not rawget(getmetatable(steps) or {}, "_walk") then
+    errors.misuse "walk needs steps: see lutra.steps"
+  end
+  tables.expect(stretches, "the stretches")
+  local records, outcomes = steps:_walk(self._bytes, stretches)
+  return records or errors.fail(("%s %s"):format(self.name, outcomes)), outcomes --[[@as lutra.Table]]
 end
 
 ---Copies the text to `file`, with the line of each row replaced by what the template gives for it.

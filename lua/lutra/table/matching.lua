@@ -25,7 +25,7 @@ local OVERWRITES = "match overwrites the column '%s'; to keep that, give it { pr
 ---Adds the fields of a rule, read from a text column. Every row stays; where nothing matches, the
 ---fields are null. A field that overwrites a column's values gets a warning, unless that is asked for.
 ---@param text string # a column, or an expression
----@param rule lutra.Matchable|lutra.Fields
+---@param rule lutra.Matchable|lutra.Fields|lutra.Steps
 ---@param options? { prefix?: string, replace?: boolean } # the prefix goes before each field's name
 ---@return lutra.Table
 function Table:match(text, rule, options)

@@ -55,7 +55,7 @@ end
 ---@param tally lutra.Tally
 local function report_damage(trace, tally)
   local cut, parts = tally.cut or tables.NOTHING, tally.is_array and "elements" or "lines"
-  local cause = tally._cause and (", the first because %s"):format(tally._cause) or ""
+  local cause = tally._cause and (" (the first because %s)"):format(tally._cause) or ""
   account.report(trace, {
     kind = "unreadable",
     message = "unreadable " .. parts .. cause,
@@ -77,7 +77,7 @@ local function report_damage(trace, tally)
   account.report(trace, {
     kind = "cut_json",
     message = "files that end before their JSON does, as when the application is killed",
-    rows = tally._unclosed or tables.NOTHING,
+    rows = tally.unclosed or tables.NOTHING,
   })
 end
 

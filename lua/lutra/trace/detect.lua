@@ -80,12 +80,13 @@ local function certainty(format, input)
   return answer and 1 or 0
 end
 
-local FAIRLY_SURE = 0.5
+local FAIRLY_SURE, BARELY_SURE = 0.5, 0.002
 
 ---Formats are loaded one at a time, until one is certain.
 ---@param input lutra.Opened
 ---@param choice? lutra.FormatChoice # any format will do unless this is given
 ---@return lutra.Format?
+---@return number # how sure it is
 local function likeliest(input, choice)
   local best, highest = nil, 0.0
   local function weigh(format)
@@ -100,7 +101,7 @@ local function likeliest(input, choice)
       break
     end
   end
-  return best
+  return best, highest
 end
 
 local NO_FORMAT = "%s is in no format that can be read here (%s); if it is, name it with "
@@ -147,7 +148,7 @@ local function format_named(input, name)
   return format
 end
 
----A format that the command reads comes before a likelier one that it does not.
+---A format that the command reads comes before a likelier one that it does not, unless it is barely sure.
 ---@param input lutra.Opened
 ---@param choice? lutra.FormatChoice
 ---@return lutra.Format
@@ -157,7 +158,10 @@ local function format_told(input, choice)
     input.may_be_empty = true
     return first
   end
-  local format = likeliest(input, choice) or choice and likeliest(input)
+  local format, score = likeliest(input, choice)
+  if choice and score < BARELY_SURE then
+    format = likeliest(input) or format
+  end
   local refuse = input.bytes and refuse_file or refuse_folder
   return format or refuse(input, all_chosen(choice))
 end

@@ -31,6 +31,8 @@ local traces = require "lutra.trace"
 ---@field headline? fun(trace: lutra.Trace, facts: lutra.Fact[]): lutra.Fact[] # it gets those of the models
 ---@field span? fun(trace: lutra.Trace): lutra.Table # see Trace:span
 ---@field binary? boolean # its files are not text, so no byte-order mark is looked for
+---@field binary_folders? boolean # the same, of only those traces that are folders
+---@field fields? fun(trace: lutra.Trace, events: lutra.Table): lutra.Table?, boolean? # see Trace:fields_of
 ---@field may_be_empty? boolean # an empty file is a trace with no events, if the format is asked for
 ---@field name? string # that of its file; set when it is loaded
 ---@field path? string # of that file
@@ -66,6 +68,8 @@ local KEYS = {
   "headline",
   "span",
   "binary",
+  "binary_folders",
+  "fields",
   "may_be_empty",
 }
 
@@ -102,7 +106,7 @@ end
 function formats.completed(format)
   local more = format.module and require(format.module) or {}
   local keys =
-    lists.words "tables models open as_read adds_up checked_by unchecked repeats headline span"
+    lists.words "tables models open as_read adds_up checked_by unchecked repeats fields headline span"
   errors.expect_keys(more, keys, format.module or "")
   local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {}, lacked = {} })
   reading.unchecked = lists.extend({}, reading.unchecked or {})

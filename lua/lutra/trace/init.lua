@@ -68,6 +68,17 @@ function Trace:is_binary()
   return self._format.binary == true
 end
 
+---The typed fields of some events, if the format knows them without reading their `payload`.
+---@param events lutra.Table # rows of `events`, all of one name
+---@return lutra.Table? # a row for each, with only its fields
+---@return boolean? # whether those hold all that the payloads do
+function Trace:fields_of(events)
+  tables.expect(events, "the events")
+  if self._format.fields then
+    return self._format.fields(self, events)
+  end
+end
+
 ---Adds a scan to the account of lines. Only a `quiet` match needs this call.
 ---@param tally lutra.Tally
 ---@param options? { ends_whole?: boolean } # true if a last line with no ending is known not to be cut
@@ -366,6 +377,7 @@ end
 ---@return lutra.Trace
 function traces.new(format, path, source, options, outer)
   local name = source and source.name or path
+  format.binary = format.binary or format.binary_folders and not source
   local trace = setmetatable({
     path = path,
     name = name,

@@ -34,7 +34,10 @@ local function identified(trace, keys, owner)
   end
   local names = known(trace, owner.named_in, "name")
   keys = names and keys:join(names, "id") or keys:ensure "found"
-  return keys:with(("name = %s .. '' or found or id"):format(owner.name))
+  keys = keys:with(("name = %s .. '' or found or id"):format(owner.name))
+  local labels = known(trace, owner.named_in, "label")
+  return labels and keys:drop("found"):join(labels, "id"):with "name = name .. ' ' .. found or name"
+    or keys
 end
 
 ---@param keys lutra.Table # with `id` and `name`

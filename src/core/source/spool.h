@@ -15,9 +15,6 @@ bool spool_write(int spool, Text text, Error *error);
 
 bool source_may_hold(size_t size, Error *error);
 
-/* The caller fills it. */
-Source *source_in_memory(size_t size, Origin origin);
-
 /* Maps the first `size` bytes of a file. The descriptor may be closed afterwards. */
 Source *source_map(int file, size_t size, Origin origin, Error *error);
 

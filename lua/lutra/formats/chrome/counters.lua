@@ -6,10 +6,25 @@ local names = require "lutra.formats.chrome.names"
 local SERIES =
   lutra.json { keys = "series", { "whole", "int", key = "" }, { "value", "float", key = "" } }
 
+local ID = lutra.json { "id" }
+
+---Counters of one name may be told apart by an id.
+---@param events lutra.Table
+---@return lutra.Table # in which that follows the name, if there are several
+local function with_ids(events)
+  local rows = events:match("raw", ID)
+  if rows:value "count(id)" == 0 then
+    return events
+  end
+  return rows
+    :over({ "process", "name" }, "ids = count_distinct(id)")
+    :with "name = ids > 1 and name .. ' ' .. id or name"
+end
+
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, name, value, process, process_name
 return function(trace)
-  local all = trace._events:where("phase == 'C'"):explode("args", SERIES)
+  local all = with_ids(trace._events:where "phase == 'C'"):explode("args", SERIES)
   trace:report {
     kind = "wordy_counters",
     severity = "info",

@@ -12,7 +12,13 @@ local devices = {}
 local function spans_where(trace, condition, values)
   local events, kinds = trace._track_kinds.events, trace._track_kinds.kinds
   local chosen = kinds:select(
-    { "role", "producer", ("is_chosen = phase == 'X' and (%s)"):format(condition) },
+    {
+      "process",
+      "track",
+      "role",
+      "producer",
+      ("is_chosen = phase == 'X' and (%s)"):format(condition),
+    },
     values
   )
   return events:beside(chosen:pick(events, "kind")):where("is_chosen and dur >= 0"):drop "is_chosen"
@@ -68,6 +74,11 @@ end
 ---@return lutra.Table # those that are work
 local function computing_tasks(trace, producer, tasks)
   local rules = assert(producer.tasks)
+  trace:report {
+    kind = "merged_devices",
+    message = "processes of devices that have no number of their own, and are counted with another device",
+    count = #tasks:group { "device", "process" } - #tasks:group "device",
+  }
   tasks = tasks:match("args", lutra.json { { "type", key = rules.type } })
   local marks = with_devices(trace, producer, spans_where(trace, rules.computing or "false"))
   local work = #marks > 0 and tasks_under(tasks, marks, rules.never or {})
@@ -158,6 +169,17 @@ local function work_of(trace, number, producer)
     )
 end
 
+---@param rows lutra.Table
+---@param id string
+---@return lutra.Table # in which that column is of numbers, if all its values are
+local function as_numbers(rows, id)
+  local numbered = rows:per(id, function(distinct)
+    return names.with_number(distinct, id .. " .. ''", "number"):select "number"
+  end)
+  local are_all = numbered:value(("count(%s and not number)"):format(id)) == 0
+  return are_all and numbered:with({ [id] = "number" }):drop "number" or rows
+end
+
 local DISTRIBUTED = lutra.json { { "rank", "int" } }
 
 ---@param trace lutra.Trace
@@ -168,12 +190,7 @@ function devices.work(trace)
     local work = work_of(trace, number, producer)
     rows = #rows == 0 and work or #work == 0 and rows or rows:concat(work)
   end
-  local numbered = rows:per("device", function(distinct)
-    return names.with_number(distinct, "device .. ''", "number"):select "number"
-  end)
-  if numbered:value "count(not number)" == 0 then
-    rows = numbered:with("device = number"):drop "number"
-  end
+  rows = as_numbers(as_numbers(rows:ensure "stream", "device"), "stream")
   local rank = reading.member(trace, "distributedInfo", DISTRIBUTED).rank
   return rank and rows:with("rank = $rank", { rank = rank }) or rows
 end

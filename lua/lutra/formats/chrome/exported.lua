@@ -83,7 +83,7 @@ function exported.track_events(trace, rows)
   if rows:unit "ts" == "ticks" then
     rows = rows:with "self = ticks(number(self))"
   end
-  return exported.with_own_ids(trace, rows):with "category = category ~= 'slice' and category"
+  return rows:with "category = category ~= 'slice' and category"
 end
 
 ---@param trace lutra.Trace

@@ -38,6 +38,9 @@ local function refuse_other_json(trace, file, tally)
   if #file.events > 0 or has_system_text or has_no_others and (is_named or tally.rejected == 0) then
     return
   end
+  if tally.unclosed and not tally.is_array then
+    lutra.fail(trace.name .. " is JSON that is cut short before any event")
+  end
   local cause = "none of its objects has the member ph"
   if #file.names > 0 and not tally.is_array then
     local shown = table.concat(file.names, ", ", 1, math.min(#file.names, 5))

@@ -22,7 +22,7 @@ end
 
 ---@class lutra.ChromeKinds
 ---@field events lutra.Table # the spans and instants, with the row of their `kind`
----@field kinds lutra.Table # the distinct ones, with their names, `role` and `producer`
+---@field kinds lutra.Table # the distinct ones, with their names, `stack`, `role` and `producer`
 ---@field producers lutra.Producer[]
 
 ---@class lutra.Trace
@@ -35,7 +35,9 @@ function tracks.kinds(trace)
   local found = {}
   local events = trace._events:where("phase in $LETTERS", tracks)
   found.events = events:per({ "phase", "process", "track", "category", "name" }, function(distinct)
-    local kinds = names.added_to(trace, distinct)
+    local stacked =
+      distinct:with("number = row()"):over({ "process", "track" }, "stack = first(number)")
+    local kinds = exported.with_own_ids(trace, names.added_to(trace, stacked:drop "number"))
     found.producers = meanings.producers_of(kinds)
     found.kinds = meanings.with_roles(kinds, found.producers)
     return distinct:select "kind = row()"
@@ -44,13 +46,12 @@ function tracks.kinds(trace)
 end
 
 ---@param kinds lutra.Table
----@return lutra.Table # phase, async, stack, tid, thread, process_name, role
+---@return lutra.Table # process, track, async, phase, stack, tid, thread, process_name, role
 local function described(kinds)
-  return names
-    .with_number(kinds, "track", "tid")
-    :with("number = row()")
-    :over({ "process", "track" }, "stack = first(number)")
-    :select({
+  return names.with_number(kinds, "track", "tid"):select(
+    {
+      "process",
+      "track",
       "async = $async[phase] ~= nil",
       "phase = $on_threads[phase] or $async[phase]",
       "stack",
@@ -58,7 +59,9 @@ local function described(kinds)
       "thread = not async and thread",
       "process_name",
       "role",
-    }, { async = ASYNC, on_threads = ON_THREADS })
+    },
+    { async = ASYNC, on_threads = ON_THREADS }
+  )
 end
 
 local ASYNC_ID = lutra.json {
@@ -135,10 +138,15 @@ tracks.JOINED_ARGS = {
 ---@param trace lutra.Trace
 ---@return lutra.Table # process, track, process_name, label, thread, events
 function tracks.table(trace)
-  local counted = trace._track_kinds.events:group({ "process", "track" }, "events = count()")
-  return names
-    .added_to(trace, counted)
-    :select("process", "track", "process_name", "label", "thread", "events")
+  local counted = trace._track_kinds.events:group("kind", "events = count()")
+  return counted
+    :beside(trace._track_kinds.kinds:pick(counted, "kind"))
+    :group({ "process", "track" }, {
+      "process_name = first(process_name)",
+      "label = first(label)",
+      "thread = first(thread)",
+      "events = sum(events)",
+    })
 end
 
 return tracks

@@ -9,22 +9,33 @@ for _, part in ipairs { "ranges", "slices" } do
   end
 end
 
+---@param described string # a range's kind, and its operation
+---@return boolean
+local function is_copy(described)
+  return described:lower():find "copy" ~= nil or described:lower():find "blit" ~= nil
+end
+
 ---Each context has a clock of its own, and so counts as a device. A frame is its step.
 function tables.device_work(trace)
-  return trace.work:select(
+  return trace.work:map("name .. ' ' .. (op or '')", "is_copy:bool", is_copy):select(
     "ts",
     "dur",
     "name",
-    "kind = (match(name, 'copy') or match(name, 'blit') or match(op, 'copy')) and 'copy' or 'compute'",
+    "kind = is_copy and 'copy' or 'compute'",
     "device = context",
     "step = frame",
-    "operator = label"
+    "operator = label",
+    "own"
   )
 end
 
 return {
   models = { "devices" },
-  adds_up = { slices = "min(own or dur, dur)", work = "min(own, dur)" },
+  adds_up = {
+    slices = "min(own or dur, dur)",
+    work = "min(own, dur)",
+    device_work = "min(own, dur)",
+  },
   open = lines.open,
   tables = tables,
   headline = frames.headline,

@@ -16,7 +16,7 @@ local takes = {
 -- stylua: ignore
 local gives = {
   device_work  = { "ts", "dur", "name", "short_name", "kind", "device", "stream", "step", "operator", "launch_ts",
-                   "launch_dur", "launch_track", "delay", "rank" },
+                   "launch_dur", "launch_track", "delay", "rank", more = true },
   device_steps = { "ts", "dur", "step", "device" },
   host_work    = { "ts", "dur", "name", "track" },
 }

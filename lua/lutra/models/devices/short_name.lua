@@ -3,6 +3,9 @@
 ---@param name string
 ---@return string # the name itself, if nothing would be left
 return function(name)
+  if not name:find "[(<]" then
+    return name
+  end
   local bare = name:gsub("%(anonymous namespace%)::", ""):gsub("%b()", ""):gsub("%b<>", "")
   return bare:gsub("%s*%[clone [^]]*%]", ""):match "(%S+)%s*$" or name
 end

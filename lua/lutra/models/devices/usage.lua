@@ -5,8 +5,27 @@ local usage = {}
 usage.NEEDS = {
   "device_work",
   what = "work of a device",
-  remedy = "record the device's activity too, as with ProfilerActivity.CUDA in PyTorch",
+  remedy = "lutra knows the work of PyTorch, Ascend, PoCL and u_trace, if the device's activity was recorded too",
 }
+
+---A device that is idle at an edge of the window gets work of no length there, so that this time counts as idle.
+---@param trace lutra.Trace
+---@param work lutra.Table # rows of `device_work`
+---@param keys string[]
+---@param options table # with any of `from`, `to` and `where`
+---@return lutra.Table # the work in the window
+function usage.within(trace, work, keys, options)
+  local rows = trace:narrow(work, options)
+  if not (options.from or options.to) then
+    return rows
+  end
+  local lives = trace
+    :narrow(work, { where = options.where })
+    :group(keys, { "first = min(ts)", "last = max(ts + dur)" })
+    :with({ "ts = first", "dur = last - first" })
+  lives = trace:narrow(lives, trace:window(options))
+  return rows:concat(lives:with "dur = 0 * dur", lives:with { "ts = ts + dur", "dur = 0 * dur" })
+end
 
 ---@param work lutra.Table # with `key`
 ---@param name string

@@ -69,7 +69,9 @@ local function scan_array(scan, document, parts)
     elseif document:finish(closed, true) then
       return
     end
-    part = scan(closed)
+    local byte, at = document:peek(closed)
+    local is_another = byte == "[" and not document.in_object
+    part = scan(is_another and at + 1 or closed)
     if #part.rows == 0 or restarts == MOST_RESTARTS then
       return document:salvage(closed)
     end
@@ -111,7 +113,7 @@ local function add_outside(document, name, tally)
   end
   if document.is_cut then
     local tail = { start = math.max(document.stop - 40, 0), stop = document.stop }
-    tally._unclosed = picks.row_at(document.bytes, tail)
+    tally.unclosed = picks.row_at(document.bytes, tail)
   end
 end
 
