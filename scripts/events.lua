@@ -46,8 +46,10 @@ local function events_called(trace, name)
     ("event '%s'"):format(lutra.show(name)),
     "lutra events lists those that it has"
   )
+  local typed = trace:fields_of(events:head(0))
   for _, column in ipairs(events:columns()) do
     local is_empty = not ALWAYS[column.name]
+      and not (column.name == "payload" and typed)
       and events:value(("count(`%s` ~= nil)"):format(column.name)) == 0
     events = is_empty and events:drop(column.name) or events
   end
@@ -58,7 +60,7 @@ local function events_called(trace, name)
   elseif not events:has "payload" then
     return events
   end
-  local found, is_whole = fields.of(events, name)
+  local found, is_whole = fields.of(trace, events, name)
   local rows = with_fields(trace, events, found)
   return is_whole and rows:drop "payload" or rows
 end

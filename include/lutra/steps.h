@@ -19,6 +19,7 @@ typedef enum {
     BIT_CHOOSE,  /* the case whose range holds the register `from`, or else `body` if it has one */
     BIT_SET,     /* stores `amount` */
     BIT_TIME,    /* stores the clock */
+    BIT_PLACE,   /* stores the bits from the origin to here */
     BIT_RESTART, /* moves the origin to here, which is a whole byte */
     BIT_SEEK,    /* on to as many bits from the origin as `from` holds, or to the end */
     BIT_WRITE,   /* adds `literal` to the text that is being written */

@@ -60,9 +60,9 @@ static void read_option(lua_State *L, Program *program, BitStep *step, const cha
 }
 
 static BitOp read_op(lua_State *L) {
-    static const char *const names[] = {"align",   "skip",   "integer", "float",  "string",
-                                        "text",    "repeat", "choose",  "set",    "time",
-                                        "restart", "seek",   "write",   "number", "keep"};
+    static const char *const names[] = {"align",  "skip",   "integer", "float", "string", "text",
+                                        "repeat", "choose", "set",     "time",  "place",  "restart",
+                                        "seek",   "write",  "number",  "keep"};
     const char *name = lua_rawgeti(L, -1, 1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
     lua_pop(L, 1);
     for (size_t op = 0; op < sizeof names / sizeof *names; op++) {
@@ -84,7 +84,8 @@ static void read_argument(lua_State *L, Program *program, BitStep *step) {
         return;
     } else if (op == BIT_CHOOSE || op == BIT_SEEK || op == BIT_NUMBER) {
         step->from = check_register(L, program, integer_on_top(L, "a step's register"));
-    } else if (op != BIT_STRING && op != BIT_TIME && op != BIT_RESTART && op != BIT_KEEP) {
+    } else if (op != BIT_STRING && op != BIT_TIME && op != BIT_PLACE && op != BIT_RESTART &&
+               op != BIT_KEEP) {
         step->amount = (uint64_t)integer_on_top(L, "a step's amount");
     }
     lua_pop(L, 1);

@@ -48,6 +48,15 @@ INLINE void store_integer(const Stepper *stepper, const BitStep *step, uint64_t 
     }
 }
 
+/* Never fails. */
+INLINE bool give(Stepper *stepper, const BitStep *step, uint64_t value) {
+    stepper->registers[step->to] = value;
+    if (step->column != NO_COLUMN) {
+        store_integer(stepper, step, value);
+    }
+    return true;
+}
+
 INLINE uint64_t updated_clock(uint64_t clock, uint64_t value, uint64_t bits) {
     uint64_t mask = UINT64_MAX >> (64 - bits);
     return (clock & ~mask) + (value & mask) + ((value & mask) < (clock & mask) ? mask + 1 : 0);
@@ -60,14 +69,10 @@ INLINE bool read_integer(Stepper *stepper, const BitStep *step) {
     uint64_t top = bits_behind(stepper, step);
     uint64_t value = step->is_signed ? (uint64_t)((int64_t)top >> (64 - step->amount))
                                      : top >> (64 - step->amount);
-    stepper->registers[step->to] = value;
     if (step->sets_clock) {
         stepper->clock = updated_clock(stepper->clock, value, step->amount);
     }
-    if (step->column != NO_COLUMN) {
-        store_integer(stepper, step, value);
-    }
-    return true;
+    return give(stepper, step, value);
 }
 
 /* A column holds no infinity and no NaN. */
@@ -213,11 +218,11 @@ INLINE bool run_step(Stepper *stepper, const BitStep *step) {
     case BIT_CHOOSE:
         return choose(stepper, step);
     case BIT_SET:
+        return give(stepper, step, step->amount);
     case BIT_TIME:
-        if (step->column != NO_COLUMN) {
-            store_integer(stepper, step, step->op == BIT_SET ? step->amount : stepper->clock);
-        }
-        return true;
+        return give(stepper, step, stepper->clock);
+    case BIT_PLACE:
+        return give(stepper, step, stepper->at);
     case BIT_RESTART:
         return restart(stepper);
     case BIT_SEEK:

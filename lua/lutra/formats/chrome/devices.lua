@@ -11,16 +11,13 @@ local devices = {}
 ---@return lutra.Table # the finished spans of those kinds, with `role` and `producer`
 local function spans_where(trace, condition, values)
   local events, kinds = trace._track_kinds.events, trace._track_kinds.kinds
-  local chosen = kinds:select(
-    {
-      "process",
-      "track",
-      "role",
-      "producer",
-      ("is_chosen = phase == 'X' and (%s)"):format(condition),
-    },
-    values
-  )
+  local chosen = kinds:select({
+    "process",
+    "track",
+    "role",
+    "producer",
+    ("is_chosen = phase == 'X' and (%s)"):format(condition),
+  }, values)
   return events:beside(chosen:pick(events, "kind")):where("is_chosen and dur >= 0"):drop "is_chosen"
 end
 

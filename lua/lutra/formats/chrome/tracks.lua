@@ -48,20 +48,17 @@ end
 ---@param kinds lutra.Table
 ---@return lutra.Table # process, track, async, phase, stack, tid, thread, process_name, role
 local function described(kinds)
-  return names.with_number(kinds, "track", "tid"):select(
-    {
-      "process",
-      "track",
-      "async = $async[phase] ~= nil",
-      "phase = $on_threads[phase] or $async[phase]",
-      "stack",
-      "tid",
-      "thread = not async and thread",
-      "process_name",
-      "role",
-    },
-    { async = ASYNC, on_threads = ON_THREADS }
-  )
+  return names.with_number(kinds, "track", "tid"):select({
+    "process",
+    "track",
+    "async = $async[phase] ~= nil",
+    "phase = $on_threads[phase] or $async[phase]",
+    "stack",
+    "tid",
+    "thread = not async and thread",
+    "process_name",
+    "role",
+  }, { async = ASYNC, on_threads = ON_THREADS })
 end
 
 local ASYNC_ID = lutra.json {

@@ -130,11 +130,16 @@ local function by_rule(payloads, templates)
   end
 end
 
+---@param trace lutra.Trace
 ---@param events lutra.Table # of one name, with `payload`
 ---@param name string
 ---@return lutra.Table # a row for each, with only its fields
 ---@return boolean # whether those hold all that the payloads do
-function fields.of(events, name)
+function fields.of(trace, events, name)
+  local typed, are_all = trace:fields_of(events)
+  if typed then
+    return typed, are_all == true
+  end
   local payloads = events:select("payload"):ensure("raw"):drop "raw"
   if FREE_TEXT[name] or payloads:value "count(payload)" == 0 then
     return payloads:select {}, false

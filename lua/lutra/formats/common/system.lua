@@ -36,7 +36,7 @@ function tables._system_events(trace)
   return trace.events
     :with("kind = $kinds[name]", { kinds = KIND_OF })
     :where("kind")
-    :select("ts", "cpu", "tid", "event = name", "kind", "payload")
+    :select("ts", "cpu", "tid", "name", "kind", "payload")
 end
 
 ---@param found lutra.Table # an event's fields
@@ -61,8 +61,8 @@ end
 ---@return lutra.Table # ts, cpu, tid, and its columns
 local function read(trace, kind)
   local events = trace._system_events:where("kind == $kind", { kind = kind })
-  local name = events:value "first(event)" or ""
-  local found, definitions, required = fields.of(events, name), {}, {}
+  local name = events:value "first(name)" or ""
+  local found, definitions, required = fields.of(trace, events, name), {}, {}
   for index, described in ipairs(EVENTS[kind]) do
     definitions[index], required[#required + 1] = column_from(found, described)
   end

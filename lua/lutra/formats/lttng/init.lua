@@ -1,9 +1,10 @@
 -- An LTTng or other CTF trace: babeltrace's text of it, or its folder.
+local is_part = require "lutra.formats.ctf.magic"
 local lines = require "lutra.formats.lttng.lines"
 local lutra = require "lutra"
 
--- Enough for SESSION/ust/uid/1000/64-bit, from one folder above.
-local DEPTH = 7
+-- Enough for HOST/SESSION/archives/CHUNK/ust/uid/1000/64-bit, from one folder above.
+local DEPTH = 10
 
 ---@param folder string
 ---@return boolean
@@ -18,7 +19,10 @@ end
 
 return lutra.format {
   summary = "LTTng and other CTF traces, with PoCL's commands and the kernel's switches",
-  detect = lines.share,
+  detect = function(source)
+    return is_part(source) or lines.share(source)
+  end,
+  binary_folders = true,
   detect_folder = function(path)
     return holds_ctf(path), "a CTF trace's metadata"
   end,

@@ -162,13 +162,6 @@ function lines.read(trace)
   }
 end
 
----The warnings of loss in what babeltrace2 printed to standard error.
----@param source lutra.Source
----@return lutra.Table
-function lines.losses(source)
-  return source:match(rule_for(NO_CLOCK), { quiet = true }):where "rule == 'loss'"
-end
-
 ---Takes a title apart. A name may hold a space, and so may the prefix: a process's name, or a level.
 ---@param title string
 ---@return string name

@@ -1,7 +1,7 @@
 -- The kernel's events, as LTTng and perf record them, and as the kernel's model takes them. perf puts
 -- the subsystem before a name, the CPU into the payload, and says `pid` for a thread.
+local fields = require "lutra.formats.lttng.fields"
 local lutra = require "lutra"
-local payload = require "lutra.formats.lttng.payload"
 
 ---@type table<string, lutra.Maker>
 local tables = {}
@@ -23,7 +23,7 @@ local function events(trace, meanings)
 end
 
 local SWITCHES = { sched_switch = true, ["sched:sched_switch"] = true }
-local SWITCH = payload:pick {
+local with_switch = fields {
   { "perf_cpu", "id" },
   { "prev_tid", "id" },
   { "prev_pid", "id" },
@@ -38,7 +38,7 @@ local SWITCH = payload:pick {
 ---LTTng takes 100 from the kernel's priorities, and perf does not.
 function tables._switches(trace)
   local rows =
-    events(trace, SWITCHES):match("payload", SWITCH):with("taken = prev_tid and 100 or 0"):select {
+    with_switch(trace, events(trace, SWITCHES)):with("taken = prev_tid and 100 or 0"):select {
       "ts",
       "cpu = cpu or perf_cpu",
       "prev_tid = prev_tid or prev_pid",
@@ -62,7 +62,7 @@ function tables.switches(trace)
 end
 
 local MEMBERSHIPS = { lttng_statedump_process_state = true, sched_process_fork = true }
-local MEMBERSHIP = payload:pick {
+local with_membership = fields {
   { "tid", "id" },
   { "pid", "id" },
   { "parent_tid", "id" },
@@ -70,13 +70,13 @@ local MEMBERSHIP = payload:pick {
   { "child_tid", "id" },
   { "child_pid", "id" },
 }
-local OWN_IDS = payload:pick { { "tid", "id" }, { "pid", "id" } }
+local with_own_ids = fields({ { "tid", "id" }, { "pid", "id" } }, "context")
 
 ---The processes of the threads that were switched: from the state dump, forks, and the contexts `pid`
 ---and `tid`. A container's `vpid` and `vtid` are other numbers.
 function tables.threads(trace)
-  local told = events(trace, MEMBERSHIPS):match("payload", MEMBERSHIP)
-  local contexts = events(trace, SWITCHES):match("context", OWN_IDS)
+  local told = with_membership(trace, events(trace, MEMBERSHIPS))
+  local contexts = with_own_ids(trace, events(trace, SWITCHES))
   local pairs_of_ids = told:select("tid", "pid"):concat(
     told:select("tid = parent_tid", "pid = parent_pid"),
     told:select("tid = child_tid", "pid = child_pid"),
@@ -95,7 +95,7 @@ local WAKEUPS = {}
 for _, name in ipairs { "sched_waking", "sched_wakeup", "sched_wakeup_new" } do
   WAKEUPS[name], WAKEUPS["sched:" .. name] = true, true
 end
-local WAKEUP = payload:pick {
+local with_wakeup = fields {
   { "perf_cpu", "id" },
   { "woken", "id", key = { "tid", "pid" } },
   "comm",
@@ -109,7 +109,7 @@ local INTERRUPT_FLAGS = 0x08 | 0x10 | 0x40
 
 ---Only perf says who ran. For LTTng the model finds that from the CPU.
 function tables.wakeups(trace)
-  local rows = events(trace, WAKEUPS):match("payload", WAKEUP)
+  local rows = with_wakeup(trace, events(trace, WAKEUPS))
   trace:report {
     kind = "unreadable_wakeup",
     message = "wake-ups left out because they name no thread",
@@ -154,15 +154,14 @@ function tables.interrupts(trace)
 end
 
 local BLOCKED_REASONS = { sched_blocked_reason = true, ["sched:sched_blocked_reason"] = true }
-local BLOCKED_REASON = payload:pick {
+local with_blocked_reason = fields {
   { "blocked", "id", key = { "tid", "pid" } },
   { "io_wait", "id", key = { "io_wait", "iowait" } },
   "caller",
 }
 
 function tables.blocked_reasons(trace)
-  return events(trace, BLOCKED_REASONS)
-    :match("payload", BLOCKED_REASON)
+  return with_blocked_reason(trace, events(trace, BLOCKED_REASONS))
     :where("blocked")
     :select("ts", "tid = blocked", "io_wait", "blocked_function = caller")
 end
@@ -171,12 +170,11 @@ local POWERS = {}
 for _, name in ipairs { "cpu_frequency", "cpu_idle" } do
   POWERS["power_" .. name], POWERS["power:" .. name] = name, name
 end
-local POWER = payload:pick { { "state", "int" }, { "about", "id", key = "cpu_id" } }
+local with_power = fields { { "state", "int" }, { "about", "id", key = "cpu_id" } }
 
 ---`cpu_frequency` in kHz, and `cpu_idle` as the depth of sleep, or -1 on leaving it.
 function tables.power(trace)
-  return events(trace, POWERS)
-    :match("payload", POWER)
+  return with_power(trace, events(trace, POWERS))
     :where("about and state")
     :with("leaves_idle = meaning == 'cpu_idle' and state == 0xffffffff")
     :select("ts", "cpu = about", "name = meaning", "value = leaves_idle and -1 or state")

@@ -1,22 +1,22 @@
 -- PoCL's LTTng tracepoints, as its model takes them.
+local fields = require "lutra.formats.lttng.fields"
 local meanings = require "lutra.formats.pocl.meanings"
-local payload = require "lutra.formats.lttng.payload"
 
 ---@type table<string, lutra.Maker>
 local tables = {}
 
-local COMMON = payload:pick {
+local with_identity = fields {
   { "event_id", "int" },
   { "msg_id", "int" },
   { "status", "int", key = { "evt_status", "event_status", "status" } },
   { "device", "id", key = { "dev_id", "local_did" } },
   "kernel_name",
 }
-local OBJECT = payload:pick {
+local with_object = fields {
   { "object", "int", key = meanings.object_keys },
   { "context", "int", key = "context_id" },
 }
-local WORK = payload:pick {
+local with_work = fields {
   { "queue", "int", key = "queue_id" },
   {
     "bytes",
@@ -28,7 +28,7 @@ local WORK = payload:pick {
   { "z", "int" },
 }
 -- In the server's reply, `queue_id` really holds a flag for failure.
-local MESSAGE = payload:pick { { "type", "int" }, { "failure", "int", key = "queue_id" } }
+local with_message = fields { { "type", "int" }, { "failure", "int", key = "queue_id" } }
 
 local providers = {}
 for name in pairs(meanings.tracepoints) do
@@ -58,7 +58,7 @@ function tables.points(trace)
     rows = unknown,
     example = "",
   }
-  rows = rows:match("payload", COMMON):map({ "kind", "status" }, "phase:text", meanings.phase_of)
+  rows = with_identity(trace, rows):map({ "kind", "status" }, "phase:text", meanings.phase_of)
   trace:report {
     kind = "unknown_status",
     message = "events left out because their status is unknown",
@@ -79,37 +79,41 @@ function tables.points(trace)
 end
 
 function tables.command_events(trace)
-  return trace.points
-    :where("kind == 'command'")
-    :match("payload", WORK)
-    :select("ts", "process", "id", "phase", "name = label", "device", "queue", "bytes")
+  local rows = trace.points:where("kind == 'command'")
+  return with_work(trace, rows):select(
+    "ts",
+    "process",
+    "id",
+    "phase",
+    "name = label",
+    "device",
+    "queue",
+    "bytes"
+  )
 end
 
 ---A rectangle's `x` is in bytes for a buffer, and in pixels for an image.
 function tables.enqueue_events(trace)
-  return trace.points
-    :where("kind == 'enqueue'")
-    :match("payload", WORK)
+  local rows = trace.points:where("kind == 'enqueue'")
+  return with_work(trace, rows)
     :with("bytes = bytes or contains(tracepoint, 'buffer') and bytes(x * y * z)")
     :select("ts", "process", "id", "phase", "name = tracepoint", "device", "queue", "bytes")
 end
 
 function tables.message_events(trace)
-  return trace.points
-    :where(
-      "phase and (kind == 'send' or kind == 'receive' or kind == 'request' or kind == 'reply')"
-    )
-    :match("payload", MESSAGE)
-    :select(
-      "ts",
-      "process",
-      "id",
-      "kind",
-      "phase",
-      "event_id",
-      "type",
-      "failed = (kind == 'reply' and failure) > 0"
-    )
+  local rows = trace.points:where(
+    "phase and (kind == 'send' or kind == 'receive' or kind == 'request' or kind == 'reply')"
+  )
+  return with_message(trace, rows):select(
+    "ts",
+    "process",
+    "id",
+    "kind",
+    "phase",
+    "event_id",
+    "type",
+    "failed = (kind == 'reply' and failure) > 0"
+  )
 end
 
 ---@param kind string
@@ -123,9 +127,8 @@ local function change_of(kind, tracepoint)
 end
 
 function tables.object_events(trace)
-  return trace.points
-    :where("phase == 'instant' and kind ~= 'request' and kind ~= 'reply'")
-    :match("payload", OBJECT)
+  local rows = trace.points:where("phase == 'instant' and kind ~= 'request' and kind ~= 'reply'")
+  return with_object(trace, rows)
     :map({ "kind", "tracepoint" }, { "side:text", "change:text", "type:text" }, change_of)
     :with("name = label ~= tracepoint and label")
     :select(

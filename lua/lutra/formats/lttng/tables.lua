@@ -1,5 +1,6 @@
--- The typed events of a CTF trace, from which its models work out the rest. A folder is first printed
--- by babeltrace.
+-- The typed events of a CTF trace, from which its models work out the rest. The trace is a folder, or
+-- babeltrace's text of one.
+local is_part = require "lutra.formats.ctf.magic"
 local lines = require "lutra.formats.lttng.lines"
 local linux = require "lutra.formats.lttng.linux"
 local lutra = require "lutra"
@@ -25,36 +26,6 @@ local function report_losses(trace, warnings)
   end
 end
 
----@param trace lutra.Trace
----@return lutra.Source
-local function printed(trace)
-  local folder = trace.path:gsub("^%-", "./-")
-  local result, cause = lutra.run(
-    { "babeltrace2", "--clock-seconds", "--no-delta", "--color=never", folder },
-    trace.name
-  )
-  if not result then
-    lutra.fail(
-      ("%s is a CTF trace, which needs babeltrace2 (%s); install it: apt-get install babeltrace2"):format(
-        trace.name,
-        cause
-      )
-    )
-  elseif result.status ~= 0 then
-    local said = result.err:bytes(-400):gsub("%s+", " ")
-    lutra.fail(
-      ("%s: babeltrace2 cannot read it (exit status %d): ...%s"):format(
-        trace.name,
-        result.status,
-        said
-      )
-    )
-  else
-    report_losses(trace, lines.losses(result.err):drop "raw")
-  end
-  return assert(result).out
-end
-
 local CONTEXT = payload:pick {
   { "vpid", "id", key = { "pid", "vpid" } },
   { "thread", "id", key = { "tid", "vtid" } },
@@ -69,19 +40,47 @@ function tables._scan(trace)
   return read
 end
 
-local LOSS_START = lutra.rule "{_} between [{since:decimal_seconds}]{_:rest}"
+-- Only a folder needs these, and their modules.
+for _, name in ipairs { "session", "walked", "used_classes", "payload_steps" } do
+  tables["_" .. name] = function(trace)
+    return require("lutra.formats.lttng.folder")[name](trace)
+  end
+end
 
----A loss may be on any CPU. Its warning is printed early, so its place gives the time only if it names
----none in seconds.
-function tables.losses(trace)
-  local warnings = trace._scan.losses
-    :match("raw", LOSS_START)
-    :select("ts = position(raw)", "cpu = nil", "count", "since")
+local LOSS_TIMES =
+  lutra.rule "{_} between [{since:decimal_seconds}] and [{till:decimal_seconds}]{_:rest}"
+
+---In text, a loss may be on any CPU. Its warning is printed early, so its place gives the time only if it
+---names none in seconds.
+---@param trace lutra.Trace
+---@return lutra.Table
+local function losses_in_text(trace)
+  local warnings =
+    trace._scan.losses
+      :match("raw", LOSS_TIMES)
+      :select("ts = position(raw)", "cpu = nil", "count", "since", "till", "domain = nil")
   local events = trace._scan.events:head(#warnings > 0 and math.maxinteger or 0)
-  return warnings
-    :asof(events:select("time = ts", "ts = position(raw)"))
-    :select("cpu", "count", "ts = since or time")
+  local starts = warnings:asof(events:select("time = ts", "ts = position(raw)"))
+  return starts
+    :select("cpu", "count", "ts = since or time", "domain")
+    :concat(starts:where("till"):select("cpu", "count = 0", "ts = till", "domain"))
     :by_time()
+end
+
+---In order of time: cpu, count, ts, and the `domain` of the tracer, if that is known.
+function tables._losses(trace)
+  if trace:is_binary() then
+    return require("lutra.formats.lttng.folder").losses(trace)
+  end
+  return losses_in_text(trace)
+end
+
+---What user space loses does not break the kernel's stays on a CPU.
+function tables.losses(trace)
+  local rows = trace._losses
+  local has_kernel = trace:is_binary()
+    and trace._walked.packets:value "count(domain == 'kernel')" > 0
+  return (has_kernel and rows:where "domain ~= 'ust'" or rows):drop "domain"
 end
 
 ---@param events lutra.Table
@@ -93,6 +92,9 @@ end
 
 ---In order of time: ts, name, cpu, host, process, thread, payload.
 function tables._events(trace)
+  if trace:is_binary() then
+    return require("lutra.formats.lttng.folder").events(trace)
+  end
   local events = trace._scan.events
     :by_time()
     :map("title", { "name:text", "host:text", "process:int" }, lines.split_title)
@@ -106,6 +108,12 @@ end
 
 function tables.events(trace)
   return trace._events:select("ts", "name", "cpu", "host", "process", "tid = thread", "payload")
+end
+
+tables.track_events = require "lutra.formats.lttng.spans"
+
+function tables._source(trace)
+  return trace:is_binary() and require("lutra.formats.lttng.folder").as_text(trace) or trace.source
 end
 
 for _, more in ipairs { linux, pocl } do
@@ -131,9 +139,21 @@ end
 
 return {
   open = function(trace)
-    return trace.source or printed(trace)
+    if not trace.source then
+      return trace._session.source
+    elseif is_part(trace.source) then
+      lutra.fail(trace.name .. " is only one file of a CTF trace; give the folder")
+    end
   end,
-  models = { "pocl", "devices", "kernel", "system" },
+  as_read = function(trace)
+    return trace._source
+  end,
+  fields = function(trace, events)
+    if trace:is_binary() then
+      return require("lutra.formats.ctf.fields").all(trace, events)
+    end
+  end,
+  models = { "pocl", "devices", "kernel", "system", { "tracks", ends_by_name = false } },
   tables = with_system(tables),
   headline = headline,
 }

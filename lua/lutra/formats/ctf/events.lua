@@ -1,0 +1,204 @@
+-- The first pass over a session's packets: each event's time, class and thread, and where it lies.
+local find_packets = require "lutra.formats.ctf.packets"
+local lutra = require "lutra"
+local routines = require "lutra.formats.ctf.routines"
+local sessions = require "lutra.formats.ctf.session"
+local types = require "lutra.formats.ctf.types"
+
+---@class lutra.CtfEvents
+---@field events lutra.Table # in order of time: ts, name, cpu, host, process, thread, class, and the row of its packet as `stretch`
+---@field packets lutra.Table # as `source:walk` leaves them, with what `routines_table` gives, and the `first` and `last` event's time
+---@field classes { routine: lutra.CtfRoutine, class: lutra.CtfClass }[] # by their numbers
+
+---@class lutra.Trace
+---@field _walked lutra.CtfEvents
+
+local CONTEXTS = { vpid = "vpid", pid = "vpid", vtid = "thread", tid = "thread" }
+
+---@param trace lutra.Trace
+---@param classes table[] # which gains them all
+---@return lutra.Steps
+---@return table<integer, string>[] # for each routine, why some of its classes cannot be read
+local function program_of(trace, classes)
+  local spec, refusals, wanted = {}, {}, {}
+  local request = { timed = true, contexts = {} }
+  function request.contexts.among(member)
+    local column = member.type.kind == "integer" and CONTEXTS[member.name]
+    wanted[column or ""] = true
+    return column and { column = column } or nil
+  end
+  for number, routine in ipairs(trace._session.routines) do
+    request.classes = routine.stream.classes
+    function request.before(class)
+      classes[#classes + 1] = { routine = routine, class = class }
+      return { "set", #classes, column = "class" }
+    end
+    local _, refusal = types.try(function()
+      spec[number], refusals[number] = routines.event(routine, request)
+    end)
+    if refusal then
+      sessions.refuse(trace, refusal.cause)
+    end
+  end
+  spec.columns = { "clock", { "class", "id" } }
+  for _, column in ipairs { "vpid", "thread" } do
+    spec.columns[#spec.columns + 1] = wanted[column] and { column, "id" }
+  end
+  return lutra.steps(spec), refusals
+end
+
+---@param bits? integer
+---@return integer? # the number at which a counter of so many bits wraps, unless it never does
+local function wrap_of(bits)
+  return bits and bits < 63 and 1 << bits or nil
+end
+
+---@param session lutra.CtfSession
+---@return lutra.Table # a row for each routine
+local function routines_table(session)
+  local rows = lutra.builder {
+    "hertz:int",
+    "seconds:int",
+    "cycles:int",
+    "clock_wrap:int",
+    "discarded_wrap:int",
+    "host:text",
+    "domain:text",
+    "own_pid:int",
+  }
+  for _, routine in ipairs(session.routines) do
+    local clock, widths, env = assert(routine.stream.clock), routine.widths, routine.metadata.env
+    rows:add(
+      clock.hertz,
+      clock.seconds,
+      clock.cycles,
+      wrap_of(widths.timestamp and math.max(widths.timestamp, widths.timestamp_begin or 0)),
+      wrap_of(widths.events_discarded),
+      type(env.hostname) == "string" and env.hostname or nil,
+      type(env.domain) == "string" and env.domain or nil,
+      math.type(env.vpid) == "integer" and env.vpid or nil
+    )
+  end
+  return rows:finish()
+end
+
+---@param trace lutra.Trace
+---@param packets lutra.Table
+---@param refusals table<integer, string>[]
+local function check_faults(trace, packets, refusals)
+  for _, routine, id in
+    packets:where("fault == 'no_case'"):group({ "routine", "fault_value" }):rows()
+  do
+    if refusals[routine][id] then
+      sessions.refuse(trace, refusals[routine][id])
+    end
+  end
+  trace:report {
+    kind = "damaged_packets",
+    message = "packets that are damaged, and are read only up to the damage",
+    rows = packets:where "fault and not (is_cut and fault == 'overrun')",
+  }
+  trace:report {
+    kind = "backwards_time",
+    message = "packets in which time steps back, so that their events may be out of order",
+    rows = packets:over("stream", "back = first < prev(last(last))"):where "back or steps_back > 0",
+  }
+end
+
+-- Nanoseconds since 1970 of a clock's value. One that is far in the future is damage, and gives null.
+local NANOSECONDS = "instant(%s < 1 << 62 and (1.0 * %s + cycles) / hertz < 4.6e9 and "
+  .. "seconds * 1000000000 + scale_down(%s + cycles, 1000000000, hertz))"
+
+---@param value string
+---@return string
+local function nanoseconds(value)
+  return NANOSECONDS:format(value, value, value)
+end
+
+---A clock that is narrower than 64 bits in every field wraps unseen between two packets.
+---@param packets lutra.Table
+---@return lutra.Table # with `first` and `last`, and such wraps in `cycles`
+local function with_times(packets)
+  return packets
+    :over("stream", {
+      "behind = clock_wrap and prev(last(last_time)) - first_time",
+      "cycles = cycles + (sum(behind > 0 and (behind + clock_wrap - 1) // clock_wrap * clock_wrap) or 0)",
+    })
+    :with {
+      first = nanoseconds "first_time",
+      last = nanoseconds "last_time",
+      start = nanoseconds "clock",
+    }
+end
+
+---@param events lutra.Table
+---@param packets lutra.Table
+---@return lutra.Table # `ts`
+local function times_of(events, packets)
+  local clocks = packets:group { "hertz", "seconds", "cycles" }
+  local only = #clocks == 1 and clocks:record()
+  if only and only.hertz == 1000000000 then
+    local offset = only.seconds * only.hertz + only.cycles
+    local values = { offset = offset, latest = math.maxinteger - math.max(offset, 1 << 62) }
+    return events:select({ "ts = instant(clock < $latest and clock + $offset)" }, values)
+  end
+  local own = packets:select("hertz", "seconds", "cycles"):drop("raw"):pick(events, "stretch")
+  return events:beside(own):select { ts = nanoseconds "clock" }
+end
+
+---@param trace lutra.Trace
+---@param events lutra.Table
+---@return lutra.Table # without those that are on a clock and yet have no time
+local function with_times_checked(trace, events)
+  if events:value "count(ts)" == #events then
+    return events
+  elseif events:value "count(ts)" == 0 then
+    trace:report { kind = "no_clock", message = "the trace has no clock, so nothing is timed" }
+    return events
+  end
+  trace:report {
+    kind = "timeless_events",
+    message = "events left out because they have no time, or one that is too large",
+    rows = events:where "not ts",
+  }
+  return events:where "ts"
+end
+
+---@param trace lutra.Trace
+---@return lutra.CtfEvents
+return function(trace)
+  local session, classes = trace._session, {}
+  local steps, refusals = program_of(trace, classes)
+  local events, packets = session.source:walk(steps, find_packets(trace))
+  packets = with_times(packets:beside(routines_table(session):pick(packets, "routine")))
+  check_faults(trace, packets, refusals)
+  if #events == 0 then
+    trace:report { kind = "empty", message = "the trace holds 0 events" }
+  end
+  local names = lutra.builder { "name:text" }
+  for _, entry in ipairs(classes) do
+    names:add(entry.class.name)
+  end
+  events = events:drop("clock"):beside(times_of(events, packets))
+  events =
+    events:beside(packets:select("cpu", "host", "own_pid"):drop("raw"):pick(events, "stretch"))
+  local process = events:has "vpid"
+      and (packets:value "count(own_pid)" > 0 and "vpid or own_pid" or "vpid")
+    or "own_pid"
+  events = events:beside(names:finish():pick(events, "class")):ensure "thread"
+  events = events:select(
+    "ts",
+    "name",
+    "cpu",
+    "host",
+    "process = " .. process,
+    "thread",
+    "class",
+    "stretch"
+  )
+  return {
+    events = with_times_checked(trace, events):by_time(),
+    packets = packets,
+    classes = classes,
+  }
+end

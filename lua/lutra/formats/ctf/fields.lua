@@ -1,0 +1,195 @@
+-- The second pass, over only the events that are asked for: their fields as typed columns, or as text.
+local lutra = require "lutra"
+local routines = require "lutra.formats.ctf.routines"
+local sessions = require "lutra.formats.ctf.session"
+local types = require "lutra.formats.ctf.types"
+
+local fields = {}
+
+---@class lutra.Trace
+---@field _used_classes { routine: lutra.CtfRoutine, class: lutra.CtfClass }[]
+---@field _payload_steps lutra.Steps
+
+---A kernel declares over a thousand classes, and a trace has few of them.
+---@param trace lutra.Trace
+---@return { routine: lutra.CtfRoutine, class: lutra.CtfClass }[]
+function fields.used_classes(trace)
+  local used = {}
+  for row, number in trace._walked.events:group("class"):rows "class" do
+    used[row] = trace._walked.classes[number]
+  end
+  return used
+end
+
+---@param trace lutra.Trace
+---@param columns (string|string[])[]
+---@param request table # a lutra.CtfRequest, but for its classes
+---@param is_wanted? fun(class: lutra.CtfClass): boolean
+---@return lutra.Steps
+local function steps_for(trace, columns, request, is_wanted)
+  local spec, by_routine = { columns = columns }, {}
+  for _, used in ipairs(trace._used_classes) do
+    if not is_wanted or is_wanted(used.class) then
+      by_routine[used.routine] = by_routine[used.routine] or {}
+      table.insert(by_routine[used.routine], used.class)
+    end
+  end
+  for number, routine in ipairs(trace._session.routines) do
+    request.classes = by_routine[routine] or {}
+    local _, refusal = types.try(function()
+      local steps, refusals = routines.event(routine, request)
+      spec[number] = steps
+      return next(refusals) and sessions.refuse(trace, select(2, next(refusals)))
+    end)
+    if refusal then
+      sessions.refuse(trace, refusal.cause)
+    end
+  end
+  return lutra.steps(spec)
+end
+
+---Alignment counts from the start of a packet, which is the last one that starts before the event.
+---@param trace lutra.Trace
+---@param rows lutra.Table # events, with their `raw`
+---@param steps lutra.Steps
+---@return lutra.Table # a row for each, with only the columns of the steps
+local function read(trace, rows, steps)
+  local packets = trace._walked.packets:select("ts = origin", "origin", "routine"):drop "raw"
+  local placed = rows:select("ts = position(raw)"):asof(packets):drop "ts"
+  return placed:match("raw", steps, { prefix = "_" }):drop("origin", "routine")
+end
+
+---@param trace lutra.Trace
+---@return lutra.Steps
+function fields.payload_steps(trace)
+  return steps_for(
+    trace,
+    { { "payload", "text" } },
+    { payload = { write = true, keep = "payload" } }
+  )
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table
+---@return lutra.Table # `payload`, as babeltrace spells it; but a float keeps all its digits
+function fields.payloads(trace, rows)
+  return read(trace, rows, trace._payload_steps):select "payload = _payload"
+end
+
+---@param column string
+---@param type string # of that column
+---@param member lutra.CtfMember
+---@return lutra.CtfUse # which spells the member out, if that is the only way to make text of it
+local function use_for(column, type, member)
+  local is_text = member.type.kind == "string" or member.type.kind == "text"
+  if type == "name" and not is_text then
+    return { write = true, keep = column }
+  end
+  return { column = column }
+end
+
+---@param root? lutra.CtfType
+---@param by_key table<string, any>
+---@return boolean
+local function has_any(root, by_key)
+  for _, member in ipairs(root and root.members or {}) do
+    if by_key[member.name] then
+      return true
+    end
+  end
+  return false
+end
+
+---@alias lutra.CtfColumn { name: string, type: string, keys: string[], unit?: lutra.Unit }
+
+---@param trace lutra.Trace
+---@param rows lutra.Table
+---@param columns lutra.CtfColumn[]
+---@param scope "payload"|"context"
+---@return lutra.Table # a row for each, with only those columns
+function fields.of(trace, rows, columns, scope)
+  local described, by_key, named = {}, {}, {}
+  for index, column in ipairs(columns) do
+    described[index] = { "f" .. index, column.type }
+    named[index] =
+      { [column.name] = (column.unit and column.unit .. "(_f%d)" or "_f%d"):format(index) }
+    for _, key in ipairs(column.keys) do
+      by_key[key] = described[index]
+    end
+  end
+  local use = {}
+  function use.among(member)
+    local column = by_key[member.name]
+    return column and use_for(column[1], column[2], member)
+  end
+  local steps = steps_for(
+    trace,
+    described,
+    { [scope == "payload" and scope or "contexts"] = use },
+    function(class)
+      return #rows > 0 and (scope ~= "payload" or has_any(class.payload, by_key))
+    end
+  )
+  local found, result = read(trace, rows, steps), rows:select {}
+  for _, definition in ipairs(named) do
+    result = result:beside(found:select(definition))
+  end
+  return result
+end
+
+local MOST_COLUMNS = 64
+
+---@param type lutra.CtfType
+---@return string # of a column that holds every value of it
+local function column_type(type)
+  if type.kind == "integer" then
+    return type.bits == 64 and not type.signed and "uint" or "int"
+  end
+  return type.kind == "float" and "float" or "name"
+end
+
+---@param trace lutra.Trace
+---@param names table<string, true>
+---@return lutra.CtfColumn[] # one for each member of the payloads of the events that have those names
+local function columns_of(trace, names)
+  local columns, by_name = {}, {}
+  for _, used in ipairs(trace._used_classes) do
+    local payload = names[used.class.name] and used.class.payload
+    for _, member in ipairs(payload and payload.members or {}) do
+      local type, column = column_type(member.type), by_name[member.name]
+      if not column then
+        by_name[member.name] = { name = member.name, type = type, keys = { member.name } }
+        table.insert(columns, by_name[member.name])
+      elseif column.type ~= type then
+        column.type = "name"
+      end
+    end
+  end
+  return columns
+end
+
+---@param trace lutra.Trace
+---@param events lutra.Table
+---@return lutra.Table # a row for each, with a column for each member of their payloads
+---@return boolean # whether those are all
+function fields.all(trace, events)
+  local names = {}
+  for _, name in events:group("name"):rows "name" do
+    names[name] = true
+  end
+  local columns = columns_of(trace, names)
+  local rows = fields.of(
+    trace,
+    events,
+    table.move(columns, 1, math.min(#columns, MOST_COLUMNS), 1, {}),
+    "payload"
+  )
+  for _, column in ipairs(rows:columns()) do
+    local quoted = ("`%s`"):format(column.name)
+    local fits_signed = column.type == "uint" and rows:value(("(max(%s) or 0)"):format(quoted)) >= 0
+    rows = fits_signed and rows:with { [column.name] = ("scale(%s, 1, 1)"):format(quoted) } or rows
+  end
+  return rows:ensure("raw"):drop "raw", #columns <= MOST_COLUMNS
+end
+
+return fields

@@ -1,0 +1,163 @@
+-- Finding the packets in a session's files, and putting each stream's in order.
+local lutra = require "lutra"
+local routines = require "lutra.formats.ctf.routines"
+
+-- After so many damaged places in one file, the rest of it is left out.
+local MOST_RESUMES = 1000
+
+---A file from some packet on.
+---@alias lutra.CtfRest { file: integer, origin: integer }
+
+---What is known of the damage so far.
+---@class lutra.CtfDamage
+---@field limits table<integer, integer> # for the origin of each packet that another starts inside: where
+---@field skipped { file: lutra.CtfFile, start: integer, stop: integer }[] # bytes that are in no packet
+
+---@param session lutra.CtfSession
+---@param steps lutra.Steps
+---@param rests lutra.CtfRest[]
+---@return lutra.Table # their packets, with `origin`, `file` and the `stop` of that
+---@return lutra.Table # those whose last packet may not be whole, with its `last` origin and size, and the `fault_at`
+local function hop(session, steps, rests)
+  local stretches = lutra.builder { "file:int", "origin:int", "stop:int", "routine:int" }
+  for _, rest in ipairs(rests) do
+    local file = session.files[rest.file]
+    stretches:add(rest.file, rest.origin, file.stop, file.layout.number)
+  end
+  local packets, ends =
+    session.source:walk(steps, stretches:finish():with "to = 8 * (stop - origin)")
+  packets = packets:beside(ends:select("file", "stop"):pick(packets, "stretch")):with {
+    "origin = position(raw)",
+    "size = size or content",
+  }
+  local lasts = packets:group("stretch", { "last = last(origin)", "last_size = last(size) // 8" })
+  local doubtful =
+    ends:with("stretch = row()"):join(lasts, "stretch"):where "fault or last + last_size > stop"
+  return packets:drop "stretch", doubtful
+end
+
+---Bytes may be missing from the packet before a fault, so the search for the next one starts inside that.
+---@param session lutra.CtfSession
+---@param ending table # a row of the second result of `hop`
+---@param damage lutra.CtfDamage
+---@param may_resume boolean
+---@return lutra.CtfRest?
+local function after_damage(session, ending, damage, may_resume)
+  local file = session.files[ending.file]
+  local signature, from = file.layout.packet.signature, (ending.last or ending.origin) + 1
+  local found = may_resume
+    and signature ~= ""
+    and session.source:sub(from + 1, file.stop):find(signature)
+  local next_packet = found and from + found - 1 or file.stop
+  local start = ending.fault_at and ending.origin + ending.fault_at // 8 or file.stop
+  if next_packet < start then
+    damage.limits[ending.last] = next_packet
+  elseif next_packet > start then
+    table.insert(damage.skipped, { file = file, start = start, stop = next_packet })
+  end
+  return found and { file = ending.file, origin = next_packet } or nil
+end
+
+---@param session lutra.CtfSession
+---@return lutra.Table
+---@return lutra.CtfDamage
+local function find_all(session)
+  local spec, rests = { columns = routines.PACKET_COLUMNS }, {}
+  for index, layout in ipairs(session.layouts) do
+    spec[index] = layout.packet.steps
+  end
+  for index, file in ipairs(session.files) do
+    rests[index] = { file = index, origin = file.start }
+  end
+  local steps, damage, parts = lutra.steps(spec), { limits = {}, skipped = {} }, {}
+  repeat
+    local packets, doubtful = hop(session, steps, rests)
+    parts[#parts + 1], rests = packets, {}
+    for _, ending in ipairs(doubtful:records()) do
+      rests[#rests + 1] = after_damage(session, ending, damage, #parts <= MOST_RESUMES)
+    end
+  until #rests == 0
+  return parts[1]:concat(table.unpack(parts, 2)), damage
+end
+
+---@param trace lutra.Trace
+---@param skipped { file: lutra.CtfFile, start: integer, stop: integer }[]
+local function report_skipped(trace, skipped)
+  for _, stretch in ipairs(skipped) do
+    trace:report {
+      kind = "skipped_bytes",
+      message = "bytes skipped that are in no packet of their trace",
+      count = stretch.stop - stretch.start,
+      file = stretch.file.path,
+      offset = stretch.start - stretch.file.start,
+    }
+  end
+end
+
+---A stream may go on in further files and folders. Without an id of its own, it is told by its file's name.
+---@param session lutra.CtfSession
+---@param packets lutra.Table
+---@return lutra.Table # with `stream`, a number for each
+local function with_streams(session, packets)
+  local files, streams = lutra.builder { "trace:text", "name:text" }, {}
+  for _, file in ipairs(session.files) do
+    files:add(file.layout.metadata.uuid or file.folder, file.path:match "[^/]*$")
+  end
+  for number, routine in ipairs(session.routines) do
+    streams[number] = routine.stream.id
+  end
+  local keys = packets
+    :select({ "instance", "id = $streams[routine]", "number = row()" }, { streams = streams })
+    :beside(files:finish():pick(packets, "file"))
+    :with "name = not instance and name"
+  return packets:beside(
+    keys:over({ "trace", "id", "instance", "name" }, "stream = first(number)"):select "stream"
+  )
+end
+
+---Snapshots repeat packets. Of those that are the same, the longest counts.
+---@param packets lutra.Table
+---@return lutra.Table
+local function without_repeats(packets)
+  return packets
+    :over({ "file", "stream", "sequence", "clock" }, "nth = count()")
+    :sort("-to")
+    :over(
+      { "stream", "sequence", "clock", "nth" },
+      "is_repeat = count() > 1 and (sequence or clock) ~= nil"
+    )
+    :where("not is_repeat")
+    :drop("nth", "is_repeat")
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table # by stream and time: the PACKET_COLUMNS, `origin`, `to`, `stream`, `is_cut` and `follows_damage`
+return function(trace)
+  local session = trace._session
+  local packets, damage = find_all(session)
+  report_skipped(trace, damage.skipped)
+  local resumed = {}
+  for _, stretch in ipairs(damage.skipped) do
+    resumed[stretch.stop] = true
+  end
+  packets = packets:with({
+    "room = 8 * (($limits[origin] or stop) - origin)",
+    "content = content or size or room",
+    "is_sound = content >= from and not (content > size)",
+    "is_cut = content > room",
+    "to = is_sound and max(min(content, room), from) or from",
+    "follows_damage = $resumed[origin] and origin > 0",
+  }, { limits = damage.limits, resumed = resumed })
+  trace:report {
+    kind = "damaged_packets",
+    message = "packets that are damaged, and are read only up to the damage",
+    rows = packets:where "not is_sound",
+  }
+  packets = without_repeats(with_streams(session, packets))
+  trace:report {
+    kind = "cut_packets",
+    message = "packets that are cut short, and are read only up to there",
+    rows = packets:where "is_cut and is_sound",
+  }
+  return packets:sort("stream", "clock", "sequence", "origin")
+end
