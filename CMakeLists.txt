@@ -107,5 +107,5 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Reads ftrace, Perfetto, LTTng, Ascend, u_trace and SimGrid traces into tables,\nand answers questions in Lua or SQL.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "babeltrace2, bash-completion, lua-busted")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, lua-busted")
 include(CPack)

@@ -336,6 +336,37 @@ for name, layout in pairs { chrome = "", ["chrome-one-line"] = "--one-line --epo
   end)
 end
 
+define("ctf", function(folder, megabytes)
+  local demo, pairs_fired = host.shared "ctf/demo", (megabytes or 250) * 10000
+  local record = host.quote(host.root .. "/spec/bench/record-ctf.sh")
+  if not demo then
+    return nil
+  end
+  assert(host.shell(("%s %s %d in"):format(record, host.quote(demo), pairs_fired), folder).status == 0)
+  local ids = [[lutra events in demo:begin --format csv | mawk -F, '{ s += $6 } END { printf "%.0f", s }']]
+  assert(tonumber(host.shell(ids, folder).out) == pairs_fired * (pairs_fired - 1) // 2, "the ids differ")
+  return {
+    { "lutra summary", "lutra summary in" },
+    { "babeltrace2, to text", "babeltrace2 in", slow = true },
+  }
+end)
+
+define("ctf-start", function(folder)
+  local archive = host.shared "ctf/corpus/kernel_all_events.ctf.tar.zst"
+  if not archive then
+    return nil
+  end
+  host.shell(("zstd -dc %s | tar x; mv *.ctf in"):format(host.quote(archive)), folder)
+  host.shell(("head -20 %s > text"):format(host.quote(host.sample "demo.ftrace")), folder)
+  return {
+    { "lutra --version", "lutra --version" },
+    { "lutra summary, 20 lines of ftrace", "lutra summary text" },
+    { "counting the events of 1,400 classes", "lutra events in" },
+    { "lutra summary of those", "lutra summary in" },
+    runs = 10,
+  }
+end)
+
 -- Each line starts an element that never ends, so a scan that went back each time would be quadratic.
 for name, line in pairs {
   quotes = '{"ph":"X","ts":1,"args":{"a":"b"c"}},',

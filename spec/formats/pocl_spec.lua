@@ -182,17 +182,6 @@ describe("the lttng format", function()
     assert.matches("without %-%-names=none", host.run("pocl", host.file(text), "-o", "-").err)
   end)
 
-  it("says what to install for a CTF folder", function()
-    local result =
-      host.shell "mkdir t; touch t/metadata; l=$(command -v lutra); PATH=/nowhere $l summary t"
-    assert.same({ 1, "" }, { result.status, result.out })
-    assert.matches("install babeltrace2", result.err)
-    assert.matches(
-      "babeltrace2 cannot read it",
-      host.shell("mkdir 't;x'; touch 't;x/metadata'; lutra summary 't;x'").err
-    )
-  end)
-
   it("agrees with a generator on a large file", function()
     local path = host.folder() .. "/in"
     local truth, trace = require("spec.bench.pocl").generate(path, 6000000, 7), lutra.open(path)

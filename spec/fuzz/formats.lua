@@ -118,6 +118,29 @@ targets.lttng = of_file(
   "%.txt$",
   { "pocl", "pocl-commands", "export", "report", "threads", "latency", "pocl" }
 )
+
+-- An input is a byte that chooses some metadata, and then a file of packets.
+local CTF_SAMPLES = { "types_1", "types_2", "variant_1", "variant_2" }
+
+targets.ctf = {
+  seeds = function()
+    local seeds = {}
+    for index, name in ipairs(CTF_SAMPLES) do
+      for _, bytes in ipairs(common.contents("spec/samples/ctf/" .. name, "_%d$")) do
+        seeds[#seeds + 1] = string.char(index - 1) .. bytes:gsub("\0+$", "\0\0\0\0")
+      end
+    end
+    return seeds
+  end,
+  try = function(input, scratch)
+    local folder, sample = scratch .. "/trace", CTF_SAMPLES[(input:byte() or 0) % #CTF_SAMPLES + 1]
+    lfs.mkdir(folder)
+    write(folder .. "/metadata", common.read("spec/samples/ctf/" .. sample .. "/metadata"))
+    write(folder .. "/stream", input:sub(2))
+    examine(folder, "lttng", { "summary", "events", "export", "top" }, input, scratch)
+  end,
+}
+
 targets["pocl-log"] =
   of_file("pocl-log", "pocl", "%.log$", { "pocl", "pocl-commands", "export", "report" })
 targets.utrace = of_file(

@@ -6,6 +6,7 @@ local name, folder = assert(os.getenv "FUZZ_TARGET"), assert(os.getenv "FUZZ_FOL
 local target = require("spec.fuzz.parsers")[name]
   or require("spec.fuzz.binary")[name]
   or require("spec.fuzz.structured")[name]
+  or require("spec.fuzz.ctf")[name]
   or require("spec.fuzz.formats")[name]
 assert(target, "no target " .. name)
 

@@ -1,6 +1,7 @@
 -- A session's folder: its traces, each with its metadata, and their files as one source.
 local lfs = require "lfs"
 local lutra = require "lutra"
+local parts = require "lutra.formats.ctf.parts"
 local read_metadata = require "lutra.formats.ctf.metadata"
 local routines = require "lutra.formats.ctf.routines"
 local types = require "lutra.formats.ctf.types"
@@ -24,9 +25,6 @@ local sessions = {}
 ---@class lutra.Trace
 ---@field _session lutra.CtfSession
 
--- Enough for HOST/SESSION/archives/CHUNK/ust/uid/1000/64-bit, from one folder above.
-sessions.DEPTH = 10
-
 local AS_TEXT =
   "%s: its metadata %s, which lutra does not read; make text of it: babeltrace2 --clock-seconds %s > trace.txt 2>&1"
 
@@ -40,7 +38,7 @@ end
 ---@param path string
 ---@return { path: string, streams: string[] }[] # each folder that has metadata
 local function folders_in(path)
-  local files, by_path, folders = lutra.files(path, sessions.DEPTH), {}, {}
+  local files, by_path, folders = parts.under(path), {}, {}
   for _, file in ipairs(files) do
     local folder = file:match "^(.*)/metadata$"
     if folder and lfs.attributes(file, "mode") == "file" then

@@ -143,23 +143,24 @@ local function line_rule(clock, last)
   return lutra.rule(spec)
 end
 
-local IN_SECONDS = line_rule "decimal_seconds"
+local in_seconds ---@type lutra.Rule? # made on first use, since a folder never needs it
 
 ---The clocks `counter`, `uptime` and `x86-tsc` print bare integers, in ticks of unknown length.
 ---@param source lutra.Source
 ---@return lutra.Rule
 ---@return "decimal_seconds"|"ticks" clock
 local function rule_for(source)
+  in_seconds = in_seconds or line_rule "decimal_seconds"
   local sample = source:sub(1, source:find("\n", 1 << 13))
-  local rows, tally = sample:match(IN_SECONDS, { quiet = true })
+  local rows, tally = sample:match(in_seconds, { quiet = true })
   if tally.rejected == 0 or not sample:find ":" or rows:value "count(ts)" > 0 then
-    return IN_SECONDS, "decimal_seconds"
+    return in_seconds, "decimal_seconds"
   end
   local in_ticks = line_rule "ticks"
   if sample:match(in_ticks, { quiet = true }):value "count(ts)" > 0 then
     return in_ticks, "ticks"
   end
-  return IN_SECONDS, "decimal_seconds"
+  return in_seconds, "decimal_seconds"
 end
 
 ---How much of the start of a source is ftrace text, from 0 to 1.

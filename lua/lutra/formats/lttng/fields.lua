@@ -22,9 +22,10 @@ end
 ---@param scope? "payload"|"context" # the first, unless given
 ---@return fun(trace: lutra.Trace, rows: lutra.Table): lutra.Table # which adds those columns to rows of events
 return function(entries, scope)
-  local in_text = payload:pick(entries)
+  local in_text
   return function(trace, rows)
     if not trace:is_binary() then
+      in_text = in_text or payload:pick(entries)
       return rows:match(scope or "payload", in_text)
     end
     return rows:beside(

@@ -19,21 +19,22 @@ function folder.events(trace)
   end)
 end
 
-local LINE = lutra.template "{time}{host}{name}: {cpu}{contexts}{payload}\n"
-local TIME = lutra.template "[{ts|s.9}] "
-
 ---@param trace lutra.Trace
 ---@return lutra.Source # the events as babeltrace2 --clock-seconds --no-delta prints them, with only the ids of their contexts
 function folder.as_text(trace)
   local events = trace._events
-  local lines = events:beside(TIME:each(events, "time")):with {
+  local times = lutra.template("[{ts|s.9}] "):each(events, "time")
+  local lines = events:beside(times):with {
     "time = ts and time",
     "host = host .. ' '",
     "cpu = '{ cpu_id = ' .. cpu .. ' }, '",
-    "ids = process and thread and 'vpid = ' .. process .. ', vtid = ' .. thread or 'vpid = ' .. process or 'vtid = ' .. thread",
+    "vpid = 'vpid = ' .. process",
+    "vtid = 'vtid = ' .. thread",
+    "ids = vpid .. ', ' .. vtid or vpid or vtid",
     "contexts = '{ ' .. ids .. ' }, '",
   }
-  return lutra.source_of(LINE:render(lines), trace.name)
+  local line = lutra.template "{time}{host}{name}: {cpu}{contexts}{payload}\n"
+  return lutra.source_of(line:render(lines), trace.name)
 end
 
 return folder

@@ -1,15 +1,12 @@
 -- An LTTng or other CTF trace: babeltrace's text of it, or its folder.
-local is_part = require "lutra.formats.ctf.magic"
 local lines = require "lutra.formats.lttng.lines"
 local lutra = require "lutra"
-
--- Enough for HOST/SESSION/archives/CHUNK/ust/uid/1000/64-bit, from one folder above.
-local DEPTH = 10
+local parts = require "lutra.formats.ctf.parts"
 
 ---@param folder string
 ---@return boolean
 local function holds_ctf(folder)
-  for _, path in ipairs(lutra.files(folder, DEPTH)) do
+  for _, path in ipairs(parts.under(folder)) do
     if path:find "/metadata$" then
       return true
     end
@@ -20,7 +17,7 @@ end
 return lutra.format {
   summary = "LTTng and other CTF traces, with PoCL's commands and the kernel's switches",
   detect = function(source)
-    return is_part(source) or lines.share(source)
+    return parts.is_one(source) or lines.share(source)
   end,
   binary_folders = true,
   detect_folder = function(path)

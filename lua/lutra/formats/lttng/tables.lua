@@ -1,9 +1,9 @@
 -- The typed events of a CTF trace, from which its models work out the rest. The trace is a folder, or
 -- babeltrace's text of one.
-local is_part = require "lutra.formats.ctf.magic"
 local lines = require "lutra.formats.lttng.lines"
 local linux = require "lutra.formats.lttng.linux"
 local lutra = require "lutra"
+local parts = require "lutra.formats.ctf.parts"
 local payload = require "lutra.formats.lttng.payload"
 local pocl = require "lutra.formats.lttng.pocl"
 local with_system = require "lutra.formats.common.system"
@@ -141,7 +141,7 @@ return {
   open = function(trace)
     if not trace.source then
       return trace._session.source
-    elseif is_part(trace.source) then
+    elseif parts.is_one(trace.source) then
       lutra.fail(trace.name .. " is only one file of a CTF trace; give the folder")
     end
   end,

@@ -1,4 +1,16 @@
--- Telling one of the files of a CTF trace by its first bytes.
+-- The files of a CTF trace: finding them, and telling one by its first bytes.
+local lutra = require "lutra"
+
+local parts = {}
+
+-- Enough for HOST/SESSION/archives/CHUNK/ust/uid/1000/64-bit, from one folder above.
+local DEPTH = 10
+
+---@param folder string
+---@return string[] # every file that may be one
+function parts.under(folder)
+  return lutra.files(folder, DEPTH)
+end
 
 -- Those of a packet and of a packet of metadata, in either byte order; and of each version's plain metadata.
 local STARTS = {
@@ -12,7 +24,7 @@ local STARTS = {
 
 ---@param source lutra.Source
 ---@return boolean
-return function(source)
+function parts.is_one(source)
   local head = source:bytes(1, 16)
   for _, start in ipairs(STARTS) do
     if head:sub(1, #start) == start then
@@ -21,3 +33,5 @@ return function(source)
   end
   return false
 end
+
+return parts
