@@ -342,9 +342,15 @@ define("ctf", function(folder, megabytes)
   if not demo then
     return nil
   end
-  assert(host.shell(("%s %s %d in"):format(record, host.quote(demo), pairs_fired), folder).status == 0)
-  local ids = [[lutra events in demo:begin --format csv | mawk -F, '{ s += $6 } END { printf "%.0f", s }']]
-  assert(tonumber(host.shell(ids, folder).out) == pairs_fired * (pairs_fired - 1) // 2, "the ids differ")
+  assert(
+    host.shell(("%s %s %d in"):format(record, host.quote(demo), pairs_fired), folder).status == 0
+  )
+  local ids =
+    [[lutra events in demo:begin --format csv | mawk -F, '{ s += $6 } END { printf "%.0f", s }']]
+  assert(
+    tonumber(host.shell(ids, folder).out) == pairs_fired * (pairs_fired - 1) // 2,
+    "the ids differ"
+  )
   return {
     { "lutra summary", "lutra summary in" },
     { "babeltrace2, to text", "babeltrace2 in", slow = true },

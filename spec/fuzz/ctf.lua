@@ -16,7 +16,8 @@ local function compile(input)
   end
   lutra.steps { routines.packet(metadata, own).steps, columns = routines.PACKET_COLUMNS }
   local request = { classes = own[1].stream.classes, payload = { write = true, keep = "payload" } }
-  local steps = lutra.steps { (routines.event(own[1], request)), columns = { { "payload", "text" } } }
+  local steps =
+    lutra.steps { (routines.event(own[1], request)), columns = { { "payload", "text" } } }
   lutra.source_of(input):match(lutra.record { size = #input }):match("raw", steps):render "json"
 end
 
@@ -53,7 +54,7 @@ targets.tsdl = {
 
 targets.fragments = {
   seeds = function()
-    return shortened("_2/metadata$", "\30", "event%-record%-class\"")
+    return shortened("_2/metadata$", "\30", 'event%-record%-class"')
   end,
   try = function(input)
     types.try(compile, "\30" .. input:sub(2))
@@ -140,7 +141,13 @@ local function any_steps(recipe, depth)
         steps = any_steps(recipe, depth + 1),
       }
       or ({
-        { "integer", bits, column = "number", big = amount > 127, signed = bits == 64 or amount & 64 > 0 },
+        {
+          "integer",
+          bits,
+          column = "number",
+          big = amount > 127,
+          signed = bits == 64 or amount & 64 > 0,
+        },
         { "integer", amount % 4 + 1, to = 1, big = amount > 127 },
         { "align", 1 << amount % 7 },
         { "skip", amount },
@@ -174,10 +181,16 @@ targets.steps = {
       local is_at_end = state.at == 8 * #bytes
       if is_at_end or not run(state, routine) then
         local fault = outcome:get "fault"
-        assert(fault == "endless" or #found == row - 1 and is_at_end == not fault, "the ends differ")
+        assert(
+          fault == "endless" or #found == row - 1 and is_at_end == not fault,
+          "the ends differ"
+        )
         return
       elseif found[row] then
-        assert(found[row].number == state.number and found[row].name == state.name, "a record differs")
+        assert(
+          found[row].number == state.number and found[row].name == state.name,
+          "a record differs"
+        )
       end
     end
   end,

@@ -20,6 +20,7 @@ local PAGES = {
   "time",
   "rehearsal",
   "binary",
+  "bits",
   "sql",
   "formats",
   "models",

@@ -164,6 +164,16 @@ local function with_times_checked(trace, events)
   return events:where "ts"
 end
 
+---@param events lutra.Table
+---@param packets lutra.Table
+---@return string # an expression: an event's context tells its process, or else its trace may be one process's own
+local function process_of(events, packets)
+  if not events:has "vpid" then
+    return "own_pid"
+  end
+  return packets:value "count(own_pid)" > 0 and "vpid or own_pid" or "vpid"
+end
+
 ---@param trace lutra.Trace
 ---@return lutra.CtfEvents
 return function(trace)
@@ -182,16 +192,13 @@ return function(trace)
   events = events:drop("clock"):beside(times_of(events, packets))
   events =
     events:beside(packets:select("cpu", "host", "own_pid"):drop("raw"):pick(events, "stretch"))
-  local process = events:has "vpid"
-      and (packets:value "count(own_pid)" > 0 and "vpid or own_pid" or "vpid")
-    or "own_pid"
   events = events:beside(names:finish():pick(events, "class")):ensure "thread"
   events = events:select(
     "ts",
     "name",
     "cpu",
     "host",
-    "process = " .. process,
+    "process = " .. process_of(events, packets),
     "thread",
     "class",
     "stretch"

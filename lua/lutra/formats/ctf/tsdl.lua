@@ -72,10 +72,11 @@ end
 ---@param ... integer|lutra.CtfReference # its lengths, the outermost first
 ---@return lutra.CtfMember
 local function member_of(type, written, ...)
+  local whole = type
   for index = select("#", ...), 1, -1 do
-    type = types.array(type, (select(index, ...)))
+    whole = types.array(whole, (select(index, ...)))
   end
-  return { name = without_underscore(written), written = written, type = type }
+  return { name = without_underscore(written), written = written, type = whole, bare = type }
 end
 
 ---An alias of several words runs into the member's name, which is the last.
@@ -97,7 +98,7 @@ end
 local function with_further(first, ...)
   local members = { first }
   for index, declarator in ipairs { ... } do
-    members[index + 1] = member_of(first.type.element or first.type, table.unpack(declarator))
+    members[index + 1] = member_of(assert(first.bare), table.unpack(declarator))
   end
   return table.unpack(members)
 end
@@ -195,7 +196,7 @@ local STRUCT, MEMBER -- the grammar, from those rules
 ---@return any
 local function read_once(grammar, text)
   local read = spelled[text] or grammar:match(text)
-  spelled[text] = read or types.unsupported("a declaration that is not TSDL as lutra knows it: " .. text:sub(1, 60))
+  spelled[text] = read or types.unsupported(("unknown syntax in '%s'"):format(text:sub(1, 60)))
   return read
 end
 
@@ -345,7 +346,7 @@ return function(text)
   local is_cut = stop <= #text and is_unfinished(text:sub(stop))
   if stop <= #text and not is_cut then
     local line = select(2, text:sub(1, stop):gsub("\n", "")) + 1
-    types.unsupported(("a declaration at line %d that is not TSDL as lutra knows it"):format(line))
+    types.unsupported(("unknown syntax at line %d"):format(line))
   elseif not blocks.trace or is_cut and not blocks.stream then
     types.damaged(is_cut and "is cut short" or "has no trace block")
   end

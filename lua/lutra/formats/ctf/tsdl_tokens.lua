@@ -133,6 +133,8 @@ local quoted = '"' * ((1 - S '"\\') ^ 1 + "\\" * P(1)) ^ 0 * '"'
 -- From a brace to the one that closes it.
 tokens.braces = P { "{" * ((1 - S '{}/"') ^ 1 + comment + "/" + quoted + lpeg.V(1)) ^ 0 * "}" }
 
-tokens.scalar = C((P "integer" + "floating_point" + "string") * space * tokens.braces) / known * space
+tokens.scalar = C((P "integer" + "floating_point" + "string") * space * tokens.braces)
+  / known
+  * space
 
 return tokens

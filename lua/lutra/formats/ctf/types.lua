@@ -11,6 +11,7 @@ local types = {}
 ---@field name string
 ---@field type lutra.CtfType
 ---@field written? string # the name with any underscore that TSDL puts before it
+---@field bare? lutra.CtfType # in TSDL, its type without the lengths that follow its name
 ---@field ranges? lutra.CtfRange[] # of a variant's option; without them, it is chosen by its name
 
 ---@class lutra.CtfType

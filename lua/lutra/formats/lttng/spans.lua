@@ -60,12 +60,12 @@ end
 ---@param category string
 ---@param pair lutra.TracepointPair
 local function report_lacking(trace, rows, category, pair)
-  for _, wanted in ipairs { { "key", "true" }, { "name", "opens" } } do
-    local field, column = pair[wanted[1]], wanted[1] == "key" and "key" or "label"
+  for _, wanted in ipairs { { pair.key, "not key" }, { pair.name, "opens and not label" } } do
+    local field, is_lacking = wanted[1], wanted[2]
     trace:report {
       kind = "missing_field",
       message = ("events of the pair %s that lack its field '%s'"):format(category, field),
-      rows = rows:where(field and ("%s and not %s"):format(wanted[2], column) or "false"),
+      rows = rows:where(field and is_lacking or "false"),
     }
   end
 end
@@ -79,25 +79,25 @@ local function edges_of(trace, events, category)
   local rows =
     events:where("name == $begins or name == $ends", pair):with("opens = name == $begins", pair)
   rows = with_field(trace, rows, "key", pair.key)
-  rows = pair.name and pair.name == pair.key and rows:with "label = key"
-    or with_field(trace, rows, "label", pair.name)
+  if pair.name == pair.key then
+    rows = rows:with "label = key"
+  else
+    rows = with_field(trace, rows, "label", pair.name)
+  end
   report_lacking(trace, rows, category, pair)
   rows = pair.names and renamed(trace, rows, pair.names) or rows
-  return rows:select(
-    {
-      "ts",
-      "name = label or $category",
-      "category = $category",
-      "host",
-      "process",
-      "thread",
-      "cpu",
-      "async = $async",
-      "key",
-      "opens",
-    },
-    { category = category, async = pair.async == true }
-  )
+  return rows:select({
+    "ts",
+    "name = label or $category",
+    "category = $category",
+    "host",
+    "process",
+    "thread",
+    "cpu",
+    "async = $async",
+    "key",
+    "opens",
+  }, { category = category, async = pair.async == true })
 end
 
 ---@param trace lutra.Trace
@@ -108,16 +108,16 @@ local function all_edges(trace)
     categories[#categories + 1], is_paired[pair.begins], is_paired[pair.ends] = category, true, true
   end
   table.sort(categories)
-  local events, rows =
-    trace._events:where("$is_paired[name] and ts", { is_paired = is_paired }), nil
-  for _, category in ipairs(#events > 0 and categories or {}) do
-    local edges = edges_of(trace, events, category)
-    rows = #edges == 0 and rows
-      or rows and rows:concat(edges):by_time()
-      or #edges > 0 and edges
-      or nil
+  local events = trace._events:where("$is_paired[name] and ts", { is_paired = is_paired })
+  if #events == 0 then
+    return nil
   end
-  return rows
+  local parts = {}
+  for _, category in ipairs(categories) do
+    local edges = edges_of(trace, events, category)
+    parts[#parts + 1] = #edges > 0 and edges or nil
+  end
+  return parts[1]:concat(table.unpack(parts, 2)):by_time()
 end
 
 ---A thread may have been on any CPU when events were lost, so no slice reaches across any loss in user space.

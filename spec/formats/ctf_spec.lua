@@ -1,0 +1,400 @@
+-- CTF folders. The samples' values are those that their program fired; the others are written by the spec.
+local cjson = require "cjson"
+local ctf = require "spec.support.ctf"
+local data = require "spec.support.data"
+local host = require "spec.support.host"
+local lutra = require "lutra"
+
+local NULL, event, packet = data.NULL, ctf.event, ctf.packet
+local NUMBERED = ctf.metadata { { "n", "u32 n;" } }
+
+local function open(files)
+  return lutra.open(ctf.folder(files))
+end
+
+local function fields(trace, name)
+  return (trace:fields_of(trace.events:where("name == $n", { n = name })))
+end
+
+-- A packet of events whose numbers are their times.
+local function numbered(first, last, more)
+  local events = more or {}
+  for n = first, last do
+    events[#events + 1] = event(0, n, 7, "I4", n)
+  end
+  return packet(events)
+end
+
+local function refusal(metadata, stream)
+  local result =
+    host.run("summary", ctf.folder { metadata = metadata, s = stream or numbered(1, 1) })
+  assert.same({ 1, "" }, { result.status, result.out })
+  return result.err
+end
+
+for _, version in ipairs { 1, 2 } do
+  describe("a recording in version " .. version, function()
+    local trace = lutra.open(host.sample("ctf/types_" .. version))
+
+    it("gives every digit of its numbers", function()
+      local ints, reals =
+        fields(trace, "demo:ints"):records(), fields(trace, "demo:reals"):records()
+      assert.same({ 12, 12 }, { #ints, #reals })
+      for i = 0, 11 do
+        local row = ints[i + 1]
+        assert.same(
+          { -i, 65535 - i, math.mininteger + i, 8000 + i },
+          { row.s8, row.u16, row.s64, row.port }
+        )
+        assert.same({ f = i / 4, d = 1234567.125 + i }, reals[i + 1])
+      end
+      assert.matches(
+        "^u64\n18446744073709551615\n",
+        fields(trace, "demo:ints"):select("u64"):render "csv"
+      )
+    end)
+
+    it("gives its strings, and an empty one as empty", function()
+      assert.same(
+        {
+          { "plain", "abc" },
+          { "", "12345678" },
+          { 'say "hi", {a = 1}\\', "abc" },
+          { "two\nlines\t", "12345678" },
+        },
+        data.rows(fields(trace, "demo:texts"):head(4), "s", "fixed")
+      )
+    end)
+
+    it("spells lists and labels in the payload", function()
+      local choices = trace.events:where("name == 'demo:choice'"):values "payload"
+      assert.equal("{ colour = ( <unknown> : container = -2 ) }", choices[1])
+      assert.equal('{ colour = ( { "FIVE", "MANY" } : container = 5 ) }', choices[8])
+      assert.equal("[ [0] = 1, [1] = -2 ]", fields(trace, "demo:lists"):values("some")[3])
+    end)
+
+    it("reads the contexts after a variant", function()
+      local varied = lutra.open(host.sample("ctf/variant_" .. version))
+      assert.same({ 0, 1, 2, 3, 4 }, fields(varied, "demo:begin"):values "id")
+      assert.equal(10, varied.events:value "count(tid)")
+    end)
+  end)
+end
+
+describe("TSDL", function()
+  local function payload(members, layout, ...)
+    local files =
+      { metadata = ctf.metadata { { "e", members } }, s = packet { event(0, 1, 7, layout, ...) } }
+    return open(files).events:get "payload"
+  end
+
+  it("packs bits from the low end, or from the high end if they are big-endian", function()
+    local bits =
+      "integer { size = 3; signed = true; byte_order = %s; } a; integer { size = 13; byte_order = %s; } b;"
+    assert.equal("{ a = -3, b = 4097 }", payload(bits:format("le", "le"), "I2", 4097 << 3 | 5))
+    assert.equal("{ a = -3, b = 4097 }", payload(bits:format("be", "be"), ">I2", 5 << 13 | 4097))
+  end)
+
+  it("aligns from the start of the packet", function()
+    local before = ctf.PACKET_HEAD_BYTES + #event(0, 1, 7)
+    local aligned = "integer { size = 8; align = 128; } a;"
+    assert.equal("{ a = 9 }", payload(aligned, ("x"):rep(-before % 16) .. "B", 9))
+  end)
+
+  it("takes typedefs, comments, several names and a length from an outer structure", function()
+    assert.equal(
+      "{ n = 1, p = [ [0] = 2, [1] = 3 ], s = { v = [ [0] = 4 ] } }",
+      payload(
+        "typedef u8 pair[2]; /* } */ u8 _n; // ;\n pair p; struct { u8 v[_n]; } s;",
+        "BBBB",
+        1,
+        2,
+        3,
+        4
+      )
+    )
+    assert.equal("{ a = 1, b = [ [0] = 2 ], c = 3 }", payload("u8 a, b[1], c;", "BBB", 1, 2, 3))
+    assert.equal("{ a = [ [0] = 1 ], b = 2 }", payload("u8 a[1], b;", "BB", 1, 2))
+    assert.equal(
+      "{ a = [ [0] = 1 ], b = [ [0] = 2 ] }",
+      payload("typedef u8 one[1]; one a, b;", "BB", 1, 2)
+    )
+  end)
+
+  it("chooses a variant's option by its label", function()
+    local members = "enum : u8 { small, big = 5 ... 9 } e; variant <e> { u8 small; string big; } v;"
+    assert.equal('{ e = ( "big" : container = 6 ), v = { "x" } }', payload(members, "Bz", 6, "x"))
+  end)
+
+  it("counts a clock of any rate from its offset", function()
+    local metadata =
+      NUMBERED:gsub("freq = 1000000000;", "freq = 3; offset_s = 1700000000; offset = 2;")
+    assert.same(
+      { 1700000001000000000, 1700000001333333333 },
+      open({ metadata = metadata, s = numbered(1, 2) }).events:values "ts"
+    )
+  end)
+
+  it("refuses a type outside the subset by its name, but only if an event has it", function()
+    local metadata = ctf.metadata { { "n", "u32 n;" }, { "wide", "integer { size = 128; } w;" } }
+    assert.equal(1, #open({ metadata = metadata, s = numbered(1, 1) }).events)
+    local said = refusal(metadata, packet { event(1, 1, 7, "I16", 0) })
+    assert.matches(
+      "an integer of 128 bits, in the event wide.*babeltrace2 %-%-clock%-seconds",
+      said
+    )
+  end)
+
+  it("refuses what is past a limit", function()
+    local function with(members)
+      return refusal(ctf.metadata { { "e", members } })
+    end
+    assert.matches("nested", with(("struct { "):rep(40) .. "u8 a;" .. (" } s;"):rep(40)))
+    assert.matches("nested", with(("struct { "):rep(100000) .. "u8 a;" .. (" } s;"):rep(100000)))
+    assert.matches("array's length", with "u8 a[0x7fffffffffffffff];")
+    local doubling = { "typealias struct { string a; } := t0;" }
+    for level = 1, 30 do
+      doubling[level + 1] = ("typealias struct { t%d a; t%d b; } := t%d;"):format(
+        level - 1,
+        level - 1,
+        level
+      )
+    end
+    assert.matches("more than a million fields", with(table.concat(doubling) .. "t30 all;"))
+  end)
+
+  it("takes a length or a repeat past its packet for damage", function()
+    for _, members in ipairs { "u64 n; u8 v[n];", "u64 n; string v[n];", "u64 n; struct { } v[n];" } do
+      local events = { event(0, 1, 7, "I8", 0), event(0, 2, 7, "I8", 1 << 60) }
+      local trace = open { metadata = ctf.metadata { { "e", members } }, s = packet(events) }
+      assert.same({ 1, { damaged_packets = 1 } }, { #trace.events, data.problems(trace) })
+    end
+  end)
+
+  it("names what is wrong with damaged metadata", function()
+    assert.matches("metadata is empty; a recording that was not stopped", refusal "")
+    assert.matches(
+      "uses the type 'u16' before declaring it",
+      refusal(ctf.metadata { { "e", "u16 a;" } })
+    )
+    assert.matches("unknown syntax at line 15", refusal(ctf.HEAD .. "what is this;"))
+  end)
+
+  it("reads the events that cut metadata still declares", function()
+    local trace = open { metadata = NUMBERED .. 'event { name = "b', s = numbered(1, 2) }
+    assert.same({ 2, { cut_metadata = 1 } }, { #trace.events, data.problems(trace) })
+  end)
+end)
+
+describe("CTF 2's metadata", function()
+  local BYTE = {
+    type = "fixed-length-unsigned-integer",
+    length = 8,
+    ["byte-order"] = "little-endian",
+    alignment = 8,
+  }
+
+  local function with_member(class, preamble)
+    local members =
+      { { name = "n", ["field-class"] = "byte" }, { name = "v", ["field-class"] = class } }
+    local text = ""
+    for _, fragment in ipairs {
+      preamble or { type = "preamble", version = 2 },
+      { type = "field-class-alias", name = "byte", ["field-class"] = BYTE },
+      { type = "data-stream-class" },
+      {
+        type = "event-record-class",
+        name = "e",
+        ["payload-field-class"] = { type = "structure", ["member-classes"] = members },
+      },
+    } do
+      text = text .. "\30" .. cjson.encode(fragment) .. "\n"
+    end
+    return text
+  end
+
+  it("takes aliases and relative paths, and needs no packet header or clock", function()
+    local text = { type = "dynamic-length-string", ["length-field-location"] = { path = { "n" } } }
+    local trace = open { metadata = with_member(text), s = "\2ab\0" }
+    assert.same({ '{ n = 2, v = "ab" }', '{ n = 0, v = "" }' }, trace.events:values "payload")
+    assert.same({ no_clock = 1 }, data.problems(trace))
+  end)
+
+  it("is refused by name outside the subset", function()
+    local said = refusal(with_member { type = "variable-length-unsigned-integer" }, "\1\1")
+    assert.matches("'variable%-length%-unsigned%-integer'.*babeltrace2", said)
+    local extended = { type = "preamble", version = 2, extensions = { acme = { x = 1 } } }
+    assert.matches("the extension 'acme'", refusal(with_member("byte", extended)))
+  end)
+end)
+
+describe("a session", function()
+  local function numbers(trace)
+    return table.concat(fields(trace, "n"):values "n", " ")
+  end
+
+  it("merges its CPUs, traces and hosts by time", function()
+    local trace = open {
+      ["a/ust/metadata"] = ctf.metadata({ { "n", "u32 n;" } }, 'hostname = "a"; vpid = 40;'),
+      ["a/ust/c_0"] = numbered(3, 3),
+      ["a/ust/c_1"] = numbered(1, 1, { cpu = 1 }),
+      ["a/ust/index/c_0.idx"] = "not a stream",
+      ["b/kernel/metadata"] = ctf.metadata({ { "other", "u32 n;" } }, 'hostname = "b";'),
+      ["b/kernel/c_0"] = numbered(2, 2),
+    }
+    assert.same(
+      { { 1, "n", 1, "a", 40 }, { 2, "other", 0, "b", NULL }, { 3, "n", 0, "a", 40 } },
+      data.rows(trace.events, "ts", "name", "cpu", "host", "process")
+    )
+  end)
+
+  it("follows a stream through a ring of files, and says that its start is gone", function()
+    local files = {
+      metadata = NUMBERED,
+      c_0_0 = numbered(5, 6, { sequence = 9 }),
+      c_0_1 = numbered(3, 4, { sequence = 8 }),
+    }
+    local trace = open(files)
+    assert.same(
+      { "3 4 5 6", {}, 1 },
+      { numbers(trace), data.problems(trace), data.problems(trace, "info").late_start }
+    )
+  end)
+
+  it("reads a packet that two snapshots hold once, and the longer of the two", function()
+    local metadata =
+      NUMBERED:gsub("major = 1;", '%0 uuid = "01234567-0123-0123-0123-0123456789ab";')
+    local trace = open {
+      ["one/metadata"] = metadata,
+      ["one/c_0"] = numbered(1, 2) .. numbered(3, 3, { sequence = 1 }),
+      ["two/metadata"] = metadata,
+      ["two/c_0"] = numbered(1, 2) .. numbered(3, 4, { sequence = 1 }),
+    }
+    assert.equal("1 2 3 4", numbers(trace))
+  end)
+
+  it(
+    "keeps the whole events of a file that is cut anywhere, and warns unless that is between packets",
+    function()
+      local first, second = numbered(1, 2), numbered(3, 4, { sequence = 1 })
+      for length = 1, #second - 1 do
+        local trace = open { metadata = NUMBERED, s = first .. second:sub(1, length) }
+        assert.equal(length >= #second - 17 and "1 2 3" or "1 2", numbers(trace), length)
+        assert.is_truthy(next(data.problems(trace)), length)
+      end
+    end
+  )
+
+  it("loses only the damaged packet", function()
+    local first, second, third =
+      numbered(1, 2), numbered(3, 4, { sequence = 1 }), numbered(5, 6, { sequence = 2 })
+    for kept, damaged in pairs {
+      ["1 2 5 6"] = "XXXX" .. second:sub(5),
+      ["1 2 3 5 6"] = second:sub(1, -18) .. "\99" .. second:sub(-16),
+    } do
+      local trace = open { metadata = NUMBERED, s = first .. damaged .. third }
+      assert.equal(kept, numbers(trace))
+      assert.is_truthy(next(data.problems(trace)))
+    end
+  end)
+
+  it("leaves out a trace whose metadata is empty, and says so", function()
+    local trace = open {
+      ["a/metadata"] = NUMBERED,
+      ["a/s"] = numbered(1, 1),
+      ["b/metadata"] = "",
+      ["b/s"] = numbered(2, 2),
+    }
+    assert.same({ "1", { unread_traces = 1 } }, { numbers(trace), data.problems(trace) })
+  end)
+
+  it("asks for the folder when it is given one of its files", function()
+    for _, name in ipairs { "metadata", "c_0" } do
+      assert.matches(
+        "give the folder",
+        host.run("summary", host.sample("ctf/types_2/" .. name)).err
+      )
+    end
+  end)
+
+  it("has text for its source, and leaves a text trace that is opened later as text", function()
+    local trace = open { metadata = NUMBERED, s = numbered(1, 1) }
+    assert.equal("[0.000000001] n: { cpu_id = 0 }, { vtid = 7 }, { n = 1 }\n", trace.source:bytes())
+    assert.same(
+      { true, false },
+      { trace:is_binary(), lutra.open(host.sample "pocl/basic.txt"):is_binary() or false }
+    )
+  end)
+end)
+
+describe("a loss", function()
+  local SWITCHES = ctf.metadata {
+    {
+      "sched_switch",
+      "string prev_comm; u32 prev_tid; u32 prev_state; string next_comm; u32 next_tid;",
+    },
+  }
+
+  local function switch(ts, from, to)
+    return event(0, ts, from, "zI4I4zI4", "t", from, 1, "t", to)
+  end
+
+  for kind, counters in pairs {
+    lost_events = { sequence = 1, discarded = 400 },
+    lost_packets = { sequence = 401 },
+  } do
+    it("of the kind " .. kind .. " is counted, and no stay on its CPU reaches across it", function()
+      table.move({ switch(9000, 10, 11), switch(9100, 11, 0) }, 1, 2, 1, counters)
+      local trace = open {
+        metadata = SWITCHES,
+        c_0 = packet { switch(1000, 0, 11), switch(1100, 11, 10) } .. packet(counters),
+        c_1 = packet { switch(1000, 0, 20), switch(9100, 20, 0), cpu = 1 },
+      }
+      assert.equal(400, data.problems(trace)[kind])
+      assert.same(
+        { { 11, 100 }, { 11, 100 }, { 20, 8100 } },
+        data.rows(trace.sched:where("dur"):sort("cpu", "ts"), "tid", "dur")
+      )
+    end)
+  end
+end)
+
+describe("pairs of tracepoints", function()
+  local PAIRED = ctf.metadata {
+    { "lttng_ust_cyg_profile:func_entry", "integer { size = 64; align = 8; base = 16; } _addr;" },
+    { "lttng_ust_cyg_profile:func_exit", "integer { size = 64; align = 8; base = 16; } _addr;" },
+    { "ros2:callback_start", "u64 _callback;" },
+    { "ros2:callback_end", "u64 _callback;" },
+    { "ros2:rclcpp_callback_register", "u64 _callback; string _symbol;" },
+  }
+
+  local function at(id, ts, tid, key)
+    return event(id, ts, tid, "I8", key)
+  end
+
+  it("give nested functions and named callbacks, from a folder and from its text", function()
+    local trace = open {
+      metadata = PAIRED,
+      s = packet {
+        event(4, 1, 7, "I8z", 5, "on_timer"),
+        at(2, 10, 7, 5),
+        at(0, 20, 7, 0xab),
+        at(0, 25, 8, 0xab),
+        at(1, 50, 7, 0xab),
+        at(1, 65, 8, 0xab),
+        at(3, 110, 7, 5),
+      },
+    }
+    for _, read in ipairs { trace, lutra.open(host.file(trace.source:bytes())) } do
+      assert.same(
+        { { "on_timer", 7, 100, 70, 0 }, { "0xAB", 7, 30, 30, 1 }, { "0xAB", 8, 40, 40, 0 } },
+        data.rows(read.slices:sort "ts", "name", "tid", "dur", "self", "depth")
+      )
+    end
+  end)
+
+  it("do not pair across a loss #warns", function()
+    local stream = packet { at(0, 10, 7, 1) } .. packet { at(1, 90, 7, 1), sequence = 5 }
+    assert.equal(0, open({ metadata = PAIRED, s = stream }).slices:value "count(dur)")
+  end)
+end)
