@@ -1,14 +1,12 @@
 local counters = require "lutra.formats.ascend.counters"
 local lutra = require "lutra"
+local op_types = require "lutra.formats.ascend.op_types"
 
 local KEYS = {
   type = { "device", "op_type" },
   op = { "device", "op", "op_type" },
   task = { "device", "stream", "task", "op" },
 }
-
--- To the digits that MindInsight shows.
-local FOR_PEOPLE = { duration = { time = "ms.6|suffix  ms", share = ".2|suffix %" } }
 
 ---@param runs lutra.Table
 ---@param keys string[]
@@ -88,18 +86,30 @@ local function coverage_note(trace)
   end
 end
 
+---@param trace lutra.Trace
+---@param runs lutra.Table
+---@param options table
+---@return lutra.Table # those that start in the window, whole
+local function starting_in(trace, runs, options)
+  return trace
+    :narrow(runs:with("length = dur"):drop "dur", trace:window(options))
+    :with "dur = length"
+end
+
 return lutra.command {
   summary = "Ascend: time by operator or operator type, with AI core counters",
-  description = "An operator's time is the mean of its runs, and a type's is the sum of its operators' times.",
+  group = "time",
+  description = "An operator's time is the mean of its runs, and a type's is the sum of its operators' times. "
+    .. "A window takes the runs that start in it, and has no counters. --where sees the columns that are listed.",
   input = { name = "JOB_DIR", help = "the job's folder" },
   needs = { "runs", "aicore", "op_types", may_be_empty = true },
+  common = { "from", "to", "where", "sort", top = 0 },
   options = {
     {
       "--by",
       choices = { "type", "op", "task" },
       help = "what a row is (default: type, or task if none is named)",
     },
-    { "--top", type = "limit", value = "N", default = 0, help = "rows to show; 0 for all" },
   },
   run = function(trace, options)
     local named = trace.runs:value "count(op)" + trace.aicore:value "count(op)" > 0
@@ -119,19 +129,21 @@ return lutra.command {
       }
     end
     local rows = by == "type" and trace.op_types or mean_times(runs, KEYS[by])
+    if options.from or options.to then
+      -- The records of the AI cores have no times.
+      runs, records = starting_in(trace, runs, options), records:head(0)
+      rows = by == "type" and op_types(runs) or mean_times(runs, KEYS[by])
+    end
     local ratios = #records > 0 and counters.ratios(trace) or {}
     rows = #records > 0 and with_counters(rows, records, KEYS[by], ratios) or rows
-    rows = rows:sort("device", "-time")
+    rows = rows:where(options.where or "true"):sort("device", "-time"):arranged(options)
     rows =
       rows:with_note(by ~= "task" and unnamed_note(trace) or nil):with_note(coverage_note(trace))
     rows = rows:top(options.top)
     return rows,
       function(file)
-        (#ratios > 0 and without_counters(rows) or rows):write(
-          file,
-          "table",
-          FOR_PEOPLE[rows:unit "time"]
-        )
+        local shown = #ratios > 0 and without_counters(rows) or rows
+        shown:write(file, "table", { share = ".2|suffix %" })
       end
   end,
 }

@@ -1,7 +1,6 @@
 local lutra = require "lutra"
 
 local PARTS = { "interval", "forward_backward", "tail" }
-local MILLISECONDS = "ms.4|suffix  ms" -- as MindInsight shows them
 
 ---A row for each part of the mean step, and for each collective in it.
 ---@param trace lutra.Trace
@@ -26,6 +25,7 @@ end
 
 return lutra.command {
   summary = "Ascend: where each training step's time goes, and the mean step",
+  group = "time",
   description = "Means leave out the first step. In csv and json, a row with no step is the mean.",
   input = { name = "JOB_DIR", help = "the job's folder" },
   needs = {
@@ -33,27 +33,32 @@ return lutra.command {
     what = "complete training step",
     remedy = "capture whole steps, with the profiler's step or training trace on",
   },
-  run = function(trace)
+  common = { "from", "to", "where", "sort", top = 0 },
+  run = function(trace, options)
     local in_collectives = trace.collectives:group(
       { "device", "step" },
       { collectives = "sum(dur)" }
     )
-    local steps = trace.steps:drop("ts"):join(in_collectives, { "device", "step" })
+    local all = trace.steps:join(in_collectives, { "device", "step" })
     local mean_collectives =
-      steps:where("step > 1"):group("device", { collectives = "mean(collectives)" })
+      all:where("step > 1"):group("device", { collectives = "mean(collectives)" })
     local means = trace.step_means:drop("steps"):join(mean_collectives, "device")
-    return steps:concat(means),
+    local steps = trace:narrow(all, options):drop("ts"):arranged(options)
+    local is_part = #steps < #all and #means > 0
+    local shown =
+      steps:with_note(is_part and "The mean is of the whole job." or nil):top(options.top)
+    local rows = shown:concat(means)
+    for _, note in ipairs(shown:notes()) do
+      rows = rows:with_note(note)
+    end
+    return rows,
       function(file)
-        local timed = steps:unit "total" == "duration"
-        steps:write(file)
         if #means > 0 then
-          file:write "\nThe mean step, leaving out the first\n"
-          mean_parts(trace):write(
-            file,
-            "table",
-            { mean = timed and MILLISECONDS or "human", share = ".2|suffix %" }
-          )
+          file:write "The mean step, leaving out the first\n"
+          mean_parts(trace):write(file, "table", { share = ".2|suffix %" })
+          file:write "\nEach step\n"
         end
+        shown:write(file)
       end
   end,
 }

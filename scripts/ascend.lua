@@ -23,6 +23,7 @@ end
 
 return lutra.command {
   summary = "Write an Ascend job's records as tables, and print the ticks of one task",
+  group = "convert",
   input = { name = "JOB_DIR", help = "the job's folder" },
   needs = { "files", "run_ticks", may_be_empty = true },
   own_output = true,

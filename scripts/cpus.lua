@@ -34,7 +34,9 @@ end
 ---@param options table
 ---@return lutra.Table # bucket, slot, cpu, and the `length` of the bucket or the window
 local function places_of(trace, options)
-  local has_events = trace:has "events" and trace.events:has "cpu"
+  local has_events = trace:has "events"
+    and trace.events:has "cpu"
+    and trace.events:value "count(cpu)" > 0
   local is_chosen = options.where or options.process or options.thread
   local seen = is_chosen and chosen_stays(trace, options)
     or has_events and trace.events
@@ -132,7 +134,9 @@ end
 ---@param options table
 ---@return lutra.Table # all those of the first --top CPUs
 local function of_first_cpus(rows, options)
-  local cpus = rows:group("cpu"):sort "cpu"
+  rows = rows:arranged(options)
+  local cpus = rows:group "cpu"
+  cpus = options.sort and cpus or cpus:sort "cpu"
   local shown = rows:where("cpu in $first", { first = cpus:head(options.top):values "cpu" })
   local note = #shown < #rows
     and ("These are the first %d of %d CPUs; --top 0 shows all."):format(options.top, #cpus)
@@ -143,10 +147,11 @@ local VIEWS = { cpu = by_cpu, frequency = by_frequency, idle = by_idle_state }
 
 return lutra.command {
   summary = "Each CPU's time: busy, idle and not traced, and its frequency",
+  group = "waits",
   description = "--process, --thread and --where choose the threads that count as busy. "
     .. "--where sees the columns of sched, name and pid.",
   needs = { "sched" },
-  common = { "from", "to", "where", "process", "thread", "every", "top" },
+  common = { "from", "to", "where", "process", "thread", "every", "sort", "top" },
   options = {
     {
       "--by",

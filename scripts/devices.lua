@@ -81,9 +81,10 @@ end
 
 return lutra.command {
   summary = "How busy each accelerator was, and whether compute hides communication",
+  group = "waits",
   description = "Give the traces of several ranks to get a row for each, and to have the straggler named.",
   needs = usage.NEEDS,
-  common = { "from", "to", "where" },
+  common = { "from", "to", "where", "sort", top = 0 },
   options = {
     { "others", many = true, value = "TRACE", help = "the traces of the other ranks" },
     {
@@ -107,6 +108,6 @@ return lutra.command {
     end
     local rows = #options.others > 0 and across_ranks(all, options)
       or all.rows:drop("number", "rank", "trace")
-    return with_notes(rows, options, all.other)
+    return with_notes(rows, options, all.other):arranged(options):top(options.top)
   end,
 }

@@ -1,121 +1,151 @@
+local changes = require "lutra.models.comparison.changes"
+local gate = require "lutra.models.comparison.gate"
 local lutra = require "lutra"
-local threads = require "lutra.models.kernel.threads"
+local values = require "lutra.models.comparison.values"
 local with_short_names = require "lutra.layouts.kernel-names"
 
-local OF_SPANS =
-  { count = "count", total = "sum", mean = "mean", p50 = "p50", p99 = "p99", max = "max" }
-local THREAD_TIMES = { running = true, runnable = true, sleeping = true, blocked = true }
-
----A trace's `value` for each key.
----@param trace lutra.Trace
+---@param given (string|lutra.Trace)[]
 ---@param options table
----@return lutra.Table
----@return integer # how many slices are left out because they repeat others
-local function measured(trace, options)
-  local name, metric =
-    options.table or THREAD_TIMES[options.metric] and "threads" or "slices", options.metric
-  local rows
-  local repeats = 0
-  if name == "threads" then
-    local asked = { from = options.from, to = options.to, where = options.where, top = 0 }
-    asked.process, asked.thread = options.process, options.thread
-    rows = trace:run("threads", asked)
-    metric = metric == "total" and "running" or metric
+---@return lutra.RunValues[]
+local function measured(given, options)
+  local runs = {}
+  for index, run in ipairs(given) do
+    if type(run) == "string" then
+      collectgarbage() -- each trace may take much of the memory
+      run = lutra.open(run, options)
+    end
+    runs[index] = values.of(run, options)
+  end
+  return runs
+end
+
+---@param trace? lutra.Trace
+---@param options table
+---@return lutra.RunValues[] before
+---@return lutra.RunValues[] after
+local function sides_of(trace, options)
+  local has_sets = #options.before > 0 or #options.after > 0
+  if trace and options.other and not has_sets then
+    return measured({ trace }, options), measured({ options.other }, options)
+  elseif trace and trace ~= options.before[1] or #options.before == 0 or #options.after == 0 then
+    lutra.fail(
+      "give two traces, or else --before TRACE... --after TRACE...; see lutra diff --help",
+      2
+    )
+  end
+  return measured(options.before, options), measured(options.after, options)
+end
+
+---What was found.
+---@class lutra.Comparison
+---@field rows lutra.Table
+---@field notes string[]
+---@field names lutra.Table[] # slices that have short names
+---@field title string
+---@field verdict? string
+
+---@param result lutra.Comparison # which gains its rows, and more notes
+---@param before lutra.RunValues[]
+---@param after lutra.RunValues[]
+---@param options table
+---@param threshold? lutra.Threshold
+local function compare_sets(result, before, after, options, threshold)
+  local all = changes.of_sets(before, after)
+  local floor = gate.floor(all, tostring(options.floor))
+  local rows, tested = gate.with_noise(all, floor)
+  local too_few = gate.too_few(#before, #after, tested)
+  if too_few and threshold then
+    lutra.fail(too_few .. "; or compare fewer keys, with --where or --floor", 2)
+  end
+  result.rows, result.title =
+    rows, (", in the medians of %d runs before and %d after"):format(#before, #after)
+  result.notes[#result.notes + 1] = too_few and too_few .. "."
+  if threshold then
+    local past = gate.past(rows, threshold, floor)
+    local note = "Keys that grew by more than %s, but no more than noise may explain: %d."
+    local unsure = past:value "count(not beyond_noise)"
+    result.notes[#result.notes + 1] = unsure > 0 and note:format(threshold.text, unsure) or nil
+    result.verdict = gate.verdict(rows, past:where "beyond_noise", threshold)
+  end
+end
+
+---@param trace? lutra.Trace
+---@param options table
+---@return lutra.Comparison
+local function compared(trace, options)
+  local threshold = options.fail_over and gate.threshold(options.fail_over)
+  local before, after = sides_of(trace, options)
+  local result, is_noted = { notes = {}, names = {}, title = "" }, {}
+  for _, side in ipairs { before, after } do
+    for _, run in ipairs(side) do
+      result.names[#result.names + 1] = run.names
+      for _, note in ipairs(run.notes) do
+        result.notes[#result.notes + 1], is_noted[note] = not is_noted[note] and note or nil, true
+      end
+    end
+  end
+  if #options.before > 0 then
+    compare_sets(result, before, after, options, threshold)
   else
-    rows = trace:narrow(trace:owned_by(trace:need(name), options), options)
-    if name == "slices" and not options.all then
-      rows, repeats = trace:without_repeats(rows)
-    end
+    result.rows = changes.of_runs(before[1], after[1])
+    local floor = gate.floor(result.rows, tostring(options.floor))
+    result.verdict = threshold
+      and gate.verdict(result.rows, gate.past(result.rows, threshold, floor), threshold)
   end
-  if OF_SPANS[metric] and not rows:has(metric) or metric == "count" then
-    if metric ~= "count" and not rows:has "dur" then
-      lutra.fail(("the table %s has no dur; name one of its columns with --metric"):format(name), 2)
-    end
-    local measure = metric == "count" and "" or trace:measure(name)
-    return rows:group(options.by, { _value = ("%s(%s)"):format(OF_SPANS[metric], measure) }),
-      repeats
-  end
-  rows = rows:with { _value = metric }
-  local kind = rows:select("_value"):columns()[1].type
-  if kind == "symbol" or kind == "text" or kind == "bool" then
-    lutra.fail(("--metric must give numbers, and '%s' does not"):format(metric), 2)
-  end
-  return rows:group(options.by, { _value = "sum(_value)" }), repeats
-end
-
----@param before lutra.Table
----@param after lutra.Table
----@return lutra.Table
-local function compared(before, after)
-  if before:unit "_value" ~= after:unit "_value" and #before > 0 and #after > 0 then
-    lutra.fail "only one of the traces counts ticks of unknown length, so they cannot be compared"
-  end
-  local keys = {}
-  for index, column in ipairs(before:drop("_value"):columns()) do
-    keys[index] = column.name
-  end
-  return before
-    :with("_first = true")
-    :concat(after)
-    :group(keys, {
-      "before = first(_first and _value)",
-      "after = first(not _first and _value)",
-      "change = (after or 0) - (before or 0)",
-      "percent = percent(100 * (change / abs(before)))",
-      "status = count(_first) == 0 and 'new' or count(not _first) == 0 and 'gone'",
-    })
-    :sort "-abs(change)"
+  return result
 end
 
 ---@param rows lutra.Table
----@param text string # a share of the first trace's sum, or an amount
----@return number
-local function floor_of(rows, text)
-  local share = tonumber(text:match "^(.*)%%$" or "")
-  return share and math.abs(rows:value "sum(before) or 0") * share / 100
-    or tonumber(text)
-    or lutra.duration(text)
-    or lutra.fail(("--floor must be a share, a time or a number, not '%s'"):format(text), 2)
-end
-
----@param rows lutra.Table
+---@param notes string[]
 ---@param options table
----@return string?
-local function verdict(rows, options)
-  local limits = { over = options.fail_over, floor = floor_of(rows, tostring(options.floor)) }
-  if not limits.over then
-    return nil
+---@return lutra.Table
+local function listed(rows, notes, options)
+  for _, note in ipairs(notes) do
+    rows = rows:with_note(note)
   end
-  local grown =
-    rows:where("change > 0 and after >= $floor and (percent > $over or not percent)", limits)
-  local gone = rows:value "100 * (sum(status == 'gone' and abs(before)) / sum(abs(before)))" or 0
-  if #grown > 0 then
-    local key, growth = grown:get(grown:columns()[1].name), grown:get "percent"
-    return ("keys that grew by more than %g%%: %d; most of all %s (%s)"):format(
-      limits.over,
-      #grown,
-      key == nil and "the one with no name" or tostring(key),
-      growth and "+" .. lutra.show(growth, "percent") or "new"
-    )
-  elseif rows:value "count(not status)" == 0 then
-    return "no key is in both traces, so nothing was compared"
-  elseif gone > 50 then
-    return ("keys with %s of the first trace's sum are gone from the second, so most was not compared"):format(
-      lutra.show(gone, "percent")
-    )
+  return rows:arranged(options):top(options.top)
+end
+
+---@param file file*
+---@param result lutra.Comparison
+---@param options table
+local function write(file, result, options)
+  local changed = result.rows:where "change ~= 0 or status"
+  local count = #changed == 0 and "No change" or ("Changed: %d"):format(#changed)
+  file:write(("%s, of %d keys%s\n"):format(count, #result.rows, result.title))
+  if #changed > 0 then
+    local shown =
+      with_short_names(listed(changed, result.notes, options), table.unpack(result.names))
+    shown:write(file, "table", { change = "human|signed", percent = "human|signed" })
   end
 end
 
 return lutra.command {
-  summary = "What changed between two traces, largest change first",
-  description = "A metric is count, total, mean, p50, p99 or max of the durations; running, runnable, "
-    .. "sleeping or blocked, of threads; or any column or expression, which is summed.",
-  input = { name = "A", help = "the trace before" },
-  common = { "from", "to", "where", "process", "thread", "top" },
+  summary = "What changed between two traces or two sets of runs, largest change first",
+  group = "change",
+  description = "A metric is count, total, mean, max or a percentile such as p95, of the durations; running, "
+    .. "runnable, sleeping or blocked, of threads; any aggregate, such as p95(self); or any column or "
+    .. "expression, which is summed. Between sets, --fail-over counts only growth that is beyond the noise.",
+  input = { name = "A", help = "the trace before", optional = true },
+  common = { "from", "to", "where", "process", "thread", "sort", "top", by = "name" },
   options = {
-    { "other", type = "trace", required = true, value = "B", help = "the trace after" },
-    { "--by", type = "columns", default = "name", value = "COLUMNS", help = "the key" },
+    { "other", type = "trace", value = "B", help = "the trace after" },
+    {
+      "--before",
+      many = true,
+      several = true,
+      value = "TRACE",
+      help = "in place of A: the runs before",
+    },
+    {
+      "--after",
+      many = true,
+      several = true,
+      value = "TRACE",
+      help = "in place of B: the runs after",
+    },
     { "--metric", type = "expression", default = "total", help = "what to compare" },
+    { "--per", choices = { "frame", "step", "second" }, help = "divide by the length of each run" },
     {
       "--table",
       value = "NAME",
@@ -124,42 +154,22 @@ return lutra.command {
     { "--all", type = "flag", help = "also compare slices that only repeat the time of others" },
     {
       "--fail-over",
-      type = "percent",
-      value = "N%",
-      help = "exit 3 if any key grew by more, or most was not compared",
+      value = "N%,AMOUNT",
+      help = "exit 3 if any key grew by more than 10%, 1ms or both, or if most was not compared",
     },
     {
       "--floor",
       default = "0.1%",
       value = "AMOUNT",
-      help = "keys under this never fail: a share of A's sum, or such as 1ms",
+      help = "keys under this never fail: a share of the sum before, or such as 1ms",
     },
   },
   run = function(trace, options)
-    local before, repeats = measured(trace, options)
-    local after, more_repeats = measured(options.other, options)
-    local rows = compared(before, after)
-    local is_of_waits = options.metric == "runnable" or options.metric == "sleeping"
-    local caveat = is_of_waits and (threads.caveat(trace) or threads.caveat(options.other)) or nil
-    if repeats + more_repeats > 0 then
-      caveat = "Slices that only repeat the time of others are left out; --all compares them."
-    end
-    return rows:with_note(caveat):top(options.top),
+    local result = compared(trace, options)
+    return listed(result.rows, result.notes, options),
       function(file)
-        local changed = rows:where "change ~= 0 or status"
-        file:write(
-          #changed == 0 and "No change" or ("Changed: %d"):format(#changed),
-          (", of %d keys\n"):format(#rows)
-        )
-        if #changed > 0 then
-          local shown = changed:with_note(caveat):top(options.top)
-          local is_of_slices = (options.table or "slices") == "slices"
-            and not THREAD_TIMES[options.metric]
-          shown = is_of_slices and with_short_names(shown, trace.slices, options.other.slices)
-            or shown
-          shown:write(file, "table", { change = "human|signed", percent = "human|signed" })
-        end
+        write(file, result, options)
       end,
-      verdict(rows, options)
+      result.verdict
   end,
 }

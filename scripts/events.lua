@@ -67,11 +67,12 @@ end
 
 return lutra.command {
   summary = "A trace's events and their counts, or one event's rows with a column for each field",
-  description = "A field that has the name of one of the event's own columns is called field_NAME.",
-  common = { "from", "to", "where", "process", "thread" },
+  group = "contents",
+  description = "A field that has the name of one of the event's own columns is called field_NAME. "
+    .. "--by counts the events by those columns.",
+  common = { "from", "to", "where", "process", "thread", "by", "sort", top = 0 },
   options = {
     { "name", help = "the event, such as sched_switch" },
-    { "--top", type = "limit", default = 0, value = "N", help = "rows to show; 0 for all" },
   },
   run = function(trace, options)
     trace:need("events", "events", "lutra table lists the tables that it has")
@@ -80,9 +81,11 @@ return lutra.command {
     end
     local all = options.name and events_called(trace, options.name) or trace.events
     local rows = trace:narrow(trace:owned_by(all, options), options)
-    if not options.name then
-      return rows:group("name", "count = count()"):sort("-count", "name"):top(options.top)
+    if options.by or not options.name then
+      local counts = rows:group(options.by or "name", "count = count()")
+      return counts:sort("-count", counts:columns()[1].name):arranged(options):top(options.top)
     end
+    rows = rows:arranged(options)
     return rows:top(options.top),
       function(file)
         rows:drop("name"):top(options.top):write(file)

@@ -87,41 +87,47 @@ for _, kind in ipairs(lutra.outputs()) do
   end
 end
 
----`--to` names the kind of file, and given once more, the window's end.
----@param options table
+---The first release named the kind of file with --to, which still works.
+---@param options table # whose `to` becomes the window's end
 ---@return lutra.Exporter
 local function take_kind(options)
-  local given, kind = options.to, BY_ENDING[options.output:match "%.%w+$"] or "chrome"
+  local given, kind = options.to, options.as
   options.to = nil
   for _, value in ipairs(given) do
     if WRITERS[value] then
-      kind = value
+      kind = options.as or value
     elseif tostring(value):find "^%a" then
-      lutra.fail(
-        ("--to must be %s or a time, not '%s'"):format(table.concat(NAMES, ", "), value),
-        2
-      )
+      local problem = "--to must be a time, not '%s'; --as names the kind of file: %s"
+      lutra.fail(problem:format(value, table.concat(NAMES, " or ")), 2)
     else
       options.to = value
     end
   end
-  return WRITERS[kind]
+  if options["for"] and options.to and options.from then
+    lutra.fail("give at most two of --from, --to and --for", 2)
+  elseif options["for"] and options.to then
+    options.from = ("%s - %s"):format(options.to, options["for"])
+  elseif options["for"] then
+    options.to = ("%s + %s"):format(options.from or "+0", options["for"])
+  end
+  return WRITERS[kind or BY_ENDING[options.output:match "%.%w+$"] or "chrome"]
 end
 
 return lutra.command {
   summary = "Write a trace for Perfetto and other viewers, or as an SQLite database",
-  description = "A window makes a huge trace small enough for a viewer: --to chrome --from +1s --to +2s. "
+  group = "convert",
+  description = "A window makes a huge trace small enough for a viewer: --from +1s --for 200ms. "
     .. "--where chooses slices.",
   own_output = true,
   common = { "from", "where" },
   options = {
     {
-      "--to",
-      many = true,
-      value = "KIND|TIME",
-      help = table.concat(NAMES, " or ")
-        .. " (default: sqlite for FILE.db); and given again, the window's end",
+      "--as",
+      choices = NAMES,
+      help = "the kind of file (default: sqlite for FILE.db, or else chrome)",
     },
+    { "--to", many = true, value = "TIME", help = "end at this time; spans are cut to fit" },
+    { "--for", value = "TIME", help = "the window's length, in place of --to or --from" },
     {
       "-o --output",
       value = "FILE",

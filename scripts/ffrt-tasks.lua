@@ -143,9 +143,14 @@ local function unfinished(own)
 end
 
 -- A title's KEY is what --by names.
----@type { name: string, title: string, rows: fun(own: lutra.ChosenTasks, ...): lutra.Table }[]
+---@type { name: string, title: string, note?: string, rows: fun(own: lutra.ChosenTasks, ...): lutra.Table }[]
 local VIEWS = {
-  { name = "labels", rows = labels, title = "Tasks by KEY, with the wait from submit to start" },
+  {
+    name = "labels",
+    rows = labels,
+    title = "Tasks by KEY, with the wait from submit to start",
+    note = "Here, running is the time on a worker, whether or not the worker had a CPU.",
+  },
   { name = "life", rows = lives, title = "Where their lives went" },
   { name = "reasons", rows = reasons, title = "Blocked time by reason" },
   { name = "workers", rows = workers, title = "Workers by QoS" },
@@ -154,10 +159,11 @@ local VIEWS = {
 
 return lutra.command {
   summary = "FFRT: every process's tasks by label, with their waits, run time and blocked time",
+  group = "waits",
   description = "--where sees the columns of tasks, and qos. The label that is shown is their column name.",
   needs = { "tasks", what = "FFRT tasks", remedy = RECORD },
   reads = { "tasks", "task_steps", "task_spans", "task_phases", "threads", "sched" },
-  common = { "from", "to", "where", "process", "top" },
+  common = { "from", "to", "where", "process", "sort", "top" },
   options = {
     {
       "--show",
@@ -177,21 +183,21 @@ return lutra.command {
     if options.longest and options.show then
       lutra.fail("give either --longest or --show", 2)
     elseif options.longest then
-      return longest(own):top(options.top)
+      return longest(own):arranged(options):top(options.top)
     end
     for _, view in ipairs(VIEWS) do
       if view.name == options.show then
-        return view.rows(own, trace, options):top(options.top)
+        return view.rows(own, trace, options):arranged(options):top(options.top)
       end
     end
-    return labels(own):top(options.top),
+    return labels(own):arranged(options):top(options.top),
       function(file)
         for index, view in ipairs(VIEWS) do
-          local rows = view.rows(own, trace, options)
+          local rows = view.rows(own, trace, options):arranged(index == 1 and options or {})
           local part = #rows > options.top and (": %d of %d"):format(options.top, #rows) or ""
           if index == 1 or #rows > 0 then
             file:write(index > 1 and "\n" or "", (view.title:gsub("KEY", options.by)), part, "\n")
-            rows:head(options.top):write(file)
+            rows:head(options.top):with_note(view.note):write(file)
           end
         end
       end

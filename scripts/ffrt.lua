@@ -162,6 +162,7 @@ end
 
 return lutra.command {
   summary = "Report on one process's FFRT tasks and worker threads",
+  group = "convert",
   description = "Writes summary.txt, task_info.csv, a file for each worker, and trace_refine.ftrace.",
   input = { name = "FILE", option = "-f --file" },
   needs = { "tasks", "task_steps", "markers", "switches", "sched", "threads", may_be_empty = true },

@@ -1,36 +1,12 @@
+local app_frames = require "lutra.models.kernel.frames"
 local lutra = require "lutra"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
-
-local NAMES = lutra.editable("formats/common/frames", { list = "pattern" })
 
 local RECORD = "record Android's categories gfx and view, or OpenHarmony's tags graphic and ace; "
   .. "to name your own program's frames: lutra new override formats/common/frames"
 
 local WORST = 5
-
----@param name string
----@return integer? # of the first pattern that fits
-local function kind_of(name)
-  for index, pattern in ipairs(NAMES) do
-    if tostring(name):find(pattern) then
-      return index
-    end
-  end
-end
-
----@param trace lutra.Trace
----@return lutra.Table # the slices that are frames, and lie in no other
-local function frames_of(trace)
-  local rows = trace.slices
-    :ensure("tid", "process_name")
-    :map("name", "kind:int", kind_of)
-    :where("kind")
-    :over("process", "first_kind = whole(min(kind))")
-    :where "kind == first_kind"
-  local nested = rows:select("ts", "dur", "process", "track"):nest { "process", "track" }
-  return rows:beside(nested:select "is_inner = depth > 0"):where "not is_inner"
-end
 
 ---@param trace lutra.Trace
 ---@param frames lutra.Table
@@ -87,7 +63,8 @@ end
 ---@param options table
 ---@return string? # a note on the frames that never end
 local function unfinished(trace, options)
-  local open = trace:owned_by(slices.unfinished(trace), options):map("name", "kind:int", kind_of)
+  local open =
+    trace:owned_by(slices.unfinished(trace), options):map("name", "kind:int", app_frames.kind_of)
   local longest = open:where("kind"):sort "-dur"
   if #longest > 0 then
     local note =
@@ -118,20 +95,21 @@ end
 
 return lutra.command {
   summary = "Android's and OpenHarmony's frames: how long they take, how many are late, and why",
+  group = "time",
   description = "A frame counts, whole, if it starts between --from and --to. --where sees the columns of slices.",
-  common = { "from", "to", "where", "process", "thread" },
+  common = { "from", "to", "where", "process", "thread", "sort", top = 0 },
   options = {
     {
       "--budget",
       type = "duration",
-      default = "16.67ms",
+      default = app_frames.BUDGET,
       value = "TIME",
       help = "a longer frame is late",
     },
     { "--each", type = "flag", help = "a row for each frame" },
   },
   run = function(trace, options)
-    local all = trace:owned_by(trace:need(frames_of(trace), "frames", RECORD), options)
+    local all = trace:owned_by(trace:need(app_frames.of(trace), "frames", RECORD), options)
     if all:unit "dur" == "ticks" then
       lutra.fail(trace.name .. " counts ticks of unknown length, so no frame can be called late")
     end
@@ -141,9 +119,13 @@ return lutra.command {
       :with({ "dur = length", "late = dur > $budget" }, options)
     if options.each then
       local rows = explained(trace, frames):with_note(unfinished(trace, options))
-      return rows:with_note(rows:has "running" and threads.caveat(trace) or nil)
+      return rows
+        :with_note(rows:has "running" and threads.caveat(trace) or nil)
+        :arranged(options)
+        :top(options.top)
     end
-    local rows = by_process(frames):with_note(unfinished(trace, options))
+    local rows =
+      by_process(frames):with_note(unfinished(trace, options)):arranged(options):top(options.top)
     return rows,
       function(file)
         file:write(

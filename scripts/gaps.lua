@@ -33,16 +33,24 @@ local function by_cause(trace, options)
     :sort("device", "-idle")
 end
 
+local LONGEST = 10
+
+---What the host was doing is worked out only for the longest, so those are chosen before any --sort.
 ---@param trace lutra.Trace
 ---@param options table
+---@param order table # for `arranged`
 ---@return lutra.Table
-local function longest(trace, options)
+local function longest(trace, options, order)
   local all = gaps_of(trace, { "device" }, options):sort "-dur"
-  local rows = gaps.with_host(all:head(options.top), trace.host_work)
+  local count = options.top or LONGEST
+  local rows =
+    gaps
+      .with_host(order.having and all or all:head(count), trace.host_work)
+      :select("device", "ts", "dur", "cause", "host_share", "host", "next_work = short_name")
+  all = order.having and rows:where(order.having) or all
+  rows = (order.having and all or rows):head(count)
   local cut = ("These are the %d longest of %d gaps; --top 0 shows all."):format(#rows, #all)
-  return rows
-    :select("device", "ts", "dur", "cause", "host_share", "host", "next_work = short_name")
-    :with_note(#rows < #all and cut or nil)
+  return rows:arranged(order):with_note(#rows < #all and cut or nil)
 end
 
 ---@param work lutra.Table
@@ -81,13 +89,14 @@ kernel_wait: it was already launched, and the gap is under 30 us. other: any lon
 
 ---@param file file*
 ---@param trace lutra.Trace
----@param work lutra.Table
+---@param causes lutra.Table
 ---@param options table
-local function write_all(file, trace, work, options)
+local function write_all(file, trace, causes, options)
+  local work = trace:narrow(trace.device_work, options)
   file:write "Idle time by cause\n"
-  by_cause(trace, options):with_note(launch_note(work)):write(file)
+  causes:write(file)
   file:write(LEGEND, "\nThe longest gaps, and what the host was doing\n")
-  longest(trace, options):write(file)
+  longest(trace, options, {}):write(file)
   if work:value "count(delay)" > 0 then
     file:write "\nThe delay from the end of a launch to the start of its work\n"
     delays(work):write(file)
@@ -96,27 +105,34 @@ end
 
 return lutra.command {
   summary = "Why an accelerator was idle, and how long its work waited after its launch",
+  group = "waits",
   description = "People get all three tables, and programs the one that is asked for.",
   needs = usage.NEEDS,
-  common = { "from", "to", "where" },
+  common = { "from", "to", "where", "sort" },
   options = {
     { "--longest", type = "flag", help = "list the longest gaps, with what the host was doing" },
     { "--launches", type = "flag", help = "give the delay from launch to start" },
-    { "--top", type = "limit", default = 10, value = "N", help = "gaps to list; 0 for all" },
+    {
+      "--top",
+      type = "limit",
+      value = "N",
+      help = "rows to show; 0 for all (default: all, but 10 gaps)",
+    },
   },
   run = function(trace, options)
     local work = trace:narrow(trace.device_work, options)
     if options.longest and options.launches then
       lutra.fail("give either --longest or --launches", 2)
     elseif options.longest then
-      return longest(trace, options):with_note(launch_note(work))
+      return longest(trace, options, options):with_note(launch_note(work))
     elseif options.launches then
       trace:need(trace.device_work:where "delay", "launches", "record the host's calls too")
-      return delays(work)
+      return delays(work):arranged(options):top(options.top or math.maxinteger)
     end
-    return by_cause(trace, options):with_note(launch_note(work)),
-      function(file)
-        write_all(file, trace, work, options)
-      end
+    local causes = by_cause(trace, options):with_note(launch_note(work)):arranged(options)
+    causes = causes:top(options.top or math.maxinteger)
+    return causes, function(file)
+      write_all(file, trace, causes, options)
+    end
   end,
 }

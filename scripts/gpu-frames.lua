@@ -1,6 +1,9 @@
 local frames = require "lutra.formats.utrace.frames"
 local lutra = require "lutra"
 
+-- People get the names that other commands use.
+local SHOWN = { "measure", "frames", "mean", "p50 = median", "p90", "p99", "max = worst", "total" }
+
 ---@param chosen lutra.Table
 ---@param column string
 ---@return lutra.Table
@@ -57,25 +60,34 @@ end
 
 return lutra.command {
   summary = "u_trace: GPU time per frame, and busy against idle",
+  group = "time",
+  description = "A frame counts, whole, if it starts between --from and --to. --where sees the columns of --each.",
   input = { name = "LOG" },
   needs = {
     "work",
     what = "timed GPU work",
     remedy = "check that the application ran, and that the driver's tracepoints are on",
   },
+  common = { "from", "to", "where", "sort", top = 0 },
   options = { frames.FIRST, frames.LAST, { "--each", type = "flag", help = "list the frames" } },
   run = function(trace, options)
     local chosen, which = frames.chosen(trace, options)
     chosen = with_worst_work(trace, chosen)
+    if options.where then
+      chosen = chosen:where(options.where)
+      which = ("%s; --where keeps %d"):format(which, #chosen)
+    end
     local rows = options.each and chosen:drop "partial"
       or statistics(chosen, "busy"):concat(
         statistics(chosen, "idle"),
         statistics(chosen, "interval")
       )
-    return rows,
+    rows = rows:arranged(options)
+    return rows:top(options.top),
       function(file)
         file:write(which, "\n\n")
-        rows:write(file)
+        local shown = options.each and rows or rows:select(SHOWN)
+        shown:top(options.top):write(file)
         conclude(file, chosen)
       end
   end,

@@ -6,12 +6,15 @@ local KEYS =
 
 return lutra.command {
   summary = "u_trace: what takes the GPU's time, per frame",
+  group = "time",
+  description = "A frame counts, whole, if it starts between --from and --to. --where sees the columns of work.",
   input = { name = "LOG" },
   needs = {
     "work",
     what = "timed GPU work",
     remedy = "check that the application ran, and that the driver's tracepoints are on",
   },
+  common = { "from", "to", "where", "sort", top = 0 },
   options = {
     {
       "--by",
@@ -21,7 +24,6 @@ return lutra.command {
     },
     frames.FIRST,
     frames.LAST,
-    { "--top", type = "limit", default = 0, value = "N", help = "rows to show; 0 for all" },
   },
   run = function(trace, options)
     trace:need(
@@ -30,11 +32,12 @@ return lutra.command {
       "try --by kind; arguments need Mesa 25.1 for CSV, or MESA_GPU_TRACES=print"
     )
     local chosen, which = frames.chosen(trace, options)
-    local rows = frames.hot(trace, chosen, options.by, KEYS[options.by]):top(options.top)
+    local all = frames.hot(trace, chosen, options.by, KEYS[options.by], options.where)
+    local rows = all:arranged(options):top(options.top)
     return rows,
       function(file)
         file:write(which, "\n\n")
-        rows:write(file, "table", { per_frame = "ms.3|suffix  ms", calls_per_frame = ".1" })
+        rows:write(file, "table", { calls_per_frame = ".1" })
       end
   end,
 }

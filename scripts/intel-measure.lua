@@ -68,6 +68,7 @@ end
 
 return lutra.command {
   summary = "Convert a u_trace log to a table like INTEL_MEASURE's",
+  group = "convert",
   input = { name = "LOG" },
   needs = {
     "ranges",

@@ -5,27 +5,31 @@ local FINDING = lutra.template "{file|terminal}:{line}: {severity}: {message|ter
 
 return lutra.command {
   summary = "SimGrid: will the trace replay, do its messages match, will it deadlock",
+  group = "waits",
+  description = "--where and --top choose what is listed. The counts and the exit status are of all findings.",
   input = {
     name = "LIST",
     default = "-",
     help = "a list of the ranks' files, or one shared trace",
   },
   needs = { "findings", may_be_empty = true },
-  run = function(trace)
-    local findings = trace.findings
-    local errors = findings:value "count(severity == 'error')"
-    local shown = findings:over("kind", "nth = count()"):where("nth <= $n", { n = SHOWN })
+  common = { "where", "sort", top = 0 },
+  run = function(trace, options)
+    local all = trace.findings
+    local errors, warnings =
+      all:value "count(severity == 'error')", all:value "count(severity == 'warning')"
+    local chosen = all:where(options.where or "true"):arranged(options)
     local function for_people(file)
+      local shown =
+        chosen:over("kind", "nth = count()"):where("nth <= $n", { n = SHOWN }):head(options.top)
       FINDING:write(file, shown)
-      file:write(
-        #shown < #findings
-            and ("and %d more, which --format csv lists\n"):format(#findings - #shown)
-          or ""
-      )
-      file:write(
-        ("errors: %d, warnings: %d\n"):format(errors, findings:value "count(severity == 'warning')")
-      )
+      if #shown < #chosen then
+        file:write(("and %d more, which --format csv lists\n"):format(#chosen - #shown))
+      end
+      file:write(("errors: %d, warnings: %d\n"):format(errors, warnings))
     end
-    return findings, for_people, errors > 0 and trace.name .. " will not replay correctly" or nil
+    return chosen:top(options.top),
+      for_people,
+      errors > 0 and trace.name .. " will not replay correctly" or nil
   end,
 }

@@ -93,12 +93,15 @@ end
 
 return lutra.command {
   summary = "SimGrid: who sends what to whom, and how even the load is",
+  group = "time",
+  description = "--where, --sort and --top are for one table: the ranks, unless --show names another.",
   input = {
     name = "LIST",
     default = "-",
     help = "a list of the ranks' files, or one shared trace",
   },
   needs = { "ranks", "messages", "collectives", may_be_empty = true },
+  common = { "where", "sort", top = 0 },
   options = {
     {
       "--show",
@@ -107,9 +110,11 @@ return lutra.command {
     },
   },
   run = function(trace, options)
+    local order = { having = options.where or options.having, sort = options.sort }
+    local is_narrowed = order.having or order.sort or options.top < math.maxinteger
     for _, view in ipairs(VIEWS) do
-      if view.name == options.show then
-        local rows = view.rows(trace)
+      if view.name == (options.show or is_narrowed and "ranks") then
+        local rows = view.rows(trace):arranged(order):top(options.top)
         return rows, function(file)
           rows:write(file, "table", FILTERS)
         end

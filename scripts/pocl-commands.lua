@@ -23,11 +23,12 @@ local function statistics()
 end
 
 ---@param rows lutra.Table
+---@param keys string[]
 ---@param names table<string, string> # of the phases
 ---@param forms string[][] # for each column of a phase, the form of its title and of its name
 ---@return lutra.Table
-local function by_phase(rows, names, forms)
-  local shown = rows:select "name"
+local function by_phase(rows, keys, names, forms)
+  local shown = rows:select(keys)
   for _, phase in ipairs(PHASES) do
     for _, form in ipairs(forms) do
       local title = form[1]:format(names[phase] or phase)
@@ -39,39 +40,51 @@ end
 
 ---@param file file*
 ---@param rows lutra.Table
+---@param keys string[]
 ---@param names table<string, string> # of the phases
-local function for_people(file, rows, names)
+local function for_people(file, rows, keys, names)
   file:write "Running time\n"
-  local totals = rows:select("name", "count", "total", "share", "bytes", "bytes_per_s")
+  local totals =
+    rows:select(keys):beside(rows:select("count", "total", "share", "bytes", "bytes_per_s"))
   totals = rows:value "count(bytes)" > 0 and totals or totals:drop("bytes", "bytes_per_s")
-  totals:write(file)
-  file:write "\nFirst launches (the slowest, of several processes)\n"
-  by_phase(rows, names, { { "%s", "first_%s" } }):write(file)
+  totals:write(file, "table", totals:has "bytes" and { bytes_per_s = "human|suffix /s" } or nil)
+  file:write "\nFirst launches; where several processes have one, the slowest\n"
+  by_phase(rows, keys, names, { { "%s", "first_%s" } }):write(file)
   file:write "\nLater launches\n"
-  by_phase(rows:where "count > 1", names, { { "%s_p50", "%s_p50" }, { "%s_p99", "%s_p99" } }):write(
+  by_phase(rows:where "count > 1", keys, names, { { "%s_p50", "%s_p50" }, { "%s_p99", "%s_p99" } }):write(
     file
   )
 end
 
 return lutra.command {
   summary = "PoCL: queued, submitted and running time by kernel or command",
+  group = "time",
+  description = "A command counts, whole, if it is queued between --from and --to. --where sees the columns of commands.",
   needs = {
     "commands",
     what = "PoCL commands",
     remedy = "run the program with POCL_TRACING=lttng or POCL_TRACING=text",
   },
-  options = {
-    { "--top", type = "limit", default = 0, value = "N", help = "rows to show; 0 for all" },
-  },
+  common = { "from", "to", "where", "process", "sort", by = "name", top = 0 },
   run = function(trace, options)
-    local rows = trace.commands
+    local launches = trace.commands
       :sort("ts")
       :over({ "process", "name" }, { later = "count() > 1" })
-      :rank("name", "running_dur", statistics())
-    local shown = rows:select("name", "count", "total", "share"):beside(rows):top(options.top)
+    local chosen = trace:narrow(trace:owned_by(launches, options), options)
+    local rows = chosen:rank(options.by, "running_dur", statistics())
+    local keys = {}
+    for index in ipairs(options.by) do
+      keys[index] = rows:columns()[index].name
+    end
+    rows = rows
+      :select(keys)
+      :beside(rows:select("count", "total", "share"))
+      :beside(rows)
+      :arranged(options)
+    local shown = rows:top(options.top)
     return shown,
       function(file)
-        for_people(file, rows:head(options.top), phase_names(trace))
+        for_people(file, rows:head(options.top), keys, phase_names(trace))
         for _, note in ipairs(shown:notes()) do
           file:write("\n", note, "\n")
         end

@@ -116,6 +116,7 @@ end
 
 return lutra.command {
   summary = "Convert a PoCL trace to Chrome's JSON, for Perfetto and other viewers",
+  group = "convert",
   input = {
     name = "INPUT",
     default = "trace.txt",

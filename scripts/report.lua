@@ -1,21 +1,50 @@
 local layout = require "lutra.layouts.report"
 local lutra = require "lutra"
 
-local MOST_ROWS = 100 -- of a list, so that the page stays small
-
 return lutra.command {
-  summary = "Write one HTML page about a trace, or about what changed between two",
-  description = "--where chooses slices. A list has at most 100 rows.",
+  summary = "Write one HTML page about a trace, or about what changed between runs",
+  group = "contents",
+  description = "--where chooses slices. A list holds as many rows as keep the page small, and says if that is not all.",
   own_output = true,
-  common = { "from", "to", "where", "top" },
+  input = { optional = true },
+  common = { "from", "to", "where", top = 0 },
   options = {
     { "other", type = "trace", value = "AFTER", help = "a later trace, to compare with the first" },
+    {
+      "--before",
+      type = "trace",
+      many = true,
+      several = true,
+      value = "TRACE",
+      help = "the runs before",
+    },
+    {
+      "--after",
+      type = "trace",
+      many = true,
+      several = true,
+      value = "TRACE",
+      help = "the runs after",
+    },
+    {
+      "--per",
+      choices = { "frame", "step", "second" },
+      help = "compare by the length of each run",
+    },
     { "-o --output", value = "FILE", default = "report.html", help = "the file to write" },
   },
   run = function(trace, options)
-    options.top = math.min(options.top, MOST_ROWS)
+    local before, shown = options.other and trace, options.other or trace
+    if not trace and #options.before > 0 and #options.after > 0 then
+      before, shown = options.before[1], options.after[1]
+    elseif not trace or #options.before + #options.after > 0 then
+      lutra.fail(
+        "give one or two traces, or else --before TRACE... --after TRACE...; see lutra report --help",
+        2
+      )
+    end
     lutra.save(options.output, function(file)
-      layout(file, options.other and trace, options.other or trace, options)
+      layout(file, before, shown, options)
     end)
   end,
 }

@@ -26,6 +26,7 @@ end
 
 return lutra.command {
   summary = "Convert an old SimGrid trace to the format of 3.20 and later",
+  group = "convert",
   input = {
     name = "LIST",
     default = "-",

@@ -2,11 +2,20 @@ local lutra = require "lutra"
 
 return lutra.command {
   summary = "Answer a query in SQLite's SQL over a trace's tables",
+  group = "extend",
   description = "Times are nanoseconds. p99(x), median(x) and percentile(x, 99.9) go by nearest rank.",
+  common = { "where", "sort", top = 0 },
   options = {
-    { "query", type = "expression", required = true, help = "such as: select * from slices" },
+    { "query", type = "expression", help = "such as: select * from slices" },
+    { "--file", value = "FILE", help = "read the query from this file" },
   },
   run = function(trace, options)
-    return trace:sql(options.query)
+    if (options.query == nil) == (options.file == nil) then
+      lutra.fail("give one query, as an argument or with --file; see lutra sql --help", 2)
+    end
+    local rows = trace:sql(options.query or lutra.source(options.file):bytes())
+    return rows
+      :arranged({ having = options.where or options.having, sort = options.sort })
+      :top(options.top)
   end,
 }

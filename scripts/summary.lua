@@ -1,5 +1,7 @@
+local findings = require "lutra.layouts.findings"
 local layout = require "lutra.layouts.summary"
 local lutra = require "lutra"
+local trace_facts = require "lutra.layouts.facts"
 local with_short_names = require "lutra.layouts.kernel-names"
 
 local TOP = 5
@@ -8,17 +10,8 @@ local TOP = 5
 ---@return lutra.Fact[]
 local function facts_of(trace)
   local facts = { { "trace", trace.name }, { "format", trace.format } }
-  local span, lines = trace:span():with "dur = last - first", trace:lines()
-  facts[#facts + 1] = trace:has "events" and { "events", #trace.events } or nil
-  if span:get "dur" then
-    facts[#facts + 1] = { "start", span:get "first", span:unit "first" }
-    facts[#facts + 1] = { "duration", span:get "dur", span:unit "dur" }
-  end
-  local headline = trace:headline()
-  for _, fact in ipairs(headline) do
-    facts[#facts + 1] = fact
-  end
-  facts[#facts + 1] = (#trace.slices > 0 or #headline == 0) and { "slices", #trace.slices } or nil
+  local lines, own = trace:lines(), trace_facts(trace)
+  table.move(own, 1, #own, #facts + 1, facts)
   if lines.used + lines.ignored + lines.rejected > 0 then
     for _, fate in ipairs { "used", "ignored", "rejected" } do
       facts[#facts + 1] = { "lines " .. fate, lines[fate] }
@@ -77,10 +70,13 @@ end
 
 return lutra.command {
   summary = "What a trace holds, what takes its time, and whether it is whole",
+  group = "contents",
   run = function(trace)
     local facts = facts_of(trace)
-    return as_table(facts), function(file)
-      layout(file, facts, sections_of(trace))
-    end
+    return as_table(facts),
+      function(file)
+        findings.write(file, findings.of(trace, {}))
+        layout(file, facts, sections_of(trace))
+      end
   end,
 }

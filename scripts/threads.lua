@@ -64,16 +64,17 @@ end
 
 return lutra.command {
   summary = "Each thread's time: running, waiting for a CPU, asleep and blocked",
+  group = "waits",
   description = "--where sees the columns of states, and the thread's name and pid.",
   needs = { "states" },
   reads = { "states", "threads", "wakeups" },
-  common = { "from", "to", "where", "process", "thread", "every", "top" },
+  common = { "from", "to", "where", "process", "thread", "every", "sort", "top" },
   options = {
     {
       "--by",
-      choices = { "tid", "pid", "name" },
+      choices = { "tid", "pid", "process", "name" },
       default = "tid",
-      help = "add up by thread, process or name",
+      help = "add up by thread, by process (or pid), or by name",
     },
   },
   run = function(trace, options)
@@ -90,7 +91,7 @@ return lutra.command {
     end,
     merge = function(parts, options)
       local sums = { "threads = sum(threads)", table.unpack(SUMS, 2) }
-      return parts:group("name", sums):sort("-running"):top(options.top)
+      return parts:group("name", sums):sort("-running"):arranged(options):top(options.top)
     end,
   },
 }

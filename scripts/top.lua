@@ -8,24 +8,37 @@ local with_short_names = require "lutra.layouts.kernel-names"
 local STATISTICS =
   { "self = sum(self)", "mean = mean(dur)", "p50 = p50(dur)", "p99 = p99(dur)", "max = max(dur)" }
 
-local SORTS =
-  { "total", "self", "count", "mean", "p50", "p99", "max", "own", table.unpack(slices.TIMES) }
-
 local IS_STATE = {}
 for _, name in ipairs(slices.TIMES) do
   IS_STATE[name] = true
 end
 
 ---@param options table
----@return string[] # the columns for the threads' states, if they are asked for
-local function states_in(options)
-  return (options.states or IS_STATE[options.sort]) and slices.TIMES or {}
+---@return string # the first key of --sort, without its sign
+local function leader(options)
+  return ((options.sort or { "total" })[1]:gsub("^[+-]", ""))
 end
 
 ---@param options table
----@return string # the sort key for single slices
-local function longest_first(options)
-  return IS_STATE[options.sort] and "-" .. options.sort or "-dur"
+---@return string[] # the columns for the threads' states, if they are asked for
+local function states_in(options)
+  return (options.states or IS_STATE[leader(options)]) and slices.TIMES or {}
+end
+
+-- Single slices have no such figures, and go by their durations.
+local OF_GROUPS =
+  { total = true, own = true, count = true, mean = true, p50 = true, p99 = true, max = true }
+
+---@param options table
+---@return table # those, with a --sort that the answer's columns fit
+local function with_sort_keys(options)
+  local fitted = setmetatable({}, { __index = options })
+  if options.longest and OF_GROUPS[leader(options)] then
+    fitted.sort = { "dur" }
+  elseif leader(options) == "own" then
+    fitted.sort = { "total" }
+  end
+  return fitted
 end
 
 ---@param columns string[] # of a group
@@ -42,11 +55,11 @@ end
 ---@param rows lutra.Table # a hot list, with `bucket`
 ---@param options table
 ---@return lutra.Table
-local function in_order(rows, options)
-  local first = options.sort == "own" and "total" or options.sort
+local function with_shares(rows, options)
+  local first = leader(options)
   local part = (first == "self" or IS_STATE[first]) and first or "total"
   local share = ("share = percent(100 * (%s / whole(sum(%s))))"):format(part, part)
-  return rows:over("bucket", share):sort("-" .. first)
+  return rows:over("bucket", share):sort "-total"
 end
 
 ---@param trace lutra.Trace
@@ -101,7 +114,7 @@ end
 ---@param options table
 ---@return lutra.Table
 local function longest(rows, options)
-  return rows:sort(longest_first(options)):select(
+  return rows:select(
     "bucket",
     "name",
     "dur",
@@ -121,7 +134,7 @@ local function hot_list(rows, measure, options)
   local keys = keys_of(options)
   keys[#keys + 1] = options.every and "bucket"
   local ranked = rows:rank(keys, measure, with_state_sums(STATISTICS, options))
-  return in_order(ranked:ensure "bucket", options)
+  return with_shares(ranked:ensure "bucket", options)
 end
 
 ---People get the states in place of the percentiles, so that a row fits a screen.
@@ -130,25 +143,39 @@ end
 ---@return lutra.Table
 local function without_spread(rows, options)
   for _, name in ipairs { "mean", "p50", "p99", "max" } do
-    rows = name == options.sort and rows or rows:drop(name)
+    rows = name == leader(options) and rows or rows:drop(name)
   end
   return rows
 end
 
+---@param rows lutra.Table
+---@param options table
+---@return lutra.Table # with a bar for the figure that they are sorted by, if that is one
+local function with_bars(rows, options)
+  local first = leader(options)
+  local is_figure = rows:has(first) and (first == "count" or rows:unit(first) == "duration")
+  return rows:bars(is_figure and first or options.longest and "dur" or "total", 12)
+end
+
 ---@type lutra.Total
 local total = {
-  part = function(trace, options)
+  part = function(trace, given)
+    local options = with_sort_keys(given)
     if options.every then
       lutra.fail("traces have clocks of their own, so --every has no total", 2)
     elseif options.longest then
-      return longest(slices_of(trace, options), options):drop("bucket"):head(options.top)
+      return longest(slices_of(trace, options), options)
+        :drop("bucket")
+        :arranged(options)
+        :head(options.top)
     end
     local sums = { "self = sum(self)", ("added = sum(%s)"):format(measure_of(trace, options)) }
     return slices_of(trace, options):sketch(keys_of(options), "dur", with_state_sums(sums, options))
   end,
-  merge = function(parts, options)
+  merge = function(parts, given)
+    local options = with_sort_keys(given)
     if options.longest then
-      return parts:sort(longest_first(options)):head(options.top)
+      return parts:arranged(options):head(options.top)
     end
     local keys = {}
     for index = 1, #keys_of(options) do
@@ -159,29 +186,24 @@ local total = {
       :with("total = added")
       :drop "added"
     rows = rows:select(keys):beside(rows:select("count", "total", "self")):beside(rows)
-    return buckets.top(in_order(rows:ensure "bucket", options), options)
+    return buckets.top(with_shares(rows:ensure "bucket", options), options)
   end,
 }
 
 return lutra.command {
   summary = "What takes the time: slices by name or any other key",
+  group = "time",
   reads = function(options)
     return not options.kernels and { "slices", states_in(options)[1] and "states" } or nil
   end,
-  common = { "from", "to", "where", "process", "thread", "every", "top" },
+  common = { "from", "to", "where", "process", "thread", "every", "sort", "top" },
   options = {
     { "--by", type = "columns", value = "COLUMNS", help = "what to add up by (default: name)" },
-    {
-      "--sort",
-      choices = SORTS,
-      default = "total",
-      help = "what comes first; own is another name for total",
-    },
     { "--states", type = "flag", help = "add how long the slices' threads ran, waited and slept" },
     {
       "--longest",
       type = "flag",
-      help = "list single slices by duration, in place of --by and --sort",
+      help = "list single slices, the longest first",
     },
     {
       "--kernels",
@@ -191,7 +213,8 @@ return lutra.command {
     { "--all", type = "flag", help = "also count slices that only repeat the time of others" },
   },
   total = total,
-  run = function(trace, options)
+  run = function(trace, given)
+    local options = with_sort_keys(given)
     local all, left_out = slices_of(trace, options)
     local measure = measure_of(trace, options)
     local rows = options.longest and longest(all, options) or hot_list(all, measure, options)
@@ -201,8 +224,7 @@ return lutra.command {
     end
     return buckets.top(rows, options, note):with_note(left_out),
       function(file)
-        local drawn = options.longest and "dur" or options.sort:gsub("own", "total")
-        local shown = lutra.is_terminal(file) and rows:bars(drawn, 12) or rows
+        local shown = lutra.is_terminal(file) and with_bars(rows, options) or rows
         if states_in(options)[1] and not options.longest then
           shown = without_spread(shown, options)
         end

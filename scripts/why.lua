@@ -85,8 +85,9 @@ end
 
 return lutra.command {
   summary = "Where the time of a thread, slice or task went, and who it waited for",
+  group = "waits",
   description = "With no THREAD, it takes the trace's slowest slice. --where, --at and --rank choose among slices.",
-  common = { "from", "to", "where", "process", "thread", "top" },
+  common = { "from", "to", "where", "process", "thread", "sort", "top" },
   options = {
     { "who", value = "THREAD", help = "a tid, or a name or part of one" },
     { "--slowest", type = "flag", help = "only during the thread's slowest slice" },
@@ -109,16 +110,16 @@ return lutra.command {
     local caveat = #subject.spans > 0 and threads.caveat(trace) or nil
     if options.chain then
       local steps = steps_of(trace, subject)
-      return steps,
+      return steps:arranged(options),
         function(file)
-          layout.chain(file, subject, steps, options.top)
+          layout.chain(file, subject, steps, options.top, options)
           write_doubt(file, trace, steps:where "depth > 0")
         end
     end
     local rows = split(trace, subject, options.top)
-    return rows:with_note(caveat),
+    return rows:arranged(options):with_note(caveat),
       function(file)
-        layout.causes(file, subject, rows, caveat)
+        layout.causes(file, subject, rows, caveat, options)
         write_doubt(file, trace, rows:where "state ~= 'runnable' and other_tid > 0")
       end
   end,

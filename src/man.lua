@@ -86,7 +86,7 @@ lutra.save(arg[1], function(file)
     file:write(".SS ", escaped(name), "\n", escaped(command.summary), ".\n")
     file:write(command.description and escaped(command.description) .. "\n" or "")
     for _, option in ipairs(line.options_of(command, false)) do
-      if not everywhere[option] then
+      if not (everywhere[option] or option.hidden) then
         write_option(file, option)
       end
     end

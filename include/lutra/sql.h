@@ -23,4 +23,7 @@ bool sql_run(sqlite3_stmt *statement, const Column *values, Column *results, Err
 /* Adds percentile(x, p), median(x), p0(x) to p100(x), and p99_9(x), all by nearest rank. */
 void sql_add_percentiles(sqlite3 *database);
 
+/* Adds regexp, and duration(x), instant, ticks, bytes and percent, which only round. */
+void sql_add_scalars(sqlite3 *database);
+
 #endif

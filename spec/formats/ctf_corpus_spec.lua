@@ -23,15 +23,12 @@ describe("the CTF corpus", function()
     it("gives the recorded values for " .. name, function()
       local trace = lutra.open(ctf.unpacked(corpus .. "/" .. name .. ".tar.zst"))
       local events = trace.events
-      assert.same(
-        { right.events, right.first, right.last, right.offset_sum },
-        {
-          #events,
-          events:get "ts",
-          events:value "last(ts)",
-          events:value("sum(ts - $f)", { f = right.first }),
-        }
-      )
+      assert.same({ right.events, right.first, right.last, right.offset_sum }, {
+        #events,
+        events:get "ts",
+        events:value "last(ts)",
+        events:value("sum(ts - $f)", { f = right.first }),
+      })
       assert.same(right.by_name, data.map(events:group("name", "n = count()"), "name", "n"))
       assert.same(
         right.by_cpu or {},

@@ -55,15 +55,12 @@ for _, version in ipairs { 1, 2 } do
     end)
 
     it("gives its strings, and an empty one as empty", function()
-      assert.same(
-        {
-          { "plain", "abc" },
-          { "", "12345678" },
-          { 'say "hi", {a = 1}\\', "abc" },
-          { "two\nlines\t", "12345678" },
-        },
-        data.rows(fields(trace, "demo:texts"):head(4), "s", "fixed")
-      )
+      assert.same({
+        { "plain", "abc" },
+        { "", "12345678" },
+        { 'say "hi", {a = 1}\\', "abc" },
+        { "two\nlines\t", "12345678" },
+      }, data.rows(fields(trace, "demo:texts"):head(4), "s", "fixed"))
     end)
 
     it("spells lists and labels in the payload", function()
@@ -396,5 +393,70 @@ describe("pairs of tracepoints", function()
   it("do not pair across a loss #warns", function()
     local stream = packet { at(0, 10, 7, 1) } .. packet { at(1, 90, 7, 1), sequence = 5 }
     assert.equal(0, open({ metadata = PAIRED, s = stream }).slices:value "count(dur)")
+  end)
+end)
+
+describe("a folder that is not whole", function()
+  it("takes no zeros for events", function()
+    local whole = numbered(1, 6)
+    for zeros = 17 * 2, 17 * 3 do
+      local trace = open { metadata = NUMBERED, s = whole:sub(1, -zeros - 1) .. ("\0"):rep(zeros) }
+      assert.same({ 1, 2 }, fields(trace, "n"):head(2):values "n")
+      assert.same(
+        { 0, { damaged_packets = 1 } },
+        { fields(trace, "n"):value "count(n == 0)", data.problems(trace) }
+      )
+    end
+    assert.equal(
+      2,
+      #open({ metadata = NUMBERED, s = packet { event(0, 0, 0, "I4", 0), event(0, 1, 0, "I4", 0) } }).events
+    )
+  end)
+
+  it("names packets that have no metadata, and an index that has no packets", function()
+    local trace = open {
+      ["a/metadata"] = "\u{feff}" .. NUMBERED,
+      ["a/c_0"] = numbered(1, 1),
+      ["a/index/c_1.idx"] = ("x"):rep(88),
+      ["b/c_0"] = numbered(2, 2),
+    }
+    assert.same({ missing_streams = 1, missing_metadata = 1 }, data.problems(trace))
+  end)
+
+  it("asks for compressed files to be unpacked", function()
+    for _, files in ipairs { "s", "s metadata" } do
+      local folder = ctf.folder { metadata = NUMBERED, s = numbered(1, 1) }
+      assert.matches(
+        "is compressed; unpack",
+        host.shell(("gzip %s; lutra summary ."):format(files), folder).err
+      )
+    end
+  end)
+
+  it("is read beside a folder that is closed to the user", function()
+    local folder = ctf.folder { metadata = NUMBERED, s = numbered(1, 2) }
+    local as_user = "$([ $(id -u) = 0 ] && echo setpriv --bounding-set=-all --inh-caps=-all)"
+    local shell = "mkdir -m 0 lost+found; %s lutra events . --format csv --strict"
+    local result = host.shell(shell:format(as_user) .. "; s=$?; rmdir lost+found; exit $s", folder)
+    assert.same({ "name,count\nn,2\n", 0 }, { result.out, result.status })
+  end)
+
+  it("gives no latency to a thread that is woken to a CPU with no events", function()
+    local metadata = ctf.metadata {
+      {
+        "sched_switch",
+        "string prev_comm; u32 prev_tid; u32 prev_state; string next_comm; u32 next_tid;",
+      },
+      { "sched_waking", "string comm; u32 tid; u32 target_cpu;" },
+    }
+    local trace = open {
+      metadata = metadata,
+      c_0 = packet {
+        event(1, 100, 0, "zI4I4", "t", 11, 1),
+        event(1, 9000, 0, "zI4I4", "t", 11, 0),
+        event(0, 9050, 0, "zI4I4zI4", "idle", 0, 0, "t", 11),
+      },
+    }
+    assert.same({ { 1, 50 } }, data.rows(trace:run "latency", "count", "max"))
   end)
 end)

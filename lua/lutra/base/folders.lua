@@ -15,10 +15,14 @@ function folders.identity(path)
 end
 
 ---@param folder string
+---@param unreadable? string[] # which gains it, in the place of an error
 ---@return string[] # the paths in it, in order, but for hidden ones
-local function entries_of(folder)
+local function entries_of(folder, unreadable)
   local readable, entries, state = pcall(lfs.dir, folder)
-  if not readable then
+  if not readable and unreadable then
+    unreadable[#unreadable + 1] = folder
+    return {}
+  elseif not readable then
     errors.fail(tostring(entries))
   end
   local paths = {}
@@ -35,13 +39,15 @@ end
 ---@param folder string
 ---@param depth integer
 ---@param seen table<string, true> # folders, so that a link makes no loop
-local function gather(found, folder, depth, seen)
+---@param unreadable? string[]
+local function gather(found, folder, depth, seen, unreadable)
+  local is_inner = next(seen) ~= nil
   seen[folders.identity(folder) or ""] = true
-  for _, path in ipairs(entries_of(folder)) do
+  for _, path in ipairs(entries_of(folder, is_inner and unreadable or nil)) do
     if lfs.attributes(path, "mode") ~= "directory" then
       found[#found + 1] = path
     elseif depth > 1 and not seen[folders.identity(path)] then
-      gather(found, path, depth - 1, seen)
+      gather(found, path, depth - 1, seen, unreadable)
     end
   end
 end
@@ -49,12 +55,14 @@ end
 ---The paths of the files in a folder and below it, in order, but for hidden ones.
 ---@param folder string
 ---@param depth? integer # of folders, this one included; 8 unless given
+---@param unreadable? string[] # gains the folders below it that cannot be read, which are otherwise an error
 ---@return string[]
-function folders.files(folder, depth)
+function folders.files(folder, depth, unreadable)
+  errors.expect(unreadable, "table|nil", "the list for unreadable folders")
   errors.expect(folder, "string", "the folder")
   errors.expect(depth, "number|nil", "the depth")
   local found = {}
-  gather(found, folder, depth or 8, {})
+  gather(found, folder, depth or 8, {}, unreadable)
   return found
 end
 

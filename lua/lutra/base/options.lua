@@ -10,6 +10,8 @@ local units = require "lutra.base.units"
 ---@field choices? string[]
 ---@field required? boolean
 ---@field many? boolean # it gives a list: an option may be repeated, and an argument takes all that are left
+---@field several? boolean # with `many`: an option takes all the values up to the next option
+---@field hidden? boolean # the help leaves it out
 ---@field value? string # what the help calls its value
 ---@field help? string
 
@@ -84,6 +86,14 @@ options.COMMON = {
     help = "start at this time on the trace's clock, or +1.5s from its start",
   },
   to = { "--to", value = "TIME", help = "end at this time; spans are cut to fit" },
+  ["for"] = { "--for", value = "TIME", help = "the window's length, in place of --to or --from" },
+  by = { "--by", type = "columns", value = "COLUMNS", help = "what to add up by" },
+  sort = {
+    "--sort",
+    type = "columns",
+    value = "COLUMNS",
+    help = "order by these, the largest figure first; +COLUMN for the smallest",
+  },
   where = {
     "--where",
     type = "expression",
@@ -108,13 +118,63 @@ options.COMMON = {
   top = { "--top", type = "limit", default = 20, value = "N", help = "rows to show; 0 for all" },
 }
 
+---Whoever takes --from and --to takes --for too, unless it has an option of its own by that name.
+---@param own lutra.Option[]
+---@param common table<integer|string, any> # names; and by name, defaults
+---@return lutra.Option[]
+function options.with_common(own, common)
+  local all, taken = lists.extend({}, own), lists.set(lists.map(own, options.key_of))
+  for _, name in ipairs(lists.extend(lists.extend({}, common), lists.sorted_keys(common))) do
+    local option = options.COMMON[name]
+      or errors.misuse(
+        "%s",
+        errors.unknown("common option", name, lists.sorted_keys(options.COMMON))
+      )
+    all[#all + 1] = common[name] ~= nil and lists.copy(option, { default = common[name] }) or option
+    if
+      name == "to"
+      and lists.has(common, "from")
+      and not (taken["for"] or lists.has(common, "for"))
+    then
+      all[#all + 1] = options.COMMON["for"]
+    end
+  end
+  return all
+end
+
+---@param time string|integer
+---@param sign "+"|"-"
+---@param length string|integer
+---@return string|integer # text stays text, since each trace has a start of its own
+local function moved(time, sign, length)
+  if type(time) == "string" then
+    return ("%s %s %s"):format(time, sign, type(length) == "string" and length or length .. "ns")
+  end
+  local amount = math.tointeger(length) or units.duration(length --[[@as string]])
+  return sign == "+" and time + amount or time - amount
+end
+
+---Turns --for into the end that is missing.
+---@param values table<string, any>
+function options.close_window(values)
+  local length, from, to = values["for"], values.from, values.to
+  if length and from and to then
+    errors.fail("give at most two of --from, --to and --for", 2)
+  elseif length and not (tostring(length):find "^%d+$" or units.duration(length)) then
+    errors.fail(("--for must be a time with its unit, such as 27ms, not '%s'"):format(length), 2)
+  elseif length then
+    values["for"], values[to and "from" or "to"] =
+      nil, moved(to or from or "+0", to and "-" or "+", length)
+  end
+end
+
 ---@param list? lutra.Option[]
 function options.check(list)
   errors.expect(list, "table|nil", "the options")
   for _, option in ipairs(list or {}) do
     errors.expect_keys(
       option,
-      { "type", "default", "choices", "required", "many", "value", "help" },
+      { "type", "default", "choices", "required", "many", "several", "hidden", "value", "help" },
       "an option"
     )
     errors.expect(option[1], "string", "an option's name")
@@ -164,6 +224,14 @@ function options.value_of(option, given)
   return type(given) == "string" and read(option, given) or given
 end
 
+---A key of --sort is evaluated without its sign.
+---@param failure lutra.Failure
+---@param text string
+---@return string?
+local function mistake_in(failure, text)
+  return errors.mistake_of(failure, text) or errors.mistake_of(failure, (text:gsub("^[+-]", "")))
+end
+
 ---Runs a function. A mistake in an expression that one of the options gave is wrong usage, and
 ---not the fault of the script that evaluates it.
 ---@param list lutra.Option[]
@@ -180,7 +248,7 @@ function options.blaming(list, values, work, ...)
   for _, option in ipairs(list) do
     local is_code = option.type == "expression" or option.type == "columns"
     for _, text in ipairs(is_code and lists.of(values[options.key_of(option)]) or {}) do
-      local mistake = type(text) == "string" and errors.mistake_of(failure, text)
+      local mistake = type(text) == "string" and mistake_in(failure, text)
       if mistake then
         errors.fail(option[1]:match "%S+$" .. " " .. mistake, 2)
       end

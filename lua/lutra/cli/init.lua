@@ -11,35 +11,6 @@ local settings = require "lutra.base.settings"
 
 local cli = {}
 
-local USAGE = [[
-lutra answers questions about performance traces.
-
-Usage: lutra COMMAND [ARGUMENTS]    run a command; lutra COMMAND --help says more
-       lutra FILE.lua [ARGUMENTS]   run a script
-       lutra -e CODE [TRACE...]     print what a line of Lua gives
-       lutra                        on a terminal, the same as lutra repl
-       lutra --help | --version
-
-Commands:
-%s
-Options for every command; for a script, put them before its name:
-%s
-Exit status: 0 done; 1 unusable input, a failed write or a script's error; 2 wrong usage;
-3 a check failed.
-]]
-
----@return string
-local function usage()
-  local listed = lists.map(commands.names(), function(name)
-    local ok, command = pcall(commands.named, name)
-    return ("  %-18s %s\n"):format(name, ok and command.summary or "(broken: run it to see why)")
-  end)
-  local global = lists.map(line.GLOBAL_OPTIONS, function(option)
-    return ("  %-18s %s\n"):format(option[1] .. " " .. (option.value or ""), option.help)
-  end)
-  return USAGE:format(table.concat(listed), table.concat(global))
-end
-
 ---A file that returns a command is run as one.
 ---@param path string
 ---@param arguments string[]
@@ -61,12 +32,12 @@ local function dispatch(arguments)
   elseif first == "-e" then
     run.with_line(require "lutra.cli.repl.once", "-e", arguments)
   elseif not first then
-    io.stderr:write(usage())
+    io.stderr:write(require "lutra.cli.usage"())
     errors.fail("give a command", 2)
   elseif first == "help" and arguments[1] then
     run.with_line(commands.named(arguments[1]), arguments[1], { "--help" })
   elseif first == "--help" or first == "-h" or first == "help" then
-    io.stdout:write(usage())
+    io.stdout:write(require "lutra.cli.usage"())
   elseif first == "--version" then
     io.stdout:write("lutra ", core.version, "\n")
   elseif first:find "^%-" then

@@ -2,10 +2,11 @@
 local buckets = {}
 
 ---@param rows lutra.Table # with `bucket`, which is null if there are none; each bucket's in their order
----@param options table # with `every` and `top`
+---@param options table # with `every`, `top`, and what `arranged` takes
 ---@param note? string
 ---@return lutra.Table # the first rows of each bucket, with `bucket` as the first column; or of all, without it
 function buckets.top(rows, options, note)
+  rows = rows:arranged(options)
   if not options.every then
     return rows:drop("bucket"):with_note(note):top(options.top)
   end

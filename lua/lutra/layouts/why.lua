@@ -21,6 +21,9 @@ local function write_head(file, subject, rows, measure)
   file:write(table.concat(subtotals, ", "), "\n\n")
 end
 
+local OUTSIDE = "Time before a thread's first event or after its last is no sign of loss: "
+  .. "a thread that sleeps, or does not exist, has no events."
+
 -- The parts of a row's `detail`.
 local DETAILS = {
   "speed = frequency and 'at ' .. round(frequency / 1000) .. ' MHz'",
@@ -34,11 +37,19 @@ local DETAILS = {
 ---@param subject lutra.Subject
 ---@param rows lutra.Table
 ---@param note? string
-function layout.causes(file, subject, rows, note)
+---@param options? table # for `arranged`
+function layout.causes(file, subject, rows, note, options)
   write_head(file, subject, rows, "total")
-  local shown = rows:with(DETAILS):select("state", "cause", "total", "share", "count", "detail")
+  local shown = rows
+    :arranged(options or {})
+    :with(DETAILS)
+    :select("state", "cause", "total", "share", "count", "detail")
   shown = shown:value "count(detail)" > 0 and shown or shown:drop "detail"
-  shown:with_note(note):write(file, "table", { cause = "or unknown" })
+  local is_outside = #shown:where "ends(cause, 'first event') or ends(cause, 'last event')" > 0
+  shown
+    :with_note(note)
+    :with_note(is_outside and OUTSIDE or nil)
+    :write(file, "table", { cause = "or unknown" })
 end
 
 ---@param file file*
@@ -62,14 +73,16 @@ local DOING = {
 ---@param subject lutra.Subject
 ---@param steps lutra.Table
 ---@param top integer
-function layout.chain(file, subject, steps, top)
+---@param options? table # for `arranged`
+function layout.chain(file, subject, steps, top, options)
   write_head(file, subject, steps, "dur")
   steps = steps:with(DOING)
-  local longest = steps:sort("-dur"):head(top):sort "ts"
+  local chosen = steps:arranged { having = (options or {}).having }
+  local longest = chosen:sort("-dur"):head(top):sort("ts"):arranged(options or {})
   longest:select("ts", "dur", "depth", "tid", "thread", "state = doing", "slice"):write(file)
-  if #longest < #steps then
+  if #longest < #chosen then
     local note = "These are the %d longest of %d steps; --top 0 shows all.\n"
-    file:write(note:format(#longest, #steps))
+    file:write(note:format(#longest, #chosen))
   end
   write_sums(file, "thread", steps:rank({ "tid", "thread", "state = doing" }, "dur"), "state")
   write_sums(file, "slice", steps:rank({ "tid", "thread", "slice" }, "dur"):where "slice", "slice")

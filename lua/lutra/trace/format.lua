@@ -11,7 +11,8 @@ local settings = require "lutra.base.settings"
 local traces = require "lutra.trace"
 
 ---A name, a value, and the value's unit if it has one.
----@alias lutra.Fact { [1]: string, [2]: any, [3]?: lutra.Unit }
+---A name, a value and its unit. People get `shown` in its place, if it has that.
+---@alias lutra.Fact { [1]: string, [2]: any, [3]?: lutra.Unit, shown?: lutra.Fact }
 
 ---@class lutra.Format
 ---@field summary string

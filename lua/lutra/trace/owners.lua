@@ -63,6 +63,13 @@ return function(trace, rows, options)
     if given then
       local keys = lists.sorted_keys(lists.set { "tid", owner.name, table.unpack(owner.ids) })
       local marks = rows:ensure(table.unpack(keys)):per(keys, function(distinct)
+        if #distinct == 1 and not next(distinct:record()) then
+          local message = "--%s matches nothing, since these rows name no %s"
+          trace:report {
+            kind = "no_" .. owner.option,
+            message = message:format(owner.option, owner.option),
+          }
+        end
         return chosen(identified(trace, distinct, owner), tostring(given))
       end)
       rows = rows:beside(marks:select "_is_chosen"):where("_is_chosen"):drop "_is_chosen"

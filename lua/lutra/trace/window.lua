@@ -23,38 +23,76 @@ local function date_of(text)
 end
 
 ---@param trace lutra.Trace
----@param given? string|integer # as typed, or else a time on the trace's clock
+---@param text string # a number of ticks, or a time with its unit
+---@param name string # of the option
+---@return integer?
+local function length_of(trace, text, name)
+  if trace:span():unit "first" ~= "ticks" then
+    return units.duration(text)
+  elseif not text:find "^%d+$" then
+    local problem = "%s counts ticks of unknown length, so give %s as a whole number"
+    errors.fail(problem:format(trace.name, name), 2)
+  end
+  return units.duration(text .. "ns")
+end
+
+local PASTED_DIGITS = 10
+
+---A bare number is seconds. But a long one is nanoseconds, as CSV has them, if only those lie in the trace.
+---@param trace lutra.Trace
+---@param text string
+---@return integer?
+local function bare_time(trace, text)
+  local span, seconds = trace:span():record(), units.duration(text .. "s")
+  local nanoseconds = #text >= PASTED_DIGITS and text:find "^%d+$" and units.duration(text .. "ns")
+  local function is_inside(time)
+    return time and span.first and time >= span.first and time <= span.last
+  end
+  if nanoseconds and (not seconds or is_inside(nanoseconds) and not is_inside(seconds)) then
+    return nanoseconds
+  end
+  return seconds
+end
+
+---@param trace lutra.Trace
+---@param given string
+---@param name string
+---@return integer?
+local function time_of(trace, given, name)
+  local date = given:find "^%d+[-T]" and date_of(given)
+  if date then
+    return date
+  end
+  local span, sign, amount = trace:span(), given:match "^(%+?)(.*)"
+  local value
+  if span:unit "first" == "ticks" or not amount:find "^[%d.]+$" then
+    value = length_of(trace, amount, name)
+  else
+    value = sign == "+" and units.duration(amount .. "s") or bare_time(trace, amount)
+  end
+  local origin = sign == "+" and span:get "first" or 0
+  return value and origin + value >= origin and origin + value or nil
+end
+
+---@param trace lutra.Trace
+---@param given? string|integer # as typed, or else a time on the trace's clock. --for gives "TIME + LENGTH"
 ---@param name string
 ---@return integer?
 function window.instant(trace, given, name)
   if type(given) ~= "string" then
     return given
   end
-  local date = given:find "^%d+[-T]" and date_of(given)
-  if date then
-    return date
+  local start, sign, length = given:match "^(.*%S) ([+-]) (%S+)$"
+  if not start then
+    local problem =
+      "%s must be a time on the trace's clock, such as 7200.5s, a date, or +1.5s from its start, not '%s'"
+    return time_of(trace, given, name) or errors.fail(problem:format(name, given), 2)
   end
-  local span = trace:span()
-  local sign, amount = given:match "^(%+?)(.*)"
-  local in_ticks, is_bare = span:unit "first" == "ticks", amount:find "^[%d.]+$"
-  if in_ticks and not amount:find "^%d+$" then
-    errors.fail(
-      ("%s counts ticks of unknown length, so give %s as a whole number"):format(trace.name, name),
-      2
-    )
-  end
-  local value = units.duration(amount .. (in_ticks and "ns" or is_bare and "s" or ""))
-  local origin = sign == "+" and span:get "first" or 0
-  if not value or origin + value < origin then
-    errors.fail(
-      ("%s must be a time on the trace's clock, such as 7200.5s, a date, or +1.5s from its start, not '%s'"):format(
-        name,
-        given
-      ),
-      2
-    )
-  end
-  return origin + value
+  local time = assert(window.instant(trace, start, name))
+  local amount = length_of(trace, length, "--for")
+    or errors.fail(("--for must be a time with its unit, such as 27ms, not '%s'"):format(length), 2)
+  return sign == "-" and time - amount
+    or time + math.min(amount, math.maxinteger - math.max(time, 0))
 end
 
 ---@param trace lutra.Trace

@@ -27,6 +27,7 @@ sqlite3 *sql_open(Error *error) {
     sqlite3_db_config(database, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     sqlite3_progress_handler(database, STEPS_BETWEEN_POLLS, is_cancelled, NULL);
     sql_add_percentiles(database);
+    sql_add_scalars(database);
     return database;
 }
 

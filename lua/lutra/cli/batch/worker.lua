@@ -35,6 +35,7 @@ local function answer(job, path)
   local part
   if job.values.total then
     local values = lists.copy(job.values)
+    run.prepare(job.command, values)
     part = options.blaming(job.command.options, job.values, job.command.total.part, trace, values)
   end
   return {

@@ -60,6 +60,7 @@ local OPTIONS = {
 
 local batch = commands.define {
   summary = "Run a command on many traces, and merge the tables",
+  group = "change",
   description = "Running it again does only what is missing. An argument of the command becomes an "
     .. "option: lutra batch sql --query '...' TRACE...",
   input = false,

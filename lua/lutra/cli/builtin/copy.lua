@@ -101,6 +101,7 @@ end
 
 return commands.define {
   summary = "Copy a bundled command, format, model or layout into your folder, to edit it",
+  group = "extend",
   description = "Your copy then takes the bundled one's place. NAME alone copies all of that name; "
     .. "scripts/NAME, formats/NAME, models/NAME, layouts/NAME or formats/NAME/FILE copies less. "
     .. "To change only an entry, use lutra new override NAME.",

@@ -4,6 +4,7 @@ local errors = require "lutra.base.errors"
 
 return commands.define {
   summary = "Say why a trace's first unreadable line fits no rule",
+  group = "extend",
   description = "If the format is not recognised at all, name it with --input-format.",
   own_output = true,
   run = function(trace)

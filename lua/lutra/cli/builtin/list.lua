@@ -51,6 +51,7 @@ end
 
 return commands.define {
   summary = "List the commands, formats, models, layouts and overrides, and where each is",
+  group = "extend",
   input = false,
   run = function()
     local rows = new_builder { "kind:text", "name:text", "from:text", "summary:text" }

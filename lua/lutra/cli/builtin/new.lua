@@ -155,6 +155,7 @@ end
 
 return commands.define {
   summary = "Start a command, a format, an override or a test of your own",
+  group = "extend",
   description = "Writes a working file into your folder, and prints its path.",
   input = false,
   own_output = true,

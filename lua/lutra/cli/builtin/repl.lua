@@ -3,6 +3,7 @@ local errors = require "lutra.base.errors"
 
 return commands.define {
   summary = "Investigate traces at a Lua prompt",
+  group = "extend",
   description = "Piped input is run with no prompts. help() explains the rest.",
   input = false,
   own_output = true,

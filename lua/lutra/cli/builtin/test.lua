@@ -96,6 +96,7 @@ end
 
 return commands.define {
   summary = "Check your files and their rules' samples, and run your specs with busted",
+  group = "extend",
   description = "It exits 3 if anything fails. lutra new test NAME writes a first spec.",
   input = false,
   own_output = true,

@@ -12,6 +12,7 @@ local search = require "lutra.trace.search"
 ---@field name? string # in the help; TRACE unless given
 ---@field help? string
 ---@field default? string
+---@field optional? boolean # without it, `run` gets nil
 ---@field option? string # such as "-f --file", which may give it too
 ---@field formats? string[] # the formats that the command can read; `needs` serves more of them
 
@@ -29,7 +30,8 @@ local search = require "lutra.trace.search"
 ---@field needs? lutra.Needs
 ---@field reads? string[]|fun(options: table): string[]? # all the tables that it reads, so that a format may keep less
 ---@field options? lutra.Option[]
----@field common? ("from"|"to"|"where"|"process"|"thread"|"every"|"top")[] # more options, which many commands share
+---@field common? table<integer|string, any> # the names of options that many commands share; or by name, a default
+---@field group? string # under which question --help lists it
 ---@field own_output? boolean # it returns no table, so it has no --format or -o but its own
 ---@field run fun(trace: lutra.Trace, options: table<string, any>): lutra.Table?, any, any # see docs/scripting.md
 ---@field total? lutra.Total
@@ -47,7 +49,22 @@ local Command = {}
 ---Those that work on lutra itself, and so cannot be scripts.
 commands.BUILT_IN = lists.set { "batch", "copy", "explain", "list", "new", "repl", "test" }
 
-local KEYS = lists.words "summary description input needs reads options common own_output run total"
+commands.GROUPS = {
+  { name = "contents", question = "What is in this trace?" },
+  { name = "time", question = "What takes the time?" },
+  { name = "waits", question = "Who ran, who waited, and why?" },
+  { name = "change", question = "What differs between traces?" },
+  { name = "convert", question = "How do I get it into another tool?" },
+  { name = "extend", question = "How do I ask a question of my own?" },
+  { name = "other", question = "Other commands" },
+}
+
+local GROUP_NAMES = lists.map(commands.GROUPS, function(group)
+  return group.name
+end)
+
+local KEYS =
+  lists.words "summary description group input needs reads options common own_output run total"
 
 ---@param spec lutra.Command
 ---@return lutra.Command
@@ -57,7 +74,7 @@ function commands.define(spec)
   errors.expect(spec.run, "function", "a command's run")
   errors.expect_keys(
     spec.input or {},
-    { "name", "help", "default", "option", "formats" },
+    { "name", "help", "default", "optional", "option", "formats" },
     "a command's input"
   )
   errors.expect_keys(spec.needs or {}, { "what", "remedy", "may_be_empty" }, "a command's needs")
@@ -66,14 +83,10 @@ function commands.define(spec)
     errors.expect(name, "string", "the name of a table that a command needs")
   end
   options.check(spec.options)
-  spec.options = lists.extend({}, spec.options or {})
-  for _, name in ipairs(spec.common or {}) do
-    spec.options[#spec.options + 1] = options.COMMON[name]
-      or errors.misuse(
-        "%s",
-        errors.unknown("common option", name, lists.sorted_keys(options.COMMON))
-      )
+  if spec.group and not lists.has(GROUP_NAMES, spec.group) then
+    errors.misuse("%s", errors.unknown("group", tostring(spec.group), GROUP_NAMES))
   end
+  spec.options = options.with_common(spec.options or {}, spec.common or {})
   return setmetatable(spec, Command)
 end
 

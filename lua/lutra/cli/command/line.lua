@@ -53,7 +53,7 @@ local function input_options(input)
       value = name,
       default = input.default,
       help = input.help or "the trace, or - for standard input",
-      required = not (input.default or input.option),
+      required = not (input.default or input.option or input.optional),
     },
     input.option and { input.option, value = name, help = "the same as " .. name },
   }
@@ -69,13 +69,16 @@ local function opens_traces(command)
   return opens
 end
 
+---A command for every format takes them all, but its help would be crowded by them.
 ---@param command lutra.Command
 ---@return lutra.Option[]
 local function format_options(command)
   local choice, all = commands.choice_of(command, ""), {}
   for _, format in ipairs(formats.all()) do
     if format.options and (not choice or detect.is_chosen(choice, format)) then
-      lists.extend(all, format.options)
+      for _, option in ipairs(format.options) do
+        all[#all + 1] = choice and option or lists.copy(option, { hidden = true })
+      end
     end
   end
   return all
@@ -104,6 +107,7 @@ local function add_option(parser, option)
     element = parser:flag(option[1])
   elseif option[1]:find "^%-" then
     element = parser:option(option[1]):count(option.many and "*" or option.required and 1 or "0-1")
+    element:args(option.several and "+" or 1)
   else
     local counts = option.many and { "+", "*" } or { 1, "?" }
     element =
@@ -111,6 +115,7 @@ local function add_option(parser, option)
   end
   local default = option.default ~= nil and (" (default: %s)"):format(option.default) or ""
   element:target(options.key_of(option)):description((option.help or "") .. default)
+  element:hidden(option.hidden == true)
   if option.type ~= "flag" then
     local choices = option.choices and "{" .. table.concat(option.choices, ",") .. "}"
     element:argname(choices or option.value or options.key_of(option):upper())
@@ -187,19 +192,42 @@ local function names_another(list, arguments)
   return false
 end
 
+---The value in `--sort -dur` would be taken for an option.
+---@param arguments string[]
+---@return string[]
+local function with_signs_attached(arguments)
+  local joined = {}
+  for _, argument in ipairs(arguments) do
+    if joined[#joined] == "--sort" and argument:find "^%-[^-]." then
+      joined[#joined] = "--sort=" .. argument
+    else
+      joined[#joined + 1] = argument
+    end
+  end
+  return joined
+end
+
 ---@param parser any
 ---@param list lutra.Option[]
 ---@param arguments string[]
 ---@param help string # the command line that explains the options
 ---@return table<string, any>
 local function values_of(parser, list, arguments, help)
-  local ok, given = parser:pparse(arguments)
+  local ok, given = parser:pparse(with_signs_attached(arguments))
   if not ok then
     errors.fail(("%s see %s"):format(reworded(given, list), help), 2)
   end
   local values = {}
   for _, option in ipairs(list) do
-    values[options.key_of(option)] = options.value_of(option, given[options.key_of(option)])
+    local key = options.key_of(option)
+    local typed = given[key]
+    if option.several then
+      typed = {}
+      for _, run in ipairs(given[key]) do
+        lists.extend(typed, run)
+      end
+    end
+    values[key] = options.value_of(option, typed)
   end
   return values
 end

@@ -41,11 +41,13 @@ end
 ---@param command lutra.Command
 ---@param name string
 ---@param values table<string, any>
----@return lutra.Trace
+---@return lutra.Trace?
 local function open_input(command, name, values)
   local input = command.input or {}
   local by_option = input.option and values[options.key_of { input.option }]
-  if (by_option == nil) == (values.trace == nil) then
+  if input.optional and not (by_option or values.trace) then
+    return nil
+  elseif (by_option == nil) == (values.trace == nil) then
     errors.fail(
       ("give one trace, as %s FILE; see lutra %s --help"):format(input.option:match "%S+", name),
       2
@@ -70,6 +72,56 @@ local function open_others(command, values)
 end
 
 ---@param command lutra.Command
+---@param trace? lutra.Trace
+---@param values table<string, any>
+---@return any ... # what its `run` gives
+local function attempt(command, trace, values)
+  local given = lists.copy(values, { where = values.where or values.having })
+  return options.blaming(command.options or {}, given, command.run, trace, values)
+end
+
+---@param failure lutra.Failure
+---@return boolean
+local function is_unknown_in_where(failure)
+  return failure.status == 2 and failure.message:find "^%-%-where .*: no column '" ~= nil
+end
+
+---`--where` chooses among the rows that a command reads. If it names a column that only the answer has, it
+---chooses among the answer's, as `having`.
+---@param command lutra.Command
+---@param trace? lutra.Trace
+---@param values table<string, any>
+---@return any ... # what its `run` gives
+local function with_where_placed(command, trace, values)
+  if not (values.where and lists.has(command.common or {}, "sort")) then
+    return attempt(command, trace, values)
+  end
+  local of_answer = lists.copy(values, { having = values.where })
+  of_answer.where = nil
+  local first = table.pack(xpcall(attempt, errors.as_failure, command, trace, values))
+  if first[1] then
+    return table.unpack(first, 2, first.n)
+  elseif not is_unknown_in_where(first[2]) then
+    error(first[2])
+  end
+  local second = table.pack(xpcall(attempt, errors.as_failure, command, trace, of_answer))
+  if not second[1] then
+    error(is_unknown_in_where(second[2]) and first[2] or second[2])
+  end
+  return table.unpack(second, 2, second.n)
+end
+
+---Makes ready the options that are no longer as they were typed.
+---@param command lutra.Command
+---@param values table<string, any>
+function run.prepare(command, values)
+  if lists.has(command.options or {}, options.COMMON["for"]) then
+    options.close_window(values)
+  end
+  open_others(command, values)
+end
+
+---@param command lutra.Command
 ---@param name string
 ---@param trace? lutra.Trace
 ---@param values table<string, any>
@@ -77,14 +129,13 @@ end
 ---@return lutra.Writer? for_people
 ---@return string? verdict
 function run.answer(command, name, trace, values)
-  open_others(command, values)
+  run.prepare(command, values)
   core.progress(name)
   local needs = command.needs or {}
   for _, needed in ipairs(trace and not needs.may_be_empty and needs or {}) do
     assert(trace):need(needed, needs.what, needs.remedy)
   end
-  local rows, for_people, verdict =
-    options.blaming(command.options or {}, lists.copy(values), command.run, trace, values)
+  local rows, for_people, verdict = with_where_placed(command, trace, values)
   if rows ~= nil and not tables.is(rows) then
     errors.fail(("%s: run must return a lutra table or nothing, not a %s"):format(name, type(rows)))
   end
@@ -186,7 +237,7 @@ function run.call(name, trace, given)
   local command = commands.named(name)
   if command.input == false then
     trace = nil
-  else
+  elseif trace or not (command.input or {}).optional then
     trace = trace or errors.fail(name .. " needs an open trace")
     local choice = commands.choice_of(command, name)
     if choice and not detect.is_chosen(choice, formats.named(trace.format)) then

@@ -3,6 +3,7 @@ local additions = require "lutra.formats.ascend.additions"
 local clock = require "lutra.formats.ascend.clock"
 local files = require "lutra.formats.ascend.files"
 local lutra = require "lutra"
+local op_types = require "lutra.formats.ascend.op_types"
 local names = require "lutra.formats.ascend.names"
 local records = require "lutra.formats.ascend.records"
 local steps = require "lutra.formats.ascend.steps"
@@ -159,27 +160,7 @@ end
 ---As MindInsight counts: an operator's time is the mean of its runs, so a type's is the sum of those
 ---means, and its share is of that sum over all types on the device. Only the sum is rounded.
 function tables.op_types(trace)
-  local types = trace.runs
-    :where("op")
-    :group({ "device", "op_type", "op" }, { "runs = count()", "total = sum(dur)" })
-    :group({ "device", "op_type" }, {
-      "ops = count()",
-      "runs = sum(runs)",
-      "total = sum(total)",
-      "time = scale(sum(scale(total, 1000, runs)), 1, 1000)",
-    })
-  return types
-    :join(types:group("device", { all = "sum(time)" }), "device")
-    :select(
-      "device",
-      "op_type",
-      "time",
-      "share = percent(100 * (time / all))",
-      "ops",
-      "runs",
-      "total"
-    )
-    :sort("device", "-time")
+  return op_types(trace.runs)
 end
 
 ---@param trace lutra.Trace
@@ -198,6 +179,9 @@ local function headline(trace)
       ("%s (%s%%)"):format(top.op_type, lutra.filter(top.share, ".2"))
     )
     add(top.device, "its operators, once", top.time, trace.op_types:unit "time")
+    local once = facts[#facts]
+    once.shown =
+      { once[1]:gsub("its operators, once", "one run of each of its operators"), once[2], once[3] }
   end
   local unnamed = trace.runs:value "count(op) > 0 and 100 * (sum(not op and dur) / sum(dur))"
   facts[#facts + 1] = unnamed and { "run time with no operator", unnamed, "percent" } or nil
@@ -206,7 +190,8 @@ local function headline(trace)
   end
   facts[#facts + 1] = { "steps", #trace.steps }
   facts[#facts + 1] = { "runs", #trace.runs }
-  facts[#facts + 1] = { "time in runs", trace.runs:value "sum(ticks) or 0", "ticks" }
+  local in_runs = { "time in runs", trace.runs:value "sum(dur) or 0", trace.runs:unit "dur" }
+  facts[#facts + 1] = { in_runs[1], trace.runs:value "sum(ticks) or 0", "ticks", shown = in_runs }
   for _, kind in ipairs { "hwts", "stars", "aicore", "ts_track", "runtime", "training" } do
     facts[#facts + 1] = #trace[kind] > 0 and { kind .. " records", #trace[kind] } or nil
   end

@@ -1,5 +1,6 @@
 -- The first pass over a session's packets: each event's time, class and thread, and where it lies.
 local find_packets = require "lutra.formats.ctf.packets"
+local find_zeros = require "lutra.formats.ctf.zeros"
 local lutra = require "lutra"
 local routines = require "lutra.formats.ctf.routines"
 local sessions = require "lutra.formats.ctf.session"
@@ -174,12 +175,31 @@ local function process_of(events, packets)
   return packets:value "count(own_pid)" > 0 and "vpid or own_pid" or "vpid"
 end
 
+---@param session lutra.CtfSession
+---@param steps lutra.Steps
+---@param found lutra.Table # packets
+---@return lutra.Table events
+---@return lutra.Table # the packets, with what the walk adds
+local function walk(session, steps, found)
+  local events, packets = session.source:walk(steps, found)
+  local is_timed = {}
+  for number, routine in ipairs(session.routines) do
+    is_timed[number] = routine.widths.timestamp ~= nil
+  end
+  local values = { ends = find_zeros(events, packets, is_timed) }
+  if not values.ends then
+    return events, packets
+  end
+  events, packets = session.source:walk(steps, found:with("to = $ends[origin] or to", values))
+  return events, packets:with("fault = $ends[origin] and 'zeros' or fault", values)
+end
+
 ---@param trace lutra.Trace
 ---@return lutra.CtfEvents
 return function(trace)
   local session, classes = trace._session, {}
   local steps, refusals = program_of(trace, classes)
-  local events, packets = session.source:walk(steps, find_packets(trace))
+  local events, packets = walk(session, steps, find_packets(trace))
   packets = with_times(packets:beside(routines_table(session):pick(packets, "routine")))
   check_faults(trace, packets, refusals)
   if #events == 0 then

@@ -151,12 +151,14 @@ end
 ---@param trace lutra.Trace
 ---@param names table<string, true>
 ---@return lutra.CtfColumn[] # one for each member of the payloads of the events that have those names
+---@return boolean # whether any is an enumeration, whose labels only the payload has
 local function columns_of(trace, names)
-  local columns, by_name = {}, {}
+  local columns, by_name, has_labels = {}, {}, false
   for _, used in ipairs(trace._used_classes) do
     local payload = names[used.class.name] and used.class.payload
     for _, member in ipairs(payload and payload.members or {}) do
       local type, column = column_type(member.type), by_name[member.name]
+      has_labels = has_labels or member.type.labels ~= nil
       if not column then
         by_name[member.name] = { name = member.name, type = type, keys = { member.name } }
         table.insert(columns, by_name[member.name])
@@ -165,7 +167,7 @@ local function columns_of(trace, names)
       end
     end
   end
-  return columns
+  return columns, has_labels
 end
 
 ---@param trace lutra.Trace
@@ -177,7 +179,7 @@ function fields.all(trace, events)
   for _, name in events:group("name"):rows "name" do
     names[name] = true
   end
-  local columns = columns_of(trace, names)
+  local columns, has_labels = columns_of(trace, names)
   local rows = fields.of(
     trace,
     events,
@@ -189,7 +191,7 @@ function fields.all(trace, events)
     local fits_signed = column.type == "uint" and rows:value(("(max(%s) or 0)"):format(quoted)) >= 0
     rows = fits_signed and rows:with { [column.name] = ("scale(%s, 1, 1)"):format(quoted) } or rows
   end
-  return rows:ensure("raw"):drop "raw", #columns <= MOST_COLUMNS
+  return rows:ensure("raw"):drop "raw", #columns <= MOST_COLUMNS and not has_labels
 end
 
 return fields

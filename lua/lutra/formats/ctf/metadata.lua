@@ -30,7 +30,7 @@ end
 ---@return lutra.CtfMetadata
 return function(bytes)
   local order = BYTE_ORDERS[bytes:sub(1, 4)]
-  local text = order and unwrapped(bytes, order) or bytes
+  local text = order and unwrapped(bytes, order) or bytes:gsub("^\u{feff}", "")
   if not text:find "[^%s\0]" then
     types.damaged "is empty"
   end

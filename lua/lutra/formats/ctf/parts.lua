@@ -8,8 +8,10 @@ local DEPTH = 10
 
 ---@param folder string
 ---@return string[] # every file that may be one
+---@return string[] # the folders in it that cannot be read
 function parts.under(folder)
-  return lutra.files(folder, DEPTH)
+  local unreadable = {}
+  return lutra.files(folder, DEPTH, unreadable), unreadable
 end
 
 -- Those of a packet and of a packet of metadata, in either byte order; and of each version's plain metadata.
@@ -22,16 +24,21 @@ local STARTS = {
   "\30{",
 }
 
----@param source lutra.Source
+---@param head string # a file's first 16 bytes
 ---@return boolean
-function parts.is_one(source)
-  local head = source:bytes(1, 16)
+function parts.is_start(head)
   for _, start in ipairs(STARTS) do
     if head:sub(1, #start) == start then
       return true
     end
   end
   return false
+end
+
+---@param source lutra.Source
+---@return boolean
+function parts.is_one(source)
+  return parts.is_start(source:bytes(1, 16))
 end
 
 return parts

@@ -4,6 +4,7 @@ local lutra = require "lutra"
 local parts = require "lutra.formats.ctf.parts"
 local read_metadata = require "lutra.formats.ctf.metadata"
 local routines = require "lutra.formats.ctf.routines"
+local strays = require "lutra.formats.ctf.strays"
 local types = require "lutra.formats.ctf.types"
 
 local sessions = {}
@@ -35,11 +36,24 @@ function sessions.refuse(trace, cause)
   lutra.fail(AS_TEXT:format(trace.name, cause, trace.name))
 end
 
----@param path string
+---@param trace lutra.Trace
 ---@return { path: string, streams: string[] }[] # each folder that has metadata
-local function folders_in(path)
-  local files, by_path, folders = parts.under(path), {}, {}
+local function folders_in(trace)
+  local files, unreadable = parts.under(trace.path)
+  local by_path, folders = {}, {}
+  for _, path in ipairs(unreadable) do
+    local severity = path:find "/lost%+found$" and "info" or nil
+    trace:report {
+      kind = "unreadable_folders",
+      severity = severity,
+      message = "folders that cannot be read",
+      file = path,
+    }
+  end
   for _, file in ipairs(files) do
+    if file:find "/metadata%.%a+$" then
+      strays.refuse_packed(trace, file)
+    end
     local folder = file:match "^(.*)/metadata$"
     if folder and lfs.attributes(file, "mode") == "file" then
       by_path[folder] = { path = folder, streams = {} }
@@ -55,9 +69,11 @@ local function folders_in(path)
       and status.mode == "file"
       and status.size > 0
     then
+      strays.refuse_packed(trace, file)
       table.insert(folder.streams, file)
     end
   end
+  strays.report(trace, files, by_path)
   return folders
 end
 
@@ -96,7 +112,7 @@ end
 ---@return string[] # why each trace that is left out cannot be read
 local function add_traces(trace, session)
   local known, causes = {}, {}
-  for _, folder in ipairs(folders_in(trace.path)) do
+  for _, folder in ipairs(folders_in(trace)) do
     local path = folder.path .. "/metadata"
     local bytes, refusal = lutra.source(path):bytes(), nil
     if not known[bytes] then

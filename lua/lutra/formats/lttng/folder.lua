@@ -19,6 +19,31 @@ function folder.events(trace)
   end)
 end
 
+---A CPU is traced from the start of each of its packets, until packets are lost.
+---@param trace lutra.Trace
+---@param wakeups lutra.Table # with `ts` and `target_cpu`
+---@return lutra.Table # with `untraced`: whether that CPU's events of the time are missing
+function folder.with_untraced(trace, wakeups)
+  local packets = trace._walked.packets:where "cpu and start and domain ~= 'ust'"
+  if #packets == 0 then
+    return wakeups
+  end
+  local resumed = packets
+    :over(
+      "stream",
+      { "lost = sequence - prev(sequence) - 1", "since = prev(last(last or start)) + 1" }
+    )
+    :where "lost > 0 and since"
+  local edges = packets
+    :select("ts = start", "target_cpu = cpu", "is_traced = true")
+    :concat(resumed:select("ts = since", "target_cpu = cpu", "is_traced = false"))
+    :drop "raw"
+  return wakeups
+    :asof(edges, "target_cpu")
+    :with("untraced = target_cpu ~= nil and not is_traced")
+    :drop "is_traced"
+end
+
 ---@param trace lutra.Trace
 ---@return lutra.Source # the events as babeltrace2 --clock-seconds --no-delta prints them, with only the ids of their contexts
 function folder.as_text(trace)

@@ -6,8 +6,8 @@ local parts = require "lutra.formats.ctf.parts"
 ---@param folder string
 ---@return boolean
 local function holds_ctf(folder)
-  for _, path in ipairs(parts.under(folder)) do
-    if path:find "/metadata$" then
+  for _, path in ipairs((parts.under(folder))) do
+    if path:find "/metadata$" or path:find "/metadata%.gz$" or path:find "/metadata%.zst$" then
       return true
     end
   end

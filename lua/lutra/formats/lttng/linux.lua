@@ -115,7 +115,7 @@ function tables.wakeups(trace)
     message = "wake-ups left out because they name no thread",
     rows = rows:where "not woken",
   }
-  return rows:where("woken"):select({
+  local wakeups = rows:where("woken"):select({
     "ts",
     "tid = woken",
     "event = name",
@@ -125,6 +125,8 @@ function tables.wakeups(trace)
     "waker_cpu = not common_pid and (cpu or perf_cpu)",
     "in_interrupt = common_flags & $interrupts > 0",
   }, { interrupts = INTERRUPT_FLAGS })
+  return trace:is_binary() and require("lutra.formats.lttng.folder").with_untraced(trace, wakeups)
+    or wakeups
 end
 
 -- Whether each enters an interrupt, or leaves one. Older releases of LTTng name no subsystem.

@@ -15,7 +15,7 @@ frames.LAST = { "--last-frame", type = "int", value = "N", help = "end with this
 
 ---The whole frames in a range. If the log has none, as from a program that never presents, all count.
 ---@param trace lutra.Trace
----@param range { first_frame?: integer, last_frame?: integer }
+---@param range { first_frame?: integer, last_frame?: integer, from?: any, to?: any } # a frame counts if it starts in the window
 ---@return lutra.Table
 ---@return string # which they are, for people
 function frames.chosen(trace, range)
@@ -24,6 +24,11 @@ function frames.chosen(trace, range)
     lutra.fail("--first-frame is after --last-frame", 2)
   end
   local rows = trace.frames:where("frame >= $from and frame <= $to", bounds)
+  local window = trace:window(range)
+  if window.from or window.to then
+    local times = { from = window.from or math.mininteger, to = window.to or math.maxinteger }
+    rows = rows:where("ts >= $from and ts < $to", times)
+  end
   if trace.frames:value "count(not partial)" == 0 then
     return rows, ("Frames: %d, none of them whole"):format(#rows)
   end
@@ -36,9 +41,11 @@ end
 ---@param chosen lutra.Table # frames
 ---@param name string # for the key's column
 ---@param key string # an expression over `work`
+---@param condition? string # for the work that counts
 ---@return lutra.Table
-function frames.hot(trace, chosen, name, key)
+function frames.hot(trace, chosen, name, key, condition)
   local work = trace.work
+    :where(condition or "true")
     :join(chosen:select("context", "frame", "wanted = true"), { "context", "frame" })
     :where "wanted"
   return work:with({ [name] = ("(%s) or '(none)'"):format(key) }):rank(name, "own"):select({

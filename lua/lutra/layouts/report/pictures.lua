@@ -1,11 +1,14 @@
 -- The sections of the report that only some traces have. To add one to the list at the end:
 --   lutra new override layouts/report/pictures
 local charts = require "lutra.layouts.report.charts"
+local gpu_frames = require "lutra.formats.utrace.frames"
 local html = require "lutra.layouts.report.html"
+local names = require "lutra.layouts.report.names"
 local phase_names = require "lutra.models.pocl.names"
 local sections = require "lutra.layouts.report.sections"
+local threads = require "lutra.models.kernel.threads"
 
-local ROWS, MOST_SERIES, MATRIX_SIDE = 20, 8, 48
+local MOST_SERIES, MATRIX_SIDE, MOST_LABELS = 8, 48, 16
 
 ---@param trace lutra.Trace
 ---@param scope table
@@ -28,9 +31,14 @@ local function task_waits(trace, scope, add)
   end
   add(
     "Task waits",
-    "FFRT's tasks by label. A wait lasts from the submit to the first start.",
+    "FFRT's tasks by label. A wait lasts from the submit to the first start, and running is time on a worker.",
     html.grid(figures)
-      .. html.table(labels:drop("wait_p99"):sort("-wait_max"):top(ROWS // 2), { "wait_max" })
+      .. html.table(
+        names.of_processes(trace, labels:drop "wait_p99"):sort "-wait_max",
+        { "wait_max" },
+        nil,
+        scope
+      )
   )
 end
 
@@ -56,14 +64,15 @@ local function training_steps(trace, scope, add)
 end
 
 ---@param trace lutra.Trace
+---@param scope table
 ---@param add lutra.AddSection
-local function operator_types(trace, _, add)
+local function operator_types(trace, scope, add)
   if #trace.op_types > 0 then
     local left_out = trace:has "runs" and trace:run("ascend-ops", { by = "type" }):notes() or {}
     add(
       "Operator types",
-      "A type's time is the sum of its operators' mean times.",
-      html.table(trace.op_types:sort("-time"):top(ROWS), { "time" }) .. html.notes(left_out)
+      "In the whole job. A type's time is the sum of its operators' mean times.",
+      html.table(trace.op_types:sort "-time", { "time" }, nil, scope) .. html.notes(left_out)
     )
   end
 end
@@ -72,11 +81,7 @@ end
 ---@param add lutra.AddSection
 local function added_records(trace, _, add)
   if #trace.additions > 0 then
-    add(
-      "Added records",
-      "The types and fields that an override adds.",
-      html.table(trace.additions:top(ROWS))
-    )
+    add("Added records", "The types and fields that an override adds.", html.table(trace.additions))
   end
 end
 
@@ -93,16 +98,21 @@ local function command_phases(trace, scope, add)
   if #totals == 0 then
     return
   end
-  totals = totals:sort "-((queued or 0) + (submitted or 0) + (running or 0))"
-  local rows, names, series = totals:select("name", "count"), phase_names(trace), {}
-  for _, phase in ipairs { "queued", "submitted", "running" } do
-    table.insert(series, 1, names[phase] or phase)
-    rows = rows:beside(totals:select { [series[1]] = phase })
+  local kinds =
+    threads.optional(trace, "device_work", "name", "kind"):group("name", "kind = first(kind)")
+  totals = totals:join(kinds, "name"):sort "-running"
+  local rows, titles, series =
+    totals:select("name", "kind = kind == 'compute' and 'kernel' or kind", "count"),
+    phase_names(trace),
+    {}
+  for index, phase in ipairs { "running", "submitted", "queued" } do
+    series[index] = titles[phase] or phase
+    rows = rows:beside(totals:select { [series[index]] = phase })
   end
   add(
     "Command phases",
-    "The total time of PoCL's commands in each status.",
-    html.table(rows:top(ROWS), series)
+    "The total time of PoCL's commands in each status. A command is queued while those before it run.",
+    html.table(rows, { series[1] }, nil, scope)
   )
 end
 
@@ -131,12 +141,13 @@ end
 ---@param scope table
 ---@param add lutra.AddSection
 local function shaders(trace, scope, add)
-  local work = trace:narrow(trace.work, trace:window(scope)):where "shader"
-  if #work > 0 then
+  local chosen, which = gpu_frames.chosen(trace, scope)
+  local rows = gpu_frames.hot(trace, chosen, "shader", "shader")
+  if rows:value "count(shader ~= '(none)')" > 0 then
     add(
       "Shaders",
-      "By own time, which leaves out what overlaps earlier work.",
-      html.table(work:rank("shader", "own"):top(ROWS), { "total" })
+      ("By own time, which leaves out what overlaps earlier work. %s."):format(which),
+      html.table(rows, { "total" }, { calls_per_frame = ".1" }, scope)
     )
   end
 end
@@ -147,41 +158,48 @@ end
 local function matrix(trace, pairs_of_ranks)
   local count = #trace.ranks
   local each = (count + MATRIX_SIDE - 1) // MATRIX_SIDE
-  local side, names = (count + each - 1) // each, {}
+  local side, titles = (count + each - 1) // each, {}
   for index = 1, side do
     local first, last = (index - 1) * each, math.min(index * each, count) - 1
-    names[index] = last > first and ("%d-%d"):format(first, last) or tostring(first)
+    titles[index] = last > first and ("%d-%d"):format(first, last) or tostring(first)
   end
   local measure = pairs_of_ranks:value "count(not bytes) == 0 and sum(bytes) > 0" and "sum(bytes)"
     or "sum(messages)"
   local cells = pairs_of_ranks
     :group({ "y = src // $each", "x = dst // $each" }, { value = measure }, { each = each })
-    :with({ label = "$names[y + 1] .. ' to ' .. $names[x + 1]" }, { names = names })
+    :with({ label = "$names[y + 1] .. ' to ' .. $names[x + 1]" }, { names = titles })
   local full = cells:value "max(value)"
+  local labels, step = {}, (side + MOST_LABELS - 1) // MOST_LABELS * (each > 1 and 3 or 1)
+  for index, title in ipairs(titles) do
+    labels[index] = (index - 1) % step == 0 and title or ""
+  end
+  local what = measure == "sum(bytes)" and "Bytes" or "Messages"
   return html.figure(
-    ("%s from each row's rank to each column's; the strongest is %s"):format(
-      measure == "sum(bytes)" and "Bytes" or "Messages",
-      html.text(full, cells:unit "value")
-    ),
+    what .. " from each row's rank to each column's",
     charts.heat {
       rows = cells,
-      names = names,
+      names = titles,
       width = side,
       full = full,
-      axis = { names[1], names[side] },
+      axis = labels,
+      title = "the rank that receives",
+      meaning = what,
     }
   )
 end
 
 ---@param trace lutra.Trace
+---@param scope table
 ---@param add lutra.AddSection
-local function mpi(trace, _, add)
+local function mpi(trace, scope, add)
   if #trace.findings > 0 then
-    add("Findings", "What would stop or spoil a replay.", html.table(trace.findings:top(ROWS)))
+    add("Replay", "What would stop or spoil a replay.", html.table(trace.findings, nil, nil, scope))
   end
   local pairs_of_ranks = trace:run("mpi-stats", { show = "matrix" })
   if #pairs_of_ranks > 0 then
     local sizes = trace:run("mpi-stats", { show = "sizes" })
+    local named =
+      pairs_of_ranks:select("pair = 'rank ' .. src .. ' to rank ' .. dst", "bytes", "messages")
     add(
       "Communication",
       "Point-to-point messages, and the parts of each alltoallv. "
@@ -190,21 +208,26 @@ local function mpi(trace, _, add)
         '<div class="square">' .. matrix(trace, pairs_of_ranks) .. "</div>",
         #sizes > 0 and html.figure("Message sizes", html.table(sizes, { "messages" })) or nil,
       }
+        .. html.figure(
+          "Pairs of ranks",
+          html.table(named:sort("-bytes", "-messages"), { "bytes" }, nil, scope)
+        )
     )
   end
-  local ranks = trace.ranks:with "label = 'rank ' .. rank"
+  local ranks =
+    trace.ranks:with { "label = 'rank ' .. rank", "flops = flops < 9e18 and round(flops)" }
   add(
     "Load",
     "The flops of each rank's compute lines.",
     charts.sequence(ranks, { "flops" })
-      .. html.table(trace.ranks:sort("-flops"):top(ROWS // 2), { "flops" }, { flops = ".0" })
+      .. html.table(trace.ranks:sort "-flops", { "flops" }, { flops = ".0" }, scope)
   )
   local collectives = trace:run("mpi-stats", { show = "collectives" })
   if #collectives > 0 then
     add(
       "Collectives",
       "The calls of all ranks, and what they put in.",
-      html.table(collectives:top(ROWS), { "calls" }, { flops = ".0" })
+      html.table(collectives, { "calls" }, { flops = ".0" })
     )
   end
 end
@@ -218,7 +241,7 @@ local pictures = {
   { draw = added_records,  needs = { additions = { "kind", "type", "field" } } },
   { draw = command_phases, needs = { commands = { "name", "queued_dur", "submitted_dur", "running_dur" } } },
   { draw = frame_times,    needs = { frames = { "ts", "context", "frame", "busy", "idle", "partial" } } },
-  { draw = shaders,        needs = { work = { "shader", "own" } } },
+  { draw = shaders,        needs = { work = { "shader", "own" }, frames = { "frame", "partial" } } },
   { draw = mpi,            needs = { ranks = { "rank", "flops" }, messages = { "src", "dst", "bytes" },
                                      collectives = { "action" }, findings = {} } },
 }

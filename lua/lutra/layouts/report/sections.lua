@@ -1,6 +1,7 @@
 -- A section of the report says which tables it needs, and is drawn for any trace that has them.
 local html = require "lutra.layouts.report.html"
 local lutra = require "lutra"
+local needs = require "lutra.layouts.needs"
 
 local sections = {}
 
@@ -13,12 +14,6 @@ local sections = {}
 ---@field rows? fun(trace: lutra.Trace, scope: table): lutra.Table
 ---@field bars? string # a column of the rows, to draw
 
-local TABLE_NAME = {
-  type = "string",
-  what = "table in any format",
-  one_of = lutra.table_names,
-}
-
 ---What an edited list of sections must be. A copy from release 0.1 has a function under each format's name.
 ---@type lutra.Shape
 sections.SHAPE = {
@@ -30,7 +25,7 @@ sections.SHAPE = {
   list = {
     required = { "needs" },
     fields = {
-      needs = { list = TABLE_NAME, keys = TABLE_NAME, values = { list = "string" } },
+      needs = needs.SHAPE,
       draw = "function",
       title = "string",
       note = "string",
@@ -43,25 +38,6 @@ sections.SHAPE = {
     end,
   },
 }
-
----@param trace lutra.Trace
----@param needs table<string|integer, any>
----@return boolean
-local function meets(trace, needs)
-  for key, value in pairs(needs) do
-    local is_listed = math.type(key) == "integer"
-    local name = is_listed and value or key
-    if not trace:has(name) then
-      return false
-    end
-    for _, column in ipairs(is_listed and {} or value) do
-      if not trace[name]:has(column) then
-        return false
-      end
-    end
-  end
-  return true
-end
 
 ---@param section lutra.Picture
 ---@param trace lutra.Trace
@@ -84,7 +60,7 @@ local function draw_rows(section, trace, scope, add)
   then
     lutra.fail(("%s needs numbers for its bars, which '%s' has not"):format(culprit, section.bars))
   end
-  local body = #rows > 0 and html.table(rows:top(scope.top), section.bars and { section.bars })
+  local body = #rows > 0 and html.table(rows, section.bars and { section.bars }, nil, scope)
   add(html.text(section.title), section.note or "", body or "<p>There are no rows.</p>")
 end
 
@@ -94,9 +70,9 @@ end
 ---@param add lutra.AddSection
 function sections.draw(list, trace, scope, add)
   for _, section in ipairs(list) do
-    if meets(trace, section.needs) and section.draw then
+    if needs.are_met(trace, section.needs) and section.draw then
       section.draw(trace, scope, add)
-    elseif meets(trace, section.needs) then
+    elseif needs.are_met(trace, section.needs) then
       draw_rows(section, trace, scope, add)
     end
   end

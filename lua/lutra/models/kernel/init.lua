@@ -11,7 +11,8 @@ local takes = {
   -- A switch that could not be read has null threads, and no stay reaches across it.
   switches        = { "ts", "cpu", "prev_tid", "prev_comm", "prev_state", "next_tid", "next_comm",
                       optional = { "prev_prio", "next_prio" }, required = true },
-  wakeups         = { "ts", "tid", optional = { "name", "event", "waker", "waker_cpu", "in_interrupt", "target_cpu" } },
+  wakeups         = { "ts", "tid", optional = { "name", "event", "waker", "waker_cpu", "in_interrupt", "target_cpu",
+                                                "untraced" } },
   interrupts      = { "ts", "cpu", "enters" },
   blocked_reasons = { "ts", "tid", optional = { "io_wait", "blocked_function" } },
   power           = { "ts", "cpu", "name", "value" },
@@ -53,7 +54,11 @@ function tables.wakeups(_, given)
 end
 
 function tables.states(trace, given)
-  local rows = states.of(given._stays, losses.count(trace.wakeups, given.losses), trace)
+  local wakeups = trace.wakeups
+  if given.wakeups:value "count(untraced)" > 0 and #wakeups == #given.wakeups then
+    wakeups = wakeups:beside(given.wakeups:select "untraced")
+  end
+  local rows = states.of(given._stays, losses.count(wakeups, given.losses), trace)
   return states.with_blocked_reasons(rows, given.blocked_reasons)
 end
 

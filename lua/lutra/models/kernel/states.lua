@@ -38,10 +38,12 @@ local function edges_of(switches, wakeups)
     :select({ "ts", "tid = next_tid", "edge = $IN", "losses", "switch", "cpu", "dur" }, EDGES)
     :where("tid > 0")
     :with { "state = 'Running'", "sleeps = false" }
+  -- On a CPU that is not traced, a thread may run and go back to sleep unseen.
+  local sleeps = wakeups:has "untraced" and "sleeps = untraced == true" or "sleeps = false"
   local wakes = wakeups
-    :select({ "ts", "tid", "edge = $WAKE", "losses", "waker", "wake_event = event" }, EDGES)
+    :select({ "ts", "tid", "edge = $WAKE", "losses", "waker", "wake_event = event", sleeps }, EDGES)
     :where("tid > 0")
-    :with { "state = 'R'", "sleeps = false" }
+    :with "state = 'R'"
   return outs:concat(ins, wakes):by_time "switch"
 end
 
@@ -53,12 +55,13 @@ end
 ---@param trace? lutra.Trace # is told of stays that overlap
 ---@return lutra.Table # ts, dur, tid, state, waker, cpu, wake_event
 function states.of(switches, wakeups, trace)
+  local unless_unseen = wakeups:has "untraced" and " and not (edge == $WAKE and sleeps)" or ""
   local rows = edges_of(switches, wakeups)
     :over("tid", { was_asleep = "prev(sleeps) ~= false" })
     :where("edge ~= $WAKE or was_asleep", EDGES)
-    :drop("sleeps", "was_asleep")
+    :drop("was_asleep")
     :over({ "tid", "losses" }, {
-      "wait_is_whole = edge ~= $IN and next(edge) ~= $OUT",
+      "wait_is_whole = edge ~= $IN and next(edge) ~= $OUT" .. unless_unseen,
       "until_next = next(ts) - ts",
       "dur = dur or wait_is_whole and until_next",
     }, EDGES)

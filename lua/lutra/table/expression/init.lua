@@ -5,6 +5,7 @@ local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
 local operators = require "lutra.table.expression.operators"
 local parse = require "lutra.table.expression.parse"
+local settings = require "lutra.base.settings"
 
 local mistake = operators.mistake
 
@@ -39,8 +40,14 @@ function compilers.literal(node, scope)
   return node.unsigned and operators.unsigned(value) or value
 end
 
+-- One thing has two names in tables of the first release, so either finds the other.
+local SYNONYMS = { pid = "process", process = "pid", p50 = "median", max = "worst" }
+
 function compilers.column(node, scope)
   local name = node.name --[[@as string]]
+  if not scope.table:has(name) and SYNONYMS[name] and scope.table:has(SYNONYMS[name]) then
+    name = SYNONYMS[name]
+  end
   if not scope.table:has(name) then
     mistake("%s", errors.unknown("column", name, scope.table:_all_names()))
   end
@@ -170,6 +177,23 @@ local function membership(node, scope)
   return operators.all["or"].make(operators.of_column(listed), found)
 end
 
+local COMPARISONS = lists.set { "<", "<=", ">", ">=", "==", "~=" }
+
+---A time is whole nanoseconds, so a fraction beside one was meant in another unit.
+---@param node lutra.Node # a comparison
+---@param arguments lutra.Value[]
+local function warn_of_fraction(node, arguments)
+  for index, side in ipairs(node) do
+    local is_fraction = math.type(side.value) == "float" and side.value % 1 ~= 0 and not side.unit
+    local other = arguments[3 - index].unit
+    if is_fraction and (other == "duration" or other == "instant") then
+      local warning =
+        "%s is compared with a time, and so means nanoseconds; add its unit, as in %sms"
+      settings.log:warn_once(warning:format(side.value, side.value))
+    end
+  end
+end
+
 function compilers.call(node, scope)
   local aggregated = scope.aggregate and scope.aggregate(node)
   if aggregated then
@@ -202,6 +226,9 @@ function compilers.call(node, scope)
       )
     end
     arguments[index], null = argument, null or kind ~= "any" and argument.type == "null"
+  end
+  if COMPARISONS[node.name] then
+    warn_of_fraction(node, arguments)
   end
   return null and operators.constant(nil, #scope.table) or operator.make(table.unpack(arguments))
 end

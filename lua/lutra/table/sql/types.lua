@@ -1,5 +1,6 @@
 -- How lutra's types and units pass through SQLite, and come back.
 local Table = require "lutra.table.class"
+local core = require "lutra.core"
 local lists = require "lutra.base.lists"
 local operators = require "lutra.table.expression.operators"
 
@@ -36,6 +37,18 @@ end
 
 local KEEP_UNITS = lists.set { "sum", "min", "max", "median", "abs", "percentile" }
 
+-- Each is a function in SQL, and a column of the table UNITS, whose declared type names it.
+local UNIT_NAMES, UNITS = { "duration", "instant", "ticks", "bytes", "percent" }, "lutra units"
+
+---@param database lutra.Database
+local function attach_units(database)
+  local declared, columns = {}, {}
+  for index, name in ipairs(UNIT_NAMES) do
+    declared[index], columns[index] = ("%s INT_in_%s"):format(name, name), core.constant(nil, 0)
+  end
+  database:attach(UNITS, ("CREATE TABLE x(%s)"):format(table.concat(declared, ", ")), columns, 0)
+end
+
 ---SQLite tells the declared type only of a bare column. A sum or a percentile has its argument's
 ---unit, so the statement is prepared once more, but not run, with such calls left out.
 ---@param database lutra.Database
@@ -44,7 +57,10 @@ local KEEP_UNITS = lists.set { "sum", "min", "max", "median", "abs", "percentile
 local function bare_columns(database, statement)
   local bare = statement:gsub("([%w_]+)%s*(%b())", function(name, arguments)
     name = name:lower()
-    if KEEP_UNITS[name] or name:find "^p%d[%d_]*$" then
+    if lists.has(UNIT_NAMES, name) then
+      attach_units(database)
+      return ('(select %s from "%s")'):format(name, UNITS)
+    elseif KEEP_UNITS[name] or name:find "^p%d[%d_]*$" then
       return name == "percentile" and arguments:gsub(",[^,]*$", ")") or arguments
     end
   end)

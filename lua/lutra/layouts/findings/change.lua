@@ -1,0 +1,74 @@
+-- What changed most since the earlier runs. `scope.changes` has the report's comparisons, the most exact first.
+local lutra = require "lutra"
+local words = require "lutra.layouts.findings.words"
+
+---@param rows lutra.Table
+---@param column string
+---@return string
+local function figure(rows, column)
+  local value, unit = rows:get(column) or 0, rows:unit(column)
+  return unit and lutra.show(value, unit) or lutra.filter(value, ".0")
+end
+
+---@param comparison lutra.ReportComparison
+---@param rows lutra.Table # its changes, the largest first
+---@return lutra.Finding
+local function largest(comparison, rows)
+  local row = rows:record()
+  local sign = row.change > 0 and "+" or ""
+  local text = ("The largest change%s is in the %s %s: its %s went from %s to %s (%s%s)."):format(
+    row.beyond_noise and " beyond the noise" or "",
+    comparison.thing,
+    words.name(row[rows:columns()[1].name]),
+    comparison.measure,
+    figure(rows, "before"),
+    figure(rows, "after"),
+    sign,
+    figure(rows, "change")
+  )
+  if row.beyond_noise == false then
+    text = text .. " No growth is beyond the noise of the runs."
+  end
+  return { text, line = comparison.line, is_bad = row.change > 0 and row.beyond_noise ~= false }
+end
+
+---@param comparison lutra.ReportComparison
+---@return number
+local function greatest_change(comparison)
+  return comparison.rows:value "max(abs(change))" or 0
+end
+
+---A comparison of only some of the time speaks only if it has most of the change that a whole one finds.
+---@param comparisons lutra.ReportComparison[]
+---@return lutra.ReportComparison?
+local function most_telling(comparisons)
+  local whole = 0
+  for _, comparison in ipairs(comparisons) do
+    whole = whole == 0 and not comparison.is_partial and greatest_change(comparison) or whole
+  end
+  for _, comparison in ipairs(comparisons) do
+    local own = greatest_change(comparison)
+    if own > 0 and (not comparison.is_partial or 2 * own >= whole) then
+      return comparison
+    end
+  end
+end
+
+return {
+  needs = {},
+  find = function(_, scope, say)
+    if not scope.changes then
+      return
+    end
+    local comparison = most_telling(scope.changes)
+    if not comparison then
+      return say {
+        #scope.changes > 0 and "Nothing changed."
+          or "The traces have nothing that can be compared.",
+      }
+    end
+    local rows = comparison.rows
+    local sure = rows:has "beyond_noise" and rows:where "beyond_noise and change > 0" or rows
+    say(largest(comparison, #sure > 0 and sure or rows))
+  end,
+}

@@ -1,0 +1,85 @@
+-- Findings: the sentences that head `summary` and the report. `list.lua` names the files that make them.
+local lutra = require "lutra"
+local needs = require "lutra.layouts.needs"
+
+local findings = {}
+
+---One sentence or two, with only what was measured.
+---@class lutra.Finding
+---@field [1] string
+---@field command? any[] # that shows more: its name, and what follows the trace
+---@field line? string # that command as it is typed; made from `command` unless given
+---@field is_bad? boolean
+---@field is_of_whole? boolean # so that its command gets no window
+
+---What a file of findings returns.
+---@class lutra.Finder
+---@field needs table<string|integer, any>
+---@field find fun(trace: lutra.Trace, scope: table, say: fun(finding: lutra.Finding))
+
+local NAMES = lutra.editable("layouts/findings/list", { list = "string" })
+
+---@type lutra.Shape
+local FINDER =
+  { required = { "needs", "find" }, fields = { needs = needs.SHAPE, find = "function" } }
+
+---@param words any[]
+---@return string # for a shell
+function findings.typed(words)
+  local quoted = {}
+  for index, word in ipairs(words) do
+    local text = tostring(word)
+    quoted[index] = text:find "^[%w_./:+%%,=@-]+$" and text
+      or "'" .. text:gsub("'", [['\'']]) .. "'"
+  end
+  return "lutra " .. table.concat(quoted, " ")
+end
+
+---@param trace lutra.Trace
+---@param scope table
+---@param finding lutra.Finding
+---@return string
+local function line_of(trace, scope, finding)
+  local command = assert(finding.command)
+  local words =
+    { command[1], trace.path == "-" and "TRACE" or trace.path, table.unpack(command, 2) }
+  for _, key in ipairs(finding.is_of_whole and {} or { "from", "to" }) do
+    table.move(scope[key] and { "--" .. key, scope[key] } or {}, 1, 2, #words + 1, words)
+  end
+  return findings.typed(words)
+end
+
+---@param trace lutra.Trace
+---@param scope table # with any of `from`, `to`, `where`; and in a comparison, its `changes` and all the `others`
+---@return lutra.Finding[]
+function findings.of(trace, scope)
+  local found = {}
+  local function say(finding)
+    if type(finding) ~= "table" or type(finding[1]) ~= "string" then
+      error('a finding is written as say { "A sentence.", command = { "top" } }', 2)
+    end
+    finding.line = finding.line or finding.command and line_of(trace, scope, finding)
+    found[#found + 1] = finding
+  end
+  for _, name in ipairs(NAMES) do
+    local finder = lutra.editable("layouts/findings/" .. name, FINDER) ---@type lutra.Finder
+    if needs.are_met(trace, finder.needs) then
+      finder.find(trace, scope, say)
+    end
+  end
+  return found
+end
+
+---@param file file*
+---@param found lutra.Finding[]
+function findings.write(file, found)
+  for _, finding in ipairs(found) do
+    file:write("* ", lutra.show(finding[1]), "\n")
+    if finding.line then
+      file:write("    ", lutra.show(finding.line), "\n")
+    end
+  end
+  file:write(#found > 0 and "\n" or "")
+end
+
+return findings

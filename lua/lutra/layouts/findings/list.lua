@@ -1,0 +1,15 @@
+-- The files of findings in this folder, in the order in which they speak. To add one, or leave one out:
+--   lutra new override layouts/findings/list
+return {
+  "change",
+  "soundness",
+  "frames",
+  "cpus",
+  "slices",
+  "threads",
+  "tasks",
+  "devices",
+  "steps",
+  "gpu-frames",
+  "ranks",
+}

@@ -1,0 +1,130 @@
+-- The report's lists of what takes the time: slices, and threads.
+local charts = require "lutra.layouts.report.charts"
+local html = require "lutra.layouts.report.html"
+local names = require "lutra.layouts.report.names"
+local slices = require "lutra.models.kernel.slices"
+local threads = require "lutra.models.kernel.threads"
+
+local hot = {}
+
+local HISTOGRAMS, LONGEST = 6, 50
+local HOT_BYTES = 400000 -- of the page, for the list that is searched the most
+
+---@param scope table
+---@param more table
+---@return table # options for a command
+local function asking(scope, more)
+  more.from, more.to, more.top = scope.from, scope.to, 0
+  return more
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table # slices
+---@return boolean # whether the scheduler's events tell what their threads did
+local function have_states(trace, rows)
+  return trace:has "states" and trace.states:value "count(dur)" > 0 and #slices.on_threads(rows) > 0
+end
+
+---A slice that only sleeps is long, so where the states are known, the time on a CPU ranks.
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+---@param with_states boolean
+---@return lutra.Table # the list
+local function by_name(trace, scope, add, with_states)
+  local rows = trace:run(
+    "top",
+    asking(scope, { where = scope.where, sort = with_states and "running" or nil })
+  )
+  local limits, notes = { top = scope.top, bytes = HOT_BYTES }, html.notes(rows:notes())
+  if with_states then
+    local shown = rows:select(
+      "name",
+      "running",
+      "runnable",
+      "sleeping",
+      "blocked",
+      "not_traced",
+      "total",
+      "count",
+      "max"
+    )
+    local note =
+      "By the time that their threads ran. Runnable time is spent waiting for a CPU. The states add up to the total."
+    add("Hot slices", note, html.table(shown, { "running" }, nil, limits) .. notes)
+  else
+    add(
+      "Hot slices",
+      "By total time. Self time leaves out the slices inside.",
+      html.table(rows, { "total" }, nil, limits)
+    )
+  end
+  return rows
+end
+
+---@param trace lutra.Trace
+---@param all lutra.Table # slices
+---@param with_states boolean
+---@return lutra.Table
+local function longest(trace, all, with_states)
+  local rows = all:sort("-dur"):head(LONGEST)
+  local start = rows:unit "ts" == "ticks" and "ts - $first" or "ts - instant($first)"
+  local times = with_states and slices.with_states(trace, rows):select(threads.DOINGS)
+    or rows:select "self"
+  return rows
+    :select("name", "dur")
+    :beside(names.of_slices(rows):select("thread", "process"))
+    :beside(times)
+    :beside(rows:select({ start = start }, trace:span():record()))
+    :with_note(
+      #rows < #all and ("These are the %d longest of %d slices."):format(#rows, #all) or nil
+    )
+end
+
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+function hot.slices(trace, scope, add)
+  local all = trace:without_repeats(trace:narrow(trace.slices, scope))
+  if #all == 0 then
+    return
+  end
+  local with_states = have_states(trace, all)
+  local list = by_name(trace, scope, add, with_states)
+  local table_of_longest = html.table(longest(trace, all, with_states), { "dur" }, nil, scope)
+  add("Longest slices", "A start is counted from the start of the trace.", table_of_longest)
+  local figures = { html.figure("All slices", charts.histogram(all, "dur")) }
+  for _, name in list:where("name and count > 1"):head(HISTOGRAMS - 1):rows "name" do
+    local rows = all:where("name == $name", { name = name })
+    figures[#figures + 1] = html.figure(html.name(tostring(name)), charts.histogram(rows, "dur"))
+  end
+  add("Durations", "How many slices last how long.", html.grid(figures))
+end
+
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+function hot.threads(trace, scope, add)
+  if #trace.states == 0 then
+    return
+  end
+  local times = trace:run("threads", asking(scope, {}))
+  local list = html.table(
+    names.of_threads(trace, times),
+    { "running", "runnable" },
+    nil,
+    { top = scope.top, bytes = 250000 }
+  )
+  add("Threads", "Runnable time is spent waiting for a CPU.", list .. html.notes(times:notes()))
+  if trace.states:ensure("wake_event"):value "count(wake_event and dur)" > 0 then
+    local rows = trace:run("latency", asking(scope, {}))
+    local note = ("From %s to the switch-in."):format(rows:value "first(since)" or "the wake-up")
+    add(
+      "Wake-up latency",
+      note,
+      html.table(names.of_threads(trace, rows:drop "since"), { "p99" }, nil, scope)
+    )
+  end
+end
+
+return hot

@@ -1,0 +1,118 @@
+-- The report's texts, colours and figures. Whatever comes from a trace goes through `markup.text`, which also cuts
+-- it short, so that the page stays small.
+local lutra = require "lutra"
+
+local markup = {}
+
+local LONGEST_TEXT, LONGEST_NAME, LONGEST_OPEN = 600, 4000, 120 -- bytes
+
+---Long names differ at their ends as often as at their starts, so the middle goes.
+---@param text string
+---@param bytes integer
+---@return string
+local function shortened(text, bytes)
+  if #text <= bytes then
+    return text
+  end
+  local head = text:sub(1, bytes // 2):gsub("[\xc0-\xff][\x80-\xbf]*$", "")
+  return head .. "…" .. text:sub(-bytes // 2):gsub("^[\x80-\xbf]*", "")
+end
+
+---@param value any
+---@param unit? lutra.Unit
+---@return string
+function markup.text(value, unit)
+  return lutra.filter(
+    type(value) == "string" and shortened(value, LONGEST_TEXT) or value,
+    "human|html",
+    unit
+  )
+end
+
+---A browser's search opens a folded name, and so do the keyboard and a touch.
+---@param text string
+---@return string # a long one is folded
+function markup.name(text)
+  if #text <= LONGEST_OPEN then
+    return markup.text(text)
+  end
+  local whole = lutra.filter(shortened(text, LONGEST_NAME), "human|html")
+  return ("<details><summary>%s</summary>%s</details>"):format(
+    markup.text(shortened(text, LONGEST_OPEN // 2)),
+    whole
+  )
+end
+
+-- What means the same has the same colour in every picture.
+local COLOURS = {
+  idle = "s3",
+  running = "s1",
+  runnable = "s2",
+  sleeping = "s3",
+  blocked = "s4",
+  ["not traced"] = "gap",
+}
+
+---@param name string # of a series
+---@param index integer
+---@return string # its class
+function markup.colour(name, index)
+  return COLOURS[name] or "s" .. index
+end
+
+---@param part? number
+---@param whole? number
+---@return string # for CSS
+function markup.percent(part, whole)
+  return ("%.2f%%"):format(part and whole and whole > 0 and 100 * (math.abs(part) / whole) or 0)
+end
+
+---@param names string[] # of the series, in the order of their colours
+---@return string
+function markup.legend(names)
+  local keys = {}
+  for index, name in ipairs(#names > 1 and names or {}) do
+    keys[index] = ('<span><i class="%s"></i>%s</span>'):format(
+      markup.colour(name, index),
+      markup.text((name:gsub("_", " ")))
+    )
+  end
+  return ('<div class="legend">%s</div>'):format(table.concat(keys))
+end
+
+---@param record table
+---@param series string[]
+---@return number
+function markup.stacked(record, series)
+  local sum = 0.0
+  for _, name in ipairs(series) do
+    sum = sum + math.abs(record[name] or 0)
+  end
+  return sum
+end
+
+---A page has no options, so a note's advice on them is left out.
+---@param notes string[]
+---@return string
+function markup.notes(notes)
+  local paragraphs = {}
+  for index, note in ipairs(notes) do
+    paragraphs[index] = ('<p class="note">%s</p>'):format(markup.text((note:gsub("; %-%-.*", "."))))
+  end
+  return table.concat(paragraphs)
+end
+
+---@param title string # markup
+---@param body string
+---@return string
+function markup.figure(title, body)
+  return ("<figure><figcaption>%s</figcaption>%s</figure>"):format(title, body)
+end
+
+---@param figures string[]
+---@return string
+function markup.grid(figures)
+  return ('<div class="grid">%s</div>'):format(table.concat(figures, "\n"))
+end
+
+return markup

@@ -1,0 +1,95 @@
+-- The report's findings, its cards of facts, and the trace's health.
+local html = require "lutra.layouts.report.html"
+local trace_facts = require "lutra.layouts.facts"
+
+local overview = {}
+
+local MOST_FACTS = 36
+
+---@param found lutra.Finding[]
+---@return string
+function overview.findings(found)
+  local items = {}
+  for index, finding in ipairs(found) do
+    local command = finding.line and ("<code>%s</code>"):format(html.text(finding.line)) or ""
+    items[index] = ('<li class="%s">%s%s</li>'):format(
+      finding.is_bad and "warns" or "",
+      html.text(finding[1]),
+      command
+    )
+  end
+  return ('<ul id="findings">%s</ul>'):format(table.concat(items, "\n"))
+end
+
+---@param facts lutra.Fact[]
+---@return string
+local function cards(facts)
+  local parts = {}
+  for index = 1, math.min(#facts, MOST_FACTS) do
+    local fact = facts[index].shown or facts[index]
+    local name, shown = html.text(fact[1]), html.text(fact[2], fact[3])
+    local is_wide = #shown > 14 or #name > 24
+    parts[index] = ('<div class="%s"><dt>%s</dt><dd>%s</dd></div>'):format(
+      is_wide and "wide" or "",
+      name,
+      shown
+    )
+  end
+  return ("<dl>%s</dl>"):format(table.concat(parts))
+end
+
+---@param trace lutra.Trace
+---@return string
+local function health(trace)
+  local problems, lines = trace.problems, trace:lines()
+  local warnings = problems:value "count(severity == 'warning')"
+  local verdict = '<b class="good">No damage found.</b>'
+  if warnings > 0 then
+    local form = '<b class="bad">%d kind%s of warning: the figures may be partial.</b>'
+    verdict = form:format(warnings, warnings > 1 and "s" or "")
+  end
+  if lines.used + lines.rejected > 0 then
+    verdict = verdict
+      .. (" Lines: %d used, %d ignored, %d rejected."):format(
+        lines.used,
+        lines.ignored,
+        lines.rejected
+      )
+  end
+  local listed = problems:sort("-severity"):select("message", "severity", "count", "line")
+  return ("<p>%s</p>%s"):format(
+    verdict,
+    #problems > 0 and html.table(listed, nil, nil, { bytes = 20000 }) or ""
+  )
+end
+
+---@param trace lutra.Trace
+---@return string
+function overview.of_trace(trace)
+  return cards(trace_facts(trace)) .. health(trace)
+end
+
+---@param trace lutra.Trace
+---@param scope table # with `from` or `to`
+---@return string? # nil if the trace has no times
+function overview.of_window(trace, scope)
+  local span, window = trace:span(), trace:window(scope)
+  if not span:get "first" then
+    return nil
+  end
+  local from = math.max(window.from or math.mininteger, span:get "first")
+  local length = math.max(math.min(window.to or math.maxinteger, span:get "last") - from, 0)
+  local unit = span:select("dur = last - first"):unit "dur"
+  local facts = { { "start", from, span:unit "first" }, { "duration", length, unit } }
+  for _, name in ipairs { "events", "slices" } do
+    local is_timed = trace:has(name) and #trace[name] > 0 and trace[name]:has "ts"
+    facts[#facts + 1] = is_timed and { name, #trace:narrow(trace[name], window) } or nil
+  end
+  if trace:has "sched" and #trace.sched > 0 then
+    local busy = trace:narrow(trace.sched, window):value "sum(tid ~= 0 and dur) or 0"
+    facts[#facts + 1] = { "running time of all CPUs", busy, unit }
+  end
+  return cards(facts)
+end
+
+return overview

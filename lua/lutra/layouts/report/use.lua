@@ -1,0 +1,178 @@
+-- The report's pictures over time: the CPUs, the devices, or else the slices.
+local charts = require "lutra.layouts.report.charts"
+local html = require "lutra.layouts.report.html"
+local lutra = require "lutra"
+local words = require "lutra.layouts.findings.words"
+
+local use = {}
+
+local BINS, MOST_LINES = 120, 32
+local TIME = "time since the trace began"
+
+---@class lutra.Bins
+---@field first integer
+---@field step integer
+---@field all lutra.Table # with every `x`
+---@field labels table<integer, string>
+---@field axis string[]
+
+---@param trace lutra.Trace
+---@param spans lutra.Table
+---@return lutra.Bins? # nil if the spans take no time
+local function bins_over(trace, spans)
+  local first, last = spans:value "min(ts)", spans:value "max(ts + dur)"
+  if not last or last <= first then
+    return nil
+  end
+  local bins, all =
+    { first = first, step = (last - first + BINS - 1) // BINS, labels = {}, axis = {} },
+    lutra.builder { "x:int" }
+  for x = 0, (last - first - 1) // bins.step do
+    all:add(x)
+    bins.labels[x] = words.since_start(trace, first + x * bins.step)
+  end
+  for index, time in ipairs { first, first + (last - first) // 2, last } do
+    bins.axis[index] = words.since_start(trace, time)
+  end
+  bins.all = all:finish()
+  return bins
+end
+
+---Where there are too many for a line each, neighbours share one.
+---@param owners lutra.Table # with a column called `key`, in order
+---@param key string
+---@param title string
+---@return lutra.Table # with the `y` of each
+---@return lutra.Table # each `y`, with its `name` and the `count` of its owners
+local function lines_for(owners, key, title)
+  local values = { each = (#owners + MOST_LINES - 1) // MOST_LINES, title = title }
+  local placed = owners:with("y = (row() - 1) // $each", values)
+  local name = ("name = $title .. first(%s) .. (count > 1 and '-' .. last(%s) or '')"):format(
+    key,
+    key
+  )
+  return placed, placed:group("y", { "count = count()", name }, values)
+end
+
+---@param busy lutra.Table # spans, with `y`
+---@param lines lutra.Table
+---@param bins lutra.Bins
+---@return lutra.Heat
+local function heat_of(busy, lines, bins)
+  local cells = charts.coverage(busy, bins):join(lines, "y")
+  local totals, shown = lines:join(busy:group("y", "total = sum(dur)"), "y"), {}
+  for row, total in totals:rows "total" do
+    shown[row] = lutra.show(total or 0, busy:unit "dur")
+  end
+  return {
+    rows = cells:with({ label = "$labels[x]", value = "percent(100 * covered / count)" }, bins),
+    names = lines:values "name",
+    totals = shown,
+    width = #bins.all,
+    full = 100,
+    meaning = "Busy:",
+    axis = bins.axis,
+    title = TIME,
+  }
+end
+
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+local function of_cpus(trace, scope, add)
+  local cpus, lines = lines_for(trace.sched:group("cpu"):sort "cpu", "cpu", "CPU ")
+  local stays = trace
+    :narrow(trace.sched, trace:window(scope))
+    :select("ts", "dur", "tid", "cpu")
+    :join(cpus, "cpu")
+  local bins = bins_over(trace, stays)
+  if not bins then
+    return
+  end
+  local heat = heat_of(stays:where "tid ~= 0", lines, bins)
+  local traced = charts.coverage(stays:concat(cpus:select "y"), bins):join(lines, "y")
+  heat.gaps = traced:where "covered < count / 2"
+  local total = heat.rows:group(
+    { "x", "label" },
+    { busy = "percent(100 * sum(covered) / $cpus)" },
+    { cpus = #cpus }
+  )
+  local together = charts.columns(total, { "busy" }, {}, { y = "of all CPUs busy" })
+  add(
+    "Use over time",
+    "How busy the CPUs are, together and each. At the right is each one's busy time.",
+    ('<div class="indented">%s</div>%s'):format(together, charts.heat(heat))
+  )
+end
+
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+function use.over_time(trace, scope, add)
+  if trace:has "sched" and #trace.sched > 0 then
+    return of_cpus(trace, scope, add)
+  end
+  local slices = trace:without_repeats(trace:narrow(trace.slices, scope))
+  local bins = bins_over(trace, slices)
+  if bins then
+    -- A GPU frame's range spans the gaps in its work.
+    local outermost = slices:where("not (depth > 0) and track .. '' ~= 'frames'"):with "y = 0"
+    local rows = charts
+      .coverage(outermost, bins)
+      :with({ label = "$labels[x]", slices = "round(100 * covered) / 100" }, bins)
+    local chart = charts.columns(rows, { "slices" }, bins.axis, { x = TIME })
+    add("Use over time", "How many outermost slices are under way, on average.", chart)
+  end
+end
+
+local KINDS = { "compute", "communication", "copy" }
+
+---@param work lutra.Table # of one device
+---@param bins lutra.Bins
+---@return string # a line for all of it, and one for each kind
+local function by_kind(work, bins)
+  local lines, busy = lutra.builder { "y:int", "name:text", "count:int" }, work:union():with "y = 0"
+  lines:add(0, "any", 1)
+  local y = 0
+  for _, kind in ipairs(KINDS) do
+    local own = work:where("kind == $kind", { kind = kind })
+    if #own > 0 and #own < #work then
+      y = y + 1
+      lines:add(y, kind == "communication" and "comms" or kind, 1)
+      busy = busy:concat(own:union():with("y = $y", { y = y }))
+    end
+  end
+  return charts.heat(heat_of(busy, lines:finish(), bins))
+end
+
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+function use.of_devices(trace, scope, add)
+  local work =
+    trace:narrow(trace.device_work, trace:window(scope)):with "device = device .. '' or ''"
+  local bins = bins_over(trace, work)
+  if not bins then
+    return
+  end
+  local devices, lines = lines_for(work:group("device"):sort "device", "device", "device ")
+  local chart = #devices == 1 and by_kind(work, bins)
+    or charts.heat(heat_of(work:union("device"):join(devices, "device"), lines, bins))
+  local usage = trace:run("devices", { from = scope.from, to = scope.to })
+  add(
+    "Devices",
+    "When each device has work. At the right is its busy time.",
+    chart .. html.table(usage, { "busy", "idle" })
+  )
+  local kernels = trace:run(
+    "top",
+    { from = scope.from, to = scope.to, kernels = true, by = { "short_name", "kind" }, top = 0 }
+  )
+  add(
+    "Work of the devices",
+    "By total time. Kernels are of the kind compute.",
+    html.table(kernels:drop "self", { "total" }, nil, scope)
+  )
+end
+
+return use

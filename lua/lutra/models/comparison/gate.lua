@@ -1,0 +1,115 @@
+-- Whether a comparison fails, as --fail-over and --floor decide.
+local lutra = require "lutra"
+local noise = require "lutra.models.comparison.noise"
+
+local gate = {}
+
+---A key fails only if it passes both.
+---@class lutra.Threshold
+---@field percent? number
+---@field amount? number
+---@field is_time? boolean
+---@field text string
+
+local SPELLING =
+  "--fail-over must be a share, an amount or both, such as 10%%, 1ms or 10%%,1ms, not '%s'"
+
+---A bare number is a share if it comes first, and otherwise an amount.
+---@param given string|number
+---@return lutra.Threshold
+function gate.threshold(given)
+  local threshold, texts = {}, {}
+  for part in (tostring(given) .. ","):gmatch "%s*(.-)%s*," do
+    local digits, sign = part:match "^([%d.]+)(%%?)$"
+    local value = tonumber(digits or "") or lutra.duration(part)
+    local kind = digits and (sign == "%" or #texts == 0) and "percent" or "amount"
+    if not value or threshold[kind] then
+      lutra.fail(SPELLING:format(given), 2)
+    end
+    threshold[kind], threshold.is_time = value, threshold.is_time or not digits
+    texts[#texts + 1] = kind == "percent" and ("%g%%"):format(value) or part
+  end
+  threshold.text = table.concat(texts, " and ")
+  return threshold
+end
+
+---@param rows lutra.Table # changes
+---@param text string # a share of the sum before, or an amount
+---@return number
+function gate.floor(rows, text)
+  local share = tonumber(text:match "^(.*)%%$" or "")
+  return share and math.abs(rows:value "sum(before) or 0") * share / 100
+    or tonumber(text)
+    or lutra.duration(text)
+    or lutra.fail(("--floor must be a share, a time or a number, not '%s'"):format(text), 2)
+end
+
+---Only the keys that reach the floor in some run are tested, so only they share the bar.
+---@param rows lutra.Table # the changes of sets
+---@param floor number
+---@return lutra.Table # with `beyond_noise`, of growth, and without `_greatest`
+---@return integer # how many keys are tested
+function gate.with_noise(rows, floor)
+  local tested = rows:value("count(_greatest >= $floor)", { floor = floor })
+  local values = { floor = floor, bar = noise.bar(tested) }
+  return rows
+    :with("beyond_noise = (_greatest >= $floor and chance <= $bar) or false", values)
+    :drop "_greatest",
+    tested
+end
+
+---@param before integer
+---@param after integer
+---@param keys integer
+---@return string? # why so many runs cannot tell growth from noise
+function gate.too_few(before, after, keys)
+  if not noise.are_enough(before, after, keys) then
+    local problem = "%d runs before and %d after are too few to tell growth from noise in %d key%s: "
+      .. "that takes %d on each side"
+    return problem:format(before, after, keys, keys == 1 and "" or "s", noise.runs_needed(keys))
+  end
+end
+
+---@param rows lutra.Table # changes
+---@param threshold lutra.Threshold
+---@param floor number
+---@return lutra.Table # those that grew past it
+function gate.past(rows, threshold, floor)
+  local is_of_times = rows:unit "change" == "duration"
+  if threshold.amount and #rows > 0 and (threshold.is_time or false) ~= is_of_times then
+    local remedy = is_of_times and "a time, so give the amount with its unit, such as 1ms"
+      or "no time, so give the amount as a number after a share, such as 0%,5"
+    lutra.fail("--fail-over: the metric is " .. remedy, 2)
+  end
+  local limits = { percent = threshold.percent or 0, amount = threshold.amount or 0, floor = floor }
+  return rows:where(
+    "change > $amount and after >= $floor and (percent > $percent or not percent)",
+    limits
+  )
+end
+
+---@param rows lutra.Table # changes
+---@param grown lutra.Table # those that fail
+---@param threshold lutra.Threshold
+---@return string?
+function gate.verdict(rows, grown, threshold)
+  local gone = rows:value "100 * (sum(status == 'gone' and abs(before)) / sum(abs(before)))" or 0
+  if #grown > 0 then
+    local key, growth = grown:get(grown:columns()[1].name), grown:get "percent"
+    return ("keys that grew by more than %s%s: %d; most of all %s (%s)"):format(
+      threshold.text,
+      rows:has "beyond_noise" and ", beyond the noise" or "",
+      #grown,
+      key == nil and "the one with no name" or tostring(key),
+      growth and "+" .. lutra.show(growth, "percent") or "new"
+    )
+  elseif rows:value "count(not status)" == 0 then
+    return "no key is in both traces, so nothing was compared"
+  elseif gone > 50 then
+    return ("keys with %s of the first trace's sum are gone from the second, so most was not compared"):format(
+      lutra.show(gone, "percent")
+    )
+  end
+end
+
+return gate

@@ -1,0 +1,165 @@
+-- One run's value for each key, as the options of `diff` ask for it.
+local app_frames = require "lutra.models.kernel.frames"
+local lutra = require "lutra"
+local threads = require "lutra.models.kernel.threads"
+
+local values = {}
+
+---@class lutra.RunValues
+---@field rows lutra.Table # the keys, and `_value`
+---@field adds_up boolean # so that a run which lacks a key has 0 of it
+---@field notes string[]
+---@field names? lutra.Table # some of its slices, with `name` and `short_name`
+
+local THREAD_TIMES = { running = true, runnable = true, sleeping = true, blocked = true }
+
+---@param options table
+---@return string
+function values.table_name(options)
+  return options.table or THREAD_TIMES[options.metric] and "threads" or "slices"
+end
+
+---@param trace lutra.Trace
+---@param options table
+---@param notes string[] # which gains what a reader must know
+---@return lutra.Table
+local function rows_of(trace, options, notes)
+  local name = values.table_name(options)
+  if name == "threads" then
+    local asked = { from = options.from, to = options.to, where = options.where, top = 0 }
+    asked.process, asked.thread = options.process, options.thread
+    local rows = trace:run("threads", asked)
+    local is_of_waits = options.metric == "runnable" or options.metric == "sleeping"
+    notes[#notes + 1] = is_of_waits and threads.caveat(trace) or nil
+    return rows
+  end
+  local rows, repeats = trace:narrow(trace:owned_by(trace:need(name), options), options), 0
+  if name == "slices" and not options.all then
+    rows, repeats = trace:without_repeats(rows)
+  end
+  if repeats > 0 then
+    notes[#notes + 1] =
+      "Slices that only repeat the time of others are left out; --all compares them."
+  end
+  return rows
+end
+
+local OF_DURATIONS = { total = "sum", mean = "mean", median = "median", min = "min", max = "max" }
+
+---@param trace lutra.Trace
+---@param rows lutra.Table
+---@param options table
+---@return string? # what a metric such as "total" or "p95" stands for, unless a column has that name
+local function named_aggregate(trace, rows, options)
+  local metric, name = options.metric, values.table_name(options)
+  local aggregate = OF_DURATIONS[metric] or metric:match "^p%d[%d_]*$"
+  if metric == "count" then
+    return "count()"
+  elseif metric == "total" and name == "threads" then
+    return "sum(running)"
+  elseif not aggregate or rows:has(metric) then
+    return nil
+  elseif not rows:has "dur" then
+    lutra.fail(("the table %s has no dur; name one of its columns with --metric"):format(name), 2)
+  end
+  return ("%s(%s)"):format(aggregate, trace:measure(name))
+end
+
+---@param rows lutra.Table
+---@param metric string
+local function check_numbers(rows, metric)
+  local kind = rows:select("_value"):columns()[1].type
+  if kind == "symbol" or kind == "text" or kind == "bool" then
+    lutra.fail(("--metric must give numbers, and '%s' does not"):format(metric), 2)
+  end
+end
+
+---A metric that has a value for each row is summed, and any other is taken for an aggregate.
+---@param trace lutra.Trace
+---@param rows lutra.Table
+---@param options table
+---@return lutra.Table
+---@return boolean # whether it adds up
+local function grouped(trace, rows, options)
+  local aggregate = named_aggregate(trace, rows, options)
+  if not aggregate and pcall(rows.with, rows:head(0), { _value = options.metric }) then
+    rows, aggregate = rows:with { _value = options.metric }, "sum(_value)"
+    check_numbers(rows, options.metric)
+  end
+  aggregate = aggregate or options.metric
+  local result = rows:group(options.by, { _value = aggregate })
+  check_numbers(result, options.metric)
+  local outermost = aggregate:match "^%s*(%a+)%s*%b()%s*$"
+  return result, outermost == "sum" or outermost == "count"
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table
+---@param options table
+---@return lutra.Table # those that start in the window
+local function starting_in(trace, rows, options)
+  return trace:narrow(rows:ensure("dur"):drop "dur", trace:window(options))
+end
+
+-- How many of each the window holds, as a fraction.
+---@type table<string, fun(trace: lutra.Trace, options: table): integer, integer?>
+local COUNTS = {}
+
+function COUNTS.frame(trace, options)
+  if trace:has "frames" then
+    return #starting_in(trace, trace.frames:where "ts", options)
+  end
+  local frames = trace:owned_by(app_frames.of(trace), { process = options.process })
+  return #starting_in(trace, frames, options)
+end
+
+function COUNTS.step(trace, options)
+  local steps = threads.optional(trace, "device_steps", "ts", "step")
+  return starting_in(trace, steps, options):value "count_distinct(step)"
+end
+
+function COUNTS.second(trace, options)
+  local span, window = trace:span():record(), trace:window(options)
+  if trace:span():unit "first" == "ticks" or not span.first then
+    lutra.fail(
+      trace.name .. " has no clock of a known rate, so nothing can be given for each second"
+    )
+  end
+  local from = math.max(window.from or span.first, span.first)
+  return math.min(window.to or span.last, span.last) - from, 1000000000
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table
+---@param options table
+---@return lutra.Table
+local function per_unit(trace, rows, options)
+  local count, scale = COUNTS[options.per](trace, options)
+  if count <= 0 then
+    lutra.fail(("%s has no %ss to divide by, as --per asks"):format(trace.name, options.per))
+  end
+  local is_whole = rows:unit "_value" and rows:select("_value"):columns()[1].type ~= "float"
+  local divided = is_whole and rows:unit "_value" .. "(scale(_value, $scale, $count))"
+    or "_value / $count * $scale"
+  return rows:with({ _value = divided }, { count = count, scale = scale or 1 })
+end
+
+---@param trace lutra.Trace
+---@param options table
+---@return lutra.RunValues
+function values.of(trace, options)
+  local notes = {}
+  local all = rows_of(trace, options, notes)
+  local rows, adds_up = grouped(trace, all, options)
+  if options.per and not adds_up then
+    lutra.fail(("--per divides a sum or a count, and '%s' is neither"):format(options.metric), 2)
+  elseif options.per then
+    rows = per_unit(trace, rows, options)
+    notes[#notes + 1] = ("Each value is for one %s."):format(options.per)
+  end
+  local has_short_names = values.table_name(options) == "slices" and all:has "short_name"
+  local names = has_short_names and all:group("name", "short_name = first(short_name)") or nil
+  return { rows = rows, adds_up = adds_up, notes = notes, names = names }
+end
+
+return values
