@@ -57,41 +57,107 @@ describe("Perfetto's trace processor", function()
   end)
 end)
 
-describe("Chromium", function()
-  local HOSTILE =
-    { "<script>", "</script><script>alert(1)</script>", '"><img src=x onerror=alert(1)>' }
-  local reports, found =
-    { written("report", samples.named(HOSTILE), samples.named { "a", table.unpack(HOSTILE) }) }, {}
-  for index, name in ipairs(samples.ALL) do
-    reports[index + 1] = written("report", host.sample(name))
-  end
-  for line in
-    node("browser.js", assert(os.getenv "CHROMIUM"), table.unpack(reports)):gmatch "[^\n]+"
-  do
-    found[#found + 1] = dkjson.decode(line)
-  end
+local function opened(...)
+  return dkjson.decode(node("browser.js", assert(os.getenv "CHROMIUM"), written("report", ...)))
+end
 
-  for index = 1, #reports do
-    it(
-      "shows the report on "
-        .. (samples.ALL[index - 1] or "two traces")
-        .. " with no error or request, and sorts it",
-      function()
-        local page = found[index]
-        assert.same(
-          { {}, {}, 1, 0 },
-          { page.errors, page.requests, page.scripts, page.sorting.unsorted }
-        )
-        assert.is_true(page.sorting[index <= 3 and "reordered" or "columns"] > 0)
-        assert.not_equal(page.backgrounds[1], page.backgrounds[2])
-      end
+local function assert_usable(page)
+  assert.same({ {}, {}, 1, 0 }, { page.errors, page.requests, page.scripts, page.sorting.unsorted })
+  assert.is_true(page.sorting.columns > 0)
+  assert.not_equal(page.backgrounds[1], page.backgrounds[2])
+  assert.matches("capture", page.findings)
+  assert.equal(2, #page.widths)
+  for _, seen in ipairs(page.widths) do
+    assert.same(
+      { 0, 0, 0, 0 },
+      { seen.overflow, seen.hiddenRankings, seen.unsignedScrolls, seen.unfiltered }
     )
+    assert.is_true(seen.rankings > 0)
+    assert.same({ seen.keyboard.expected, 0 }, { seen.keyboard.shown, seen.keyboard.none })
+    assert.is_truthy(seen.keyboard.sorted)
+    assert.not_equal(false, seen.keyboard.opened)
+  end
+end
+
+describe("Chromium", function()
+  local BINARY = {
+    "tracedat/07_instances_v6.dat",
+    "hitrace/01_nameless_switches.sys",
+    "perfetto/01_compact_sched.pftrace",
+  }
+  local names = { "slow_frame.ftrace", "chrome/rank0.json", table.unpack(BINARY) }
+  for _, name in ipairs(table.move(samples.ALL, 1, #samples.ALL, #names + 1, names)) do
+    it("can read, sort and filter the report on " .. name .. ", at 1280 and 390 px", function()
+      assert_usable(opened(host.sample(name)))
+    end)
   end
 
   it("shows markup in a name as text", function()
-    local cells = "\n" .. table.concat(found[1].cells, "\n") .. "\n"
+    local HOSTILE =
+      { "<script>", "</script><script>alert(1)</script>", '"><img src=x onerror=alert(1)>' }
+    local page = opened(samples.named(HOSTILE), samples.named { "a", table.unpack(HOSTILE) })
+    assert_usable(page)
+    assert.is_true(page.sorting.reordered > 0)
     for _, name in ipairs(HOSTILE) do
-      assert.matches("\n" .. name .. "\n", cells, 1, true)
+      assert.matches("\n" .. name .. "\n", "\n" .. table.concat(page.cells, "\n") .. "\n", 1, true)
     end
   end)
+
+  -- Real traces, with what their findings and the rest of their pages must say.
+  for _, case in ipairs {
+    {
+      "ftrace/corpus/ohos5_ffrt.ftrace.zst",
+      findings = {
+        "CPU 3 .* 673.612 ms",
+        "OS_FFRT_2_1 .* in hdcd .* 1.282 s .* asleep for 1.281 s",
+      },
+      text = { "CPU 3%s+673.612 ms", "not traced", "366 rows", "hdcd %(12240%)", "logarithmic" },
+      cells = "GetBundleInfoV9",
+    },
+    {
+      "ftrace/corpus/systrace_legacy.html.zst",
+      findings = { "2 took longer" },
+      text = { "Worst frames" },
+    },
+    {
+      "ascend/corpus/widedeep_job",
+      findings = { "205.381 ms" },
+      text = { "has no operator's name", "Devices" },
+    },
+    {
+      "pocl/corpus/remote.txt",
+      findings = { 'kernel with the most time is "saxpy"' },
+      text = { "saxpy%s[^\n]*kernel" },
+    },
+    {
+      "simgrid/corpus/new-halo-16/trace.txt",
+      findings = { "heaviest pair is rank 0 to rank 4" },
+      text = { "13%s+14%s+15%s+the rank" },
+    },
+    {
+      "chrome/corpus/torch_rank0.json.zst",
+      findings = { "Device 0 was idle" },
+      text = { "Devices" },
+    },
+    {
+      "utrace/corpus/anv26_stall.csv",
+      "utrace/corpus/anv26_stall_slow.csv",
+      findings = { "^The largest change is in the shader .*%(%+6.771 ms%)", "24.9%%" },
+      text = { "24.9%%" },
+    },
+  } do
+    (host.shared(case[1]) and it or pending)(
+      "finds the answers on the page of " .. case[1],
+      function()
+        local page = opened(host.shared(case[1]), case[2] and host.shared(case[2]))
+        assert_usable(page)
+        for _, part in ipairs { "findings", "text" } do
+          for _, pattern in ipairs(case[part]) do
+            assert.is_truthy(page[part]:find(pattern), pattern)
+          end
+        end
+        assert.is_truthy(table.concat(page.cells):find(case.cells or "."))
+      end
+    )
+  end
 end)

@@ -172,7 +172,10 @@ end)
 describe("lutra", function()
   it("tells its version and its commands", function()
     assert.matches("^lutra %d+%.%d+%.%d+\n$", host.run("--version").out)
-    assert.matches("\n  ffrt .*\n  summary .*\n  table ", host.run("--help").out)
+    assert.matches(
+      "\nWhat is in this trace%?\n.*\n  summary .*\nWhat takes the time%?\n.*\n  top ",
+      host.run("--help").out
+    )
     assert.equal(2, host.shell("lutra").status)
   end)
 

@@ -271,13 +271,13 @@ describe("the Ascend corpus", function()
       data.rows(trace.op_types:group({}, { "count()", "sum(ops)", "sum(runs)" }))
     )
     assert.same({ 205683580, 210810, 117997580, 87475190 }, steps(trace)[2])
-    assert.matches("UnsortedSegmentSum +44.607826 ms +35.28%%", host.run("ascend-ops", job).out)
+    assert.matches("UnsortedSegmentSum +44.608 ms +35.28%%", host.run("ascend-ops", job).out)
     assert.matches(
-      "GatherV2%-op55 +GatherV2 +42.220212 ms",
+      "GatherV2%-op55 +GatherV2 +42.220 ms",
       host.run("ascend-ops", job, "--by", "op", "--top", 1).out
     )
     assert.matches(
-      "total +205.3809 ms.*backward +118.0540 ms +57.48%%.*stream 540 +49.2810 ms",
+      "total +205.381 ms.*backward +118.054 ms +57.48%%.*stream 540 +49.281 ms",
       host.run("ascend-steps", job).out
     )
     assert.matches(

@@ -143,7 +143,7 @@ describe("a figure that leaves something out", function()
   end)
 
   it("says in the report how many rows a list has", function()
-    assert.matches("first 2 of 54 rows%.<", host.run("report", DEMO, "--top", 2, "-o", "-").out)
+    assert.matches("first 2 of 54 rows%.", host.run("report", DEMO, "--top", 2, "-o", "-").out)
   end)
 end)
 

@@ -48,9 +48,9 @@ describe("a copy from the first release", function()
     lutra cpus "$demo" --format csv | cut -d, -f1-6
     lutra why "$demo" --format csv --top 0 | grep -v '^runnable' | cut -d, -f1-6
     lutra ffrt %s -o joined && cat out/* joined/trace_refine.ftrace
-    lutra pocl %s -o - && lutra pocl-commands %s
+    lutra pocl %s -o - && lutra pocl-commands %s --format csv
     lutra ascend %s --mhz 100 -o - && lutra table %s runs --mhz 100
-    lutra report %s -o - | grep -o '<h2>[^<]*'
+    lutra report %s -o - | grep -Eo '<h2>(Overview|Use over time|Task waits|Hot slices|Threads|Wake-up latency)'
   ]]):format(
     DEMO,
     "-p 500 " .. host.quote(host.sample "ftrace/19_joined_lines.ftrace"),

@@ -25,7 +25,7 @@ local DEPTH = 3
 ---@return string[]
 local function samples_of(trace)
   local paths = {}
-  for _, path in ipairs(trace.source and {} or lutra.files(trace.path, DEPTH)) do
+  for _, path in ipairs(trace.source and {} or lutra.files(trace.path, DEPTH, {})) do
     paths[#paths + 1] = path:find "/sample%.json$"
         and lfs.attributes(path, "mode") == "file"
         and path

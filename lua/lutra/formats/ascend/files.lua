@@ -61,9 +61,10 @@ end
 ---@param path string # of the job folder
 ---@return lutra.AscendStream[] # by device
 ---@return table<integer, string> # the path of each device's info.json
+---@return string[] # the folders in it that cannot be read
 function files.find(path)
-  local streams, by_stem, infos = {}, {}, {}
-  for _, file in ipairs(lutra.files(path, DEPTH)) do
+  local streams, by_stem, infos, unreadable = {}, {}, {}, {}
+  for _, file in ipairs(lutra.files(path, DEPTH, unreadable)) do
     local folder, name = file:match "^(.*)/(.*)"
     local stem, number = name:gsub("%.zst$", ""):gsub("%.gz$", ""):match "^(.*)%.slice_(%d+)$"
     local stream = stem and (by_stem[folder .. "/" .. stem] or stream_named(folder, stem))
@@ -87,7 +88,7 @@ function files.find(path)
   table.sort(streams, function(a, b)
     return a.device < b.device or a.device == b.device and a.stem < b.stem
   end)
-  return streams, infos
+  return streams, infos, unreadable
 end
 
 ---Runs of slices with no number missing.

@@ -4,6 +4,7 @@ local clock = require "lutra.formats.ascend.clock"
 local files = require "lutra.formats.ascend.files"
 local lutra = require "lutra"
 local op_types = require "lutra.formats.ascend.op_types"
+local report_unreadable = require "lutra.formats.common.unreadable"
 local names = require "lutra.formats.ascend.names"
 local records = require "lutra.formats.ascend.records"
 local steps = require "lutra.formats.ascend.steps"
@@ -33,7 +34,8 @@ local RECORD_KINDS =
 
 ---`devices` says of each whether its files have the old names.
 function tables._job(trace)
-  local streams, infos = files.find(trace.path)
+  local streams, infos, unreadable = files.find(trace.path)
+  report_unreadable(trace, unreadable)
   local devices, named, unread = {}, false, nil
   for _, stream in ipairs(streams) do
     if RECORD_KINDS[stream.kind] then

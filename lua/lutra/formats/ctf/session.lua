@@ -3,6 +3,7 @@ local lfs = require "lfs"
 local lutra = require "lutra"
 local parts = require "lutra.formats.ctf.parts"
 local read_metadata = require "lutra.formats.ctf.metadata"
+local report_unreadable = require "lutra.formats.common.unreadable"
 local routines = require "lutra.formats.ctf.routines"
 local strays = require "lutra.formats.ctf.strays"
 local types = require "lutra.formats.ctf.types"
@@ -41,15 +42,7 @@ end
 local function folders_in(trace)
   local files, unreadable = parts.under(trace.path)
   local by_path, folders = {}, {}
-  for _, path in ipairs(unreadable) do
-    local severity = path:find "/lost%+found$" and "info" or nil
-    trace:report {
-      kind = "unreadable_folders",
-      severity = severity,
-      message = "folders that cannot be read",
-      file = path,
-    }
-  end
+  report_unreadable(trace, unreadable)
   for _, file in ipairs(files) do
     if file:find "/metadata%.%a+$" then
       strays.refuse_packed(trace, file)

@@ -25,20 +25,21 @@ local function have_states(trace, rows)
   return trace:has "states" and trace.states:value "count(dur)" > 0 and #slices.on_threads(rows) > 0
 end
 
----A slice that only sleeps is long, so where the states are known, the time on a CPU ranks.
+local STATE_SUMS = { "max = max(dur)" }
+for _, name in ipairs(slices.TIMES) do
+  STATE_SUMS[#STATE_SUMS + 1] = ("%s = sum(%s)"):format(name, name)
+end
+
+---A slice that only sleeps is long, so the time on a CPU ranks.
 ---@param trace lutra.Trace
----@param scope table
----@param add lutra.AddSection
----@param with_states boolean
----@return lutra.Table # the list
-local function by_name(trace, scope, add, with_states)
-  local rows = trace:run(
-    "top",
-    asking(scope, { where = scope.where, sort = with_states and "running" or nil })
-  )
-  local limits, notes = { top = scope.top, bytes = HOT_BYTES }, html.notes(rows:notes())
-  if with_states then
-    local shown = rows:select(
+---@param all lutra.Table # slices
+---@return lutra.Table
+local function by_running(trace, all)
+  return slices
+    .with_states(trace, all)
+    :rank("name", "dur", STATE_SUMS)
+    :sort("-running")
+    :select(
       "name",
       "running",
       "runnable",
@@ -49,18 +50,11 @@ local function by_name(trace, scope, add, with_states)
       "count",
       "max"
     )
-    local note =
-      "By the time that their threads ran. Runnable time is spent waiting for a CPU. The states add up to the total."
-    add("Hot slices", note, html.table(shown, { "running" }, nil, limits) .. notes)
-  else
-    add(
-      "Hot slices",
-      "By total time. Self time leaves out the slices inside.",
-      html.table(rows, { "total" }, nil, limits)
-    )
-  end
-  return rows
+    :with_note(threads.caveat(trace))
 end
+
+local BY_RUNNING = "By the time that their threads ran. Runnable time is spent waiting for a CPU."
+local BY_TOTAL = "By total time. Self time leaves out the slices inside."
 
 ---@param trace lutra.Trace
 ---@param all lutra.Table # slices
@@ -85,12 +79,24 @@ end
 ---@param scope table
 ---@param add lutra.AddSection
 function hot.slices(trace, scope, add)
-  local all = trace:without_repeats(trace:narrow(trace.slices, scope))
+  local all, repeats = trace:without_repeats(trace:narrow(trace.slices, scope))
   if #all == 0 then
     return
   end
   local with_states = have_states(trace, all)
-  local list = by_name(trace, scope, add, with_states)
+  local list = with_states and by_running(trace, all)
+    or trace:run("top", asking(scope, { where = scope.where }))
+  if with_states and repeats > 0 then
+    list = list:with_note(
+      ("Slices that only repeat the time of others are left out: %d."):format(repeats)
+    )
+  end
+  local limits = { top = scope.top, bytes = HOT_BYTES }
+  add(
+    "Hot slices",
+    with_states and BY_RUNNING or BY_TOTAL,
+    html.table(list, { with_states and "running" or "total" }, nil, limits)
+  )
   local table_of_longest = html.table(longest(trace, all, with_states), { "dur" }, nil, scope)
   add("Longest slices", "A start is counted from the start of the trace.", table_of_longest)
   local figures = { html.figure("All slices", charts.histogram(all, "dur")) }

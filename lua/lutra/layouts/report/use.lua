@@ -164,14 +164,12 @@ function use.of_devices(trace, scope, add)
     "When each device has work. At the right is its busy time.",
     chart .. html.table(usage, { "busy", "idle" })
   )
-  local kernels = trace:run(
-    "top",
-    { from = scope.from, to = scope.to, kernels = true, by = { "short_name", "kind" }, top = 0 }
-  )
+  local figures = { "mean = mean(dur)", "p99 = p99(dur)", "max = max(dur)" }
+  local kernels = work:rank({ "name = short_name", "kind" }, trace:measure "device_work", figures)
   add(
     "Work of the devices",
     "By total time. Kernels are of the kind compute.",
-    html.table(kernels:drop "self", { "total" }, nil, scope)
+    html.table(kernels, { "total" }, nil, scope)
   )
 end
 
