@@ -93,7 +93,9 @@ end
 local function take_kind(options)
   local given, kind = options.to, options.as
   options.to = nil
-  for _, value in ipairs(given) do
+  for _, value in
+    ipairs(given --[[@as table]])
+  do
     if WRITERS[value] then
       kind = options.as or value
     elseif tostring(value):find "^%a" then

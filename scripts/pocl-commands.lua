@@ -59,7 +59,7 @@ end
 return lutra.command {
   summary = "PoCL: queued, submitted and running time by kernel or command",
   group = "time",
-  description = "A command counts, whole, if it is queued between --from and --to. --where sees the columns of commands.",
+  description = "A command counts, whole, if it is queued in the window. --where sees the columns of commands.",
   needs = {
     "commands",
     what = "PoCL commands",

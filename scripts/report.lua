@@ -4,7 +4,7 @@ local lutra = require "lutra"
 return lutra.command {
   summary = "Write one HTML page about a trace, or about what changed between runs",
   group = "contents",
-  description = "--where chooses slices. A list holds as many rows as keep the page small, and says if that is not all.",
+  description = "--where chooses slices. A list holds what fits a small page, and says if any are left out.",
   own_output = true,
   input = { optional = true },
   common = { "from", "to", "where", top = 0 },

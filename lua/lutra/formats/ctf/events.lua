@@ -7,8 +7,8 @@ local sessions = require "lutra.formats.ctf.session"
 local types = require "lutra.formats.ctf.types"
 
 ---@class lutra.CtfEvents
----@field events lutra.Table # in order of time: ts, name, cpu, host, process, thread, class, and the row of its packet as `stretch`
----@field packets lutra.Table # as `source:walk` leaves them, with what `routines_table` gives, and the `first` and `last` event's time
+---@field events lutra.Table # by time: ts, name, cpu, host, process, thread, class, and its packet's row as `stretch`
+---@field packets lutra.Table # as `source:walk` leaves them, with `routines_table` and the `first` and `last` time
 ---@field classes { routine: lutra.CtfRoutine, class: lutra.CtfClass }[] # by their numbers
 
 ---@class lutra.Trace
@@ -36,6 +36,7 @@ local function program_of(trace, classes)
     end
     local _, refusal = types.try(function()
       spec[number], refusals[number] = routines.event(routine, request)
+      return true
     end)
     if refusal then
       sessions.refuse(trace, refusal.cause)

@@ -102,7 +102,7 @@ local function packet_context(walk, routine)
     among = function(member)
       local role = routines.role_of(routine.metadata, member)
       role = role == "timestamp" and "timestamp_begin" or role
-      if PACKET_USES[role] and member.type.kind == "integer" then
+      if role and PACKET_USES[role] and member.type.kind == "integer" then
         widths[role] = member.type.bits
         return PACKET_USES[role]
       end

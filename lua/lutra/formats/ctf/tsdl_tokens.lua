@@ -26,7 +26,8 @@ end
 local function as_integer(sign, digits)
   local value = digits:find "^0[xX]" and tonumber(digits)
     or tonumber(digits, digits:find "^0" and 8 or 10)
-  return (sign == "-" and -1 or 1) * (value or types.damaged("has the number " .. digits))
+  local whole = math.tointeger(value) or types.damaged("has the number " .. digits)
+  return sign == "-" and -whole or whole
 end
 
 local ESCAPES = { n = "\n", t = "\t", r = "\r" }

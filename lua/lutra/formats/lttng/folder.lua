@@ -45,7 +45,7 @@ function folder.with_untraced(trace, wakeups)
 end
 
 ---@param trace lutra.Trace
----@return lutra.Source # the events as babeltrace2 --clock-seconds --no-delta prints them, with only the ids of their contexts
+---@return lutra.Source # the events as babeltrace2 --clock-seconds --no-delta prints them, with only ids as contexts
 function folder.as_text(trace)
   local events = trace._events
   local times = lutra.template("[{ts|s.9}] "):each(events, "time")

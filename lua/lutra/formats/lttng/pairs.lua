@@ -5,7 +5,7 @@
 --   key            a field that is equal in a begin and its end; without one, an end closes the innermost begin
 --   name           the field of a begin that names its slice; without one, the category does
 --   async          true if the end may be on another thread than the begin
---   names          an event that tells a better name: its field `key` is the slice's name so far, and `name` the new one
+--   names          an event with a better name: its field `key` is the slice's name so far, and `name` the new one
 return {
   -- liblttng-ust-cyg-profile.so, for a program that was built with -finstrument-functions.
   ["function"] = {

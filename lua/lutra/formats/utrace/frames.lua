@@ -15,7 +15,7 @@ frames.LAST = { "--last-frame", type = "int", value = "N", help = "end with this
 
 ---The whole frames in a range. If the log has none, as from a program that never presents, all count.
 ---@param trace lutra.Trace
----@param range { first_frame?: integer, last_frame?: integer, from?: any, to?: any } # a frame counts if it starts in the window
+---@param range { first_frame?: integer, last_frame?: integer, from?: any, to?: any } # by each frame's start
 ---@return lutra.Table
 ---@return string # which they are, for people
 function frames.chosen(trace, range)

@@ -3,6 +3,9 @@ local lutra = require "lutra"
 local usage = require "lutra.models.devices.usage"
 local words = require "lutra.layouts.findings.words"
 
+local SENTENCE = "Device %s%s was idle for %s of the %s from its first work to its last (%s). "
+  .. "Its longest gap was %s%s."
+
 local IDLE = {
   "window = max(ts + dur) - min(ts)",
   "idle = window - sum(dur)",
@@ -18,7 +21,7 @@ return {
     local devices = busy:group("device", IDLE):sort "-(idle / window)"
     if #devices > 0 and devices:get "gap" then
       say {
-        ("Device %s%s was idle for %s of the %s from its first work to its last (%s). Its longest gap was %s%s."):format(
+        SENTENCE:format(
           lutra.show(devices:get "device"),
           #devices > 1 and (", the idlest of %d,"):format(#devices) or "",
           words.first(devices, "idle"),

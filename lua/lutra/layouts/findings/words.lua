@@ -65,10 +65,10 @@ end
 ---@param id any
 ---@return table # what that table knows of the id
 local function known(trace, name, key, id)
-  local rows = id and trace:has(name) and trace[name]
-  local is_keyed = rows and rows:has(key)
-  return is_keyed and rows:where(key .. " .. '' == $id", { id = tostring(id) }):tail(1):records()[1]
-    or {}
+  if not (id and trace:has(name) and trace[name]:has(key)) then
+    return {}
+  end
+  return trace[name]:where(key .. " .. '' == $id", { id = tostring(id) }):tail(1):records()[1] or {}
 end
 
 ---@param trace lutra.Trace

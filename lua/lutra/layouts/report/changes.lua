@@ -68,6 +68,7 @@ function changes.of(runs, scope)
   for _, kind in ipairs(KINDS) do
     local overlap = kind.options.metric == "self" and runs.before[1]:measure "slices" ~= "dur"
     if all_have(runs, kind.needs) and not overlap then
+      ---@type table<string, any>
       local options = { from = scope.from, to = scope.to, per = scope.per, top = 0 }
       options.where = kind.needs == "slices" and scope.where or nil
       for key, value in pairs(kind.options) do

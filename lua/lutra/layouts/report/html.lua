@@ -10,7 +10,7 @@ end
 ---@param rows lutra.Table
 ---@param series? string[] # columns to draw as one bar; the rows are ranked by the first
 ---@param filters? table<string, string>
----@param limits? { top?: integer, bytes?: integer }
+---@param limits? lutra.ListLimits
 ---@return string
 function html.table(rows, series, filters, limits)
   return list(rows, { series = series or {}, filters = filters or {}, limits = limits or {} })

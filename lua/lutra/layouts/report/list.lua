@@ -5,12 +5,16 @@ local markup = require "lutra.layouts.report.markup"
 
 local USUAL_BYTES, MOST_ROWS = 120000, 1000
 local LEADERS = 10 -- of each column, which a list keeps even if it leaves out others
-local SHORT = 18 -- bytes of a text that need not wrap
+local SHORT, LONG = 18, 60 -- bytes of a text that need not wrap, and of one that gets a wider column
+
+---@class lutra.ListLimits
+---@field top? integer # rows
+---@field bytes? integer # of the page
 
 ---@class lutra.ListLook
 ---@field series string[]
 ---@field filters table<string, string>
----@field limits { top?: integer, bytes?: integer }
+---@field limits lutra.ListLimits
 
 ---@param column lutra.ColumnInfo
 ---@return boolean
@@ -60,8 +64,12 @@ local function cell(column, value, filters)
   elseif type(value) ~= "string" or #value <= SHORT then
     return ("<td>%s</td>"):format(shown)
   end
-  return ('<td class="long">%s</td>'):format(
-    column.name == "message" and shown or markup.name(value)
+  if column.name == "message" then
+    return ('<td class="long">%s</td>'):format(shown)
+  end
+  return ('<td class="long%s">%s</td>'):format(
+    #value > LONG and " longer" or "",
+    markup.name(value)
   )
 end
 

@@ -4,7 +4,7 @@ local lutra = require "lutra"
 
 local markup = {}
 
-local LONGEST_TEXT, LONGEST_NAME, LONGEST_OPEN = 600, 4000, 120 -- bytes
+local LONGEST_TEXT, LONGEST_NAME, LONGEST_OPEN = 600, 4000, 240 -- bytes
 
 ---Long names differ at their ends as often as at their starts, so the middle goes.
 ---@param text string
@@ -57,7 +57,7 @@ local COLOURS = {
 ---@param index integer
 ---@return string # its class
 function markup.colour(name, index)
-  return COLOURS[name] or "s" .. index
+  return COLOURS[name] or ("s%d"):format(index)
 end
 
 ---@param part? number

@@ -36,21 +36,21 @@ li code { display: block; color: var(--faint); font-size: 12px; user-select: all
   color: var(--faint) }
 .tools input { width: 220px; padding: 4px 8px; border: 1px solid var(--faint); border-radius: 6px;
   background: var(--card); color: var(--text); font: inherit; font-size: 14px }
-.legend + .list { margin-top: 10px }
+.legend + :is(.list, figure) { margin-top: 10px }
 .scroll { max-height: 470px; overflow: auto }
 thead tr { position: sticky; top: 0; z-index: 1; background: var(--card) }
 summary { cursor: pointer } details[open] summary { color: var(--faint) }
 table { width: 100%; border-collapse: collapse; font-size: 13px }
 th, td { padding: 4px 8px; border-bottom: 1px solid var(--rule); text-align: left }
-td { white-space: nowrap } td.long { min-width: 15em; white-space: normal; overflow-wrap: anywhere }
-td.long:first-child { min-width: 30em }
+td { white-space: nowrap } td.long { min-width: 14em; white-space: normal; overflow-wrap: anywhere }
+td.longer { min-width: 30em; word-break: break-all }
 tbody tr:last-child td { border: 0 }
 tbody tr:hover { background: var(--wash) }
 .n { width: 1%; text-align: right; white-space: nowrap }
 th button { padding: 0; border: 0; background: none; color: var(--faint); font: inherit;
   white-space: nowrap; cursor: pointer }
 th[aria-sort] button { color: var(--text) }
-th[aria-sort=ascending] button::after { content: " ▲" } 
+th[aria-sort=ascending] button::after { content: " ▲" }
 th:is([aria-sort=descending], [aria-sort=other]) button::after { content: " ▼" }
 .bar { width: 9%; min-width: 70px } .bar div { display: flex; height: 10px }
 .s1 { background: var(--s1) } .s2 { background: var(--s2) } .s3 { background: var(--s3) }
@@ -65,7 +65,7 @@ figure { margin: 0 0 12px; min-width: 0 }
 figcaption { color: var(--text); font-weight: 600; font-size: 13px; overflow-wrap: anywhere }
 .top, .axis { display: flex; justify-content: space-between; font-size: 11px }
 .title { margin: 0 0 6px; color: var(--faint); font-size: 11px; text-align: center }
-.histogram { padding: 0 18px }
+.grid figure:has(.histogram) { align-self: end } .histogram { padding: 0 18px }
 .ticks { position: relative; height: 20px; color: var(--faint); font-size: 11px }
 .ticks span { position: absolute; padding-top: 4px; transform: translateX(-50%); white-space: nowrap;
   background: linear-gradient(var(--faint), var(--faint)) top / 1px 4px no-repeat }
@@ -74,10 +74,12 @@ figcaption { color: var(--text); font-weight: 600; font-size: 13px; overflow-wra
 .columns b { display: flex; flex: 1; flex-direction: column-reverse; min-width: 0 }
 .columns b:hover { background: var(--wash) } .columns i { min-height: 1px }
 .indented { margin: 0 84px 6px 72px }
-.heat { display: grid; grid-template-columns: 64px minmax(0, 1fr) 76px; gap: 1px 8px; font-size: 11px; line-height: 13px }
+.heat { display: grid; grid-template-columns: 64px minmax(0, 1fr) 76px; gap: 1px 8px;
+  font-size: 11px; line-height: 13px }
 .heat > span { text-align: right; align-self: center; white-space: nowrap }
 .heat > div:not(:last-child) { display: flex; gap: 1px; background: var(--wash) }
-.heat i, .heat b { flex: 1 } .heat i { background: var(--s1) }
+.heat i, .heat b { flex: 1 }
+.heat i { background: var(--s1) }
 .square .heat { max-width: 460px; grid-template-columns: auto minmax(0, 1fr) 0 }
 .square .heat :is(i, b) { aspect-ratio: 1 }
 .square .axis span { display: flex; flex: 1; justify-content: center; min-width: 0; white-space: nowrap }
@@ -93,7 +95,7 @@ figcaption { color: var(--text); font-weight: 600; font-size: 13px; overflow-wra
   body { padding: 12px 8px } section { padding: 12px 10px }
   dl { grid-template-columns: 1fr 1fr; grid-auto-flow: dense }
   th, td { padding: 4px 5px } .bar, thead td { display: none }
-  td.long:first-child { min-width: 10em }
+  td.long:first-child { min-width: 11em }
   .columns, .heat > div:not(:last-child) { gap: 0 }
   .indented { margin: 0 66px 6px 52px } .heat { grid-template-columns: 48px minmax(0, 1fr) 62px; gap: 1px 4px } }
 ]]

@@ -80,7 +80,7 @@ local OF_SETS = {
 ---A run that lacks a key has 0 of a sum or a count. Of any other figure it has none, and ranks lowest.
 ---@param before lutra.RunValues[]
 ---@param after lutra.RunValues[]
----@return lutra.Table # as `of_runs`, with medians; each side's `_spread` and `_runs`; `chance`; and the `_greatest` value
+---@return lutra.Table # as `of_runs`, of medians; with each side's spread and runs, `chance` and `_greatest`
 function changes.of_sets(before, after)
   local rows, keys = end_to_end(before, after)
   rows = rows:with("_row = row()"):over(keys, "_key = first(_row)")
