@@ -346,7 +346,7 @@ define("ctf", function(folder, megabytes)
     host.shell(("%s %s %d in"):format(record, host.quote(demo), pairs_fired), folder).status == 0
   )
   local ids =
-    [[lutra events in demo:begin --format csv | mawk -F, '{ s += $6 } END { printf "%.0f", s }']]
+    [[lutra events in demo:begin --format csv | mawk -F, '{ s += $(NF - 2) } END { printf "%.0f", s }']]
   assert(
     tonumber(host.shell(ids, folder).out) == pairs_fired * (pairs_fired - 1) // 2,
     "the ids differ"
