@@ -69,21 +69,52 @@ local function to_chrome(file, trace, options)
   })
 end
 
----@alias lutra.Exporter fun(file: file*, trace: lutra.Trace, options: table)
+---@alias lutra.Exporter fun(trace: lutra.Trace, options: table)
+
+---@param write fun(file: file*, trace: lutra.Trace, options: table)
+---@return lutra.Exporter
+local function as_file(write)
+  return function(trace, options)
+    lutra.save(options.output, function(file)
+      write(file, trace, options)
+    end)
+  end
+end
+
+---@param kind lutra.OutputKind
+---@return lutra.Exporter # of a file for each table
+local function as_folder(kind)
+  return function(trace, options)
+    if options.output == "-" then
+      lutra.fail(("--as %s writes a folder, so -o must name one"):format(kind.name), 2)
+    end
+    lutra.save_all(options.output, function(save)
+      for name, rows in pairs(all_tables(trace, options)) do
+        if #rows:columns() > 0 then
+          save(name .. "." .. kind.name, function(file)
+            rows:write(file, kind.name)
+          end)
+        end
+      end
+    end)
+  end
+end
 
 -- A timeline for viewers, and each kind of output that holds several tables.
 ---@type table<string, lutra.Exporter>
-local WRITERS = { chrome = to_chrome }
+local WRITERS = { chrome = as_file(to_chrome) }
 local NAMES, BY_ENDING = { "chrome" }, {}
 for _, kind in ipairs(lutra.outputs()) do
   if kind.write_tables then
-    NAMES[#NAMES + 1] = kind.name
-    WRITERS[kind.name] = function(file, trace, options)
+    WRITERS[kind.name] = as_file(function(file, trace, options)
       kind.write_tables(file, all_tables(trace, options))
-    end
-    for _, ending in ipairs(kind.endings or {}) do
-      BY_ENDING[ending] = kind.name
-    end
+    end)
+  elseif kind.is_folder then
+    WRITERS[kind.name] = as_folder(kind)
+  end
+  NAMES[#NAMES + 1] = WRITERS[kind.name] and kind.name
+  for _, ending in ipairs(WRITERS[kind.name] and kind.endings or {}) do
+    BY_ENDING[ending] = kind.name
   end
 end
 
@@ -116,7 +147,7 @@ local function take_kind(options)
 end
 
 return lutra.command {
-  summary = "Write a trace for Perfetto and other viewers, or as an SQLite database",
+  summary = "Write a trace for Perfetto and other viewers, or its tables as SQLite or Parquet",
   group = "convert",
   description = "A window makes a huge trace small enough for a viewer: --from +1s --for 200ms. "
     .. "--where chooses slices.",
@@ -134,13 +165,10 @@ return lutra.command {
       "-o --output",
       value = "FILE",
       required = true,
-      help = "the file to write, or - for standard output",
+      help = "the file to write, or - for standard output; for parquet, a folder",
     },
   },
   run = function(trace, options)
-    local write = take_kind(options)
-    lutra.save(options.output, function(file)
-      write(file, trace, options)
-    end)
+    take_kind(options)(trace, options)
   end,
 }

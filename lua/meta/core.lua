@@ -161,4 +161,22 @@
 ---@field database fun(): lutra.Database
 local core = {}
 
+---Some rows of one column in a Parquet file. Sizes and `dictionary_end` are in bytes.
+---@class lutra.Chunk
+---@field rows integer
+---@field size integer
+---@field plain_size integer
+---@field dictionary_end integer
+---@field nulls integer
+---@field least integer
+---@field greatest integer
+
+---@param file file*
+---@param columns lutra.Column[]
+---@param rows integer
+---@param group_rows integer
+---@return lutra.Chunk[]? # those of each group in turn
+---@return string? cause
+function core.write_row_groups(file, columns, rows, group_rows) end
+
 return core

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds a git clone, installs and packages it, deletes it, and then uses both results from elsewhere.
+# Builds a git clone, installs and packages it, deletes it, and then uses each result from elsewhere.
 set -euo pipefail
 
 root=$PWD
@@ -52,15 +52,38 @@ try() {
     expect_text '^json jsonl$' complete_word "$completion" "$lutra" table --format j
 }
 
-git clone --quiet "$root" "$work/clone"
-package=$("$work/clone/scripts/dev" package)
+# Runs each command of the tutorial as a user who is not root, beside a copy of its samples.
+# tutorial PREFIX
+tutorial() {
+    local home user=()
+    home=$(mktemp -d -p "$work")
+    cp -r "$1/share/lutra/spec" "$home"
+    if ((EUID == 0)); then
+        chown -R nobody "$home"
+        user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+    fi
+    (cd "$home" && "${user[@]}" env -i HOME="$home" PATH="$1/bin:/usr/bin:/bin" \
+        lutra "$work/tutorial.lua" "$1/share/lutra/docs/tutorial.md")
+}
+
+chmod 755 "$work"
+cp spec/checks/tutorial.lua "$work"
+git clone --quiet "file://$root" "$work/clone"
+mkdir "$work/clone/build"
+ln -s "$root/build/tools" "$work/clone/build/tools"
+"$work/clone/scripts/dev" package "$(uname -m)" >/dev/null
 cmake --install "$work/clone/build" --prefix "$work/first place" >/dev/null
-mv "$package" "$work/lutra.deb"
+mv "$work"/clone/build/lutra*.deb "$work/lutra.deb"
+mkdir "$work/archive"
+tar -x -f "$work"/clone/build/lutra*.tar.gz -C "$work/archive" --strip-components 1
 mv "$work/first place" "$work/moved tree"
 rm -rf "$work/clone"
 cd "$work"
 
 try "$work/moved tree"
+tutorial "$work/moved tree"
+try "$work/archive"
+tutorial "$work/archive"
 dpkg-deb --extract lutra.deb unpacked
 try "$work/unpacked/usr"
 

@@ -144,7 +144,7 @@ local C_LAYERS = {
   { "core/scan", "fields items paged protobuf json structured steps record rule sift" },
   { "core/ops", "expr ops sweep" },
   { "core/rehearsal", "rehearsal" },
-  { "core/write", "write" },
+  { "core/write", "parquet write" },
   { "core/sql", "sql" },
   { "bind", "bind" },
   { "process", "process" },

@@ -10,10 +10,12 @@
 #include "lutra/parallel.h"
 #include "process.h"
 
+#ifdef LUTRA_LINKED_MODULES
 int luaopen_lpeg(lua_State *L);
 int luaopen_cjson(lua_State *L);
 int luaopen_cjson_safe(lua_State *L);
 int luaopen_lfs(lua_State *L);
+#endif
 
 static void out_of_memory(const char *cause) {
     discard_unfinished_files();
@@ -90,7 +92,7 @@ static int open_core(lua_State *L) {
     static void (*const parts[])(lua_State *) = {
         bind_source, bind_column,   bind_builder,  bind_ops,       bind_time,
         bind_rule,   bind_record,   bind_items,    bind_fields,    bind_structured,
-        bind_steps,  bind_write,    bind_sql,      bind_rehearsal, bind_helpers,
+        bind_steps,  bind_write,    bind_sql, bind_parquet,      bind_rehearsal, bind_helpers,
         bind_file,   bind_settings, bind_progress, bind_interrupt, bind_terminal};
     lua_newtable(L);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
@@ -103,10 +105,27 @@ static int open_core(lua_State *L) {
     return 1;
 }
 
+/* Where LPeg, lua-cjson and lfs are not linked in, the build has found the folders that hold them. */
+static void add_module_folders(lua_State *L) {
+    lua_getglobal(L, "package");
+    lua_pushliteral(L, LUTRA_MODULE_PATH);
+    lua_getfield(L, -2, "cpath");
+    lua_concat(L, 2);
+    lua_setfield(L, -2, "cpath");
+    lua_pop(L, 1);
+}
+
 static void preload_modules(lua_State *L) {
     static const luaL_Reg modules[] = {
-        {"lutra.core", open_core},          {"lpeg", luaopen_lpeg}, {"cjson", luaopen_cjson},
-        {"cjson.safe", luaopen_cjson_safe}, {"lfs", luaopen_lfs},   {NULL, NULL}};
+        {"lutra.core", open_core},
+#ifdef LUTRA_LINKED_MODULES
+        {"lpeg", luaopen_lpeg},
+        {"cjson", luaopen_cjson},
+        {"cjson.safe", luaopen_cjson_safe},
+        {"lfs", luaopen_lfs},
+#endif
+        {NULL, NULL},
+    };
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     luaL_setfuncs(L, modules, 0);
     for (const Module *module = embedded_modules; module->name; module++) {
@@ -146,6 +165,7 @@ static int run(lua_State *L) {
     lua_pushboolean(L, true);
     lua_setfield(L, LUA_REGISTRYINDEX, "LUA_NOENV");
     luaL_openlibs(L);
+    add_module_folders(L);
     preload_modules(L);
     lua_settop(L, 0);
     lua_getglobal(L, "require");

@@ -6,6 +6,7 @@ local sinks = require "lutra.write.sinks"
 ---@class lutra.OutputKind
 ---@field name string
 ---@field endings? string[] # of the files' names that choose it, where an option does not
+---@field is_folder? boolean # a whole trace is a folder of such files, one for each table
 ---@field write_table? fun(file: file*, rows: lutra.Table, filters?: table<string, string>)
 ---@field write_tables? fun(file: file*, tables: table<string, lutra.Table>) # several, by name
 
@@ -19,6 +20,13 @@ local ALL = {
   { name = "csv", write_table = sinks.csv },
   { name = "json", write_table = sinks.json },
   { name = "jsonl", write_table = sinks.jsonl },
+  {
+    name = "parquet",
+    is_folder = true,
+    write_table = function(file, rows)
+      require "lutra.write.parquet"(file, rows)
+    end,
+  },
   {
     name = "sqlite",
     endings = { ".db", ".sqlite", ".sqlite3" },

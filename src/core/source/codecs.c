@@ -2,9 +2,10 @@
 
 #include <errno.h>
 #include <iconv.h>
-#include <isa-l/igzip_lib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
+
+#include "inflate.h"
 
 bool refuse_expansion(Error *error) {
     return error_set(error,
@@ -27,63 +28,51 @@ static Text after(Text text, size_t count) {
 }
 
 typedef struct {
-    struct inflate_state stream;
+    Inflater *inflater;
+    bool is_gzip;
     Text magic; /* of the first stream */
 } Inflation;
 
-static void *begin_inflating(Text input, Error *error) {
-    (void)error;
-    Inflation *inflation = memory_zeroed(1, sizeof *inflation);
-    isal_inflate_init(&inflation->stream);
-    inflation->magic = (Text){input.data, min_size(input.length, 2)};
+static void *begin_inflating(Text input, bool is_gzip) {
+    Inflation *inflation = memory_alloc(1, sizeof *inflation);
+    *inflation = (Inflation){inflater_new(is_gzip), is_gzip, {input.data, min_size(input.length, 2)}};
     return inflation;
 }
 
-static const char *inflation_fault(int status) {
-    if (status == ISAL_INCORRECT_CHECKSUM) {
-        return "its checksum is wrong";
-    }
-    return status <= ISAL_INVALID_WRAPPER || status > 0 ? "its header is wrong"
-                                                        : "its data cannot be decoded";
+static void *begin_gzip(Text input, Error *error) {
+    (void)error;
+    return begin_inflating(input, true);
+}
+
+static void *begin_zlib(Text input, Error *error) {
+    (void)error;
+    return begin_inflating(input, false);
 }
 
 /* Streams may follow one another. What follows the last is left in the job. */
-static bool inflate_step(Decoding *job, bool is_gzip, Buffer *block, Error *error) {
-    Inflation *inflation = job->state;
-    struct inflate_state *stream = &inflation->stream;
-    const char *codec = is_gzip ? "gzip" : "zlib";
-    stream->crc_flag = is_gzip ? ISAL_GZIP : ISAL_ZLIB;
-    stream->next_in = (uint8_t *)job->input.data;
-    stream->avail_in = (uint32_t)min_size(job->input.length, INT32_MAX);
-    stream->next_out = (uint8_t *)block->data + block->length;
-    stream->avail_out = (uint32_t)(block->capacity - block->length);
-    int status = isal_inflate(stream);
-    if (status != ISAL_DECOMP_OK) {
-        return damaged(codec, inflation_fault(status), error);
+static bool inflate_step(Decoding *job, Buffer *block, Error *error) {
+    const Inflation *inflation = job->state;
+    const char *codec = inflation->is_gzip ? "gzip" : "zlib";
+    bool has_ended = false;
+    const char *fault = inflater_step(inflation->inflater, &job->input, block, &has_ended);
+    if (fault) {
+        return damaged(codec, fault, error);
     }
-    block->length = block->capacity - stream->avail_out;
-    const char *end = job->input.data + job->input.length;
-    job->input = text_between((const char *)stream->next_in, end);
-    if (stream->block_state != ISAL_BLOCK_FINISH) {
-        return job->input.length > 0 || stream->avail_out == 0 || cut_short(codec, error);
+    if (!has_ended) {
+        return job->input.length > 0 || block->length == block->capacity || cut_short(codec, error);
     }
-    job->input = text_between(job->input.data - stream->read_in_length / 8, end); /* read ahead */
-    while (is_gzip && job->input.length > 0 && !job->input.data[0]) { /* a block copy's padding */
-        job->input = after(job->input, 1);
+    while (inflation->is_gzip && job->input.length > 0 && !job->input.data[0]) {
+        job->input = after(job->input, 1); /* a block copy's padding */
     }
     job->is_done =
         job->input.length == 0 || memcmp(job->input.data, inflation->magic.data,
                                          min_size(job->input.length, inflation->magic.length)) != 0;
-    isal_inflate_reset(stream);
     return true;
 }
 
-static bool gzip_step(Decoding *job, Buffer *block, Error *error) {
-    return inflate_step(job, true, block, error);
-}
-
-static bool zlib_step(Decoding *job, Buffer *block, Error *error) {
-    return inflate_step(job, false, block, error);
+static void end_inflating(void *state) {
+    inflater_free(((Inflation *)state)->inflater);
+    memory_free(state);
 }
 
 static void *begin_zstd(Text input, Error *error) {
@@ -156,8 +145,8 @@ static void end_utf16(void *state) {
 }
 
 const Decoder decoders[] = {
-    [CODEC_GZIP] = {begin_inflating, gzip_step, memory_free},
+    [CODEC_GZIP] = {begin_gzip, inflate_step, end_inflating},
     [CODEC_ZSTD] = {begin_zstd, zstd_step, end_zstd},
-    [CODEC_ZLIB] = {begin_inflating, zlib_step, memory_free},
+    [CODEC_ZLIB] = {begin_zlib, inflate_step, end_inflating},
     [CODEC_UTF16] = {begin_utf16, utf16_step, end_utf16},
 };

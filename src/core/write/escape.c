@@ -118,6 +118,30 @@ static void write_hexdump(Buffer *buffer, Text text) {
     }
 }
 
+static bool is_ascii(char byte) {
+    return (uint8_t)byte < 0x80;
+}
+
+static bool is_all_ascii(Text text) {
+    uint8_t bits = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        bits |= (uint8_t)text.data[i];
+    }
+    return bits < 0x80;
+}
+
+static void add_valid(Buffer *buffer, Text character, int32_t code) {
+    buffer_add(buffer, code == INVALID ? TEXT("\xef\xbf\xbd") : character);
+}
+
+static void write_utf8(Buffer *buffer, Text text) {
+    if (is_all_ascii(text)) {
+        buffer_add(buffer, text);
+    } else {
+        escape_with(buffer, text, is_ascii, add_valid);
+    }
+}
+
 void write_escaped(Buffer *buffer, Text text, Escape escape) {
     switch (escape) {
     case ESCAPE_JSON:
@@ -141,6 +165,9 @@ void write_escaped(Buffer *buffer, Text text, Escape escape) {
     case ESCAPE_TERMINAL:
         escape_with(buffer, text, is_printable_ascii, add_to_terminal);
         break;
+    case ESCAPE_UTF8:
+        write_utf8(buffer, text);
+        break;
     case ESCAPE_HEXDUMP:
         write_hexdump(buffer, text);
         break;
@@ -150,11 +177,7 @@ void write_escaped(Buffer *buffer, Text text, Escape escape) {
 }
 
 size_t display_width(Text text) {
-    uint8_t bits = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        bits |= (uint8_t)text.data[i];
-    }
-    if (bits < 0x80) {
+    if (is_all_ascii(text)) {
         return text.length;
     }
     size_t width = 0;

@@ -1,0 +1,97 @@
+# shellcheck shell=bash disable=SC2154
+# A part of scripts/dev: the packages, and the builds for other processors and other libraries.
+
+declare -A debian_name=([x86_64]=amd64 [aarch64]=arm64) conda_name=([x86_64]=64 [aarch64]=aarch64)
+static_libraries=(liblua5.4-dev lua-lpeg-dev lua-cjson-dev lua-filesystem-dev libisal-dev libzstd-dev
+    libutf8proc-dev libxxhash-dev libsimde-dev libedit-dev libncurses-dev libbsd-dev libsqlite3-dev)
+
+# debian_libraries PROCESSOR. Prints a folder in which Debian's libraries for it are unpacked. apt gets
+# a state of its own, so that the machine's list of architectures stays as it is.
+debian_libraries() {
+    local name=${debian_name[$1]}
+    local folder=$tools/debian-$name package
+    local apt=(apt-get -o "APT::Architecture=$name" -o "APT::Architectures=$name" -o APT::Sandbox::User=root
+        -o "Dir::State::lists=$folder/lists" -o "Dir::Cache=$folder/cache" -o Dir::State::status=/dev/null)
+    if [[ ! -f $folder/.complete ]]; then
+        mkdir -p "$folder/lists/partial" "$folder/cache"
+        quietly "${apt[@]}" update || exit
+        (cd "$folder/cache" && quietly "${apt[@]}" download "${static_libraries[@]/%/:$name}") || exit
+        for package in "$folder"/cache/*.deb; do dpkg-deb --extract "$package" "$folder"; done
+        touch "$folder/.complete"
+    fi
+    echo "$folder"
+}
+
+# old_sysroot PROCESSOR. Prints the root of an old C library.
+old_sysroot() {
+    local folder
+    folder=$(from_conda "sysroot_linux-${conda_name[$1]}" "$old_libc") || exit
+    echo "$folder/$1-conda-linux-gnu/sysroot"
+}
+
+# build_portable PROCESSOR. Leaves build/PROCESSOR/lutra, which needs only the C library.
+build_portable() {
+    local libraries sysroot
+    [[ ${debian_name[$1]:-} ]] || die "the processor must be x86_64 or aarch64, not '$1'"
+    build_lutra
+    [[ $1 == "$(uname -m)" ]] || install "gcc-${1/_/-}-linux-gnu" "libc6-dev-${debian_name[$1]}-cross"
+    libraries=$(debian_libraries "$1")
+    sysroot=$(old_sysroot "$1")
+    local own_headers
+    own_headers=$("$1-linux-gnu-gcc" -print-file-name=include)
+    compile "$build/$1" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$1" \
+        -DCMAKE_C_COMPILER="$1-linux-gnu-gcc" -DCMAKE_LIBRARY_ARCHITECTURE="$1-linux-gnu" \
+        -DCMAKE_C_FLAGS="--sysroot=$sysroot -B$sysroot/usr/lib64 -nostdinc -isystem $own_headers -isystem $sysroot/usr/include" \
+        -DCMAKE_EXE_LINKER_FLAGS="-L$sysroot/usr/lib64 -L$sysroot/lib64" \
+        -DCMAKE_FIND_ROOT_PATH="$libraries" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
+        -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY \
+        -DLUTRA_OLD_LIBC="$old_libc" -DLUTRA_HOST_PROGRAM="$build/lutra" \
+        -DCPACK_DEBIAN_PACKAGE_ARCHITECTURE="${debian_name[$1]}"
+}
+
+# package [PROCESSORS]. Prints the path of each package.
+package() {
+    local processor file
+    install "${package_packages[@]}"
+    (($# > 0)) || set -- x86_64 aarch64
+    for processor; do
+        build_portable "$processor"
+        (cd "$build/$processor" && umask 022 && quietly cpack)
+        for file in "$build/$processor"/lutra*.{deb,tar.gz}; do
+            mv "$file" "$build"
+            echo "$build/${file##*/}"
+        done
+    done
+}
+
+# The specs of the core that run in one process, since this machine cannot start the binary by itself.
+core_specs=(spec/table spec/read spec/write)
+
+check_cross() {
+    local sysroot
+    install qemu-user
+    build_portable aarch64
+    sysroot=$(old_sysroot aarch64)
+    mkdir -p "$build/aarch64/emulated"
+    printf '#!/bin/sh\nexec qemu-aarch64 -L %q %q "$@"\n' "$sysroot" "$build/aarch64/lutra" >"$build/aarch64/emulated/lutra"
+    chmod +x "$build/aarch64/emulated/lutra"
+    spec/checks/same-bytes.sh "$build/lutra" "$build/aarch64/emulated/lutra"
+    LUTRA_EMULATED=$build/aarch64/emulated/lutra specs "$build/aarch64/emulated/lutra" "${core_specs[@]}"
+}
+
+# Clang, shared libraries under other names, zlib, and Lua's modules loaded at run time.
+check_conda() {
+    local prefix
+    build_lutra
+    install clang lua-cjson lua-filesystem
+    prefix=$(from_conda lua 5.4 zstd libsqlite libedit libutf8proc zlib xxhash)
+    compile "$build/conda" -DCMAKE_C_COMPILER=clang -DCMAKE_PREFIX_PATH="$prefix" -DLUTRA_WERROR=ON \
+        -DLUTRA_STATIC=OFF -DLUTRA_ISAL=OFF -Dlua5.4_library="$prefix/lib/liblua.so"
+    local library linked
+    linked=$(ldd "$build/conda/lutra")
+    for library in lua zstd sqlite3 edit z; do
+        grep -q "lib$library\.so.* => $prefix/" <<<"$linked" || die "lib$library is not conda-forge's"
+    done
+    spec/checks/same-bytes.sh "$build/lutra" "$build/conda/lutra"
+    specs "$build/conda/lutra" spec/read spec/robustness/saved_forms_spec.lua
+}
