@@ -61,11 +61,12 @@ local function compare_sets(result, before, after, options, threshold)
     rows, (", in the medians of %d runs before and %d after"):format(#before, #after)
   result.notes[#result.notes + 1] = too_few and too_few .. "."
   if threshold then
-    local past = gate.past(rows, threshold, floor)
+    local past = gate.past(rows:where(options.having or "true"), threshold, floor)
     local note = "Keys that grew by more than %s, but no more than noise may explain: %d."
     local unsure = past:value "count(not beyond_noise)"
     result.notes[#result.notes + 1] = unsure > 0 and note:format(threshold.text, unsure) or nil
-    result.verdict = gate.verdict(rows, past:where "beyond_noise", threshold)
+    result.verdict =
+      gate.verdict(rows:where(options.having or "true"), past:where "beyond_noise", threshold)
   end
 end
 
@@ -89,8 +90,9 @@ local function compared(trace, options)
   else
     result.rows = changes.of_runs(before[1], after[1])
     local floor = gate.floor(result.rows, tostring(options.floor))
+    local chosen = result.rows:where(options.having or "true")
     result.verdict = threshold
-      and gate.verdict(result.rows, gate.past(result.rows, threshold, floor), threshold)
+      and gate.verdict(chosen, gate.past(chosen, threshold, floor), threshold)
   end
   return result
 end

@@ -2,8 +2,9 @@
 # A part of scripts/dev: the packages, and the builds for other processors and other libraries.
 
 declare -A debian_name=([x86_64]=amd64 [aarch64]=arm64) conda_name=([x86_64]=64 [aarch64]=aarch64)
-static_libraries=(liblua5.4-dev lua-lpeg-dev lua-cjson-dev lua-filesystem-dev libisal-dev libzstd-dev
-    libutf8proc-dev libxxhash-dev libsimde-dev libedit-dev libncurses-dev libbsd-dev libsqlite3-dev)
+static_libraries=(liblua5.4-dev lua-lpeg-dev lua-cjson-dev lua-filesystem-dev zlib1g-dev libzstd-dev
+    libutf8proc-dev libxxhash-dev libsimde-dev libedit-dev libncurses-dev libbsd-dev libsqlite3-dev
+    lua-term lua-system) # the last two are for busted
 
 # debian_libraries PROCESSOR. Prints a folder in which Debian's libraries for it are unpacked. apt gets
 # a state of its own, so that the machine's list of architectures stays as it is.
@@ -37,15 +38,15 @@ build_portable() {
     [[ $1 == "$(uname -m)" ]] || install "gcc-${1/_/-}-linux-gnu" "libc6-dev-${debian_name[$1]}-cross"
     libraries=$(debian_libraries "$1")
     sysroot=$(old_sysroot "$1")
-    local own_headers
-    own_headers=$("$1-linux-gnu-gcc" -print-file-name=include)
+    local flags=("--sysroot=$sysroot" "-B$sysroot/usr/lib64" -nostdinc -isystem "$("$1-linux-gnu-gcc" -print-file-name=include)"
+        -isystem "$sysroot/usr/include" -isystem "$libraries/usr/include/$1-linux-gnu")
     compile "$build/$1" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$1" \
         -DCMAKE_C_COMPILER="$1-linux-gnu-gcc" -DCMAKE_LIBRARY_ARCHITECTURE="$1-linux-gnu" \
-        -DCMAKE_C_FLAGS="--sysroot=$sysroot -B$sysroot/usr/lib64 -nostdinc -isystem $own_headers -isystem $sysroot/usr/include" \
+        -DCMAKE_C_FLAGS="${flags[*]}" \
         -DCMAKE_EXE_LINKER_FLAGS="-L$sysroot/usr/lib64 -L$sysroot/lib64" \
         -DCMAKE_FIND_ROOT_PATH="$libraries" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
         -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY \
-        -DLUTRA_OLD_LIBC="$old_libc" -DLUTRA_HOST_PROGRAM="$build/lutra" \
+        -DLUTRA_ISAL=OFF -DLUTRA_OLD_LIBC="$old_libc" -DLUTRA_HOST_PROGRAM="$build/lutra" \
         -DCPACK_DEBIAN_PACKAGE_ARCHITECTURE="${debian_name[$1]}"
 }
 
@@ -64,19 +65,25 @@ package() {
     done
 }
 
-# The specs of the core that run in one process, since this machine cannot start the binary by itself.
-core_specs=(spec/table spec/read spec/write)
+# emulate NAME SYSROOT. Prints the path of a script that starts the aarch64 build on that C library.
+emulate() {
+    local script=$build/aarch64/$1/lutra
+    mkdir -p "${script%/*}"
+    printf '#!/bin/sh\nexec qemu-aarch64 -L %q %q "$@"\n' "$2" "$build/aarch64/lutra" >"$script"
+    chmod +x "$script"
+    echo "$script"
+}
 
+# busted's own modules need Debian's C library, so only the conversions run on the old one.
 check_cross() {
-    local sysroot
-    install qemu-user
+    local on_old on_new
+    install qemu-user zstd
     build_portable aarch64
-    sysroot=$(old_sysroot aarch64)
-    mkdir -p "$build/aarch64/emulated"
-    printf '#!/bin/sh\nexec qemu-aarch64 -L %q %q "$@"\n' "$sysroot" "$build/aarch64/lutra" >"$build/aarch64/emulated/lutra"
-    chmod +x "$build/aarch64/emulated/lutra"
-    spec/checks/same-bytes.sh "$build/lutra" "$build/aarch64/emulated/lutra"
-    LUTRA_EMULATED=$build/aarch64/emulated/lutra specs "$build/aarch64/emulated/lutra" "${core_specs[@]}"
+    on_old=$(emulate old "$(old_sysroot aarch64)")
+    on_new=$(emulate new /usr/aarch64-linux-gnu)
+    spec/checks/same-bytes.sh "$build/lutra" "$on_old"
+    BUSTED_CPATH="$(debian_libraries aarch64)/usr/lib/aarch64-linux-gnu/lua/5.4/?.so" LUTRA_EMULATED=$on_new \
+        specs "$on_new" spec/table spec/read spec/write
 }
 
 # Clang, shared libraries under other names, zlib, and Lua's modules loaded at run time.
@@ -93,5 +100,6 @@ check_conda() {
         grep -q "lib$library\.so.* => $prefix/" <<<"$linked" || die "lib$library is not conda-forge's"
     done
     spec/checks/same-bytes.sh "$build/lutra" "$build/conda/lutra"
-    specs "$build/conda/lutra" spec/read spec/robustness/saved_forms_spec.lua
+    BUSTED_PATH='/usr/share/lua/5.4/?.lua;/usr/share/lua/5.4/?/init.lua' \
+        specs "$build/conda/lutra" spec/read spec/robustness/saved_forms_spec.lua
 }

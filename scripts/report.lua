@@ -29,7 +29,7 @@ return lutra.command {
     {
       "--per",
       choices = { "frame", "step", "second" },
-      help = "compare by the length of each run",
+      help = "compare the time for each of these, and not totals",
     },
     { "-o --output", value = "FILE", default = "report.html", help = "the file to write" },
   },

@@ -79,7 +79,9 @@ return lutra.command {
   },
   run = function(trace, options)
     local rows = figures(trace, options):sort("-running", options.by)
-    return buckets.top(rows, options, threads.caveat(trace))
+    local names_cpu = options.where and options.where:find "%f[%w_]cpu%f[^%w_]"
+    local note = "Only a running thread is on a CPU, so a --where on cpu leaves its waits out."
+    return buckets.top(rows, options, threads.caveat(trace)):with_note(names_cpu and note or nil)
   end,
   -- An id means nothing in another trace, so threads and processes go by their names.
   total = {

@@ -340,11 +340,17 @@ define("parquet", function(folder, megabytes)
   if not repeated("ohos5_ffrt.ftrace.zst", folder .. "/in", megabytes or 300) then
     return nil
   end
-  local sizes = host.shell("for f in csv parquet; do lutra table in events --format $f | wc -c; done", folder).out
+  local sizes = host.shell(
+    "for f in csv parquet; do lutra table in events --format $f | wc -c; done",
+    folder
+  ).out
   local csv, parquet = sizes:match "(%d+)%s+(%d+)"
   return {
     { "events as CSV", "lutra table in events --format csv -o out" },
-    { ("as Parquet, in %.1f%% of the bytes"):format(100 * parquet / csv), "lutra table in events --format parquet -o out" },
+    {
+      ("as Parquet, in %.1f%% of the bytes"):format(100 * parquet / csv),
+      "lutra table in events --format parquet -o out",
+    },
     { "batch table, as CSV", "lutra batch table --name events in -o out" },
     outputs = "out",
   }

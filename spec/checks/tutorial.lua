@@ -11,7 +11,9 @@ for kind, body in lutra.source(arg[1]):bytes():gmatch "```(%a+)\n(.-)```" do
       save(saved, body)
     end)
   end
-  for command, expected in (kind == "console" and "\n" .. body or ""):gsub("\n%$ ", "\n\0"):gmatch "\0([^\n]*)\n([^\0]*)" do
+  for command, expected in
+    (kind == "console" and "\n" .. body or ""):gsub("\n%$ ", "\n\0"):gmatch "\0([^\n]*)\n([^\0]*)"
+  do
     local pipe <close> = assert(io.popen(command .. " 2>&1"))
     local printed = pipe:read "a"
     assert(printed == expected, command .. " printed:\n" .. printed)

@@ -208,6 +208,25 @@ describe("diff's", function()
     assert.equal(2, host.run("diff", A, B, "--metric", "count", "--fail-over", "1ms").status)
   end)
 
+  it("gate judges only the keys that --where keeps", function()
+    local before, after = run("a", 100, "b", 900), run("a", 200, "b", 900)
+    assert.equal(
+      0,
+      host.run("diff", before, after, "--fail-over", "10%", "--where", "before > 500us").status
+    )
+  end)
+
+  it("--per leaves out a GPU's partial frames, as gpu-top does", function()
+    local trace = lutra.open(host.sample "utrace/indirect.csv")
+    local each = trace:run(
+      "diff",
+      { other = trace, per = "frame", table = "work", metric = "own", by = "true" }
+    )
+    local frames = trace.frames:value "count(not partial)" > 0 and trace.frames:where "not partial"
+      or trace.frames
+    assert.near(frames:value "mean(busy)", each:get "before", 1)
+  end)
+
   it("--per shows the slowdown that a shorter run hides", function()
     local frame = "Choreographer#doFrame"
     local long, short =

@@ -254,3 +254,21 @@ describe("the report", function()
     )
   end)
 end)
+
+describe("Parquet", function()
+  it("is the same on any number of threads, from a command, an export or a batch", function()
+    local result = host.shell(([[
+      set -e
+      lutra table %s slices --format parquet --jobs 1 -o one
+      lutra export %s --as parquet --jobs 3 -o all
+      cmp one all/slices.parquet
+      lutra batch table --name slices %s --format parquet -o batch >/dev/null
+      tail -c 4 batch/result.parquet
+    ]]):gsub("%%s", host.quote(host.sample "demo.ftrace")) .. "")
+    assert.same({ 0, "PAR1" }, { result.status, result.out })
+    assert.equal(
+      2,
+      host.run("export", host.sample "demo.ftrace", "--as", "parquet", "-o", "-").status
+    )
+  end)
+end)

@@ -2,7 +2,7 @@
 local lfs = require "lfs"
 local settings = require "lutra.base.settings"
 
-local host = { binary = settings.binary, root = lfs.currentdir() }
+local host = { binary = os.getenv "LUTRA_EMULATED" or settings.binary, root = lfs.currentdir() }
 
 function host.quote(word)
   return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"

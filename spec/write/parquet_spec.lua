@@ -1,8 +1,5 @@
 -- Parquet's frame. spec/checks/parquet.lua has other programs read the values.
 local data = require "spec.support.data"
-local host = require "spec.support.host"
-
-local DEMO = host.sample "demo.ftrace"
 
 -- Thrift's compact encoding, as lists by id.
 local function varint(bytes, at)
@@ -16,7 +13,8 @@ end
 local function read(bytes, at, kind)
   if kind == 5 or kind == 6 or kind == 8 then
     local value, after = varint(bytes, at)
-    return kind == 8 and bytes:sub(after, after + value - 1) or value // 2, kind == 8 and after + value or after
+    return kind == 8 and bytes:sub(after, after + value - 1) or value // 2,
+      kind == 8 and after + value or after
   end
   local found, head, id = {}, bytes:byte(at), 0
   if kind == 9 then
@@ -34,7 +32,9 @@ end
 
 describe("a Parquet file", function()
   it("has offsets and sizes that lead to its pages", function()
-    local file = data.table({ "n:duration", "s:text" }, { { 5, "a" }, { data.NULL, "b" }, { -2, "a" } }):render "parquet"
+    local file = data
+      .table({ "n:duration", "s:text" }, { { 5, "a" }, { data.NULL, "b" }, { -2, "a" } })
+      :render "parquet"
     local length = ("<I4"):unpack(file, #file - 7)
     local footer, at = read(file, #file - 7 - length, 12), 4
     assert.same({ "PAR1", "PAR1", 3 }, { file:sub(1, 4), file:sub(-4), footer[3] })
@@ -43,24 +43,17 @@ describe("a Parquet file", function()
       local column = chunk[3]
       local dictionary, body = read(file, column[11] + 1, 12)
       local page, values = read(file, column[9] + 1, 12)
-      assert.same({ at, 2, 2, column[9] + 1 }, { column[11], dictionary[1], dictionary[7][1], body + dictionary[3] })
+      assert.same(
+        { at, 2, 2, column[9] + 1 },
+        { column[11], dictionary[1], dictionary[7][1], body + dictionary[3] }
+      )
       assert.same({ 0, 3, at + column[7] + 1 }, { page[1], page[5][1], values + page[3] })
       at = at + column[7]
     end
     assert.equal(#file - 8 - length, at)
-    assert.same({ [3] = 1, [5] = ("<i8"):pack(5), [6] = ("<i8"):pack(-2) }, footer[4][1][1][1][3][12])
-  end)
-
-  it("is the same on any number of threads, from a command, an export or a batch", function()
-    local result = host.shell(([[
-      set -e
-      lutra table %s slices --format parquet --jobs 1 -o one
-      lutra export %s --as parquet --jobs 3 -o all
-      cmp one all/slices.parquet
-      lutra batch table --name slices %s --format parquet -o batch >/dev/null
-      tail -c 4 batch/result.parquet
-    ]]):gsub("%%s", host.quote(DEMO)) .. "")
-    assert.same({ 0, "PAR1" }, { result.status, result.out })
-    assert.equal(2, host.run("export", DEMO, "--as", "parquet", "-o", "-").status)
+    assert.same(
+      { [3] = 1, [5] = ("<i8"):pack(5), [6] = ("<i8"):pack(-2) },
+      footer[4][1][1][1][3][12]
+    )
   end)
 end)

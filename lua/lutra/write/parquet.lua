@@ -9,7 +9,8 @@ local lists = require "lutra.base.lists"
 local tables = require "lutra.table"
 local thrift = require "lutra.write.thrift"
 
-local i32, i64, binary, list, struct = thrift.i32, thrift.i64, thrift.binary, thrift.list, thrift.struct
+local i32, i64, binary, list, struct =
+  thrift.i32, thrift.i64, thrift.binary, thrift.list, thrift.struct
 
 local MAGIC, GROUP_ROWS = "PAR1", 1 << 17
 local OPTIONAL, ZSTD = 1, 6
@@ -60,7 +61,8 @@ local function described(column, chunk, offset)
   local kind, has_dictionary = TYPES[column.type], chunk.dictionary_end > 0
   local statistics = { [3] = i64(chunk.nulls) }
   if kind.has_range and chunk.nulls < chunk.rows then
-    statistics[5], statistics[6] = binary(("<i8"):pack(chunk.greatest)), binary(("<i8"):pack(chunk.least))
+    statistics[5], statistics[6] =
+      binary(("<i8"):pack(chunk.greatest)), binary(("<i8"):pack(chunk.least))
   end
   local metadata = struct {
     [1] = i32(kind.type),

@@ -46,7 +46,9 @@ end
 ---@return lutra.Thrift
 function thrift.list(items)
   local kind = items[1] and items[1].kind or STRUCT
-  local parts = { #items < 15 and string.char(#items << 4 | kind) or string.char(0xf0 | kind) .. varint(#items) }
+  local parts = {
+    #items < 15 and string.char(#items << 4 | kind) or string.char(0xf0 | kind) .. varint(#items),
+  }
   for index, item in ipairs(items) do
     parts[index + 1] = item.bytes
   end

@@ -35,7 +35,8 @@ typedef struct {
 
 static void *begin_inflating(Text input, bool is_gzip) {
     Inflation *inflation = memory_alloc(1, sizeof *inflation);
-    *inflation = (Inflation){inflater_new(is_gzip), is_gzip, {input.data, min_size(input.length, 2)}};
+    *inflation =
+        (Inflation){inflater_new(is_gzip), is_gzip, {input.data, min_size(input.length, 2)}};
     return inflation;
 }
 

@@ -30,8 +30,9 @@ typedef struct {
     Chunk *chunk;
     ZSTD_CCtx *zstd;
     Dictionary *dictionary; /* NULL if values are written plainly */
-    Buffer levels, values;  /* of the page that is being filled; a bit for each row, and those not null */
-    size_t rows, present;   /* of that page */
+    Buffer levels,
+        values; /* of the page that is being filled; a bit for each row, and those not null */
+    size_t rows, present; /* of that page */
     Buffer body, packed;
 } Encoder;
 

@@ -105,10 +105,18 @@ local function with_where_placed(command, trace, values)
     error(first[2])
   end
   local second = table.pack(xpcall(attempt, errors.as_failure, command, trace, of_answer))
-  if not second[1] then
-    error(is_unknown_in_where(second[2]) and first[2] or second[2])
+  if second[1] then
+    return table.unpack(second, 2, second.n)
+  elseif not is_unknown_in_where(second[2]) then
+    error(second[2])
+  elseif second[2].message:match "no column '.-'" ~= first[2].message:match "no column '.-'" then
+    errors.fail(
+      first[2].message
+        .. " (--where may name columns that are read, or those of the answer, but not both)",
+      2
+    )
   end
-  return table.unpack(second, 2, second.n)
+  error(first[2])
 end
 
 ---Makes ready the options that are no longer as they were typed.

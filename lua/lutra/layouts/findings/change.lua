@@ -54,9 +54,17 @@ local function most_telling(comparisons)
   end
 end
 
+local UNEQUAL = 1.25
+
+---@param trace lutra.Trace
+---@return lutra.Table
+local function length_of(trace)
+  return trace:span():select "dur = last - first"
+end
+
 return {
   needs = {},
-  find = function(_, scope, say)
+  find = function(trace, scope, say)
     if not scope.changes then
       return
     end
@@ -70,5 +78,12 @@ return {
     local rows = comparison.rows
     local sure = rows:has "beyond_noise" and rows:where "beyond_noise and change > 0" or rows
     say(largest(comparison, #sure > 0 and sure or rows))
+    local before, after = length_of(scope.others[1]), length_of(trace)
+    local ratio = (after:get "dur" or 0) / (before:get "dur" or 0)
+    if not (scope.per or scope.from or scope.to) and (ratio > UNEQUAL or ratio < 1 / UNEQUAL) then
+      local text =
+        "The runs differ in length, %s before and %s after, so totals may mislead; --per evens that out."
+      say { text:format(words.first(before, "dur"), words.first(after, "dur")) }
+    end
   end,
 }

@@ -39,13 +39,13 @@ return {
     local has_shaders = trace:has "work" and trace.work:has "shader" -- those say more
     if #kernels > 0 and kernels:get "share" and not has_shaders then
       say {
-        ("The kernel with the most time is %s: %s in %s, or %s of all computing."):format(
+        ("The compute kernel with the most time is %s: %s in %s, or %s of all computing."):format(
           words.name(kernels:get "short_name"),
           words.first(kernels, "total"),
           words.count(kernels:get "count", "run"),
           words.first(kernels, "share")
         ),
-        command = { "top", "--kernels" },
+        command = { "top", "--kernels", "--where", 'kind == "compute"' },
       }
     end
   end,

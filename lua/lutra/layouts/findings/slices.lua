@@ -77,6 +77,8 @@ return {
   needs = { slices = { "ts", "dur" } },
   find = function(trace, scope, say)
     local all = trace:without_repeats(trace:narrow(trace.slices, scope))
+    -- A GPU frame's range spans the gaps in its work.
+    all = trace:has "frames" and all:where "track .. '' ~= 'frames'" or all
     local slowest = all:where("dur == $most", { most = all:value "max(dur)" or -1 }):head(1)
     if #slowest == 0 then
       return

@@ -14,16 +14,20 @@ return {
     end
     local warnings = trace.problems:where "severity == 'warning'"
     if #warnings == 0 then
-      return say { "No damage or loss was found in the capture." }
+      return say {
+        ("No damage or loss was found in %s."):format(
+          scope.others and "the capture " .. trace.name or "the capture"
+        ),
+      }
     end
     local first = warnings:sort("-count"):record()
-    local text = "The capture has %s, so the figures may be partial. %s: %s%s."
+    local text = 'The capture has %s, so the figures may be partial. %s "%s"%s.'
     say {
       text:format(
         words.count(#warnings, "warning"),
-        #warnings == 1 and "It is" or "The commonest is",
+        #warnings == 1 and "It says" or "The commonest says",
         first.message,
-        first.count > 1 and (" (%d)"):format(first.count) or ""
+        first.count > 1 and (", %d times"):format(first.count) or ""
       ),
       command = { "table", "problems" },
       is_bad = true,

@@ -51,6 +51,9 @@ end
 ---@param add lutra.AddSection
 local function add_overviews(before, trace, scope, add)
   local of_window = (scope.from or scope.to) and overview.of_window(trace, scope)
+  if (scope.from or scope.to) and not of_window then
+    lutra.warn(trace.name .. " has no times, so the report shows all of it, and not a window")
+  end
   local whole = of_window and "These figures are of the whole trace, and not of the window." or ""
   if of_window then
     add("The window", "The rest of this page is of this time, unless it says otherwise.", of_window)
@@ -80,7 +83,8 @@ return function(file, before, trace, scope)
   local runs = are_sets and { before = scope.before, after = scope.after, are_sets = true }
     or before and { before = { before }, after = { trace } }
   local compared = runs and changes.of(runs, scope)
-  local asked = { from = scope.from, to = scope.to, where = scope.where, changes = compared }
+  local asked =
+    { from = scope.from, to = scope.to, where = scope.where, per = scope.per, changes = compared }
   asked.others = runs
     and table.move(runs.after, 1, #runs.after, #runs.before + 1, { table.unpack(runs.before) })
   local found = findings.of(trace, asked)

@@ -100,7 +100,8 @@ end
 ---@param add lutra.AddSection
 return function(trace, scope, add)
   local all = trace:without_repeats(trace:narrow(trace.slices, scope))
-  local frames = trace:narrow(app_frames.of(trace), scope)
+  local starts = app_frames.of(trace):where(scope.where or "true"):with("length = dur"):drop "dur"
+  local frames = trace:narrow(starts, trace:window(scope)):with "dur = length"
   local has_states = trace:has "states" and #trace.states > 0 and trace:has "wakeups"
   local candidates = #frames > 0 and frames or all:where "not (depth > 0)"
   has_states = has_states and #slices.on_threads(candidates) > 0
@@ -110,7 +111,8 @@ return function(trace, scope, add)
     :head(WORST)
   local figures = {}
   for row, whole in ipairs(worst:records()) do
-    local boxes = has_states and chain_of(trace, worst:head(row):tail(1)) or parts_of(all, whole)
+    local boxes = has_states and chain_of(trace, worst:head(row):tail(1))
+      or parts_of(#frames > 0 and trace.slices or all, whole)
     local title = ("%s: %s from %s"):format(
       words.name(whole.name),
       lutra.show(whole.dur, worst:unit "dur"),

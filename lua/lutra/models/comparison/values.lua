@@ -101,13 +101,36 @@ local function starting_in(trace, rows, options)
   return trace:narrow(rows:ensure("dur"):drop "dur", trace:window(options))
 end
 
+---@param trace lutra.Trace
+---@return lutra.Table # a GPU's frames, less the partial ones if any is whole
+local function whole_frames(trace)
+  local frames = trace.frames:ensure("partial"):where "ts"
+  return frames:value "count(not partial)" > 0 and frames:where "not partial" or frames
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table
+---@param options table
+---@return lutra.Table # only those of the frames that are counted, if they name their frames
+local function in_counted_frames(trace, rows, options)
+  local keys = { "context", "frame" }
+  if
+    not (options.per == "frame" and trace:has "frames" and rows:has "context" and rows:has "frame")
+  then
+    return rows
+  end
+  local counted =
+    starting_in(trace, whole_frames(trace), options):select("context", "frame", "_counts = true")
+  return rows:join(counted, keys):where("_counts"):drop "_counts"
+end
+
 -- How many of each the window holds, as a fraction.
 ---@type table<string, fun(trace: lutra.Trace, options: table): integer, integer?>
 local COUNTS = {}
 
 function COUNTS.frame(trace, options)
   if trace:has "frames" then
-    return #starting_in(trace, trace.frames:where "ts", options)
+    return #starting_in(trace, whole_frames(trace), options)
   end
   local frames = trace:owned_by(app_frames.of(trace), { process = options.process })
   return #starting_in(trace, frames, options)
@@ -149,7 +172,7 @@ end
 ---@return lutra.RunValues
 function values.of(trace, options)
   local notes = {}
-  local all = rows_of(trace, options, notes)
+  local all = in_counted_frames(trace, rows_of(trace, options, notes), options)
   local rows, adds_up = grouped(trace, all, options)
   if options.per and not adds_up then
     lutra.fail(("--per divides a sum or a count, and '%s' is neither"):format(options.metric), 2)
