@@ -75,6 +75,7 @@ emulate() {
 }
 
 # busted's own modules need Debian's C library, so only the conversions run on the old one.
+# Specs with the tag native need what QEMU or that cross library lacks: vfork, and the modules of iconv.
 check_cross() {
     local on_old on_new
     install qemu-user zstd
@@ -83,7 +84,7 @@ check_cross() {
     on_new=$(emulate new /usr/aarch64-linux-gnu)
     spec/checks/same-bytes.sh "$build/lutra" "$on_old"
     BUSTED_CPATH="$(debian_libraries aarch64)/usr/lib/aarch64-linux-gnu/lua/5.4/?.so" LUTRA_EMULATED=$on_new \
-        specs "$on_new" spec/table spec/read spec/write
+        specs "$on_new" spec/table spec/read spec/write --exclude-tags=native
 }
 
 # Clang, shared libraries under other names, zlib, and Lua's modules loaded at run time.

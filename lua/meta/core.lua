@@ -158,6 +158,7 @@
 ---@field start_editing fun(complete: (fun(before: string): string[]), history?: string)
 ---@field read_line fun(prompt: string): string?
 ---@field remember_line fun(line: string, history?: string)
+---@field write_row_groups fun(file: file*, columns: lutra.Column[], rows: integer, each: integer): lutra.Chunk[]?, any
 ---@field database fun(): lutra.Database
 local core = {}
 
@@ -170,13 +171,5 @@ local core = {}
 ---@field nulls integer
 ---@field least integer
 ---@field greatest integer
-
----@param file file*
----@param columns lutra.Column[]
----@param rows integer
----@param group_rows integer
----@return lutra.Chunk[]? # those of each group in turn
----@return string? cause
-function core.write_row_groups(file, columns, rows, group_rows) end
 
 return core

@@ -346,13 +346,13 @@ define("parquet", function(folder, megabytes)
   ).out
   local csv, parquet = sizes:match "(%d+)%s+(%d+)"
   return {
-    { "events as CSV", "lutra table in events --format csv -o out" },
+    { "events as CSV", "lutra table in events --format csv -o csv" },
     {
       ("as Parquet, in %.1f%% of the bytes"):format(100 * parquet / csv),
-      "lutra table in events --format parquet -o out",
+      "lutra table in events --format parquet -o parquet",
     },
-    { "batch table, as CSV", "lutra batch table --name events in -o out" },
-    outputs = "out",
+    { "batch table, as CSV", "lutra batch table --name events in -o out", slow = true },
+    outputs = "csv parquet out",
   }
 end)
 

@@ -97,7 +97,7 @@ describe("lutra.run", function()
     assert.same({ "a\n", "b\n", 3 }, { result.out:bytes(1), result.err:bytes(1), result.status })
   end)
 
-  it("gives nil and the cause for a missing program", function()
+  it("gives nil and the cause for a missing program #native", function()
     assert.same({ nil, "No such file or directory" }, { lutra.run { "/nowhere/x" } })
   end)
 end)

@@ -113,7 +113,7 @@ describe("a source", function()
     assert.same({ { "short" }, 1 }, { rows:values "text", tally.rejected })
   end)
 
-  it("converts UTF-16 of either byte order", function()
+  it("converts UTF-16 of either byte order #native", function()
     assert.equal("é😀", lutra.source_of("\xff\xfe\xe9\0\x3d\xd8\0\xde"):text():bytes())
     assert.equal("é", lutra.source_of("\xfe\xff\0\xe9"):text():bytes())
     local cut = lutra.source_of "\xff\xfea\0b"

@@ -97,10 +97,11 @@ static int code_unit_at(const char *at, const char *end) {
     }
     int unit = 0;
     for (int i = 2; i < CODE_UNIT_BYTES; i++) {
-        if (hex_digit(at[i]) < 0) {
+        int digit = hex_digit(at[i]);
+        if (digit < 0) {
             return -1;
         }
-        unit = unit << 4 | hex_digit(at[i]);
+        unit = 16 * unit + digit;
     }
     return unit;
 }

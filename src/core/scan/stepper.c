@@ -58,7 +58,7 @@ INLINE bool give(Stepper *stepper, const BitStep *step, uint64_t value) {
 }
 
 INLINE uint64_t updated_clock(uint64_t clock, uint64_t value, uint64_t bits) {
-    uint64_t mask = UINT64_MAX >> (64 - bits);
+    uint64_t mask = bits < 64 ? ((uint64_t)1 << bits) - 1 : UINT64_MAX;
     return (clock & ~mask) + (value & mask) + ((value & mask) < (clock & mask) ? mask + 1 : 0);
 }
 

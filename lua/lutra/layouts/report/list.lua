@@ -4,6 +4,7 @@ local lutra = require "lutra"
 local markup = require "lutra.layouts.report.markup"
 
 local USUAL_BYTES, MOST_ROWS = 120000, 1000
+local NUMBER = "_number" -- a column that holds each row's place in the list
 local LEADERS = 10 -- of each column, which a list keeps even if it leaves out others
 local SHORT, LONG = 18, 60 -- bytes of a text that need not wrap, and of one that gets a wider column
 
@@ -91,7 +92,7 @@ local function bar(record, series, longest)
   return #series > 0 and ('<td class="bar"><div>%s</div></td>'):format(table.concat(parts)) or ""
 end
 
----@param rows lutra.Table # with `_number`
+---@param rows lutra.Table # with the column NUMBER
 ---@param columns lutra.ColumnInfo[]
 ---@return lutra.Table # the rows that matter most come first: the leaders of each column, and then the rest in order
 local function by_priority(rows, columns)
@@ -101,8 +102,8 @@ local function by_priority(rows, columns)
       leaders = leaders:concat(rows:sort("-" .. quoted(column)):head(LEADERS))
     end
   end
-  local places = leaders:concat(rows:head(MOST_ROWS)):group "_number"
-  return rows:pick(places:head(MOST_ROWS), "_number")
+  local places = leaders:concat(rows:head(MOST_ROWS)):group(NUMBER)
+  return rows:pick(places:head(MOST_ROWS), NUMBER)
 end
 
 ---@param rows lutra.Table
@@ -110,7 +111,7 @@ end
 ---@param look lutra.ListLook
 ---@return string[] # in the rows' order
 local function lines_of(rows, columns, look)
-  local records, longest = by_priority(rows:with "_number = row()", columns):records(), 0.0
+  local records, longest = by_priority(rows:with(NUMBER .. " = row()"), columns):records(), 0.0
   for _, record in ipairs(records) do
     longest = math.max(longest, markup.stacked(record, look.series))
   end
@@ -120,19 +121,19 @@ local function lines_of(rows, columns, look)
     for index, column in ipairs(columns) do
       cells[index] = cell(column, record[column.name], look.filters[column.name])
     end
-    record._line = ("<tr>%s%s</tr>"):format(table.concat(cells), bar(record, look.series, longest))
-    room = room - #record._line
+    local line = ("<tr>%s%s</tr>"):format(table.concat(cells), bar(record, look.series, longest))
+    room = room - #line
     if room < 0 and #kept > 0 then
       break
     end
-    kept[#kept + 1] = record
+    kept[#kept + 1] = { number = record[NUMBER], line = line }
   end
   table.sort(kept, function(a, b)
-    return a._number < b._number
+    return a.number < b.number
   end)
   local lines = {}
-  for index, record in ipairs(kept) do
-    lines[index] = record._line
+  for index, row in ipairs(kept) do
+    lines[index] = row.line
   end
   return lines
 end
