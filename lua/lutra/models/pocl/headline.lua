@@ -19,6 +19,10 @@ local function add_use(trace, key, add)
   end
 end
 
+-- People get clearer names for these than csv has.
+local SHOWN =
+  { ["their time"] = "time in round trips", ["of it in the server"] = "of that, in the server" }
+
 ---@param messages lutra.Table
 ---@param add fun(name: string, value: any, unit?: lutra.Unit)
 local function add_messages(messages, add)
@@ -39,7 +43,8 @@ return function(trace)
   local facts = {}
   local function add(name, value, unit)
     if value then
-      facts[#facts + 1] = { name, value, unit }
+      facts[#facts + 1] =
+        { name, value, unit, shown = SHOWN[name] and { SHOWN[name], value, unit } }
     end
   end
   if #trace.commands > 0 then
