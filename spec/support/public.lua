@@ -1,5 +1,6 @@
 -- Prints everything that a script or a command line may rely on, a name to a line.
 local api = require "lutra.base.api"
+local command_line = require "lutra.cli.command.line"
 local commands = require "lutra.cli.command"
 local lutra = require "lutra"
 local search = require "lutra.trace.search"
@@ -101,6 +102,11 @@ for _, name in ipairs(commands.names()) do
   local help, flags = lutra.run({ settings.binary, name, "--help" }, "help").out:bytes(), {}
   for spellings in help:gmatch "\n +(%-[^\n]*)" do
     for flag in (", " .. spellings:gsub("  .*", "")):gmatch ", (%-[%w_-]+)" do
+      flags[flag] = true
+    end
+  end
+  for _, option in ipairs(command_line.options_of(commands.named(name), true)) do
+    for flag in (option.hidden and option[1] or ""):gmatch "%S+" do
       flags[flag] = true
     end
   end
