@@ -1,6 +1,7 @@
 local counters = require "lutra.formats.ascend.counters"
 local lutra = require "lutra"
 local op_types = require "lutra.formats.ascend.op_types"
+local windows = require "lutra.models.common.windows"
 
 local KEYS = {
   type = { "device", "op_type" },
@@ -86,16 +87,6 @@ local function coverage_note(trace)
   end
 end
 
----@param trace lutra.Trace
----@param runs lutra.Table
----@param options table
----@return lutra.Table # those that start in the window, whole
-local function starting_in(trace, runs, options)
-  return trace
-    :narrow(runs:with("length = dur"):drop "dur", trace:window(options))
-    :with "dur = length"
-end
-
 return lutra.command {
   summary = "Ascend: time by operator or operator type, with AI core counters",
   group = "time",
@@ -131,7 +122,7 @@ return lutra.command {
     local rows = by == "type" and trace.op_types or mean_times(runs, KEYS[by])
     if options.from or options.to then
       -- The records of the AI cores have no times.
-      runs, records = starting_in(trace, runs, options), records:head(0)
+      runs, records = windows.starting_in(trace, runs, options), records:head(0)
       rows = by == "type" and op_types(runs) or mean_times(runs, KEYS[by])
     end
     local ratios = #records > 0 and counters.ratios(trace) or {}

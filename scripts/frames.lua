@@ -2,6 +2,7 @@ local app_frames = require "lutra.models.kernel.frames"
 local lutra = require "lutra"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
+local windows = require "lutra.models.common.windows"
 
 local RECORD = "record Android's categories gfx and view, or OpenHarmony's tags graphic and ace; "
   .. "to name your own program's frames: lutra new override formats/common/frames"
@@ -113,10 +114,9 @@ return lutra.command {
     if all:unit "dur" == "ticks" then
       lutra.fail(trace.name .. " counts ticks of unknown length, so no frame can be called late")
     end
-    local starts = all:where(options.where or "true"):with "length = dur"
-    local frames = trace
-      :narrow(starts:drop "dur", trace:window(options))
-      :with({ "dur = length", "late = dur > $budget" }, options)
+    local frames = windows
+      .starting_in(trace, all:where(options.where or "true"), options)
+      :with("late = dur > $budget", options)
     if options.each then
       local rows = explained(trace, frames):with_note(unfinished(trace, options))
       return rows

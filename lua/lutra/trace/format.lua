@@ -10,8 +10,7 @@ local search = require "lutra.trace.search"
 local settings = require "lutra.base.settings"
 local traces = require "lutra.trace"
 
----A name, a value, and the value's unit if it has one.
----A name, a value and its unit. People get `shown` in its place, if it has that.
+---A name, a value, and the value's unit if it has one. People get `shown` in its place, if it has that.
 ---@alias lutra.Fact { [1]: string, [2]: any, [3]?: lutra.Unit, shown?: lutra.Fact }
 
 ---@class lutra.Format

@@ -1,4 +1,5 @@
 -- Which CPU was the busiest, and when.
+local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
 
 local PARTS = 10
@@ -12,9 +13,7 @@ return {
     if #cpus == 0 then
       return
     end
-    local span = trace:span():record()
-    local from = math.max(window.from or span.first, span.first)
-    local length = math.min(window.to or span.last, span.last) - from
+    local from, length = windows.within_trace(trace, scope)
     local values = { cpu = cpus:get "cpu", from = from }
     local width = (length + PARTS - 1) // PARTS
     local stays =

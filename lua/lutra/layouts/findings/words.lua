@@ -27,15 +27,22 @@ function words.count(count, thing)
 end
 
 ---A long name differs from others at its end as often as at its start, so the middle goes.
+---@param text string
+---@param bytes integer
+---@param mark string # that stands for it
+---@return string
+function words.shortened(text, bytes, mark)
+  if #text <= bytes then
+    return text
+  end
+  local head = text:sub(1, bytes // 2):gsub("[\xc0-\xff][\x80-\xbf]*$", "")
+  return head .. mark .. text:sub(-bytes // 2):gsub("^[\x80-\xbf]*", "")
+end
+
 ---@param name any
 ---@return string # in quotes
 function words.name(name)
-  local text = tostring(name or "")
-  if #text > LONGEST then
-    local head = text:sub(1, LONGEST // 2):gsub("[\xc0-\xff][\x80-\xbf]*$", "")
-    text = head .. "..." .. text:sub(-LONGEST // 2):gsub("^[\x80-\xbf]*", "")
-  end
-  return '"' .. text .. '"'
+  return '"' .. words.shortened(tostring(name or ""), LONGEST, "...") .. '"'
 end
 
 ---@param trace lutra.Trace

@@ -1,21 +1,17 @@
 -- The report's texts, colours and figures. Whatever comes from a trace goes through `markup.text`, which also cuts
 -- it short, so that the page stays small.
 local lutra = require "lutra"
+local words = require "lutra.layouts.findings.words"
 
 local markup = {}
 
 local LONGEST_TEXT, LONGEST_NAME, LONGEST_OPEN = 600, 4000, 240 -- bytes
 
----Long names differ at their ends as often as at their starts, so the middle goes.
 ---@param text string
 ---@param bytes integer
 ---@return string
 local function shortened(text, bytes)
-  if #text <= bytes then
-    return text
-  end
-  local head = text:sub(1, bytes // 2):gsub("[\xc0-\xff][\x80-\xbf]*$", "")
-  return head .. "…" .. text:sub(-bytes // 2):gsub("^[\x80-\xbf]*", "")
+  return words.shortened(text, bytes, "…")
 end
 
 ---@param value any

@@ -1,6 +1,7 @@
 -- The report's findings, its cards of facts, and the trace's health.
 local html = require "lutra.layouts.report.html"
 local trace_facts = require "lutra.layouts.facts"
+local windows = require "lutra.models.common.windows"
 
 local overview = {}
 
@@ -77,10 +78,9 @@ function overview.of_window(trace, scope)
   if not span:get "first" then
     return nil
   end
-  local from = math.max(window.from or math.mininteger, span:get "first")
-  local length = math.max(math.min(window.to or math.maxinteger, span:get "last") - from, 0)
+  local from, length = windows.within_trace(trace, scope)
   local unit = span:select("dur = last - first"):unit "dur"
-  local facts = { { "start", from, span:unit "first" }, { "duration", length, unit } }
+  local facts = { { "start", from, span:unit "first" }, { "duration", math.max(length, 0), unit } }
   for _, name in ipairs { "events", "slices" } do
     local is_timed = trace:has(name) and #trace[name] > 0 and trace[name]:has "ts"
     facts[#facts + 1] = is_timed and { name, #trace:narrow(trace[name], window) } or nil

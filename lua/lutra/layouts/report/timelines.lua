@@ -6,6 +6,7 @@ local html = require "lutra.layouts.report.html"
 local lutra = require "lutra"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
+local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
 
 local WORST, MOST_LANES, MOST_BOXES, LONGEST_LABEL = 3, 6, 100, 60
@@ -100,8 +101,8 @@ end
 ---@param add lutra.AddSection
 return function(trace, scope, add)
   local all = trace:without_repeats(trace:narrow(trace.slices, scope))
-  local starts = app_frames.of(trace):where(scope.where or "true"):with("length = dur"):drop "dur"
-  local frames = trace:narrow(starts, trace:window(scope)):with "dur = length"
+  local frames =
+    windows.starting_in(trace, app_frames.of(trace):where(scope.where or "true"), scope)
   local has_states = trace:has "states" and #trace.states > 0 and trace:has "wakeups"
   local candidates = #frames > 0 and frames or all:where "not (depth > 0)"
   has_states = has_states and #slices.on_threads(candidates) > 0

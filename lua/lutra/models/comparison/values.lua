@@ -2,6 +2,7 @@
 local app_frames = require "lutra.models.kernel.frames"
 local lutra = require "lutra"
 local threads = require "lutra.models.kernel.threads"
+local windows = require "lutra.models.common.windows"
 
 local values = {}
 
@@ -94,14 +95,6 @@ local function grouped(trace, rows, options)
 end
 
 ---@param trace lutra.Trace
----@param rows lutra.Table
----@param options table
----@return lutra.Table # those that start in the window
-local function starting_in(trace, rows, options)
-  return trace:narrow(rows:ensure("dur"):drop "dur", trace:window(options))
-end
-
----@param trace lutra.Trace
 ---@return lutra.Table # a GPU's frames, less the partial ones if any is whole
 local function whole_frames(trace)
   local frames = trace.frames:ensure("partial"):where "ts"
@@ -119,8 +112,9 @@ local function in_counted_frames(trace, rows, options)
   then
     return rows
   end
-  local counted =
-    starting_in(trace, whole_frames(trace), options):select("context", "frame", "_counts = true")
+  local counted = windows
+    .starting_in(trace, whole_frames(trace), options)
+    :select("context", "frame", "_counts = true")
   return rows:join(counted, keys):where("_counts"):drop "_counts"
 end
 
@@ -130,26 +124,25 @@ local COUNTS = {}
 
 function COUNTS.frame(trace, options)
   if trace:has "frames" then
-    return #starting_in(trace, whole_frames(trace), options)
+    return #windows.starting_in(trace, whole_frames(trace), options)
   end
   local frames = trace:owned_by(app_frames.of(trace), { process = options.process })
-  return #starting_in(trace, frames, options)
+  return #windows.starting_in(trace, frames, options)
 end
 
 function COUNTS.step(trace, options)
   local steps = threads.optional(trace, "device_steps", "ts", "step")
-  return starting_in(trace, steps, options):value "count_distinct(step)"
+  return windows.starting_in(trace, steps, options):value "count_distinct(step)"
 end
 
 function COUNTS.second(trace, options)
-  local span, window = trace:span():record(), trace:window(options)
-  if trace:span():unit "first" == "ticks" or not span.first then
+  if trace:span():unit "first" == "ticks" or not trace:span():get "first" then
     lutra.fail(
       trace.name .. " has no clock of a known rate, so nothing can be given for each second"
     )
   end
-  local from = math.max(window.from or span.first, span.first)
-  return math.min(window.to or span.last, span.last) - from, 1000000000
+  local _, length = windows.within_trace(trace, options)
+  return length, 1000000000
 end
 
 ---@param trace lutra.Trace
