@@ -45,7 +45,6 @@
 ---@field type fun(self): lutra.Type
 ---@field unit fun(self): lutra.Unit?
 ---@field with_unit fun(self, unit?: lutra.Unit): lutra.Column
----@field pack fun(self): string
 ---@field locate fun(self, place: string): lutra.Column
 
 ---See include/lutra/sweep.h: groups, starts, lengths, and perhaps places.
@@ -102,7 +101,8 @@
 ---@field split_pairs fun(syntax: table, text: string): string[]
 ---@field constant fun(value: any, rows: integer): lutra.Column
 ---@field rows fun(columns: lutra.Column[], rows: integer): fun(): integer, any, any
----@field unpack fun(bytes: string, at: integer, type: lutra.Type, rows: integer): lutra.Column, integer
+---@field write_pack fun(file: file*, label: string, columns: lutra.Column[], rows: integer): true?, string?
+---@field read_pack fun(bytes: lutra.Bytes, start: integer, stop: integer): string?, lutra.Column[], integer, integer
 ---@field builder fun(types: lutra.Type[]): lutra.Rows
 ---@field matcher fun(fields: table[], alternatives: table[]): lutra.Matcher
 ---@field evaluate fun(value: lutra.Value, rows: integer): lutra.Column?, string?

@@ -344,6 +344,7 @@ define("parquet", function(folder, megabytes)
     "for f in csv parquet; do lutra table in events --format $f | wc -c; done",
     folder
   ).out
+  host.shell("split -n l/4 in in", folder)
   local csv, parquet = sizes:match "(%d+)%s+(%d+)"
   return {
     { "events as CSV", "lutra table in events --format csv -o csv" },
@@ -351,7 +352,8 @@ define("parquet", function(folder, megabytes)
       ("as Parquet, in %.1f%% of the bytes"):format(100 * parquet / csv),
       "lutra table in events --format parquet -o parquet",
     },
-    { "batch table, as CSV", "lutra batch table --name events in -o out", slow = true },
+    { "batch table, as CSV", "lutra batch table --name events in -o out" },
+    { "the same, of four quarters", "lutra batch table --name events inaa inab inac inad -o out" },
     outputs = "csv parquet out",
   }
 end)

@@ -29,6 +29,7 @@ void bind_helpers(lua_State *L);
 void bind_rehearsal(lua_State *L);
 void bind_sql(lua_State *L);
 void bind_parquet(lua_State *L);
+void bind_pack(lua_State *L);
 
 /* The key in the registry of what an interrupt raises. */
 #define INTERRUPT_KEY "lutra.interrupted"

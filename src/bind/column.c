@@ -1,7 +1,6 @@
 #include <math.h>
 
 #include "bind.h"
-#include "lutra/pack.h"
 
 #define COLUMN "lutra.Column"
 #define HELD "lutra.HeldColumns"
@@ -175,28 +174,6 @@ static int locate(lua_State *L) {
     return 1;
 }
 
-static int pack(lua_State *L) {
-    static Buffer buffer; /* one serves every call, so an error while pushing leaks nothing */
-    buffer.length = 0;
-    column_pack(check_column(L, 1), &buffer);
-    push_text(L, buffer_text(&buffer));
-    buffer_free(&buffer);
-    return 1;
-}
-
-/* From a position in a string, as string.unpack counts. Gives the position after the column too. */
-static int unpack(lua_State *L) {
-    Text bytes = check_text(L, 1);
-    size_t skipped = check_size(L, 2, bytes.length + 1) - 1;
-    luaL_argcheck(L, skipped <= bytes.length, 2, "out of range");
-    Text rest = {bytes.data + skipped, bytes.length - skipped};
-    Type type = (Type)luaL_checkoption(L, 3, NULL, type_names);
-    size_t rows = check_size(L, 4, MAX_ROWS);
-    luaL_argcheck(L, column_unpack(&rest, type, rows, push_column(L)), 1, "too short");
-    lua_pushinteger(L, rest.data - bytes.data + 1);
-    return 2;
-}
-
 static int length(lua_State *L) {
     lua_pushinteger(L, (lua_Integer)check_column(L, 1)->count);
     return 1;
@@ -246,10 +223,10 @@ static int rows(lua_State *L) {
 void bind_column(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"get", get},       {"type", type_of}, {"unit", unit_of}, {"with_unit", with_unit},
-        {"locate", locate}, {"pack", pack},    {"__len", length}, {"__gc", release},
+        {"locate", locate},     {"__len", length}, {"__gc", release},
         {NULL, NULL}};
     static const luaL_Reg functions[] = {
-        {"constant", constant}, {"rows", rows}, {"unpack", unpack}, {NULL, NULL}};
+        {"constant", constant}, {"rows", rows}, {NULL, NULL}};
     static const luaL_Reg held_methods[] = {
         {"__close", release_held}, {"__gc", release_held}, {NULL, NULL}};
     define_class(L, COLUMN, methods);

@@ -6,6 +6,7 @@
 
 #include "lutra/memory.h"
 #include "lutra/parallel.h"
+#include "lutra/simd.h"
 #include "lutra/write.h"
 
 enum {
@@ -30,9 +31,10 @@ typedef struct {
     Chunk *chunk;
     ZSTD_CCtx *zstd;
     Dictionary *dictionary; /* NULL if values are written plainly */
-    Buffer levels,
-        values; /* of the page that is being filled; a bit for each row, and those not null */
-    size_t rows, present; /* of that page */
+    /* Of the page that is being filled: a byte for each row that says whether it is null, and the
+     * values of those that are not. */
+    Buffer nulls, values;
+    size_t present;
     Buffer body, packed;
 } Encoder;
 
@@ -134,7 +136,7 @@ static bool fill_dictionary(Encoder *encoder, Dictionary *dictionary) {
 /* Spans of text are seldom equal cells, even where their bytes are equal. */
 static void choose_dictionary(Encoder *encoder) {
     Type type = encoder->chunk->column->type;
-    if (type == TYPE_TEXT || type == TYPE_BOOL) {
+    if (type == TYPE_TEXT || type <= TYPE_BOOL) {
         return;
     }
     Dictionary *dictionary = memory_zeroed(1, sizeof *dictionary);
@@ -153,12 +155,24 @@ INLINE size_t index_bytes(const Dictionary *dictionary) {
     return dictionary->count <= 1 << 8 ? 1 : 2;
 }
 
-/* The levels, and any indices, are each one packed run of groups of eight. */
+/* A bit for each row, set if it has a value: one repeated run if all have, else one packed run. */
+static void add_levels(Buffer *body, Text nulls, size_t present) {
+    if (present == nulls.length || present == 0) {
+        add_varint(body, 2 * nulls.length);
+        buffer_add_byte(body, (char)(present > 0));
+        return;
+    }
+    add_varint(body, 2 * piece_count(nulls.length, 8) + 1);
+    for (size_t row = 0; row < nulls.length; row++) {
+        add_bit(body, row, !nulls.data[row]);
+    }
+}
+
+/* Indices are one packed run, of groups of eight. */
 static void finish_page(Encoder *encoder) {
     Buffer *body = &encoder->body;
     add_length(body, 0);
-    add_varint(body, 2 * encoder->levels.length + 1);
-    buffer_add(body, buffer_text(&encoder->levels));
+    add_levels(body, buffer_text(&encoder->nulls), encoder->present);
     uint32_t length = (uint32_t)(body->length - sizeof length);
     memcpy(body->data, &length, sizeof length);
     if (encoder->dictionary) {
@@ -171,25 +185,46 @@ static void finish_page(Encoder *encoder) {
         add_varint(body, 2 * groups + 1);
     }
     buffer_add(body, buffer_text(&encoder->values));
-    add_page(encoder, DATA_PAGE, encoder->rows);
-    encoder->levels.length = encoder->values.length = encoder->rows = encoder->present = 0;
+    add_page(encoder, DATA_PAGE, encoder->nulls.length);
+    encoder->nulls.length = encoder->values.length = encoder->present = 0;
 }
 
-INLINE void add_value(Encoder *encoder, int64_t cell) {
-    const Column *column = encoder->chunk->column;
-    if (encoder->dictionary) {
-        uint16_t index = (uint16_t)(*slot_of(encoder->dictionary, cell) - 1);
-        memcpy(buffer_room(&encoder->values, sizeof index), &index, sizeof index);
-        encoder->values.length += index_bytes(encoder->dictionary);
-    } else if (column->type == TYPE_BOOL) {
-        add_bit(&encoder->values, encoder->present, cell != 0);
-    } else {
-        add_plain(&encoder->values, column, cell);
+static void add_indices(Encoder *encoder, const Vector *vector, size_t count) {
+    size_t width = index_bytes(encoder->dictionary);
+    char *start = buffer_room(&encoder->values, count * sizeof(uint16_t));
+    size_t present = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint16_t index = (uint16_t)(*slot_of(encoder->dictionary, vector->cells[i]) - 1);
+        memcpy(start + present * width, &index, sizeof index);
+        present += !vector->states[i];
     }
-    encoder->present++;
+    encoder->values.length += present * width;
+    encoder->present += present;
+    buffer_add(&encoder->nulls, (Text){(const char *)vector->states, count});
 }
 
-static void add_statistics(Chunk *chunk, const Vector *vector, size_t count) {
+/* Texts may be long, so a page can end at any row. */
+static void add_values(Encoder *encoder, const Vector *vector, size_t count) {
+    const Column *column = encoder->chunk->column;
+    for (size_t i = 0; i < count; i++) {
+        if (encoder->values.length >= PAGE_BYTES) {
+            finish_page(encoder);
+        }
+        prefetch_text(column->source, vector, i, count);
+        buffer_add_byte(&encoder->nulls, (char)vector->states[i]);
+        if (vector->states[i]) {
+            continue;
+        }
+        if (column->type == TYPE_BOOL) {
+            add_bit(&encoder->values, encoder->present, vector->cells[i] != 0);
+        } else {
+            add_plain(&encoder->values, column, vector->cells[i]);
+        }
+        encoder->present++;
+    }
+}
+
+VECTORISED static void add_statistics(Chunk *chunk, const Vector *vector, size_t count) {
     int64_t flip = chunk->column->type == TYPE_UINT ? INT64_MIN : 0;
     int64_t least = chunk->least ^ flip;
     int64_t greatest = chunk->greatest ^ flip;
@@ -207,28 +242,24 @@ static void add_statistics(Chunk *chunk, const Vector *vector, size_t count) {
 
 static void add_rows(Encoder *encoder) {
     Chunk *chunk = encoder->chunk;
-    const Source *source = chunk->column->type == TYPE_TEXT ? chunk->column->source : NULL;
     Vector vector;
     for (size_t start = chunk->rows.start; start < chunk->rows.end; start += BATCH) {
         size_t count = min_size(BATCH, chunk->rows.end - start);
         column_read(chunk->column, start, count, &vector);
         add_statistics(chunk, &vector, count);
-        for (size_t i = 0; i < count; i++) {
-            if (encoder->values.length >= PAGE_BYTES) {
-                finish_page(encoder);
-            }
-            prefetch_text(source, &vector, i, count);
-            add_bit(&encoder->levels, encoder->rows++, !vector.states[i]);
-            if (!vector.states[i]) {
-                add_value(encoder, vector.cells[i]);
-            }
+        if (encoder->dictionary) {
+            add_indices(encoder, &vector, count);
+        } else if (chunk->column->type == TYPE_NULL) {
+            buffer_add(&encoder->nulls, (Text){(const char *)vector.states, count});
+        } else {
+            add_values(encoder, &vector, count);
         }
     }
     finish_page(encoder);
 }
 
-static void encode_chunk(void *chunks, size_t index) {
-    Chunk *chunk = (Chunk *)chunks + index;
+static void encode_chunk(void *order, size_t index) {
+    Chunk *chunk = ((Chunk **)order)[index];
     Encoder encoder = {.chunk = chunk, .zstd = ZSTD_createCCtx()};
     bool is_unsigned = chunk->column->type == TYPE_UINT;
     chunk->least = is_unsigned ? -1 : INT64_MAX;
@@ -240,12 +271,18 @@ static void encode_chunk(void *chunks, size_t index) {
     }
     ZSTD_freeCCtx(encoder.zstd);
     memory_free(encoder.dictionary);
-    buffer_free(&encoder.levels);
+    buffer_free(&encoder.nulls);
     buffer_free(&encoder.values);
     buffer_free(&encoder.body);
     buffer_free(&encoder.packed);
 }
 
+/* Chunks of spans take by far the longest. They go first, so that no core is left with one at the end. */
 void parquet_encode(Chunk *chunks, size_t count) {
-    parallel_try(count, encode_chunk, chunks);
+    Chunk **order = memory_alloc(count, sizeof(Chunk *));
+    for (size_t i = 0, front = 0, back = count; i < count; i++) {
+        order[chunks[i].column->type == TYPE_TEXT ? front++ : --back] = &chunks[i];
+    }
+    parallel_try(count, encode_chunk, (void *)order);
+    memory_free((void *)order);
 }

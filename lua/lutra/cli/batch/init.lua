@@ -71,12 +71,13 @@ local function items_of(job, paths, folder)
   return items:finish()
 end
 
----Removes the failures, and the answers whose inputs have changed.
+---Removes the failures, and the answers that are damaged or whose inputs have changed.
 ---@param items lutra.Table
 local function forget_stale(items)
   for _, part in items:rows "part" do
     os.remove(part .. ".failed")
-    if store.is_whole(part) and not inputs.are_unchanged(store.read(part, 2)[2]) then
+    local answer = store.read(part)
+    if not answer or not inputs.are_unchanged(answer[2]) then
       os.remove(part)
     end
   end
@@ -87,7 +88,7 @@ end
 local function unanswered(items)
   return items
     :map("part", "answered:bool", function(part)
-      return store.is_whole(part) or store.is_whole(part .. ".failed")
+      return worker.file_of(part) ~= nil
     end)
     :where "not answered"
 end

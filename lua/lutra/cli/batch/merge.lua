@@ -4,6 +4,8 @@ local operators = require "lutra.table.expression.operators"
 local store = require "lutra.cli.batch.store"
 local worker = require "lutra.cli.batch.worker"
 
+local DAMAGED = "its stored answer is damaged or gone; run the batch again"
+
 ---Tables that are to go end to end.
 ---@class lutra.Pile
 ---@field [integer] lutra.Table
@@ -78,9 +80,11 @@ end
 ---@return lutra.Table? parts_of_total
 return function(items)
   local outcomes, results, totals = { seen = {} }, { seen = {} }, { seen = {} }
-  local answers = {}
-  for row, part in items:rows "part" do
-    answers[row] = store.read(store.is_whole(part) and part or part .. ".failed")
+  local answers = store.read_all(lists.map(items:values "part", function(part)
+    return worker.file_of(part) or part
+  end))
+  for row = 1, #items do
+    answers[row] = answers[row] or { worker.outcome("failed", DAMAGED, {}) }
     vote(results, answers[row][3])
     vote(totals, answers[row][4])
   end

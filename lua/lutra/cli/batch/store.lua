@@ -1,112 +1,79 @@
 -- Tables in a batch's own files, with every byte, type and unit. These are a cache: a name depends on
 -- the build of lutra, so no other reads them.
 --
--- A file is a run of blocks, each its length and its bytes, so that no table need fit in Lua's memory.
--- A block holds some rows of one table. The last is a hash of those before it.
+-- A file has one of the core's packs for each table. Its label holds the number of tables that follow, and the
+-- names of the columns.
 local core = require "lutra.core"
+local errors = require "lutra.base.errors"
 local files = require "lutra.write.files"
-local lists = require "lutra.base.lists"
 local new_builder = require "lutra.table.builder"
 local tables = require "lutra.table"
 
 local store = {}
 
-local BLOCK_ROWS = 1 << 13
-local LENGTH, BLOCK_HEAD, COLUMN_HEAD = "<j", "<jjj", "<s4s1s1"
-
----@param number integer # of the table in its file
----@param rows lutra.Table
----@return string
-local function packed(number, rows)
-  local pieces = { BLOCK_HEAD:pack(number, #rows, #rows:columns()) }
-  for _, column in ipairs(rows:columns()) do
-    pieces[#pieces + 1] = COLUMN_HEAD:pack(column.name, column.type, column.unit or "")
-    pieces[#pieces + 1] = tables.column(rows, column.name):pack()
-  end
-  return table.concat(pieces)
-end
-
----@param block string
----@return integer number
----@return lutra.Table
-local function unpacked(block)
-  local number, rows, width, at = BLOCK_HEAD:unpack(block)
-  local names, columns = {}, {}
-  for index = 1, width do
-    local kind, unit, column
-    names[index], kind, unit, at = COLUMN_HEAD:unpack(block, at)
-    column, at = core.unpack(block, at, kind, rows)
-    columns[index] = column:with_unit(unit)
-  end
-  return number, tables.new(rows, names, columns)
-end
+local COUNT, NAME = "<j", "<s4"
 
 ---@param path string
----@param list lutra.Table[]
+---@param list lutra.Table[] # at least one
 function store.write(path, list)
   files.save(path, function(file)
-    local hash = ""
     for number, rows in ipairs(list) do
-      for done = 0, math.max(#rows - 1, 0), BLOCK_ROWS do
-        local block = packed(number, rows:tail(#rows - done):head(BLOCK_ROWS))
-        hash = core.hash(hash .. core.hash(block))
-        files.check(file, file:write(LENGTH:pack(#block), block))
+      local label, columns = { COUNT:pack(#list - number) }, {}
+      for index, name in ipairs(tables.names(rows)) do
+        label[index + 1], columns[index] = NAME:pack(name), tables.column(rows, name)
       end
+      files.check(file, core.write_pack(file, table.concat(label), columns, #rows))
     end
-    files.check(file, file:write(LENGTH:pack(#hash), hash))
   end)
 end
 
----@param file file*
----@return fun(): string?, boolean? # each block, and whether it is the last; they end at one that is cut
-local function blocks_of(file)
-  local left = file:seek "end"
-  file:seek "set"
-  return function()
-    local head = file:read(LENGTH:packsize()) or ""
-    local length = #head == LENGTH:packsize() and LENGTH:unpack(head)
-    left = left - #head
-    if length and length > 0 and length <= left then
-      left = left - length
-      return file:read(length), left == 0
+---@param bytes lutra.Bytes
+---@param start integer
+---@param stop integer
+---@return lutra.Table[]? # nil if the bytes are not as they were written, as after a power cut
+local function tables_in(bytes, start, stop)
+  local list = {}
+  repeat
+    local label, columns, count, after = core.read_pack(bytes, start, stop)
+    if not label then
+      return nil
     end
-  end
-end
-
----Whether a file is as it was written. After a power cut it may not be.
----@param path string
----@return boolean
-function store.is_whole(path)
-  local file <close> = io.open(path, "rb")
-  if not file then
-    return false
-  end
-  local hash = ""
-  for block, is_last in blocks_of(file) do
-    if is_last then
-      return block == hash
+    local names, following, at = {}, COUNT:unpack(label)
+    for index = 1, #columns do
+      names[index], at = NAME:unpack(label, at)
     end
-    hash = core.hash(hash .. core.hash(block))
-  end
-  return false
+    list[#list + 1], start = tables.new(count, names, columns), after
+  until following == 0
+  return start == stop and list or nil
 end
 
 ---@param path string
----@param most? integer # tables
----@return lutra.Table[]
-function store.read(path, most)
-  local file <close> = assert(io.open(path, "rb"))
-  local pieces = {}
-  for block, is_last in blocks_of(file) do
-    if is_last or most and BLOCK_HEAD:unpack(block) > most then
-      break
-    end
-    local number, rows = unpacked(block)
-    pieces[number] = lists.extend(pieces[number] or {}, { rows })
+---@return lutra.Table[]? # nil if the file is missing or damaged
+function store.read(path)
+  local bytes <close> = core.open(path, path, false)
+  return bytes and tables_in(bytes, 0, #bytes)
+end
+
+---Reads several files as one source, so that their columns of text can go end to end as they are.
+---@param paths string[]
+---@return table<integer, lutra.Table[]?> # by the place of each path, as `read` gives them
+function store.read_all(paths)
+  if #paths == 1 then
+    return { store.read(paths[1]) }
   end
-  return lists.map(pieces, function(parts)
-    return parts[1]:concat(table.unpack(parts, 2))
-  end)
+  local chain <close> = core.chain()
+  local ends = { [0] = 0 }
+  for index, path in ipairs(paths) do
+    local bytes <close> = core.open(path, path, false) or core.from_text("", path, 1)
+    local size, problem = chain:add(assert(bytes), 0, #bytes)
+    ends[index] = size or errors.fail(("%s, with the parts before it, %s"):format(path, problem))
+  end
+  local all <close> = chain:finish()
+  local lists_of_tables = {}
+  for index = 1, #paths do
+    lists_of_tables[index] = tables_in(all, ends[index - 1], ends[index])
+  end
+  return lists_of_tables
 end
 
 ---@param texts string[]

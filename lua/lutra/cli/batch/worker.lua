@@ -24,6 +24,16 @@ function worker.outcome(status, message, warnings)
   return rows:finish()
 end
 
+---@param part string
+---@return string? # the file that holds its answer or its failure, once there is one
+function worker.file_of(part)
+  for _, path in ipairs { part, part .. ".failed" } do
+    if lfs.attributes(path) then
+      return path
+    end
+  end
+end
+
 ---@param job lutra.BatchJob
 ---@param path string
 ---@return lutra.Table[] # the outcome, the files that were read, the command's table, and its part of the total
@@ -50,7 +60,8 @@ end
 ---@param shard integer
 ---@param job_of fun(arguments: string[]): lutra.BatchJob
 function worker.run(plan, shard, job_of)
-  local words, items = table.unpack(store.read(plan))
+  local unreadable = "cannot read %s; every machine must see the same files, and run the same lutra"
+  local words, items = table.unpack(store.read(plan) or errors.fail(unreadable:format(plan)))
   local arguments = words:values "text"
   local folder = table.remove(arguments, 1)
   if not lfs.chdir(folder) then
@@ -63,7 +74,7 @@ function worker.run(plan, shard, job_of)
   for _, path, part in items:where("shard == $shard", { shard = shard }):rows("trace", "part") do
     if not lfs.attributes(plan) then
       return -- the batch has been stopped
-    elseif not store.is_whole(part) then
+    elseif not lfs.attributes(part) then
       ---@type boolean, any
       local ok, result = xpcall(answer, errors.as_failure, job, path)
       store.write(
