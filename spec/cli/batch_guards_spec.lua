@@ -61,6 +61,17 @@ describe("a batch", function()
     assert.matches("which 0 were.*which 1 were.*which 0 were", result.out)
   end)
 
+  it("fails only the trace whose part is damaged while the batch runs", function()
+    local harmful =
+      command [[if trace.name == "b" then os.execute "truncate -s 99 out/parts/[0-9a-f]*" end
+      return trace.slices]]
+    local result = host.with_files(
+      { a = TRACE, b = TRACE, ["harmful.lua"] = harmful },
+      "lutra batch harmful.lua a b -o out --shards 1; cat out/status.csv"
+    )
+    assert.matches("\na,failed,0,its stored answer is damaged or gone.*\nb,done", result.out)
+  end)
+
   it("fails the one trace in ticks, though it comes first", function()
     local files = { odd = TRACE:gsub(" 1%.(%d+):", " 5%1:"), a = TRACE, b = TRACE }
     local result =

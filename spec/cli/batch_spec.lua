@@ -67,6 +67,64 @@ describe("lutra batch", function()
     assert.equal(alone.out:gsub("{", '{"trace":"a",'), result.out)
   end)
 
+  it("keeps nulls, extremes and repeated text, over many rows of several traces", function()
+    local query = [[with recursive n(i) as (select 1 union all select i + 1 from n where i < 9000)
+      select i, nullif(i % 5, 0) - 2 as small, case i % 3 when 1 then 9223372036854775807 when 2 then -i end as wide,
+        i / 8.0 as float, case when i % 7 then substr('abc', 1, i % 4) end as few, 'row ' || i as many, null as none
+      from n]]
+    local _, run = folder_of { "a", "b" }
+    local function expected(trace)
+      local lines = {}
+      for i = 1, 9000 do
+        local row =
+          '{"trace":"%s","i":%d,"small":%s,"wide":%s,"float":%s,"few":%s,"many":"row %d","none":null}\n'
+        local small = i % 5 > 0 and i % 5 - 2 or "null"
+        local wide = ({ "null", math.maxinteger, -i })[i % 3 + 1]
+        local few = i % 7 > 0 and ("%q"):format(("abc"):sub(1, i % 4)) or "null"
+        lines[i] = row:format(trace, i, small, wide, i / 8, few, i)
+      end
+      return table.concat(lines)
+    end
+    local batch =
+      "lutra batch sql a b --query %s -o out --format jsonl >/dev/null; cat out/result.jsonl"
+    assert.is_true(expected "a" .. expected "b" == run(batch:format(host.quote(query))).out)
+  end)
+
+  it("keeps text that lies in the traces, whether or not it repeats", function()
+    local folder, run = folder_of {}
+    local expected = { "trace,payload\n" }
+    for _, name in ipairs { "a", "b" } do
+      local lines = {}
+      for i = 1, 9000 do
+        local payload = name .. (i % 2 == 0 and i or i % 50)
+        lines[i] = ("app-1 (1) [000] .... 1.%06d: note: %s\n"):format(i, payload)
+        expected[#expected + 1] = ("%s,%s\n"):format(name, payload)
+      end
+      host.write(folder .. "/" .. name, table.concat(lines))
+    end
+    local result =
+      run "lutra batch table --name events a b -o out >/dev/null; cut -d, -f1,8 out/result.csv"
+    assert.is_true(table.concat(expected) == result.out)
+  end)
+
+  it("does again a part that is damaged anywhere, cut anywhere, or lengthened", function()
+    local folder, run = folder_of { "a" }
+    local again = "lutra batch probe a -o out >/dev/null; cat runs out/result.csv"
+    run(again)
+    local path = folder .. "/" .. run("ls out/parts/*").out:match "[^\n]+"
+    local whole = host.read(path)
+    local damaged = { whole .. "x", "" }
+    for at = 1, #whole, 41 do
+      local changed = string.char(whole:byte(at) ~ 1)
+      damaged[#damaged + 1] = whole:sub(1, at - 1) .. changed .. whole:sub(at + 1)
+      damaged[#damaged + 1] = whole:sub(1, at)
+    end
+    for _, bytes in ipairs(damaged) do
+      host.write(path, bytes)
+      assert.equal("a\ntrace,n\na,1\n", run(again).out)
+    end
+  end)
+
   it("records a trace that fails or ends its process, and does the rest", function()
     local folder, run = folder_of { "a", "fatal", "b", "c" }
     local result = run "echo '?' > junk; lutra batch probe a junk fatal gone b c -o out --shards 1"

@@ -223,10 +223,8 @@ static int rows(lua_State *L) {
 void bind_column(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"get", get},       {"type", type_of}, {"unit", unit_of}, {"with_unit", with_unit},
-        {"locate", locate},     {"__len", length}, {"__gc", release},
-        {NULL, NULL}};
-    static const luaL_Reg functions[] = {
-        {"constant", constant}, {"rows", rows}, {NULL, NULL}};
+        {"locate", locate}, {"__len", length}, {"__gc", release}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"constant", constant}, {"rows", rows}, {NULL, NULL}};
     static const luaL_Reg held_methods[] = {
         {"__close", release_held}, {"__gc", release_held}, {NULL, NULL}};
     define_class(L, COLUMN, methods);

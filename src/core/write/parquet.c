@@ -277,7 +277,8 @@ static void encode_chunk(void *order, size_t index) {
     buffer_free(&encoder.packed);
 }
 
-/* Chunks of spans take by far the longest. They go first, so that no core is left with one at the end. */
+/* Chunks of spans take by far the longest. They go first, so that no core is left with one at the
+ * end. */
 void parquet_encode(Chunk *chunks, size_t count) {
     Chunk **order = memory_alloc(count, sizeof(Chunk *));
     for (size_t i = 0, front = 0, back = count; i < count; i++) {
