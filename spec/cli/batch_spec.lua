@@ -77,7 +77,7 @@ describe("lutra batch", function()
       local lines = {}
       for i = 1, 9000 do
         local row =
-          '{"trace":"%s","i":%d,"small":%s,"wide":%s,"float":%s,"few":%s,"many":"row %d","none":null}\n'
+          '{"trace":"%s","i":%d,"small":%s,"wide":%s,"float":%.17g,"few":%s,"many":"row %d","none":null}\n'
         local small = i % 5 > 0 and i % 5 - 2 or "null"
         local wide = ({ "null", math.maxinteger, -i })[i % 3 + 1]
         local few = i % 7 > 0 and ("%q"):format(("abc"):sub(1, i % 4)) or "null"
