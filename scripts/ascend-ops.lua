@@ -51,10 +51,7 @@ local function without_counters(rows)
   for index = 1, 8 do
     shown = shown:drop("counter" .. index)
   end
-  for _, note in ipairs(rows:notes()) do
-    shown = shown:with_note(note)
-  end
-  return shown
+  return shown:with_note(rows:notes())
 end
 
 ---@param trace lutra.Trace

@@ -47,11 +47,7 @@ return lutra.command {
     local is_part = #steps < #all and #means > 0
     local shown =
       steps:with_note(is_part and "The mean is of the whole job." or nil):top(options.top)
-    local rows = shown:concat(means)
-    for _, note in ipairs(shown:notes()) do
-      rows = rows:with_note(note)
-    end
-    return rows,
+    return shown:concat(means):with_note(shown:notes()),
       function(file)
         if #means > 0 then
           file:write "The mean step, leaving out the first\n"

@@ -1,6 +1,8 @@
 local buckets = require "lutra.layouts.buckets"
+local frequencies = require "lutra.models.kernel.frequencies"
 local lutra = require "lutra"
 local threads = require "lutra.models.kernel.threads"
+local windows = require "lutra.models.common.windows"
 
 local IN_GHZ = "ms.3|suffix  GHz"
 local MEAN_FREQUENCY = "round(sum(1.0 * frequency * dur) / sum(dur))"
@@ -43,7 +45,7 @@ local function places_of(trace, options)
     or trace.sched
   local span, asked = trace:span(), trace:window(options)
   local from, to = asked.from or span:get "first", asked.to or span:get "last"
-  local whole = threads.span_between(trace, from, to)
+  local whole = windows.between(trace, from, to)
   local lengths = trace
     :in_buckets(whole, options.every)
     :select("bucket", "slot = number(bucket) or 0", "length = dur")
@@ -58,7 +60,7 @@ local KEY = { "slot", "cpu" }
 ---@param options table
 ---@return lutra.Table
 local function by_cpu(trace, options)
-  local busy, speeds = cut(trace, busy_spans(trace, options), options), threads.frequencies(trace)
+  local busy, speeds = cut(trace, busy_spans(trace, options), options), frequencies(trace)
   local traced = cut(trace, trace.sched, options):group(
     KEY,
     { "traced = sum(dur)", "idle = sum(tid == 0 and dur)" }
@@ -101,11 +103,8 @@ end
 ---@param options table
 ---@return lutra.Table
 local function by_frequency(trace, options)
-  local speeds = trace:need(
-    threads.frequencies(trace),
-    "CPU frequencies",
-    "record cpu_frequency: the category freq"
-  )
+  local speeds =
+    trace:need(frequencies(trace), "CPU frequencies", "record cpu_frequency: the category freq")
   local key = { "slot", "cpu", "frequency" }
   local busy = cut(trace, busy_spans(trace, options):intersect(speeds, "cpu"), options):group(
     key,

@@ -41,14 +41,20 @@ local LONGEST = 10
 ---@param order table # for `arranged`
 ---@return lutra.Table
 local function longest(trace, options, order)
+  local function explained(some)
+    return gaps
+      .with_host(some, trace.host_work)
+      :select("device", "ts", "dur", "cause", "host_share", "host", "next_work = short_name")
+  end
   local all = gaps_of(trace, { "device" }, options):sort "-dur"
   local count = options.top or LONGEST
-  local rows =
-    gaps
-      .with_host(order.having and all or all:head(count), trace.host_work)
-      :select("device", "ts", "dur", "cause", "host_share", "host", "next_work = short_name")
-  all = order.having and rows:where(order.having) or all
-  rows = (order.having and all or rows):head(count)
+  local rows
+  if order.having then -- it may ask about the host, in any gap
+    all = explained(all):where(order.having)
+    rows = all:head(count)
+  else
+    rows = explained(all:head(count))
+  end
   local cut = ("These are the %d longest of %d gaps; --top 0 shows all."):format(#rows, #all)
   return rows:arranged(order):with_note(#rows < #all and cut or nil)
 end

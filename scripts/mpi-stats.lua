@@ -85,7 +85,7 @@ local function show(file, view, rows)
   local is_long = view.order and #rows > SHOWN
   file:write(view.title, is_long and (": the top %d of %d"):format(SHOWN, #rows) or "", "\n")
   if is_long then
-    rows = rows:sort(view.order):head(SHOWN):with_note(rows:notes()[1])
+    rows = rows:sort(view.order):head(SHOWN):with_note(rows:notes())
   end
   rows:write(file, "table", FILTERS)
   file:write "\n"

@@ -86,9 +86,6 @@ return lutra.command {
   -- An id means nothing in another trace, so threads and processes go by their names.
   total = {
     part = function(trace, options)
-      if options.every then
-        lutra.fail("traces have clocks of their own, so --every has no total", 2)
-      end
       return figures(trace, options):drop("bucket"):ensure("threads"):with "threads = threads or 1"
     end,
     merge = function(parts, options)

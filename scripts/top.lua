@@ -161,9 +161,7 @@ end
 local total = {
   part = function(trace, given)
     local options = with_sort_keys(given)
-    if options.every then
-      lutra.fail("traces have clocks of their own, so --every has no total", 2)
-    elseif options.longest then
+    if options.longest then
       return longest(slices_of(trace, options), options)
         :drop("bucket")
         :arranged(options)

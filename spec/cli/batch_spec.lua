@@ -249,6 +249,7 @@ describe("lutra batch", function()
     for arguments, message in pairs {
       ["ffrt a -o out"] = "nothing to merge",
       ["probe a -o out --total"] = "has no %-%-total",
+      ["top a -o out --total --every 1ms"] = "%-%-every has no %-%-total",
       ["probe -o out"] = "give the traces",
       ["probe a -o out --sshlogin h"] = "needs %-%-engine parallel",
     } do

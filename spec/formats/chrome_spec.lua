@@ -47,6 +47,15 @@ describe("the chrome format", function()
     )
   end)
 
+  it("does not put slices that lack a tid on tracks of their own, since they nest", function()
+    local trace =
+      of_events('{"ph":"X","name":"a","ts":0,"dur":9}', '{"ph":"X","name":"b","ts":1,"dur":5}')
+    assert.same(
+      { { 0, 4000, N }, { 1, 5000, N } },
+      data.rows(trace.slices, "depth", "self", "track")
+    )
+  end)
+
   it("keeps the args of both ends for field()", function()
     assert.same(
       { { "a/b", "ok", N }, { N, N, N }, { N, N, "12" }, { N, N, N } },

@@ -31,9 +31,5 @@ return function(shown, ...)
   if not rows or rows:value "count(_short)" == 0 then
     return shown
   end
-  rows = rows:with("name = _short or name"):drop "_short"
-  for _, note in ipairs(shown:notes()) do
-    rows = rows:with_note(note)
-  end
-  return rows:with_note(NOTE)
+  return rows:with("name = _short or name"):drop("_short"):with_note(shown:notes()):with_note(NOTE)
 end

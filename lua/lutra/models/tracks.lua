@@ -5,7 +5,7 @@ local threads = require "lutra.models.kernel.threads"
 
 -- stylua: ignore
 local takes = {
-  -- Only a whole slice has a `dur`. A slice with no `track` is on one of its own name.
+  -- Only a whole slice has a `dur`. An async slice or an instant with no `track` is on one of its own name.
   -- Of two equal spans, the one of lower `rank` is the parent. `depth` and `self` are for a format that knows better.
   track_events = { "ts", "phase", "name", "stack", required = true,
                    optional = { "dur", "category", "process", "track", "tid", "async", "args",
@@ -120,7 +120,10 @@ end
 ---@param rows lutra.Table
 ---@return lutra.Table # with a `track`, `thread` and `process_name`
 local function named(trace, rows)
-  rows = rows:value "count(not track)" > 0 and rows:with "track = track or name" or rows
+  if rows:value "count(not track)" > 0 then
+    local own_track = "_own_track = (async or not dur) and name"
+    rows = rows:ensure("dur"):with({ own_track, "track = track or _own_track" }):drop "_own_track"
+  end
   return rows:has "thread" and rows or threads.on_slices(trace, rows)
 end
 

@@ -40,8 +40,5 @@ function Table:arranged(options)
       return key_of(rows, given)
     end))
   end
-  for _, note in ipairs(rows ~= self and self:notes() or {}) do
-    rows = rows:with_note(note)
-  end
-  return rows
+  return rows == self and self or rows:with_note(self:notes())
 end

@@ -14,22 +14,21 @@ function Table:notes()
   return lists.extend({}, notes[self] or {})
 end
 
----@param rows lutra.Table
----@param from lutra.Table # whose notes it keeps
----@param text string
----@return lutra.Table
-local function noted(rows, from, text)
-  local copy = rows:_extended({}, {})
-  notes[copy] = lists.extend(from:notes(), { text })
-  return copy
-end
-
 ---The same rows, with a sentence that is shown with them.
----@param text? string # nil adds none
+---@param text? string|string[] # or several, such as another table's notes; nil adds none
 ---@return lutra.Table
 function Table:with_note(text)
-  errors.expect(text or nil, "string|nil", "a note")
-  return text and noted(self, self, text) or self
+  errors.expect(text or nil, "string|table|nil", "a note")
+  local added = lists.of(text or nil)
+  for _, note in ipairs(added) do
+    errors.expect(note, "string", "a note")
+  end
+  if #added == 0 then
+    return self
+  end
+  local copy = self:_extended({}, {})
+  notes[copy] = lists.extend(self:notes(), added)
+  return copy
 end
 
 ---The first rows, with a note on how many there are, if any are left out.
@@ -40,9 +39,6 @@ function Table:top(count)
   if #first == #self then
     return self
   end
-  return noted(
-    first,
-    self,
-    ("These are the first %d of %d rows; --top 0 shows all."):format(#first, #self)
-  )
+  local cut = ("These are the first %d of %d rows; --top 0 shows all."):format(#first, #self)
+  return first:with_note(self:notes()):with_note(cut)
 end

@@ -97,6 +97,8 @@ local function job_of(arguments)
   )
   if values.total and not command.total then
     errors.fail(("%s has no --total; top, threads and latency have"):format(name), 2)
+  elseif values.total and values.every and lists.has(command.common or {}, "every") then
+    errors.fail("traces have clocks of their own, so --every has no --total", 2)
   elseif #values.sshlogin > 0 and values.engine ~= "parallel" then
     errors.fail("--sshlogin needs --engine parallel", 2)
   end

@@ -1,4 +1,5 @@
 -- The payloads of scheduler and power events, as the kernel's model takes them.
+local as_power = require "lutra.formats.common.power"
 local scan = require "lutra.formats.ftrace.scan"
 local spellings = require "lutra.formats.ftrace.spellings"
 
@@ -137,10 +138,8 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function payloads.power(trace)
-  return read(trace, "power", "value", "about")
-    :where("about")
-    :with("leaves_idle = name == 'cpu_idle' and value == 0xffffffff")
-    :select("ts", "cpu = about", "name", "value = leaves_idle and -1 or value")
+  local events = read(trace, "power", "value", "about"):where "about"
+  return as_power(events:select("ts", "cpu = about", "name", "value"))
 end
 
 return payloads

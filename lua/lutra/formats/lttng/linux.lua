@@ -1,5 +1,6 @@
 -- The kernel's events, as LTTng and perf record them, and as the kernel's model takes them. perf puts
 -- the subsystem before a name, the CPU into the payload, and says `pid` for a thread.
+local as_power = require "lutra.formats.common.power"
 local fields = require "lutra.formats.lttng.fields"
 local lutra = require "lutra"
 
@@ -176,10 +177,8 @@ local with_power = fields { { "state", "int" }, { "about", "id", key = "cpu_id" 
 
 ---`cpu_frequency` in kHz, and `cpu_idle` as the depth of sleep, or -1 on leaving it.
 function tables.power(trace)
-  return with_power(trace, events(trace, POWERS))
-    :where("about and state")
-    :with("leaves_idle = meaning == 'cpu_idle' and state == 0xffffffff")
-    :select("ts", "cpu = about", "name = meaning", "value = leaves_idle and -1 or state")
+  local changes = with_power(trace, events(trace, POWERS)):where "about and state"
+  return as_power(changes:select("ts", "cpu = about", "name = meaning", "value = state"))
 end
 
 return tables

@@ -4,6 +4,7 @@
 --   _heads       every event, in any order: ts, cpu, tid, kind, flags; and perhaps preempt and buffer
 --   _no_events   the same columns, with no rows
 --   _saved       what the capture says of threads: tid, pid, name
+local as_power = require "lutra.formats.common.power"
 local atrace = require "lutra.formats.common.atrace"
 local ffrt = require "lutra.formats.common.ffrt"
 local idle_tids = require "lutra.formats.common.idle"
@@ -106,16 +107,10 @@ end
 
 ---`cpu_frequency` in kHz, and `cpu_idle` as the depth of sleep, or -1 on leaving it.
 function tables.power(trace)
-  return meanings
-    .events(trace, "power")
-    :where("about and value")
-    :with("leaves_idle = name == 'cpu_idle' and value == 0xffffffff")
-    :select(
-      "ts",
-      "cpu = scale(about, 1, 1)",
-      "name",
-      "value = leaves_idle and -1 or scale(value, 1, 1)"
-    )
+  local events = meanings.events(trace, "power"):where "about and value"
+  return as_power(
+    events:select("ts", "cpu = scale(about, 1, 1)", "name", "value = scale(value, 1, 1)")
+  )
 end
 
 function tables.markers(trace)

@@ -1,5 +1,6 @@
 -- The slowest slice, and where its time went.
 local lutra = require "lutra"
+local overlaps = require "lutra.models.common.overlaps"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
 local words = require "lutra.layouts.findings.words"
@@ -37,11 +38,7 @@ local function by_parts(all, slice)
   if not own.depth or own.self == own.dur then
     return ""
   end
-  local place = { process = tostring(own.process or ""), track = tostring(own.track or "") }
-  local parts = all
-    :where("ts >= $ts and ts + dur <= $ts + $dur and depth > $depth", own)
-    :where("(process .. '' or '') == $process and (track .. '' or '') == $track", place)
-    :rank("name", "self")
+  local parts = overlaps.inside(all, own):where("depth > $depth", own):rank("name", "self")
   if #parts == 0 or (own.self or 0) >= (parts:get "total" or 0) then
     return own.self
         and (" Of that, %s is in no slice inside it."):format(words.first(slice, "self"))

@@ -4,9 +4,9 @@ local charts = require "lutra.layouts.report.charts"
 local gpu_frames = require "lutra.formats.utrace.frames"
 local html = require "lutra.layouts.report.html"
 local names = require "lutra.layouts.report.names"
+local optional = require "lutra.models.common.optional"
 local phase_names = require "lutra.models.pocl.names"
 local sections = require "lutra.layouts.report.sections"
-local threads = require "lutra.models.kernel.threads"
 
 local MOST_SERIES, MATRIX_SIDE, MOST_LABELS = 8, 48, 16
 
@@ -98,8 +98,7 @@ local function command_phases(trace, scope, add)
   if #totals == 0 then
     return
   end
-  local kinds =
-    threads.optional(trace, "device_work", "name", "kind"):group("name", "kind = first(kind)")
+  local kinds = optional(trace, "device_work", "name", "kind"):group("name", "kind = first(kind)")
   totals = totals:join(kinds, "name"):sort "-running"
   local rows, titles, series =
     totals:select("name", "kind = kind == 'compute' and 'kernel' or kind", "count"),

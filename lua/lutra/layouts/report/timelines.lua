@@ -3,7 +3,7 @@ local app_frames = require "lutra.models.kernel.frames"
 local chain = require "lutra.models.kernel.chain"
 local charts = require "lutra.layouts.report.charts"
 local html = require "lutra.layouts.report.html"
-local lutra = require "lutra"
+local overlaps = require "lutra.models.common.overlaps"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
 local windows = require "lutra.models.common.windows"
@@ -19,7 +19,7 @@ local BOX = '<i class="%s" style="left:%s;width:%s" title="%s">%s</i>'
 local function lane_of(boxes, whole)
   local parts = {}
   for row, ts, dur, colour, label in boxes:rows("ts", "dur", "colour", "label") do
-    local text = html.text(label:sub(1, LONGEST_LABEL):gsub("[\xc0-\xff][\x80-\xbf]*$", "") .. "")
+    local text = html.text(words.shortened(label, LONGEST_LABEL, "..."))
     parts[row] = BOX:format(
       html.colour(colour, 1),
       html.percent(ts - whole.ts, whole.dur),
@@ -80,10 +80,8 @@ end
 ---@param whole table
 ---@return lutra.Table
 local function parts_of(all, whole)
-  local place = { process = tostring(whole.process or ""), track = tostring(whole.track or "") }
-  return all
-    :where("ts >= $ts and ts + dur <= $ts + $dur", whole)
-    :where("(process .. '' or '') == $process and (track .. '' or '') == $track", place)
+  return overlaps
+    .inside(all, whole)
     :with("order = (depth or 0) - $depth", { depth = whole.depth or 0 })
     :where("order >= 0")
     :select(
@@ -97,46 +95,82 @@ local function parts_of(all, whole)
 end
 
 ---@param trace lutra.Trace
----@param scope table
----@param add lutra.AddSection
-return function(trace, scope, add)
-  local all = trace:without_repeats(trace:narrow(trace.slices, scope))
-  local frames =
-    windows.starting_in(trace, app_frames.of(trace):where(scope.where or "true"), scope)
-  local has_states = trace:has "states" and #trace.states > 0 and trace:has "wakeups"
-  local candidates = #frames > 0 and frames or all:where "not (depth > 0)"
-  has_states = has_states and #slices.on_threads(candidates) > 0
-  local worst = (has_states and slices.on_threads(candidates) or candidates)
-    :where("dur > 0")
-    :sort("-dur")
-    :head(WORST)
-  local figures = {}
-  for row, whole in ipairs(worst:records()) do
-    local boxes = has_states and chain_of(trace, worst:head(row):tail(1))
-      or parts_of(#frames > 0 and trace.slices or all, whole)
-    local title = ("%s: %s from %s"):format(
-      words.name(whole.name),
-      lutra.show(whole.dur, worst:unit "dur"),
-      words.since_start(trace, whole.ts)
-    )
-    figures[#figures + 1] = #boxes > (has_states and 0 or 1)
-        and html.figure(html.text(title), timeline(boxes, whole))
-      or nil
+---@param slice lutra.Table # one row
+---@param boxes lutra.Table
+---@return string
+local function figure_of(trace, slice, boxes)
+  local whole = slice:record()
+  local title = ("%s: %s from %s"):format(
+    words.name(whole.name),
+    words.first(slice, "dur"),
+    words.since_start(trace, whole.ts)
+  )
+  return html.figure(html.text(title), timeline(boxes, whole))
+end
+
+---@param trace lutra.Trace
+---@param candidates lutra.Table # slices
+---@param boxes_of fun(slice: lutra.Table): lutra.Table? # gets one row, and gives nil if there is nothing to draw
+---@return string? # the figures of the longest, if there are any
+local function figures_of(trace, candidates, boxes_of)
+  local worst, figures = candidates:where("dur > 0"):sort("-dur"):head(WORST), {}
+  for row = 1, #worst do
+    local slice = worst:head(row):tail(1)
+    local boxes = boxes_of(slice)
+    if boxes then
+      figures[#figures + 1] = figure_of(trace, slice, boxes)
+    end
   end
-  if #figures > 0 and has_states then
+  return #figures > 0 and table.concat(figures) or nil
+end
+
+---@param trace lutra.Trace
+---@param candidates lutra.Table # slices on threads
+---@param title string
+---@param add lutra.AddSection
+local function add_chains(trace, candidates, title, add)
+  local figures = figures_of(trace, candidates, function(slice)
+    local boxes = chain_of(trace, slice)
+    return #boxes > 0 and boxes or nil
+  end)
+  if figures then
     local note =
       "The first line is its own thread. Under each sleep is the thread that ended it, and so on. "
     local key = html.legend { "running", "runnable", "sleeping", "blocked", "not traced" }
-    add(
-      #frames > 0 and "Worst frames" or "Worst slices",
-      note .. (threads.caveat(trace) or ""),
-      key .. table.concat(figures)
-    )
-  elseif #figures > 0 then
-    add(
-      #frames > 0 and "Worst frames" or "Worst slices",
-      "Each with the slices inside it.",
-      table.concat(figures)
-    )
+    add(title, note .. (threads.caveat(trace) or ""), key .. figures)
+  end
+end
+
+---@param trace lutra.Trace
+---@param candidates lutra.Table
+---@param all lutra.Table # the slices that may lie inside those
+---@param title string
+---@param add lutra.AddSection
+local function add_parts(trace, candidates, all, title, add)
+  local figures = figures_of(trace, candidates, function(slice)
+    local boxes = parts_of(all, slice:record())
+    return #boxes > 1 and boxes or nil -- the first is the slice itself
+  end)
+  if figures then
+    add(title, "Each with the slices inside it.", figures)
+  end
+end
+
+---@param trace lutra.Trace
+---@param scope table
+---@param add lutra.AddSection
+return function(trace, scope, add)
+  local all, title = trace.slices, "Worst frames"
+  local candidates =
+    windows.starting_in(trace, app_frames.of(trace):where(scope.where or "true"), scope)
+  if #candidates == 0 then
+    all, title = trace:without_repeats(trace:narrow(trace.slices, scope)), "Worst slices"
+    candidates = all:where "not (depth > 0)"
+  end
+  local has_states = trace:has "states" and #trace.states > 0 and trace:has "wakeups"
+  if has_states and #slices.on_threads(candidates) > 0 then
+    add_chains(trace, slices.on_threads(candidates), title, add)
+  else
+    add_parts(trace, candidates, all, title, add)
   end
 end

@@ -1,4 +1,4 @@
--- What a window holds, where `trace:narrow` would cut it.
+-- What commands need of a window of time, beyond `trace:narrow`.
 local windows = {}
 
 ---@param trace lutra.Trace
@@ -18,6 +18,16 @@ function windows.within_trace(trace, options)
   local span, window = trace:span():record(), trace:window(options)
   local from = math.max(window.from or span.first, span.first)
   return from, math.min(window.to or span.last, span.last) - from
+end
+
+---@param trace lutra.Trace
+---@param from integer
+---@param to integer
+---@return lutra.Table # ts and dur, in one row
+function windows.between(trace, from, to)
+  -- Both are worked out from the trace's start, so that they get its clock's units.
+  local columns = { "ts = first - number(first) + $from", "dur = first - first + $length" }
+  return trace:span():select(columns, { from = from, length = math.max(to - from, 0) })
 end
 
 return windows

@@ -1,6 +1,7 @@
 -- One run's value for each key, as the options of `diff` ask for it.
 local app_frames = require "lutra.models.kernel.frames"
 local lutra = require "lutra"
+local optional = require "lutra.models.common.optional"
 local threads = require "lutra.models.kernel.threads"
 local windows = require "lutra.models.common.windows"
 
@@ -131,7 +132,7 @@ function COUNTS.frame(trace, options)
 end
 
 function COUNTS.step(trace, options)
-  local steps = threads.optional(trace, "device_steps", "ts", "step")
+  local steps = optional(trace, "device_steps", "ts", "step")
   return windows.starting_in(trace, steps, options):value "count_distinct(step)"
 end
 

@@ -1,5 +1,5 @@
 -- What each moment of a task's life went to.
-local threads = require "lutra.models.kernel.threads"
+local optional = require "lutra.models.common.optional"
 
 local phases = {}
 
@@ -59,9 +59,12 @@ local function by_worker_state(trace, runs)
   if #runs == 0 then
     return runs
   end
-  local states = threads
-    .optional(trace, "states", "ts", "dur", "tid", "state")
-    :select("ts", "dur", "tid", "is_on_cpu = state == 'Running'")
+  local states = optional(trace, "states", "ts", "dur", "tid", "state"):select(
+    "ts",
+    "dur",
+    "tid",
+    "is_on_cpu = state == 'Running'"
+  )
   return runs
     :intersect(states, "tid")
     :with("phase = is_on_cpu and 'on_cpu' or 'off_cpu'")

@@ -1,4 +1,7 @@
 -- What a thread's time went to: where it ran, whom it waited behind, and what it slept for.
+local frequencies = require "lutra.models.kernel.frequencies"
+local optional = require "lutra.models.common.optional"
+local overlaps = require "lutra.models.common.overlaps"
 local queues = require "lutra.models.kernel.queues"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
@@ -18,10 +21,8 @@ end
 ---@param runs lutra.Table
 ---@return lutra.Table
 local function running(trace, runs)
-  local speeds = threads.frequencies(trace)
-  return runs
-    :intersect(speeds, "cpu")
-    :concat(runs:subtract(speeds, "cpu"))
+  return overlaps
+    .cut_by(runs, frequencies(trace), "cpu")
     :select("dur", "stay", "state", "cause = 'on CPU ' .. cpu", "cpu", "frequency")
 end
 
@@ -45,8 +46,8 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, dur, tid, and in words what the thread is `waiting_for`
 local function calls_and_locks(trace)
-  local calls = threads.optional(trace, "binder", "ts", "dur", "client", "server", "code")
-  local locks = threads.optional(trace, "locks", "ts", "dur", "tid", "owner", "owner_name", "lock")
+  local calls = optional(trace, "binder", "ts", "dur", "client", "server", "code")
+  local locks = optional(trace, "locks", "ts", "dur", "tid", "owner", "owner_name", "lock")
   local call = "waiting_for = 'binder call' .. (' to ' .. who or '') .. (', code ' .. code or '')"
   local lock = "waiting_for = lock .. (' held by ' .. (who or owner_name) or '')"
   return with_who(trace, calls, "server")

@@ -1,5 +1,6 @@
 -- The chain of wake-ups: each sleep is replaced by what its waker was doing in that time, and so on.
 local lutra = require "lutra"
+local optional = require "lutra.models.common.optional"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
 
@@ -10,7 +11,7 @@ local chain = {}
 ---@param states lutra.Table # with `number` and `before`
 ---@return lutra.Table # those sleeps, as states with no name
 local function first_sleeps(trace, states)
-  local lost = threads.optional(trace, "losses", "ts"):select("ts", "since = ts")
+  local lost = optional(trace, "losses", "ts"):select("ts", "since = ts")
   return states
     :where("not before and waker")
     :asof(lost)

@@ -1,5 +1,6 @@
 -- On which CPU a runnable thread waited, and who had that CPU.
-local threads = require "lutra.models.kernel.threads"
+local optional = require "lutra.models.common.optional"
+local overlaps = require "lutra.models.common.overlaps"
 
 local queues = {}
 
@@ -7,10 +8,10 @@ local queues = {}
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, tid, cpu: from then on the thread is in that CPU's queue
 local function placements(trace)
-  local woken = threads
-    .optional(trace, "wakeups", "ts", "tid", "event", "target_cpu")
-    :where("target_cpu and not ends(event, 'sched_waking')")
-  local moved = threads.optional(trace, "migrations", "ts", "tid", "to_cpu")
+  local woken = optional(trace, "wakeups", "ts", "tid", "event", "target_cpu"):where(
+    "target_cpu and not ends(event, 'sched_waking')"
+  )
+  local moved = optional(trace, "migrations", "ts", "tid", "to_cpu")
   return woken
     :select("ts", "tid", "cpu = target_cpu")
     :concat(moved:select("ts", "tid", "cpu = to_cpu"))
@@ -28,9 +29,12 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, dur, cpu, and `other`: the tid that has the CPU
 local function holders(trace)
-  return threads
-    .optional(trace, "sched", "ts", "dur", "cpu", "tid")
-    :select("ts", "dur", "cpu", "other = tid")
+  return optional(trace, "sched", "ts", "dur", "cpu", "tid"):select(
+    "ts",
+    "dur",
+    "cpu",
+    "other = tid"
+  )
 end
 
 ---A CPU does not go idle while a thread is in its queue, so a move that no event tells of is over by then.
@@ -72,7 +76,7 @@ end
 ---@return lutra.Table # cut further, with `other`: the tid that had the CPU, or null where that is unknown
 function queues.with_holders(trace, pieces)
   local stays = holders(trace)
-  return pieces:intersect(stays, "cpu"):concat(pieces:subtract(stays, "cpu"))
+  return overlaps.cut_by(pieces, stays, "cpu")
 end
 
 return queues

@@ -1,4 +1,5 @@
 -- Slices beside the states of their threads.
+local overlaps = require "lutra.models.common.overlaps"
 local threads = require "lutra.models.kernel.threads"
 
 local slices = {}
@@ -69,7 +70,7 @@ function slices.cut_by(stretches, spans)
   local near =
     spans:join(reach, "tid"):where("ts < _last and ts + dur > _first"):drop("_first", "_last")
   local inner = innermost(near)
-  return stretches:intersect(inner, "tid"):concat(stretches:subtract(inner, "tid"))
+  return overlaps.cut_by(stretches, inner, "tid")
 end
 
 return slices

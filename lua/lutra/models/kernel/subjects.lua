@@ -1,7 +1,9 @@
 -- What a question about time is asked of: a thread, one of its slices or binder calls, or an FFRT task.
 local lutra = require "lutra"
+local optional = require "lutra.models.common.optional"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
+local windows = require "lutra.models.common.windows"
 
 local subjects = {}
 
@@ -73,7 +75,7 @@ local function slice_of(trace, tid, options)
   local spans =
     slices.on_threads(trace:narrow(options.at and trace.slices or trace:need "slices", options))
   if options.at and not options.where then
-    local calls = threads.optional(trace, "binder", "ts", "dur", "client"):where "dur"
+    local calls = optional(trace, "binder", "ts", "dur", "client"):where "dur"
     local others = calls
       :select("ts", "dur", "tid = client", "name = 'binder call'")
       :concat(slices.unfinished(trace):with "name = name .. ', which never ends,'")
@@ -96,7 +98,7 @@ local function of_thread(trace, options)
     from, to, tid, title =
       slice.ts, slice.ts + slice.dur, slice.tid, lutra.show(slice.name) .. " on "
   end
-  local spans = threads.span_between(trace, from, to):with({ tid = "$tid" }, { tid = tid })
+  local spans = windows.between(trace, from, to):with({ tid = "$tid" }, { tid = tid })
   local name = threads.with_names(trace, spans):get "name" or "thread"
   return {
     title = ("%s%s (%d)"):format(title, lutra.show(name), tid),
@@ -141,7 +143,7 @@ local function of_task(trace, options)
   local life =
     ranked(trace, lives:with "ts = start", options, "timed task " .. options.task, remedy)
   phases = phases:where("task == $task", life)
-  local gaps = threads.span_between(trace, life.ts, life.ts + life.dur):subtract(phases)
+  local gaps = windows.between(trace, life.ts, life.ts + life.dur):subtract(phases)
   local is_on_thread = "phase == 'on_cpu' or phase == 'off_cpu'"
   local title = ("Task %s (%s)"):format(lutra.show(life.label or "with no label"), options.task)
   if #lives > 1 then

@@ -1,5 +1,5 @@
 -- Threads' names and processes, and the steps that commands about threads share.
-local lutra = require "lutra"
+local optional = require "lutra.models.common.optional"
 local states = require "lutra.models.kernel.states"
 
 local threads = { doing = states.doing }
@@ -42,34 +42,6 @@ function threads.all(known, switches)
     :sort "tid"
 end
 
----@param trace lutra.Trace
----@param name string # of a table that a format may lack
----@param ... string # its columns
----@return lutra.Table # those; they are null where it lacks them
-function threads.optional(trace, name, ...)
-  local rows = trace:has(name) and trace[name] or lutra.builder({}):finish()
-  return rows:ensure(...):select(...)
-end
-
----@param trace lutra.Trace
----@param from integer
----@param to integer
----@return lutra.Table # ts and dur, in one row
-function threads.span_between(trace, from, to)
-  -- Both are worked out from the trace's start, so that they get its clock's units.
-  local columns = { "ts = first - number(first) + $from", "dur = first - first + $length" }
-  return trace:span():select(columns, { from = from, length = math.max(to - from, 0) })
-end
-
----@param trace lutra.Trace
----@return lutra.Table # ts, dur, cpu, and its `frequency` in kHz
-function threads.frequencies(trace)
-  return threads
-    .optional(trace, "counters", "ts", "dur", "name", "cpu", "value")
-    :where("name == 'cpu_frequency' and cpu")
-    :select("ts", "dur", "cpu", "frequency = round(value)")
-end
-
 ---A process that the format does not name is called as its main thread is.
 ---@param all lutra.Table # the threads
 ---@param known lutra.Table # pid, name: what the format knows of processes
@@ -87,7 +59,7 @@ end
 ---@param rows lutra.Table # with `pid`
 ---@return lutra.Table # with `process_name`
 function threads.with_process_names(trace, rows)
-  local names = threads.optional(trace, "processes", "pid", "name")
+  local names = optional(trace, "processes", "pid", "name")
   return rows:join(names:select("pid", "process_name = name"), "pid")
 end
 
@@ -148,7 +120,7 @@ end
 ---@param trace lutra.Trace
 ---@return string? # what a reader of its wakers must know
 function threads.waker_caveat(trace)
-  local wakeups = threads.optional(trace, "wakeups", "waker")
+  local wakeups = optional(trace, "wakeups", "waker")
   if wakeups:value "count(waker == 0) > 0 and count(not waker) == 0" then
     return "The trace does not mark wake-ups from interrupts, so a waker may only have had the CPU when one came."
   end
