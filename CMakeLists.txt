@@ -91,6 +91,13 @@ install(DIRECTORY docs DESTINATION share/lutra)
 install(FILES README.md DESTINATION share/lutra)
 install(FILES spec/samples/demo.ftrace spec/samples/slow_frame.ftrace DESTINATION share/lutra/spec/samples)
 install(FILES src/completion.bash DESTINATION share/bash-completion/completions RENAME lutra)
+if(LUTRA_LICENCES) # a folder with NAME/copyright for each library that is linked in
+  file(GLOB licences ${LUTRA_LICENCES}/*/copyright)
+  foreach(licence ${licences})
+    string(REGEX REPLACE ".*/([^/]+)/copyright$" "\\1" name ${licence})
+    install(FILES ${licence} DESTINATION share/lutra/licences RENAME ${name})
+  endforeach()
+endif()
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_FILE_NAME lutra-${PROJECT_VERSION}-${CMAKE_SYSTEM_PROCESSOR})

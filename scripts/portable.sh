@@ -4,7 +4,8 @@
 declare -A debian_name=([x86_64]=amd64 [aarch64]=arm64) conda_name=([x86_64]=64 [aarch64]=aarch64)
 static_libraries=(liblua5.4-dev lua-lpeg-dev lua-cjson-dev lua-filesystem-dev zlib1g-dev libzstd-dev
     libutf8proc-dev libxxhash-dev libsimde-dev libedit-dev libncurses-dev libbsd-dev libsqlite3-dev
-    lua-term lua-system) # the last two are for busted
+    libtinfo6 lua-argparse # for their licences
+    lua-term lua-system)   # for busted
 
 # debian_libraries PROCESSOR. Prints a folder in which Debian's libraries for it are unpacked. apt gets
 # a state of its own, so that the machine's list of architectures stays as it is.
@@ -47,6 +48,7 @@ build_portable() {
         -DCMAKE_FIND_ROOT_PATH="$libraries" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
         -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY \
         -DLUTRA_ISAL=OFF -DLUTRA_OLD_LIBC="$old_libc" -DLUTRA_HOST_PROGRAM="$build/lutra" \
+        -DLUTRA_LICENCES="$libraries/usr/share/doc" \
         -DCPACK_DEBIAN_PACKAGE_ARCHITECTURE="${debian_name[$1]}"
 }
 
@@ -65,23 +67,26 @@ package() {
     done
 }
 
-# emulate NAME SYSROOT. Prints the path of a script that starts the aarch64 build on that C library.
+# emulate NAME SYSROOT BINARY. Prints the path of a script that starts an aarch64 build on that C library.
 emulate() {
     local script=$build/aarch64/$1/lutra
     mkdir -p "${script%/*}"
-    printf '#!/bin/sh\nexec qemu-aarch64 -L %q %q "$@"\n' "$2" "$build/aarch64/lutra" >"$script"
+    printf '#!/bin/sh\nexec qemu-aarch64 -L %q %q "$@"\n' "$2" "$3" >"$script"
     chmod +x "$script"
     echo "$script"
 }
 
-# busted's own modules need Debian's C library, so only the conversions run on the old one.
+# The archive runs the conversions on the old C library. busted's own modules need Debian's.
 # Specs with the tag native need what QEMU or that cross library lacks: vfork, and the modules of iconv.
 check_cross() {
-    local on_old on_new
+    local on_old on_new unpacked=$build/aarch64/unpacked
     install qemu-user zstd
-    build_portable aarch64
-    on_old=$(emulate old "$(old_sysroot aarch64)")
-    on_new=$(emulate new /usr/aarch64-linux-gnu)
+    package aarch64 >/dev/null
+    rm -rf "$unpacked"
+    mkdir "$unpacked"
+    tar -x -f "$build"/lutra-*-aarch64.tar.gz -C "$unpacked" --strip-components 1
+    on_old=$(emulate old "$(old_sysroot aarch64)" "$unpacked/bin/lutra")
+    on_new=$(emulate new /usr/aarch64-linux-gnu "$build/aarch64/lutra")
     spec/checks/same-bytes.sh "$build/lutra" "$on_old"
     BUSTED_CPATH="$(debian_libraries aarch64)/usr/lib/aarch64-linux-gnu/lua/5.4/?.so" LUTRA_EMULATED=$on_new \
         specs "$on_new" spec/table spec/read spec/write --exclude-tags=native

@@ -84,6 +84,7 @@ try "$work/moved tree"
 tutorial "$work/moved tree"
 try "$work/archive"
 tutorial "$work/archive"
+expect_text 'Lua.org' cat archive/share/lutra/licences/liblua5.4-dev
 dpkg-deb --extract lutra.deb unpacked
 try "$work/unpacked/usr"
 

@@ -68,7 +68,7 @@ function store.read_all(paths)
     local size, problem = chain:add(assert(bytes), 0, #bytes)
     ends[index] = size or errors.fail(("%s, with the parts before it, %s"):format(path, problem))
   end
-  local all <close> = chain:finish()
+  local all <close> = assert(chain:finish())
   local lists_of_tables = {}
   for index = 1, #paths do
     lists_of_tables[index] = tables_in(all, ends[index - 1], ends[index])
