@@ -41,7 +41,10 @@ local function add_editable(path)
 end
 
 for _, name in ipairs { "argparse", "re" } do
-  add_module(name, assert(package.searchpath(name, package.path)))
+  local missing = ("cannot find the module %s for Lua 5.4; docs/install.md names the packages"):format(
+    name
+  )
+  add_module(name, package.searchpath(name, package.path) or error(missing, 0))
 end
 local EDITABLE = { formats = true, models = true, layouts = true }
 for _, path in ipairs { select(3, ...) } do

@@ -67,7 +67,11 @@ if(LUTRA_STATIC AND lpeg_archive AND cjson_archive AND filesystem_archive)
   add_compile_definitions(LUTRA_LINKED_MODULES)
 else()
   foreach(module lpeg cjson lfs)
-    find_library(${module}_module NAMES ${module}.so PATH_SUFFIXES lua/5.4 REQUIRED)
+    find_library(${module}_module NAMES ${module}.so PATH_SUFFIXES lua/5.4)
+    if(NOT ${module}_module)
+      message(FATAL_ERROR "Cannot find the module ${module} for Lua 5.4. Older systems have it only for older Luas; "
+                          "install it with LuaRocks, or use one of lutra's packages. See docs/install.md")
+    endif()
     get_filename_component(folder ${${module}_module} DIRECTORY)
     string(APPEND module_path "${folder}/?.so\\073") # a semicolon would end CMake's list
   endforeach()

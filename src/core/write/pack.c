@@ -5,7 +5,8 @@
 static Kind kind_of(const Column *column) {
     bool is_small = column_is_small(column) && column->type == TYPE_INT;
     Width width = is_small || column->type == TYPE_SYMBOL ? WIDTH_NARROW : WIDTH_WIDE;
-    return (Kind){column->type, column->type <= TYPE_BOOL ? WIDTH_BYTE : width, column->unit};
+    width = column->type <= TYPE_BOOL ? WIDTH_BYTE : width;
+    return (Kind){(uint8_t)column->type, (uint8_t)width, (uint8_t)column->unit};
 }
 
 static void add_bytes(Buffer *buffer, const void *bytes, size_t size) {

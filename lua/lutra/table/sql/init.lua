@@ -89,7 +89,8 @@ end
 ---@param problem string # SQLite's
 ---@return any # never returns
 local function refuse(query, problem)
-  local kind, name = problem:match "^no such (%a+): (.*)"
+  local plain = problem:gsub('"(.*)" %- should this be a string literal.*', "%1") -- a newer SQLite's own hint
+  local kind, name = plain:match "^no such (%a+): (.*)"
   local known = kind == "table" and table_names(query)
     or kind == "column" and lists.sorted_keys(lists.set(query.columns))
   local message = known and errors.unknown(kind, name:match "[^.]*$", known) or problem
