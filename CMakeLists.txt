@@ -89,7 +89,7 @@ install(TARGETS lutra DESTINATION bin)
 install(DIRECTORY lua scripts DESTINATION share/lutra FILES_MATCHING PATTERN "*.lua")
 install(DIRECTORY docs DESTINATION share/lutra)
 install(FILES README.md DESTINATION share/lutra)
-install(FILES spec/samples/demo.ftrace spec/samples/slow_frame.ftrace DESTINATION share/lutra/spec/samples)
+install(DIRECTORY spec/samples DESTINATION share/lutra/spec)
 install(FILES src/completion.bash DESTINATION share/bash-completion/completions RENAME lutra)
 if(LUTRA_LICENCES) # a folder with NAME/copyright for each library that is linked in
   file(GLOB licences ${LUTRA_LICENCES}/*/copyright)

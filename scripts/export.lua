@@ -81,6 +81,28 @@ local function as_file(write)
   end
 end
 
+---They could be taken for this trace's tables.
+---@param folder string
+---@param ending string
+---@param written table<string, true> # by the names of the files
+local function warn_of_others(folder, ending, written)
+  local others = {}
+  for _, path in ipairs(lutra.files(folder, 1)) do
+    local name = path:match "[^/]*$"
+    if name:match "[^.]*$" == ending and not written[name] then
+      others[#others + 1] = name
+    end
+  end
+  if #others > 0 then
+    lutra.warn(
+      ("%s also holds files that are not from this export: %s"):format(
+        folder,
+        table.concat(others, ", ")
+      )
+    )
+  end
+end
+
 ---@param kind lutra.OutputKind
 ---@return lutra.Exporter # of a file for each table
 local function as_folder(kind)
@@ -88,15 +110,18 @@ local function as_folder(kind)
     if options.output == "-" then
       lutra.fail(("--as %s writes a folder, so -o must name one"):format(kind.name), 2)
     end
+    local written = {}
     lutra.save_all(options.output, function(save)
       for name, rows in pairs(all_tables(trace, options)) do
         if #rows:columns() > 0 then
+          written[name .. "." .. kind.name] = true
           save(name .. "." .. kind.name, function(file)
             rows:write(file, kind.name)
           end)
         end
       end
     end)
+    warn_of_others(options.output, kind.name, written)
   end
 end
 
@@ -157,7 +182,7 @@ return lutra.command {
     {
       "--as",
       choices = NAMES,
-      help = "the kind of file (default: sqlite for FILE.db, or else chrome)",
+      help = "the kind of file (default: sqlite for FILE.db, parquet for FOLDER.parquet, or else chrome)",
     },
     { "--to", many = true, value = "TIME", help = "end at this time; spans are cut to fit" },
     { "--for", value = "TIME", help = "the window's length, in place of --to or --from" },

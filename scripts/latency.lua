@@ -44,10 +44,15 @@ return lutra.command {
       help = "leave out threads woken less often",
     },
   },
+  -- An id means nothing in another trace, so threads and processes go by their names.
   total = {
     part = function(trace, options)
       local waits = trace:owned_by(threads.wakeup_waits(trace, options), options)
-      return threads.with_names(trace, waits):sketch({ "name", "since = wake_event" }, "dur")
+      local named = threads.with_names(trace, waits)
+      if options.by == "pid" or options.by == "process" then
+        named = threads.with_process_names(trace, named):with "name = process_name"
+      end
+      return named:sketch({ "name", "since = wake_event" }, "dur")
     end,
     merge = function(parts, options)
       local since =

@@ -72,6 +72,16 @@ describe("a batch", function()
     assert.matches("\na,failed,0,its stored answer is damaged or gone.*\nb,done", result.out)
   end)
 
+  it("takes no old answer that it cannot remove", function()
+    local result = host.with_files(
+      { a = TRACE },
+      [[lutra batch top a -o out >said; part=$(ls out/parts/*); rm "$part"; mkdir -p "$part/in"
+      lutra batch top a -o out]]
+    )
+    assert.same({ 1, "" }, { result.status, result.out })
+    assert.matches("cannot remove an answer that no longer holds", result.err)
+  end)
+
   it("fails the one trace in ticks, though it comes first", function()
     local files = { odd = TRACE:gsub(" 1%.(%d+):", " 5%1:"), a = TRACE, b = TRACE }
     local result =

@@ -107,6 +107,71 @@ describe("lutra batch", function()
     assert.is_true(table.concat(expected) == result.out)
   end)
 
+  it("changes no value of a column whose type differs between traces", function()
+    local folder, run = folder_of {}
+    local values = {
+      address = "0xffffffff81000123",
+      word = "abc",
+      negative = -5,
+      five = 5,
+      large = 9007199254740993,
+      half = 1.5,
+    }
+    for name, value in pairs(values) do
+      host.write(
+        folder .. "/" .. name,
+        ("app-1 (1) [000] .... 1.000001: mine: v=%s\n"):format(value)
+      )
+    end
+    local address = "18446744071578845475"
+    for traces, expected in pairs {
+      ["address word"] = ('"%s" "abc" '):format(address),
+      ["address negative"] = ('"%s" "-5" '):format(address),
+      ["address half"] = ('"%s" "1.5" '):format(address),
+      ["address five"] = address .. " 5 ",
+      ["half large"] = '"1.5" "9007199254740993" ',
+      ["half negative"] = "1.5 -5 ",
+    } do
+      local result = run("lutra batch events --name mine " .. traces .. " -o out --format jsonl")
+      local merged = host.read(folder .. "/out/result.jsonl"):gsub('[^\n]*"v":([^}]*)}\n', "%1 ")
+      assert.equal(expected, merged)
+      assert.equal(expected:find '"' ~= nil, result.err:find "v is text in the result" ~= nil)
+    end
+  end)
+
+  it("says that --top has left rows out", function()
+    local folder, run = folder_of {}
+    host.write(folder .. "/a", host.read(samples.named { "f", "g", "h" }))
+    assert.matches(
+      "note: traces whose table has a note: 1",
+      run("lutra batch top a --top 2 -o out").err
+    )
+    assert.matches("the first 2 of 3 rows", host.read(folder .. "/out/status.csv"))
+  end)
+
+  it("lets --where choose among the rows of the total, if it names their columns", function()
+    local folder, run = folder_of {}
+    host.write(folder .. "/a", host.read(samples.named { "f", "g", "g", "h" }))
+    host.write(folder .. "/b", host.read(samples.named { "f" }))
+    run "lutra batch top a b --where 'count > 1' --sort name --total -o out"
+    assert.equal("name,count\nf,2\ng,2\n", run("cut -d, -f1,2 out/total.csv").out)
+  end)
+
+  it("totals latency by process, if asked", function()
+    local _, run = folder_of {}
+    local command = "latency "
+      .. host.quote(host.sample "demo.ftrace")
+      .. " --by process --format csv"
+    local counts =
+      "| tail -n +2 | awk -F, '{ n[$1] += $2 } END { for (k in n) print k, n[k] }' | sort"
+    local expected = run(("lutra %s | cut -d, -f2,3 %s"):format(command, counts)).out
+    assert.matches("gallery %d", expected)
+    assert.equal(
+      expected,
+      run(("lutra batch %s --total -o out >said; cat out/total.csv %s"):format(command, counts)).out
+    )
+  end)
+
   it("does again a part that is damaged anywhere, cut anywhere, or lengthened", function()
     local folder, run = folder_of { "a" }
     local again = "lutra batch probe a -o out >/dev/null; cat runs out/result.csv"
@@ -223,10 +288,8 @@ describe("lutra batch", function()
     local lossy, stuck =
       host.sample "ftrace/13_lost_events.ftrace", host.sample "simgrid/check-deadlock/list.txt"
     local result = host.run("batch", "threads", lossy, "-o", "out")
-    assert.same(
-      { 0, "lutra: warning: traces with warnings: 1; see out/status.csv\n" },
-      { result.status, result.err }
-    )
+    assert.equal(0, result.status)
+    assert.matches("lutra: warning: traces with warnings: 1; see out/status.csv\n$", result.err)
     assert.equal(3, host.run("--strict", "batch", "threads", lossy, "-o", "out").status)
     assert.equal(3, host.run("batch", "mpi-check", stuck, "-o", "out").status)
   end)
@@ -241,7 +304,7 @@ describe("lutra batch", function()
       "out"
     )
     assert.equal(1, result.status)
-    assert.matches("its running is in ticks, but that of other traces in duration", result.err)
+    assert.matches("its running is in ticks, but that of other traces in nanoseconds", result.err)
   end)
 
   it("refuses what it cannot do", function()

@@ -1,5 +1,6 @@
 -- Parquet's frame. spec/checks/parquet.lua has other programs read the values.
 local data = require "spec.support.data"
+local host = require "spec.support.host"
 
 -- Thrift's compact encoding, as lists by id.
 local function varint(bytes, at)
@@ -55,5 +56,23 @@ describe("a Parquet file", function()
       { [3] = 1, [5] = ("<i8"):pack(5), [6] = ("<i8"):pack(-2) },
       footer[4][1][1][1][3][12]
     )
+  end)
+end)
+
+describe("a name that ends in .parquet", function()
+  local demo = host.quote(host.sample "demo.ftrace")
+
+  it("chooses Parquet for a table and for an export", function()
+    local commands = "lutra top %s -o t.parquet; lutra export %s -o e.parquet; lutra -e trace.sched %s -o s.parquet\n"
+      .. "for file in t.parquet e.parquet/slices.parquet s.parquet; do head -c 4 $file; done"
+    assert.equal("PAR1PAR1PAR1", host.with_files({}, commands:format(demo, demo, demo)).out)
+  end)
+
+  it("gets a warning if an export leaves it from before", function()
+    local result = host.with_files(
+      { ["e/old.parquet"] = "", ["e/notes.txt"] = "" },
+      "lutra export " .. demo .. " --as parquet -o e"
+    )
+    assert.matches("e also holds files that are not from this export: old.parquet\n", result.err)
   end)
 end)

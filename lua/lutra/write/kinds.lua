@@ -22,6 +22,7 @@ local ALL = {
   { name = "jsonl", write_table = sinks.jsonl },
   {
     name = "parquet",
+    endings = { ".parquet" },
     is_folder = true,
     write_table = function(file, rows)
       require "lutra.write.parquet"(file, rows)
@@ -50,6 +51,18 @@ function kinds.names(ability)
   return lists.map(ALL, function(kind)
     return kind[ability] and kind.name
   end)
+end
+
+---@param path? string
+---@return string # the kind of table that its ending asks for, or else that for people
+function kinds.for_file(path)
+  local ending = (path or ""):match "%.%w+$"
+  for _, kind in ipairs(ALL) do
+    if kind.write_table and lists.has(kind.endings or {}, ending) then
+      return kind.name
+    end
+  end
+  return kinds.FOR_PEOPLE
 end
 
 ---@param ability lutra.Ability

@@ -71,14 +71,23 @@ local function items_of(job, paths, folder)
   return items:finish()
 end
 
+---A part that stayed would be taken for this run's answer.
+---@param path string
+local function remove(path)
+  local _, cause = os.remove(path)
+  if lfs.attributes(path) then
+    errors.fail("cannot remove an answer that no longer holds: " .. cause)
+  end
+end
+
 ---Removes the failures, and the answers that are damaged or whose inputs have changed.
 ---@param items lutra.Table
 local function forget_stale(items)
   for _, part in items:rows "part" do
-    os.remove(part .. ".failed")
+    remove(part .. ".failed")
     local answer = store.read(part)
     if not answer or not inputs.are_unchanged(answer[2]) then
-      os.remove(part)
+      remove(part)
     end
   end
 end
@@ -174,6 +183,11 @@ local function conclude(outcomes, folder)
   local failed, checks =
     outcomes:where "status == 'failed'", outcomes:value "count(status == 'check failed')"
   local warned = outcomes:value "count(warnings > 0)"
+  local noted = outcomes:where "notes"
+  if #noted > 0 then
+    local note = "note: traces whose table has a note: %d; see %s/status.csv (first: %s)"
+    settings.log:say(note:format(#noted, folder, noted:get "notes"))
+  end
   if warned > 0 then
     settings.log:warn(("traces with warnings: %d; see %s/status.csv"):format(warned, folder))
   end
@@ -229,6 +243,18 @@ local function prepare(folder)
   return assert(core.real_path(folder .. "/parts"))
 end
 
+---@param job lutra.BatchJob
+---@param parts lutra.Table # as the workers give them, end to end
+---@return lutra.Table
+local function total_of(job, parts)
+  local values = lists.copy(job.values)
+  if parts:value "count(_having)" > 0 then
+    values.having, values.where = values.where, nil
+  end
+  local merge_parts = job.command.total.merge
+  return options.blaming(job.command.options, job.values, merge_parts, parts:drop "_having", values)
+end
+
 local HEADLINE = "Traces: %d, of which %d were done before. Rows: %d, in %s/result.%s"
 
 ---@param job lutra.BatchJob
@@ -251,7 +277,7 @@ return function(job)
   end
   local outcomes, rows, parts = merge(items)
   rows = rows or outcomes:select("trace"):head(0)
-  local total = parts and job.command.total.merge(parts, values)
+  local total = parts and total_of(job, parts)
   save_results(values.output, values.format, { result = rows, total = total, status = outcomes })
   print(HEADLINE:format(#items, #items - #missing, #rows, cells.show(values.output), values.format))
   if total then

@@ -6,21 +6,28 @@ local inputs = require "lutra.cli.batch.inputs"
 local lfs = require "lfs"
 local lists = require "lutra.base.lists"
 local new_builder = require "lutra.table.builder"
-local options = require "lutra.base.options"
 local run = require "lutra.cli.command.run"
 local settings = require "lutra.base.settings"
 local store = require "lutra.cli.batch.store"
 
 local worker = {}
 
+---@param texts string[]
+---@param separator string
+---@return string?
+local function joined(texts, separator)
+  return #texts > 0 and table.concat(texts, separator) or nil
+end
+
 ---The first table of every part.
 ---@param status "done"|"check failed"|"failed"
 ---@param message? string
 ---@param warnings string[]
+---@param notes? string[] # of the command's table
 ---@return lutra.Table
-function worker.outcome(status, message, warnings)
-  local rows = new_builder { "status:text", "warnings:int", "message:text" }
-  rows:add(status, #warnings, message or warnings[1] and table.concat(warnings, "; "))
+function worker.outcome(status, message, warnings, notes)
+  local rows = new_builder { "status:text", "warnings:int", "message:text", "notes:text" }
+  rows:add(status, #warnings, message or joined(warnings, "; "), joined(notes or {}, " "))
   return rows:finish()
 end
 
@@ -35,6 +42,19 @@ function worker.file_of(part)
 end
 
 ---@param job lutra.BatchJob
+---@param trace lutra.Trace
+---@return lutra.Table? # its column `_having` is true if --where is left to choose among the total's rows
+local function part_of_total(job, trace)
+  local command = lists.copy(job.command, {
+    run = function(_, values)
+      local part = job.command.total.part(trace, values)
+      return part and part:with({ _having = "$having" }, { having = values.having ~= nil })
+    end,
+  })
+  return (run.answer(command, job.name, trace, lists.copy(job.values)))
+end
+
+---@param job lutra.BatchJob
 ---@param path string
 ---@return lutra.Table[] # the outcome, the files that were read, the command's table, and its part of the total
 local function answer(job, path)
@@ -42,16 +62,13 @@ local function answer(job, path)
   local trace = detect.open(path, job.values, commands.choice_of(job.command, job.name))
   trace._reads = not settings.strict and commands.reads_of(job.command, job.values) or nil
   local rows, _, verdict = run.answer(job.command, job.name, trace, lists.copy(job.values))
-  local part
-  if job.values.total then
-    local values = lists.copy(job.values)
-    run.prepare(job.command, values)
-    part = options.blaming(job.command.options, job.values, job.command.total.part, trace, values)
-  end
+  local part = job.values.total and part_of_total(job, trace) or nil
+  rows = rows or errors.fail(job.name .. " gives no table")
+  local status = verdict and "check failed" or "done"
   return {
-    worker.outcome(verdict and "check failed" or "done", verdict, settings.log:take()),
+    worker.outcome(status, verdict, settings.log:take(), rows:notes()),
     opened:finish(),
-    rows or errors.fail(job.name .. " gives no table"),
+    rows,
     part,
   }
 end

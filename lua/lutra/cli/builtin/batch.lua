@@ -62,7 +62,8 @@ local batch = commands.define {
   summary = "Run a command on many traces, and merge the tables",
   group = "change",
   description = "Running it again does only what is missing. An argument of the command becomes an "
-    .. "option: lutra batch sql --query '...' TRACE...",
+    .. "option, named as the command's own help names it: sql takes --query '...', "
+    .. "and table and events take --name NAME.",
   input = false,
   own_output = true,
   options = OPTIONS,

@@ -159,6 +159,9 @@ end
 local function deliver(rows, for_people, values)
   core.progress "writing"
   local format = values.format or kinds.FOR_PEOPLE
+  if format == kinds.FOR_PEOPLE then
+    format = kinds.for_file(values.output)
+  end
   files.save(values.output, format == kinds.FOR_PEOPLE and for_people or function(file)
     rows:write(file, format)
   end)
