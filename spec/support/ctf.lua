@@ -82,4 +82,15 @@ function ctf.unpacked(path)
   return folder .. "/" .. host.list(folder)[1]
 end
 
+ctf.NUMBERED = ctf.metadata { { "n", "u32 n;" } }
+
+-- A packet for that metadata, of events whose numbers are their times.
+function ctf.numbered(first, last, more)
+  local events = more or {}
+  for n = first, last do
+    events[#events + 1] = ctf.event(0, n, 7, "I4", n)
+  end
+  return ctf.packet(events)
+end
+
 return ctf
