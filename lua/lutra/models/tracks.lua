@@ -5,7 +5,7 @@ local threads = require "lutra.models.kernel.threads"
 
 -- stylua: ignore
 local takes = {
-  -- Only a whole slice has a `dur`. An async slice or an instant with no `track` is on one of its own name.
+  -- Only a whole slice has a `dur`. An async slice or a mark with no `track` is on one of its own name.
   -- Of two equal spans, the one of lower `rank` is the parent. `depth` and `self` are for a format that knows better.
   track_events = { "ts", "phase", "name", "stack", required = true,
                    optional = { "dur", "category", "process", "track", "tid", "async", "args",
@@ -118,11 +118,11 @@ end
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
+---@param own_track string # an expression for the track of a row that has none
 ---@return lutra.Table # with a `track`, `thread` and `process_name`
-local function named(trace, rows)
+local function named(trace, rows, own_track)
   if rows:value "count(not track)" > 0 then
-    local own_track = "_own_track = (async or not dur) and name"
-    rows = rows:ensure("dur"):with({ own_track, "track = track or _own_track" }):drop "_own_track"
+    rows = rows:with(("track = track or (%s)"):format(own_track))
   end
   return rows:has "thread" and rows or threads.on_slices(trace, rows)
 end
@@ -133,11 +133,12 @@ function tables.slices(trace, given)
     begun:where("not dur"):with("kind = 'unfinished'"):concat(stray:with "kind = 'untimed'")
   local slices = nested(begun):drop("phase", "stack", "rank")
   slices = #loose > #stray and slices:where "dur" or slices
-  return named(trace, slices), named(trace, loose:by_time()):select(gives.marks)
+  return named(trace, slices, "async and name"),
+    named(trace, loose:by_time(), "name"):select(gives.marks)
 end
 
 function tables.marks(trace, given)
-  return named(trace, given.track_events:where "phase == 'instant'"):with "kind = 'instant'"
+  return named(trace, given.track_events:where "phase == 'instant'", "name"):with "kind = 'instant'"
 end
 
 return lutra.model {

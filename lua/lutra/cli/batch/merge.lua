@@ -1,17 +1,12 @@
 -- Puts the parts of a batch together, in the order of its traces.
 local lists = require "lutra.base.lists"
-local operators = require "lutra.table.expression.operators"
 local settings = require "lutra.base.settings"
 local store = require "lutra.cli.batch.store"
+local types = require "lutra.cli.batch.types"
 local worker = require "lutra.cli.batch.worker"
-
-local table_of, column_of = require("lutra.table").new, require("lutra.table").column
 
 local DAMAGED = "its stored answer is damaged or gone; run the batch again"
 local IN_WORDS = { instant = "nanoseconds on a clock", duration = "nanoseconds" }
-
--- The integers that a column of each of these types holds exactly.
-local FITS = { uint = "x >= 0", float = "x >= -9007199254740992 and x <= 9007199254740992" }
 
 ---Tables that are to go end to end.
 ---@class lutra.Pile
@@ -62,55 +57,6 @@ local function add(pile, rows, trace)
   pile[#pile + 1] = rows:select({ trace = "$trace" }, { trace = trace }):beside(own)
 end
 
----@param rows lutra.Table
----@param name string # which may be no word
----@return lutra.Table # that column, as `x`
-local function alone(rows, name)
-  return table_of(#rows, { "x" }, { column_of(rows, name) })
-end
-
----@param rows lutra.Table
----@param name string
----@return lutra.Table # with that column as CSV writes it
-local function as_text(rows, name)
-  local spelled = alone(rows, name):select "x = x .. ''"
-  return rows:beside(table_of(#rows, { name }, { column_of(spelled, "x") }))
-end
-
----@param tables lutra.Table[]
----@return table<string, lutra.Type|false> # each column's common type, or false if it has none
-local function common_types(tables)
-  local types = {}
-  for _, rows in ipairs(tables) do
-    for _, column in ipairs(rows:columns()) do
-      local so_far = types[column.name]
-      if so_far ~= false then
-        types[column.name] = operators.common_type(so_far or "null", column.type) or false
-      end
-    end
-  end
-  return types
-end
-
----@param tables lutra.Table[]
----@return table<string, true> # the columns for which no type but text holds every value exactly
-local function needing_text(tables)
-  local types, names = common_types(tables), {}
-  for _, rows in ipairs(tables) do
-    for _, column in ipairs(rows:columns()) do
-      local common = types[column.name]
-      local is_converted = common ~= column.type and (column.type == "int" or column.type == "uint")
-      if not common then
-        names[column.name] = true
-      elseif is_converted then
-        local values = alone(rows, column.name):where "x"
-        names[column.name] = names[column.name] or #values:where(FITS[common]) < #values or nil
-      end
-    end
-  end
-  return names
-end
-
 ---@param pile lutra.Pile
 ---@param title? string # of the whole, if the user is to be told of columns that become text
 ---@return lutra.Table?
@@ -119,9 +65,9 @@ local function stacked(pile, title)
   local tables = lists.map(pile, function(rows)
     return #rows > 0 and rows or nil
   end)
-  for _, name in ipairs(lists.sorted_keys(needing_text(tables))) do
+  for _, name in ipairs(lists.sorted_keys(types.needing_text(tables))) do
     tables = lists.map(tables, function(rows)
-      return rows:has(name) and as_text(rows, name) or rows
+      return rows:has(name) and types.as_text(rows, name) or rows
     end)
     if title then
       local note = "note: %s is text in %s, since no other type holds the values of all traces"

@@ -168,8 +168,9 @@ return function(trace, scope, add)
     candidates = all:where "not (depth > 0)"
   end
   local has_states = trace:has "states" and #trace.states > 0 and trace:has "wakeups"
-  if has_states and #slices.on_threads(candidates) > 0 then
-    add_chains(trace, slices.on_threads(candidates), title, add)
+  local on_threads = has_states and slices.on_threads(candidates)
+  if on_threads and #on_threads > 0 then
+    add_chains(trace, on_threads, title, add)
   else
     add_parts(trace, candidates, all, title, add)
   end

@@ -1,5 +1,6 @@
 -- What each moment of a task's life went to.
 local optional = require "lutra.models.common.optional"
+local overlaps = require "lutra.models.common.overlaps"
 
 local phases = {}
 
@@ -59,16 +60,10 @@ local function by_worker_state(trace, runs)
   if #runs == 0 then
     return runs
   end
-  local states = optional(trace, "states", "ts", "dur", "tid", "state"):select(
-    "ts",
-    "dur",
-    "tid",
-    "is_on_cpu = state == 'Running'"
-  )
-  return runs
-    :intersect(states, "tid")
-    :with("phase = is_on_cpu and 'on_cpu' or 'off_cpu'")
-    :concat(runs:subtract(states, "tid"))
+  local states = optional(trace, "states", "ts", "dur", "tid", "state")
+    :with("_phase = state == 'Running' and 'on_cpu' or 'off_cpu'")
+    :drop "state"
+  return overlaps.cut_by(runs, states, "tid"):with("phase = _phase or phase"):drop "_phase"
 end
 
 ---@param trace lutra.Trace
