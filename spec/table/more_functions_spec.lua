@@ -8,7 +8,42 @@ local function value(text, expression, parameters)
   return data.table({ "s:text" }, { { text } }):with({ x = expression }, parameters):get "x"
 end
 
+describe("a join that only filters", function()
+  local rows = data.table({ "key:int", "n:int" }, { { 1, 10 }, { 2, 20 }, { NULL, 30 }, { 1, 40 } })
+  local other = data.table({ "id:int", "n:int" }, { { 1, 0 }, { 1, 0 }, { NULL, 0 } })
+
+  it("keeps each row that has a match once, and takes no columns", function()
+    assert.same({ { 1, 10 }, { 1, 40 } }, data.rows(rows:semi_join(other, "key = id")))
+  end)
+
+  it("or keeps the rest, among them those with a null key", function()
+    assert.same({ { 2, 20 }, { NULL, 30 } }, data.rows(rows:anti_join(other, "key = id")))
+    assert.equal(4, #rows:anti_join(other:head(0), "key = id"))
+  end)
+end)
+
 describe("an expression", function()
+  it("chooses with if, and gives null where no branch fits", function()
+    local rows = data.table({ "n:int" }, { { 1 }, { 2 }, { 3 }, { NULL } }):select {
+      "word = if n == 1 then 'one' elseif n < 3 then 'two' end",
+      "flag = if n > 1 then n == 3 else nil end",
+      "safe = if n == 1 then n * 0x7000000000000000 else 0.5 end",
+    }
+    assert.same({
+      { "one", NULL, 2.0 ^ 60 * 7 },
+      { "two", false, 0.5 },
+      { NULL, true, 0.5 },
+      { NULL, NULL, 0.5 },
+    }, data.rows(rows))
+    assert.matches("'if' cannot mix", data.failure(value, "a", "if s then 1 else s end"))
+    assert.matches("ends too early", data.failure(value, "a", "if s then 1"))
+  end)
+
+  it("makes text with tostring, and leaves null as it is", function()
+    assert.equal("2", value("ab", "tostring(#s)"))
+    assert.is_nil(value("ab", "tostring(tonumber(s))"))
+  end)
+
   it("takes any name for a column's between backquotes", function()
     local rows = data.table({ "k:int", "at:int", "n:int" }, { { 1, 0, 5 }, { 2, 0, 7 } })
     assert.same({ 2 }, rows:pivot("k", "at", "sum(n)"):where("`0` > 6"):values "k")

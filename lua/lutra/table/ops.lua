@@ -225,6 +225,40 @@ function Table:join(other, on)
   return left:_with_rows_of(added, theirs)
 end
 
+---@param rows lutra.Table
+---@param other lutra.Table
+---@param on string|string[]
+---@return lutra.Table # a row for each of `rows`, with `match`: null unless `other` has its key
+local function matches(rows, other, on)
+  Table._expect(other, "what to look for")
+  local own, theirs = rows:_keys_with(other, on)
+  if #own == 0 then
+    errors.misuse "a join needs a column to join on"
+  end
+  local names = lists.map(theirs, function(_, index)
+    return "key" .. index
+  end)
+  local keys = Table._new(#other, names, theirs):group(names)
+  local _, found = core.join(own, #rows, keys:_list(names), #keys)
+  return Table._new(#rows, { "match" }, { found })
+end
+
+---The rows whose key `other` has too. A null key matches nothing.
+---@param other lutra.Table
+---@param on string|string[] # as for `join`
+---@return lutra.Table
+function Table:semi_join(other, on)
+  return self:_take(core.where(matches(self, other, on):_column "match"))
+end
+
+---The rows whose key `other` lacks.
+---@param other lutra.Table
+---@param on string|string[] # as for `join`
+---@return lutra.Table
+function Table:anti_join(other, on)
+  return self:_take(core.where(matches(self, other, on):_evaluate "not match"))
+end
+
 ---With the columns of `other`, row by row. With a condition, `other` has a row only for each row
 ---where that holds, and the rest get nulls.
 ---@param other lutra.Table

@@ -97,7 +97,23 @@ VECTORISED static void either(Call call) {
     choose(call, false, 0);
 }
 
-/* The same on narrow cells, which cannot have overflowed. A result may take the place of the
+/* if a then b else c. An overflow in the branch that is not taken does no harm. */
+VECTORISED static void branch(Call call) {
+    Operand *a = call.arguments;
+    Vector *restrict x = &a->vector;
+    const Vector *restrict yes = &a[1].vector;
+    const Vector *restrict no = &a[2].vector;
+    Type type = a->type;
+    for (size_t i = 0; i < call.count; i++) {
+        int64_t take = -(int64_t)is_true(type, x, i);
+        x->cells[i] = (yes->cells[i] & take) | (no->cells[i] & ~take);
+        x->states[i] = (uint8_t)((x->states[i] & CELL_OVERFLOW) | (yes->states[i] & take) |
+                                 (no->states[i] & ~take));
+    }
+    a->source = a[1].type == TYPE_TEXT ? a[1].source : a[2].source;
+}
+
+/* Comparison and logic on narrow cells, which cannot have overflowed. A result may take the place of the
  * first argument's cells. */
 
 /* Floats and spans are compared by more than their cells. */
@@ -215,5 +231,6 @@ const Operator logic_operators[] = {
     {"not", 1, negate, false, negate_small},
     {"and", 2, both, false, both_small},
     {"or", 2, either, false, either_small},
+    {"if", 3, branch, false, NULL},
     {0},
 };

@@ -235,6 +235,22 @@ local function either(a, b)
   return apply("or", type, a.unit or b.unit, convert(a, type), convert(b, type))
 end
 
+---@param condition lutra.Value
+---@param yes lutra.Value
+---@param no lutra.Value
+---@return lutra.Value
+local function branch(condition, yes, no)
+  local type = operators.common_type(yes.type, no.type)
+    or mistake("'if' cannot mix a %s with a %s", FAMILIES[yes.type], FAMILIES[no.type])
+  check_clocks(yes, no)
+  if type == "null" then
+    return constant(nil, condition.rows)
+  elseif yes.type == "text" and no.type == "text" then
+    type = "symbol" -- two spans may be of different inputs
+  end
+  return apply("if", type, yes.unit or no.unit, condition, convert(yes, type), convert(no, type))
+end
+
 ---@param operator string
 ---@return fun(a: lutra.Value): lutra.Value
 local function rounding(operator)
@@ -349,6 +365,7 @@ define("negative", "number", negative)
 define("not", "any", negation)
 define("==", "any any", equal)
 define("or", "any any", either)
+define("if", "any any any", branch)
 
 define("~=", "any any", function(a, b)
   return negation(equal(a, b))
@@ -376,6 +393,9 @@ define("..", "value value", function(a, b)
   chain[#chain + 1] = b
   return chain
 end)
+define("tostring", "value", function(a)
+  return FAMILIES[a.type] == "text" and a or apply("..", "symbol", nil, a, constant("", a.rows))
+end)
 define("#", "text", function(a)
   return apply("#", "int", nil, a)
 end)
@@ -383,7 +403,7 @@ define("sub", "text integer integer", function(text, first, last)
   return apply("sub", text.type, nil, text, first, last)
 end)
 
-local OPERATORS_BY_NAME = lists.set { "and", "complement", "negative", "not", "or" }
+local OPERATORS_BY_NAME = lists.set { "and", "complement", "if", "negative", "not", "or" }
 
 ---@return string[] # the functions that users may call, in alphabetical order
 function operators.functions()

@@ -1,4 +1,4 @@
--- Expressions are Lua's, plus durations (1.5ms), parameters ($name) and `x in {1, 2}`.
+-- Expressions are Lua's, plus durations (1.5ms), parameters ($name), `x in {1, 2}` and `if ... end`.
 local lpeg = require "lpeg"
 local units = require "lutra.base.units"
 
@@ -147,6 +147,18 @@ local function indexed(base, key)
   return { kind = "index", base, key }
 end
 
+---@param condition lutra.Node
+---@param value lutra.Node
+---@param ... lutra.Node # more conditions and values in turn, and perhaps a last value
+---@return lutra.Node
+local function branches(condition, value, ...)
+  local otherwise = ... or literal(nil)
+  if select("#", ...) > 1 then
+    otherwise = branches(...)
+  end
+  return call("if", condition, value, otherwise)
+end
+
 local KEYWORDS = { ["nil"] = literal(nil), ["true"] = literal(true), ["false"] = literal(false) }
 
 local decimal = digit ^ 1 * ("." * digit ^ 1) ^ -1 + "." * digit ^ 1
@@ -180,13 +192,19 @@ local infix = C(
 ---@param space any # the pattern for what follows each token
 ---@return any pattern
 local function grammar_with(space)
+  local function word(text)
+    return P(text) * word_ends * space
+  end
   -- stylua: ignore
   return P {
     space * V "any" * Cp(),
     any     = Ct(V "operand" * (infix * space * V "operand") ^ 0) / tree_of,
     operand = (prefix * space) ^ 0 * Cf(V "atom" * ("[" * space * V "any" * "]" * space) ^ 0, indexed),
     name    = -keyword * C(letter * (letter + digit) ^ 0) * space,
+    branch  = V "any" * word "then" * V "any",
     atom    = constant * space
+            + word "if" * V "branch" * (word "elseif" * V "branch") ^ 0 * (word "else" * V "any") ^ -1
+              * word "end" / branches
             + "$" * V "name" / named "parameter"
             + V "name" * "(" * space * (V "any" * ("," * space * V "any") ^ 0) ^ -1 * ")" * space / call
             + V "name" / named "column"
