@@ -1,4 +1,5 @@
 local buckets = require "lutra.layouts.buckets"
+local coverage = require "lutra.models.common.coverage"
 local frequencies = require "lutra.models.kernel.frequencies"
 local lutra = require "lutra"
 local threads = require "lutra.models.kernel.threads"
@@ -31,7 +32,7 @@ local function busy_spans(trace, options)
   return chosen_stays(trace, options):where("tid ~= 0"):select("ts", "dur", "cpu")
 end
 
----Every CPU with any event. If threads are chosen, only those on which they run at some time.
+---Every CPU with any event, or that the capture is known to lack. If threads are chosen, only those on which they run at some time.
 ---@param trace lutra.Trace
 ---@param options table
 ---@return lutra.Table # bucket, slot, cpu, and the `length` of the bucket or the window
@@ -49,7 +50,8 @@ local function places_of(trace, options)
   local lengths = trace
     :in_buckets(whole, options.every)
     :select("bucket", "slot = number(bucket) or 0", "length = dur")
-  local cpus = seen:group("cpu"):where("cpu"):sort "cpu"
+  local cpus = seen:group("cpu"):concat(not is_chosen and coverage.gaps(trace):select "cpu" or nil)
+  cpus = cpus:group("cpu"):where("cpu"):sort "cpu"
   return lengths:with("all = 1"):join(cpus:with "all = 1", "all"):where "cpu"
 end
 
@@ -67,6 +69,7 @@ local function by_cpu(trace, options)
   )
   return places_of(trace, options)
     :join(traced, KEY)
+    :join(cut(trace, coverage.gaps(trace), options):group(KEY, "unrecorded = sum(dur)"), KEY)
     :join(busy:group(KEY, "busy = sum(dur)"), KEY)
     :join(cut(trace, speeds, options):group(KEY, "frequency = " .. MEAN_FREQUENCY), KEY)
     :join(busy:intersect(speeds, "cpu"):group(KEY, "busy_frequency = " .. MEAN_FREQUENCY), KEY)
@@ -77,7 +80,7 @@ local function by_cpu(trace, options)
       "idle = idle or 0",
       "not_traced = length - (traced or 0)",
       "frequency",
-      "use = traced > 0 and percent(100 * (busy / length))",
+      "use = if traced > 0 then percent(100 * (busy / (length - (unrecorded or 0)))) end",
       "busy_frequency",
     }
 end

@@ -2,32 +2,32 @@ local lutra = require "lutra"
 local ranks = require "lutra.models.devices.ranks"
 local usage = require "lutra.models.devices.usage"
 
----What is kept of one trace.
----@class lutra.RankUsage
----@field rows lutra.Table # by the keys that were asked for
----@field steps lutra.Table # by device and step
----@field other integer # the time of work whose kind is not known
-
 ---@param trace lutra.Trace
----@param number integer # of the trace, among those given
 ---@param options table
----@return lutra.RankUsage # whose tables have `number`, `rank` and `trace`
-local function usage_of(trace, number, options)
+---@return lutra.Table
+local function usage_of(trace, options)
   local work = trace:need("device_work", usage.NEEDS.what, usage.NEEDS.remedy)
   if options.by == "step" then
     local remedy = "mark them, as with the profiler's step() in PyTorch"
     trace:need(work:where "step", "steps that hold any work", remedy)
   end
-  local values = { number = number, name = trace.name, rank = work:value "first(rank)" or -1 }
-  local function by(keys)
-    local rows = usage.by(usage.within(trace, work, keys, options), keys)
-    return rows:with({ "number = $number", "rank = $rank >= 0 and $rank", "trace = $name" }, values)
-  end
-  local rows = by(options.by == "device" and { "device" } or { "device", options.by })
-  local other =
-    trace:narrow(work, options):where("kind == 'other'"):union("device"):value "sum(dur)"
-  local needs_steps = #options.others > 0 and options.by == "device"
-  return { rows = rows, steps = needs_steps and by { "device", "step" } or rows, other = other or 0 }
+  return usage.by(trace, options.by == "device" and { "device" } or { "device", options.by }, options)
+end
+
+---What the notes say of all the traces.
+---@class lutra.DeviceTotals
+---@field other integer # the time of work whose kind is not known
+---@field stepless integer # how many pieces of work are in no step
+---@field caveat? string
+
+---@param totals lutra.DeviceTotals # which gain the trace's
+---@param trace lutra.Trace
+---@param options table
+local function add_to(totals, trace, options)
+  local work = trace:narrow(trace.device_work, options)
+  totals.other = totals.other + (work:where("kind == 'other'"):union("device"):value "sum(dur)" or 0)
+  totals.stepless = totals.stepless + work:value "count(not step)"
+  totals.caveat = totals.caveat or usage.caveat(trace)
 end
 
 ---@param first lutra.Table
@@ -49,40 +49,63 @@ local function together(first, second)
   return first:concat(second)
 end
 
----@param all lutra.RankUsage
+---@param first lutra.Trace
 ---@param options table
----@return lutra.Table
-local function across_ranks(all, options)
-  local rows, note = all.rows, nil
-  if options.by == "device" then
-    rows, note = ranks.with_straggler(rows, all.steps)
-    rows = rows:sort "rank"
-  elseif options.by == "step" then
-    rows, note = ranks.with_stragglers_by_step(rows)
-    rows = rows:sort("step", "rank")
+---@param totals lutra.DeviceTotals
+---@return lutra.Table # with each one's rank and trace, its wait in collectives, and whether it is the straggler
+local function across_ranks(first, options, totals)
+  local rows, all = nil, {}
+  for number, given in ipairs { first, table.unpack(options.others) } do
+    collectgarbage() -- each trace may take much of the memory
+    local trace = type(given) == "string" and lutra.open(given, options) or given --[[@as lutra.Trace]]
+    local own = usage_of(trace, options)
+    all[number] = ranks.of(trace, options)
+    add_to(totals, trace, options)
+    local values = { number = number, rank = all[number].rank or -1, name = trace.name }
+    own = own:with({ "number = $number", "rank = if $rank >= 0 then $rank end", "trace = $name" }, values)
+    rows = rows and together(rows, own) or own
   end
+  ---@cast rows lutra.Table
+  if options.by == "stream" then
+    return rows:select("rank"):beside(rows:drop "number")
+  end
+  local waits, note = ranks.compared(all)
+  local keys = options.by == "step" and { "number", "step" } or { "number" }
+  local sums = waits:group(keys, { "straggler = count(straggler) > 0", "wait = sum(wait)" })
+  rows = rows:join(sums, keys):with "straggler = straggler == true"
+  rows = options.by == "step" and rows:sort("step", "rank") or rows:sort "rank"
   return rows:select("rank"):beside(rows:drop "number"):with_note(note)
 end
 
 ---@param rows lutra.Table
 ---@param options table
----@param other integer # the time of work whose kind is not known
+---@param totals lutra.DeviceTotals
 ---@return lutra.Table
-local function with_notes(rows, options, other)
-  if rows:value "sum(communication)" == 0 then
-    rows = rows:with_note "There is no communication, so none can be hidden behind compute."
+local function with_notes(rows, options, totals)
+  local notes = { table.unpack(rows:notes()) }
+  if totals.caveat then
+    table.insert(notes, totals.caveat)
+  else
+    rows = rows:drop "not_traced"
   end
-  if options.by == "step" and rows:value "count(not step)" > 0 then
-    rows = rows:with_note "A row with no step holds the work that was launched outside every step."
+  if rows:value "sum(communication)" == 0 and not totals.caveat then
+    table.insert(notes, "There is no communication, so none can be hidden behind compute.")
   end
-  local unknown = "The trace does not tell the kind of %s of the work, which counts only as busy."
-  return rows:with_note(other > 0 and unknown:format(lutra.show(other, rows:unit "busy")) or nil)
+  if options.by == "step" and totals.stepless > 0 then
+    local note = "A row with no step holds the work that was launched before the recording or outside every step: %d pieces."
+    table.insert(notes, note:format(totals.stepless))
+  end
+  if totals.other > 0 then
+    local note = "The trace does not tell the kind of %s of the work, which counts only as busy."
+    table.insert(notes, note:format(lutra.show(totals.other, rows:unit "busy")))
+  end
+  return rows:with({}):with_note(notes)
 end
 
 return lutra.command {
   summary = "How busy each accelerator was, and whether compute hides communication",
   group = "waits",
-  description = "Give the traces of several ranks to get a row for each, and to have the straggler named.",
+  description = "Give the traces of all of a job's ranks to get a row for each, and to have a straggler named.",
   needs = usage.NEEDS,
   common = { "from", "to", "where", "sort", top = 0 },
   options = {
@@ -95,19 +118,14 @@ return lutra.command {
     },
   },
   run = function(trace, options)
-    local all = usage_of(trace, 1, options)
-    for index, given in ipairs(options.others) do
-      collectgarbage() -- each trace may take much of the memory
-      local more = usage_of(
-        type(given) == "string" and lutra.open(given, options) or given,
-        index + 1,
-        options
-      )
-      all.rows, all.steps = together(all.rows, more.rows), together(all.steps, more.steps)
-      all.other = all.other + more.other
+    local totals = { other = 0, stepless = 0 }
+    local rows
+    if #options.others > 0 then
+      rows = across_ranks(trace, options, totals)
+    else
+      rows = usage_of(trace, options)
+      add_to(totals, trace, options)
     end
-    local rows = #options.others > 0 and across_ranks(all, options)
-      or all.rows:drop("number", "rank", "trace")
-    return with_notes(rows, options, all.other):arranged(options):top(options.top)
+    return with_notes(rows, options, totals):arranged(options):top(options.top)
   end,
 }

@@ -1,6 +1,8 @@
 local changes = require "lutra.models.comparison.changes"
+local families = require "lutra.models.comparison.families"
 local gate = require "lutra.models.comparison.gate"
 local lutra = require "lutra"
+local soundness = require "lutra.models.comparison.soundness"
 local values = require "lutra.models.comparison.values"
 local with_short_names = require "lutra.layouts.kernel-names"
 
@@ -19,21 +21,34 @@ local function measured(given, options)
   return runs
 end
 
+---@generic T
+---@param first T[]
+---@param second T[]
+---@return T[]
+local function end_to_end(first, second)
+  return table.move(second, 1, #second, #first + 1, { table.unpack(first) })
+end
+
 ---@param trace? lutra.Trace
 ---@param options table
 ---@return lutra.RunValues[] before
 ---@return lutra.RunValues[] after
 local function sides_of(trace, options)
   local has_sets = #options.before > 0 or #options.after > 0
+  local before, after = options.before, options.after
   if trace and options.other and not has_sets then
-    return measured({ trace }, options), measured({ options.other }, options)
+    before, after = { trace }, { options.other }
   elseif trace and trace ~= options.before[1] or #options.before == 0 or #options.after == 0 then
     lutra.fail(
       "give two traces, or else --before TRACE... --after TRACE...; see lutra diff --help",
       2
     )
   end
-  return measured(options.before, options), measured(options.after, options)
+  local twice = (has_sets or options.fail_over) and soundness.given_twice(end_to_end(before, after))
+  if twice then
+    lutra.fail(twice .. " is given twice; each run may count once, on one side", 2)
+  end
+  return measured(before, options), measured(after, options)
 end
 
 ---What was found.
@@ -77,13 +92,15 @@ local function compared(trace, options)
   local threshold = options.fail_over and gate.threshold(options.fail_over)
   local before, after = sides_of(trace, options)
   local result, is_noted = { notes = {}, names = {}, title = "" }, {}
-  for _, side in ipairs { before, after } do
-    for _, run in ipairs(side) do
-      result.names[#result.names + 1] = run.names
-      for _, note in ipairs(run.notes) do
-        result.notes[#result.notes + 1], is_noted[note] = not is_noted[note] and note or nil, true
-      end
+  local runs, healths = end_to_end(before, after), {}
+  for index, run in ipairs(runs) do
+    result.names[#result.names + 1], healths[index] = run.names, run.health
+    for _, note in ipairs(run.notes) do
+      result.notes[#result.notes + 1], is_noted[note] = not is_noted[note] and note or nil, true
     end
+  end
+  if families.fold(runs) then
+    table.insert(result.notes, "Names whose ids differ between the runs are one key, with # for the ids; --keep-ids keeps them apart.")
   end
   if #options.before > 0 then
     compare_sets(result, before, after, options, threshold)
@@ -94,6 +111,7 @@ local function compared(trace, options)
     result.verdict = threshold
       and gate.verdict(chosen, gate.past(chosen, threshold, floor), threshold)
   end
+  result.verdict = threshold and soundness.verdict(healths) or result.verdict
   return result
 end
 
@@ -154,10 +172,11 @@ return lutra.command {
       help = "whose rows (default: slices, or threads for their metrics)",
     },
     { "--all", type = "flag", help = "also compare slices that only repeat the time of others" },
+    { "--keep-ids", type = "flag", help = "compare names that differ only in their ids one by one" },
     {
       "--fail-over",
       value = "N%,AMOUNT",
-      help = "exit 3 if any key grew by more than 10%, 1ms or both, or if most was not compared",
+      help = "exit 3 if any key grew by more than 10%, 1ms or both, if most was not compared, or if a run is cut or damaged",
     },
     {
       "--floor",

@@ -25,7 +25,7 @@ end
 ---@return lutra.Table
 local function counters_in(trace, window)
   local rows =
-    trace.counters:where("ts and value"):ensure("cpu"):with "name = name .. (' ' .. cpu or '')"
+    trace.counters:where("ts and value"):ensure("cpu", "tid", "track"):with "name = name .. (' ' .. (tostring(cpu or tid) or track) or '')"
   return trace:narrow(
     rows:over(
       { "process", "name" },

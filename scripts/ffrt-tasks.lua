@@ -1,4 +1,5 @@
 local added_columns = require("lutra.models.ffrt.tasks").added_columns
+local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
 local optional = require "lutra.models.common.optional"
 local phases = require "lutra.models.ffrt.phases"
@@ -37,8 +38,8 @@ local function chosen(trace, options)
   local function of_tasks(rows, ...)
     local facts = tasks:select("task", "pid", "name", "qos", "queue")
     return trace
-      :narrow(rows, trace:window(options))
-      :select("task", "ts", "dur", ...)
+      :narrow(rows:with "length = dur", trace:window(options))
+      :select("task", "ts", "dur", "length", ...)
       :join(facts, "task")
       :where "pid"
   end
@@ -68,9 +69,9 @@ local function labels(own)
     :concat(own.spans)
     :group(own.key, {
       "tasks = count(is_task)",
-      "wait_p50 = p50(state == 'waiting' and dur)",
-      "wait_p99 = p99(state == 'waiting' and dur)",
-      "wait_max = max(state == 'waiting' and dur)",
+      "wait_p50 = p50(state == 'waiting' and length)",
+      "wait_p99 = p99(state == 'waiting' and length)",
+      "wait_max = max(state == 'waiting' and length)",
       "running = sum(state == 'running' and dur) or 0",
       "blocked = sum(state == 'blocked' and dur) or 0",
       "never_ran = count(is_task and not start and not done)",
@@ -103,7 +104,7 @@ local function reasons(own)
     :concat(own.phases():where "phase == 'dependency' and reason")
     :group(
       { own.key[1], own.key[2], "reason" },
-      { "blocks = count()", "blocked = sum(dur)", "max = max(dur)" }
+      { "blocks = count()", "blocked = sum(dur)", "max = max(length)" }
     )
     :sort "-blocked"
 end
@@ -148,7 +149,7 @@ local VIEWS = {
   {
     name = "labels",
     rows = labels,
-    title = "Tasks by KEY, with the wait from submit to start",
+    title = "Tasks by KEY, with the wait from submit, or the end of a delay, to start",
     note = "Here, running is the time on a worker, whether or not the worker had a CPU.",
   },
   { name = "life", rows = lives, title = "Where their lives went" },
@@ -180,6 +181,9 @@ return lutra.command {
   },
   run = function(trace, options)
     local own = chosen(trace, options)
+    if #coverage.gaps(trace) > 0 then
+      lutra.warn(coverage.summary(trace) .. ", so tasks may have had steps that are missing. Their waits then are left out")
+    end
     if options.longest and options.show then
       lutra.fail("give either --longest or --show", 2)
     elseif options.longest then

@@ -1,4 +1,5 @@
 local app_frames = require "lutra.models.kernel.frames"
+local ids = require "lutra.layouts.ids"
 local lutra = require "lutra"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
@@ -6,6 +7,9 @@ local windows = require "lutra.models.common.windows"
 
 local RECORD = "record Android's categories gfx and view, or OpenHarmony's tags graphic and ace; "
   .. "to name your own program's frames: lutra new override formats/common/frames"
+
+local ONLY_TIMELINE = "its frames are in a frame timeline, which lutra does not read; "
+  .. "to have them as slices too, record Android's categories gfx and view"
 
 local WORST = 5
 
@@ -50,7 +54,7 @@ local function by_process(frames)
     :with("is_late = late")
     :group({ "process", "process_name" }, {
       "frames = count()",
-      "late = count(is_late)",
+      "late = if count(is_late) > 0 or count(is_late == nil) == 0 then count(is_late) end",
       "late_share = percent(100 * late / frames)",
       "p50 = p50(dur)",
       "p90 = p90(dur)",
@@ -86,7 +90,7 @@ local function write_worst(file, trace, frames)
   hidden[#hidden + 1] = #worst:ensure("not_traced"):where "not_traced > 0" == 0 and "not_traced"
     or nil
   local caveat = worst:has "running" and threads.caveat(trace) or nil
-  worst:ensure(table.unpack(hidden)):drop(table.unpack(hidden)):with_note(caveat):write(file)
+  ids.shown(trace, worst):ensure(table.unpack(hidden)):drop(table.unpack(hidden)):with_note(caveat):write(file)
   if worst:has "running" and worst:get "tid" and not caveat then
     local at = lutra.show(worst:get "ts", worst:unit "ts"):match "^%S+"
     local hint = "To follow the longest: lutra why %s %d --at %s --chain\n"
@@ -103,37 +107,40 @@ return lutra.command {
     {
       "--budget",
       type = "duration",
-      default = app_frames.BUDGET,
       value = "TIME",
-      help = "a longer frame is late",
+      help = ("a longer frame is late (default: %s)"):format(app_frames.BUDGET),
     },
     { "--each", type = "flag", help = "a row for each frame" },
   },
   run = function(trace, options)
-    local all = trace:owned_by(trace:need(app_frames.of(trace), "frames", RECORD), options)
+    local found = app_frames.of(trace)
+    local has_timeline = app_frames.has_unread_timeline(trace)
+    local all = trace:owned_by(trace:need(found, has_timeline and "slices of frames" or "frames", has_timeline and ONLY_TIMELINE or RECORD), options)
     if all:unit "dur" == "ticks" then
       lutra.fail(trace.name .. " counts ticks of unknown length, so no frame can be called late")
     end
+    local budget = options.budget or lutra.duration(app_frames.BUDGET)
+    local is_unsure = has_timeline and not options.budget
     local frames = windows
       .starting_in(trace, all:where(options.where or "true"), options)
-      :with("late = dur > $budget", options)
+      :with("late = if dur > $budget then true elseif not $is_unsure then false end", { budget = budget, is_unsure = is_unsure })
+    local notes = { is_unsure and app_frames.UNREAD_TIMELINE or nil }
+    notes[#notes + 1] = unfinished(trace, options)
+    notes[#notes + 1] = slices.coverage_caveat(trace)
     if options.each then
-      local rows = explained(trace, frames):with_note(unfinished(trace, options))
-      return rows
-        :with_note(rows:has "running" and threads.caveat(trace) or nil)
-        :arranged(options)
-        :top(options.top)
+      local rows = explained(trace, frames):with_note(notes)
+      rows = rows:with_note(rows:has "running" and threads.caveat(trace) or nil)
+      return ids.answer(trace, rows:arranged(options):top(options.top))
     end
-    local rows =
-      by_process(frames):with_note(unfinished(trace, options)):arranged(options):top(options.top)
+    local rows = by_process(frames):with_note(notes):arranged(options):top(options.top)
     return rows,
       function(file)
         file:write(
           ("Frames by process; those over %s are late\n"):format(
-            lutra.show(options.budget, "duration")
+            lutra.show(budget, "duration")
           )
         )
-        rows:write(file)
+        ids.shown(trace, rows):write(file)
         if #frames > 0 then
           write_worst(file, trace, frames)
         end

@@ -1,15 +1,14 @@
 local gaps = require "lutra.models.devices.gaps"
 local lutra = require "lutra"
 local usage = require "lutra.models.devices.usage"
+local windows = require "lutra.models.common.windows"
 
----A gap is cut to fit the window, and keeps the cause that it has as a whole.
 ---@param trace lutra.Trace
 ---@param keys string[]
 ---@param options table
----@return lutra.Table
+---@return lutra.Table # cut to fit the window; each keeps its cause, and its whole `length`
 local function gaps_of(trace, keys, options)
-  local work = trace:narrow(trace.device_work, { where = options.where })
-  return trace:narrow(gaps.between(work, keys), trace:window(options))
+  return trace:narrow(gaps.between(trace, keys, options.where):with "length = dur", trace:window(options))
 end
 
 ---`idle` adds up to the device's idle time. Streams are idle side by side, so `on_streams` may be far more.
@@ -17,14 +16,14 @@ end
 ---@param options table
 ---@return lutra.Table
 local function by_cause(trace, options)
-  local of_devices = gaps_of(trace, { "device" }, options):select("device", "cause", "idle = dur")
+  local of_devices = gaps_of(trace, { "device" }, options):select("device", "cause", "idle = dur", "length")
   local of_streams =
     gaps_of(trace, { "device", "stream" }, options):select("device", "cause", "on_streams = dur")
   return of_devices
     :concat(of_streams)
     :group({ "device", "cause" }, {
       "count = count(idle)",
-      "max = max(idle)",
+      "max = max(length)",
       "total = sum(idle) or 0 * sum(on_streams)",
       "streams = sum(on_streams) or 0 * sum(idle)",
     })
@@ -46,7 +45,7 @@ local function longest(trace, options, order)
       .with_host(some, trace.host_work)
       :select("device", "ts", "dur", "cause", "host_share", "host", "next_work = short_name")
   end
-  local all = gaps_of(trace, { "device" }, options):sort "-dur"
+  local all = windows.overlapping(trace, gaps.between(trace, { "device" }, options.where), trace:window(options)):sort "-dur"
   local count = options.top or LONGEST
   local rows
   if order.having then -- it may ask about the host, in any gap
@@ -112,7 +111,8 @@ end
 return lutra.command {
   summary = "Why an accelerator was idle, and how long its work waited after its launch",
   group = "waits",
-  description = "People get all three tables, and programs the one that is asked for.",
+  description = "People get all three tables, and programs the one that is asked for. "
+    .. "--where chooses gaps by the work that ends them.",
   needs = usage.NEEDS,
   common = { "from", "to", "where", "sort" },
   options = {
@@ -130,12 +130,12 @@ return lutra.command {
     if options.longest and options.launches then
       lutra.fail("give either --longest or --launches", 2)
     elseif options.longest then
-      return longest(trace, options, options):with_note(launch_note(work))
+      return longest(trace, options, options):with_note(launch_note(work)):with_note(usage.caveat(trace))
     elseif options.launches then
       trace:need(trace.device_work:where "delay", "launches", "record the host's calls too")
       return delays(work):arranged(options):top(options.top or math.maxinteger)
     end
-    local causes = by_cause(trace, options):with_note(launch_note(work)):arranged(options)
+    local causes = by_cause(trace, options):with_note(launch_note(work)):with_note(usage.caveat(trace)):arranged(options)
     causes = causes:top(options.top or math.maxinteger)
     return causes, function(file)
       write_all(file, trace, causes, options)

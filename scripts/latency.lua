@@ -1,3 +1,4 @@
+local ids = require "lutra.layouts.ids"
 local lutra = require "lutra"
 local threads = require "lutra.models.kernel.threads"
 
@@ -70,10 +71,11 @@ return lutra.command {
     local since = waits:group("wake_event"):value "concat(wake_event, ' or ')"
     local rows = statistics(trace, waits, options.by):where("count >= $min_count", options)
     rows = rows:sort("-p99", options.by):arranged(options)
-    return rows:with({ since = "$since" }, { since = since or "" }):top(options.top),
+    local caveat = threads.coverage_caveat(trace)
+    return rows:with({ since = "$since" }, { since = since or "" }):with_note(caveat):top(options.top),
       function(file)
         file:write(("From %s to the switch-in\n"):format(lutra.show(since or "the wake-up")))
-        rows:top(options.top):write(file)
+        ids.shown(trace, rows:with_note(caveat):top(options.top)):write(file)
       end
   end,
 }

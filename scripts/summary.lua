@@ -1,4 +1,5 @@
 local findings = require "lutra.layouts.findings"
+local ids = require "lutra.layouts.ids"
 local layout = require "lutra.layouts.summary"
 local lutra = require "lutra"
 local trace_facts = require "lutra.layouts.facts"
@@ -40,7 +41,7 @@ local function sections_of(trace)
   local hottest, sections = slices:head(TOP):select("total", "count", "max", "name"), {}
   sections[1] = trace:has "sched"
       and trace:has "threads"
-      and { "Busiest threads", busiest_threads(trace) }
+      and { "Busiest threads", ids.shown(trace, busiest_threads(trace)) }
     or nil
   sections[#sections + 1] = {
     "Slices by total time",

@@ -1,12 +1,20 @@
 local buckets = require "lutra.layouts.buckets"
+local ids = require "lutra.layouts.ids"
 local lutra = require "lutra"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
 local usage = require "lutra.models.devices.usage"
+local windows = require "lutra.models.common.windows"
 local with_short_names = require "lutra.layouts.kernel-names"
 
-local STATISTICS =
-  { "self = sum(self)", "mean = mean(dur)", "p50 = p50(dur)", "p99 = p99(dur)", "max = max(dur)" }
+-- A slice that a window or a bucket cuts adds only its part to a sum, but is judged by its whole length.
+local STATISTICS = {
+  "self = sum(self)",
+  "mean = mean(_length)",
+  "p50 = p50(_length)",
+  "p99 = p99(_length)",
+  "max = max(_length)",
+}
 
 local IS_STATE = {}
 for _, name in ipairs(slices.TIMES) do
@@ -98,7 +106,10 @@ end
 ---@return string? # a note on what is left out
 local function slices_of(trace, options)
   local all = options.kernels and kernels_of(trace, options) or trace:need "slices"
-  local rows, repeats = trace:narrow(trace:owned_by(all, options), options), 0
+  local owned = trace:owned_by(all, options):with "_length = dur"
+  local is_whole = options.longest and not options.every
+  local rows = is_whole and windows.overlapping(trace, owned, options) or trace:narrow(owned, options)
+  local repeats = 0
   if not (options.all or options.kernels) then
     rows, repeats = trace:without_repeats(rows)
   end
@@ -157,6 +168,15 @@ local function with_bars(rows, options)
   return rows:bars(is_figure and first or options.longest and "dur" or "total", 12)
 end
 
+---@param rows lutra.Table # slices
+---@param options table
+---@return string?
+local function cut_note(rows, options)
+  local count = (options.from or options.to) and not options.every and rows:value "count(dur < _length)" or 0
+  local note = "Slices that the window cuts: %d. Sums have their parts in it, and the other figures their whole lengths."
+  return count > 0 and note:format(count) or nil
+end
+
 ---@type lutra.Total
 local total = {
   part = function(trace, given)
@@ -168,7 +188,7 @@ local total = {
         :head(options.top)
     end
     local sums = { "self = sum(self)", ("added = sum(%s)"):format(measure_of(trace, options)) }
-    return slices_of(trace, options):sketch(keys_of(options), "dur", with_state_sums(sums, options))
+    return slices_of(trace, options):sketch(keys_of(options), "_length", with_state_sums(sums, options))
   end,
   merge = function(parts, given)
     local options = with_sort_keys(given)
@@ -213,20 +233,24 @@ return lutra.command {
   total = total,
   run = function(trace, given)
     local options = with_sort_keys(given)
-    local all, left_out = slices_of(trace, options)
+    local all, repeats = slices_of(trace, options)
     local measure = measure_of(trace, options)
     local rows = options.longest and longest(all, options) or hot_list(all, measure, options)
     local note = states_in(options)[1] and threads.caveat(trace)
     if measure ~= "dur" and not options.longest then
       note = "These slices overlap, so a total counts only the time that each adds."
     end
-    return buckets.top(rows, options, note):with_note(left_out),
+    local notes = { repeats }
+    notes[#notes + 1] = cut_note(all, options)
+    notes[#notes + 1] = not options.kernels and slices.coverage_caveat(trace) or nil
+    return buckets.top(rows, options, note):with_note(notes),
       function(file)
         local shown = lutra.is_terminal(file) and with_bars(rows, options) or rows
         if states_in(options)[1] and not options.longest then
           shown = without_spread(shown, options)
         end
-        with_short_names(buckets.top(shown, options, note):with_note(left_out), all):write(file)
+        shown = with_short_names(buckets.top(shown, options, note):with_note(notes), all)
+        ids.shown(trace, shown):write(file)
       end
   end,
 }

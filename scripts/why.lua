@@ -1,5 +1,6 @@
 local causes = require "lutra.models.kernel.causes"
 local chain = require "lutra.models.kernel.chain"
+local ids = require "lutra.layouts.ids"
 local layout = require "lutra.layouts.why"
 local lutra = require "lutra"
 local subjects = require "lutra.models.kernel.subjects"
@@ -112,7 +113,7 @@ return lutra.command {
       local steps = steps_of(trace, subject)
       return steps:arranged(options),
         function(file)
-          layout.chain(file, subject, steps, options.top, options)
+          layout.chain(file, subject, ids.shown(trace, steps), options.top, options)
           write_doubt(file, trace, steps:where "depth > 0")
         end
     end

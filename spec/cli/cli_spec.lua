@@ -233,7 +233,7 @@ describe("wrong usage exits 2:", function()
     ["summary --jobs 0 " .. TRACE] = "from 1 to 256",
     ["--jobs many summary " .. TRACE] = "whole number",
     ["summary --input-format ftrce " .. TRACE] = "did you mean 'ftrace'",
-    ["table " .. TRACE .. " nothing"] = "it has binder, .* counters, events",
+    ["table " .. TRACE .. " nothing"] = "it has binder, .* counters, coverage, events",
     ["slow log --over 5"] = "a time with its unit",
     ["ffrt"] = "give one trace",
     ["log"] = "try: lutra summary log",

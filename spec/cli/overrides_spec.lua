@@ -209,7 +209,7 @@ describe("a format's slices", function()
       { "utrace/drivers", "t.intel = nil", "table.remove%(drivers, 1%)" },
       { "ascend/types", 'table.insert(t.hwts, { "a b", "u8", at = 6 })', "no name for a field" },
       { "ascend/types", "t.hwts.cases = { [5] = {} }", "hwts has lost the field 'counter1'" },
-      { "ftrace/events", 't.sched_wakeup = { "{woken:id}" }', "with table.insert" },
+      { "ftrace/events", 't.sched_wakeup = { "{comm}" }', "needs the field {woken:id}" },
       { "ftrace/events", 't.job = { { "a", "{n:id}", samples = { "x" } } }', "job: the sample" },
     } do
       local path = "own/formats/" .. case[1] .. ".lua"

@@ -154,8 +154,8 @@ local CASES = {
       ["report t -o -"] = "disk_read events</dt><dd>1<",
     },
     mistakes = {
-      { "{next_tid:id}", "{next_pid:id}", "a switch has no field next_pid:int" },
-      { "/{next_tid:id}", "", "needs the field next_tid:int" },
+      { "{next_comm}", "{next_name}", "a switch has no field next_name" },
+      { "/{next_tid:id}", "", "needs the field {next_tid:id}" },
       { "{sector:int}", "{sector:integr}", "no field type 'integr'" },
       { "{sector:int}", "{pid:int}", "has a column 'pid' of its own" },
       { "events%.disk_read", "events.sched_swich", "did you mean 'sched_switch'" },

@@ -21,7 +21,7 @@ describe("the prompt, on a terminal,", function()
   it("greets with the tables and a line that works", function()
     local shown = session { { "\r" } }
     assert.matches(
-      "trace is .*demo.ftrace %(ftrace%): binder, .* counters, events, .* wakeups\n",
+      "trace is .*demo.ftrace %(ftrace%): binder, .* counters, coverage, events, .* wakeups\n",
       shown
     )
     assert.matches("Paint +9.681 ms", piped(shown:match "Try: ([^\n]*)").out)

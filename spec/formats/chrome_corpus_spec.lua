@@ -128,7 +128,8 @@ it("the two ranks overlap as Holistic Trace Analysis says", function()
     .open(folder .. "/torch_rank0.json.zst")
     :run("devices", { folder .. "/torch_rank1.json.zst" })
   assert.same(
-    { { 0, 1495, false }, { 1, 1993, true } },
+    { { 0, 1495, false }, { 1, 1993, false } },
     data.rows(rows, "rank", "share = round(100 * overlap_share)", "straggler")
   )
+  assert.matches("126 of the job's 128 ranks are missing", rows:notes()[1])
 end)

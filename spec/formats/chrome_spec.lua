@@ -94,7 +94,7 @@ describe("the chrome format", function()
     )
     assert.same({ { 1, "Renderer", N } }, data.rows(trace.processes))
     assert.same({ first = 100000, last = 340000 }, trace:span():record())
-    assert.same({ unfinished = 1, other_phases = 1 }, data.problems(trace, "info"))
+    assert.same({ unfinished = 1, unread_samples = 1 }, data.problems(trace, "info"))
   end)
 
   it("lets an end close the innermost begin, whatever its name, and ignores their dur", function()

@@ -278,12 +278,12 @@ describe("ftrace scheduling", function()
   )
 
   it(
-    "knows no waker for a wake-up in an interrupt, and sets aside that of a runnable thread",
+    "knows no waker for a wake-up in an interrupt, and counts its two events once",
     function()
       local wake = "sched_wakeup: comm=t5 pid=5 prio=1 target_cpu=000"
       local trace = open(
         switch(0, 1, 5, 6)
-          .. event(6, 0, 2, wake, "d.h2")
+          .. event(6, 0, 2, (wake:gsub("wakeup", "waking")), "d.h2")
           .. event(6, 0, 3, wake)
           .. switch(0, 4, 6, 5)
       )

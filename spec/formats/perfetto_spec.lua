@@ -33,7 +33,7 @@ describe("the kernel's events in a Perfetto trace", function()
       assert.same({ { 1400, 11, "beta", 10, "sched_waking", 0 } }, data.rows(trace.wakeups))
       assert.same({ { "draw", 1300, 1200, "10" } }, slices(trace))
       assert.same({ [10] = 10, [11] = 10, [12] = NULL }, data.map(trace.threads, "tid", "pid"))
-      assert.same({ { 10, "com.example" } }, data.rows(trace.processes))
+      assert.same({ { 10, "com.example" } }, data.rows(trace.processes, "pid", "name"))
       assert.equal(
         "prev_comm=alpha prev_pid=10 prev_prio=120 prev_state=R+ ==> next_comm=beta next_pid=11 next_prio=-1",
         trace.events:where("ts == 1500"):get "payload"
@@ -239,7 +239,7 @@ describe("track events", function()
       { { "level", -4 }, { "level", 2.5 }, { "bytes", 2048 }, { "bytes", 5120 } },
       data.rows(trace.counters, "name", "value")
     )
-    assert.same({ { 10, "app" } }, data.rows(trace.processes))
+    assert.same({ { 10, "app" } }, data.rows(trace.processes, "pid", "name"))
   end)
 
   it("nest with their thread's markers", function()

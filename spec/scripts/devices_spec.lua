@@ -34,7 +34,7 @@ describe("lutra devices", function()
       host.file((host.read(RANK0):gsub('"ts": 1200, "dur": 200', '"ts": 1450, "dur": 50')))
     local rows = lutra.open(late):run("devices", { by = "step" })
     assert.same(
-      { { 1, 480, 280, 50 }, { 2, 90, 90, 0 } },
+      { { 1, 480, 280, 50 }, { 2, 200, 90, 0 } },
       in_us(rows, { "step" }, { "window", "busy", "communication" })
     )
   end)
@@ -45,30 +45,8 @@ describe("lutra devices", function()
       { { 0, false, 200 }, { 1, true, 100 } },
       in_us(rows, { "rank", "straggler" }, { "communication" })
     )
-    assert.matches(
-      "straggler is rank 1 .*100.000 us, against a median of 200.000 us",
-      rows:notes()[1]
-    )
-    assert.matches(
-      "straggler is rank 1 .* in 1 of 2 steps",
-      host.run("devices", RANK0, RANK1, "--by", "step").out
-    )
-    assert.matches("No rank is slower", host.run("devices", RANK0, RANK0).out)
-  end)
-
-  it("compares ranks only over the same work", function()
-    local short = host
-      .read(RANK1)
-      :gsub('[^\n]*"ts": 1610[^\n]*', "")
-      :gsub('"dur": 100, "args": {"Ex', '"dur": 250, "args": {"Ex')
-    assert.matches(
-      "straggler is rank 0 .* in the steps that all ranks have: 200",
-      host.run("devices", RANK0, host.file(short)).out
-    )
-    assert.matches(
-      "No straggler is named",
-      host.run("devices", RANK0, host.file((short:gsub("ProfilerStep", "Other")))).out
-    )
+    assert.matches("straggler is rank 1 .* waits 100.000 us less than any", rows:notes()[1])
+    assert.same({ { 100 }, { 0 } }, in_us(rows, {}, { "wait" }))
     local second_device = host.read(RANK0):gsub('Device%)", "pid": 0', 'Device)", "pid": 1')
     assert.matches("straggler is rank 1", host.run("devices", host.file(second_device), RANK1).out)
   end)
@@ -106,7 +84,7 @@ describe("lutra devices", function()
 
   it("reads u_trace's work by frame", function()
     local rows = lutra.open(host.sample "utrace/basic.csv"):run("devices", { by = "step" })
-    assert.same({ { 0, 16750, 1500 }, { 1, 6125, 0 } }, data.rows(rows, "step", "busy", "idle"))
+    assert.same({ { 0, 16750, 1500 }, { 1, 6125, 31750 } }, data.rows(rows, "step", "busy", "idle"))
   end)
 
   it("reads Ascend's runs and collectives", function()

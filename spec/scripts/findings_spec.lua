@@ -27,10 +27,7 @@ describe("findings", function()
       "app-7 [001] ...1 1.090000: tracing_mark_write: E|7\n",
       switch:format(1, "1.100000", "app", 7, "S", "idle", 0),
     }))
-    assert.matches(
-      "CPU 1 was the busiest: it ran threads for 45.000 ms, or 45.0%% of the time",
-      text
-    )
+    assert.not_matches("busiest", text) -- it is busy for 45% of the time
     assert.matches(
       'slowest slice is "load" on app %(7%): 80.000 ms .* was blocked for 50.000 ms',
       text
@@ -49,7 +46,7 @@ describe("findings", function()
 
   it("say first that a capture has lost events, and stay out of csv", function()
     local lossy = host.sample "ftrace/13_lost_events.ftrace"
-    assert.matches('^%* The capture has 2 warnings, .*lost", 42 times', findings(lossy))
+    assert.matches('^%* The capture has 2 warnings, .*lost" %(42%)', findings(lossy))
     assert.matches(
       "^name,value,unit,text\ntrace,",
       host.run("summary", lossy, "--format", "csv").out

@@ -13,7 +13,7 @@ describe("names", function()
     local trace = lutra.open(PATH)
     assert.same(
       { { 1200, "system_server" }, { 3100, "example.notes" } },
-      data.rows(trace.processes)
+      data.rows(trace.processes, "pid", "name")
     )
     assert.same(
       { { "PackageManager", "system_server" } },

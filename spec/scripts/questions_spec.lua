@@ -324,7 +324,7 @@ describe("lutra diff", function()
       status("--fail-over", "6%", "--metric", "max", "--floor", "10%"),
       status("--fail-over", "5%", "--metric", "max", "--floor", "10%"),
     })
-    local same = host.run("diff", PATH, PATH, "--fail-over", "0%")
+    local same = host.run("diff", PATH, host.file(host.read(PATH)), "--fail-over", "0%")
     assert.same({ 0, "No change, of 2 keys\n" }, { same.status, same.out })
   end)
 end)

@@ -204,7 +204,7 @@ describe("an FFRT task's life", function()
 
   it("is split into phases", function()
     assert.same(
-      { { 7, 80, 20, 0, 15, 13, 2, 0, 30 }, { 8, 8, 0, 8, 0, 0, 0, 0, 0 } },
+      { { 7, 80, 20, 0, 15, 13, 2, 0, 30, 0 }, { 8, 8, 0, 8, 0, 0, 0, 0, 0, 0 } },
       in_us(trace:run("ffrt-tasks", { longest = true }):drop("pid", "label", "ts"))
     )
     assert.same(

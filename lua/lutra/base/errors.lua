@@ -9,7 +9,7 @@ local errors = {}
 ---@field message string
 ---@field status integer # of the process
 ---@field is_mistake? boolean # it was raised as a Lua error or a misuse
----@field retired? string # the file of an earlier release that was required
+---@field missing_file? string # a format, model or layout that was required, and is not on the search path
 local Failure = {}
 
 ---@return string

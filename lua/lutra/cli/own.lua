@@ -4,7 +4,6 @@ local errors = require "lutra.base.errors"
 local files = require "lutra.write.files"
 local lfs = require "lfs"
 local lists = require "lutra.base.lists"
-local modules = require "lutra.trace.modules"
 local search = require "lutra.trace.search"
 local settings = require "lutra.base.settings"
 
@@ -70,12 +69,10 @@ end
 ---@return lutra.File[] # at least one, in the order of their paths
 function own.bundled_called(given)
   local name, chosen, known = given:gsub("%.lua$", ""), {}, {}
-  local wanted =
-    lists.set(modules.SUCCESSORS[name] or modules.SUCCESSORS["formats/" .. name] or { name })
   for _, file in ipairs(search.bundled_files()) do
     for _, choosing in ipairs(names_for(file)) do
       known[#known + 1] = choosing
-      chosen[file.relative] = wanted[choosing] and file or chosen[file.relative]
+      chosen[file.relative] = choosing == name and file or chosen[file.relative]
     end
   end
   if not next(chosen) then

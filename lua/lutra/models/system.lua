@@ -1,5 +1,6 @@
 -- What the kernel does for threads, from the events at its two ends: binder calls, interrupts and
--- requests to disks. Nothing is timed across lost events.
+-- requests to disks. Nothing is timed across events that may be missing.
+local coverage = require "lutra.models.common.coverage"
 local losses = require "lutra.models.kernel.losses"
 local lutra = require "lutra"
 
@@ -38,9 +39,9 @@ end
 
 ---A thread that waits for a reply may be called back, and call again. So a reply answers the latest open
 ---call of the thread that receives it.
-function tables.binder(_, given)
+function tables.binder(trace, given)
   local messages = messages_of(losses.count(given.binder_events, given.losses))
-  return messages
+  local calls = messages
     :with("client = phase == 'call' and tid or receiver")
     :pair({
       by = { "client", "losses" },
@@ -54,6 +55,10 @@ function tables.binder(_, given)
       "server_dur = is_answered and ts[mate] - received",
     })
     :where "phase == 'call'"
+  return calls:beside(coverage.unseen(trace, calls:select("ts", "dur", "tid = client"))):with {
+    "dur = if not is_unseen then dur end",
+    "server_dur = if not is_unseen then server_dur end",
+  }
 end
 
 function tables.irqs(_, given)
@@ -64,8 +69,8 @@ function tables.irqs(_, given)
 end
 
 ---A request is known by its device and its first sector.
-function tables.block_io(_, given)
-  return losses
+function tables.block_io(trace, given)
+  local requests = losses
     .count(given.block_events, given.losses)
     :over({ "device", "sector", "losses" }, {
       "is_completed = next(phase) == 'complete'",
@@ -73,7 +78,10 @@ function tables.block_io(_, given)
       "outcome = is_completed and next(error)",
     })
     :where("phase == 'issue'")
-    :with "error = outcome"
+    :over({ "device", "sector" }, "is_repeated = whole(count()) > 1")
+  return requests
+    :beside(coverage.unseen(trace, requests:select("ts", "dur = if is_repeated then dur end")))
+    :with { "dur = if not is_unseen then dur end", "error = if not is_unseen then outcome end" }
 end
 
 return lutra.model {

@@ -1,15 +1,17 @@
 -- Events on tracks, as slices and marks. An event's `phase` is begin, end, whole or instant; any other is
 -- passed over. Begins and ends pair on a stack for each `stack`, whichever threads write them.
 local lutra = require "lutra"
+local named_ends = require "lutra.models.common.named_ends"
 local threads = require "lutra.models.kernel.threads"
 
 -- stylua: ignore
 local takes = {
   -- Only a whole slice has a `dur`. An async slice or a mark with no `track` is on one of its own name.
   -- Of two equal spans, the one of lower `rank` is the parent. `depth` and `self` are for a format that knows better.
+  -- `losses` says how often events have been missing so far, and must be equal in a begin and its end.
   track_events = { "ts", "phase", "name", "stack", required = true,
                    optional = { "dur", "category", "process", "track", "tid", "async", "args",
-                                "rank", "depth", "self" } },
+                                "rank", "depth", "self", "losses" } },
 }
 
 -- stylua: ignore
@@ -27,47 +29,21 @@ local settings = {
 ---@type table<string, lutra.ModelMaker>
 local tables = {}
 
----An end that has a name closes the innermost open slice of that name, and leaves those inside it unfinished.
----@param ends lutra.Table # begins and ends, with their `number`
----@return lutra.Table # `named_mate`: for each row, the number of the one that it pairs with
-local function mates_by_name(ends)
-  local mates, stacks = {}, {}
-  for _, number, key, phase, name in ends:rows("number", "stack", "phase", "name") do
-    local stack = stacks[key] or { depths = {} }
-    stacks[key], name = stack, name ~= "" and name or nil
-    if phase == "begin" then
-      stack[#stack + 1] =
-        { number = number, name = name or "", shadowed = stack.depths[name or ""] }
-      stack.depths[name or ""] = #stack
-    else
-      local depth = not name and #stack or stack.depths[name] or 0
-      for _ = depth > 0 and depth or #stack + 1, #stack do
-        local slice = table.remove(stack)
-        stack.depths[slice.name] = slice.shadowed
-        mates[number] = slice.number
-      end
-      mates[mates[number] or 0] = number
-    end
-  end
-  return ends:select({ "named_mate = $mates[number]" }, { mates = mates })
-end
-
 ---@param events lutra.Table
 ---@param by_name boolean
 ---@return lutra.Table # with `mate`: the row of a begin's end, or of an end's begin
 local function paired(events, by_name)
-  local pairing = { by = "stack", open = "phase == 'begin'", close = "phase == 'end'" }
-  local rows = events:beside(events:select("stack", "phase"):pair(pairing):select "mate")
-  local misnamed = by_name
-    and rows:where "phase == 'end' and mate and name and name ~= '' and name ~= name[mate]"
-  if not misnamed or #misnamed == 0 then
-    return rows
+  local edges = events:select("stack", "name", "opens = phase == 'begin'", "closes = phase == 'end'", "losses")
+  if edges:value "count(losses)" > 0 then
+    edges = edges:over({ "stack", "losses" }, "stack = first(row())")
   end
-  local is_doubtful = "has_misnamed and (phase == 'begin' or phase == 'end')"
-  local marked =
-    rows:with("number = row()"):join(misnamed:group("stack"):with "has_misnamed = true", "stack")
-  marked = marked:beside(mates_by_name(marked:where(is_doubtful)), is_doubtful)
-  return rows:beside(marked:select "mate = named_mate or not has_misnamed and mate")
+  if by_name and edges:value "count(closes and name and name ~= '')" > 0 then
+    local named = edges:where("opens or closes"):with "name = if name ~= '' then name end"
+    edges = edges
+      :beside(named_ends(named), "opens or closes")
+      :with { "opens = opens and not is_unmatched", "closes = closes and not is_unmatched" }
+  end
+  return events:beside(edges:pair({ by = "stack", open = "opens", close = "closes" }):select "mate")
 end
 
 ---@param rows lutra.Table # with `mate`
@@ -131,7 +107,7 @@ function tables.slices(trace, given)
   local begun, stray = begun_of(given.track_events, given)
   local loose =
     begun:where("not dur"):with("kind = 'unfinished'"):concat(stray:with "kind = 'untimed'")
-  local slices = nested(begun):drop("phase", "stack", "rank")
+  local slices = nested(begun):drop("phase", "stack", "rank", "losses")
   slices = #loose > #stray and slices:where "dur" or slices
   return named(trace, slices, "async and name"),
     named(trace, loose:by_time(), "name"):select(gives.marks)

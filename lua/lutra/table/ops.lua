@@ -98,11 +98,13 @@ function Table:having(...)
   return self:ensure(...)
 end
 
----Without these columns.
+---Without these columns. `raw` may be named even if the rows have none.
 ---@param ... string
 ---@return lutra.Table
 function Table:drop(...)
-  self:_held_list { ... }
+  self:_held_list(lists.map({ ... }, function(name)
+    return name ~= "raw" and name or nil
+  end))
   local dropped = lists.set { ... }
   local names = lists.map(self._names, function(name)
     return not dropped[name] and name or nil

@@ -145,16 +145,28 @@ local function end_of(trace)
   return ok and span:get "last" or nil
 end
 
+---A new value may be among events that are missing. Only a CPU itself writes its idle states.
 ---@param trace lutra.Trace
 ---@param counters lutra.Table # with `dur`
----@return lutra.Table # in which that is null if the kernel lost events meanwhile, since a new value may be among them
+---@return lutra.Table # in which that is null across such events
 local function doubted(trace, counters)
-  local losses = trace:has "sched" and trace:has "losses" and trace.losses
-  if not losses or #losses == 0 or not losses:has "ts" then
+  if not trace:has "sched" then
+    return counters
+  end
+  local gaps = trace:has "coverage" and trace.coverage:where "cpu and not recorded" or tables.NOTHING
+  if #gaps > 0 then
+    local spans = counters:ensure("cpu"):select("ts", "dur", "_row = row()", "own = if name == 'cpu_idle' then cpu end")
+    local unseen = spans:where("own"):intersect(gaps:select("ts", "dur", "own = cpu"), "own")
+    unseen = unseen:concat(spans:where("not own"):intersect(gaps:union()))
+    local found = spans:join(unseen:group("_row", "_is_unseen = true"), "_row"):select "_is_unseen"
+    counters = counters:beside(found):with("dur = if not _is_unseen then dur end"):drop "_is_unseen"
+  end
+  local losses = trace:has "losses" and trace.losses or tables.NOTHING
+  if #losses == 0 or not losses:has "ts" then
     return counters
   end
   local latest = counters:select("ts = ts + dur"):asof(losses:select("ts", "_lost = ts"))
-  return counters:beside(latest:select "_lost"):with("dur = not (_lost > ts) and dur"):drop "_lost"
+  return counters:beside(latest:select "_lost"):with("dur = if not (_lost > ts) then dur end"):drop "_lost"
 end
 
 ---A value holds until the next of its counter, or else until the trace ends.

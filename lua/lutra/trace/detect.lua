@@ -3,7 +3,6 @@ local errors = require "lutra.base.errors"
 local formats = require "lutra.trace.format"
 local inputs = require "lutra.base.inputs"
 local lists = require "lutra.base.lists"
-local modules = require "lutra.trace.modules"
 local open_input = require "lutra.trace.input"
 local options_of = require "lutra.base.options"
 local overrides = require "lutra.trace.overrides"
@@ -195,7 +194,6 @@ function detect.open(path, options, choice)
     inputs.protect(path)
   end
   local reading = formats.completed(format)
-  modules.warn_of_retired_copies()
   overrides.warn_of_misplaced()
   local trace = traces.new(reading, path, input:source_for(format), with_defaults(options, format))
   local _ = settings.strict and trace.problems
@@ -209,6 +207,7 @@ local methods = {}
 ---trace's too, and where both have a table, their rows are put together.
 ---@param format string
 ---@param source lutra.Source
+---@return lutra.Trace # that part alone
 function methods:include(format, source)
   errors.expect(format, "string", "the format's name")
   if type(source) ~= "table" or not rawget(source, "_ranges") then
@@ -217,6 +216,7 @@ function methods:include(format, source)
   local reading = formats.completed(formats.named(format))
   local inner = traces.new(reading, self.path, source, with_defaults(self.options, reading), self)
   require "lutra.trace.include"(self, inner, self._format.span or traces.usual_span)
+  return inner
 end
 
 traces.extend(methods)

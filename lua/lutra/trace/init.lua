@@ -44,6 +44,14 @@ function Trace:report(problem)
   account.report(self, problem)
 end
 
+---Whether the tables that have been read so far have a problem of this kind. It builds none.
+---@param kind string
+---@return boolean
+function Trace:has_problem(kind)
+  errors.expect(kind, "string", "a problem's kind")
+  return self._problems:has(kind)
+end
+
 ---The expression whose sum is the time that rows of this table take.
 ---@param name string
 ---@return string

@@ -1,5 +1,4 @@
--- Makes `require` find formats, models, layouts and shared code on the search path, and tells users of their
--- copies of files that lutra no longer has.
+-- Makes `require` find formats, models, layouts and shared code on the search path.
 local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
 local overrides = require "lutra.trace.overrides"
@@ -10,19 +9,6 @@ local modules = {}
 
 local KINDS = lists.set { "formats", "models", "layouts" }
 
----For each file of an earlier release that is gone, or is no longer used, those that do its work.
----@type table<string, string[]>
-modules.SUCCESSORS = {
-  ["formats/common/scheduler"] = { "models/kernel" },
-  ["formats/ftrace/kernel"] = { "formats/ftrace/events", "models/kernel" },
-  ["formats/ftrace/markers"] = { "formats/common/atrace", "models/markers" },
-  ["formats/ftrace/tasks"] = { "models/ffrt" },
-  ["formats/lttng/kernel"] = { "formats/lttng/linux", "models/kernel" },
-  ["formats/pocl/commands"] = { "models/pocl" },
-  ["formats/pocl/lttng"] = { "formats/lttng/pocl", "models/pocl" },
-  ["formats/simgrid/replay"] = { "formats/simgrid/moves" },
-}
-
 ---@param module string
 ---@return lutra.Kind? # nil for a module that is not on the search path
 ---@return string name
@@ -31,13 +17,7 @@ local function split(module)
   return KINDS[kind] and kind or nil, ((name or ""):gsub("%.", "/"))
 end
 
----@param file string # such as "formats/ftrace/kernel"
----@return string
-local function succession(file)
-  return ("%s has given way to %s"):format(file, table.concat(modules.SUCCESSORS[file], " and "))
-end
-
----A copy from an earlier release may require a file that is gone. The bundled one then serves.
+---A copy that a user has stored may require a file that lutra no longer has. The bundled one then serves.
 ---@param kind lutra.Kind
 ---@param name string
 ---@param path string
@@ -51,12 +31,12 @@ local function loader_of(kind, name, path)
     local ok, result = xpcall(overrides.load, errors.as_failure, kind, name, path, ...)
     if ok then
       return result
-    elseif not result.retired then
+    elseif not result.missing_file then
       error(result)
     end
-    local warning =
-      "%s is no longer loaded, because %s; move it away, and make your change again in a new copy of %s/%s"
-    settings.log:warn_once(warning:format(path, succession(result.retired), kind, name))
+    local warning = "%s is not loaded, because it requires %s, which this lutra does not have; "
+      .. "move it away, and make your change again in a new copy of %s/%s"
+    settings.log:warn_once(warning:format(path, result.missing_file, kind, name))
     return overrides.load(kind, name, bundled, ...)
   end
 end
@@ -75,9 +55,9 @@ function modules.searcher(module)
     kind, name = "lib", module:gsub("%.", "/")
   end
   local title, path = kind .. "/" .. name, search.find(kind, name)
-  if not path and modules.SUCCESSORS[title] then
-    local failure = errors.as_failure(succession(title))
-    failure.retired = title
+  if not path and kind ~= "lib" then
+    local failure = errors.as_failure(("no file %s is on the search path"):format(title))
+    failure.missing_file = title
     error(failure)
   elseif not path then
     return nil
@@ -85,24 +65,6 @@ function modules.searcher(module)
   overrides.refuse_circle(title)
   shared[module] = kind == "lib" or nil
   return loader_of(kind, name, path), path
-end
-
----Warns of each copy whose successor has been loaded in its place.
-function modules.warn_of_retired_copies()
-  for _, file in ipairs(lists.sorted_keys(modules.SUCCESSORS)) do
-    local name, successor = file:match "/(.*)", modules.SUCCESSORS[file][1]
-    local path = package.loaded["lutra." .. successor:gsub("/", ".")]
-      and search.find("formats", name)
-    if path and path ~= search.find_bundled("formats", name) then
-      local warning =
-        "%s is no longer loaded: %s; make your change again there, and remove this copy"
-      if package.loaded["lutra." .. file:gsub("/", ".")] then
-        warning =
-          "%s is used only by your own files that require it: %s, so make your change there too"
-      end
-      settings.log:warn_once(warning:format(path, succession(file)))
-    end
-  end
 end
 
 ---Makes the next `require` of each read its file again.

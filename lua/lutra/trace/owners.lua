@@ -8,6 +8,7 @@ local OWNERS = {
 }
 
 local ID_IN = { processes = "pid", threads = "tid" }
+local RECORDED_IN = { processes = "os_pid", threads = "os_tid" }
 
 ---@param trace lutra.Trace
 ---@param name "processes"|"threads"
@@ -23,7 +24,7 @@ end
 ---@param trace lutra.Trace
 ---@param keys lutra.Table
 ---@param owner table # one of OWNERS
----@return lutra.Table # with the owner's `id` as text, and its `name`
+---@return lutra.Table # with the owner's `id` and the `recorded` one as text, and its `name`
 local function identified(trace, keys, owner)
   local first, second = table.unpack(owner.ids)
   keys = keys:with(("id = %s .. '' or %s .. ''"):format(first, second))
@@ -31,6 +32,12 @@ local function identified(trace, keys, owner)
   if pids then
     keys = keys:with("thread_id = tid .. ''"):join(pids, "thread_id = id")
     keys = keys:with("id = id or found .. ''"):drop "found"
+  end
+  local recorded = known(trace, owner.named_in, RECORDED_IN[owner.named_in])
+  if recorded then
+    keys = keys:join(recorded, "id"):with("recorded = tostring(found)"):drop "found"
+  else
+    keys = keys:with(("recorded = tostring(%s)"):format(second))
   end
   local names = known(trace, owner.named_in, "name")
   keys = names and keys:join(names, "id") or keys:ensure "found"
@@ -40,12 +47,12 @@ local function identified(trace, keys, owner)
     or keys
 end
 
----@param keys lutra.Table # with `id` and `name`
+---@param keys lutra.Table # with `id`, `recorded` and `name`
 ---@param given string
 ---@return lutra.Table # `_is_chosen`
 local function chosen(keys, given)
   if given:find "^%d+$" then
-    return keys:select({ "_is_chosen = id == $given" }, { given = given })
+    return keys:select({ "_is_chosen = id == $given or recorded == $given" }, { given = given })
   end
   local rows = keys:map("name", "_is_chosen:bool", function(name)
     return name:lower():find(given:lower(), 1, true) ~= nil

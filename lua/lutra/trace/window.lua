@@ -111,7 +111,7 @@ function window.of(trace, options)
   elseif
     first
     and ((from or first) > last or (to or last) < first)
-    and not trace._problems:has "outside_window"
+    and not trace:has_problem "outside_window"
   then
     trace:report {
       kind = "outside_window",

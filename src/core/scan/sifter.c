@@ -156,6 +156,9 @@ static void keep_parsed(Sifter *sifter, const Parsed *parsed, int64_t line) {
     }
 }
 
+/* A line of this many bytes may hide others that were lost, and so belongs in the outline. */
+enum { LONG_LINE = 512 };
+
 static Seen seen_of(const Outline *outline, const Parsed *parsed) {
     Seen seen = {.found = parsed->found};
     if (parsed->is_sorted) {
@@ -285,6 +288,7 @@ static __attribute__((noinline)) Seen take_step_by_step(Sifter *sifter, Text tex
         keep_parsed(sifter, &parsed, line);
     }
     Seen seen = seen_of(&sifter->sifting->outline, &parsed);
+    seen.is_plain &= text.length < LONG_LINE;
     if (unknown) {
         remember(sifter, unknown, &parsed, seen.is_plain, text.data);
     }

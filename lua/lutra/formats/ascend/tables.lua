@@ -24,6 +24,7 @@ local tables = {
   collectives = steps.collectives,
   device_work = work.pieces,
   device_steps = work.steps,
+  coverage = work.gaps,
   _hashes = names.hashes,
   _rates = clock.rates,
   _steps = steps.read,
@@ -71,15 +72,17 @@ function tables.aicore(trace)
 end
 
 ---A task id belongs to its stream. An End closes the Start just before it there, so a Start that
----another follows has no End. Ids wrap and are reused at each step, which does no harm.
+---another follows has no End. Ids wrap and are reused at each step, which does no harm unless
+---records are lost between the two.
 function tables._starts_and_ends(trace)
   local function edges(log)
-    return log:where("type <= 1"):select("device", "stream", "task", "type", "syscnt")
+    return log:where("type <= 1"):select("device", "stream", "task", "type", "syscnt", "losses")
   end
+  local hwts = records.with_losses(trace.hwts)
   -- The records of stars_soc are not in order of time.
-  local logged = #trace.stars > 0 and edges(trace.hwts):concat(edges(trace.stars):sort "syscnt")
-  local rows = (logged or edges(trace.hwts)):over({ "device", "stream", "task" }, {
-    "closed = type == 0 and next(type) == 1",
+  local logged = #trace.stars > 0 and edges(hwts):concat(edges(trace.stars:ensure "losses"):sort "syscnt")
+  local rows = (logged or edges(hwts)):over({ "device", "stream", "task" }, {
+    "closed = type == 0 and next(type) == 1 and next(losses) == losses",
     "paired = closed or prev(closed)",
     "ticks = ticks(closed and next(syscnt) - syscnt)",
     "ticks = ticks >= 0 and ticks",
@@ -100,7 +103,7 @@ function tables._starts_and_ends(trace)
       example = false,
     }
   end
-  return { timed = rows:where "ticks", loose = loose }
+  return { timed = rows:where "ticks", loose = loose, edges = rows }
 end
 
 ---The runs as the log gives them, which needs no clock rate and no names.

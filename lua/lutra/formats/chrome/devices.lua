@@ -128,6 +128,37 @@ local function operators_of(trace, producer, work)
   return with_ids(rows, producer.operator_id):join(named, "id"):select "operator = named or around"
 end
 
+local FLOW_ID = lutra.json { "id" }
+
+---@param trace lutra.Trace
+---@param category string
+---@param work lutra.Table
+---@return lutra.Table # with `origin_ts`: the start of the arrow that ends where the work starts
+local function with_origins(trace, category, work)
+  local ends = trace._events:where("category == $category and phase in {'s', 'f'}", { category = category }):match("raw", FLOW_ID)
+  local starts = ends:where("phase == 's'"):group("id", "origin_ts = first(ts)")
+  local keys = { "ts", "process", "track" }
+  return work:join(ends:where("phase == 'f'"):join(starts, "id"):group(keys, "origin_ts = first(origin_ts)"), keys)
+end
+
+local GROUPS = lutra.json { { "group_count", "int", key = "pg_count" } }
+
+---A job with one group of ranks need not name it.
+---@param trace lutra.Trace
+---@param members { op?: string, group?: string } # of `args`
+---@param work lutra.Table
+---@return lutra.Table # with `collective` and `group`
+local function with_collectives(trace, members, work)
+  local function member(column, key, otherwise)
+    return work:defer(column, function(rows)
+      local found = key and rows:match("args", lutra.json { { "found", key = key } }) or rows:with "found = name"
+      return found:select { [column] = ("if role == 'communication' then found or %s end"):format(otherwise) }
+    end):select(column)
+  end
+  local has_one_group = reading.member(trace, "distributedInfo", GROUPS).group_count == 1
+  return work:beside(member("collective", members.op, "nil")):beside(member("group", members.group, has_one_group and "'0'" or "nil"))
+end
+
 local IS_WORK = "role in {'compute', 'communication', 'copy'}"
 
 ---@param trace lutra.Trace
@@ -147,8 +178,14 @@ local function work_of(trace, number, producer)
   if producer.launch_id then
     work = with_launches(work, spans "role == 'launch'", producer.launch_id)
   end
+  if producer.origin_flows then
+    work = with_origins(trace, producer.origin_flows, work)
+  end
+  if producer.collective then
+    work = with_collectives(trace, producer.collective, work)
+  end
   return work
-    :ensure("launch_ts", "launch_dur", "launch_track")
+    :ensure("launch_ts", "launch_dur", "launch_track", "origin_ts", "collective", "group")
     :defer("operator", function(rows)
       return operators_of(trace, producer, rows)
     end)
@@ -162,7 +199,10 @@ local function work_of(trace, number, producer)
       "launch_ts",
       "launch_dur",
       "launch_track",
-      "operator"
+      "operator",
+      "origin_ts",
+      "collective",
+      "group"
     )
 end
 
@@ -177,7 +217,13 @@ local function as_numbers(rows, id)
   return are_all and numbered:with({ [id] = "number" }):drop "number" or rows
 end
 
-local DISTRIBUTED = lutra.json { { "rank", "int" } }
+local DISTRIBUTED = lutra.json { { "rank", "int" }, { "world_size", "int" } }
+
+---@param trace lutra.Trace
+---@return { rank?: integer, world_size?: integer }
+function devices.place_in_job(trace)
+  return reading.member(trace, "distributedInfo", DISTRIBUTED)
+end
 
 ---@param trace lutra.Trace
 ---@return lutra.Table
@@ -188,8 +234,25 @@ function devices.work(trace)
     rows = #rows == 0 and work or #work == 0 and rows or rows:concat(work)
   end
   rows = as_numbers(as_numbers(rows:ensure "stream", "device"), "stream")
-  local rank = reading.member(trace, "distributedInfo", DISTRIBUTED).rank
-  return rank and rows:with("rank = $rank", { rank = rank }) or rows
+  for column, value in pairs(devices.place_in_job(trace)) do
+    rows = rows:with({ [column] = "$value" }, { value = value })
+  end
+  return rows
+end
+
+---A program writes its events in any order, so a file that is cut may lack work of any time. Where elements are
+---damaged, it may lack what came between the work before and after them in the file.
+---@param trace lutra.Trace
+---@return lutra.Table # `coverage`, as the model `devices` takes it
+function devices.gaps(trace)
+  if trace._is_cut then
+    return trace:span():select("ts = first", "dur = last - first", "recorded = false", "cause = 'cut'")
+  end
+  local holes = trace._holes
+  local work = spans_where(trace, #holes > 0 and IS_WORK .. " or role == 'task'" or "false")
+  local placed = work:select("start = ts", "stop = ts + dur", "ts = position(raw)")
+  local around = placed:over({}, { "from = min(start, next(start) or start)", "to = max(stop, next(stop) or stop)" })
+  return holes:select("ts"):asof(around):select("ts = from", "dur = to - from", "recorded = false", "cause = 'lost'"):where "ts"
 end
 
 ---@param trace lutra.Trace

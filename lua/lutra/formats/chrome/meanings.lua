@@ -11,6 +11,8 @@ local meanings = {}
 ---@field launch_id? string[]
 ---@field operator_id? string[]
 ---@field tasks? { type: string, computing?: string, never?: string[], compute: string[] }
+---@field origin_flows? string
+---@field collective? { op?: string, group?: string }
 ---@field writes_at_end? boolean
 
 local ROLES = {
@@ -66,6 +68,8 @@ local PRODUCER = {
         compute = { list = "string" },
       },
     },
+    origin_flows = "string",
+    collective = { fields = { op = "string", group = "string" } },
     writes_at_end = "boolean",
   },
 }

@@ -2,6 +2,7 @@
 --   lutra new override formats/chrome/producers
 --
 -- Each condition is an expression on a slice's name, category, process, track, process_name, label and thread.
+-- Each of these programs closes its array of events, so a file of theirs that does not is cut short.
 -- An entry applies to a file in which any slice fits its `sign`. A slice gets the first of its `roles` that fits:
 --   sum, derived                   it repeats the time of other slices, so hot lists leave it out
 --   compute, communication, copy   it is a device's work
@@ -9,6 +10,18 @@
 --   wait                           it is on a device, but is not work
 --   launch, operator               the host's call that starts some work, and the operator around that call
 --   step                           one step of a training run; the first number in its name is the step's
+
+-- A kernel whose name fits one of these Lua patterns is communication.
+local COLLECTIVES = {
+  "[nNrR][cC][cC][lL]",
+  "cross_device_reduce",
+  "[aA][lL][lL]_?[rR][eE][dD][uU][cC][eE]",
+  "[aA][lL][lL]_?[gG][aA][tT][hH][eE][rR]",
+  "[rR][eE][dD][uU][cC][eE]_?[sS][cC][aA][tT][tT][eE][rR]",
+  "[aA][lL][lL]_?[tT][oO]_?[aA][lL][lL]",
+}
+local IS_COLLECTIVE = "match(name, '" .. table.concat(COLLECTIVES, "') or match(name, '") .. "')"
+
 return {
   pytorch = {
     name = "PyTorch",
@@ -18,7 +31,7 @@ return {
       { "sum", "category == 'Trace'" },
       { "derived", "category == 'gpu_user_annotation'" },
       { "wait", "category == 'cuda_sync'" },
-      { "communication", "category in {'kernel', 'Kernel'} and match(name, '[nNrR][cC][cC][lL]')" },
+      { "communication", "category in {'kernel', 'Kernel'} and (" .. IS_COLLECTIVE .. ")" },
       { "compute", "category in {'kernel', 'Kernel'}" },
       { "copy", "category in {'gpu_memcpy', 'gpu_memset', 'Memcpy', 'Memset'}" },
       { "launch", "category == 'Runtime' or ends(category, '_runtime') or ends(category, '_driver')" },
@@ -29,6 +42,8 @@ return {
     -- The members of `args` that are equal in a piece of work and its launch, and in it and its operator.
     launch_id = { "correlation" },
     operator_id = { "External id", "external id" },
+    -- Those that name a collective's operation and its group of ranks.
+    collective = { op = "Collective name", group = "Process Group Name" },
   },
 
   ascend = {
@@ -46,6 +61,10 @@ return {
     },
     device = "match(label, '%d+') or '0'",
     launch_id = { "connection_id" },
+    -- The category of the arrows that lead from an operator to the start of its work.
+    origin_flows = "async_npu",
+    -- A collective's name has its group and its number in it.
+    collective = {},
     tasks = {
       type = "Task Type",
       -- Ascend's own analysis marks when the device computes. Where a file has that, it decides for every task

@@ -21,9 +21,14 @@ local EVENT = lutra.json {
 ---@field events lutra.Table # the columns of EVENT, in the file's order
 ---@field members table<string, lutra.Source> # the values of the outer object's other members
 ---@field names string[] # of those, in the file's order
+---@field is_cut boolean
+---@field is_open boolean # it is an array that lacks its bracket, which the format allows
+---@field has_holes boolean
 
 ---@class lutra.Trace
 ---@field _document lutra.ChromeFile
+---@field _is_cut boolean
+---@field _system { trace?: lutra.Trace }
 
 local NO_TRACE =
   "%s is JSON, but not a trace: %s. To read a log of your own, write a format with lutra.json"
@@ -66,6 +71,8 @@ local function with_sound_times(trace, events)
   return #unsound > 0 and events:where(("not (%s)"):format(is_unsound), limit) or events
 end
 
+local ENDING = 4096 -- bytes, in which the closing bracket is looked for
+
 ---@param trace lutra.Trace
 ---@return lutra.ChromeFile
 function reading.file(trace)
@@ -84,8 +91,48 @@ function reading.file(trace)
     message = "bytes before the JSON, which are not read",
     count = trace.source:bytes(1, first - 1):find "%S" and first - 1 or 0,
   }
+  local ending = trace.source:bytes(math.max(#trace.source - ENDING, 1), #trace.source)
+  file.is_cut = tally.unclosed ~= nil or tally.cut ~= nil
+  file.is_open = not file.is_cut and trace.source:bytes(first, first) == "[" and not ending:find "%][^{}]*$"
+  file.has_holes = tally.rejected > 0
   file.events = with_sound_times(trace, events)
   return file
+end
+
+---An array may lack its bracket, so that a program can be killed at any time. But some programs always write it.
+---@param trace lutra.Trace
+---@param producers lutra.Producer[]
+---@return boolean
+function reading.is_cut(trace, producers)
+  local file = trace._document
+  if file.is_open and producers[1] then
+    local message = "the file is cut short: its array is not closed, though %s always closes it"
+    trace:report { kind = "cut_json", message = message:format(producers[1].name) }
+  elseif file.is_open then
+    local message = "the array is not closed, so the file may be cut short, or its program may never close it"
+    trace:report { kind = "open_array", severity = "info", message = message }
+  end
+  return file.is_cut or file.is_open and producers[1] ~= nil
+end
+
+local LONGEST_SEPARATOR = 16 -- bytes between two elements, but for blanks
+
+---@param trace lutra.Trace
+---@return lutra.Table # `ts`: each position at which elements cannot be read; and how many `bytes` they have
+function reading.holes(trace)
+  local file = trace._document
+  local events = file.events:head(file.has_holes and #file.events or 0)
+  local between = events
+    :select("ts = position(raw) + #raw", "start = position(raw)")
+    :over({}, "bytes = next(start) - ts")
+    :where("bytes > $longest", { longest = LONGEST_SEPARATOR })
+  return between
+    :map({ "ts", "bytes" }, "is_blank:bool", function(position, bytes)
+      return not trace.source:bytes(position + 1, position + math.min(bytes, 256)):find "[^%s,]"
+    end)
+    :where("not is_blank")
+    :select("ts", "bytes")
+    :drop "raw"
 end
 
 ---Reads members of one of the outer object's own.
@@ -114,17 +161,19 @@ function reading.metadata(trace)
 end
 
 ---@param trace lutra.Trace
+---@return { trace?: lutra.Trace } # the kernel's events, if the file has any
 function reading.include_system_text(trace)
   local value = trace._document.members.systemTraceEvents
   local text = value and value:unquote(trace.name .. " (systemTraceEvents)")
   if text and text:bytes(1, 1 << 16):find "%S" then
-    trace:include("ftrace", text)
+    return { trace = trace:include("ftrace", text) }
   elseif value and not text then
     trace:report {
       kind = "unread_system_events",
       message = "systemTraceEvents is not ftrace text, and is not read",
     }
   end
+  return {}
 end
 
 return reading

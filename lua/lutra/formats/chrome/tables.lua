@@ -12,6 +12,9 @@ local tables = {
   _events = exported.events,
   _names = names.read,
   _track_kinds = tracks.kinds,
+  _holes = reading.holes,
+  _system = reading.include_system_text,
+  coverage = devices.gaps,
   metadata = reading.metadata,
   processes = names.processes,
   tracks = tracks.table,
@@ -25,14 +28,34 @@ local tables = {
 
 local READ = { "M", "C", "s", "t", "f", table.unpack(tracks.LETTERS) }
 
+function tables._is_cut(trace)
+  return reading.is_cut(trace, trace._track_kinds.producers)
+end
+
+-- The other letters, in the format's own words.
+local UNREAD = {
+  P = "samples",
+  N = "objects",
+  O = "objects",
+  D = "objects",
+  V = "memory dumps",
+  v = "memory dumps",
+  c = "clock sync",
+  ["("] = "contexts",
+  [")"] = "contexts",
+}
+
 ---The time of a name means nothing, and Chrome writes 0 there.
 function tables.events(trace)
-  trace:report {
-    kind = "other_phases",
-    severity = "info",
-    message = "samples, objects and other events that are only in the table events",
-    rows = trace._events:where("not (phase in $read)", { read = READ }),
-  }
+  local unread = trace._events:where("not (phase in $read)", { read = READ }):with({ "what = $names[phase] or 'other phases'" }, { names = UNREAD })
+  for _, what in unread:group("what"):rows() do
+    trace:report {
+      kind = "unread_" .. what:gsub(" ", "_"),
+      severity = "info",
+      message = ("events that are only in the table events (%s)"):format(what),
+      rows = unread:where("what == $what", { what = what }),
+    }
+  end
   return trace._events
     :select(
       "ts = phase ~= 'M' and ts",
@@ -54,6 +77,10 @@ local function headline(trace)
   for index, producer in ipairs(trace._track_kinds.producers) do
     facts[1] = { "written by", (index > 1 and facts[1][2] .. " and " or "") .. producer.name }
   end
+  local place = devices.place_in_job(trace)
+  if place.rank and place.world_size then
+    facts[#facts + 1] = { "rank", ("%d of %d"):format(place.rank, place.world_size) }
+  end
   facts[#facts + 1] = { "processes", #trace.tracks:group "process" }
   facts[#facts + 1] = { "tracks", #trace.tracks }
   return facts
@@ -70,8 +97,7 @@ end
 
 return {
   open = function(trace)
-    local _ = trace._document
-    reading.include_system_text(trace)
+    local _ = trace._system
   end,
   models = { { "tracks", ends_by_name = false, joined_args = tracks.JOINED_ARGS }, "devices" },
   tables = tables,

@@ -1,5 +1,6 @@
 -- Spans and instants, as the model `tracks` takes them.
 local exported = require "lutra.formats.chrome.exported"
+local ids = require "lutra.models.common.ids"
 local lutra = require "lutra"
 local meanings = require "lutra.formats.chrome.meanings"
 local names = require "lutra.formats.chrome.names"
@@ -45,10 +46,31 @@ function tracks.kinds(trace)
   return found
 end
 
+---Sandboxed processes number their threads alike, and not as the kernel does. `track` keeps the recorded number.
+---An accelerator's profiler shows one thread in several made-up processes, so there a tid is left as it is.
+---@param trace lutra.Trace
+---@param kinds lutra.Table # with `tid`
+---@return lutra.Table # in which one tid is one thread
+local function with_unique_tids(trace, kinds)
+  for _, producer in ipairs(trace._track_kinds.producers) do
+    if producer.device then
+      return kinds
+    end
+  end
+  local system = trace._system.trace
+  local known = system and system.threads or kinds:head(0):select("tid", "pid = tid")
+  return kinds:per({ "process", "tid" }, function(threads)
+    local owners = names.with_number(threads, "process", "pid"):join(known:select("tid", "kernels_pid = pid"), "tid")
+    owners = owners:select("id = tid", "may_keep = not (pid and kernels_pid) or pid == kernels_pid")
+    return ids.made_unique(owners, known:select "id = tid"):select "tid = unique"
+  end)
+end
+
+---@param trace lutra.Trace
 ---@param kinds lutra.Table
 ---@return lutra.Table # process, track, async, phase, stack, tid, thread, process_name, role
-local function described(kinds)
-  return names.with_number(kinds, "track", "tid"):select({
+local function described(trace, kinds)
+  return with_unique_tids(trace, names.with_number(kinds, "track", "tid")):select({
     "process",
     "track",
     "async = $async[phase] ~= nil",
@@ -107,10 +129,13 @@ local function with_short_names(rows)
     :with "short_name = short or name"
 end
 
+-- A longer place that cannot be read is taken to have held several events, so no begin pairs across it.
+local LONGEST_EVENT = 512 -- bytes
+
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function tracks.events(trace)
-  local events, kinds = trace._track_kinds.events, described(trace._track_kinds.kinds)
+  local events, kinds = trace._track_kinds.events, described(trace, trace._track_kinds.kinds)
   local rows = events:drop("phase"):beside(kinds:pick(events, "kind")):drop "kind"
   -- Some programs give every event a `dur`, and a slice that did not finish may have a negative one.
   if rows:value "count(dur and phase ~= 'whole' or dur < 0)" > 0 then
@@ -119,6 +144,11 @@ function tracks.events(trace)
   if kinds:value "count(async)" > 0 then
     rows = with_async_stacks(rows)
   end
+  local holes = trace._holes:where("bytes > $longest", { longest = LONGEST_EVENT })
+  if #holes > 0 then
+    rows = rows:beside(rows:select("ts = position(raw)"):asof(holes:select("ts", "losses = row()")):select "losses")
+  end
+  local _ = trace._is_cut -- its warning goes with the slices
   for _, producer in ipairs(trace._track_kinds.producers) do
     rows = producer.writes_at_end and written_at_end(rows) or rows
   end

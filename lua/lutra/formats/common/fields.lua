@@ -140,7 +140,7 @@ function fields.of(trace, events, name)
   if typed then
     return typed, are_all == true
   end
-  local payloads = events:select("payload"):ensure("raw"):drop "raw"
+  local payloads = events:select("payload"):drop "raw"
   if FREE_TEXT[name] or payloads:value "count(payload)" == 0 then
     return payloads:select {}, false
   end
@@ -178,7 +178,7 @@ function fields.of_json(events)
     end
     rows = rows:beside(read:select { [key:gsub("`", "'")] = type })
   end
-  return rows:ensure("raw"):drop "raw", #keys <= MOST_KEYS
+  return rows:drop "raw", #keys <= MOST_KEYS
 end
 
 return fields

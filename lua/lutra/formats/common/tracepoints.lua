@@ -9,7 +9,6 @@ local SOFTIRQ = { "vec={vec:int} [action={action}]" }
 local WORK = { "work struct {work:[%w]}{?: function {func:rest}?}" }
 local PAGE =
   { "dev {dev:word} ino {ino:word} {?page={page:word} ?}pfn={pfn:word} ofs={ofs:int}{? {_:rest}?}" }
-local WAKEUP = { "{comm}:{pid:int} [{prio:int}]{? success={_:int}?} CPU:{target_cpu:int}" }
 
 return {
   block_rq_insert = ISSUE,
@@ -25,15 +24,10 @@ return {
   softirq_entry = SOFTIRQ,
   softirq_exit = SOFTIRQ,
   softirq_raise = SOFTIRQ,
+  task_newtask = {
+    "pid={pid:int} comm={comm} clone_flags={clone_flags:hex} oom_score_adj={oom_score_adj:int}",
+  },
   workqueue_activate_work = WORK,
   workqueue_execute_end = WORK,
   workqueue_execute_start = WORK,
-
-  -- As trace-cmd prints them.
-  sched_switch = {
-    "{prev_comm}:{prev_pid:int} [{prev_prio:int}] {prev_state:word} ==> {next_comm}:{next_pid:int} [{next_prio:int}]",
-  },
-  sched_wakeup = WAKEUP,
-  sched_wakeup_new = WAKEUP,
-  sched_waking = WAKEUP,
 }

@@ -191,7 +191,7 @@ function fields.all(trace, events)
     local fits_signed = column.type == "uint" and rows:value(("(max(%s) or 0)"):format(quoted)) >= 0
     rows = fits_signed and rows:with { [column.name] = ("scale(%s, 1, 1)"):format(quoted) } or rows
   end
-  return rows:ensure("raw"):drop "raw", #columns <= MOST_COLUMNS and not has_labels
+  return rows:drop "raw", #columns <= MOST_COLUMNS and not has_labels
 end
 
 return fields

@@ -1,5 +1,6 @@
 -- Finding the packets in a session's files, and putting each stream's in order.
 local lutra = require "lutra"
+local missing = require "lutra.formats.ctf.missing"
 local routines = require "lutra.formats.ctf.routines"
 
 -- After so many damaged places in one file, the rest of it is left out.
@@ -131,7 +132,8 @@ local function without_repeats(packets)
 end
 
 ---@param trace lutra.Trace
----@return lutra.Table # by stream and time: the PACKET_COLUMNS, `origin`, `to`, `stream`, `is_cut` and `follows_damage`
+---@return lutra.Table # by stream and time: the PACKET_COLUMNS, `origin`, `to`, `stream`, `is_cut`, `follows_damage`
+---and `ends_early`, for the last of a file that lacks its end
 return function(trace)
   local session = trace._session
   local packets, damage = find_all(session)
@@ -148,6 +150,13 @@ return function(trace)
     "to = is_sound and max(min(content, room), from) or from",
     "follows_damage = $resumed[origin] and origin > 0",
   }, { limits = damage.limits, resumed = resumed })
+  local is_short = missing.short_files(trace, session.files)
+  for _, stretch in ipairs(damage.skipped) do
+    if stretch.stop == stretch.file.stop then
+      is_short[stretch.file.number] = true
+    end
+  end
+  packets = packets:over("file", "ends_early = $is_short[file] and origin == whole(max(origin))", { is_short = is_short })
   trace:report {
     kind = "damaged_packets",
     message = "packets that are damaged, and are read only up to the damage",

@@ -1,11 +1,11 @@
 -- A session's folder: its traces, each with its metadata, and their files as one source.
 local lfs = require "lfs"
 local lutra = require "lutra"
+local missing = require "lutra.formats.ctf.missing"
 local parts = require "lutra.formats.ctf.parts"
 local read_metadata = require "lutra.formats.ctf.metadata"
 local report_unreadable = require "lutra.formats.common.unreadable"
 local routines = require "lutra.formats.ctf.routines"
-local strays = require "lutra.formats.ctf.strays"
 local types = require "lutra.formats.ctf.types"
 
 local sessions = {}
@@ -16,7 +16,7 @@ local sessions = {}
 ---@field metadata lutra.CtfMetadata
 ---@field packet lutra.CtfPacketLayout
 
----@alias lutra.CtfFile { path: string, folder: string, layout: lutra.CtfLayout, start: integer, stop: integer }
+---@alias lutra.CtfFile { number: integer, path: string, folder: string, layout: lutra.CtfLayout, start: integer, stop: integer }
 
 ---@class lutra.CtfSession
 ---@field source lutra.Source
@@ -45,7 +45,7 @@ local function folders_in(trace)
   report_unreadable(trace, unreadable)
   for _, file in ipairs(files) do
     if file:find "/metadata%.%a+$" then
-      strays.refuse_packed(trace, file)
+      missing.refuse_packed(trace, file)
     end
     local folder = file:match "^(.*)/metadata$"
     if folder and lfs.attributes(file, "mode") == "file" then
@@ -62,11 +62,11 @@ local function folders_in(trace)
       and status.mode == "file"
       and status.size > 0
     then
-      strays.refuse_packed(trace, file)
+      missing.refuse_packed(trace, file)
       table.insert(folder.streams, file)
     end
   end
-  strays.report(trace, files, by_path)
+  missing.report(trace, files, by_path)
   return folders
 end
 
@@ -121,7 +121,7 @@ local function add_traces(trace, session)
       }
     end
     for _, stream in ipairs(layout and folder.streams or {}) do
-      table.insert(session.files, { path = stream, folder = folder.path, layout = layout })
+      table.insert(session.files, { number = #session.files + 1, path = stream, folder = folder.path, layout = layout })
     end
   end
   return causes

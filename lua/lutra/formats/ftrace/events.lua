@@ -1,13 +1,11 @@
 -- How the payloads of the kernel's events are spelled. To add a spelling or an event:
 --   lutra new override formats/ftrace/events
 --
--- Each event lists the alternatives of a rule. One that `means` something to the kernel's model has the
--- fields of the bundled spellings, in which a `pid` is a thread's id. Any other event becomes a table of its
--- own name, and an instant on its thread.
+-- Each event lists the alternatives of a rule. formats/recorded/fields says which events and fields feed the
+-- models. Any other event becomes a table of its own name, and an instant on its thread.
 local MORE = "{? {_:rest}?}" -- vendors append fields of their own
 
 local SWITCH = {
-  means = "switch",
   { "tuned", extractor = "sched_switch" },
   {
     "kernel", -- and trace-cmd report -R, which leaves out the arrow
@@ -36,27 +34,25 @@ local SWITCH = {
 }
 
 local WAKEUP = {
-  means = "wakeup",
   {
     "kernel",
-    "comm={woken_comm} pid={woken:id} prio={_:int}{? success={_:int}?}{? target_cpu={target_cpu:id}?}"
+    "comm={comm} pid={pid:id} prio={prio:int}{? success={_:int}?}{? target_cpu={target_cpu:id}?}"
       .. MORE,
     samples = { { "comm=a b pid=2 prio=120 target_cpu=003", target_cpu = 3 } },
   },
   {
     "compact",
     -- An old libtraceevent complains of a field that newer kernels lack.
-    "{woken_comm}:{woken:id} [{_:int}]{?<CANT FIND FIELD {_:word}>?}{? success={_:int}?}{? CPU:{target_cpu:id}?}"
+    "{comm}:{pid:id} [{prio:int}]{?<CANT FIND FIELD {_:word}>?}{? success={_:int}?}{? CPU:{target_cpu:id}?}"
       .. MORE,
     samples = { { "kworker/0:1:500 [120] success=1 CPU:002", target_cpu = 2 } },
   },
 }
 
 local BLOCKED_REASON = {
-  means = "blocked_reason",
   {
     "kernel",
-    "pid={blocked:id} io{?_?}wait={io_wait:id} caller={caller:word}{?+0x{_:rest}?}" .. MORE,
+    "pid={pid:id} io{?_?}wait={io_wait:id} caller={caller:word}{?+0x{_:rest}?}" .. MORE,
     samples = {
       {
         "pid=2 iowait=1 caller=worker_thread+0xd4/0x664[devhost.elf] delay=94",
@@ -67,10 +63,9 @@ local BLOCKED_REASON = {
 }
 
 local POWER = {
-  means = "power",
   {
     "kernel",
-    "state={value:int} cpu_id={about:id}" .. MORE,
+    "state={state:int} cpu_id={cpu_id:id}" .. MORE,
     samples = { "state=600000 cpu_id=3" },
   },
 }

@@ -177,6 +177,14 @@ function lines.share(source)
   return sample:value "count(rule ~= 'frame')" > 0 and share or 0
 end
 
+---Whether the lines say when an event came in an interrupt.
+---@param source lutra.Source
+---@return boolean
+function lines.have_flags(source)
+  local sample = source:sub(1, source:find("\n", 1 << 13)):match(rule_for(source), { quiet = true })
+  return sample:value "count(flags)" > 0
+end
+
 local REST_OF_LINE = lutra.rule(PAYLOAD)
 
 ---How many bytes at the end of `text` are a thread's name. The kernel pads a name to 16 columns.
@@ -297,6 +305,16 @@ function lines.losses(trace, notices)
     rows = notices:where "rule == 'late'",
   }
   return lost:select("cpu", "count")
+end
+
+---@param notices lutra.Table # the lines that are not events
+---@return lutra.Capture
+function lines.capture(notices)
+  local headers = notices:where("rule == 'header'"):match("payload", NUMBERS)
+  return {
+    cpus = headers:value "max(tonumber(match(payload, '#P:(%d%d?%d?%d?)')))",
+    is_overwritten = #headers:where "written > count" + #notices:where "rule == 'late'" > 0,
+  }
 end
 
 return lines

@@ -1,7 +1,8 @@
--- The payloads of scheduler and power events, as the kernel's model takes them.
-local as_power = require "lutra.formats.common.power"
+-- The typed fields of events in text, from their payloads.
+local field_map = require "lutra.formats.common.field_map"
+local fields = require "lutra.formats.common.fields"
+local rules = require "lutra.formats.ftrace.rules"
 local scan = require "lutra.formats.ftrace.scan"
-local spellings = require "lutra.formats.ftrace.spellings"
 
 local payloads = {}
 
@@ -10,95 +11,138 @@ local payloads = {}
 ---@param payload string
 ---@return boolean
 function payloads.is_cut(name, payload)
-  return spellings[name] ~= nil and not spellings[name].rule:parse(payload)
+  return rules[name] ~= nil and not rules[name]:parse(payload)
 end
 
-payloads.MARKERS = { "tracing_mark_write", "print", "0" }
+local MARKER = field_map.groups.marker
 
----Whether lutra reads the payloads of such events.
+---Whether lutra knows that such events have one line.
 ---@param name string
 ---@return boolean
 function payloads.is_known(name)
-  for _, marker in ipairs(payloads.MARKERS) do
+  for _, marker in ipairs(MARKER.events) do
     if name == marker then
       return true
     end
   end
-  return spellings[name] ~= nil
+  return rules[name] ~= nil
 end
 
----@param trace lutra.Trace
----@param rows lutra.Table # events, with the `rule` that each payload fits
----@return lutra.Table rows
-local function checked(trace, rows)
-  local unreadable = rows:where "not rule"
-  trace:report {
-    kind = "unreadable_" .. (#unreadable > 0 and unreadable:get "name" or ""),
-    message = "events left out because their payload is unreadable",
-    rows = unreadable,
-  }
-  return rows
-end
-
--- For each meaning, the fields of the line that its table is made from.
-local KEPT = {
-  switch = { "ts", "name", "cpu", "tid", "comm" },
-  wakeup = { "ts", "name", "tid", "flags" },
-  blocked_reason = { "ts", "name" },
-  power = { "ts", "name" },
-}
-
----The events that mean nothing to the models, and that the user has added.
+---The events that the user has added, and that get tables of their own.
 ---@type string[]
 payloads.ADDED = {}
+for name in pairs(rules) do
+  if not field_map.frequent[name] then
+    table.insert(payloads.ADDED, name)
+  end
+end
+table.sort(payloads.ADDED)
 
----By meaning, a sieve for each spelling.
----@type table<string, lutra.Sieve[]>
-payloads.SIEVES = { switch = {}, wakeup = {}, blocked_reason = {}, power = {} }
+-- The fields of the line that each group needs.
+local KEPT = {
+  switch = { "ts", "name", "cpu", "tid", "comm" },
+  wakeup = { "ts", "name", "cpu", "tid", "flags" },
+  blocked_reason = { "ts", "name" },
+  power = { "ts", "name" },
+  marker = { "ts", "name", "tid", "payload" },
+}
+local KEPT_OTHERWISE = { "ts", "name", "cpu", "tid", "flags", "payload" }
 
-for _, spelling in ipairs(spellings) do
-  if spelling.means then
-    local sieve =
-      { when = spelling.names, keep = KEPT[spelling.means], match = { "payload", spelling.rule } }
-    table.insert(payloads.SIEVES[spelling.means], sieve)
-  else
-    table.move(spelling.names, 1, #spelling.names, #payloads.ADDED + 1, payloads.ADDED)
+---By an event's name. The frequent events of a group that are written alike share one, which reads their fields
+---during the scan.
+---@type table<string, lutra.Sieve>
+local sieves = {}
+
+---@param names string[]
+---@param group? lutra.EventGroup
+local function add_sieves(names, group)
+  local by_rule = {}
+  for _, name in ipairs(names) do
+    if not sieves[name] then
+      local rule = field_map.frequent[name] and rules[name] or false
+      local keep = (rule or group == MARKER) and KEPT[assert(group).name] or KEPT_OTHERWISE
+      by_rule[rule] = by_rule[rule] or { when = {}, keep = keep, match = rule and { "payload", rule } or nil }
+      sieves[name] = by_rule[rule]
+      table.insert(sieves[name].when, name)
+    end
   end
 end
 
----The events of one meaning, with their fields.
----@param trace lutra.Trace
----@param means string
----@param ... string # the fields; they are null where no spelling has them
----@return lutra.Table
-local function read(trace, means, ...)
-  local rows = trace._scan.events:head(0)
-  for _, sieve in ipairs(payloads.SIEVES[means]) do
-    local more = checked(trace, scan.events(trace, sieve))
-    rows = #rows > 0 and rows:concat(more):by_time() or more
+for name in pairs(KEPT) do
+  add_sieves(field_map.groups[name].events, field_map.groups[name])
+end
+for _, group in pairs(field_map.groups) do
+  add_sieves(group.events, group)
+end
+add_sieves(payloads.ADDED)
+
+---@param ... string[] # events' names
+---@return lutra.Sieve[] # that take them
+function payloads.sieves_for(...)
+  local found, is_found = {}, {}
+  for _, names in ipairs { ... } do
+    for _, name in ipairs(names) do
+      if not is_found[sieves[name]] then
+        table.insert(found, sieves[name])
+        is_found[sieves[name]] = true
+      end
+    end
   end
-  return rows:ensure(...)
+  return found
 end
 
----Every switch, even an unreadable one, with the `tid` and `comm` of its line.
----@param trace lutra.Trace
----@return lutra.Table
-function payloads.switch_lines(trace)
-  return read(trace, "switch", "prev_comm", "prev_prio", "next_comm", "next_prio")
+---@param column lutra.MappedColumn
+---@param found lutra.Table # an event's fields
+---@return string # an expression: the first of the column's fields that a row has
+local function source_of(column, found)
+  local is_text, sources = {}, {}
+  for _, field in ipairs(found:columns()) do
+    is_text[field.name] = field.type == "text" or field.type == "symbol"
+  end
+  for _, name in ipairs(column.fields) do
+    local quoted = ("`%s`"):format(name)
+    if field_map.fits(column, is_text[name]) then
+      table.insert(sources, quoted)
+    elseif is_text[name] == false then
+      table.insert(sources, ("tostring(%s)"):format(quoted))
+    elseif is_text[name] and column.type ~= "address" then -- some of its values are no numbers
+      table.insert(sources, ("tonumber(match(%s, '^%%-?%%w+$'))"):format(quoted))
+    end
+  end
+  return #sources > 0 and table.concat(sources, " or ") or "nil"
+end
+
+---@param group lutra.EventGroup
+---@param events lutra.Table
+---@param found lutra.Table # their fields
+---@return lutra.Table # what the lines say, and the group's columns
+local function with_columns(group, events, found)
+  local definitions = {}
+  for _, column in ipairs(group.columns) do
+    definitions[column.name] = source_of(column, found)
+  end
+  local lines = events:ensure("cpu", "tid", "comm", "flags"):select("ts", "cpu", "tid", "comm", "flags", "event = name")
+  return lines:beside(found:select(definitions))
 end
 
 ---@param trace lutra.Trace
----@param name string # of such an event
----@return lutra.Table # ts, cpu, tid, pid, comm, and its fields
-function payloads.added(trace, name)
-  local events = trace.events:where("name == $name", { name = name })
-  local fields = events:select("_payload = payload"):match("_payload", spellings[name].rule)
-  checked(trace, events:beside(fields:select "rule"))
-  return events
-    :select("ts", "cpu", "tid", "pid", "comm")
-    :beside(fields)
-    :where("rule")
-    :drop("_payload", "rule")
+---@param group lutra.EventGroup
+---@param sieve lutra.Sieve
+---@return lutra.Table[]
+local function taken_by(trace, group, sieve)
+  local events = scan.events(trace, sieve)
+  if sieve.match then
+    return { with_columns(group, events, events:drop(table.unpack(sieve.keep))) }
+  elseif group == MARKER then
+    return { with_columns(group, events, events:select "text = payload") }
+  end
+  local parts = {}
+  for _, name in events:where("name in $events", group):group("name"):rows() do
+    local own = events:where("name == $name", { name = name })
+    local found = #group.columns > 0 and fields.of(trace, own, name) or own:select {}
+    table.insert(parts, with_columns(group, own, found))
+  end
+  return parts
 end
 
 ---@param flags string
@@ -107,39 +151,70 @@ local function is_in_interrupt(flags)
   return flags:find "^..+[hHsSzZ]" ~= nil
 end
 
----The line's own thread had the CPU, and its flags say whether an interrupt was running.
----@param trace lutra.Trace
----@param idle table<integer, true>
----@return lutra.Table
-function payloads.wakeups(trace, idle)
-  return read(trace, "wakeup", "woken", "woken_comm", "target_cpu")
-    :where("woken")
-    :map("flags", "in_interrupt:bool", is_in_interrupt)
-    :select({
-      "ts",
-      "waker = $idle[tid] and 0 or tid",
-      "in_interrupt",
-      "event = name",
-      "tid = woken",
-      "name = woken_comm",
-      "target_cpu",
-    }, { idle = idle })
+---@type lutra.EventReader
+function payloads.read(trace, group)
+  local parts = {}
+  for _, sieve in ipairs(payloads.sieves_for(group.events)) do
+    for _, part in ipairs(taken_by(trace, group, sieve)) do
+      table.insert(parts, part)
+    end
+  end
+  local none = trace._scan.events:head(0)
+  local rows = parts[1] or with_columns(group, none, none:select {})
+  if #parts > 1 then
+    rows = rows:concat(table.unpack(parts, 2)):by_time()
+  end
+  return group.name == "wakeup" and rows:map("flags", "in_interrupt:bool", is_in_interrupt) or rows
 end
 
 ---@param trace lutra.Trace
----@return lutra.Table
-function payloads.blocked_reasons(trace)
-  return read(trace, "blocked_reason", "blocked", "io_wait", "caller")
-    :where("blocked")
-    :select("ts", "tid = blocked", "io_wait", "blocked_function = caller")
+---@return lutra.Table # ts, tid and name of the events that the user has added
+function payloads.instants(trace)
+  local rows = trace._scan.events:head(0):select("ts", "tid", "name")
+  for _, sieve in ipairs(payloads.sieves_for(payloads.ADDED)) do
+    rows = rows:concat(scan.events(trace, sieve):where("name in $ADDED", payloads):select("ts", "tid", "name"))
+  end
+  return rows
 end
 
----`cpu_frequency` in kHz, and `cpu_idle` as the depth of sleep, or -1 on leaving it.
 ---@param trace lutra.Trace
----@return lutra.Table
-function payloads.power(trace)
-  local events = read(trace, "power", "value", "about"):where "about"
-  return as_power(events:select("ts", "cpu = about", "name", "value"))
+---@param name string # of such an event
+---@return lutra.Table # ts, cpu, tid, pid, comm, and its fields
+function payloads.added(trace, name)
+  local events = trace.events:where("name == $name", { name = name })
+  local found = events:select("_payload = payload"):match("_payload", rules[name])
+  trace:report {
+    kind = "unreadable_" .. name,
+    message = "events left out because their payload is unreadable",
+    rows = found:where "not rule",
+  }
+  return events
+    :select("ts", "cpu", "tid", "pid", "comm")
+    :beside(found)
+    :where("rule")
+    :drop("_payload", "rule")
+end
+
+---The fields of frequent events that are not written as key=value, under the kernel's names.
+---@param _ lutra.Trace
+---@param events lutra.Table # of one name
+---@return lutra.Table?
+---@return boolean?
+function payloads.fields(_, events)
+  local name = events:value "first(name)"
+  local group = rules[name or ""] and field_map.frequent[name]
+  if not group or events:value("first(payload) or ''"):find "^[%w_]+=" then
+    return nil
+  end
+  local found = events:select("payload"):match("payload", rules[name])
+  local rows = found:select {}
+  for _, column in ipairs(group.columns) do
+    local values = found:select { [column.fields[1]] = source_of(column, found) }
+    if values:value(("count(%s)"):format(column.fields[1])) > 0 then
+      rows = rows:beside(values)
+    end
+  end
+  return rows:drop "raw", found:value "count(rule)" == #found
 end
 
 return payloads

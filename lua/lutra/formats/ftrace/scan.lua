@@ -3,6 +3,7 @@
 -- the pass keeps only the events that those are made from.
 local extras = require "lutra.formats.ftrace.extras"
 local lines = require "lutra.formats.ftrace.lines"
+local zeros = require "lutra.formats.ftrace.zeros"
 
 local scan = {}
 
@@ -101,11 +102,9 @@ end
 
 ---@param trace lutra.Trace
 ---@param events lutra.Table
----@return lutra.Table # tid, comm and pid, as the lines' heads have them; the latest last
+---@return lutra.Table # tid, comm and pid, as the lines' heads have them, and the last `ts` of each; by that
 local function heads_of(trace, events)
-  local heads = events
-    :group({ "tid", "comm" }, { pid = "last(pid)", seen = "last(ts)" })
-    :sort "seen"
+  local heads = events:group({ "tid", "comm", "pid" }, "ts = last(ts)"):sort "ts"
   if heads:map("comm", "cut", holds_cut_line):value "count(cut)" > 0 then
     trace:report {
       kind = "cut_line",
@@ -202,7 +201,11 @@ end
 ---@return lutra.Table
 local function through(events, sieve)
   local rows = events:where("name in $when", sieve)
-  return sieve.match and rows:match(table.unpack(sieve.match)) or rows
+  local kept = rows:select(sieve.keep)
+  if not sieve.match then
+    return kept
+  end
+  return kept:beside(rows:select("payload"):match(table.unpack(sieve.match)):drop "payload")
 end
 
 ---@param rows lutra.Table # that a sieve has taken
@@ -224,6 +227,7 @@ end
 ---@field sifted? table<lutra.Sieve, lutra.Table>
 ---@field heads lutra.Table
 ---@field losses lutra.Table
+---@field capture lutra.Capture
 ---@field owned lutra.Table # the lines that belong to an event before them
 ---@field text lutra.Source # with one event on each line
 
@@ -241,6 +245,10 @@ function scan.read(trace, is_cut, is_known, sieves)
     notices = rows:where "rule ~= 'event'"
   end
   local losses = with_times(rows, lines.losses(trace, notices))
+  local zeroed = zeros.losses(trace, read.text, rows, read.tally)
+  if #zeroed > 0 then
+    losses = losses:drop("raw"):concat(zeroed):sort "ts"
+  end
   local events, cut = without_cut_line(
     trace,
     #notices > 0 and rows:where "rule == 'event'" or rows,
@@ -266,6 +274,7 @@ function scan.read(trace, is_cut, is_known, sieves)
     sifted = sifted,
     heads = heads_of(trace, events),
     losses = losses,
+    capture = lines.capture(notices),
     owned = owned_lines(trace, rows, notices),
     text = read.text,
   }

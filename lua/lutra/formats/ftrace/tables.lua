@@ -2,30 +2,34 @@
 local atrace = require "lutra.formats.common.atrace"
 local extras = require "lutra.formats.ftrace.extras"
 local ffrt = require "lutra.formats.common.ffrt"
-local idle_tids = require "lutra.formats.common.idle"
+local field_map = require "lutra.formats.common.field_map"
+local identity = require "lutra.formats.common.identity"
+local lines = require "lutra.formats.ftrace.lines"
 local lutra = require "lutra"
 local payloads = require "lutra.formats.ftrace.payloads"
 local scan = require "lutra.formats.ftrace.scan"
-local with_system = require "lutra.formats.common.system"
+local with_kernel = require "lutra.formats.common.kernel"
 local wrappers = require "lutra.formats.ftrace.wrappers"
 
 ---@type table<string, lutra.Maker>
-local tables = with_system {
-  blocked_reasons = payloads.blocked_reasons,
-  power = payloads.power,
-  _switch_lines = payloads.switch_lines,
-}
+local tables = {}
 
-local MARKERS = { when = payloads.MARKERS, keep = { "ts", "tid", "payload" } }
-local ADDED = { when = payloads.ADDED, keep = { "ts", "tid", "name" } }
+-- Nearly every table needs these groups of events, if only for the threads' names and processes.
+local ALWAYS = { "switch", "marker", "new_thread", "rename" }
 
--- Nearly every table needs the switches and the markers, if only for the threads' names and processes.
--- These need more.
+-- Wake-ups and migrations also show which CPUs a capture lacks, and so what is known of any span.
+local TIMED = { "coverage", "states", "slices", "marks", "counters", "task_spans", "task_phases" }
+
+-- The tables that need more.
 local READERS = {
-  wakeup = { "wakeups", "states", "task_phases" },
+  wakeup = { "wakeups", table.unpack(TIMED) },
+  migration = { "migrations", table.unpack(TIMED) },
   blocked_reason = { "blocked_reasons", "states", "task_phases" },
   power = { "power", "counters" },
 }
+
+-- Lines with no flags need these to tell a wake-up from an interrupt.
+local INTERRUPTS = { "irq", "softirq", "timer", "vector" }
 
 ---@alias lutra.Sieves { [integer]: lutra.Sieve, keeps_text?: boolean }
 
@@ -35,13 +39,26 @@ local function sieves_for(trace)
   if trace:may_read("events", table.unpack(payloads.ADDED)) then
     return nil
   end
-  local sieves = { MARKERS, ADDED, table.unpack(payloads.SIEVES.switch) }
-  sieves.keeps_text = trace:may_read("markers", "slices", "marks", "counters", "tasks")
-  for means, readers in pairs(READERS) do
-    for _, sieve in ipairs(trace:may_read(table.unpack(readers)) and payloads.SIEVES[means] or {}) do
-      sieves[#sieves + 1] = sieve
+  local wanted = { payloads.ADDED }
+  local function want(group)
+    table.insert(wanted, field_map.groups[group].events)
+  end
+  for _, group in ipairs(ALWAYS) do
+    want(group)
+  end
+  for group, readers in pairs(READERS) do
+    if trace:may_read(table.unpack(readers)) then
+      want(group)
     end
   end
+  if trace:may_read(table.unpack(READERS.wakeup)) and not lines.have_flags(trace.source) then
+    for _, kind in ipairs(INTERRUPTS) do
+      want(kind .. "_entry")
+      want(kind .. "_exit")
+    end
+  end
+  local sieves = payloads.sieves_for(table.unpack(wanted)) --[[@as lutra.Sieves]]
+  sieves.keeps_text = trace:may_read("markers", "slices", "marks", "counters", "tasks")
   return sieves
 end
 
@@ -54,36 +71,23 @@ function tables._whole(trace)
     or trace._scan
 end
 
-function tables._idle(trace)
-  return idle_tids(trace._switch_lines)
+function tables._heads(trace)
+  return trace._scan.events:where(scan.IS_REAL)
+end
+
+function tables._capture(trace)
+  return trace._scan.capture
 end
 
 ---What a line does not know of its thread is taken from the thread's other lines.
 function tables.events(trace)
-  return extras
-    .added_to(trace._whole.events, trace._whole.owned)
+  local rows = extras.added_to(trace._whole.events, trace._whole.owned)
+  return identity
+    .of_threads(trace, rows, "tid", "pid")
     :map("comm", "known:text", scan.real_name)
     :join(trace.threads:select("tid", "thread_pid = pid", "thread_name = name"), "tid")
     :with({ pid = "pid or thread_pid", comm = "known or thread_name" })
     :select("ts", "cpu", "tid", "pid", "comm", "name", "payload", "flags", "stack", "more")
-end
-
-function tables.switches(trace)
-  return trace._switch_lines:select {
-    "ts",
-    "cpu",
-    "prev_tid",
-    "prev_comm",
-    "prev_state",
-    "prev_prio",
-    "next_tid",
-    "next_comm",
-    "next_prio",
-  }
-end
-
-function tables.wakeups(trace)
-  return payloads.wakeups(trace, trace._idle)
 end
 
 function tables.losses(trace)
@@ -91,34 +95,29 @@ function tables.losses(trace)
 end
 
 function tables.threads(trace)
-  local seen = trace._scan.heads
-    :where("not $idle[tid]", { idle = trace._idle })
-    :map("comm", "name:text", scan.real_name)
-    :select("tid", "pid", "name")
-  local dumped = wrappers.dumped_threads(trace.source)
-  if #dumped == 0 then
-    return seen
+  local seen = trace._scan.heads:map("comm", "name:text", scan.real_name):select("ts", "tid", "pid", "name")
+  local dumped = wrappers.dumped_threads(trace.source):select("tid", "pid")
+  local active = seen
+  if #dumped > 0 or #trace._new_thread_events > 0 then
+    local switches = trace._switch_events
+    active = seen:concat(switches:group "tid = prev_tid", switches:group "tid = next_tid")
   end
-  -- The dump also lists threads that never ran.
-  local switched =
-    trace._switch_lines:group("tid = prev_tid"):concat(trace._switch_lines:group "tid = next_tid")
-  local active = switched:concat(seen):group("tid"):with "is_active = true"
-  return dumped:join(active, "tid"):where("is_active"):select("tid", "pid"):concat(seen)
+  return identity.threads(trace, dumped:concat(seen), active)
 end
 
 function tables.processes(trace)
-  return wrappers.dumped_processes(trace.source)
+  return identity.processes(trace, wrappers.dumped_processes(trace.source))
 end
 
 function tables.markers(trace)
-  local written = scan.events(trace, MARKERS)
-  local rows = atrace.markers(trace, written:select("ts", "tid", "text = payload"), ffrt.markers)
-  if #payloads.ADDED == 0 then
-    return rows
+  local rows = atrace.markers(trace, trace._marker_events:select("ts", "tid", "text"), ffrt.markers)
+  if #payloads.ADDED > 0 then
+    rows = rows:concat(payloads.instants(trace):with "phase = 'I'"):by_time()
   end
-  local instants = scan.events(trace, ADDED):select("ts", "tid", "phase = 'I'", "name")
-  return rows:concat(instants):by_time()
+  return identity.of_threads(trace, rows, "tid", "pid")
 end
+
+with_kernel(tables, payloads.read)
 
 -- Those that the format and its models give, and that a trace has.
 local TAKEN = " sched states slices marks counters tasks task_steps task_spans task_phases problems "
@@ -159,11 +158,12 @@ return {
     "system",
   },
   tables = tables,
+  fields = payloads.fields,
   headline = headline,
   as_read = function(trace)
     return trace._scan.text
   end,
   span = function(trace)
-    return trace._scan.events:where(scan.IS_REAL):group({}, { "first = min(ts)", "last = max(ts)" })
+    return trace._heads:group({}, { "first = min(ts)", "last = max(ts)" })
   end,
 }

@@ -19,6 +19,7 @@ local TEXTS = {
 }
 
 ---@class lutra.SysFile
+---@field is_cut? boolean
 ---@field is_linux boolean # or else the kernel is HongMeng
 ---@field is_32_bit boolean # the program that wrote it was
 ---@field runs lutra.Run[]
@@ -147,10 +148,12 @@ function segments.read(trace)
         offset = offset,
         count = #source - offset,
       }
+      file.is_cut = true
       break
     end
     local start = offset + SEGMENT_HEAD
     offset = start + true_size(trace, kind, size, start)
+    file.is_cut = file.is_cut or offset ~= start + size
     add(file, kind, source:sub(start + 1, offset))
     if not (TEXTS[kind] or holds_pages(kind)) then
       local message = "segments of an unknown kind, which are not read"

@@ -77,6 +77,10 @@ function tables._runs(trace)
   return trace._file.runs
 end
 
+function tables._edges(trace)
+  return { is_cut = trace._file.is_cut }
+end
+
 function tables._saved(trace)
   return kernel.saved_threads(trace._file.texts.names, trace._file.texts.processes)
 end
@@ -97,6 +101,7 @@ return {
   end,
   models = recorded.models(),
   tables = kernel.tables(tables),
+  fields = recorded.fields,
   headline = headline,
   span = recorded.span,
 }

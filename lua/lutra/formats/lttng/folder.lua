@@ -19,29 +19,14 @@ function folder.events(trace)
   end)
 end
 
----A CPU is traced from the start of each of its packets, until packets are lost.
 ---@param trace lutra.Trace
----@param wakeups lutra.Table # with `ts` and `target_cpu`
----@return lutra.Table # with `untraced`: whether that CPU's events of the time are missing
-function folder.with_untraced(trace, wakeups)
-  local packets = trace._walked.packets:where "cpu and start and domain ~= 'ust'"
-  if #packets == 0 then
-    return wakeups
-  end
-  local resumed = packets
-    :over(
-      "stream",
-      { "lost = sequence - prev(sequence) - 1", "since = prev(last(last or start)) + 1" }
-    )
-    :where "lost > 0 and since"
-  local edges = packets
-    :select("ts = start", "target_cpu = cpu", "is_traced = true")
-    :concat(resumed:select("ts = since", "target_cpu = cpu", "is_traced = false"))
-    :drop "raw"
-  return wakeups
-    :asof(edges, "target_cpu")
-    :with("untraced = target_cpu ~= nil and not is_traced")
-    :drop "is_traced"
+---@return lutra.Capture
+function folder.capture(trace)
+  local streams = trace._walked.packets:where("cpu and domain ~= 'ust'"):group({ "stream", "cpu" }, {
+    "starts_late = first(sequence) > 0",
+    "ends_early = last(is_cut == true or ends_early == true or fault ~= nil or not is_sound)",
+  })
+  return { cut_cpus = streams:where("ends_early"):values "cpu", is_overwritten = #streams:where "starts_late" > 0 }
 end
 
 ---@param trace lutra.Trace

@@ -1,6 +1,7 @@
 -- Slices from pairs of user-space tracepoints, by formats/lttng/pairs, as the model `tracks` takes them.
 local fields = require "lutra.formats.lttng.fields"
 local lutra = require "lutra"
+local threads = require "lutra.formats.lttng.threads"
 
 ---@class lutra.TracepointPair
 ---@field begins string
@@ -145,7 +146,7 @@ return function(trace)
     message = "begins and ends with no thread, which are paired on their CPU; record it: lttng add-context -u -t vtid",
     rows = rows:where "not (thread or async)",
   }
-  return with_losses(trace, rows)
+  return with_losses(trace, threads.identified(trace, rows))
     :with({
       "on = not async and (thread or -1 - (cpu or 0))",
       "own_stack = async and category .. ' ' .. (key or '')",

@@ -1,12 +1,14 @@
 -- The typed events of a CTF trace, from which its models work out the rest. The trace is a folder, or
 -- babeltrace's text of one.
+local cpu_coverage = require "lutra.formats.common.coverage"
 local lines = require "lutra.formats.lttng.lines"
-local linux = require "lutra.formats.lttng.linux"
 local lutra = require "lutra"
 local parts = require "lutra.formats.ctf.parts"
 local payload = require "lutra.formats.lttng.payload"
 local pocl = require "lutra.formats.lttng.pocl"
-local with_system = require "lutra.formats.common.system"
+local read_typed = require "lutra.formats.lttng.typed"
+local threads = require "lutra.formats.lttng.threads"
+local with_kernel = require "lutra.formats.common.kernel"
 
 ---@param trace lutra.Trace
 ---@param warnings lutra.Table
@@ -32,7 +34,12 @@ local CONTEXT = payload:pick {
 }
 
 ---@type table<string, lutra.Maker>
-local tables = {}
+local tables = {
+  _kernel_threads = threads.of_kernel,
+  _owners = threads.owners,
+  threads = threads.all,
+  processes = threads.processes,
+}
 
 function tables._scan(trace)
   local read = lines.read(trace)
@@ -106,8 +113,31 @@ function tables._events(trace)
   return events:match("context", CONTEXT):with("process = vpid or process"):drop("title", "vpid")
 end
 
+function tables._names(trace)
+  return trace._events:group "name"
+end
+
+---Only the scheduler's events show that the kernel was traced on a CPU.
+function tables._heads(trace)
+  return trace._switch_events:select("ts", "cpu"):concat(trace._wakeup_events:select("ts", "cpu"))
+end
+
+function tables._saved(trace)
+  return trace._events:head(0):select("tid = thread", "name")
+end
+
+function tables._capture(trace)
+  return trace:is_binary() and require("lutra.formats.lttng.folder").capture(trace) or {}
+end
+
+---A program's commands may have run at any time from its first lost events to its last.
+function tables.coverage(trace)
+  local lost = trace._losses:where("domain ~= 'kernel' and ts"):group({}, { "start = min(ts) - 1", "dur = max(ts) + 1 - start" })
+  return cpu_coverage(trace):concat(lost:where("start"):select("ts = start", "dur", "recorded = false", "cause = 'lost'"))
+end
+
 function tables.events(trace)
-  return trace._events:select("ts", "name", "cpu", "host", "process", "tid = thread", "payload")
+  return threads.identified(trace, trace._events):select("ts", "name", "cpu", "host", "process", "tid = thread", "payload")
 end
 
 tables.track_events = require "lutra.formats.lttng.spans"
@@ -116,10 +146,8 @@ function tables._source(trace)
   return trace:is_binary() and require("lutra.formats.lttng.folder").as_text(trace) or trace.source
 end
 
-for _, more in ipairs { linux, pocl } do
-  for name, make in pairs(more) do
-    tables[name] = make
-  end
+for name, make in pairs(pocl) do
+  tables[name] = make
 end
 
 ---A trace that means nothing to the models is told by its commonest events.
@@ -153,7 +181,7 @@ return {
       return require("lutra.formats.ctf.fields").all(trace, events)
     end
   end,
-  models = { "pocl", "devices", "kernel", "system", { "tracks", ends_by_name = false } },
-  tables = with_system(tables),
+  models = { "pocl", "kernel", "devices", "system", { "tracks", ends_by_name = false } },
+  tables = with_kernel(tables, read_typed),
   headline = headline,
 }

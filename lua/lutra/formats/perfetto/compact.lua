@@ -1,6 +1,5 @@
 -- Compact switches and wakings, each of which is one place in several arrays of its bundle.
 local lutra = require "lutra"
-local threads = require "lutra.formats.perfetto.threads"
 
 local compact = {}
 
@@ -91,6 +90,14 @@ local function all_switches(switches, plain)
   return switches:concat(read:with "is_plain = true"):by_time()
 end
 
+local RENAME = lutra.protobuf { { "renamed_tid", "int", "236.1" }, { "new_name", "bytes", "236.3" } }
+
+---@param plain lutra.Table # events
+---@return lutra.Table # ts, tid, new_name; and `ts` again as `renamed`
+local function renames_in(plain)
+  return plain:where("kind == 236"):match("raw", RENAME):select("ts", "tid = renamed_tid", "renamed = ts", "new_name")
+end
+
 ---@param names lutra.Table # from `with_name_tables`
 ---@param rows lutra.Table # compact events
 ---@param column string
@@ -122,7 +129,7 @@ local function whole_switches(trace, switches, names, plain)
         :select("ts", "tid")
         :beside(names_of(names, before, "old_name"))
         :beside(before:select "since = ts")
-        :asof(threads.renames(plain):select("ts", "tid", "renamed = ts", "new_name = name"), "tid")
+        :asof(renames_in(plain), "tid")
         :select "prev_comm = renamed >= since and new_name or old_name"
     end)
 end

@@ -47,9 +47,22 @@ local function carried_values(events, carried)
     :with "uuid = uuid or not lists_own and usual"
 end
 
+---A counter is its track. Tracks of one name and owner are told apart by their parents' names, or else by a number.
+---@param tracks lutra.Table
+---@return lutra.Table # with `track`, which is null where the name is enough
+local function with_labels(tracks)
+  return tracks
+    :over({ "name", "pid", "tid" }, "is_shared = whole(count()) > 1")
+    :over({ "name", "pid", "tid", "parent_name" }, { "nth = count()", "alike = whole(count())" })
+    :with {
+      "numbered = (parent_name .. ' ' or '') .. '#' .. nth",
+      "track = if not is_shared then nil elseif alike == 1 and parent_name then parent_name else numbered end",
+    }
+end
+
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # track events in the file's order, with their `uuid`
----@return lutra.Table # ts, name, value, process, tid
+---@return lutra.Table # ts, name, value, process, tid, track
 return function(trace, rows)
   local events =
     rows:select("ts", "generation", "sequence", "state", "event", "event_defaults", "place = row()")
@@ -69,7 +82,8 @@ return function(trace, rows)
       or all
   end
   all = all:join(
-    trace._tracks:select(
+    with_labels(trace._tracks:semi_join(all, "uuid")):select(
+      "track",
       "uuid",
       "name",
       "pid",
@@ -101,6 +115,6 @@ return function(trace, rows)
       { "sequence", "generation", "uuid" },
       "value = is_incremental and sum(is_incremental and value) or value"
     )
-    :select("ts", "name = name or own_name", "value", "process = pid", "tid")
+    :select("ts", "name = name or own_name", "value", "process = pid", "tid", "track")
     :by_time()
 end

@@ -20,6 +20,7 @@ local BUFFER = lutra.protobuf {
 }
 
 ---@param trace lutra.Trace
+---@return boolean # whether it lost any
 local function check_kernel(trace)
   local stats = packets.matched(trace, trace._others:select "kernel_stats", "kernel_stats", PHASE)
   local grown = packets
@@ -34,9 +35,11 @@ local function check_kernel(trace)
     message = "events that the kernel overwrote or dropped; record with a larger buffer_size_kb",
     count = grown:value "sum(more > 0 and more) or 0",
   }
+  return grown:value "count(more > 0)" > 0
 end
 
 ---@param trace lutra.Trace
+---@return lutra.Table # its buffers
 local function check_recorder(trace)
   local last = trace._others:where("recorder_stats"):select("recorder_stats"):tail(1)
   local buffers = packets.exploded(trace, last, "recorder_stats", BUFFER)
@@ -45,25 +48,35 @@ local function check_recorder(trace)
     message = "buffers in which the recorder overwrote or lost data; record with a larger size_kb, or write_into_file",
     rows = buffers:where "overwritten > 0 or discarded > 0 or lost > 0",
   }
+  return buffers
 end
 
 ---A bundle says when its CPU's bundle before ended. The first can say so only if that one was overwritten.
 ---@param trace lutra.Trace
+---@return boolean # whether any starts late
 local function check_starts(trace)
+  local late = trace._bundles
+    :over("cpu", "is_first = count() == 1")
+    :where "is_first and (previous_end or last_read) > 0"
   trace:report {
     kind = "late_cpu",
     message = "CPUs whose first events were overwritten, so that the trace's start lacks them",
-    rows = trace._bundles
-      :over("cpu", "is_first = count() == 1")
-      :where "is_first and (previous_end or last_read) > 0",
+    rows = late,
   }
+  return #late > 0
 end
 
+---Packets that are missing after a CPU's last bundle, or before its first, may have been its own.
 ---@param trace lutra.Trace
----@return true
+---@return lutra.Capture
 return function(trace)
-  check_kernel(trace)
-  check_recorder(trace)
-  check_starts(trace)
-  return true
+  local has_overrun, buffers, starts_late = check_kernel(trace), check_recorder(trace), check_starts(trace)
+  local missing = trace._read.missing:concat(trace._others:where("bundle"):select("ts = position(raw)"):anti_join(trace._bundles:select "ts = position(raw)", "ts"))
+  local places = trace._bundles:group("cpu", { "first = min(position(raw))", "last = max(position(raw))" })
+  local holes = { earliest = missing:value "min(ts)" or math.maxinteger, latest = missing:value "max(ts)" or -1 }
+  return {
+    is_cut = #buffers:where "discarded > 0" > 0,
+    cut_cpus = places:where("last < $latest", holes):values "cpu",
+    is_overwritten = has_overrun or starts_late or #buffers:where "overwritten > 0" + #places:where("first > $earliest", holes) > 0,
+  }
 end

@@ -1,5 +1,6 @@
 -- A Perfetto trace is a run of packets, some of which may hold more packets compressed.
 local lutra = require "lutra"
+local report_unread = require "lutra.formats.perfetto.unread"
 
 local packets = {}
 
@@ -30,7 +31,7 @@ for name, number in pairs(OTHERS) do
   table.insert(other_numbers, number)
 end
 
-local OTHER = lutra.protobuf(other_fields)
+local OTHER = lutra.protobuf { { "writer", "int", "1.79" }, table.unpack(other_fields) }
 
 local PACKET = lutra.protobuf {
   resume = SYNC_MARKER,
@@ -48,7 +49,7 @@ local PACKET = lutra.protobuf {
 local IS_COMPRESSED = ("other == %d or other == %d"):format(OTHERS.zlib, OTHERS.zstd)
 
 ---@param rows lutra.Table # packets
----@return lutra.Table # those that hold any of OTHERS, with a column of bytes for each
+---@return lutra.Table # those that hold any of OTHERS, with a column of bytes for each, and the pid of their `writer`
 function packets.others(rows)
   return rows:where("other"):match("raw", OTHER)
 end
@@ -146,6 +147,7 @@ end
 
 ---@param trace lutra.Trace
 ---@return lutra.Table # the fields of PACKET, and `follows_loss`
+---@return lutra.Table # `ts`: each position at which some are missing
 function packets.read(trace)
   local rows, gaps = framed(trace)
   if #rows == 0 then
@@ -159,12 +161,7 @@ function packets.read(trace)
     rows = rows:where "machine ~= nil and machine ~= 0",
   }
   rows = rows:where "not machine or machine == 0"
-  trace:report {
-    kind = "ignored_packets",
-    severity = "info",
-    message = "packets of kinds that lutra does not read, such as settings, memory, logs and samples",
-    rows = rows:where "not event and not other",
-  }
+  report_unread(trace, rows:where "not event and not other")
   if rows:value "count(not sequence)" > 0 then
     rows = rows:with "sequence = sequence or 0"
   end
@@ -174,7 +171,7 @@ function packets.read(trace)
     message = "places where a writer's packets may be missing",
     rows = rows:where "follows_loss and dropped > 0",
   }
-  return rows
+  return rows, gaps
 end
 
 ---Reads a part of some packets, and warns of those in which it is damaged.

@@ -4,15 +4,18 @@ local check_health = require "lutra.formats.perfetto.health"
 local clocks = require "lutra.formats.perfetto.clocks"
 local counters_of = require "lutra.formats.perfetto.counters"
 local generic = require "lutra.formats.perfetto.generic"
+local identity = require "lutra.formats.common.identity"
 local kinds = require "lutra.formats.perfetto.kinds"
 local packets = require "lutra.formats.perfetto.packets"
 local recorded = require "lutra.formats.recorded.tables"
 local sequences = require "lutra.formats.perfetto.sequences"
 local threads = require "lutra.formats.perfetto.threads"
 local track_events = require "lutra.formats.perfetto.track_events"
+local tracks = require "lutra.formats.perfetto.tracks"
 
 ---@class lutra.Trace
 ---@field _kernel_events lutra.KernelEvents
+---@field _read { packets: lutra.Table, missing: lutra.Table }
 ---@field _routes lutra.Routes
 ---@field _described table<integer, lutra.Schema>
 
@@ -20,26 +23,35 @@ local track_events = require "lutra.formats.perfetto.track_events"
 local tables = {
   _bundles = bundles.read,
   _routes = clocks.routes,
-  _health = check_health,
+  _capture = check_health,
   _described = kinds.described,
   _kinds = kinds.all,
-  _tracks = require "lutra.formats.perfetto.tracks",
-  _saved = threads.saved,
-  _processes = threads.processes,
+  _descriptors = tracks.descriptors,
+  _owners = require "lutra.formats.perfetto.owners",
+  _tracks = tracks.placed,
+  _trees = threads.trees,
+  _listed_processes = threads.listed_processes,
+  _saved = threads.listed,
+  threads = threads.all,
+  processes = threads.processes,
 }
 
-function tables.processes(trace)
-  return trace._processes
-end
-
-function tables._packets(trace)
-  return sequences.with_states(packets.read(trace))
+function tables._read(trace)
+  local rows, missing = packets.read(trace)
+  return { packets = rows, missing = missing }
 end
 
 ---`losses` is how often packets of its sequence have been missing so far.
+function tables._packets(trace)
+  local rows = sequences.with_states(trace._read.packets)
+  if rows:value "count(follows_loss)" == 0 then
+    return rows:with "losses = 0"
+  end
+  return rows:over("sequence", "losses = count(follows_loss)")
+end
+
 function tables._others(trace)
-  local lost = trace._packets:where "other or follows_loss"
-  return packets.others(lost:over("sequence", "losses = count(follows_loss)"))
+  return packets.others(trace._packets)
 end
 
 function tables._kernel_events(trace)
@@ -47,7 +59,7 @@ function tables._kernel_events(trace)
   events.plain, events.generic = generic.numbered(events.plain)
   events.losses = bundles.losses(trace, events)
   local count = #events.plain + #events.switches + #events.wakings
-  if trace._health and count == 0 and trace._packets:value "count(event)" == 0 then
+  if trace._capture and count == 0 and trace._packets:value "count(event)" == 0 then
     trace:report { kind = "empty", message = "the trace holds no kernel events and no track events" }
   end
   return events
@@ -70,15 +82,15 @@ function tables._no_events(trace)
 end
 
 function tables._active(trace)
-  local switches, described = trace._switch_events, trace._packets:value "count(event)" > 0
+  local switches = trace._switch_events
   return trace._kernel_events.plain
     :group("tid")
-    :concat(
-      switches:group "tid = prev_tid",
-      switches:group "tid = next_tid",
-      described and trace._placed:group "tid" or nil
-    )
+    :concat(switches:group "tid = prev_tid", switches:group "tid = next_tid")
     :group "tid"
+end
+
+function tables._kernel_threads(trace)
+  return identity.threads(trace, trace._saved, trace._active)
 end
 
 function tables._event_names(trace)
@@ -90,7 +102,7 @@ function tables._categories(trace)
 end
 
 function tables._placed(trace)
-  local _ = trace._health
+  local _ = trace._capture
   return track_events.placed(trace, track_events.read(trace))
 end
 
@@ -124,4 +136,4 @@ end
 local models = recorded.models()
 table.insert(models, "tracks")
 
-return { models = models, tables = recorded.tables(tables), headline = headline, span = span }
+return { models = models, tables = recorded.tables(tables), fields = recorded.fields, headline = headline, span = span }

@@ -199,14 +199,19 @@ local PLACE = {
 ---@param places lutra.Table # what an event says of where it is
 ---@return lutra.Table # stack, process, track, tid, async, uuid
 local function resolved(trace, places)
+  local by_own_ids = trace._owners.threads:group({ "thread_pid = own_pid", "thread_tid = own_tid" }, {
+    "host_pid = first(pid)",
+    "host_tid = first(tid)",
+  })
   return places
     :with(PLACE)
     :join(trace._tracks:select("uuid", "track = name", "pid", "tid", "is_thread"), "uuid")
+    :join(by_own_ids, { "thread_pid", "thread_tid" })
     :with({
-      "process = pid or thread_pid",
-      "tid = not async_key and (tid or thread_tid)",
+      "process = pid or host_pid or thread_pid",
+      "tid = not async_key and (tid or host_tid or thread_tid)",
       "async = not (tid and (is_thread or thread_tid))",
-      "track = not async_key and (async and track or not async and tid .. '')",
+      "track = if async_key then nil elseif async then track else tostring(tid) end",
       "own = async and not async_key and uuid",
       "owner = not own and not async_key and process",
       "thread = not async and tid",
@@ -237,11 +242,25 @@ function track_events.placed(trace, rows)
   end)
 end
 
+---A track's begins and ends do not pair across packets that are missing from a sequence that writes to it.
+---@param rows lutra.Table # in the file's order
+---@return lutra.Table # in which a track has a new `stack` after each such place
+local function split_at_losses(rows)
+  if rows:value "max(losses) or 0" == 0 then
+    return rows
+  end
+  return rows
+    :over({ "stack", "sequence" }, "is_after_loss = losses > prev(losses)")
+    :by_time()
+    :over("stack", { "breaks = count(is_after_loss)", "number = row()" })
+    :over({ "stack", "breaks" }, "stack = first(number)")
+end
+
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # from `placed`
 ---@return lutra.Table
 function track_events.public(trace, rows)
-  return rows
+  return split_at_losses(rows)
     :defer("category", function(events)
       return with_categories(trace, events)
     end)

@@ -12,42 +12,47 @@ local TRACK = lutra.protobuf {
   { "tid", "int", "4.2" },
   { "thread_name", "bytes", "4.5" },
   { "parent", "int", 5 },
+  { "is_sandboxed", "int", "7.3" },
   { "counter_type", "int", "8.1" },
   { "factor", "int", "8.4" },
   { "is_incremental", "int", "8.5" },
 }
+
+local tracks = {}
 
 local COUNTER_NAMES = { [1] = "thread_time", [2] = "thread_instruction_count" }
 
 -- Each round doubles how far up a track looks, so a loop of parents ends too.
 local ROUNDS = 16
 
----@param tracks lutra.Table # uuid, parent, pid, tid
+---@param rows lutra.Table # uuid, parent, pid, tid
 ---@return lutra.Table # in which a track has the pid and tid of the nearest thread or process above it
-local function with_owners(tracks)
+local function with_owners(rows)
   for _ = 1, ROUNDS do
-    if tracks:value "count(parent and not (pid or tid))" == 0 then
+    if rows:value "count(parent and not (pid or tid))" == 0 then
       break
     end
-    tracks = tracks
+    rows = rows
       :join(
-        tracks:select("parent = uuid", "above = parent", "above_pid = pid", "above_tid = tid"),
+        rows:select("parent = uuid", "above = parent", "above_pid = pid", "above_tid = tid"),
         "parent"
       )
       :with({ "is_owned = (pid or tid) ~= nil", "tid = tid or not is_owned and above_tid" })
       :with({ "pid = pid or not is_owned and above_pid", "parent = above" })
       :drop("above", "above_pid", "above_tid", "is_owned")
   end
-  return tracks
+  return rows
 end
 
 ---@param trace lutra.Trace
----@return lutra.Table # uuid, name, pid, tid, factor, is_incremental; and for the track of a thread or a process
----itself, `is_thread` or `is_process`, and `own_name`
-return function(trace)
-  local tracks = packets
-    .matched(trace, trace._others:select "track", "track", TRACK)
+---@return lutra.Table # uuid, name, parent, writer, pid, tid, factor, is_incremental; and for the track of a thread
+---or a process itself, `is_thread` or `is_process`, and `own_name`
+function tracks.descriptors(trace)
+  return packets
+    .matched(trace, trace._others:select("track", "writer"), "track", TRACK)
     :group("uuid = uuid or 0", {
+      "writer = last(writer) or 0",
+      "is_sandboxed = last(is_sandboxed) == 1",
       "name = last(name) .. '' or $names[last(counter_type)]",
       "parent = last(parent ~= 0 and parent)",
       "pid = last(thread_pid or process_pid)",
@@ -58,5 +63,21 @@ return function(trace)
       "factor = last(factor ~= 0 and factor)",
       "is_incremental = last(is_incremental) == 1",
     }, { names = COUNTER_NAMES })
-  return with_owners(tracks):drop "parent"
 end
+
+---@param trace lutra.Trace
+---@return lutra.Table # the descriptors, with the pid and tid of whoever each belongs to, and its `parent_name`
+function tracks.placed(trace)
+  local owners, described = trace._owners, trace._descriptors
+  local keys = { "writer", "own_pid", "own_tid" }
+  return with_owners(
+    described
+      :with({ "own_pid = pid or 0", "own_tid = tid" })
+      :join(described:select("parent = uuid", "parent_name = name"), "parent")
+      :join(owners.threads:select("writer", "own_pid", "own_tid", "thread_pid = pid", "thread = tid"), keys)
+      :join(owners.processes:select("writer", "own_pid", "process = pid"), { "writer", "own_pid" })
+      :with { "pid = thread_pid or process or pid", "tid = thread or tid" }
+  ):drop "parent"
+end
+
+return tracks

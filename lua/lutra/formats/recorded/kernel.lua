@@ -3,6 +3,7 @@
 --   _kernel    a lutra.Kernel
 --   _runs      a list of its runs of pages
 --   _saved     as for recorded/tables
+--   _edges     a lutra.Capture, with what the file says beside its pages
 local addresses = require "lutra.formats.recorded.addresses"
 local layouts = require "lutra.formats.recorded.layouts"
 local lutra = require "lutra"
@@ -25,6 +26,7 @@ local ring = require "lutra.formats.recorded.ring"
 ---@class lutra.Trace
 ---@field _kernel lutra.Kernel
 ---@field _runs lutra.Run[]
+---@field _edges lutra.Capture
 ---@field _ring { records: lutra.Table, pages: lutra.Table }
 ---@field _layouts table<integer, lutra.KernelLayout|false>
 ---@field _strings table<integer, string>
@@ -107,6 +109,15 @@ end
 
 function tables._losses(trace)
   return ring.losses(trace, trace._ring.pages, trace._ring.records, trace._kernel.pages)
+end
+
+---A CPU whose last page is damaged lacks its last events.
+function tables._capture(trace)
+  local edges = trace._edges
+  local lasts = trace._ring.pages:group({ "buffer", "cpu" }, "is_cut = last(is_damaged == true)")
+  local cut_cpus = lasts:where("is_cut"):values "cpu"
+  table.move(edges.cut_cpus or {}, 1, #(edges.cut_cpus or {}), #cut_cpus + 1, cut_cpus)
+  return { cpus = edges.cpus, is_cut = edges.is_cut, cut_cpus = cut_cpus, is_overwritten = edges.is_overwritten }
 end
 
 ---Only those in the buffer of a CPU's switches touch the scheduler's tables.

@@ -1,11 +1,12 @@
 -- The text of recorded events. Those that the models know are spelled as Linux prints them, and any
 -- other field is written as name=value.
+local field_map = require "lutra.formats.common.field_map"
 local lutra = require "lutra"
-local meanings = require "lutra.formats.recorded.meanings"
+local typed = require "lutra.formats.recorded.typed"
 
 local payloads = {}
 
-local SPELLINGS = {
+local PRINTED = {
   switch = "prev_comm={prev_comm} prev_pid={prev_tid} prev_prio={prev_prio} prev_state={prev_state} ==> "
     .. "next_comm={next_comm} next_pid={next_tid} next_prio={next_prio}",
   wakeup = "comm={woken_comm} pid={woken} prio={prio} target_cpu={target_cpu}",
@@ -17,9 +18,31 @@ local SPELLINGS = {
 -- A wake-up's `success` is always 1.
 local LEFT_OUT = { wakeup = "success" }
 
+---@param name string # of an event
+---@return lutra.EventGroup? # by whose columns it is printed
+function payloads.group_of(name)
+  for _, marker in ipairs(field_map.groups.marker.events) do
+    if name == marker then
+      return field_map.groups.marker
+    end
+  end
+  return field_map.frequent[name]
+end
+
+---@param kind lutra.EventKind
+---@param group lutra.EventGroup
+---@return table<string, boolean> # the fields that the group's own form prints
+local function printed_fields(kind, group)
+  local is_printed = { [LEFT_OUT[group.name] or ""] = true }
+  for _, name in pairs(typed.fields_of(kind, group)) do
+    is_printed[name] = true
+  end
+  return is_printed
+end
+
 ---@param number integer
 ---@return string
-function payloads.three_digits(number)
+local function three_digits(number)
   return ("%03d"):format(number)
 end
 
@@ -44,25 +67,51 @@ end
 ---@param rows lutra.Table # some of its events
 ---@return lutra.Table # with the column `payload` alone
 local function of_kind(kind, rows)
-  local means = meanings.OF[kind.name]
+  local group = payloads.group_of(kind.name)
   if kind.payloads then
     return kind.payloads(rows)
-  elseif not means then
+  elseif not group then
     return with_fields(kind, rows, {}, {})
   end
-  local read = meanings.read(kind, rows)
-  if #read:where(meanings.readable(means)) == 0 and not read:has "is_partial" then
+  local read = typed.with_columns(kind, group, rows)
+  if #read:where(field_map.readable(group)) == 0 and not read:has "is_partial" then
     return with_fields(kind, rows, {}, {})
-  elseif means == "marker" then
-    return read:select "payload = text .. ''"
-  elseif means == "wakeup" then
-    read = read:map("target_cpu", "target_cpu:text", payloads.three_digits)
+  elseif group.name == "marker" then
+    return read:select "payload = tostring(text)"
+  elseif group.name == "wakeup" then
+    read = read:map("target_cpu", "target_cpu:text", three_digits)
   end
-  local is_written = { [LEFT_OUT[means] or ""] = true }
-  for _, name in pairs(meanings.fields_of(kind)) do
-    is_written[name] = true
+  return with_fields(kind, read, { PRINTED[group.name] }, printed_fields(kind, group))
+end
+
+---@param kind lutra.EventKind
+---@param rows lutra.Table # some of its events
+---@return lutra.Table? # a column for each key of their payloads; nil if a payload is more than its fields
+function payloads.fields(kind, rows)
+  local group = payloads.group_of(kind.name)
+  if kind.payloads or group == field_map.groups.marker then
+    return nil
   end
-  return with_fields(kind, read, { SPELLINGS[means] }, is_written)
+  local found, is_printed = rows:select {}, {}
+  if group then
+    local read = typed.with_columns(kind, group, rows)
+    if #read:where(field_map.readable(group)) > 0 then
+      for key, column in PRINTED[group.name]:gmatch "([%w_]+)={([%w_]+)}" do
+        found = found:beside(read:select { [key] = column })
+      end
+      is_printed = printed_fields(kind, group)
+    end
+  end
+  for _, field in ipairs(kind.fields()) do
+    if not is_printed[field.name] then
+      local values = kind.read(rows, { value = field.name }):select "value"
+      if field.filter == "hexdump" then
+        values = lutra.template("{value|hexdump}"):each(values, "value")
+      end
+      found = found:beside(values:select { [field.name] = "value" })
+    end
+  end
+  return found
 end
 
 ---@param kinds lutra.EventKind[]
@@ -85,8 +134,6 @@ end
 -- Bits of an event's flags.
 local IRQS_OFF, NO_IRQ_SUPPORT, NEEDS_RESCHED, HARD_IRQ, SOFT_IRQ, PREEMPT_RESCHED, NMI =
   1, 2, 4, 8, 16, 32, 64
-
-payloads.IN_INTERRUPT = HARD_IRQ | SOFT_IRQ | NMI
 
 -- For each of three places, the first letter all of whose bits are set.
 local LETTERS = {

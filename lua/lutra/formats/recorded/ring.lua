@@ -91,7 +91,7 @@ end
 ---@param trace lutra.Trace
 ---@param runs lutra.Run[]
 ---@param layout lutra.PageLayout
----@return lutra.Table # the head's fields, buffer, cpu, follows_gap, and numbers for the `page` and its CPU's
+---@return lutra.Table # the head's fields, buffer, cpu, follows_gap, is_zeroed, and numbers for the `page` and its CPU's
 ---`track`; each track's pages together
 function ring.pages(trace, runs, layout)
   table.sort(runs, function(a, b)
@@ -114,7 +114,8 @@ function ring.pages(trace, runs, layout)
   return pages
     :beside(pages:select("ts = position(raw)"):asof(starts:finish()):drop "ts")
     :ensure("own_cpu", "is_after_loss", "has_count")
-    :with({ "cpu = own_cpu or cpu", "follows_gap = follows_gap and position(raw) == start" })
+    :with({ "is_zeroed = ts == 0 and used == 0", "follows_gap = follows_gap and position(raw) == start" })
+    :over("start", "cpu = last(if not is_zeroed then own_cpu end) or cpu")
     :sort("buffer", "cpu")
     :over({ "buffer", "cpu" }, { "page = row()", "track = first(page)" })
 end
@@ -153,14 +154,19 @@ function ring.records(trace, pages, layout)
   local records, walked =
     sized:select("ts", "buffer", "cpu", "records"):explode("records", layout.records)
   pages = sized:beside(walked:select("items", "damaged")):over({}, {
-    "is_damaged = damaged or not fits",
+    "is_damaged = damaged or not fits or is_zeroed",
     "last = items > 0 and sum(items)",
     "first = last - items + 1",
   })
   trace:report {
     kind = "damaged_page",
     message = "damaged pages, of which only the events before the damage are read",
-    rows = pages:where "is_damaged",
+    rows = pages:where "is_damaged and not is_zeroed",
+  }
+  trace:report {
+    kind = "damaged_zeros",
+    message = "pages that hold only zeros, as after a crash or an unfinished copy",
+    rows = pages:where "is_zeroed",
   }
   check_order(trace, with_times(pages, records))
   return records:drop "records", pages
@@ -185,7 +191,7 @@ end
 ---@return lutra.Table # buffer, cpu, count, ts: a row for each page before which events are missing
 function ring.losses(trace, pages, records, layout)
   local is_lost = "is_after_loss == 1 or follows_gap or follows_damage"
-  pages = pages:over("track", { follows_damage = "prev(is_damaged)" })
+  pages = pages:over("track", "follows_damage = prev(is_damaged)")
   local lost = #pages:where(is_lost) > 0 and with_loss_times(pages, records)
     or pages:head(0):beside(records:head(0):select "ts")
   local count =

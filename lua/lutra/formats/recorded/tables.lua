@@ -3,14 +3,15 @@
 --   _kinds       a list of the kinds of event that occur
 --   _heads       every event, in any order: ts, cpu, tid, kind, flags; and perhaps preempt and buffer
 --   _no_events   the same columns, with no rows
---   _saved       what the capture says of threads: tid, pid, name
-local as_power = require "lutra.formats.common.power"
+--   _saved       what the capture says of threads: tid, pid, name, and perhaps the `ts` at which it does
+--   _capture     a lutra.Capture
 local atrace = require "lutra.formats.common.atrace"
 local ffrt = require "lutra.formats.common.ffrt"
-local idle_tids = require "lutra.formats.common.idle"
-local meanings = require "lutra.formats.recorded.meanings"
+local field_map = require "lutra.formats.common.field_map"
+local identity = require "lutra.formats.common.identity"
 local payloads = require "lutra.formats.recorded.payloads"
-local with_system = require "lutra.formats.common.system"
+local typed = require "lutra.formats.recorded.typed"
+local with_kernel = require "lutra.formats.common.kernel"
 
 ---@class lutra.Trace
 ---@field _kinds lutra.EventKind[]
@@ -23,7 +24,9 @@ local tables = {}
 function tables._switch_buffers(trace)
   local found = trace._no_events
   for _, kind in ipairs(trace._kinds) do
-    found = meanings.OF[kind.name] == "switch" and found:concat(kind.events()) or found
+    if field_map.frequent[kind.name] == field_map.groups.switch then
+      found = found:concat(kind.events())
+    end
   end
   return found:group("cpu", "main = min(buffer)")
 end
@@ -33,89 +36,9 @@ function tables._buffers()
   return { "" }
 end
 
-function tables._switch_events(trace)
-  return meanings.events(trace, "switch")
-end
-
-function tables._idle(trace)
-  local others = trace._switch_events
-    :where("tid ~= prev_tid and tid ~= next_tid")
-    :select("tid", "prev_tid", "prev_comm", "next_tid", "next_comm")
-  return idle_tids(others:join(trace._saved:select("tid", "comm = name"), "tid"))
-end
-
----Entries alone do not say how long a handler ran.
----@param trace lutra.Trace
----@return boolean
-local function has_interrupts(trace)
-  for _, kind in ipairs(trace._kinds) do
-    if kind.name == "irq_handler_exit" or kind.name == "softirq_exit" then
-      return true
-    end
-  end
-  return false
-end
-
-function tables.interrupts(trace)
-  local exits = trace.irq_events:where("not enters"):group("kind"):with "has_exits = true"
-  return trace.irq_events:join(exits, "kind"):where("has_exits"):select("ts", "cpu", "enters")
-end
-
----An event's own thread had the CPU. Some recorders set no flags, and then only their events tell of interrupts.
-function tables.wakeups(trace)
-  local woken = meanings.events(trace, "wakeup"):where "woken"
-  local values = { idle = trace._idle, interrupt = payloads.IN_INTERRUPT }
-  local is_unflagged = has_interrupts(trace)
-    and woken:value("count(flags & $interrupt > 0)", values) == 0
-  return woken:select({
-    "ts",
-    "waker = $idle[tid] and 0 or tid",
-    "in_interrupt = (flags or 0) & $interrupt ~= 0",
-    "event = name",
-    "tid = woken",
-    "name = woken_comm",
-    "target_cpu",
-    is_unflagged and "waker_cpu = cpu" or nil,
-  }, values)
-end
-
-function tables.switches(trace)
-  local rows = trace._switch_events:ensure "is_partial"
-  local whole = ("(%s or is_partial)"):format(meanings.readable "switch")
-  if #rows:where("not " .. whole) > 0 then
-    rows = rows:with { prev_tid = whole .. " and prev_tid", next_tid = whole .. " and next_tid" }
-  end
-  return rows:select {
-    "ts",
-    "cpu",
-    "prev_tid",
-    "prev_comm",
-    "prev_state",
-    "prev_prio",
-    "next_tid",
-    "next_comm",
-    "next_prio",
-  }
-end
-
-function tables.blocked_reasons(trace)
-  return meanings
-    .events(trace, "blocked_reason")
-    :where("blocked")
-    :select("ts", "tid = blocked", "io_wait", "blocked_function = caller")
-end
-
----`cpu_frequency` in kHz, and `cpu_idle` as the depth of sleep, or -1 on leaving it.
-function tables.power(trace)
-  local events = meanings.events(trace, "power"):where "about and value"
-  return as_power(
-    events:select("ts", "cpu = scale(about, 1, 1)", "name", "value = scale(value, 1, 1)")
-  )
-end
-
 function tables.markers(trace)
-  local written = meanings.events(trace, "marker"):where("text"):select("ts", "tid", "text")
-  return atrace.markers(trace, written, ffrt.markers)
+  local rows = atrace.markers(trace, trace._marker_events:select("ts", "tid", "text"), ffrt.markers)
+  return identity.of_threads(trace, rows, "tid", "pid")
 end
 
 function tables._active(trace)
@@ -127,9 +50,7 @@ function tables._active(trace)
 end
 
 function tables.threads(trace)
-  return trace._active
-    :where("tid and not $idle[tid]", { idle = trace._idle })
-    :join(trace._saved, "tid")
+  return identity.threads(trace, trace._saved, trace._active)
 end
 
 ---The kernel records a call stack as an event of its own, after the one that it belongs to.
@@ -160,11 +81,14 @@ function tables.events(trace)
   for _, kind in ipairs(trace._kinds) do
     names[kind.id] = kind.name
   end
-  local known = trace._active
-    :join(trace._saved, "tid")
-    :join(trace.threads:select("tid", "thread_pid = pid", "thread_name = name"), "tid")
-    :select("tid", "pid = pid or thread_pid", "comm = tid == 0 and '<idle>' or name or thread_name")
+  local saved = trace._saved:anti_join(trace._reused.lives, "tid = os_tid"):anti_join(identity.renames(trace), "tid")
+  local known = trace.threads
+    :select("tid", "pid", "name")
+    :concat(saved:select("tid", "pid", "name"), trace._active)
+    :group("tid", { "pid = last(pid)", "comm = last(name)" })
+    :with "comm = if tid == 0 then '<idle>' else comm end"
   local heads = trace._heads:by_time():ensure("preempt"):map("kind", "name:text", names)
+  heads = heads:beside(identity.of_threads(trace, heads:select("ts", "tid"), "tid"):select "thread = tid")
   local rows = with_stacks(trace, heads)
     :defer("payload", function(events)
       return payloads.of(trace._kinds, events)
@@ -172,11 +96,11 @@ function tables.events(trace)
     :defer("letters", function(events)
       return events:map({ "flags", "preempt" }, "letters:text", payloads.flag_letters)
     end)
-    :join(known, "tid")
+    :join(known, "thread = tid")
   local columns = {
     "ts",
     "cpu",
-    "tid",
+    "tid = thread",
     "pid",
     "comm",
     "name",
@@ -197,7 +121,32 @@ function recorded.tables(own)
   for name, make in pairs(tables) do
     own[name] = own[name] or make
   end
-  return with_system(own)
+  return with_kernel(own, typed.read)
+end
+
+---An event's place in the file tells which kind it is, of those that have its name.
+---@param trace lutra.Trace
+---@param events lutra.Table # rows of `events`, all of one name
+---@return lutra.Table?
+---@return boolean?
+function recorded.fields(trace, events)
+  local name, found = events:value "first(name)", nil
+  local places = events:select "_place = position(raw)"
+  for _, kind in ipairs(trace._kinds) do
+    if kind.name == name then
+      local own = kind.events():with("_place = position(raw)"):semi_join(places, "_place")
+      local fields = payloads.fields(kind, own)
+      if not fields then
+        return nil
+      end
+      fields = fields:beside(own:select "_place"):drop "raw"
+      found = found and found:concat(fields) or fields
+    end
+  end
+  if #events > 0 and not found then
+    return nil
+  end
+  return (found and places:join(found, "_place") or places):drop("_place", "raw"), true
 end
 
 ---@return (string|table)[]

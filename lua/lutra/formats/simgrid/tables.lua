@@ -134,6 +134,11 @@ function tables.collectives(trace)
     :select("rank", "action = name", "bytes", "flops")
 end
 
+---A time-independent trace has no times.
+function tables.coverage(trace)
+  return trace.ranks:select("rank", "recorded = actions > 0", "cause = if not recorded then 'missing' end")
+end
+
 function tables.ranks(trace)
   local program = trace._counted --[[@as lutra.Program]]
   local ranks = lutra.builder { "rank:int" }

@@ -9,11 +9,15 @@ local BLOCK_HEAD = 8 -- bytes: the packed size and the plain one
 ---@class lutra.DatStretch: lutra.Stretch
 ---@field buffer integer
 ---@field cpu integer
+---@field own lutra.CpuData
+---@field is_last boolean # of its CPU
 ---@field page_size integer
 
 ---@param trace lutra.Trace
+---@param own lutra.CpuData # which is marked as cut
 ---@param offset integer
-local function report_cut(trace, offset)
+local function report_cut(trace, own, offset)
+  own.is_cut = true
   trace:report {
     kind = "cut_short",
     message = "CPUs whose last events are missing, because the file is cut short",
@@ -34,7 +38,7 @@ local function plain_stretches(trace, file, own, page_size)
   end
   local left = file:has(0) and #file.source - own.offset or 0
   local size = left - left % page_size
-  report_cut(trace, math.min(math.max(own.offset, 0) + size, #file.source))
+  report_cut(trace, own, math.min(math.max(own.offset, 0) + size, #file.source))
   return { size > 0 and { first = own.offset + 1, size = size } or nil }
 end
 
@@ -55,7 +59,7 @@ local function blocks(trace, file, own, codec)
       packed, plain = (file.order .. "I4I4"):unpack(file.source:bytes(at + 1, at + BLOCK_HEAD))
     end
     if packed == 0 or not file:has(BLOCK_HEAD + packed) or at - own.offset > own.size then
-      report_cut(trace, math.min(math.max(at, 0), #file.source))
+      report_cut(trace, own, math.min(math.max(at, 0), #file.source))
       break
     end
     found[#found + 1] =
@@ -88,6 +92,7 @@ local function stretches_of(trace, head)
   for _, entry in ipairs(in_order(head)) do
     local buffer, own, found = head.buffers[entry.buffer], entry.own, {}
     if own.offset < reached then
+      own.is_cut = true
       local message = "CPUs left out because the file gives them another's data"
       trace:report {
         kind = "overlapping_data",
@@ -101,7 +106,8 @@ local function stretches_of(trace, head)
       found = plain_stretches(trace, head.file, own, buffer.page_size)
     end
     ---@cast found lutra.DatStretch[]
-    for _, stretch in ipairs(found) do
+    for index, stretch in ipairs(found) do
+      stretch.own, stretch.is_last = own, index == #found
       stretch.buffer, stretch.cpu, stretch.page_size = entry.buffer, own.cpu, buffer.page_size
       all[#all + 1], reached = stretch, stretch.first - 1 + stretch.size
     end
@@ -145,6 +151,7 @@ function data.runs(trace, head)
   for index, stretch in ipairs(stretches) do
     local before = stretches[index - 1]
     if damaged[index] then
+      stretch.own.is_cut = stretch.own.is_cut or stretch.is_last
       local message = "compressed blocks left out because they are damaged"
       trace:report {
         kind = "damaged_block",
@@ -165,6 +172,18 @@ function data.runs(trace, head)
     end
   end
   return runs
+end
+
+---@param head lutra.DatHeader # whose runs have been found
+---@return integer[] # the CPUs whose last pages are missing
+function data.cut_cpus(head)
+  local cpus = {}
+  for _, entry in ipairs(in_order(head)) do
+    if entry.own.is_cut then
+      table.insert(cpus, entry.own.cpu)
+    end
+  end
+  return cpus
 end
 
 return data

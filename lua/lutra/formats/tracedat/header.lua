@@ -7,6 +7,8 @@ local lutra = require "lutra"
 ---@field cpu integer
 ---@field offset integer
 ---@field size integer
+---@field is_overwritten? boolean
+---@field is_cut? boolean # some of it is not there
 
 ---@class lutra.DatBuffer
 ---@field [integer] lutra.CpuData
@@ -25,6 +27,8 @@ local lutra = require "lutra"
 ---@field names lutra.Source
 ---@field options { id: integer, data: lutra.Cursor }[]
 ---@field buffers lutra.DatBuffer[]
+---@field cpus? integer # how many the machine has
+---@field is_cut? boolean # so that it does not say how much data each CPU has
 
 local header = {}
 
@@ -178,6 +182,7 @@ function header.read_version_6(trace, head)
   for _, option in ipairs(head.options) do
     has_clock = has_clock or option.id == CLOCK_OPTION
   end
+  head.cpus = cpus
   head.buffers[1] = with_cpus(file, { name = "", page_size = head.page_size }, cpus, has_clock)
   add_instances(trace, head, cpus, has_clock)
 end

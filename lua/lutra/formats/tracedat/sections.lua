@@ -184,6 +184,7 @@ local function salvage(all, head, offset)
   if #head.buffers == 0 then
     file:refuse "it is cut short or damaged before its events"
   end
+  head.is_cut = true
   all.trace:report {
     kind = "lost_options",
     message = "the file is cut short or damaged, and lacks its last options; only the first buffer is read, "

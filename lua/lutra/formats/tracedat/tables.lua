@@ -23,6 +23,7 @@ local tables = {}
 ---The kernel counts the events that did not fit in each CPU's buffer.
 ---@param trace lutra.Trace
 ---@param head lutra.DatHeader
+---@return boolean # whether any did not
 local function check_statistics(trace, head)
   local lost = 0
   for _, option in ipairs(head.options) do
@@ -37,6 +38,7 @@ local function check_statistics(trace, head)
     message = "events that the kernel overwrote or dropped; record with a larger -b",
     count = lost,
   }
+  return lost > 0
 end
 
 function tables._header(trace)
@@ -58,7 +60,7 @@ function tables._header(trace)
   local head = { file = file, page_size = file:read "I4", formats = {}, options = {}, buffers = {} }
   header.check_page_size(file, head.page_size)
   VERSIONS[version](trace, head)
-  check_statistics(trace, head)
+  head.is_overwritten = check_statistics(trace, head)
   return head
 end
 
@@ -86,6 +88,27 @@ end
 
 function tables._runs(trace)
   return data.runs(trace, trace._header)
+end
+
+---@param head lutra.DatHeader
+---@return integer?
+local function count_of_cpus(head)
+  for _, option in ipairs(head.options) do
+    if option.id == CPU_COUNT and #option.data.source == 4 then
+      return ((head.file.order .. "I4"):unpack(option.data.source:bytes()))
+    end
+  end
+  return head.cpus
+end
+
+function tables._edges(trace)
+  local head = trace._runs and trace._header
+  return {
+    cpus = count_of_cpus(head),
+    is_cut = head.is_cut,
+    cut_cpus = data.cut_cpus(head),
+    is_overwritten = head.is_overwritten,
+  }
 end
 
 function tables._buffers(trace)
@@ -124,6 +147,7 @@ end
 return {
   models = recorded.models(),
   tables = kernel.tables(tables),
+  fields = recorded.fields,
   headline = headline,
   span = recorded.span,
 }

@@ -12,11 +12,13 @@ end
 
 ---@param comparison lutra.ReportComparison
 ---@param rows lutra.Table # its changes, the largest first
+---@param what string # "change", or a kind of change
 ---@return lutra.Finding
-local function largest(comparison, rows)
+local function largest(comparison, rows, what)
   local row = rows:record()
   local sign = row.change > 0 and "+" or ""
-  local text = ("The largest change%s is in the %s %s: its %s went from %s to %s (%s%s)."):format(
+  local text = ("The largest %s%s is in the %s %s: its %s went from %s to %s (%s%s)."):format(
+    what,
     row.beyond_noise and " beyond the noise" or "",
     comparison.thing,
     words.name(row[rows:columns()[1].name]),
@@ -26,7 +28,7 @@ local function largest(comparison, rows)
     sign,
     figure(rows, "change")
   )
-  if row.beyond_noise == false then
+  if row.beyond_noise == false and what == "change" then
     text = text .. " No growth is beyond the noise of the runs."
   end
   return { text, line = comparison.line, is_bad = row.change > 0 and row.beyond_noise ~= false }
@@ -77,7 +79,12 @@ return {
     end
     local rows = comparison.rows
     local sure = rows:has "beyond_noise" and rows:where "beyond_noise and change > 0" or rows
-    say(largest(comparison, #sure > 0 and sure or rows))
+    local first = #sure > 0 and sure or rows
+    say(largest(comparison, first, "change"))
+    local slower = rows:where "change > 0"
+    if first:get "change" < 0 and #slower > 0 then
+      say(largest(comparison, slower, "slowdown"))
+    end
     local before, after = length_of(scope.others[1]), length_of(trace)
     local ratio = (after:get "dur" or 0) / (before:get "dur" or 0)
     if not (scope.per or scope.from or scope.to) and (ratio > UNEQUAL or ratio < 1 / UNEQUAL) then

@@ -1,8 +1,20 @@
--- Which CPU was the busiest, and when.
+-- Which CPU was the busiest, and when, if one stands out.
+local coverage = require "lutra.models.common.coverage"
 local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
 
 local PARTS = 10
+
+-- A CPU stands out if it is nearly always busy; or if it is busy for half the time, and twice as much as the next.
+local SATURATED, BUSY, LEAD = 0.9, 0.5, 2
+
+---@param cpus lutra.Table # by their busy time
+---@param length integer
+---@return boolean
+local function stands_out(cpus, length)
+  local busiest, second = cpus:get "total", #cpus > 1 and cpus:get("total", 2) or 0
+  return busiest >= SATURATED * length or busiest >= BUSY * length and busiest >= LEAD * second
+end
 
 return {
   needs = { sched = { "ts", "dur", "cpu", "tid" } },
@@ -10,10 +22,13 @@ return {
     local window = trace:window(scope)
     local busy = trace:narrow(trace.sched, window):where "tid ~= 0 and dur > 0"
     local cpus = busy:rank("cpu", "dur")
-    if #cpus == 0 then
+    if #cpus == 0 or #trace:narrow(coverage.gaps(trace), window) > 0 then
       return
     end
     local from, length = windows.within_trace(trace, scope)
+    if not stands_out(cpus, length) then
+      return
+    end
     local values = { cpu = cpus:get "cpu", from = from }
     local width = (length + PARTS - 1) // PARTS
     local stays =

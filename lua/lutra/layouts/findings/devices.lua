@@ -1,38 +1,68 @@
--- The device that was idle the most, and the kernel that takes the most time.
+-- The device that was idle the most, communication that compute does not hide, and the costliest kernel.
+local gaps = require "lutra.models.devices.gaps"
 local lutra = require "lutra"
 local usage = require "lutra.models.devices.usage"
+local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
 
-local SENTENCE = "Device %s%s was idle for %s of the %s from its first work to its last (%s). "
-  .. "Its longest gap was %s%s."
+---@param trace lutra.Trace
+---@param devices lutra.Table # from `usage.by`
+---@param window lutra.Window
+---@return lutra.Finding?
+local function idlest(trace, devices, window)
+  local rows = devices:where("idle > 0 and busy_share"):sort "busy_share"
+  if #rows == 0 then
+    return nil
+  end
+  local device = rows:record()
+  local own = gaps.between(trace, { "device" }):where("tostring(device) == $name", { name = tostring(device.device) })
+  local longest = windows.overlapping(trace, own, window):group({}, "dur = max(dur)")
+  local of_what = device.not_traced > 0 and "the time in which it was recorded"
+    or ("the %s %s"):format(words.first(rows, "window"), (window.from or window.to) and "in the window" or "from its first work to its last")
+  local text = ("Device %s%s was idle for %s of %s (%s)."):format(
+    lutra.show(device.device),
+    #devices > 1 and (", the idlest of %d,"):format(#devices) or "",
+    words.first(rows, "idle"),
+    of_what,
+    lutra.show(100 - device.busy_share, "percent")
+  )
+  if longest:get "dur" then
+    text = ("%s Its longest gap was %s."):format(text, words.first(longest, "dur"))
+  end
+  return { text, command = { "gaps" } }
+end
 
-local IDLE = {
-  "window = max(ts + dur) - min(ts)",
-  "idle = window - sum(dur)",
-  "gap = max(pause)",
-}
+-- Less of the window than this is not worth a finding.
+local NOTABLE = { share = 0.1 }
+
+---@param devices lutra.Table
+---@return lutra.Finding?
+local function exposed_communication(devices)
+  local rows = devices
+    :with("exposed = communication - overlap")
+    :where("not_traced == 0 and exposed > $share * window", NOTABLE)
+    :sort "-exposed"
+  if #rows > 0 then
+    local text = "On device %s, communication that no compute hides takes %s, or %s of the time."
+    return {
+      text:format(lutra.show(rows:get "device"), words.first(rows, "exposed"), words.share(rows:get "exposed", rows:get "window")),
+      command = { "devices" },
+    }
+  end
+end
 
 return {
   needs = { device_work = { "ts", "dur", "device", "kind", "short_name" } },
   find = function(trace, scope, say)
+    if #trace.device_work == 0 then
+      return
+    end
     local window = trace:window(scope)
-    local work = usage.within(trace, trace.device_work, { "device" }, window)
-    local busy = work:union("device"):over("device", "pause = next(ts) - ts - dur")
-    local devices = busy:group("device", IDLE):sort "-(idle / window)"
-    if #devices > 0 and devices:get "gap" then
-      say {
-        SENTENCE:format(
-          lutra.show(devices:get "device"),
-          #devices > 1 and (", the idlest of %d,"):format(#devices) or "",
-          words.first(devices, "idle"),
-          words.first(devices, "window"),
-          words.share(devices:get "idle", devices:get "window"),
-          words.first(devices, "gap"),
-          devices:get "gap" > devices:get "window" // 4 and ", unless the recording paused there"
-            or ""
-        ),
-        command = { "gaps" },
-      }
+    local devices = usage.by(trace, { "device" }, window)
+    local found = { (exposed_communication(devices)) }
+    found[#found + 1] = idlest(trace, devices, window)
+    for _, finding in ipairs(found) do
+      say(finding)
     end
     local computed = trace:narrow(trace.device_work, window):where "kind == 'compute'"
     local kernels = computed:rank("short_name", trace:measure "device_work")

@@ -1,5 +1,6 @@
 -- How many of an app's frames were late.
 local app_frames = require "lutra.models.kernel.frames"
+local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
 local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
@@ -7,23 +8,31 @@ local words = require "lutra.layouts.findings.words"
 return {
   needs = { slices = { "ts", "dur", "name" } },
   find = function(trace, scope, say)
-    local frames = windows.starting_in(trace, app_frames.of(trace), scope):sort "-dur"
+    local frames = windows.overlapping(trace, app_frames.of(trace), trace:window(scope)):sort "-dur"
     if #frames == 0 or frames:unit "dur" ~= "duration" then
       return
     end
     local budget, worst = assert(lutra.duration(app_frames.BUDGET)), frames:record()
     local late = frames:value("count(dur > $budget)", { budget = budget })
-    say {
-      ("Of %s, %d took longer than %s. The longest took %s, in %s at %s."):format(
-        words.count(#frames, "frame"),
-        late,
-        lutra.show(budget, "duration"),
-        words.first(frames, "dur"),
-        words.process(trace, worst.process),
-        words.since_start(trace, worst.ts)
-      ),
-      command = { "frames" },
-      is_bad = late > 0,
-    }
+    local longest = ("%s, in %s at %s."):format(
+      words.first(frames, "dur"),
+      words.process(trace, worst.process),
+      words.since_start(trace, worst.ts)
+    )
+    local count, text = words.count(#frames, "frame"), nil
+    if late == 0 and app_frames.has_unread_timeline(trace) then
+      text = ("Which of %s were late is in the frame timeline, which lutra does not read. The longest on a UI thread took %s"):format(count, longest)
+    else
+      local known = #coverage.gaps(trace) > 0 and " whose length is known" or ""
+      text = ("Of %s%s, %d took longer than %s. The longest took %s"):format(count, known, late, lutra.show(budget, "duration"), longest)
+      text = text .. (app_frames.has_unread_timeline(trace) and " " .. app_frames.UNREAD_TIMELINE or "")
+    end
+    -- `frames` takes those that start in its window.
+    local command = { "frames" }
+    if scope.from then
+      command = { "frames", "--from", words.typed_time(trace, frames:value "min(ts)") }
+    end
+    table.move(scope.to and { "--to", scope.to } or {}, 1, 2, #command + 1, command)
+    say { text, command = command, is_bad = late > 0, is_of_whole = true }
   end,
 }

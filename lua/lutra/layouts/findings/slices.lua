@@ -1,8 +1,11 @@
 -- The slowest slice, and where its time went.
+local app_frames = require "lutra.models.kernel.frames"
+local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
 local overlaps = require "lutra.models.common.overlaps"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
+local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
 
 local DOING = {
@@ -13,21 +16,18 @@ local DOING = {
 }
 
 ---@param trace lutra.Trace
----@param slice lutra.Table # one row
+---@param slice lutra.Table # one row, with its thread's times
 ---@return string? # what its thread did for most of it, if the trace tells
 local function by_states(trace, slice)
-  if not trace:has "states" or #trace.states == 0 or #slices.on_threads(slice) == 0 then
-    return nil
-  end
-  local times, most = slices.with_states(trace, slice), "running"
+  local most = "running"
   for _, doing in ipairs(threads.DOINGS) do
-    most = times:get(doing) > times:get(most) and doing or most
+    most = slice:get(doing) > slice:get(most) and doing or most
   end
   local doing = most == "sleeping" and threads.caveat(trace) and "was asleep or waited for a CPU"
     or DOING[most]
-  return times:get(most) > 0
-      and (" Its thread %s for %s of that."):format(doing, words.first(times, most))
-    or nil
+  if slice:get(most) > 0 then
+    return (" Its thread %s for %s of that."):format(doing, words.first(slice, most))
+  end
 end
 
 ---@param all lutra.Table
@@ -38,7 +38,13 @@ local function by_parts(all, slice)
   if not own.depth or own.self == own.dur then
     return ""
   end
-  local parts = overlaps.inside(all, own):where("depth > $depth", own):rank("name", "self")
+  -- The slices of a GPU overlap, so those of one name take at most the time that they cover.
+  local inside = overlaps.inside(all, own):where("depth > $depth", own)
+  local parts = inside
+    :group("name", "own_time = sum(self)")
+    :join(inside:union("name"):group("name", "covered = sum(dur)"), "name")
+    :with("total = min(own_time, covered or own_time)")
+    :sort "-total"
   if #parts == 0 or (own.self or 0) >= (parts:get "total" or 0) then
     return own.self
         and (" Of that, %s is in no slice inside it."):format(words.first(slice, "self"))
@@ -70,35 +76,84 @@ local function place_of(trace, slice)
     .. (process and " in " .. labelled("process", process) or "")
 end
 
+local FIRST_BATCH, GROWTH = 64, 16
+
+---A harness or a server's loop sleeps for most of its slice, and nobody waits for it. A frame is slow even asleep.
+---The longest slices are tried first, since few are needed.
+---@param trace lutra.Trace
+---@param candidates lutra.Table # slices of threads
+---@return lutra.Table # the longest of the others, with its thread's times; or no row
+local function longest_awake(trace, candidates)
+  local count, tried = FIRST_BATCH, 0
+  candidates = candidates:sort "-dur"
+  repeat
+    local batch = candidates:head(count):tail(math.min(count, #candidates) - tried)
+    local awake = slices
+      .with_states(trace, batch)
+      :map("name", "frame_kind:int", app_frames.kind_of)
+      :where "frame_kind or 2 * (sleeping + not_traced) <= dur"
+    if #awake > 0 then
+      return awake:head(1)
+    end
+    count, tried = count * GROWTH, count
+  until tried >= #candidates
+  return candidates:head(0)
+end
+
+---A profiler of accelerators also records Python's functions and idle threads, whose slices last as long as the run.
+---@param trace lutra.Trace
+---@param all lutra.Table # slices
+---@return lutra.Table # the one to speak of, or no row
+---@return string # what it is the slowest of
+---@return string[] # the command that lists it first
+local function slowest_of(trace, all)
+  local what, command = "slice", { "top", "--longest" }
+  local longest = all:value "max(dur)" or -1
+  local on_threads = slices.on_threads(all)
+  if #on_threads > 0 and trace:has "states" and #trace.states > 0 then
+    local awake = longest_awake(trace, on_threads)
+    if #awake > 0 then
+      return awake, awake:get "dur" < longest and "slice whose thread is not mostly asleep" or what, command
+    end
+  elseif all:has "role" and all:value "count(role == 'operator')" > 0 then
+    all, what = all:where "role == 'operator'", "operator"
+    longest, command = all:value "max(dur)", { "top", "--longest", "--where", 'role == "operator"' }
+  end
+  local slowest = all:where("dur == $longest", { longest = longest }):head(1)
+  if #slices.on_threads(slowest) > 0 and trace:has "states" and #trace.states > 0 then
+    slowest = slices.with_states(trace, slowest)
+  end
+  return slowest, what, command
+end
+
 return {
   needs = { slices = { "ts", "dur" } },
   find = function(trace, scope, say)
-    local all = trace:without_repeats(trace:narrow(trace.slices, scope))
-    -- A GPU frame's range spans the gaps in its work.
-    all = trace:has "frames" and all:where "track .. '' ~= 'frames'" or all
-    local slowest = all:where("dur == $most", { most = all:value "max(dur)" or -1 }):head(1)
+    local all = trace:without_repeats(windows.overlapping(trace, trace.slices, scope))
+    local slowest, what, command = slowest_of(trace, all)
     if #slowest == 0 then
       return
     end
-    local slice, states = slowest:record(), by_states(trace, slowest)
-    local at = words.typed_time(trace, slice.ts)
+    local slice, window = slowest:record(), trace:window(scope)
+    local states = slowest:has "not_traced" and by_states(trace, slowest)
+    local is_cut = slice.ts < (window.from or slice.ts) or slice.ts + slice.dur > (window.to or math.maxinteger)
+    if states then
+      local from, to = words.typed_time(trace, slice.ts), words.typed_time(trace, slice.ts + slice.dur)
+      command = { "why", slice.tid, "--from", from, "--to", to }
+    end
     say {
-      ("The slowest slice is %s%s: %s from %s.%s"):format(
+      ("The slowest %s%s is %s%s: %s from %s%s.%s"):format(
+        what,
+        #coverage.gaps(trace) > 0 and ", of those whose length is known," or "",
         words.name(slice.short_name or slice.name),
         place_of(trace, slice),
         lutra.show(slice.dur, slowest:unit "dur"),
         words.since_start(trace, slice.ts),
-        states or by_parts(all, slowest)
+        is_cut and ", of which the window holds only a part" or "",
+        states or by_parts(trace:without_repeats(trace.slices), slowest)
       ),
-      command = states and {
-        "why",
-        slice.tid,
-        "--from",
-        at,
-        "--to",
-        words.typed_time(trace, slice.ts + slice.dur),
-      } or { "top", "--longest" },
-      is_of_whole = states ~= nil,
+      command = command,
+      is_of_whole = states and true,
     }
   end,
 }

@@ -1,5 +1,57 @@
--- Whether the capture is sound.
+-- Whether the capture is sound, and what it lacks.
+local coverage = require "lutra.models.common.coverage"
+local lutra = require "lutra"
 local words = require "lutra.layouts.findings.words"
+
+local MOST_KINDS = 6
+
+---@param trace lutra.Trace
+---@return string # which of its records lutra does not read, as a sentence with a blank before it
+local function unread(trace)
+  local kinds = trace.problems
+    :where("starts(kind, 'unread_') and severity == 'info'")
+    :with("what = match(message, '%((.*)%)$')")
+    :where("what and what ~= 'settings'")
+    :sort "-count"
+  if #kinds == 0 then
+    return ""
+  end
+  local listed = kinds:head(MOST_KINDS):value "concat(what .. ' (' .. count .. ')', ', ')"
+  return (" lutra does not read its %s%s."):format(listed, #kinds > MOST_KINDS and ", and more" or "")
+end
+
+---@param trace lutra.Trace
+---@param warnings lutra.Table
+---@return lutra.Finding
+local function of_warnings(trace, warnings)
+  local first = warnings:sort("-count"):record()
+  local text = ('The capture has %s, so the figures may be partial. %s "%s"%s.'):format(
+    words.count(#warnings, "warning"),
+    #warnings == 1 and "It says" or "The commonest says",
+    first.message,
+    first.count > 1 and (" (%d)"):format(first.count) or ""
+  )
+  return { text .. unread(trace), command = { "table", "problems" }, is_bad = true, is_of_whole = true }
+end
+
+---@param trace lutra.Trace
+---@param say fun(finding: lutra.Finding)
+---@return boolean # whether anything was not recorded
+local function say_gaps(trace, say)
+  local cpus, devices = coverage.gaps(trace), coverage.gaps(trace, "device")
+  local command = { "table", "coverage" }
+  if #cpus > 0 then
+    local text = ". A wait, sleep or slice that may have run there meanwhile is unknown, and is left out."
+    say { coverage.summary(trace) .. text, command = command, is_bad = true, is_of_whole = true }
+  end
+  if #devices > 0 then
+    local longest = devices:group("device", "dur = sum(dur)"):sort "-dur"
+    local text = "The work of device %s was not recorded for %s, which does not count as idle."
+    text = text:format(lutra.show(longest:get "device"), words.first(longest, "dur"))
+    say { text, command = command, is_bad = true, is_of_whole = true }
+  end
+  return #cpus + #devices > 0
+end
 
 return {
   needs = { "problems" },
@@ -12,26 +64,26 @@ return {
         }
       end
     end
-    local warnings = trace.problems:where "severity == 'warning'"
-    if #warnings == 0 then
-      return say {
-        ("No damage or loss was found in %s."):format(
-          scope.others and "the capture " .. trace.name or "the capture"
-        ),
-      }
+    trace:window(scope) -- which warns if it is outside the trace
+    local problems = trace.problems
+    local outside, capture = problems:where "kind == 'outside_window'", scope.others and "the capture " .. trace.name or "the capture"
+    if #outside > 0 then
+      return say { ("Nothing was recorded then: %s."):format(outside:get "message"), is_bad = true }
     end
-    local first = warnings:sort("-count"):record()
-    local text = 'The capture has %s, so the figures may be partial. %s "%s"%s.'
-    say {
-      text:format(
-        words.count(#warnings, "warning"),
-        #warnings == 1 and "It says" or "The commonest says",
-        first.message,
-        first.count > 1 and (", %d times"):format(first.count) or ""
-      ),
-      command = { "table", "problems" },
-      is_bad = true,
-      is_of_whole = true,
-    }
+    local warnings = problems:where "severity == 'warning'"
+    if #warnings == 1 and warnings:get "kind" == "empty" and unread(trace) ~= "" then
+      return say { ("There are no events to answer from in %s.%s"):format(capture, unread(trace)), is_bad = true }
+    elseif #warnings > 0 then
+      say(of_warnings(trace, warnings))
+    end
+    if say_gaps(trace, say) or #warnings > 0 then
+      return
+    elseif #problems:where "kind == 'open_array'" > 0 then
+      say { ("The JSON array of %s is not closed, so it may be cut short.%s"):format(capture, unread(trace)) }
+    elseif #problems:where "kind == 'late_start'" > 0 then
+      say { ("The first events of %s are gone, as in a ring of files or a snapshot."):format(capture) }
+    else
+      say { ("No damage or loss was found in %s.%s"):format(capture, unread(trace)) }
+    end
   end,
 }

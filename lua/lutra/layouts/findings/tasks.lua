@@ -1,34 +1,39 @@
--- FFRT's tasks that were starved.
+-- FFRT's tasks that were starved. One that waits for its own delay, or for other tasks, is not.
+local coverage = require "lutra.models.common.coverage"
+local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
 
+-- A task that became ready just before the end has not had its chance.
+local STARVED = { after = 10000000 }
+
 return {
-  needs = {
-    tasks = { "pid", "gid", "submit", "start", "done" },
-    task_spans = { "state", "dur", "label" },
-  },
+  needs = { tasks = { "pid", "gid", "ready", "start", "done" }, "task_phases" },
   find = function(trace, scope, say)
+    if #trace.tasks == 0 then
+      return
+    end
     local window = trace:window(scope)
-    local waits =
-      trace:narrow(trace.task_spans, window):where("state == 'waiting' and dur"):sort "-dur"
+    local waits = windows.overlapping(trace, trace.task_phases:where "phase == 'ready'", window):sort "-dur"
     if #waits > 0 then
       local wait = waits:record()
       say {
-        ("The task that waited longest to start was %s in %s: %s."):format(
+        ("The task that waited longest for a worker was %s in %s: %s."):format(
           words.name(wait.label),
           words.process(trace, wait.pid),
           words.first(waits, "dur")
         ),
         command = { "why", "--task", ("%s:%s"):format(wait.pid, wait.gid) },
+        is_of_whole = true,
       }
     end
-    local submitted = trace:narrow(trace.tasks:with "ts = submit", window)
-    local starved = submitted:value "count(not start and not done)"
-    if starved > 0 then
+    local starved = trace
+      :narrow(trace.tasks:with "ts = ready", window)
+      :where("not start and not done")
+      :with("waited = $last - number(ready)", trace:span():record())
+      :value("count(waited > $after)", STARVED)
+    if starved > 0 and #coverage.gaps(trace) == 0 then
       say {
-        ("Of %s, %d did not start before the trace ended."):format(
-          words.count(#submitted, "task"),
-          starved
-        ),
+        ("Of %s, %d became ready and did not start before the trace ended."):format(words.count(#trace.tasks, "task"), starved),
         command = { "ffrt-tasks", "--show", "unfinished" },
       }
     end

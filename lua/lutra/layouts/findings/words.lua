@@ -82,8 +82,9 @@ end
 ---@param pid any
 ---@return string # such as "hdcd (12240)" or "process 12240"
 function words.process(trace, pid)
-  local name = known(trace, "processes", "pid", pid).name
-  return name and ("%s (%s)"):format(name, pid) or "process " .. tostring(pid)
+  local process = known(trace, "processes", "pid", pid)
+  local id = tostring(process.os_pid or pid)
+  return process.name and ("%s (%s)"):format(process.name, id) or "process " .. id
 end
 
 ---@param trace lutra.Trace
@@ -91,7 +92,8 @@ end
 ---@return string # such as "OS_FFRT_2_1 (13025) in hdcd (12240)"
 function words.thread(trace, tid)
   local thread = known(trace, "threads", "tid", tid)
-  local own = thread.name and ("%s (%s)"):format(thread.name, tid) or "thread " .. tostring(tid)
+  local id = tostring(thread.os_tid or tid)
+  local own = thread.name and ("%s (%s)"):format(thread.name, id) or "thread " .. id
   return thread.pid and thread.pid ~= tid and own .. " in " .. words.process(trace, thread.pid)
     or own
 end

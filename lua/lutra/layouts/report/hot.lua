@@ -1,9 +1,11 @@
 -- The report's lists of what takes the time: slices, and threads.
 local charts = require "lutra.layouts.report.charts"
 local html = require "lutra.layouts.report.html"
+local ids = require "lutra.layouts.ids"
 local names = require "lutra.layouts.report.names"
 local slices = require "lutra.models.kernel.slices"
 local threads = require "lutra.models.kernel.threads"
+local windows = require "lutra.models.common.windows"
 
 local hot = {}
 
@@ -25,7 +27,7 @@ local function have_states(trace, rows)
   return trace:has "states" and trace.states:value "count(dur)" > 0 and #slices.on_threads(rows) > 0
 end
 
-local STATE_SUMS = { "max = max(dur)" }
+local STATE_SUMS = { "max = max(_length)" }
 for _, name in ipairs(slices.TIMES) do
   STATE_SUMS[#STATE_SUMS + 1] = ("%s = sum(%s)"):format(name, name)
 end
@@ -67,7 +69,7 @@ local function longest(trace, all, with_states)
     or rows:select "self"
   return rows
     :select("name", "dur")
-    :beside(names.of_slices(rows):select("thread", "process"))
+    :beside(names.of_slices(ids.shown(trace, rows)):select("thread", "process"))
     :beside(times)
     :beside(rows:select({ start = start }, trace:span():record()))
     :with_note(
@@ -79,7 +81,7 @@ end
 ---@param scope table
 ---@param add lutra.AddSection
 function hot.slices(trace, scope, add)
-  local all, repeats = trace:without_repeats(trace:narrow(trace.slices, scope))
+  local all, repeats = trace:without_repeats(trace:narrow(trace.slices:with "_length = dur", scope))
   if #all == 0 then
     return
   end
@@ -97,11 +99,12 @@ function hot.slices(trace, scope, add)
     with_states and BY_RUNNING or BY_TOTAL,
     html.table(list, { with_states and "running" or "total" }, nil, limits)
   )
-  local table_of_longest = html.table(longest(trace, all, with_states), { "dur" }, nil, scope)
-  add("Longest slices", "A start is counted from the start of the trace.", table_of_longest)
-  local figures = { html.figure("All slices", charts.histogram(all, "dur")) }
+  local whole = trace:without_repeats(windows.overlapping(trace, trace.slices, scope))
+  local table_of_longest = html.table(longest(trace, whole, with_states), { "dur" }, nil, scope)
+  add("Longest slices", "Each with its whole length. A start is counted from the start of the trace.", table_of_longest)
+  local figures = { html.figure("All slices", charts.histogram(whole, "dur")) }
   for _, name in list:where("name and count > 1"):head(HISTOGRAMS - 1):rows "name" do
-    local rows = all:where("name == $name", { name = name })
+    local rows = whole:where("name == $name", { name = name })
     figures[#figures + 1] = html.figure(html.name(tostring(name)), charts.histogram(rows, "dur"))
   end
   add("Durations", "How many slices last how long.", html.grid(figures))
@@ -128,7 +131,7 @@ function hot.threads(trace, scope, add)
     add(
       "Wake-up latency",
       note,
-      html.table(names.of_threads(trace, rows:drop "since"), { "p99" }, nil, scope)
+      html.table(names.of_threads(trace, rows:drop "since"), { "p99" }, nil, scope) .. html.notes(rows:notes())
     )
   end
 end

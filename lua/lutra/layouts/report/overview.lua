@@ -45,6 +45,9 @@ local function health(trace)
   local problems, lines = trace.problems, trace:lines()
   local warnings = problems:value "count(severity == 'warning')"
   local verdict = '<b class="good">No damage found.</b>'
+  if problems:value "count(kind == 'open_array')" > 0 then
+    verdict = "<b>The file's array is not closed, so it may be cut short.</b>"
+  end
   if warnings > 0 then
     local form = '<b class="bad">%d kind%s of warning: the figures may be partial.</b>'
     verdict = form:format(warnings, warnings > 1 and "s" or "")

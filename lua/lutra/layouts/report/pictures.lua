@@ -7,6 +7,7 @@ local names = require "lutra.layouts.report.names"
 local optional = require "lutra.models.common.optional"
 local phase_names = require "lutra.models.pocl.names"
 local sections = require "lutra.layouts.report.sections"
+local windows = require "lutra.models.common.windows"
 
 local MOST_SERIES, MATRIX_SIDE, MOST_LABELS = 8, 48, 16
 
@@ -18,7 +19,7 @@ local function task_waits(trace, scope, add)
     return
   end
   local labels = trace:run("ffrt-tasks", { from = scope.from, to = scope.to, top = 0 })
-  local spans = trace:narrow(trace.task_spans, trace:window(scope))
+  local spans = windows.overlapping(trace, trace.task_spans, trace:window(scope))
   local figures = {}
   for _, state in ipairs {
     { "waiting", "From submit to start" },
@@ -31,7 +32,7 @@ local function task_waits(trace, scope, add)
   end
   add(
     "Task waits",
-    "FFRT's tasks by label. A wait lasts from the submit to the first start, and running is time on a worker.",
+    "FFRT's tasks by label. A wait lasts from the submit, or the end of a delay, to the first start, and running is time on a worker.",
     html.grid(figures)
       .. html.table(
         names.of_processes(trace, labels:drop "wait_p99"):sort "-wait_max",

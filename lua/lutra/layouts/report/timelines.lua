@@ -66,10 +66,11 @@ local function chain_of(trace, slice)
     .with_names(trace, span:intersect(trace.states:select("ts", "dur", "tid", "state"), "tid"))
     :map("state", "doing:text", threads.doing)
     :select("ts", "dur", "tid", "thread = name", "depth = 0", "state = doing")
-  return own:concat(chain.of(trace, span):where "depth > 0"):select(
+  local steps = own:concat(chain.of(trace, span):where "depth > 0")
+  return steps:beside(threads.labels(trace, steps)):select(
     "ts",
     "dur",
-    "lane = (thread or 'thread') .. ' (' .. tid .. ')'",
+    "lane = label",
     "order = depth",
     "colour = state",
     "label = state .. (' in ' .. slice or '')"
@@ -161,11 +162,10 @@ end
 ---@param add lutra.AddSection
 return function(trace, scope, add)
   local all, title = trace.slices, "Worst frames"
-  local candidates =
-    windows.starting_in(trace, app_frames.of(trace):where(scope.where or "true"), scope)
+  local candidates = windows.overlapping(trace, app_frames.of(trace), scope)
   if #candidates == 0 then
-    all, title = trace:without_repeats(trace:narrow(trace.slices, scope)), "Worst slices"
-    candidates = all:where "not (depth > 0)"
+    all, title = trace:without_repeats(trace.slices), "Worst slices"
+    candidates = windows.overlapping(trace, all, scope):where "not (depth > 0)"
   end
   local has_states = trace:has "states" and #trace.states > 0 and trace:has "wakeups"
   local on_threads = has_states and slices.on_threads(candidates)

@@ -1,5 +1,6 @@
 -- The report's pictures over time: the CPUs, the devices, or else the slices.
 local charts = require "lutra.layouts.report.charts"
+local coverage = require "lutra.models.common.coverage"
 local html = require "lutra.layouts.report.html"
 local lutra = require "lutra"
 local words = require "lutra.layouts.findings.words"
@@ -129,7 +130,7 @@ local KINDS = { "compute", "communication", "copy" }
 
 ---@param work lutra.Table # of one device
 ---@param bins lutra.Bins
----@return string # a line for all of it, and one for each kind
+---@return table # for `charts.heat`
 local function by_kind(work, bins)
   local lines, busy = lutra.builder { "y:int", "name:text", "count:int" }, work:union():with "y = 0"
   lines:add(0, "any", 1)
@@ -142,7 +143,7 @@ local function by_kind(work, bins)
       busy = busy:concat(own:union():with("y = $y", { y = y }))
     end
   end
-  return charts.heat(heat_of(busy, lines:finish(), bins))
+  return heat_of(busy, lines:finish(), bins)
 end
 
 ---@param trace lutra.Trace
@@ -150,21 +151,27 @@ end
 ---@param add lutra.AddSection
 function use.of_devices(trace, scope, add)
   local work =
-    trace:narrow(trace.device_work, trace:window(scope)):with "device = device .. '' or ''"
+    trace:narrow(trace.device_work:with "_length = dur", trace:window(scope)):with "device = device .. '' or ''"
   local bins = bins_over(trace, work)
   if not bins then
     return
   end
   local devices, lines = lines_for(work:group("device"):sort "device", "device", "device ")
-  local chart = #devices == 1 and by_kind(work, bins)
-    or charts.heat(heat_of(work:union("device"):join(devices, "device"), lines, bins))
+  local heat = #devices == 1 and by_kind(work, bins) or heat_of(work:union("device"):join(devices, "device"), lines, bins)
+  local gaps = trace:narrow(coverage.gaps(trace, "device"), trace:window(scope)):with "device = tostring(device) or ''"
+  gaps = gaps:join(devices, "device"):where "y"
+  if #gaps > 0 then
+    gaps = gaps:intersect(work:group({}, { "start = min(ts)", "dur = max(ts + dur) - start" }):select("ts = start", "dur"))
+    heat.gaps = charts.coverage(gaps, bins):join(lines, "y"):where "covered >= count / 2"
+  end
+  local chart = charts.heat(heat)
   local usage = trace:run("devices", { from = scope.from, to = scope.to })
   add(
     "Devices",
-    "When each device has work. At the right is its busy time.",
-    chart .. html.table(usage, { "busy", "idle" })
+    "When each device has work. At the right is its busy time. A share is of the time from its first work to its last.",
+    chart .. html.table(usage, { "busy", "idle" }) .. html.notes(usage:notes())
   )
-  local figures = { "mean = mean(dur)", "p99 = p99(dur)", "max = max(dur)" }
+  local figures = { "mean = mean(_length)", "p99 = p99(_length)", "max = max(_length)" }
   local kernels = work:rank({ "name = short_name", "kind" }, trace:measure "device_work", figures)
   add(
     "Work of the devices",

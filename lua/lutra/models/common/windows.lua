@@ -10,6 +10,20 @@ function windows.starting_in(trace, rows, options)
   return trace:narrow(starts, trace:window(options)):with("dur = _dur"):drop "_dur"
 end
 
+---@param trace lutra.Trace
+---@param rows lutra.Table # spans
+---@param options table # with any of `from`, `to` and `where`
+---@return lutra.Table # those that reach into the window, whole
+function windows.overlapping(trace, rows, options)
+  local window = trace:window(options)
+  rows = trace:narrow(rows, { where = options.where })
+  if not (window.from or window.to) then
+    return rows
+  end
+  local ends = { from = window.from or math.mininteger, to = window.to or math.maxinteger }
+  return rows:where("ts < $to and (ts >= $from or ts + dur > $from)", ends)
+end
+
 ---@param trace lutra.Trace # that has times
 ---@param options table
 ---@return integer from # of the part of the window that lies in the trace

@@ -1,7 +1,9 @@
 -- One run's value for each key, as the options of `diff` ask for it.
 local app_frames = require "lutra.models.kernel.frames"
+local families = require "lutra.models.comparison.families"
 local lutra = require "lutra"
 local optional = require "lutra.models.common.optional"
+local soundness = require "lutra.models.comparison.soundness"
 local threads = require "lutra.models.kernel.threads"
 local windows = require "lutra.models.common.windows"
 
@@ -9,6 +11,9 @@ local values = {}
 
 ---@class lutra.RunValues
 ---@field rows lutra.Table # the keys, and `_value`
+---@field stemmed string[] # the keys that may have ids in them
+---@field families lutra.Table # the same as `rows`, by those keys without their ids
+---@field health? lutra.RunHealth # for a gate
 ---@field adds_up boolean # so that a run which lacks a key has 0 of it
 ---@field notes string[]
 ---@field names? lutra.Table # some of its slices, with `name` and `short_name`
@@ -19,6 +24,12 @@ local THREAD_TIMES = { running = true, runnable = true, sleeping = true, blocked
 ---@return string
 function values.table_name(options)
   return options.table or THREAD_TIMES[options.metric] and "threads" or "slices"
+end
+
+---@param metric string
+---@return boolean # whether it is of single spans, which then count whole where a window cuts them
+local function judges_lengths(metric)
+  return metric:find "^p%d[%d_]*$" ~= nil or metric == "mean" or metric == "median" or metric == "min" or metric == "max"
 end
 
 ---@param trace lutra.Trace
@@ -35,7 +46,11 @@ local function rows_of(trace, options, notes)
     notes[#notes + 1] = is_of_waits and threads.caveat(trace) or nil
     return rows
   end
-  local rows, repeats = trace:narrow(trace:owned_by(trace:need(name), options), options), 0
+  local owned = trace:owned_by(trace:need(name), options)
+  local rows, repeats = trace:narrow(owned, options), 0
+  if judges_lengths(options.metric) and owned:has "ts" and owned:has "dur" then
+    rows = windows.overlapping(trace, owned, options)
+  end
   if name == "slices" and not options.all then
     rows, repeats = trace:without_repeats(rows)
   end
@@ -105,8 +120,11 @@ end
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
 ---@param options table
----@return lutra.Table # only those of the frames that are counted, if they name their frames
-local function in_counted_frames(trace, rows, options)
+---@return lutra.Table # only those of the frames or steps that are counted, if they name theirs
+local function in_counted_units(trace, rows, options)
+  if options.per == "step" and rows:has "step" and rows:value "count(step)" > 0 then
+    return rows:where "step"
+  end
   local keys = { "context", "frame" }
   if
     not (options.per == "frame" and trace:has "frames" and rows:has "context" and rows:has "frame")
@@ -166,17 +184,19 @@ end
 ---@return lutra.RunValues
 function values.of(trace, options)
   local notes = {}
-  local all = in_counted_frames(trace, rows_of(trace, options, notes), options)
+  local all = in_counted_units(trace, rows_of(trace, options, notes), options)
   local rows, adds_up = grouped(trace, all, options)
+  local stemmed = options.keep_ids and {} or families.keys_in(all, options.by)
+  local by_family = #stemmed > 0 and grouped(trace, families.stemmed(all, stemmed), options) or rows
   if options.per and not adds_up then
     lutra.fail(("--per divides a sum or a count, and '%s' is neither"):format(options.metric), 2)
   elseif options.per then
-    rows = per_unit(trace, rows, options)
+    rows, by_family = per_unit(trace, rows, options), per_unit(trace, by_family, options)
     notes[#notes + 1] = ("Each value is for one %s."):format(options.per)
   end
   local has_short_names = values.table_name(options) == "slices" and all:has "short_name"
   local names = has_short_names and all:group("name", "short_name = first(short_name)") or nil
-  return { rows = rows, adds_up = adds_up, notes = notes, names = names }
+  return { rows = rows, stemmed = stemmed, families = by_family, health = options.fail_over and soundness.of(trace), adds_up = adds_up, notes = notes, names = names }
 end
 
 return values

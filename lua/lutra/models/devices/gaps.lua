@@ -1,4 +1,6 @@
 -- The gaps between pieces of a device's work: why each is there, and what the host did meanwhile.
+local coverage = require "lutra.models.common.coverage"
+
 local gaps = {}
 
 gaps.CAUSES = { "host_wait", "kernel_wait", "other" }
@@ -7,18 +9,22 @@ gaps.CAUSES = { "host_wait", "kernel_wait", "other" }
 local BETWEEN_KERNELS = 30000 -- ns
 
 ---The device waited for the host if the next work was launched only after the gap had begun.
----@param work lutra.Table # rows of `device_work`, in order of time
+---Time that was not recorded is no gap.
+---@param trace lutra.Trace
 ---@param keys string[] # { "device" } for the device as a whole, or with "stream" for each of those
+---@param condition? string # on the work that ends a gap
 ---@return lutra.Table # the work after each gap, with the `ts`, `dur` and `cause` of the gap
-function gaps.between(work, keys)
-  local is_short = work:unit "dur" == "ticks" and "false" or "dur < $short"
-  return work:over(keys, "reached = prev(max(ts + dur))"):where("ts > reached"):with({
+function gaps.between(trace, keys, condition)
+  local work = trace.device_work
+  local short = { short = work:unit "dur" == "ticks" and 0 or BETWEEN_KERNELS }
+  local rows = trace:narrow(work:over(keys, "reached = prev(max(ts + dur))"):where "ts > reached", { where = condition }):with({
     "dur = ts - reached",
     "ts = reached",
-    ("cause = launch_ts > reached and 'host_wait' or %s and 'kernel_wait' or 'other'"):format(
-      is_short
-    ),
-  }, { short = BETWEEN_KERNELS })
+    "cause = if launch_ts > reached then 'host_wait' elseif dur < $short then 'kernel_wait' else 'other' end",
+    "_gap = row()",
+  }, short)
+  local unrecorded = rows:select("ts", "dur", "device", "_gap"):intersect(coverage.gaps(trace, "device"), "device")
+  return rows:anti_join(unrecorded, "_gap"):drop "_gap"
 end
 
 ---@param rows lutra.Table # some gaps

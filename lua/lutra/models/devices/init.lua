@@ -1,22 +1,28 @@
 -- An accelerator's work: what kind it is, which call launched it, and which step it belongs to.
+local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
 local short_name = require "lutra.models.devices.short_name"
 
 -- stylua: ignore
 local takes = {
   -- `kind` is compute, communication, copy, or other for work whose kind the trace does not tell. The launch
-  -- is the host's call that asked for the work.
+  -- is the host's call that started the work, and the origin is when the program asked for it, if that was earlier.
   device_work  = { "ts", "dur", "name", "kind", "device", required = true, as_given = true,
-                   optional = { "stream", "launch_ts", "launch_dur", "launch_track", "operator", "step", "rank" } },
+                   optional = { "stream", "launch_ts", "launch_dur", "launch_track", "operator", "step", "rank",
+                                "origin_ts", "world_size", "collective", "group" } },
   -- A step with no `device` is of them all.
   device_steps = { "ts", "dur", "step", optional = { "device" }, as_given = true },
   host_work    = { "ts", "dur", "name", optional = { "track" }, as_given = true },
+  -- A gap with no `device` and no `cpu` is on every device.
+  coverage     = coverage.TAKEN,
 }
 
 -- stylua: ignore
 local gives = {
   device_work  = { "ts", "dur", "name", "short_name", "kind", "device", "stream", "step", "operator", "launch_ts",
-                   "launch_dur", "launch_track", "delay", "rank", more = true },
+                   "launch_dur", "launch_track", "delay", "rank", "origin_ts", "world_size", "collective", "group",
+                   more = true },
+  coverage     = coverage.COLUMNS,
   device_steps = { "ts", "dur", "step", "device" },
   host_work    = { "ts", "dur", "name", "track" },
 }
@@ -24,9 +30,10 @@ local gives = {
 ---@type table<string, lutra.ModelMaker>
 local tables = {}
 
----A device runs behind its host, so work belongs to the step in which it was launched. Without a launch, it
----belongs to the step in which it starts.
----@param work lutra.Table
+---A device runs behind its host, so work belongs to the step that holds its origin. Work with no origin follows the
+---last with one on its stream; if there is none, it was launched before the recording. Only in a trace with no origins
+---at all does work go by its own start.
+---@param work lutra.Table # in order of time
 ---@param steps lutra.Table
 ---@return lutra.Table
 local function in_steps(work, steps)
@@ -35,8 +42,16 @@ local function in_steps(work, steps)
   end
   local keys = steps:value "count(device)" > 0 and { "device" } or {}
   local spans = steps:select("ts", "stop = ts + dur", "step", table.unpack(keys))
-  local found = work:select("ts = launch_ts or ts", table.unpack(keys)):asof(spans, keys)
-  return work:beside(found:select "step = ts < stop and step")
+  local with_origins = work:value "count(origin_ts)"
+  local asked = work:select(with_origins > 0 and "ts = origin_ts" or "ts", table.unpack(keys))
+  local rows = work:beside(asked:asof(spans, keys):select "step = if ts < stop then step end")
+  if with_origins == 0 or with_origins == #work then
+    return rows
+  end
+  return rows
+    :over({ "device", "stream" }, "leader = last(if origin_ts then row() end)")
+    :with("step = step[leader]")
+    :drop "leader"
 end
 
 ---@param work lutra.Table
@@ -48,7 +63,7 @@ local function with_short_names(work)
 end
 
 function tables.device_work(_, given)
-  local work = given.device_work:where("ts and dur >= 0"):sort "ts"
+  local work = given.device_work:where("ts and dur >= 0"):sort("ts"):with "origin_ts = origin_ts or launch_ts"
   return in_steps(work, given.device_steps)
     :with("delay = max(ts - launch_ts - (launch_dur or 0), 0)")
     :defer("short_name", with_short_names)
@@ -60,6 +75,40 @@ end
 
 function tables.host_work(_, given)
   return given.host_work
+end
+
+---A device that seems idle up to missing events, or after them, may have been busy with what they told of.
+---@param work lutra.Table
+---@param stated lutra.Table # the gaps that the format knows of
+---@return lutra.Table # ts, dur, device, cause
+local function gaps_of(work, stated)
+  local busy = work:select("ts", "dur", "device"):union "device"
+  local devices = work:group("device"):with "every = 1"
+  local on_all = stated:where("not device"):select("ts", "dur", "cause", "every = 1"):join(devices, "every")
+  local gaps = stated:where("device"):concat(on_all):select("ts", "dur", "device", "cause")
+  local pauses = busy:over("device", "resumed = next(ts)"):select("ts = ts + dur", "dur = resumed - ts", "device", "pause = row()")
+  local touched = pauses:intersect(gaps, "device"):group("pause", "cause = first(cause)")
+  return gaps
+    :concat(pauses:join(touched, "pause"):where "cause")
+    :own_time("device")
+    :where("own > 0")
+    :select("ts = ts + dur - own", "dur = own", "device", "cause")
+end
+
+function tables.coverage(trace, given)
+  local others, work = given.coverage:where "cpu", trace.device_work
+  if #work == 0 then
+    return others
+  end
+  local lives = work:group("device", { "start = min(ts)", "dur = max(ts + dur) - start", "rank = first(rank)" })
+  lives = lives:select("ts = start", "dur", "device", "rank")
+  local stated = given.coverage:where "not cpu and not recorded"
+  if #stated == 0 then
+    return others:concat(lives:with "recorded = true")
+  end
+  local gaps = gaps_of(work, stated):intersect(lives, "device")
+  local rows = lives:subtract(gaps, "device"):with("recorded = true"):concat(gaps:with "recorded = false")
+  return others:concat(rows:sort("device", "ts"))
 end
 
 return lutra.model {

@@ -1,89 +1,153 @@
--- Which of several ranks the others wait for. The rows here are those of `usage.by`, with the `number` of their
--- trace, its `rank`, and its name as `trace`.
+-- Which of a job's ranks the others wait for.
+local collectives = require "lutra.models.devices.collectives"
+local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
+local usage = require "lutra.models.devices.usage"
 
 local ranks = {}
 
-local TOTALS = {
-  "rank = first(rank)",
-  "trace = first(trace)",
-  "communication = sum(communication)",
-  "busy = sum(busy)",
-  "window = max(window)",
-}
+---What is kept of one rank's trace.
+---@class lutra.Rank
+---@field name string # of the trace
+---@field rank? integer
+---@field world_size? integer
+---@field is_whole boolean
+---@field has_steps boolean # otherwise all its work counts as step 0
+---@field steps lutra.Table # step, window
+---@field collectives lutra.Table
 
----The others wait for the slowest rank inside each collective, so that rank spends the least time in them.
----Where some rank does not communicate, the busiest is taken.
----@param totals lutra.Table # a row for each rank, and perhaps step
----@param keys string[] # of the rows that are compared
----@return lutra.Table # with `straggler`
-local function compared(totals, keys)
-  return totals:over(keys, {
-    "lateness = whole(min(communication)) > 0 and -communication or busy",
-    "is_latest = lateness == whole(max(lateness))",
-    "straggler = is_latest and whole(count(is_latest)) == 1 and whole(count()) > 1",
-  })
+---@param trace lutra.Trace
+---@param options table # with any of `from` and `to`, which choose steps
+---@return lutra.Rank
+function ranks.of(trace, options)
+  local work = trace.device_work
+  local has_steps = work:value "count(step)" > 0
+  work = has_steps and work or work:with "step = 0"
+  local windows = usage.step_windows(work):with "window = dur"
+  return {
+    name = trace.name,
+    rank = work:value "first(rank)",
+    world_size = work:value "first(world_size)",
+    is_whole = #coverage.gaps(trace, "device") == 0,
+    has_steps = has_steps,
+    steps = trace:narrow(windows, trace:window(options)):group("step", "window = max(window)"),
+    collectives = collectives.of_rank(work),
+  }
 end
 
----@param row table
----@return string
-local function name_of(row)
-  return row.rank and ("rank %d (%s)"):format(row.rank, row.trace) or row.trace
-end
-
----@param totals lutra.Table # from `compared`
----@param scope string # what the figures cover, if not all
----@return string
-local function verdict(totals, scope)
-  local late = totals:where("straggler"):records()[1]
-  if not late then
-    return "No rank is slower than all the others."
+---@param all lutra.Rank[]
+---@param part "steps"|"collectives"
+---@return lutra.Table # those tables end to end, with the `number` of each rank
+local function together(all, part)
+  local parts = {}
+  for number, rank in ipairs(all) do
+    parts[number] = rank[part]:with({ "number = $number" }, { number = number })
   end
-  local measure = totals:value "min(communication)" > 0 and "communication" or "busy"
-  local usual = totals:where("not straggler"):value(("median(%s)"):format(measure))
-  return ("The straggler is %s. It %s%s: %s, against a median of %s for the others."):format(
-    name_of(late),
-    measure == "busy" and "is busy the longest" or "spends the least time in communication",
-    scope,
-    lutra.show(late[measure], totals:unit "busy"),
-    lutra.show(usual, totals:unit "busy")
+  return parts[1]:concat(table.unpack(parts, 2))
+end
+
+---@param all lutra.Rank[]
+---@param shared lutra.Table # the steps that all have
+---@return string? # why they cannot be of one job
+local function other_job(all, shared)
+  local first, is_given = all[1], {}
+  for _, rank in ipairs(all) do
+    if rank.world_size ~= first.world_size then
+      return ("the files are of different jobs, with %s and %s ranks"):format(first.world_size or "an unknown number of", rank.world_size or "an unknown number of")
+    elseif rank.rank and is_given[rank.rank] then
+      return ("rank %d is given twice"):format(rank.rank)
+    elseif rank.has_steps ~= first.has_steps or #shared == 0 then
+      return "the files have no step in common, so they may be of different jobs"
+    end
+    is_given[rank.rank or false] = true
+  end
+end
+
+---@param all lutra.Rank[]
+---@return string? # why some rank's work may be missing
+---@return integer # how many ranks the job has, as far as the files say
+local function incomplete(all)
+  local size = all[1].world_size or #all
+  for _, rank in ipairs(all) do
+    if not rank.rank then
+      return ("%s does not say which rank it is, so others may be missing"):format(rank.name), size
+    end
+    size = math.max(size, rank.rank + 1)
+  end
+  if size > #all then
+    local verb = size - #all == 1 and "is" or "are"
+    return ("%d of the job's %d ranks %s missing"):format(size - #all, size, verb), size
+  end
+  for _, rank in ipairs(all) do
+    if not rank.is_whole then
+      return ("%s lacks some of its device's work"):format(rank.name), size
+    end
+  end
+  return nil, size
+end
+
+-- A straggler waits less than any other rank by this share of the step's longest window, in this share of the steps.
+local LEAD, MOST_STEPS = 1 / 10, 3 / 4
+
+---@param waits lutra.Table # number, step, wait
+---@param shared lutra.Table # step, window
+---@param count integer # of ranks
+---@return lutra.Table # for each step in which all have a wait: the `number` of the rank with the least, its `lead`,
+---and whether that `is_clear`
+local function leaders(waits, shared, count)
+  return waits
+    :sort("step", "wait")
+    :over("step", "lead = next(wait) - wait")
+    :group("step", { "number = first(number)", "lead = first(lead)", "ranks = count()" })
+    :where("ranks == $count", { count = count })
+    :join(shared, "step")
+    :with({ "is_clear = lead > 0 and lead >= $share * window" }, { share = LEAD })
+end
+
+---@param all lutra.Rank[]
+---@param steps lutra.Table # from `leaders`
+---@return integer? # the number of the straggler
+---@return string # the evidence, or why there is none
+local function verdict(all, steps)
+  if #steps == 0 then
+    return nil, "no collective can be matched across all the ranks, since they do not name their groups or differ between ranks"
+  end
+  local most = steps:where("is_clear"):group("number", { "steps = count()", "lead = median(lead)" }):sort "-steps"
+  local best = most:records()[1]
+  if not best or best.steps < MOST_STEPS * #steps then
+    local cause = "no rank waits less than all the others by a tenth of a step, in three quarters of the steps (at most in %d of %d)"
+    return nil, cause:format(best and best.steps or 0, #steps)
+  end
+  local rank = all[best.number]
+  local text = ("The straggler is rank %d (%s). The others wait for it in collectives: it waits %s less than any of them"):format(
+    rank.rank,
+    rank.name,
+    lutra.show(best.lead, most:unit "lead")
   )
+  text = text .. (rank.has_steps and (", in %d of %d steps."):format(best.steps, #steps) or ".")
+  return best.number, rank.world_size and text or text .. " The files do not say whether the job has more ranks."
 end
 
-local UNLIKE =
-  "No straggler is named: the traces share no step, and one is over a quarter longer than another."
-
----Ranks are compared over the same work: the steps that all have, or else whole traces of about one length.
----@param rows lutra.Table # by device
----@param steps lutra.Table # by device and step
----@return lutra.Table # the rows, with `straggler`
----@return string # a note
-function ranks.with_straggler(rows, steps)
-  local totals, scope = rows:group("number", TOTALS), ""
-  local numbered = steps:where("step"):over("step", "ranks = count_distinct(number)")
-  local shared = numbered:where("ranks == $count", { count = #totals })
-  if #shared > 0 and #shared < #numbered then
-    totals, scope = shared:group("number", TOTALS), ", in the steps that all ranks have"
-  elseif #shared == 0 and totals:value "max(window) / min(window) > 1.25" then
-    return rows:with "straggler = false", UNLIKE
+---@param all lutra.Rank[]
+---@return lutra.Table # number, step, wait, and whether it is the `straggler` there
+---@return string # a note that names the straggler, or says why none is named
+function ranks.compared(all)
+  local shared = together(all, "steps")
+    :group("step", { "ranks = count()", "window = max(window)" })
+    :where("ranks == $count", { count = #all })
+    :drop "ranks"
+  local strangers = other_job(all, shared)
+  local missing, size = incomplete(all)
+  local calls = together(all, "collectives"):semi_join(strangers and shared:head(0) or shared, "step")
+  -- Two ranks can form only one group, so their collectives need not name it.
+  local waits = collectives.waits(size == 2 and calls:with "group = group or ''" or calls)
+  local steps, straggler, note = leaders(waits, shared, #all), nil, strangers or missing
+  if not note then
+    straggler, note = verdict(all, steps)
   end
-  totals = compared(totals, {})
-  return rows:join(totals:select("number", "straggler"), "number"), verdict(totals, scope)
-end
-
----@param rows lutra.Table # by device and step
----@return lutra.Table # with `straggler`
----@return string? # a note
-function ranks.with_stragglers_by_step(rows)
-  local totals = compared(rows:where("step"):group({ "step", "number" }, TOTALS), { "step" })
-  local most = totals
-    :where("straggler")
-    :group({ "rank", "trace" }, "steps = count()")
-    :sort("-steps")
-    :records()[1]
-  local note = "The straggler is %s in %d of %d steps."
-  return rows:join(totals:select("step", "number", "straggler"), { "step", "number" }),
-    most and note:format(name_of(most), most.steps, #totals:group "step")
+  local led = steps:where("is_clear and number == $straggler", { straggler = straggler or 0 })
+  return waits:join(led:select("number", "step", "straggler = true"), { "number", "step" }),
+    straggler and note or ("No straggler is named: %s."):format(note)
 end
 
 return ranks

@@ -1,10 +1,10 @@
--- A kernel's name without its result, its template's arguments and its parameters.
+-- A kernel's name without its result, its template's arguments and its parameters, or the ids that HCCL appends.
 
 ---@param name string
 ---@return string # the name itself, if nothing would be left
 return function(name)
   if not name:find "[(<]" then
-    return name
+    return name:match "^(hcom_%a+)__[%d_]+$" or name
   end
   local bare = name:gsub("%(anonymous namespace%)::", ""):gsub("%b()", ""):gsub("%b<>", "")
   return bare:gsub("%s*%[clone [^]]*%]", ""):match "(%S+)%s*$" or name

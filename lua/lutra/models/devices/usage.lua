@@ -1,4 +1,7 @@
 -- How a device spent its time. Every figure is the length of a union, so work on several streams counts once.
+local coverage = require "lutra.models.common.coverage"
+local lutra = require "lutra"
+
 local usage = {}
 
 ---@type lutra.Needs
@@ -8,66 +11,136 @@ usage.NEEDS = {
   remedy = "lutra knows the work of PyTorch, Ascend, PoCL and u_trace, if the device's activity was recorded too",
 }
 
----A device that is idle at an edge of the window gets work of no length there, so that this time counts as idle.
----@param trace lutra.Trace
----@param work lutra.Table # rows of `device_work`
+---@param work lutra.Table
 ---@param keys string[]
----@param options table # with any of `from`, `to` and `where`
----@return lutra.Table # the work in the window
-function usage.within(trace, work, keys, options)
-  local rows = trace:narrow(work, options)
-  if not (options.from or options.to) then
-    return rows
-  end
-  local lives = trace
-    :narrow(work, { where = options.where })
-    :group(keys, { "first = min(ts)", "last = max(ts + dur)" })
-    :with({ "ts = first", "dur = last - first" })
-  lives = trace:narrow(lives, trace:window(options))
-  return rows:concat(lives:with "dur = 0 * dur", lives:with { "ts = ts + dur", "dur = 0 * dur" })
+---@return lutra.Table # the keys, and the `ts` and `dur` from their first work to their last
+local function spans_of(work, keys)
+  return work:group(keys, { "start = min(ts)", "length = max(ts + dur) - start" }):with({ "ts = start", "dur = length" }):drop("start", "length")
 end
 
----@param work lutra.Table # with `key`
+---A step's window ends with the last of its own and earlier steps' work, and starts where the window before it ends.
+---The first starts where the work in no step that came before it ends, or else with its own work.
+---@param work lutra.Table
+---@return lutra.Table # device, step, ts, dur
+function usage.step_windows(work)
+  local steps = spans_of(work:where "step", { "device", "step" })
+    :sort("device", "step")
+    :over("device", { "stop = max(ts + dur)", "follows = prev(stop)" })
+  local firsts = steps:where("not follows"):select("device", "first_stop = stop")
+  local before = work
+    :where("not step")
+    :join(firsts, "device")
+    :group("device", "backlog_ends = max(if ts + dur < first_stop then ts + dur end)")
+  return steps:join(before, "device"):select("device", "step", "ts = follows or backlog_ends or ts", "dur = stop - ts")
+end
+
+---@param rows lutra.Table # with the keys
+---@param keys string[]
+---@return lutra.Table # with `key`: the keys as one text, in which a null is a value like any other
+local function with_key(rows, keys)
+  return rows:per(keys, function(distinct)
+    local parts = {}
+    for index, key in ipairs(keys) do
+      parts[index] = ("(tostring(%s) or '')"):format(key)
+    end
+    return distinct:select("key = " .. table.concat(parts, " .. ' ' .. "))
+  end)
+end
+
+---@param spans lutra.Table # with `key`
 ---@param name string
----@param condition string
----@return lutra.Table # `key`, and under that name the time that such work covers
-local function covered(work, name, condition)
-  return work:where(condition):union("key"):group("key", { [name] = "sum(dur)" })
+---@return lutra.Table # `key`, and under that name the time that its spans cover
+local function covered(spans, name)
+  return spans:select("ts", "dur", "key"):union("key"):group("key", { [name] = "sum(dur)" })
 end
 
-local COVERS = {
-  { "busy", "true" },
-  { "compute", "kind == 'compute'" },
-  { "communication", "kind == 'communication'" },
-  { "either", "kind in {'compute', 'communication'}" },
-  { "copy", "kind == 'copy'" },
+---@param trace lutra.Trace
+---@param keys string[]
+---@param options table
+---@return lutra.Table # the keys, `key`, and the `ts` and `dur` of each one's window, cut to fit the options
+local function windows_of(trace, keys, options)
+  local chosen = trace:narrow(trace.device_work, { where = options.where })
+  local windows = spans_of(chosen, keys)
+  if keys[2] == "step" then
+    windows = windows:where("not step"):concat(usage.step_windows(trace.device_work):semi_join(chosen, keys))
+  end
+  return with_key(trace:narrow(windows, trace:window(options)), keys)
+end
+
+-- A device that was not recorded at all has no known idle time, and may have done work of any kind.
+local FIGURES = {
+  "window = dur",
+  "recorded = window - (unrecorded or 0)",
+  "zero = if recorded > 0 or window == 0 then window - window end",
+  "idle = idle or zero",
+  "not_traced = not_traced or window - window",
+  "busy = busy or zero",
+  "compute = compute or zero",
+  "communication = communication or zero",
+  "copy = copy or zero",
+  "overlap = if zero then compute + communication - (either or zero) end",
+  "busy_share = percent(100 * ((recorded_busy or zero) / recorded))",
+  "overlap_share = percent(100 * (overlap / recorded_communication))",
 }
 
----@param work lutra.Table # rows of `device_work`
----@param keys string[]
----@return lutra.Table # the keys, window, busy, idle, compute, communication, overlap, copy, busy_share, overlap_share
-function usage.by(work, keys)
-  work = work:with("number = row()"):over(keys, "key = first(number)")
-  local rows = work:group({ "key", table.unpack(keys) }, "window = max(ts + dur) - min(ts)")
-  for _, cover in ipairs(COVERS) do
-    local name = cover[1]
-    rows =
-      rows:join(covered(work, name, cover[2]), "key"):with { [name] = name .. " or 0 * window" }
+local COLUMNS = { "window", "busy", "idle", "compute", "communication", "overlap", "copy", "busy_share", "overlap_share" }
+
+---A device is idle only when it has no work at all, whichever is chosen, and only while it was recorded.
+---@param trace lutra.Trace
+---@param keys string[] # "device", and perhaps "stream" or "step"
+---@param options table # with any of `from`, `to` and `where`
+---@return lutra.Table # the keys, the COLUMNS, `not_traced`, and for steps `span`
+function usage.by(trace, keys, options)
+  local windows = windows_of(trace, keys, options)
+  local own = with_key(trace:narrow(trace.device_work, options):select("ts", "dur", "kind", table.unpack(keys)), keys)
+  local lanes = keys[2] == "stream" and keys or { "device" }
+  local spans = with_key(windows:select("ts", "dur", table.unpack(lanes)), lanes):select("ts", "dur", "lane = key"):beside(windows:select("key", "device"))
+  local all = with_key(trace.device_work:select("ts", "dur", table.unpack(lanes)), lanes):select("ts", "dur", "lane = key"):union "lane"
+  local gaps = coverage.gaps(trace, "device"):select("ts", "dur", "device")
+  local busy, quiet = own, spans:subtract(all, "lane")
+  if keys[2] == "step" and not options.where then
+    busy = spans:intersect(all, "lane"):anti_join(windows:where "not step", "key"):concat(own:where "not step")
   end
-  return rows
-    :select(keys)
-    :beside(rows:select {
-      "window",
-      "busy",
-      "idle = window - busy",
-      "compute",
-      "communication",
-      "overlap = compute + communication - either",
-      "copy",
-      "busy_share = percent(100 * (busy / window))",
-      "overlap_share = percent(100 * (overlap / communication))",
-    })
-    :sort(table.unpack(keys))
+  local communication = own:where "kind == 'communication'"
+  local rows = windows
+  for name, part in pairs {
+    busy = busy,
+    compute = own:where "kind == 'compute'",
+    communication = communication,
+    either = own:where "kind in {'compute', 'communication'}",
+    copy = own:where "kind == 'copy'",
+    idle = quiet:subtract(gaps, "device"),
+    not_traced = quiet:intersect(gaps, "device"),
+    unrecorded = spans:intersect(gaps, "device"),
+    recorded_busy = #gaps > 0 and busy:subtract(gaps, "device") or nil,
+    recorded_communication = #gaps > 0 and communication:subtract(gaps, "device") or nil,
+  } do
+    rows = rows:join(covered(part, name), "key")
+  end
+  if #gaps == 0 then
+    rows = rows:with { "recorded_busy = busy", "recorded_communication = communication" }
+  end
+  rows = rows:with(FIGURES)
+  local result = rows:select(keys):beside(rows:select(COLUMNS))
+  if keys[2] == "step" then
+    local extents = spans_of(own, { "key" }):select("key", "span = dur")
+    result = result:beside(rows:join(extents, "key"):select "span"):with {
+      "window = if step then window end",
+      "idle = if step then idle end",
+      "busy_share = if step then busy_share end",
+    }
+  end
+  return result:beside(rows:select "not_traced"):sort(table.unpack(keys))
+end
+
+---@param trace lutra.Trace
+---@return string? # what a reader of its idle time must know
+function usage.caveat(trace)
+  local gaps = coverage.gaps(trace, "device")
+  if #gaps > 0 then
+    local note = "The device's work was not recorded for %s, which does not count as idle; the table coverage says when."
+    return note:format(lutra.show(gaps:union():value "sum(dur)", gaps:unit "dur"))
+  end
 end
 
 return usage

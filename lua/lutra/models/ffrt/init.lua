@@ -36,12 +36,24 @@ function tables.tasks(_, given)
   return tasks.all(given._steps, lutra.rule(given.queue)):select(tasks.NAMES):with(given.columns)
 end
 
+function tables._marked(trace, given)
+  return phases.marked(trace, given._steps)
+end
+
+function tables._delays(trace, given)
+  if trace.tasks:value "count(queue)" == 0 then
+    return trace.tasks:head(0):select("task = gid", "due = submit")
+  end
+  return phases.delays(given._marked, given._steps)
+end
+
 function tables.task_spans(trace, given)
-  return tasks.spans(given._steps, trace.tasks)
+  local spans = phases.known(trace, tasks.spans(given._steps, trace.tasks))
+  return phases.with_delays(spans, "state", "waiting", given._delays)
 end
 
 function tables.task_phases(trace, given)
-  return phases.of(trace, given._steps)
+  return phases.of(trace, given._marked, given._delays)
 end
 
 ---@param name string

@@ -1,11 +1,12 @@
 -- What each moment of a task's life went to.
+local coverage = require "lutra.models.common.coverage"
 local optional = require "lutra.models.common.optional"
 local overlaps = require "lutra.models.common.overlaps"
 
 local phases = {}
 
--- In the order of a life. `on_worker` is time in a run for which the worker's state is not known.
-phases.NAMES = { "dependency", "queued", "ready", "on_cpu", "off_cpu", "on_worker", "blocked" }
+-- `on_worker` is time in a run for which the worker's state is not known.
+phases.NAMES = { "dependency", "queued", "ready", "on_cpu", "off_cpu", "on_worker", "blocked", "delayed" }
 
 -- The steps that may end the phase that a step starts. After any other, a marker is missing.
 local FOLLOWERS = {
@@ -68,9 +69,9 @@ end
 
 ---@param trace lutra.Trace
 ---@param steps lutra.Table
----@return lutra.Table # ts, dur, task, pid, gid, phase, reason, tid, waker, label
-function phases.of(trace, steps)
-  local rows = changes_of(steps)
+---@return lutra.Table # the phases as the markers show them, with each task's `queue`
+function phases.marked(trace, steps)
+  return changes_of(steps)
     :over("task", { dur = "next(ts) - ts", following = "next(step)" })
     :select("ts", "dur", "task", "pid", "gid", "step", "following", "reason", "tid", "waker")
     :join(trace.tasks:select("task = row()", "label = name", "queue"), "task")
@@ -82,6 +83,79 @@ function phases.of(trace, steps)
       "waker = is_waiting and waker",
       "tid = phase == 'on_worker' and tid",
     }
+end
+
+-- An idle queue takes up a new item sooner than this.
+local LONGEST_DISPATCH = 1000000
+
+---A queue waits for its next item in `cnd` or `cnt`. An item whose submit is not in the trace may be of any queue.
+---@param marked lutra.Table
+---@param steps lutra.Table
+---@return lutra.Table # ts, dur, pid, queue: when an item is ready, runs, or is blocked inside its own function
+local function busy_queues(marked, steps)
+  local calls = steps
+    :where("task and step in {'call', 'return', 'done'}")
+    :over("task", "dur = next(ts) - ts")
+    :where("step == 'call'")
+    :select("ts", "dur", "task")
+  local items = marked:where "queue or starts(label, 'sq_')"
+  local is_idle = "phase == 'blocked' and reason in {'cnd', 'cnt'}"
+  return items
+    :where(("phase ~= 'queued' and not (%s)"):format(is_idle))
+    :concat(items:where(is_idle):intersect(calls, "task"))
+    :select("ts", "dur", "pid", "queue")
+end
+
+---FFRT writes no marker for a delay. But an item that its queue passes over while idle is not yet due.
+---@param marked lutra.Table
+---@param steps lutra.Table
+---@return lutra.Table # task, and the time at which it is `due`
+function phases.delays(marked, steps)
+  local queued = marked:where("phase == 'queued' and number(dur) > $longest", { longest = LONGEST_DISPATCH })
+  local busy = #queued > 0 and busy_queues(marked, steps) or queued
+  return queued
+    :select("ts", "dur", "task", "pid", "queue")
+    :subtract(busy:where "queue", { "pid", "queue" })
+    :subtract(busy:where "not queue", "pid")
+    :where("number(dur) > $longest", { longest = LONGEST_DISPATCH })
+    :group("task", "due = max(ts + dur)")
+end
+
+---@param rows lutra.Table # spans of tasks
+---@param column string # that says what each is
+---@param waiting string # its value in those that start with a submit
+---@param delays lutra.Table
+---@return lutra.Table # in which a task's own delay is a span of its own
+function phases.with_delays(rows, column, waiting, delays)
+  if #delays == 0 then
+    return rows
+  end
+  local all = rows:join(delays, "task"):with(("is_delayed = %s == '%s' and ts < due"):format(column, waiting))
+  local delayed = all:where("is_delayed"):with { "dur = due - ts", [column] = "'delayed'" }
+  local rest = all:where("not (is_delayed and ts + dur == due)"):with {
+    "dur = if is_delayed then ts + dur - due else dur end",
+    "ts = if is_delayed then due else ts end",
+  }
+  return delayed:concat(rest):sort "ts"
+end
+
+---A task may have had steps on a CPU that was not recorded, unless it was on a worker that is known not to have been there.
+---@param trace lutra.Trace
+---@param rows lutra.Table # spans of tasks, with the worker's `tid` while they run
+---@return lutra.Table # those that are known
+function phases.known(trace, rows)
+  if #rows == 0 then
+    return rows
+  end
+  return rows:beside(coverage.unseen(trace, rows:select("ts", "dur", "tid"))):where "not is_unseen"
+end
+
+---@param trace lutra.Trace
+---@param marked lutra.Table
+---@param delays lutra.Table
+---@return lutra.Table # ts, dur, task, pid, gid, phase, reason, tid, waker, label
+function phases.of(trace, marked, delays)
+  local rows = phases.with_delays(phases.known(trace, marked), "phase", "queued", delays)
   return rows
     :where("phase ~= 'on_worker'")
     :concat(by_worker_state(trace, rows:where "phase == 'on_worker'"))

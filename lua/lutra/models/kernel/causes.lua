@@ -13,8 +13,7 @@ local causes = {}
 ---@param tid string # a column
 ---@return lutra.Table # with `who`: that thread's name and id
 local function with_who(trace, rows, tid)
-  local named = threads.with_names(trace, rows:select("tid = " .. tid))
-  return rows:beside(named:select "who = (name or 'thread') .. ' (' .. tid .. ')'")
+  return rows:beside(threads.labels(trace, rows:select("tid = " .. tid)):select "who = label")
 end
 
 ---@param trace lutra.Trace

@@ -31,4 +31,13 @@ function frames.of(trace)
   return rows:beside(nested:select "is_inner = depth > 0"):where "not is_inner"
 end
 
+---Android's own verdict on a frame also counts its render thread and the display, so a short slice may be a late frame.
+---@param trace lutra.Trace
+---@return boolean # whether the trace has that verdict, which lutra does not read
+function frames.has_unread_timeline(trace)
+  return trace:has_problem "unread_frame_timeline"
+end
+
+frames.UNREAD_TIMELINE = "The trace has a frame timeline, which lutra does not read, so shorter frames may have been late too."
+
 return frames

@@ -1,9 +1,12 @@
 -- The kernel's scheduler: who ran where, and who waited for what. A thread id of 0 is idle.
+local coverage = require "lutra.models.common.coverage"
+local gaps = require "lutra.models.kernel.gaps"
 local lutra = require "lutra"
 local losses = require "lutra.models.kernel.losses"
 local states = require "lutra.models.kernel.states"
 local stays = require "lutra.models.kernel.stays"
 local threads = require "lutra.models.kernel.threads"
+local unseen = require "lutra.models.kernel.unseen"
 local wakers = require "lutra.models.kernel.wakers"
 
 -- stylua: ignore
@@ -17,8 +20,10 @@ local takes = {
   blocked_reasons = { "ts", "tid", optional = { "io_wait", "blocked_function" } },
   power           = { "ts", "cpu", "name", "value" },
   losses          = { "ts", optional = { "cpu" } },
-  threads         = { "tid", optional = { "pid", "name" } },
-  processes       = { "pid", optional = { "name" } },
+  coverage        = coverage.TAKEN,
+  migrations      = { "ts", "tid", "to_cpu" },
+  threads         = { "tid", optional = { "pid", "name", "os_tid", "renamed" } },
+  processes       = { "pid", optional = { "name", "os_pid" } },
 }
 
 -- stylua: ignore
@@ -27,8 +32,9 @@ local gives = {
   wakeups   = { "ts", "tid", "name", "waker", "event", "target_cpu" },
   sched     = { "ts", "dur", "cpu", "tid", "end_state" },
   states    = { "ts", "dur", "tid", "state", "waker", "cpu", "wake_event", "io_wait", "blocked_function" },
-  threads   = { "tid", "pid", "name" },
-  processes = { "pid", "name" },
+  threads   = { "tid", "pid", "name", "os_tid" },
+  processes = { "pid", "name", "os_pid" },
+  coverage  = coverage.COLUMNS,
   counters  = { "ts", "name", "value", "cpu" },
 }
 
@@ -53,12 +59,42 @@ function tables.wakeups(_, given)
   return wakers.resolved(given)
 end
 
+---The rows of `coverage` that are about CPUs.
+function tables._cpus(trace, given)
+  return gaps.of_cpus(trace, given.coverage, {
+    switches = given.switches,
+    wakeups = given.wakeups:with "event = event or 'the wake-up'",
+    migrations = given.migrations,
+    sched = function()
+      return stays.sched(given._stays)
+    end,
+  })
+end
+
+function tables.coverage(_, given)
+  return given._cpus:concat(given.coverage:where "not cpu"):ensure(table.unpack(coverage.COLUMNS))
+end
+
+---@param given lutra.Given
+---@param missing lutra.Table # the gaps of all CPUs
+---@return lutra.Table # ts, dur: the time from every CPU's first switch to every CPU's last, less those
+local function fully_recorded(given, missing)
+  local cpus = given.switches:group("cpu", { "first = first(ts)", "last = last(ts)" })
+  return cpus:group({}, { "ts = max(first)", "dur = min(last) - ts" }):subtract(missing)
+end
+
 function tables.states(trace, given)
-  local wakeups = trace.wakeups
-  if given.wakeups:value "count(untraced)" > 0 and #wakeups == #given.wakeups then
-    wakeups = wakeups:beside(given.wakeups:select "untraced")
+  local wakeups, missing = trace.wakeups, given._cpus:where "not recorded"
+  -- A wait on a CPU that has no events has no known end, even if that CPU may only have been offline.
+  local silent = wakeups:group("target_cpu"):where("target_cpu"):anti_join(given._cpus, "target_cpu = cpu")
+  if #wakeups == #given.wakeups and (#silent > 0 or given.wakeups:value "count(untraced)" > 0) then
+    wakeups = wakeups:beside(given.wakeups:select({ "untraced = untraced or target_cpu in $silent" }, { silent = silent:values "target_cpu" }))
   end
-  local rows = states.of(given._stays, losses.count(wakeups, given.losses), trace)
+  wakeups = losses.count(wakeups:ensure "untraced", given.losses)
+  local rows = states.of(trace, given._stays, wakeups, fully_recorded(given, missing))
+  if #missing > 0 then
+    rows = unseen.doubted(rows, { switches = given.switches, wakeups = wakeups, sched = trace.sched, gaps = missing })
+  end
   return states.with_blocked_reasons(rows, given.blocked_reasons)
 end
 

@@ -1,4 +1,5 @@
 -- Slices beside the states of their threads.
+local coverage = require "lutra.models.common.coverage"
 local overlaps = require "lutra.models.common.overlaps"
 local threads = require "lutra.models.kernel.threads"
 
@@ -22,6 +23,16 @@ function slices.unfinished(trace)
     :with("dur = ts - ts + ($last - number(ts))", { last = trace:span():get "last" or 0 })
 end
 
+---@param trace lutra.Trace
+---@return string? # how many slices are left out because some CPU was not recorded
+function slices.coverage_caveat(trace)
+  local untimed = #coverage.gaps(trace) > 0 and trace.marks:value "count(kind == 'untimed')" or 0
+  if untimed > 0 then
+    local note = "%s. Begins and ends that cannot be paired for sure are left out: %d."
+    return note:format(coverage.summary(trace), untimed)
+  end
+end
+
 local SUMS = { "io_wait = sum(io_wait == 1 and dur) or 0", "traced = sum(dur)" }
 for _, doing in ipairs(threads.DOINGS) do
   SUMS[#SUMS + 1] = ("%s = sum(doing == '%s' and dur) or 0"):format(doing, doing)
@@ -36,8 +47,7 @@ function slices.with_states(trace, rows)
   local states = trace
     :need("states")
     :ensure("io_wait")
-    :join(spans:group("tid"):with "has_slices = true", "tid")
-    :where("has_slices")
+    :semi_join(spans, "tid")
     :map("state", "doing:text", threads.doing)
     :select("ts", "dur", "tid", "doing", "io_wait")
   local times = spans:join(spans:intersect(states, "tid"):group("slice", SUMS), "slice")

@@ -19,60 +19,95 @@ function states.doing(state)
 end
 
 -- The values of the column `edge`. There are more edges than any other rows, and a small number takes a byte.
-local EDGES = { OUT = 1, IN = 2, WAKE = 3 }
+-- The kernel tells of one wake-up twice: first by `sched_waking`, and then by `sched_wakeup`.
+local EDGES = { SLEEP = 1, PREEMPT = 2, IN = 3, WAKING = 4, WAKEUP = 5, runnable = RUNNABLE }
 
 ---@param switches lutra.Table
 ---@param wakeups lutra.Table
----@return lutra.Table # ts, tid, edge, state, sleeps, losses; cpu and dur of an IN; waker and wake_event of a WAKE
+---@return lutra.Table # ts, tid, edge, state, losses; cpu and dur of an IN; waker and wake_event of a wake-up
 local function edges_of(switches, wakeups)
   -- Where rows do not know their place in the capture, their numbers keep switches of one instant in order.
   local numbered = switches:with(switches:has "raw" and "switch = nil" or "switch = row()")
   local outs = numbered
-    :select(
-      { "ts", "tid = prev_tid", "edge = $OUT", "state = prev_state", "losses", "switch" },
-      EDGES
-    )
+    :select("ts", "tid = prev_tid", "state = prev_state", "losses", "switch")
     :where("tid > 0")
-    :with("sleeps = not $runnable[state]", { runnable = RUNNABLE })
+    :with("edge = if $runnable[state] then $PREEMPT else $SLEEP end", EDGES)
   local ins = numbered
     :select({ "ts", "tid = next_tid", "edge = $IN", "losses", "switch", "cpu", "dur" }, EDGES)
     :where("tid > 0")
-    :with { "state = 'Running'", "sleeps = false" }
-  -- On a CPU that is not traced, a thread may run and go back to sleep unseen.
-  local sleeps = wakeups:has "untraced" and "sleeps = untraced == true" or "sleeps = false"
+    :with "state = 'Running'"
   local wakes = wakeups
-    :select({ "ts", "tid", "edge = $WAKE", "losses", "waker", "wake_event = event", sleeps }, EDGES)
+    :select("ts", "tid", "losses", "waker", "wake_event = event", "untraced")
     :where("tid > 0")
+    :map("wake_event", "edge:int", function(event)
+      return event:find "sched_waking$" and EDGES.WAKING or EDGES.WAKEUP
+    end)
     :with "state = 'R'"
   return outs:concat(ins, wakes):by_time "switch"
 end
 
----A wake-up counts only when it finds the thread asleep or not yet seen, so of `sched_waking` and
----`sched_wakeup` the first one does. Only a running thread can be switched out; if another is, events
----are missing, and the end of its wait is unknown. So is the end of a stay during which it starts on another CPU.
----@param switches lutra.Table # with `losses`, and the `dur` of each stay
----@param wakeups lutra.Table # ts, tid, waker, event, losses
----@param trace? lutra.Trace # is told of stays that overlap
----@return lutra.Table # ts, dur, tid, state, waker, cpu, wake_event
-function states.of(switches, wakeups, trace)
-  local unless_unseen = wakeups:has "untraced" and " and not (edge == $WAKE and sleeps)" or ""
-  local rows = edges_of(switches, wakeups)
-    :over("tid", { was_asleep = "prev(sleeps) ~= false" })
-    :where("edge ~= $WAKE or was_asleep", EDGES)
-    :drop("was_asleep")
-    :over({ "tid", "losses" }, {
-      "wait_is_whole = edge ~= $IN and next(edge) ~= $OUT" .. unless_unseen,
-      "until_next = next(ts) - ts",
-      "dur = dur or wait_is_whole and until_next",
+-- A thread may be preempted just as it is going to sleep, and is then woken while it waits. That happens this soon.
+local LATEST_WAKE = 1000000
+
+---A wake-up starts a wait if it finds the thread asleep or not yet seen. One that finds it waiting shows that the
+---thread has run somewhere unseen, and starts a wait too.
+---@param edges lutra.Table
+---@return lutra.Table # those that start a state, with `is_repeat` for the second kind of wake-up
+local function starts_of_states(edges)
+  local rows = edges:over("tid", "before = prev(edge)")
+  local is_start = "edge <= $IN or (before or $SLEEP) == $SLEEP"
+  if rows:value("count(edge > $IN and (before >= edge or before == $PREEMPT))", EDGES) == 0 then
+    return rows:where(is_start, EDGES):with "is_repeat = false"
+  end
+  rows = rows:over("tid", { "switched = last(if edge <= $IN then edge end)", "since = number(ts - prev(ts))" }, EDGES)
+  return rows
+    :with({
+      "is_twice = before == edge or before > edge and since > 0",
+      ("is_late = before == $PREEMPT and since > %d"):format(LATEST_WAKE),
+      "is_repeat = edge > $IN and switched ~= $IN and (is_twice or is_late)",
     }, EDGES)
+    :where(is_start .. " or is_repeat", EDGES)
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table # from `starts_of_states`
+---@param recorded lutra.Table # ts, dur: when every CPU was
+local function report_repeats(trace, rows, recorded)
+  local repeats = rows:where "is_repeat"
+  if #repeats > 0 then
+    local earlier = repeats:where("is_twice and switched"):with { "stop = ts", "ts = ts - since" }
+    trace:report {
+      kind = "missing_switches",
+      message = "waits of unknown length, because switches are missing: the thread is woken again before it runs",
+      rows = earlier:asof(recorded:select("ts", "recorded_till = ts + dur")):where "stop <= recorded_till",
+    }
+  end
+end
+
+---Only a running thread can be switched out; if another is, events are missing, and the end of its wait is
+---unknown. So is the end of its time on a CPU, if it starts on another meanwhile.
+---@param trace lutra.Trace
+---@param switches lutra.Table # with `losses`, and the `dur` of the time on a CPU that each starts
+---@param wakeups lutra.Table # ts, tid, waker, event, untraced, losses
+---@param recorded lutra.Table # ts, dur: when every CPU was
+---@return lutra.Table # ts, dur, tid, state, waker, cpu, wake_event
+function states.of(trace, switches, wakeups, recorded)
+  local starts = starts_of_states(edges_of(switches, wakeups))
+  report_repeats(trace, starts, recorded)
+  local rows = starts:over({ "tid", "losses" }, {
+    "following = next(edge)",
+    "until_next = next(ts) - ts",
+    "is_whole = following == $IN and edge ~= $IN or following > $IN and edge == $SLEEP",
+    "dur = if is_whole and not untraced then until_next else dur end",
+  }, EDGES)
   local overlapping = rows:where "until_next < dur"
-  if trace and #overlapping > 0 then
+  if #overlapping > 0 then
     trace:report {
       kind = "overlapping_stay",
-      message = "stays left out of the states because switches are missing: the thread is seen elsewhere meanwhile",
+      message = "times on a CPU left out of the states because switches are missing: the thread is seen elsewhere meanwhile",
       rows = overlapping,
     }
-    rows = rows:with "dur = not (until_next < dur) and dur"
+    rows = rows:with "dur = if not (until_next < dur) then dur end"
   end
   return rows:select("ts", "dur", "tid", "state", "waker", "cpu", "wake_event")
 end

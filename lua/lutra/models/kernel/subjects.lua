@@ -16,23 +16,45 @@ local subjects = {}
 
 local MOST_LISTED = 10
 
+---@param trace lutra.Trace
+---@param found lutra.Table # threads that share a recorded id
+---@param options table
+---@return lutra.Table # those that the kernel saw in the window, if it saw any
+local function alive(trace, found, options)
+  local window = trace:window(options)
+  if options.at then
+    window.from = trace:instant(options.at, "--at")
+    window.to = window.from + 1
+  end
+  local lives = trace.states:semi_join(found, "tid"):group("tid", { "start = min(ts)", "dur = max(ts + (dur or 0)) - start" })
+  local living = found:semi_join(windows.overlapping(trace, lives:with "ts = start", window), "tid")
+  return #living > 0 and living or found
+end
+
 ---A whole name comes before part of one, and that before the main thread of a process of that name.
 ---@param trace lutra.Trace
 ---@param given string # a tid or a name
 ---@param options table
 ---@return integer
 local function tid_of(trace, given, options)
-  local all = trace:owned_by(trace.threads:ensure("name", "pid"), { process = options.process })
-  local found = all:where("tid .. '' == $given or name == $given", { given = given })
+  local all = trace:owned_by(trace.threads:ensure("name", "pid", "os_tid"), { process = options.process })
+  local found = all:where("tostring(tid) == $given or tostring(os_tid) == $given or name == $given", { given = given })
   found = #found > 0 and found or trace:owned_by(all, { thread = given })
   found = #found > 0 and found or trace:owned_by(all:where "tid == pid", { process = given })
   trace:need(found, ("thread '%s'"):format(given), "lutra threads lists them")
+  local shares_id = #found > 1 and found:value "count_distinct(os_tid)" == 1
+  if shares_id then
+    found = alive(trace, found, options)
+  end
   if #found > 1 then
     local listed = threads
       .with_process_names(trace, found:head(MOST_LISTED):select("tid", "pid", "name"))
       :with("process = ' in ' .. (process_name or 'process ' .. pid)")
       :value "concat(tid .. ' (' .. name .. (process or '') .. ')', ', ')"
     local problem = "%d threads are called '%s'; give a tid, or --process: %s"
+    if shares_id then
+      problem = "%d threads had the id or name '%s'; give a name, --process, or --from and --to: %s"
+    end
     lutra.fail(problem:format(#found, given, lutra.show(listed)), 2)
   end
   return found:get "tid"
@@ -72,16 +94,19 @@ end
 ---@param options table
 ---@return table # with ts, dur, tid and name
 local function slice_of(trace, tid, options)
-  local spans =
-    slices.on_threads(trace:narrow(options.at and trace.slices or trace:need "slices", options))
+  local all = options.at and trace.slices or trace:need "slices"
+  local spans = slices.on_threads(windows.overlapping(trace, all, options))
   if options.at and not options.where then
     local calls = optional(trace, "binder", "ts", "dur", "client"):where "dur"
     local others = calls
       :select("ts", "dur", "tid = client", "name = 'binder call'")
       :concat(slices.unfinished(trace):with "name = name .. ', which never ends,'")
-    spans = spans:concat(trace:narrow(others, options))
+    spans = spans:concat(windows.overlapping(trace, others, options))
   end
-  spans = trace:owned_by(spans, { process = options.process, thread = tid })
+  spans = trace:owned_by(spans, { process = options.process })
+  if tid then
+    spans = spans:where("tid == $tid", { tid = tid })
+  end
   local remedy = "for all of a thread's time, give the thread alone, or with --from and --to"
   return ranked(trace, spans, options, "such slice on a thread", remedy)
 end
@@ -99,9 +124,8 @@ local function of_thread(trace, options)
       slice.ts, slice.ts + slice.dur, slice.tid, lutra.show(slice.name) .. " on "
   end
   local spans = windows.between(trace, from, to):with({ tid = "$tid" }, { tid = tid })
-  local name = threads.with_names(trace, spans):get "name" or "thread"
   return {
-    title = ("%s%s (%d)"):format(title, lutra.show(name), tid),
+    title = title .. lutra.show(threads.labels(trace, spans):get "label"),
     from = from,
     to = to,
     spans = spans,
@@ -116,6 +140,7 @@ local APART = {
 }
 
 local CAUSES = {
+  delayed = "waiting for its own delay to pass",
   dependency = "not yet ready",
   queued = "waiting for its turn in a queue",
   ready = "waiting for a worker",

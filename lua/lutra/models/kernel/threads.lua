@@ -1,6 +1,8 @@
 -- Threads' names and processes, and the steps that commands about threads share.
+local coverage = require "lutra.models.common.coverage"
 local optional = require "lutra.models.common.optional"
 local states = require "lutra.models.kernel.states"
+local windows = require "lutra.models.common.windows"
 
 local threads = { doing = states.doing }
 
@@ -20,38 +22,43 @@ local function last_names(switches, side)
 end
 
 ---@param switches lutra.Table
----@return lutra.Table # each thread's `tid`, and its last `name` in them
+---@return lutra.Table # each thread's `tid`, its last `name` in them, and the time at which it was last `switched`
 function threads.names(switches)
-  return last_names(switches, "prev")
+  local names = last_names(switches, "prev")
     :concat(last_names(switches, "next"))
     :sort("at")
-    :group("tid", { name = "last(name)" })
+    :group("tid", { "name = last(name)", "at = last(at)" })
+  return names:beside(switches:select("switched = ts"):drop("raw"):pick(names, "at")):drop "at"
 end
 
----A name in a switch is the one at that time. Any other may have been looked up later, or cut short.
----So the switches have the last word.
----@param known lutra.Table # tid, pid, name: what the format knows, the latest last
+---A name in a switch is the one at that time. Any other may have been looked up later, or cut short. So the
+---switches have the last word, unless the thread was renamed after its last one.
+---@param known lutra.Table # tid, pid, name, os_tid, renamed: what the format knows, the latest last
 ---@param switches lutra.Table
----@return lutra.Table # tid, pid, name
+---@return lutra.Table # tid, pid, name, os_tid
 function threads.all(known, switches)
   return known
-    :select("tid", "pid", "name")
+    :select("tid", "pid", "known_name = name", "os_tid", "renamed")
     :concat(threads.names(switches))
     :where("tid > 0")
-    :group("tid", { "pid = last(pid)", "name = last(name)" })
+    :group("tid", {
+      "pid = last(pid)",
+      "name = if last(renamed) > last(switched) then last(known_name) else last(name) or last(known_name) end",
+      "os_tid = last(os_tid) or first(tid)",
+    })
     :sort "tid"
 end
 
 ---A process that the format does not name is called as its main thread is.
 ---@param all lutra.Table # the threads
----@param known lutra.Table # pid, name: what the format knows of processes
----@return lutra.Table # pid, name
+---@param known lutra.Table # pid, name, os_pid: what the format knows of processes
+---@return lutra.Table # pid, name, os_pid
 function threads.processes(all, known)
   return all
-    :select("pid", "name = tid == pid and name")
-    :concat(known:select("pid", "name"))
+    :select("pid", "name = if tid == pid then name end", "os_pid = if tid == pid then os_tid end")
+    :concat(known:select("pid", "name", "os_pid"))
     :where("pid")
-    :group("pid", "name = last(name)")
+    :group("pid", { "name = last(name)", "os_pid = first(os_pid) or first(pid)" })
     :sort "pid"
 end
 
@@ -81,6 +88,14 @@ function threads.with_names(trace, rows)
   return others:join(known:ensure("name", "pid"):select("tid", "name", "pid"), "tid")
 end
 
+---@param trace lutra.Trace
+---@param rows lutra.Table # with `tid`
+---@return lutra.Table # `label`: each thread's name and its recorded id, as in "gallery (4100)"
+function threads.labels(trace, rows)
+  local known = optional(trace, "threads", "tid", "name", "os_tid")
+  return rows:select("tid"):join(known, "tid"):select "label = (name or 'thread') .. ' (' .. (os_tid or tid) .. ')'"
+end
+
 ---As `trace:narrow`, but the condition sees the thread's name and pid too.
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # with `tid`
@@ -90,8 +105,8 @@ function threads.narrowed(trace, rows, options)
   return trace:narrow(options.where and threads.with_names(trace, rows) or rows, options)
 end
 
----The states from a wake-up to the switch-in, with the `wake_event` that starts each, narrowed. To the
----condition, `cpu` is the one that the thread then runs on.
+---The states from a wake-up to the switch-in, with the `wake_event` that starts each. Those that reach into the
+---window count, whole. To the condition, `cpu` is the one that the thread then runs on.
 ---@param trace lutra.Trace
 ---@param options table
 ---@return lutra.Table
@@ -105,7 +120,7 @@ function threads.wakeup_waits(trace, options)
   end
   local waits = rows:where "wake_event and dur"
   trace:need(waits, "wake-ups", "record sched_waking or sched_wakeup beside sched_switch")
-  return threads.narrowed(trace, waits, options)
+  return windows.overlapping(trace, options.where and threads.with_names(trace, waits) or waits, options)
 end
 
 ---@param trace lutra.Trace
@@ -113,6 +128,17 @@ end
 function threads.caveat(trace)
   if trace:has "wakeups" and #trace.wakeups == 0 then
     return "The trace has no wake-ups, so the wait for a CPU after a sleep counts as sleep."
+  end
+end
+
+---@param trace lutra.Trace
+---@return string? # how much of its `states` is unknown because some CPU was not recorded
+function threads.coverage_caveat(trace)
+  local gaps = coverage.gaps(trace)
+  if #gaps > 0 then
+    local waits = trace.states:where "state in {'R', 'R+'}"
+    local note = "%s, so %d of %d waits for a CPU have no known length. The times leave out what is unknown."
+    return note:format(coverage.summary(trace), waits:value "count(not dur)", #waits)
   end
 end
 

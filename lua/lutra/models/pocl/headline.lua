@@ -43,8 +43,8 @@ return function(trace)
   local facts = {}
   local function add(name, value, unit)
     if value then
-      facts[#facts + 1] =
-        { name, value, unit, shown = SHOWN[name] and { SHOWN[name], value, unit } }
+      local shown = SHOWN[name] or name:gsub(" busy$", " busy, of the whole trace")
+      facts[#facts + 1] = { name, value, unit, shown = { shown, value, unit } }
     end
   end
   if #trace.commands > 0 then

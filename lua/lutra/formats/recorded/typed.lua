@@ -1,4 +1,5 @@
--- The recorded events that mean something to the models, with their fields under the models' names.
+-- The typed fields of events in a binary capture.
+local field_map = require "lutra.formats.common.field_map"
 local lutra = require "lutra"
 
 ---One of an event's fields.
@@ -21,78 +22,24 @@ local lutra = require "lutra"
 ---@field with_names? fun(rows: lutra.Table, tid: string, name: string): lutra.Table # for events that hold none
 ---@field payloads? fun(rows: lutra.Table): lutra.Table # `payload`, if that is not its fields one by one
 
--- For each meaning, the columns that hold numbers and those that hold text. An event that lacks one with
--- a star cannot be read.
--- stylua: ignore
-local COLUMNS = {
-  switch         = { numbers = "prev_tid* next_tid* prev_state* prev_prio next_prio", texts = "prev_comm next_comm" },
-  wakeup         = { numbers = "woken* prio target_cpu", texts = "woken_comm" },
-  blocked_reason = { numbers = "blocked* io_wait caller_address", texts = "caller" },
-  power          = { numbers = "value* about*", texts = "" },
-  marker         = { numbers = "letter begins bits owner value", texts = "text label" },
-}
+local typed = {}
 
-local shape = { required = {}, fields = {} }
-for means, columns in pairs(COLUMNS) do
-  local names = { list = "string" }
-  local own = { required = { "events" }, fields = { events = names } }
-  for column in (columns.numbers .. " " .. columns.texts):gmatch "[%w_]+" do
-    own.fields[column] = names
-  end
-  shape.fields[means] = own
-  table.insert(shape.required, means)
-end
-table.sort(shape.required)
-
-local FIELDS = lutra.editable("formats/recorded/fields", shape)
-
-local meanings = {}
-
----By an event's name.
----@type table<string, string>
-meanings.OF = {}
-for means, described in pairs(FIELDS) do
-  for _, name in ipairs(described.events) do
-    meanings.OF[name] = means
-  end
-end
-
----@param kind lutra.EventKind # that has a meaning
----@return table<string, string> # for each column that it has, the field
-function meanings.fields_of(kind)
-  local means, is_text, found = meanings.OF[kind.name], {}, {}
-  for _, field in ipairs(kind.fields()) do
+---@param kind lutra.EventKind
+---@param group lutra.EventGroup
+---@return table<string, string> # for each of the group's columns that the event has, the field
+function typed.fields_of(kind, group)
+  local is_text, found = {}, {}
+  for _, field in ipairs(#group.columns > 0 and kind.fields() or {}) do
     is_text[field.name] = field.is_text
   end
-  for sort, columns in pairs(COLUMNS[means]) do
-    for column in columns:gmatch "[%w_]+" do
-      for _, name in ipairs(FIELDS[means][column] or {}) do
-        found[column] = found[column] or is_text[name] == (sort == "texts") and name or nil
+  for _, column in ipairs(group.columns) do
+    for _, name in ipairs(column.fields) do
+      if not found[column.name] and field_map.fits(column, is_text[name]) then
+        found[column.name] = name
       end
     end
   end
   return found
-end
-
----@param means string
----@param rows lutra.Table
----@return lutra.Table # with all the meaning's columns
-local function with_all_columns(means, rows)
-  local columns = {}
-  for column in (COLUMNS[means].numbers .. " " .. COLUMNS[means].texts):gmatch "[%w_]+" do
-    columns[#columns + 1] = column
-  end
-  return rows:ensure(table.unpack(columns))
-end
-
----@param means string
----@return string # a condition
-function meanings.readable(means)
-  local required = { means == "marker" and "text" or nil }
-  for column in COLUMNS[means].numbers:gmatch "([%w_]+)%*" do
-    required[#required + 1] = column
-  end
-  return table.concat(required, " ~= nil and ") .. " ~= nil"
 end
 
 ---Few commands read more than a few of the threads' names.
@@ -114,7 +61,7 @@ end
 -- The columns that hold threads' names, each with the one that holds its thread's id.
 local NAMED = { prev_comm = "prev_tid", next_comm = "next_tid", woken_comm = "woken" }
 
----What each meaning needs done, once its fields are read.
+---What some groups need done, once its fields are read.
 ---@type table<string, fun(kind: lutra.EventKind, rows: lutra.Table, fields: table<string, string>): lutra.Table>
 local complete = {}
 
@@ -154,29 +101,51 @@ function complete.marker(_, rows, fields)
   if fields.text then
     return rows:with "text = sub(text, 1, ends(text, '\\n') and -2 or -1)"
   end
+  -- A driver's counter is one series, whichever thread is running.
   local parts = rows
     :map({ "letter", "begins", "bits" }, "letter:text", marker_letter)
-    :with "owner = owner > 0 and owner or tid"
+    :with "owner = if owner > 0 then owner elseif letter == 'C' then 0 else tid end"
   return parts:beside(AS_ATRACE:each(parts, "text")):with "text = letter and text"
 end
 
----@param kind lutra.EventKind # that has a meaning
----@param rows lutra.Table # some of its events
----@return lutra.Table # with that meaning's columns, which are null where they cannot be read
-function meanings.read(kind, rows)
-  local means, fields = meanings.OF[kind.name], meanings.fields_of(kind)
-  local at_once = {}
+---Kernels differ in which of their numbers are unsigned.
+---@param group lutra.EventGroup
+---@param rows lutra.Table
+---@return lutra.Table
+local function with_signed(group, rows)
+  local is_unsigned = {}
+  for _, column in ipairs(rows:columns()) do
+    is_unsigned[column.name] = column.type == "uint"
+  end
+  for _, column in ipairs(group.columns) do
+    if is_unsigned[column.name] and (column.type == "id" or column.type == "int") then
+      rows = rows:with { [column.name] = ("scale(%s & 0x7fffffffffffffff, 1, 1)"):format(column.name) }
+    end
+  end
+  return rows
+end
+
+---@param kind lutra.EventKind
+---@param group lutra.EventGroup
+---@param events lutra.Table # some of that kind
+---@return lutra.Table # with the group's columns, which are null where they cannot be read
+function typed.with_columns(kind, group, events)
+  local fields, at_once = typed.fields_of(kind, group), {}
   for column, field in pairs(fields) do
     at_once[column] = not NAMED[column] and field or nil
   end
-  local read = with_all_columns(means, kind.read(rows, at_once))
-  rows = read
-  for column, tid in pairs(NAMED) do
-    if read:has(tid) then
-      rows = rows:beside(with_name(kind, read, column, tid, fields[column]):select(column))
+  local read = with_signed(group, field_map.with_all_columns(group, kind.read(events, at_once)))
+  local rows = read
+  for _, column in ipairs(group.columns) do
+    local name = column.name
+    if NAMED[name] then
+      rows = rows:beside(with_name(kind, read, name, NAMED[name], fields[name]):select(name))
     end
   end
-  return complete[means] and complete[means](kind, rows, fields) or rows
+  if complete[group.name] then
+    return complete[group.name](kind, rows, fields)
+  end
+  return rows
 end
 
 ---An event that is enabled in two buffers is recorded twice. So each CPU's are read from the buffer of its
@@ -196,25 +165,27 @@ local function events_once(trace, kind)
   return rows:join(chosen, "cpu"):where "buffer == chosen"
 end
 
----@param trace lutra.Trace
----@param means string
----@return lutra.Table # the events of that meaning in order of time, even unreadable ones, with their `name`
-function meanings.events(trace, means)
-  local all
+-- The bits of an event's flags for a hard, a soft and a non-maskable interrupt.
+local IN_INTERRUPT = { bits = 0x08 | 0x10 | 0x40 }
+
+---@type lutra.EventReader
+function typed.read(trace, group)
+  local is_wanted, all = {}, nil
+  for _, name in ipairs(group.events) do
+    is_wanted[name] = true
+  end
   for _, kind in ipairs(trace._kinds) do
-    if meanings.OF[kind.name] == means then
-      local rows = meanings.read(kind, events_once(trace, kind)):with("name = $name", kind)
-      trace:report {
-        kind = "unreadable_" .. kind.name,
-        message = ("%s events left out because they lack a field"):format(kind.name),
-        rows = rows
-          :ensure("is_partial")
-          :where(("not (%s or is_partial)"):format(meanings.readable(means))),
-      }
+    if is_wanted[kind.name] then
+      local rows = typed.with_columns(kind, group, events_once(trace, kind)):with("event = $name", kind)
       all = all and all:concat(rows) or rows
     end
   end
-  return (all or with_all_columns(means, trace._no_events:ensure "name")):by_time()
+  all = (all or field_map.with_all_columns(group, trace._no_events:ensure "event")):by_time()
+  -- Some recorders set no flags.
+  if group.name == "wakeup" and all:value("count(flags & $bits > 0)", IN_INTERRUPT) > 0 then
+    return all:with("in_interrupt = flags & $bits > 0", IN_INTERRUPT)
+  end
+  return all:ensure "in_interrupt"
 end
 
-return meanings
+return typed

@@ -1,0 +1,175 @@
+-- One tid is one thread, and one pid one process. Where the kernel has used an id again, the later thread gets
+-- an id that no kernel uses, and keeps the recorded one as `os_tid`.
+local ids = require "lutra.models.common.ids"
+local stays = require "lutra.models.kernel.stays"
+
+local identity = {}
+
+---@class lutra.Trace
+---@field _reused lutra.Reuse
+
+---@class lutra.Reuse
+---@field lives lutra.Table # from `ts` on, the recorded `os_tid` stands for `tid`; in order of time
+---@field is_reused table<integer, true> # by recorded id
+
+-- A thread that is ending may still sleep and run again, but not for this long.
+local LONGEST_EXIT = 1000000000
+
+---@param switches lutra.Table
+---@return lutra.Table # ts, tid, comm: each switch that takes a thread out for good
+local function exits_in(switches)
+  local states = stays.with_named_states(switches:group("recorded = prev_state"):with "prev_state = recorded")
+  local dead = states:where("match(prev_state, '^[XZx]')"):values "recorded"
+  return switches:where("prev_state in $dead", { dead = dead }):select("ts", "tid = prev_tid", "comm = prev_comm")
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table # ts, tid, and the `step` in its life: create, exit, in or out; for threads that start or end
+local function steps_of_lives(trace)
+  local switches = trace._switch_events:select("ts", "prev_tid", "prev_comm", "prev_state", "next_tid", "next_comm")
+  local created = trace._new_thread_events:where("child"):select("ts", "tid = child", "step = 'create'")
+  local exits = exits_in(switches):with "step = 'exit'"
+  local changed = { ids = {} }
+  for _, tid in created:concat(exits):where("tid > 0"):group("tid"):rows() do
+    changed.ids[tid] = true
+  end
+  if not next(changed.ids) then
+    return exits:head(0)
+  end
+  local ins = switches:where("$ids[next_tid]", changed):select("ts", "tid = next_tid", "comm = next_comm", "step = 'in'")
+  local outs = switches:where("$ids[prev_tid]", changed):select("ts", "tid = prev_tid", "step = 'out'")
+  return outs:concat(exits:where "tid > 0", created, ins):drop("raw"):sort "ts"
+end
+
+local NEW_LIFE = {
+  "before = prev(step)",
+  "is_created = step == 'create' and before and before ~= 'create'",
+  "is_back = step == 'in' and before == 'exit' and (comm ~= prev(comm) or number(ts - prev(ts)) > $longest_exit)",
+  "since = if before == 'exit' then prev(ts) + 1 else ts end",
+}
+
+---An id has a new owner when it is created again, or runs after its exit under another name or much later.
+---@param trace lutra.Trace
+---@return lutra.Reuse
+function identity.reused(trace)
+  local steps = steps_of_lives(trace)
+  local later = steps:select("ts", "os_tid = tid")
+  if #steps > 0 then
+    later = steps
+      :over("tid", NEW_LIFE, { longest_exit = LONGEST_EXIT })
+      :where("is_created or is_back")
+      :select("ts = since", "os_tid = tid")
+      :sort "ts"
+  end
+  local is_reused = {}
+  for _, id in later:group("os_tid"):rows() do
+    is_reused[id] = true
+  end
+  return { lives = ids.with_fresh(later, "tid", later:select "id = os_tid"), is_reused = is_reused }
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table # with `ts`
+---@param ... string # columns of threads' or processes' ids, as they were recorded
+---@return lutra.Table # in which each is the id of whoever had that number at the time
+function identity.of_threads(trace, rows, ...)
+  local reuse = trace._reused
+  for _, column in ipairs(#reuse.lives > 0 and { ... } or {}) do
+    local marked = rows:with({ _is_reused = ("$is_reused[%s]"):format(column) }, reuse)
+    local owners = marked:where("_is_reused"):select("ts", "os_tid = " .. column):asof(reuse.lives, "os_tid")
+    rows = marked
+      :beside(owners:select "_later = tid", "_is_reused")
+      :with({ [column] = "_later or " .. column })
+      :drop("_is_reused", "_later")
+  end
+  return rows
+end
+
+local CLONE_THREAD = 0x10000
+local MOST_GENERATIONS = 16
+
+---A new thread is in its maker's process, which may itself be new.
+---@param trace lutra.Trace
+---@param known lutra.Table # tid, pid
+---@return lutra.Table # tid, pid and name of the threads that were created
+local function children(trace, known)
+  local events = identity.of_threads(trace, trace._new_thread_events:where "child", "tid", "child")
+  local rows = events:select({
+    "maker = if clone_flags & $thread > 0 then tid end",
+    "tid = child",
+    "pid = if clone_flags & $thread == 0 then child end",
+    "name = child_comm",
+  }, { thread = CLONE_THREAD })
+  for _ = 1, MOST_GENERATIONS do
+    local unknown = rows:value "count(maker and not pid)"
+    if unknown == 0 then
+      break
+    end
+    local processes = rows:concat(known):group("maker = tid", "maker_pid = last(pid)")
+    rows = rows:join(processes, "maker"):with("pid = pid or maker_pid"):drop "maker_pid"
+    if rows:value "count(maker and not pid)" == unknown then
+      break
+    end
+  end
+  return rows:select("tid", "pid", "name")
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table # ts, tid, name: each time that a thread got a new name. Linux 6.14 on names no thread
+function identity.renames(trace)
+  local rows = trace._rename_events:select("ts", "tid = renamed or tid", "name = new_comm")
+  return identity.of_threads(trace, rows:where "tid and name", "tid")
+end
+
+---@param listed lutra.Table # with `ts`, or without for what a recorder looked up at the end
+---@return lutra.Table # in which every row has one
+local function dated(listed)
+  return listed:ensure("ts"):with("ts = ts or $never", { never = math.maxinteger })
+end
+
+---A thread's process is the one that had that pid when the thread last ran.
+---@param trace lutra.Trace
+---@param listed lutra.Table # tid, pid, name, as they were recorded at `ts`
+---@return lutra.Table
+local function renumbered(trace, listed)
+  if #trace._reused.lives == 0 then
+    return listed
+  end
+  local rows = identity.of_threads(trace, dated(listed), "tid")
+  local outs = identity.of_threads(trace, trace._switch_events:select("ts", "tid = prev_tid"), "tid")
+  local last_runs = outs:group("tid", "last_run = last(ts)")
+  rows = rows:join(last_runs, "tid"):with "ts = min(ts, last_run or ts)"
+  return identity.of_threads(trace, rows, "pid")
+end
+
+---@param trace lutra.Trace
+---@param listed lutra.Table # tid, pid, name and perhaps `ts`: what the capture says of threads, the latest last
+---@param active lutra.Table # `tid`: the recorded ids of the threads that ran or were switched
+---@return lutra.Table # `threads`, as the kernel's model takes it
+function identity.threads(trace, listed, active)
+  local known = renumbered(trace, listed):ensure("pid", "name"):select("tid", "pid", "name"):drop "raw"
+  local renames = identity.renames(trace):select("tid", "name", "renamed = ts"):drop "raw"
+  local later = trace._reused.lives:select("tid", "os_tid")
+  local wanted = active:select("tid"):concat(later:select "tid"):where("tid and not $idle[tid]", { idle = trace._idle })
+  return wanted
+    :concat(later, children(trace, known):drop "raw", known, renames)
+    :semi_join(wanted, "tid")
+    :group("tid", { "pid = last(pid)", "name = last(name)", "os_tid = last(os_tid)", "renamed = last(renamed)" })
+end
+
+---`exec` renames a process, and so a name that was listed before it is stale. A longer listed name that holds the
+---new one stays, since the kernel cuts names short.
+---@param trace lutra.Trace
+---@param listed lutra.Table # pid, name and perhaps `ts`: what the capture says of processes, the latest last
+---@return lutra.Table # `processes`, as the kernel's model takes it
+function identity.processes(trace, listed)
+  local known = identity.of_threads(trace, dated(listed), "pid")
+  local renames = identity.renames(trace):group("pid = tid", { "renamed = last(ts)", "new_name = last(name)" })
+  return known
+    :group("pid", { "listed = last(if name then ts end)", "name = last(name)" })
+    :join(renames, "pid")
+    :with("is_stale = renamed > listed and not contains(name, new_name)")
+    :select("pid", "name = if is_stale then new_name else name end")
+end
+
+return identity

@@ -1,0 +1,62 @@
+-- What a capture did not record, as its table `coverage` says.
+local lutra = require "lutra"
+local optional = require "lutra.models.common.optional"
+
+local coverage = {}
+
+coverage.COLUMNS = { "ts", "dur", "cpu", "device", "rank", "recorded", "cause" }
+
+---@type lutra.Taken
+coverage.TAKEN = { "recorded", optional = { "ts", "dur", "cpu", "device", "rank", "cause" } }
+
+---@param trace lutra.Trace
+---@param key? "cpu"|"device" # the first, unless given
+---@return lutra.Table # ts, dur, that key and `cause`: when one of those was not recorded
+function coverage.gaps(trace, key)
+  key = key or "cpu"
+  return optional(trace, "coverage", "ts", "dur", key, "recorded", "cause"):where(key .. " ~= nil and not recorded"):drop("recorded")
+end
+
+---@param rows lutra.Table # with `cpu`
+---@return string # such as "CPUs 1-3, 6"
+function coverage.named(rows)
+  local cpus, ranges, first = rows:group("cpu"):sort("cpu"):values "cpu", {}, 1
+  for index, cpu in ipairs(cpus) do
+    if cpus[index + 1] ~= cpu + 1 then
+      table.insert(ranges, index == first and tostring(cpu) or ("%d-%d"):format(cpus[first], cpu))
+      first = index + 1
+    end
+  end
+  return (#cpus == 1 and "CPU " or "CPUs ") .. table.concat(ranges, ", ")
+end
+
+---@param trace lutra.Trace # that has gaps
+---@return string # the start of a sentence, such as "CPU 1 was not recorded for 2.000 ms"
+function coverage.summary(trace)
+  local gaps = coverage.gaps(trace)
+  local cpus, time = gaps:group("cpu", "dur = sum(dur)"), gaps:union():value "sum(dur)"
+  local text = ("%s %s not recorded"):format(coverage.named(cpus), #cpus == 1 and "was" or "were")
+  if cpus:value "min(dur)" == trace:span():value "first(last - first)" then
+    return text
+  end
+  return ("%s for %s%s"):format(text, #cpus > 1 and "parts of " or "", lutra.show(time, gaps:unit "dur"))
+end
+
+---While some CPU was not recorded, a thread may have run there, unless its state is known.
+---@param trace lutra.Trace
+---@param spans lutra.Table # ts, dur, and the `tid` that each is about, unless any thread may end it
+---@return lutra.Table # for each, whether it `is_unseen` for a part of its time
+function coverage.unseen(trace, spans)
+  local gaps = coverage.gaps(trace)
+  if #gaps == 0 then
+    return spans:select "is_unseen = false"
+  end
+  local numbered = spans:ensure("tid"):select("ts", "dur", "tid", "span = row()")
+  local unseen = numbered:intersect(gaps:union())
+  if numbered:value "count(tid)" > 0 then
+    unseen = unseen:subtract(optional(trace, "states", "ts", "dur", "tid"), "tid")
+  end
+  return numbered:join(unseen:group("span", "found = true"), "span"):select "is_unseen = found == true"
+end
+
+return coverage

@@ -1,0 +1,92 @@
+-- Whether a run can be compared: a trace that lacks some of its events looks faster than it was.
+local lfs = require "lfs"
+
+local soundness = {}
+
+-- The kinds of problem that mean that events are missing. Others, such as an unknown state, leave the totals whole.
+local LOSSES = {
+  "^cut_",
+  "^damaged_",
+  "^lost_",
+  "^missing_buffer$",
+  "^missing_cpus$",
+  "^missing_metadata$",
+  "^missing_slices$",
+  "^missing_streams$",
+  "^after_stream$",
+  "^broken_json$",
+  "^late_cpu$",
+  "^overlapping_data$",
+  "^overwritten$",
+  "^partial_page$",
+  "^recorder_lost$",
+  "^skipped_bytes$",
+  "^unfinished_capture$",
+  "^unread_traces$",
+  "^unreadable$",
+  "^unreadable_folders$",
+  "^unterminated$",
+}
+
+---@param kind string
+---@return boolean
+local function is_loss(kind)
+  for _, pattern in ipairs(LOSSES) do
+    if kind:find(pattern) then
+      return true
+    end
+  end
+  return false
+end
+
+---What is kept of a run's problems.
+---@class lutra.RunHealth
+---@field name string
+---@field loss? string # the message of its first
+---@field is_open boolean # its JSON array is not closed
+
+---@param trace lutra.Trace
+---@return lutra.RunHealth
+function soundness.of(trace)
+  local losses = trace.problems:where("severity == 'warning'"):map("kind", "is_loss:bool", is_loss)
+  return {
+    name = trace.name,
+    loss = losses:value "first(if is_loss then message end)",
+    is_open = trace:has_problem "open_array",
+  }
+end
+
+---A program that never closes its array leaves it open in every run.
+---@param runs lutra.RunHealth[]
+---@return string? # why they cannot be compared
+function soundness.verdict(runs)
+  local closed
+  for _, run in ipairs(runs) do
+    closed = closed or not run.is_open and run
+  end
+  for _, run in ipairs(runs) do
+    if run.loss then
+      return ("%s is cut or damaged, so it may hide a slowdown (%s); record it again"):format(run.name, run.loss)
+    elseif run.is_open and closed then
+      return ("%s is cut short: its array is not closed, and that of %s is; record it again"):format(run.name, closed.name)
+    end
+  end
+end
+
+---@param runs (string|lutra.Trace)[]
+---@return string? # the first file that is among them twice, under any name
+function soundness.given_twice(runs)
+  local is_seen = {}
+  for _, run in ipairs(runs) do
+    local path = type(run) == "string" and run or run.path
+    local status = path ~= "-" and lfs.attributes(path)
+    local key = status and status.dev .. ":" .. status.ino
+    if key and is_seen[key] then
+      return path
+    elseif key then
+      is_seen[key] = true
+    end
+  end
+end
+
+return soundness

@@ -1,0 +1,75 @@
+-- While some CPU is not recorded, a thread may run there unseen, and so what looks like one wait or sleep may be
+-- several. Such a state keeps its length only if the recorded CPUs bear it out.
+local unseen = {}
+
+-- A CPU that has a thread in its queue leaves idle sooner than this.
+local LONGEST_WAKE = 1000000
+
+-- A wait that is shorter has no room for a run elsewhere and a second wake-up, but for a few in a thousand.
+local TOO_SHORT = 50000
+
+---@param spans lutra.Table # ts, dur, tid
+---@param wakeups lutra.Table
+---@return lutra.Table # with the `event` and `target_cpu` of the thread's last wake-up in each, and its time as `woken`
+local function with_last_wakeup(spans, wakeups)
+  local ends = spans:select("start = ts", "ts = ts + dur", "tid")
+  local found = ends:asof(wakeups:select("ts", "tid", "woken = ts", "event", "target_cpu"), "tid")
+  return spans:beside(found:select {
+    "woken = if woken >= start then woken end",
+    "event = if woken then event end",
+    "target_cpu = if woken then target_cpu end",
+  })
+end
+
+---`sched_waking` names the CPU on which the thread last ran, and so shows that it has not run since.
+---@param sleeps lutra.Table
+---@return lutra.Table
+local function proved_sleeps(sleeps)
+  return sleeps:where "woken == ts + dur and ends(next_event, 'sched_waking') and target_cpu == left_cpu"
+end
+
+---A thread has waited all the time if it starts on the CPU in whose queue it was put, and that CPU was busy meanwhile.
+---@param waits lutra.Table
+---@param sched lutra.Table
+---@param gaps lutra.Table
+---@param has_both boolean # the trace has both kinds of wake-up, so that one alone lacks the other
+---@return lutra.Table
+local function proved_waits(waits, sched, gaps, has_both)
+  local values = { short = TOO_SHORT, longest = LONGEST_WAKE, has_both = has_both }
+  local plausible = waits
+    :with("cpu = if woken then target_cpu or next_cpu else left_cpu end")
+    :where("wake_event or not woken")
+    :where("cpu == next_cpu and not ($has_both and ends(event, 'sched_waking')) or number(dur) < $short", values)
+  local long = plausible:where("number(dur) >= $short", values):select("ts", "dur", "cpu", "number", "start = ts")
+  local busy = sched:where("tid ~= 0"):select("ts", "dur", "cpu")
+  local idle = long:subtract(busy, "cpu"):where("ts > start or number(dur) > $longest", values)
+  local unrecorded = long:intersect(gaps:select("ts", "dur", "cpu"), "cpu")
+  return plausible:anti_join(idle:concat(unrecorded), "number")
+end
+
+---@class lutra.StateEvidence
+---@field switches lutra.Table
+---@field wakeups lutra.Table
+---@field sched lutra.Table
+---@field gaps lutra.Table # ts, dur, cpu
+
+---@param states lutra.Table # in order of time
+---@param evidence lutra.StateEvidence
+---@return lutra.Table # in which `dur` is null where it cannot be known
+function unseen.doubted(states, evidence)
+  local rows = states:over("tid", { "number = row()", "next_cpu = next(cpu)", "next_event = next(wake_event)" })
+  local off_cpu = rows:where "state ~= 'Running' and dur"
+  local exposed = off_cpu
+    :semi_join(off_cpu:select("ts", "dur", "number"):intersect(evidence.gaps:union()), "number")
+    :asof(evidence.switches:select("ts", "tid = prev_tid", "left_cpu = cpu"), "tid")
+  local wakeups = evidence.wakeups:with "is_waking = ends(event, 'sched_waking')"
+  local is_wait = "state in {'R', 'R+'}"
+  local waits = with_last_wakeup(exposed:where(is_wait), wakeups)
+  local sleeps = with_last_wakeup(exposed:where(("not (%s)"):format(is_wait)), wakeups:where "is_waking")
+  local has_both = wakeups:value "count(is_waking) > 0 and count(ends(event, 'sched_wakeup')) > 0"
+  local proved = proved_sleeps(sleeps):concat(proved_waits(waits, evidence.sched, evidence.gaps, has_both))
+  local doubted = exposed:anti_join(proved, "number"):select("number", "is_doubted = true")
+  return states:beside(rows:join(doubted, "number"):select "dur = if not is_doubted then dur end")
+end
+
+return unseen

@@ -1,0 +1,69 @@
+-- What lutra says of a part of a capture, and how the whole capture would disprove it.
+--
+-- A claim applies to traces that have rows in its `table`. `said` gives spans. `disproved` gets those of the part
+-- and the whole trace, and gives the false ones. Without it, a span is false unless the whole has the same one.
+local gaps = require "lutra.models.devices.gaps"
+
+local function overlapping(said, facts, key)
+  local numbered = said:with "number = row()"
+  return numbered:semi_join(numbered:select("ts", "dur", key, "number"):intersect(facts, key), "number")
+end
+
+local function states_where(trace, condition)
+  return trace.states:where("dur and " .. condition):select("ts", "dur", "tid")
+end
+
+local function timed(name, key, condition)
+  return function(trace)
+    return trace[name]:where(condition or "dur"):select("ts", "dur", ("key = tostring(%s) or ''"):format(key))
+  end
+end
+
+local IS_WAIT = "state in {'R', 'R+'}"
+
+return {
+  {
+    "a wait for a CPU",
+    table = "states",
+    said = function(trace)
+      return states_where(trace, IS_WAIT)
+    end,
+    disproved = function(said, whole)
+      return overlapping(said, states_where(whole, ("not (%s)"):format(IS_WAIT)), "tid")
+    end,
+  },
+  {
+    "a sleep",
+    table = "wakeups",
+    said = function(trace)
+      return states_where(trace, ("state ~= 'Running' and not (%s)"):format(IS_WAIT))
+    end,
+    disproved = function(said, whole)
+      return overlapping(said, states_where(whole, "state == 'Running'"), "tid")
+    end,
+  },
+  { "a time on a CPU", table = "sched", said = timed("sched", "cpu .. ' ' .. tid") },
+  { "a slice", table = "slices", said = timed("slices", "name") },
+  { "a binder call", table = "binder", said = timed("binder", "client") },
+  { "a handler's run", table = "irqs", said = timed("irqs", "cpu") },
+  { "a task's wait or run", table = "task_spans", said = timed("task_spans", "gid", "dur and state ~= 'delayed'") },
+  { "a piece of work", table = "device_work", said = timed("device_work", "name") },
+  {
+    "a value that holds",
+    table = "counters",
+    said = function(trace)
+      local last = trace:span():record()
+      return trace.counters:ensure("cpu"):where("dur and ts + dur < $last", last):select("ts", "dur", "key = name .. (cpu or '')")
+    end,
+  },
+  {
+    "a device's idle time",
+    table = "device_work",
+    said = function(trace)
+      return gaps.between(trace, { "device" }):select("ts", "dur", "key = tostring(device) or ''")
+    end,
+    disproved = function(said, whole)
+      return overlapping(said, timed("device_work", "device")(whole), "key")
+    end,
+  },
+}
