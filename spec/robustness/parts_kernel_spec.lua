@@ -1,6 +1,6 @@
 -- Parts and disguises of kernels' captures, against the whole. spec/support/parts has the rules.
 local machine = require "spec.support.parts.machine"
-local parts = require "spec.support.parts"
+local parts = require "spec.support.parts.compare"
 
 local function capture(...)
   parts.declare({ it = it, pending = pending }, ...)
@@ -26,7 +26,7 @@ describe("a capture of a kernel:", function()
   capture("simulated Perfetto", "perfetto", machine.recorded_as("perfetto", 4))
   capture("simulated CTF", "ctf", machine.recorded_as("ctf", 5))
   capture("ohos5_ffrt.ftrace", "ftrace", parts.shared("ftrace/corpus/ohos5_ffrt.ftrace.zst", disguised_text))
-  capture("tracecmd_raw", "ftrace", parts.shared("ftrace/corpus/tracecmd_raw.txt", disguised_text))
+  capture("tracecmd_raw", "ftrace_in_order", parts.shared("ftrace/corpus/tracecmd_raw.txt", disguised_text))
   capture("ohos5_ffrt.sys", "hitrace", parts.shared "ftrace/corpus/ohos5_ffrt.sys.zst")
   capture("x86_v7", "compressed_tracedat", parts.shared "tracedat/corpus/x86_v7.dat")
   capture("arm32_v6", "tracedat", parts.shared "tracedat/corpus/arm32_v6.dat.zst")

@@ -2,7 +2,7 @@
 local host = require "spec.support.host"
 local job = require "spec.support.parts.job"
 local lutra = require "lutra"
-local parts = require "spec.support.parts"
+local parts = require "spec.support.parts.compare"
 
 local function capture(...)
   parts.declare({ it = it, pending = pending }, ...)
@@ -43,7 +43,7 @@ describe("a capture of a program:", function()
   capture("ascend_torch_npu", "chrome", parts.shared "chrome/corpus/ascend_torch_npu.json.zst")
   capture("cmake", "chrome", parts.shared("chrome/corpus/cmake.json.zst", disguised_json))
   capture("chrome_scroll", "track_events", parts.shared "perfetto/corpus/chrome_scroll.pftrace.zst")
-  capture("ust23_functions", "ctf", parts.shared "ctf/corpus/ust23_functions.ctf.tar.zst")
+  capture("ust23_functions", "ctf_unindexed", parts.shared "ctf/corpus/ust23_functions.ctf.tar.zst")
   capture("PoCL's CTF", "ctf", parts.shared "pocl/corpus/big.ctf.tar.zst")
   capture("PoCL's text", "lines", parts.shared "pocl/corpus/remote.txt")
   capture("PoCL's log", "lines", parts.shared "pocl/corpus/text_v3.1.log")

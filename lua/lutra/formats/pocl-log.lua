@@ -83,6 +83,11 @@ function tables.command_events(trace)
   )
 end
 
+function tables.coverage(trace)
+  local zeros = require "lutra.formats.common.zeros"
+  return zeros.gaps(zeros.runs(trace, trace.source), trace._points)
+end
+
 function tables.phases()
   return meanings().phases()
 end

@@ -245,6 +245,17 @@ local function matches(rows, other, on)
   return Table._new(#rows, { "match" }, { found })
 end
 
+---Each row with each of the other's rows.
+---@param other lutra.Table
+---@return lutra.Table
+function Table:cross_join(other)
+  Table._expect(other, "what to join")
+  if #other == 0 then
+    return self:head(0):beside(other)
+  end
+  return self:with("_pair = 1"):join(other:with "_pair = 1", "_pair"):drop "_pair"
+end
+
 ---The rows whose key `other` has too. A null key matches nothing.
 ---@param other lutra.Table
 ---@param on string|string[] # as for `join`

@@ -46,14 +46,22 @@ return {
   { "a slice", table = "slices", said = timed("slices", "name") },
   { "a binder call", table = "binder", said = timed("binder", "client") },
   { "a handler's run", table = "irqs", said = timed("irqs", "cpu") },
-  { "a task's wait or run", table = "task_spans", said = timed("task_spans", "gid", "dur and state ~= 'delayed'") },
+  {
+    "a task's wait",
+    table = "task_spans",
+    said = timed("task_spans", "pid .. ':' .. gid", "state ~= 'running'"),
+    disproved = function(said, whole)
+      return overlapping(said, timed("task_spans", "pid .. ':' .. gid", "state == 'running'")(whole), "key")
+    end,
+  },
+  { "a task's run", table = "task_spans", said = timed("task_spans", "gid", "state == 'running'") },
   { "a piece of work", table = "device_work", said = timed("device_work", "name") },
   {
     "a value that holds",
     table = "counters",
     said = function(trace)
       local last = trace:span():record()
-      return trace.counters:ensure("cpu"):where("dur and ts + dur < $last", last):select("ts", "dur", "key = name .. (cpu or '')")
+      return trace.counters:ensure("cpu"):where("dur and ts + dur < $last", last):select("ts", "dur", "key = name .. (tostring(cpu) or '')")
     end,
   },
   {

@@ -95,6 +95,13 @@ cuts.ftrace = {
   end),
 }
 
+-- If every wake-up is recorded on the CPU that it is for, nothing shows that other CPUs' events are missing.
+cuts.ftrace_in_order = {
+  ["cut tail"] = cuts.ftrace["cut tail"],
+  ["cut head"] = cuts.ftrace["cut head"],
+  ["zeroed page"] = cuts.ftrace["zeroed page"],
+}
+
 -- The offset of each event's page, by its CPU. A compressed capture has none.
 local function pages_of(path)
   return lutra.open(path).events:group({ "cpu", "page = offset(raw) // 4096 * 4096" })
@@ -206,7 +213,7 @@ local function in_folder(pattern, change)
       files[#files + 1] = file:find(pattern) and 4 * lfs.attributes(file, "size") > largest and file or nil
     end
     local file = files[math.random(#files)]
-    local bytes, is_evident = change(host.read(file))
+    local bytes, is_evident = change(lutra.source(file):bytes())
     assert(bytes and host.write(file, bytes) or os.remove(file))
     return copy, is_evident
   end
@@ -224,7 +231,10 @@ cuts.ctf = {
   end),
 }
 
-local LOG = "hwts.*slice_%d+$"
+-- With no index and no wake-ups, nothing shows that a stream is missing.
+cuts.ctf_unindexed = { ["cut stream"] = cuts.ctf["cut stream"], ["zeroed page"] = cuts.ctf["zeroed page"] }
+
+local LOG = "hwts.*slice_%d+"
 cuts.ascend = {
   ["dropped file"] = in_folder(LOG, drop),
   ["cut file"] = in_folder(LOG, cut_tail),

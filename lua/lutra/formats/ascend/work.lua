@@ -62,7 +62,7 @@ function work.gaps(trace)
   local pauses = runs:union("device"):over("device", "resumed = next(ts)"):select("ts = ts + dur", "dur = resumed - ts", "device")
   local longest = runs:unit "dur" == "ticks" and math.maxinteger or LONGEST_SILENCE
   local logged = runs:group("device", { "start = min(ts)", "dur = max(ts + dur) - start" }):with "ts = start"
-  local whole = trace.files:group("device"):with("every = 1"):join(trace:span():select("ts = first", "dur = last - first", "every = 1"), "every")
+  local whole = trace.files:group("device"):cross_join(trace:span():select("ts = first", "dur = last - first"))
   return whole
     :subtract(logged, "device")
     :concat(pauses:where("number(dur) > $longest", { longest = longest }))

@@ -241,7 +241,7 @@ function devices.work(trace)
 end
 
 ---A program writes its events in any order, so a file that is cut may lack work of any time. Where elements are
----damaged, it may lack what came between the work before and after them in the file.
+---damaged, it may lack work on any stream, from the work before them in the file until that stream's next.
 ---@param trace lutra.Trace
 ---@return lutra.Table # `coverage`, as the model `devices` takes it
 function devices.gaps(trace)
@@ -250,9 +250,12 @@ function devices.gaps(trace)
   end
   local holes = trace._holes
   local work = spans_where(trace, #holes > 0 and IS_WORK .. " or role == 'task'" or "false")
-  local placed = work:select("start = ts", "stop = ts + dur", "ts = position(raw)")
-  local around = placed:over({}, { "from = min(start, next(start) or start)", "to = max(stop, next(stop) or stop)" })
-  return holes:select("ts"):asof(around):select("ts = from", "dur = to - from", "recorded = false", "cause = 'lost'"):where "ts"
+  local last = { last = trace:span():value "number(max(last)) or 0" }
+  local placed = work
+    :select("start = ts", "ts = position(raw)", "process", "track")
+    :over({ "process", "track" }, { "resumed = next(start) or instant($last)" }, last)
+    :over({}, "all_resumed = max(resumed)")
+  return holes:select("ts"):asof(placed):where("start"):select("ts = start", "dur = all_resumed - ts", "recorded = false", "cause = 'lost'")
 end
 
 ---@param trace lutra.Trace

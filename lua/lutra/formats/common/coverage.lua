@@ -28,7 +28,17 @@ local function listed_cpus(count, more)
   return cpus:finish():group "cpu"
 end
 
----Events are lost between a CPU's event before the loss and the loss's own time. A loss with no CPU may be on any.
+---@param marks lutra.Table # with `ts`
+---@param events lutra.Table # with `ts`
+---@param key? string
+---@return lutra.Table # with the times of the last event `before` each, and of the first that is not, as `after`
+local function with_neighbours(marks, events, key)
+  local earlier = marks:select("ts = ts - 1", key):asof(events:with "before = ts", key)
+  local later = marks:select("ts = -number(ts)", key):asof(events:with { "after = ts", "ts = -number(ts)" }, key)
+  return marks:beside(earlier:select "before"):beside(later:select "after")
+end
+
+---Events are lost between a CPU's events on either side of a loss. A loss with no CPU may be on any.
 ---@param trace lutra.Trace
 ---@param cpus lutra.Table # cpu, first, last, and the trace's `start` and `stop`
 ---@return lutra.Table # cpu, ts, dur
@@ -37,16 +47,12 @@ local function lost_ranges(trace, cpus)
   if #losses == 0 then
     return cpus:head(0):select("cpu", "ts = start", "dur = stop - start")
   end
-  local events = trace._heads:select("ts", "cpu"):concat(trace._switch_events:select("ts", "cpu"))
-  events = events:drop("raw"):with "before = ts"
-  local marks = losses:with { "found = ts", "ts = ts - 1" }
-  local on_any = marks:where("not cpu"):drop("cpu"):asof(events:drop "cpu"):with "every = 1"
-  return marks
-    :where("cpu")
-    :asof(events, "cpu")
-    :concat(on_any:join(cpus:select("cpu", "every = 1"), "every"))
+  local events = trace._heads:select("ts", "cpu"):concat(trace._switch_events:select("ts", "cpu")):drop "raw"
+  local on_any = with_neighbours(losses:where("not cpu"):drop "cpu", events:drop "cpu")
+  return with_neighbours(losses:where "cpu", events, "cpu")
+    :concat(on_any:cross_join(cpus:select "cpu"))
     :join(cpus, "cpu")
-    :with({ "ts = before or start", "resumed = if found < last then found else stop end" })
+    :with({ "ts = before or start", "resumed = if after < last then after else stop end" })
     :select("cpu", "ts", "dur = resumed - ts")
 end
 
@@ -55,12 +61,10 @@ end
 return function(trace)
   local capture = trace._capture
   local seen = trace._heads:where("cpu and ts"):group("cpu", { "first = min(ts)", "last = max(ts)" })
-  local whole = trace:span():select("start = first", "stop = last", "every = 1")
+  local whole = trace:span():select("start = first", "stop = last")
   local cpus = seen
     :concat(listed_cpus(capture.cpus or 0, capture.cut_cpus or {}):anti_join(seen, "cpu"))
-    :with("every = 1")
-    :join(whole, "every")
-    :drop "every"
+    :cross_join(whole)
   local heads = cpus:where(capture.is_overwritten and "first" or "false")
   local tails = cpus:where("$is_cut and last or cpu in $cut_cpus", {
     is_cut = capture.is_cut == true,

@@ -7,7 +7,7 @@ local function with_zeros(events)
 end
 
 ---Only a packet's first event can be all zeros by right, if the clock starts at 0. The event before the zeros may
----have lost its end, so it goes too.
+---have lost its end, so it goes too. Only packets that end badly, or in which the clock stands still, are searched.
 ---@param events lutra.Table # as `source:walk` gives them
 ---@param packets lutra.Table # and these
 ---@param is_timed table<integer, boolean> # whether the events of each routine have a time
@@ -18,7 +18,11 @@ return function(events, packets, is_timed)
     :over({}, "last_event = sum(items)")
     :where("items > 0 and $is_timed[routine]", { is_timed = is_timed })
   local lasts = with_zeros(events:pick(timed, "last_event")):select "is_zero"
-  local doubtful = timed:beside(lasts):where "fault or is_zero"
+  local stills = events:select("clock", "stretch"):drop("raw"):over({}, "is_still = clock == prev(clock)"):where "is_still"
+  local doubtful = timed
+    :beside(lasts)
+    :join(stills:group("number = stretch", "stills = count()"), "number")
+    :where "fault or is_zero or stills"
   if #doubtful == 0 then
     return nil
   end

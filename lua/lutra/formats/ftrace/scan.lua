@@ -3,7 +3,7 @@
 -- the pass keeps only the events that those are made from.
 local extras = require "lutra.formats.ftrace.extras"
 local lines = require "lutra.formats.ftrace.lines"
-local zeros = require "lutra.formats.ftrace.zeros"
+local zeros = require "lutra.formats.common.zeros"
 
 local scan = {}
 
@@ -245,9 +245,10 @@ function scan.read(trace, is_cut, is_known, sieves)
     notices = rows:where "rule ~= 'event'"
   end
   local losses = with_times(rows, lines.losses(trace, notices))
-  local zeroed = zeros.losses(trace, read.text, rows, read.tally)
-  if #zeroed > 0 then
-    losses = losses:drop("raw"):concat(zeroed):sort "ts"
+  -- An outline has every long line, and those next to one.
+  if read.tally.rejected > 0 or rows:value "max(#raw) or 0" >= zeros.SECTOR then
+    local zeroed = zeros.around(zeros.runs(trace, read.text), rows):select("cpu = nil", "ts = after")
+    losses = #zeroed > 0 and losses:drop("raw"):concat(zeroed):sort "ts" or losses
   end
   local events, cut = without_cut_line(
     trace,

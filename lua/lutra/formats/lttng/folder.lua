@@ -29,6 +29,32 @@ function folder.capture(trace)
   return { cut_cpus = streams:where("ends_early"):values "cpu", is_overwritten = #streams:where "starts_late" > 0 }
 end
 
+-- What a packet shows to be missing around it. A tracer discards events when its packet is full.
+local AROUND = {
+  "own = last(last or start)",
+  "previous = prev(own)",
+  "lacks_before = sequence - (prev(sequence) or -1) > 1 or follows_damage or prev(fault ~= nil or not is_sound)",
+  "lacks_after = not next(origin) and (is_cut or ends_early or fault ~= nil or not is_sound)",
+  "has_discarded = discarded ~= (prev(discarded) or discarded)",
+}
+
+---A program's thread may have been on any CPU, so a gap in one stream is a gap in all that it did.
+---@param trace lutra.Trace
+---@return lutra.Table # ts, dur
+function folder.program_gaps(trace)
+  local packets = trace._walked.packets:where("domain ~= 'kernel'"):over("stream", AROUND):drop "raw"
+  local whole = trace._events:group({}, { "earliest = min(ts)", "latest = max(ts)" })
+  packets = packets:cross_join(whole)
+  return packets
+    :where("lacks_before or has_discarded")
+    :select("ts = previous or earliest", "dur = (if has_discarded then own else first or own end) - ts")
+    :concat(
+      packets:where("lacks_after"):select("ts = own or earliest", "dur = latest - ts"),
+      whole:head(trace:has_problem "missing_streams" and 1 or 0):select("ts = earliest", "dur = latest - ts")
+    )
+    :union()
+end
+
 ---@param trace lutra.Trace
 ---@return lutra.Source # the events as babeltrace2 --clock-seconds --no-delta prints them, with only ids as contexts
 function folder.as_text(trace)

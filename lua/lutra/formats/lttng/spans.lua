@@ -130,6 +130,20 @@ local function with_losses(trace, rows)
   return rows:asof(lost:with "losses = row()")
 end
 
+---Where a stream lacks a stretch, a begin and an end may be of different slices. One that stays on its CPU and is
+---short has hardly been elsewhere.
+---@param trace lutra.Trace
+---@param rows lutra.Table # paired, with `dur`, and a `number` that is its row's
+---@return lutra.Table # in which such a begin and end are unmatched
+local function without_doubtful(trace, rows)
+  local doubtful = rows:where("dur and (cpu ~= cpu[mate] or dur > 1ms)"):select("ts", "dur", "number", "mate"):intersect(trace._program_gaps)
+  if #doubtful == 0 then
+    return rows
+  end
+  local ends = doubtful:select("number"):concat(doubtful:select "number = mate"):group("number", "is_doubtful = true")
+  return rows:join(ends, "number"):with { "mate = if not is_doubtful then mate end", "dur = if not is_doubtful then dur end" }
+end
+
 -- The rows that may pair; and those that nest.
 local PAIRING = { "category", "host", "process", "on", "key", "losses" }
 local NESTING = { "host", "process", "on", "own_stack", "losses" }
@@ -146,7 +160,7 @@ return function(trace)
     message = "begins and ends with no thread, which are paired on their CPU; record it: lttng add-context -u -t vtid",
     rows = rows:where "not (thread or async)",
   }
-  return with_losses(trace, threads.identified(trace, rows))
+  local paired = with_losses(trace, threads.identified(trace, rows))
     :with({
       "on = not async and (thread or -1 - (cpu or 0))",
       "own_stack = async and category .. ' ' .. (key or '')",
@@ -154,6 +168,7 @@ return function(trace)
     })
     :pair({ by = PAIRING, open = "opens", close = "not opens" })
     :with({ "dur = opens and ts[mate] - ts" })
+  return without_doubtful(trace, paired)
     :where("opens or not mate")
     :over(NESTING, "stack = first(number)")
     :select({

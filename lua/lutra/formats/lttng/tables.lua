@@ -9,6 +9,7 @@ local pocl = require "lutra.formats.lttng.pocl"
 local read_typed = require "lutra.formats.lttng.typed"
 local threads = require "lutra.formats.lttng.threads"
 local with_kernel = require "lutra.formats.common.kernel"
+local zeros = require "lutra.formats.common.zeros"
 
 ---@param trace lutra.Trace
 ---@param warnings lutra.Table
@@ -68,9 +69,13 @@ local function losses_in_text(trace)
       :select("ts = position(raw)", "cpu = nil", "count", "since", "till", "domain = nil")
   local events = trace._scan.events:head(#warnings > 0 and math.maxinteger or 0)
   local starts = warnings:asof(events:select("time = ts", "ts = position(raw)"))
+  local zeroed = zeros.around(zeros.runs(trace, trace.source), trace._scan.events)
   return starts
     :select("cpu", "count", "ts = since or time", "domain")
-    :concat(starts:where("till"):select("cpu", "count = 0", "ts = till", "domain"))
+    :concat(
+      starts:where("till"):select("cpu", "count = 0", "ts = till", "domain"),
+      zeroed:select("ts = after")
+    )
     :by_time()
 end
 
@@ -130,10 +135,16 @@ function tables._capture(trace)
   return trace:is_binary() and require("lutra.formats.lttng.folder").capture(trace) or {}
 end
 
----A program's commands may have run at any time from its first lost events to its last.
+---When programs' events may be missing: ts and dur.
+function tables._program_gaps(trace)
+  if trace:is_binary() then
+    return require("lutra.formats.lttng.folder").program_gaps(trace)
+  end
+  return trace._losses:where("ts"):group({}, { "start = min(ts) - 1", "dur = max(ts) + 1 - start" }):where("start"):select("ts = start", "dur")
+end
+
 function tables.coverage(trace)
-  local lost = trace._losses:where("domain ~= 'kernel' and ts"):group({}, { "start = min(ts) - 1", "dur = max(ts) + 1 - start" })
-  return cpu_coverage(trace):concat(lost:where("start"):select("ts = start", "dur", "recorded = false", "cause = 'lost'"))
+  return cpu_coverage(trace):concat(trace._program_gaps:with { "recorded = false", "cause = 'lost'" })
 end
 
 function tables.events(trace)

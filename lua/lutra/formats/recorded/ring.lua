@@ -88,10 +88,11 @@ local function pages_of_size(trace, sources, size, layout)
   return pages
 end
 
+---Where each page says which CPU it is of, one that is all zeros may have been any CPU's.
 ---@param trace lutra.Trace
 ---@param runs lutra.Run[]
 ---@param layout lutra.PageLayout
----@return lutra.Table # the head's fields, buffer, cpu, follows_gap, is_zeroed, and numbers for the `page` and its CPU's
+---@return lutra.Table # the head's fields, buffer, cpu, follows_gap, precedes_gap, is_zeroed, and numbers for the `page` and its CPU's
 ---`track`; each track's pages together
 function ring.pages(trace, runs, layout)
   table.sort(runs, function(a, b)
@@ -116,8 +117,14 @@ function ring.pages(trace, runs, layout)
     :ensure("own_cpu", "is_after_loss", "has_count")
     :with({ "is_zeroed = ts == 0 and used == 0", "follows_gap = follows_gap and position(raw) == start" })
     :over("start", "cpu = last(if not is_zeroed then own_cpu end) or cpu")
+    :over({}, { "ownerless = count(is_zeroed and own_cpu ~= nil)", "all_ownerless = whole(max(ownerless))" })
     :sort("buffer", "cpu")
-    :over({ "buffer", "cpu" }, { "page = row()", "track = first(page)" })
+    :over({ "buffer", "cpu" }, {
+      "page = row()",
+      "track = first(page)",
+      "follows_gap = follows_gap or ownerless > (prev(ownerless) or 0)",
+      "precedes_gap = not next(page) and ownerless < all_ownerless",
+    })
 end
 
 ---Within a page the time moves on by steps, so only a page's first event can be earlier than the one before.
@@ -191,12 +198,17 @@ end
 ---@return lutra.Table # buffer, cpu, count, ts: a row for each page before which events are missing
 function ring.losses(trace, pages, records, layout)
   local is_lost = "is_after_loss == 1 or follows_gap or follows_damage"
-  pages = pages:over("track", "follows_damage = prev(is_damaged)")
-  local lost = #pages:where(is_lost) > 0 and with_loss_times(pages, records)
-    or pages:head(0):beside(records:head(0):select "ts")
+  pages = pages:over("track", {
+    "follows_damage = prev(is_damaged)",
+    "precedes_gap = precedes_gap or is_damaged and not next(page)",
+  })
+  if #pages:where(is_lost .. " or precedes_gap") == 0 then
+    pages, records = pages:head(0), records:head(0)
+  end
+  local timed = with_loss_times(pages, records)
   local count =
     lutra.record { { "count", layout.count_type or "u8", at = 0 }, endian = layout.endian }
-  lost = lost
+  local lost = timed
     :where(is_lost)
     :with("after = sub(raw, $start + (fits and used or #raw) + 1)", layout)
     :match("after", count)
@@ -210,7 +222,7 @@ function ring.losses(trace, pages, records, layout)
     ),
     rows = told,
   }
-  return lost:where("ts"):select("buffer", "cpu", "count", "ts")
+  return lost:concat(timed:where("precedes_gap"):with "ts = before"):where("ts"):select("buffer", "cpu", "count", "ts")
 end
 
 return ring

@@ -24,9 +24,14 @@ end
 
 ---Every event, with its meaning and its `mate`.
 function tables._paired(trace)
-  local rows = trace.events
+  local events, keys = trace.events, { "context", "kind" }
+  if #trace._zeros > 0 then -- nothing pairs across missing lines
+    events = events:beside(events:select("ts = position(raw)"):asof(trace._zeros):select "losses")
+    table.insert(keys, "losses")
+  end
+  local rows = events
     :map("name", meanings.COLUMNS, meanings.of)
-    :pair { by = { "context", "kind" }, open = "opens", close = "opens == false" }
+    :pair { by = keys, open = "opens", close = "opens == false" }
     :drop("parent", "depth")
   report_loose_ends(trace, rows)
   return rows

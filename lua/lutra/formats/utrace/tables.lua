@@ -1,8 +1,18 @@
 -- The tables of a u_trace log.
 local frames = require "lutra.formats.utrace.frames"
 local lines = require "lutra.formats.utrace.lines"
+local zeros = require "lutra.formats.common.zeros"
 
 local tables = { events = lines.events }
+
+function tables._zeros(trace)
+  return zeros.runs(trace, trace.source)
+end
+
+function tables.coverage(trace)
+  return zeros.gaps(trace._zeros, trace.events)
+end
+
 for _, part in ipairs { "ranges", "slices" } do
   for name, make in pairs(require("lutra.formats.utrace." .. part)) do
     tables[name] = make

@@ -1,6 +1,7 @@
 -- Whether the capture is sound, and what it lacks.
 local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
+local optional = require "lutra.models.common.optional"
 local words = require "lutra.layouts.findings.words"
 
 local MOST_KINDS = 6
@@ -18,6 +19,16 @@ local function unread(trace)
   end
   local listed = kinds:head(MOST_KINDS):value "concat(what .. ' (' .. count .. ')', ', ')"
   return (" lutra does not read its %s%s."):format(listed, #kinds > MOST_KINDS and ", and more" or "")
+end
+
+---@param trace lutra.Trace
+---@return string # the CPUs that the machine has and of which nothing tells, as a sentence with a blank before it
+local function silent_cpus(trace)
+  local cpus = optional(trace, "coverage", "cpu", "cause"):where "cause == 'no events'"
+  if #cpus == 0 then
+    return ""
+  end
+  return (" It has no events of %s, which may have been idle, offline or not recorded."):format(coverage.named(cpus))
 end
 
 ---@param trace lutra.Trace
@@ -83,7 +94,7 @@ return {
     elseif #problems:where "kind == 'late_start'" > 0 then
       say { ("The first events of %s are gone, as in a ring of files or a snapshot."):format(capture) }
     else
-      say { ("No damage or loss was found in %s.%s"):format(capture, unread(trace)) }
+      say { ("No damage or loss was found in %s.%s%s"):format(capture, silent_cpus(trace), unread(trace)) }
     end
   end,
 }

@@ -83,8 +83,7 @@ end
 ---@return lutra.Table # ts, dur, device, cause
 local function gaps_of(work, stated)
   local busy = work:select("ts", "dur", "device"):union "device"
-  local devices = work:group("device"):with "every = 1"
-  local on_all = stated:where("not device"):select("ts", "dur", "cause", "every = 1"):join(devices, "every")
+  local on_all = stated:where("not device"):select("ts", "dur", "cause"):cross_join(work:group "device")
   local gaps = stated:where("device"):concat(on_all):select("ts", "dur", "device", "cause")
   local pauses = busy:over("device", "resumed = next(ts)"):select("ts = ts + dur", "dur = resumed - ts", "device", "pause = row()")
   local touched = pauses:intersect(gaps, "device"):group("pause", "cause = first(cause)")

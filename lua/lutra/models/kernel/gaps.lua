@@ -127,9 +127,9 @@ function gaps.of_cpus(trace, stated, evidence)
   if #seen == 0 then
     return known:with "recorded = false"
   end
-  local whole = trace:span():select("ts = first", "dur = last - first", "every = 1")
+  local whole = trace:span():select("ts = first", "dur = last - first")
   local function throughout(rows)
-    return rows:select("cpu", "every = 1"):join(whole, "every"):drop "every"
+    return rows:select("cpu"):cross_join(whole)
   end
   if #evidence.switches > 0 then
     local targets = evidence.wakeups:group("cpu = target_cpu"):where "cpu"
@@ -142,7 +142,8 @@ function gaps.of_cpus(trace, stated, evidence)
   end
   -- Of gaps that overlap, the first counts.
   local apart = known:own_time("cpu"):where("own > 0"):select("cpu", "ts = ts + dur - own", "dur = own", "cause")
-  return throughout(seen):subtract(apart, "cpu"):with("recorded = true"):concat(apart:with "recorded = false"):sort("cpu", "ts")
+  local silent = throughout(cpus:where "not first"):anti_join(apart, "cpu"):with "cause = 'no events'"
+  return throughout(seen):subtract(apart, "cpu"):concat(silent):with("recorded = true"):concat(apart:with "recorded = false"):sort("cpu", "ts")
 end
 
 return gaps

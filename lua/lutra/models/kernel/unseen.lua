@@ -2,8 +2,14 @@
 -- several. Such a state keeps its length only if the recorded CPUs bear it out.
 local unseen = {}
 
--- A CPU that has a thread in its queue leaves idle sooner than this.
-local LONGEST_WAKE = 1000000
+---@class lutra.StateEvidence
+---@field switches lutra.Table
+---@field wakeups lutra.Table
+---@field sched lutra.Table
+---@field gaps lutra.Table # ts, dur, cpu
+
+-- A CPU that has a thread in its queue leaves idle sooner than this, and the kernel seldom moves a thread sooner.
+local LONG = 1000000
 
 -- A wait that is shorter has no room for a run elsewhere and a second wake-up, but for a few in a thousand.
 local TOO_SHORT = 50000
@@ -21,37 +27,57 @@ local function with_last_wakeup(spans, wakeups)
   })
 end
 
+---@param spans lutra.Table # ts, dur, cpu, number
+---@param gaps lutra.Table
+---@return lutra.Table # those whose own CPU was recorded all the time
+local function on_recorded_cpus(spans, gaps)
+  local unrecorded = spans:select("ts", "dur", "cpu", "number"):intersect(gaps:select("ts", "dur", "cpu"), "cpu")
+  return spans:anti_join(unrecorded, "number")
+end
+
 ---`sched_waking` names the CPU on which the thread last ran, and so shows that it has not run since.
 ---@param sleeps lutra.Table
+---@param gaps lutra.Table
 ---@return lutra.Table
-local function proved_sleeps(sleeps)
-  return sleeps:where "woken == ts + dur and ends(next_event, 'sched_waking') and target_cpu == left_cpu"
+local function proved_sleeps(sleeps, gaps)
+  local woken_in_place = "woken == ts + dur and ends(next_event, 'sched_waking') and target_cpu == left_cpu"
+  return on_recorded_cpus(sleeps:where(woken_in_place):with "cpu = left_cpu", gaps)
+end
+
+-- A thread that is seen on one CPU this often, and never on another, is taken to be bound to it.
+local BOUND = { runs = 50 }
+
+---@param evidence lutra.StateEvidence
+---@return lutra.Table # `tid`
+local function bound_threads(evidence)
+  return evidence.switches
+    :select("tid = next_tid", "cpu", "runs = true")
+    :concat(evidence.wakeups:select("tid", "cpu = target_cpu"))
+    :group("tid", "is_bound = min(cpu) == max(cpu) and count(runs) >= $runs", BOUND)
+    :where "is_bound"
 end
 
 ---A thread has waited all the time if it starts on the CPU in whose queue it was put, and that CPU was busy meanwhile.
+---But in a long wait, another CPU may also have taken the thread and given it back.
 ---@param waits lutra.Table
----@param sched lutra.Table
----@param gaps lutra.Table
+---@param evidence lutra.StateEvidence
 ---@param has_both boolean # the trace has both kinds of wake-up, so that one alone lacks the other
 ---@return lutra.Table
-local function proved_waits(waits, sched, gaps, has_both)
-  local values = { short = TOO_SHORT, longest = LONGEST_WAKE, has_both = has_both }
-  local plausible = waits
+local function proved_waits(waits, evidence, has_both)
+  local values = { short = TOO_SHORT, long = LONG, has_both = has_both }
+  local plain = waits:where "wake_event or not woken" -- a preempted thread that is woken has slept
+  local in_place = plain
+    :where("number(dur) >= $short", values)
     :with("cpu = if woken then target_cpu or next_cpu else left_cpu end")
-    :where("wake_event or not woken")
-    :where("cpu == next_cpu and not ($has_both and ends(event, 'sched_waking')) or number(dur) < $short", values)
-  local long = plausible:where("number(dur) >= $short", values):select("ts", "dur", "cpu", "number", "start = ts")
-  local busy = sched:where("tid ~= 0"):select("ts", "dur", "cpu")
-  local idle = long:subtract(busy, "cpu"):where("ts > start or number(dur) > $longest", values)
-  local unrecorded = long:intersect(gaps:select("ts", "dur", "cpu"), "cpu")
-  return plausible:anti_join(idle:concat(unrecorded), "number")
+    :where("cpu == next_cpu and not ($has_both and ends(event, 'sched_waking'))", values)
+    :select("ts", "dur", "tid", "cpu", "number", "start = ts")
+  local busy = evidence.sched:where("tid ~= 0"):select("ts", "dur", "cpu")
+  local idle = in_place:subtract(busy, "cpu"):where("ts > start or number(dur) > $long", values)
+  local may_have_moved = in_place:where("number(dur) > $long", values):anti_join(bound_threads(evidence), "tid")
+  return on_recorded_cpus(in_place, evidence.gaps)
+    :anti_join(idle:concat(may_have_moved), "number")
+    :concat(plain:where("number(dur) < $short", values))
 end
-
----@class lutra.StateEvidence
----@field switches lutra.Table
----@field wakeups lutra.Table
----@field sched lutra.Table
----@field gaps lutra.Table # ts, dur, cpu
 
 ---@param states lutra.Table # in order of time
 ---@param evidence lutra.StateEvidence
@@ -67,7 +93,7 @@ function unseen.doubted(states, evidence)
   local waits = with_last_wakeup(exposed:where(is_wait), wakeups)
   local sleeps = with_last_wakeup(exposed:where(("not (%s)"):format(is_wait)), wakeups:where "is_waking")
   local has_both = wakeups:value "count(is_waking) > 0 and count(ends(event, 'sched_wakeup')) > 0"
-  local proved = proved_sleeps(sleeps):concat(proved_waits(waits, evidence.sched, evidence.gaps, has_both))
+  local proved = proved_sleeps(sleeps, evidence.gaps):concat(proved_waits(waits, evidence, has_both))
   local doubted = exposed:anti_join(proved, "number"):select("number", "is_doubted = true")
   return states:beside(rows:join(doubted, "number"):select "dur = if not is_doubted then dur end")
 end

@@ -1,0 +1,48 @@
+-- A crash or an unfinished copy leaves zeros in the place of some lines of a text. What is left around them may still
+-- look like one event.
+local lutra = require "lutra"
+
+local zeros = {}
+
+zeros.SECTOR = 512 -- bytes: the least that a disk loses
+
+local ZEROS = ("\0"):rep(zeros.SECTOR)
+
+---Warns of them too.
+---@param trace lutra.Trace
+---@param text lutra.Source
+---@return lutra.Table # `ts`: the position of each run of zeros; and its number, as `losses`
+function zeros.runs(trace, text)
+  local found = lutra.builder { "ts:int" }
+  local start = text:find(ZEROS)
+  while start do
+    found:add(text:sub(start):position())
+    start = text:find(ZEROS, (text:find("\n", start) or #text) + 1)
+  end
+  local runs = found:finish()
+  trace:report {
+    kind = "damaged_zeros",
+    message = "places where the file has zeros in the place of lines, as after a crash",
+    count = #runs,
+    offset = runs:value "first(ts)",
+  }
+  return runs:with "losses = row()"
+end
+
+---@param runs lutra.Table
+---@param events lutra.Table # in the file's order
+---@return lutra.Table # for each run, the times of the events `before` and `after` it; at an end, both are the nearest's
+function zeros.around(runs, events)
+  local timed = events:head(#runs > 0 and #events or 0):where("ts"):select("before = ts", "ts = position(raw)"):drop "raw"
+  local first = timed:head(1):with { "after = before", "ts = 0" }
+  return runs:select("ts"):asof(first:concat(timed:over({}, "after = next(before) or before"))):where "before"
+end
+
+---@param runs lutra.Table
+---@param events lutra.Table # in the file's order
+---@return lutra.Table # `coverage`, as the model `devices` takes it
+function zeros.gaps(runs, events)
+  return zeros.around(runs, events):select("ts = min(before, after)", "dur = abs(after - before) + 1", "recorded = false", "cause = 'lost'")
+end
+
+return zeros
