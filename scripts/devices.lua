@@ -11,7 +11,11 @@ local function usage_of(trace, options)
     local remedy = "mark them, as with the profiler's step() in PyTorch"
     trace:need(work:where "step", "steps that hold any work", remedy)
   end
-  return usage.by(trace, options.by == "device" and { "device" } or { "device", options.by }, options)
+  return usage.by(
+    trace,
+    options.by == "device" and { "device" } or { "device", options.by },
+    options
+  )
 end
 
 ---What the notes say of all the traces.
@@ -25,7 +29,8 @@ end
 ---@param options table
 local function add_to(totals, trace, options)
   local work = trace:narrow(trace.device_work, options)
-  totals.other = totals.other + (work:where("kind == 'other'"):union("device"):value "sum(dur)" or 0)
+  totals.other = totals.other
+    + (work:where("kind == 'other'"):union("device"):value "sum(dur)" or 0)
   totals.stepless = totals.stepless + work:value "count(not step)"
   totals.caveat = totals.caveat or usage.caveat(trace)
 end
@@ -62,7 +67,10 @@ local function across_ranks(first, options, totals)
     all[number] = ranks.of(trace, options)
     add_to(totals, trace, options)
     local values = { number = number, rank = all[number].rank or -1, name = trace.name }
-    own = own:with({ "number = $number", "rank = if $rank >= 0 then $rank end", "trace = $name" }, values)
+    own = own:with(
+      { "number = $number", "rank = if $rank >= 0 then $rank end", "trace = $name" },
+      values
+    )
     rows = rows and together(rows, own) or own
   end
   ---@cast rows lutra.Table
@@ -92,7 +100,8 @@ local function with_notes(rows, options, totals)
     table.insert(notes, "There is no communication, so none can be hidden behind compute.")
   end
   if options.by == "step" and totals.stepless > 0 then
-    local note = "A row with no step holds the work that was launched before the recording or outside every step: %d pieces."
+    local note =
+      "A row with no step holds the work that was launched before the recording or outside every step (pieces of work: %d)."
     table.insert(notes, note:format(totals.stepless))
   end
   if totals.other > 0 then

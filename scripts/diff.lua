@@ -100,7 +100,10 @@ local function compared(trace, options)
     end
   end
   if families.fold(runs) then
-    table.insert(result.notes, "Names whose ids differ between the runs are one key, with # for the ids; --keep-ids keeps them apart.")
+    table.insert(
+      result.notes,
+      "Names whose ids differ between the runs are one key, with # for the ids; --keep-ids keeps them apart."
+    )
   end
   if #options.before > 0 then
     compare_sets(result, before, after, options, threshold)
@@ -172,7 +175,11 @@ return lutra.command {
       help = "whose rows (default: slices, or threads for their metrics)",
     },
     { "--all", type = "flag", help = "also compare slices that only repeat the time of others" },
-    { "--keep-ids", type = "flag", help = "compare names that differ only in their ids one by one" },
+    {
+      "--keep-ids",
+      type = "flag",
+      help = "compare names that differ only in their ids one by one",
+    },
     {
       "--fail-over",
       value = "N%,AMOUNT",

@@ -24,8 +24,10 @@ end
 ---@param window lutra.Window
 ---@return lutra.Table
 local function counters_in(trace, window)
-  local rows =
-    trace.counters:where("ts and value"):ensure("cpu", "tid", "track"):with "name = name .. (' ' .. (tostring(cpu or tid) or track) or '')"
+  local rows = trace.counters
+    :where("ts and value")
+    :ensure("cpu", "tid", "track")
+    :with "name = name .. (' ' .. (tostring(cpu or tid) or track) or '')"
   return trace:narrow(
     rows:over(
       { "process", "name" },

@@ -182,7 +182,10 @@ return lutra.command {
   run = function(trace, options)
     local own = chosen(trace, options)
     if #coverage.gaps(trace) > 0 then
-      lutra.warn(coverage.summary(trace) .. ", so tasks may have had steps that are missing. Their waits then are left out")
+      lutra.warn(
+        coverage.summary(trace)
+          .. ", so tasks may have had steps that are missing. Their waits then are left out"
+      )
     end
     if options.longest and options.show then
       lutra.fail("give either --longest or --show", 2)

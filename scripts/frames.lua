@@ -90,7 +90,12 @@ local function write_worst(file, trace, frames)
   hidden[#hidden + 1] = #worst:ensure("not_traced"):where "not_traced > 0" == 0 and "not_traced"
     or nil
   local caveat = worst:has "running" and threads.caveat(trace) or nil
-  ids.shown(trace, worst):ensure(table.unpack(hidden)):drop(table.unpack(hidden)):with_note(caveat):write(file)
+  ids
+    .shown(trace, worst)
+    :ensure(table.unpack(hidden))
+    :drop(table.unpack(hidden))
+    :with_note(caveat)
+    :write(file)
   if worst:has "running" and worst:get "tid" and not caveat then
     local at = lutra.show(worst:get "ts", worst:unit "ts"):match "^%S+"
     local hint = "To follow the longest: lutra why %s %d --at %s --chain\n"
@@ -115,15 +120,23 @@ return lutra.command {
   run = function(trace, options)
     local found = app_frames.of(trace)
     local has_timeline = app_frames.has_unread_timeline(trace)
-    local all = trace:owned_by(trace:need(found, has_timeline and "slices of frames" or "frames", has_timeline and ONLY_TIMELINE or RECORD), options)
+    local all = trace:owned_by(
+      trace:need(
+        found,
+        has_timeline and "slices of frames" or "frames",
+        has_timeline and ONLY_TIMELINE or RECORD
+      ),
+      options
+    )
     if all:unit "dur" == "ticks" then
       lutra.fail(trace.name .. " counts ticks of unknown length, so no frame can be called late")
     end
     local budget = options.budget or lutra.duration(app_frames.BUDGET)
     local is_unsure = has_timeline and not options.budget
-    local frames = windows
-      .starting_in(trace, all:where(options.where or "true"), options)
-      :with("late = if dur > $budget then true elseif not $is_unsure then false end", { budget = budget, is_unsure = is_unsure })
+    local frames = windows.starting_in(trace, all:where(options.where or "true"), options):with(
+      "late = if dur > $budget then true elseif not $is_unsure then false end",
+      { budget = budget, is_unsure = is_unsure }
+    )
     local notes = { is_unsure and app_frames.UNREAD_TIMELINE or nil }
     notes[#notes + 1] = unfinished(trace, options)
     notes[#notes + 1] = slices.coverage_caveat(trace)
@@ -136,9 +149,7 @@ return lutra.command {
     return rows,
       function(file)
         file:write(
-          ("Frames by process; those over %s are late\n"):format(
-            lutra.show(budget, "duration")
-          )
+          ("Frames by process; those over %s are late\n"):format(lutra.show(budget, "duration"))
         )
         ids.shown(trace, rows):write(file)
         if #frames > 0 then

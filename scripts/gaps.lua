@@ -8,7 +8,10 @@ local windows = require "lutra.models.common.windows"
 ---@param options table
 ---@return lutra.Table # cut to fit the window; each keeps its cause, and its whole `length`
 local function gaps_of(trace, keys, options)
-  return trace:narrow(gaps.between(trace, keys, options.where):with "length = dur", trace:window(options))
+  return trace:narrow(
+    gaps.between(trace, keys, options.where):with "length = dur",
+    trace:window(options)
+  )
 end
 
 ---`idle` adds up to the device's idle time. Streams are idle side by side, so `on_streams` may be far more.
@@ -16,7 +19,8 @@ end
 ---@param options table
 ---@return lutra.Table
 local function by_cause(trace, options)
-  local of_devices = gaps_of(trace, { "device" }, options):select("device", "cause", "idle = dur", "length")
+  local of_devices =
+    gaps_of(trace, { "device" }, options):select("device", "cause", "idle = dur", "length")
   local of_streams =
     gaps_of(trace, { "device", "stream" }, options):select("device", "cause", "on_streams = dur")
   return of_devices
@@ -45,7 +49,9 @@ local function longest(trace, options, order)
       .with_host(some, trace.host_work)
       :select("device", "ts", "dur", "cause", "host_share", "host", "next_work = short_name")
   end
-  local all = windows.overlapping(trace, gaps.between(trace, { "device" }, options.where), trace:window(options)):sort "-dur"
+  local all = windows
+    .overlapping(trace, gaps.between(trace, { "device" }, options.where), trace:window(options))
+    :sort "-dur"
   local count = options.top or LONGEST
   local rows
   if order.having then -- it may ask about the host, in any gap
@@ -130,12 +136,17 @@ return lutra.command {
     if options.longest and options.launches then
       lutra.fail("give either --longest or --launches", 2)
     elseif options.longest then
-      return longest(trace, options, options):with_note(launch_note(work)):with_note(usage.caveat(trace))
+      return longest(trace, options, options)
+        :with_note(launch_note(work))
+        :with_note(usage.caveat(trace))
     elseif options.launches then
       trace:need(trace.device_work:where "delay", "launches", "record the host's calls too")
       return delays(work):arranged(options):top(options.top or math.maxinteger)
     end
-    local causes = by_cause(trace, options):with_note(launch_note(work)):with_note(usage.caveat(trace)):arranged(options)
+    local causes = by_cause(trace, options)
+      :with_note(launch_note(work))
+      :with_note(usage.caveat(trace))
+      :arranged(options)
     causes = causes:top(options.top or math.maxinteger)
     return causes, function(file)
       write_all(file, trace, causes, options)

@@ -72,7 +72,10 @@ return lutra.command {
     local rows = statistics(trace, waits, options.by):where("count >= $min_count", options)
     rows = rows:sort("-p99", options.by):arranged(options)
     local caveat = threads.coverage_caveat(trace)
-    return rows:with({ since = "$since" }, { since = since or "" }):with_note(caveat):top(options.top),
+    return rows
+      :with({ since = "$since" }, { since = since or "" })
+      :with_note(caveat)
+      :top(options.top),
       function(file)
         file:write(("From %s to the switch-in\n"):format(lutra.show(since or "the wake-up")))
         ids.shown(trace, rows:with_note(caveat):top(options.top)):write(file)

@@ -82,7 +82,8 @@ return lutra.command {
     local rows = figures(trace, options):sort("-running", options.by)
     local names_cpu = options.where and options.where:find "%f[%w_]cpu%f[^%w_]"
     local note = "Only a running thread is on a CPU, so a --where on cpu leaves its waits out."
-    rows = buckets.top(rows, options, threads.caveat(trace)):with_note(threads.coverage_caveat(trace))
+    rows =
+      buckets.top(rows, options, threads.caveat(trace)):with_note(threads.coverage_caveat(trace))
     return ids.answer(trace, rows:with_note(names_cpu and note or nil))
   end,
   -- An id means nothing in another trace, so threads and processes go by their names.

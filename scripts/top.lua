@@ -108,7 +108,8 @@ local function slices_of(trace, options)
   local all = options.kernels and kernels_of(trace, options) or trace:need "slices"
   local owned = trace:owned_by(all, options):with "_length = dur"
   local is_whole = options.longest and not options.every
-  local rows = is_whole and windows.overlapping(trace, owned, options) or trace:narrow(owned, options)
+  local rows = is_whole and windows.overlapping(trace, owned, options)
+    or trace:narrow(owned, options)
   local repeats = 0
   if not (options.all or options.kernels) then
     rows, repeats = trace:without_repeats(rows)
@@ -172,8 +173,12 @@ end
 ---@param options table
 ---@return string?
 local function cut_note(rows, options)
-  local count = (options.from or options.to) and not options.every and rows:value "count(dur < _length)" or 0
-  local note = "Slices that the window cuts: %d. Sums have their parts in it, and the other figures their whole lengths."
+  local count = (options.from or options.to)
+      and not options.every
+      and rows:value "count(dur < _length)"
+    or 0
+  local note =
+    "Slices that the window cuts: %d. Sums have their parts in it, and the other figures their whole lengths."
   return count > 0 and note:format(count) or nil
 end
 
@@ -188,7 +193,11 @@ local total = {
         :head(options.top)
     end
     local sums = { "self = sum(self)", ("added = sum(%s)"):format(measure_of(trace, options)) }
-    return slices_of(trace, options):sketch(keys_of(options), "_length", with_state_sums(sums, options))
+    return slices_of(trace, options):sketch(
+      keys_of(options),
+      "_length",
+      with_state_sums(sums, options)
+    )
   end,
   merge = function(parts, given)
     local options = with_sort_keys(given)

@@ -277,22 +277,19 @@ describe("ftrace scheduling", function()
     end
   )
 
-  it(
-    "knows no waker for a wake-up in an interrupt, and counts its two events once",
-    function()
-      local wake = "sched_wakeup: comm=t5 pid=5 prio=1 target_cpu=000"
-      local trace = open(
-        switch(0, 1, 5, 6)
-          .. event(6, 0, 2, (wake:gsub("wakeup", "waking")), "d.h2")
-          .. event(6, 0, 3, wake)
-          .. switch(0, 4, 6, 5)
-      )
-      assert.same(
-        { { "S", 1000, data.NULL }, { "R", 2000, data.NULL }, { "Running", data.NULL, data.NULL } },
-        data.rows(trace.states:where "tid == 5", "state", "dur", "waker")
-      )
-    end
-  )
+  it("knows no waker for a wake-up in an interrupt, and counts its two events once", function()
+    local wake = "sched_wakeup: comm=t5 pid=5 prio=1 target_cpu=000"
+    local trace = open(
+      switch(0, 1, 5, 6)
+        .. event(6, 0, 2, (wake:gsub("wakeup", "waking")), "d.h2")
+        .. event(6, 0, 3, wake)
+        .. switch(0, 4, 6, 5)
+    )
+    assert.same(
+      { { "S", 1000, data.NULL }, { "R", 2000, data.NULL }, { "Running", data.NULL, data.NULL } },
+      data.rows(trace.states:where "tid == 5", "state", "dur", "waker")
+    )
+  end)
 
   it("leaves a state unfinished when the thread is switched out without having run", function()
     local trace = open(switch(0, 1, 5, 0) .. switch(1, 7, 5, 0, "D"))

@@ -72,7 +72,10 @@ describe("markers", function()
   it("leave unfinished what is open inside a slice that an end names", function()
     local trace = marked("B|10|outer", "B|10|inner", "E|10|iner", "E|10|outer")
     assert.same({ { "outer", 30 * US } }, data.rows(trace.slices, "name", "dur"))
-    assert.same({ { "inner", "unfinished" }, { "iner", "untimed" } }, data.rows(trace.marks, "name", "kind"))
+    assert.same(
+      { { "inner", "unfinished" }, { "iner", "untimed" } },
+      data.rows(trace.marks, "name", "kind")
+    )
   end)
 
   it("warn of an end that names no open slice, where other ends name none", function()
@@ -112,7 +115,15 @@ describe("a figure that leaves something out", function()
   end)
 
   it("fails a gate that compared nothing", function()
-    local result = host.run("diff", DEMO, host.file(host.read(DEMO)), "--where", "name == 'typo'", "--fail-over", "10%")
+    local result = host.run(
+      "diff",
+      DEMO,
+      host.file(host.read(DEMO)),
+      "--where",
+      "name == 'typo'",
+      "--fail-over",
+      "10%"
+    )
     assert.equal(3, result.status)
     assert.matches("nothing was compared", result.err)
   end)

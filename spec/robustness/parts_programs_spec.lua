@@ -26,20 +26,28 @@ local function disguised_json(text, disguise)
   local shifted = text:gsub('("ts": ?)(%d+)', function(key, digits)
     return key .. digits + (disguise.shift or 0) // 1000
   end)
-  return (shifted:gsub('("tid": ?)(%d+)', function(key, digits)
-    return key .. (disguise.id and 7 * digits + 1 or digits)
-  end))
+  return (
+    shifted:gsub('("tid": ?)(%d+)', function(key, digits)
+      return key .. (disguise.id and 7 * digits + 1 or digits)
+    end)
+  )
 end
 
 local function disguised_csv(text, disguise)
-  return (text:gsub("(\n%d+,%d+,)(%d+)", function(start, digits)
-    return start .. (digits == "0" and 0 or digits + (disguise.shift or 0))
-  end))
+  return (
+    text:gsub("(\n%d+,%d+,)(%d+)", function(start, digits)
+      return start .. (digits == "0" and 0 or digits + (disguise.shift or 0))
+    end)
+  )
 end
 
 describe("a capture of a program:", function()
   capture("simulated PyTorch", "chrome", simulated)
-  capture("torch_rank0", "chrome", parts.shared("chrome/corpus/torch_rank0.json.zst", disguised_json))
+  capture(
+    "torch_rank0",
+    "chrome",
+    parts.shared("chrome/corpus/torch_rank0.json.zst", disguised_json)
+  )
   capture("ascend_torch_npu", "chrome", parts.shared "chrome/corpus/ascend_torch_npu.json.zst")
   capture("cmake", "chrome", parts.shared("chrome/corpus/cmake.json.zst", disguised_json))
   capture("chrome_scroll", "track_events", parts.shared "perfetto/corpus/chrome_scroll.pftrace.zst")
@@ -85,11 +93,14 @@ describe("the straggler of a job", function()
   end)
 
   local archive = host.shared "profilers/corpus/torch_jobs.tar.zst";
-  (archive and it or pending)("is the rank that sleeps in a real job, and none in an even one #warns", function()
-    local folder = require("spec.support.ctf").unpacked(archive)
-    check(lutra.files(folder .. "/slow"), { 2 })
-    check(lutra.files(folder .. "/even"), {})
-  end)
+  (archive and it or pending)(
+    "is the rank that sleeps in a real job, and none in an even one #warns",
+    function()
+      local folder = require("spec.support.ctf").unpacked(archive)
+      check(lutra.files(folder .. "/slow"), { 2 })
+      check(lutra.files(folder .. "/even"), {})
+    end
+  )
 end)
 
 describe("an MPI trace that lacks a rank's actions", function()

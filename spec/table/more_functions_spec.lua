@@ -24,7 +24,8 @@ end)
 
 describe("a cross join", function()
   it("pairs each row with each of the other's, and so gives none if that has none", function()
-    local left, right = data.table({ "a:int" }, { { 1 }, { 2 } }), data.table({ "b:int" }, { { 7 }, { 8 } })
+    local left, right =
+      data.table({ "a:int" }, { { 1 }, { 2 } }), data.table({ "b:int" }, { { 7 }, { 8 } })
     assert.same({ { 1, 7 }, { 1, 8 }, { 2, 7 }, { 2, 8 } }, data.rows(left:cross_join(right)))
     assert.same({}, data.rows(left:cross_join(right:head(0))))
   end)

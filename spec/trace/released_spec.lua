@@ -106,6 +106,9 @@ describe("a copy from the last release", function()
   it("that requires a file which is gone gives way to the bundled one, with a warning", function()
     local result = with_copies("lua/lutra/formats/ftrace/tables.lua", "lutra top " .. DEMO)
     assert.same({ 0, host.shell("lutra top " .. DEMO).out }, { result.status, result.out })
-    assert.matches("ftrace/tables.lua is not loaded, because it requires formats/common/idle", result.err)
+    assert.matches(
+      "ftrace/tables.lua is not loaded, because it requires formats/common/idle",
+      result.err
+    )
   end)
 end)

@@ -14,7 +14,8 @@ local function replaced(rows, columns, renumbered)
   for _, name in ipairs(#renumbered > 0 and columns or {}) do
     if rows:has(name) then
       local as_recorded = renumbered:select("_id = tostring(id)", "_recorded = recorded")
-      local found = rows:select(("_id = tostring(%s)"):format(name)):join(as_recorded, "_id"):select "_recorded"
+      local found =
+        rows:select(("_id = tostring(%s)"):format(name)):join(as_recorded, "_id"):select "_recorded"
       local is_number = rows:select(name):columns()[1].type == "int"
       local value = is_number and "_recorded" or "tostring(_recorded)"
       rows = rows:beside(found):with({ [name] = value .. " or " .. name }):drop "_recorded"

@@ -33,9 +33,18 @@ local tables = {}
 ---@param given lutra.Given
 ---@return lutra.Table # tid, and the pid that it has `claimed` as its own
 local function claims_of(given)
-  local claims = given.markers:where("pid"):group({ "tid", "pid", "counter = if phase == 'C' then name end" }, "last = last(ts)")
-  local foreign = claims:where("counter"):join(given.threads:select("tid", "known = pid"), "tid"):where "pid <= 1 or known and known ~= pid"
-  return claims:anti_join(foreign, { "pid", "counter" }):sort("not counter", "last"):group("tid", "claimed = last(pid)")
+  local claims = given.markers:where("pid"):group(
+    { "tid", "pid", "counter = if phase == 'C' then name end" },
+    "last = last(ts)"
+  )
+  local foreign = claims
+    :where("counter")
+    :join(given.threads:select("tid", "known = pid"), "tid")
+    :where "pid <= 1 or known and known ~= pid"
+  return claims
+    :anti_join(foreign, { "pid", "counter" })
+    :sort("not counter", "last")
+    :group("tid", "claimed = last(pid)")
 end
 
 ---A thread whose process is unknown gets the one that its markers claim.
@@ -82,8 +91,12 @@ end
 ---@param ends lutra.Table # B and E
 ---@return lutra.Table # with `is_unmatched`
 local function with_unmatched(trace, ends)
-  local named = ends:select("stack = tid or -1", "opens = phase == 'B'", "name"):map("name", "name:text", bare)
-  local agreeing = named:where("name"):group({ "stack", "name" }, "is_on_both = count_distinct(opens) == 2"):where "is_on_both"
+  local named =
+    ends:select("stack = tid or -1", "opens = phase == 'B'", "name"):map("name", "name:text", bare)
+  local agreeing = named
+    :where("name")
+    :group({ "stack", "name" }, "is_on_both = count_distinct(opens) == 2")
+    :where "is_on_both"
   named = named:join(agreeing:group("stack", "names_count = true"), "stack")
   local rows = ends:beside(named_ends(named:with "name = if names_count then name end"))
   local doubts = named
@@ -107,7 +120,8 @@ local function on_threads(trace, markers)
   local ends, unmatched = markers:where "phase == 'B' or phase == 'E'", nil
   if ends:value "count(phase == 'E' and name)" > 0 then
     ends = with_unmatched(trace, ends)
-    unmatched = ends:where("is_unmatched"):with "kind = if phase == 'B' then 'unfinished' else 'untimed' end"
+    unmatched =
+      ends:where("is_unmatched"):with "kind = if phase == 'B' then 'unfinished' else 'untimed' end"
     ends = ends:where "not is_unmatched"
   end
   local slices, loose = ends:spans { by = "tid", open = "phase == 'B'", close = "phase == 'E'" }
@@ -128,9 +142,16 @@ local function across_threads(trace, given)
     :with { "async = true", "on_track = track ~= nil", "track = track or name", "owner = pid" }
   if #rows > 0 then
     local shared = given._aliases:over("pid", "is_shared = whole(count()) > 1"):where "is_shared"
-    rows = with_process(trace, rows):join(shared, { "process", "pid" }):with("owner = if is_shared then process else pid end"):drop "thread_pid"
+    rows = with_process(trace, rows)
+      :join(shared, { "process", "pid" })
+      :with("owner = if is_shared then process else pid end")
+      :drop "thread_pid"
   end
-  return rows:spans { by = ASYNC_KEYS, open = "phase == 'S' or phase == 'G'", close = "phase == 'F' or phase == 'H'" }
+  return rows:spans {
+    by = ASYNC_KEYS,
+    open = "phase == 'S' or phase == 'G'",
+    close = "phase == 'F' or phase == 'H'",
+  }
 end
 
 ---Where a CPU was not recorded, an end may belong to another begin than the one that the trace shows.
@@ -140,9 +161,9 @@ end
 ---@return lutra.Table # both, with `is_unseen`
 local function with_unseen(trace, own, async)
   local repeated = async:over(ASYNC_KEYS, "is_repeated = whole(count()) > 1")
-  return own
-    :beside(coverage.unseen(trace, own:select("ts", "dur", "tid")))
-    :concat(async:beside(coverage.unseen(trace, repeated:select("ts", "dur = if is_repeated then dur end"))))
+  return own:beside(coverage.unseen(trace, own:select("ts", "dur", "tid"))):concat(
+    async:beside(coverage.unseen(trace, repeated:select("ts", "dur = if is_repeated then dur end")))
+  )
 end
 
 function tables.slices(trace, given)
@@ -151,7 +172,14 @@ function tables.slices(trace, given)
   local slices, loose = own:concat(async), own_loose:concat(async_loose)
   if #slices + #loose > 0 and #coverage.gaps(trace) > 0 then
     slices = with_unseen(trace, own, async)
-    local open = loose:select({ "ts", "dur = if kind == 'unfinished' then $last - ts end", "tid = if not async then tid end" }, trace:span():record())
+    local open = loose:select(
+      {
+        "ts",
+        "dur = if kind == 'unfinished' then $last - ts end",
+        "tid = if not async then tid end",
+      },
+      trace:span():record()
+    )
     loose = loose
       :beside(coverage.unseen(trace, open))
       :concat(slices:where "is_unseen")
@@ -180,7 +208,10 @@ local function with_owners(trace, given, rows)
     local aliases = given._aliases:with "is_alias = true"
     return with_process(trace, writers)
       :join(aliases, { "process", "pid" })
-      :over({ "pid", "name" }, "is_drivers = whole(count(pid and pid ~= process and not is_alias)) > 0")
+      :over(
+        { "pid", "name" },
+        "is_drivers = whole(count(pid and pid ~= process and not is_alias)) > 0"
+      )
       :select "process = if is_drivers then pid else process end"
   end)
 end

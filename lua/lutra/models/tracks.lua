@@ -33,7 +33,8 @@ local tables = {}
 ---@param by_name boolean
 ---@return lutra.Table # with `mate`: the row of a begin's end, or of an end's begin
 local function paired(events, by_name)
-  local edges = events:select("stack", "name", "opens = phase == 'begin'", "closes = phase == 'end'", "losses")
+  local edges =
+    events:select("stack", "name", "opens = phase == 'begin'", "closes = phase == 'end'", "losses")
   if edges:value "count(losses)" > 0 then
     edges = edges:over({ "stack", "losses" }, "stack = first(row())")
   end

@@ -153,9 +153,12 @@ local function doubted(trace, counters)
   if not trace:has "sched" then
     return counters
   end
-  local gaps = trace:has "coverage" and trace.coverage:where "cpu and not recorded" or tables.NOTHING
+  local gaps = trace:has "coverage" and trace.coverage:where "cpu and not recorded"
+    or tables.NOTHING
   if #gaps > 0 then
-    local spans = counters:ensure("cpu"):select("ts", "dur", "_row = row()", "own = if name == 'cpu_idle' then cpu end")
+    local spans = counters
+      :ensure("cpu")
+      :select("ts", "dur", "_row = row()", "own = if name == 'cpu_idle' then cpu end")
     local unseen = spans:where("own"):intersect(gaps:select("ts", "dur", "own = cpu"), "own")
     unseen = unseen:concat(spans:where("not own"):intersect(gaps:union()))
     local found = spans:join(unseen:group("_row", "_is_unseen = true"), "_row"):select "_is_unseen"
@@ -166,7 +169,10 @@ local function doubted(trace, counters)
     return counters
   end
   local latest = counters:select("ts = ts + dur"):asof(losses:select("ts", "_lost = ts"))
-  return counters:beside(latest:select "_lost"):with("dur = if not (_lost > ts) then dur end"):drop "_lost"
+  return counters
+    :beside(latest:select "_lost")
+    :with("dur = if not (_lost > ts) then dur end")
+    :drop "_lost"
 end
 
 ---A value holds until the next of its counter, or else until the trace ends.

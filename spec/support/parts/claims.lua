@@ -6,7 +6,10 @@ local gaps = require "lutra.models.devices.gaps"
 
 local function overlapping(said, facts, key)
   local numbered = said:with "number = row()"
-  return numbered:semi_join(numbered:select("ts", "dur", key, "number"):intersect(facts, key), "number")
+  return numbered:semi_join(
+    numbered:select("ts", "dur", key, "number"):intersect(facts, key),
+    "number"
+  )
 end
 
 local function states_where(trace, condition)
@@ -15,7 +18,9 @@ end
 
 local function timed(name, key, condition)
   return function(trace)
-    return trace[name]:where(condition or "dur"):select("ts", "dur", ("key = tostring(%s) or ''"):format(key))
+    return trace[name]
+      :where(condition or "dur")
+      :select("ts", "dur", ("key = tostring(%s) or ''"):format(key))
   end
 end
 
@@ -51,7 +56,11 @@ return {
     table = "task_spans",
     said = timed("task_spans", "pid .. ':' .. gid", "state ~= 'running'"),
     disproved = function(said, whole)
-      return overlapping(said, timed("task_spans", "pid .. ':' .. gid", "state == 'running'")(whole), "key")
+      return overlapping(
+        said,
+        timed("task_spans", "pid .. ':' .. gid", "state == 'running'")(whole),
+        "key"
+      )
     end,
   },
   { "a task's run", table = "task_spans", said = timed("task_spans", "gid", "state == 'running'") },
@@ -61,7 +70,10 @@ return {
     table = "counters",
     said = function(trace)
       local last = trace:span():record()
-      return trace.counters:ensure("cpu"):where("dur and ts + dur < $last", last):select("ts", "dur", "key = name .. (tostring(cpu) or '')")
+      return trace.counters
+        :ensure("cpu")
+        :where("dur and ts + dur < $last", last)
+        :select("ts", "dur", "key = name .. (tostring(cpu) or '')")
     end,
   },
   {

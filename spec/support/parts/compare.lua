@@ -33,13 +33,18 @@ local function check_claim(claim, part, whole, log)
   local counts = ("%s: %d of %d are false, %d of them long"):format(claim[1], #wrong, #said, #long)
   log(#wrong > 0 and counts or nil)
   assert(#long <= MOST_FALSE and #wrong <= MOST_FALSE + FALSE_SHARE * #said, counts)
-  assert(#long == 0 or long:value "max(dur)" < said:value "max(dur)", counts .. ", and one is the longest")
+  assert(
+    #long == 0 or long:value "max(dur)" < said:value "max(dur)",
+    counts .. ", and one is the longest"
+  )
 end
 
 -- A true wait is one of the whole whose start and end are both in the part.
 local function check_true_waits(part, whole, log)
-  local waits = whole.states:where("state in {'R', 'R+'} and dur"):select("ts", "dur", "tid", "stop = ts + dur")
-  local in_part = waits:semi_join(part.states, { "ts", "tid" }):semi_join(part.states, { "stop = ts", "tid" })
+  local waits =
+    whole.states:where("state in {'R', 'R+'} and dur"):select("ts", "dur", "tid", "stop = ts + dur")
+  local in_part =
+    waits:semi_join(part.states, { "ts", "tid" }):semi_join(part.states, { "stop = ts", "tid" })
   local kept = in_part:semi_join(part.states, { "ts", "dur", "tid" })
   local counts = ("%d of %d true waits remain"):format(#kept, #in_part)
   log(#kept < #in_part and counts or nil)
@@ -89,7 +94,8 @@ end
 
 -- The lengths of all that is claimed, and the findings without their ids.
 local function figures(trace)
-  local all = { (sentences(trace):gsub("%(%d+%)", ""):gsub("process %d+", ""):gsub("track %d+", "")) }
+  local all =
+    { (sentences(trace):gsub("%(%d+%)", ""):gsub("process %d+", ""):gsub("track %d+", "")) }
   for _, claim in ipairs(claims) do
     if has_rows(trace, claim.table) then
       all[claim[1]] = data.rows(claim.said(trace):group({}, { "count()", "sum(dur)", "max(dur)" }))
@@ -147,20 +153,23 @@ function parts.declare(busted, title, format, write, has_no_disguise)
     whole = whole or lutra.open(path)
   end
   for _, way in ipairs(sorted_keys(cuts[format])) do
-    busted.it(("%s, with %s, says nothing that the whole disproves #warns"):format(title, way), function()
-      open()
-      for seed = 1, SEEDS do
-        math.randomseed(seed)
-        local part_path, is_evident = cuts[format][way](path)
-        local function log(text)
-          if text and os.getenv "LUTRA_SEEDS" then
-            print(("%s, %s, seed %d: %s"):format(title, way, seed, text))
+    busted.it(
+      ("%s, with %s, says nothing that the whole disproves #warns"):format(title, way),
+      function()
+        open()
+        for seed = 1, SEEDS do
+          math.randomseed(seed)
+          local part_path, is_evident = cuts[format][way](path)
+          local function log(text)
+            if text and os.getenv "LUTRA_SEEDS" then
+              print(("%s, %s, seed %d: %s"):format(title, way, seed, text))
+            end
           end
+          local is_sound, problem = pcall(check_part, lutra.open(part_path), whole, is_evident, log)
+          assert(is_sound, ("seed %d, %s: %s"):format(seed, part_path, problem))
         end
-        local is_sound, problem = pcall(check_part, lutra.open(part_path), whole, is_evident, log)
-        assert(is_sound, ("seed %d, %s: %s"):format(seed, part_path, problem))
       end
-    end)
+    )
   end
   if has_no_disguise then
     return

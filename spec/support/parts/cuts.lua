@@ -19,7 +19,9 @@ local function changing(change)
 end
 
 local function zeroed(bytes, first)
-  return bytes:sub(1, first - 1) .. ("\0"):rep(math.min(PAGE, #bytes - first + 1)) .. bytes:sub(first + PAGE)
+  return bytes:sub(1, first - 1)
+    .. ("\0"):rep(math.min(PAGE, #bytes - first + 1))
+    .. bytes:sub(first + PAGE)
 end
 
 local function zero_page(bytes)
@@ -40,7 +42,8 @@ end
 
 -- At least one of the CPUs that switch stays, and at least one goes.
 local function some_cpus(path)
-  local cpus, is_dropped = lutra.open(path).switches:group("cpu", "n = count()"):sort("-n"):values "cpu", {}
+  local cpus, is_dropped =
+    lutra.open(path).switches:group("cpu", "n = count()"):sort("-n"):values "cpu", {}
   local kept = table.remove(cpus, math.random(math.min(#cpus, 3)))
   for index, cpu in ipairs(cpus) do
     is_dropped[cpu] = index == 1 or math.random(2) == 1
@@ -54,10 +57,12 @@ local function has_wakeups(path)
 end
 
 local function without_lines(bytes, goes)
-  return (bytes:gsub("()([^\n]*\n)", function(position, line)
-    local cpu = tonumber(line:match " %[(%d%d%d)%] ")
-    return cpu and goes(cpu, position) and "" or line
-  end))
+  return (
+    bytes:gsub("()([^\n]*\n)", function(position, line)
+      local cpu = tonumber(line:match " %[(%d%d%d)%] ")
+      return cpu and goes(cpu, position) and "" or line
+    end)
+  )
 end
 
 -- Each CPU's events start or end at another place.
@@ -85,7 +90,8 @@ cuts.ftrace = {
     local is_dropped = some_cpus(path)
     return without_lines(bytes, function(cpu)
       return is_dropped[cpu]
-    end), has_wakeups(path)
+    end),
+      has_wakeups(path)
   end),
   ["CPUs that end early"] = ragged(function(position, edge)
     return position > edge
@@ -177,7 +183,11 @@ cuts.hitrace = {
   end),
 }
 
-local PACKET = lutra.protobuf { { "bundle", "bytes", "1.1" }, { "cpu", "int", "1.1.1" }, { "event", "bytes", "1.11" } }
+local PACKET = lutra.protobuf {
+  { "bundle", "bytes", "1.1" },
+  { "cpu", "int", "1.1.1" },
+  { "event", "bytes", "1.11" },
+}
 
 local function packets_where(condition)
   return changing(function(bytes, path)
@@ -210,7 +220,8 @@ local function in_folder(pattern, change)
       largest = file:find(pattern) and math.max(largest, lfs.attributes(file, "size")) or largest
     end
     for _, file in ipairs(lutra.files(copy)) do
-      files[#files + 1] = file:find(pattern) and 4 * lfs.attributes(file, "size") > largest and file or nil
+      files[#files + 1] = file:find(pattern) and 4 * lfs.attributes(file, "size") > largest and file
+        or nil
     end
     local file = files[math.random(#files)]
     local bytes, is_evident = change(lutra.source(file):bytes())
@@ -232,7 +243,8 @@ cuts.ctf = {
 }
 
 -- With no index and no wake-ups, nothing shows that a stream is missing.
-cuts.ctf_unindexed = { ["cut stream"] = cuts.ctf["cut stream"], ["zeroed page"] = cuts.ctf["zeroed page"] }
+cuts.ctf_unindexed =
+  { ["cut stream"] = cuts.ctf["cut stream"], ["zeroed page"] = cuts.ctf["zeroed page"] }
 
 local LOG = "hwts.*slice_%d+"
 cuts.ascend = {

@@ -90,7 +90,8 @@ local function each(events, disguise, write)
     return tid == 0 and 0 or (disguise.id or tonumber)(100 + tid)
   end
   for _, event in ipairs(events) do
-    local ts, tid, name = 1000000000 + event.ts + (disguise.shift or 0), id(event.tid), "t" .. event.tid
+    local ts, tid, name =
+      1000000000 + event.ts + (disguise.shift or 0), id(event.tid), "t" .. event.tid
     if event.switch then
       local to = event.switch.to
       write.switch(ts, event.cpu, tid, name, event.switch.state, id(to), "t" .. to)
@@ -107,16 +108,30 @@ local WRITERS = {}
 function WRITERS.ftrace(events, disguise)
   local lines = { ("# entries-in-buffer/entries-written: 1/1   #P:%d\n"):format(CPUS) }
   local function line(ts, cpu, tid, text, ...)
-    local head = ("task-%d [%03d] .... %d.%09d: "):format(tid, cpu, ts // 1000000000, ts % 1000000000)
+    local head = ("task-%d [%03d] .... %d.%09d: "):format(
+      tid,
+      cpu,
+      ts // 1000000000,
+      ts % 1000000000
+    )
     lines[#lines + 1] = head .. text:format(...) .. "\n"
   end
   each(events, disguise, {
     switch = function(ts, cpu, tid, name, state, to, to_name)
-      local text = "sched_switch: prev_comm=%s prev_pid=%d prev_prio=120 prev_state=%s ==> next_comm=%s next_pid=%d next_prio=120"
+      local text =
+        "sched_switch: prev_comm=%s prev_pid=%d prev_prio=120 prev_state=%s ==> next_comm=%s next_pid=%d next_prio=120"
       line(ts, cpu, tid, text, name, tid, state, to_name, to)
     end,
     wake = function(ts, cpu, tid, woken, name, target)
-      line(ts, cpu, tid, "sched_waking: comm=%s pid=%d prio=120 target_cpu=%03d", name, woken, target)
+      line(
+        ts,
+        cpu,
+        tid,
+        "sched_waking: comm=%s pid=%d prio=120 target_cpu=%03d",
+        name,
+        woken,
+        target
+      )
     end,
     marker = function(ts, cpu, tid, text)
       line(ts, cpu, tid, "tracing_mark_write: %s", text)
@@ -131,7 +146,10 @@ local function records_of(events, disguise)
   local records = { cpus = CPUS }
   each(events, disguise, {
     switch = function(ts, cpu, tid, name, state, to, to_name)
-      table.insert(records, { ts, cpu, tid, "sched_switch", name, tid, 120, STATES[state], to_name, to, 120 })
+      table.insert(
+        records,
+        { ts, cpu, tid, "sched_switch", name, tid, 120, STATES[state], to_name, to, 120 }
+      )
     end,
     wake = function(ts, cpu, tid, woken, name, target)
       table.insert(records, { ts, cpu, tid, "sched_waking", name, woken, 120, target })
@@ -177,7 +195,8 @@ local function in_rounds(period, flush)
     end
     buffers[cpu] = buffers[cpu] or {}
     table.insert(buffers[cpu], event)
-  end, flush_all
+  end,
+    flush_all
 end
 
 function WRITERS.perfetto(events, disguise)
@@ -187,7 +206,11 @@ function WRITERS.perfetto(events, disguise)
   end)
   each(events, disguise, {
     switch = function(ts, cpu, tid, name, state, to, to_name)
-      add(ts, cpu, wire.event(ts, tid, 4, 1, name, 2, tid, 3, 120, 4, STATES[state], 5, to_name, 6, to, 7, 120))
+      add(
+        ts,
+        cpu,
+        wire.event(ts, tid, 4, 1, name, 2, tid, 3, 120, 4, STATES[state], 5, to_name, 6, to, 7, 120)
+      )
     end,
     wake = function(ts, cpu, tid, woken, name, target)
       add(ts, cpu, wire.event(ts, tid, 20, 1, name, 2, woken, 3, 120, 5, target))
@@ -201,7 +224,10 @@ function WRITERS.perfetto(events, disguise)
 end
 
 local KERNEL_METADATA = ctf.metadata({
-  { "sched_switch", "string prev_comm; u32 prev_tid; u32 prev_prio; u32 prev_state; string next_comm; u32 next_tid; u32 next_prio;" },
+  {
+    "sched_switch",
+    "string prev_comm; u32 prev_tid; u32 prev_prio; u32 prev_state; string next_comm; u32 next_tid; u32 next_prio;",
+  },
   { "sched_waking", "string comm; u32 tid; u32 prio; u32 target_cpu;" },
 }, 'domain = "kernel";')
 
@@ -213,7 +239,11 @@ function WRITERS.ctf(events, disguise)
   end)
   each(events, disguise, {
     switch = function(ts, cpu, tid, name, state, to, to_name)
-      add(ts, cpu, ctf.event(0, ts, tid, "zI4I4I4zI4I4", name, tid, 20, STATES[state], to_name, to, 20))
+      add(
+        ts,
+        cpu,
+        ctf.event(0, ts, tid, "zI4I4I4zI4I4", name, tid, 20, STATES[state], to_name, to, 20)
+      )
     end,
     wake = function(ts, cpu, tid, woken, name, target)
       add(ts, cpu, ctf.event(1, ts, tid, "zI4I4I4", name, woken, 20, target))

@@ -113,8 +113,8 @@ VECTORISED static void branch(Call call) {
     a->source = a[1].type == TYPE_TEXT ? a[1].source : a[2].source;
 }
 
-/* Comparison and logic on narrow cells, which cannot have overflowed. A result may take the place of the
- * first argument's cells. */
+/* Comparison and logic on narrow cells, which cannot have overflowed. A result may take the place
+ * of the first argument's cells. */
 
 /* Floats and spans are compared by more than their cells. */
 static bool compares_as_cells(const Operand *operand) {

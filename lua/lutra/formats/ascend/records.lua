@@ -112,8 +112,11 @@ local HWTS_BYTES = 64
 ---@param hwts lutra.Table
 ---@return lutra.Table # with `losses`: at how many places its device's records have been missing so far
 function records.with_losses(hwts)
-  local jumps = "(cnt - prev(cnt)) & 15 > 1 or cnt == prev(cnt) or place - prev(place) - $size ~= 0 and prev(place)"
-  local counted = hwts:select("device", "cnt", "place = position(raw)"):over("device", ("losses = count(%s)"):format(jumps), { size = HWTS_BYTES })
+  local jumps =
+    "(cnt - prev(cnt)) & 15 > 1 or cnt == prev(cnt) or place - prev(place) - $size ~= 0 and prev(place)"
+  local counted = hwts
+    :select("device", "cnt", "place = position(raw)")
+    :over("device", ("losses = count(%s)"):format(jumps), { size = HWTS_BYTES })
   return hwts:beside(counted:select "losses")
 end
 

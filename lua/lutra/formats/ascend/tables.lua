@@ -80,7 +80,8 @@ function tables._starts_and_ends(trace)
   end
   local hwts = records.with_losses(trace.hwts)
   -- The records of stars_soc are not in order of time.
-  local logged = #trace.stars > 0 and edges(hwts):concat(edges(trace.stars:ensure "losses"):sort "syscnt")
+  local logged = #trace.stars > 0
+    and edges(hwts):concat(edges(trace.stars:ensure "losses"):sort "syscnt")
   local rows = (logged or edges(hwts)):over({ "device", "stream", "task" }, {
     "closed = type == 0 and next(type) == 1 and next(losses) == losses",
     "paired = closed or prev(closed)",

@@ -48,7 +48,9 @@ local function lost_in(trace)
   end
   local parts = edges:group({ "device", "losses" }, { "first = min(syscnt)", "last = max(syscnt)" })
   local between = parts:over("device", "length = number(next(first) - last)"):where "length >= 0"
-  return clock.convert(trace, between, { ts = "last", dur = "length" }):select("ts", "dur", "device", "recorded = false", "cause = 'lost'")
+  return clock
+    .convert(trace, between, { ts = "last", dur = "length" })
+    :select("ts", "dur", "device", "recorded = false", "cause = 'lost'")
 end
 
 -- The log does not mark where its recording starts or pauses, so a longer silence is not taken for idle time.
@@ -59,10 +61,15 @@ local LONGEST_SILENCE = 1000000000
 ---@return lutra.Table # `coverage`, as the model `devices` takes it
 function work.gaps(trace)
   local runs = trace.runs:where "ts and dur"
-  local pauses = runs:union("device"):over("device", "resumed = next(ts)"):select("ts = ts + dur", "dur = resumed - ts", "device")
+  local pauses = runs
+    :union("device")
+    :over("device", "resumed = next(ts)")
+    :select("ts = ts + dur", "dur = resumed - ts", "device")
   local longest = runs:unit "dur" == "ticks" and math.maxinteger or LONGEST_SILENCE
-  local logged = runs:group("device", { "start = min(ts)", "dur = max(ts + dur) - start" }):with "ts = start"
-  local whole = trace.files:group("device"):cross_join(trace:span():select("ts = first", "dur = last - first"))
+  local logged =
+    runs:group("device", { "start = min(ts)", "dur = max(ts + dur) - start" }):with "ts = start"
+  local whole =
+    trace.files:group("device"):cross_join(trace:span():select("ts = first", "dur = last - first"))
   return whole
     :subtract(logged, "device")
     :concat(pauses:where("number(dur) > $longest", { longest = longest }))

@@ -135,10 +135,15 @@ local FLOW_ID = lutra.json { "id" }
 ---@param work lutra.Table
 ---@return lutra.Table # with `origin_ts`: the start of the arrow that ends where the work starts
 local function with_origins(trace, category, work)
-  local ends = trace._events:where("category == $category and phase in {'s', 'f'}", { category = category }):match("raw", FLOW_ID)
+  local ends = trace._events
+    :where("category == $category and phase in {'s', 'f'}", { category = category })
+    :match("raw", FLOW_ID)
   local starts = ends:where("phase == 's'"):group("id", "origin_ts = first(ts)")
   local keys = { "ts", "process", "track" }
-  return work:join(ends:where("phase == 'f'"):join(starts, "id"):group(keys, "origin_ts = first(origin_ts)"), keys)
+  return work:join(
+    ends:where("phase == 'f'"):join(starts, "id"):group(keys, "origin_ts = first(origin_ts)"),
+    keys
+  )
 end
 
 local GROUPS = lutra.json { { "group_count", "int", key = "pg_count" } }
@@ -150,13 +155,20 @@ local GROUPS = lutra.json { { "group_count", "int", key = "pg_count" } }
 ---@return lutra.Table # with `collective` and `group`
 local function with_collectives(trace, members, work)
   local function member(column, key, otherwise)
-    return work:defer(column, function(rows)
-      local found = key and rows:match("args", lutra.json { { "found", key = key } }) or rows:with "found = name"
-      return found:select { [column] = ("if role == 'communication' then found or %s end"):format(otherwise) }
-    end):select(column)
+    return work
+      :defer(column, function(rows)
+        local found = key and rows:match("args", lutra.json { { "found", key = key } })
+          or rows:with "found = name"
+        return found:select {
+          [column] = ("if role == 'communication' then found or %s end"):format(otherwise),
+        }
+      end)
+      :select(column)
   end
   local has_one_group = reading.member(trace, "distributedInfo", GROUPS).group_count == 1
-  return work:beside(member("collective", members.op, "nil")):beside(member("group", members.group, has_one_group and "'0'" or "nil"))
+  return work
+    :beside(member("collective", members.op, "nil"))
+    :beside(member("group", members.group, has_one_group and "'0'" or "nil"))
 end
 
 local IS_WORK = "role in {'compute', 'communication', 'copy'}"
@@ -246,7 +258,9 @@ end
 ---@return lutra.Table # `coverage`, as the model `devices` takes it
 function devices.gaps(trace)
   if trace._is_cut then
-    return trace:span():select("ts = first", "dur = last - first", "recorded = false", "cause = 'cut'")
+    return trace
+      :span()
+      :select("ts = first", "dur = last - first", "recorded = false", "cause = 'cut'")
   end
   local holes = trace._holes
   local work = spans_where(trace, #holes > 0 and IS_WORK .. " or role == 'task'" or "false")
@@ -255,7 +269,11 @@ function devices.gaps(trace)
     :select("start = ts", "ts = position(raw)", "process", "track")
     :over({ "process", "track" }, { "resumed = next(start) or instant($last)" }, last)
     :over({}, "all_resumed = max(resumed)")
-  return holes:select("ts"):asof(placed):where("start"):select("ts = start", "dur = all_resumed - ts", "recorded = false", "cause = 'lost'")
+  return holes
+    :select("ts")
+    :asof(placed)
+    :where("start")
+    :select("ts = start", "dur = all_resumed - ts", "recorded = false", "cause = 'lost'")
 end
 
 ---@param trace lutra.Trace

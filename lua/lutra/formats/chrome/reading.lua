@@ -93,7 +93,9 @@ function reading.file(trace)
   }
   local ending = trace.source:bytes(math.max(#trace.source - ENDING, 1), #trace.source)
   file.is_cut = tally.unclosed ~= nil or tally.cut ~= nil
-  file.is_open = not file.is_cut and trace.source:bytes(first, first) == "[" and not ending:find "%][^{}]*$"
+  file.is_open = not file.is_cut
+    and trace.source:bytes(first, first) == "["
+    and not ending:find "%][^{}]*$"
   file.has_holes = tally.rejected > 0
   file.events = with_sound_times(trace, events)
   return file
@@ -109,7 +111,8 @@ function reading.is_cut(trace, producers)
     local message = "the file is cut short: its array is not closed, though %s always closes it"
     trace:report { kind = "cut_json", message = message:format(producers[1].name) }
   elseif file.is_open then
-    local message = "the array is not closed, so the file may be cut short, or its program may never close it"
+    local message =
+      "the array is not closed, so the file may be cut short, or its program may never close it"
     trace:report { kind = "open_array", severity = "info", message = message }
   end
   return file.is_cut or file.is_open and producers[1] ~= nil

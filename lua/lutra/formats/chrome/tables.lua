@@ -47,7 +47,9 @@ local UNREAD = {
 
 ---The time of a name means nothing, and Chrome writes 0 there.
 function tables.events(trace)
-  local unread = trace._events:where("not (phase in $read)", { read = READ }):with({ "what = $names[phase] or 'other phases'" }, { names = UNREAD })
+  local unread = trace._events
+    :where("not (phase in $read)", { read = READ })
+    :with({ "what = $names[phase] or 'other phases'" }, { names = UNREAD })
   for _, what in unread:group("what"):rows() do
     trace:report {
       kind = "unread_" .. what:gsub(" ", "_"),

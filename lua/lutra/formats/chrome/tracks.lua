@@ -60,7 +60,9 @@ local function with_unique_tids(trace, kinds)
   local system = trace._system.trace
   local known = system and system.threads or kinds:head(0):select("tid", "pid = tid")
   return kinds:per({ "process", "tid" }, function(threads)
-    local owners = names.with_number(threads, "process", "pid"):join(known:select("tid", "kernels_pid = pid"), "tid")
+    local owners = names
+      .with_number(threads, "process", "pid")
+      :join(known:select("tid", "kernels_pid = pid"), "tid")
     owners = owners:select("id = tid", "may_keep = not (pid and kernels_pid) or pid == kernels_pid")
     return ids.made_unique(owners, known:select "id = tid"):select "tid = unique"
   end)
@@ -146,7 +148,9 @@ function tracks.events(trace)
   end
   local holes = trace._holes:where("bytes > $longest", { longest = LONGEST_EVENT })
   if #holes > 0 then
-    rows = rows:beside(rows:select("ts = position(raw)"):asof(holes:select("ts", "losses = row()")):select "losses")
+    rows = rows:beside(
+      rows:select("ts = position(raw)"):asof(holes:select("ts", "losses = row()")):select "losses"
+    )
   end
   local _ = trace._is_cut -- its warning goes with the slices
   for _, producer in ipairs(trace._track_kinds.producers) do

@@ -34,7 +34,9 @@ end
 ---@return lutra.Table # with the times of the last event `before` each, and of the first that is not, as `after`
 local function with_neighbours(marks, events, key)
   local earlier = marks:select("ts = ts - 1", key):asof(events:with "before = ts", key)
-  local later = marks:select("ts = -number(ts)", key):asof(events:with { "after = ts", "ts = -number(ts)" }, key)
+  local later = marks
+    :select("ts = -number(ts)", key)
+    :asof(events:with { "after = ts", "ts = -number(ts)" }, key)
   return marks:beside(earlier:select "before"):beside(later:select "after")
 end
 
@@ -47,7 +49,8 @@ local function lost_ranges(trace, cpus)
   if #losses == 0 then
     return cpus:head(0):select("cpu", "ts = start", "dur = stop - start")
   end
-  local events = trace._heads:select("ts", "cpu"):concat(trace._switch_events:select("ts", "cpu")):drop "raw"
+  local events =
+    trace._heads:select("ts", "cpu"):concat(trace._switch_events:select("ts", "cpu")):drop "raw"
   local on_any = with_neighbours(losses:where("not cpu"):drop "cpu", events:drop "cpu")
   return with_neighbours(losses:where "cpu", events, "cpu")
     :concat(on_any:cross_join(cpus:select "cpu"))
@@ -60,7 +63,8 @@ end
 ---@return lutra.Table # `coverage`, as the kernel's model takes it
 return function(trace)
   local capture = trace._capture
-  local seen = trace._heads:where("cpu and ts"):group("cpu", { "first = min(ts)", "last = max(ts)" })
+  local seen =
+    trace._heads:where("cpu and ts"):group("cpu", { "first = min(ts)", "last = max(ts)" })
   local whole = trace:span():select("start = first", "stop = last")
   local cpus = seen
     :concat(listed_cpus(capture.cpus or 0, capture.cut_cpus or {}):anti_join(seen, "cpu"))

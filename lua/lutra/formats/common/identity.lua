@@ -18,16 +18,27 @@ local LONGEST_EXIT = 1000000000
 ---@param switches lutra.Table
 ---@return lutra.Table # ts, tid, comm: each switch that takes a thread out for good
 local function exits_in(switches)
-  local states = stays.with_named_states(switches:group("recorded = prev_state"):with "prev_state = recorded")
+  local states =
+    stays.with_named_states(switches:group("recorded = prev_state"):with "prev_state = recorded")
   local dead = states:where("match(prev_state, '^[XZx]')"):values "recorded"
-  return switches:where("prev_state in $dead", { dead = dead }):select("ts", "tid = prev_tid", "comm = prev_comm")
+  return switches
+    :where("prev_state in $dead", { dead = dead })
+    :select("ts", "tid = prev_tid", "comm = prev_comm")
 end
 
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, tid, and the `step` in its life: create, exit, in or out; for threads that start or end
 local function steps_of_lives(trace)
-  local switches = trace._switch_events:select("ts", "prev_tid", "prev_comm", "prev_state", "next_tid", "next_comm")
-  local created = trace._new_thread_events:where("child"):select("ts", "tid = child", "step = 'create'")
+  local switches = trace._switch_events:select(
+    "ts",
+    "prev_tid",
+    "prev_comm",
+    "prev_state",
+    "next_tid",
+    "next_comm"
+  )
+  local created =
+    trace._new_thread_events:where("child"):select("ts", "tid = child", "step = 'create'")
   local exits = exits_in(switches):with "step = 'exit'"
   local changed = { ids = {} }
   for _, tid in created:concat(exits):where("tid > 0"):group("tid"):rows() do
@@ -36,8 +47,11 @@ local function steps_of_lives(trace)
   if not next(changed.ids) then
     return exits:head(0)
   end
-  local ins = switches:where("$ids[next_tid]", changed):select("ts", "tid = next_tid", "comm = next_comm", "step = 'in'")
-  local outs = switches:where("$ids[prev_tid]", changed):select("ts", "tid = prev_tid", "step = 'out'")
+  local ins = switches
+    :where("$ids[next_tid]", changed)
+    :select("ts", "tid = next_tid", "comm = next_comm", "step = 'in'")
+  local outs =
+    switches:where("$ids[prev_tid]", changed):select("ts", "tid = prev_tid", "step = 'out'")
   return outs:concat(exits:where "tid > 0", created, ins):drop("raw"):sort "ts"
 end
 
@@ -76,7 +90,8 @@ function identity.of_threads(trace, rows, ...)
   local reuse = trace._reused
   for _, column in ipairs(#reuse.lives > 0 and { ... } or {}) do
     local marked = rows:with({ _is_reused = ("$is_reused[%s]"):format(column) }, reuse)
-    local owners = marked:where("_is_reused"):select("ts", "os_tid = " .. column):asof(reuse.lives, "os_tid")
+    local owners =
+      marked:where("_is_reused"):select("ts", "os_tid = " .. column):asof(reuse.lives, "os_tid")
     rows = marked
       :beside(owners:select "_later = tid", "_is_reused")
       :with({ [column] = "_later or " .. column })
@@ -136,7 +151,8 @@ local function renumbered(trace, listed)
     return listed
   end
   local rows = identity.of_threads(trace, dated(listed), "tid")
-  local outs = identity.of_threads(trace, trace._switch_events:select("ts", "tid = prev_tid"), "tid")
+  local outs =
+    identity.of_threads(trace, trace._switch_events:select("ts", "tid = prev_tid"), "tid")
   local last_runs = outs:group("tid", "last_run = last(ts)")
   rows = rows:join(last_runs, "tid"):with "ts = min(ts, last_run or ts)"
   return identity.of_threads(trace, rows, "pid")
@@ -147,14 +163,21 @@ end
 ---@param active lutra.Table # `tid`: the recorded ids of the threads that ran or were switched
 ---@return lutra.Table # `threads`, as the kernel's model takes it
 function identity.threads(trace, listed, active)
-  local known = renumbered(trace, listed):ensure("pid", "name"):select("tid", "pid", "name"):drop "raw"
+  local known =
+    renumbered(trace, listed):ensure("pid", "name"):select("tid", "pid", "name"):drop "raw"
   local renames = identity.renames(trace):select("tid", "name", "renamed = ts"):drop "raw"
   local later = trace._reused.lives:select("tid", "os_tid")
-  local wanted = active:select("tid"):concat(later:select "tid"):where("tid and not $idle[tid]", { idle = trace._idle })
+  local wanted = active
+    :select("tid")
+    :concat(later:select "tid")
+    :where("tid and not $idle[tid]", { idle = trace._idle })
   return wanted
     :concat(later, children(trace, known):drop "raw", known, renames)
     :semi_join(wanted, "tid")
-    :group("tid", { "pid = last(pid)", "name = last(name)", "os_tid = last(os_tid)", "renamed = last(renamed)" })
+    :group(
+      "tid",
+      { "pid = last(pid)", "name = last(name)", "os_tid = last(os_tid)", "renamed = last(renamed)" }
+    )
 end
 
 ---`exec` renames a process, and so a name that was listed before it is stale. A longer listed name that holds the
@@ -164,7 +187,8 @@ end
 ---@return lutra.Table # `processes`, as the kernel's model takes it
 function identity.processes(trace, listed)
   local known = identity.of_threads(trace, dated(listed), "pid")
-  local renames = identity.renames(trace):group("pid = tid", { "renamed = last(ts)", "new_name = last(name)" })
+  local renames =
+    identity.renames(trace):group("pid = tid", { "renamed = last(ts)", "new_name = last(name)" })
   return known
     :group("pid", { "listed = last(if name then ts end)", "name = last(name)" })
     :join(renames, "pid")

@@ -143,8 +143,12 @@ function tables.wakeups(trace)
 end
 
 function tables.blocked_reasons(trace)
-  local rows =
-    trace._blocked_reason_events:select("ts", "tid = blocked", "io_wait", "blocked_function = caller")
+  local rows = trace._blocked_reason_events:select(
+    "ts",
+    "tid = blocked",
+    "io_wait",
+    "blocked_function = caller"
+  )
   return identity.of_threads(trace, rows, "tid")
 end
 

@@ -26,7 +26,14 @@ function system.binder_events(trace)
     "oneway = call_flags & $one_way > 0",
   }, { one_way = ONE_WAY })
   local received = trace._binder_receive_events:with "phase = 'receive'"
-  return with_threads(trace, sent:concat(received)):select("ts", "tid", "phase", "id", "code", "oneway")
+  return with_threads(trace, sent:concat(received)):select(
+    "ts",
+    "tid",
+    "phase",
+    "id",
+    "code",
+    "oneway"
+  )
 end
 
 -- The kernel's names for its soft interrupts.
@@ -46,7 +53,10 @@ local SOFTIRQS = {
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function system.irq_events(trace)
-  local softirq_entries = trace._softirq_entry_events:with({ "name = $names[irq]" }, { names = SOFTIRQS })
+  local softirq_entries = trace._softirq_entry_events:with(
+    { "name = $names[irq]" },
+    { names = SOFTIRQS }
+  )
   return trace._irq_entry_events
     :with({ "kind = 'hard'", "enters = true", "name = tostring(handler)" })
     :concat(
@@ -87,8 +97,16 @@ function system.block_events(trace)
     "operation = tostring(operation)",
   }, { size = SECTOR_BYTES })
   local completed = with_place(trace._block_complete_events):with "phase = 'complete'"
-  return with_threads(trace, issued:concat(completed))
-    :select("ts", "tid", "phase", "device", "sector", "bytes", "operation", "error")
+  return with_threads(trace, issued:concat(completed)):select(
+    "ts",
+    "tid",
+    "phase",
+    "device",
+    "sector",
+    "bytes",
+    "operation",
+    "error"
+  )
 end
 
 return system

@@ -33,16 +33,28 @@ end
 ---@param events lutra.Table # in the file's order
 ---@return lutra.Table # for each run, the times of the events `before` and `after` it; at an end, both are the nearest's
 function zeros.around(runs, events)
-  local timed = events:head(#runs > 0 and #events or 0):where("ts"):select("before = ts", "ts = position(raw)"):drop "raw"
+  local timed = events
+    :head(#runs > 0 and #events or 0)
+    :where("ts")
+    :select("before = ts", "ts = position(raw)")
+    :drop "raw"
   local first = timed:head(1):with { "after = before", "ts = 0" }
-  return runs:select("ts"):asof(first:concat(timed:over({}, "after = next(before) or before"))):where "before"
+  return runs
+    :select("ts")
+    :asof(first:concat(timed:over({}, "after = next(before) or before")))
+    :where "before"
 end
 
 ---@param runs lutra.Table
 ---@param events lutra.Table # in the file's order
 ---@return lutra.Table # `coverage`, as the model `devices` takes it
 function zeros.gaps(runs, events)
-  return zeros.around(runs, events):select("ts = min(before, after)", "dur = abs(after - before) + 1", "recorded = false", "cause = 'lost'")
+  return zeros.around(runs, events):select(
+    "ts = min(before, after)",
+    "dur = abs(after - before) + 1",
+    "recorded = false",
+    "cause = 'lost'"
+  )
 end
 
 return zeros

@@ -39,7 +39,8 @@ return function(trace)
   local packets = trace._walked.packets:over("stream", BETWEEN_PACKETS)
   report(trace, packets)
   local before = packets:where "previous and (events > 0 or packets > 0 or follows_damage)"
-  local after = packets:where "own and (events > 0 or fault or is_cut or ends_early or not is_sound)"
+  local after =
+    packets:where "own and (events > 0 or fault or is_cut or ends_early or not is_sound)"
   return before
     :select("cpu", "count = events > 0 and events", "ts = previous + 1", "domain")
     :concat(

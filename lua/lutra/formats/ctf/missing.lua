@@ -54,7 +54,8 @@ end
 ---@return integer? # how long that file is by its index
 local function indexed_size(path)
   local index_path = path:gsub("[^/]*$", "index/%0.idx", 1)
-  local size = lfs.attributes(index_path, "mode") == "file" and lfs.attributes(index_path, "size") or 0
+  local size = lfs.attributes(index_path, "mode") == "file" and lfs.attributes(index_path, "size")
+    or 0
   local file <close> = size > EMPTY_INDEX and io.open(index_path, "rb") or nil
   if not file then
     return nil

@@ -156,7 +156,11 @@ return function(trace)
       is_short[stretch.file.number] = true
     end
   end
-  packets = packets:over("file", "ends_early = $is_short[file] and origin == whole(max(origin))", { is_short = is_short })
+  packets = packets:over(
+    "file",
+    "ends_early = $is_short[file] and origin == whole(max(origin))",
+    { is_short = is_short }
+  )
   trace:report {
     kind = "damaged_packets",
     message = "packets that are damaged, and are read only up to the damage",

@@ -121,7 +121,10 @@ local function add_traces(trace, session)
       }
     end
     for _, stream in ipairs(layout and folder.streams or {}) do
-      table.insert(session.files, { number = #session.files + 1, path = stream, folder = folder.path, layout = layout })
+      table.insert(
+        session.files,
+        { number = #session.files + 1, path = stream, folder = folder.path, layout = layout }
+      )
     end
   end
   return causes

@@ -18,7 +18,11 @@ return function(events, packets, is_timed)
     :over({}, "last_event = sum(items)")
     :where("items > 0 and $is_timed[routine]", { is_timed = is_timed })
   local lasts = with_zeros(events:pick(timed, "last_event")):select "is_zero"
-  local stills = events:select("clock", "stretch"):drop("raw"):over({}, "is_still = clock == prev(clock)"):where "is_still"
+  local stills = events
+    :select("clock", "stretch")
+    :drop("raw")
+    :over({}, "is_still = clock == prev(clock)")
+    :where "is_still"
   local doubtful = timed
     :beside(lasts)
     :join(stills:group("number = stretch", "stills = count()"), "number")

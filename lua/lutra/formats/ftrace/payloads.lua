@@ -61,7 +61,8 @@ local function add_sieves(names, group)
     if not sieves[name] then
       local rule = field_map.frequent[name] and rules[name] or false
       local keep = (rule or group == MARKER) and KEPT[assert(group).name] or KEPT_OTHERWISE
-      by_rule[rule] = by_rule[rule] or { when = {}, keep = keep, match = rule and { "payload", rule } or nil }
+      by_rule[rule] = by_rule[rule]
+        or { when = {}, keep = keep, match = rule and { "payload", rule } or nil }
       sieves[name] = by_rule[rule]
       table.insert(sieves[name].when, name)
     end
@@ -121,7 +122,9 @@ local function with_columns(group, events, found)
   for _, column in ipairs(group.columns) do
     definitions[column.name] = source_of(column, found)
   end
-  local lines = events:ensure("cpu", "tid", "comm", "flags"):select("ts", "cpu", "tid", "comm", "flags", "event = name")
+  local lines = events
+    :ensure("cpu", "tid", "comm", "flags")
+    :select("ts", "cpu", "tid", "comm", "flags", "event = name")
   return lines:beside(found:select(definitions))
 end
 
@@ -172,7 +175,9 @@ end
 function payloads.instants(trace)
   local rows = trace._scan.events:head(0):select("ts", "tid", "name")
   for _, sieve in ipairs(payloads.sieves_for(payloads.ADDED)) do
-    rows = rows:concat(scan.events(trace, sieve):where("name in $ADDED", payloads):select("ts", "tid", "name"))
+    rows = rows:concat(
+      scan.events(trace, sieve):where("name in $ADDED", payloads):select("ts", "tid", "name")
+    )
   end
   return rows
 end

@@ -42,7 +42,11 @@ local function problem_in_group(group, is_text)
     end
     if column.is_required and not is_given then
       local kind = column.type == "any" and "word" or column.type
-      return ("each alternative of a %s needs the field {%s:%s}"):format(group.name, column.name, kind)
+      return ("each alternative of a %s needs the field {%s:%s}"):format(
+        group.name,
+        column.name,
+        kind
+      )
     end
     names[index] = column.name
   end
@@ -59,7 +63,9 @@ end
 local function problem_in_added(is_text)
   for field in pairs(is_text) do
     if OF_THE_LINE[field] then
-      return ("the event's line has a column '%s' of its own; give the field another name"):format(field)
+      return ("the event's line has a column '%s' of its own; give the field another name"):format(
+        field
+      )
     end
   end
 end

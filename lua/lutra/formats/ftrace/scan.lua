@@ -247,7 +247,8 @@ function scan.read(trace, is_cut, is_known, sieves)
   local losses = with_times(rows, lines.losses(trace, notices))
   -- An outline has every long line, and those next to one.
   if read.tally.rejected > 0 or rows:value "max(#raw) or 0" >= zeros.SECTOR then
-    local zeroed = zeros.around(zeros.runs(trace, read.text), rows):select("cpu = nil", "ts = after")
+    local zeroed =
+      zeros.around(zeros.runs(trace, read.text), rows):select("cpu = nil", "ts = after")
     losses = #zeroed > 0 and losses:drop("raw"):concat(zeroed):sort "ts" or losses
   end
   local events, cut = without_cut_line(

@@ -95,7 +95,8 @@ function tables.losses(trace)
 end
 
 function tables.threads(trace)
-  local seen = trace._scan.heads:map("comm", "name:text", scan.real_name):select("ts", "tid", "pid", "name")
+  local seen =
+    trace._scan.heads:map("comm", "name:text", scan.real_name):select("ts", "tid", "pid", "name")
   local dumped = wrappers.dumped_threads(trace.source):select("tid", "pid")
   local active = seen
   if #dumped > 0 or #trace._new_thread_events > 0 then

@@ -22,11 +22,16 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Capture
 function folder.capture(trace)
-  local streams = trace._walked.packets:where("cpu and domain ~= 'ust'"):group({ "stream", "cpu" }, {
-    "starts_late = first(sequence) > 0",
-    "ends_early = last(is_cut == true or ends_early == true or fault ~= nil or not is_sound)",
-  })
-  return { cut_cpus = streams:where("ends_early"):values "cpu", is_overwritten = #streams:where "starts_late" > 0 }
+  local streams = trace._walked.packets
+    :where("cpu and domain ~= 'ust'")
+    :group({ "stream", "cpu" }, {
+      "starts_late = first(sequence) > 0",
+      "ends_early = last(is_cut == true or ends_early == true or fault ~= nil or not is_sound)",
+    })
+  return {
+    cut_cpus = streams:where("ends_early"):values "cpu",
+    is_overwritten = #streams:where "starts_late" > 0,
+  }
 end
 
 -- What a packet shows to be missing around it. A tracer discards events when its packet is full.
@@ -42,15 +47,21 @@ local AROUND = {
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, dur
 function folder.program_gaps(trace)
-  local packets = trace._walked.packets:where("domain ~= 'kernel'"):over("stream", AROUND):drop "raw"
+  local packets =
+    trace._walked.packets:where("domain ~= 'kernel'"):over("stream", AROUND):drop "raw"
   local whole = trace._events:group({}, { "earliest = min(ts)", "latest = max(ts)" })
   packets = packets:cross_join(whole)
   return packets
     :where("lacks_before or has_discarded")
-    :select("ts = previous or earliest", "dur = (if has_discarded then own else first or own end) - ts")
+    :select(
+      "ts = previous or earliest",
+      "dur = (if has_discarded then own else first or own end) - ts"
+    )
     :concat(
       packets:where("lacks_after"):select("ts = own or earliest", "dur = latest - ts"),
-      whole:head(trace:has_problem "missing_streams" and 1 or 0):select("ts = earliest", "dur = latest - ts")
+      whole
+        :head(trace:has_problem "missing_streams" and 1 or 0)
+        :select("ts = earliest", "dur = latest - ts")
     )
     :union()
 end

@@ -136,12 +136,20 @@ end
 ---@param rows lutra.Table # paired, with `dur`, and a `number` that is its row's
 ---@return lutra.Table # in which such a begin and end are unmatched
 local function without_doubtful(trace, rows)
-  local doubtful = rows:where("dur and (cpu ~= cpu[mate] or dur > 1ms)"):select("ts", "dur", "number", "mate"):intersect(trace._program_gaps)
+  local doubtful = rows
+    :where("dur and (cpu ~= cpu[mate] or dur > 1ms)")
+    :select("ts", "dur", "number", "mate")
+    :intersect(trace._program_gaps)
   if #doubtful == 0 then
     return rows
   end
-  local ends = doubtful:select("number"):concat(doubtful:select "number = mate"):group("number", "is_doubtful = true")
-  return rows:join(ends, "number"):with { "mate = if not is_doubtful then mate end", "dur = if not is_doubtful then dur end" }
+  local ends = doubtful
+    :select("number")
+    :concat(doubtful:select "number = mate")
+    :group("number", "is_doubtful = true")
+  return rows
+    :join(ends, "number")
+    :with { "mate = if not is_doubtful then mate end", "dur = if not is_doubtful then dur end" }
 end
 
 -- The rows that may pair; and those that nest.

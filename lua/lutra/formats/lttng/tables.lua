@@ -140,15 +140,23 @@ function tables._program_gaps(trace)
   if trace:is_binary() then
     return require("lutra.formats.lttng.folder").program_gaps(trace)
   end
-  return trace._losses:where("ts"):group({}, { "start = min(ts) - 1", "dur = max(ts) + 1 - start" }):where("start"):select("ts = start", "dur")
+  return trace._losses
+    :where("ts")
+    :group({}, { "start = min(ts) - 1", "dur = max(ts) + 1 - start" })
+    :where("start")
+    :select("ts = start", "dur")
 end
 
 function tables.coverage(trace)
-  return cpu_coverage(trace):concat(trace._program_gaps:with { "recorded = false", "cause = 'lost'" })
+  return cpu_coverage(trace):concat(
+    trace._program_gaps:with { "recorded = false", "cause = 'lost'" }
+  )
 end
 
 function tables.events(trace)
-  return threads.identified(trace, trace._events):select("ts", "name", "cpu", "host", "process", "tid = thread", "payload")
+  return threads
+    .identified(trace, trace._events)
+    :select("ts", "name", "cpu", "host", "process", "tid = thread", "payload")
 end
 
 tables.track_events = require "lutra.formats.lttng.spans"

@@ -13,7 +13,9 @@ local with_own_ids = fields({ { "tid", "id" }, { "pid", "id" } }, "context")
 ---@return lutra.Table # `threads`, as the kernel's model takes it
 function threads.of_kernel(trace)
   local told, switches = trace._membership_events, trace._switch_events
-  local listed = told:select("ts", "tid = member", "pid = process"):concat(told:select("ts", "tid = parent", "pid = parent_process"))
+  local listed = told
+    :select("ts", "tid = member", "pid = process")
+    :concat(told:select("ts", "tid = parent", "pid = parent_process"))
   if #switches > 0 and trace._events:value "count(thread)" > 0 then
     local contexts = with_own_ids(trace, trace._events:where "thread and name == 'sched_switch'")
     listed = listed:concat(contexts:group({ "tid", "pid" }, "ts = last(ts)"))
@@ -51,7 +53,9 @@ end
 ---@return lutra.Table # with `host_tid` where that is known, and whether the kernel `knows_id` as some thread's
 local function with_host_tids(trace, owners, events)
   local votes = votes_of(trace, events)
-  local dumped = trace._membership_events:where("member and inner_tid"):group { "holder = member", "own_pid = inner_pid", "own_tid = inner_tid" }
+  local dumped = trace._membership_events
+    :where("member and inner_tid")
+    :group { "holder = member", "own_pid = inner_pid", "own_tid = inner_tid" }
   local candidates = owners
     :join(dumped, { "own_pid", "own_tid" })
     :join(votes, { "holder", table.unpack(KEYS) })
@@ -84,15 +88,25 @@ function threads.owners(trace)
   owners = owners
     :beside(ids.made_unique(others, taken):select "unique", "not host_tid")
     :join(kernels:select("host_tid = tid", "host_pid = pid"), "host_tid")
-  local processes = owners
-    :where("own_pid > 0")
-    :group({ "machine", "own_pid" }, { "found = first(host_pid)", "is_hosts = count(host_tid == own_tid) > 0" })
+  local processes = owners:where("own_pid > 0"):group(
+    { "machine", "own_pid" },
+    { "found = first(host_pid)", "is_hosts = count(host_tid == own_tid) > 0" }
+  )
   local unfound = processes:where("not found"):with "id = own_pid"
   local claimed = kernels:group("id = pid", "is_claimed = true")
-  local numbered = ids.made_unique(unfound:join(claimed, "id"):with "may_keep = is_hosts or not is_claimed", taken)
+  local numbered =
+    ids.made_unique(unfound:join(claimed, "id"):with "may_keep = is_hosts or not is_claimed", taken)
   return owners
-    :join(processes:beside(numbered:select "unique_pid = unique", "not found"), { "machine", "own_pid" })
-    :with { "tid = host_tid or unique", "os_tid = host_tid or own_tid", "pid = host_pid or found or unique_pid", "os_pid = host_pid or found or own_pid" }
+    :join(
+      processes:beside(numbered:select "unique_pid = unique", "not found"),
+      { "machine", "own_pid" }
+    )
+    :with {
+      "tid = host_tid or unique",
+      "os_tid = host_tid or own_tid",
+      "pid = host_pid or found or unique_pid",
+      "os_pid = host_pid or found or own_pid",
+    }
 end
 
 ---@param trace lutra.Trace
@@ -101,8 +115,12 @@ end
 function threads.identified(trace, events)
   local changed = trace._owners:where "tid ~= own_tid or (pid or 0) ~= own_pid and own_pid > 0"
   if #changed > 0 then
-    local found = with_keys(events):select(KEYS):join(changed, KEYS):select("_tid = tid", "_pid = pid")
-    events = events:beside(found):with({ "thread = _tid or thread", "process = _pid or process" }):drop("_tid", "_pid")
+    local found =
+      with_keys(events):select(KEYS):join(changed, KEYS):select("_tid = tid", "_pid = pid")
+    events = events
+      :beside(found)
+      :with({ "thread = _tid or thread", "process = _pid or process" })
+      :drop("_tid", "_pid")
   end
   return identity.of_threads(trace, events, "thread", "process")
 end

@@ -13,11 +13,13 @@ local function events_of(trace, group)
   for _, name in ipairs(group.events) do
     is_wanted[name] = true
     if group.subsystem then
-      is_wanted[group.subsystem .. ":" .. name], is_wanted[group.subsystem .. "_" .. name] = true, true
+      is_wanted[group.subsystem .. ":" .. name], is_wanted[group.subsystem .. "_" .. name] =
+        true, true
     end
   end
   local names = trace._names:where("$is_wanted[name]", { is_wanted = is_wanted }):values "name"
-  local rows = #names > 0 and trace._events:where("name in $names", { names = names }) or trace._events:head(0)
+  local rows = #names > 0 and trace._events:where("name in $names", { names = names })
+    or trace._events:head(0)
   local hosts = rows:where("host"):group "host"
   if #hosts > 1 then
     local problem = "%s has the kernel's events of several hosts (%s), whose CPUs and thread ids would "
@@ -44,7 +46,8 @@ local function layouts_of(trace, events)
   return layouts
 end
 
-local FIELD_TYPES = { id = "id", int = "int", uint = "uint", any = "int", text = "name", address = "name" }
+local FIELD_TYPES =
+  { id = "id", int = "int", uint = "uint", any = "int", text = "name", address = "name" }
 
 ---@param column lutra.MappedColumn
 ---@param layout table<string, true>
@@ -87,10 +90,14 @@ local function with_columns(trace, group, events)
     columns[column.name] = entry and entry[1] or "nil"
   end
   local found = fields(entries)(trace, events)
-  local rows = found:select("ts", "cpu = cpu or perf_cpu", "event = name", "common_pid", "common_flags"):beside(found:select(columns))
+  local rows = found
+    :select("ts", "cpu = cpu or perf_cpu", "event = name", "common_pid", "common_flags")
+    :beside(found:select(columns))
   for _, column in ipairs(group.columns) do
     if column.type == "any" and rows:value(("count(%s)"):format(column.name)) == 0 then
-      rows = rows:beside(fields { { column.name, key = column.fields } }(trace, events):select(column.name))
+      rows = rows:beside(
+        fields { { column.name, key = column.fields } }(trace, events):select(column.name)
+      )
     end
   end
   return rows
@@ -109,10 +116,12 @@ return function(trace, group)
     local none = events:select("ts", "cpu", "tid = thread", "event = name", "in_interrupt = nil")
     return field_map.with_all_columns(group, none)
   end
-  local own = events:value "count(thread)" > 0 and with_own_tid(trace, events) or events:ensure "own_tid"
-  local rows = with_columns(trace, group, events)
-    :beside(own:select "own_tid")
-    :with({ "tid = common_pid or own_tid", "in_interrupt = common_flags & $bits > 0" }, IN_INTERRUPT)
+  local own = events:value "count(thread)" > 0 and with_own_tid(trace, events)
+    or events:ensure "own_tid"
+  local rows = with_columns(trace, group, events):beside(own:select "own_tid"):with(
+    { "tid = common_pid or own_tid", "in_interrupt = common_flags & $bits > 0" },
+    IN_INTERRUPT
+  )
   if group.name == "switch" then -- LTTng takes 100 from the kernel's priorities, and perf does not
     return rows:with {
       "taken = if contains(event, ':') then 0 else 100 end",

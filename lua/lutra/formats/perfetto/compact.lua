@@ -90,12 +90,16 @@ local function all_switches(switches, plain)
   return switches:concat(read:with "is_plain = true"):by_time()
 end
 
-local RENAME = lutra.protobuf { { "renamed_tid", "int", "236.1" }, { "new_name", "bytes", "236.3" } }
+local RENAME =
+  lutra.protobuf { { "renamed_tid", "int", "236.1" }, { "new_name", "bytes", "236.3" } }
 
 ---@param plain lutra.Table # events
 ---@return lutra.Table # ts, tid, new_name; and `ts` again as `renamed`
 local function renames_in(plain)
-  return plain:where("kind == 236"):match("raw", RENAME):select("ts", "tid = renamed_tid", "renamed = ts", "new_name")
+  return plain
+    :where("kind == 236")
+    :match("raw", RENAME)
+    :select("ts", "tid = renamed_tid", "renamed = ts", "new_name")
 end
 
 ---@param names lutra.Table # from `with_name_tables`

@@ -70,13 +70,25 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Capture
 return function(trace)
-  local has_overrun, buffers, starts_late = check_kernel(trace), check_recorder(trace), check_starts(trace)
-  local missing = trace._read.missing:concat(trace._others:where("bundle"):select("ts = position(raw)"):anti_join(trace._bundles:select "ts = position(raw)", "ts"))
-  local places = trace._bundles:group("cpu", { "first = min(position(raw))", "last = max(position(raw))" })
-  local holes = { earliest = missing:value "min(ts)" or math.maxinteger, latest = missing:value "max(ts)" or -1 }
+  local has_overrun, buffers, starts_late =
+    check_kernel(trace), check_recorder(trace), check_starts(trace)
+  local missing = trace._read.missing:concat(
+    trace._others
+      :where("bundle")
+      :select("ts = position(raw)")
+      :anti_join(trace._bundles:select "ts = position(raw)", "ts")
+  )
+  local places =
+    trace._bundles:group("cpu", { "first = min(position(raw))", "last = max(position(raw))" })
+  local holes = {
+    earliest = missing:value "min(ts)" or math.maxinteger,
+    latest = missing:value "max(ts)" or -1,
+  }
   return {
     is_cut = #buffers:where "discarded > 0" > 0,
     cut_cpus = places:where("last < $latest", holes):values "cpu",
-    is_overwritten = has_overrun or starts_late or #buffers:where "overwritten > 0" + #places:where("first > $earliest", holes) > 0,
+    is_overwritten = has_overrun
+      or starts_late
+      or #buffers:where "overwritten > 0" + #places:where("first > $earliest", holes) > 0,
   }
 end

@@ -35,8 +35,14 @@ end
 
 -- In a process tree, the ids in each namespace below the host's. The last is the one that the program sees.
 local LISTED = {
-  process = { entry = lutra.protobuf { { "entry", "bytes", 1 }, }, inner = lutra.protobuf { { "inner", "int", 6 } } },
-  thread = { entry = lutra.protobuf { { "entry", "bytes", 2 }, }, inner = lutra.protobuf { { "inner", "int", 4 } } },
+  process = {
+    entry = lutra.protobuf { { "entry", "bytes", 1 } },
+    inner = lutra.protobuf { { "inner", "int", 6 } },
+  },
+  thread = {
+    entry = lutra.protobuf { { "entry", "bytes", 2 } },
+    inner = lutra.protobuf { { "inner", "int", 4 } },
+  },
 }
 local IDS = lutra.protobuf { { "host_id", "int", 1 }, { "tgid", "int", 3 } }
 local ID = lutra.protobuf { { "host_id", "int", 1 } }
@@ -50,7 +56,9 @@ local function namespaced(trace)
       :explode("entry", kind.inner)
       :group({ "host_pid = tgid or host_id", "host_tid = host_id" }, "inner = last(inner)")
   end
-  return listed(LISTED.process, ID):concat(listed(LISTED.thread, IDS)):group({ "host_pid", "inner" }, "host_tid = last(host_tid)")
+  return listed(LISTED.process, ID)
+    :concat(listed(LISTED.thread, IDS))
+    :group({ "host_pid", "inner" }, "host_tid = last(host_tid)")
 end
 
 local NAME_BYTES = 15 -- of a thread's name that the kernel keeps
@@ -69,10 +77,12 @@ local function contained(trace, described, inner)
     :over("writer", "is_only_one = whole(count()) == 1")
     :over("own_pid", "is_shared = whole(count(is_only_one)) > 1")
     :where "writer ~= own_pid"
-  local confirmed = claims:semi_join(inner:where "host_pid == host_tid", { "writer = host_pid", "own_pid = inner" })
-  local alike = described
-    :with("short = sub(name, 1, $bytes)", { bytes = NAME_BYTES })
-    :semi_join(kernel_threads.names(trace.switches), { "own_tid = tid", "short = name" })
+  local confirmed =
+    claims:semi_join(inner:where "host_pid == host_tid", { "writer = host_pid", "own_pid = inner" })
+  local alike = described:with("short = sub(name, 1, $bytes)", { bytes = NAME_BYTES }):semi_join(
+    kernel_threads.names(trace.switches),
+    { "own_tid = tid", "short = name" }
+  )
   local doubted = claims
     :where("is_only_one and (is_shared or $has_kernel)", { has_kernel = #trace.switches > 0 })
     :anti_join(alike, "writer")
@@ -89,7 +99,10 @@ local function with_host_ids(trace, described)
   local inner = namespaced(trace)
   return described
     :join(contained(trace, described, inner):with "is_contained = true", { "writer", "own_pid" })
-    :with({ "host_pid = if is_contained then writer else own_pid end", "is_inner = is_contained or is_sandboxed" })
+    :with({
+      "host_pid = if is_contained then writer else own_pid end",
+      "is_inner = is_contained or is_sandboxed",
+    })
     :join(inner, { "host_pid", "own_tid = inner" })
     :with "host_tid = if is_contained and own_tid == own_pid then writer elseif is_inner then host_tid end"
 end
@@ -98,8 +111,12 @@ end
 ---@return lutra.Table # tid, pid, os_tid, os_pid of the threads that the kernel or a process tree tells of
 local function hosts_threads(trace)
   local active = trace._kernel_threads:select("tid", "pid", "os_tid = os_tid or tid")
-  local listed = trace._saved:anti_join(active, "tid"):group("tid", { "pid = last(pid)", "os_tid = first(tid)" })
-  return active:concat(listed):join(trace._reused.lives:select("pid = tid", "os_pid = os_tid"), "pid"):with "os_pid = os_pid or pid"
+  local listed =
+    trace._saved:anti_join(active, "tid"):group("tid", { "pid = last(pid)", "os_tid = first(tid)" })
+  return active
+    :concat(listed)
+    :join(trace._reused.lives:select("pid = tid", "os_pid = os_tid"), "pid")
+    :with "os_pid = os_pid or pid"
 end
 
 ---@param trace lutra.Trace
@@ -107,19 +124,30 @@ end
 ---@return lutra.Table # with pid, tid and os_tid
 local function with_threads(trace, described)
   local hosts = hosts_threads(trace)
-  local same = hosts:where("os_pid"):group({ "host_pid = os_pid", "id = os_tid" }, { "same = first(tid)", "same_pid = first(pid)" })
+  local same = hosts:where("os_pid"):group(
+    { "host_pid = os_pid", "id = os_tid" },
+    { "same = first(tid)", "same_pid = first(pid)" }
+  )
   local uses = hosts:group("id = os_tid", "is_open = count() == 1 and not first(pid)")
-  local keyed = described:with { "id = host_tid or own_tid", "is_host_id = host_tid ~= nil or not is_inner" }
+  local keyed =
+    described:with { "id = host_tid or own_tid", "is_host_id = host_tid ~= nil or not is_inner" }
   local keys = { "host_pid", "id", "is_host_id" }
   local owners = keyed
     :group(keys)
     :join(same, { "host_pid", "id" })
     :join(uses, "id")
     :over("id", "claims = whole(count(is_host_id))")
-    :with { "same = if is_host_id then same end", "may_keep = is_open == nil or is_open and is_host_id and claims == 1" }
+    :with {
+      "same = if is_host_id then same end",
+      "may_keep = is_open == nil or is_open and is_host_id and claims == 1",
+    }
   local others = ids.made_unique(owners:where "not same", hosts:select "id = tid")
   owners = owners:beside(others:select "unique", "not same")
-  return keyed:join(owners, keys):with { "tid = same or unique", "os_tid = id", "pid = if same then same_pid else host_pid end" }
+  return keyed:join(owners, keys):with {
+    "tid = same or unique",
+    "os_tid = id",
+    "pid = if same then same_pid else host_pid end",
+  }
 end
 
 ---@param trace lutra.Trace
@@ -131,9 +159,17 @@ return function(trace)
     threads = with_threads(trace, threads)
   end
   return {
-    processes = described:where("not own_tid and own_pid ~= 0"):select("writer", "own_pid", "pid = host_pid", "name"),
-    threads = threads
-      :ensure("pid", "tid", "os_tid")
-      :select("writer", "own_pid", "own_tid", "pid = if pid ~= 0 then pid end", "tid", "os_tid", "name"),
+    processes = described
+      :where("not own_tid and own_pid ~= 0")
+      :select("writer", "own_pid", "pid = host_pid", "name"),
+    threads = threads:ensure("pid", "tid", "os_tid"):select(
+      "writer",
+      "own_pid",
+      "own_tid",
+      "pid = if pid ~= 0 then pid end",
+      "tid",
+      "os_tid",
+      "name"
+    ),
   }
 end

@@ -136,4 +136,10 @@ end
 local models = recorded.models()
 table.insert(models, "tracks")
 
-return { models = models, tables = recorded.tables(tables), fields = recorded.fields, headline = headline, span = span }
+return {
+  models = models,
+  tables = recorded.tables(tables),
+  fields = recorded.fields,
+  headline = headline,
+  span = span,
+}

@@ -59,7 +59,10 @@ function threads.all(trace)
   return kernels
     :concat(writers, listed, described, kernels:where "renamed")
     :semi_join(kernels:concat(writers), "tid")
-    :group("tid", { "pid = last(pid)", "name = last(name)", "os_tid = last(os_tid)", "renamed = last(renamed)" })
+    :group(
+      "tid",
+      { "pid = last(pid)", "name = last(name)", "os_tid = last(os_tid)", "renamed = last(renamed)" }
+    )
 end
 
 return threads

@@ -199,10 +199,13 @@ local PLACE = {
 ---@param places lutra.Table # what an event says of where it is
 ---@return lutra.Table # stack, process, track, tid, async, uuid
 local function resolved(trace, places)
-  local by_own_ids = trace._owners.threads:group({ "thread_pid = own_pid", "thread_tid = own_tid" }, {
-    "host_pid = first(pid)",
-    "host_tid = first(tid)",
-  })
+  local by_own_ids = trace._owners.threads:group(
+    { "thread_pid = own_pid", "thread_tid = own_tid" },
+    {
+      "host_pid = first(pid)",
+      "host_tid = first(tid)",
+    }
+  )
   return places
     :with(PLACE)
     :join(trace._tracks:select("uuid", "track = name", "pid", "tid", "is_thread"), "uuid")

@@ -74,7 +74,10 @@ function tracks.placed(trace)
     described
       :with({ "own_pid = pid or 0", "own_tid = tid" })
       :join(described:select("parent = uuid", "parent_name = name"), "parent")
-      :join(owners.threads:select("writer", "own_pid", "own_tid", "thread_pid = pid", "thread = tid"), keys)
+      :join(
+        owners.threads:select("writer", "own_pid", "own_tid", "thread_pid = pid", "thread = tid"),
+        keys
+      )
       :join(owners.processes:select("writer", "own_pid", "process = pid"), { "writer", "own_pid" })
       :with { "pid = thread_pid or process or pid", "tid = thread or tid" }
   ):drop "parent"

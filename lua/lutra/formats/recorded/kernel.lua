@@ -117,7 +117,12 @@ function tables._capture(trace)
   local lasts = trace._ring.pages:group({ "buffer", "cpu" }, "is_cut = last(is_damaged == true)")
   local cut_cpus = lasts:where("is_cut"):values "cpu"
   table.move(edges.cut_cpus or {}, 1, #(edges.cut_cpus or {}), #cut_cpus + 1, cut_cpus)
-  return { cpus = edges.cpus, is_cut = edges.is_cut, cut_cpus = cut_cpus, is_overwritten = edges.is_overwritten }
+  return {
+    cpus = edges.cpus,
+    is_cut = edges.is_cut,
+    cut_cpus = cut_cpus,
+    is_overwritten = edges.is_overwritten,
+  }
 end
 
 ---Only those in the buffer of a CPU's switches touch the scheduler's tables.

@@ -115,9 +115,15 @@ function ring.pages(trace, runs, layout)
   return pages
     :beside(pages:select("ts = position(raw)"):asof(starts:finish()):drop "ts")
     :ensure("own_cpu", "is_after_loss", "has_count")
-    :with({ "is_zeroed = ts == 0 and used == 0", "follows_gap = follows_gap and position(raw) == start" })
+    :with({
+      "is_zeroed = ts == 0 and used == 0",
+      "follows_gap = follows_gap and position(raw) == start",
+    })
     :over("start", "cpu = last(if not is_zeroed then own_cpu end) or cpu")
-    :over({}, { "ownerless = count(is_zeroed and own_cpu ~= nil)", "all_ownerless = whole(max(ownerless))" })
+    :over(
+      {},
+      { "ownerless = count(is_zeroed and own_cpu ~= nil)", "all_ownerless = whole(max(ownerless))" }
+    )
     :sort("buffer", "cpu")
     :over({ "buffer", "cpu" }, {
       "page = row()",
@@ -222,7 +228,10 @@ function ring.losses(trace, pages, records, layout)
     ),
     rows = told,
   }
-  return lost:concat(timed:where("precedes_gap"):with "ts = before"):where("ts"):select("buffer", "cpu", "count", "ts")
+  return lost
+    :concat(timed:where("precedes_gap"):with "ts = before")
+    :where("ts")
+    :select("buffer", "cpu", "count", "ts")
 end
 
 return ring

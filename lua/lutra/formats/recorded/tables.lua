@@ -81,14 +81,17 @@ function tables.events(trace)
   for _, kind in ipairs(trace._kinds) do
     names[kind.id] = kind.name
   end
-  local saved = trace._saved:anti_join(trace._reused.lives, "tid = os_tid"):anti_join(identity.renames(trace), "tid")
+  local saved = trace._saved
+    :anti_join(trace._reused.lives, "tid = os_tid")
+    :anti_join(identity.renames(trace), "tid")
   local known = trace.threads
     :select("tid", "pid", "name")
     :concat(saved:select("tid", "pid", "name"), trace._active)
     :group("tid", { "pid = last(pid)", "comm = last(name)" })
     :with "comm = if tid == 0 then '<idle>' else comm end"
   local heads = trace._heads:by_time():ensure("preempt"):map("kind", "name:text", names)
-  heads = heads:beside(identity.of_threads(trace, heads:select("ts", "tid"), "tid"):select "thread = tid")
+  heads =
+    heads:beside(identity.of_threads(trace, heads:select("ts", "tid"), "tid"):select "thread = tid")
   local rows = with_stacks(trace, heads)
     :defer("payload", function(events)
       return payloads.of(trace._kinds, events)

@@ -119,7 +119,8 @@ local function with_signed(group, rows)
   end
   for _, column in ipairs(group.columns) do
     if is_unsigned[column.name] and (column.type == "id" or column.type == "int") then
-      rows = rows:with { [column.name] = ("scale(%s & 0x7fffffffffffffff, 1, 1)"):format(column.name) }
+      rows =
+        rows:with { [column.name] = ("scale(%s & 0x7fffffffffffffff, 1, 1)"):format(column.name) }
     end
   end
   return rows
@@ -176,7 +177,8 @@ function typed.read(trace, group)
   end
   for _, kind in ipairs(trace._kinds) do
     if is_wanted[kind.name] then
-      local rows = typed.with_columns(kind, group, events_once(trace, kind)):with("event = $name", kind)
+      local rows =
+        typed.with_columns(kind, group, events_once(trace, kind)):with("event = $name", kind)
       all = all and all:concat(rows) or rows
     end
   end

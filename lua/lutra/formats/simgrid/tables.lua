@@ -136,7 +136,11 @@ end
 
 ---A time-independent trace has no times.
 function tables.coverage(trace)
-  return trace.ranks:select("rank", "recorded = actions > 0", "cause = if not recorded then 'missing' end")
+  return trace.ranks:select(
+    "rank",
+    "recorded = actions > 0",
+    "cause = if not recorded then 'missing' end"
+  )
 end
 
 function tables.ranks(trace)

@@ -15,10 +15,15 @@ local function idlest(trace, devices, window)
     return nil
   end
   local device = rows:record()
-  local own = gaps.between(trace, { "device" }):where("tostring(device) == $name", { name = tostring(device.device) })
+  local own = gaps
+    .between(trace, { "device" })
+    :where("tostring(device) == $name", { name = tostring(device.device) })
   local longest = windows.overlapping(trace, own, window):group({}, "dur = max(dur)")
   local of_what = device.not_traced > 0 and "the time in which it was recorded"
-    or ("the %s %s"):format(words.first(rows, "window"), (window.from or window.to) and "in the window" or "from its first work to its last")
+    or ("the %s %s"):format(
+      words.first(rows, "window"),
+      (window.from or window.to) and "in the window" or "from its first work to its last"
+    )
   local text = ("Device %s%s was idle for %s of %s (%s)."):format(
     lutra.show(device.device),
     #devices > 1 and (", the idlest of %d,"):format(#devices) or "",
@@ -45,7 +50,11 @@ local function exposed_communication(devices)
   if #rows > 0 then
     local text = "On device %s, communication that no compute hides takes %s, or %s of the time."
     return {
-      text:format(lutra.show(rows:get "device"), words.first(rows, "exposed"), words.share(rows:get "exposed", rows:get "window")),
+      text:format(
+        lutra.show(rows:get "device"),
+        words.first(rows, "exposed"),
+        words.share(rows:get "exposed", rows:get "window")
+      ),
       command = { "devices" },
     }
   end

@@ -21,11 +21,21 @@ return {
     )
     local count, text = words.count(#frames, "frame"), nil
     if late == 0 and app_frames.has_unread_timeline(trace) then
-      text = ("Which of %s were late is in the frame timeline, which lutra does not read. The longest on a UI thread took %s"):format(count, longest)
+      text = ("Which of %s were late is in the frame timeline, which lutra does not read. The longest on a UI thread took %s"):format(
+        count,
+        longest
+      )
     else
       local known = #coverage.gaps(trace) > 0 and " whose length is known" or ""
-      text = ("Of %s%s, %d took longer than %s. The longest took %s"):format(count, known, late, lutra.show(budget, "duration"), longest)
-      text = text .. (app_frames.has_unread_timeline(trace) and " " .. app_frames.UNREAD_TIMELINE or "")
+      text = ("Of %s%s, %d took longer than %s. The longest took %s"):format(
+        count,
+        known,
+        late,
+        lutra.show(budget, "duration"),
+        longest
+      )
+      text = text
+        .. (app_frames.has_unread_timeline(trace) and " " .. app_frames.UNREAD_TIMELINE or "")
     end
     -- `frames` takes those that start in its window.
     local command = { "frames" }

@@ -113,7 +113,9 @@ local function slowest_of(trace, all)
   if #on_threads > 0 and trace:has "states" and #trace.states > 0 then
     local awake = longest_awake(trace, on_threads)
     if #awake > 0 then
-      return awake, awake:get "dur" < longest and "slice whose thread is not mostly asleep" or what, command
+      return awake,
+        awake:get "dur" < longest and "slice whose thread is not mostly asleep" or what,
+        command
     end
   elseif all:has "role" and all:value "count(role == 'operator')" > 0 then
     all, what = all:where "role == 'operator'", "operator"
@@ -136,9 +138,11 @@ return {
     end
     local slice, window = slowest:record(), trace:window(scope)
     local states = slowest:has "not_traced" and by_states(trace, slowest)
-    local is_cut = slice.ts < (window.from or slice.ts) or slice.ts + slice.dur > (window.to or math.maxinteger)
+    local is_cut = slice.ts < (window.from or slice.ts)
+      or slice.ts + slice.dur > (window.to or math.maxinteger)
     if states then
-      local from, to = words.typed_time(trace, slice.ts), words.typed_time(trace, slice.ts + slice.dur)
+      local from, to =
+        words.typed_time(trace, slice.ts), words.typed_time(trace, slice.ts + slice.dur)
       command = { "why", slice.tid, "--from", from, "--to", to }
     end
     say {

@@ -18,7 +18,10 @@ local function unread(trace)
     return ""
   end
   local listed = kinds:head(MOST_KINDS):value "concat(what .. ' (' .. count .. ')', ', ')"
-  return (" lutra does not read its %s%s."):format(listed, #kinds > MOST_KINDS and ", and more" or "")
+  return (" lutra does not read its %s%s."):format(
+    listed,
+    #kinds > MOST_KINDS and ", and more" or ""
+  )
 end
 
 ---@param trace lutra.Trace
@@ -28,7 +31,9 @@ local function silent_cpus(trace)
   if #cpus == 0 then
     return ""
   end
-  return (" It has no events of %s, which may have been idle, offline or not recorded."):format(coverage.named(cpus))
+  return (" It has no events of %s, which may have been idle, offline or not recorded."):format(
+    coverage.named(cpus)
+  )
 end
 
 ---@param trace lutra.Trace
@@ -42,7 +47,12 @@ local function of_warnings(trace, warnings)
     first.message,
     first.count > 1 and (" (%d)"):format(first.count) or ""
   )
-  return { text .. unread(trace), command = { "table", "problems" }, is_bad = true, is_of_whole = true }
+  return {
+    text .. unread(trace),
+    command = { "table", "problems" },
+    is_bad = true,
+    is_of_whole = true,
+  }
 end
 
 ---@param trace lutra.Trace
@@ -52,7 +62,8 @@ local function say_gaps(trace, say)
   local cpus, devices = coverage.gaps(trace), coverage.gaps(trace, "device")
   local command = { "table", "coverage" }
   if #cpus > 0 then
-    local text = ". A wait, sleep or slice that may have run there meanwhile is unknown, and is left out."
+    local text =
+      ". A wait, sleep or slice that may have run there meanwhile is unknown, and is left out."
     say { coverage.summary(trace) .. text, command = command, is_bad = true, is_of_whole = true }
   end
   if #devices > 0 then
@@ -77,24 +88,42 @@ return {
     end
     trace:window(scope) -- which warns if it is outside the trace
     local problems = trace.problems
-    local outside, capture = problems:where "kind == 'outside_window'", scope.others and "the capture " .. trace.name or "the capture"
+    local outside, capture =
+      problems:where "kind == 'outside_window'",
+      scope.others and "the capture " .. trace.name or "the capture"
     if #outside > 0 then
       return say { ("Nothing was recorded then: %s."):format(outside:get "message"), is_bad = true }
     end
     local warnings = problems:where "severity == 'warning'"
     if #warnings == 1 and warnings:get "kind" == "empty" and unread(trace) ~= "" then
-      return say { ("There are no events to answer from in %s.%s"):format(capture, unread(trace)), is_bad = true }
+      return say {
+        ("There are no events to answer from in %s.%s"):format(capture, unread(trace)),
+        is_bad = true,
+      }
     elseif #warnings > 0 then
       say(of_warnings(trace, warnings))
     end
     if say_gaps(trace, say) or #warnings > 0 then
       return
     elseif #problems:where "kind == 'open_array'" > 0 then
-      say { ("The JSON array of %s is not closed, so it may be cut short.%s"):format(capture, unread(trace)) }
+      say {
+        ("The JSON array of %s is not closed, so it may be cut short.%s"):format(
+          capture,
+          unread(trace)
+        ),
+      }
     elseif #problems:where "kind == 'late_start'" > 0 then
-      say { ("The first events of %s are gone, as in a ring of files or a snapshot."):format(capture) }
+      say {
+        ("The first events of %s are gone, as in a ring of files or a snapshot."):format(capture),
+      }
     else
-      say { ("No damage or loss was found in %s.%s%s"):format(capture, silent_cpus(trace), unread(trace)) }
+      say {
+        ("No damage or loss was found in %s.%s%s"):format(
+          capture,
+          silent_cpus(trace),
+          unread(trace)
+        ),
+      }
     end
   end,
 }

@@ -13,7 +13,8 @@ return {
       return
     end
     local window = trace:window(scope)
-    local waits = windows.overlapping(trace, trace.task_phases:where "phase == 'ready'", window):sort "-dur"
+    local waits =
+      windows.overlapping(trace, trace.task_phases:where "phase == 'ready'", window):sort "-dur"
     if #waits > 0 then
       local wait = waits:record()
       say {
@@ -33,7 +34,10 @@ return {
       :value("count(waited > $after)", STARVED)
     if starved > 0 and #coverage.gaps(trace) == 0 then
       say {
-        ("Of %s, %d became ready and did not start before the trace ended."):format(words.count(#trace.tasks, "task"), starved),
+        ("Of %s, %d became ready and did not start before the trace ended."):format(
+          words.count(#trace.tasks, "task"),
+          starved
+        ),
         command = { "ffrt-tasks", "--show", "unfinished" },
       }
     end

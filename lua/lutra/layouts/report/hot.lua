@@ -101,7 +101,11 @@ function hot.slices(trace, scope, add)
   )
   local whole = trace:without_repeats(windows.overlapping(trace, trace.slices, scope))
   local table_of_longest = html.table(longest(trace, whole, with_states), { "dur" }, nil, scope)
-  add("Longest slices", "Each with its whole length. A start is counted from the start of the trace.", table_of_longest)
+  add(
+    "Longest slices",
+    "Each with its whole length. A start is counted from the start of the trace.",
+    table_of_longest
+  )
   local figures = { html.figure("All slices", charts.histogram(whole, "dur")) }
   for _, name in list:where("name and count > 1"):head(HISTOGRAMS - 1):rows "name" do
     local rows = whole:where("name == $name", { name = name })
@@ -131,7 +135,8 @@ function hot.threads(trace, scope, add)
     add(
       "Wake-up latency",
       note,
-      html.table(names.of_threads(trace, rows:drop "since"), { "p99" }, nil, scope) .. html.notes(rows:notes())
+      html.table(names.of_threads(trace, rows:drop "since"), { "p99" }, nil, scope)
+        .. html.notes(rows:notes())
     )
   end
 end

@@ -150,18 +150,26 @@ end
 ---@param scope table
 ---@param add lutra.AddSection
 function use.of_devices(trace, scope, add)
-  local work =
-    trace:narrow(trace.device_work:with "_length = dur", trace:window(scope)):with "device = device .. '' or ''"
+  local work = trace
+    :narrow(trace.device_work:with "_length = dur", trace:window(scope))
+    :with "device = device .. '' or ''"
   local bins = bins_over(trace, work)
   if not bins then
     return
   end
   local devices, lines = lines_for(work:group("device"):sort "device", "device", "device ")
-  local heat = #devices == 1 and by_kind(work, bins) or heat_of(work:union("device"):join(devices, "device"), lines, bins)
-  local gaps = trace:narrow(coverage.gaps(trace, "device"), trace:window(scope)):with "device = tostring(device) or ''"
+  local heat = #devices == 1 and by_kind(work, bins)
+    or heat_of(work:union("device"):join(devices, "device"), lines, bins)
+  local gaps = trace
+    :narrow(coverage.gaps(trace, "device"), trace:window(scope))
+    :with "device = tostring(device) or ''"
   gaps = gaps:join(devices, "device"):where "y"
   if #gaps > 0 then
-    gaps = gaps:intersect(work:group({}, { "start = min(ts)", "dur = max(ts + dur) - start" }):select("ts = start", "dur"))
+    gaps = gaps:intersect(
+      work
+        :group({}, { "start = min(ts)", "dur = max(ts + dur) - start" })
+        :select("ts = start", "dur")
+    )
     heat.gaps = charts.coverage(gaps, bins):join(lines, "y"):where "covered >= count / 2"
   end
   local chart = charts.heat(heat)

@@ -14,7 +14,9 @@ coverage.TAKEN = { "recorded", optional = { "ts", "dur", "cpu", "device", "rank"
 ---@return lutra.Table # ts, dur, that key and `cause`: when one of those was not recorded
 function coverage.gaps(trace, key)
   key = key or "cpu"
-  return optional(trace, "coverage", "ts", "dur", key, "recorded", "cause"):where(key .. " ~= nil and not recorded"):drop("recorded")
+  return optional(trace, "coverage", "ts", "dur", key, "recorded", "cause")
+    :where(key .. " ~= nil and not recorded")
+    :drop("recorded")
 end
 
 ---@param rows lutra.Table # with `cpu`
@@ -39,7 +41,11 @@ function coverage.summary(trace)
   if cpus:value "min(dur)" == trace:span():value "first(last - first)" then
     return text
   end
-  return ("%s for %s%s"):format(text, #cpus > 1 and "parts of " or "", lutra.show(time, gaps:unit "dur"))
+  return ("%s for %s%s"):format(
+    text,
+    #cpus > 1 and "parts of " or "",
+    lutra.show(time, gaps:unit "dur")
+  )
 end
 
 ---While some CPU was not recorded, a thread may have run there, unless its state is known.
@@ -56,7 +62,9 @@ function coverage.unseen(trace, spans)
   if numbered:value "count(tid)" > 0 then
     unseen = unseen:subtract(optional(trace, "states", "ts", "dur", "tid"), "tid")
   end
-  return numbered:join(unseen:group("span", "found = true"), "span"):select "is_unseen = found == true"
+  return numbered
+    :join(unseen:group("span", "found = true"), "span")
+    :select "is_unseen = found == true"
 end
 
 return coverage

@@ -36,6 +36,9 @@ return function(edges)
   end
   local marked = edges:join(misnamed:group("stack", "is_doubtful = true"), "stack")
   local doubtful = marked:where "is_doubtful"
-  local found = doubtful:select({ "is_unmatched = $is_unmatched[row()]" }, { is_unmatched = walk(doubtful) })
+  local found = doubtful:select(
+    { "is_unmatched = $is_unmatched[row()]" },
+    { is_unmatched = walk(doubtful) }
+  )
   return marked:beside(found, "is_doubtful"):select "is_unmatched = is_unmatched == true"
 end

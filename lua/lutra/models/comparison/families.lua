@@ -2,7 +2,14 @@
 -- are a family. Where the runs do not all have the same names of a family, it is compared as one key, "doFrame #".
 local families = {}
 
-local NAMES = { name = true, short_name = true, thread = true, process_name = true, operator = true, label = true }
+local NAMES = {
+  name = true,
+  short_name = true,
+  thread = true,
+  process_name = true,
+  operator = true,
+  label = true,
+}
 
 ---@param rows lutra.Table
 ---@param by string[] # the keys
@@ -39,7 +46,9 @@ local function labelled(rows, stemmed)
     parts[index] = ("(tostring(`%s`) or '')"):format(column.name)
   end
   local whole = table.concat(parts, " .. '\\n' .. ")
-  return rows:select({ _name = whole }):beside(families.stemmed(rows, stemmed):select { _family = whole })
+  return rows
+    :select({ _name = whole })
+    :beside(families.stemmed(rows, stemmed):select { _family = whole })
 end
 
 ---@param runs lutra.RunValues[] # whose `rows` are replaced where a family varies
@@ -51,13 +60,17 @@ function families.fold(runs)
   end
   local varying = labels[1]
     :concat(table.unpack(labels, 2))
-    :group("_family", { "names = count_distinct(_name)", "runs = count_distinct(_run)", "rows = count()" })
+    :group(
+      "_family",
+      { "names = count_distinct(_name)", "runs = count_distinct(_run)", "rows = count()" }
+    )
     :where "runs > 1 and rows < names * runs"
   if #varying == 0 then
     return false
   end
   for index, run in ipairs(runs) do
-    local by_family = run.families:beside(labelled(run.families, {}):select "_family"):semi_join(varying, "_family")
+    local by_family =
+      run.families:beside(labelled(run.families, {}):select "_family"):semi_join(varying, "_family")
     local others = run.rows:beside(labels[index]:select "_family"):anti_join(varying, "_family")
     run.rows = others:concat(by_family):drop "_family"
   end

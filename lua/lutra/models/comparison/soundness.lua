@@ -66,9 +66,15 @@ function soundness.verdict(runs)
   end
   for _, run in ipairs(runs) do
     if run.loss then
-      return ("%s is cut or damaged, so it may hide a slowdown (%s); record it again"):format(run.name, run.loss)
+      return ("%s is cut or damaged, so it may hide a slowdown (%s); record it again"):format(
+        run.name,
+        run.loss
+      )
     elseif run.is_open and closed then
-      return ("%s is cut short: its array is not closed, and that of %s is; record it again"):format(run.name, closed.name)
+      return ("%s is cut short: its array is not closed, and that of %s is; record it again"):format(
+        run.name,
+        closed.name
+      )
     end
   end
 end

@@ -29,7 +29,11 @@ end
 ---@param metric string
 ---@return boolean # whether it is of single spans, which then count whole where a window cuts them
 local function judges_lengths(metric)
-  return metric:find "^p%d[%d_]*$" ~= nil or metric == "mean" or metric == "median" or metric == "min" or metric == "max"
+  return metric:find "^p%d[%d_]*$" ~= nil
+    or metric == "mean"
+    or metric == "median"
+    or metric == "min"
+    or metric == "max"
 end
 
 ---@param trace lutra.Trace
@@ -196,7 +200,15 @@ function values.of(trace, options)
   end
   local has_short_names = values.table_name(options) == "slices" and all:has "short_name"
   local names = has_short_names and all:group("name", "short_name = first(short_name)") or nil
-  return { rows = rows, stemmed = stemmed, families = by_family, health = options.fail_over and soundness.of(trace), adds_up = adds_up, notes = notes, names = names }
+  return {
+    rows = rows,
+    stemmed = stemmed,
+    families = by_family,
+    health = options.fail_over and soundness.of(trace),
+    adds_up = adds_up,
+    notes = notes,
+    names = names,
+  }
 end
 
 return values

@@ -2,7 +2,8 @@
 local collectives = {}
 
 -- In these, nobody finishes before all have come.
-local MEETINGS = { "allreduce", "allgather", "reducescatter", "alltoall", "barrier", "crossdevicereduce" }
+local MEETINGS =
+  { "allreduce", "allgather", "reducescatter", "alltoall", "barrier", "crossdevicereduce" }
 
 ---@param name string # of an operation, or of its kernel
 ---@return string?

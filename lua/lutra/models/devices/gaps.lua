@@ -17,13 +17,19 @@ local BETWEEN_KERNELS = 30000 -- ns
 function gaps.between(trace, keys, condition)
   local work = trace.device_work
   local short = { short = work:unit "dur" == "ticks" and 0 or BETWEEN_KERNELS }
-  local rows = trace:narrow(work:over(keys, "reached = prev(max(ts + dur))"):where "ts > reached", { where = condition }):with({
-    "dur = ts - reached",
-    "ts = reached",
-    "cause = if launch_ts > reached then 'host_wait' elseif dur < $short then 'kernel_wait' else 'other' end",
-    "_gap = row()",
-  }, short)
-  local unrecorded = rows:select("ts", "dur", "device", "_gap"):intersect(coverage.gaps(trace, "device"), "device")
+  local rows = trace
+    :narrow(
+      work:over(keys, "reached = prev(max(ts + dur))"):where "ts > reached",
+      { where = condition }
+    )
+    :with({
+      "dur = ts - reached",
+      "ts = reached",
+      "cause = if launch_ts > reached then 'host_wait' elseif dur < $short then 'kernel_wait' else 'other' end",
+      "_gap = row()",
+    }, short)
+  local unrecorded =
+    rows:select("ts", "dur", "device", "_gap"):intersect(coverage.gaps(trace, "device"), "device")
   return rows:anti_join(unrecorded, "_gap"):drop "_gap"
 end
 

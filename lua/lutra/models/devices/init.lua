@@ -63,7 +63,8 @@ local function with_short_names(work)
 end
 
 function tables.device_work(_, given)
-  local work = given.device_work:where("ts and dur >= 0"):sort("ts"):with "origin_ts = origin_ts or launch_ts"
+  local work =
+    given.device_work:where("ts and dur >= 0"):sort("ts"):with "origin_ts = origin_ts or launch_ts"
   return in_steps(work, given.device_steps)
     :with("delay = max(ts - launch_ts - (launch_dur or 0), 0)")
     :defer("short_name", with_short_names)
@@ -83,9 +84,12 @@ end
 ---@return lutra.Table # ts, dur, device, cause
 local function gaps_of(work, stated)
   local busy = work:select("ts", "dur", "device"):union "device"
-  local on_all = stated:where("not device"):select("ts", "dur", "cause"):cross_join(work:group "device")
+  local on_all =
+    stated:where("not device"):select("ts", "dur", "cause"):cross_join(work:group "device")
   local gaps = stated:where("device"):concat(on_all):select("ts", "dur", "device", "cause")
-  local pauses = busy:over("device", "resumed = next(ts)"):select("ts = ts + dur", "dur = resumed - ts", "device", "pause = row()")
+  local pauses = busy
+    :over("device", "resumed = next(ts)")
+    :select("ts = ts + dur", "dur = resumed - ts", "device", "pause = row()")
   local touched = pauses:intersect(gaps, "device"):group("pause", "cause = first(cause)")
   return gaps
     :concat(pauses:join(touched, "pause"):where "cause")
@@ -99,14 +103,16 @@ function tables.coverage(trace, given)
   if #work == 0 then
     return others
   end
-  local lives = work:group("device", { "start = min(ts)", "dur = max(ts + dur) - start", "rank = first(rank)" })
+  local lives =
+    work:group("device", { "start = min(ts)", "dur = max(ts + dur) - start", "rank = first(rank)" })
   lives = lives:select("ts = start", "dur", "device", "rank")
   local stated = given.coverage:where "not cpu and not recorded"
   if #stated == 0 then
     return others:concat(lives:with "recorded = true")
   end
   local gaps = gaps_of(work, stated):intersect(lives, "device")
-  local rows = lives:subtract(gaps, "device"):with("recorded = true"):concat(gaps:with "recorded = false")
+  local rows =
+    lives:subtract(gaps, "device"):with("recorded = true"):concat(gaps:with "recorded = false")
   return others:concat(rows:sort("device", "ts"))
 end
 

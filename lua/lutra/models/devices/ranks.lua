@@ -53,7 +53,10 @@ local function other_job(all, shared)
   local first, is_given = all[1], {}
   for _, rank in ipairs(all) do
     if rank.world_size ~= first.world_size then
-      return ("the files are of different jobs, with %s and %s ranks"):format(first.world_size or "an unknown number of", rank.world_size or "an unknown number of")
+      return ("the files are of different jobs, with %s and %s ranks"):format(
+        first.world_size or "an unknown number of",
+        rank.world_size or "an unknown number of"
+      )
     elseif rank.rank and is_given[rank.rank] then
       return ("rank %d is given twice"):format(rank.rank)
     elseif rank.has_steps ~= first.has_steps or #shared == 0 then
@@ -110,12 +113,17 @@ end
 ---@return string # the evidence, or why there is none
 local function verdict(all, steps)
   if #steps == 0 then
-    return nil, "no collective can be matched across all the ranks, since they do not name their groups or differ between ranks"
+    return nil,
+      "no collective can be matched across all the ranks, since they do not name their groups or differ between ranks"
   end
-  local most = steps:where("is_clear"):group("number", { "steps = count()", "lead = median(lead)" }):sort "-steps"
+  local most = steps
+    :where("is_clear")
+    :group("number", { "steps = count()", "lead = median(lead)" })
+    :sort "-steps"
   local best = most:records()[1]
   if not best or best.steps < MOST_STEPS * #steps then
-    local cause = "no rank waits less than all the others by a tenth of a step, in three quarters of the steps (at most in %d of %d)"
+    local cause =
+      "no rank waits less than all the others by a tenth of a step, in three quarters of the steps (at most in %d of %d)"
     return nil, cause:format(best and best.steps or 0, #steps)
   end
   local rank = all[best.number]
@@ -125,7 +133,8 @@ local function verdict(all, steps)
     lutra.show(best.lead, most:unit "lead")
   )
   text = text .. (rank.has_steps and (", in %d of %d steps."):format(best.steps, #steps) or ".")
-  return best.number, rank.world_size and text or text .. " The files do not say whether the job has more ranks."
+  return best.number,
+    rank.world_size and text or text .. " The files do not say whether the job has more ranks."
 end
 
 ---@param all lutra.Rank[]
@@ -138,7 +147,8 @@ function ranks.compared(all)
     :drop "ranks"
   local strangers = other_job(all, shared)
   local missing, size = incomplete(all)
-  local calls = together(all, "collectives"):semi_join(strangers and shared:head(0) or shared, "step")
+  local calls =
+    together(all, "collectives"):semi_join(strangers and shared:head(0) or shared, "step")
   -- Two ranks can form only one group, so their collectives need not name it.
   local waits = collectives.waits(size == 2 and calls:with "group = group or ''" or calls)
   local steps, straggler, note = leaders(waits, shared, #all), nil, strangers or missing

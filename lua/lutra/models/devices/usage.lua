@@ -15,7 +15,10 @@ usage.NEEDS = {
 ---@param keys string[]
 ---@return lutra.Table # the keys, and the `ts` and `dur` from their first work to their last
 local function spans_of(work, keys)
-  return work:group(keys, { "start = min(ts)", "length = max(ts + dur) - start" }):with({ "ts = start", "dur = length" }):drop("start", "length")
+  return work
+    :group(keys, { "start = min(ts)", "length = max(ts + dur) - start" })
+    :with({ "ts = start", "dur = length" })
+    :drop("start", "length")
 end
 
 ---A step's window ends with the last of its own and earlier steps' work, and starts where the window before it ends.
@@ -31,7 +34,9 @@ function usage.step_windows(work)
     :where("not step")
     :join(firsts, "device")
     :group("device", "backlog_ends = max(if ts + dur < first_stop then ts + dur end)")
-  return steps:join(before, "device"):select("device", "step", "ts = follows or backlog_ends or ts", "dur = stop - ts")
+  return steps
+    :join(before, "device")
+    :select("device", "step", "ts = follows or backlog_ends or ts", "dur = stop - ts")
 end
 
 ---@param rows lutra.Table # with the keys
@@ -62,7 +67,9 @@ local function windows_of(trace, keys, options)
   local chosen = trace:narrow(trace.device_work, { where = options.where })
   local windows = spans_of(chosen, keys)
   if keys[2] == "step" then
-    windows = windows:where("not step"):concat(usage.step_windows(trace.device_work):semi_join(chosen, keys))
+    windows = windows
+      :where("not step")
+      :concat(usage.step_windows(trace.device_work):semi_join(chosen, keys))
   end
   return with_key(trace:narrow(windows, trace:window(options)), keys)
 end
@@ -83,7 +90,17 @@ local FIGURES = {
   "overlap_share = percent(100 * (overlap / recorded_communication))",
 }
 
-local COLUMNS = { "window", "busy", "idle", "compute", "communication", "overlap", "copy", "busy_share", "overlap_share" }
+local COLUMNS = {
+  "window",
+  "busy",
+  "idle",
+  "compute",
+  "communication",
+  "overlap",
+  "copy",
+  "busy_share",
+  "overlap_share",
+}
 
 ---A device is idle only when it has no work at all, whichever is chosen, and only while it was recorded.
 ---@param trace lutra.Trace
@@ -92,14 +109,24 @@ local COLUMNS = { "window", "busy", "idle", "compute", "communication", "overlap
 ---@return lutra.Table # the keys, the COLUMNS, `not_traced`, and for steps `span`
 function usage.by(trace, keys, options)
   local windows = windows_of(trace, keys, options)
-  local own = with_key(trace:narrow(trace.device_work, options):select("ts", "dur", "kind", table.unpack(keys)), keys)
+  local own = with_key(
+    trace:narrow(trace.device_work, options):select("ts", "dur", "kind", table.unpack(keys)),
+    keys
+  )
   local lanes = keys[2] == "stream" and keys or { "device" }
-  local spans = with_key(windows:select("ts", "dur", table.unpack(lanes)), lanes):select("ts", "dur", "lane = key"):beside(windows:select("key", "device"))
-  local all = with_key(trace.device_work:select("ts", "dur", table.unpack(lanes)), lanes):select("ts", "dur", "lane = key"):union "lane"
+  local spans = with_key(windows:select("ts", "dur", table.unpack(lanes)), lanes)
+    :select("ts", "dur", "lane = key")
+    :beside(windows:select("key", "device"))
+  local all = with_key(trace.device_work:select("ts", "dur", table.unpack(lanes)), lanes)
+    :select("ts", "dur", "lane = key")
+    :union "lane"
   local gaps = coverage.gaps(trace, "device"):select("ts", "dur", "device")
   local busy, quiet = own, spans:subtract(all, "lane")
   if keys[2] == "step" and not options.where then
-    busy = spans:intersect(all, "lane"):anti_join(windows:where "not step", "key"):concat(own:where "not step")
+    busy = spans
+      :intersect(all, "lane")
+      :anti_join(windows:where "not step", "key")
+      :concat(own:where "not step")
   end
   local communication = own:where "kind == 'communication'"
   local rows = windows
@@ -138,7 +165,8 @@ end
 function usage.caveat(trace)
   local gaps = coverage.gaps(trace, "device")
   if #gaps > 0 then
-    local note = "The device's work was not recorded for %s, which does not count as idle; the table coverage says when."
+    local note =
+      "The device's work was not recorded for %s, which does not count as idle; the table coverage says when."
     return note:format(lutra.show(gaps:union():value "sum(dur)", gaps:unit "dur"))
   end
 end

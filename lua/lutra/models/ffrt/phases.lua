@@ -6,7 +6,8 @@ local overlaps = require "lutra.models.common.overlaps"
 local phases = {}
 
 -- `on_worker` is time in a run for which the worker's state is not known.
-phases.NAMES = { "dependency", "queued", "ready", "on_cpu", "off_cpu", "on_worker", "blocked", "delayed" }
+phases.NAMES =
+  { "dependency", "queued", "ready", "on_cpu", "off_cpu", "on_worker", "blocked", "delayed" }
 
 -- The steps that may end the phase that a step starts. After any other, a marker is missing.
 local FOLLOWERS = {
@@ -111,7 +112,8 @@ end
 ---@param steps lutra.Table
 ---@return lutra.Table # task, and the time at which it is `due`
 function phases.delays(marked, steps)
-  local queued = marked:where("phase == 'queued' and number(dur) > $longest", { longest = LONGEST_DISPATCH })
+  local queued =
+    marked:where("phase == 'queued' and number(dur) > $longest", { longest = LONGEST_DISPATCH })
   local busy = #queued > 0 and busy_queues(marked, steps) or queued
   return queued
     :select("ts", "dur", "task", "pid", "queue")
@@ -130,7 +132,8 @@ function phases.with_delays(rows, column, waiting, delays)
   if #delays == 0 then
     return rows
   end
-  local all = rows:join(delays, "task"):with(("is_delayed = %s == '%s' and ts < due"):format(column, waiting))
+  local all =
+    rows:join(delays, "task"):with(("is_delayed = %s == '%s' and ts < due"):format(column, waiting))
   local delayed = all:where("is_delayed"):with { "dur = due - ts", [column] = "'delayed'" }
   local rest = all:where("not (is_delayed and ts + dur == due)"):with {
     "dur = if is_delayed then ts + dur - due else dur end",

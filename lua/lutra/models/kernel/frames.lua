@@ -38,6 +38,7 @@ function frames.has_unread_timeline(trace)
   return trace:has_problem "unread_frame_timeline"
 end
 
-frames.UNREAD_TIMELINE = "The trace has a frame timeline, which lutra does not read, so shorter frames may have been late too."
+frames.UNREAD_TIMELINE =
+  "The trace has a frame timeline, which lutra does not read, so shorter frames may have been late too."
 
 return frames

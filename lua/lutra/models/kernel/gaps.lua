@@ -45,9 +45,17 @@ local function strands_a_thread(sched, cpus)
     :where("end_state in {'R', 'R+'} and resumed")
     :select("ts = ts + dur", "dur = resumed - ts")
   local idle = sched:where("tid == 0"):select("ts", "dur")
-  local edges = idle:select("ts", "change = 1"):concat(idle:select("ts = ts + dur", "change = -1")):drop("raw"):sort "ts"
-  local all_idle = edges:over({}, { "idle = sum(change)", "dur = next(ts) - ts" }):where("idle == $cpus", { cpus = cpus })
-  return #waits:intersect(all_idle:select("ts", "dur")):where("number(dur) > $longest", { longest = LONGEST_WAKE }) > 0
+  local edges = idle
+    :select("ts", "change = 1")
+    :concat(idle:select("ts = ts + dur", "change = -1"))
+    :drop("raw")
+    :sort "ts"
+  local all_idle = edges
+    :over({}, { "idle = sum(change)", "dur = next(ts) - ts" })
+    :where("idle == $cpus", { cpus = cpus })
+  return #waits
+    :intersect(all_idle:select("ts", "dur"))
+    :where("number(dur) > $longest", { longest = LONGEST_WAKE }) > 0
 end
 
 ---@class lutra.CpuEvidence
@@ -66,11 +74,14 @@ local function missing_cpus(cpus, evidence, targets)
   local absent = targets:anti_join(seen, "cpu")
   if #absent > 0 then
     local latest = { latest = seen:value "number(max(last))" - LONGEST_WAKE }
-    local onto = evidence.wakeups:semi_join(absent, "target_cpu = cpu"):where("number(ts) < $latest", latest)
+    local onto =
+      evidence.wakeups:semi_join(absent, "target_cpu = cpu"):where("number(ts) < $latest", latest)
     missing = missing:concat(telling(onto, evidence.switches):group "cpu = target_cpu")
   end
   local silent = cpus:where("not first"):select "cpu"
-  if #missing > 0 or #silent > 0 and #targets == 0 and strands_a_thread(evidence.sched(), #seen) then
+  if
+    #missing > 0 or #silent > 0 and #targets == 0 and strands_a_thread(evidence.sched(), #seen)
+  then
     return missing:concat(silent, absent):group("cpu"):sort "cpu"
   end
   return missing
@@ -86,7 +97,8 @@ local function is_used_while_silent(cpus, evidence)
     return false
   end
   local silences = long:select("target_cpu = cpu", "since = ts", "till = ts + dur", "holder")
-  local woken = evidence.wakeups:join(silences, "target_cpu"):where "ts > since and ts < till and tid ~= holder"
+  local woken =
+    evidence.wakeups:join(silences, "target_cpu"):where "ts > since and ts < till and tid ~= holder"
   return #woken:group({ "tid", "event", "target_cpu" }, "times = count()"):where "times > 1" > 0
 end
 
@@ -96,18 +108,33 @@ end
 ---@param evidence lutra.CpuEvidence
 ---@return lutra.Table # cpu, ts, dur, cause
 local function ragged_ends(trace, seen, stated, evidence)
-  local holders = evidence.switches:group("cpu", { "first_holder = first(prev_tid)", "last_holder = last(next_tid)" })
-  local cpus = seen:join(holders, "cpu"):over({}, { "earliest = whole(min(first))", "latest = whole(max(last))" })
+  local holders = evidence.switches:group(
+    "cpu",
+    { "first_holder = first(prev_tid)", "last_holder = last(next_tid)" }
+  )
+  local cpus = seen
+    :join(holders, "cpu")
+    :over({}, { "earliest = whole(min(first))", "latest = whole(max(last))" })
   local found = stated:head(0)
   for _, edge in ipairs {
-    { kind = "late_cpu", what = "first", { "ts = earliest", "dur = first - ts", "holder = first_holder" } },
-    { kind = "cut_cpu", what = "last", { "ts = last", "dur = latest - ts", "holder = last_holder" } },
+    {
+      kind = "late_cpu",
+      what = "first",
+      { "ts = earliest", "dur = first - ts", "holder = first_holder" },
+    },
+    {
+      kind = "cut_cpu",
+      what = "last",
+      { "ts = last", "dur = latest - ts", "holder = last_holder" },
+    },
   } do
     local silences = cpus:with(edge[1]):select("cpu", "ts", "dur", "holder"):subtract(stated, "cpu")
     if is_used_while_silent(silences, evidence) then
       trace:report {
         kind = edge.kind,
-        message = ("CPUs whose %s events are missing: threads are woken onto them, and never run there"):format(edge.what),
+        message = ("CPUs whose %s events are missing: threads are woken onto them, and never run there"):format(
+          edge.what
+        ),
         count = #silences:where("number(dur) > $slack", { slack = SLACK }):group "cpu",
       }
       found = found:concat(silences:select("cpu", "ts", "dur", "cause = 'missing'"))
@@ -138,12 +165,24 @@ function gaps.of_cpus(trace, stated, evidence)
       local message = "the capture lacks %s, so what threads did there is unknown"
       trace:report { kind = "missing_cpus", message = message:format(coverage.named(missing)) }
     end
-    known = known:concat(throughout(missing):with "cause = 'missing'", ragged_ends(trace, seen, known, evidence))
+    known = known:concat(
+      throughout(missing):with "cause = 'missing'",
+      ragged_ends(trace, seen, known, evidence)
+    )
   end
   -- Of gaps that overlap, the first counts.
-  local apart = known:own_time("cpu"):where("own > 0"):select("cpu", "ts = ts + dur - own", "dur = own", "cause")
-  local silent = throughout(cpus:where "not first"):anti_join(apart, "cpu"):with "cause = 'no events'"
-  return throughout(seen):subtract(apart, "cpu"):concat(silent):with("recorded = true"):concat(apart:with "recorded = false"):sort("cpu", "ts")
+  local apart = known
+    :own_time("cpu")
+    :where("own > 0")
+    :select("cpu", "ts = ts + dur - own", "dur = own", "cause")
+  local silent =
+    throughout(cpus:where "not first"):anti_join(apart, "cpu"):with "cause = 'no events'"
+  return throughout(seen)
+    :subtract(apart, "cpu")
+    :concat(silent)
+    :with("recorded = true")
+    :concat(apart:with "recorded = false")
+    :sort("cpu", "ts")
 end
 
 return gaps

@@ -86,14 +86,31 @@ end
 function tables.states(trace, given)
   local wakeups, missing = trace.wakeups, given._cpus:where "not recorded"
   -- A wait on a CPU that has no events has no known end, even if that CPU may only have been offline.
-  local silent = wakeups:group("target_cpu"):where("target_cpu"):anti_join(given._cpus:where "cause ~= 'no events'", "target_cpu = cpu")
+  local silent = wakeups
+    :group("target_cpu")
+    :where("target_cpu")
+    :anti_join(given._cpus:where "cause ~= 'no events'", "target_cpu = cpu")
   if #wakeups == #given.wakeups and (#silent > 0 or given.wakeups:value "count(untraced)" > 0) then
-    wakeups = wakeups:beside(given.wakeups:select({ "untraced = untraced or target_cpu in $silent" }, { silent = silent:values "target_cpu" }))
+    wakeups = wakeups:beside(
+      given.wakeups:select(
+        { "untraced = untraced or target_cpu in $silent" },
+        { silent = silent:values "target_cpu" }
+      )
+    )
   end
   wakeups = losses.count(wakeups:ensure "untraced", given.losses)
-  local rows = states.of(trace, given._stays, wakeups, fully_recorded(given, missing))
-  if #missing > 0 then
-    rows = unseen.doubted(rows, { switches = given.switches, wakeups = wakeups, sched = trace.sched, gaps = missing })
+  local rows, incomplete = states.of(trace, given._stays, wakeups, fully_recorded(given, missing))
+  if #missing + #incomplete > 0 then
+    rows = unseen.doubted(
+      rows,
+      {
+        switches = given.switches,
+        wakeups = wakeups,
+        sched = trace.sched,
+        gaps = missing,
+        incomplete = incomplete,
+      }
+    )
   end
   return states.with_blocked_reasons(rows, given.blocked_reasons)
 end

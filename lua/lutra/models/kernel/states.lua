@@ -59,7 +59,11 @@ local function starts_of_states(edges)
   if rows:value("count(edge > $IN and (before >= edge or before == $PREEMPT))", EDGES) == 0 then
     return rows:where(is_start, EDGES):with "is_repeat = false"
   end
-  rows = rows:over("tid", { "switched = last(if edge <= $IN then edge end)", "since = number(ts - prev(ts))" }, EDGES)
+  rows = rows:over(
+    "tid",
+    { "switched = last(if edge <= $IN then edge end)", "since = number(ts - prev(ts))" },
+    EDGES
+  )
   return rows
     :with({
       "is_twice = before == edge or before > edge and since > 0",
@@ -72,16 +76,23 @@ end
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # from `starts_of_states`
 ---@param recorded lutra.Table # ts, dur: when every CPU was
-local function report_repeats(trace, rows, recorded)
+---@return lutra.Table # ts, dur: waits in which switches are missing, though nothing else says so
+local function unfinished_waits(trace, rows, recorded)
   local repeats = rows:where "is_repeat"
-  if #repeats > 0 then
-    local earlier = repeats:where("is_twice and switched"):with { "stop = ts", "ts = ts - since" }
-    trace:report {
-      kind = "missing_switches",
-      message = "waits of unknown length, because switches are missing: the thread is woken again before it runs",
-      rows = earlier:asof(recorded:select("ts", "recorded_till = ts + dur")):where "stop <= recorded_till",
-    }
+  if #repeats == 0 then
+    return recorded:head(0)
   end
+  local waits = repeats
+    :where("is_twice and switched")
+    :select("stop = ts", "ts = ts - since", "dur = stop - ts")
+    :asof(recorded:select("ts", "recorded_till = ts + dur"))
+    :where "stop <= recorded_till"
+  trace:report {
+    kind = "missing_switches",
+    message = "waits of unknown length, because switches are missing: the thread is woken again before it runs",
+    rows = waits,
+  }
+  return waits:select("ts", "dur"):drop "raw"
 end
 
 ---Only a running thread can be switched out; if another is, events are missing, and the end of its wait is
@@ -91,9 +102,10 @@ end
 ---@param wakeups lutra.Table # ts, tid, waker, event, untraced, losses
 ---@param recorded lutra.Table # ts, dur: when every CPU was
 ---@return lutra.Table # ts, dur, tid, state, waker, cpu, wake_event
+---@return lutra.Table # ts, dur: when switches are missing from a CPU that was recorded
 function states.of(trace, switches, wakeups, recorded)
   local starts = starts_of_states(edges_of(switches, wakeups))
-  report_repeats(trace, starts, recorded)
+  local incomplete = unfinished_waits(trace, starts, recorded)
   local rows = starts:over({ "tid", "losses" }, {
     "following = next(edge)",
     "until_next = next(ts) - ts",
@@ -108,8 +120,9 @@ function states.of(trace, switches, wakeups, recorded)
       rows = overlapping,
     }
     rows = rows:with "dur = if not (until_next < dur) then dur end"
+    incomplete = incomplete:concat(overlapping:select("ts", "dur = until_next"):drop "raw")
   end
-  return rows:select("ts", "dur", "tid", "state", "waker", "cpu", "wake_event")
+  return rows:select("ts", "dur", "tid", "state", "waker", "cpu", "wake_event"), incomplete
 end
 
 ---A blocked reason comes with the wake-up, and explains the thread's latest sleep, unless it has run since. Linux

@@ -26,7 +26,9 @@ local function alive(trace, found, options)
     window.from = trace:instant(options.at, "--at")
     window.to = window.from + 1
   end
-  local lives = trace.states:semi_join(found, "tid"):group("tid", { "start = min(ts)", "dur = max(ts + (dur or 0)) - start" })
+  local lives = trace.states
+    :semi_join(found, "tid")
+    :group("tid", { "start = min(ts)", "dur = max(ts + (dur or 0)) - start" })
   local living = found:semi_join(windows.overlapping(trace, lives:with "ts = start", window), "tid")
   return #living > 0 and living or found
 end
@@ -37,8 +39,12 @@ end
 ---@param options table
 ---@return integer
 local function tid_of(trace, given, options)
-  local all = trace:owned_by(trace.threads:ensure("name", "pid", "os_tid"), { process = options.process })
-  local found = all:where("tostring(tid) == $given or tostring(os_tid) == $given or name == $given", { given = given })
+  local all =
+    trace:owned_by(trace.threads:ensure("name", "pid", "os_tid"), { process = options.process })
+  local found = all:where(
+    "tostring(tid) == $given or tostring(os_tid) == $given or name == $given",
+    { given = given }
+  )
   found = #found > 0 and found or trace:owned_by(all, { thread = given })
   found = #found > 0 and found or trace:owned_by(all:where "tid == pid", { process = given })
   trace:need(found, ("thread '%s'"):format(given), "lutra threads lists them")

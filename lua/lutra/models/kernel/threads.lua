@@ -93,7 +93,10 @@ end
 ---@return lutra.Table # `label`: each thread's name and its recorded id, as in "gallery (4100)"
 function threads.labels(trace, rows)
   local known = optional(trace, "threads", "tid", "name", "os_tid")
-  return rows:select("tid"):join(known, "tid"):select "label = (name or 'thread') .. ' (' .. (os_tid or tid) .. ')'"
+  return rows
+    :select("tid")
+    :join(known, "tid")
+    :select "label = (name or 'thread') .. ' (' .. (os_tid or tid) .. ')'"
 end
 
 ---As `trace:narrow`, but the condition sees the thread's name and pid too.
@@ -120,7 +123,11 @@ function threads.wakeup_waits(trace, options)
   end
   local waits = rows:where "wake_event and dur"
   trace:need(waits, "wake-ups", "record sched_waking or sched_wakeup beside sched_switch")
-  return windows.overlapping(trace, options.where and threads.with_names(trace, waits) or waits, options)
+  return windows.overlapping(
+    trace,
+    options.where and threads.with_names(trace, waits) or waits,
+    options
+  )
 end
 
 ---@param trace lutra.Trace
@@ -137,7 +144,8 @@ function threads.coverage_caveat(trace)
   local gaps = coverage.gaps(trace)
   if #gaps > 0 then
     local waits = trace.states:where "state in {'R', 'R+'}"
-    local note = "%s, so %d of %d waits for a CPU have no known length. The times leave out what is unknown."
+    local note =
+      "%s, so %d of %d waits for a CPU have no known length. The times leave out what is unknown."
     return note:format(coverage.summary(trace), waits:value "count(not dur)", #waits)
   end
 end

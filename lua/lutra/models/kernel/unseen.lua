@@ -7,6 +7,7 @@ local unseen = {}
 ---@field wakeups lutra.Table
 ---@field sched lutra.Table
 ---@field gaps lutra.Table # ts, dur, cpu
+---@field incomplete lutra.Table # ts, dur: when some CPU lacks switches, and nothing says which
 
 -- A CPU that has a thread in its queue leaves idle sooner than this, and the kernel seldom moves a thread sooner.
 local LONG = 1000000
@@ -31,7 +32,8 @@ end
 ---@param gaps lutra.Table
 ---@return lutra.Table # those whose own CPU was recorded all the time
 local function on_recorded_cpus(spans, gaps)
-  local unrecorded = spans:select("ts", "dur", "cpu", "number"):intersect(gaps:select("ts", "dur", "cpu"), "cpu")
+  local unrecorded =
+    spans:select("ts", "dur", "cpu", "number"):intersect(gaps:select("ts", "dur", "cpu"), "cpu")
   return spans:anti_join(unrecorded, "number")
 end
 
@@ -40,7 +42,8 @@ end
 ---@param gaps lutra.Table
 ---@return lutra.Table
 local function proved_sleeps(sleeps, gaps)
-  local woken_in_place = "woken == ts + dur and ends(next_event, 'sched_waking') and target_cpu == left_cpu"
+  local woken_in_place =
+    "woken == ts + dur and ends(next_event, 'sched_waking') and target_cpu == left_cpu"
   return on_recorded_cpus(sleeps:where(woken_in_place):with "cpu = left_cpu", gaps)
 end
 
@@ -73,7 +76,8 @@ local function proved_waits(waits, evidence, has_both)
     :select("ts", "dur", "tid", "cpu", "number", "start = ts")
   local busy = evidence.sched:where("tid ~= 0"):select("ts", "dur", "cpu")
   local idle = in_place:subtract(busy, "cpu"):where("ts > start or number(dur) > $long", values)
-  local may_have_moved = in_place:where("number(dur) > $long", values):anti_join(bound_threads(evidence), "tid")
+  local may_have_moved =
+    in_place:where("number(dur) > $long", values):anti_join(bound_threads(evidence), "tid")
   return on_recorded_cpus(in_place, evidence.gaps)
     :anti_join(idle:concat(may_have_moved), "number")
     :concat(plain:where("number(dur) < $short", values))
@@ -83,17 +87,27 @@ end
 ---@param evidence lutra.StateEvidence
 ---@return lutra.Table # in which `dur` is null where it cannot be known
 function unseen.doubted(states, evidence)
-  local rows = states:over("tid", { "number = row()", "next_cpu = next(cpu)", "next_event = next(wake_event)" })
+  local rows = states:over(
+    "tid",
+    { "number = row()", "next_cpu = next(cpu)", "next_event = next(wake_event)" }
+  )
   local off_cpu = rows:where "state ~= 'Running' and dur"
   local exposed = off_cpu
-    :semi_join(off_cpu:select("ts", "dur", "number"):intersect(evidence.gaps:union()), "number")
+    :semi_join(
+      off_cpu
+        :select("ts", "dur", "number")
+        :intersect(evidence.gaps:concat(evidence.incomplete):union()),
+      "number"
+    )
     :asof(evidence.switches:select("ts", "tid = prev_tid", "left_cpu = cpu"), "tid")
   local wakeups = evidence.wakeups:with "is_waking = ends(event, 'sched_waking')"
   local is_wait = "state in {'R', 'R+'}"
   local waits = with_last_wakeup(exposed:where(is_wait), wakeups)
-  local sleeps = with_last_wakeup(exposed:where(("not (%s)"):format(is_wait)), wakeups:where "is_waking")
+  local sleeps =
+    with_last_wakeup(exposed:where(("not (%s)"):format(is_wait)), wakeups:where "is_waking")
   local has_both = wakeups:value "count(is_waking) > 0 and count(ends(event, 'sched_wakeup')) > 0"
-  local proved = proved_sleeps(sleeps, evidence.gaps):concat(proved_waits(waits, evidence, has_both))
+  local proved =
+    proved_sleeps(sleeps, evidence.gaps):concat(proved_waits(waits, evidence, has_both))
   local doubted = exposed:anti_join(proved, "number"):select("number", "is_doubted = true")
   return states:beside(rows:join(doubted, "number"):select "dur = if not is_doubted then dur end")
 end
