@@ -20,8 +20,11 @@ end
 ---@return lutra.Table # states, cut to the window and the buckets; `began` is each one's own start
 local function states_of(trace, options)
   local states = trace:owned_by(trace.states, options):ensure("cpu", "waker", "wake_event")
-  local moves =
-    states:where("cpu"):select("tid", "cpu"):over("tid", "has_moved = cpu ~= (prev(cpu) or cpu)")
+  local moves = states
+    :select("tid", "cpu")
+    :drop("raw")
+    :where("cpu")
+    :over("tid", "has_moved = cpu ~= (prev(cpu) or cpu)")
   local rows = states:beside(moves:select "has_moved", "cpu"):with "began = ts"
   rows = threads.narrowed(trace, rows, options)
   -- A state whose end is not known still counts in the bucket of its start.

@@ -33,12 +33,14 @@ local tables = {}
 ---@param given lutra.Given
 ---@return lutra.Table # tid, and the pid that it has `claimed` as its own
 local function claims_of(given)
-  local claims = given.markers:where("pid"):group(
-    { "tid", "pid", "counter = if phase == 'C' then name end" },
-    "last = last(ts)"
-  )
-  local foreign = claims
-    :where("counter")
+  local markers = given.markers:select("ts", "tid", "pid", "phase", "name"):drop "raw"
+  local claims = markers
+    :semi_join(given.threads:where "not pid", "tid")
+    :group({ "tid", "pid", "counter = if phase == 'C' then name end" }, "last = last(ts)")
+    :where "pid"
+  local foreign = markers
+    :semi_join(claims, "name = counter")
+    :group({ "tid", "pid", "counter = name" })
     :join(given.threads:select("tid", "known = pid"), "tid")
     :where "pid <= 1 or known and known ~= pid"
   return claims
@@ -172,14 +174,11 @@ function tables.slices(trace, given)
   local slices, loose = own:concat(async), own_loose:concat(async_loose)
   if #slices + #loose > 0 and #coverage.gaps(trace) > 0 then
     slices = with_unseen(trace, own, async)
-    local open = loose:select(
-      {
-        "ts",
-        "dur = if kind == 'unfinished' then $last - ts end",
-        "tid = if not async then tid end",
-      },
-      trace:span():record()
-    )
+    local open = loose:select({
+      "ts",
+      "dur = if kind == 'unfinished' then $last - ts end",
+      "tid = if not async then tid end",
+    }, trace:span():record())
     loose = loose
       :beside(coverage.unseen(trace, open))
       :concat(slices:where "is_unseen")

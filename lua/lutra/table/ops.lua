@@ -319,34 +319,38 @@ function Table:per(keys, compute)
   end))
 end
 
----With a column of text that is made only when it is read, and only for the rows that are left by then.
----@param name string
+---With a column that is made only when it is read, and only for the rows that are left by then.
+---@param name string # of a column of text; or as "name:int", of integers
 ---@param make fun(rows: lutra.Table): lutra.Table # gets those rows of this table, and gives them that column
 ---@return lutra.Table
 function Table:defer(name, make)
   errors.expect(name, "string", "a column's name")
   errors.expect(make, "function", "what defer calls")
+  local family, held, words = "text", "symbol", "text"
+  if name:find ":int$" then
+    name, family, held, words = name:sub(1, -5), operators.FAMILIES.int, "int", "integers"
+  end
   if name == "raw" then
     errors.misuse "the column raw cannot be deferred"
   end
   ---@param rows lutra.Table
-  local function texts_of(rows)
+  local function values_of(rows)
     local made = make(rows)
     local kind = Table._is(made) and #made == #rows and made:has(name) and made:_column(name):type()
-    if kind ~= "null" and operators.FAMILIES[kind] ~= "text" then
-      local problem = "it must give a row for each that it got, with text in the column '%s'"
-      errors.in_function(make, problem:format(name))
+    if kind ~= "null" and operators.FAMILIES[kind] ~= family then
+      local problem = "it must give a row for each that it got, with %s in the column '%s'"
+      errors.in_function(make, problem:format(words, name))
     end
     return made:select(name)
   end
-  local column = deferred.new("symbol", nil, function(picks)
+  local column = deferred.new(held, nil, function(picks)
     if not picks then
-      return texts_of(self):_column(name)
+      return values_of(self):_column(name)
     end
     -- A row that a join found no partner for has no number.
     local numbers = Table._new(#picks, { "_row" }, { picks })
-    local texts = texts_of(self:_take(numbers:where("_row"):_column "_row"))
-    return numbers:beside(texts, "_row"):_column(name)
+    local values = values_of(self:_take(numbers:where("_row"):_column "_row"))
+    return numbers:beside(values, "_row"):_column(name)
   end)
   return self:_extended({ name }, { column })
 end

@@ -63,8 +63,7 @@ end
 ---@return lutra.Table # `coverage`, as the kernel's model takes it
 return function(trace)
   local capture = trace._capture
-  local seen =
-    trace._heads:where("cpu and ts"):group("cpu", { "first = min(ts)", "last = max(ts)" })
+  local seen = trace._cpu_spans:where "cpu and first"
   local whole = trace:span():select("start = first", "stop = last")
   local cpus = seen
     :concat(listed_cpus(capture.cpus or 0, capture.cut_cpus or {}):anti_join(seen, "cpu"))

@@ -6,11 +6,7 @@ local stays = require "lutra.models.kernel.stays"
 local identity = {}
 
 ---@class lutra.Trace
----@field _reused lutra.Reuse
-
----@class lutra.Reuse
----@field lives lutra.Table # from `ts` on, the recorded `os_tid` stands for `tid`; in order of time
----@field is_reused table<integer, true> # by recorded id
+---@field _reused lutra.Table
 
 -- A thread that is ending may still sleep and run again, but not for this long.
 local LONGEST_EXIT = 1000000000
@@ -20,9 +16,9 @@ local LONGEST_EXIT = 1000000000
 local function exits_in(switches)
   local states =
     stays.with_named_states(switches:group("recorded = prev_state"):with "prev_state = recorded")
-  local dead = states:where("match(prev_state, '^[XZx]')"):values "recorded"
+  local dead = states:where "match(prev_state, '^[XZx]')"
   return switches
-    :where("prev_state in $dead", { dead = dead })
+    :semi_join(dead, "prev_state = recorded")
     :select("ts", "tid = prev_tid", "comm = prev_comm")
 end
 
@@ -40,18 +36,15 @@ local function steps_of_lives(trace)
   local created =
     trace._new_thread_events:where("child"):select("ts", "tid = child", "step = 'create'")
   local exits = exits_in(switches):with "step = 'exit'"
-  local changed = { ids = {} }
-  for _, tid in created:concat(exits):where("tid > 0"):group("tid"):rows() do
-    changed.ids[tid] = true
-  end
-  if not next(changed.ids) then
+  local changed = created:concat(exits):where("tid > 0"):group "tid"
+  if #changed == 0 then
     return exits:head(0)
   end
   local ins = switches
-    :where("$ids[next_tid]", changed)
-    :select("ts", "tid = next_tid", "comm = next_comm", "step = 'in'")
-  local outs =
-    switches:where("$ids[prev_tid]", changed):select("ts", "tid = prev_tid", "step = 'out'")
+    :select("ts", "tid = next_tid", "comm = next_comm")
+    :semi_join(changed, "tid")
+    :with "step = 'in'"
+  local outs = switches:select("ts", "tid = prev_tid"):semi_join(changed, "tid"):with "step = 'out'"
   return outs:concat(exits:where "tid > 0", created, ins):drop("raw"):sort "ts"
 end
 
@@ -64,7 +57,7 @@ local NEW_LIFE = {
 
 ---An id has a new owner when it is created again, or runs after its exit under another name or much later.
 ---@param trace lutra.Trace
----@return lutra.Reuse
+---@return lutra.Table # from `ts` on, the recorded `os_tid` stands for `tid`; in order of time
 function identity.reused(trace)
   local steps = steps_of_lives(trace)
   local later = steps:select("ts", "os_tid = tid")
@@ -75,11 +68,7 @@ function identity.reused(trace)
       :select("ts = since", "os_tid = tid")
       :sort "ts"
   end
-  local is_reused = {}
-  for _, id in later:group("os_tid"):rows() do
-    is_reused[id] = true
-  end
-  return { lives = ids.with_fresh(later, "tid", later:select "id = os_tid"), is_reused = is_reused }
+  return ids.with_fresh(later, "tid", later:select "id = os_tid")
 end
 
 ---@param trace lutra.Trace
@@ -87,15 +76,13 @@ end
 ---@param ... string # columns of threads' or processes' ids, as they were recorded
 ---@return lutra.Table # in which each is the id of whoever had that number at the time
 function identity.of_threads(trace, rows, ...)
-  local reuse = trace._reused
-  for _, column in ipairs(#reuse.lives > 0 and { ... } or {}) do
-    local marked = rows:with({ _is_reused = ("$is_reused[%s]"):format(column) }, reuse)
-    local owners =
-      marked:where("_is_reused"):select("ts", "os_tid = " .. column):asof(reuse.lives, "os_tid")
-    rows = marked
-      :beside(owners:select "_later = tid", "_is_reused")
+  local lives = trace._reused
+  for _, column in ipairs(#lives > 0 and { ... } or {}) do
+    local owners = rows:select("ts", "os_tid = " .. column):asof(lives, "os_tid")
+    rows = rows
+      :beside(owners:select "_later = tid")
       :with({ [column] = "_later or " .. column })
-      :drop("_is_reused", "_later")
+      :drop "_later"
   end
   return rows
 end
@@ -147,13 +134,14 @@ end
 ---@param listed lutra.Table # tid, pid, name, as they were recorded at `ts`
 ---@return lutra.Table
 local function renumbered(trace, listed)
-  if #trace._reused.lives == 0 then
+  if #trace._reused == 0 then
     return listed
   end
   local rows = identity.of_threads(trace, dated(listed), "tid")
-  local outs =
-    identity.of_threads(trace, trace._switch_events:select("ts", "tid = prev_tid"), "tid")
-  local last_runs = outs:group("tid", "last_run = last(ts)")
+  local last_runs = trace.switches
+    :select("ts", "tid = prev_tid")
+    :semi_join(rows:semi_join(trace._reused, "pid = os_tid"), "tid")
+    :group("tid", "last_run = last(ts)")
   rows = rows:join(last_runs, "tid"):with "ts = min(ts, last_run or ts)"
   return identity.of_threads(trace, rows, "pid")
 end
@@ -166,7 +154,7 @@ function identity.threads(trace, listed, active)
   local known =
     renumbered(trace, listed):ensure("pid", "name"):select("tid", "pid", "name"):drop "raw"
   local renames = identity.renames(trace):select("tid", "name", "renamed = ts"):drop "raw"
-  local later = trace._reused.lives:select("tid", "os_tid")
+  local later = trace._reused:select("tid", "os_tid")
   local wanted = active
     :select("tid")
     :concat(later:select "tid")

@@ -49,6 +49,11 @@ for name, group in pairs(field_map.groups) do
   end
 end
 
+---The times of each CPU's `first` and `last` event.
+function tables._cpu_spans(trace)
+  return trace._heads:group("cpu", { "first = min(ts)", "last = max(ts)" })
+end
+
 ---A switch that cannot be read stays, with null threads, so that no time on a CPU reaches across it.
 function tables._switch_events(trace)
   local group = field_map.groups.switch

@@ -4,9 +4,14 @@ local lutra = require "lutra"
 
 local zeros = {}
 
-zeros.SECTOR = 512 -- bytes: the least that a disk loses
+local ZEROS = ("\0"):rep(512) -- a sector, which is the least that a disk loses
 
-local ZEROS = ("\0"):rep(zeros.SECTOR)
+---@param lines lutra.Table
+---@return boolean
+function zeros.are_in(lines)
+  local values = { zeros = ZEROS, size = #ZEROS }
+  return #lines:where("#raw >= $size", values):where("contains(raw, $zeros)", values) > 0
+end
 
 ---Warns of them too.
 ---@param trace lutra.Trace

@@ -102,9 +102,11 @@ end
 
 ---@param trace lutra.Trace
 ---@param events lutra.Table
----@return lutra.Table # tid, comm and pid, as the lines' heads have them, and the last `ts` of each; by that
+---@return lutra.Table # tid, comm and pid, as the lines' heads have them, from `since` to `ts`; by that
 local function heads_of(trace, events)
-  local heads = events:group({ "tid", "comm", "pid" }, "ts = last(ts)"):sort "ts"
+  local heads = events
+    :group({ "tid", "comm", "pid" }, { "since = first(ts)", "ts = last(ts)" })
+    :sort "ts"
   if heads:map("comm", "cut", holds_cut_line):value "count(cut)" > 0 then
     trace:report {
       kind = "cut_line",
@@ -246,7 +248,7 @@ function scan.read(trace, is_cut, is_known, sieves)
   end
   local losses = with_times(rows, lines.losses(trace, notices))
   -- An outline has every long line, and those next to one.
-  if read.tally.rejected > 0 or rows:value "max(#raw) or 0" >= zeros.SECTOR then
+  if read.tally.rejected > 0 or zeros.are_in(rows) then
     local zeroed =
       zeros.around(zeros.runs(trace, read.text), rows):select("cpu = nil", "ts = after")
     losses = #zeroed > 0 and losses:drop("raw"):concat(zeroed):sort "ts" or losses

@@ -94,9 +94,22 @@ function tables.losses(trace)
   return trace._scan.losses
 end
 
+---The same head may stand for several threads that had one id in turn.
+---@param trace lutra.Trace
+---@return lutra.Table # ts, tid, pid, name
+local function listed_by_heads(trace)
+  local heads = trace._scan.heads:map("comm", "name:text", scan.real_name)
+  if #trace._reused > 0 then
+    local lives = heads:join(trace._reused:select("tid = os_tid", "born = ts"), "tid"):where "born"
+    heads = heads
+      :concat(lives:with "ts = since", lives:where("born > since and born < ts"):with "ts = born")
+      :sort "ts"
+  end
+  return heads:select("ts", "tid", "pid", "name")
+end
+
 function tables.threads(trace)
-  local seen =
-    trace._scan.heads:map("comm", "name:text", scan.real_name):select("ts", "tid", "pid", "name")
+  local seen = listed_by_heads(trace)
   local dumped = wrappers.dumped_threads(trace.source):select("tid", "pid")
   local active = seen
   if #dumped > 0 or #trace._new_thread_events > 0 then
@@ -165,6 +178,6 @@ return {
     return trace._scan.text
   end,
   span = function(trace)
-    return trace._heads:group({}, { "first = min(ts)", "last = max(ts)" })
+    return trace._cpu_spans:group({}, { "first = min(first)", "last = max(last)" })
   end,
 }

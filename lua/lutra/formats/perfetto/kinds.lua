@@ -137,20 +137,32 @@ local function with_fields(id, schema, rows, columns)
   return rows
 end
 
+local SAMPLE = 1000 -- events, which mostly show all the fields
+
 ---Kernels differ in which fields an event has, and a schema lists them all.
 ---@param id integer
 ---@param schema lutra.Schema
 ---@param events lutra.Table
 ---@return lutra.NumberedField[] # those that any of the events has
 local function fields_in_use(id, schema, events)
-  local message, used = {}, {}
-  for index, field in ipairs(schema) do
-    message[index] = { "f" .. index, field.type, id .. "." .. field.number }
+  local is_used = {}
+  for _, rows in ipairs { events:head(SAMPLE), events } do
+    local message = {}
+    for index, field in ipairs(schema) do
+      if not (is_used[index] or field.repeats) then
+        table.insert(message, { "f" .. index, field.type, id .. "." .. field.number })
+      end
+    end
+    local read = message[1] and rows:match("raw", lutra.protobuf(message))
+    for index in ipairs(schema) do
+      local column = "f" .. index
+      is_used[index] = is_used[index]
+        or read and read:has(column) and read:value(("count(%s)"):format(column)) > 0
+    end
   end
-  local read = message[1] and events:match("raw", lutra.protobuf(message))
+  local used = {}
   for index, field in ipairs(schema) do
-    used[#used + 1] = (field.repeats or read:value(("count(f%d)"):format(index)) > 0) and field
-      or nil
+    used[#used + 1] = (field.repeats or is_used[index]) and field or nil
   end
   return used
 end
@@ -170,6 +182,7 @@ local function numbered_kind(trace, id)
       or fields_in_use(id, schema or {}, kind.events())
     return fields
   end
+  kind.declared = kind.name == "print" and schema or nil
   function kind.read(rows, columns)
     return with_fields(id, schema, rows, columns)
   end

@@ -115,7 +115,7 @@ local function hosts_threads(trace)
     trace._saved:anti_join(active, "tid"):group("tid", { "pid = last(pid)", "os_tid = first(tid)" })
   return active
     :concat(listed)
-    :join(trace._reused.lives:select("pid = tid", "os_pid = os_tid"), "pid")
+    :join(trace._reused:select("pid = tid", "os_pid = os_tid"), "pid")
     :with "os_pid = os_pid or pid"
 end
 

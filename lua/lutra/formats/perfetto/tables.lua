@@ -77,6 +77,16 @@ function tables._heads(trace)
   )
 end
 
+function tables._cpu_spans(trace)
+  local function spans_of(rows)
+    return rows:group("cpu", { "first = min(ts)", "last = max(ts)" })
+  end
+  local events = trace._kernel_events
+  return spans_of(events.plain)
+    :concat(spans_of(events.switches), spans_of(events.wakings))
+    :group("cpu", { "first = min(first)", "last = max(last)" })
+end
+
 function tables._no_events(trace)
   return trace._kernel_events.plain:head(0)
 end
@@ -119,7 +129,7 @@ end
 ---@return lutra.Fact[]
 local function headline(trace, of_models)
   local facts = recorded.headline(trace, of_models)
-  if #trace._heads == 0 then
+  if #trace._cpu_spans == 0 then
     table.remove(facts, 1) -- it has no CPUs to count
   end
   facts[#facts + 1] = #trace.track_events > 0 and { "track events", #trace.track_events } or nil

@@ -81,9 +81,8 @@ function tables.events(trace)
   for _, kind in ipairs(trace._kinds) do
     names[kind.id] = kind.name
   end
-  local saved = trace._saved
-    :anti_join(trace._reused.lives, "tid = os_tid")
-    :anti_join(identity.renames(trace), "tid")
+  local saved =
+    trace._saved:anti_join(trace._reused, "tid = os_tid"):anti_join(identity.renames(trace), "tid")
   local known = trace.threads
     :select("tid", "pid", "name")
     :concat(saved:select("tid", "pid", "name"), trace._active)
@@ -167,7 +166,7 @@ end
 ---@param of_models lutra.Fact[]
 ---@return lutra.Fact[]
 function recorded.headline(trace, of_models)
-  local facts = { { "CPUs", #trace._heads:group "cpu" }, { "threads", #trace.threads } }
+  local facts = { { "CPUs", #trace._cpu_spans }, { "threads", #trace.threads } }
   for _, fact in ipairs(of_models) do
     facts[#facts + 1] =
       { fact[1] == "time on CPUs" and "running time" or fact[1], fact[2], fact[3] }
@@ -178,7 +177,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function recorded.span(trace)
-  return trace._heads:group({}, { "first = min(ts)", "last = max(ts)" })
+  return trace._cpu_spans:group({}, { "first = min(first)", "last = max(last)" })
 end
 
 return recorded

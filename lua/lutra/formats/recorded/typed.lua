@@ -16,6 +16,7 @@ local lutra = require "lutra"
 ---@field events fun(): lutra.Table # ts, cpu, tid, kind, flags; `buffer` if there are several; and
 ---`is_partial` where a field is unknown because of a loss that has its own warning
 ---@field fields fun(): lutra.EventField[]
+---@field declared? lutra.EventField[] # which serve the models as well, without a search for those in use
 ---@field read fun(rows: lutra.Table, columns: table<string, string>): lutra.Table # adds fields, by column
 ---@field state_of? fun(number: integer): string? # a switch's letters
 ---@field with_functions? fun(rows: lutra.Table): lutra.Table # adds `caller`, for each `caller_address`
@@ -29,7 +30,7 @@ local typed = {}
 ---@return table<string, string> # for each of the group's columns that the event has, the field
 function typed.fields_of(kind, group)
   local is_text, found = {}, {}
-  for _, field in ipairs(#group.columns > 0 and kind.fields() or {}) do
+  for _, field in ipairs(kind.declared or #group.columns > 0 and kind.fields() or {}) do
     is_text[field.name] = field.is_text
   end
   for _, column in ipairs(group.columns) do

@@ -61,15 +61,15 @@ end
 ---@class lutra.CpuEvidence
 ---@field switches lutra.Table
 ---@field wakeups lutra.Table # ts, tid, event, target_cpu
+---@field targets lutra.Table # `cpu`: all that wake-ups name
 ---@field migrations lutra.Table
 ---@field sched fun(): lutra.Table
 
 ---@param cpus lutra.Table # from `cpus_of`
 ---@param evidence lutra.CpuEvidence
----@param targets lutra.Table # `cpu`: all that wake-ups name
 ---@return lutra.Table # `cpu` of those that were in use, and of which the capture has nothing
-local function missing_cpus(cpus, evidence, targets)
-  local seen, moves = cpus:where "first", evidence.migrations
+local function missing_cpus(cpus, evidence)
+  local seen, moves, targets = cpus:where "first", evidence.migrations, evidence.targets
   local missing = moves:group("cpu = to_cpu"):where("cpu"):anti_join(seen, "cpu")
   local absent = targets:anti_join(seen, "cpu")
   if #absent > 0 then
@@ -90,17 +90,32 @@ end
 ---A thread that is woken onto a CPU twice has run there between, though that CPU has no events then.
 ---@param cpus lutra.Table # cpu, and the `ts` and `dur` of its silence
 ---@param evidence lutra.CpuEvidence
+---@param holder string # an aggregate of a CPU's switches: the thread that has it meanwhile
 ---@return boolean
-local function is_used_while_silent(cpus, evidence)
+local function is_used_while_silent(cpus, evidence, holder)
   local long = cpus:where("number(dur) > $slack", { slack = SLACK })
   if #long == 0 then
     return false
   end
-  local silences = long:select("target_cpu = cpu", "since = ts", "till = ts + dur", "holder")
-  local woken =
-    evidence.wakeups:join(silences, "target_cpu"):where "ts > since and ts < till and tid ~= holder"
-  return #woken:group({ "tid", "event", "target_cpu" }, "times = count()"):where "times > 1" > 0
+  local silences = long:select("target_cpu = cpu", "since = ts", "till = ts + dur")
+  local bounds = silences
+    :group({}, { "first = number(min(since))", "last = number(max(till))" })
+    :record()
+  local woken = evidence.wakeups
+    :where("ts > $first and ts < $last", bounds)
+    :join(silences, "target_cpu")
+    :where "ts > since and ts < till"
+  local twice =
+    woken:group({ "tid", "event", "cpu = target_cpu" }, "times = count()"):where "times > 1"
+  return #twice > 0
+    and #twice:anti_join(evidence.switches:group("cpu", { tid = holder }), { "cpu", "tid" }) > 0
 end
+
+-- stylua: ignore
+local EDGES = {
+  { kind = "late_cpu", what = "first", silence = { "ts = earliest", "dur = first - ts" }, holder = "first(prev_tid)" },
+  { kind = "cut_cpu",  what = "last",  silence = { "ts = last", "dur = latest - ts" },    holder = "last(next_tid)" },
+}
 
 ---@param trace lutra.Trace
 ---@param seen lutra.Table # cpu, first, last
@@ -108,28 +123,11 @@ end
 ---@param evidence lutra.CpuEvidence
 ---@return lutra.Table # cpu, ts, dur, cause
 local function ragged_ends(trace, seen, stated, evidence)
-  local holders = evidence.switches:group(
-    "cpu",
-    { "first_holder = first(prev_tid)", "last_holder = last(next_tid)" }
-  )
-  local cpus = seen
-    :join(holders, "cpu")
-    :over({}, { "earliest = whole(min(first))", "latest = whole(max(last))" })
+  local cpus = seen:over({}, { "earliest = whole(min(first))", "latest = whole(max(last))" })
   local found = stated:head(0)
-  for _, edge in ipairs {
-    {
-      kind = "late_cpu",
-      what = "first",
-      { "ts = earliest", "dur = first - ts", "holder = first_holder" },
-    },
-    {
-      kind = "cut_cpu",
-      what = "last",
-      { "ts = last", "dur = latest - ts", "holder = last_holder" },
-    },
-  } do
-    local silences = cpus:with(edge[1]):select("cpu", "ts", "dur", "holder"):subtract(stated, "cpu")
-    if is_used_while_silent(silences, evidence) then
+  for _, edge in ipairs(EDGES) do
+    local silences = cpus:with(edge.silence):select("cpu", "ts", "dur"):subtract(stated, "cpu")
+    if is_used_while_silent(silences, evidence, edge.holder) then
       trace:report {
         kind = edge.kind,
         message = ("CPUs whose %s events are missing: threads are woken onto them, and never run there"):format(
@@ -159,8 +157,7 @@ function gaps.of_cpus(trace, stated, evidence)
     return rows:select("cpu"):cross_join(whole)
   end
   if #evidence.switches > 0 then
-    local targets = evidence.wakeups:group("cpu = target_cpu"):where "cpu"
-    local missing = missing_cpus(cpus, evidence, targets):anti_join(known, "cpu")
+    local missing = missing_cpus(cpus, evidence):anti_join(known, "cpu")
     if #missing > 0 then
       local message = "the capture lacks %s, so what threads did there is unknown"
       trace:report { kind = "missing_cpus", message = message:format(coverage.named(missing)) }

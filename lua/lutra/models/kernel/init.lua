@@ -59,11 +59,17 @@ function tables.wakeups(_, given)
   return wakers.resolved(given)
 end
 
+---Each `cpu` onto which a thread is woken.
+function tables._targets(_, given)
+  return given.wakeups:group("cpu = target_cpu"):where "cpu"
+end
+
 ---The rows of `coverage` that are about CPUs.
 function tables._cpus(trace, given)
   return gaps.of_cpus(trace, given.coverage, {
     switches = given.switches,
     wakeups = given.wakeups:with "event = event or 'the wake-up'",
+    targets = given._targets,
     migrations = given.migrations,
     sched = function()
       return stays.sched(given._stays)
@@ -75,41 +81,35 @@ function tables.coverage(_, given)
   return given._cpus:concat(given.coverage:where "not cpu"):ensure(table.unpack(coverage.COLUMNS))
 end
 
+---A wait on a CPU that has no events has no known end, even if that CPU may only have been offline.
 ---@param given lutra.Given
----@param missing lutra.Table # the gaps of all CPUs
----@return lutra.Table # ts, dur: the time from every CPU's first switch to every CPU's last, less those
-local function fully_recorded(given, missing)
-  local cpus = given.switches:group("cpu", { "first = first(ts)", "last = last(ts)" })
-  return cpus:group({}, { "ts = max(first)", "dur = min(last) - ts" }):subtract(missing)
+---@return lutra.Table # for each wake-up, whether its wait is `untraced`
+local function untraced(given)
+  local with_events = given._cpus:where "cause ~= 'no events'"
+  local silent = given._targets:anti_join(with_events, "cpu"):values "cpu"
+  if #silent == 0 then
+    return given.wakeups:select "untraced"
+  end
+  return given.wakeups:select(
+    { "untraced = untraced or target_cpu in $silent" },
+    { silent = silent }
+  )
 end
 
 function tables.states(trace, given)
   local wakeups, missing = trace.wakeups, given._cpus:where "not recorded"
-  -- A wait on a CPU that has no events has no known end, even if that CPU may only have been offline.
-  local silent = wakeups
-    :group("target_cpu")
-    :where("target_cpu")
-    :anti_join(given._cpus:where "cause ~= 'no events'", "target_cpu = cpu")
-  if #wakeups == #given.wakeups and (#silent > 0 or given.wakeups:value "count(untraced)" > 0) then
-    wakeups = wakeups:beside(
-      given.wakeups:select(
-        { "untraced = untraced or target_cpu in $silent" },
-        { silent = silent:values "target_cpu" }
-      )
-    )
+  if #wakeups == #given.wakeups then
+    wakeups = wakeups:beside(untraced(given))
   end
   wakeups = losses.count(wakeups:ensure "untraced", given.losses)
-  local rows, incomplete = states.of(trace, given._stays, wakeups, fully_recorded(given, missing))
-  if #missing + #incomplete > 0 then
+  local rows, incomplete = states.of(trace, given._stays, wakeups, missing)
+  if #incomplete > 0 then
+    rows = unseen.without_long_waits(rows, incomplete)
+  end
+  if #missing > 0 then
     rows = unseen.doubted(
       rows,
-      {
-        switches = given.switches,
-        wakeups = wakeups,
-        sched = trace.sched,
-        gaps = missing,
-        incomplete = incomplete,
-      }
+      { switches = given.switches, wakeups = wakeups, sched = trace.sched, gaps = missing }
     )
   end
   return states.with_blocked_reasons(rows, given.blocked_reasons)

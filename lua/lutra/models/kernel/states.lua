@@ -52,36 +52,44 @@ local LATEST_WAKE = 1000000
 ---A wake-up starts a wait if it finds the thread asleep or not yet seen. One that finds it waiting shows that the
 ---thread has run somewhere unseen, and starts a wait too.
 ---@param edges lutra.Table
----@return lutra.Table # those that start a state, with `is_repeat` for the second kind of wake-up
+---@return lutra.Table # those that start a state
+---@return lutra.Table # the wake-ups of the second kind
 local function starts_of_states(edges)
-  local rows = edges:over("tid", "before = prev(edge)")
-  local is_start = "edge <= $IN or (before or $SLEEP) == $SLEEP"
-  if rows:value("count(edge > $IN and (before >= edge or before == $PREEMPT))", EDGES) == 0 then
-    return rows:where(is_start, EDGES):with "is_repeat = false"
-  end
-  rows = rows:over(
+  local rows = edges:over(
     "tid",
-    { "switched = last(if edge <= $IN then edge end)", "since = number(ts - prev(ts))" },
+    { "before = prev(edge)", "switched = last(if edge <= $IN then edge end)" },
     EDGES
   )
+  local is_start = "edge <= $IN or (before or $SLEEP) == $SLEEP"
+  local finds_waiting = "edge > $IN and switched ~= $IN and (before >= edge or before == $PREEMPT)"
+  local doubtful = rows:where(finds_waiting, EDGES):group("tid"):with "is_doubtful = true"
+  if #doubtful == 0 then
+    return rows:where(is_start, EDGES), rows:head(0)
+  end
+  rows = rows:join(doubtful, "tid")
+  local judged = rows:where("is_doubtful"):over("tid", {
+    "since = number(ts - prev(ts))",
+    "is_twice = before == edge or before > edge and since > 0",
+    ("is_late = before == $PREEMPT and since > %d"):format(LATEST_WAKE),
+    "is_repeat = edge > $IN and switched ~= $IN and (is_twice or is_late)",
+  }, EDGES)
   return rows
-    :with({
-      "is_twice = before == edge or before > edge and since > 0",
-      ("is_late = before == $PREEMPT and since > %d"):format(LATEST_WAKE),
-      "is_repeat = edge > $IN and switched ~= $IN and (is_twice or is_late)",
-    }, EDGES)
-    :where(is_start .. " or is_repeat", EDGES)
+    :beside(judged:select "is_repeat", "is_doubtful")
+    :where(is_start .. " or is_repeat", EDGES),
+    judged:where "is_repeat"
 end
 
 ---@param trace lutra.Trace
----@param rows lutra.Table # from `starts_of_states`
----@param recorded lutra.Table # ts, dur: when every CPU was
+---@param repeats lutra.Table # from `starts_of_states`
+---@param switches lutra.Table
+---@param gaps lutra.Table
 ---@return lutra.Table # ts, dur: waits in which switches are missing, though nothing else says so
-local function unfinished_waits(trace, rows, recorded)
-  local repeats = rows:where "is_repeat"
+local function unfinished_waits(trace, repeats, switches, gaps)
   if #repeats == 0 then
-    return recorded:head(0)
+    return repeats:select("ts", "dur"):drop "raw"
   end
+  local cpus = switches:group("cpu", { "first = first(ts)", "last = last(ts)" })
+  local recorded = cpus:group({}, { "ts = max(first)", "dur = min(last) - ts" }):subtract(gaps)
   local waits = repeats
     :where("is_twice and switched")
     :select("stop = ts", "ts = ts - since", "dur = stop - ts")
@@ -100,26 +108,26 @@ end
 ---@param trace lutra.Trace
 ---@param switches lutra.Table # with `losses`, and the `dur` of the time on a CPU that each starts
 ---@param wakeups lutra.Table # ts, tid, waker, event, untraced, losses
----@param recorded lutra.Table # ts, dur: when every CPU was
+---@param gaps lutra.Table # ts, dur: when some CPU was not recorded
 ---@return lutra.Table # ts, dur, tid, state, waker, cpu, wake_event
 ---@return lutra.Table # ts, dur: when switches are missing from a CPU that was recorded
-function states.of(trace, switches, wakeups, recorded)
-  local starts = starts_of_states(edges_of(switches, wakeups))
-  local incomplete = unfinished_waits(trace, starts, recorded)
+function states.of(trace, switches, wakeups, gaps)
+  local starts, repeats = starts_of_states(edges_of(switches, wakeups))
+  local incomplete = unfinished_waits(trace, repeats, switches, gaps)
   local rows = starts:over({ "tid", "losses" }, {
     "following = next(edge)",
     "until_next = next(ts) - ts",
     "is_whole = following == $IN and edge ~= $IN or following > $IN and edge == $SLEEP",
-    "dur = if is_whole and not untraced then until_next else dur end",
+    "overlaps = until_next < dur",
+    "dur = if is_whole and not untraced then until_next elseif not overlaps then dur end",
   }, EDGES)
-  local overlapping = rows:where "until_next < dur"
+  local overlapping = rows:select("ts", "until_next", "overlaps"):where "overlaps"
   if #overlapping > 0 then
     trace:report {
       kind = "overlapping_stay",
       message = "times on a CPU left out of the states because switches are missing: the thread is seen elsewhere meanwhile",
       rows = overlapping,
     }
-    rows = rows:with "dur = if not (until_next < dur) then dur end"
     incomplete = incomplete:concat(overlapping:select("ts", "dur = until_next"):drop "raw")
   end
   return rows:select("ts", "dur", "tid", "state", "waker", "cpu", "wake_event"), incomplete
@@ -129,11 +137,8 @@ end
 ---gives one only for `D` and `I`, and HarmonyOS for `S` too.
 ---@param rows lutra.Table # states
 ---@param reasons lutra.Table # ts, tid, io_wait, blocked_function
----@return lutra.Table # the states, with those two
-function states.with_blocked_reasons(rows, reasons)
-  if #reasons == 0 then
-    return rows:ensure("io_wait", "blocked_function")
-  end
+---@return lutra.Table # those two, for each state
+local function reasons_of(rows, reasons)
   local marked = rows:map("state", "is_runnable:bool", function(state)
     return RUNNABLE[state] == true
   end)
@@ -144,7 +149,26 @@ function states.with_blocked_reasons(rows, reasons)
     { "io_wait = last(io_wait)", "blocked_function = last(blocked_function)" }
   )
   local columns = stays:join(explained, "stay"):select("io_wait", "blocked_function")
-  return marked:beside(columns, "not is_runnable")
+  return marked:beside(columns, "not is_runnable"):select("io_wait", "blocked_function")
+end
+
+---@param rows lutra.Table # states
+---@param reasons lutra.Table
+---@return lutra.Table # with `io_wait` and `blocked_function`, which few questions read
+function states.with_blocked_reasons(rows, reasons)
+  if #reasons == 0 then
+    return rows:ensure("io_wait", "blocked_function")
+  end
+  local all ---@type lutra.Table?
+  local function look_up(wanted)
+    all = all or reasons_of(rows, reasons)
+    return all:pick(wanted, "number")
+  end
+  return rows
+    :with("number = row()")
+    :defer("io_wait:int", look_up)
+    :defer("blocked_function", look_up)
+    :drop "number"
 end
 
 return states

@@ -7,7 +7,6 @@ local unseen = {}
 ---@field wakeups lutra.Table
 ---@field sched lutra.Table
 ---@field gaps lutra.Table # ts, dur, cpu
----@field incomplete lutra.Table # ts, dur: when some CPU lacks switches, and nothing says which
 
 -- A CPU that has a thread in its queue leaves idle sooner than this, and the kernel seldom moves a thread sooner.
 local LONG = 1000000
@@ -93,12 +92,7 @@ function unseen.doubted(states, evidence)
   )
   local off_cpu = rows:where "state ~= 'Running' and dur"
   local exposed = off_cpu
-    :semi_join(
-      off_cpu
-        :select("ts", "dur", "number")
-        :intersect(evidence.gaps:concat(evidence.incomplete):union()),
-      "number"
-    )
+    :semi_join(off_cpu:select("ts", "dur", "number"):intersect(evidence.gaps:union()), "number")
     :asof(evidence.switches:select("ts", "tid = prev_tid", "left_cpu = cpu"), "tid")
   local wakeups = evidence.wakeups:with "is_waking = ends(event, 'sched_waking')"
   local is_wait = "state in {'R', 'R+'}"
@@ -110,6 +104,21 @@ function unseen.doubted(states, evidence)
     proved_sleeps(sleeps, evidence.gaps):concat(proved_waits(waits, evidence, has_both))
   local doubted = exposed:anti_join(proved, "number"):select("number", "is_doubted = true")
   return states:beside(rows:join(doubted, "number"):select "dur = if not is_doubted then dur end")
+end
+
+---Where a recorder drops switches in silence, nothing says on which CPU. So no long wait is sure meanwhile.
+---@param states lutra.Table
+---@param incomplete lutra.Table # ts, dur: when switches are missing
+---@return lutra.Table # in which `dur` is null for those
+function unseen.without_long_waits(states, incomplete)
+  local rows = states:select(
+    { "ts", "dur", "is_long = number(dur) > $long and state in {'R', 'R+'}" },
+    { long = LONG }
+  )
+  local long = rows:where("is_long"):with "wait = row()"
+  local doubted = long:intersect(incomplete:union()):group("wait", "is_doubted = true")
+  local marked = rows:beside(long:join(doubted, "wait"):select "is_doubted", "is_long")
+  return states:beside(marked:select "dur = if not is_doubted then dur end")
 end
 
 return unseen
