@@ -55,19 +55,19 @@ local LATEST_WAKE = 1000000
 ---@return lutra.Table # those that start a state
 ---@return lutra.Table # the wake-ups of the second kind
 local function starts_of_states(edges)
-  local rows = edges:over(
-    "tid",
-    { "before = prev(edge)", "switched = last(if edge <= $IN then edge end)" },
-    EDGES
-  )
+  local rows = edges:over("tid", "before = prev(edge)")
   local is_start = "edge <= $IN or (before or $SLEEP) == $SLEEP"
-  local finds_waiting = "edge > $IN and switched ~= $IN and (before >= edge or before == $PREEMPT)"
-  local doubtful = rows:where(finds_waiting, EDGES):group("tid"):with "is_doubtful = true"
+  local doubtful = rows
+    :select("tid", "edge", "before")
+    :where("edge > $IN and (before >= edge or before == $PREEMPT)", EDGES)
+    :group("tid")
+    :with "is_doubtful = true"
   if #doubtful == 0 then
     return rows:where(is_start, EDGES), rows:head(0)
   end
   rows = rows:join(doubtful, "tid")
   local judged = rows:where("is_doubtful"):over("tid", {
+    "switched = last(if edge <= $IN then edge end)",
     "since = number(ts - prev(ts))",
     "is_twice = before == edge or before > edge and since > 0",
     ("is_late = before == $PREEMPT and since > %d"):format(LATEST_WAKE),
@@ -118,16 +118,16 @@ function states.of(trace, switches, wakeups, gaps)
     "following = next(edge)",
     "until_next = next(ts) - ts",
     "is_whole = following == $IN and edge ~= $IN or following > $IN and edge == $SLEEP",
-    "overlaps = until_next < dur",
-    "dur = if is_whole and not untraced then until_next elseif not overlaps then dur end",
+    "dur = if is_whole and not untraced then until_next else dur end",
   }, EDGES)
-  local overlapping = rows:select("ts", "until_next", "overlaps"):where "overlaps"
+  local overlapping = rows:select("ts", "dur", "until_next"):where "until_next < dur"
   if #overlapping > 0 then
     trace:report {
       kind = "overlapping_stay",
       message = "times on a CPU left out of the states because switches are missing: the thread is seen elsewhere meanwhile",
       rows = overlapping,
     }
+    rows = rows:with "dur = if not (until_next < dur) then dur end"
     incomplete = incomplete:concat(overlapping:select("ts", "dur = until_next"):drop "raw")
   end
   return rows:select("ts", "dur", "tid", "state", "waker", "cpu", "wake_event"), incomplete
