@@ -113,3 +113,14 @@ describe("a template's each", function()
     assert.same({ { "01:0041ff" }, { "two" } }, data.rows(template:each(rows, "text")))
   end)
 end)
+
+describe("a deferred column of integers", function()
+  it("is made only for the rows that are left", function()
+    local seen
+    local rows = data.table({ "n:int" }, { { 1 }, { 2 }, { 3 } }):defer("twice:int", function(left)
+      seen = #left
+      return left:select "twice = 2 * n"
+    end)
+    assert.same({ { 4, 6 }, 2 }, { rows:where("n > 1"):values "twice", seen })
+  end)
+end)

@@ -165,8 +165,8 @@ end
 function usage.caveat(trace)
   local gaps = coverage.gaps(trace, "device")
   if #gaps > 0 then
-    local note =
-      "The device's work was not recorded for %s, which does not count as idle; the table coverage says when."
+    local note = "The device's work was not fully recorded for %s; the table coverage says when. What of that time has no "
+      .. "known work is not_traced, and is not idle. The shares are of the rest of the window."
     return note:format(lutra.show(gaps:union():value "sum(dur)", gaps:unit "dur"))
   end
 end
