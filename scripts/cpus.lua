@@ -32,7 +32,8 @@ local function busy_spans(trace, options)
   return chosen_stays(trace, options):where("tid ~= 0"):select("ts", "dur", "cpu")
 end
 
----Every CPU with any event, or that the capture is known to lack. If threads are chosen, only those on which they run at some time.
+---Every CPU with any event, or that the capture is known to lack. If threads are chosen,
+---only those on which they run at some time.
 ---@param trace lutra.Trace
 ---@param options table
 ---@return lutra.Table # bucket, slot, cpu, and the `length` of the bucket or the window

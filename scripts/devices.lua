@@ -100,8 +100,8 @@ local function with_notes(rows, options, totals)
     table.insert(notes, "There is no communication, so none can be hidden behind compute.")
   end
   if options.by == "step" and totals.stepless > 0 then
-    local note =
-      "A row with no step holds the work that was launched before the recording or outside every step (pieces of work: %d)."
+    local note = "A row with no step holds the work that was launched before the recording "
+      .. "or outside every step (pieces of work: %d)."
     table.insert(notes, note:format(totals.stepless))
   end
   if totals.other > 0 then

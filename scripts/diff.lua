@@ -183,7 +183,8 @@ return lutra.command {
     {
       "--fail-over",
       value = "N%,AMOUNT",
-      help = "exit 3 if any key grew by more than 10%, 1ms or both, if most was not compared, or if a run is cut or damaged",
+      help = "exit 3 if any key grew by more than 10%, 1ms or both, if most was not compared, "
+        .. "or if a run is cut or damaged",
     },
     {
       "--floor",

@@ -71,9 +71,9 @@ local function check_verdicts(part, whole, is_evident)
   local text = sentences(part)
   assert(not (is_evident and text:find "No damage"), text)
   for _, verdict in ipairs(VERDICTS) do
-    local said, longest = text:match(verdict[1]), nil
+    local said = text:match(verdict[1])
     if said then
-      longest = whole[verdict[2]]:where(verdict[3]):value "max(dur)"
+      local longest = whole[verdict[2]]:where(verdict[3]):value "max(dur)"
       local length = lutra.duration((said:gsub(" ", "")))
       assert(not length or length <= longest * 1.001 + 1, text)
     end

@@ -22,7 +22,8 @@ local lutra = require "lutra"
 -- Each group's columns, as NAME:TYPE. One with a star is required.
 -- stylua: ignore
 local SCHEMA = {
-  switch         = "prev_comm:text prev_tid:id* prev_prio:int prev_state:any* next_comm:text next_tid:id* next_prio:int",
+  switch         = "prev_comm:text prev_tid:id* prev_prio:int prev_state:any* "
+                .. "next_comm:text next_tid:id* next_prio:int",
   wakeup         = "woken_comm:text woken:id* prio:int target_cpu:id",
   blocked_reason = "blocked:id* io_wait:id caller:text caller_address:address",
   migration      = "moved:id* from_cpu:id* to_cpu:id*",

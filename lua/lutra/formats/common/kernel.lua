@@ -1,6 +1,7 @@
 -- From the kernel's typed events to the tables that the models take, for every format that has such events.
--- A format gives its lutra.EventReader, its `losses` and `threads`, and these:
+-- A format gives its `losses` and `threads`, and these:
 --
+--   _reader    a lutra.EventReader
 --   _heads     `ts` and `cpu` of its events: at least each CPU's first and last, and those next to a loss
 --   _capture   a lutra.Capture
 local coverage = require "lutra.formats.common.coverage"
@@ -10,7 +11,7 @@ local locks = require "lutra.formats.common.locks"
 local system = require "lutra.formats.common.system"
 
 ---@class lutra.Trace
----@field _read_events lutra.EventReader
+---@field _reader lutra.EventReader
 ---@field _idle table<integer, true>
 
 ---@type table<string, lutra.Maker>
@@ -28,7 +29,7 @@ local tables = {
 ---@return lutra.Table # all its events
 ---@return lutra.Table # those that cannot be read
 local function checked(trace, group)
-  local rows = trace._read_events(trace, group)
+  local rows = trace._reader(trace, group)
   local unreadable = rows:where(("not (%s)"):format(field_map.readable(group)))
   local unexcused = unreadable:ensure("is_partial"):where "not is_partial"
   for _, event in unexcused:group("event"):rows() do
@@ -111,7 +112,7 @@ end
 local function times_of(trace, name)
   local group = field_map.groups[name]
   local bare = { name = name, events = group.events, subsystem = group.subsystem, columns = {} }
-  return trace._read_events(trace, bare):select("ts", "cpu")
+  return trace._reader(trace, bare):select("ts", "cpu")
 end
 
 ---Entries alone do not say how long a handler ran.
@@ -175,14 +176,10 @@ end
 
 ---Adds these tables to a format's own, which come first.
 ---@param own table<string, lutra.Maker>
----@param read lutra.EventReader
 ---@return table<string, lutra.Maker> own
-return function(own, read)
+return function(own)
   for name, make in pairs(tables) do
     own[name] = own[name] or make
-  end
-  function own._read_events()
-    return read
   end
   return own
 end

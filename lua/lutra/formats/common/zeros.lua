@@ -36,7 +36,7 @@ end
 
 ---@param runs lutra.Table
 ---@param events lutra.Table # in the file's order
----@return lutra.Table # for each run, the times of the events `before` and `after` it; at an end, both are the nearest's
+---@return lutra.Table # for each run, the times of the nearest events `before` and `after` it
 function zeros.around(runs, events)
   local timed = events
     :head(#runs > 0 and #events or 0)

@@ -16,7 +16,13 @@ local sessions = {}
 ---@field metadata lutra.CtfMetadata
 ---@field packet lutra.CtfPacketLayout
 
----@alias lutra.CtfFile { number: integer, path: string, folder: string, layout: lutra.CtfLayout, start: integer, stop: integer }
+---@class lutra.CtfFile
+---@field number integer
+---@field path string
+---@field folder string
+---@field layout lutra.CtfLayout
+---@field start integer
+---@field stop integer
 
 ---@class lutra.CtfSession
 ---@field source lutra.Source

@@ -64,7 +64,7 @@ local function add_sieves(names, group)
       by_rule[rule] = by_rule[rule]
         or { when = {}, keep = keep, match = rule and { "payload", rule } or nil }
       sieves[name] = by_rule[rule]
-      table.insert(sieves[name].when, name)
+      table.insert(by_rule[rule].when, name)
     end
   end
 end

@@ -131,7 +131,11 @@ function tables.markers(trace)
   return identity.of_threads(trace, rows, "tid", "pid")
 end
 
-with_kernel(tables, payloads.read)
+function tables._reader()
+  return payloads.read
+end
+
+with_kernel(tables)
 
 -- Those that the format and its models give, and that a trace has.
 local TAKEN = " sched states slices marks counters tasks task_steps task_spans task_phases problems "

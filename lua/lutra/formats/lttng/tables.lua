@@ -123,6 +123,10 @@ function tables._names(trace)
 end
 
 ---Only the scheduler's events show that the kernel was traced on a CPU.
+function tables._reader()
+  return read_typed
+end
+
 function tables._heads(trace)
   return trace._switch_events:select("ts", "cpu"):concat(trace._wakeup_events:select("ts", "cpu"))
 end
@@ -201,6 +205,6 @@ return {
     end
   end,
   models = { "pocl", "kernel", "devices", "system", { "tracks", ends_by_name = false } },
-  tables = with_kernel(tables, read_typed),
+  tables = with_kernel(tables),
   headline = headline,
 }

@@ -92,8 +92,8 @@ end
 ---@param trace lutra.Trace
 ---@param runs lutra.Run[]
 ---@param layout lutra.PageLayout
----@return lutra.Table # the head's fields, buffer, cpu, follows_gap, precedes_gap, is_zeroed, and numbers for the `page` and its CPU's
----`track`; each track's pages together
+---@return lutra.Table # the head's fields, buffer, cpu, follows_gap, precedes_gap, is_zeroed, and numbers
+---for the `page` and its CPU's `track`; each track's pages together
 function ring.pages(trace, runs, layout)
   table.sort(runs, function(a, b)
     return a.source:position() < b.source:position()

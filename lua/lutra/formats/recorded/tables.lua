@@ -31,6 +31,10 @@ function tables._switch_buffers(trace)
   return found:group("cpu", "main = min(buffer)")
 end
 
+function tables._reader()
+  return typed.read
+end
+
 ---The buffers' names.
 function tables._buffers()
   return { "" }
@@ -123,7 +127,7 @@ function recorded.tables(own)
   for name, make in pairs(tables) do
     own[name] = own[name] or make
   end
-  return with_kernel(own, typed.read)
+  return with_kernel(own)
 end
 
 ---An event's place in the file tells which kind it is, of those that have its name.

@@ -28,6 +28,7 @@ local lutra = require "lutra"
 ---@field options { id: integer, data: lutra.Cursor }[]
 ---@field buffers lutra.DatBuffer[]
 ---@field cpus? integer # how many the machine has
+---@field is_overwritten? boolean # on some CPU
 ---@field is_cut? boolean # so that it does not say how much data each CPU has
 
 local header = {}

@@ -5,6 +5,10 @@ local lutra = require "lutra"
 local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
 
+local COUNTED = "Of %s%s, %d took longer than %s. The longest took %s"
+local UNREAD = "Which of %s were late is in the frame timeline, which lutra does not read. "
+  .. "The longest on a UI thread took %s"
+
 return {
   needs = { slices = { "ts", "dur", "name" } },
   find = function(trace, scope, say)
@@ -19,23 +23,13 @@ return {
       words.process(trace, worst.process),
       words.since_start(trace, worst.ts)
     )
-    local count, text = words.count(#frames, "frame"), nil
-    if late == 0 and app_frames.has_unread_timeline(trace) then
-      text = ("Which of %s were late is in the frame timeline, which lutra does not read. The longest on a UI thread took %s"):format(
-        count,
-        longest
-      )
-    else
-      local known = #coverage.gaps(trace) > 0 and " whose length is known" or ""
-      text = ("Of %s%s, %d took longer than %s. The longest took %s"):format(
-        count,
-        known,
-        late,
-        lutra.show(budget, "duration"),
-        longest
-      )
-      text = text
-        .. (app_frames.has_unread_timeline(trace) and " " .. app_frames.UNREAD_TIMELINE or "")
+    local count, has_unread = words.count(#frames, "frame"), app_frames.has_unread_timeline(trace)
+    local known = #coverage.gaps(trace) > 0 and " whose length is known" or ""
+    local text = COUNTED:format(count, known, late, lutra.show(budget, "duration"), longest)
+    if has_unread and late == 0 then
+      text = UNREAD:format(count, longest)
+    elseif has_unread then
+      text = text .. " " .. app_frames.UNREAD_TIMELINE
     end
     -- `frames` takes those that start in its window.
     local command = { "frames" }

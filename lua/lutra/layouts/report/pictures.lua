@@ -32,7 +32,8 @@ local function task_waits(trace, scope, add)
   end
   add(
     "Task waits",
-    "FFRT's tasks by label. A wait lasts from the submit, or the end of a delay, to the first start, and running is time on a worker.",
+    "FFRT's tasks by label. A wait lasts from the submit, or the end of a delay, "
+      .. "to the first start, and running is time on a worker.",
     html.grid(figures)
       .. html.table(
         names.of_processes(trace, labels:drop "wait_p99"):sort "-wait_max",

@@ -25,7 +25,7 @@ local function walk(edges)
   return is_unmatched
 end
 
----@param edges lutra.Table # begins and ends in order of time: their `stack`, whether each `opens`, and a `name` or null
+---@param edges lutra.Table # begins and ends in order of time: `stack`, whether each `opens`, and any `name`
 ---@return lutra.Table # for each, whether it `is_unmatched`. Among the others, every end closes the innermost slice
 return function(edges)
   local misnamed = edges

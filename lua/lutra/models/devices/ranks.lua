@@ -122,16 +122,15 @@ local function verdict(all, steps)
     :sort "-steps"
   local best = most:records()[1]
   if not best or best.steps < MOST_STEPS * #steps then
-    local cause =
-      "no rank waits less than all the others by a tenth of a step, in three quarters of the steps (at most in %d of %d)"
+    local cause = "no rank waits less than all the others by a tenth of a step, "
+      .. "in three quarters of the steps (at most in %d of %d)"
     return nil, cause:format(best and best.steps or 0, #steps)
   end
   local rank = all[best.number]
-  local text = ("The straggler is rank %d (%s). The others wait for it in collectives: it waits %s less than any of them"):format(
-    rank.rank,
-    rank.name,
-    lutra.show(best.lead, most:unit "lead")
-  )
+  local text = (
+    "The straggler is rank %d (%s). The others wait for it in collectives: "
+    .. "it waits %s less than any of them"
+  ):format(rank.rank, rank.name, lutra.show(best.lead, most:unit "lead"))
   text = text .. (rank.has_steps and (", in %d of %d steps."):format(best.steps, #steps) or ".")
   return best.number,
     rank.world_size and text or text .. " The files do not say whether the job has more ranks."

@@ -165,8 +165,8 @@ end
 function usage.caveat(trace)
   local gaps = coverage.gaps(trace, "device")
   if #gaps > 0 then
-    local note = "The device's work was not fully recorded for %s; the table coverage says when. What of that time has no "
-      .. "known work is not_traced, and is not idle. The shares are of the rest of the window."
+    local note = "The device's work was not fully recorded for %s; the table coverage says when. "
+      .. "The part of that with no known work is not_traced, not idle. Shares are of the recorded time."
     return note:format(lutra.show(gaps:union():value "sum(dur)", gaps:unit "dur"))
   end
 end

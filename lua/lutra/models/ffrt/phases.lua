@@ -142,7 +142,8 @@ function phases.with_delays(rows, column, waiting, delays)
   return delayed:concat(rest):sort "ts"
 end
 
----A task may have had steps on a CPU that was not recorded, unless it was on a worker that is known not to have been there.
+---A task may have had steps on a CPU that was not recorded, unless it was on a worker
+---that is known not to have been there.
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # spans of tasks, with the worker's `tid` while they run
 ---@return lutra.Table # those that are known

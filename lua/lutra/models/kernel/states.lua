@@ -124,7 +124,8 @@ function states.of(trace, switches, wakeups, gaps)
   if #overlapping > 0 then
     trace:report {
       kind = "overlapping_stay",
-      message = "times on a CPU left out of the states because switches are missing: the thread is seen elsewhere meanwhile",
+      message = "times on a CPU left out of the states because switches are missing: "
+        .. "the thread is seen elsewhere meanwhile",
       rows = overlapping,
     }
     rows = rows:with "dur = if not (until_next < dur) then dur end"
