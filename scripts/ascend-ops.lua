@@ -92,6 +92,7 @@ return lutra.command {
   input = { name = "JOB_DIR", help = "the job's folder" },
   needs = { "runs", "aicore", "op_types", may_be_empty = true },
   common = { "from", "to", "where", "sort", top = 0 },
+  answer_columns = {},
   options = {
     {
       "--by",

@@ -34,6 +34,7 @@ return lutra.command {
     remedy = "capture whole steps, with the profiler's step or training trace on",
   },
   common = { "from", "to", "where", "sort", top = 0 },
+  answer_columns = {},
   run = function(trace, options)
     local in_collectives = trace.collectives:group(
       { "device", "step" },

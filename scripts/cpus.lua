@@ -155,6 +155,11 @@ return lutra.command {
     .. "--where sees the columns of sched, name and pid.",
   needs = { "sched" },
   common = { "from", "to", "where", "process", "thread", "every", "sort", "top" },
+  -- stylua: ignore
+  answer_columns = {
+    "busy", "idle", "not_traced", "frequency", "use", "busy_frequency", "idle_state", "time", "share", "count",
+    "bucket",
+  },
   options = {
     {
       "--by",

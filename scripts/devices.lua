@@ -99,6 +99,12 @@ local function with_notes(rows, options, totals)
   if rows:value "sum(communication)" == 0 and not totals.caveat then
     table.insert(notes, "There is no communication, so none can be hidden behind compute.")
   end
+  if rows:has "wait" and (options.from or options.to or options.where) then
+    table.insert(notes, "wait and the straggler are of the whole steps that have any of the chosen work.")
+  end
+  if options.where then
+    table.insert(notes, "busy counts only the chosen work, and idle is the time with no work at all.")
+  end
   if options.by == "step" and totals.stepless > 0 then
     local note = "A row with no step holds the work that was launched before the recording "
       .. "or outside every step (pieces of work: %d)."
@@ -117,6 +123,11 @@ return lutra.command {
   description = "Give the traces of all of a job's ranks to get a row for each, and to have a straggler named.",
   needs = usage.NEEDS,
   common = { "from", "to", "where", "sort", top = 0 },
+  -- stylua: ignore
+  answer_columns = {
+    "window", "busy", "idle", "compute", "communication", "overlap", "copy", "busy_share", "overlap_share",
+    "span", "not_traced", "trace", "straggler", "wait",
+  },
   options = {
     { "others", many = true, value = "TRACE", help = "the traces of the other ranks" },
     {

@@ -151,6 +151,11 @@ return lutra.command {
     .. "expression, which is summed. Between sets, --fail-over counts only growth that is beyond the noise.",
   input = { name = "A", help = "the trace before", optional = true },
   common = { "from", "to", "where", "process", "thread", "sort", "top", by = "name" },
+  -- stylua: ignore
+  answer_columns = {
+    "before", "after", "change", "percent", "status", "before_spread", "after_spread", "before_runs",
+    "after_runs", "chance", "beyond_noise",
+  },
   options = {
     { "other", type = "trace", value = "B", help = "the trace after" },
     {

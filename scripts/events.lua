@@ -1,4 +1,5 @@
 local fields = require "lutra.formats.common.fields"
+local ids = require "lutra.layouts.ids"
 local lutra = require "lutra"
 
 -- The event's own columns that are shown even if they are empty.
@@ -71,6 +72,9 @@ return lutra.command {
   description = "A field that has the name of one of the event's own columns is called field_NAME. "
     .. "--by counts the events by those columns.",
   common = { "from", "to", "where", "process", "thread", "by", "sort", top = 0 },
+  answer_columns = function(options)
+    return (options.by or not options.name) and { "count" } or {}
+  end,
   options = {
     { "name", help = "the event, such as sched_switch" },
   },
@@ -88,7 +92,7 @@ return lutra.command {
     rows = rows:arranged(options)
     return rows:top(options.top),
       function(file)
-        rows:drop("name"):top(options.top):write(file)
+        ids.shown(trace, rows:drop("name"):top(options.top)):write(file)
       end
   end,
 }

@@ -165,6 +165,11 @@ return lutra.command {
   needs = { "tasks", what = "FFRT tasks", remedy = RECORD },
   reads = { "tasks", "task_steps", "task_spans", "task_phases", "threads", "sched" },
   common = { "from", "to", "where", "process", "sort", "top" },
+  -- stylua: ignore
+  answer_columns = {
+    "tasks", "wait_p50", "wait_p99", "wait_max", "running", "blocked", "never_ran", "unfinished", "life",
+    "dependency", "queued", "on_cpu", "off_cpu", "on_worker", "delayed", "max", "in_tasks", "use",
+  },
   options = {
     {
       "--show",

@@ -98,8 +98,7 @@ local function write_worst(file, trace, frames)
     :write(file)
   if worst:has "running" and worst:get "tid" and not caveat then
     local at = lutra.show(worst:get "ts", worst:unit "ts"):match "^%S+"
-    local hint = "To follow the longest: lutra why %s %d --at %s --chain\n"
-    file:write(hint:format(lutra.show(trace.path), worst:get "tid", at))
+    file:write("To follow the longest: ", trace:command_line("why", worst:get "tid", "--at", at, "--chain"), "\n")
   end
 end
 
@@ -108,6 +107,11 @@ return lutra.command {
   group = "time",
   description = "A frame counts, whole, if it starts between --from and --to. --where sees the columns of slices.",
   common = { "from", "to", "where", "process", "thread", "sort", top = 0 },
+  -- stylua: ignore
+  answer_columns = {
+    "frames", "late", "late_share", "p50", "p90", "p99", "max", "running", "runnable", "sleeping", "blocked",
+    "io_wait", "not_traced", "slowest_part",
+  },
   options = {
     {
       "--budget",

@@ -121,6 +121,11 @@ return lutra.command {
     .. "--where chooses gaps by the work that ends them.",
   needs = usage.NEEDS,
   common = { "from", "to", "where", "sort" },
+  -- stylua: ignore
+  answer_columns = {
+    "cause", "idle", "share", "count", "total", "min", "p50", "p99", "max", "unlaunched", "on_streams",
+    "host_share", "host", "next_work",
+  },
   options = {
     { "--longest", type = "flag", help = "list the longest gaps, with what the host was doing" },
     { "--launches", type = "flag", help = "give the delay from launch to start" },

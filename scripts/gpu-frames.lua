@@ -69,6 +69,10 @@ return lutra.command {
     remedy = "check that the application ran, and that the driver's tracepoints are on",
   },
   common = { "from", "to", "where", "sort", top = 0 },
+  -- stylua: ignore
+  answer_columns = {
+    "measure", "frames", "mean", "median", "p90", "p99", "worst", "total",
+  },
   options = { frames.FIRST, frames.LAST, { "--each", type = "flag", help = "list the frames" } },
   run = function(trace, options)
     local chosen, which = frames.chosen(trace, options)

@@ -15,6 +15,10 @@ return lutra.command {
     remedy = "check that the application ran, and that the driver's tracepoints are on",
   },
   common = { "from", "to", "where", "sort", top = 0 },
+  -- stylua: ignore
+  answer_columns = {
+    "per_frame", "calls_per_frame", "share", "calls", "total", "kind",
+  },
   options = {
     {
       "--by",

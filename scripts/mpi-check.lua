@@ -14,6 +14,7 @@ return lutra.command {
   },
   needs = { "findings", may_be_empty = true },
   common = { "where", "sort", top = 0 },
+  answer_columns = {},
   run = function(trace, options)
     local all = trace.findings
     local errors, warnings =

@@ -102,6 +102,7 @@ return lutra.command {
   },
   needs = { "ranks", "messages", "collectives", may_be_empty = true },
   common = { "where", "sort", top = 0 },
+  answer_columns = {},
   options = {
     {
       "--show",
@@ -110,7 +111,8 @@ return lutra.command {
     },
   },
   run = function(trace, options)
-    local order = { having = options.where or options.having, sort = options.sort }
+    local both = options.where and options.having and ("(%s) and (%s)"):format(options.where, options.having)
+    local order = { having = both or options.where or options.having, sort = options.sort }
     local is_narrowed = order.having or order.sort or options.top < math.maxinteger
     for _, view in ipairs(VIEWS) do
       if view.name == (options.show or is_narrowed and "ranks") then

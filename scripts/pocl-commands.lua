@@ -66,6 +66,11 @@ return lutra.command {
     remedy = "run the program with POCL_TRACING=lttng or POCL_TRACING=text",
   },
   common = { "from", "to", "where", "process", "sort", by = "name", top = 0 },
+  -- stylua: ignore
+  answer_columns = {
+    "count", "total", "share", "queued_p50", "submitted_p50", "running_p50", "queued_p99", "submitted_p99",
+    "running_p99", "first_queued", "first_submitted", "first_running", "bytes_per_s",
+  },
   run = function(trace, options)
     local launches = trace.commands
       :sort("ts")

@@ -5,6 +5,7 @@ return lutra.command {
   group = "extend",
   description = "Times are nanoseconds. p99(x), median(x) and percentile(x, 99.9) go by nearest rank.",
   common = { "where", "sort", top = 0 },
+  answer_columns = {},
   options = {
     { "query", type = "expression", help = "such as: select * from slices" },
     { "--file", value = "FILE", help = "read the query from this file" },
@@ -14,8 +15,6 @@ return lutra.command {
       lutra.fail("give one query, as an argument or with --file; see lutra sql --help", 2)
     end
     local rows = trace:sql(options.query or lutra.source(options.file):bytes())
-    return rows
-      :arranged({ having = options.where or options.having, sort = options.sort })
-      :top(options.top)
+    return rows:arranged({ having = options.where }):arranged(options):top(options.top)
   end,
 }

@@ -73,6 +73,10 @@ return lutra.command {
   needs = { "states" },
   reads = { "states", "threads", "wakeups" },
   common = { "from", "to", "where", "process", "thread", "every", "sort", "top" },
+  -- stylua: ignore
+  answer_columns = {
+    "running", "runnable", "sleeping", "blocked", "migrations", "preemptions", "threads", "bucket",
+  },
   options = {
     {
       "--by",

@@ -224,6 +224,11 @@ return lutra.command {
     return not options.kernels and { "slices", states_in(options)[1] and "states" } or nil
   end,
   common = { "from", "to", "where", "process", "thread", "every", "sort", "top" },
+  -- stylua: ignore
+  answer_columns = {
+    "count", "total", "mean", "p50", "p99", "max", "share", "running", "runnable", "sleeping", "blocked",
+    "io_wait", "not_traced", "bucket",
+  },
   options = {
     { "--by", type = "columns", value = "COLUMNS", help = "what to add up by (default: name)" },
     { "--states", type = "flag", help = "add how long the slices' threads ran, waited and slept" },

@@ -89,6 +89,11 @@ return lutra.command {
   group = "waits",
   description = "With no THREAD, it takes the trace's slowest slice. --where, --at and --rank choose among slices.",
   common = { "from", "to", "where", "process", "thread", "sort", "top" },
+  -- stylua: ignore
+  answer_columns = {
+    "state", "cause", "total", "share", "count", "other_tid", "state_total", "cpu", "moved_to", "frequency",
+    "io_wait", "blocked_function", "waiting_for", "slice",
+  },
   options = {
     { "who", value = "THREAD", help = "a tid, or a name or part of one" },
     { "--slowest", type = "flag", help = "only during the thread's slowest slice" },

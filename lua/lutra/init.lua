@@ -14,6 +14,7 @@ local open = require "lutra.read.open"
 local overrides = require "lutra.trace.overrides"
 local rules = require "lutra.read.rule"
 local settings = require "lutra.base.settings"
+local shell = require "lutra.write.shell"
 local sources = require "lutra.read.source"
 local units = require "lutra.base.units"
 
@@ -39,6 +40,7 @@ local lutra = {
 
   show = cells.show,
   filter = cells.format,
+  command_line = shell.line,
   files = folders.files,
   save = files.save,
   save_all = files.save_all,

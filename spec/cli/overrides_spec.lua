@@ -45,7 +45,7 @@ describe("an override", function()
 
   it("that requires its own name is told of lutra.original", function()
     local files = { [USER] = '\nreturn require "lutra.formats.ftrace.ffrt"', t = THREE_THREADS }
-    assert.matches('write lutra.original "formats/ftrace/ffrt"\n$', as_user(WORKERS, files).err)
+    assert.matches('write lutra.original "formats/ftrace/ffrt"\n', as_user(WORKERS, files).err)
   end)
 
   it("may change a command", function()

@@ -143,6 +143,12 @@ local CASES = {
   },
   {
     recipe = 6,
+    files = { t = "app-7 [000] .... 1.5: vendor_wakeup: target=9 target_cpu=0\n" },
+    checks = { ['sql t "select tid, waker from wakeups" --format csv'] = "\n9,7\n" },
+    mistakes = { { "fields%.wakeup%.woken", "fields.wakeup", "wakeup" } },
+  },
+  {
+    recipe = 7,
     files = { t = "idle-0 [000] .... 1.1: sched_switch: idle/0 R -> ffrtwk/7\n"
       .. "ffrtwk-7 (7) [000] .... 1.2: disk_read: sector=88 bytes=4096\n"
       .. "ffrtwk-7 (7) [000] .... 1.3: tracing_mark_write: B|7|H:P 1\n"
@@ -164,7 +170,7 @@ local CASES = {
     },
   },
   {
-    recipe = 7,
+    recipe = 8,
     files = { t = host.read(require("spec.support.samples").named { "a", "a" }) },
     checks = { ["report t -o -"] = "<h2>Steadiness</h2>.-vary.-<td>a</td><td[^>]*>70%.711 ms" },
     mistakes = {

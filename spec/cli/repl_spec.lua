@@ -206,7 +206,7 @@ describe("the prompt, on a pipe,", function()
       [""] = "Ctrl%-D.*Topics",
       ["trace.slices.where"] = "t:where%(condition, params%)\n +The rows where",
       ["lutra.rule"] = "A rule of one template",
-      ["trace.sched"] = "109 rows.*stay on a CPU.*dur %(duration%)",
+      ["trace.sched"] = "109 rows.*time on a CPU.*dur %(duration%)",
       ["trace"] = "wakeups.*trace:need",
       ["trace.source"] = "source:find",
       ["'expressions'"] = "scale%(x, num, den%)",

@@ -44,7 +44,7 @@ local FILES = {
     ends = { R = 5774, I = 3978, S = 3276, D = 1326, ["R+"] = 904, Z = 2, X = 2 } },
   ["perfetto/corpus/systing.pftrace.zst"] = { 17262, 22, 703770872885427, 703771874827144,
     sched = { 5009, 5565903347, 204, { 1180506, "sched_recorder", 492933773, 14 } }, pids = { [1180506] = 1180435 },
-    problems = { overlapping_stay = 146, unknown_state = 633, missing_switches = 618, late_cpu = 3 } },
+    problems = { overlapping_stay = 146, unknown_state = 633, missing_switches = 618, late_cpu = 1 } },
 }
 
 local function counts(rows, key)

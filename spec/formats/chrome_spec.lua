@@ -97,7 +97,7 @@ describe("the chrome format", function()
     assert.same({ unfinished = 1, unread_samples = 1 }, data.problems(trace, "info"))
   end)
 
-  it("lets an end close the innermost begin, whatever its name, and ignores their dur", function()
+  it("lets an end close the begin that it names, and ignores their dur #warns", function()
     local function edge(phase, name, ts)
       return ('{"ph":"%s","pid":1,"tid":1,"name":"%s","ts":%d,"dur":0}'):format(phase, name, ts)
     end
@@ -108,9 +108,9 @@ describe("the chrome format", function()
       edge("B", "b", 2),
       X("lost", 7, -1)
     )
-    assert.same({ { "b", 3000 } }, data.rows(trace.slices, "name", "dur"))
+    assert.same({ { "a", 4000 } }, data.rows(trace.slices, "name", "dur"))
     assert.same(
-      { { "untimed", "stray" }, { "unfinished", "a" }, { "unfinished", "lost" } },
+      { { "untimed", "stray" }, { "unfinished", "b" }, { "unfinished", "lost" } },
       data.rows(trace.marks, "kind", "name")
     )
   end)

@@ -29,7 +29,7 @@ for _, version in ipairs { 1, 2 } do
           { -i, 65535 - i, math.mininteger + i, 8000 + i },
           { row.s8, row.u16, row.s64, row.port }
         )
-        assert.same({ f = i / 4, d = 1234567.125 + i }, reals[i + 1])
+        assert.same({ f = i / 4, d = 1234567.125 + i, procname = "demo" }, reals[i + 1])
       end
       assert.matches(
         "^u64\n18446744073709551615\n",

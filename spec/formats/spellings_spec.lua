@@ -28,7 +28,7 @@ describe("a rarer input", function()
     ["latency-format-microseconds.txt"] = { RUNNING, { { 2800, 200 * US } } },
     ["traceconv-spellings.txt"] = { "select name, slices.dur, blocked_function from slices, states where io_wait",
       { { "panel_kick", 60 * US, "wait_on_page" } } },
-    ["marker-args-and-category.txt"] = { "select dur, value from slices, counters", { { 700 * US, 7 } } },
+    ["marker-args-and-category.txt"] = { "select slices.dur, value from slices, counters", { { 700 * US, 7 } } },
     ["buffer-name-prefix.txt"] = { "select name from threads where tid = 701", { { "decoder" } } },
     ["radv-driver.csv"] = { "select name, own from work", { { "Draw", 8 * US }, { "DispatchBase", 3 * US } } },
     ["ascend-stars-logs.prof"] = { "select stream, task, dur, total from runs, steps",

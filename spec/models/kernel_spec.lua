@@ -111,6 +111,7 @@ describe("the ftrace format under another name", function()
     local renamed =
       host.with_files({ ["own/formats/mine.lua"] = copy }, "format=mine\n" .. COMMANDS)
     assert.matches("<h2>Task waits</h2>.*Wrote summary.txt", renamed.out)
+    renamed.out = renamed.out:gsub("input%-format mine", "input-format ftrace")
     assert.same(host.shell("format=ftrace\n" .. COMMANDS), renamed)
   end)
 end)

@@ -70,13 +70,28 @@ describe("lutra.csv", function()
 
   it("refuses a file without its header, and names the cause", function()
     assert.matches(
-      "no header that names 'n', 'note' when its cells are split at ','.*n;note",
-      data.failure(read, "n;note\n1;a\n", SPEC)
+      "no header that names 'n', 'note' when its cells are split at ','.*n:note",
+      data.failure(read, "n:note\n1:a\n", SPEC)
     )
     assert.same({ 0, 1.0 }, {
-      lutra.csv(SPEC):share(lutra.source_of "n;note\n"),
+      lutra.csv(SPEC):share(lutra.source_of "n:note\n"),
       lutra.csv(SPEC):share(lutra.source_of "n,note\n1,a\n"),
     })
+  end)
+
+  it("takes the header's own separator and case, unless a separator is given", function()
+    for _, text in ipairs { "n;note\n1;a\n", "N\tNOTE\n1\ta\n" } do
+      assert.same({ { 1, "a" } }, data.rows((lutra.source_of(text):match(lutra.csv(SPEC)))))
+    end
+    local commas = lutra.csv { separator = ",", table.unpack(SPEC) }
+    assert.equal(0, commas:share(lutra.source_of "n;note\n1;a\n"))
+  end)
+
+  it("reads each of several joined logs under its own header", function()
+    local text = "n,note\n1,2\nn,note\n3,4\nnote,n\n5,6\nn,note\n7,8\n"
+    local rows, tally = lutra.source_of(text):match(lutra.csv(SPEC))
+    assert.same({ { 1, "2" }, { 3, "4" }, { 6, "5" }, { 7, "8" } }, data.rows(rows))
+    assert.same({ 0, 4 }, { tally.rejected, tally.ignored })
   end)
 
   it("gives the same on any number of threads, though lines in cells look like records", function()

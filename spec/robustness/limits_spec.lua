@@ -102,7 +102,7 @@ it("a stream that expands beyond any trace is refused", function()
   assert.matches("expands more than 500 times", result.err)
 end)
 
-it("times too far apart to subtract are called damage", function()
+it("times too far apart to subtract are refused", function()
   local text = ""
   for index = 0, 3 do
     text = text
@@ -114,7 +114,7 @@ it("times too far apart to subtract are called damage", function()
   end
   local result = host.with_files({ t = text }, "lutra top t")
   assert.equal(1, result.status)
-  assert.matches("damaged", result.err)
+  assert.matches("a sum does not fit in 64 bits", result.err)
 end)
 
 it("an MPI rank with no action is a finding", function()

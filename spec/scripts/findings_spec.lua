@@ -46,7 +46,7 @@ describe("findings", function()
 
   it("say first that a capture has lost events, and stay out of csv", function()
     local lossy = host.sample "ftrace/13_lost_events.ftrace"
-    assert.matches('^%* The capture has 2 warnings, .*lost" %(42%)', findings(lossy))
+    assert.matches('^%* The capture has 2 warnings, .*lost", with a count of 42', findings(lossy))
     assert.matches(
       "^name,value,unit,text\ntrace,",
       host.run("summary", lossy, "--format", "csv").out

@@ -54,16 +54,12 @@ describe("names", function()
     end
   end)
 
-  it("give way to an older script's own columns", function()
+  it("clash with a script's own columns in a join, as any do", function()
     local trace = lutra.open(PATH)
     local own = trace.threads:select("tid", "thread = 'mine'")
-    assert.equal("mine", trace.slices:where("dur > 1ms"):drop("args"):join(own, "tid"):get "thread")
-    assert.equal("mine", own:join(trace.slices, "tid"):get "thread")
-    assert.matches(
-      "both tables",
-      data.failure(own.join, own, trace.slices:select("tid", "thread"), "tid")
-    )
-    assert.equal(4000000, trace:sql("select dur from slices, counters limit 1"):get "dur")
+    assert.matches("both tables have a column 'thread'", data.failure(own.join, own, trace.slices, "tid"))
+    assert.matches("ambiguous column name: dur", data.failure(trace.sql, trace, "select dur from slices, counters"))
+    assert.equal(0, #trace:sql "select sched.dur from counters join sched using (cpu) where counters.dur < 0")
   end)
 end)
 

@@ -9,6 +9,8 @@ local errors = {}
 ---@field message string
 ---@field status integer # of the process
 ---@field is_mistake? boolean # it was raised as a Lua error or a misuse
+---@field expression? string # the expression or query in which the mistake lies
+---@field cause? string # that text in quotes, and what is wrong with it
 ---@field missing_file? string # a format, model or layout that was required, and is not on the search path
 local Failure = {}
 
@@ -127,30 +129,18 @@ local function quoted(text)
   return ('"%s"'):format(#text > 200 and text:sub(1, 200) .. "..." or text)
 end
 
-local OVERFLOW = "the trace is damaged: a time or number in it is so large that %s overflows"
+---The latest mistake in an expression or a query. Scripts that catch it get its message, as with any Lua error.
+---@type { message: string, expression: string, cause: string }?
+local latest
 
 ---A misuse that lies in an expression or a query.
 ---@param text string
----@param message string
+---@param problem string
 ---@return any # never returns
-function errors.mistake_in(text, message)
-  local place = user_place(text)
-  if message:find "^overflow" and is_bundled(place) then
-    errors.fail(OVERFLOW:format(quoted(text)))
-  end
-  error(("%sin %s: %s"):format(place, quoted(text), message), 0)
-end
-
----If a failure is a mistake in this expression or query, what is wrong with it.
----@param failure lutra.Failure
----@param text string
----@return string? # the quoted text, and the mistake
-function errors.mistake_of(failure, text)
-  if failure.message == OVERFLOW:format(quoted(text)) then
-    return quoted(text) .. ": overflow: a result does not fit in 64 bits"
-  end
-  local at = failure.is_mistake and failure.message:find(("in %s: "):format(quoted(text)), 1, true)
-  return at and failure.message:sub(at + #"in ") or nil
+function errors.mistake_in(text, problem)
+  local cause = ("%s: %s"):format(quoted(text), problem)
+  latest = { message = ("%sin %s"):format(user_place(text), cause), expression = text, cause = cause }
+  error(latest.message, 0)
 end
 
 ---Names to suggest when Lua says that it cannot call a nil method, field or global.
@@ -181,7 +171,11 @@ function errors.as_failure(problem)
   if nearest and nearest ~= name then
     message = ("%s; did you mean '%s'?"):format(message, nearest)
   end
-  return setmetatable({ message = message, status = 1, is_mistake = true }, Failure)
+  local failure = setmetatable({ message = message, status = 1, is_mistake = true }, Failure)
+  if latest and problem == latest.message then
+    failure.expression, failure.cause = latest.expression, latest.cause
+  end
+  return failure
 end
 
 ---@param value any

@@ -85,7 +85,7 @@ options.COMMON = {
     value = "TIME",
     help = "start at this time on the trace's clock, or +1.5s from its start",
   },
-  to = { "--to", value = "TIME", help = "end at this time; spans are cut to fit" },
+  to = { "--to", value = "TIME", help = "end at this time; totals count only what lies inside" },
   ["for"] = { "--for", value = "TIME", help = "the window's length, in place of --to or --from" },
   by = { "--by", type = "columns", value = "COLUMNS", help = "what to add up by" },
   sort = {
@@ -99,6 +99,12 @@ options.COMMON = {
     type = "expression",
     value = "EXPR",
     help = "only the rows for which this holds",
+  },
+  having = {
+    "--having",
+    type = "expression",
+    value = "EXPR",
+    help = "only the rows of the answer for which this holds",
   },
   process = {
     "--process",
@@ -118,7 +124,8 @@ options.COMMON = {
   top = { "--top", type = "limit", default = 20, value = "N", help = "rows to show; 0 for all" },
 }
 
----Whoever takes --from and --to takes --for too, unless it has an option of its own by that name.
+---Whoever takes --from and --to takes --for too, and whoever takes --sort takes --having, unless it has an option of
+---its own by that name.
 ---@param own lutra.Option[]
 ---@param common table<integer|string, any> # names; and by name, defaults
 ---@return lutra.Option[]
@@ -137,6 +144,8 @@ function options.with_common(own, common)
       and not (taken["for"] or lists.has(common, "for"))
     then
       all[#all + 1] = options.COMMON["for"]
+    elseif name == "sort" and not (taken.having or lists.has(common, "having")) then
+      all[#all + 1] = options.COMMON.having
     end
   end
   return all
@@ -224,14 +233,6 @@ function options.value_of(option, given)
   return type(given) == "string" and read(option, given) or given
 end
 
----A key of --sort is evaluated without its sign.
----@param failure lutra.Failure
----@param text string
----@return string?
-local function mistake_in(failure, text)
-  return errors.mistake_of(failure, text) or errors.mistake_of(failure, (text:gsub("^[+-]", "")))
-end
-
 ---Runs a function. A mistake in an expression that one of the options gave is wrong usage, and
 ---not the fault of the script that evaluates it.
 ---@param list lutra.Option[]
@@ -248,9 +249,9 @@ function options.blaming(list, values, work, ...)
   for _, option in ipairs(list) do
     local is_code = option.type == "expression" or option.type == "columns"
     for _, text in ipairs(is_code and lists.of(values[options.key_of(option)]) or {}) do
-      local mistake = type(text) == "string" and mistake_in(failure, text)
-      if mistake then
-        errors.fail(option[1]:match "%S+$" .. " " .. mistake, 2)
+      -- A key of --sort is evaluated without its sign.
+      if failure.expression and (failure.expression == text or failure.expression == tostring(text):gsub("^[+-]", "")) then
+        errors.fail(option[1]:match "%S+$" .. " " .. failure.cause, 2)
       end
     end
   end

@@ -1,8 +1,10 @@
 -- The command line: which script to run, and the exit status.
 local commands = require "lutra.cli.command"
+local copies = require "lutra.cli.copies"
 local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local files = require "lutra.write.files"
+local inputs = require "lutra.base.inputs"
 local line = require "lutra.cli.command.line"
 local lists = require "lutra.base.lists"
 local run = require "lutra.cli.command.run"
@@ -17,6 +19,7 @@ local cli = {}
 local function run_file(path, arguments)
   _G.arg = lists.extend({ [0] = path }, arguments)
   core.progress "working"
+  inputs.protect(path)
   local result = search.load(path)(table.unpack(arguments))
   if commands.is(result) then
     run.with_line(result, path, arguments)
@@ -55,12 +58,17 @@ end
 local function conclude(failure)
   local ok, unwritten = pcall(files.check, io.stdout, core.flush(io.stdout))
   failure = failure or not ok and unwritten or nil
+  copies.warn_of_unused()
   settings.log:flush()
   if settings.profile then
     settings.profile.finish()
   end
   if failure then
     settings.log:say(failure.message)
+    local advice = failure.is_mistake and copies.advice()
+    if advice then
+      settings.log:say("note: " .. advice)
+    end
     return failure.status
   end
   return settings.strict and settings.log.printed > 0 and 3 or 0

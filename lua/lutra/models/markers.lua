@@ -9,9 +9,10 @@ local threads = require "lutra.models.kernel.threads"
 -- stylua: ignore
 local takes = {
   -- `pid` is the marker's own, which in a container is not the thread's process. An F with a `step`
-  -- belongs to another model.
+  -- belongs to another model. An S that `nests` begins another slice while one of its name and id is open.
   markers = { "ts", "tid", "phase", "name", required = true,
-              optional = { "pid", "id", "value", "track", "category", "level", "tags", "args", "step" } },
+              optional = { "pid", "id", "value", "track", "category", "level", "tags", "args", "step",
+                           "nests" } },
   threads = { "tid", optional = { "pid", "name", "os_tid" } },
   processes = { "pid", optional = { "name", "os_pid" } },
 }
@@ -148,8 +149,11 @@ local function across_threads(trace, given)
       :join(shared, { "process", "pid" })
       :with("owner = if is_shared then process else pid end")
       :drop "thread_pid"
+    rows = rows
+      :over(ASYNC_KEYS, { "is_again = phase == 'S' and not nests and prev(phase) == 'S'", "is_begun_again = next(is_again)" })
+      :where "not is_again"
   end
-  return rows:spans {
+  return rows:ensure("is_begun_again"):spans {
     by = ASYNC_KEYS,
     open = "phase == 'S' or phase == 'G'",
     close = "phase == 'F' or phase == 'H'",
@@ -162,7 +166,7 @@ end
 ---@param async lutra.Table
 ---@return lutra.Table # both, with `is_unseen`
 local function with_unseen(trace, own, async)
-  local repeated = async:over(ASYNC_KEYS, "is_repeated = whole(count()) > 1")
+  local repeated = async:over(ASYNC_KEYS, "is_repeated = whole(count()) > 1 or is_begun_again")
   return own:beside(coverage.unseen(trace, own:select("ts", "dur", "tid"))):concat(
     async:beside(coverage.unseen(trace, repeated:select("ts", "dur = if is_repeated then dur end")))
   )

@@ -9,7 +9,7 @@ local takes = {
   -- A thread sends a `call` or a `reply`, and another has a `receive` with the same id.
   binder_events = { "ts", "tid", "phase", "id", optional = { "code", "oneway" } },
   irq_events    = { "ts", "cpu", "enters", "irq", optional = { "kind", "name" } },
-  -- `phase` is issue or complete.
+  -- `phase` is issue, requeue or complete.
   block_events  = { "ts", "phase", "device", "sector", optional = { "tid", "bytes", "operation", "error" } },
   losses        = { "ts", optional = { "cpu" } },
 }
@@ -68,11 +68,21 @@ function tables.irqs(_, given)
     :where "enters"
 end
 
+local REQUEST = { "device", "sector", "losses" }
+
+---When a driver's queue is full, the kernel takes a request back and issues it again. It is still one request.
+---@param events lutra.Table
+---@return lutra.Table
+local function without_requeues(events)
+  return events
+    :over(REQUEST, "is_again = phase == 'issue' and prev(phase) == 'requeue' and prev(prev(phase)) == 'issue'")
+    :where "phase ~= 'requeue' and not is_again"
+end
+
 ---A request is known by its device and its first sector.
 function tables.block_io(trace, given)
-  local requests = losses
-    .count(given.block_events, given.losses)
-    :over({ "device", "sector", "losses" }, {
+  local requests = without_requeues(losses.count(given.block_events, given.losses))
+    :over(REQUEST, {
       "is_completed = next(phase) == 'complete'",
       "dur = is_completed and next(ts) - ts",
       "outcome = is_completed and next(error)",

@@ -8,10 +8,11 @@ local threads = require "lutra.models.kernel.threads"
 local takes = {
   -- Only a whole slice has a `dur`. An async slice or a mark with no `track` is on one of its own name.
   -- Of two equal spans, the one of lower `rank` is the parent. `depth` and `self` are for a format that knows better.
+  -- Slices that have a `tree` nest within that, whatever their stacks.
   -- `losses` says how often events have been missing so far, and must be equal in a begin and its end.
   track_events = { "ts", "phase", "name", "stack", required = true,
                    optional = { "dur", "category", "process", "track", "tid", "async", "args",
-                                "rank", "depth", "self", "losses" } },
+                                "rank", "depth", "self", "tree", "losses" } },
 }
 
 -- stylua: ignore
@@ -29,10 +30,11 @@ local settings = {
 ---@type table<string, lutra.ModelMaker>
 local tables = {}
 
+---@param trace lutra.Trace
 ---@param events lutra.Table
 ---@param by_name boolean
 ---@return lutra.Table # with `mate`: the row of a begin's end, or of an end's begin
-local function paired(events, by_name)
+local function paired(trace, events, by_name)
   local edges =
     events:select("stack", "name", "opens = phase == 'begin'", "closes = phase == 'end'", "losses")
   if edges:value "count(losses)" > 0 then
@@ -43,6 +45,11 @@ local function paired(events, by_name)
     edges = edges
       :beside(named_ends(named), "opens or closes")
       :with { "opens = opens and not is_unmatched", "closes = closes and not is_unmatched" }
+    trace:report {
+      kind = "unmatched_slices",
+      message = "begins and ends that lack their other half, as the names of the ends around them show",
+      rows = edges:where "is_unmatched",
+    }
   end
   return events:beside(edges:pair({ by = "stack", open = "opens", close = "closes" }):select "mate")
 end
@@ -57,16 +64,17 @@ local function with_joined_args(rows, columns)
   end)
 end
 
+---@param trace lutra.Trace
 ---@param events lutra.Table
 ---@param given lutra.Given
 ---@return lutra.Table # the begins and whole slices, with their `dur` if they end
 ---@return lutra.Table # the ends that close nothing
-local function begun_of(events, given)
+local function begun_of(trace, events, given)
   if events:value "count(phase == 'begin' or phase == 'end')" == 0 then
     return events:where "phase == 'whole'", events:head(0)
   end
   local rows =
-    paired(events, given.ends_by_name):with "dur = phase == 'begin' and ts[mate] - ts or dur"
+    paired(trace, events, given.ends_by_name):with "dur = phase == 'begin' and ts[mate] - ts or dur"
   rows = given.joined_args and with_joined_args(rows, given.joined_args) or rows
   local begun = rows:where "phase == 'begin' or phase == 'whole'"
   return begun:drop "mate", rows:where "phase == 'end' and not mate"
@@ -77,6 +85,9 @@ end
 ---@return lutra.Table # with `self` and `depth`
 local function nested(begun)
   local spans = begun:select("ts", "dur", "stack", "rank")
+  if begun:value "count(tree)" > 0 then
+    spans = begun:select("ts", "dur", "stack = tree or stack", "rank")
+  end
   if begun:value "count(dur)" < #begun then
     local last = begun:value "max(ts + (dur or 0))"
     spans = spans:with("dur = dur or $last + 1 - number(ts)", { last = last })
@@ -105,10 +116,10 @@ local function named(trace, rows, own_track)
 end
 
 function tables.slices(trace, given)
-  local begun, stray = begun_of(given.track_events, given)
+  local begun, stray = begun_of(trace, given.track_events, given)
   local loose =
     begun:where("not dur"):with("kind = 'unfinished'"):concat(stray:with "kind = 'untimed'")
-  local slices = nested(begun):drop("phase", "stack", "rank", "losses")
+  local slices = nested(begun):drop("phase", "stack", "rank", "tree", "losses")
   slices = #loose > #stray and slices:where "dur" or slices
   return named(trace, slices, "async and name"),
     named(trace, loose:by_time(), "name"):select(gives.marks)

@@ -2,6 +2,7 @@
 local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local inputs = require "lutra.base.inputs"
+local mapped = require "lutra.read.mapped"
 local lfs = require "lfs"
 local lists = require "lutra.base.lists"
 local sources = require "lutra.read.source"
@@ -22,8 +23,9 @@ local function open_file(path, options)
   errors.expect(path, "string", "a path")
   local name = path == "-" and "standard input" or path
   inputs.protect(path == "-" and "/dev/stdin" or path)
-  local source =
-    sources.of_bytes(name, core.open(path, name, not options.packed or options.packed(path)))
+  local bytes = core.open(path, name, not options.packed or options.packed(path))
+  mapped.add(bytes, path)
+  local source = sources.of_bytes(name, bytes)
   return options.text and source:text() or source
 end
 
@@ -38,6 +40,7 @@ local function open_chained(parts, options)
     for _, path in ipairs(lists.of(part)) do
       local source = open_file(path, options)
       local bytes <close> = sources.bytes_of(source)
+      mapped.move(bytes, chain)
       local total, problem = chain:add(bytes, source:position(), source:position() + #source)
       size, name = total or errors.fail(("%s: %s"):format(path, problem)), name or source.name
       stored = stored
@@ -50,10 +53,10 @@ local function open_chained(parts, options)
     end
     ranges[index] = { start = start, stop = size }
   end
-  return sources.narrowed(
-    sources.of_bytes(name or errors.misuse "a source needs a file", chain:finish()),
-    ranges
-  )
+  name = name or errors.misuse "a source needs a file"
+  local bytes = chain:finish()
+  mapped.move(chain, bytes)
+  return sources.narrowed(sources.of_bytes(name, bytes), ranges)
 end
 
 ---Opens a file, or "-" for standard input; or a list of parts as one source. A part is a file, or a

@@ -9,7 +9,6 @@ local lists = require "lutra.base.lists"
 ---@field _count integer
 ---@field _names string[] # in order; without `raw` unless that was asked for by name
 ---@field _columns table<string, any> # each a lutra.HeldColumn
----@field _newer? table<string, true> # columns that give way in a clash of names; not to be changed
 ---@operator len: integer
 local Table = {}
 Table.__index = Table
@@ -107,16 +106,7 @@ end
 function Table:_copy()
   local names, columns = { table.unpack(self._names) }, core.copy(self._columns)
   local copy = { _count = self._count, _names = names, _columns = columns }
-  copy._newer = rawget(self, "_newer")
   return setmetatable(copy, Table)
-end
-
----A script may be older than a column, and join one of its own that has the same name.
----@param name string
----@return boolean
-function Table:_gives_way(name)
-  local newer = rawget(self, "_newer")
-  return newer ~= nil and newer[name] ~= nil
 end
 
 ---Adds a column. One whose name is taken replaces the old one, in its place.
@@ -127,10 +117,6 @@ function Table:_put(name, column)
     self._names[#self._names + 1] = name
   end
   self._columns[name] = column
-  if self:_gives_way(name) then
-    self._newer = lists.copy(self._newer)
-    self._newer[name] = nil
-  end
 end
 
 ---@param names string[]
@@ -150,7 +136,6 @@ end
 function Table:_take(rows)
   local columns = deferred.take(self._columns, rows, self._count)
   local taken = { _count = #rows, _names = self._names, _columns = columns }
-  taken._newer = rawget(self, "_newer")
   return setmetatable(taken, Table)
 end
 

@@ -74,15 +74,6 @@ function tables.knows_places(rows)
   return rows:_places() ~= nil
 end
 
----@param rows lutra.Table
----@param names string[]
----@return lutra.Table # in which these columns give way to another table's of the same name
-function tables.with_newer(rows, names)
-  local copy = rows:_copy()
-  copy._newer = lists.set(names)
-  return copy
-end
-
 ---@param methods table<string, function> # public ones, but for metamethods
 function tables.extend(methods)
   api.extend(Table, methods, "t:")

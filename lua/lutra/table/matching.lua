@@ -40,7 +40,7 @@ function Table:match(text, rule, options)
   for index, field in ipairs(fields) do
     names[index] = (options.prefix or "") .. field
     -- A text may give way to a part of it.
-    local is_asked = options.replace or OUTCOMES[field] or field == text or self:_gives_way(field)
+    local is_asked = options.replace or OUTCOMES[field] or field == text
     local old = not is_asked and self:has(names[index]) and self:_column(names[index])
     if old and loses_values(old, columns[index], text == "raw") then
       errors.caution(OVERWRITES, names[index])

@@ -91,13 +91,6 @@ function Table:ensure(...)
   )
 end
 
----The older name of `ensure`.
----@param ... string
----@return lutra.Table
-function Table:having(...)
-  return self:ensure(...)
-end
-
 ---Without these columns. `raw` may be named even if the rows have none.
 ---@param ... string
 ---@return lutra.Table
@@ -111,7 +104,6 @@ function Table:drop(...)
   end)
   local raw = not dropped.raw and self._columns.raw or nil
   local rest = Table._new(#self, names, self:_held_list(names), raw)
-  rest._newer = rawget(self, "_newer")
   return rest
 end
 
@@ -190,9 +182,7 @@ end
 ---@return lutra.Table # those of its columns that are to be added
 function Table:_unclashed(added)
   for _, name in ipairs(added._names) do
-    if self:has(name) and added:_gives_way(name) then
-      added = added:drop(name)
-    elseif self:has(name) and not self:_gives_way(name) then
+    if self:has(name) then
       errors.misuse("both tables have a column '%s'; rename or drop one with select", name)
     end
   end

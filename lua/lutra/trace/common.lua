@@ -12,15 +12,6 @@ common.COLUMNS = {
   counters = { "ts", "name", "value", "process" },
 }
 
----Columns that a table has gained since the first release. A script of that time may join a column of its
----own under such a name, so these give way.
-common.NEWER = {
-  slices = { "thread", "process_name" },
-  counters = { "dur" },
-  wakeups = { "target_cpu" },
-  threads = { "qos" },
-}
-
 local SWITCHES = {
   what = "context switches",
   remedy = "this needs the kernel's sched_switch events, which ftrace, Perfetto and LTTng can record",
@@ -138,8 +129,9 @@ end
 ---@param trace lutra.Trace
 ---@return integer?
 local function end_of(trace)
+  local circles = trace._circles
   local ok, span = pcall(trace.span, trace)
-  if not ok and not tostring(span):find "is defined in terms of itself" then
+  if not ok and trace._circles == circles then
     error(span, 0)
   end
   return ok and span:get "last" or nil

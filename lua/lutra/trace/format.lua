@@ -30,6 +30,7 @@ local traces = require "lutra.trace"
 ---@field options? lutra.Option[] # offered by every command, and found in `trace.options`
 ---@field headline? fun(trace: lutra.Trace, facts: lutra.Fact[]): lutra.Fact[] # it gets those of the models
 ---@field span? fun(trace: lutra.Trace): lutra.Table # see Trace:span
+---@field clock_start? fun(trace: lutra.Trace): integer? # the date of the time 0, in nanoseconds since 1970
 ---@field binary? boolean # its files are not text, so no byte-order mark is looked for
 ---@field binary_folders? boolean # the same, of only those traces that are folders
 ---@field fields? fun(trace: lutra.Trace, events: lutra.Table): lutra.Table?, boolean? # see Trace:fields_of
@@ -67,6 +68,7 @@ local KEYS = {
   "options",
   "headline",
   "span",
+  "clock_start",
   "binary",
   "binary_folders",
   "fields",
@@ -106,7 +108,7 @@ end
 function formats.completed(format)
   local more = format.module and require(format.module) or {}
   local keys =
-    lists.words "tables models open as_read adds_up checked_by unchecked repeats fields headline span"
+    lists.words "tables models open as_read adds_up checked_by unchecked repeats fields headline span clock_start"
   errors.expect_keys(more, keys, format.module or "")
   local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {}, lacked = {} })
   reading.unchecked = lists.extend({}, reading.unchecked or {})

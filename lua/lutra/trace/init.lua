@@ -26,6 +26,7 @@ local tables = require "lutra.table"
 ---@field _current? string # the table that is being built
 ---@field _rejecting lutra.Tally[] # the scans that rejected a line
 ---@field _span? lutra.Table
+---@field _circles? integer # how often a table has asked for itself
 ---@field _reads? string[] # all the tables that the command reads, if it has said so
 ---@field _loose? lutra.Table # the loose ends of the slices
 ---@field slices lutra.Table # an editor knows the methods only of the tables that are named here
@@ -294,6 +295,7 @@ end
 ---@param make lutra.Maker
 local function build(trace, name, make)
   if trace._building[name] then
+    rawset(trace, "_circles", (trace._circles or 0) + 1)
     errors.misuse("the table '%s' is defined in terms of itself", name:match "%S*$")
   end
   for _, undo in ipairs(trace._undo[name] or {}) do
@@ -321,11 +323,11 @@ local function build(trace, name, make)
     end
   end
   rows = common.COLUMNS[name] and as_common(trace, name, rows) or rows
-  rawset(trace, name, common.NEWER[name] and tables.with_newer(rows, common.NEWER[name]) or rows)
+  rawset(trace, name, rows)
   trace._undo[name] = nil
 end
 
-local MAY_BE_NIL = lists.set { "source", "_loose", "_current", "_span", "_reads" }
+local MAY_BE_NIL = lists.set { "source", "_loose", "_current", "_span", "_reads", "_circles" }
 
 -- The key of what `open` gave, in a trace whose format has `as_read`.
 local OPENED = {}

@@ -1,6 +1,7 @@
 -- What a trace's path names, before its format is known: a folder, or a file's bytes and its text.
 local errors = require "lutra.base.errors"
 local lfs = require "lfs"
+local shell = require "lutra.write.shell"
 local open = require "lutra.read.open"
 
 ---@class lutra.Opened
@@ -27,7 +28,7 @@ local function refuse_packed(source)
     local at, magic, what, command = kind[1], kind[2], kind[3], kind[4]
     if source:bytes(at, at + #magic - 1) == magic then
       errors.fail(
-        ("%s is %s; unpack it first: %s %s"):format(source.name, what, command, source.name)
+        ("%s is %s; unpack it first: %s %s"):format(source.name, what, command, shell.line { source.name })
       )
     end
   end

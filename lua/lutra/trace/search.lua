@@ -244,10 +244,15 @@ local function precompiled(path)
   end
 end
 
+---The paths of the files that have been compiled.
+---@type table<string, true>
+search.loaded = {}
+
 ---Compiles a file of Lua source. A syntax error is raised as it is, with its file and line.
 ---@param path string
 ---@return function
 function search.load(path)
+  search.loaded[path] = true
   local chunk, problem = precompiled(path), nil
   if not chunk then
     chunk, problem = loadfile(path, "t")

@@ -61,7 +61,8 @@ end
 local function time_of(trace, given, name)
   local date = given:find "^%d+[-T]" and date_of(given)
   if date then
-    return date
+    local clock_start = trace._format.clock_start
+    return date - (clock_start and clock_start(trace) or 0)
   end
   local span, sign, amount = trace:span(), given:match "^(%+?)(.*)"
   local value

@@ -12,6 +12,7 @@ local lists = require "lutra.base.lists"
 local merge = require "lutra.cli.batch.merge"
 local new_builder = require "lutra.table.builder"
 local opened = require "lutra.base.inputs"
+local place_where = require "lutra.cli.command.where"
 local options = require "lutra.base.options"
 local settings = require "lutra.base.settings"
 local open = require "lutra.read.open"
@@ -248,11 +249,8 @@ end
 ---@return lutra.Table
 local function total_of(job, parts)
   local values = lists.copy(job.values)
-  if parts:value "count(_having)" > 0 then
-    values.having, values.where = values.where, nil
-  end
-  local merge_parts = job.command.total.merge
-  return options.blaming(job.command.options, job.values, merge_parts, parts:drop "_having", values)
+  place_where(job.command, nil, values)
+  return options.blaming(job.command.options, values, job.command.total.merge, parts, values)
 end
 
 local HEADLINE = "Traces: %d, of which %d were done before. Rows: %d, in %s/result.%s"

@@ -17,19 +17,35 @@ local function state_of(path)
   if lfs.attributes(path, "mode") ~= "directory" then
     return core.file_state(path)
   end
-  return core.hash(table.concat(lists.map(folders.files(path), function(file)
+  return core.hash(table.concat(lists.map(folders.files(path, math.maxinteger, {}), function(file)
     return ("%s %s\n"):format(file, core.file_state(file))
   end)))
 end
 
+-- What every answer depends on: a file that a command or a module reads as it is loaded is read only once.
+---@type table<string, string|false>
+local shared = {}
+
 ---Notes each file and folder that is opened from now on.
----@return lutra.Builder # of `path` and `state`
-function inputs.watch()
-  local opened = new_builder { "path:text", "state:text" }
+---@param trace? string # the path of the trace that is about to be read
+---@return fun(): lutra.Table # which gives the `path` and `state` of those, and of all before that were no trace's
+function inputs.watch(trace)
+  local own = {}
   observe(function(path)
-    opened:add(path, state_of(path))
+    local states = trace and path:sub(1, #trace) == trace and own or shared
+    if states[path] == nil then
+      states[path] = state_of(path) or false
+    end
   end)
-  return opened
+  return function()
+    local opened = new_builder { "path:text", "state:text" }
+    for _, states in ipairs { shared, own } do
+      for _, path in ipairs(lists.sorted_keys(states)) do
+        opened:add(path, states[path] or nil)
+      end
+    end
+    return opened:finish()
+  end
 end
 
 ---@param opened lutra.Table

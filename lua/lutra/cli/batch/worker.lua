@@ -43,12 +43,11 @@ end
 
 ---@param job lutra.BatchJob
 ---@param trace lutra.Trace
----@return lutra.Table? # its column `_having` is true if --where is left to choose among the total's rows
+---@return lutra.Table?
 local function part_of_total(job, trace)
   local command = lists.copy(job.command, {
     run = function(_, values)
-      local part = job.command.total.part(trace, values)
-      return part and part:with({ _having = "$having" }, { having = values.having ~= nil })
+      return job.command.total.part(trace, values)
     end,
   })
   return (run.answer(command, job.name, trace, lists.copy(job.values)))
@@ -58,7 +57,7 @@ end
 ---@param path string
 ---@return lutra.Table[] # the outcome, the files that were read, the command's table, and its part of the total
 local function answer(job, path)
-  local opened = inputs.watch()
+  local opened = inputs.watch(path)
   local trace = detect.open(path, job.values, commands.choice_of(job.command, job.name))
   trace._reads = not settings.strict and commands.reads_of(job.command, job.values) or nil
   local rows, _, verdict = run.answer(job.command, job.name, trace, lists.copy(job.values))
@@ -67,7 +66,7 @@ local function answer(job, path)
   local status = verdict and "check failed" or "done"
   return {
     worker.outcome(status, verdict, settings.log:take(), rows:notes()),
-    opened:finish(),
+    opened(),
     rows,
     part,
   }
@@ -86,6 +85,7 @@ function worker.run(plan, shard, job_of)
       ("cannot enter %s; every machine must see the same files under the same names"):format(folder)
     )
   end
+  inputs.watch()
   local job = job_of(arguments)
   run.apply_global { strict = job.values.strict }
   for _, path, part in items:where("shard == $shard", { shard = shard }):rows("trace", "part") do

@@ -72,10 +72,14 @@ local batch = commands.define {
   end,
 }
 
----The traces take the place of the command's arguments, which therefore become options.
+---The traces take the place of the command's arguments, which therefore become options. The results are for
+---programs, and so have all their rows unless --top is given.
 ---@param option lutra.Option
 ---@return lutra.Option
 local function as_option(option)
+  if option[1] == "--top" and option.type == "limit" then
+    return lists.copy(option, { default = 0 })
+  end
   return option[1]:find "^%-" and option or lists.copy(option, { "--" .. option[1] })
 end
 

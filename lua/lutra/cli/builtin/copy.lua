@@ -1,5 +1,6 @@
 local cells = require "lutra.write.cells"
 local commands = require "lutra.cli.command"
+local copies = require "lutra.cli.copies"
 local errors = require "lutra.base.errors"
 local lfs = require "lfs"
 local lists = require "lutra.base.lists"
@@ -8,25 +9,15 @@ local overrides = require "lutra.trace.overrides"
 local own = require "lutra.cli.own"
 local search = require "lutra.trace.search"
 
--- In a folder of the search path, this one keeps each copied file as it was.
-local ORIGINS = ".copied/"
-
----@param path string
----@return string
-local function text_of(path)
-  local file <close> = assert(io.open(path, "rb"))
-  return file:read "a"
-end
-
 ---@param wanted string
 local function copy(wanted)
-  local copies = {}
+  local list = {}
   for _, file in ipairs(own.bundled_called(wanted)) do
-    local text = text_of(file.path)
-    copies[#copies + 1] = { path = file.relative, text = text }
-    copies[#copies + 1] = { path = ORIGINS .. file.relative, text = text, is_record = true }
+    local text = copies.text_of(file.path)
+    list[#list + 1] = { path = file.relative, text = text }
+    list[#list + 1] = { path = copies.ORIGINS .. file.relative, text = text, is_record = true }
   end
-  own.install(copies)
+  own.install(list)
 end
 
 ---@param before string # a path
@@ -55,7 +46,7 @@ end
 ---@param file lutra.File
 ---@param bundled string # its path
 local function compare(file, bundled)
-  local origin = file.path:sub(1, -#file.relative - 1) .. ORIGINS .. file.relative
+  local origin = copies.origin_of(file)
   local shown = cells.show(file.path)
   if overrides.original_named_in(file.path) then
     return print(shown .. " adds to the original, so it follows later fixes.")
@@ -66,7 +57,7 @@ local function compare(file, bundled)
     return print_changes(bundled, file.path, { "bundled", "yours" })
   end
   local is_changed, has_moved_on =
-    text_of(origin) ~= text_of(file.path), text_of(origin) ~= text_of(bundled)
+    copies.text_of(origin) ~= copies.text_of(file.path), copies.text_of(origin) ~= copies.text_of(bundled)
   print(
     ("%s %s"):format(shown, is_changed and "has these changes of yours:" or "is as it was copied.")
   )

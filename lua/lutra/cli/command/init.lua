@@ -1,11 +1,13 @@
 -- Commands: defining one, and finding it by its name.
 local common = require "lutra.trace.common"
 local errors = require "lutra.base.errors"
+local inputs = require "lutra.base.inputs"
 local lfs = require "lfs"
 local lists = require "lutra.base.lists"
 local options = require "lutra.base.options"
 local overrides = require "lutra.trace.overrides"
 local search = require "lutra.trace.search"
+local shell = require "lutra.write.shell"
 
 ---How a command is given its trace.
 ---@class lutra.Input
@@ -29,6 +31,7 @@ local search = require "lutra.trace.search"
 ---@field input? lutra.Input|false # false for a command that opens no trace; `run` then gets nil
 ---@field needs? lutra.Needs
 ---@field reads? string[]|fun(options: table): string[]? # all the tables that it reads, so that a format may keep less
+---@field answer_columns? string[]|fun(options: table, trace?: lutra.Trace): string[] # those that only its answer has
 ---@field options? lutra.Option[]
 ---@field common? table<integer|string, any> # the names of options that many commands share; or by name, a default
 ---@field group? string # under which question --help lists it
@@ -64,7 +67,7 @@ local GROUP_NAMES = lists.map(commands.GROUPS, function(group)
 end)
 
 local KEYS =
-  lists.words "summary description group input needs reads options common own_output run total"
+  lists.words "summary description group input needs reads answer_columns options common own_output run total"
 
 ---@param spec lutra.Command
 ---@return lutra.Command
@@ -79,6 +82,7 @@ function commands.define(spec)
   )
   errors.expect_keys(spec.needs or {}, { "what", "remedy", "may_be_empty" }, "a command's needs")
   errors.expect(spec.reads, "table|function|nil", "what a command reads")
+  errors.expect(spec.answer_columns, "table|function|nil", "the columns of a command's answer")
   for _, name in ipairs(spec.needs or {}) do
     errors.expect(name, "string", "the name of a table that a command needs")
   end
@@ -123,15 +127,17 @@ function commands.named(name)
     return (require("lutra.cli.builtin." .. name))
   elseif not path then
     local hint = lfs.attributes(name)
-      and ("'%s' is not a command; try: lutra summary %s"):format(name, name)
+      and ("'%s' is not a command; try: %s"):format(name, shell.line("lutra", "summary", { name }))
     errors.fail(hint or errors.unknown("command", name, commands.names()), 2)
   end
+  inputs.protect(path --[[@as string]])
   return checked(overrides.load("scripts", name, path --[[@as string]]), path --[[@as string]])
 end
 
 ---@param path string
 ---@return lutra.Command
 function commands.in_file(path)
+  inputs.protect(path)
   return checked(search.load(path)(), path)
 end
 

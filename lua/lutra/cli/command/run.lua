@@ -9,8 +9,11 @@ local kinds = require "lutra.write.kinds"
 local lfs = require "lfs"
 local line = require "lutra.cli.command.line"
 local lists = require "lutra.base.lists"
+local mapped = require "lutra.read.mapped"
 local options = require "lutra.base.options"
+local place_where = require "lutra.cli.command.where"
 local settings = require "lutra.base.settings"
+local shell = require "lutra.write.shell"
 local tables = require "lutra.table"
 local traces = require "lutra.trace"
 
@@ -71,54 +74,6 @@ local function open_others(command, values)
   end
 end
 
----@param command lutra.Command
----@param trace? lutra.Trace
----@param values table<string, any>
----@return any ... # what its `run` gives
-local function attempt(command, trace, values)
-  local given = lists.copy(values, { where = values.where or values.having })
-  return options.blaming(command.options or {}, given, command.run, trace, values)
-end
-
----@param failure lutra.Failure
----@return boolean
-local function is_unknown_in_where(failure)
-  return failure.status == 2 and failure.message:find "^%-%-where .*: no column '" ~= nil
-end
-
----`--where` chooses among the rows that a command reads. If it names a column that only the answer has, it
----chooses among the answer's, as `having`.
----@param command lutra.Command
----@param trace? lutra.Trace
----@param values table<string, any>
----@return any ... # what its `run` gives
-local function with_where_placed(command, trace, values)
-  if not (values.where and lists.has(command.common or {}, "sort")) then
-    return attempt(command, trace, values)
-  end
-  local of_answer = lists.copy(values, { having = values.where })
-  of_answer.where = nil
-  local first = table.pack(xpcall(attempt, errors.as_failure, command, trace, values))
-  if first[1] then
-    return table.unpack(first, 2, first.n)
-  elseif not is_unknown_in_where(first[2]) then
-    error(first[2])
-  end
-  local second = table.pack(xpcall(attempt, errors.as_failure, command, trace, of_answer))
-  if second[1] then
-    return table.unpack(second, 2, second.n)
-  elseif not is_unknown_in_where(second[2]) then
-    error(second[2])
-  elseif second[2].message:match "no column '.-'" ~= first[2].message:match "no column '.-'" then
-    errors.fail(
-      first[2].message
-        .. " (--where may name columns that are read, or those of the answer, but not both)",
-      2
-    )
-  end
-  error(first[2])
-end
-
 ---Makes ready the options that are no longer as they were typed.
 ---@param command lutra.Command
 ---@param values table<string, any>
@@ -143,7 +98,9 @@ function run.answer(command, name, trace, values)
   for _, needed in ipairs(trace and not needs.may_be_empty and needs or {}) do
     assert(trace):need(needed, needs.what, needs.remedy)
   end
-  local rows, for_people, verdict = with_where_placed(command, trace, values)
+  local typed = lists.copy(values)
+  place_where(command, trace, values)
+  local rows, for_people, verdict = options.blaming(command.options or {}, typed, command.run, trace, values)
   if rows ~= nil and not tables.is(rows) then
     errors.fail(("%s: run must return a lutra table or nothing, not a %s"):format(name, type(rows)))
   end
@@ -181,7 +138,7 @@ local function refuse_misplaced_trace(command, name, values)
     and values[options.key_of(first)]
   local is_missing = values.trace and values.trace ~= "-" and not lfs.attributes(values.trace)
   if is_missing and type(second) == "string" and lfs.attributes(second) then
-    errors.fail(("the trace goes first: lutra %s %s ..."):format(name, second), 2)
+    errors.fail(("the trace goes first: %s ..."):format(shell.line("lutra", name, { second })), 2)
   end
 end
 
@@ -206,7 +163,10 @@ function run.with_line(command, name, arguments)
   if rows then
     options.blaming(command.options or {}, values, deliver, rows, for_people, values)
   end
-  if verdict then
+  local rewritten = trace and mapped.rewritten()
+  if rewritten then
+    errors.fail(rewritten .. " changed while it was read, so the answer may be wrong; run this again")
+  elseif verdict then
     errors.fail(verdict, 3)
   end
 end
@@ -270,6 +230,25 @@ local methods = {}
 function methods:run(command, given)
   ---@diagnostic disable-next-line: return-type-mismatch
   return run.call(command, self, given)
+end
+
+---The line that runs a command on this trace, with the options that it was opened with.
+---@param command string
+---@param ... string|number|string[] # what follows the trace, as for `lutra.command_line`
+---@return string
+function methods:command_line(command, ...)
+  local words = { "lutra", command, { self.path == "-" and "TRACE" or self.path }, ... }
+  for _, option in ipairs(lists.extend({ { "--input-format" } }, self._format.options or {})) do
+    local value, flag = self.options[options.key_of(option)], option[1]:match "%S+$"
+    if value == true then
+      table.insert(words, flag)
+    elseif value and value ~= options.value_of(option, nil) then
+      for _, item in ipairs(lists.of(value)) do
+        lists.extend(words, { flag, option.type == "duration" and item .. "ns" or item })
+      end
+    end
+  end
+  return shell.line(table.unpack(words))
 end
 
 traces.extend(methods)

@@ -6,6 +6,7 @@ local errors = require "lutra.base.errors"
 local files = require "lutra.write.files"
 local search = require "lutra.trace.search"
 local calls = require "lutra.cli.repl.calls"
+local mapped = require "lutra.read.mapped"
 local session = require "lutra.cli.repl.session"
 local settings = require "lutra.base.settings"
 local show = require "lutra.cli.repl.show"
@@ -133,6 +134,10 @@ local function run_entry(chunk, globals, interactive)
   local catch_interrupts = interactive and core.catch_interrupts or function(_) end
   local ok, failure = xpcall(function()
     catch_interrupts(errors.INTERRUPTED)
+    local rewritten = mapped.rewritten()
+    if rewritten then
+      settings.log:warn(rewritten .. " has changed, so the tables that were read from it are wrong; open it again")
+    end
     evaluate(chunk, globals)
     settings.log:flush()
     catch_interrupts(nil)

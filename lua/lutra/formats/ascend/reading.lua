@@ -151,9 +151,11 @@ local LARGEST = 40
 ---@param trace lutra.Trace
 ---@param kind string
 ---@param align? fun(part: lutra.AscendPart, record: lutra.Record): lutra.Source
+---@param spec? lutra.RecordSpec # in the place of the kind's own
 ---@return lutra.Table
-function reading.records(trace, kind, align)
-  local spec, parts, tables = reading.types[kind], files.open(trace, kind), {}
+function reading.records(trace, kind, align, spec)
+  spec = spec or reading.types[kind]
+  local parts, tables = files.open(trace, kind), {}
   local record, size = lutra.record(spec), math.tointeger(spec.size) or LARGEST
   parts[1] = parts[1] or { source = lutra.source_of "", device = 0, whole = true }
   for index, part in ipairs(parts) do

@@ -6,21 +6,35 @@ local work = {}
 local IS_COLLECTIVE =
   "match(op_type, '^Hcom') or op_type in {'AllReduce', 'AllGather', 'ReduceScatter', 'Broadcast'}"
 
----The log does not say what a task does. One that has no operator's name may be a wait or a copy, unless no task
----has a name at all.
+-- What the tasks of stars_soc do, by their type. The others there are `other`.
+-- stylua: ignore
+local TASK_KINDS = {
+  [0] = "compute", [1] = "compute", [2] = "compute",  -- on an AI core, an AI CPU, a vector core
+  [3] = "none", [4] = "none", [6] = "none", [8] = "none",  -- a placeholder, and signals to other streams
+  [5] = "none", [7] = "none",  -- waits for those
+  [11] = "copy",
+}
+
+---The older log does not say what a task does. There, one that has no operator's name may be a wait or a copy,
+---unless no task has a name at all.
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function work.pieces(trace)
-  local unnamed = trace.runs:value "count(op)" > 0 and "other" or "compute"
-  local runs = trace.runs:select({
+  local values = { kinds = TASK_KINDS, unnamed = trace.runs:value "count(op)" > 0 and "other" or "compute" }
+  local typed = trace.runs:beside(trace._starts_and_ends.timed:select "task_type"):with({
+    "by_type = $kinds[task_type]",
+    "if_unnamed = if task_type then by_type or 'other' else $unnamed end",
+    ("if_named = if %s then 'communication' elseif by_type == 'copy' then by_type else 'compute' end"):format(IS_COLLECTIVE),
+  }, values)
+  local runs = typed:where("by_type ~= 'none' or not by_type"):select({
     "ts",
     "dur",
     "name = op or 'task ' .. task",
-    ("kind = not op and $unnamed or (%s) and 'communication' or 'compute'"):format(IS_COLLECTIVE),
+    "kind = if op then if_named else if_unnamed end",
     "device",
     "stream",
     "operator = op_type",
-  }, { unnamed = unnamed })
+  })
   return runs:concat(
     trace.collectives:select(
       "ts",

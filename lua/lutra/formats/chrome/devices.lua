@@ -187,6 +187,9 @@ local function work_of(trace, number, producer)
       computing_tasks(trace, producer, with_devices(trace, producer, spans "role == 'task'"))
     )
   end
+  if producer.stream then
+    work = work:match("args", lutra.json { { "stream", key = producer.stream } }):with "track = stream or track"
+  end
   if producer.launch_id then
     work = with_launches(work, spans "role == 'launch'", producer.launch_id)
   end

@@ -8,6 +8,7 @@ local meanings = {}
 ---@field sign string
 ---@field roles? string[][] # each a role, and its condition
 ---@field device? string
+---@field stream? string
 ---@field launch_id? string[]
 ---@field operator_id? string[]
 ---@field tasks? { type: string, computing?: string, never?: string[], compute: string[] }
@@ -57,6 +58,7 @@ local PRODUCER = {
       },
     },
     device = EXPRESSION,
+    stream = "string",
     launch_id = { list = "string" },
     operator_id = { list = "string" },
     tasks = {

@@ -25,7 +25,8 @@ local IS_COLLECTIVE = "match(name, '" .. table.concat(COLLECTIVES, "') or match(
 return {
   pytorch = {
     name = "PyTorch",
-    sign = "category in {'cpu_op', 'Operator', 'user_annotation', 'kernel', 'Kernel', 'cuda_runtime'}",
+    sign = "category in {'cpu_op', 'Operator', 'user_annotation', 'kernel', 'cuda_runtime'} "
+      .. "or category == 'Kernel' and process ~= '-1'",
     -- stylua: ignore
     roles = {
       { "sum", "category == 'Trace'" },
@@ -84,6 +85,21 @@ return {
       },
       compute = { "AI_CORE", "AI_VECTOR_CORE", "AI_CPU", "MIX_AIC", "MIX_AIV", "DSA_SQE" },
     },
+  },
+
+  onnxruntime = {
+    name = "ONNX Runtime",
+    sign = "category == 'Session' and name in {'model_run', 'session_initialization'} or category == 'Kernel' and process == '-1'",
+    -- stylua: ignore
+    roles = {
+      { "copy", "category == 'Kernel' and (starts(name, 'Memcpy') or starts(name, 'Memset'))" },
+      { "communication", "category == 'Kernel' and (" .. IS_COLLECTIVE .. ")" },
+      { "compute", "category == 'Kernel'" },
+      { "operator", "category == 'Node'" },
+    },
+    device = "'0'",
+    -- The member of `args` that names the stream, where the track does not.
+    stream = "stream",
   },
 
   clang = {

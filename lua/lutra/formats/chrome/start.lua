@@ -12,7 +12,7 @@ local MEMBERS = { "traceEvents", "systemTraceEvents", "displayTimeUnit", "device
 function start.of(source)
   local head = "\n" .. source:bytes(1, 4096)
   local object = head:match '\n%s*(){%s*"'
-  local array = head:match "\n%s*()%[%s*{" or head:match "^%s*()%[%s*%]?%s*$"
+  local array = head:match "\n%s*()%[[%s,]*{" or head:match "^%s*()%[%s*%]?%s*$"
   local first = math.min(object or math.maxinteger, array or math.maxinteger)
   return (object or array) and first - 1
 end

@@ -91,20 +91,32 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 local function span(trace)
-  return trace._events:where("phase ~= 'M'"):group({}, {
+  local events = trace._events:select("ts", "dur", "phase"):drop("raw"):where "phase ~= 'M'"
+  if events:value "min(ts)" == 0 and trace._track_kinds.has_timeless then
+    events = events:where "ts ~= 0"
+  end
+  return events:group({}, {
     "first = min(ts)",
     "last = max(ts + (phase == 'X' and dur > 0 and dur or 0))",
   })
+end
+
+---@param trace lutra.Trace
+---@return integer?
+local function clock_start(trace)
+  local base = trace._document.members.baseTimeNanoseconds
+  return base and math.tointeger(tonumber(base:bytes(1, 40):match "%d+" or ""))
 end
 
 return {
   open = function(trace)
     local _ = trace._system
   end,
-  models = { { "tracks", ends_by_name = false, joined_args = tracks.JOINED_ARGS }, "devices" },
+  models = { { "tracks", joined_args = tracks.JOINED_ARGS }, "devices" },
   tables = tables,
   unchecked = { "flows", "metadata" },
   repeats = meanings.REPEATS,
   headline = headline,
   span = span,
+  clock_start = clock_start,
 }

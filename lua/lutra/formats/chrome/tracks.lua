@@ -25,9 +25,24 @@ end
 ---@field events lutra.Table # the spans and instants, with the row of their `kind`
 ---@field kinds lutra.Table # the distinct ones, with their names, `stack`, `role` and `producer`
 ---@field producers lutra.Producer[]
+---@field has_timeless boolean # a time of 0 stands for none
 
 ---@class lutra.Trace
 ---@field _track_kinds lutra.ChromeKinds
+
+---When PyTorch's profiler gets no times for a piece of work, it writes 0 for both.
+---@param trace lutra.Trace
+---@param found lutra.ChromeKinds # which loses those events
+local function drop_timeless_work(trace, found)
+  local at_zero = found.events:where "ts == 0 and dur == 0"
+  local roles = found.kinds:select "is_work = role in {'compute', 'communication', 'copy'}"
+  local timeless = at_zero:beside(roles:pick(at_zero, "kind")):where "is_work"
+  found.has_timeless = #timeless > 0
+  if found.has_timeless then
+    trace:report { kind = "timeless_work", message = "pieces of work left out because their times are written as 0", rows = timeless }
+    found.events = found.events:anti_join(timeless, { "ts", "dur", "kind" })
+  end
+end
 
 ---Few events differ in more than their times and `args`, so what they mean is worked out once for each kind.
 ---@param trace lutra.Trace
@@ -43,6 +58,7 @@ function tracks.kinds(trace)
     found.kinds = meanings.with_roles(kinds, found.producers)
     return distinct:select "kind = row()"
   end)
+  drop_timeless_work(trace, found)
   return found
 end
 
@@ -76,6 +92,7 @@ local function described(trace, kinds)
     "process",
     "track",
     "async = $async[phase] ~= nil",
+    "is_old = phase in {'S', 'F', 'T', 'p'}",
     "phase = $on_threads[phase] or $async[phase]",
     "stack",
     "tid",
@@ -91,18 +108,34 @@ local ASYNC_ID = lutra.json {
   "scope",
 }
 
----An async span is on a track of its own, whichever threads write its ends.
+---An end with no name closes the innermost span that has its id.
+---@param spans lutra.Table # async events, with `tree`
+---@return lutra.Table # in which it has that one's name
+local function with_named_ends(spans)
+  if spans:value "count(phase == 'end' and (name or '') == '')" == 0 then
+    return spans
+  end
+  return spans
+    :sort("ts")
+    :pair({ by = "tree", open = "phase == 'begin'", close = "phase == 'end'" })
+    :with("name = if phase == 'end' and (name or '') == '' then name[mate] else name end")
+    :sort "number"
+end
+
+---An async span is on a track of its own, whichever threads write its ends. Those of one id pair by name, and
+---nest whatever their names; but in the old spelling, each name stands alone.
 ---@param rows lutra.Table
 ---@return lutra.Table
 local function with_async_stacks(rows)
-  local stacks = rows
+  local spans = rows
     :with("number = row()")
     :where("async")
     :match("raw", ASYNC_ID)
-    :with({ "owner = local_id and (process or '')", "id = local_id or id" })
-    :over({ "category", "scope", "owner", "id", "name" }, "async_stack = -first(number)")
+    :with({ "owner = local_id and (process or '')", "id = local_id or id", "own_name = if is_old then name end" })
+    :over({ "category", "scope", "owner", "id", "own_name" }, "tree = -first(number)")
+  local stacks = with_named_ends(spans):over({ "tree", "name" }, "async_stack = -first(number)")
   return rows
-    :beside(stacks:select "async_stack", "async")
+    :beside(stacks:select("async_stack", "tree"), "async")
     :with({ "stack = async_stack or stack", "track = not async and track" })
     :drop "async_stack"
 end
@@ -146,6 +179,7 @@ function tracks.events(trace)
   if kinds:value "count(async)" > 0 then
     rows = with_async_stacks(rows)
   end
+  rows = rows:drop "is_old"
   local holes = trace._holes:where("bytes > $longest", { longest = LONGEST_EVENT })
   if #holes > 0 then
     rows = rows:beside(

@@ -112,7 +112,9 @@ function atrace.markers(trace, written, steps)
     message = "markers left out because they lack a field",
     rows = rows:where "phase == 'damaged'",
   }
-  return without_false_steps(rows, step):select {
+  -- Android's async slices do not nest, and some programs begin one again while it is open.
+  local begins = rows:where("phase == 'S'"):select "nests = match(text, '^S|%d+|H:') ~= nil"
+  return without_false_steps(rows:beside(begins, "phase == 'S'"), step):select {
     "ts",
     "tid",
     "pid",
@@ -130,6 +132,7 @@ function atrace.markers(trace, written, steps)
     "label",
     "reason",
     "text",
+    "nests",
   }
 end
 

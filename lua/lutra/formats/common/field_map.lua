@@ -41,7 +41,8 @@ local SCHEMA = {
   vector_exit    = "",
   binder_send    = "id:int* reply:int* call_flags:int code:int",
   binder_receive = "id:int*",
-  block_issue    = "device:any sector:uint* sectors:int* operation:any",
+  block_issue    = "device:any sector:uint* sectors:int* operation:any issuer:id",
+  block_requeue  = "device:any sector:uint*",
   block_complete = "device:any sector:uint* error:int",
   marker         = "text:text* letter:int begins:int bits:int owner:int label:text value:int",
 }
@@ -105,11 +106,13 @@ for name in pairs(SCHEMA) do
   field_map.groups[name] = group_of(name)
 end
 
+field_map.FREQUENT = { "switch", "wakeup", "blocked_reason", "power" }
+
 ---The groups that every capture has many of, by the names of their events. Text has a rule for each of these
 ---events, and a binary capture prints them as Linux does.
 ---@type table<string, lutra.EventGroup>
 field_map.frequent = {}
-for _, name in ipairs { "switch", "wakeup", "blocked_reason", "power" } do
+for _, name in ipairs(field_map.FREQUENT) do
   for _, event in ipairs(field_map.groups[name].events) do
     field_map.frequent[event] = field_map.groups[name]
   end

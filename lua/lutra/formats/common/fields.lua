@@ -26,6 +26,12 @@ local WITH_BLANKS = lutra.fields {}
 
 local MOST_KEYS = 60
 
+---@param key string
+---@return string # a name for its column; `raw` is every row's own
+function fields.column_name(key)
+  return key == "raw" and "field_raw" or (key:gsub("`", "'"))
+end
+
 ---@param payloads lutra.Table
 ---@return lutra.Fields
 local function syntax_of(payloads)
@@ -109,7 +115,7 @@ local function by_keys(payloads)
       values = syntax == WITH_BLANKS and values:map("value", "value:text", trimmed) or values
       values = is_name and values or as_numbers(values)
     end
-    rows = rows:beside(values:select { [key] = "value" })
+    rows = rows:beside(values:select { [fields.column_name(key)] = "value" })
   end
   return rows, is_regular
 end
@@ -130,16 +136,11 @@ local function by_rule(payloads, templates)
   end
 end
 
----@param trace lutra.Trace
 ---@param events lutra.Table # of one name, with `payload`
----@param name string
+---@param name? string
 ---@return lutra.Table # a row for each, with only its fields
 ---@return boolean # whether those hold all that the payloads do
-function fields.of(trace, events, name)
-  local typed, are_all = trace:fields_of(events)
-  if typed then
-    return typed, are_all == true
-  end
+function fields.in_text(events, name)
   local payloads = events:select("payload"):drop "raw"
   if FREE_TEXT[name] or payloads:value "count(payload)" == 0 then
     return payloads:select {}, false
@@ -151,6 +152,20 @@ function fields.of(trace, events, name)
     end
   end
   return by_keys(payloads)
+end
+
+---The same, from the format itself if it can give them.
+---@param trace lutra.Trace
+---@param events lutra.Table
+---@param name string
+---@return lutra.Table
+---@return boolean
+function fields.of(trace, events, name)
+  local typed, are_all = trace:fields_of(events)
+  if typed then
+    return typed, are_all == true
+  end
+  return fields.in_text(events, name)
 end
 
 local MEMBER = lutra.json { keys = "key" }
@@ -176,7 +191,7 @@ function fields.of_json(events)
     for _, number in ipairs { "float", "int" } do
       type = read:value(("count(%s) == count(text)"):format(number)) and number or type
     end
-    rows = rows:beside(read:select { [key:gsub("`", "'")] = type })
+    rows = rows:beside(read:select { [fields.column_name(key)] = type })
   end
   return rows:drop "raw", #keys <= MOST_KEYS
 end

@@ -169,14 +169,15 @@ function identity.threads(trace, listed, active)
 end
 
 ---`exec` renames a process, and so a name that was listed before it is stale. A longer listed name that holds the
----new one stays, since the kernel cuts names short.
+---new one stays, since the kernel cuts names short. Android's runtime gives its main thread names that are no
+---program's, such as "main" and "Shutdown thread".
 ---@param trace lutra.Trace
 ---@param listed lutra.Table # pid, name and perhaps `ts`: what the capture says of processes, the latest last
 ---@return lutra.Table # `processes`, as the kernel's model takes it
 function identity.processes(trace, listed)
   local known = identity.of_threads(trace, dated(listed), "pid")
   local renames =
-    identity.renames(trace):group("pid = tid", { "renamed = last(ts)", "new_name = last(name)" })
+    identity.renames(trace):where("name ~= 'main' and not contains(name, ' ')"):group("pid = tid", { "renamed = last(ts)", "new_name = last(name)" })
   return known
     :group("pid", { "listed = last(if name then ts end)", "name = last(name)" })
     :join(renames, "pid")

@@ -79,6 +79,24 @@ local function device_name(device)
   return tostring(device)
 end
 
+-- LTTng records bits in the place of the kernel's letters. The higher ones have moved between its releases.
+local OPERATION_BITS = { "W", "D", "R", "A" }
+
+---@param operation string|integer
+---@return string
+local function operation_letters(operation)
+  if not math.type(operation) then
+    return tostring(operation)
+  end
+  local letters = operation & 7 == 0 and "N" or ""
+  for bit, letter in ipairs(OPERATION_BITS) do
+    if operation >> bit - 1 & 1 == 1 then
+      letters = letters .. letter
+    end
+  end
+  return letters
+end
+
 ---A flush has no sector: the kernel says 0 or the greatest number, and not always the same at both ends.
 ---@param rows lutra.Table
 ---@return lutra.Table
@@ -94,10 +112,11 @@ function system.block_events(trace)
   local issued = with_place(trace._block_issue_events):with({
     "phase = 'issue'",
     "bytes = bytes(sectors * $size)",
-    "operation = tostring(operation)",
-  }, { size = SECTOR_BYTES })
+    "tid = issuer or tid",
+  }, { size = SECTOR_BYTES }):map("operation", "operation:text", operation_letters)
+  local requeued = with_place(trace._block_requeue_events):with "phase = 'requeue'"
   local completed = with_place(trace._block_complete_events):with "phase = 'complete'"
-  return with_threads(trace, issued:concat(completed)):select(
+  return with_threads(trace, issued:concat(requeued, completed)):select(
     "ts",
     "tid",
     "phase",

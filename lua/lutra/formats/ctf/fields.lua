@@ -1,4 +1,5 @@
 -- The second pass, over only the events that are asked for: their fields as typed columns, or as text.
+local column_name = require("lutra.formats.common.fields").column_name
 local lutra = require "lutra"
 local routines = require "lutra.formats.ctf.routines"
 local sessions = require "lutra.formats.ctf.session"
@@ -148,19 +149,33 @@ local function column_type(type)
   return type.kind == "float" and "float" or "name"
 end
 
+---@param used { routine: lutra.CtfRoutine, class: lutra.CtfClass }
+---@param scope "payload"|"context"
+---@return lutra.CtfMember[]
+local function members_of(used, scope)
+  local function listed(struct)
+    return struct and struct.members or {}
+  end
+  if scope == "payload" then
+    return listed(used.class.payload)
+  end
+  local common, own = listed(used.routine.stream.common), listed(used.class.context)
+  return table.move(own, 1, #own, #common + 1, { table.unpack(common) })
+end
+
 ---@param trace lutra.Trace
 ---@param names table<string, true>
----@return lutra.CtfColumn[] # one for each member of the payloads of the events that have those names
+---@param scope "payload"|"context"
+---@return lutra.CtfColumn[] # one for each member of that scope in the events that have those names
 ---@return boolean # whether any is an enumeration, whose labels only the payload has
-local function columns_of(trace, names)
+local function columns_of(trace, names, scope)
   local columns, by_name, has_labels = {}, {}, false
   for _, used in ipairs(trace._used_classes) do
-    local payload = names[used.class.name] and used.class.payload
-    for _, member in ipairs(payload and payload.members or {}) do
+    for _, member in ipairs(names[used.class.name] and members_of(used, scope) or {}) do
       local type, column = column_type(member.type), by_name[member.name]
       has_labels = has_labels or member.type.labels ~= nil
       if not column then
-        by_name[member.name] = { name = member.name, type = type, keys = { member.name } }
+        by_name[member.name] = { name = column_name(member.name), type = type, keys = { member.name } }
         table.insert(columns, by_name[member.name])
       elseif column.type ~= type then
         column.type = "name"
@@ -172,19 +187,23 @@ end
 
 ---@param trace lutra.Trace
 ---@param events lutra.Table
----@return lutra.Table # a row for each, with a column for each member of their payloads
+---@param scope "payload"|"context"
+---@return lutra.Table # a row for each, with a column for each member of that scope
 ---@return boolean # whether those are all
-function fields.all(trace, events)
+function fields.all(trace, events, scope)
   local names = {}
   for _, name in events:group("name"):rows "name" do
     names[name] = true
   end
-  local columns, has_labels = columns_of(trace, names)
+  local columns, has_labels = columns_of(trace, names, scope)
+  if #columns == 0 then
+    return events:select({}):drop "raw", true
+  end
   local rows = fields.of(
     trace,
     events,
     table.move(columns, 1, math.min(#columns, MOST_COLUMNS), 1, {}),
-    "payload"
+    scope
   )
   for _, column in ipairs(rows:columns()) do
     local quoted = ("`%s`"):format(column.name)

@@ -24,6 +24,32 @@ function missing.refuse_packed(trace, path)
   end
 end
 
+---For a program, LTTng writes a file CHANNEL_N for every CPU N. With no index, only a hole among those shows one
+---to be missing.
+---@param trace lutra.Trace
+---@param folder string # of a program's trace
+function missing.report_skipped_cpus(trace, folder)
+  local cpus = {}
+  for name in lfs.dir(folder) do
+    local channel, cpu = name:match "^(.-)_(%d%d?%d?%d?)$"
+    if channel and not channel:find "_%d+$" then
+      cpus[channel] = cpus[channel] or { last = 0 }
+      cpus[channel][tonumber(cpu)], cpus[channel].last = true, math.max(cpus[channel].last, tonumber(cpu))
+    end
+  end
+  for channel, has in pairs(lfs.attributes(folder .. "/index") and {} or cpus) do
+    for cpu = 0, has.last do
+      if not has[cpu] then
+        trace:report {
+          kind = "missing_streams",
+          message = "files of packets that are missing, though those of later CPUs are there",
+          file = ("%s/%s_%d"):format(folder, channel, cpu),
+        }
+      end
+    end
+  end
+end
+
 ---LTTng keeps an index for each file of packets.
 ---@param trace lutra.Trace
 ---@param files string[] # all of the session's

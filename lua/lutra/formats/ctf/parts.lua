@@ -1,18 +1,5 @@
--- The files of a CTF trace: finding them, and telling one by its first bytes.
-local lutra = require "lutra"
-
+-- The files of a CTF trace: telling one by its first bytes.
 local parts = {}
-
--- Enough for HOST/SESSION/archives/CHUNK/ust/uid/1000/64-bit, from one folder above.
-local DEPTH = 10
-
----@param folder string
----@return string[] # every file that may be one
----@return string[] # the folders in it that cannot be read
-function parts.under(folder)
-  local unreadable = {}
-  return lutra.files(folder, DEPTH, unreadable), unreadable
-end
 
 -- Those of a packet and of a packet of metadata, in either byte order; and of each version's plain metadata.
 local STARTS = {

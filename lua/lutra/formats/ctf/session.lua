@@ -40,13 +40,14 @@ local AS_TEXT =
 ---@param cause string # what follows "its metadata"
 ---@return any # never returns
 function sessions.refuse(trace, cause)
-  lutra.fail(AS_TEXT:format(trace.name, cause, trace.name))
+  lutra.fail(AS_TEXT:format(trace.name, cause, lutra.command_line { trace.name }))
 end
 
 ---@param trace lutra.Trace
 ---@return { path: string, streams: string[] }[] # each folder that has metadata
 local function folders_in(trace)
-  local files, unreadable = parts.under(trace.path)
+  local unreadable = {}
+  local files = lutra.files(trace.path, math.maxinteger, unreadable)
   local by_path, folders = {}, {}
   report_unreadable(trace, unreadable)
   for _, file in ipairs(files) do
@@ -125,6 +126,9 @@ local function add_traces(trace, session)
         message = "metadata that is cut short" .. UNSTOPPED,
         file = path,
       }
+    end
+    if layout and layout.metadata.env.domain == "ust" then
+      missing.report_skipped_cpus(trace, folder.path)
     end
     for _, stream in ipairs(layout and folder.streams or {}) do
       table.insert(

@@ -2,10 +2,12 @@
 --   lutra new override formats/ftrace/events
 --
 -- Each event lists the alternatives of a rule. formats/recorded/fields says which events and fields feed the
--- models. Any other event becomes a table of its own name, and an instant on its thread.
+-- models. An event of another name can join them, in text alone, by what it `means`. Any other event becomes a
+-- table of its own name, and an instant on its thread.
 local MORE = "{? {_:rest}?}" -- vendors append fields of their own
 
 local SWITCH = {
+  means = "switch",
   { "tuned", extractor = "sched_switch" },
   {
     "kernel", -- and trace-cmd report -R, which leaves out the arrow
@@ -34,6 +36,7 @@ local SWITCH = {
 }
 
 local WAKEUP = {
+  means = "wakeup",
   {
     "kernel",
     "comm={comm} pid={pid:id} prio={prio:int}{? success={_:int}?}{? target_cpu={target_cpu:id}?}"
@@ -50,6 +53,7 @@ local WAKEUP = {
 }
 
 local BLOCKED_REASON = {
+  means = "blocked_reason",
   {
     "kernel",
     "pid={pid:id} io{?_?}wait={io_wait:id} caller={caller:word}{?+0x{_:rest}?}" .. MORE,
@@ -63,6 +67,7 @@ local BLOCKED_REASON = {
 }
 
 local POWER = {
+  means = "power",
   {
     "kernel",
     "state={state:int} cpu_id={cpu_id:id}" .. MORE,

@@ -70,14 +70,15 @@ local function problem_in_added(is_text)
   end
 end
 
----@param group? lutra.EventGroup # that the event feeds
+---@param usual? lutra.EventGroup # that the event feeds, unless it `means` another
 ---@return lutra.Shape
-local function event_shape(group)
+local function event_shape(usual)
   return {
     required = { 1 },
     list = "string|table",
-    fields = { units = "table", means = "string" }, -- a stored copy of this file may have `means`
+    fields = { units = "table", means = { one_of = field_map.FREQUENT, what = "meaning" } },
     check = function(event)
+      local group = field_map.groups[event.means] or usual
       rule_of(event):check()
       for index = 1, #event do
         local is_text = fields_of(rule_of(event, index, index))
@@ -119,6 +120,10 @@ local by_event = {}
 for name, event in pairs(events) do
   by_event[event] = by_event[event] or rule_of(event)
   rules[name] = by_event[event]
+  if event.means and not field_map.frequent[name] then
+    field_map.frequent[name] = field_map.groups[event.means]
+    table.insert(field_map.frequent[name].events, name)
+  end
 end
 
 return rules

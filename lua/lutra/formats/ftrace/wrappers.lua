@@ -11,7 +11,7 @@ local function refuse_binary(source)
   if kind == "perf" then
     local problem =
       "%s is a perf recording, not text; convert it: perf script --ns -i %s > trace.txt"
-    lutra.fail(problem:format(source.name, source.name))
+    lutra.fail(problem:format(source.name, lutra.command_line { source.name }))
   elseif kind then
     lutra.fail(source.name .. " is a binary capture, not ftrace text; leave out --input-format")
   end

@@ -31,7 +31,7 @@ function segments.refuse_others(source)
   if kind == "hiprofiler" then
     local problem = "%s is a hiprofiler protobuf trace, which lutra does not read; "
       .. "trace_streamer %s -e trace.db converts it to SQLite, or else capture with hitrace"
-    lutra.fail(problem:format(name, name))
+    lutra.fail(problem:format(name, lutra.command_line { name }))
   elseif kind ~= "hitrace" then
     lutra.fail(name .. " does not start as a raw hitrace capture does; leave out --input-format")
   elseif #source < HEADER then
@@ -41,7 +41,7 @@ function segments.refuse_others(source)
   if type > 1 then
     local problem = "%s is a hitrace capture of type %d, and lutra reads 0 and 1; "
       .. "convert it: hitrace_converter.py -b %s -o trace.ftrace"
-    lutra.fail(problem:format(name, type, name))
+    lutra.fail(problem:format(name, type, lutra.command_line { name }))
   end
 end
 

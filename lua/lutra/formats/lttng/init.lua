@@ -3,10 +3,14 @@ local lines = require "lutra.formats.lttng.lines"
 local lutra = require "lutra"
 local parts = require "lutra.formats.ctf.parts"
 
+-- Enough for HOST/SESSION/archives/CHUNK/ust/uid/1000/64-bit, from one folder above. Once one trace is found, those
+-- at any depth are read.
+local DEPTH = 10
+
 ---@param folder string
 ---@return boolean
 local function holds_ctf(folder)
-  for _, path in ipairs((parts.under(folder))) do
+  for _, path in ipairs(lutra.files(folder, DEPTH, {})) do
     if path:find "/metadata$" or path:find "/metadata%.gz$" or path:find "/metadata%.zst$" then
       return true
     end

@@ -38,13 +38,13 @@ local function rule_for(clock)
       {
         "event",
         head
-          .. "{title}: {?{ cpu_id = {cpu:id} }, ?}{?{context:block}, {?{_:block}, ?}?}{payload:block}",
+          .. "{title}: {?{ cpu_id = {cpu:id} }, ?}{?{context:block}, {?{own_context:block}, ?}?}{payload:block}",
       },
       {
         "event", -- --names=all
         named_head
           .. "{title}, {?stream.packet.context = { cpu_id = {cpu:id} }, ?}{?stream.event.context = {context:block}, ?}"
-          .. "{?event.context = {_:block}, ?}event.fields = {payload:block}",
+          .. "{?event.context = {own_context:block}, ?}event.fields = {payload:block}",
       },
       {
         "loss",
@@ -157,7 +157,7 @@ function lines.read(trace)
     events = require "lutra.formats.lttng.local_time"(trace, events)
   end
   return {
-    events = events:ensure("ts"):select("ts", "title", "cpu", "context", "payload"),
+    events = events:ensure("ts"):select("ts", "title", "cpu", "context", "own_context", "payload"),
     losses = losses,
   }
 end

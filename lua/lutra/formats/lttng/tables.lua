@@ -122,11 +122,11 @@ function tables._names(trace)
   return trace._events:group "name"
 end
 
----Only the scheduler's events show that the kernel was traced on a CPU.
 function tables._reader()
   return read_typed
 end
 
+---Only the scheduler's events show that the kernel was traced on a CPU.
 function tables._heads(trace)
   return trace._switch_events:select("ts", "cpu"):concat(trace._wakeup_events:select("ts", "cpu"))
 end
@@ -199,11 +199,7 @@ return {
   as_read = function(trace)
     return trace._source
   end,
-  fields = function(trace, events)
-    if trace:is_binary() then
-      return require("lutra.formats.ctf.fields").all(trace, events)
-    end
-  end,
+  fields = require "lutra.formats.lttng.all_fields",
   models = { "pocl", "kernel", "devices", "system", { "tracks", ends_by_name = false } },
   tables = with_kernel(tables),
   headline = headline,

@@ -14,6 +14,7 @@ local BUNDLE = lutra.protobuf {
   { "ftrace_clock", "int", 5 },
   { "clock_time", "int", 6 },
   { "boot_time", "int", 7 },
+  { "error", "bytes", 8 },
   { "last_read", "int", 9 },
   { "previous_end", "int", 10 },
 }
@@ -54,6 +55,24 @@ local function with_recordings(trace, rows)
   return rows:beside(counted:select "recording = recording or 0")
 end
 
+local ERROR = lutra.protobuf { { "status", "int", "8.2" } }
+local HARMLESS = { status = 12 } -- a record of no length, which some kernels write
+
+---The recorder drops the rest of a page that it cannot parse.
+---@param trace lutra.Trace
+---@param rows lutra.Table # bundles
+---@return lutra.Table # with `has_hole`
+local function with_holes(trace, rows)
+  local numbered = rows:with "row = row()"
+  local errors = numbered:where("error"):explode("bundle", ERROR):where("status ~= $status", HARMLESS)
+  trace:report {
+    kind = "unparsed_pages",
+    message = "pages of the kernel's events that the recorder could not parse, and dropped in part",
+    rows = errors,
+  }
+  return numbered:join(errors:group("row", "has_hole = true"), "row"):drop "row"
+end
+
 ---A damaged bundle does not say which CPU's it is, so it counts as a loss on each.
 ---@param trace lutra.Trace
 ---@return lutra.Table # BUNDLE's fields, `key` of its clock, `is_after_loss`, `number`; each CPU's together
@@ -63,7 +82,7 @@ function bundles.read(trace)
     :select("sequence", "generation", "bundle", "losses")
     :match("bundle", BUNDLE)
   packets.report_damaged(trace, rows:where "damaged")
-  return with_recordings(trace, rows)
+  return with_recordings(trace, with_holes(trace, rows))
     :over({}, "losses = losses + count(damaged)")
     :where("not damaged")
     :with({
@@ -72,7 +91,7 @@ function bundles.read(trace)
       "key = is_raw and $clock or ftrace_clock > 0 and -min(ftrace_clock, 63) or $boot",
     }, { raw = MONOTONIC_RAW, clock = clocks.MONOTONIC_RAW, boot = clocks.BOOT })
     :over({ "sequence", "cpu" }, "follows_loss = losses > prev(losses)")
-    :over("cpu", "is_after_loss = lost > 0 or follows_loss or recording > prev(recording)")
+    :over("cpu", "is_after_loss = lost > 0 or follows_loss or prev(has_hole) or recording > prev(recording)")
     :sort("cpu")
     :with "number = row()"
 end

@@ -6,6 +6,9 @@ local START, END = 1, 2 -- of the recording
 
 local PHASE = lutra.protobuf { { "phase", "int", 1 } }
 
+-- Each is a kind of page that the recorder could not parse. Status 12 loses nothing.
+local PARSE_ERRORS = lutra.protobuf { { "status", "int", 9 } }
+
 local CPU = lutra.protobuf {
   { "cpu", "int", "2.1" },
   { "overrun", "int", "2.3" },
@@ -23,6 +26,11 @@ local BUFFER = lutra.protobuf {
 ---@return boolean # whether it lost any
 local function check_kernel(trace)
   local stats = packets.matched(trace, trace._others:select "kernel_stats", "kernel_stats", PHASE)
+  trace:report {
+    kind = "parse_errors",
+    message = "the recorder says that it could not parse some of the kernel's pages, so events are missing",
+    rows = stats:explode("kernel_stats", PARSE_ERRORS):where("status ~= 12"):head(1),
+  }
   local grown = packets
     .exploded(trace, stats, "kernel_stats", CPU)
     :with("lost = (overrun or 0) + (commit_overrun or 0) + (dropped or 0)")
@@ -66,6 +74,21 @@ local function check_starts(trace)
   return #late > 0
 end
 
+local SERVICE = lutra.protobuf { { "all_started", "int", 1 }, { "started", "int", 2 }, { "disabled", "int", 5 } }
+
+---The recorder marks when it has started, and ends a file with its statistics. A file may be cut between two packets.
+---@param trace lutra.Trace
+---@return boolean # whether it lacks that end
+local function check_end(trace)
+  local marks = trace._others:where("service"):match("service", SERVICE)
+  local is_cut = marks:value "count(started) > 0 and count(all_started) > 0 and count(disabled) == 0"
+    and #trace._others:where "recorder_stats" == 0
+  if is_cut and not trace:has_problem "skipped_bytes" then
+    trace:report { kind = "cut_short", message = "the file is cut short: it lacks the recorder's last packets" }
+  end
+  return is_cut
+end
+
 ---Packets that are missing after a CPU's last bundle, or before its first, may have been its own.
 ---@param trace lutra.Trace
 ---@return lutra.Capture
@@ -85,7 +108,7 @@ return function(trace)
     latest = missing:value "max(ts)" or -1,
   }
   return {
-    is_cut = #buffers:where "discarded > 0" > 0,
+    is_cut = check_end(trace) or #buffers:where "discarded > 0" > 0,
     cut_cpus = places:where("last < $latest", holes):values "cpu",
     is_overwritten = has_overrun
       or starts_late

@@ -243,6 +243,15 @@ local function with_functions(trace, rows)
   )
 end
 
+---The recorder packs a device's number as the C library's makedev does.
+---@param number integer
+---@return string
+local function device_of(number)
+  local major = number >> 8 & 0xfff | number >> 32 & 0xfffff000
+  local minor = number & 0xff | number >> 12 & 0xffffff00
+  return ("%d,%d"):format(major, minor)
+end
+
 ---@param trace lutra.Trace
 ---@return lutra.EventKind[]
 function kinds.all(trace)
@@ -266,7 +275,7 @@ function kinds.all(trace)
   local state_of =
     states_of(packets.matched(trace, trace._others, "system", SYSTEM):value "first(release)")
   for _, kind in ipairs(all) do
-    kind.state_of = state_of
+    kind.state_of, kind.device_of = state_of, device_of
     function kind.with_functions(rows)
       return with_functions(trace, rows)
     end

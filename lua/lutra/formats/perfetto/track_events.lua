@@ -6,6 +6,9 @@ local sequences = require "lutra.formats.perfetto.sequences"
 
 local track_events = {}
 
+-- Microseconds. Any more are damage: their nanoseconds, or the sum of two such, would not fit in 64 bits.
+local MOST_US = (1 << 62) // 1000
+
 local EVENT = lutra.protobuf {
   { "delta_us", "int", 1 },
   { "type", "int", 9 },
@@ -65,11 +68,14 @@ local function with_legacy_times(trace, rows)
     return rows
   end
   local is_tied = trace._routes.reached:value("count(key == $MONOTONIC)", clocks) > 0
+  local values = { key = is_tied and clocks.MONOTONIC or trace._routes.target, most = MOST_US }
   return rows:over("with_reference", {
-    "us = delta_us and reference_us + sum(delta_us) or absolute_us",
+    "step = if delta_us > -$most and delta_us < $most then delta_us end",
+    "us = if step and reference_us > -$most and reference_us < $most then reference_us + sum(step) else absolute_us end",
+    "us = if us > -$most and us < $most then us end",
     "key = us and $key or key",
     "time = us * 1000 or time",
-  }, { key = is_tied and clocks.MONOTONIC or trace._routes.target })
+  }, values):drop "step"
 end
 
 ---@param trace lutra.Trace
@@ -272,7 +278,7 @@ function track_events.public(trace, rows)
     end)
     :select({
       "ts",
-      "dur = duration(phase == 'whole' and dur_us * 1000)",
+      "dur = duration(if phase == 'whole' and dur_us >= 0 and dur_us < $most then dur_us * 1000 end)",
       "phase",
       "name",
       "category",
@@ -282,7 +288,7 @@ function track_events.public(trace, rows)
       "async",
       "stack",
       "args",
-    })
+    }, { most = MOST_US })
     :sort "ts"
 end
 

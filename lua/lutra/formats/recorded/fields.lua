@@ -130,6 +130,13 @@ return {
     sector = { "sector" },
     sectors = { "nr_sector" },
     operation = { "rwbs" },
+    issuer = { "tid" },
+  },
+  block_requeue = {
+    events = { "block_rq_requeue" },
+    subsystem = "block",
+    device = { "dev" },
+    sector = { "sector" },
   },
   block_complete = {
     events = { "block_rq_complete" },

@@ -1,5 +1,6 @@
 -- The text of recorded events. Those that the models know are spelled as Linux prints them, and any
 -- other field is written as name=value.
+local column_name = require("lutra.formats.common.fields").column_name
 local field_map = require "lutra.formats.common.field_map"
 local lutra = require "lutra"
 local typed = require "lutra.formats.recorded.typed"
@@ -108,7 +109,7 @@ function payloads.fields(kind, rows)
       if field.filter == "hexdump" then
         values = lutra.template("{value|hexdump}"):each(values, "value")
       end
-      found = found:beside(values:select { [field.name] = "value" })
+      found = found:beside(values:select { [column_name(field.name)] = "value" })
     end
   end
   return found

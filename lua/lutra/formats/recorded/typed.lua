@@ -19,6 +19,7 @@ local lutra = require "lutra"
 ---@field declared? lutra.EventField[] # which serve the models as well, without a search for those in use
 ---@field read fun(rows: lutra.Table, columns: table<string, string>): lutra.Table # adds fields, by column
 ---@field state_of? fun(number: integer): string? # a switch's letters
+---@field device_of? fun(number: integer): string # "major,minor", if the number is not the kernel's own
 ---@field with_functions? fun(rows: lutra.Table): lutra.Table # adds `caller`, for each `caller_address`
 ---@field with_names? fun(rows: lutra.Table, tid: string, name: string): lutra.Table # for events that hold none
 ---@field payloads? fun(rows: lutra.Table): lutra.Table # `payload`, if that is not its fields one by one
@@ -76,6 +77,12 @@ function complete.blocked_reason(kind, rows, fields)
   return fields.caller_address and not fields.caller and kind.with_functions(rows:drop "caller")
     or rows
 end
+
+function complete.block_issue(kind, rows)
+  return kind.device_of and rows:map("device", "device:text", kind.device_of) or rows
+end
+
+complete.block_requeue, complete.block_complete = complete.block_issue, complete.block_issue
 
 local LETTERS_OF_BITS = { [1] = "B", [2] = "E", [4] = "C" }
 

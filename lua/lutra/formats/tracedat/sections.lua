@@ -203,7 +203,7 @@ local function read_codec(file)
   elseif name ~= "none" then
     local problem = "%s is compressed with '%s', which lutra cannot unpack; "
       .. "convert it: trace-cmd convert -i %s -o plain.dat --compression none"
-    lutra.fail(problem:format(file.source.name, name, file.source.name))
+    lutra.fail(problem:format(file.source.name, name, lutra.command_line { file.source.name }))
   end
 end
 

@@ -53,7 +53,7 @@ function tables._header(trace)
   elseif not VERSIONS[version] then
     local problem = "%s is a trace.dat of version '%s', and lutra reads 6 and 7; "
       .. "convert it: trace-cmd convert -i %s -o v7.dat --file-version 7"
-    lutra.fail(problem:format(trace.name, version:sub(1, 20), trace.name))
+    lutra.fail(problem:format(trace.name, version:sub(1, 20), lutra.command_line { trace.name }))
   end
   -- The size of a long that follows is the recording program's, and may not be the kernel's.
   file.order = file:read "Bx" == 0 and "<" or ">"
@@ -71,7 +71,7 @@ function tables._kernel(trace)
   if not word then
     local problem = "%s does not say how its pages are laid out, so it is damaged or from a very old kernel; "
       .. "try: trace-cmd report -t -i %s > trace.txt"
-    lutra.fail(problem:format(trace.name, trace.name))
+    lutra.fail(problem:format(trace.name, lutra.command_line { trace.name }))
   end
   return {
     endian = endian,

@@ -47,7 +47,8 @@ local drivers = {
     opens = "radv_begin_",
     closes = "radv_end_",
     opening_arguments = true,
-    work = { "%u.*" }, -- Vulkan's commands; a name in lower case is a step inside one
+    -- Vulkan's commands, and what beginning and ending a pass do. Other names in lower case are steps inside those.
+    work = { "%u.*", "clear_rendering", "resolve_rendering" },
     wrappers = { "cmd_buffer", "rendering", "secondary", "ExecuteCommands" },
     buffer = { "cmd_buffer" },
     pass = { "rendering" },

@@ -23,30 +23,17 @@ local NAMES = lutra.editable("layouts/findings/list", { list = "string" })
 local FINDER =
   { required = { "needs", "find" }, fields = { needs = needs.SHAPE, find = "function" } }
 
----@param words any[]
----@return string # for a shell
-function findings.typed(words)
-  local quoted = {}
-  for index, word in ipairs(words) do
-    local text = tostring(word)
-    quoted[index] = text:find "^[%w_./:+%%,=@-]+$" and text
-      or "'" .. text:gsub("'", [['\'']]) .. "'"
-  end
-  return "lutra " .. table.concat(quoted, " ")
-end
-
 ---@param trace lutra.Trace
 ---@param scope table
 ---@param finding lutra.Finding
 ---@return string
 local function line_of(trace, scope, finding)
   local command = assert(finding.command)
-  local words =
-    { command[1], trace.path == "-" and "TRACE" or trace.path, table.unpack(command, 2) }
+  local words = { table.unpack(command) }
   for _, key in ipairs(finding.is_of_whole and {} or { "from", "to" }) do
     table.move(scope[key] and { "--" .. key, scope[key] } or {}, 1, 2, #words + 1, words)
   end
-  return findings.typed(words)
+  return trace:command_line(table.unpack(words))
 end
 
 ---@param trace lutra.Trace

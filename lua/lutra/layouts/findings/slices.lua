@@ -105,34 +105,33 @@ end
 ---@param all lutra.Table # slices
 ---@return lutra.Table # the one to speak of, or no row
 ---@return string # what it is the slowest of
----@return string[] # the command that lists it first
+---@return string? # the condition for those
 local function slowest_of(trace, all)
-  local what, command = "slice", { "top", "--longest" }
+  local what, condition = "slice", nil
   local longest = all:value "max(dur)" or -1
   local on_threads = slices.on_threads(all)
   if #on_threads > 0 and trace:has "states" and #trace.states > 0 then
     local awake = longest_awake(trace, on_threads)
     if #awake > 0 then
       return awake,
-        awake:get "dur" < longest and "slice whose thread is not mostly asleep" or what,
-        command
+        awake:get "dur" < longest and "slice whose thread is not mostly asleep" or what
     end
   elseif all:has "role" and all:value "count(role == 'operator')" > 0 then
     all, what = all:where "role == 'operator'", "operator"
-    longest, command = all:value "max(dur)", { "top", "--longest", "--where", 'role == "operator"' }
+    longest, condition = all:value "max(dur)", 'role == "operator"'
   end
   local slowest = all:where("dur == $longest", { longest = longest }):head(1)
   if #slices.on_threads(slowest) > 0 and trace:has "states" and #trace.states > 0 then
     slowest = slices.with_states(trace, slowest)
   end
-  return slowest, what, command
+  return slowest, what, condition
 end
 
 return {
   needs = { slices = { "ts", "dur" } },
   find = function(trace, scope, say)
     local all = trace:without_repeats(windows.overlapping(trace, trace.slices, scope))
-    local slowest, what, command = slowest_of(trace, all)
+    local slowest, what, condition = slowest_of(trace, all)
     if #slowest == 0 then
       return
     end
@@ -140,6 +139,11 @@ return {
     local states = slowest:has "not_traced" and by_states(trace, slowest)
     local is_cut = slice.ts < (window.from or slice.ts)
       or slice.ts + slice.dur > (window.to or math.maxinteger)
+    if condition and scope.where then
+      condition = ("(%s) and %s"):format(scope.where, condition)
+    end
+    condition = condition or scope.where
+    local command = { "top", "--longest", condition and "--where", condition }
     if states then
       local from, to =
         words.typed_time(trace, slice.ts), words.typed_time(trace, slice.ts + slice.dur)

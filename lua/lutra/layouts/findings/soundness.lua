@@ -45,7 +45,7 @@ local function of_warnings(trace, warnings)
     words.count(#warnings, "warning"),
     #warnings == 1 and "It says" or "The commonest says",
     first.message,
-    first.count > 1 and (" (%d)"):format(first.count) or ""
+    first.count > 1 and (", with a count of %d"):format(first.count) or ""
   )
   return {
     text .. unread(trace),
@@ -68,7 +68,7 @@ local function say_gaps(trace, say)
   end
   if #devices > 0 then
     local longest = devices:group("device", "dur = sum(dur)"):sort "-dur"
-    local text = "The work of device %s was not recorded for %s, which does not count as idle."
+    local text = "In the whole capture, the work of device %s was not fully recorded for %s, which does not count as idle."
     text = text:format(lutra.show(longest:get "device"), words.first(longest, "dur"))
     say { text, command = command, is_bad = true, is_of_whole = true }
   end

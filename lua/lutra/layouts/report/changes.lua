@@ -1,5 +1,5 @@
 -- What the report compares between the runs before and those after.
-local findings = require "lutra.layouts.findings"
+local lutra = require "lutra"
 local html = require "lutra.layouts.report.html"
 
 local changes = {}
@@ -47,17 +47,17 @@ local TYPED = { "table", "by", "metric", "where", "per", "from", "to" }
 ---@param options table
 ---@return string
 local function line_of(runs, options)
-  local words = { "diff" }
+  local words = {}
   for _, side in ipairs { "before", "after" } do
     words[#words + 1] = runs.are_sets and "--" .. side or nil
     for _, trace in ipairs(runs[side]) do
-      words[#words + 1] = trace.path
+      words[#words + 1] = { trace.path }
     end
   end
   for _, key in ipairs(TYPED) do
     table.move(options[key] and { "--" .. key, options[key] } or {}, 1, 2, #words + 1, words)
   end
-  return findings.typed(words)
+  return lutra.command_line("lutra", "diff", table.unpack(words))
 end
 
 ---@param runs { before: lutra.Trace[], after: lutra.Trace[], are_sets?: boolean }

@@ -41,11 +41,8 @@ function coverage.summary(trace)
   if cpus:value "min(dur)" == trace:span():value "first(last - first)" then
     return text
   end
-  return ("%s for %s%s"):format(
-    text,
-    #cpus > 1 and "parts of " or "",
-    lutra.show(time, gaps:unit "dur")
-  )
+  local form = #cpus > 1 and "%s at times, which cover %s" or "%s for %s"
+  return form:format(text, lutra.show(time, gaps:unit "dur"))
 end
 
 ---While some CPU was not recorded, a thread may have run there, unless its state is known.

@@ -9,6 +9,27 @@ function overlaps.cut_by(rows, other, key)
   return rows:intersect(other, key):concat(rows:subtract(other, key))
 end
 
+---Of spans that overlap without nesting, the later one counts.
+---@param spans lutra.Table # ts, dur, the key, and any more
+---@param key string
+---@return lutra.Table # their pieces in which no other of that key is inside them; no two overlap
+function overlaps.innermost(spans, key)
+  local nested = spans:nest(key):with "span = row()"
+  return nested
+    :subtract(nested:select("ts", "dur", "span = parent"), "span")
+    :sort("ts")
+    :over(key, "dur = min(dur, next(ts) - ts or dur)")
+    :drop("span", "parent", "depth", "self")
+end
+
+---@param spans lutra.Table
+---@param others lutra.Table # ts, dur
+---@return lutra.Table # the spans that overlap any of the others, whole
+function overlaps.touching(spans, others)
+  local latest = spans:select("ts = ts + dur - 1"):asof(others:union():select("ts", "_stop = ts + dur"))
+  return spans:beside(latest:select "_stop"):where("_stop > ts"):drop "_stop"
+end
+
 ---@param slices lutra.Table
 ---@param whole table # one slice, as a record
 ---@return lutra.Table # those on its track that lie within its time, itself among them

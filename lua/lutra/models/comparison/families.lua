@@ -1,5 +1,6 @@
 -- Names with ids in them, such as "doFrame 294185", differ between any two runs. Names that differ only in their ids
 -- are a family. Where the runs do not all have the same names of a family, it is compared as one key, "doFrame #".
+-- But if they share most of its names, those are no ids, and each stays a key too.
 local families = {}
 
 local NAMES = {
@@ -45,10 +46,14 @@ local function labelled(rows, stemmed)
   for index, column in ipairs(rows:drop("_value"):columns()) do
     parts[index] = ("(tostring(`%s`) or '')"):format(column.name)
   end
+  local has_words = "false" -- a name that is only an id, such as a function's address, is of no family
+  for _, key in ipairs(stemmed) do
+    has_words = ("%s or %s ~= '#'"):format(has_words, key)
+  end
   local whole = table.concat(parts, " .. '\\n' .. ")
   return rows
     :select({ _name = whole })
-    :beside(families.stemmed(rows, stemmed):select { _family = whole })
+    :beside(families.stemmed(rows, stemmed):select { _family = whole, _has_words = has_words })
 end
 
 ---@param runs lutra.RunValues[] # whose `rows` are replaced where a family varies
@@ -58,21 +63,21 @@ function families.fold(runs)
   for index, run in ipairs(runs) do
     labels[index] = labelled(run.rows, run.stemmed):with({ "_run = $index" }, { index = index })
   end
-  local varying = labels[1]
+  local names = labels[1]
     :concat(table.unpack(labels, 2))
-    :group(
-      "_family",
-      { "names = count_distinct(_name)", "runs = count_distinct(_run)", "rows = count()" }
-    )
-    :where "runs > 1 and rows < names * runs"
+    :over("_family", "runs = whole(count_distinct(_run))")
+    :group({ "_family", "_name" }, { "runs = first(runs)", "is_shared = count() == runs", "has_words = first(_has_words)" })
+    :over("_family", { "shared = whole(count(is_shared))", "names = whole(count())" })
+  local varying = names:where "runs > 1 and shared < names and has_words"
   if #varying == 0 then
     return false
   end
+  local folded = varying:where "not (is_shared and 2 * shared >= names)"
   for index, run in ipairs(runs) do
     local by_family =
       run.families:beside(labelled(run.families, {}):select "_family"):semi_join(varying, "_family")
-    local others = run.rows:beside(labels[index]:select "_family"):anti_join(varying, "_family")
-    run.rows = others:concat(by_family):drop "_family"
+    local others = run.rows:beside(labels[index]:select "_name"):anti_join(folded, "_name")
+    run.rows = others:drop("_name"):concat(by_family:drop "_family")
   end
   return true
 end

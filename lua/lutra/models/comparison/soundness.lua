@@ -1,4 +1,5 @@
 -- Whether a run can be compared: a trace that lacks some of its events looks faster than it was.
+local coverage = require "lutra.models.common.coverage"
 local lfs = require "lfs"
 
 local soundness = {}
@@ -16,7 +17,12 @@ local LOSSES = {
   "^after_stream$",
   "^broken_json$",
   "^late_cpu$",
+  "^mismatched_switch$",
+  "^missing_switches$",
   "^overlapping_data$",
+  "^overlapping_stay$",
+  "^parse_errors$",
+  "^unparsed_pages$",
   "^overwritten$",
   "^partial_page$",
   "^recorder_lost$",
@@ -48,10 +54,11 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.RunHealth
 function soundness.of(trace)
+  local has_gaps = trace:has "switches" and #coverage.gaps(trace) > 0
   local losses = trace.problems:where("severity == 'warning'"):map("kind", "is_loss:bool", is_loss)
   return {
     name = trace.name,
-    loss = losses:value "first(if is_loss then message end)",
+    loss = losses:value "first(if is_loss then message end)" or has_gaps and coverage.summary(trace) or nil,
     is_open = trace:has_problem "open_array",
   }
 end

@@ -1,5 +1,6 @@
 -- The gaps between pieces of a device's work: why each is there, and what the host did meanwhile.
 local coverage = require "lutra.models.common.coverage"
+local overlaps = require "lutra.models.common.overlaps"
 
 local gaps = {}
 
@@ -37,12 +38,11 @@ end
 ---@param host_work lutra.Table
 ---@return lutra.Table # for each gap and track: `gap`, `track`, the `host` slice with most own `time`
 local function busiest_in(rows, host_work)
-  local pieces =
-    host_work:with("length = dur"):intersect(rows:select("ts", "dur", "gap"):drop "raw")
-  return pieces
-    :sort("-length")
-    :nest({ "gap", "track" })
-    :group({ "gap", "track", "name" }, "time = sum(self)")
+  local spans = overlaps.touching(host_work:ensure("track"):select("ts", "dur", "name", "track"):drop "raw", rows)
+  return overlaps
+    .innermost(spans, "track")
+    :intersect(rows:select("ts", "dur", "gap"):drop "raw")
+    :group({ "gap", "track", "name" }, "time = sum(dur)")
     :over({ "gap", "track" }, "covered = whole(sum(time))")
     :sort("-time")
     :group(

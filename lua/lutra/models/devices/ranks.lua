@@ -17,13 +17,14 @@ local ranks = {}
 ---@field collectives lutra.Table
 
 ---@param trace lutra.Trace
----@param options table # with any of `from` and `to`, which choose steps
+---@param options table # with any of `from`, `to` and `where`, which choose steps
 ---@return lutra.Rank
 function ranks.of(trace, options)
   local work = trace.device_work
   local has_steps = work:value "count(step)" > 0
   work = has_steps and work or work:with "step = 0"
-  local windows = usage.step_windows(work):with "window = dur"
+  local chosen = trace:narrow(work, { where = options.where })
+  local windows = usage.step_windows(work):semi_join(chosen, "step"):with "window = dur"
   return {
     name = trace.name,
     rank = work:value "first(rank)",
@@ -59,6 +60,8 @@ local function other_job(all, shared)
       )
     elseif rank.rank and is_given[rank.rank] then
       return ("rank %d is given twice"):format(rank.rank)
+    elseif #rank.steps == 0 then
+      return ("%s has no work among what is chosen"):format(rank.name)
     elseif rank.has_steps ~= first.has_steps or #shared == 0 then
       return "the files have no step in common, so they may be of different jobs"
     end

@@ -1,6 +1,5 @@
 -- How a device spent its time. Every figure is the length of a union, so work on several streams counts once.
 local coverage = require "lutra.models.common.coverage"
-local lutra = require "lutra"
 
 local usage = {}
 
@@ -163,11 +162,9 @@ end
 ---@param trace lutra.Trace
 ---@return string? # what a reader of its idle time must know
 function usage.caveat(trace)
-  local gaps = coverage.gaps(trace, "device")
-  if #gaps > 0 then
-    local note = "The device's work was not fully recorded for %s; the table coverage says when. "
-      .. "The part of that with no known work is not_traced, not idle. Shares are of the recorded time."
-    return note:format(lutra.show(gaps:union():value "sum(dur)", gaps:unit "dur"))
+  if #coverage.gaps(trace, "device") > 0 then
+    return "At times the device's work was not fully recorded; the table coverage says when. not_traced is the part "
+      .. "of that with no known work, and is not idle. The shares are of the recorded time."
   end
 end
 

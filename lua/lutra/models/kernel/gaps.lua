@@ -62,6 +62,7 @@ end
 ---@field switches lutra.Table
 ---@field wakeups lutra.Table # ts, tid, event, target_cpu
 ---@field targets lutra.Table # `cpu`: all that wake-ups name
+---@field holes lutra.Table # ts, dur, cpu: between two switches that lack others between them
 ---@field migrations lutra.Table
 ---@field sched fun(): lutra.Table
 
@@ -91,24 +92,24 @@ end
 ---@param cpus lutra.Table # cpu, and the `ts` and `dur` of its silence
 ---@param evidence lutra.CpuEvidence
 ---@param holder string # an aggregate of a CPU's switches: the thread that has it meanwhile
----@return boolean
-local function is_used_while_silent(cpus, evidence, holder)
+---@return lutra.Table # each `cpu` onto which a thread is woken during a long silence, and whether it `is_proved` so
+local function used_while_silent(cpus, evidence, holder)
   local long = cpus:where("number(dur) > $slack", { slack = SLACK })
   if #long == 0 then
-    return false
+    return long:select("cpu", "is_proved = false")
   end
   local silences = long:select("target_cpu = cpu", "since = ts", "till = ts + dur")
-  local bounds = silences
-    :group({}, { "first = number(min(since))", "last = number(max(till))" })
-    :record()
+  local bounds = silences:group({}, { "first = number(min(since))", "last = number(max(till))" }):record()
   local woken = evidence.wakeups
     :where("ts > $first and ts < $last", bounds)
     :join(silences, "target_cpu")
-    :where "ts > since and ts < till"
-  local twice =
-    woken:group({ "tid", "event", "cpu = target_cpu" }, "times = count()"):where "times > 1"
-  return #twice > 0
-    and #twice:anti_join(evidence.switches:group("cpu", { tid = holder }), { "cpu", "tid" }) > 0
+    :where("ts > since and ts < till")
+    :group({ "tid", "event", "cpu = target_cpu" }, { "times = count()", "earliest = number(max(till - ts))" })
+    :where("times > 1 or earliest > $longest", { longest = LONGEST_WAKE })
+  if #woken > 0 then
+    woken = woken:anti_join(evidence.switches:group("cpu", { tid = holder }), { "cpu", "tid" })
+  end
+  return woken:group("cpu", "is_proved = max(times) > 1")
 end
 
 -- stylua: ignore
@@ -127,15 +128,14 @@ local function ragged_ends(trace, seen, stated, evidence)
   local found = stated:head(0)
   for _, edge in ipairs(EDGES) do
     local silences = cpus:with(edge.silence):select("cpu", "ts", "dur"):subtract(stated, "cpu")
-    if is_used_while_silent(silences, evidence, edge.holder) then
-      trace:report {
-        kind = edge.kind,
-        message = ("CPUs whose %s events are missing: threads are woken onto them, and never run there"):format(
-          edge.what
-        ),
-        count = #silences:where("number(dur) > $slack", { slack = SLACK }):group "cpu",
-      }
-      found = found:concat(silences:select("cpu", "ts", "dur", "cause = 'missing'"))
+    local used = used_while_silent(silences, evidence, edge.holder)
+    local proved = used:where "is_proved"
+    if #proved > 0 then
+      local message = "CPUs whose %s events are missing: threads are woken onto them, and never run there"
+      trace:report { kind = edge.kind, message = message:format(edge.what), count = #proved }
+      -- A CPU onto which nothing is woken for long was idle.
+      local doubtful = silences:where("number(dur) <= $slack", { slack = SLACK }):concat(silences:semi_join(used, "cpu"))
+      found = found:concat(doubtful:select("cpu", "ts", "dur", "cause = 'missing'"))
     end
   end
   return found
@@ -164,7 +164,8 @@ function gaps.of_cpus(trace, stated, evidence)
     end
     known = known:concat(
       throughout(missing):with "cause = 'missing'",
-      ragged_ends(trace, seen, known, evidence)
+      ragged_ends(trace, seen, known, evidence),
+      evidence.holes:with "cause = 'no switches'"
     )
   end
   -- Of gaps that overlap, the first counts.

@@ -41,10 +41,15 @@ local gives = {
 ---@type table<string, lutra.ModelMaker>
 local tables = {}
 
----Every switch, with `losses`, and the `dur` and `end_state` of the stay that it starts.
-function tables._stays(trace, given)
+function tables._paired_switches(trace, given)
   local switches = losses.count(stays.with_named_states(given.switches, trace), given.losses)
-  return stays.with_ends(trace, losses.count_on_cpus(switches, given.losses))
+  local rows, holes = stays.with_ends(trace, losses.count_on_cpus(switches, given.losses))
+  return { rows = rows, holes = holes }
+end
+
+---Every switch, with `losses`, and the `dur` and `end_state` of the stay that it starts.
+function tables._stays(_, given)
+  return given._paired_switches.rows
 end
 
 function tables.switches(_, given)
@@ -70,6 +75,7 @@ function tables._cpus(trace, given)
     switches = given.switches,
     wakeups = given.wakeups:with "event = event or 'the wake-up'",
     targets = given._targets,
+    holes = given._paired_switches.holes,
     migrations = given.migrations,
     sched = function()
       return stays.sched(given._stays)
@@ -97,14 +103,15 @@ local function untraced(given)
 end
 
 function tables.states(trace, given)
-  local wakeups, missing = trace.wakeups, given._cpus:where "not recorded"
+  local wakeups, missing = trace.wakeups, given._cpus:where "not recorded and cause ~= 'no switches'"
   if #wakeups == #given.wakeups then
     wakeups = wakeups:beside(untraced(given))
   end
   wakeups = losses.count(wakeups:ensure "untraced", given.losses)
-  local rows, incomplete = states.of(trace, given._stays, wakeups, missing)
-  if #incomplete > 0 then
-    rows = unseen.without_long_waits(rows, incomplete)
+  local rows, incomplete = states.of(trace, given._stays, wakeups, given._cpus)
+  local holes = given._cpus:where "cause == 'no switches'"
+  if #incomplete + #holes > 0 then
+    rows = unseen.without_long_states(rows, incomplete, holes)
   end
   if #missing > 0 then
     rows = unseen.doubted(

@@ -36,42 +36,50 @@ function slices.coverage_caveat(trace)
   end
 end
 
-local SUMS = { "io_wait = sum(io_wait == 1 and dur) or 0", "traced = sum(dur)" }
+-- The times that are added up, each with the condition for the states that count.
+local COUNTED = { io_wait = "io_wait == 1", traced = "true" }
 for _, doing in ipairs(threads.DOINGS) do
-  SUMS[#SUMS + 1] = ("%s = sum(doing == '%s' and dur) or 0"):format(doing, doing)
+  COUNTED[doing] = ("doing == '%s'"):format(doing)
+end
+
+---Deep slices each hold many states, so a slice's times are the differences of its thread's running totals.
+---@param spans lutra.Table # ts, dur, tid
+---@param states lutra.Table # ts, dur, tid, doing, io_wait
+---@return lutra.Table # for each span, the COUNTED
+local function times_within(spans, states)
+  local totals, at_instant, differences = {}, {}, {}
+  for name, condition in pairs(COUNTED) do
+    totals["total_" .. name] = ("sum(if %s then number(dur) else 0 end)"):format(condition)
+    at_instant[name] = ("(total_%s - (if %s then left else 0 end)) or 0"):format(name, condition)
+    differences[name] = ("dur - dur + (end_%s - %s)"):format(name, name)
+  end
+  states = states:over("tid", totals):with("stop = ts + dur"):drop "dur"
+  local function totals_at(time, prefix)
+    local columns = {}
+    for name, definition in pairs(at_instant) do
+      columns[prefix .. name] = definition
+    end
+    return spans:select({ ts = time, "tid" }):asof(states, "tid"):with("left = max(number(stop - ts), 0)"):select(columns)
+  end
+  return spans:beside(totals_at("ts", "")):beside(totals_at("ts + dur", "end_")):select(differences)
 end
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # slices
 ---@return lutra.Table # with the TIMES; all of an async slice is `not_traced`
 function slices.with_states(trace, rows)
-  local spans =
-    rows:ensure("tid", "async"):select("ts", "dur", "tid = not async and tid", "slice = row()")
+  local spans = rows:ensure("tid", "async"):select("ts", "dur", "tid = not async and tid"):drop "raw"
   local states = trace
     :need("states")
     :ensure("io_wait")
     :semi_join(spans, "tid")
     :map("state", "doing:text", threads.doing)
     :select("ts", "dur", "tid", "doing", "io_wait")
-  local times = spans:join(spans:intersect(states, "tid"):group("slice", SUMS), "slice")
-  local columns = {}
-  for index, name in ipairs(slices.TIMES) do
-    columns[index] = name == "not_traced" and "not_traced = dur - (traced or 0)"
-      or ("%s = %s or dur - dur"):format(name, name)
-  end
-  return rows:beside(times:select(columns))
-end
-
----Of spans that overlap without nesting, the later one counts.
----@param spans lutra.Table # ts, dur, tid, and any more
----@return lutra.Table # their pieces in which no other of the thread is inside them; no two overlap
-local function innermost(spans)
-  local nested = spans:nest("tid"):with "span = row()"
-  return nested
-    :subtract(nested:select("ts", "dur", "span = parent"), "span")
-    :sort("ts")
-    :over("tid", "dur = min(dur, next(ts) - ts or dur)")
-    :drop("span", "parent", "depth", "self")
+    :drop("raw")
+    :where("ts and dur")
+    :by_time()
+  local times = spans:beside(times_within(spans, states)):with "not_traced = dur - traced"
+  return rows:beside(times:select(slices.TIMES))
 end
 
 ---Cuts stretches of threads where what they are in changes.
@@ -82,7 +90,7 @@ function slices.cut_by(stretches, spans)
   local reach = stretches:group("tid", { "_first = min(ts)", "_last = max(ts + dur)" })
   local near =
     spans:join(reach, "tid"):where("ts < _last and ts + dur > _first"):drop("_first", "_last")
-  local inner = innermost(near)
+  local inner = overlaps.innermost(near, "tid")
   return overlaps.cut_by(stretches, inner, "tid")
 end
 

@@ -46,15 +46,17 @@ local function edges_of(switches, wakeups)
   return outs:concat(ins, wakes):by_time "switch"
 end
 
--- A thread may be preempted just as it is going to sleep, and is then woken while it waits. That happens this soon.
+-- A thread may be preempted just as it is going to sleep, and is then woken while it waits. But where a CPU may be
+-- missing, a wake-up that comes later than this more likely follows a run there.
 local LATEST_WAKE = 1000000
 
 ---A wake-up starts a wait if it finds the thread asleep or not yet seen. One that finds it waiting shows that the
 ---thread has run somewhere unseen, and starts a wait too.
 ---@param edges lutra.Table
+---@param may_lack_cpus boolean
 ---@return lutra.Table # those that start a state
 ---@return lutra.Table # the wake-ups of the second kind
-local function starts_of_states(edges)
+local function starts_of_states(edges, may_lack_cpus)
   local rows = edges:over("tid", "before = prev(edge)")
   local is_start = "edge <= $IN or (before or $SLEEP) == $SLEEP"
   local doubtful = rows
@@ -70,7 +72,7 @@ local function starts_of_states(edges)
     "switched = last(if edge <= $IN then edge end)",
     "since = number(ts - prev(ts))",
     "is_twice = before == edge or before > edge and since > 0",
-    ("is_late = before == $PREEMPT and since > %d"):format(LATEST_WAKE),
+    ("is_late = %s and before == $PREEMPT and since > %d"):format(may_lack_cpus, LATEST_WAKE),
     "is_repeat = edge > $IN and switched ~= $IN and (is_twice or is_late)",
   }, EDGES)
   return rows
@@ -103,17 +105,39 @@ local function unfinished_waits(trace, repeats, switches, gaps)
   return waits:select("ts", "dur"):drop "raw"
 end
 
+---`sched_waking` can come while a thread is still on its way to sleep. If the thread then runs with no other
+---wake-up, it has waited for a CPU all the time.
+---@param rows lutra.Table # states, with the edges `before` and `following` each
+---@param wakeups lutra.Table
+---@return lutra.Table
+local function with_early_wakeups(rows, wakeups)
+  local marked = rows:with("is_early = edge == $SLEEP and before == $WAKING and following == $IN", EDGES)
+  local early = marked:select("ts", "tid", "losses", "is_early"):where "is_early"
+  if #early == 0 then
+    return rows
+  end
+  local woken = early
+    :asof(wakeups:select("ts", "tid", "losses", "woken = ts", "waker", "event"), { "tid", "losses" })
+    :with("is_woken = number(ts - woken) <= $latest", { latest = LATEST_WAKE })
+    :select("early_waker = if is_woken then waker end", "early_event = if is_woken then event end")
+  return marked:beside(woken, "is_early"):with {
+    "state = if early_event then 'R' else state end",
+    "waker = early_waker or waker",
+    "wake_event = early_event or wake_event",
+  }
+end
+
 ---Only a running thread can be switched out; if another is, events are missing, and the end of its wait is
 ---unknown. So is the end of its time on a CPU, if it starts on another meanwhile.
 ---@param trace lutra.Trace
 ---@param switches lutra.Table # with `losses`, and the `dur` of the time on a CPU that each starts
 ---@param wakeups lutra.Table # ts, tid, waker, event, untraced, losses
----@param gaps lutra.Table # ts, dur: when some CPU was not recorded
+---@param cpus lutra.Table # the rows of `coverage` that are about CPUs
 ---@return lutra.Table # ts, dur, tid, state, waker, cpu, wake_event
 ---@return lutra.Table # ts, dur: when switches are missing from a CPU that was recorded
-function states.of(trace, switches, wakeups, gaps)
-  local starts, repeats = starts_of_states(edges_of(switches, wakeups))
-  local incomplete = unfinished_waits(trace, repeats, switches, gaps)
+function states.of(trace, switches, wakeups, cpus)
+  local starts, repeats = starts_of_states(edges_of(switches, wakeups), #cpus:where "cause" > 0)
+  local incomplete = unfinished_waits(trace, repeats, switches, cpus:where "not recorded")
   local rows = starts:over({ "tid", "losses" }, {
     "following = next(edge)",
     "until_next = next(ts) - ts",
@@ -131,7 +155,7 @@ function states.of(trace, switches, wakeups, gaps)
     rows = rows:with "dur = if not (until_next < dur) then dur end"
     incomplete = incomplete:concat(overlapping:select("ts", "dur = until_next"):drop "raw")
   end
-  return rows:select("ts", "dur", "tid", "state", "waker", "cpu", "wake_event"), incomplete
+  return with_early_wakeups(rows, wakeups):select("ts", "dur", "tid", "state", "waker", "cpu", "wake_event"), incomplete
 end
 
 ---A blocked reason comes with the wake-up, and explains the thread's latest sleep, unless it has run since. Linux

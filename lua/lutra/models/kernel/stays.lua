@@ -62,18 +62,20 @@ end
 ---@param trace lutra.Trace
 ---@param switches lutra.Table # in order of time, with `cpu_losses`
 ---@return lutra.Table # with the `dur` and `end_state` of the stay that each starts, or a null `dur`
+---@return lutra.Table # ts, dur, cpu: between two switches that lack others between them
 function stays.with_ends(trace, switches)
   local rows = switches:over({ "cpu", "cpu_losses" }, {
     dur = "next(ts) - ts",
     leaving = "next(prev_tid)",
     end_state = "next(prev_state)",
   })
+  local mismatched = rows:where "next_tid and leaving and leaving ~= next_tid"
   trace:report {
     kind = "mismatched_switch",
     message = "slices left out because the CPU's next switch names another thread",
-    rows = rows:where "next_tid and leaving and leaving ~= next_tid",
+    rows = mismatched,
   }
-  return rows:with("dur = leaving and leaving == next_tid and dur"):drop "leaving"
+  return rows:with("dur = leaving and leaving == next_tid and dur"):drop "leaving", mismatched:select("ts", "dur", "cpu"):drop "raw"
 end
 
 ---@param switches lutra.Table # from `with_ends`

@@ -19,7 +19,7 @@ local MOST_LISTED = 10
 ---@param trace lutra.Trace
 ---@param found lutra.Table # threads that share a recorded id
 ---@param options table
----@return lutra.Table # those that the kernel saw in the window, if it saw any
+---@return lutra.Table # without those that the kernel saw only outside the window, if it saw any inside
 local function alive(trace, found, options)
   local window = trace:window(options)
   if options.at then
@@ -30,7 +30,7 @@ local function alive(trace, found, options)
     :semi_join(found, "tid")
     :group("tid", { "start = min(ts)", "dur = max(ts + (dur or 0)) - start" })
   local living = found:semi_join(windows.overlapping(trace, lives:with "ts = start", window), "tid")
-  return #living > 0 and living or found
+  return #living > 0 and living:concat(found:anti_join(lives, "tid")) or found
 end
 
 ---A whole name comes before part of one, and that before the main thread of a process of that name.

@@ -143,10 +143,8 @@ end
 function threads.coverage_caveat(trace)
   local gaps = coverage.gaps(trace)
   if #gaps > 0 then
-    local waits = trace.states:where "state in {'R', 'R+'}"
-    local note =
-      "%s, so %d of %d waits for a CPU have no known length. The times leave out what is unknown."
-    return note:format(coverage.summary(trace), waits:value "count(not dur)", #waits)
+    local note = "%s. The times leave out the waits, sleeps and runs whose length is unknown: %d of %d."
+    return note:format(coverage.summary(trace), trace.states:value "count() - count(dur)", #trace.states)
   end
 end
 

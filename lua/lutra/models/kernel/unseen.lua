@@ -8,7 +8,7 @@ local unseen = {}
 ---@field sched lutra.Table
 ---@field gaps lutra.Table # ts, dur, cpu
 
--- A CPU that has a thread in its queue leaves idle sooner than this, and the kernel seldom moves a thread sooner.
+-- The kernel seldom moves a waiting thread to another CPU sooner than this.
 local LONG = 1000000
 
 -- A wait that is shorter has no room for a run elsewhere and a second wake-up, but for a few in a thousand.
@@ -67,6 +67,9 @@ end
 ---@return lutra.Table
 local function proved_waits(waits, evidence, has_both)
   local values = { short = TOO_SHORT, long = LONG, has_both = has_both }
+  if waits:unit "dur" == "ticks" then -- of unknown length, so none is known to be short
+    values.short, values.long = 0, 0
+  end
   local plain = waits:where "wake_event or not woken" -- a preempted thread that is woken has slept
   local in_place = plain
     :where("number(dur) >= $short", values)
@@ -106,18 +109,20 @@ function unseen.doubted(states, evidence)
   return states:beside(rows:join(doubted, "number"):select "dur = if not is_doubted then dur end")
 end
 
----Where a recorder drops switches in silence, nothing says on which CPU. So no long wait is sure meanwhile.
+---Where a recorder drops switches in silence, no long wait or sleep is sure. Nor is a long run, if nothing says
+---on which CPU they are missing.
 ---@param states lutra.Table
----@param incomplete lutra.Table # ts, dur: when switches are missing
+---@param anywhere lutra.Table # ts, dur: when switches are missing from some CPU
+---@param placed lutra.Table # the same, where the run that they cut is unknown already
 ---@return lutra.Table # in which `dur` is null for those
-function unseen.without_long_waits(states, incomplete)
-  local rows = states:select(
-    { "ts", "dur", "is_long = number(dur) > $long and state in {'R', 'R+'}" },
-    { long = LONG }
-  )
-  local long = rows:where("is_long"):with "wait = row()"
-  local doubted = long:intersect(incomplete:union()):group("wait", "is_doubted = true")
-  local marked = rows:beside(long:join(doubted, "wait"):select "is_doubted", "is_long")
+function unseen.without_long_states(states, anywhere, placed)
+  local rows = states:select({ "ts", "dur", "cpu", "is_long = number(dur) > $long" }, { long = LONG }):drop "raw"
+  local long = rows:where("is_long"):with "number = row()"
+  local doubted = long
+    :intersect(anywhere:union())
+    :concat(long:where("not cpu"):intersect(placed:union()))
+    :group("number", "is_doubted = true")
+  local marked = rows:beside(long:join(doubted, "number"):select "is_doubted", "is_long")
   return states:beside(marked:select "dur = if not is_doubted then dur end")
 end
 

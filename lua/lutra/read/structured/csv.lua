@@ -7,13 +7,14 @@ local picks = require "lutra.read.structured.picks"
 
 ---@class lutra.CsvSpec
 ---@field [integer] lutra.PickEntry|string
----@field separator? string # a comma unless given
+---@field separator? string # unless given, a comma, or else what the header has of ";", a tab and "|"
 ---@field header? string[] # the names of the cells, for text that has no header
 ---@field units? table<string, lutra.Unit>
 
 ---@class lutra.Csv
 ---@field package _picked lutra.PickedColumn[]
 ---@field package _separator string
+---@field package _separators string[] # that a header may have
 ---@field package _titles? string[]
 local Csv = {}
 Csv.__index = Csv
@@ -22,22 +23,28 @@ Csv.__index = Csv
 ---@field titles string[]
 ---@field keys table[] # as the core wants them
 ---@field lacking string[] # the columns that it has no cell for
+---@field separator string
 ---@field line? lutra.Range
 
 ---@param csv lutra.Csv
 ---@param titles string[]
+---@param separator? string
 ---@return lutra.CsvHeader
-local function header_of(csv, titles)
-  local places = {}
+local function header_of(csv, titles, separator)
+  local places, in_any_case = {}, {}
   for place = #titles, 1, -1 do
     titles[place] = titles[place]:match "^%s*(.*%S)" or ""
-    places[titles[place]] = place
+    places[titles[place]], in_any_case[titles[place]:lower()] = place, place
   end
-  local header = { titles = titles, keys = {}, lacking = {} }
+  local header = { titles = titles, keys = {}, lacking = {}, separator = separator or csv._separator }
   for index, column in ipairs(csv._picked) do
     local known = #header.keys
     for _, key in ipairs(column.keys) do
       header.keys[#header.keys + 1] = places[key] and { cell = places[key] - 1, column = index }
+    end
+    for _, key in ipairs(#header.keys == known and column.keys or {}) do
+      local place = in_any_case[key:lower()]
+      header.keys[#header.keys + 1] = place and { cell = place - 1, column = index }
     end
     header.lacking[#header.lacking + 1] = #header.keys == known and column.keys[1] or nil
   end
@@ -54,6 +61,7 @@ local function new(spec)
   errors.expect(spec.separator, "string|nil", "the separator")
   errors.expect(spec.header, "table|nil", "the header")
   local csv = { _picked = picks.columns_of(spec), _separator = spec.separator or "," }
+  csv._separators = spec.separator and { spec.separator } or { ",", ";", "\t", "|" }
   if not csv._separator:find '^[^"\r\n\0]$' then
     errors.misuse "the separator must be one byte, and no quote or line ending"
   elseif spec.header then
@@ -68,6 +76,23 @@ end
 
 local MOST_LINES_BEFORE, LONGEST_HEADER = 200, 1 << 20
 
+---@param csv lutra.Csv
+---@param bytes lutra.Bytes
+---@param start integer # of a line
+---@param stop integer
+---@param best? lutra.CsvHeader
+---@return lutra.CsvHeader? # that line, if it names more of the columns than the best so far
+local function better_header(csv, bytes, start, stop, best)
+  for _, separator in ipairs(csv._separators) do
+    local titles, ending = core.split_csv(bytes, start, stop, separator)
+    local header = titles and ending > start and header_of(csv, titles, separator)
+    if header and (not best or #header.lacking < #best.lacking) then
+      best, header.line = header, { start = start, stop = ending }
+    end
+  end
+  return best
+end
+
 ---The first line that names all the columns; or failing that, the one that names the most.
 ---@param csv lutra.Csv
 ---@param bytes lutra.Bytes
@@ -77,11 +102,7 @@ local function find_header(csv, bytes, range)
   local best, start = nil, range.start ---@type lutra.CsvHeader?, integer
   local stop = math.min(range.stop, start + LONGEST_HEADER)
   for _ = 1, MOST_LINES_BEFORE do
-    local titles, ending = core.split_csv(bytes, start, stop, csv._separator)
-    local header = titles and ending > start and header_of(csv, titles)
-    if header and (not best or #header.lacking < #best.lacking) then
-      best, header.line = header, { start = start, stop = ending }
-    end
+    best = better_header(csv, bytes, start, stop, best)
     local newline = bytes:find(start, stop, "\n")
     if not newline or best and #best.lacking == 0 then
       break
@@ -100,10 +121,41 @@ local function described(csv, header, line)
     encoding = "csv",
     columns = csv._picked,
     keys = header.keys,
-    separator = csv._separator,
+    separator = header.separator,
     cell_count = #header.titles,
     header = line,
   }
+end
+
+local MOST_TRIES, LONGEST_LINE = 2000, 1 << 14
+
+---Logs that are joined end to end may have their columns in different orders.
+---@param csv lutra.Csv
+---@param bytes lutra.Bytes
+---@param header lutra.CsvHeader
+---@param stop integer
+---@return integer? # the start of the next line that is another header
+local function next_header(csv, bytes, header, stop)
+  local line, longest = assert(header.line), ""
+  for _, key in ipairs(header.keys) do
+    local title = header.titles[key.cell + 1]
+    longest = #title > #longest and title or longest
+  end
+  local own, at, tries = bytes:read(line.start, line.stop), line.stop, 0
+  while tries < MOST_TRIES do
+    at = bytes:find(at, stop, longest)
+    if not at then
+      return nil
+    end
+    local before = bytes:read(math.max(at - LONGEST_LINE, line.stop), at):reverse():find("\n", 1, true)
+    local found = before and better_header(csv, bytes, at - before + 1, math.min(stop, at + LONGEST_LINE))
+    if not (found and found.line and #found.lacking == 0) then
+      tries = tries + 1
+    elseif bytes:read(found.line.start, found.line.stop) ~= own then
+      return found.line.start
+    end
+    at = bytes:find(at, stop, "\n") or stop
+  end
 end
 
 local NO_HEADER =
@@ -114,12 +166,13 @@ local NO_HEADER =
 ---@param range lutra.Range
 ---@param name string # of the source
 ---@param parts lutra.ScannedPart[] # which gains those of this range
+---@return integer? # the start of another header, before which it has stopped
 local function scan_range(csv, bytes, range, name, parts)
   local header = csv._titles and header_of(csv, csv._titles) or find_header(csv, bytes, range)
   if header.lacking[1] and range.stop > range.start then
     local titles = table.concat(header.titles, ", "):sub(1, 200)
     errors.fail(
-      NO_HEADER:format(name, table.concat(header.lacking, "', '"), csv._separator, titles)
+      NO_HEADER:format(name, table.concat(header.lacking, "', '"), header.separator, titles)
     )
   end
   local line = header.line or { start = range.start, stop = range.start }
@@ -130,9 +183,11 @@ local function scan_range(csv, bytes, range, name, parts)
     local rows, tally = picks.scan(lists.copy(picked, { cell_count = 0 }), bytes, above, name)
     parts[#parts + 1] = { rows = rows, tally = tally }
   end
-  local rows, tally = picks.scan(picked, bytes, { start = line.start, stop = range.stop }, name)
+  local other = header.line and next_header(csv, bytes, header, range.stop)
+  local rows, tally = picks.scan(picked, bytes, { start = line.start, stop = other or range.stop }, name)
   local is_cut = tally.last and tally.last.flaw == "cut" and tally.last.stop == range.stop
   parts[#parts + 1] = { rows = rows, tally = tally, is_cut = is_cut }
+  return other
 end
 
 ---@param bytes lutra.Bytes
@@ -144,7 +199,10 @@ end
 function Csv:_scan(bytes, ranges, name)
   local parts = {}
   for _, range in ipairs(ranges[1] and ranges or { { start = 0, stop = 0 } }) do
-    scan_range(self, bytes, range, name, parts)
+    local start = range.start ---@type integer?
+    while start do
+      start = scan_range(self, bytes, { start = start, stop = range.stop }, name, parts)
+    end
   end
   return picks.joined(parts, bytes, self._picked)
 end

@@ -147,7 +147,7 @@ return function(bytes, range, within)
     Document
   )
   local byte, at = document:peek(range.start)
-  if byte == "[" and document:peek(at + 1):find "^[{%]]?$" then
+  if byte == "[" and document:peek(at + 1):find "^[{%],]?$" then
     document.encoding, document.start = "array", at + 1
   elseif byte == "{" and within then
     document:enter_object(at + 1, within)

@@ -103,21 +103,6 @@ local function refuse(query, problem)
   errors.mistake_in(query.text, message)
 end
 
----A query may be older than a column, and mean another table's by that name.
----@param query lutra.Query
----@param column? string # that is ambiguous
----@return boolean # whether it was taken out of a table
-local function without_newer(query, column)
-  for _, name in ipairs(lists.sorted_keys(query.attached)) do
-    local rows = query.attached[name]
-    if column and rows:has(column) and rows:_gives_way(column) then
-      attach(query, name, rows:drop(column))
-      return true
-    end
-  end
-  return false
-end
-
 ---@param query lutra.Query
 ---@param text string
 ---@return string rest # after the first statement
@@ -126,8 +111,6 @@ local function prepare(query, text)
   local rest, result = query.database:prepare(text)
   if rest then
     return rest, result
-  elseif without_newer(query, result:match "^ambiguous column name: ([%w_]+)$") then
-    return prepare(query, text)
   end
   local missing = result:match "^no such table: .-([^.]*)$"
   local rows = missing and not query.attached[missing:lower()] and table_called(query, missing)

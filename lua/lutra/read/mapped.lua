@@ -1,0 +1,85 @@
+-- The files that are mapped into memory. Tables point into them, and so would show a file's new bytes if it were
+-- written again in its place.
+local core = require "lutra.core"
+local folders = require "lutra.base.folders"
+local lfs = require "lfs"
+local lists = require "lutra.base.lists"
+
+local mapped = {}
+
+---@class lutra.MappedFile
+---@field path string
+---@field identity? string
+---@field state? string
+---@field size integer
+---@field edges string
+
+---By the bytes that hold them, for as long as those are in use.
+---@type table<any, lutra.MappedFile[]>
+local files = setmetatable({}, { __mode = "k" })
+
+local EDGE = 256 -- bytes
+
+---@param path string
+---@param size integer
+---@return string # the first and last bytes of so many
+local function edges_of(path, size)
+  local file <close> = io.open(path, "rb")
+  if not file then
+    return ""
+  end
+  local head = file:read(math.min(size, EDGE))
+  file:seek("set", math.max(size - EDGE, 0))
+  return (head or "") .. (file:read(math.min(size, EDGE)) or "")
+end
+
+---@param bytes lutra.Bytes
+---@param path string # of the file that they are
+function mapped.add(bytes, path)
+  local status = path ~= "-" and lfs.attributes(path)
+  if status and status.mode == "file" then
+    local real = core.real_path(path) or path
+    local file = { path = real, identity = folders.identity(real), state = core.file_state(real), size = status.size }
+    file.edges = edges_of(real, status.size)
+    files[bytes] = { file }
+  end
+end
+
+---For files that become a part of other bytes.
+---@param from userdata|lutra.Bytes
+---@param to userdata|lutra.Bytes
+function mapped.move(from, to)
+  files[to], files[from] = lists.extend(files[to] or {}, files[from] or {}), nil
+end
+
+---A file that has only grown, or that another has replaced under its name, still has its bytes.
+---@param file lutra.MappedFile
+---@return boolean
+local function is_rewritten(file)
+  if core.file_state(file.path) == file.state or folders.identity(file.path) ~= file.identity then
+    return false
+  end
+  return lfs.attributes(file.path, "size") <= file.size or edges_of(file.path, file.size) ~= file.edges
+end
+
+---@return string?
+local function first_rewritten()
+  for _, list in pairs(files) do
+    for _, file in ipairs(list) do
+      if is_rewritten(file) then
+        return file.path
+      end
+    end
+  end
+end
+
+---@return string? # the path of a file that has been written over, and is still in use
+function mapped.rewritten()
+  if first_rewritten() then
+    collectgarbage()
+    collectgarbage() -- bytes have a finalizer, and so are gone only after a second round
+    return first_rewritten()
+  end
+end
+
+return mapped

@@ -1,0 +1,34 @@
+-- Commands that lutra prints for a user to paste into a shell.
+local cells = require "lutra.write.cells"
+local errors = require "lutra.base.errors"
+
+local shell = {}
+
+---@param text string
+---@return string # which a shell reads as that one word, and which is safe to show
+function shell.word(text)
+  if text:find "^[%w_./:+%%,=@-]+$" then
+    return text
+  elseif cells.show(text) == text then
+    return "'" .. text:gsub("'", [['\'']]) .. "'"
+  end
+  local escaped = text:gsub("[^%w_./ -]", function(byte)
+    return ("\\x%02x"):format(byte:byte())
+  end)
+  return "$'" .. escaped .. "'"
+end
+
+---A command as it is typed. A file's name goes in braces, so that it is never taken for an option.
+---@param ... string|number|string[]
+---@return string
+function shell.line(...)
+  local words = {}
+  for index, word in ipairs { ... } do
+    errors.expect(type(word) == "table" and word[1] or word, "string|number", "a word of a command")
+    local text = type(word) == "table" and tostring(word[1]):gsub("^%-.", "./%0") or tostring(word)
+    words[index] = shell.word(text)
+  end
+  return table.concat(words, " ")
+end
+
+return shell
