@@ -90,7 +90,7 @@ return lutra.command {
   description = "An operator's time is the mean of its runs, and a type's is the sum of its operators' times. "
     .. "A window takes the runs that start in it, and has no counters. --where sees the columns that are listed.",
   input = { name = "JOB_DIR", help = "the job's folder" },
-  needs = { "runs", "aicore", "op_types", may_be_empty = true },
+  needs = { "runs", instead = "try lutra top --kernels", "aicore", "op_types", may_be_empty = true },
   common = { "from", "to", "where", "sort", top = 0 },
   answer_columns = {},
   options = {

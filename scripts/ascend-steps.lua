@@ -30,6 +30,7 @@ return lutra.command {
   input = { name = "JOB_DIR", help = "the job's folder" },
   needs = {
     "steps",
+    instead = "try lutra devices --by step",
     what = "complete training step",
     remedy = "capture whole steps, with the profiler's step or training trace on",
   },

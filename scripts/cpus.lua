@@ -146,6 +146,22 @@ local function of_first_cpus(rows, options)
   return buckets.top(shown, { every = options.every, top = math.maxinteger }, note or nil)
 end
 
+---The kernel records a CPU's frequency only when it changes.
+---@param trace lutra.Trace
+---@param options table
+---@return string?
+local function frequency_note(trace, options)
+  local known =
+    trace:narrow(frequencies(trace), trace:window(options)):group("cpu", "known = sum(dur)")
+  local lengths = places_of(trace, { from = options.from, to = options.to }):join(known, "cpu")
+  local partial =
+    lengths:with("share = percent(100 * (known / length))"):where("share < 95"):sort "share"
+  if #partial > 0 and options.by ~= "idle" then
+    local note = "A frequency is of the time in which it is known, which on CPU %d is only %s."
+    return note:format(partial:get "cpu", lutra.show(partial:get "share", "percent"))
+  end
+end
+
 local VIEWS = { cpu = by_cpu, frequency = by_frequency, idle = by_idle_state }
 
 return lutra.command {
@@ -171,6 +187,7 @@ return lutra.command {
   run = function(trace, options)
     local all = VIEWS[options.by](trace, options)
     local rows = options.by == "cpu" and buckets.top(all, options) or of_first_cpus(all, options)
+    rows = rows:with_note(frequency_note(trace, options))
     return rows,
       function(file)
         local filters = { frequency = IN_GHZ, busy_frequency = IN_GHZ, use = "human|or not traced" }

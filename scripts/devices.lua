@@ -100,10 +100,16 @@ local function with_notes(rows, options, totals)
     table.insert(notes, "There is no communication, so none can be hidden behind compute.")
   end
   if rows:has "wait" and (options.from or options.to or options.where) then
-    table.insert(notes, "wait and the straggler are of the whole steps that have any of the chosen work.")
+    table.insert(
+      notes,
+      "wait and the straggler are of the whole steps that have any of the chosen work."
+    )
   end
   if options.where then
-    table.insert(notes, "busy counts only the chosen work, and idle is the time with no work at all.")
+    table.insert(
+      notes,
+      "busy counts only the chosen work, and idle is the time with no work at all."
+    )
   end
   if options.by == "step" and totals.stepless > 0 then
     local note = "A row with no step holds the work that was launched before the recording "

@@ -60,6 +60,7 @@ local function to_chrome(file, trace, options)
   end
   chrome.write(file, {
     format = trace.format,
+    adds_up_own = trace:measure "slices" ~= "dur" and trace.slices:has "own",
     slices = trace:narrow(trace.slices, options):where "ts and dur >= 0",
     marks = trace:narrow(trace.marks, window):where "ts",
     counters = counters_in(trace, window),
@@ -145,32 +146,17 @@ for _, kind in ipairs(lutra.outputs()) do
   end
 end
 
----The first release named the kind of file with --to, which still works.
----@param options table # whose `to` becomes the window's end
+---@param options table
 ---@return lutra.Exporter
-local function take_kind(options)
-  local given, kind = options.to, options.as
-  options.to = nil
-  for _, value in
-    ipairs(given --[[@as table]])
-  do
-    if WRITERS[value] then
-      kind = options.as or value
-    elseif tostring(value):find "^%a" then
-      local problem = "--to must be a time, not '%s'; --as names the kind of file: %s"
-      lutra.fail(problem:format(value, table.concat(NAMES, " or ")), 2)
-    else
-      options.to = value
-    end
+local function exporter_for(options)
+  local ending = options.output:match "%.[%w-]+$"
+  if not options.as and (ending == ".pftrace" or ending == ".perfetto-trace") then
+    lutra.fail(
+      "lutra writes Chrome's JSON, which Perfetto's viewer opens; name the output FILE.json",
+      2
+    )
   end
-  if options["for"] and options.to and options.from then
-    lutra.fail("give at most two of --from, --to and --for", 2)
-  elseif options["for"] and options.to then
-    options.from = ("%s - %s"):format(options.to, options["for"])
-  elseif options["for"] then
-    options.to = ("%s + %s"):format(options.from or "+0", options["for"])
-  end
-  return WRITERS[kind or BY_ENDING[options.output:match "%.%w+$"] or "chrome"]
+  return WRITERS[options.as or BY_ENDING[ending] or "chrome"]
 end
 
 return lutra.command {
@@ -179,15 +165,13 @@ return lutra.command {
   description = "A window makes a huge trace small enough for a viewer: --from +1s --for 200ms. "
     .. "--where chooses slices.",
   own_output = true,
-  common = { "from", "where" },
+  common = { "from", "to", "where" },
   options = {
     {
       "--as",
       choices = NAMES,
       help = "the kind of file (default: sqlite for FILE.db, parquet for FOLDER.parquet, or else chrome)",
     },
-    { "--to", many = true, value = "TIME", help = "end at this time; spans are cut to fit" },
-    { "--for", value = "TIME", help = "the window's length, in place of --to or --from" },
     {
       "-o --output",
       value = "FILE",
@@ -196,6 +180,6 @@ return lutra.command {
     },
   },
   run = function(trace, options)
-    take_kind(options)(trace, options)
+    exporter_for(options)(trace, options)
   end,
 }

@@ -155,7 +155,12 @@ local VIEWS = {
   { name = "life", rows = lives, title = "Where their lives went" },
   { name = "reasons", rows = reasons, title = "Blocked time by reason" },
   { name = "workers", rows = workers, title = "Workers by QoS" },
-  { name = "unfinished", rows = unfinished, title = "Tasks that never ran or never finished" },
+  {
+    name = "unfinished",
+    rows = unfinished,
+    title = "Tasks that never ran or never finished",
+    note = "An idle queue is a task that never finishes, and does not hang.",
+  },
 }
 
 return lutra.command {

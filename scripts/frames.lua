@@ -98,7 +98,11 @@ local function write_worst(file, trace, frames)
     :write(file)
   if worst:has "running" and worst:get "tid" and not caveat then
     local at = lutra.show(worst:get "ts", worst:unit "ts"):match "^%S+"
-    file:write("To follow the longest: ", trace:command_line("why", worst:get "tid", "--at", at, "--chain"), "\n")
+    file:write(
+      "To follow the longest: ",
+      trace:command_line("why", worst:get "tid", "--at", at, "--chain"),
+      "\n"
+    )
   end
 end
 
@@ -153,7 +157,9 @@ return lutra.command {
     return rows,
       function(file)
         file:write(
-          ("Frames by process; those over %s are late\n"):format(lutra.show(budget, "duration"))
+          ("Frames by process; late ones took over %s on the UI thread, without the render thread\n"):format(
+            lutra.show(budget, "duration")
+          )
         )
         ids.shown(trace, rows):write(file)
         if #frames > 0 then

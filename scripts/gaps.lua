@@ -152,9 +152,9 @@ return lutra.command {
       :with_note(launch_note(work))
       :with_note(usage.caveat(trace))
       :arranged(options)
-    causes = causes:top(options.top or math.maxinteger)
-    return causes, function(file)
-      write_all(file, trace, causes, options)
-    end
+    return causes:top(options.top or math.maxinteger),
+      function(file)
+        write_all(file, trace, causes, options)
+      end
   end,
 }

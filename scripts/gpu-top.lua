@@ -37,7 +37,11 @@ return lutra.command {
     )
     local chosen, which = frames.chosen(trace, options)
     local all = frames.hot(trace, chosen, options.by, KEYS[options.by], options.where)
-    local rows = all:arranged(options):top(options.top)
+    local has_none = #all:where(options.by .. " == '(none)'") > 0
+    local note = ("(none) is the work that names no %s; --by kind says what it is."):format(
+      options.by
+    )
+    local rows = all:with_note(has_none and note or nil):arranged(options):top(options.top)
     return rows,
       function(file)
         file:write(which, "\n\n")

@@ -111,7 +111,9 @@ return lutra.command {
     },
   },
   run = function(trace, options)
-    local both = options.where and options.having and ("(%s) and (%s)"):format(options.where, options.having)
+    local both = options.where
+      and options.having
+      and ("(%s) and (%s)"):format(options.where, options.having)
     local order = { having = both or options.where or options.having, sort = options.sort }
     local is_narrowed = order.having or order.sort or options.top < math.maxinteger
     for _, view in ipairs(VIEWS) do

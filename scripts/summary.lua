@@ -22,9 +22,11 @@ local function facts_of(trace)
 end
 
 ---@param trace lutra.Trace
+---@param window lutra.Window
 ---@return lutra.Table
-local function busiest_threads(trace)
-  return trace.sched
+local function busiest_threads(trace, window)
+  return trace
+    :narrow(trace.sched, window)
     :where("tid ~= 0")
     :rank("tid", "dur")
     :head(TOP)
@@ -33,15 +35,16 @@ local function busiest_threads(trace)
 end
 
 ---@param trace lutra.Trace
+---@param window lutra.Window
 ---@return lutra.Section[]
-local function sections_of(trace)
-  local counted, repeats = trace:without_repeats(trace.slices)
+local function sections_of(trace, window)
+  local counted, repeats = trace:without_repeats(trace:narrow(trace.slices, window))
   local note = ("Slices that only repeat the time of others are left out: %d."):format(repeats)
   local slices = counted:rank("name", trace:measure "slices", { "max = max(dur)" })
   local hottest, sections = slices:head(TOP):select("total", "count", "max", "name"), {}
   sections[1] = trace:has "sched"
       and trace:has "threads"
-      and { "Busiest threads", ids.shown(trace, busiest_threads(trace)) }
+      and { "Busiest threads", ids.shown(trace, busiest_threads(trace, window)) }
     or nil
   sections[#sections + 1] = {
     "Slices by total time",
@@ -72,12 +75,14 @@ end
 return lutra.command {
   summary = "What a trace holds, what takes its time, and whether it is whole",
   group = "contents",
-  run = function(trace)
+  description = "--from and --to are for the findings and the lists. The facts are of the whole trace.",
+  common = { "from", "to" },
+  run = function(trace, options)
     local facts = facts_of(trace)
     return as_table(facts),
       function(file)
-        findings.write(file, findings.of(trace, {}))
-        layout(file, facts, sections_of(trace))
+        findings.write(file, findings.of(trace, { from = options.from, to = options.to }))
+        layout(file, facts, sections_of(trace, trace:window(options)))
       end
   end,
 }

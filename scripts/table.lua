@@ -40,13 +40,22 @@ return lutra.command {
   options = { { "name", help = "the table to print" } },
   run = function(trace, options)
     if not options.name then
-      return listing(trace):where(options.where or "true"):arranged(options):top(options.top)
+      local all = listing(trace):where(options.where or "true"):arranged(options):top(options.top)
+      return all,
+        function(file)
+          local empty = all:where("rows == 0"):value "concat(name, ', ')"
+          all
+            :where("rows > 0")
+            :with_note(all:notes())
+            :with_note(empty and "These have no rows: " .. empty)
+            :write(file)
+        end
     elseif not trace:has(options.name) then
       local names = table.concat(trace:tables(), ", ")
       lutra.fail(("%s has no table '%s'; it has %s"):format(trace.name, options.name, names), 2)
     elseif #trace[options.name] == 0 and options.name ~= "problems" then
-      local note = "lutra: %s has no %s; the capture lacks the events that they come from, "
-        .. "or has none that can be read. With no name, lutra table lists what it has.\n"
+      local note = "lutra: %s has no %s; they come from events of which it has none that "
+        .. "can be read. With no name, lutra table lists what it has.\n"
       io.stderr:write(note:format(lutra.show(trace.name), options.name))
     end
     return chosen(trace, options):arranged(options):top(options.top)

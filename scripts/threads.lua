@@ -91,6 +91,10 @@ return lutra.command {
     local note = "Only a running thread is on a CPU, so a --where on cpu leaves its waits out."
     rows =
       buckets.top(rows, options, threads.caveat(trace)):with_note(threads.coverage_caveat(trace))
+    if options.by ~= "tid" and options.by ~= "name" and #rows:where "not pid" > 0 then
+      rows =
+        rows:with_note "The row with no pid holds the threads whose process the trace does not know."
+    end
     return ids.answer(trace, rows:with_note(names_cpu and note or nil))
   end,
   -- An id means nothing in another trace, so threads and processes go by their names.

@@ -126,7 +126,7 @@ return lutra.command {
     return rows:arranged(options):with_note(caveat),
       function(file)
         layout.causes(file, subject, rows, caveat, options)
-        write_doubt(file, trace, rows:where "state ~= 'runnable' and other_tid > 0")
+        write_doubt(file, trace, rows:where "state ~= 'runnable' and other_tid > 0 and share >= 10")
       end
   end,
 }

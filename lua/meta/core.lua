@@ -150,6 +150,7 @@
 ---@field hash fun(text: string): string # 32 hexadecimal digits
 ---@field now fun(): integer # ns, monotonic
 ---@field spent fun(): integer, integer, integer # the clock, the time in loops for all cores, and the bytes handed out
+---@field notices fun(): boolean, boolean, boolean # for each Notice, whether it has been posted since the last call
 ---@field observe_calls fun(observer: function)
 ---@field keep_caller fun(f: function, class?: table, otherwise?: function): function
 ---@field catch_interrupts fun(raised: any): boolean # whether there was one since the last call

@@ -120,9 +120,9 @@ describe("a window", function()
     assert.matches("%-%-for must be a time with its unit", host.run("top", DEMO, "--for", "3").err)
   end)
 
-  it("is the same for export, whose --to still names a kind", function()
+  it("is the same for export", function()
     local expected =
-      host.run("export", DEMO, "--to", "chrome", "--from", "+1ms", "--to", "+3ms", "-o", "-").out
+      host.run("export", DEMO, "--as", "chrome", "--from", "+1ms", "--to", "+3ms", "-o", "-").out
     assert.equal(
       expected,
       host.run("export", DEMO, "--as", "chrome", "--from", "+1ms", "--for", "2ms", "-o", "-").out

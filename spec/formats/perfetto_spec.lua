@@ -296,6 +296,9 @@ describe("track events", function()
       data.rows(trace.counters, "ts", "name", "value")
     )
     assert.same({ { 11, 10, "main" } }, data.rows(trace.threads, "tid", "pid", "name"))
-    assert.same({ unknown_name = 1, unknown_counter = 1, unknown_time = 1, unmatched_slices = 2 }, data.problems(trace))
+    assert.same(
+      { unknown_name = 1, unknown_counter = 1, unknown_time = 1, unmatched_slices = 2 },
+      data.problems(trace)
+    )
   end)
 end)

@@ -7,7 +7,7 @@ local is_sanitized = os.getenv "LUTRA_SANITIZED"
 local WRITERS = {
   "ffrt " .. DEMO .. " -o out/result",
   "export " .. DEMO .. " -o out/result",
-  "export " .. DEMO .. " --to sqlite -o out/result",
+  "export " .. DEMO .. " --as sqlite -o out/result",
   "report " .. DEMO .. " -o out/result",
   "table " .. DEMO .. " events -o out/result",
   "pocl " .. host.quote(host.sample "pocl/missed_tracepoints.txt") .. " -o out/result",

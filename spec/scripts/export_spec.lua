@@ -7,7 +7,7 @@ local samples = require "spec.support.samples"
 
 -- The events by their `ph`, with times in nanoseconds.
 local function exported(path, ...)
-  local result = host.run("export", path, "--to", "chrome", "-o", "-", ...)
+  local result = host.run("export", path, "--as", "chrome", "-o", "-", ...)
   assert.equal(0, result.status, result.err)
   local document, events = assert(dkjson.decode(result.out)), { X = {}, M = {}, C = {}, i = {} }
   for _, event in ipairs(document.traceEvents) do
@@ -195,7 +195,7 @@ describe("the export as SQLite", function()
     local sample = host.quote(host.sample "pocl/basic.txt")
     local result = host.shell(([[
       export TMPDIR=$PWD/tmp; mkdir tmp
-      lutra export %s --to sqlite -o out && ls tmp &&
+      lutra export %s --as sqlite -o out && ls tmp &&
       sqlite3 -csv -header out 'select ts, dur, name, process from slices' > theirs &&
       lutra -e 'trace.slices:select("ts", "dur", "name", "process")' %s --format csv > ours &&
       tr -d '\r"' < theirs | cmp - ours && wc -l < ours &&

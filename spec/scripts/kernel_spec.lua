@@ -57,9 +57,18 @@ describe("names", function()
   it("clash with a script's own columns in a join, as any do", function()
     local trace = lutra.open(PATH)
     local own = trace.threads:select("tid", "thread = 'mine'")
-    assert.matches("both tables have a column 'thread'", data.failure(own.join, own, trace.slices, "tid"))
-    assert.matches("ambiguous column name: dur", data.failure(trace.sql, trace, "select dur from slices, counters"))
-    assert.equal(0, #trace:sql "select sched.dur from counters join sched using (cpu) where counters.dur < 0")
+    assert.matches(
+      "both tables have a column 'thread'",
+      data.failure(own.join, own, trace.slices, "tid")
+    )
+    assert.matches(
+      "ambiguous column name: dur",
+      data.failure(trace.sql, trace, "select dur from slices, counters")
+    )
+    assert.equal(
+      0,
+      #trace:sql "select sched.dur from counters join sched using (cpu) where counters.dur < 0"
+    )
   end)
 end)
 

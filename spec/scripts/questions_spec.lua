@@ -200,7 +200,7 @@ describe("the scheduler's commands", function()
       { "sleeping", "woken by hog (2)", 5 },
       { "runnable", "behind hog (2)", 3 },
       { "runnable", "behind io (3)", 2 },
-      { "runnable", "while the CPU left idle", 1 },
+      { "runnable", "for an idle CPU to start it", 1 },
     }
     assert.same(expected, answer("why", {}, "state", "cause", "total"))
     assert.same(expected, answer("why", { "app", slowest = true }, "state", "cause", "total"))

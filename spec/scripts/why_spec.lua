@@ -59,7 +59,7 @@ describe("why", function()
       {
         { "running", "on CPU 1", 14950, (10950 * 600000 + 4000 * 1200000) // 14950, NULL },
         { "blocked", "IO wait in read_pages", 8920, NULL, 1 },
-        { "runnable", "while the CPU left idle", 30, NULL, NULL },
+        { "runnable", "for an idle CPU to start it", 30, NULL, NULL },
       },
       answer(
         "why",
@@ -107,7 +107,7 @@ describe("why", function()
   end)
 
   it("says if the trace marks no interrupts", function()
-    local doubt = "does not mark wake%-ups from interrupts"
+    local doubt = "an interrupt as the waker only on an idle CPU"
     assert.matches(
       doubt,
       host.run("why", host.file((TEXT:gsub("d%.h1", "...."))), "3100", "--chain").out

@@ -1,5 +1,6 @@
 /* Settings of the whole process. */
 #include "lutra/memory.h"
+#include "lutra/notice.h"
 #include "lutra/parallel.h"
 #include "process.h"
 
@@ -25,9 +26,18 @@ static int spent(lua_State *L) {
     return 3;
 }
 
+/* For each notice, whether it has been posted since the last call. */
+static int notices(lua_State *L) {
+    unsigned posted = notices_take();
+    for (unsigned notice = 0; notice < NOTICE_COUNT; notice++) {
+        lua_pushboolean(L, (int)(posted >> notice & 1));
+    }
+    return NOTICE_COUNT;
+}
+
 void bind_settings(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"jobs", jobs}, {"memory", memory}, {"spent", spent}, {NULL, NULL}};
+        {"jobs", jobs}, {"memory", memory}, {"spent", spent}, {"notices", notices}, {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
     lua_pushliteral(L, LUTRA_VERSION);
     lua_setfield(L, -2, "version");

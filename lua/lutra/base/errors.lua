@@ -139,7 +139,8 @@ local latest
 ---@return any # never returns
 function errors.mistake_in(text, problem)
   local cause = ("%s: %s"):format(quoted(text), problem)
-  latest = { message = ("%sin %s"):format(user_place(text), cause), expression = text, cause = cause }
+  latest =
+    { message = ("%sin %s"):format(user_place(text), cause), expression = text, cause = cause }
   error(latest.message, 0)
 end
 

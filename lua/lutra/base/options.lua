@@ -250,7 +250,10 @@ function options.blaming(list, values, work, ...)
     local is_code = option.type == "expression" or option.type == "columns"
     for _, text in ipairs(is_code and lists.of(values[options.key_of(option)]) or {}) do
       -- A key of --sort is evaluated without its sign.
-      if failure.expression and (failure.expression == text or failure.expression == tostring(text):gsub("^[+-]", "")) then
+      if
+        failure.expression
+        and (failure.expression == text or failure.expression == tostring(text):gsub("^[+-]", ""))
+      then
         errors.fail(option[1]:match "%S+$" .. " " .. failure.cause, 2)
       end
     end

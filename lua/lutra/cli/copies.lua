@@ -31,7 +31,8 @@ function copies.warn_of_unused()
   for _, file in ipairs(has_any and search.own_files() or {}) do
     local is_gone = not search.find_bundled(file.kind, file.name) and not search.loaded[file.path]
     if is_gone and file.kind ~= "scripts" and lfs.attributes(copies.origin_of(file)) then
-      local warning = "%s is not used, because lutra no longer has %s; docs/changelog.md says what does its work"
+      local warning =
+        "%s is not used, because lutra no longer has %s; docs/changelog.md says what does its work"
       settings.log:warn_once(warning:format(file.path, file.title))
     end
   end
@@ -42,8 +43,13 @@ function copies.advice()
   for _, file in ipairs(search.own_files()) do
     local bundled = search.loaded[file.path] and search.find_bundled(file.kind, file.name)
     local is_copy = bundled and not overrides.original_named_in(file.path)
-    if bundled and is_copy and copies.text_of(copies.origin_of(file)) ~= copies.text_of(bundled) then
-      local advice = "%s may be a copy from an earlier lutra; lutra copy --diff shows what has changed since"
+    if
+      bundled
+      and is_copy
+      and copies.text_of(copies.origin_of(file)) ~= copies.text_of(bundled)
+    then
+      local advice =
+        "%s may be a copy from an earlier lutra; lutra copy --diff shows what has changed since"
       return advice:format(file.path)
     end
   end

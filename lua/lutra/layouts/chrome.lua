@@ -8,6 +8,7 @@ local chrome = {}
 
 ---@class lutra.Timeline
 ---@field format string
+---@field adds_up_own? boolean # slices overlap, and so add up by their `own` time
 ---@field slices lutra.Table # `process_name` and `thread`, if it has them, name the process and the track
 ---@field marks lutra.Table # likewise
 ---@field counters lutra.Table
@@ -241,6 +242,7 @@ end
 ---@return string
 local function opening(timeline, origin, unit)
   local about = ('"origin":"%d","format":%s'):format(origin, lutra.filter(timeline.format, "json"))
+  about = about .. (timeline.adds_up_own and ',"adds_up":"own"' or "")
   local clock = unit == "ticks" and ',"unit":"ticks"' or ""
   return ('{"otherData":{%s%s},"displayTimeUnit":"ns","traceEvents":[\n'):format(about, clock)
 end

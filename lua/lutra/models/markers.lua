@@ -1,6 +1,7 @@
 -- Markers that programs write into a trace, as slices, marks and counters. A marker's `phase` is a
 -- letter: B and E begin and end a slice on a thread; S and F one in a process, and G and H one on a
 -- named track; I and N are instants, on a thread and on a track; C sets a counter.
+local counters = require "lutra.models.common.counters"
 local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
 local named_ends = require "lutra.models.common.named_ends"
@@ -150,7 +151,13 @@ local function across_threads(trace, given)
       :with("owner = if is_shared then process else pid end")
       :drop "thread_pid"
     rows = rows
-      :over(ASYNC_KEYS, { "is_again = phase == 'S' and not nests and prev(phase) == 'S'", "is_begun_again = next(is_again)" })
+      :over(
+        ASYNC_KEYS,
+        {
+          "is_again = phase == 'S' and not nests and prev(phase) == 'S'",
+          "is_begun_again = next(is_again)",
+        }
+      )
       :where "not is_again"
   end
   return rows:ensure("is_begun_again"):spans {
@@ -228,8 +235,7 @@ function tables.counters(trace, given)
     message = "counters left out because their value is not a number",
     rows = rows:where "not rule",
   }
-  local value = rows:value "count(fraction)" > 0 and "whole or fraction" or "whole"
-  return with_owners(trace, given, rows:where "rule"):with { value = value }
+  return with_owners(trace, given, counters.with_values(trace, rows:where "rule"))
 end
 
 return lutra.model {

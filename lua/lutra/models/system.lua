@@ -75,7 +75,10 @@ local REQUEST = { "device", "sector", "losses" }
 ---@return lutra.Table
 local function without_requeues(events)
   return events
-    :over(REQUEST, "is_again = phase == 'issue' and prev(phase) == 'requeue' and prev(prev(phase)) == 'issue'")
+    :over(
+      REQUEST,
+      "is_again = phase == 'issue' and prev(phase) == 'requeue' and prev(prev(phase)) == 'issue'"
+    )
     :where "phase ~= 'requeue' and not is_again"
 end
 

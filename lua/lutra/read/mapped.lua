@@ -39,7 +39,12 @@ function mapped.add(bytes, path)
   local status = path ~= "-" and lfs.attributes(path)
   if status and status.mode == "file" then
     local real = core.real_path(path) or path
-    local file = { path = real, identity = folders.identity(real), state = core.file_state(real), size = status.size }
+    local file = {
+      path = real,
+      identity = folders.identity(real),
+      state = core.file_state(real),
+      size = status.size,
+    }
     file.edges = edges_of(real, status.size)
     files[bytes] = { file }
   end
@@ -59,7 +64,8 @@ local function is_rewritten(file)
   if core.file_state(file.path) == file.state or folders.identity(file.path) ~= file.identity then
     return false
   end
-  return lfs.attributes(file.path, "size") <= file.size or edges_of(file.path, file.size) ~= file.edges
+  return lfs.attributes(file.path, "size") <= file.size
+    or edges_of(file.path, file.size) ~= file.edges
 end
 
 ---@return string?

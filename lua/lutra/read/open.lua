@@ -23,9 +23,9 @@ local function open_file(path, options)
   errors.expect(path, "string", "a path")
   local name = path == "-" and "standard input" or path
   inputs.protect(path == "-" and "/dev/stdin" or path)
-  local bytes = core.open(path, name, not options.packed or options.packed(path))
-  mapped.add(bytes, path)
-  local source = sources.of_bytes(name, bytes)
+  local source =
+    sources.of_bytes(name, core.open(path, name, not options.packed or options.packed(path)))
+  mapped.add(sources.bytes_of(source), path)
   return options.text and source:text() or source
 end
 

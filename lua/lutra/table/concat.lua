@@ -52,6 +52,30 @@ local function kind_of(parts)
   return type ~= "null" and type ~= "text" and type or nil, unit
 end
 
+local FEW = 16 -- one row in so many
+
+---@param sizes integer[] # of the parts
+---@param parts any[]
+---@param name string
+---@param rows lutra.Column # that number rows of the whole
+---@return lutra.Column # for which only those rows of the parts are made
+local function picked(sizes, parts, name, rows)
+  local wanted, taken, places =
+    Table._new(#rows, { "wanted" }, { rows }):with "place = row()", {}, {}
+  local range = { first = 0, last = 0 }
+  for index, part in ipairs(parts) do
+    range.first, range.last = range.last, range.last + sizes[index]
+    local own = wanted
+      :where("wanted > $first and wanted <= $last", range)
+      :with("wanted = wanted - $first", range)
+    taken[index], places[index] =
+      deferred.take({ part }, own:_column "wanted", sizes[index])[1], own:select "place"
+  end
+  local order = wanted:join(places[1]:concat(table.unpack(places, 2)):with "found = row()", "place")
+  local values = stacked(taken, name)
+  return core.take({ values }, order:_column "found", #values)[1]
+end
+
 ---A column is put together only when it is read if a part of it is deferred, or if it is large and some
 ---table lacks it: few readers want those.
 ---@param tables lutra.Table[]
@@ -72,9 +96,14 @@ local function column_of(tables, name, count)
   if not type then
     return stacked(parts, name)
   end
-  local whole
+  local whole, sizes = nil, lists.map(tables, function(part)
+    return #part
+  end)
   return deferred.new(type, unit, function(rows)
-    whole, parts = whole or stacked(parts, name), {}
+    if rows and not whole and #rows < count // FEW then
+      return picked(sizes, parts, name, rows)
+    end
+    whole = whole or stacked(parts, name)
     return rows and core.take({ whole }, rows, #whole)[1] or whole
   end)
 end

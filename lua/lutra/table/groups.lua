@@ -305,14 +305,15 @@ end
 ---of all totals; the largest total first.
 ---@param keys lutra.Definitions
 ---@param measure string # what to add up
----@param more? string[]
+---@param more? lutra.Definitions
 ---@return lutra.Table
 function Table:rank(keys, measure, more)
   errors.expect(measure, "string", "what to add up")
-  errors.expect(more, "table|nil", "the other columns")
+  errors.expect(more, "string|table|nil", "the other columns")
   Table._spare_keys(keys, { "share" })
   local aggregates = { "count = count()", ("total = sum(%s)"):format(measure) }
-  local rows = self:group(keys, lists.extend(aggregates, more or {}))
+  local rows =
+    self:group(keys, lists.copy(lists.of(more), lists.extend(aggregates, lists.of(more))))
   return rows
     :with({ share = "percent(100 * (total / $all))" }, { all = rows:value "sum(total) or 0" })
     :sort "-total"

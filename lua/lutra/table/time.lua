@@ -199,7 +199,8 @@ local function checked_width(width)
   return whole --[[@as integer]]
 end
 
----The spans, cut at each multiple of the width. `bucket` is the multiple at or before each piece.
+---The spans, cut at each multiple of the width. `bucket` is the multiple at or before each piece. How
+---a span's `self` is shared among its pieces is not known here, unless it is all of the span or none.
 ---@param width integer|string # in nanoseconds, or such as "1ms"
 ---@param keys? lutra.Definitions # if given, the pieces are sorted by these and then by `bucket`
 ---@return lutra.Table
@@ -208,7 +209,16 @@ function Table:buckets(width, keys, ...)
   refuse_taken(self, { "bucket" })
   local values = { width = checked_width(width) }
   local pieces = swept("buckets", core.cut(spans_of(self, (self:_groups())), values.width))
-  local rows = as_pieces(self, pieces):with("bucket = ts - number(ts % $width)", values)
+  local has_self = self:has "self" and self:unit "self" == self:unit "dur"
+  local rows = as_pieces(has_self and self:with "_whole = dur" or self, pieces):with(
+    "bucket = ts - number(ts % $width)",
+    values
+  )
+  if has_self then
+    rows = rows
+      :with("self = if self == _whole then dur elseif dur == _whole or self == 0 then self end")
+      :drop "_whole"
+  end
   local order = lists.map(expression.definitions(keys), function(key)
     return key.text
   end)

@@ -22,7 +22,8 @@ local SWITCHES = {
 common.SHARED = {
   slices = {
     what = "slices",
-    remedy = "this needs timed spans: record the program's own markers or ranges, with a clock",
+    remedy = "this needs timed spans: record the program's own markers or ranges, with a clock. "
+      .. "lutra events lists what else the trace holds",
   },
   sched = SWITCHES,
   states = SWITCHES,

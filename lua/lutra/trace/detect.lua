@@ -18,6 +18,7 @@ local detect = {}
 ---@field reader string # the command
 ---@field names? string[]
 ---@field tables? string[]
+---@field instead? string # what to run on other formats
 ---@field may_be_empty? boolean # an empty file goes to the first of them, if that takes one
 
 ---@param choice lutra.FormatChoice
@@ -58,7 +59,8 @@ function detect.refuse(choice, format, name)
       table.concat(choice.tables, " and ")
     )
   end
-  errors.fail(("%s is %s, but %s reads %s"):format(name, format, choice.reader, read))
+  local advice = choice.instead and "; " .. choice.instead or ""
+  errors.fail(("%s is %s, but %s reads %s%s"):format(name, format, choice.reader, read, advice))
 end
 
 ---@param format lutra.Format
@@ -115,6 +117,11 @@ local function refuse_file(input, candidates)
   end)
   if #names == 0 then
     errors.fail(input.path .. " is a file, but this needs a folder")
+  end
+  if assert(input.bytes):bytes(1, 16) == "SQLite format 3\0" then
+    local problem =
+      "%s is an SQLite database, which no format here reads; a script can, with lutra.sql and attach"
+    errors.fail(problem:format(input.name))
   end
   errors.fail(NO_FORMAT:format(input.name, table.concat(names, ", ")))
 end

@@ -21,7 +21,7 @@ local traces = require "lutra.trace"
 ---@field detect? lutra.Rule|fun(source: lutra.Source): boolean|number|nil # a number from 0 to 1 says how sure
 ---@field detect_folder? fun(path: string): boolean?, string? # if traces are folders; and what it looks for
 ---@field open? fun(trace: lutra.Trace): lutra.Source? # unwraps `trace.source`, or makes one
----@field adds_up? table<string, string> # for a table whose spans overlap, what to add up in place of `dur`
+---@field adds_up? table<string, string>|fun(trace: lutra.Trace): table<string, string> # what to add up, if not `dur`
 ---@field checked_by? string[] # the tables whose making finds every problem; all unless given
 ---@field unchecked? string[] # tables whose making finds no problem, and which a summary so need not build
 ---@field repeats? string # a condition for the slices that only repeat the time of others

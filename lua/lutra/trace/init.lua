@@ -57,7 +57,11 @@ end
 ---@param name string
 ---@return string
 function Trace:measure(name)
-  return (self._format.adds_up or {})[name] or "dur"
+  local measures = self._format.adds_up or {}
+  if type(measures) == "function" then
+    measures = measures(self)
+  end
+  return measures[name] or "dur"
 end
 
 ---Leaves out the slices that only repeat the time of others, such as a producer's own sums.

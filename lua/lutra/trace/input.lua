@@ -28,7 +28,12 @@ local function refuse_packed(source)
     local at, magic, what, command = kind[1], kind[2], kind[3], kind[4]
     if source:bytes(at, at + #magic - 1) == magic then
       errors.fail(
-        ("%s is %s; unpack it first: %s %s"):format(source.name, what, command, shell.line { source.name })
+        ("%s is %s; unpack it first: %s %s"):format(
+          source.name,
+          what,
+          command,
+          shell.line { source.name }
+        )
       )
     end
   end

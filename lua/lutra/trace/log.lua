@@ -1,6 +1,7 @@
 -- Where warnings go. Those of a trace wait until the answer is out, so that each kind is printed
 -- once, with its whole count.
 local cells = require "lutra.write.cells"
+local core = require "lutra.core"
 local lists = require "lutra.base.lists"
 
 ---@class lutra.Log
@@ -31,6 +32,15 @@ function Log:warn_once(message)
   end
 end
 
+---A remark that is no warning. Each is said once.
+---@param message string
+function Log:note(message)
+  if not self.said[message] then
+    self.said[message] = true
+    self:say("note: " .. message)
+  end
+end
+
 ---@param account lutra.Problems # which holds a new warning
 function Log:expect(account)
   if not self.waiting[account] then
@@ -45,6 +55,19 @@ function Log:take()
   self.waiting = {}
   for _, account in ipairs(accounts) do
     lists.extend(messages, account:take_warnings())
+  end
+  local has_formula, is_rounded, is_in_tmpfs = core.notices()
+  if has_formula then
+    self:note "in CSV, text that looks like a formula has got a ' in front, so that no spreadsheet runs it; --exact leaves it as it is"
+  end
+  if is_in_tmpfs then
+    self:note "tables that pass the memory budget go to TMPDIR, which is a tmpfs and so saves no memory; set it to a disk"
+  end
+  if is_rounded then
+    table.insert(
+      messages,
+      "a column of a query mixes floats with integers, which have lost their last digits; cast it to integer"
+    )
   end
   return messages
 end

@@ -1,5 +1,6 @@
 -- Choosing rows by their process or thread, as --process and --thread do.
 local lists = require "lutra.base.lists"
+local settings = require "lutra.base.settings"
 
 -- For each option: the columns that may hold the id, the one that may hold the name, and the table that names ids.
 local OWNERS = {
@@ -60,6 +61,30 @@ local function chosen(keys, given)
   return rows:select "_is_chosen"
 end
 
+local MOST_LISTED = 6
+
+---@param trace lutra.Trace
+---@param owner table # one of OWNERS
+---@param given string
+---@param found lutra.Table # `id` and `name` of the rows' owners, and whether each `_is_chosen`
+local function tell_of_choice(trace, owner, given, found)
+  local names = found:where("_is_chosen"):group "name"
+  if #names > 1 and not given:find "^%d+$" then
+    local listed = names:head(MOST_LISTED):value "concat(name, ', ')"
+      .. (#names > MOST_LISTED and ", and more" or "")
+    settings.log:note(("--%s %s takes %s"):format(owner.option, given, listed))
+  elseif #names == 0 and #found > 0 then
+    local message = ("--%s %s matches none of these rows"):format(owner.option, given)
+    if found:value "count(id)" < #found then
+      message = ("%s; the trace does not know the %s of some or all of them"):format(
+        message,
+        owner.option
+      )
+    end
+    settings.log:note(message)
+  end
+end
+
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
 ---@param options table
@@ -77,7 +102,10 @@ return function(trace, rows, options)
             message = message:format(owner.option, owner.option),
           }
         end
-        return chosen(identified(trace, distinct, owner), tostring(given))
+        local owners = identified(trace, distinct, owner)
+        local choice = chosen(owners, tostring(given))
+        tell_of_choice(trace, owner, tostring(given), owners:beside(choice))
+        return choice
       end)
       rows = rows:beside(marks:select "_is_chosen"):where("_is_chosen"):drop "_is_chosen"
     end

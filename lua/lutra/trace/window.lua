@@ -218,6 +218,12 @@ function window.in_buckets(trace, rows, given)
   local width = width_of(trace, rows, given)
   local whole = rows:with { "_row = row()", "_stop = ts + dur", "_dur = dur" }
   local pieces = whole:buckets(width)
+  if rows:has "self" then
+    pieces = pieces
+      :beside(whole:select("_whole_self = self"):pick(pieces, "_row"))
+      :with("self = _whole_self")
+      :drop "_whole_self"
+  end
   if rows:has "own" then
     pieces = pieces:with(OWN_CLIPPED)
   end

@@ -14,7 +14,7 @@ local NUMBERS = lists.set { "int", "uint", "float", "null" }
 ---@param rows lutra.Table
 ---@param value string
 ---@param x? string
----@return lutra.Table # x, y
+---@return lutra.Table # x, y, holds_for
 local function points_of(rows, value, x)
   x = x or rows:has "bucket" and "bucket" or rows:has "ts" and "ts" or "row()"
   local points = rows:select { x = x, y = value }
@@ -23,7 +23,9 @@ local function points_of(rows, value, x)
       errors.misuse("a plot needs numbers, and '%s' is not", column.name == "x" and x or value)
     end
   end
-  return points:where "x and y"
+  -- A counter's value holds for its `dur`.
+  local holds = x == "ts" and rows:has "value" and rows:has "dur"
+  return points:beside(rows:select { holds_for = holds and "dur" or "nil" }):where "x and y"
 end
 
 ---Points that are evenly spaced get equally many characters each.
@@ -38,10 +40,13 @@ local function columns_of(points, width)
   local slots = math.floor(math.min(scale.length / step + 1.5, width))
   scale.per_x = (slots - 1) / (scale.length > 0 and scale.length or 1)
   local heights, each = {}, math.min(width // slots, 4)
-  local slotted = points:with("slot = round(number(x - $first) * $per_x)", scale)
-  for _, slot, y in slotted:group("slot", "y = max(y)"):rows() do
-    for offset = 1, each do
-      heights[slot * each + offset] = y
+  local slotted = points:with({
+    "slot = round(number(x - $first) * $per_x)",
+    "last_slot = max(round(number(x - $first + (holds_for or 0)) * $per_x) - 1, slot)",
+  }, scale)
+  for _, slot, last, y in slotted:group({ "slot", "last_slot" }, "y = max(y)"):rows() do
+    for place = slot * each + 1, math.min(last + 1, slots) * each do
+      heights[place] = math.max(heights[place] or y, y)
     end
   end
   return heights, slots * each

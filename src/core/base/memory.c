@@ -10,8 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/vfs.h>
 
 #include "arena.h"
+#include "lutra/notice.h"
 #include "lutra/sanitizer.h"
 #include "lutra/size.h"
 #include "lutra/temporary.h"
@@ -77,6 +79,11 @@ static char *map_file(size_t size) {
     Error error;
     if (file < 0 && (file = temporary_open(&error)) < 0) {
         exhausted(error.message);
+    }
+    enum { TMPFS = 0x01021994 };
+    struct statfs system;
+    if (end == 0 && fstatfs(file, &system) == 0 && system.f_type == TMPFS) {
+        notice_post(NOTICE_TMPFS);
     }
     char *region = map_aligned(size, PROT_NONE);
     errno = region ? posix_fallocate(file, end, (off_t)size) : 0;

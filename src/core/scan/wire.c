@@ -52,7 +52,10 @@ FieldSet fields_of_large_number(const FieldIndex *index, uint32_t number) {
     return found;
 }
 
-static void frame_range(uint32_t number, Text resume, const Source *source, Range range,
+/* A row takes some 70 bytes, so messages that are next to empty could exhaust any memory. */
+enum { ALWAYS_ALLOWED = 1 << 20, LEAST_MEAN_SIZE = 8 };
+
+static bool frame_range(uint32_t number, Text resume, const Source *source, Range range,
                         CellList *spans, RangeList *gaps) {
     const char *end = source->data + range.end;
     for (size_t at = range.start; at < range.end;) {
@@ -71,14 +74,24 @@ static void frame_range(uint32_t number, Text resume, const Source *source, Rang
             LIST_ADD(gaps, field);
         }
         at = field.end;
+        if (spans->count > ALWAYS_ALLOWED && spans->count > at / LEAST_MEAN_SIZE) {
+            return false;
+        }
     }
+    return true;
 }
 
 bool protobuf_frame(uint32_t number, Text resume, Source *source, const Range *ranges,
                     size_t range_count, Column *spans, RangeList *gaps, Error *error) {
     CellList cells = {0};
     for (const Range *range = ranges; range < ranges + range_count; range++) {
-        frame_range(number, resume, source, *range, &cells, gaps);
+        if (!frame_range(number, resume, source, *range, &cells, gaps)) {
+            memory_free(cells.items);
+            return error_set(
+                error,
+                "it has over a million messages of under %d bytes each, which no real trace has",
+                LEAST_MEAN_SIZE);
+        }
     }
     return spans_of_list(&cells, source, spans, error);
 }

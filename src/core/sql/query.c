@@ -3,6 +3,7 @@
 
 #include "lutra/builder.h"
 #include "lutra/memory.h"
+#include "lutra/notice.h"
 #include "lutra/parallel.h"
 #include "lutra/sql.h"
 
@@ -79,10 +80,17 @@ static int64_t cell_as(Type type, sqlite3_stmt *statement, int column) {
                               : sqlite3_column_int64(statement, column);
 }
 
-static void add_row(sqlite3_stmt *statement, Builder *builders, int count) {
+static bool fits_float(int64_t integer) {
+    return (Int128)(double)integer == integer;
+}
+
+/* `has_large` says of each column whether it has an integer that no float is equal to. */
+static void add_row(sqlite3_stmt *statement, Builder *builders, bool *has_large, int count) {
     for (int column = 0; column < count; column++) {
         Builder *builder = &builders[column];
         Type type = type_of(statement, column);
+        has_large[column] |=
+            type == TYPE_INT && !fits_float(sqlite3_column_int64(statement, column));
         if (type > builder->type) {
             widen(builder, type);
         }
@@ -97,16 +105,21 @@ bool sql_run(sqlite3_stmt *statement, const Column *values, Column *results, Err
     }
     int count = sqlite3_column_count(statement);
     Builder *builders = memory_zeroed((size_t)count, sizeof(Builder));
+    bool *has_large = memory_zeroed((size_t)count, sizeof(bool));
     int status;
     for (size_t rows = 0; (status = sqlite3_step(statement)) == SQLITE_ROW && rows < MAX_ROWS;
          rows++) {
-        add_row(statement, builders, count);
+        add_row(statement, builders, has_large, count);
     }
     for (int column = 0; column < count; column++) {
+        if (has_large[column] && builders[column].type == TYPE_FLOAT) {
+            notice_post(NOTICE_ROUNDED);
+        }
         results[column] = status == SQLITE_DONE ? builder_column(&builders[column]) : (Column){0};
         builder_free(&builders[column]);
     }
     memory_free(builders);
+    memory_free(has_large);
     return status == SQLITE_DONE ||
            error_set(error, "%s",
                      status == SQLITE_ROW ? "the result has too many rows"

@@ -1,6 +1,7 @@
 /* Keeps text from a trace as text wherever it is written. */
 #include <utf8proc.h>
 
+#include "lutra/notice.h"
 #include "render.h"
 
 enum { INVALID = -1 };
@@ -91,6 +92,7 @@ static void write_csv(Buffer *buffer, Text text, bool guard) {
     }
     if (guard && text.length > 0 && text.data[0] && strchr("=+-@\t\r", text.data[0])) {
         buffer_add_byte(buffer, '\'');
+        notice_post(NOTICE_FORMULA);
     }
     for (const char *quote; quoted && (quote = memchr(text.data, '"', text.length));) {
         buffer_add(buffer, text_between(text.data, quote + 1));

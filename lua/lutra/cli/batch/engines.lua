@@ -15,11 +15,18 @@ local open = require "lutra.read.open"
 
 local engines = {}
 
--- It succeeds even if lutra is killed, since xargs would then start no more.
+-- It succeeds even if lutra is killed, since xargs would then start no more. The plan is gone if a signal has ended
+-- the batch; the script then removes what is left, and ends the rest of a Slurm array.
 local SCRIPT = [[
 #!/bin/sh
 shard=${1:-$SLURM_ARRAY_TASK_ID}
-%s %s batch --worker %s "$shard" >%s."$shard".log 2>&1
+plan=%s engine=%s
+trap : INT TERM HUP
+%s %s batch --worker "$plan" "$shard" >"$plan.$shard.log" 2>&1
+if [ ! -e "$plan" ]; then
+  rm -f "$plan.sh" "$plan.shards" "$plan.$shard.log"
+  [ "$engine" != slurm ] || scancel "$SLURM_ARRAY_JOB_ID"
+fi
 exit 0
 ]]
 
@@ -34,7 +41,7 @@ end
 ---@return string # the script's path
 local function write_script(round, limits)
   local text =
-    SCRIPT:format(quoted(settings.binary), limits, quoted(round.plan), quoted(round.plan))
+    SCRIPT:format(quoted(round.plan), round.options.engine, quoted(settings.binary), limits)
   files.save(round.plan .. ".sh", text)
   return round.plan .. ".sh"
 end

@@ -57,7 +57,8 @@ local function compare(file, bundled)
     return print_changes(bundled, file.path, { "bundled", "yours" })
   end
   local is_changed, has_moved_on =
-    copies.text_of(origin) ~= copies.text_of(file.path), copies.text_of(origin) ~= copies.text_of(bundled)
+    copies.text_of(origin) ~= copies.text_of(file.path),
+    copies.text_of(origin) ~= copies.text_of(bundled)
   print(
     ("%s %s"):format(shown, is_changed and "has these changes of yours:" or "is as it was copied.")
   )

@@ -85,7 +85,10 @@ local function run_busted(arguments)
     ended.status = status
     error(ended)
   end
-  _G.arg = lists.extend({ "--config-file=" .. settings.home .. "/lua/lutra/cli/builtin/busted_settings.lua" }, arguments)
+  _G.arg = lists.extend(
+    { "--config-file=" .. settings.home .. "/lua/lutra/cli/builtin/busted_settings.lua" },
+    arguments
+  )
   local ok, problem =
     pcall(require "busted.runner", { standalone = false, output = "plainTerminal" })
   if not ok and problem ~= ended then

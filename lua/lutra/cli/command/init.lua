@@ -23,6 +23,7 @@ local shell = require "lutra.write.shell"
 ---@field [integer] string
 ---@field what? string # to say that a trace has none of, if one of them has no rows
 ---@field remedy? string # what to record then
+---@field instead? string # what to run on a format that has no such tables
 ---@field may_be_empty? boolean # it is enough that the trace's format has them
 
 ---@class lutra.Command
@@ -80,7 +81,11 @@ function commands.define(spec)
     { "name", "help", "default", "optional", "option", "formats" },
     "a command's input"
   )
-  errors.expect_keys(spec.needs or {}, { "what", "remedy", "may_be_empty" }, "a command's needs")
+  errors.expect_keys(
+    spec.needs or {},
+    { "what", "remedy", "instead", "may_be_empty" },
+    "a command's needs"
+  )
   errors.expect(spec.reads, "table|function|nil", "what a command reads")
   errors.expect(spec.answer_columns, "table|function|nil", "the columns of a command's answer")
   for _, name in ipairs(spec.needs or {}) do
@@ -163,7 +168,12 @@ function commands.choice_of(command, name)
   end
   for _, needed in ipairs(needs) do
     if needs.may_be_empty or not common.SHARED[needed] then
-      return { reader = name, tables = lists.extend({}, needs), may_be_empty = needs.may_be_empty }
+      return {
+        reader = name,
+        tables = lists.extend({}, needs),
+        may_be_empty = needs.may_be_empty,
+        instead = needs.instead,
+      }
     end
   end
 end

@@ -100,7 +100,8 @@ function run.answer(command, name, trace, values)
   end
   local typed = lists.copy(values)
   place_where(command, trace, values)
-  local rows, for_people, verdict = options.blaming(command.options or {}, typed, command.run, trace, values)
+  local rows, for_people, verdict =
+    options.blaming(command.options or {}, typed, command.run, trace, values)
   if rows ~= nil and not tables.is(rows) then
     errors.fail(("%s: run must return a lutra table or nothing, not a %s"):format(name, type(rows)))
   end
@@ -124,6 +125,17 @@ local function deliver(rows, for_people, values)
   end)
   for _, note in ipairs(format ~= kinds.FOR_PEOPLE and rows:notes() or {}) do
     settings.log:say("note: " .. note)
+  end
+end
+
+---@param rows lutra.Table
+---@param values table<string, any>
+local function explain_if_empty(rows, values)
+  local given = lists.map({ "where", "having", "process", "thread", "from", "to" }, function(key)
+    return values[key] and "--" .. key or nil
+  end)
+  if #rows == 0 and #rows:notes() == 0 and #given > 0 then
+    settings.log:note(("no rows are left after %s"):format(table.concat(given, " and ")))
   end
 end
 
@@ -162,10 +174,13 @@ function run.with_line(command, name, arguments)
   local rows, for_people, verdict = run.answer(command, name, trace, values)
   if rows then
     options.blaming(command.options or {}, values, deliver, rows, for_people, values)
+    explain_if_empty(rows, values)
   end
   local rewritten = trace and mapped.rewritten()
   if rewritten then
-    errors.fail(rewritten .. " changed while it was read, so the answer may be wrong; run this again")
+    errors.fail(
+      rewritten .. " changed while it was read, so the answer may be wrong; run this again"
+    )
   elseif verdict then
     errors.fail(verdict, 3)
   end

@@ -1,8 +1,10 @@
 -- Commands as functions, for code at the prompt.
 local tables = require "lutra.table"
 local commands = require "lutra.cli.command"
+local lists = require "lutra.base.lists"
 local run = require "lutra.cli.command.run"
 local settings = require "lutra.base.settings"
+local traces = require "lutra.trace"
 
 local calls = {}
 
@@ -49,7 +51,14 @@ function calls.without_layout(values)
   return is_answer and { values[1], values[3], n = values[3] and 2 or 1 } or values
 end
 
----@param globals table # its `trace` is the command's input
+---@param name string # of a command
+---@return boolean # whether its first argument is another trace, as that of diff is
+local function takes_trace(name)
+  local first = (commands.named(name).options or {})[1]
+  return first ~= nil and first.type == "trace"
+end
+
+---@param globals table # its `trace` is the command's input, unless the first argument is one
 ---@param name string
 ---@return function
 function calls.as_function(globals, name)
@@ -58,8 +67,11 @@ function calls.as_function(globals, name)
       return answer_query(globals, (...))
     end
     local is_list = type((...)) == "table" and getmetatable((...)) == nil
-    local rows, for_people, verdict =
-      run.call(name, rawget(globals, "trace"), is_list and ... or { ... })
+    local trace, given = rawget(globals, "trace"), is_list and lists.copy((...)) or { ... }
+    if traces.is(given[1]) and not takes_trace(name) then
+      trace = table.remove(given, 1)
+    end
+    local rows, for_people, verdict = run.call(name, trace, given)
     if verdict then
       settings.log:say(verdict)
     end

@@ -136,7 +136,9 @@ local function run_entry(chunk, globals, interactive)
     catch_interrupts(errors.INTERRUPTED)
     local rewritten = mapped.rewritten()
     if rewritten then
-      settings.log:warn(rewritten .. " has changed, so the tables that were read from it are wrong; open it again")
+      settings.log:warn(
+        rewritten .. " has changed, so the tables that were read from it are wrong; open it again"
+      )
     end
     evaluate(chunk, globals)
     settings.log:flush()

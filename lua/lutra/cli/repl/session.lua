@@ -58,6 +58,9 @@ function session.globals(traces)
       if name == "trace" then
         errors.fail 'no trace is open; give one on the command line, or: trace = lutra.open "FILE"'
       end
+      if _G[name] == nil and not command_names[name] then
+        command_names = calls.commands() -- it may have been written since
+      end
       if command_names[name] and _G[name] == nil then
         return calls.as_function(globals, command_names[name])
       end

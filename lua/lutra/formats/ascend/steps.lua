@@ -34,12 +34,26 @@ end
 local POINTS =
   { [2] = "forward", [3] = "backward", [4] = "end", [60000] = "start", [60001] = "stop" }
 
+local IS_TAG = "count(%s <= 4 or %s >= 10000 and %s < 30000 or %s in {60000, 60001})"
+
+---The newest chips write a point's tag where the others have its stream, and its stream where those have its task.
+---Only the values tell.
+---@param points lutra.Table
+---@return lutra.Table
+local function in_usual_order(points)
+  local as_usual, as_newest =
+    points:value((IS_TAG:gsub("%%s", "tag"))), points:value((IS_TAG:gsub("%%s", "stream")))
+  if as_newest == #points and 2 * as_usual < #points then
+    return points:with { "tag = stream", "stream = task" }
+  end
+  return points
+end
+
 ---@param trace lutra.Trace
 ---@return lutra.Table
 local function track_points(trace)
   local covered = trace.training:group("device", { covered = "count()" })
-  return trace.ts_track
-    :where("type == 10")
+  return in_usual_order(trace.ts_track:where "type == 10")
     :join(covered, "device")
     :where("not covered")
     :over({ "device", "model" }, { nth = "count(step ~= prev(step) or tag == 0 or tag == 60000)" })

@@ -76,7 +76,10 @@ end
 ---records are lost between the two.
 function tables._starts_and_ends(trace)
   local function edges(log)
-    return log:where("type <= 1"):ensure("task_type"):select("device", "stream", "task", "type", "syscnt", "losses", "task_type")
+    return log
+      :where("type <= 1")
+      :ensure("task_type")
+      :select("device", "stream", "task", "type", "syscnt", "losses", "task_type")
   end
   local hwts = records.with_losses(trace.hwts)
   -- The records of stars_soc are not in order of time.

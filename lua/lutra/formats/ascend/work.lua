@@ -20,11 +20,14 @@ local TASK_KINDS = {
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function work.pieces(trace)
-  local values = { kinds = TASK_KINDS, unnamed = trace.runs:value "count(op)" > 0 and "other" or "compute" }
+  local values =
+    { kinds = TASK_KINDS, unnamed = trace.runs:value "count(op)" > 0 and "other" or "compute" }
   local typed = trace.runs:beside(trace._starts_and_ends.timed:select "task_type"):with({
     "by_type = $kinds[task_type]",
     "if_unnamed = if task_type then by_type or 'other' else $unnamed end",
-    ("if_named = if %s then 'communication' elseif by_type == 'copy' then by_type else 'compute' end"):format(IS_COLLECTIVE),
+    ("if_named = if %s then 'communication' elseif by_type == 'copy' then by_type else 'compute' end"):format(
+      IS_COLLECTIVE
+    ),
   }, values)
   local runs = typed:where("by_type ~= 'none' or not by_type"):select({
     "ts",

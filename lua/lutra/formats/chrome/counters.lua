@@ -1,10 +1,11 @@
 -- Each member of a counter event's `args` is a series of its process.
+local counters = require "lutra.models.common.counters"
 local exported = require "lutra.formats.chrome.exported"
 local lutra = require "lutra"
 local names = require "lutra.formats.chrome.names"
 
 local SERIES =
-  lutra.json { keys = "series", { "whole", "int", key = "" }, { "value", "float", key = "" } }
+  lutra.json { keys = "series", { "whole", "int", key = "" }, { "fraction", "float", key = "" } }
 
 local ID = lutra.json { "id" }
 
@@ -29,12 +30,9 @@ return function(trace)
     kind = "wordy_counters",
     severity = "info",
     message = "values of counters left out because they are not numbers",
-    rows = all:where "not (value and series)",
+    rows = all:where "not (fraction and series)",
   }
-  local rows = all:where "value and series"
-  if rows:value "count(not whole)" == 0 then
-    rows = rows:with "value = whole"
-  end
+  local rows = counters.with_values(trace, all:where "fraction and series")
   if not exported.is(trace) then
     rows = rows:with "name = (name .. ' ' or '') .. series"
   end

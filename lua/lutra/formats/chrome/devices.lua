@@ -188,7 +188,9 @@ local function work_of(trace, number, producer)
     )
   end
   if producer.stream then
-    work = work:match("args", lutra.json { { "stream", key = producer.stream } }):with "track = stream or track"
+    work = work
+      :match("args", lutra.json { { "stream", key = producer.stream } })
+      :with "track = stream or track"
   end
   if producer.launch_id then
     work = with_launches(work, spans "role == 'launch'", producer.launch_id)

@@ -4,10 +4,10 @@ local reading = require "lutra.formats.chrome.reading"
 
 local exported = {}
 
-local OTHER_DATA = lutra.json { { "origin", "int" }, "format", "unit" }
+local OTHER_DATA = lutra.json { { "origin", "int" }, "format", "unit", "adds_up" }
 
 ---@param trace lutra.Trace
----@return { origin: integer, format?: string, unit?: string }? # nil unless lutra wrote the file
+---@return { origin: integer, format?: string, unit?: string, adds_up?: string }? # nil unless lutra wrote the file
 local function header_of(trace)
   local header = reading.member(trace, "otherData", OTHER_DATA)
   return header.origin and math.abs(header.origin) < 1 << 62 and header or nil
@@ -66,6 +66,15 @@ function exported.with_own_ids(trace, rows)
     :drop("own_process", "own_track")
 end
 
+local OWN_TIME = lutra.json { { "own", "int" } }
+
+---@param trace lutra.Trace
+---@return table<string, string> # the format's `adds_up`
+function exported.measures(trace)
+  local header = header_of(trace)
+  return { slices = header and header.adds_up == "own" and "min(own or dur, dur)" or nil }
+end
+
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # track events
 ---@return lutra.Table # only those of slices and marks, with `depth` and `self` where times alone do not give them
@@ -82,6 +91,9 @@ function exported.track_events(trace, rows)
   rows = rows:where(("not (%s)"):format(IS_DRAWN)):match("raw", OWN_NESTING)
   if rows:unit "ts" == "ticks" then
     rows = rows:with "self = ticks(number(self))"
+  end
+  if exported.measures(trace).slices then
+    rows = rows:match("args", OWN_TIME):with "own = dur - dur + own"
   end
   return rows:with "category = category ~= 'slice' and category"
 end

@@ -25,7 +25,7 @@ local IS_COLLECTIVE = "match(name, '" .. table.concat(COLLECTIVES, "') or match(
 return {
   pytorch = {
     name = "PyTorch",
-    sign = "category in {'cpu_op', 'Operator', 'user_annotation', 'kernel', 'cuda_runtime'} "
+    sign = "category in {'cpu_op', 'Operator', 'user_annotation', 'kernel', 'cuda_runtime', 'mtia_ccp_events'} "
       .. "or category == 'Kernel' and process ~= '-1'",
     -- stylua: ignore
     roles = {
@@ -34,6 +34,8 @@ return {
       { "wait", "category == 'cuda_sync'" },
       { "communication", "category in {'kernel', 'Kernel'} and (" .. IS_COLLECTIVE .. ")" },
       { "compute", "category in {'kernel', 'Kernel'}" },
+      { "communication", "category == 'mtia_ccp_events' and (" .. IS_COLLECTIVE .. ")" },
+      { "compute", "category == 'mtia_ccp_events'" },
       { "copy", "category in {'gpu_memcpy', 'gpu_memset', 'Memcpy', 'Memset'}" },
       { "launch", "category == 'Runtime' or ends(category, '_runtime') or ends(category, '_driver')" },
       { "step", "starts(name, 'ProfilerStep#')" },

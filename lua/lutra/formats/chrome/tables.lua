@@ -115,6 +115,7 @@ return {
   models = { { "tracks", joined_args = tracks.JOINED_ARGS }, "devices" },
   tables = tables,
   unchecked = { "flows", "metadata" },
+  adds_up = exported.measures,
   repeats = meanings.REPEATS,
   headline = headline,
   span = span,

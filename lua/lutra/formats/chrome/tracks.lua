@@ -39,7 +39,11 @@ local function drop_timeless_work(trace, found)
   local timeless = at_zero:beside(roles:pick(at_zero, "kind")):where "is_work"
   found.has_timeless = #timeless > 0
   if found.has_timeless then
-    trace:report { kind = "timeless_work", message = "pieces of work left out because their times are written as 0", rows = timeless }
+    trace:report {
+      kind = "timeless_work",
+      message = "pieces of work left out because their times are written as 0",
+      rows = timeless,
+    }
     found.events = found.events:anti_join(timeless, { "ts", "dur", "kind" })
   end
 end
@@ -131,7 +135,11 @@ local function with_async_stacks(rows)
     :with("number = row()")
     :where("async")
     :match("raw", ASYNC_ID)
-    :with({ "owner = local_id and (process or '')", "id = local_id or id", "own_name = if is_old then name end" })
+    :with({
+      "owner = local_id and (process or '')",
+      "id = local_id or id",
+      "own_name = if is_old then name end",
+    })
     :over({ "category", "scope", "owner", "id", "own_name" }, "tree = -first(number)")
   local stacks = with_named_ends(spans):over({ "tree", "name" }, "async_stack = -first(number)")
   return rows

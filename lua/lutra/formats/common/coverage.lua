@@ -66,7 +66,12 @@ return function(trace)
   local seen = trace._cpu_spans:where "cpu and first"
   local whole = trace:span():select("start = first", "stop = last")
   local cpus = seen
-    :concat(listed_cpus(capture.cpus or seen:value "max(cpu) or 0", capture.cut_cpus or {}):anti_join(seen, "cpu"))
+    :concat(
+      listed_cpus(capture.cpus or seen:value "max(cpu) or 0", capture.cut_cpus or {}):anti_join(
+        seen,
+        "cpu"
+      )
+    )
     :cross_join(whole)
   local heads = cpus:where(capture.is_overwritten and "first" or "false")
   local tails = cpus:where("$is_cut and last or cpu in $cut_cpus", {

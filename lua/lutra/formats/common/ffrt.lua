@@ -89,7 +89,25 @@ local ffrt, bundled = lutra.editable("formats/ftrace/ffrt", {
   },
 })
 
+---A marker that the user has added may be misspelled, so a summary says how many there are.
+---@param trace lutra.Trace
+---@param facts lutra.Fact[] # which gain them
+local function count_added(trace, facts)
+  local is_bundled = {}
+  for _, marker in ipairs(bundled.markers) do
+    is_bundled[marker[3]] = true
+  end
+  for _, marker in ipairs(ffrt.markers) do
+    if not is_bundled[marker[3]] then
+      local names = trace.markers:where("phase == $letter", { letter = marker[2] }):select "name"
+      local found = names:match("name", lutra.rule { { "fits", marker[3] } })
+      table.insert(facts, { "markers " .. marker[3], found:value "count(rule)" })
+    end
+  end
+end
+
 return {
+  count_added = count_added,
   markers = ffrt.markers,
   -- An entry for a format's `models`.
   model = {

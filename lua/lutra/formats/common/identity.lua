@@ -176,8 +176,10 @@ end
 ---@return lutra.Table # `processes`, as the kernel's model takes it
 function identity.processes(trace, listed)
   local known = identity.of_threads(trace, dated(listed), "pid")
-  local renames =
-    identity.renames(trace):where("name ~= 'main' and not contains(name, ' ')"):group("pid = tid", { "renamed = last(ts)", "new_name = last(name)" })
+  local renames = identity
+    .renames(trace)
+    :where("name ~= 'main' and not contains(name, ' ')")
+    :group("pid = tid", { "renamed = last(ts)", "new_name = last(name)" })
   return known
     :group("pid", { "listed = last(if name then ts end)", "name = last(name)" })
     :join(renames, "pid")

@@ -148,6 +148,13 @@ function tables.wakeups(trace)
   return identity.of_threads(trace, rows, "tid", "waker")
 end
 
+---Without `sched_wakeup_new`, only its creation shows when a new thread begins to wait for a CPU.
+function tables.new_threads(trace)
+  local rows =
+    trace._new_thread_events:where("child"):select("ts", "waker = tid", "tid = child", "event")
+  return identity.of_threads(trace, rows, "tid", "waker")
+end
+
 function tables.blocked_reasons(trace)
   local rows = trace._blocked_reason_events:select(
     "ts",

@@ -109,11 +109,13 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function system.block_events(trace)
-  local issued = with_place(trace._block_issue_events):with({
-    "phase = 'issue'",
-    "bytes = bytes(sectors * $size)",
-    "tid = issuer or tid",
-  }, { size = SECTOR_BYTES }):map("operation", "operation:text", operation_letters)
+  local issued = with_place(trace._block_issue_events)
+    :with({
+      "phase = 'issue'",
+      "bytes = bytes(sectors * $size)",
+      "tid = issuer or tid",
+    }, { size = SECTOR_BYTES })
+    :map("operation", "operation:text", operation_letters)
   local requeued = with_place(trace._block_requeue_events):with "phase = 'requeue'"
   local completed = with_place(trace._block_complete_events):with "phase = 'complete'"
   return with_threads(trace, issued:concat(requeued, completed)):select(

@@ -8,7 +8,7 @@ local ISSUE = { REQUEST .. "[{comm}]" }
 local SOFTIRQ = { "vec={vec:int} [action={action}]" }
 local WORK = { "work struct {work:[%w]}{?: function {func:rest}?}" }
 local PAGE =
-  { "dev {dev:word} ino {ino:word} {?page={page:word} ?}pfn={pfn:word} ofs={ofs:int}{? {_:rest}?}" }
+  { "dev {dev:word} ino {ino:word} {?page={page:word} ?}pfn={pfn:uint} ofs={ofs:int}{? {_:rest}?}" }
 
 return {
   block_rq_insert = ISSUE,

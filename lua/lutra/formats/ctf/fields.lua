@@ -175,7 +175,8 @@ local function columns_of(trace, names, scope)
       local type, column = column_type(member.type), by_name[member.name]
       has_labels = has_labels or member.type.labels ~= nil
       if not column then
-        by_name[member.name] = { name = column_name(member.name), type = type, keys = { member.name } }
+        by_name[member.name] =
+          { name = column_name(member.name), type = type, keys = { member.name } }
         table.insert(columns, by_name[member.name])
       elseif column.type ~= type then
         column.type = "name"
@@ -199,12 +200,8 @@ function fields.all(trace, events, scope)
   if #columns == 0 then
     return events:select({}):drop "raw", true
   end
-  local rows = fields.of(
-    trace,
-    events,
-    table.move(columns, 1, math.min(#columns, MOST_COLUMNS), 1, {}),
-    scope
-  )
+  local rows =
+    fields.of(trace, events, table.move(columns, 1, math.min(#columns, MOST_COLUMNS), 1, {}), scope)
   for _, column in ipairs(rows:columns()) do
     local quoted = ("`%s`"):format(column.name)
     local fits_signed = column.type == "uint" and rows:value(("(max(%s) or 0)"):format(quoted)) >= 0

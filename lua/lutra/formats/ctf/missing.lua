@@ -34,7 +34,8 @@ function missing.report_skipped_cpus(trace, folder)
     local channel, cpu = name:match "^(.-)_(%d%d?%d?%d?)$"
     if channel and not channel:find "_%d+$" then
       cpus[channel] = cpus[channel] or { last = 0 }
-      cpus[channel][tonumber(cpu)], cpus[channel].last = true, math.max(cpus[channel].last, tonumber(cpu))
+      cpus[channel][tonumber(cpu)], cpus[channel].last =
+        true, math.max(cpus[channel].last, tonumber(cpu))
     end
   end
   for channel, has in pairs(lfs.attributes(folder .. "/index") and {} or cpus) do

@@ -162,6 +162,7 @@ local function headline(trace, of_models)
     fact[1] = fact[1] == "time on CPUs" and "running time" or fact[1]
     facts[#facts + 1] = fact
   end
+  ffrt.count_added(trace, facts)
   for _, name in ipairs(payloads.ADDED) do
     facts[#facts + 1] = { name .. " events", #trace[name] }
   end

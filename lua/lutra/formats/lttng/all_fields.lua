@@ -30,7 +30,9 @@ return function(trace, events)
     return nil
   end
   local fields, is_whole = common_fields.in_text(events, events:value "first(name)")
-  local blocks = trace._scan.events:where("context or own_context"):select("at = position(raw)", "context", "own_context")
+  local blocks = trace._scan.events
+    :where("context or own_context")
+    :select("at = position(raw)", "context", "own_context")
   blocks = events:select("at = position(raw)"):join(blocks, "at")
   for _, block in ipairs { "context", "own_context" } do
     fields = with_contexts(fields, (common_fields.in_text(blocks:select { payload = block })))

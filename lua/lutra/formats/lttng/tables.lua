@@ -178,12 +178,17 @@ end
 ---@param of_models lutra.Fact[]
 ---@return lutra.Fact[]
 local function headline(trace, of_models)
-  if #of_models > 0 then
-    return of_models
+  local facts, hosts = { table.unpack(of_models) }, trace._events:group("host"):where "host"
+  if #facts == 0 then
+    for row, name, count in trace.events:group("name", "n = count()"):sort("-n"):head(5):rows() do
+      facts[row] = { name, count }
+    end
   end
-  local facts = {}
-  for row, name, count in trace.events:group("name", "n = count()"):sort("-n"):head(5):rows() do
-    facts[row] = { name, count }
+  if #hosts > 1 then
+    table.insert(
+      facts,
+      { "hosts", ("%d, each on its own clock, which is not aligned"):format(#hosts) }
+    )
   end
   return facts
 end

@@ -64,7 +64,8 @@ local HARMLESS = { status = 12 } -- a record of no length, which some kernels wr
 ---@return lutra.Table # with `has_hole`
 local function with_holes(trace, rows)
   local numbered = rows:with "row = row()"
-  local errors = numbered:where("error"):explode("bundle", ERROR):where("status ~= $status", HARMLESS)
+  local errors =
+    numbered:where("error"):explode("bundle", ERROR):where("status ~= $status", HARMLESS)
   trace:report {
     kind = "unparsed_pages",
     message = "pages of the kernel's events that the recorder could not parse, and dropped in part",
@@ -91,7 +92,10 @@ function bundles.read(trace)
       "key = is_raw and $clock or ftrace_clock > 0 and -min(ftrace_clock, 63) or $boot",
     }, { raw = MONOTONIC_RAW, clock = clocks.MONOTONIC_RAW, boot = clocks.BOOT })
     :over({ "sequence", "cpu" }, "follows_loss = losses > prev(losses)")
-    :over("cpu", "is_after_loss = lost > 0 or follows_loss or prev(has_hole) or recording > prev(recording)")
+    :over(
+      "cpu",
+      "is_after_loss = lost > 0 or follows_loss or prev(has_hole) or recording > prev(recording)"
+    )
     :sort("cpu")
     :with "number = row()"
 end

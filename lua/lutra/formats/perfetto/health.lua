@@ -74,7 +74,8 @@ local function check_starts(trace)
   return #late > 0
 end
 
-local SERVICE = lutra.protobuf { { "all_started", "int", 1 }, { "started", "int", 2 }, { "disabled", "int", 5 } }
+local SERVICE =
+  lutra.protobuf { { "all_started", "int", 1 }, { "started", "int", 2 }, { "disabled", "int", 5 } }
 
 ---The recorder marks when it has started, and ends a file with its statistics. A file may be cut between two packets.
 ---@param trace lutra.Trace
@@ -84,7 +85,10 @@ local function check_end(trace)
   local is_cut = marks:value "count(started) > 0 and count(all_started) > 0 and count(disabled) == 0"
     and #trace._others:where "recorder_stats" == 0
   if is_cut and not trace:has_problem "skipped_bytes" then
-    trace:report { kind = "cut_short", message = "the file is cut short: it lacks the recorder's last packets" }
+    trace:report {
+      kind = "cut_short",
+      message = "the file is cut short: it lacks the recorder's last packets",
+    }
   end
   return is_cut
 end

@@ -69,13 +69,15 @@ local function with_legacy_times(trace, rows)
   end
   local is_tied = trace._routes.reached:value("count(key == $MONOTONIC)", clocks) > 0
   local values = { key = is_tied and clocks.MONOTONIC or trace._routes.target, most = MOST_US }
-  return rows:over("with_reference", {
-    "step = if delta_us > -$most and delta_us < $most then delta_us end",
-    "us = if step and reference_us > -$most and reference_us < $most then reference_us + sum(step) else absolute_us end",
-    "us = if us > -$most and us < $most then us end",
-    "key = us and $key or key",
-    "time = us * 1000 or time",
-  }, values):drop "step"
+  return rows
+    :over("with_reference", {
+      "step = if delta_us > -$most and delta_us < $most then delta_us end",
+      "us = if step and reference_us > -$most and reference_us < $most then reference_us + sum(step) else absolute_us end",
+      "us = if us > -$most and us < $most then us end",
+      "key = us and $key or key",
+      "time = us * 1000 or time",
+    }, values)
+    :drop "step"
 end
 
 ---@param trace lutra.Trace

@@ -39,14 +39,28 @@ local function is_perfetto(source)
   return is_binary and (whole > 1 or at == #source + 1)
 end
 
+---An XSpace of XLA's profiler is also a run of messages. Each is a plane, with perhaps an id, and then a name.
 ---@param source lutra.Source
----@return "tracedat"|"hitrace"|"hiprofiler"|"perf"|"perfetto"|nil
+---@return boolean
+local function is_xspace(source)
+  local head = source:bytes(1, 64)
+  local start = packet_size(head)
+  local name = start and head:sub(start):gsub("^\8[\x80-\xff]*[\0-\x7f]", ""):match "^\18.(.*)"
+    or ""
+  return (name:find "^/host:" or name:find "^/device:" or name:find "^Task Environment") ~= nil
+end
+
+---@param source lutra.Source
+---@return "tracedat"|"hitrace"|"hiprofiler"|"perf"|"perfetto"|"xspace"|nil
 function magic.kind_of(source)
   local head = source:bytes(1, 16)
   for _, start in ipairs(STARTS) do
     if head:sub(1, #start[1]) == start[1] then
       return start[2]
     end
+  end
+  if is_xspace(source) then
+    return "xspace"
   end
   return head:find "^\n" and is_perfetto(source) and "perfetto" or nil
 end

@@ -40,8 +40,25 @@ function tables._buffers()
   return { "" }
 end
 
+-- The kernel can copy each marker to other buffers, and does so within this many nanoseconds.
+local COPIED = { within = 100000 }
+
+---@param events lutra.Table # with `buffer`
+---@return lutra.Table # without those that repeat their thread's last marker in another buffer
+local function without_copies(events)
+  return events
+    :over("tid", {
+      "follows = text == prev(text) and number(ts - prev(ts)) <= $within",
+      "run = count(not follows)",
+    }, COPIED)
+    :over({ "tid", "run" }, "is_copy = buffer ~= first(buffer)")
+    :where "not is_copy"
+end
+
 function tables.markers(trace)
-  local rows = atrace.markers(trace, trace._marker_events:select("ts", "tid", "text"), ffrt.markers)
+  local events = trace._buffers[2] and without_copies(trace._marker_events:ensure "buffer")
+    or trace._marker_events
+  local rows = atrace.markers(trace, events:select("ts", "tid", "text"), ffrt.markers)
   return identity.of_threads(trace, rows, "tid", "pid")
 end
 
@@ -175,6 +192,7 @@ function recorded.headline(trace, of_models)
     facts[#facts + 1] =
       { fact[1] == "time on CPUs" and "running time" or fact[1], fact[2], fact[3] }
   end
+  ffrt.count_added(trace, facts)
   return facts
 end
 

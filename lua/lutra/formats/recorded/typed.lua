@@ -158,7 +158,7 @@ function typed.with_columns(kind, group, events)
 end
 
 ---An event that is enabled in two buffers is recorded twice. So each CPU's are read from the buffer of its
----switches, or if that has none, from the first that has. But a marker is written to one buffer only.
+---switches, or if that has none, from the first that has. But a marker may be in any buffer alone.
 ---@param trace lutra.Trace
 ---@param kind lutra.EventKind
 ---@return lutra.Table

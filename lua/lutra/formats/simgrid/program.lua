@@ -184,6 +184,12 @@ function program.read(trace)
     dialect.padded = true
     lines, actions = meanings.of(distinct, dialect)
   end
+  if old and #lines:where "class == 'sendrecv'" > 0 then
+    trace:report {
+      kind = "doubtful_peers",
+      message = "SimGrid 3.18 and 3.19 wrote the peers of sendRecv one too high, which the lines do not show; check them",
+    }
+  end
   return {
     steps = text.steps,
     lines = lines,

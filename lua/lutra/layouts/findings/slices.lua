@@ -113,8 +113,7 @@ local function slowest_of(trace, all)
   if #on_threads > 0 and trace:has "states" and #trace.states > 0 then
     local awake = longest_awake(trace, on_threads)
     if #awake > 0 then
-      return awake,
-        awake:get "dur" < longest and "slice whose thread is not mostly asleep" or what
+      return awake, awake:get "dur" < longest and "slice whose thread is not mostly asleep" or what
     end
   elseif all:has "role" and all:value "count(role == 'operator')" > 0 then
     all, what = all:where "role == 'operator'", "operator"

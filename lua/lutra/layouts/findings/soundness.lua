@@ -68,7 +68,8 @@ local function say_gaps(trace, say)
   end
   if #devices > 0 then
     local longest = devices:group("device", "dur = sum(dur)"):sort "-dur"
-    local text = "In the whole capture, the work of device %s was not fully recorded for %s, which does not count as idle."
+    local text =
+      "In the whole capture, the work of device %s was not fully recorded for %s, which does not count as idle."
     text = text:format(lutra.show(longest:get "device"), words.first(longest, "dur"))
     say { text, command = command, is_bad = true, is_of_whole = true }
   end

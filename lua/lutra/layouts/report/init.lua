@@ -70,6 +70,36 @@ local function add_overviews(before, trace, scope, add)
   end
 end
 
+---@param text string
+---@param old string
+---@param new string
+---@return string
+local function replaced(text, old, new)
+  return (text:gsub(old:gsub("%p", "%%%0"), (new:gsub("%%", "%%%%"))))
+end
+
+---A page is meant to be sent on, so it does not say in which folder its traces were.
+---@param found lutra.Finding[] # which lose it
+---@param traces lutra.Trace[]
+---@return lutra.Finding[] found
+local function without_folders(found, traces)
+  local folder = traces[1].path:match "^(.*/)[^/]" or ""
+  for _, trace in ipairs(traces) do
+    while trace.path:sub(1, #folder) ~= folder do
+      folder = folder:match "^(.*/)[^/]*/$" or ""
+    end
+  end
+  for _, trace in ipairs(folder ~= "" and traces or {}) do
+    local name = trace.path:sub(#folder + 1)
+    for _, finding in ipairs(found) do
+      finding[1] = replaced(finding[1], trace.path, name)
+      finding.line = finding.line
+        and replaced(finding.line, lutra.command_line { trace.path }, lutra.command_line { name })
+    end
+  end
+  return found
+end
+
 ---@param file file*
 ---@param before? lutra.Trace # to compare with
 ---@param trace lutra.Trace
@@ -88,7 +118,11 @@ return function(file, before, trace, scope)
   asked.others = runs
     and table.move(runs.after, 1, #runs.after, #runs.before + 1, { table.unpack(runs.before) })
   local found = findings.of(trace, asked)
-  add("Findings", "Under each is the command that shows more.", overview.findings(found))
+  add(
+    "Findings",
+    "Under each is the command that shows more.",
+    overview.findings(without_folders(found, asked.others or { trace }))
+  )
   changes.draw(compared or {}, scope, add)
   add_overviews(before, trace, scope, add)
   sections.draw(SECTIONS, trace, scope, add)

@@ -26,7 +26,8 @@ end
 ---@param others lutra.Table # ts, dur
 ---@return lutra.Table # the spans that overlap any of the others, whole
 function overlaps.touching(spans, others)
-  local latest = spans:select("ts = ts + dur - 1"):asof(others:union():select("ts", "_stop = ts + dur"))
+  local latest =
+    spans:select("ts = ts + dur - 1"):asof(others:union():select("ts", "_stop = ts + dur"))
   return spans:beside(latest:select "_stop"):where("_stop > ts"):drop "_stop"
 end
 

@@ -66,7 +66,10 @@ function families.fold(runs)
   local names = labels[1]
     :concat(table.unpack(labels, 2))
     :over("_family", "runs = whole(count_distinct(_run))")
-    :group({ "_family", "_name" }, { "runs = first(runs)", "is_shared = count() == runs", "has_words = first(_has_words)" })
+    :group(
+      { "_family", "_name" },
+      { "runs = first(runs)", "is_shared = count() == runs", "has_words = first(_has_words)" }
+    )
     :over("_family", { "shared = whole(count(is_shared))", "names = whole(count())" })
   local varying = names:where "runs > 1 and shared < names and has_words"
   if #varying == 0 then

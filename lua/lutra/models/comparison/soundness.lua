@@ -58,7 +58,9 @@ function soundness.of(trace)
   local losses = trace.problems:where("severity == 'warning'"):map("kind", "is_loss:bool", is_loss)
   return {
     name = trace.name,
-    loss = losses:value "first(if is_loss then message end)" or has_gaps and coverage.summary(trace) or nil,
+    loss = losses:value "first(if is_loss then message end)" or has_gaps and coverage.summary(
+      trace
+    ) or nil,
     is_open = trace:has_problem "open_array",
   }
 end

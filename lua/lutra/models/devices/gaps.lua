@@ -38,7 +38,10 @@ end
 ---@param host_work lutra.Table
 ---@return lutra.Table # for each gap and track: `gap`, `track`, the `host` slice with most own `time`
 local function busiest_in(rows, host_work)
-  local spans = overlaps.touching(host_work:ensure("track"):select("ts", "dur", "name", "track"):drop "raw", rows)
+  local spans = overlaps.touching(
+    host_work:ensure("track"):select("ts", "dur", "name", "track"):drop "raw",
+    rows
+  )
   return overlaps
     .innermost(spans, "track")
     :intersect(rows:select("ts", "dur", "gap"):drop "raw")

@@ -6,6 +6,8 @@ return function(name)
   if not name:find "[(<]" then
     return name:match "^(hcom_%a+)__[%d_]+$" or name
   end
+  -- CUTLASS has one function for all its kernels, whose own name is the template's argument.
+  name = name:match "^[%w ]*cutlass::[%w_]*[kK]ernel%d*<%s*([%w_:]+)" or name
   local bare = name:gsub("%(anonymous namespace%)::", ""):gsub("%b()", ""):gsub("%b<>", "")
   return bare:gsub("%s*%[clone [^]]*%]", ""):match "(%S+)%s*$" or name
 end

@@ -35,7 +35,7 @@ local function runnable(trace, waits, spans)
     "dur",
     "stay",
     "state = 'runnable'",
-    "cause = other == 0 and 'while the CPU left idle' or 'behind ' .. who",
+    "cause = other == 0 and 'for an idle CPU to start it' or 'behind ' .. who",
     "other",
     "cpu",
     "moved_to",

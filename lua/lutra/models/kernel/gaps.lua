@@ -99,12 +99,17 @@ local function used_while_silent(cpus, evidence, holder)
     return long:select("cpu", "is_proved = false")
   end
   local silences = long:select("target_cpu = cpu", "since = ts", "till = ts + dur")
-  local bounds = silences:group({}, { "first = number(min(since))", "last = number(max(till))" }):record()
+  local bounds = silences
+    :group({}, { "first = number(min(since))", "last = number(max(till))" })
+    :record()
   local woken = evidence.wakeups
     :where("ts > $first and ts < $last", bounds)
     :join(silences, "target_cpu")
     :where("ts > since and ts < till")
-    :group({ "tid", "event", "cpu = target_cpu" }, { "times = count()", "earliest = number(max(till - ts))" })
+    :group(
+      { "tid", "event", "cpu = target_cpu" },
+      { "times = count()", "earliest = number(max(till - ts))" }
+    )
     :where("times > 1 or earliest > $longest", { longest = LONGEST_WAKE })
   if #woken > 0 then
     woken = woken:anti_join(evidence.switches:group("cpu", { tid = holder }), { "cpu", "tid" })
@@ -131,10 +136,13 @@ local function ragged_ends(trace, seen, stated, evidence)
     local used = used_while_silent(silences, evidence, edge.holder)
     local proved = used:where "is_proved"
     if #proved > 0 then
-      local message = "CPUs whose %s events are missing: threads are woken onto them, and never run there"
+      local message =
+        "CPUs whose %s events are missing: threads are woken onto them, and never run there"
       trace:report { kind = edge.kind, message = message:format(edge.what), count = #proved }
       -- A CPU onto which nothing is woken for long was idle.
-      local doubtful = silences:where("number(dur) <= $slack", { slack = SLACK }):concat(silences:semi_join(used, "cpu"))
+      local doubtful = silences
+        :where("number(dur) <= $slack", { slack = SLACK })
+        :concat(silences:semi_join(used, "cpu"))
       found = found:concat(doubtful:select("cpu", "ts", "dur", "cause = 'missing'"))
     end
   end

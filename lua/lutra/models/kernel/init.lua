@@ -22,6 +22,7 @@ local takes = {
   losses          = { "ts", optional = { "cpu" } },
   coverage        = coverage.TAKEN,
   migrations      = { "ts", "tid", "to_cpu" },
+  new_threads     = { "ts", "tid", optional = { "waker", "event" } },
   threads         = { "tid", optional = { "pid", "name", "os_tid", "renamed" } },
   processes       = { "pid", optional = { "name", "os_pid" } },
 }
@@ -103,9 +104,18 @@ local function untraced(given)
 end
 
 function tables.states(trace, given)
-  local wakeups, missing = trace.wakeups, given._cpus:where "not recorded and cause ~= 'no switches'"
+  local wakeups, missing =
+    trace.wakeups, given._cpus:where "not recorded and cause ~= 'no switches'"
   if #wakeups == #given.wakeups then
     wakeups = wakeups:beside(untraced(given))
+  end
+  local created = given.new_threads:group("tid", "ts = last(ts)")
+  if
+    #created > 0
+    and #wakeups > 0
+    and #wakeups:group("event"):where "ends(event, 'wakeup_new')" == 0
+  then
+    wakeups = wakeups:concat(given.new_threads:semi_join(created, { "tid", "ts" })):by_time()
   end
   wakeups = losses.count(wakeups:ensure "untraced", given.losses)
   local rows, incomplete = states.of(trace, given._stays, wakeups, given._cpus)

@@ -59,7 +59,11 @@ local function times_within(spans, states)
     for name, definition in pairs(at_instant) do
       columns[prefix .. name] = definition
     end
-    return spans:select({ ts = time, "tid" }):asof(states, "tid"):with("left = max(number(stop - ts), 0)"):select(columns)
+    return spans
+      :select({ ts = time, "tid" })
+      :asof(states, "tid")
+      :with("left = max(number(stop - ts), 0)")
+      :select(columns)
   end
   return spans:beside(totals_at("ts", "")):beside(totals_at("ts + dur", "end_")):select(differences)
 end
@@ -68,7 +72,8 @@ end
 ---@param rows lutra.Table # slices
 ---@return lutra.Table # with the TIMES; all of an async slice is `not_traced`
 function slices.with_states(trace, rows)
-  local spans = rows:ensure("tid", "async"):select("ts", "dur", "tid = not async and tid"):drop "raw"
+  local spans =
+    rows:ensure("tid", "async"):select("ts", "dur", "tid = not async and tid"):drop "raw"
   local states = trace
     :need("states")
     :ensure("io_wait")

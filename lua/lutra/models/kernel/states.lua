@@ -111,13 +111,17 @@ end
 ---@param wakeups lutra.Table
 ---@return lutra.Table
 local function with_early_wakeups(rows, wakeups)
-  local marked = rows:with("is_early = edge == $SLEEP and before == $WAKING and following == $IN", EDGES)
+  local marked =
+    rows:with("is_early = edge == $SLEEP and before == $WAKING and following == $IN", EDGES)
   local early = marked:select("ts", "tid", "losses", "is_early"):where "is_early"
   if #early == 0 then
     return rows
   end
   local woken = early
-    :asof(wakeups:select("ts", "tid", "losses", "woken = ts", "waker", "event"), { "tid", "losses" })
+    :asof(
+      wakeups:select("ts", "tid", "losses", "woken = ts", "waker", "event"),
+      { "tid", "losses" }
+    )
     :with("is_woken = number(ts - woken) <= $latest", { latest = LATEST_WAKE })
     :select("early_waker = if is_woken then waker end", "early_event = if is_woken then event end")
   return marked:beside(woken, "is_early"):with {
@@ -155,7 +159,16 @@ function states.of(trace, switches, wakeups, cpus)
     rows = rows:with "dur = if not (until_next < dur) then dur end"
     incomplete = incomplete:concat(overlapping:select("ts", "dur = until_next"):drop "raw")
   end
-  return with_early_wakeups(rows, wakeups):select("ts", "dur", "tid", "state", "waker", "cpu", "wake_event"), incomplete
+  return with_early_wakeups(rows, wakeups):select(
+    "ts",
+    "dur",
+    "tid",
+    "state",
+    "waker",
+    "cpu",
+    "wake_event"
+  ),
+    incomplete
 end
 
 ---A blocked reason comes with the wake-up, and explains the thread's latest sleep, unless it has run since. Linux

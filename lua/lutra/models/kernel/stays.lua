@@ -75,7 +75,8 @@ function stays.with_ends(trace, switches)
     message = "slices left out because the CPU's next switch names another thread",
     rows = mismatched,
   }
-  return rows:with("dur = leaving and leaving == next_tid and dur"):drop "leaving", mismatched:select("ts", "dur", "cpu"):drop "raw"
+  return rows:with("dur = leaving and leaving == next_tid and dur"):drop "leaving",
+    mismatched:select("ts", "dur", "cpu"):drop "raw"
 end
 
 ---@param switches lutra.Table # from `with_ends`

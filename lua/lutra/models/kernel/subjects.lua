@@ -114,6 +114,18 @@ local function slice_of(trace, tid, options)
     spans = spans:where("tid == $tid", { tid = tid })
   end
   local remedy = "for all of a thread's time, give the thread alone, or with --from and --to"
+  if #spans == 0 and options.where and all:has "async" then
+    local async = windows.overlapping(trace, all, options):where("async"):sort "-dur"
+    if #async > 0 then
+      local window = ("--from %s --for %dns"):format(
+        lutra.filter(async:get "ts", "s.9", async:unit "ts"),
+        async:get "dur"
+      )
+      remedy = ("the longest that fits is async, and so on none; give a thread, with %s"):format(
+        window
+      )
+    end
+  end
   return ranked(trace, spans, options, "such slice on a thread", remedy)
 end
 

@@ -143,8 +143,13 @@ end
 function threads.coverage_caveat(trace)
   local gaps = coverage.gaps(trace)
   if #gaps > 0 then
-    local note = "%s. The times leave out the waits, sleeps and runs whose length is unknown: %d of %d."
-    return note:format(coverage.summary(trace), trace.states:value "count() - count(dur)", #trace.states)
+    local note =
+      "%s. The times leave out the waits, sleeps and runs whose length is unknown: %d of %d."
+    return note:format(
+      coverage.summary(trace),
+      trace.states:value "count() - count(dur)",
+      #trace.states
+    )
   end
 end
 
@@ -154,7 +159,8 @@ end
 function threads.waker_caveat(trace)
   local wakeups = optional(trace, "wakeups", "waker")
   if wakeups:value "count(waker == 0) > 0 and count(not waker) == 0" then
-    return "The trace does not mark wake-ups from interrupts, so a waker may only have had the CPU when one came."
+    return "The trace shows an interrupt as the waker only on an idle CPU, "
+      .. "so a thread that is named may only have had the CPU when one came."
   end
 end
 

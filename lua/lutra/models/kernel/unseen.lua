@@ -116,7 +116,9 @@ end
 ---@param placed lutra.Table # the same, where the run that they cut is unknown already
 ---@return lutra.Table # in which `dur` is null for those
 function unseen.without_long_states(states, anywhere, placed)
-  local rows = states:select({ "ts", "dur", "cpu", "is_long = number(dur) > $long" }, { long = LONG }):drop "raw"
+  local rows = states
+    :select({ "ts", "dur", "cpu", "is_long = number(dur) > $long" }, { long = LONG })
+    :drop "raw"
   local long = rows:where("is_long"):with "number = row()"
   local doubted = long
     :intersect(anywhere:union())

@@ -36,7 +36,8 @@ local function header_of(csv, titles, separator)
     titles[place] = titles[place]:match "^%s*(.*%S)" or ""
     places[titles[place]], in_any_case[titles[place]:lower()] = place, place
   end
-  local header = { titles = titles, keys = {}, lacking = {}, separator = separator or csv._separator }
+  local header =
+    { titles = titles, keys = {}, lacking = {}, separator = separator or csv._separator }
   for index, column in ipairs(csv._picked) do
     local known = #header.keys
     for _, key in ipairs(column.keys) do
@@ -147,8 +148,10 @@ local function next_header(csv, bytes, header, stop)
     if not at then
       return nil
     end
-    local before = bytes:read(math.max(at - LONGEST_LINE, line.stop), at):reverse():find("\n", 1, true)
-    local found = before and better_header(csv, bytes, at - before + 1, math.min(stop, at + LONGEST_LINE))
+    local before =
+      bytes:read(math.max(at - LONGEST_LINE, line.stop), at):reverse():find("\n", 1, true)
+    local found = before
+      and better_header(csv, bytes, at - before + 1, math.min(stop, at + LONGEST_LINE))
     if not (found and found.line and #found.lacking == 0) then
       tries = tries + 1
     elseif bytes:read(found.line.start, found.line.stop) ~= own then
@@ -184,7 +187,8 @@ local function scan_range(csv, bytes, range, name, parts)
     parts[#parts + 1] = { rows = rows, tally = tally }
   end
   local other = header.line and next_header(csv, bytes, header, range.stop)
-  local rows, tally = picks.scan(picked, bytes, { start = line.start, stop = other or range.stop }, name)
+  local rows, tally =
+    picks.scan(picked, bytes, { start = line.start, stop = other or range.stop }, name)
   local is_cut = tally.last and tally.last.flaw == "cut" and tally.last.stop == range.stop
   parts[#parts + 1] = { rows = rows, tally = tally, is_cut = is_cut }
   return other

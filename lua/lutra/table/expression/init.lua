@@ -65,6 +65,28 @@ local function parameter(node, scope)
   return value
 end
 
+---`kind == copy` most likely lacks its quotes.
+---@param node lutra.Node # a call
+---@param scope lutra.Scope
+local function refuse_bare_text(node, scope)
+  local left, right = node[1], node[2]
+  local is_equation = node.name == "==" or node.name == "~="
+  if
+    is_equation
+    and left.kind == "column"
+    and right.kind == "column"
+    and scope.table:has(left.name)
+  then
+    local is_text = operators.FAMILIES[scope.table:_held(left.name):type()] == "text"
+    if is_text and not (scope.table:has(right.name) or SYNONYMS[right.name]) then
+      mistake(
+        "%s (text goes in quotes)",
+        errors.unknown("column", right.name, scope.table:_all_names())
+      )
+    end
+  end
+end
+
 function compilers.parameter(node, scope)
   local value = parameter(node, scope)
   if type(value) ~= "string" and type(value) ~= "number" and type(value) ~= "boolean" then
@@ -195,6 +217,7 @@ local function warn_of_fraction(node, arguments)
 end
 
 function compilers.call(node, scope)
+  refuse_bare_text(node, scope)
   local aggregated = scope.aggregate and scope.aggregate(node)
   if aggregated then
     return aggregated

@@ -96,6 +96,16 @@ local function members_at(texts, path)
   }, texts)
 end
 
+---Programs indent an array or an object over many lines, and Ascend breaks a list of shapes after each semicolon.
+---@param value string
+---@return string
+local function on_one_line(value)
+  if value:find "^[[{]" then
+    return (value:gsub("[\r\n]%s*", ""))
+  end
+  return (value:gsub(";\r\n", ";"))
+end
+
 ---Pairs are written as a JSON object, as `{ a = 1, b = 2 }` or as `a=1 b=2`. In the last, a comma or a word
 ---of marks may stand between them, and is no part of the value.
 functions.field = {
@@ -110,7 +120,11 @@ functions.field = {
     local trimmed = each(loose, "value:text", function(value)
       return (value:gsub("%s+%p+$", ""):gsub(",%s*$", ""))
     end)
-    local found = { members[1], braced, trimmed }
+    local member = members[1]
+    if Table._new(#member, { "value" }, { member }):value "count(contains(value, '\\n'))" > 0 then
+      member = each(member, "value:text", on_one_line)
+    end
+    local found = { member, braced, trimmed }
     return Table._new(#texts, { "a", "b", "c" }, found):_evaluate "a or b or c"
   end,
 }

@@ -5,6 +5,7 @@ local core = require "lutra.core"
 local deferred = require "lutra.table.deferred"
 local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
+local settings = require "lutra.base.settings"
 local types = require "lutra.table.sql.types"
 local units = require "lutra.base.units"
 
@@ -66,6 +67,23 @@ local function columns_for(query, rows)
   end)
 end
 
+---SQLite has no unsigned integers. Selected as they are, they come out right.
+---@param query lutra.Query
+---@param rows lutra.Table
+---@param column string # of unsigned integers
+local function warn_if_negative(query, rows, column)
+  local word, text =
+    "%f[%w_]" .. column:lower():gsub("%p", "%%%0") .. "%f[^%w_]", query.text:lower()
+  local is_worked_on = text:find(word .. "%s*[<>=+*/%%-]")
+    or text:find("[<>=+*/%%(-]%s*" .. word)
+    or text:find("order%s+by.*" .. word)
+  if is_worked_on and rows:value(("max(`%s`) or 0"):format(column)) < 0 then
+    settings.log:warn_once(
+      ("the column '%s' has values from 2^63 up, which SQL takes for negative"):format(column)
+    )
+  end
+end
+
 ---@param query lutra.Query
 ---@param name string
 ---@param rows lutra.Table
@@ -79,6 +97,9 @@ local function attach(query, name, rows)
       errors.fail(problem:format(other, column.name))
     end
     spellings[column.name:lower()] = column.name
+    if column.type == "uint" then
+      warn_if_negative(query, rows, column.name)
+    end
   end
   query.database:attach(name, types.schema(rows), columns_for(query, rows), #rows)
   query.attached[name:lower()] = rows
@@ -97,6 +118,8 @@ local function refuse(query, problem)
   local time = units.duration(problem:match '^unrecognized token: "(.*)"' or "")
   if time then
     message = ("%s; times are nanoseconds, so write %d"):format(problem, time)
+  elseif kind == "function" and name == "field" then
+    message = message .. "; for JSON, write json_extract(args, '$.name')"
   elseif kind == "column" and query.text:find('"' .. name .. '"', 1, true) then
     message = message .. " (text goes in single quotes)"
   end
