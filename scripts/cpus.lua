@@ -148,12 +148,16 @@ end
 
 ---The kernel records a CPU's frequency only when it changes.
 ---@param trace lutra.Trace
+---@param shown lutra.Table
 ---@param options table
 ---@return string?
-local function frequency_note(trace, options)
+local function frequency_note(trace, shown, options)
   local known =
     trace:narrow(frequencies(trace), trace:window(options)):group("cpu", "known = sum(dur)")
-  local lengths = places_of(trace, { from = options.from, to = options.to }):join(known, "cpu")
+  local lengths = places_of(trace, { from = options.from, to = options.to }):join(
+    known:semi_join(shown, "cpu"),
+    "cpu"
+  )
   local partial =
     lengths:with("share = percent(100 * (known / length))"):where("share < 95"):sort "share"
   if #partial > 0 and options.by ~= "idle" then
@@ -187,7 +191,7 @@ return lutra.command {
   run = function(trace, options)
     local all = VIEWS[options.by](trace, options)
     local rows = options.by == "cpu" and buckets.top(all, options) or of_first_cpus(all, options)
-    rows = rows:with_note(frequency_note(trace, options))
+    rows = rows:with_note(frequency_note(trace, rows, options))
     return rows,
       function(file)
         local filters = { frequency = IN_GHZ, busy_frequency = IN_GHZ, use = "human|or not traced" }

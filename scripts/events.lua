@@ -72,9 +72,6 @@ return lutra.command {
   description = "A field that has the name of one of the event's own columns is called field_NAME. "
     .. "--by counts the events by those columns.",
   common = { "from", "to", "where", "process", "thread", "by", "sort", top = 0 },
-  answer_columns = function(options)
-    return (options.by or not options.name) and { "count" } or {}
-  end,
   options = {
     { "name", help = "the event, such as sched_switch" },
   },

@@ -19,10 +19,18 @@ local function statistics(chosen, column)
       "worst = max(time)",
       "total = sum(time)",
     })
-    :select(
-      { "measure = $column", "frames", "mean", "median", "p90", "p99", "worst", "total" },
-      { column = column }
-    )
+    :select({
+      "measure = $column",
+      "frames",
+      "mean",
+      "median",
+      "p50",
+      "p90",
+      "p99",
+      "worst",
+      "max",
+      "total",
+    }, { column = column })
 end
 
 ---@param trace lutra.Trace

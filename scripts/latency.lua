@@ -30,7 +30,7 @@ return lutra.command {
   needs = { "states" },
   reads = { "states", "threads" },
   common = { "from", "to", "where", "process", "thread", "sort", "top" },
-  answer_columns = { "count", "p50", "p99", "max", "since" },
+  answer_columns = { "count", "p50", "p99", "max" },
   options = {
     {
       "--by",

@@ -34,9 +34,6 @@ return lutra.command {
   group = "contents",
   description = "--by gives a row for each key, with its count, and its total if the table has durations.",
   common = { "from", "to", "where", "process", "thread", "by", "sort", top = 0 },
-  answer_columns = function(options)
-    return options.by and { "count", "total", "share" } or {}
-  end,
   options = { { "name", help = "the table to print" } },
   run = function(trace, options)
     if not options.name then

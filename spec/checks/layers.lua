@@ -137,7 +137,7 @@ refuse_circles(folders)
 local C_LAYERS = {
   {
     "core/base",
-    "digits error list memory parallel sanitizer simd size symbol temporary text varint",
+    "digits error list memory notice parallel sanitizer simd size symbol temporary text varint",
   },
   { "core/source", "source unpack" },
   { "core/table", "builder column" },

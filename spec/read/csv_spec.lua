@@ -88,10 +88,17 @@ describe("lutra.csv", function()
   end)
 
   it("reads each of several joined logs under its own header", function()
-    local text = "n,note\n1,2\nn,note\n3,4\nnote,n\n5,6\nn,note\n7,8\n"
+    local text = "n,note\n1,2\nn,note\n3,4\nNote,N\n5,6\nn,note\n7,8\n"
     local rows, tally = lutra.source_of(text):match(lutra.csv(SPEC))
     assert.same({ { 1, "2" }, { 3, "4" }, { 6, "5" }, { 7, "8" } }, data.rows(rows))
     assert.same({ 0, 4 }, { tally.rejected, tally.ignored })
+  end)
+
+  it("takes no line inside a cell for a header", function()
+    local rows = lutra
+      .source_of('n,note\n1,"a\nnote,n\nb"\nx,y\n2,c\n')
+      :match(lutra.csv(SPEC), { quiet = true })
+    assert.same({ 1, 2 }, rows:values "n")
   end)
 
   it("gives the same on any number of threads, though lines in cells look like records", function()

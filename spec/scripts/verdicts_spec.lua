@@ -113,3 +113,27 @@ describe("in real captures,", function()
     end
   )
 end)
+
+describe("a family of names", function()
+  it("does not hide a slowdown in one that most runs share", function()
+    local before = run("layer 1", 50, "layer 2", 50, "layer 7", 4, "layer 20", 1)
+    local after = run("layer 1", 50, "layer 2", 50, "layer 7", 10)
+    assert.matches("layer 7", host.run("diff", before, after, "--fail-over", "10%,1ms").err)
+  end)
+
+  it("is one key where the runs' ids overlap in part", function()
+    local before, after = run("f 1", 5, "f 2", 16, "f 3", 5), run("f 2", 5, "f 3", 16, "f 4", 5)
+    assert.equal(0, host.run("diff", before, after, "--fail-over", "10%,1ms").status)
+  end)
+
+  it("is never made of bare addresses", function()
+    local result = host.run(
+      "diff",
+      run("0x4035", 20, "0x4099", 1),
+      run("0x4035", 21, "0x4077", 1),
+      "--format",
+      "csv"
+    )
+    assert.not_matches("#", result.out)
+  end)
+end)

@@ -426,3 +426,16 @@ describe("a call in SQL", function()
     )
   end)
 end)
+
+describe("the pieces of buckets", function()
+  it("have a self time only where it is known", function()
+    local rows = data.table(
+      { "ts:instant", "dur:duration", "self:duration" },
+      { { 0, 20, 20 }, { 0, 20, 5 }, { 1, 4, 3 } }
+    )
+    assert.same(
+      { { 10 }, { 10 }, { data.NULL }, { data.NULL }, { 3 } },
+      data.rows(rows:buckets(10), "self")
+    )
+  end)
+end)

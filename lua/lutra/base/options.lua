@@ -233,6 +233,17 @@ function options.value_of(option, given)
   return type(given) == "string" and read(option, given) or given
 end
 
+---A key of --sort is evaluated without its sign, and a --where for the answer in brackets, after any --having.
+---@param expression? string
+---@param text string # an option's
+---@return boolean
+local function is_made_of(expression, text)
+  return expression == text
+    or expression == text:gsub("^[+-]", "")
+    or (expression or ""):find("(" .. text .. ")", 1, true) ~= nil
+      and assert(expression):find "^%(" ~= nil
+end
+
 ---Runs a function. A mistake in an expression that one of the options gave is wrong usage, and
 ---not the fault of the script that evaluates it.
 ---@param list lutra.Option[]
@@ -249,11 +260,7 @@ function options.blaming(list, values, work, ...)
   for _, option in ipairs(list) do
     local is_code = option.type == "expression" or option.type == "columns"
     for _, text in ipairs(is_code and lists.of(values[options.key_of(option)]) or {}) do
-      -- A key of --sort is evaluated without its sign.
-      if
-        failure.expression
-        and (failure.expression == text or failure.expression == tostring(text):gsub("^[+-]", ""))
-      then
+      if type(text) == "string" and is_made_of(failure.expression, text) then
         errors.fail(option[1]:match "%S+$" .. " " .. failure.cause, 2)
       end
     end

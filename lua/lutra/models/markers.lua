@@ -151,13 +151,10 @@ local function across_threads(trace, given)
       :with("owner = if is_shared then process else pid end")
       :drop "thread_pid"
     rows = rows
-      :over(
-        ASYNC_KEYS,
-        {
-          "is_again = phase == 'S' and not nests and prev(phase) == 'S'",
-          "is_begun_again = next(is_again)",
-        }
-      )
+      :over(ASYNC_KEYS, {
+        "is_again = phase == 'S' and not nests and prev(phase) == 'S'",
+        "is_begun_again = next(is_again)",
+      })
       :where "not is_again"
   end
   return rows:ensure("is_begun_again"):spans {

@@ -51,8 +51,8 @@ function mapped.add(bytes, path)
 end
 
 ---For files that become a part of other bytes.
----@param from userdata|lutra.Bytes
----@param to userdata|lutra.Bytes
+---@param from lutra.Chain|lutra.Bytes
+---@param to lutra.Chain|lutra.Bytes
 function mapped.move(from, to)
   files[to], files[from] = lists.extend(files[to] or {}, files[from] or {}), nil
 end
@@ -86,6 +86,11 @@ function mapped.rewritten()
     collectgarbage() -- bytes have a finalizer, and so are gone only after a second round
     return first_rewritten()
   end
+end
+
+---For files that have been read again.
+function mapped.forget()
+  files = setmetatable({}, { __mode = "k" })
 end
 
 return mapped

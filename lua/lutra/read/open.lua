@@ -54,7 +54,7 @@ local function open_chained(parts, options)
     ranges[index] = { start = start, stop = size }
   end
   name = name or errors.misuse "a source needs a file"
-  local bytes = chain:finish()
+  local bytes = assert(chain:finish())
   mapped.move(chain, bytes)
   return sources.narrowed(sources.of_bytes(name, bytes), ranges)
 end

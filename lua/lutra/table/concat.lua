@@ -103,7 +103,7 @@ local function column_of(tables, name, count)
     if rows and not whole and #rows < count // FEW then
       return picked(sizes, parts, name, rows)
     end
-    whole = whole or stacked(parts, name)
+    whole, parts = whole or stacked(parts, name), {}
     return rows and core.take({ whole }, rows, #whole)[1] or whole
   end)
 end

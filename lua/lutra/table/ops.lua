@@ -5,6 +5,7 @@ local distinct = require "lutra.table.distinct"
 local errors = require "lutra.base.errors"
 local expression = require "lutra.table.expression"
 local lists = require "lutra.base.lists"
+local optional_condition = require "lutra.table.optional_condition"
 local operators = require "lutra.table.expression.operators"
 local rejections = require "lutra.table.rejections"
 
@@ -49,6 +50,9 @@ end
 ---@param parameters? lutra.Parameters
 ---@return lutra.Table
 function Table:where(condition, parameters)
+  if optional_condition.is_waived(self, condition) then
+    return self
+  end
   local rows = core.where(self:_evaluate(condition, parameters))
   return #rows == #self and self or self:_take(rows)
 end

@@ -37,16 +37,24 @@ local function add_lines(trace, counts)
   end)
 end
 
-local NO_LINE_FITS =
-  "%s:%d: no line is %s data; lutra explain says why, or choose another --input-format"
+local NO_LINE_FITS = "%s:%d: no line is %s data; %s, or choose another --input-format"
 
 ---For a trace of which no line is used.
 ---@param trace lutra.Trace
 ---@param first_rejected? lutra.Table
-local function refuse_or_warn(trace, first_rejected)
+---@param cause? string # why that was
+local function refuse_or_warn(trace, first_rejected, cause)
   if first_rejected then
     local place = first_rejected:select("file = file(raw)", "line = line(raw)"):record()
-    errors.fail(NO_LINE_FITS:format(place.file, place.line, trace.format))
+    errors.fail(
+      NO_LINE_FITS:format(
+        place.file,
+        place.line,
+        trace.format,
+        cause and ("the first is left out because %s. Correct that"):format(cause)
+          or "lutra explain says why"
+      )
+    )
   end
   account.report(trace, { kind = "empty", message = "the trace holds 0 events" })
 end
@@ -96,7 +104,7 @@ function account.count(trace, tally, ends_whole)
   end
   trace._rejecting[#trace._rejecting + 1] = tally._rule and tally
   if tally.used == 0 and tally.first_rejected then
-    refuse_or_warn(trace, tally.first_rejected)
+    refuse_or_warn(trace, tally.first_rejected, tally._cause)
   end
   add_lines(trace, tally)
   trace._problems.by_offset = trace._problems.by_offset or tally.is_array

@@ -118,6 +118,15 @@ local function refuse_file(input, candidates)
   if #names == 0 then
     errors.fail(input.path .. " is a file, but this needs a folder")
   end
+  for _, format in ipairs(candidates) do
+    local described = rules.is(format.detect) and format.detect --[[@as any]]
+    local cause = described
+      and described._near_miss
+      and described:_near_miss(input:source_for(format))
+    if cause then
+      errors.fail(("%s looks like %s, but %s"):format(input.name, format.name, cause))
+    end
+  end
   if assert(input.bytes):bytes(1, 16) == "SQLite format 3\0" then
     local problem =
       "%s is an SQLite database, which no format here reads; a script can, with lutra.sql and attach"

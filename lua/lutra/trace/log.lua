@@ -58,10 +58,16 @@ function Log:take()
   end
   local has_formula, is_rounded, is_in_tmpfs = core.notices()
   if has_formula then
-    self:note "in CSV, text that looks like a formula has got a ' in front, so that no spreadsheet runs it; --exact leaves it as it is"
+    self:note(
+      "in CSV, text that looks like a formula has got a ' in front, so that no spreadsheet runs it; "
+        .. "--exact leaves it as it is"
+    )
   end
   if is_in_tmpfs then
-    self:note "tables that pass the memory budget go to TMPDIR, which is a tmpfs and so saves no memory; set it to a disk"
+    self:note(
+      "tables that pass the memory budget go to TMPDIR, which is a tmpfs and so saves no memory; "
+        .. "set it to a disk"
+    )
   end
   if is_rounded then
     table.insert(

@@ -62,6 +62,11 @@ function overrides.load(kind, name, path, ...)
   return value
 end
 
+---@return boolean # whether a file of the search path is being loaded
+function overrides.is_loading()
+  return next(loading) ~= nil
+end
+
 ---A file that requires its own name would load itself without end.
 ---@param title string
 function overrides.refuse_circle(title)

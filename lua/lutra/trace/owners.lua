@@ -63,11 +63,10 @@ end
 
 local MOST_LISTED = 6
 
----@param trace lutra.Trace
 ---@param owner table # one of OWNERS
 ---@param given string
 ---@param found lutra.Table # `id` and `name` of the rows' owners, and whether each `_is_chosen`
-local function tell_of_choice(trace, owner, given, found)
+local function tell_of_choice(owner, given, found)
   local names = found:where("_is_chosen"):group "name"
   if #names > 1 and not given:find "^%d+$" then
     local listed = names:head(MOST_LISTED):value "concat(name, ', ')"
@@ -104,7 +103,7 @@ return function(trace, rows, options)
         end
         local owners = identified(trace, distinct, owner)
         local choice = chosen(owners, tostring(given))
-        tell_of_choice(trace, owner, tostring(given), owners:beside(choice))
+        tell_of_choice(owner, tostring(given), owners:beside(choice))
         return choice
       end)
       rows = rows:beside(marks:select "_is_chosen"):where("_is_chosen"):drop "_is_chosen"

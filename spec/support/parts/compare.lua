@@ -75,7 +75,7 @@ local function check_verdicts(part, whole, is_evident)
     if said then
       local longest = whole[verdict[2]]:where(verdict[3]):value "max(dur)"
       local length = lutra.duration((said:gsub(" ", "")))
-      assert(not length or length <= longest * 1.001 + 1, text)
+      assert(assert(length, said) <= longest * 1.001 + 1, text)
     end
   end
 end

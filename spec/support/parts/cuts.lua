@@ -93,6 +93,18 @@ cuts.ftrace = {
     end),
       has_wakeups(path)
   end),
+  -- A hole that has one thread on the CPU at both ends may leave no mark at all.
+  ["a hole in a CPU"] = changing(function(bytes, path)
+    local switches =
+      lutra.open(path).switches:select("cpu", "prev_tid", "next_tid", "place = offset(raw) + 1")
+    local own = switches:where("cpu == $cpu", switches:record(math.random(#switches)))
+    local first = own:record(math.random(#own // 2))
+    local last = own:tail(#own // 3):where("prev_tid ~= $next_tid", first):record()
+    return without_lines(bytes, function(cpu, position)
+      return cpu == first.cpu and position > first.place and position < last.place
+    end),
+      true
+  end),
   ["CPUs that end early"] = ragged(function(position, edge)
     return position > edge
   end),

@@ -17,6 +17,7 @@ local options = require "lutra.base.options"
 local settings = require "lutra.base.settings"
 local open = require "lutra.read.open"
 local store = require "lutra.cli.batch.store"
+local tables = require "lutra.table"
 local worker = require "lutra.cli.batch.worker"
 
 ---@class lutra.BatchJob
@@ -249,7 +250,11 @@ end
 ---@return lutra.Table
 local function total_of(job, parts)
   local values = lists.copy(job.values)
-  place_where(job.command, nil, values)
+  local undecided = place_where(job.command, values)
+  if undecided and parts:value "count(_for_answer)" > 0 then
+    undecided.fits(tables.NOTHING)
+  end
+  parts = parts:drop "_for_answer"
   return options.blaming(job.command.options, values, job.command.total.merge, parts, values)
 end
 

@@ -5,6 +5,7 @@ local lfs = require "lfs"
 local lists = require "lutra.base.lists"
 local new_builder = require "lutra.table.builder"
 local observe = require("lutra.base.inputs").observe
+local overrides = require "lutra.trace.overrides"
 local search = require "lutra.trace.search"
 local settings = require "lutra.base.settings"
 local open = require "lutra.read.open"
@@ -27,12 +28,12 @@ end
 local shared = {}
 
 ---Notes each file and folder that is opened from now on.
----@param trace? string # the path of the trace that is about to be read
+---@param is_reading fun(): boolean # whether a trace's format is at work, so that a file is that trace's own
 ---@return fun(): lutra.Table # which gives the `path` and `state` of those, and of all before that were no trace's
-function inputs.watch(trace)
+function inputs.watch(is_reading)
   local own = {}
   observe(function(path)
-    local states = trace and path:sub(1, #trace) == trace and own or shared
+    local states = is_reading() and not overrides.is_loading() and own or shared
     if states[path] == nil then
       states[path] = state_of(path) or false
     end

@@ -43,11 +43,16 @@ end
 
 ---@param job lutra.BatchJob
 ---@param trace lutra.Trace
----@return lutra.Table?
+---@return lutra.Table? # its column `_for_answer` is true if --where is left to choose among the total's rows
 local function part_of_total(job, trace)
   local command = lists.copy(job.command, {
     run = function(_, values)
-      return job.command.total.part(trace, values)
+      local part = job.command.total.part(trace, values)
+      return part
+        and part:with(
+          { _for_answer = "$is_moved" },
+          { is_moved = job.values.where ~= values.where }
+        )
     end,
   })
   return (run.answer(command, job.name, trace, lists.copy(job.values)))
@@ -57,8 +62,11 @@ end
 ---@param path string
 ---@return lutra.Table[] # the outcome, the files that were read, the command's table, and its part of the total
 local function answer(job, path)
-  local opened = inputs.watch(path)
-  local trace = detect.open(path, job.values, commands.choice_of(job.command, job.name))
+  local trace ---@type lutra.Trace?
+  local opened = inputs.watch(function()
+    return not trace or trace._current ~= nil
+  end)
+  trace = detect.open(path, job.values, commands.choice_of(job.command, job.name))
   trace._reads = not settings.strict and commands.reads_of(job.command, job.values) or nil
   local rows, _, verdict = run.answer(job.command, job.name, trace, lists.copy(job.values))
   local part = job.values.total and part_of_total(job, trace) or nil
@@ -85,7 +93,9 @@ function worker.run(plan, shard, job_of)
       ("cannot enter %s; every machine must see the same files under the same names"):format(folder)
     )
   end
-  inputs.watch()
+  inputs.watch(function()
+    return false
+  end)
   local job = job_of(arguments)
   run.apply_global { strict = job.values.strict }
   for _, path, part in items:where("shard == $shard", { shard = shard }):rows("trace", "part") do

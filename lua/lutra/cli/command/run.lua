@@ -10,6 +10,7 @@ local lfs = require "lfs"
 local line = require "lutra.cli.command.line"
 local lists = require "lutra.base.lists"
 local mapped = require "lutra.read.mapped"
+local optional_condition = require "lutra.table.optional_condition"
 local options = require "lutra.base.options"
 local place_where = require "lutra.cli.command.where"
 local settings = require "lutra.base.settings"
@@ -99,7 +100,7 @@ function run.answer(command, name, trace, values)
     assert(trace):need(needed, needs.what, needs.remedy)
   end
   local typed = lists.copy(values)
-  place_where(command, trace, values)
+  local _ <close> = optional_condition.offer(place_where(command, values))
   local rows, for_people, verdict =
     options.blaming(command.options or {}, typed, command.run, trace, values)
   if rows ~= nil and not tables.is(rows) then
@@ -131,9 +132,12 @@ end
 ---@param rows lutra.Table
 ---@param values table<string, any>
 local function explain_if_empty(rows, values)
-  local given = lists.map({ "where", "having", "process", "thread", "from", "to" }, function(key)
-    return values[key] and "--" .. key or nil
-  end)
+  local given = lists.map(
+    { "where", "having", "process", "thread", "from", "to", "for" },
+    function(key)
+      return values[key] and "--" .. key or nil
+    end
+  )
   if #rows == 0 and #rows:notes() == 0 and #given > 0 then
     settings.log:note(("no rows are left after %s"):format(table.concat(given, " and ")))
   end
@@ -171,10 +175,11 @@ function run.with_line(command, name, arguments)
   if trace and not settings.strict then
     trace._reads = commands.reads_of(command, values)
   end
+  local typed = lists.copy(values)
   local rows, for_people, verdict = run.answer(command, name, trace, values)
   if rows then
-    options.blaming(command.options or {}, values, deliver, rows, for_people, values)
-    explain_if_empty(rows, values)
+    options.blaming(command.options or {}, typed, deliver, rows, for_people, values)
+    explain_if_empty(rows, typed)
   end
   local rewritten = trace and mapped.rewritten()
   if rewritten then

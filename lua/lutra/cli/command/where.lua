@@ -1,5 +1,6 @@
 -- `--where` chooses among the rows that a command reads, and `--having` among those of its answer. A --where that
 -- names a column which only the answer has is taken for --having.
+local expression = require "lutra.table.expression"
 local lists = require "lutra.base.lists"
 local parse = require "lutra.table.expression.parse"
 local settings = require "lutra.base.settings"
@@ -44,55 +45,63 @@ local function note_bare_times(node)
   end
 end
 
--- What a command most likely reads, unless it says. Commands give rows a thread's or process's name and id.
-local USUAL_TABLES =
-  { "slices", "marks", "counters", "events", "sched", "states", "threads", "device_work" }
-local ADDED = lists.set { "name", "pid", "process", "raw" }
-
----@param command lutra.Command
----@param trace? lutra.Trace
----@param values table<string, any>
----@return fun(column: string): boolean # whether only the answer has it
-local function answers_own(command, trace, values)
-  local listed = command.answer_columns
-  if type(listed) == "function" then
-    listed = listed(values, trace)
+---@param values table<string, any> # in which `where` becomes `having`
+---@param own string[] # the columns in it that only the answer has
+---@param count integer # of all its columns
+local function move_to_answer(values, own, count)
+  if #own < count then
+    local note = "only the answer has %s, so all of --where chooses among the answer's rows; "
+      .. "to choose among both, give --where and --having"
+    settings.log:note(note:format(own[1]))
   end
-  return function(column)
-    if listed then
-      return lists.has(listed, column)
-    end
-    for _, name in ipairs(lists.extend(lists.extend({}, command.needs or {}), USUAL_TABLES)) do
-      if not trace or ADDED[column] or trace:has(name) and trace[name]:has(column) then
-        return false
-      end
-    end
-    return true
-  end
+  local earlier = values.having and ("(%s) and "):format(values.having) or ""
+  values.having, values.where = ("%s(%s)"):format(earlier, values.where), nil
 end
 
 ---@param command lutra.Command
----@param trace? lutra.Trace
+---@param values table<string, any>
+---@return table<string, true> # with the names that --by gives to its keys
+local function answer_columns(command, values)
+  local own = lists.set(command.answer_columns)
+  for _, key in ipairs(lists.of(values.by)) do
+    own[key:match "^%s*([%w_]+)%s*=[^=]" or ""] = true
+  end
+  return own
+end
+
+---@param command lutra.Command
 ---@param values table<string, any> # in which `where` may become `having`
-return function(command, trace, values)
+---@return lutra.OptionalCondition? # if that is not known yet
+return function(command, values)
   for _, key in ipairs { "where", "having" } do
     note_bare_times(type(values[key]) == "string" and parse(values[key]) or nil)
   end
   if type(values.where) ~= "string" or not lists.has(command.common or {}, "sort") then
-    return
+    return nil
   end
-  local is_answers, own, others = answers_own(command, trace, values), {}, {}
-  for _, column in ipairs(lists.sorted_keys(add_columns(parse(values.where), {}))) do
-    table.insert(is_answers(column) and own or others, column)
+  local columns = lists.sorted_keys(add_columns(parse(values.where), {}))
+  local function is_for_rows(is_answers)
+    local own = lists.map(columns, function(column)
+      return is_answers(column) and column or nil
+    end)
+    if #own > 0 then
+      move_to_answer(values, own, #columns)
+    end
+    return #own == 0
   end
-  if #own == 0 then
-    return
-  elseif #others > 0 then
-    local note =
-      "only the answer has %s, so all of --where chooses among the answer's rows, as --having does"
-    settings.log:note(note:format(own[1]))
+  if command.answer_columns then
+    local listed = answer_columns(command, values)
+    is_for_rows(function(column)
+      return listed[column]
+    end)
+    return nil
   end
-  values.having = values.having and ("(%s) and (%s)"):format(values.having, values.where)
-    or values.where
-  values.where = nil
+  return {
+    text = values.where,
+    fits = function(rows)
+      return is_for_rows(function(column)
+        return not (rows:has(column) or rows:has(expression.SYNONYMS[column] or column))
+      end)
+    end,
+  }
 end

@@ -137,7 +137,8 @@ local function run_entry(chunk, globals, interactive)
     local rewritten = mapped.rewritten()
     if rewritten then
       settings.log:warn(
-        rewritten .. " has changed, so the tables that were read from it are wrong; open it again"
+        rewritten
+          .. " has changed, so the tables that were read from it are wrong; reload() reads it again"
       )
     end
     evaluate(chunk, globals)

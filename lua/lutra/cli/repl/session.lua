@@ -4,6 +4,7 @@ local detect = require "lutra.trace.detect"
 local errors = require "lutra.base.errors"
 local formats = require "lutra.trace.format"
 local lists = require "lutra.base.lists"
+local mapped = require "lutra.read.mapped"
 
 local session = {}
 
@@ -15,6 +16,7 @@ local hints = setmetatable({}, { __mode = "k" })
 ---@param globals table
 local function reload(globals)
   formats.forget()
+  mapped.forget()
   local old = globals.traces
   local new = lists.map(old, function(trace)
     if trace.path == "-" then

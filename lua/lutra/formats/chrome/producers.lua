@@ -91,7 +91,8 @@ return {
 
   onnxruntime = {
     name = "ONNX Runtime",
-    sign = "category == 'Session' and name in {'model_run', 'session_initialization'} or category == 'Kernel' and process == '-1'",
+    sign = "category == 'Session' and name in {'model_run', 'session_initialization'}"
+      .. " or category == 'Kernel' and process == '-1'",
     -- stylua: ignore
     roles = {
       { "copy", "category == 'Kernel' and (starts(name, 'Memcpy') or starts(name, 'Memset'))" },

@@ -112,7 +112,7 @@ local ASYNC_ID = lutra.json {
   "scope",
 }
 
----An end with no name closes the innermost span that has its id.
+---An end with no name closes the innermost span of its id that no named end closes.
 ---@param spans lutra.Table # async events, with `tree`
 ---@return lutra.Table # in which it has that one's name
 local function with_named_ends(spans)
@@ -121,7 +121,13 @@ local function with_named_ends(spans)
   end
   return spans
     :sort("ts")
-    :pair({ by = "tree", open = "phase == 'begin'", close = "phase == 'end'" })
+    :pair({ by = { "tree", "name" }, open = "phase == 'begin'", close = "phase == 'end'" })
+    :with("is_left = not mate")
+    :pair({
+      by = "tree",
+      open = "is_left and phase == 'begin'",
+      close = "phase == 'end' and (name or '') == ''",
+    })
     :with("name = if phase == 'end' and (name or '') == '' then name[mate] else name end")
     :sort "number"
 end

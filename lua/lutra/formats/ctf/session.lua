@@ -2,7 +2,6 @@
 local lfs = require "lfs"
 local lutra = require "lutra"
 local missing = require "lutra.formats.ctf.missing"
-local parts = require "lutra.formats.ctf.parts"
 local read_metadata = require "lutra.formats.ctf.metadata"
 local report_unreadable = require "lutra.formats.common.unreadable"
 local routines = require "lutra.formats.ctf.routines"

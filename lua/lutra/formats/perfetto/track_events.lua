@@ -72,7 +72,8 @@ local function with_legacy_times(trace, rows)
   return rows
     :over("with_reference", {
       "step = if delta_us > -$most and delta_us < $most then delta_us end",
-      "us = if step and reference_us > -$most and reference_us < $most then reference_us + sum(step) else absolute_us end",
+      [[us = if step and reference_us > -$most and reference_us < $most then reference_us + sum(step)
+        else absolute_us end]],
       "us = if us > -$most and us < $most then us end",
       "key = us and $key or key",
       "time = us * 1000 or time",

@@ -187,7 +187,8 @@ function program.read(trace)
   if old and #lines:where "class == 'sendrecv'" > 0 then
     trace:report {
       kind = "doubtful_peers",
-      message = "SimGrid 3.18 and 3.19 wrote the peers of sendRecv one too high, which the lines do not show; check them",
+      message = "SimGrid 3.18 and 3.19 wrote the peers of sendRecv one too high, "
+        .. "which the lines do not show; check them",
     }
   end
   return {

@@ -24,11 +24,12 @@ end
 ---@param line string
 ---@return lutra.Sheet? # nil unless the line is a header
 local function sheet_under(line)
-  for _, separator in ipairs(line:find "time_ns" and { ",", ";", "\t" } or {}) do
+  for _, separator in ipairs(line:lower():find "time_ns" and { ",", ";", "\t" } or {}) do
     local sheet = { cells = cells_between(separator), places = {} }
     sheet.titles = sheet.cells:match(line)
     for place, title in ipairs(sheet.titles) do
-      sheet.places[title] = sheet.places[title] or place
+      local name = title:lower():match "^%s*(.-)%s*$"
+      sheet.titles[place], sheet.places[name] = name, sheet.places[name] or place
     end
     if
       sheet.places.frame
@@ -45,7 +46,7 @@ end
 ---@param text string
 ---@return boolean
 function spreadsheet.has_header(text)
-  for line in (text:find "time_ns" and text or ""):gmatch "[^\r\n]+" do
+  for line in (text:lower():find "time_ns" and text or ""):gmatch "[^\r\n]+" do
     if sheet_under(line) then
       return true
     end
@@ -79,7 +80,8 @@ end
 ---@param cell string
 ---@return string
 local function as_plain_number(cell)
-  local whole = cell:gsub("[.,]00?$", "")
+  cell = cell:match "^%s*(.-)%s*$"
+  local whole = cell:gsub("[.,]00?$", ""):gsub("\u{a0}", " "):gsub("\u{202f}", " ")
   local ungrouped = whole:gsub("[,. '](%d%d%d)%f[%D]", "%1")
   return ungrouped:find "^%d+$" and ungrouped or cell
 end

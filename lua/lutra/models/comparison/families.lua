@@ -1,6 +1,7 @@
 -- Names with ids in them, such as "doFrame 294185", differ between any two runs. Names that differ only in their ids
 -- are a family. Where the runs do not all have the same names of a family, it is compared as one key, "doFrame #".
--- But if they share most of its names, those are no ids, and each stays a key too.
+-- But the names that they share are no ids if they are nine in ten, or if they are half and one run has all the
+-- names. Each of those stays a key too.
 local families = {}
 
 local NAMES = {
@@ -65,17 +66,21 @@ function families.fold(runs)
   end
   local names = labels[1]
     :concat(table.unpack(labels, 2))
-    :over("_family", "runs = whole(count_distinct(_run))")
-    :group(
-      { "_family", "_name" },
-      { "runs = first(runs)", "is_shared = count() == runs", "has_words = first(_has_words)" }
-    )
+    :over({ "_family", "_run" }, "in_run = whole(count())")
+    :over("_family", { "runs = whole(count_distinct(_run))", "most = whole(max(in_run))" })
+    :group({ "_family", "_name" }, {
+      "runs = first(runs)",
+      "most = first(most)",
+      "is_shared = count() == runs",
+      "has_words = first(_has_words)",
+    })
     :over("_family", { "shared = whole(count(is_shared))", "names = whole(count())" })
   local varying = names:where "runs > 1 and shared < names and has_words"
   if #varying == 0 then
     return false
   end
-  local folded = varying:where "not (is_shared and 2 * shared >= names)"
+  local folded =
+    varying:where "not (is_shared and (10 * shared >= 9 * names or most == names and 2 * shared >= names))"
   for index, run in ipairs(runs) do
     local by_family =
       run.families:beside(labelled(run.families, {}):select "_family"):semi_join(varying, "_family")

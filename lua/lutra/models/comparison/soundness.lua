@@ -17,10 +17,8 @@ local LOSSES = {
   "^after_stream$",
   "^broken_json$",
   "^late_cpu$",
-  "^mismatched_switch$",
   "^missing_switches$",
   "^overlapping_data$",
-  "^overlapping_stay$",
   "^parse_errors$",
   "^unparsed_pages$",
   "^overwritten$",
@@ -51,18 +49,32 @@ end
 ---@field loss? string # the message of its first
 ---@field is_open boolean # its JSON array is not closed
 
+-- Recorders start their CPUs one after another, so many a capture lacks this share of its time on some CPU.
+local USUAL_GAPS = 0.02
+
 ---@param trace lutra.Trace
+---@param window lutra.Window
+---@return boolean
+local function has_large_gaps(trace, window)
+  if not trace:has "switches" then
+    return false
+  end
+  local whole = trace:narrow(trace:span():select("ts = first", "dur = last - first"), window)
+  local lacking = trace:narrow(coverage.gaps(trace), window):union():value "sum(dur)" or 0
+  return lacking > USUAL_GAPS * (whole:value "sum(dur)" or 0)
+end
+
+---@param trace lutra.Trace
+---@param options table # with any of `from` and `to`
 ---@return lutra.RunHealth
-function soundness.of(trace)
-  local has_gaps = trace:has "switches" and #coverage.gaps(trace) > 0
+function soundness.of(trace, options)
+  local has_gaps = has_large_gaps(trace, trace:window(options))
   local losses = trace.problems:where("severity == 'warning'"):map("kind", "is_loss:bool", is_loss)
-  return {
-    name = trace.name,
-    loss = losses:value "first(if is_loss then message end)" or has_gaps and coverage.summary(
-      trace
-    ) or nil,
-    is_open = trace:has_problem "open_array",
-  }
+  local loss = losses:value "first(if is_loss then message end)"
+  if not loss and has_gaps then
+    loss = coverage.summary(trace)
+  end
+  return { name = trace.name, loss = loss, is_open = trace:has_problem "open_array" }
 end
 
 ---A program that never closes its array leaves it open in every run.

@@ -204,7 +204,7 @@ function values.of(trace, options)
     rows = rows,
     stemmed = stemmed,
     families = by_family,
-    health = options.fail_over and soundness.of(trace),
+    health = options.fail_over and soundness.of(trace, options),
     adds_up = adds_up,
     notes = notes,
     names = names,

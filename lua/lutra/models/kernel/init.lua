@@ -57,8 +57,16 @@ function tables.switches(_, given)
   return given._stays:where "prev_tid and next_tid"
 end
 
+---Where switches are missing, a thread that starts on another CPU meanwhile has left its own unseen.
 function tables.sched(_, given)
-  return stays.sched(given._stays)
+  local rows = stays.sched(given._stays)
+  if #given._paired_switches.holes == 0 then
+    return rows
+  end
+  return rows
+    :over("tid", "has_left = tid ~= 0 and next(ts) < ts + dur")
+    :where("not has_left")
+    :drop "has_left"
 end
 
 function tables.wakeups(_, given)
@@ -121,13 +129,14 @@ function tables.states(trace, given)
   local rows, incomplete = states.of(trace, given._stays, wakeups, given._cpus)
   local holes = given._cpus:where "cause == 'no switches'"
   if #incomplete + #holes > 0 then
-    rows = unseen.without_long_states(rows, incomplete, holes)
+    rows = unseen.without_long_states(
+      rows,
+      { switches = given._stays, wakeups = wakeups, gaps = holes },
+      incomplete
+    )
   end
   if #missing > 0 then
-    rows = unseen.doubted(
-      rows,
-      { switches = given.switches, wakeups = wakeups, sched = trace.sched, gaps = missing }
-    )
+    rows = unseen.doubted(rows, { switches = given._stays, wakeups = wakeups, gaps = missing })
   end
   return states.with_blocked_reasons(rows, given.blocked_reasons)
 end

@@ -3,9 +3,8 @@
 local unseen = {}
 
 ---@class lutra.StateEvidence
----@field switches lutra.Table
+---@field switches lutra.Table # with the `dur` of the time on a CPU that each starts
 ---@field wakeups lutra.Table
----@field sched lutra.Table
 ---@field gaps lutra.Table # ts, dur, cpu
 
 -- The kernel seldom moves a waiting thread to another CPU sooner than this.
@@ -76,7 +75,7 @@ local function proved_waits(waits, evidence, has_both)
     :with("cpu = if woken then target_cpu or next_cpu else left_cpu end")
     :where("cpu == next_cpu and not ($has_both and ends(event, 'sched_waking'))", values)
     :select("ts", "dur", "tid", "cpu", "number", "start = ts")
-  local busy = evidence.sched:where("tid ~= 0"):select("ts", "dur", "cpu")
+  local busy = evidence.switches:where("next_tid ~= 0 and dur"):select("ts", "dur", "cpu")
   local idle = in_place:subtract(busy, "cpu"):where("ts > start or number(dur) > $long", values)
   local may_have_moved =
     in_place:where("number(dur) > $long", values):anti_join(bound_threads(evidence), "tid")
@@ -109,20 +108,48 @@ function unseen.doubted(states, evidence)
   return states:beside(rows:join(doubted, "number"):select "dur = if not is_doubted then dur end")
 end
 
+---A hole that begins and ends with the same thread on its CPU leaves no mark there. But no CPU stays idle for long
+---while a thread waits in its queue.
+---@param waits lutra.Table # ts, dur, tid
+---@param evidence lutra.StateEvidence
+---@return lutra.Table # ts, dur: the idle times that those disprove
+local function false_idles(waits, evidence)
+  if #waits == 0 then
+    return waits
+  end
+  local keys = { "tid", "ts" }
+  local queued = waits
+    :join(evidence.wakeups:select("ts", "tid", "target_cpu"):semi_join(waits, "ts"), keys)
+    :join(
+      evidence.switches:select("ts", "tid = prev_tid", "left_cpu = cpu"):semi_join(waits, "ts"),
+      keys
+    )
+    :select("ts", "dur", "cpu = target_cpu or left_cpu")
+  local long = { long = LONG }
+  local idle = evidence.switches
+    :select("ts", "dur", "cpu", "next_tid")
+    :where("next_tid == 0 and number(dur) > $long", long)
+  return queued
+    :intersect(idle:with { "since = ts", "length = dur" }, "cpu")
+    :where("number(dur) > $long", long)
+    :select("ts = since", "dur = length")
+end
+
 ---Where a recorder drops switches in silence, no long wait or sleep is sure. Nor is a long run, if nothing says
 ---on which CPU they are missing.
 ---@param states lutra.Table
+---@param evidence lutra.StateEvidence # whose `gaps` are between switches that do not follow each other
 ---@param anywhere lutra.Table # ts, dur: when switches are missing from some CPU
----@param placed lutra.Table # the same, where the run that they cut is unknown already
 ---@return lutra.Table # in which `dur` is null for those
-function unseen.without_long_states(states, anywhere, placed)
+function unseen.without_long_states(states, evidence, anywhere)
   local rows = states
-    :select({ "ts", "dur", "cpu", "is_long = number(dur) > $long" }, { long = LONG })
+    :select({ "ts", "dur", "tid", "state", "is_long = number(dur) > $long" }, { long = LONG })
     :drop "raw"
   local long = rows:where("is_long"):with "number = row()"
+  local holes = evidence.gaps:concat(false_idles(long:where "state in {'R', 'R+'}", evidence))
   local doubted = long
     :intersect(anywhere:union())
-    :concat(long:where("not cpu"):intersect(placed:union()))
+    :concat(long:where("state ~= 'Running'"):intersect(holes:union()))
     :group("number", "is_doubted = true")
   local marked = rows:beside(long:join(doubted, "number"):select "is_doubted", "is_long")
   return states:beside(marked:select "dur = if not is_doubted then dur end")

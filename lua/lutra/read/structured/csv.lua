@@ -75,6 +75,8 @@ local function new(spec)
   return setmetatable(csv, Csv)
 end
 
+local FIRST_CELL = picks.columns_of { "cell" }
+
 local MOST_LINES_BEFORE, LONGEST_HEADER = 200, 1 << 20
 
 ---@param csv lutra.Csv
@@ -128,37 +130,50 @@ local function described(csv, header, line)
   }
 end
 
-local MOST_TRIES, LONGEST_LINE = 2000, 1 << 14
-
----Logs that are joined end to end may have their columns in different orders.
+---Logs that are joined end to end may have their columns in different orders. Such a header is a record in which a
+---cell is a column's title, or else one that has too many or too few cells.
 ---@param csv lutra.Csv
 ---@param bytes lutra.Bytes
 ---@param header lutra.CsvHeader
----@param stop integer
+---@param range lutra.Range # from that header on
+---@param name string # of the source
 ---@return integer? # the start of the next line that is another header
-local function next_header(csv, bytes, header, stop)
-  local line, longest = assert(header.line), ""
-  for _, key in ipairs(header.keys) do
-    local title = header.titles[key.cell + 1]
-    longest = #title > #longest and title or longest
+local function next_header(csv, bytes, header, range, name)
+  local own, is_title = bytes:read(header.line.start, header.line.stop), {}
+  for _, title in ipairs(header.titles) do
+    is_title[title:lower()] = true
   end
-  local own, at, tries = bytes:read(line.start, line.stop), line.stop, 0
-  while tries < MOST_TRIES do
-    at = bytes:find(at, stop, longest)
-    if not at then
-      return nil
+  local first_cells = lists.copy(
+    described(csv, header, own),
+    { columns = FIRST_CELL, keys = { { cell = 0, column = 1 } } }
+  )
+  local rows, tally = picks.scan(first_cells, bytes, range, name)
+  local starts = rows
+    :map("cell", "is_title:bool", function(cell)
+      return is_title[cell:lower():match "^%s*(.-)%s*$"] == true
+    end)
+    :where("is_title")
+    :select("start = position(raw)")
+    :values "start"
+  starts[#starts + 1] = tally.first and tally.first.start
+  table.sort(starts)
+  for _, start in ipairs(starts) do
+    local found = better_header(csv, bytes, start, math.min(range.stop, start + LONGEST_HEADER))
+    if found and #found.lacking == 0 then
+      return start
     end
-    local before =
-      bytes:read(math.max(at - LONGEST_LINE, line.stop), at):reverse():find("\n", 1, true)
-    local found = before
-      and better_header(csv, bytes, at - before + 1, math.min(stop, at + LONGEST_LINE))
-    if not (found and found.line and #found.lacking == 0) then
-      tries = tries + 1
-    elseif bytes:read(found.line.start, found.line.stop) ~= own then
-      return found.line.start
-    end
-    at = bytes:find(at, stop, "\n") or stop
   end
+end
+
+---@param csv lutra.Csv
+---@return boolean # whether every column takes any text, so that a header would pass for a record
+local function takes_any_text(csv)
+  for _, column in ipairs(csv._picked) do
+    if column.kind ~= "name" and column.kind ~= "text" and column.kind ~= "written" then
+      return false
+    end
+  end
+  return true
 end
 
 local NO_HEADER =
@@ -186,9 +201,13 @@ local function scan_range(csv, bytes, range, name, parts)
     local rows, tally = picks.scan(lists.copy(picked, { cell_count = 0 }), bytes, above, name)
     parts[#parts + 1] = { rows = rows, tally = tally }
   end
-  local other = header.line and next_header(csv, bytes, header, range.stop)
-  local rows, tally =
-    picks.scan(picked, bytes, { start = line.start, stop = other or range.stop }, name)
+  local rest = { start = line.start, stop = range.stop }
+  local rows, tally = picks.scan(picked, bytes, rest, name)
+  local may_have_others = header.line and (tally.rejected > 0 or takes_any_text(csv))
+  local other = may_have_others and next_header(csv, bytes, header, rest, name) or nil
+  if other then
+    rows, tally = picks.scan(picked, bytes, { start = line.start, stop = other }, name)
+  end
   local is_cut = tally.last and tally.last.flaw == "cut" and tally.last.stop == range.stop
   parts[#parts + 1] = { rows = rows, tally = tally, is_cut = is_cut }
   return other
@@ -235,6 +254,17 @@ function Csv:share(source)
   local _, tally = sample:match(self, { quiet = true })
   local found = header and 1 or 0
   return (tally.used + found) / math.max(tally.used + found + tally.rejected, 1)
+end
+
+---@param source lutra.Source
+---@return string? # what its header lacks, if it has most of the columns
+function Csv:_near_miss(source)
+  local sample = picks.sample_of(source)
+  local header = not self._titles
+    and find_header(self, sample._bytes, sample._ranges[1] or { start = 0, stop = 0 })
+  if header and #header.lacking > 0 and 2 * #header.lacking <= #self._picked then
+    return ("its header lacks '%s'"):format(table.concat(header.lacking, "', '"))
+  end
 end
 
 api.publish(Csv, "csv:")

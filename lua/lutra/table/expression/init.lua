@@ -42,6 +42,7 @@ end
 
 -- One thing has two names in tables of the first release, so either finds the other.
 local SYNONYMS = { pid = "process", process = "pid", p50 = "median", max = "worst" }
+expression.SYNONYMS = SYNONYMS
 
 function compilers.column(node, scope)
   local name = node.name --[[@as string]]

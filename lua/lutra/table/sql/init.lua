@@ -76,6 +76,7 @@ local function warn_if_negative(query, rows, column)
     "%f[%w_]" .. column:lower():gsub("%p", "%%%0") .. "%f[^%w_]", query.text:lower()
   local is_worked_on = text:find(word .. "%s*[<>=+*/%%-]")
     or text:find("[<>=+*/%%(-]%s*" .. word)
+    or text:find("%f[%w]where%f[%W].*" .. word)
     or text:find("order%s+by.*" .. word)
   if is_worked_on and rows:value(("max(`%s`) or 0"):format(column)) < 0 then
     settings.log:warn_once(
