@@ -54,7 +54,8 @@ local function open_chained(parts, options)
     ranges[index] = { start = start, stop = size }
   end
   name = name or errors.misuse "a source needs a file"
-  local bytes = assert(chain:finish())
+  local finished, problem = chain:finish()
+  local bytes = finished or errors.fail(("%s: %s"):format(name, problem))
   mapped.move(chain, bytes)
   return sources.narrowed(sources.of_bytes(name, bytes), ranges)
 end

@@ -63,11 +63,11 @@ local function starts_of_states(edges, may_lack_cpus)
     :select("tid", "edge", "before")
     :where("edge > $IN and (before >= edge or before == $PREEMPT)", EDGES)
     :group("tid")
-    :with "is_doubtful = true"
+    :values "tid"
   if #doubtful == 0 then
     return rows:where(is_start, EDGES), rows:head(0)
   end
-  rows = rows:join(doubtful, "tid")
+  rows = rows:with("is_doubtful = tid in $doubtful", { doubtful = doubtful })
   local judged = rows:where("is_doubtful"):over("tid", {
     "switched = last(if edge <= $IN then edge end)",
     "since = number(ts - prev(ts))",

@@ -147,10 +147,11 @@ function unseen.without_long_states(states, evidence, anywhere)
     :drop "raw"
   local long = rows:where("is_long"):with "number = row()"
   local holes = evidence.gaps:concat(false_idles(long:where "state in {'R', 'R+'}", evidence))
-  local doubted = long
-    :intersect(anywhere:union())
-    :concat(long:where("state ~= 'Running'"):intersect(holes:union()))
-    :group("number", "is_doubted = true")
+  local exposed = long:intersect(holes:union()):where "state ~= 'Running'"
+  if #anywhere > 0 then
+    exposed = exposed:concat(long:intersect(anywhere:union()))
+  end
+  local doubted = exposed:group("number", "is_doubted = true")
   local marked = rows:beside(long:join(doubted, "number"):select "is_doubted", "is_long")
   return states:beside(marked:select "dur = if not is_doubted then dur end")
 end
