@@ -158,6 +158,35 @@ describe("ascend case", function()
 end)
 
 describe("an Ascend job", function()
+  for _, case in ipairs {
+    { "task_id_wrap", "hwts", "slices", highest_byte = 16 },
+    { "training_end_255", "training", "steps", highest_byte = 20 },
+  } do
+    it(("loses at most one of its %s to an impossible time #warns"):format(case[3]), function()
+      local folder = host.folder()
+      assert(
+        os.execute(
+          ("cp -r %s/* %s"):format(
+            host.quote(host.sample("ascend/" .. case[1])),
+            host.quote(folder)
+          )
+        )
+      )
+      local whole = lutra.open(folder, { mhz = 100 })
+      local count = #whole[case[3]]
+      for _, place in
+        ipairs(whole[case[2]]:select("file = file(raw)", "at = offset(raw)"):records())
+      do
+        local bytes, at = host.read(place.file), place.at + case.highest_byte
+        os.remove(place.file)
+        host.write(place.file, bytes:sub(1, at - 1) .. "\xff" .. bytes:sub(at + 1))
+        assert.is_true(#lutra.open(folder, { mhz = 100 })[case[3]] >= count - 1)
+        os.remove(place.file)
+        host.write(place.file, bytes)
+      end
+    end)
+  end
+
   local path = host.folder() .. "/job"
   local truth = bench.generate(path, 5000000, 2)
 

@@ -4,6 +4,9 @@ local lutra = require "lutra"
 
 local clock = {}
 
+---No timer runs for so long that it passes this, so a higher count is damage.
+clock.LIMIT = { most_ticks = math.maxinteger }
+
 -- Files with the names of 2020 come from the Ascend 910, as far as is known.
 local OLD_MHZ = 100
 

@@ -71,7 +71,9 @@ local STEP = { "device", "model", "nth" }
 ---@param trace lutra.Trace
 ---@return { points: lutra.Table, steps: lutra.Table } # in ticks
 function steps.read(trace)
-  local points = training_points(trace):concat(track_points(trace)):where "point"
+  local points = training_points(trace)
+    :concat(track_points(trace))
+    :where("point and syscnt <= $most_ticks", clock.LIMIT)
   local all = points
     :group(STEP, {
       "forward = first(point == 'forward' and syscnt)",

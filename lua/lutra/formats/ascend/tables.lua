@@ -88,9 +88,9 @@ function tables._starts_and_ends(trace)
   local rows = (logged or edges(hwts)):over({ "device", "stream", "task" }, {
     "closed = type == 0 and next(type) == 1 and next(losses) == losses",
     "paired = closed or prev(closed)",
-    "ticks = ticks(closed and next(syscnt) - syscnt)",
-    "ticks = ticks >= 0 and ticks",
-  })
+    "stop = if closed then next(syscnt) end",
+    "ticks = ticks(if stop >= syscnt and stop <= $most_ticks then stop - syscnt end)",
+  }, clock.LIMIT)
   local loose = rows
     :where("not ticks and (type == 0 or not paired)")
     :with "kind = type == 0 and not paired and 'unfinished' or 'untimed'"
