@@ -125,7 +125,7 @@ function tables.states(trace, given)
   then
     wakeups = wakeups:concat(given.new_threads:semi_join(created, { "tid", "ts" })):by_time()
   end
-  wakeups = losses.count(wakeups:ensure "untraced", given.losses)
+  wakeups = losses.count(wakeups:ensure("untraced", "target_cpu"), given.losses)
   local rows, incomplete = states.of(trace, given._stays, wakeups, given._cpus)
   local holes = given._cpus:where "cause == 'no switches'"
   if #incomplete + #holes > 0 then
@@ -138,7 +138,7 @@ function tables.states(trace, given)
   if #missing > 0 then
     rows = unseen.doubted(rows, { switches = given._stays, wakeups = wakeups, gaps = missing })
   end
-  return states.with_blocked_reasons(rows, given.blocked_reasons)
+  return states.with_blocked_reasons(rows:drop "queue", given.blocked_reasons)
 end
 
 function tables.threads(_, given)

@@ -24,12 +24,13 @@ local EDGES = { SLEEP = 1, PREEMPT = 2, IN = 3, WAKING = 4, WAKEUP = 5, runnable
 
 ---@param switches lutra.Table
 ---@param wakeups lutra.Table
----@return lutra.Table # ts, tid, edge, state, losses; cpu and dur of an IN; waker and wake_event of a wake-up
+---@return lutra.Table # ts, tid, edge, state, losses; cpu and dur of an IN, and queue of the others;
+---waker and wake_event of a wake-up
 local function edges_of(switches, wakeups)
   -- Where rows do not know their place in the capture, their numbers keep switches of one instant in order.
   local numbered = switches:with(switches:has "raw" and "switch = nil" or "switch = row()")
   local outs = numbered
-    :select("ts", "tid = prev_tid", "state = prev_state", "losses", "switch")
+    :select("ts", "tid = prev_tid", "state = prev_state", "queue = cpu", "losses", "switch")
     :where("tid > 0")
     :with("edge = if $runnable[state] then $PREEMPT else $SLEEP end", EDGES)
   local ins = numbered
@@ -37,7 +38,7 @@ local function edges_of(switches, wakeups)
     :where("tid > 0")
     :with "state = 'Running'"
   local wakes = wakeups
-    :select("ts", "tid", "losses", "waker", "wake_event = event", "untraced")
+    :select("ts", "tid", "losses", "waker", "wake_event = event", "queue = target_cpu", "untraced")
     :where("tid > 0")
     :map("wake_event", "edge:int", function(event)
       return event:find "sched_waking$" and EDGES.WAKING or EDGES.WAKEUP
@@ -75,10 +76,12 @@ local function starts_of_states(edges, may_lack_cpus)
     ("is_late = %s and before == $PREEMPT and since > %d"):format(may_lack_cpus, LATEST_WAKE),
     "is_repeat = edge > $IN and switched ~= $IN and (is_twice or is_late)",
   }, EDGES)
-  return rows
-    :beside(judged:select "is_repeat", "is_doubtful")
-    :where(is_start .. " or is_repeat", EDGES),
-    judged:where "is_repeat"
+  local repeats = judged:where "is_repeat"
+  if #repeats > 0 then
+    rows = rows:beside(judged:select "is_repeat", "is_doubtful")
+    is_start = is_start .. " or is_repeat"
+  end
+  return rows:where(is_start, EDGES), repeats
 end
 
 ---@param trace lutra.Trace
@@ -135,9 +138,9 @@ end
 ---unknown. So is the end of its time on a CPU, if it starts on another meanwhile.
 ---@param trace lutra.Trace
 ---@param switches lutra.Table # with `losses`, and the `dur` of the time on a CPU that each starts
----@param wakeups lutra.Table # ts, tid, waker, event, untraced, losses
+---@param wakeups lutra.Table # ts, tid, waker, event, target_cpu, untraced, losses
 ---@param cpus lutra.Table # the rows of `coverage` that are about CPUs
----@return lutra.Table # ts, dur, tid, state, waker, cpu, wake_event
+---@return lutra.Table # ts, dur, tid, state, waker, cpu, wake_event, and as `queue` the CPU that a wait is for
 ---@return lutra.Table # ts, dur: when switches are missing from a CPU that was recorded
 function states.of(trace, switches, wakeups, cpus)
   local starts, repeats = starts_of_states(edges_of(switches, wakeups), #cpus:where "cause" > 0)
@@ -159,16 +162,8 @@ function states.of(trace, switches, wakeups, cpus)
     rows = rows:with "dur = if not (until_next < dur) then dur end"
     incomplete = incomplete:concat(overlapping:select("ts", "dur = until_next"):drop "raw")
   end
-  return with_early_wakeups(rows, wakeups):select(
-    "ts",
-    "dur",
-    "tid",
-    "state",
-    "waker",
-    "cpu",
-    "wake_event"
-  ),
-    incomplete
+  rows = with_early_wakeups(rows, wakeups)
+  return rows:select("ts", "dur", "tid", "state", "waker", "cpu", "wake_event", "queue"), incomplete
 end
 
 ---A blocked reason comes with the wake-up, and explains the thread's latest sleep, unless it has run since. Linux

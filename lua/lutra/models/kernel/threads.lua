@@ -14,11 +14,13 @@ threads.DOINGS = { "running", "runnable", "sleeping", "blocked" }
 ---@param side "prev"|"next"
 ---@return lutra.Table # tid, name, and `at`: the row of its last switch on that side
 local function last_names(switches, side)
-  local rows =
-    switches:select(("tid = %s_tid"):format(side), ("name = %s_comm"):format(side), "at = row()")
-  local last = rows:pick(rows:group("tid", "at = last(at)"), "at")
-  return #last:where "tid and not name" == 0 and last
-    or rows:group("tid", { "at = last(at)", "name = last(name)" })
+  local rows = switches:select(("tid = %s_tid"):format(side), ("name = %s_comm"):format(side))
+  local places = rows:group("tid", "at = last(row())")
+  local last = rows:pick(places, "at"):beside(places:select "at")
+  if #last:where "tid and not name" == 0 then
+    return last
+  end
+  return rows:group("tid", { "at = last(row())", "name = last(name)" })
 end
 
 ---@param switches lutra.Table

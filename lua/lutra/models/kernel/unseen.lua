@@ -110,26 +110,19 @@ end
 
 ---A hole that begins and ends with the same thread on its CPU leaves no mark there. But no CPU stays idle for long
 ---while a thread waits in its queue.
----@param waits lutra.Table # ts, dur, tid
----@param evidence lutra.StateEvidence
+---@param waits lutra.Table # ts, dur, queue
+---@param switches lutra.Table
 ---@return lutra.Table # ts, dur: the idle times that those disprove
-local function false_idles(waits, evidence)
+local function false_idles(waits, switches)
   if #waits == 0 then
     return waits
   end
-  local keys = { "tid", "ts" }
-  local queued = waits
-    :join(evidence.wakeups:select("ts", "tid", "target_cpu"):semi_join(waits, "ts"), keys)
-    :join(
-      evidence.switches:select("ts", "tid = prev_tid", "left_cpu = cpu"):semi_join(waits, "ts"),
-      keys
-    )
-    :select("ts", "dur", "cpu = target_cpu or left_cpu")
   local long = { long = LONG }
-  local idle = evidence.switches
+  local idle = switches
     :select("ts", "dur", "cpu", "next_tid")
     :where("next_tid == 0 and number(dur) > $long", long)
-  return queued
+  return waits
+    :select("ts", "dur", "cpu = queue")
     :intersect(idle:with { "since = ts", "length = dur" }, "cpu")
     :where("number(dur) > $long", long)
     :select("ts = since", "dur = length")
@@ -143,10 +136,11 @@ end
 ---@return lutra.Table # in which `dur` is null for those
 function unseen.without_long_states(states, evidence, anywhere)
   local rows = states
-    :select({ "ts", "dur", "tid", "state", "is_long = number(dur) > $long" }, { long = LONG })
+    :select({ "ts", "dur", "queue", "state", "is_long = number(dur) > $long" }, { long = LONG })
     :drop "raw"
   local long = rows:where("is_long"):with "number = row()"
-  local holes = evidence.gaps:concat(false_idles(long:where "state in {'R', 'R+'}", evidence))
+  local holes =
+    evidence.gaps:concat(false_idles(long:where "state in {'R', 'R+'}", evidence.switches))
   local exposed = long:intersect(holes:union()):where "state ~= 'Running'"
   if #anywhere > 0 then
     exposed = exposed:concat(long:intersect(anywhere:union()))
