@@ -108,8 +108,8 @@ describe("Chromium", function()
     {
       "ftrace/corpus/ohos5_ffrt.ftrace.zst",
       findings = {
-        "CPU 3 .* 673.612 ms",
-        "OS_FFRT_2_1 .* in hdcd .* 1.282 s .* asleep for 1.281 s",
+        "ran the most was SaInit0 .* 148.872 ms",
+        "longest wait for a CPU was 36.737 ms, by ksoftirqd/1",
       },
       text = { "CPU 3%s+673.612 ms", "not traced", "366 rows", "hdcd %(12240%)", "logarithmic" },
       cells = "GetBundleInfoV9",
