@@ -77,7 +77,7 @@ end
 function tables._starts_and_ends(trace)
   local function edges(log)
     return log
-      :where("type <= 1")
+      :where("type <= 1 and syscnt <= $most_ticks", clock.LIMIT)
       :ensure("task_type")
       :select("device", "stream", "task", "type", "syscnt", "losses", "task_type")
   end
@@ -88,9 +88,9 @@ function tables._starts_and_ends(trace)
   local rows = (logged or edges(hwts)):over({ "device", "stream", "task" }, {
     "closed = type == 0 and next(type) == 1 and next(losses) == losses",
     "paired = closed or prev(closed)",
-    "stop = if closed then next(syscnt) end",
-    "ticks = ticks(if stop >= syscnt and stop <= $most_ticks then stop - syscnt end)",
-  }, clock.LIMIT)
+    "ticks = ticks(closed and next(syscnt) - syscnt)",
+    "ticks = ticks >= 0 and ticks",
+  })
   local loose = rows
     :where("not ticks and (type == 0 or not paired)")
     :with "kind = type == 0 and not paired and 'unfinished' or 'untimed'"

@@ -63,9 +63,7 @@ local function lost_in(trace)
   if edges:value "max(losses) or 0" == 0 then
     edges = edges:head(0)
   end
-  local parts = edges
-    :where("syscnt <= $most_ticks", clock.LIMIT)
-    :group({ "device", "losses" }, { "first = min(syscnt)", "last = max(syscnt)" })
+  local parts = edges:group({ "device", "losses" }, { "first = min(syscnt)", "last = max(syscnt)" })
   local between = parts:over("device", "length = number(next(first) - last)"):where "length >= 0"
   return clock
     .convert(trace, between, { ts = "last", dur = "length" })
