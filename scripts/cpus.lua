@@ -53,7 +53,7 @@ local function places_of(trace, options)
     :select("bucket", "slot = number(bucket) or 0", "length = dur")
   local cpus = seen:group("cpu"):concat(not is_chosen and coverage.gaps(trace):select "cpu" or nil)
   cpus = cpus:group("cpu"):where("cpu"):sort "cpu"
-  return lengths:with("all = 1"):join(cpus:with "all = 1", "all"):where "cpu"
+  return lengths:cross_join(cpus)
 end
 
 local KEY = { "slot", "cpu" }

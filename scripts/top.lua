@@ -173,10 +173,10 @@ end
 ---@param options table
 ---@return string?
 local function cut_note(rows, options)
-  local count = (options.from or options.to)
-      and not options.every
-      and rows:value "count(dur < _length)"
-    or 0
+  if options.every or not (options.from or options.to) then
+    return nil
+  end
+  local count = rows:value "count(dur < _length)"
   local note =
     "Slices that the window cuts: %d. Sums have their parts in it, and the other figures their whole lengths."
   return count > 0 and note:format(count) or nil

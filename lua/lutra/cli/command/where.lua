@@ -23,22 +23,23 @@ local DURATIONS =
   lists.set(lists.words "dur self own total mean p50 p99 running runnable sleeping blocked")
 
 ---`dur > 16` most likely lacks its unit.
+---@param column lutra.Node # one side of a comparison
+---@param number lutra.Node # the other
+local function note_if_bare(column, number)
+  local is_duration = column.kind == "column" and DURATIONS[column.name]
+  local is_bare = number.kind == "literal" and not number.unit and type(number.value) == "number"
+  if is_duration and is_bare and number.value > 0 and number.value < 1000 then
+    local note =
+      "%s is compared with %s, which is nanoseconds, or ticks; give a time its unit, as in %sms"
+    settings.log:note(note:format(column.name, number.value, number.value))
+  end
+end
+
 ---@param node? lutra.Node
 local function note_bare_times(node)
-  for side = 1, node and node.kind == "call" and COMPARISONS[node.name] and 2 or 0 do
-    local column, number = assert(node)[side], assert(node)[3 - side]
-    local is_bare = number.kind == "literal" and not number.unit and type(number.value) == "number"
-    if
-      column.kind == "column"
-      and DURATIONS[column.name]
-      and is_bare
-      and number.value > 0
-      and number.value < 1000
-    then
-      local note =
-        "%s is compared with %s, which is nanoseconds, or ticks; give a time its unit, as in %sms"
-      settings.log:note(note:format(column.name, number.value, number.value))
-    end
+  if node and node.kind == "call" and COMPARISONS[node.name] then
+    note_if_bare(node[1], node[2])
+    note_if_bare(node[2], node[1])
   end
   for _, part in ipairs(node or {}) do
     note_bare_times(part)

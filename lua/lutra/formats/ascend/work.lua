@@ -1,5 +1,7 @@
 -- A job's runs and steps, as the model `devices` takes them.
 local clock = require "lutra.formats.ascend.clock"
+local overlaps = require "lutra.models.common.overlaps"
+local windows = require "lutra.models.common.windows"
 
 local work = {}
 
@@ -78,15 +80,11 @@ local LONGEST_SILENCE = 1000000000
 ---@return lutra.Table # `coverage`, as the model `devices` takes it
 function work.gaps(trace)
   local runs = trace.runs:where "ts and dur"
-  local pauses = runs
-    :union("device")
-    :over("device", "resumed = next(ts)")
-    :select("ts = ts + dur", "dur = resumed - ts", "device")
+  local pauses = overlaps.pauses(runs, "device")
   local longest = runs:unit "dur" == "ticks" and math.maxinteger or LONGEST_SILENCE
   local logged =
     runs:group("device", { "start = min(ts)", "dur = max(ts + dur) - start" }):with "ts = start"
-  local whole =
-    trace.files:group("device"):cross_join(trace:span():select("ts = first", "dur = last - first"))
+  local whole = trace.files:group("device"):cross_join(windows.whole(trace))
   return whole
     :subtract(logged, "device")
     :concat(pauses:where("number(dur) > $longest", { longest = longest }))

@@ -2,6 +2,7 @@
 local lutra = require "lutra"
 local names = require "lutra.formats.chrome.names"
 local reading = require "lutra.formats.chrome.reading"
+local windows = require "lutra.models.common.windows"
 
 local devices = {}
 
@@ -263,12 +264,13 @@ end
 ---@return lutra.Table # `coverage`, as the model `devices` takes it
 function devices.gaps(trace)
   if trace._is_cut then
-    return trace
-      :span()
-      :select("ts = first", "dur = last - first", "recorded = false", "cause = 'cut'")
+    return windows.whole(trace):with { "recorded = false", "cause = 'cut'" }
   end
   local holes = trace._holes
-  local work = spans_where(trace, #holes > 0 and IS_WORK .. " or role == 'task'" or "false")
+  if #holes == 0 then
+    return windows.whole(trace):head(0):with { "recorded = false", "cause = 'lost'" }
+  end
+  local work = spans_where(trace, IS_WORK .. " or role == 'task'")
   local last = { last = trace:span():value "number(max(last)) or 0" }
   local placed = work
     :select("start = ts", "ts = position(raw)", "process", "track")

@@ -72,7 +72,10 @@ local OWN_TIME = lutra.json { { "own", "int" } }
 ---@return table<string, string> # the format's `adds_up`
 function exported.measures(trace)
   local header = header_of(trace)
-  return { slices = header and header.adds_up == "own" and "min(own or dur, dur)" or nil }
+  if header and header.adds_up == "own" then
+    return { slices = "min(own or dur, dur)" }
+  end
+  return {}
 end
 
 ---@param trace lutra.Trace

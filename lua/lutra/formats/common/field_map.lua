@@ -78,7 +78,7 @@ end
 ---What the user's file leaves out is taken from the bundled one.
 ---@param name string
 ---@return lutra.EventGroup
-local function group_of(name)
+local function new_group(name)
   local usual = bundled[name]
   local entry = edited[name] or usual
   local columns = {}
@@ -103,7 +103,7 @@ local field_map = {}
 ---@type table<string, lutra.EventGroup>
 field_map.groups = {}
 for name in pairs(SCHEMA) do
-  field_map.groups[name] = group_of(name)
+  field_map.groups[name] = new_group(name)
 end
 
 field_map.FREQUENT = { "switch", "wakeup", "blocked_reason", "power" }
@@ -116,6 +116,30 @@ for _, name in ipairs(field_map.FREQUENT) do
   for _, event in ipairs(field_map.groups[name].events) do
     field_map.frequent[event] = field_map.groups[name]
   end
+end
+
+---@param name string # of an event
+---@return lutra.EventGroup? # its group, if it is a marker or one of the frequent events
+function field_map.group_of(name)
+  for _, marker in ipairs(field_map.groups.marker.events) do
+    if name == marker then
+      return field_map.groups.marker
+    end
+  end
+  return field_map.frequent[name]
+end
+
+---The bits of an event's flags for a hard, a soft and a non-maskable interrupt.
+field_map.IN_INTERRUPT = { bits = 0x08 | 0x10 | 0x40 }
+
+---@param fields lutra.Table # those of some events
+---@return table<string, boolean> # whether each is text
+function field_map.are_text(fields)
+  local is_text = {}
+  for _, field in ipairs(fields:columns()) do
+    is_text[field.name] = field.type == "text" or field.type == "symbol"
+  end
+  return is_text
 end
 
 ---@param column lutra.MappedColumn

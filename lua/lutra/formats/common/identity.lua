@@ -77,7 +77,10 @@ end
 ---@return lutra.Table # in which each is the id of whoever had that number at the time
 function identity.of_threads(trace, rows, ...)
   local lives = trace._reused
-  for _, column in ipairs(#lives > 0 and { ... } or {}) do
+  if #lives == 0 then
+    return rows
+  end
+  for _, column in ipairs { ... } do
     local owners = rows:select("ts", "os_tid = " .. column):asof(lives, "os_tid")
     rows = rows
       :beside(owners:select "_later = tid")
@@ -85,6 +88,22 @@ function identity.of_threads(trace, rows, ...)
       :drop "_later"
   end
   return rows
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table # `tid`: the recorded ids of the threads that were switched, some of them twice
+function identity.switched(trace)
+  local switches = trace._switch_events
+  return switches:group("tid = prev_tid"):concat(switches:group "tid = next_tid")
+end
+
+---@param rows lutra.Table # tid, pid, name, os_tid and renamed, the latest last
+---@return lutra.Table # a row for each thread, with the latest of each
+function identity.latest(rows)
+  return rows:group(
+    "tid",
+    { "pid = last(pid)", "name = last(name)", "os_tid = last(os_tid)", "renamed = last(renamed)" }
+  )
 end
 
 local CLONE_THREAD = 0x10000
@@ -159,13 +178,8 @@ function identity.threads(trace, listed, active)
     :select("tid")
     :concat(later:select "tid")
     :where("tid and not $idle[tid]", { idle = trace._idle })
-  return wanted
-    :concat(later, children(trace, known):drop "raw", known, renames)
-    :semi_join(wanted, "tid")
-    :group(
-      "tid",
-      { "pid = last(pid)", "name = last(name)", "os_tid = last(os_tid)", "renamed = last(renamed)" }
-    )
+  local told = wanted:concat(later, children(trace, known):drop "raw", known, renames)
+  return identity.latest(told:semi_join(wanted, "tid"))
 end
 
 ---`exec` renames a process, and so a name that was listed before it is stale. A longer listed name that holds the

@@ -60,6 +60,6 @@ return function(trace)
   return with_owners(trace, identity.of_threads(trace, waits, "owner"))
     :asof(monitors, "tid")
     :where("not (lock == 'a monitor lock' and ts + dur <= monitor_end)")
-    :with("lock = rule == 'monitor' and 'a monitor lock' or lock or name")
+    :with("lock = if rule == 'monitor' then 'a monitor lock' else lock or name end")
     :select("ts", "dur", "tid", "owner", "owner_name", "lock", "held_in", "wanted_in", "waiters")
 end

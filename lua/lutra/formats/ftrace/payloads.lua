@@ -20,12 +20,7 @@ local MARKER = field_map.groups.marker
 ---@param name string
 ---@return boolean
 function payloads.is_known(name)
-  for _, marker in ipairs(MARKER.events) do
-    if name == marker then
-      return true
-    end
-  end
-  return rules[name] ~= nil
+  return rules[name] ~= nil or field_map.group_of(name) == MARKER
 end
 
 ---The events that the user has added, and that get tables of their own.
@@ -96,10 +91,7 @@ end
 ---@param found lutra.Table # an event's fields
 ---@return string # an expression: the first of the column's fields that a row has
 local function source_of(column, found)
-  local is_text, sources = {}, {}
-  for _, field in ipairs(found:columns()) do
-    is_text[field.name] = field.type == "text" or field.type == "symbol"
-  end
+  local is_text, sources = field_map.are_text(found), {}
   for _, name in ipairs(column.fields) do
     local quoted = ("`%s`"):format(name)
     if field_map.fits(column, is_text[name]) then
@@ -110,7 +102,10 @@ local function source_of(column, found)
       table.insert(sources, ("tonumber(match(%s, '^%%-?%%w+$'))"):format(quoted))
     end
   end
-  return #sources > 0 and table.concat(sources, " or ") or "nil"
+  if #sources == 0 then
+    return "nil"
+  end
+  return table.concat(sources, " or ")
 end
 
 ---@param group lutra.EventGroup

@@ -21,11 +21,7 @@ end
 ---@param rule lutra.Rule
 ---@return table<string, boolean> # whether each of its fields is text
 local function fields_of(rule)
-  local is_text = {}
-  for _, column in ipairs(lutra.source_of(""):match(rule):drop("rule"):columns()) do
-    is_text[column.name] = column.type == "text" or column.type == "symbol"
-  end
-  return is_text
+  return field_map.are_text(lutra.source_of(""):match(rule):drop "rule")
 end
 
 ---@param group lutra.EventGroup

@@ -113,8 +113,7 @@ function tables.threads(trace)
   local dumped = wrappers.dumped_threads(trace.source):select("tid", "pid")
   local active = seen
   if #dumped > 0 or #trace._new_thread_events > 0 then
-    local switches = trace._switch_events
-    active = seen:concat(switches:group "tid = prev_tid", switches:group "tid = next_tid")
+    active = seen:concat(identity.switched(trace))
   end
   return identity.threads(trace, dumped:concat(seen), active)
 end

@@ -20,8 +20,7 @@ function threads.of_kernel(trace)
     local contexts = with_own_ids(trace, trace._events:where "thread and name == 'sched_switch'")
     listed = listed:concat(contexts:group({ "tid", "pid" }, "ts = last(ts)"))
   end
-  local switched = switches:group("tid = prev_tid"):concat(switches:group "tid = next_tid")
-  return identity.threads(trace, listed:where "tid > 0 and pid", switched)
+  return identity.threads(trace, listed:where "tid > 0 and pid", identity.switched(trace))
 end
 
 local KEYS = { "machine", "own_pid", "own_tid" }

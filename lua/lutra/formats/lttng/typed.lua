@@ -106,9 +106,6 @@ end
 -- A container's `vtid` is another number.
 local with_own_tid = fields({ { "own_tid", "id", key = "tid" } }, "context")
 
--- The bits of perf's flags for a hard, a soft and a non-maskable interrupt.
-local IN_INTERRUPT = { bits = 0x08 | 0x10 | 0x40 }
-
 ---@type lutra.EventReader
 return function(trace, group)
   local events = events_of(trace, group)
@@ -120,7 +117,7 @@ return function(trace, group)
     or events:ensure "own_tid"
   local rows = with_columns(trace, group, events):beside(own:select "own_tid"):with(
     { "tid = common_pid or own_tid", "in_interrupt = common_flags & $bits > 0" },
-    IN_INTERRUPT
+    field_map.IN_INTERRUPT
   )
   if group.name == "switch" then -- LTTng takes 100 from the kernel's priorities, and perf does not
     return rows:with {

@@ -1,7 +1,7 @@
 -- An older recorder writes the name of an event that it does not know, and those of its fields, into each
 -- such event.
+local field_map = require "lutra.formats.common.field_map"
 local lutra = require "lutra"
-local payloads = require "lutra.formats.recorded.payloads"
 
 local generic = {}
 
@@ -72,7 +72,7 @@ function generic.kind(id, name)
     end
     return rows
   end
-  kind.payloads = not payloads.group_of(name)
+  kind.payloads = not field_map.group_of(name)
       and function(rows)
         local pairs =
           generic_fields(rows):with "pair = field .. '=' .. (text or signed .. '' or unsigned .. '' or '')"

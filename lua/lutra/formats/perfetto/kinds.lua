@@ -1,8 +1,8 @@
 -- The kinds of kernel event in a Perfetto trace, and how to read the fields of each.
 local generic = require "lutra.formats.perfetto.generic"
+local field_map = require "lutra.formats.common.field_map"
 local lutra = require "lutra"
 local packets = require "lutra.formats.perfetto.packets"
-local payloads = require "lutra.formats.recorded.payloads"
 local sequences = require "lutra.formats.perfetto.sequences"
 local states_of = require "lutra.formats.perfetto.states"
 
@@ -115,7 +115,7 @@ local function with_fields(id, schema, rows, columns)
   local message = {}
   for column, name in pairs(columns) do
     local field = schema.by_name[name]
-    local type = field.type == "uint" and payloads.group_of(schema.name) and "int" or field.type
+    local type = field.type == "uint" and field_map.group_of(schema.name) and "int" or field.type
     if field.repeats then
       rows = with_repeated(rows, id, field, column)
     else
@@ -175,7 +175,7 @@ local BODY = lutra.protobuf { { "body", "which_bytes" } }
 local function numbered_kind(trace, id)
   local schema = LISTED[id] and listed_schema(LISTED[id]) or trace._described[id]
   local kind = { id = id, name = schema and schema.name or tostring(id) }
-  local group, fields = payloads.group_of(kind.name), nil
+  local group, fields = field_map.group_of(kind.name), nil
   function kind.fields()
     fields = fields
       or group and group.name ~= "marker" and schema

@@ -92,11 +92,7 @@ function tables._no_events(trace)
 end
 
 function tables._active(trace)
-  local switches = trace._switch_events
-  return trace._kernel_events.plain
-    :group("tid")
-    :concat(switches:group "tid = prev_tid", switches:group "tid = next_tid")
-    :group "tid"
+  return trace._kernel_events.plain:group("tid"):concat(identity.switched(trace)):group "tid"
 end
 
 function tables._kernel_threads(trace)

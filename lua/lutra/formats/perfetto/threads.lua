@@ -56,13 +56,8 @@ function threads.all(trace)
   local writers = trace._placed:where("tid > 0"):group "tid"
   local described = trace._owners.threads:select("tid", "pid", "name", "os_tid")
   local listed = trace._saved:anti_join(kernels, "tid"):select("tid", "pid", "name"):drop "raw"
-  return kernels
-    :concat(writers, listed, described, kernels:where "renamed")
-    :semi_join(kernels:concat(writers), "tid")
-    :group(
-      "tid",
-      { "pid = last(pid)", "name = last(name)", "os_tid = last(os_tid)", "renamed = last(renamed)" }
-    )
+  local told = kernels:concat(writers, listed, described, kernels:where "renamed")
+  return identity.latest(told:semi_join(kernels:concat(writers), "tid"))
 end
 
 return threads

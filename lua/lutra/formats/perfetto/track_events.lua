@@ -221,7 +221,7 @@ local function resolved(trace, places)
     :join(by_own_ids, { "thread_pid", "thread_tid" })
     :with({
       "process = pid or host_pid or thread_pid",
-      "tid = not async_key and (tid or host_tid or thread_tid)",
+      "tid = if not async_key then tid or host_tid or thread_tid end",
       "async = not (tid and (is_thread or thread_tid))",
       "track = if async_key then nil elseif async then track else tostring(tid) end",
       "own = async and not async_key and uuid",

@@ -19,17 +19,6 @@ local PRINTED = {
 -- A wake-up's `success` is always 1.
 local LEFT_OUT = { wakeup = "success" }
 
----@param name string # of an event
----@return lutra.EventGroup? # by whose columns it is printed
-function payloads.group_of(name)
-  for _, marker in ipairs(field_map.groups.marker.events) do
-    if name == marker then
-      return field_map.groups.marker
-    end
-  end
-  return field_map.frequent[name]
-end
-
 ---@param kind lutra.EventKind
 ---@param group lutra.EventGroup
 ---@return table<string, boolean> # the fields that the group's own form prints
@@ -68,7 +57,7 @@ end
 ---@param rows lutra.Table # some of its events
 ---@return lutra.Table # with the column `payload` alone
 local function of_kind(kind, rows)
-  local group = payloads.group_of(kind.name)
+  local group = field_map.group_of(kind.name)
   if kind.payloads then
     return kind.payloads(rows)
   elseif not group then
@@ -89,7 +78,7 @@ end
 ---@param rows lutra.Table # some of its events
 ---@return lutra.Table? # a column for each key of their payloads; nil if a payload is more than its fields
 function payloads.fields(kind, rows)
-  local group = payloads.group_of(kind.name)
+  local group = field_map.group_of(kind.name)
   if kind.payloads or group == field_map.groups.marker then
     return nil
   end

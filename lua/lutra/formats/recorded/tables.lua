@@ -63,11 +63,7 @@ function tables.markers(trace)
 end
 
 function tables._active(trace)
-  local switches = trace._switch_events
-  return trace._heads
-    :group("tid")
-    :concat(switches:group "tid = prev_tid", switches:group "tid = next_tid")
-    :group "tid"
+  return trace._heads:group("tid"):concat(identity.switched(trace)):group "tid"
 end
 
 function tables.threads(trace)

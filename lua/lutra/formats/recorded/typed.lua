@@ -174,9 +174,6 @@ local function events_once(trace, kind)
   return rows:join(chosen, "cpu"):where "buffer == chosen"
 end
 
--- The bits of an event's flags for a hard, a soft and a non-maskable interrupt.
-local IN_INTERRUPT = { bits = 0x08 | 0x10 | 0x40 }
-
 ---@type lutra.EventReader
 function typed.read(trace, group)
   local is_wanted, all = {}, nil
@@ -192,8 +189,10 @@ function typed.read(trace, group)
   end
   all = (all or field_map.with_all_columns(group, trace._no_events:ensure "event")):by_time()
   -- Some recorders set no flags.
-  if group.name == "wakeup" and all:value("count(flags & $bits > 0)", IN_INTERRUPT) > 0 then
-    return all:with("in_interrupt = flags & $bits > 0", IN_INTERRUPT)
+  if
+    group.name == "wakeup" and all:value("count(flags & $bits > 0)", field_map.IN_INTERRUPT) > 0
+  then
+    return all:with("in_interrupt = flags & $bits > 0", field_map.IN_INTERRUPT)
   end
   return all:ensure "in_interrupt"
 end

@@ -106,14 +106,14 @@ return {
     end
     if say_gaps(trace, say) or #warnings > 0 then
       return
-    elseif #problems:where "kind == 'open_array'" > 0 then
+    elseif trace:has_problem "open_array" then
       say {
         ("The JSON array of %s is not closed, so it may be cut short.%s"):format(
           capture,
           unread(trace)
         ),
       }
-    elseif #problems:where "kind == 'late_start'" > 0 then
+    elseif trace:has_problem "late_start" then
       say {
         ("The first events of %s are gone, as in a ring of files or a snapshot."):format(capture),
       }

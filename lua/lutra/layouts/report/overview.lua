@@ -45,7 +45,7 @@ local function health(trace)
   local problems, lines = trace.problems, trace:lines()
   local warnings = problems:value "count(severity == 'warning')"
   local verdict = '<b class="good">No damage found.</b>'
-  if problems:value "count(kind == 'open_array')" > 0 then
+  if trace:has_problem "open_array" then
     verdict = "<b>The file's array is not closed, so it may be cut short.</b>"
   end
   if warnings > 0 then

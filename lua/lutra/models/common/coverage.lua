@@ -19,6 +19,16 @@ function coverage.gaps(trace, key)
     :drop("recorded")
 end
 
+---@param gaps lutra.Table # ts, dur, cause and the key
+---@param key "cpu"|"device"
+---@return lutra.Table # in which none overlap; of those that did, the first counts
+function coverage.disjoint(gaps, key)
+  return gaps
+    :own_time(key)
+    :where("own > 0")
+    :select("ts = ts + dur - own", "dur = own", key, "cause")
+end
+
 ---@param rows lutra.Table # with `cpu`
 ---@return string # such as "CPUs 1-3, 6"
 function coverage.named(rows)

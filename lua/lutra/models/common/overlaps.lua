@@ -9,6 +9,16 @@ function overlaps.cut_by(rows, other, key)
   return rows:intersect(other, key):concat(rows:subtract(other, key))
 end
 
+---@param spans lutra.Table
+---@param key string
+---@return lutra.Table # the key, and the `ts` and `dur` from each stretch that its spans cover to the next
+function overlaps.pauses(spans, key)
+  return spans
+    :union(key)
+    :over(key, "resumed = next(ts)")
+    :select("ts = ts + dur", "dur = resumed - ts", key)
+end
+
 ---Of spans that overlap without nesting, the later one counts.
 ---@param spans lutra.Table # ts, dur, the key, and any more
 ---@param key string

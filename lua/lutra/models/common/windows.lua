@@ -24,6 +24,12 @@ function windows.overlapping(trace, rows, options)
   return rows:where("ts < $to and (ts >= $from or ts + dur > $from)", ends)
 end
 
+---@param trace lutra.Trace
+---@return lutra.Table # its ts and dur, in one row
+function windows.whole(trace)
+  return trace:span():select("ts = first", "dur = last - first")
+end
+
 ---@param trace lutra.Trace # that has times
 ---@param options table
 ---@return integer from # of the part of the window that lies in the trace

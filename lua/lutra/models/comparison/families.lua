@@ -79,8 +79,13 @@ function families.fold(runs)
   if #varying == 0 then
     return false
   end
-  local folded =
-    varying:where "not (is_shared and (10 * shared >= 9 * names or most == names and 2 * shared >= names))"
+  local folded = varying
+    :with({
+      "are_nearly_all = 10 * shared >= 9 * names",
+      "are_half_of_one_run = most == names and 2 * shared >= names",
+      "is_key = is_shared and (are_nearly_all or are_half_of_one_run)",
+    })
+    :where "not is_key"
   for index, run in ipairs(runs) do
     local by_family =
       run.families:beside(labelled(run.families, {}):select "_family"):semi_join(varying, "_family")

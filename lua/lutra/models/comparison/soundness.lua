@@ -1,6 +1,7 @@
 -- Whether a run can be compared: a trace that lacks some of its events looks faster than it was.
 local coverage = require "lutra.models.common.coverage"
 local lfs = require "lfs"
+local windows = require "lutra.models.common.windows"
 
 local soundness = {}
 
@@ -59,7 +60,7 @@ local function has_large_gaps(trace, window)
   if not trace:has "switches" then
     return false
   end
-  local whole = trace:narrow(trace:span():select("ts = first", "dur = last - first"), window)
+  local whole = trace:narrow(windows.whole(trace), window)
   local lacking = trace:narrow(coverage.gaps(trace), window):union():value "sum(dur)" or 0
   return lacking > USUAL_GAPS * (whole:value "sum(dur)" or 0)
 end
@@ -83,7 +84,10 @@ end
 function soundness.verdict(runs)
   local closed
   for _, run in ipairs(runs) do
-    closed = closed or not run.is_open and run
+    if not run.is_open then
+      closed = run
+      break
+    end
   end
   for _, run in ipairs(runs) do
     if run.loss then

@@ -51,10 +51,13 @@ local function rows_of(trace, options, notes)
     return rows
   end
   local owned = trace:owned_by(trace:need(name), options)
-  local rows, repeats = trace:narrow(owned, options), 0
+  local rows
   if judges_lengths(options.metric) and owned:has "ts" and owned:has "dur" then
     rows = windows.overlapping(trace, owned, options)
+  else
+    rows = trace:narrow(owned, options)
   end
+  local repeats = 0
   if name == "slices" and not options.all then
     rows, repeats = trace:without_repeats(rows)
   end

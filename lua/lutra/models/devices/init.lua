@@ -1,6 +1,7 @@
 -- An accelerator's work: what kind it is, which call launched it, and which step it belongs to.
 local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
+local overlaps = require "lutra.models.common.overlaps"
 local short_name = require "lutra.models.devices.short_name"
 
 -- stylua: ignore
@@ -83,19 +84,13 @@ end
 ---@param stated lutra.Table # the gaps that the format knows of
 ---@return lutra.Table # ts, dur, device, cause
 local function gaps_of(work, stated)
-  local busy = work:select("ts", "dur", "device"):union "device"
   local on_all =
     stated:where("not device"):select("ts", "dur", "cause"):cross_join(work:group "device")
   local gaps = stated:where("device"):concat(on_all):select("ts", "dur", "device", "cause")
-  local pauses = busy
-    :over("device", "resumed = next(ts)")
-    :select("ts = ts + dur", "dur = resumed - ts", "device", "pause = row()")
+  local pauses = overlaps.pauses(work:select("ts", "dur", "device"), "device"):with "pause = row()"
   local touched = pauses:intersect(gaps, "device"):group("pause", "cause = first(cause)")
-  return gaps
-    :concat(pauses:join(touched, "pause"):where "cause")
-    :own_time("device")
-    :where("own > 0")
-    :select("ts = ts + dur - own", "dur = own", "device", "cause")
+  local doubtful = pauses:join(touched, "pause"):where "cause"
+  return coverage.disjoint(gaps:concat(doubtful), "device")
 end
 
 function tables.coverage(trace, given)

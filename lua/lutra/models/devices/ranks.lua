@@ -151,8 +151,10 @@ function ranks.compared(all)
   local missing, size = incomplete(all)
   local calls =
     together(all, "collectives"):semi_join(strangers and shared:head(0) or shared, "step")
-  -- Two ranks can form only one group, so their collectives need not name it.
-  local waits = collectives.waits(size == 2 and calls:with "group = group or ''" or calls)
+  if size == 2 then -- two ranks can form only one group, so their collectives need not name it
+    calls = calls:with "group = group or ''"
+  end
+  local waits = collectives.waits(calls)
   local steps, straggler, note = leaders(waits, shared, #all), nil, strangers or missing
   if not note then
     straggler, note = verdict(all, steps)

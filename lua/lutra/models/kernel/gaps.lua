@@ -1,6 +1,7 @@
 -- When each CPU was not recorded: what the format says, and what the events show. A file does not always say that it
 -- lacks a CPU, or a CPU's first or last events. But the others still wake threads onto that CPU.
 local coverage = require "lutra.models.common.coverage"
+local windows = require "lutra.models.common.windows"
 
 local gaps = {}
 
@@ -160,7 +161,7 @@ function gaps.of_cpus(trace, stated, evidence)
   if #seen == 0 then
     return known:with "recorded = false"
   end
-  local whole = trace:span():select("ts = first", "dur = last - first")
+  local whole = windows.whole(trace)
   local function throughout(rows)
     return rows:select("cpu"):cross_join(whole)
   end
@@ -176,11 +177,7 @@ function gaps.of_cpus(trace, stated, evidence)
       evidence.holes:with "cause = 'no switches'"
     )
   end
-  -- Of gaps that overlap, the first counts.
-  local apart = known
-    :own_time("cpu")
-    :where("own > 0")
-    :select("cpu", "ts = ts + dur - own", "dur = own", "cause")
+  local apart = coverage.disjoint(known, "cpu")
   local silent =
     throughout(cpus:where "not first"):anti_join(apart, "cpu"):with "cause = 'no events'"
   return throughout(seen)

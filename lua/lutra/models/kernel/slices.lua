@@ -26,10 +26,10 @@ end
 ---@param trace lutra.Trace
 ---@return string? # how many slices are left out because some CPU was not recorded
 function slices.coverage_caveat(trace)
-  local untimed = trace:has "switches"
-      and #coverage.gaps(trace) > 0
-      and trace.marks:value "count(kind == 'untimed')"
-    or 0
+  if not trace:has "switches" or #coverage.gaps(trace) == 0 then
+    return nil
+  end
+  local untimed = trace.marks:value "count(kind == 'untimed')"
   if untimed > 0 then
     local note = "%s. Begins and ends that cannot be paired for sure are left out: %d."
     return note:format(coverage.summary(trace), untimed)

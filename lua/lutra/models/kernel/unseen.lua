@@ -41,8 +41,8 @@ end
 ---@return lutra.Table
 local function proved_sleeps(sleeps, gaps)
   local woken_in_place =
-    "woken == ts + dur and ends(next_event, 'sched_waking') and target_cpu == left_cpu"
-  return on_recorded_cpus(sleeps:where(woken_in_place):with "cpu = left_cpu", gaps)
+    "woken == ts + dur and ends(next_event, 'sched_waking') and target_cpu == queue"
+  return on_recorded_cpus(sleeps:where(woken_in_place):with "cpu = queue", gaps)
 end
 
 -- A thread that is seen on one CPU this often, and never on another, is taken to be bound to it.
@@ -72,7 +72,7 @@ local function proved_waits(waits, evidence, has_both)
   local plain = waits:where "wake_event or not woken" -- a preempted thread that is woken has slept
   local in_place = plain
     :where("number(dur) >= $short", values)
-    :with("cpu = if woken then target_cpu or next_cpu else left_cpu end")
+    :with("cpu = if woken then target_cpu or next_cpu else queue end")
     :where("cpu == next_cpu and not ($has_both and ends(event, 'sched_waking'))", values)
     :select("ts", "dur", "tid", "cpu", "number", "start = ts")
   local busy = evidence.switches:where("next_tid ~= 0 and dur"):select("ts", "dur", "cpu")
@@ -84,7 +84,7 @@ local function proved_waits(waits, evidence, has_both)
     :concat(plain:where("number(dur) < $short", values))
 end
 
----@param states lutra.Table # in order of time
+---@param states lutra.Table # in order of time; `queue` is the CPU that a thread has left, or is woken onto
 ---@param evidence lutra.StateEvidence
 ---@return lutra.Table # in which `dur` is null where it cannot be known
 function unseen.doubted(states, evidence)
@@ -93,9 +93,10 @@ function unseen.doubted(states, evidence)
     { "number = row()", "next_cpu = next(cpu)", "next_event = next(wake_event)" }
   )
   local off_cpu = rows:where "state ~= 'Running' and dur"
-  local exposed = off_cpu
-    :semi_join(off_cpu:select("ts", "dur", "number"):intersect(evidence.gaps:union()), "number")
-    :asof(evidence.switches:select("ts", "tid = prev_tid", "left_cpu = cpu"), "tid")
+  local exposed = off_cpu:semi_join(
+    off_cpu:select("ts", "dur", "number"):intersect(evidence.gaps:union()),
+    "number"
+  )
   local wakeups = evidence.wakeups:with "is_waking = ends(event, 'sched_waking')"
   local is_wait = "state in {'R', 'R+'}"
   local waits = with_last_wakeup(exposed:where(is_wait), wakeups)
