@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(lutra VERSION 0.1.0 LANGUAGES C)
+project(lutra VERSION 0.2.0 LANGUAGES C)
 
 set(LUTRA_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 option(LUTRA_WERROR "Treat warnings as errors" OFF)
@@ -55,8 +55,8 @@ add_executable(lutra src/main.c)
 target_link_libraries(lutra PRIVATE lutra_bind)
 set_target_properties(lutra PROPERTIES ENABLE_EXPORTS ON) # for C modules that scripts require
 
-# The binary reads formats, models, layouts and scripts from share/lutra beside it. Links make an edit count
-# without a rebuild.
+# The binary reads the editable Lua from share/lutra beside it. Links make an edit count without
+# a rebuild.
 set(share ${CMAKE_BINARY_DIR}/share/lutra)
 file(MAKE_DIRECTORY ${share})
 foreach(folder lua scripts)

@@ -1,7 +1,6 @@
 local counters = require "lutra.formats.ascend.counters"
 local lutra = require "lutra"
 local op_types = require "lutra.formats.ascend.op_types"
-local windows = require "lutra.models.common.windows"
 
 local KEYS = {
   type = { "device", "op_type" },
@@ -120,7 +119,7 @@ return lutra.command {
     local rows = by == "type" and trace.op_types or mean_times(runs, KEYS[by])
     if options.from or options.to then
       -- The records of the AI cores have no times.
-      runs, records = windows.starting_in(trace, runs, options), records:head(0)
+      runs, records = trace:starting_in(runs, trace:window(options)), records:head(0)
       rows = by == "type" and op_types(runs) or mean_times(runs, KEYS[by])
     end
     local ratios = #records > 0 and counters.ratios(trace) or {}

@@ -1,9 +1,8 @@
 local buckets = require "lutra.layouts.buckets"
 local coverage = require "lutra.models.common.coverage"
-local frequencies = require "lutra.models.kernel.frequencies"
+local frequencies = require "lutra.analyses.frequencies"
 local lutra = require "lutra"
 local threads = require "lutra.models.kernel.threads"
-local windows = require "lutra.models.common.windows"
 
 local IN_GHZ = "ms.3|suffix  GHz"
 local MEAN_FREQUENCY = "round(sum(1.0 * frequency * dur) / sum(dur))"
@@ -47,7 +46,7 @@ local function places_of(trace, options)
     or trace.sched
   local span, asked = trace:span(), trace:window(options)
   local from, to = asked.from or span:get "first", asked.to or span:get "last"
-  local whole = windows.between(trace, from, to)
+  local whole = trace:between(from, to)
   local lengths = trace
     :in_buckets(whole, options.every)
     :select("bucket", "slot = number(bucket) or 0", "length = dur")

@@ -1,6 +1,6 @@
 local lutra = require "lutra"
-local ranks = require "lutra.models.devices.ranks"
-local usage = require "lutra.models.devices.usage"
+local ranks = require "lutra.analyses.devices.ranks"
+local usage = require "lutra.analyses.devices.usage"
 
 ---@param trace lutra.Trace
 ---@param options table

@@ -1,9 +1,9 @@
-local changes = require "lutra.models.comparison.changes"
-local families = require "lutra.models.comparison.families"
-local gate = require "lutra.models.comparison.gate"
+local changes = require "lutra.analyses.diff.changes"
+local families = require "lutra.analyses.diff.families"
+local gate = require "lutra.analyses.diff.gate"
 local lutra = require "lutra"
-local soundness = require "lutra.models.comparison.soundness"
-local values = require "lutra.models.comparison.values"
+local soundness = require "lutra.analyses.diff.soundness"
+local values = require "lutra.analyses.diff.values"
 local with_short_names = require "lutra.layouts.kernel-names"
 
 ---@param given (string|lutra.Trace)[]

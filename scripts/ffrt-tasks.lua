@@ -1,7 +1,6 @@
 local added_columns = require("lutra.models.ffrt.tasks").added_columns
 local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
-local optional = require "lutra.models.common.optional"
 local phases = require "lutra.models.ffrt.phases"
 
 local RECORD = "capture with the tag ffrt: hitrace -t 10 --raw sched ffrt"
@@ -25,7 +24,7 @@ end
 ---@param options table
 ---@return lutra.ChosenTasks
 local function chosen(trace, options)
-  local workers = optional(trace, "threads", "tid", "qos")
+  local workers = trace:optional("threads", "tid", "qos")
   local levels =
     trace.task_steps:where("step == 'start'"):select("task", "tid"):join(workers, "tid")
   local lives = trace.tasks:with({
@@ -48,7 +47,7 @@ local function chosen(trace, options)
     spans = of_tasks(trace.task_spans, "state", "reason", "tid"),
     phases = function()
       return of_tasks(
-        optional(trace, "task_phases", "ts", "dur", "task", "phase", "reason"),
+        trace:optional("task_phases", "ts", "dur", "task", "phase", "reason"),
         "phase",
         "reason"
       )
@@ -118,8 +117,8 @@ local function workers(own, trace, options)
   local span, asked = trace:span(), trace:window(options)
   local length = (asked.to or span:get "last") - (asked.from or span:get "first")
   local runs = own.spans:where "state == 'running'"
-  local stays = trace:narrow(optional(trace, "sched", "ts", "dur", "tid"), asked)
-  local pool = optional(trace, "threads", "tid", "pid", "qos", "worker"):where "worker"
+  local stays = trace:narrow(trace:optional("sched", "ts", "dur", "tid"), asked)
+  local pool = trace:optional("threads", "tid", "pid", "qos", "worker"):where "worker"
   return trace
     :owned_by(pool, options)
     :join(runs:group("tid", "runs = count()"), "tid")

@@ -1,9 +1,8 @@
-local app_frames = require "lutra.models.kernel.frames"
+local app_frames = require "lutra.analyses.frames"
 local ids = require "lutra.layouts.ids"
 local lutra = require "lutra"
-local slices = require "lutra.models.kernel.slices"
+local slices = require "lutra.analyses.slices"
 local threads = require "lutra.models.kernel.threads"
-local windows = require "lutra.models.common.windows"
 
 local RECORD = "record Android's categories gfx and view, or OpenHarmony's tags graphic and ace; "
   .. "to name your own program's frames: lutra new override formats/common/frames"
@@ -141,10 +140,11 @@ return lutra.command {
     end
     local budget = options.budget or lutra.duration(app_frames.BUDGET)
     local is_unsure = has_timeline and not options.budget
-    local frames = windows.starting_in(trace, all:where(options.where or "true"), options):with(
-      "late = if dur > $budget then true elseif not $is_unsure then false end",
-      { budget = budget, is_unsure = is_unsure }
-    )
+    local frames =
+      trace:starting_in(all:where(options.where or "true"), trace:window(options)):with(
+        "late = if dur > $budget then true elseif not $is_unsure then false end",
+        { budget = budget, is_unsure = is_unsure }
+      )
     local notes = { is_unsure and app_frames.UNREAD_TIMELINE or nil }
     notes[#notes + 1] = unfinished(trace, options)
     notes[#notes + 1] = slices.coverage_caveat(trace)

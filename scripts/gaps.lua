@@ -1,7 +1,6 @@
-local gaps = require "lutra.models.devices.gaps"
+local gaps = require "lutra.analyses.gaps"
 local lutra = require "lutra"
-local usage = require "lutra.models.devices.usage"
-local windows = require "lutra.models.common.windows"
+local usage = require "lutra.analyses.devices.usage"
 
 ---@param trace lutra.Trace
 ---@param keys string[]
@@ -49,8 +48,8 @@ local function longest(trace, options, order)
       .with_host(some, trace.host_work)
       :select("device", "ts", "dur", "cause", "host_share", "host", "next_work = short_name")
   end
-  local all = windows
-    .overlapping(trace, gaps.between(trace, { "device" }, options.where), trace:window(options))
+  local all = trace
+    :overlapping(gaps.between(trace, { "device" }, options.where), trace:window(options))
     :sort "-dur"
   local count = options.top or LONGEST
   local rows

@@ -24,11 +24,11 @@ local function statistics(chosen, column)
       "frames",
       "mean",
       "median",
-      "p50",
+      "p50 = median",
       "p90",
       "p99",
       "worst",
-      "max",
+      "max = worst",
       "total",
     }, { column = column })
 end

@@ -71,7 +71,7 @@ return lutra.command {
     local waits = trace:owned_by(threads.wakeup_waits(trace, options), options)
     local since = waits:group("wake_event"):value "concat(wake_event, ' or ')"
     local rows = statistics(trace, waits, options.by):where("count >= $min_count", options)
-    rows = rows:sort("-p99", options.by):arranged(options)
+    rows = rows:sort("-p99", rows:columns()[1].name):arranged(options)
     local caveat = threads.coverage_caveat(trace)
     return rows
       :with({ since = "$since" }, { since = since or "" })

@@ -1,10 +1,9 @@
 local buckets = require "lutra.layouts.buckets"
 local ids = require "lutra.layouts.ids"
 local lutra = require "lutra"
-local slices = require "lutra.models.kernel.slices"
+local slices = require "lutra.analyses.slices"
 local threads = require "lutra.models.kernel.threads"
-local usage = require "lutra.models.devices.usage"
-local windows = require "lutra.models.common.windows"
+local usage = require "lutra.analyses.devices.usage"
 local with_short_names = require "lutra.layouts.kernel-names"
 
 -- A slice that a window or a bucket cuts adds only its part to a sum, but is judged by its whole length.
@@ -108,8 +107,7 @@ local function slices_of(trace, options)
   local all = options.kernels and kernels_of(trace, options) or trace:need "slices"
   local owned = trace:owned_by(all, options):with "_length = dur"
   local is_whole = options.longest and not options.every
-  local rows = is_whole and windows.overlapping(trace, owned, options)
-    or trace:narrow(owned, options)
+  local rows = is_whole and trace:overlapping(owned, options) or trace:narrow(owned, options)
   local repeats = 0
   if not (options.all or options.kernels) then
     rows, repeats = trace:without_repeats(rows)

@@ -1,9 +1,9 @@
-local causes = require "lutra.models.kernel.causes"
-local chain = require "lutra.models.kernel.chain"
+local causes = require "lutra.analyses.why.causes"
+local chain = require "lutra.analyses.why.chain"
 local ids = require "lutra.layouts.ids"
 local layout = require "lutra.layouts.why"
 local lutra = require "lutra"
-local subjects = require "lutra.models.kernel.subjects"
+local subjects = require "lutra.analyses.why.subjects"
 local threads = require "lutra.models.kernel.threads"
 
 -- What tells two rows of one state apart.

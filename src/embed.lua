@@ -46,7 +46,7 @@ for _, name in ipairs { "argparse", "re" } do
   )
   add_module(name, package.searchpath(name, package.path) or error(missing, 0))
 end
-local EDITABLE = { formats = true, models = true, layouts = true }
+local EDITABLE = { formats = true, models = true, analyses = true, layouts = true }
 for _, path in ipairs { select(3, ...) } do
   local name = path:sub(#root + 2):match "^lua/(.*)%.lua$"
   if name and not EDITABLE[name:match "^lutra/([^/]*)/"] then

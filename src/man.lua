@@ -37,14 +37,14 @@ local TAIL = [[
 .SH ENVIRONMENT
 .TP
 .B LUTRA_PATH
-Folders, with colons between, whose scripts/, formats/, models/ and layouts/ are searched first.
+Folders, with colons between, whose scripts/, formats/, models/, analyses/ and layouts/ are searched first.
 .TP
 .B TMPDIR
 Where unlinked temporary files go: unpacked input, and tables beyond \-\-memory.
 .SH FILES
 .TP
 .I $XDG_CONFIG_HOME/lutra
-Your own scripts/, formats/, models/ and layouts/; ~/.config/lutra unless set.
+Your own scripts/, formats/, models/, analyses/ and layouts/; ~/.config/lutra unless set.
 .TP
 .I $XDG_STATE_HOME/lutra/history
 The prompt's history; under ~/.local/state unless set.

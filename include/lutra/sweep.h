@@ -28,6 +28,10 @@ typedef struct {
  * that order, a right row that starts with the left one counts only if its place is no later. */
 bool spans_latest(Spans left, Spans right, Column *rows, Error *error);
 
+/* For each left row, the innermost right span of its group that holds its start; or null. That is
+ * the one that starts last, then the shortest, and then the later row. */
+bool spans_enclosing(Spans left, Spans right, Column *rows, Error *error);
+
 /* These three give pieces in the order of the left rows, and then of time. */
 
 /* A piece for each two spans of one group that share any time. */

@@ -16,6 +16,7 @@ local rules = require "lutra.read.rule"
 local settings = require "lutra.base.settings"
 local shell = require "lutra.write.shell"
 local sources = require "lutra.read.source"
+local traces = require "lutra.trace"
 local units = require "lutra.base.units"
 
 -- These give tables and traces the rest of their methods.
@@ -29,6 +30,7 @@ local lutra = {
   format = formats.define,
   model = models.define,
   command = commands.define,
+  cached = traces.cached,
   rule = rules.new,
   fields = require "lutra.read.fields",
   template = require "lutra.write.template",

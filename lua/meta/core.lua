@@ -74,7 +74,8 @@
 ---@field attach fun(self, name: string, schema: string, columns: lutra.Column[], rows: integer)
 ---@field prepare fun(self, query: string): string?, any # what follows the statement; and, for each column, its name and declared type
 ---@field parameters fun(self): string[]
----@field run fun(self, values: lutra.Column[]): lutra.Column[]?, string?
+---@field declare fun(self, name: string, arguments: integer, number: integer) # a function of texts
+---@field run fun(self, values: lutra.Column[], functions: function[]): lutra.Column[]?, string? # those, by number
 
 ---@class lutra.Core
 ---@field version string
@@ -123,6 +124,7 @@
 ---@field lanes fun(groups: lutra.Column, starts: lutra.Column, stops: lutra.Column, depths: lutra.Column): lutra.Column
 ---@field number_keys fun(left: lutra.Column[], left_rows: integer, right: lutra.Column[], right_rows: integer): lutra.Column, lutra.Column
 ---@field merge fun(first: lutra.Column, second: lutra.Column): lutra.Column|boolean # the rows in order, or whether they are so
+---@field enclosing fun(left: lutra.Spans, right: lutra.Spans): lutra.Column[]?, string? # the right rows
 ---@field latest fun(left: lutra.Spans, right: lutra.Spans): lutra.Column[]?, string? # the right rows
 ---@field intersect fun(left: lutra.Spans, right: lutra.Spans): lutra.Column[]?, string? # rows, starts, lengths, right rows
 ---@field subtract fun(left: lutra.Spans, right: lutra.Spans): lutra.Column[]?, string? # rows, starts, lengths

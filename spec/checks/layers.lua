@@ -59,14 +59,15 @@ local MAY_USE = {
   write = set_of "table base core",
   table = set_of "base core",
   base = set_of "core",
-  scripts = set_of "lutra layouts formats models",
-  layouts = set_of "lutra formats models",
+  scripts = set_of "lutra layouts analyses formats models",
+  layouts = set_of "lutra analyses formats models",
+  analyses = set_of "lutra formats models",
   formats = set_of "lutra models",
   models = set_of "lutra",
 }
-local EDITABLE = set_of "scripts layouts formats models"
+local EDITABLE = set_of "scripts layouts analyses formats models"
 local TRACE_INTERNALS =
-  set_of "_format _problems _lines _building _undo _span _current _rejecting _loose _reads"
+  set_of "_format _problems _lines _building _undo _span _current _rejecting _loose _reads _title _has_built"
 local TABLE_INTERNALS =
   set_of "_count _names _columns _column _list _take _extended _evaluate _all_names _new"
 

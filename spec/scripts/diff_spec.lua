@@ -1,10 +1,10 @@
 -- `diff` between sets of runs, and its metrics and thresholds.
-local changes = require "lutra.models.comparison.changes"
+local changes = require "lutra.analyses.diff.changes"
 local data = require "spec.support.data"
-local gate = require "lutra.models.comparison.gate"
+local gate = require "lutra.analyses.diff.gate"
 local host = require "spec.support.host"
 local lutra = require "lutra"
-local noise = require "lutra.models.comparison.noise"
+local noise = require "lutra.analyses.diff.noise"
 
 local NULL = data.NULL
 

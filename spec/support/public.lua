@@ -32,7 +32,6 @@ local ANSWERS = {
 
 -- What the manual names in the formats' modules.
 local MODULES = {
-  ["common.scheduler"] = { "doing", "with_names", "narrowed", "wakeup_waits" },
   ["common.atrace"] = { "markers" },
   ["utrace.frames"] = { "FIRST", "LAST", "chosen", "hot" },
   ["simgrid.convert"] = { "files", "into" },

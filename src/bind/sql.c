@@ -1,6 +1,8 @@
 /* A database, with one statement at a time. */
 #include "lutra/sql.h"
 
+#include <limits.h>
+
 #include "bind.h"
 
 #define DATABASE "lutra.Database"
@@ -8,7 +10,22 @@
 typedef struct {
     sqlite3 *connection;
     sqlite3_stmt *statement;
+    lua_State *runner; /* of the statement, while it runs */
 } Database;
+
+/* A function of SQL that Lua computes, from texts to a text or null. */
+typedef struct {
+    Database *database;
+    int number; /* in the list that `run` gets */
+} TextFunction;
+
+enum { FUNCTIONS_AT = 3 };
+
+typedef struct {
+    sqlite3_context *context;
+    sqlite3_value **values;
+    int count;
+} TextCall;
 
 static Database *check_database(lua_State *L) {
     Database *database = luaL_checkudata(L, 1, DATABASE);
@@ -32,6 +49,59 @@ static int attach(lua_State *L) {
     if (!sql_attach(database->connection, luaL_checkstring(L, 2), luaL_checkstring(L, 3), columns,
                     count, rows, &error)) {
         return luaL_error(L, "%s", error.message);
+    }
+    return 0;
+}
+
+/* Takes the function and a TextCall. It is called under protection, since SQLite is on the stack.
+ */
+static int call_with_texts(lua_State *L) {
+    const TextCall *call = lua_touserdata(L, 2);
+    lua_pop(L, 1);
+    for (int i = 0; i < call->count; i++) {
+        const char *text = (const char *)sqlite3_value_text(call->values[i]);
+        if (!text) {
+            return 0;
+        }
+        lua_pushlstring(L, text, (size_t)sqlite3_value_bytes(call->values[i]));
+    }
+    lua_call(L, call->count, 1);
+    size_t length;
+    const char *result = lua_tolstring(L, -1, &length);
+    if (result) {
+        sqlite3_result_text64(call->context, result, length, SQLITE_TRANSIENT, SQLITE_UTF8);
+    }
+    return 0;
+}
+
+static void call_text_function(sqlite3_context *context, int count, sqlite3_value **values) {
+    const TextFunction *function = sqlite3_user_data(context);
+    lua_State *L = function->database->runner;
+    TextCall call = {context, values, count};
+    lua_pushcfunction(L, call_with_texts);
+    lua_rawgeti(L, FUNCTIONS_AT, function->number);
+    lua_pushlightuserdata(L, &call);
+    if (lua_pcall(L, 2, 0, 0) != LUA_OK) {
+        bool is_text = lua_type(L, -1) == LUA_TSTRING;
+        sqlite3_result_error(context, is_text ? lua_tostring(L, -1) : "interrupted", -1);
+        lua_pop(L, 1);
+    }
+}
+
+/* Takes a name, how many arguments it has, and its number. */
+static int declare(lua_State *L) {
+    Database *database = check_database(L);
+    const char *name = luaL_checkstring(L, 2);
+    int arguments = (int)check_size(L, 3, 2);
+    int number = (int)check_size(L, 4, INT_MAX);
+    TextFunction *function = sqlite3_malloc(sizeof *function);
+    if (function) {
+        *function = (TextFunction){database, number};
+    }
+    if (!function || sqlite3_create_function_v2(database->connection, name, arguments,
+                                                SQLITE_UTF8 | SQLITE_DETERMINISTIC, function,
+                                                call_text_function, NULL, NULL, sqlite3_free)) {
+        return luaL_error(L, "not enough memory");
     }
     return 0;
 }
@@ -77,7 +147,10 @@ static int parameters(lua_State *L) {
 /* Blanks and comments make no statement, and give no columns. */
 static int run(lua_State *L) {
     collect_symbols(L);
-    sqlite3_stmt *statement = check_database(L)->statement;
+    Database *database = check_database(L);
+    sqlite3_stmt *statement = database->statement;
+    luaL_checktype(L, FUNCTIONS_AT, LUA_TTABLE);
+    database->runner = L;
     size_t count;
     const Column *values = check_columns(L, 2, 1, &count);
     luaL_argcheck(L, count == (size_t)sqlite3_bind_parameter_count(statement), 2, "wrong count");
@@ -101,9 +174,8 @@ static int release(lua_State *L) {
 
 void bind_sql(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"attach", attach}, {"prepare", prepare}, {"parameters", parameters},
-        {"run", run},       {"__close", release}, {"__gc", release},
-        {NULL, NULL}};
+        {"attach", attach}, {"declare", declare}, {"prepare", prepare}, {"parameters", parameters},
+        {"run", run},       {"__close", release}, {"__gc", release},    {NULL, NULL}};
     static const luaL_Reg functions[] = {{"database", open_database}, {NULL, NULL}};
     define_class(L, DATABASE, methods);
     luaL_setfuncs(L, functions, 0);

@@ -59,13 +59,21 @@ static int subtract(lua_State *L) {
     return relate(L, spans_subtract);
 }
 
-static int latest(lua_State *L) {
+static int look_up(lua_State *L, bool (*operation)(Spans, Spans, Column *, Error *)) {
     Spans left;
     Spans right;
     check_two_tables(L, &left, &right);
     Column *rows = push_column_list(L, 1);
     Error error;
-    return deliver(L, spans_latest(left, right, rows, &error), rows, 1, &error);
+    return deliver(L, operation(left, right, rows, &error), rows, 1, &error);
+}
+
+static int latest(lua_State *L) {
+    return look_up(L, spans_latest);
+}
+
+static int enclosing(lua_State *L) {
+    return look_up(L, spans_enclosing);
 }
 
 static int unite(lua_State *L) {
@@ -122,14 +130,10 @@ static int merge(lua_State *L) {
 }
 
 void bind_time(lua_State *L) {
-    static const luaL_Reg functions[] = {{"intersect", intersect},
-                                         {"subtract", subtract},
-                                         {"latest", latest},
-                                         {"unite", unite},
-                                         {"cut", cut},
-                                         {"nest", nest},
-                                         {"number_keys", number_keys},
-                                         {"merge", merge},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"intersect", intersect}, {"subtract", subtract},
+                                         {"latest", latest},       {"enclosing", enclosing},
+                                         {"unite", unite},         {"cut", cut},
+                                         {"nest", nest},           {"number_keys", number_keys},
+                                         {"merge", merge},         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

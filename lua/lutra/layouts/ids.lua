@@ -1,5 +1,4 @@
 -- People see the ids that were recorded, even where two threads or processes shared one.
-local optional = require "lutra.models.common.optional"
 
 local ids = {}
 
@@ -28,8 +27,8 @@ end
 ---@param rows lutra.Table # an answer, with its notes
 ---@return lutra.Table # in which the columns of ids have the recorded ones
 function ids.shown(trace, rows)
-  local threads = optional(trace, "threads", "tid", "os_tid"):where "os_tid and os_tid ~= tid"
-  local processes = optional(trace, "processes", "pid", "os_pid"):where "os_pid and os_pid ~= pid"
+  local threads = trace:optional("threads", "tid", "os_tid"):where "os_tid and os_tid ~= tid"
+  local processes = trace:optional("processes", "pid", "os_pid"):where "os_pid and os_pid ~= pid"
   if #threads + #processes == 0 then
     return rows
   end

@@ -10,8 +10,7 @@ local lutra = require "lutra"
 return function(file, facts, sections)
   local rows = lutra.builder { "name", "shown" }
   local width = 20
-  for _, given in ipairs(facts) do
-    local fact = given.shown or given
+  for _, fact in ipairs(facts) do
     width = math.max(width, math.min(#fact[1] + 1, 48))
     rows:add(fact[1], lutra.show(fact[2], fact[3]))
   end

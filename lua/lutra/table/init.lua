@@ -32,18 +32,12 @@ function Table:bars(expression, width)
   return require("lutra.table.histogram").bars(self, expression, width)
 end
 
--- What other libraries' methods are here.
-local ELSEWHERE = { distinct = 't:group "column"', rename = 't:with("new = old"):drop "old"' }
-
 -- `t.dur` or `t[1]` would otherwise be nil, and a loop over `ipairs(t)` would do nothing.
 setmetatable(Table, {
   __index = function(_, key)
     if type(key) ~= "string" then
       errors.misuse "a table is not a list; use t:record(row), t:records() or t:rows()"
     elseif not key:find "^_" then
-      if ELSEWHERE[key] then
-        errors.misuse("a table has no method '%s'; write %s", key, ELSEWHERE[key])
-      end
       local nearest = errors.nearest(key, lists.sorted_keys(api.members["t:"]))
       local hint = nearest and ("did you mean '%s'? "):format(nearest) or ""
       errors.misuse("a table has no method '%s'; %sfor a column, use t:values '%s'", key, hint, key)

@@ -111,6 +111,52 @@ function Table:drop(...)
   return rest
 end
 
+---With some columns renamed in their places: `rename { thread = "name" }`.
+---@param names table<string, string> # each new name, with the old one
+---@return lutra.Table
+function Table:rename(names)
+  errors.expect(names, "table", "the new and old names")
+  local new_names = {}
+  for new, old in pairs(names) do
+    if type(new) ~= "string" or type(old) ~= "string" then
+      errors.misuse 'write rename { new = "old" }'
+    elseif new_names[old] then
+      errors.misuse("rename gives the column '%s' two names", old)
+    end
+    self:_held(old)
+    new_names[old] = new
+  end
+  local old_names, is_taken = self._names, {}
+  if new_names.raw then
+    old_names = self:_all_names()
+  end
+  local renamed = lists.map(old_names, function(old)
+    local new = new_names[old] or old
+    if is_taken[new] then
+      errors.misuse("rename would give two columns '%s'; drop one first", new)
+    end
+    is_taken[new] = true
+    return new
+  end)
+  return Table._new(#self, renamed, self:_held_list(old_names), self._columns.raw)
+end
+
+---The first row of each key, whole. With no keys, all columns are the key.
+---@param keys? lutra.Definitions
+---@param extra? nil
+---@return lutra.Table
+function Table:distinct(keys, extra)
+  if extra ~= nil then
+    errors.misuse 'give several keys as one list, such as { "pid", "name" }'
+  end
+  local columns = self:select(lists.of(keys or self._names))
+  local _, firsts = core.group(columns:_list(columns._names), #self)
+  if #self == 0 then
+    return self
+  end
+  return self:_take(firsts)
+end
+
 ---@param rows lutra.Table
 ---@param count integer
 ---@param from_end boolean

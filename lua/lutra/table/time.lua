@@ -134,6 +134,20 @@ local function spans_of(rows, groups)
   return { groups, times(rows, "ts"), times(rows, "dur") }
 end
 
+---Each row, with the other columns of the innermost span around its `ts`, or with nulls. Of the spans around
+---it, that is the one that starts last, and then the shortest.
+---@param spans lutra.Table
+---@param keys? string|string[] # as for `join`
+---@return lutra.Table
+function Table:enclosing(spans, keys, ...)
+  refuse_extra_key(...)
+  local groups, other_groups, rest = matched(self, spans, keys)
+  local added = self:_unclashed(rest:ensure("ts", "dur"):drop("ts", "dur"))
+  local instants = { groups, times(self, "ts"), core.constant(0, #self) }
+  local found = swept("enclosing", core.enclosing(instants, spans_of(spans, other_groups)))
+  return self:_with_rows_of(added, found[1])
+end
+
 ---A row for each pair of spans that share any time, with the columns of both, and the `ts` and
 ---`dur` of what they share.
 ---@param other lutra.Table

@@ -65,15 +65,16 @@ end
 
 ---@param format lutra.Format
 ---@param input lutra.Opened
+---@param surest number # the certainty of the surest format before it
 ---@return number # from 0 to 1
-local function certainty(format, input)
+local function certainty(format, input, surest)
   local source, answer = input:source_for(format), nil
   if not source then
     answer = format.detect_folder and format.detect_folder(input.path)
   elseif rules.is(format.detect) then
     answer = (format.detect --[[@as lutra.Rule]]):share(source)
   elseif format.detect then
-    answer = format.detect(source)
+    answer = format.detect(source, surest)
   end
   if type(answer) == "number" then
     return answer
@@ -81,7 +82,7 @@ local function certainty(format, input)
   return answer and 1 or 0
 end
 
-local FAIRLY_SURE, BARELY_SURE = 0.5, 0.002
+local BARELY_SURE = 0.002
 
 ---Formats are loaded one at a time, until one is certain.
 ---@param input lutra.Opened
@@ -91,7 +92,7 @@ local FAIRLY_SURE, BARELY_SURE = 0.5, 0.002
 local function likeliest(input, choice)
   local best, highest = nil, 0.0
   local function weigh(format)
-    local score = format.gives_way and highest >= FAIRLY_SURE and 0 or certainty(format, input)
+    local score = certainty(format, input, highest)
     if score > highest and (not choice or detect.is_chosen(choice, format)) then
       best, highest = format, score
     end

@@ -10,29 +10,26 @@ local search = require "lutra.trace.search"
 local settings = require "lutra.base.settings"
 local traces = require "lutra.trace"
 
----A name, a value, and the value's unit if it has one. People get `shown` in its place, if it has that.
----@alias lutra.Fact { [1]: string, [2]: any, [3]?: lutra.Unit, shown?: lutra.Fact }
+---A name, a value, and the value's unit if it has one.
+---@alias lutra.Fact { [1]: string, [2]: any, [3]?: lutra.Unit }
 
 ---@class lutra.Format
 ---@field summary string
 ---@field module? string # gives more of these fields, and is loaded only to open a trace
 ---@field tables? table<string, lutra.Maker> # names starting with "_" are private
 ---@field models? (string|table)[] # which work more tables out from those; each a name, or that and settings
----@field detect? lutra.Rule|fun(source: lutra.Source): boolean|number|nil # a number from 0 to 1 says how sure
+---@field detect? lutra.Rule|fun(source: lutra.Source, surest: number): boolean|number|nil # how sure, from 0 to 1
 ---@field detect_folder? fun(path: string): boolean?, string? # if traces are folders; and what it looks for
 ---@field open? fun(trace: lutra.Trace): lutra.Source? # unwraps `trace.source`, or makes one
 ---@field adds_up? table<string, string>|fun(trace: lutra.Trace): table<string, string> # what to add up, if not `dur`
----@field checked_by? string[] # the tables whose making finds every problem; all unless given
 ---@field unchecked? string[] # tables whose making finds no problem, and which a summary so need not build
 ---@field repeats? string # a condition for the slices that only repeat the time of others
----@field gives_way? boolean # to a format earlier on the search path that is at least half sure
 ---@field as_read? fun(trace: lutra.Trace): lutra.Source # `trace.source` for commands, if reading splits lines
 ---@field options? lutra.Option[] # offered by every command, and found in `trace.options`
 ---@field headline? fun(trace: lutra.Trace, facts: lutra.Fact[]): lutra.Fact[] # it gets those of the models
 ---@field span? fun(trace: lutra.Trace): lutra.Table # see Trace:span
 ---@field clock_start? fun(trace: lutra.Trace): integer? # the date of the time 0, in nanoseconds since 1970
----@field binary? boolean # its files are not text, so no byte-order mark is looked for
----@field binary_folders? boolean # the same, of only those traces that are folders
+---@field binary? boolean|fun(path: string): boolean # whether its files are not text
 ---@field fields? fun(trace: lutra.Trace, events: lutra.Table): lutra.Table?, boolean? # see Trace:fields_of
 ---@field may_be_empty? boolean # an empty file is a trace with no events, if the format is asked for
 ---@field name? string # that of its file; set when it is loaded
@@ -41,6 +38,7 @@ local traces = require "lutra.trace"
 ---A format with the fields of its module, and the tables of its models.
 ---@class lutra.Reading: lutra.Format
 ---@field name string
+---@field binary boolean
 ---@field tables table<string, lutra.Maker>
 ---@field own_tables table<string, lutra.Maker> # without the models'
 ---@field headlines (fun(trace: lutra.Trace): lutra.Fact[])[] # of the models
@@ -61,16 +59,13 @@ local KEYS = {
   "open",
   "as_read",
   "adds_up",
-  "checked_by",
   "unchecked",
   "repeats",
-  "gives_way",
   "options",
   "headline",
   "span",
   "clock_start",
   "binary",
-  "binary_folders",
   "fields",
   "may_be_empty",
 }
@@ -108,7 +103,7 @@ end
 function formats.completed(format)
   local more = format.module and require(format.module) or {}
   local keys =
-    lists.words "tables models open as_read adds_up checked_by unchecked repeats fields headline span clock_start"
+    lists.words "tables models open as_read adds_up unchecked repeats fields headline span clock_start"
   errors.expect_keys(more, keys, format.module or "")
   local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {}, lacked = {} })
   reading.unchecked = lists.extend({}, reading.unchecked or {})

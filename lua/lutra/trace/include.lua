@@ -50,7 +50,6 @@ return function(trace, inner, own_span)
       reading.tables[name] = with_inner(inner, name, reading.tables[name] or common.DEFAULTS[name])
     end
   end
-  reading.checked_by = nil
   function reading.span()
     return own_span(trace)
       :concat(inner:span())

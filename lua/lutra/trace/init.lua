@@ -24,19 +24,13 @@ local tables = require "lutra.table"
 ---@field _building table<string, boolean>
 ---@field _undo table<string, function[]> # what a build that has not ended well has accounted for
 ---@field _current? string # the table that is being built
+---@field _title? string # what messages call that; a cached function has the name of the table that called it
+---@field _has_built? boolean # any table
 ---@field _rejecting lutra.Tally[] # the scans that rejected a line
 ---@field _span? lutra.Table
 ---@field _circles? integer # how often a table has asked for itself
----@field _reads? string[] # all the tables that the command reads, if it has said so
+---@field _reads? string[] # all the tables that will be read, if that was said in time
 ---@field _loose? lutra.Table # the loose ends of the slices
----@field slices lutra.Table # an editor knows the methods only of the tables that are named here
----@field marks lutra.Table
----@field counters lutra.Table
----@field events lutra.Table
----@field sched lutra.Table
----@field states lutra.Table
----@field threads lutra.Table
----@field [string] lutra.Table
 local Trace = {}
 
 ---Adds a problem to the trace's account. Reading goes on.
@@ -143,51 +137,17 @@ function Trace:need(rows, what, remedy)
   return rows
 end
 
----The times that `from` and `to` stand for.
----@param options table
----@return lutra.Window
-function Trace:window(options)
-  errors.expect(options, "table", "the options")
-  return require("lutra.trace.window").of(self, options)
-end
-
----The time that a text such as "7200.5s" or "+1.5s" stands for.
----@param given string|integer
----@param name? string # of the option, for a message
----@return integer
-function Trace:instant(given, name)
-  errors.expect(given, "string|number", "the time")
-  return assert(require("lutra.trace.window").instant(self, given, name or "a time"))
-end
-
----The rows for which `where` holds and that lie between `from` and `to`. Spans are cut to fit.
----@param rows lutra.Table
----@param options table # with any of `from`, `to` and `where`
----@return lutra.Table
-function Trace:narrow(rows, options)
-  tables.expect(rows, "what to narrow")
-  local window = self:window(options)
-  return require("lutra.trace.window").narrow(rows, window, options.where)
-end
-
----The rows of the processes and threads that `process` and `thread` stand for: each is an id, or part of a name.
----@param rows lutra.Table
----@param options table
----@return lutra.Table
-function Trace:owned_by(rows, options)
-  tables.expect(rows, "what to choose from")
-  errors.expect(options, "table", "the options")
-  return require "lutra.trace.owners"(self, rows, options)
-end
-
----As `rows:buckets(width)`, but a slice's `self` and `own` time are cut too. With no width, the rows
----stay whole, and their `bucket` is null.
----@param rows lutra.Table
----@param width? integer|string
----@return lutra.Table
-function Trace:in_buckets(rows, width)
-  tables.expect(rows, "what to cut")
-  return require("lutra.trace.window").in_buckets(self, rows, width)
+---Some columns of a table that the trace may lack. One that the table lacks is null.
+---@param name string
+---@param ... string # the columns
+---@return lutra.Table # with no rows, if the trace lacks the table
+function Trace:optional(name, ...)
+  errors.expect(name, "string", "the table's name")
+  local rows = tables.NOTHING
+  if self:has(name) then
+    rows = self[name]
+  end
+  return rows:ensure(...):select(...)
 end
 
 ---The names of the trace's tables.
@@ -207,8 +167,20 @@ function Trace:has(name)
   return lists.has(self:tables(), name)
 end
 
----Whether any of these tables may be read. It is false only if the command lists what it `reads`, and even
----then a table that is read must be right.
+---Says that only these tables will be read, so that the format may keep less of the file. It has no effect once any
+---has been read. Other tables stay right, but may cost a second scan.
+---@param ... string
+function Trace:will_read(...)
+  for _, name in ipairs { ... } do
+    errors.expect(name, "string", "a table's name")
+  end
+  if not self._has_built then
+    self._reads = lists.extend(self._reads or {}, { ... })
+  end
+end
+
+---Whether any of these tables may be read. It is false only after `will_read`, and even then a table that is read
+---must be right.
 ---@param ... string
 ---@return boolean
 function Trace:may_read(...)
@@ -224,7 +196,7 @@ end
 
 ---@param trace lutra.Trace
 local function build_all(trace)
-  for _, name in ipairs(trace._format.checked_by or trace:tables()) do
+  for _, name in ipairs(trace:tables()) do
     local _ = name == "problems" or lists.has(trace._format.unchecked, name) or trace[name]
   end
 end
@@ -298,25 +270,28 @@ end
 ---@param name string
 ---@param make lutra.Maker
 local function build(trace, name, make)
+  local title = name:match "%S+$" or trace._title or "trace"
   if trace._building[name] then
     rawset(trace, "_circles", (trace._circles or 0) + 1)
-    errors.misuse("the table '%s' is defined in terms of itself", name:match "%S*$")
+    errors.misuse("the table '%s' is defined in terms of itself", title)
   end
   for _, undo in ipairs(trace._undo[name] or {}) do
     undo()
   end
-  local label, outer = core.progress("reading " .. name:match "_?(%S*)$"), trace._current
+  local label = core.progress("reading " .. title:match "_?(.*)")
+  local outer, outer_title = trace._current, trace._title
   local taker = rejections.hand_to(function(rejected, reason)
     trace:reject(rejected, reason)
   end)
   local _ <close> = setmetatable({}, {
     __close = function()
-      trace._building[name], trace._current = nil, outer
+      trace._building[name], trace._current, trace._title = nil, outer, outer_title
       rejections.hand_to(taker)
       core.progress(label)
     end,
   })
   trace._building[name], trace._current, trace._undo[name] = true, name, {}
+  trace._title, trace._has_built = title, true
   local rows, loose = make(trace)
   if not name:find "^_" and not tables.is(rows) then
     errors.in_function(make, ("'%s' must give a lutra table"):format(name))
@@ -331,7 +306,16 @@ local function build(trace, name, make)
   trace._undo[name] = nil
 end
 
-local MAY_BE_NIL = lists.set { "source", "_loose", "_current", "_span", "_reads", "_circles" }
+local MAY_BE_NIL = lists.set {
+  "source",
+  "_loose",
+  "_current",
+  "_title",
+  "_has_built",
+  "_span",
+  "_reads",
+  "_circles",
+}
 
 -- The key of what `open` gave, in a trace whose format has `as_read`.
 local OPENED = {}
@@ -377,10 +361,42 @@ function traces.extend(methods)
   api.extend(Trace, methods, "trace:", meta)
 end
 
+traces.extend(require "lutra.trace.selection")
+
+---Makes a function of a trace run only once for each trace, as the definition of a table does.
+---@generic F: function
+---@param compute F # takes a trace, and gives one value
+---@return F
+function traces.cached(compute)
+  errors.expect(compute, "function", "what is cached")
+  local name = ("_%p "):format(compute)
+  return function(trace)
+    if not traces.is(trace) then
+      errors.misuse("a cached function takes a trace, not a %s", type(trace))
+    elseif rawget(trace, name) == nil then
+      build(trace, name, function()
+        return { compute = compute, value = compute(trace) }
+      end)
+    end
+    return rawget(trace, name).value
+  end
+end
+
 ---@param value any
 ---@return boolean
 function traces.is(value)
   return getmetatable(value) == meta
+end
+
+---@param format lutra.Format
+---@param path string
+---@return boolean
+function traces.is_binary(format, path)
+  local binary = format.binary
+  if type(binary) == "function" then
+    return binary(path)
+  end
+  return binary == true
 end
 
 ---@param format lutra.Reading
@@ -391,7 +407,7 @@ end
 ---@return lutra.Trace
 function traces.new(format, path, source, options, outer)
   local name = source and source.name or path
-  format.binary = format.binary or format.binary_folders and not source
+  format.binary = traces.is_binary(format, path)
   local trace = setmetatable({
     path = path,
     name = name,

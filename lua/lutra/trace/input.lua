@@ -2,6 +2,7 @@
 local errors = require "lutra.base.errors"
 local lfs = require "lfs"
 local shell = require "lutra.write.shell"
+local traces = require "lutra.trace"
 local open = require "lutra.read.open"
 
 ---@class lutra.Opened
@@ -63,7 +64,7 @@ end
 ---@param format lutra.Format
 ---@return lutra.Source? # what that format reads; nil for a folder
 function Opened:source_for(format)
-  if format.binary or not self.bytes then
+  if not self.bytes or traces.is_binary(format, self.path) then
     return self.bytes
   elseif not self.text then
     local text = self.bytes:text()

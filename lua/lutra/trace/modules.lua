@@ -7,7 +7,7 @@ local settings = require "lutra.base.settings"
 
 local modules = {}
 
-local KINDS = lists.set { "formats", "models", "layouts" }
+local KINDS = lists.set { "formats", "models", "analyses", "layouts" }
 
 ---@param module string
 ---@return lutra.Kind? # nil for a module that is not on the search path

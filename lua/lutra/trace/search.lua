@@ -1,17 +1,18 @@
--- Finds formats, models, layouts and scripts: in each folder of LUTRA_PATH, then in the user's own,
+-- Finds formats, models, analyses, layouts and scripts: in each folder of LUTRA_PATH, then in the user's own,
 -- then among the bundled ones. The first hit wins, file by file.
 local core = require "lutra.core"
 local folders = require "lutra.base.folders"
 local lfs = require "lfs"
+local lists = require "lutra.base.lists"
 local settings = require "lutra.base.settings"
 
 local search = {}
 
----@alias lutra.Kind "formats"|"models"|"layouts"|"scripts"|"lib"|"spec"
+---@alias lutra.Kind "formats"|"models"|"analyses"|"layouts"|"scripts"|"lib"|"spec"
 
 ---Those that hold code which a command may run. lutra bundles no `lib`.
 ---@type lutra.Kind[]
-search.KINDS = { "scripts", "formats", "models", "layouts", "lib" }
+search.KINDS = { "scripts", "formats", "models", "analyses", "layouts", "lib" }
 
 ---@param name string
 ---@return string?
@@ -159,7 +160,7 @@ local DEEPEST, LARGEST = 5, 1 << 16 -- folders, and bytes
 ---@return string[] # its small files that no search can find
 function search.files_astray(root)
   local found, is_searched =
-    {}, { spec = true, scripts = true, formats = true, models = true, layouts = true }
+    {}, lists.set(lists.words "spec scripts formats models analyses layouts")
   for _, path in
     ipairs(lfs.attributes(root, "mode") == "directory" and folders.files(root, DEEPEST) or {})
   do

@@ -153,26 +153,45 @@ local function self_within(slices, ends)
   return cut:join(uncovered, "_row"):select("_row", "_self = _self or 0")
 end
 
+local STARTS_INSIDE = "ts >= $from and ts < $to"
+local OVERLAPS = "ts < $to and (ts >= $from or ts + dur > $from)"
+
+---@param bounds lutra.Window
+---@return { from: integer, to: integer }
+local function ends_of(bounds)
+  return { from = bounds.from or math.mininteger, to = bounds.to or math.maxinteger }
+end
+
+---@param rows lutra.Table
+---@param bounds lutra.Window
+---@param condition? string
+---@param is_inside string # the condition on their times
+---@return lutra.Table
+local function chosen(rows, bounds, condition, is_inside)
+  if condition then
+    rows = rows:where(condition)
+  end
+  if (bounds.from or bounds.to) and rows:has "ts" then
+    return rows:where(is_inside, ends_of(bounds))
+  end
+  return rows
+end
+
 ---@param rows lutra.Table
 ---@param bounds lutra.Window
 ---@param condition? string
 ---@return lutra.Table
 function window.narrow(rows, bounds, condition)
-  local ends = { from = bounds.from or math.mininteger, to = bounds.to or math.maxinteger }
-  if not (bounds.from or bounds.to) or not rows:has "ts" then
-    return condition and rows:where(condition) or rows
-  elseif not rows:has "dur" then
-    return rows:where(condition or "true"):where("ts >= $from and ts < $to", ends)
+  if not ((bounds.from or bounds.to) and rows:has "ts" and rows:has "dur") then
+    return chosen(rows, bounds, condition, STARTS_INSIDE)
   end
+  local ends = ends_of(bounds)
   local has_self = is_nested(rows)
   if has_self then
     rows = rows:with "_row = row()"
     rows = rows:join(self_within(rows, ends), "_row")
   end
-  rows = rows
-    :where(condition or "true")
-    :where("ts < $to and (ts >= $from or ts + dur > $from)", ends)
-    :with(CLIPPED, ends)
+  rows = chosen(rows, bounds, condition, OVERLAPS):with(CLIPPED, ends)
   if rows:has "own" then
     rows = rows:with(OWN_CLIPPED)
   end
@@ -180,6 +199,22 @@ function window.narrow(rows, bounds, condition)
     rows = rows:with("self = min(self, _self or dur)"):drop("_row", "_self")
   end
   return rows:drop "_stop"
+end
+
+---@param rows lutra.Table
+---@param bounds lutra.Window
+---@param condition? string
+---@return lutra.Table
+function window.overlapping(rows, bounds, condition)
+  return chosen(rows, bounds, condition, OVERLAPS)
+end
+
+---@param rows lutra.Table
+---@param bounds lutra.Window
+---@param condition? string
+---@return lutra.Table
+function window.starting_in(rows, bounds, condition)
+  return chosen(rows, bounds, condition, STARTS_INSIDE)
 end
 
 ---@param trace lutra.Trace

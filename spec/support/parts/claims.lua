@@ -2,7 +2,7 @@
 --
 -- A claim applies to traces that have rows in its `table`. `said` gives spans. `disproved` gets those of the part
 -- and the whole trace, and gives the false ones. Without it, a span is false unless the whole has the same one.
-local gaps = require "lutra.models.devices.gaps"
+local gaps = require "lutra.analyses.gaps"
 
 local function overlapping(said, facts, key)
   local numbered = said:with "number = row()"

@@ -138,6 +138,10 @@ static size_t stack_depth(const Instruction *program, size_t length) {
     return depth == 1 ? deepest : 0;
 }
 
+static bool starts_with_condition(const Operator *entry) {
+    return !strcmp(entry->name, "not") || !strcmp(entry->name, "and") || !strcmp(entry->name, "if");
+}
+
 /* A column is read as narrow cells for an operator that can use them: if it is small, or if all
  * that matters is whether it is true. */
 static bool *small_loads(const Evaluation *job) {
@@ -149,8 +153,7 @@ static bool *small_loads(const Evaluation *job) {
         top -= next->arity;
         for (size_t i = 0; i < next->arity && next->op->run_small; i++) {
             const Column *column = job->program[top[i]].column;
-            bool is_condition =
-                i == 0 && (!strcmp(next->op->name, "not") || !strcmp(next->op->name, "and"));
+            bool is_condition = i == 0 && starts_with_condition(next->op);
             loads[top[i]] = column && (is_condition || column_is_small(column));
         }
     }

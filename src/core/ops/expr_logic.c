@@ -224,6 +224,29 @@ VECTORISED static bool either_small(Call call) {
     return true;
 }
 
+VECTORISED static bool branch_small(Call call) {
+    Operand *a = call.arguments;
+    const int32_t *x = a[0].small;
+    const int32_t *yes = a[1].small;
+    const int32_t *no = a[2].small;
+    if (x && !yes && a[2].type == TYPE_NULL) {
+        a->source = a[1].source;
+        keep_where_true(a, &a[1].vector, call.count);
+        return true;
+    }
+    if (!x || !yes || !no || call.type == TYPE_TEXT) {
+        return false;
+    }
+    int32_t untrue = untrue_cell(a->type);
+    CELL_BY_CELL for (size_t i = 0; i < call.count; i++) {
+        int32_t first = yes[i];
+        int32_t second = no[i];
+        a->room[i] = is_true_cell(x[i], untrue) ? first : second;
+    }
+    a->small = a->room;
+    return true;
+}
+
 const Operator logic_operators[] = {
     {"==", 2, equal, false, equal_small},
     {"<", 2, less, true, less_small},
@@ -231,6 +254,6 @@ const Operator logic_operators[] = {
     {"not", 1, negate, false, negate_small},
     {"and", 2, both, false, both_small},
     {"or", 2, either, false, either_small},
-    {"if", 3, branch, false, NULL},
+    {"if", 3, branch, false, branch_small},
     {0},
 };

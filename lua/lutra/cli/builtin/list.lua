@@ -50,7 +50,7 @@ local function summary(load, name)
 end
 
 return commands.define {
-  summary = "List the commands, formats, models, layouts and overrides, and where each is",
+  summary = "List the commands, formats, models, analyses, layouts and overrides, and where each is",
   group = "extend",
   input = false,
   run = function()
@@ -64,6 +64,9 @@ return commands.define {
     end
     for _, name in ipairs(search.names "models") do
       rows:add("model", name, origin("models", name, own_files), summary(models.named, name))
+    end
+    for _, name in ipairs(search.names "analyses") do
+      rows:add("analysis", name, origin("analyses", name, own_files), nil)
     end
     for _, name in ipairs(search.names "layouts") do
       rows:add("layout", name, origin("layouts", name, own_files), nil)

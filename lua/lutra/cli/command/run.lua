@@ -172,8 +172,9 @@ function run.with_line(command, name, arguments)
   refuse_misplaced_trace(command, name, values)
   run.apply_global(values, command)
   local trace = command.input ~= false and open_input(command, name, values) or nil
-  if trace and not settings.strict then
-    trace._reads = commands.reads_of(command, values)
+  local reads = trace and commands.reads_of(command, values)
+  if trace and reads then
+    trace:will_read(table.unpack(reads))
   end
   local typed = lists.copy(values)
   local rows, for_people, verdict = run.answer(command, name, trace, values)

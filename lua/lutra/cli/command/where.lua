@@ -1,6 +1,5 @@
 -- `--where` chooses among the rows that a command reads, and `--having` among those of its answer. A --where that
 -- names a column which only the answer has is taken for --having.
-local expression = require "lutra.table.expression"
 local lists = require "lutra.base.lists"
 local parse = require "lutra.table.expression.parse"
 local settings = require "lutra.base.settings"
@@ -101,7 +100,7 @@ return function(command, values)
     text = values.where,
     fits = function(rows)
       return is_for_rows(function(column)
-        return not (rows:has(column) or rows:has(expression.SYNONYMS[column] or column))
+        return not rows:has(column)
       end)
     end,
   }

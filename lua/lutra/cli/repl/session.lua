@@ -12,7 +12,7 @@ local session = {}
 ---@type table<function, string>
 local hints = setmetatable({}, { __mode = "k" })
 
----Reads formats, models and layouts again, and opens the traces anew. If that fails, the old ones stay.
+---Reads formats, models, analyses and layouts again, and opens the traces anew. If that fails, the old ones stay.
 ---@param globals table
 local function reload(globals)
   formats.forget()

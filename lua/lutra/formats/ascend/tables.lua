@@ -187,10 +187,7 @@ local function headline(trace)
       "costliest type",
       ("%s (%s%%)"):format(top.op_type, lutra.filter(top.share, ".2"))
     )
-    add(top.device, "its operators, once", top.time, trace.op_types:unit "time")
-    local once = facts[#facts]
-    once.shown =
-      { once[1]:gsub("its operators, once", "one run of each of its operators"), once[2], once[3] }
+    add(top.device, "one run of each of its operators", top.time, trace.op_types:unit "time")
   end
   local unnamed = trace.runs:value "count(op) > 0 and 100 * (sum(not op and dur) / sum(dur))"
   facts[#facts + 1] = unnamed and { "run time with no operator", unnamed, "percent" } or nil
@@ -199,8 +196,7 @@ local function headline(trace)
   end
   facts[#facts + 1] = { "steps", #trace.steps }
   facts[#facts + 1] = { "runs", #trace.runs }
-  local in_runs = { "time in runs", trace.runs:value "sum(dur) or 0", trace.runs:unit "dur" }
-  facts[#facts + 1] = { in_runs[1], trace.runs:value "sum(ticks) or 0", "ticks", shown = in_runs }
+  facts[#facts + 1] = { "time in runs", trace.runs:value "sum(dur) or 0", trace.runs:unit "dur" }
   for _, kind in ipairs { "hwts", "stars", "aicore", "ts_track", "runtime", "training" } do
     facts[#facts + 1] = #trace[kind] > 0 and { kind .. " records", #trace[kind] } or nil
   end

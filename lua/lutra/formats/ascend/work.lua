@@ -1,7 +1,6 @@
 -- A job's runs and steps, as the model `devices` takes them.
 local clock = require "lutra.formats.ascend.clock"
 local overlaps = require "lutra.models.common.overlaps"
-local windows = require "lutra.models.common.windows"
 
 local work = {}
 
@@ -84,7 +83,7 @@ function work.gaps(trace)
   local longest = runs:unit "dur" == "ticks" and math.maxinteger or LONGEST_SILENCE
   local logged =
     runs:group("device", { "start = min(ts)", "dur = max(ts + dur) - start" }):with "ts = start"
-  local whole = trace.files:group("device"):cross_join(windows.whole(trace))
+  local whole = trace.files:group("device"):cross_join(trace:between())
   return whole
     :subtract(logged, "device")
     :concat(pauses:where("number(dur) > $longest", { longest = longest }))

@@ -2,7 +2,6 @@
 local lutra = require "lutra"
 local names = require "lutra.formats.chrome.names"
 local reading = require "lutra.formats.chrome.reading"
-local windows = require "lutra.models.common.windows"
 
 local devices = {}
 
@@ -264,11 +263,11 @@ end
 ---@return lutra.Table # `coverage`, as the model `devices` takes it
 function devices.gaps(trace)
   if trace._is_cut then
-    return windows.whole(trace):with { "recorded = false", "cause = 'cut'" }
+    return trace:between():with { "recorded = false", "cause = 'cut'" }
   end
   local holes = trace._holes
   if #holes == 0 then
-    return windows.whole(trace):head(0):with { "recorded = false", "cause = 'lost'" }
+    return trace:between():head(0):with { "recorded = false", "cause = 'lost'" }
   end
   local work = spans_where(trace, IS_WORK .. " or role == 'task'")
   local last = { last = trace:span():value "number(max(last)) or 0" }

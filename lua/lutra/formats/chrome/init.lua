@@ -4,7 +4,12 @@ local start = require "lutra.formats.chrome.start"
 
 return lutra.format {
   summary = "Chrome's JSON, from PyTorch, Ascend, clang, Bazel, browsers and lutra export",
-  detect = start.certainty,
-  gives_way = true,
+  detect = function(source, surest)
+    -- Many programs write this JSON, so a format for one of them wins as soon as it is half sure.
+    if surest >= 0.5 then
+      return 0
+    end
+    return start.certainty(source)
+  end,
   module = "lutra.formats.chrome.tables",
 }

@@ -1,4 +1,5 @@
 -- An LTTng or other CTF trace: babeltrace's text of it, or its folder.
+local lfs = require "lfs"
 local lines = require "lutra.formats.lttng.lines"
 local lutra = require "lutra"
 local parts = require "lutra.formats.ctf.parts"
@@ -23,7 +24,9 @@ return lutra.format {
   detect = function(source)
     return parts.is_one(source) or lines.share(source)
   end,
-  binary_folders = true,
+  binary = function(path)
+    return lfs.attributes(path, "mode") == "directory"
+  end,
   detect_folder = function(path)
     return holds_ctf(path), "a CTF trace's metadata"
   end,

@@ -192,4 +192,9 @@ local function headline(trace)
   }
 end
 
-return { tables = tables, headline = headline, checked_by = { "ranks" } }
+return {
+  tables = tables,
+  headline = headline,
+  -- Making `ranks` finds every problem.
+  unchecked = { "actions", "collectives", "coverage", "exchanges", "findings", "messages" },
+}

@@ -1,6 +1,5 @@
 -- Which CPU was the busiest, and when, if one stands out.
 local coverage = require "lutra.models.common.coverage"
-local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
 
 local PARTS = 10
@@ -25,7 +24,8 @@ return {
     if #cpus == 0 or #trace:narrow(coverage.gaps(trace), window) > 0 then
       return
     end
-    local from, length = windows.within_trace(trace, scope)
+    local traced = trace:narrow(trace:between(), trace:window(scope))
+    local from, length = traced:value "first(ts)", traced:value "sum(dur) or 0"
     if not stands_out(cpus, length) then
       return
     end

@@ -1,8 +1,7 @@
 -- The device that was idle the most, communication that compute does not hide, and the costliest kernel.
-local gaps = require "lutra.models.devices.gaps"
+local gaps = require "lutra.analyses.gaps"
 local lutra = require "lutra"
-local usage = require "lutra.models.devices.usage"
-local windows = require "lutra.models.common.windows"
+local usage = require "lutra.analyses.devices.usage"
 local words = require "lutra.layouts.findings.words"
 
 ---@param trace lutra.Trace
@@ -18,7 +17,7 @@ local function idlest(trace, devices, window)
   local own = gaps
     .between(trace, { "device" })
     :where("tostring(device) == $name", { name = tostring(device.device) })
-  local longest = windows.overlapping(trace, own, window):group({}, "dur = max(dur)")
+  local longest = trace:overlapping(own, window):group({}, "dur = max(dur)")
   local of_what = device.not_traced > 0 and "the time in which it was recorded"
     or ("the %s %s"):format(
       words.first(rows, "window"),

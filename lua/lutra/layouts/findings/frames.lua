@@ -1,8 +1,7 @@
 -- How many of an app's frames were late.
-local app_frames = require "lutra.models.kernel.frames"
+local app_frames = require "lutra.analyses.frames"
 local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
-local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
 
 local COUNTED = "Of %s%s, %d took longer than %s. The longest took %s"
@@ -12,7 +11,7 @@ local UNREAD = "Which of %s were late is in the frame timeline, which lutra does
 return {
   needs = { slices = { "ts", "dur", "name" } },
   find = function(trace, scope, say)
-    local frames = windows.overlapping(trace, app_frames.of(trace), trace:window(scope)):sort "-dur"
+    local frames = trace:overlapping(app_frames.of(trace), trace:window(scope)):sort "-dur"
     if #frames == 0 or frames:unit "dur" ~= "duration" then
       return
     end

@@ -1,11 +1,10 @@
 -- The slowest slice, and where its time went.
-local app_frames = require "lutra.models.kernel.frames"
+local app_frames = require "lutra.analyses.frames"
 local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
 local overlaps = require "lutra.models.common.overlaps"
-local slices = require "lutra.models.kernel.slices"
+local slices = require "lutra.analyses.slices"
 local threads = require "lutra.models.kernel.threads"
-local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
 
 local DOING = {
@@ -129,7 +128,7 @@ end
 return {
   needs = { slices = { "ts", "dur" } },
   find = function(trace, scope, say)
-    local all = trace:without_repeats(windows.overlapping(trace, trace.slices, scope))
+    local all = trace:without_repeats(trace:overlapping(trace.slices, scope))
     local slowest, what, condition = slowest_of(trace, all)
     if #slowest == 0 then
       return

@@ -1,7 +1,6 @@
 -- Whether the capture is sound, and what it lacks.
 local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
-local optional = require "lutra.models.common.optional"
 local words = require "lutra.layouts.findings.words"
 
 local MOST_KINDS = 6
@@ -27,7 +26,7 @@ end
 ---@param trace lutra.Trace
 ---@return string # the CPUs that the machine has and of which nothing tells, as a sentence with a blank before it
 local function silent_cpus(trace)
-  local cpus = optional(trace, "coverage", "cpu", "cause"):where "cause == 'no events'"
+  local cpus = trace:optional("coverage", "cpu", "cause"):where "cause == 'no events'"
   if #cpus == 0 then
     return ""
   end

@@ -1,6 +1,5 @@
 -- FFRT's tasks that were starved. One that waits for its own delay, or for other tasks, is not.
 local coverage = require "lutra.models.common.coverage"
-local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
 
 -- A task that became ready just before the end has not had its chance.
@@ -13,8 +12,7 @@ return {
       return
     end
     local window = trace:window(scope)
-    local waits =
-      windows.overlapping(trace, trace.task_phases:where "phase == 'ready'", window):sort "-dur"
+    local waits = trace:overlapping(trace.task_phases:where "phase == 'ready'", window):sort "-dur"
     if #waits > 0 then
       local wait = waits:record()
       say {

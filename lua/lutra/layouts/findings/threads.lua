@@ -1,6 +1,5 @@
 -- The thread that ran the most, and the one that waited longest for a CPU.
 local coverage = require "lutra.models.common.coverage"
-local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
 
 return {
@@ -21,7 +20,7 @@ return {
         command = { "threads" },
       }
     end
-    local waits = windows.overlapping(trace, trace.states:where "state in {'R', 'R+'}", window)
+    local waits = trace:overlapping(trace.states:where "state in {'R', 'R+'}", window)
     local longest = waits:where("dur == $most and dur > 0", { most = waits:value "max(dur)" or 0 })
     if #longest > 0 then
       local wait = longest:record()

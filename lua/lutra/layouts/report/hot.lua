@@ -3,9 +3,8 @@ local charts = require "lutra.layouts.report.charts"
 local html = require "lutra.layouts.report.html"
 local ids = require "lutra.layouts.ids"
 local names = require "lutra.layouts.report.names"
-local slices = require "lutra.models.kernel.slices"
+local slices = require "lutra.analyses.slices"
 local threads = require "lutra.models.kernel.threads"
-local windows = require "lutra.models.common.windows"
 
 local hot = {}
 
@@ -99,7 +98,7 @@ function hot.slices(trace, scope, add)
     with_states and BY_RUNNING or BY_TOTAL,
     html.table(list, { with_states and "running" or "total" }, nil, limits)
   )
-  local whole = trace:without_repeats(windows.overlapping(trace, trace.slices, scope))
+  local whole = trace:without_repeats(trace:overlapping(trace.slices, scope))
   local table_of_longest = html.table(longest(trace, whole, with_states), { "dur" }, nil, scope)
   add(
     "Longest slices",

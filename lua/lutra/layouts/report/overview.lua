@@ -1,7 +1,6 @@
 -- The report's findings, its cards of facts, and the trace's health.
 local html = require "lutra.layouts.report.html"
 local trace_facts = require "lutra.layouts.facts"
-local windows = require "lutra.models.common.windows"
 
 local overview = {}
 
@@ -27,7 +26,7 @@ end
 local function cards(facts)
   local parts = {}
   for index = 1, math.min(#facts, MOST_FACTS) do
-    local fact = facts[index].shown or facts[index]
+    local fact = facts[index]
     local name, shown = html.text(fact[1]), html.text(fact[2], fact[3])
     local is_wide = #shown > 14 or #name > 24
     parts[index] = ('<div class="%s"><dt>%s</dt><dd>%s</dd></div>'):format(
@@ -81,7 +80,8 @@ function overview.of_window(trace, scope)
   if not span:get "first" then
     return nil
   end
-  local from, length = windows.within_trace(trace, scope)
+  local traced = trace:narrow(trace:between(), trace:window(scope))
+  local from, length = traced:value "first(ts)", traced:value "sum(dur) or 0"
   local unit = span:select("dur = last - first"):unit "dur"
   local facts = { { "start", from, span:unit "first" }, { "duration", math.max(length, 0), unit } }
   for _, name in ipairs { "events", "slices" } do

@@ -4,10 +4,8 @@ local charts = require "lutra.layouts.report.charts"
 local gpu_frames = require "lutra.formats.utrace.frames"
 local html = require "lutra.layouts.report.html"
 local names = require "lutra.layouts.report.names"
-local optional = require "lutra.models.common.optional"
 local phase_names = require "lutra.models.pocl.names"
 local sections = require "lutra.layouts.report.sections"
-local windows = require "lutra.models.common.windows"
 
 local MOST_SERIES, MATRIX_SIDE, MOST_LABELS = 8, 48, 16
 
@@ -19,7 +17,7 @@ local function task_waits(trace, scope, add)
     return
   end
   local labels = trace:run("ffrt-tasks", { from = scope.from, to = scope.to, top = 0 })
-  local spans = windows.overlapping(trace, trace.task_spans, trace:window(scope))
+  local spans = trace:overlapping(trace.task_spans, trace:window(scope))
   local figures = {}
   for _, state in ipairs {
     { "waiting", "From submit to start" },
@@ -100,7 +98,7 @@ local function command_phases(trace, scope, add)
   if #totals == 0 then
     return
   end
-  local kinds = optional(trace, "device_work", "name", "kind"):group("name", "kind = first(kind)")
+  local kinds = trace:optional("device_work", "name", "kind"):group("name", "kind = first(kind)")
   totals = totals:join(kinds, "name"):sort "-running"
   local rows, titles, series =
     totals:select("name", "kind = kind == 'compute' and 'kernel' or kind", "count"),

@@ -1,12 +1,11 @@
 -- The worst frames or slices, each as a small timeline: of its chain of wakers, or else of the slices inside it.
-local app_frames = require "lutra.models.kernel.frames"
-local chain = require "lutra.models.kernel.chain"
+local app_frames = require "lutra.analyses.frames"
+local chain = require "lutra.analyses.why.chain"
 local charts = require "lutra.layouts.report.charts"
 local html = require "lutra.layouts.report.html"
 local overlaps = require "lutra.models.common.overlaps"
-local slices = require "lutra.models.kernel.slices"
+local slices = require "lutra.analyses.slices"
 local threads = require "lutra.models.kernel.threads"
-local windows = require "lutra.models.common.windows"
 local words = require "lutra.layouts.findings.words"
 
 local WORST, MOST_LANES, MOST_BOXES, LONGEST_LABEL = 3, 6, 100, 60
@@ -162,10 +161,10 @@ end
 ---@param add lutra.AddSection
 return function(trace, scope, add)
   local all, title = trace.slices, "Worst frames"
-  local candidates = windows.overlapping(trace, app_frames.of(trace), scope)
+  local candidates = trace:overlapping(app_frames.of(trace), scope)
   if #candidates == 0 then
     all, title = trace:without_repeats(trace.slices), "Worst slices"
-    candidates = windows.overlapping(trace, all, scope):where "not (depth > 0)"
+    candidates = trace:overlapping(all, scope):where "not (depth > 0)"
   end
   local has_states = trace:has "states" and #trace.states > 0 and trace:has "wakeups"
   local on_threads = has_states and slices.on_threads(candidates)

@@ -1,6 +1,5 @@
 -- What a capture did not record, as its table `coverage` says.
 local lutra = require "lutra"
-local optional = require "lutra.models.common.optional"
 
 local coverage = {}
 
@@ -14,7 +13,8 @@ coverage.TAKEN = { "recorded", optional = { "ts", "dur", "cpu", "device", "rank"
 ---@return lutra.Table # ts, dur, that key and `cause`: when one of those was not recorded
 function coverage.gaps(trace, key)
   key = key or "cpu"
-  return optional(trace, "coverage", "ts", "dur", key, "recorded", "cause")
+  return trace
+    :optional("coverage", "ts", "dur", key, "recorded", "cause")
     :where(key .. " ~= nil and not recorded")
     :drop("recorded")
 end
@@ -67,7 +67,7 @@ function coverage.unseen(trace, spans)
   local numbered = spans:ensure("tid"):select("ts", "dur", "tid", "span = row()")
   local unseen = numbered:intersect(gaps:union())
   if numbered:value "count(tid)" > 0 then
-    unseen = unseen:subtract(optional(trace, "states", "ts", "dur", "tid"), "tid")
+    unseen = unseen:subtract(trace:optional("states", "ts", "dur", "tid"), "tid")
   end
   return numbered
     :join(unseen:group("span", "found = true"), "span")

@@ -1,6 +1,5 @@
 -- What each moment of a task's life went to.
 local coverage = require "lutra.models.common.coverage"
-local optional = require "lutra.models.common.optional"
 local overlaps = require "lutra.models.common.overlaps"
 
 local phases = {}
@@ -62,7 +61,8 @@ local function by_worker_state(trace, runs)
   if #runs == 0 then
     return runs
   end
-  local states = optional(trace, "states", "ts", "dur", "tid", "state")
+  local states = trace
+    :optional("states", "ts", "dur", "tid", "state")
     :with("_phase = state == 'Running' and 'on_cpu' or 'off_cpu'")
     :drop "state"
   return overlaps.cut_by(runs, states, "tid"):with("phase = _phase or phase"):drop "_phase"

@@ -1,7 +1,6 @@
 -- When each CPU was not recorded: what the format says, and what the events show. A file does not always say that it
 -- lacks a CPU, or a CPU's first or last events. But the others still wake threads onto that CPU.
 local coverage = require "lutra.models.common.coverage"
-local windows = require "lutra.models.common.windows"
 
 local gaps = {}
 
@@ -161,7 +160,7 @@ function gaps.of_cpus(trace, stated, evidence)
   if #seen == 0 then
     return known:with "recorded = false"
   end
-  local whole = windows.whole(trace)
+  local whole = trace:between()
   local function throughout(rows)
     return rows:select("cpu"):cross_join(whole)
   end

@@ -1,8 +1,6 @@
 -- Threads' names and processes, and the steps that commands about threads share.
 local coverage = require "lutra.models.common.coverage"
-local optional = require "lutra.models.common.optional"
 local states = require "lutra.models.kernel.states"
-local windows = require "lutra.models.common.windows"
 
 local threads = { doing = states.doing }
 
@@ -68,7 +66,7 @@ end
 ---@param rows lutra.Table # with `pid`
 ---@return lutra.Table # with `process_name`
 function threads.with_process_names(trace, rows)
-  local names = optional(trace, "processes", "pid", "name")
+  local names = trace:optional("processes", "pid", "name")
   return rows:join(names:select("pid", "process_name = name"), "pid")
 end
 
@@ -94,7 +92,7 @@ end
 ---@param rows lutra.Table # with `tid`
 ---@return lutra.Table # `label`: each thread's name and its recorded id, as in "gallery (4100)"
 function threads.labels(trace, rows)
-  local known = optional(trace, "threads", "tid", "name", "os_tid")
+  local known = trace:optional("threads", "tid", "name", "os_tid")
   return rows
     :select("tid")
     :join(known, "tid")
@@ -125,11 +123,7 @@ function threads.wakeup_waits(trace, options)
   end
   local waits = rows:where "wake_event and dur"
   trace:need(waits, "wake-ups", "record sched_waking or sched_wakeup beside sched_switch")
-  return windows.overlapping(
-    trace,
-    options.where and threads.with_names(trace, waits) or waits,
-    options
-  )
+  return trace:overlapping(options.where and threads.with_names(trace, waits) or waits, options)
 end
 
 ---@param trace lutra.Trace
@@ -159,7 +153,7 @@ end
 ---@param trace lutra.Trace
 ---@return string? # what a reader of its wakers must know
 function threads.waker_caveat(trace)
-  local wakeups = optional(trace, "wakeups", "waker")
+  local wakeups = trace:optional("wakeups", "waker")
   if wakeups:value "count(waker == 0) > 0 and count(not waker) == 0" then
     return "The trace shows an interrupt as the waker only on an idle CPU, "
       .. "so a thread that is named may only have had the CPU when one came."

@@ -14,14 +14,14 @@ local function add_use(trace, key, add)
   for _, row in ipairs(busy:sort("-busy"):head(QUEUES_SHOWN):records()) do
     if span > 0 then
       local owner = row.process and " of " .. row.process or ""
-      add(("%s %d%s busy"):format(key, row[key], owner), 100 * row.busy / span, "percent")
+      add(
+        ("%s %d%s busy, of the whole trace"):format(key, row[key], owner),
+        100 * row.busy / span,
+        "percent"
+      )
     end
   end
 end
-
--- People get clearer names for these than csv has.
-local SHOWN =
-  { ["their time"] = "time in round trips", ["of it in the server"] = "of that, in the server" }
 
 ---@param messages lutra.Table
 ---@param add fun(name: string, value: any, unit?: lutra.Unit)
@@ -29,8 +29,8 @@ local function add_messages(messages, add)
   local trips, failed = messages:where "dur", messages:value "count(failed)"
   if #trips > 0 then
     add("round trips", #trips)
-    add("their time", trips:value "sum(dur)", "duration")
-    add("of it in the server", trips:value "sum(server_dur)", "duration")
+    add("time in round trips", trips:value "sum(dur)", "duration")
+    add("of that, in the server", trips:value "sum(server_dur)", "duration")
   end
   if failed > 0 then
     add("failed replies", failed)
@@ -43,8 +43,7 @@ return function(trace)
   local facts = {}
   local function add(name, value, unit)
     if value then
-      local shown = SHOWN[name] or name:gsub(" busy$", " busy, of the whole trace")
-      facts[#facts + 1] = { name, value, unit, shown = { shown, value, unit } }
+      table.insert(facts, { name, value, unit })
     end
   end
   if #trace.commands > 0 then

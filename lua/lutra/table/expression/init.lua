@@ -40,14 +40,13 @@ function compilers.literal(node, scope)
   return node.unsigned and operators.unsigned(value) or value
 end
 
--- One thing has two names in tables of the first release, so either finds the other.
-local SYNONYMS = { pid = "process", process = "pid", p50 = "median", max = "worst" }
-expression.SYNONYMS = SYNONYMS
+-- Tables of the kernel call it one, and slices the other.
+local OTHER_NAME = { pid = "process", process = "pid" }
 
 function compilers.column(node, scope)
   local name = node.name --[[@as string]]
-  if not scope.table:has(name) and SYNONYMS[name] and scope.table:has(SYNONYMS[name]) then
-    name = SYNONYMS[name]
+  if not scope.table:has(name) and scope.table:has(OTHER_NAME[name]) then
+    mistake("no column '%s'; in these rows it is called '%s'", name, OTHER_NAME[name])
   end
   if not scope.table:has(name) then
     mistake("%s", errors.unknown("column", name, scope.table:_all_names()))
@@ -79,7 +78,7 @@ local function refuse_bare_text(node, scope)
     and scope.table:has(left.name)
   then
     local is_text = operators.FAMILIES[scope.table:_held(left.name):type()] == "text"
-    if is_text and not (scope.table:has(right.name) or SYNONYMS[right.name]) then
+    if is_text and not scope.table:has(right.name) then
       mistake(
         "%s (text goes in quotes)",
         errors.unknown("column", right.name, scope.table:_all_names())
@@ -217,6 +216,8 @@ local function warn_of_fraction(node, arguments)
   end
 end
 
+local UNITS = lists.set { "instant", "duration", "ticks", "bytes", "percent" }
+
 function compilers.call(node, scope)
   refuse_bare_text(node, scope)
   local aggregated = scope.aggregate and scope.aggregate(node)
@@ -238,7 +239,7 @@ function compilers.call(node, scope)
   elseif #node ~= #operator.takes then
     mistake("%s() takes %d arguments, not %d", node.name, #operator.takes, #node)
   end
-  local arguments, null = {}, false
+  local arguments, has_null = {}, false
   for index, kind in ipairs(operator.takes) do
     local argument = compile(node[index], scope)
     if not accepts(kind, argument.type) then
@@ -249,12 +250,20 @@ function compilers.call(node, scope)
         argument.type
       )
     end
-    arguments[index], null = argument, null or kind ~= "any" and argument.type == "null"
+    arguments[index] = argument
+    if kind ~= "any" and argument.type == "null" then
+      has_null = true
+    end
   end
   if COMPARISONS[node.name] then
     warn_of_fraction(node, arguments)
   end
-  return null and operators.constant(nil, #scope.table) or operator.make(table.unpack(arguments))
+  if not has_null then
+    return operator.make(table.unpack(arguments))
+  elseif UNITS[node.name] and node[1].kind == "literal" then -- as in duration(nil)
+    return operator.make(operators.all.null.make(arguments[1]))
+  end
+  return operators.constant(nil, #scope.table)
 end
 
 ---@type table<string, lutra.Node?>

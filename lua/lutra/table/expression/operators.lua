@@ -278,12 +278,35 @@ local function locating(place)
   end
 end
 
+-- What `zero` gives for each type.
+local ZEROS = { null = 0, int = 0, uint = 0, float = 0.0, bool = false, symbol = "", text = "" }
+
+---@param a lutra.Value
+---@return lutra.Value # 0 in every row, with the type and unit of `a`
+local function zero(a)
+  local value = constant(ZEROS[a.type], a.rows)
+  if a.type == "uint" then
+    value = operators.unsigned(value)
+  end
+  value.unit = a.unit
+  return value
+end
+
+---@param a lutra.Value
+---@return lutra.Value # null in every row, with the type and unit of `a`
+local function null(a)
+  return branch(constant(false, a.rows), zero(a), constant(nil, a.rows))
+end
+
+local TIME_UNITS = lists.set { "instant", "duration", "ticks" }
+
 ---@param unit? lutra.Unit
 ---@return fun(a: lutra.Value): lutra.Value
 local function labelling(unit)
   return function(a)
-    local whole = unit == "instant" or unit == "duration" or unit == "ticks"
-    a = whole and rounding "round"(a) or a
+    if TIME_UNITS[unit] then
+      a = rounding "round"(a)
+    end
     local labelled = lists.copy(a)
     labelled.unit = unit
     return labelled
@@ -362,6 +385,8 @@ define("^", "number number", fractional "^")
 define("floor", "number", rounding "floor")
 define("round", "number", rounding "round")
 define("negative", "number", negative)
+define("zero", "any", zero)
+define("null", "any", null)
 define("not", "any", negation)
 define("==", "any any", equal)
 define("or", "any any", either)

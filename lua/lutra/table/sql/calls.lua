@@ -18,6 +18,7 @@ local calls = {}
 -- What each takes before its keys.
 local ARGUMENTS = {
   asof = { "table", "table" },
+  enclosing = { "table", "table" },
   intersect = { "table", "table" },
   subtract = { "table", "table" },
   union = { "table" },

@@ -6,6 +6,7 @@ local deferred = require "lutra.table.deferred"
 local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
 local settings = require "lutra.base.settings"
+local texts = require "lutra.table.sql.texts"
 local types = require "lutra.table.sql.types"
 local units = require "lutra.base.units"
 
@@ -119,8 +120,6 @@ local function refuse(query, problem)
   local time = units.duration(problem:match '^unrecognized token: "(.*)"' or "")
   if time then
     message = ("%s; times are nanoseconds, so write %d"):format(problem, time)
-  elseif kind == "function" and name == "field" then
-    message = message .. "; for JSON, write json_extract(args, '$.name')"
   elseif kind == "column" and query.text:find('"' .. name .. '"', 1, true) then
     message = message .. " (text goes in single quotes)"
   end
@@ -175,7 +174,7 @@ end
 ---@param described { name: string, declared?: string }[]
 ---@return lutra.Table?
 local function run(query, statement, described)
-  local columns, problem = query.database:run(parameters(query))
+  local columns, problem = query.database:run(parameters(query), texts.functions_for(query))
   columns = columns or refuse(query, problem --[[@as string]])
   if #columns == 0 then
     return nil
@@ -220,6 +219,7 @@ function sql.run(text, values, trace)
   errors.expect(text, "string", "the query")
   errors.expect(values, "table|nil", "the tables and parameters")
   local database <close> = core.database()
+  texts.declare(database)
   local query = {
     database = database,
     text = text,

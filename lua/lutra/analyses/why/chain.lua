@@ -1,7 +1,6 @@
 -- The chain of wake-ups: each sleep is replaced by what its waker was doing in that time, and so on.
 local lutra = require "lutra"
-local optional = require "lutra.models.common.optional"
-local slices = require "lutra.models.kernel.slices"
+local slices = require "lutra.analyses.slices"
 local threads = require "lutra.models.kernel.threads"
 
 local chain = {}
@@ -11,7 +10,7 @@ local chain = {}
 ---@param states lutra.Table # with `number` and `before`
 ---@return lutra.Table # those sleeps, as states with no name
 local function first_sleeps(trace, states)
-  local lost = optional(trace, "losses", "ts"):select("ts", "since = ts")
+  local lost = trace:optional("losses", "ts"):select("ts", "since = ts")
   return states
     :where("not before and waker")
     :asof(lost)

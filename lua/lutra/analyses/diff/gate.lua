@@ -1,6 +1,6 @@
 -- Whether a comparison fails, as --fail-over and --floor decide.
 local lutra = require "lutra"
-local noise = require "lutra.models.comparison.noise"
+local noise = require "lutra.analyses.diff.noise"
 
 local gate = {}
 

@@ -1,11 +1,9 @@
 -- One run's value for each key, as the options of `diff` ask for it.
-local app_frames = require "lutra.models.kernel.frames"
-local families = require "lutra.models.comparison.families"
+local app_frames = require "lutra.analyses.frames"
+local families = require "lutra.analyses.diff.families"
 local lutra = require "lutra"
-local optional = require "lutra.models.common.optional"
-local soundness = require "lutra.models.comparison.soundness"
+local soundness = require "lutra.analyses.diff.soundness"
 local threads = require "lutra.models.kernel.threads"
-local windows = require "lutra.models.common.windows"
 
 local values = {}
 
@@ -53,7 +51,7 @@ local function rows_of(trace, options, notes)
   local owned = trace:owned_by(trace:need(name), options)
   local rows
   if judges_lengths(options.metric) and owned:has "ts" and owned:has "dur" then
-    rows = windows.overlapping(trace, owned, options)
+    rows = trace:overlapping(owned, options)
   else
     rows = trace:narrow(owned, options)
   end
@@ -138,8 +136,8 @@ local function in_counted_units(trace, rows, options)
   then
     return rows
   end
-  local counted = windows
-    .starting_in(trace, whole_frames(trace), options)
+  local counted = trace
+    :starting_in(whole_frames(trace), trace:window(options))
     :select("context", "frame", "_counts = true")
   return rows:join(counted, keys):where("_counts"):drop "_counts"
 end
@@ -150,15 +148,15 @@ local COUNTS = {}
 
 function COUNTS.frame(trace, options)
   if trace:has "frames" then
-    return #windows.starting_in(trace, whole_frames(trace), options)
+    return #trace:starting_in(whole_frames(trace), trace:window(options))
   end
   local frames = trace:owned_by(app_frames.of(trace), { process = options.process })
-  return #windows.starting_in(trace, frames, options)
+  return #trace:starting_in(frames, trace:window(options))
 end
 
 function COUNTS.step(trace, options)
-  local steps = optional(trace, "device_steps", "ts", "step")
-  return windows.starting_in(trace, steps, options):value "count_distinct(step)"
+  local steps = trace:optional("device_steps", "ts", "step")
+  return trace:starting_in(steps, trace:window(options)):value "count_distinct(step)"
 end
 
 function COUNTS.second(trace, options)
@@ -167,7 +165,8 @@ function COUNTS.second(trace, options)
       trace.name .. " has no clock of a known rate, so nothing can be given for each second"
     )
   end
-  local _, length = windows.within_trace(trace, options)
+  local traced = trace:narrow(trace:between(), trace:window(options))
+  local _, length = traced:value "first(ts)", traced:value "sum(dur) or 0"
   return length, 1000000000
 end
 

@@ -1,9 +1,7 @@
 -- What a question about time is asked of: a thread, one of its slices or binder calls, or an FFRT task.
 local lutra = require "lutra"
-local optional = require "lutra.models.common.optional"
-local slices = require "lutra.models.kernel.slices"
+local slices = require "lutra.analyses.slices"
 local threads = require "lutra.models.kernel.threads"
-local windows = require "lutra.models.common.windows"
 
 local subjects = {}
 
@@ -29,7 +27,7 @@ local function alive(trace, found, options)
   local lives = trace.states
     :semi_join(found, "tid")
     :group("tid", { "start = min(ts)", "dur = max(ts + (dur or 0)) - start" })
-  local living = found:semi_join(windows.overlapping(trace, lives:with "ts = start", window), "tid")
+  local living = found:semi_join(trace:overlapping(lives:with "ts = start", window), "tid")
   return #living > 0 and living:concat(found:anti_join(lives, "tid")) or found
 end
 
@@ -101,13 +99,13 @@ end
 ---@return table # with ts, dur, tid and name
 local function slice_of(trace, tid, options)
   local all = options.at and trace.slices or trace:need "slices"
-  local spans = slices.on_threads(windows.overlapping(trace, all, options))
+  local spans = slices.on_threads(trace:overlapping(all, options))
   if options.at and not options.where then
-    local calls = optional(trace, "binder", "ts", "dur", "client"):where "dur"
+    local calls = trace:optional("binder", "ts", "dur", "client"):where "dur"
     local others = calls
       :select("ts", "dur", "tid = client", "name = 'binder call'")
       :concat(slices.unfinished(trace):with "name = name .. ', which never ends,'")
-    spans = spans:concat(windows.overlapping(trace, others, options))
+    spans = spans:concat(trace:overlapping(others, options))
   end
   spans = trace:owned_by(spans, { process = options.process })
   if tid then
@@ -115,7 +113,7 @@ local function slice_of(trace, tid, options)
   end
   local remedy = "for all of a thread's time, give the thread alone, or with --from and --to"
   if #spans == 0 and options.where and all:has "async" then
-    local async = windows.overlapping(trace, all, options):where("async"):sort "-dur"
+    local async = trace:overlapping(all, options):where("async"):sort "-dur"
     if #async > 0 then
       local window = ("--from %s --for %dns"):format(
         lutra.filter(async:get "ts", "s.9", async:unit "ts"),
@@ -141,7 +139,7 @@ local function of_thread(trace, options)
     from, to, tid, title =
       slice.ts, slice.ts + slice.dur, slice.tid, lutra.show(slice.name) .. " on "
   end
-  local spans = windows.between(trace, from, to):with({ tid = "$tid" }, { tid = tid })
+  local spans = trace:between(from, to):with({ tid = "$tid" }, { tid = tid })
   return {
     title = title .. lutra.show(threads.labels(trace, spans):get "label"),
     from = from,
@@ -186,7 +184,7 @@ local function of_task(trace, options)
   local life =
     ranked(trace, lives:with "ts = start", options, "timed task " .. options.task, remedy)
   phases = phases:where("task == $task", life)
-  local gaps = windows.between(trace, life.ts, life.ts + life.dur):subtract(phases)
+  local gaps = trace:between(life.ts, life.ts + life.dur):subtract(phases)
   local is_on_thread = "phase == 'on_cpu' or phase == 'off_cpu'"
   local title = ("Task %s (%s)"):format(lutra.show(life.label or "with no label"), options.task)
   if #lives > 1 then

@@ -1,5 +1,4 @@
 -- On which CPU a runnable thread waited, and who had that CPU.
-local optional = require "lutra.models.common.optional"
 local overlaps = require "lutra.models.common.overlaps"
 
 local queues = {}
@@ -8,10 +7,10 @@ local queues = {}
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, tid, cpu: from then on the thread is in that CPU's queue
 local function placements(trace)
-  local woken = optional(trace, "wakeups", "ts", "tid", "event", "target_cpu"):where(
-    "target_cpu and not ends(event, 'sched_waking')"
-  )
-  local moved = optional(trace, "migrations", "ts", "tid", "to_cpu")
+  local woken = trace
+    :optional("wakeups", "ts", "tid", "event", "target_cpu")
+    :where("target_cpu and not ends(event, 'sched_waking')")
+  local moved = trace:optional("migrations", "ts", "tid", "to_cpu")
   return woken
     :select("ts", "tid", "cpu = target_cpu")
     :concat(moved:select("ts", "tid", "cpu = to_cpu"))
@@ -29,12 +28,9 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, dur, cpu, and `other`: the tid that has the CPU
 local function holders(trace)
-  return optional(trace, "sched", "ts", "dur", "cpu", "tid"):select(
-    "ts",
-    "dur",
-    "cpu",
-    "other = tid"
-  )
+  return trace
+    :optional("sched", "ts", "dur", "cpu", "tid")
+    :select("ts", "dur", "cpu", "other = tid")
 end
 
 ---A CPU does not go idle while a thread is in its queue, so a move that no event tells of is over by then.

@@ -1,6 +1,6 @@
 -- Each key's change between two runs, or between two sets of runs.
 local lutra = require "lutra"
-local noise = require "lutra.models.comparison.noise"
+local noise = require "lutra.analyses.diff.noise"
 
 local changes = {}
 

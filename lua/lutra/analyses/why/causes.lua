@@ -1,9 +1,8 @@
 -- What a thread's time went to: where it ran, whom it waited behind, and what it slept for.
-local frequencies = require "lutra.models.kernel.frequencies"
-local optional = require "lutra.models.common.optional"
+local frequencies = require "lutra.analyses.frequencies"
 local overlaps = require "lutra.models.common.overlaps"
-local queues = require "lutra.models.kernel.queues"
-local slices = require "lutra.models.kernel.slices"
+local queues = require "lutra.analyses.why.queues"
+local slices = require "lutra.analyses.slices"
 local threads = require "lutra.models.kernel.threads"
 
 local causes = {}
@@ -45,8 +44,8 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, dur, tid, and in words what the thread is `waiting_for`
 local function calls_and_locks(trace)
-  local calls = optional(trace, "binder", "ts", "dur", "client", "server", "code")
-  local locks = optional(trace, "locks", "ts", "dur", "tid", "owner", "owner_name", "lock")
+  local calls = trace:optional("binder", "ts", "dur", "client", "server", "code")
+  local locks = trace:optional("locks", "ts", "dur", "tid", "owner", "owner_name", "lock")
   local call = "waiting_for = 'binder call' .. (' to ' .. who or '') .. (', code ' .. code or '')"
   local lock = "waiting_for = lock .. (' held by ' .. (who or owner_name) or '')"
   return with_who(trace, calls, "server")

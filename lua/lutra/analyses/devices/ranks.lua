@@ -1,8 +1,8 @@
 -- Which of a job's ranks the others wait for.
-local collectives = require "lutra.models.devices.collectives"
+local collectives = require "lutra.analyses.devices.collectives"
 local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
-local usage = require "lutra.models.devices.usage"
+local usage = require "lutra.analyses.devices.usage"
 
 local ranks = {}
 

@@ -1,7 +1,6 @@
 -- Whether a run can be compared: a trace that lacks some of its events looks faster than it was.
 local coverage = require "lutra.models.common.coverage"
 local lfs = require "lfs"
-local windows = require "lutra.models.common.windows"
 
 local soundness = {}
 
@@ -60,7 +59,7 @@ local function has_large_gaps(trace, window)
   if not trace:has "switches" then
     return false
   end
-  local whole = trace:narrow(windows.whole(trace), window)
+  local whole = trace:narrow(trace:between(), window)
   local lacking = trace:narrow(coverage.gaps(trace), window):union():value "sum(dur)" or 0
   return lacking > USUAL_GAPS * (whole:value "sum(dur)" or 0)
 end
