@@ -1,6 +1,9 @@
 local layout = require "lutra.layouts.ascend"
 local lutra = require "lutra"
 
+---@class lutra.AscendOptions: lutra.Options
+---@field task integer
+
 local LONGEST = 5
 
 ---@param trace lutra.Trace
@@ -14,8 +17,10 @@ local function warn_of_no_run(trace, device, task)
     :head(LONGEST)
   local listed =
     longest:value "concat(task .. ' on stream ' .. stream .. ' (' .. ticks .. ' ticks)', ', ')"
-  local advice = listed and "choose one with --task. The longest are " .. listed
-    or "no task has one"
+  local advice = "no task has one"
+  if listed then
+    advice = "choose one with --task. The longest are " .. listed
+  end
   lutra.warn(
     ("%s: task %d has no complete run on device %d; %s"):format(trace.name, task, device, advice)
   )
@@ -37,18 +42,20 @@ return lutra.command {
       help = "the task whose first complete run is timed",
     },
   },
+  ---@param options lutra.AscendOptions
   run = function(trace, options)
-    local logs =
-      trace.files:where "kind ~= 'tasks' and kind ~= 'graph' and kind ~= 'hashes' and kind ~= 'unread'"
+    local logs = trace.files:where "not (kind in {'tasks', 'graph', 'hashes', 'unread'})"
     local devices = trace:need(logs, "files of records, only names"):group("device"):values "device"
     lutra.save(options.output, function(file)
       layout(file, trace, devices)
     end)
     local runs = trace.run_ticks:where("task == $task", options):sort "syscnt"
     for _, device in ipairs(devices) do
-      local ticks = runs:value("first(device == $device and ticks)", { device = device })
-      if ticks then
-        print((#devices > 1 and ("device %d: "):format(device) or "") .. ticks)
+      local ticks = runs:value("first(if device == $device then ticks end)", { device = device })
+      if ticks and #devices > 1 then
+        print(("device %d: %d"):format(device, ticks))
+      elseif ticks then
+        print(ticks)
       else
         warn_of_no_run(trace, device, options.task)
       end

@@ -1,52 +1,9 @@
 local frames = require "lutra.formats.utrace.frames"
+local gpu = require "lutra.analyses.gpu"
 local lutra = require "lutra"
 
--- People get the names that other commands use.
-local SHOWN = { "measure", "frames", "mean", "p50 = median", "p90", "p99", "max = worst", "total" }
-
----@param chosen lutra.Table
----@param column string
----@return lutra.Table
-local function statistics(chosen, column)
-  local rows = chosen:select("time = " .. column)
-  return rows
-    :group({}, {
-      "frames = count(time)",
-      "mean = mean(time)",
-      "median = median(time)",
-      "p90 = p90(time)",
-      "p99 = p99(time)",
-      "worst = max(time)",
-      "total = sum(time)",
-    })
-    :select({
-      "measure = $column",
-      "frames",
-      "mean",
-      "median",
-      "p50 = median",
-      "p90",
-      "p99",
-      "worst",
-      "max = worst",
-      "total",
-    }, { column = column })
-end
-
----@param trace lutra.Trace
----@param chosen lutra.Table # frames
----@return lutra.Table # with the piece of work that adds the most time to each: `worst_work`, and `worst_own`
-local function with_worst_work(trace, chosen)
-  local keys = { "context", "frame" }
-  local worst = trace.work:over(keys, "is_worst = own == whole(max(own))"):where("is_worst"):with {
-    "detail = label or shader",
-    "described = name .. (' (' .. detail .. ')' or '')",
-  }
-  return chosen:join(
-    worst:group(keys, { "worst_own = first(own)", "worst_work = first(described)" }),
-    keys
-  )
-end
+---@class lutra.GpuFramesOptions: lutra.GpuFrameRange
+---@field each boolean
 
 ---@param file file*
 ---@param chosen lutra.Table
@@ -79,27 +36,29 @@ return lutra.command {
   common = { "from", "to", "where", "sort", top = 0 },
   -- stylua: ignore
   answer_columns = {
-    "measure", "frames", "mean", "median", "p90", "p99", "worst", "total",
+    "measure", "frames", "mean", "median", "p50", "p90", "p99", "worst", "max", "total",
   },
   options = { frames.FIRST, frames.LAST, { "--each", type = "flag", help = "list the frames" } },
+  ---@param options lutra.GpuFramesOptions
   run = function(trace, options)
     local chosen, which = frames.chosen(trace, options)
-    chosen = with_worst_work(trace, chosen)
+    chosen = gpu.with_worst_work(trace, chosen)
     if options.where then
       chosen = chosen:where(options.where)
       which = ("%s; --where keeps %d"):format(which, #chosen)
     end
-    local rows = options.each and chosen:drop "partial"
-      or statistics(chosen, "busy"):concat(
-        statistics(chosen, "idle"),
-        statistics(chosen, "interval")
-      )
-    rows = rows:arranged(options)
-    return rows:top(options.top),
+    local rows, shown
+    if options.each then
+      rows = chosen:drop("partial"):listed(options)
+      shown = rows
+    else
+      rows = gpu.statistics(chosen):listed(options)
+      shown = rows:drop("median", "worst"):with_note(rows:notes()) -- they repeat p50 and max
+    end
+    return rows,
       function(file)
         file:write(which, "\n\n")
-        local shown = options.each and rows or rows:select(SHOWN)
-        shown:top(options.top):write(file)
+        shown:write(file)
         conclude(file, chosen)
       end
   end,

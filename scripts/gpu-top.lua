@@ -1,8 +1,12 @@
 local frames = require "lutra.formats.utrace.frames"
 local lutra = require "lutra"
 
-local KEYS =
-  { shader = "shader", label = "label", kind = "name .. (' ' .. op or '')", pass = "pass" }
+local KEYS = {
+  shader = "shader",
+  label = "label",
+  kind = "if op then name .. ' ' .. op else name end",
+  pass = "pass",
+}
 
 return lutra.command {
   summary = "u_trace: what takes the GPU's time, per frame",
@@ -29,19 +33,22 @@ return lutra.command {
     frames.FIRST,
     frames.LAST,
   },
+  ---@param options lutra.GpuFrameRange
   run = function(trace, options)
+    local by = options.by --[[@as string]]
     trace:need(
-      trace.work:where(KEYS[options.by]),
-      "work with a " .. options.by,
+      trace.work:where(KEYS[by]),
+      "work with a " .. by,
       "try --by kind; arguments need Mesa 25.1 for CSV, or MESA_GPU_TRACES=print"
     )
     local chosen, which = frames.chosen(trace, options)
-    local all = frames.hot(trace, chosen, options.by, KEYS[options.by], options.where)
-    local has_none = #all:where(options.by .. " == '(none)'") > 0
-    local note = ("(none) is the work that names no %s; --by kind says what it is."):format(
-      options.by
-    )
-    local rows = all:with_note(has_none and note or nil):arranged(options):top(options.top)
+    local all = frames.hot(trace, chosen, by, KEYS[by], options.where)
+    if #all:where(by .. " == '(none)'") > 0 then
+      all = all:with_note(
+        ("(none) is the work that names no %s; --by kind says what it is."):format(by)
+      )
+    end
+    local rows = all:listed(options)
     return rows,
       function(file)
         file:write(which, "\n\n")

@@ -20,7 +20,7 @@ return lutra.command {
     local errors, warnings =
       all:value "count(severity == 'error')", all:value "count(severity == 'warning')"
     local chosen = all:where(options.where or "true"):arranged(options)
-    local function for_people(file)
+    local function as_text(file)
       local shown =
         chosen:over("kind", "nth = count()"):where("nth <= $n", { n = SHOWN }):head(options.top)
       FINDING:write(file, shown)
@@ -29,8 +29,9 @@ return lutra.command {
       end
       file:write(("errors: %d, warnings: %d\n"):format(errors, warnings))
     end
-    return chosen:top(options.top),
-      for_people,
-      errors > 0 and trace.name .. " will not replay correctly" or nil
+    if errors > 0 then
+      return chosen:top(options.top), as_text, trace.name .. " will not replay correctly"
+    end
+    return chosen:top(options.top), as_text
   end,
 }

@@ -1,77 +1,18 @@
 local lutra = require "lutra"
+local mpi = require "lutra.analyses.mpi"
 
-local BYTES = "bytes = count(not bytes) == 0 and sum(bytes)"
-local SHOWN = 32
+---@class lutra.MpiStatsOptions: lutra.Options
+---@field show? string
 
----@param bytes integer
----@return integer # the power of two that is at least that
-local function bucket(bytes)
-  local limit = math.min(bytes, 1)
-  while limit < bytes do
-    limit = limit * 2
-  end
-  return limit
-end
+local SHOWN = 32 -- rows of a long table
 
----@param calls lutra.Table # of collectives
----@param what string
----@return string?
-local function left_out(calls, what)
-  local bytes = calls:value "sum(bytes) or 0"
-  if bytes > 0 then
-    return ("This leaves out the %s of %s."):format(lutra.show(bytes, "bytes"), what)
-  end
-end
-
----@type { name: string, title: string, order?: string, rows: fun(trace: lutra.Trace): lutra.Table }[]
+-- A long table is cut to its first rows by `order`.
+-- stylua: ignore
 local VIEWS = {
-  {
-    name = "ranks",
-    title = "Ranks",
-    order = "-flops",
-    rows = function(trace)
-      return trace.ranks
-        :with({ load = "flops / $mean" }, { mean = trace.ranks:value "mean(flops)" })
-        :with_note(left_out(trace.collectives, "collectives"))
-    end,
-  },
-  {
-    name = "matrix",
-    title = "Who sends to whom",
-    order = "-bytes",
-    rows = function(trace)
-      local pairs_of_ranks = trace.messages:group({ "src", "dst" }, { "messages = count()", BYTES })
-      return pairs_of_ranks
-        :concat(trace:has "exchanges" and trace.exchanges or nil)
-        :group({ "src", "dst" }, { "messages = sum(messages)", BYTES })
-        :sort("src", "dst")
-        :with_note(
-          left_out(
-            trace.collectives:where "action ~= 'alltoallv'",
-            "collectives other than alltoallv"
-          )
-        )
-    end,
-  },
-  {
-    name = "sizes",
-    title = "Message sizes",
-    rows = function(trace)
-      return trace.messages
-        :map("bytes", "up_to:bytes", bucket)
-        :group("up_to", { "messages = count()", BYTES })
-        :sort "up_to"
-    end,
-  },
-  {
-    name = "collectives",
-    title = "Collectives: the calls of all ranks, and what they put in",
-    rows = function(trace)
-      return trace.collectives
-        :group("action", { "calls = count()", BYTES, "flops = sum(flops) or 0" })
-        :sort "-calls"
-    end,
-  },
+  { name = "ranks",       rows = mpi.ranks,       title = "Ranks",             order = "-flops" },
+  { name = "matrix",      rows = mpi.matrix,      title = "Who sends to whom", order = "-bytes" },
+  { name = "sizes",       rows = mpi.sizes,       title = "Message sizes" },
+  { name = "collectives", rows = mpi.collectives, title = "Collectives: the calls of all ranks, and what they put in" },
 }
 
 local UNKNOWN = "human|or unknown"
@@ -79,16 +20,28 @@ local FILTERS =
   { bytes = UNKNOWN, bytes_sent = UNKNOWN, up_to = UNKNOWN, flops = ".0", load = ".4" }
 
 ---@param file file*
----@param view table
----@param rows lutra.Table
-local function show(file, view, rows)
-  local is_long = view.order and #rows > SHOWN
-  file:write(view.title, is_long and (": the top %d of %d"):format(SHOWN, #rows) or "", "\n")
-  if is_long then
-    rows = rows:sort(view.order):head(SHOWN):with_note(rows:notes())
+---@param trace lutra.Trace
+local function write_all(file, trace)
+  for _, view in ipairs(VIEWS) do
+    local rows, title = view.rows(trace), view.title
+    if view.order and #rows > SHOWN then
+      title = ("%s: the top %d of %d"):format(title, SHOWN, #rows)
+      rows = rows:sort(view.order):head(SHOWN):with_note(rows:notes())
+    end
+    if #rows > 0 then
+      file:write(title, "\n")
+      rows:write(file, "table", FILTERS)
+      file:write "\n"
+    end
   end
-  rows:write(file, "table", FILTERS)
-  file:write "\n"
+  local busiest = mpi.ranks(trace):sort("-flops"):record()
+  if busiest.load then
+    file:write(
+      ("Imbalance (max/mean flops): %.4f, at rank %d\n"):format(busiest.load, busiest.rank)
+    )
+  else
+    file:write "No flops\n"
+  end
 end
 
 return lutra.command {
@@ -107,41 +60,27 @@ return lutra.command {
     {
       "--show",
       choices = { "ranks", "matrix", "sizes", "collectives" },
-      help = "one table, whole (default: all for people, else ranks)",
+      help = "one table, whole (default: all as text, else ranks)",
     },
   },
+  ---@param options lutra.MpiStatsOptions
   run = function(trace, options)
-    local both = options.where
-      and options.having
-      and ("(%s) and (%s)"):format(options.where, options.having)
-    local order = { having = both or options.where or options.having, sort = options.sort }
-    local is_narrowed = order.having or order.sort or options.top < math.maxinteger
+    local is_narrowed = options.where
+      or options.having
+      or options.sort
+      or options.top < math.maxinteger
+    if not (options.show or is_narrowed) then
+      return mpi.ranks(trace), function(file)
+        write_all(file, trace)
+      end
+    end
     for _, view in ipairs(VIEWS) do
-      if view.name == (options.show or is_narrowed and "ranks") then
-        local rows = view.rows(trace):arranged(order):top(options.top)
+      if view.name == (options.show or "ranks") then
+        local rows = view.rows(trace):arranged({ having = options.where }):listed(options)
         return rows, function(file)
           rows:write(file, "table", FILTERS)
         end
       end
     end
-    local ranks = VIEWS[1].rows(trace)
-    return ranks,
-      function(file)
-        for _, view in ipairs(VIEWS) do
-          local rows = view.rows(trace)
-          if #rows > 0 then
-            show(file, view, rows)
-          end
-        end
-        local busiest = ranks:sort("-flops"):record()
-        file:write(
-          busiest.load
-              and ("Imbalance (max/mean flops): %.4f, at rank %d\n"):format(
-                busiest.load,
-                busiest.rank
-              )
-            or "No flops\n"
-        )
-      end
   end,
 }

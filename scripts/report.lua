@@ -1,6 +1,9 @@
 local layout = require "lutra.layouts.report"
 local lutra = require "lutra"
 
+---@class lutra.ReportOptions: lutra.ReportScope
+---@field other? lutra.Trace
+
 return lutra.command {
   summary = "Write one HTML page about a trace, or about what changed between runs",
   group = "contents",
@@ -33,11 +36,15 @@ return lutra.command {
     },
     { "-o --output", value = "FILE", default = "report.html", help = "the file to write" },
   },
+  ---@param trace? lutra.Trace
+  ---@param options lutra.ReportOptions
   run = function(trace, options)
-    local before, shown = options.other and trace, options.other or trace
-    if not trace and #options.before > 0 and #options.after > 0 then
+    local before, shown
+    if trace and #options.before + #options.after == 0 then
+      before, shown = options.other and trace, options.other or trace
+    elseif not trace and #options.before > 0 and #options.after > 0 then
       before, shown = options.before[1], options.after[1]
-    elseif not trace or #options.before + #options.after > 0 then
+    else
       lutra.fail(
         "give one or two traces, or else --before TRACE... --after TRACE...; see lutra report --help",
         2

@@ -1,21 +1,34 @@
 local convert = require "lutra.formats.simgrid.convert"
 local lutra = require "lutra"
 
+---@param name string
+---@return string # as the converted file is called, which is not compressed
+local function unpacked(name)
+  return (name:gsub("%.gz$", ""):gsub("%.zst$", ""))
+end
+
+---@param files lutra.RankFile[]
+---@return boolean # whether the list gives any a path that leads outside its folder
+local function any_leads_outside(files)
+  for _, file in ipairs(files) do
+    if file.name:find "^/" or ("/" .. file.name):find "/%.%./" then
+      return true
+    end
+  end
+  return false
+end
+
 ---A file keeps the path that the list gives it, unless any leads outside: then all go by their last part.
 ---@param files lutra.RankFile[]
 ---@param list string # the list's name, which none may have
 ---@return table<lutra.RankFile, string>
 local function names_of(files, list)
-  local flat = false
+  local names, taken, is_flat = {}, { [list] = true }, any_leads_outside(files)
   for _, file in ipairs(files) do
-    flat = flat or file.name:find "^/" ~= nil or ("/" .. file.name):find "/%.%./" ~= nil
-  end
-  local names, taken = {}, { [list] = true }
-  for _, file in ipairs(files) do
-    local name = (flat and file.name:match "[^/]*$" or file.name)
-      :gsub("^%./", "")
-      :gsub("%.gz$", "")
-      :gsub("%.zst$", "")
+    local name = unpacked((file.name:gsub("^%./", "")))
+    if is_flat then
+      name = name:match "[^/]*$"
+    end
     while taken[name] do
       name = name .. "." .. (file.rank or 0)
     end
@@ -43,11 +56,10 @@ return lutra.command {
     },
   },
   run = function(trace, options)
-    local files = convert.files(trace)
-    local list = files[1].path
-        and trace.path ~= "-"
-        and trace.path:match("[^/]*$"):gsub("%.gz$", ""):gsub("%.zst$", "")
-      or "list.txt"
+    local files, list = convert.files(trace), "list.txt"
+    if files[1].path and trace.path ~= "-" then
+      list = unpacked(trace.path:match "[^/]*$")
+    end
     local names = names_of(files, list)
     convert.into(trace, options.output, names, function(save)
       save(list, function(out)

@@ -1,62 +1,44 @@
 local findings = require "lutra.layouts.findings"
-local ids = require "lutra.layouts.ids"
 local layout = require "lutra.layouts.summary"
 local lutra = require "lutra"
+local summary = require "lutra.analyses.summary"
 local trace_facts = require "lutra.layouts.facts"
 local with_short_names = require "lutra.layouts.kernel-names"
 
 local TOP = 5
 
 ---@param trace lutra.Trace
----@return lutra.Fact[]
+---@return lutra.Fact[] # each is { name, value, unit }
 local function facts_of(trace)
-  local facts = { { "trace", trace.name }, { "format", trace.format } }
-  local lines, own = trace:lines(), trace_facts(trace)
-  table.move(own, 1, #own, #facts + 1, facts)
+  local facts, lines = { { "trace", trace.name }, { "format", trace.format } }, trace:lines()
+  for _, fact in ipairs(trace_facts(trace)) do
+    table.insert(facts, fact)
+  end
   if lines.used + lines.ignored + lines.rejected > 0 then
-    for _, fate in ipairs { "used", "ignored", "rejected" } do
-      facts[#facts + 1] = { "lines " .. fate, lines[fate] }
-    end
+    table.insert(facts, { "lines used", lines.used })
+    table.insert(facts, { "lines ignored", lines.ignored })
+    table.insert(facts, { "lines rejected", lines.rejected })
   end
   return facts
 end
 
 ---@param trace lutra.Trace
----@param window lutra.Window
----@return lutra.Table
-local function busiest_threads(trace, window)
-  return trace
-    :narrow(trace.sched, window)
-    :where("tid ~= 0")
-    :rank("tid", "dur")
-    :head(TOP)
-    :join(trace.threads:select("tid", "name", "pid"), "tid")
-    :select("tid", "name", "pid", "running = total")
-end
-
----@param trace lutra.Trace
----@param window lutra.Window
----@return lutra.Section[]
-local function sections_of(trace, window)
-  local counted, repeats = trace:without_repeats(trace:narrow(trace.slices, window))
-  local note = ("Slices that only repeat the time of others are left out: %d."):format(repeats)
-  local slices = counted:rank("name", trace:measure "slices", { "max = max(dur)" })
-  local hottest, sections = slices:head(TOP):select("total", "count", "max", "name"), {}
-  sections[1] = trace:has "sched"
-      and trace:has "threads"
-      and { "Busiest threads", ids.shown(trace, busiest_threads(trace, window)) }
-    or nil
-  sections[#sections + 1] = {
-    "Slices by total time",
-    with_short_names(hottest:with_note(repeats > 0 and note or nil), counted),
+---@param options lutra.Options
+---@return lutra.Section[] # each is { heading, rows }; one with no rows is left out
+local function sections_of(trace, options)
+  local threads = summary.busiest_threads(trace, options)
+  local slices = summary.costliest_slices(trace, options)
+  return {
+    { "Busiest threads", trace:with_recorded_ids(threads:head(TOP)) },
+    {
+      "Slices by total time",
+      with_short_names(slices:head(TOP):with_note(slices:notes()), trace.slices),
+    },
+    { "Problems", summary.problems(trace) },
   }
-  local place = trace.problems:value "count(line) == 0 and count(offset) > 0" and "offset" or "line"
-  sections[#sections + 1] =
-    { "Problems", trace.problems:select("severity", "count", place, "message") }
-  return sections
 end
 
----For programs: a row for each fact, with a number in `value` or else text in `text`.
+---For CSV and JSON: a row for each fact, with a number in `value` or else text in `text`.
 ---@param facts lutra.Fact[]
 ---@return lutra.Table
 local function as_table(facts)
@@ -81,8 +63,8 @@ return lutra.command {
     local facts = facts_of(trace)
     return as_table(facts),
       function(file)
-        findings.write(file, findings.of(trace, { from = options.from, to = options.to }))
-        layout(file, facts, sections_of(trace, trace:window(options)))
+        findings.write(file, findings.of(trace, options))
+        layout(file, facts, sections_of(trace, options))
       end
   end,
 }

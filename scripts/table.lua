@@ -1,21 +1,28 @@
 local lutra = require "lutra"
 
+---@class lutra.TableOptions: lutra.Options
+---@field name? string
+---@field all boolean
+
 ---@param trace lutra.Trace
----@return lutra.Table
-local function listing(trace)
-  local rows = lutra.builder { "name", "rows", "columns" }
+---@param options lutra.TableOptions
+---@return lutra.Table # name, rows, columns
+local function listing(trace, options)
+  local rows = lutra.builder { "name:text", "rows:int", "columns:text" }
   for _, name in ipairs(trace:tables()) do
     local columns = {}
     for index, column in ipairs(trace[name]:columns()) do
       columns[index] = column.name
     end
-    rows:add(name, #trace[name], table.concat(columns, " "))
+    if options.all or #trace[name] > 0 then
+      rows:add(name, #trace[name], table.concat(columns, " "))
+    end
   end
-  return rows:finish()
+  return rows:finish():where(options.where or "true")
 end
 
 ---@param trace lutra.Trace
----@param options table
+---@param options lutra.TableOptions
 ---@return lutra.Table
 local function chosen(trace, options)
   local rows = trace[options.name]
@@ -25,8 +32,10 @@ local function chosen(trace, options)
   rows = trace:narrow(trace:owned_by(rows, options), options)
   if options.by and rows:has "dur" then
     return rows:rank(options.by, trace:measure(options.name))
+  elseif options.by then
+    return rows:group(options.by, "count = count()"):sort "-count"
   end
-  return options.by and rows:group(options.by, "count = count()"):sort "-count" or rows
+  return rows
 end
 
 return lutra.command {
@@ -34,19 +43,14 @@ return lutra.command {
   group = "contents",
   description = "--by gives a row for each key, with its count, and its total if the table has durations.",
   common = { "from", "to", "where", "process", "thread", "by", "sort", top = 0 },
-  options = { { "name", help = "the table to print" } },
+  options = {
+    { "name", help = "the table to print" },
+    { "--all", type = "flag", help = "also list the tables that have no rows" },
+  },
+  ---@param options lutra.TableOptions
   run = function(trace, options)
     if not options.name then
-      local all = listing(trace):where(options.where or "true"):arranged(options):top(options.top)
-      return all,
-        function(file)
-          local empty = all:where("rows == 0"):value "concat(name, ', ')"
-          all
-            :where("rows > 0")
-            :with_note(all:notes())
-            :with_note(empty and "These have no rows: " .. empty)
-            :write(file)
-        end
+      return listing(trace, options):listed(options)
     elseif not trace:has(options.name) then
       local names = table.concat(trace:tables(), ", ")
       lutra.fail(("%s has no table '%s'; it has %s"):format(trace.name, options.name, names), 2)
@@ -55,6 +59,6 @@ return lutra.command {
         .. "can be read. With no name, lutra table lists what it has.\n"
       io.stderr:write(note:format(lutra.show(trace.name), options.name))
     end
-    return chosen(trace, options):arranged(options):top(options.top)
+    return chosen(trace, options):listed(options)
   end,
 }

@@ -19,6 +19,14 @@ describe("the manual", function()
     assert.same({}, reference.entries "t:undocumented")
   end)
 
+  it("names only members that the modules have", function()
+    for module, members in pairs(require "spec.support.documented"(host.root)) do
+      for name in pairs(members) do
+        assert.is_not_nil(require(module)[name], module .. " has no " .. name)
+      end
+    end
+  end)
+
   it("has example formats of at most 40 lines", function()
     local count = 0
     for code in host.read(host.root .. "/docs/formats.md"):gmatch "```lua\n(%-%- formats/.-)```" do

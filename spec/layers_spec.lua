@@ -6,6 +6,8 @@ local CLEAN = {
   ["scripts/a.lua"] = 'local rows = require("lutra").open("x").slices',
   ["include/lutra/column.h"] = '#include "lutra/source.h"',
   ["src/main.c"] = "",
+  ["docs/a.md"] = "`lutra.analyses.x` is there.\n| `x.named(trace)` | Rows |",
+  ["scripts/c.lua"] = 'local y = require "lutra.analyses.x"\nreturn y.named',
 }
 
 local function check(added)
@@ -24,10 +26,18 @@ describe("the check of the layers", function()
   end)
 
   for said, files in pairs {
-    ["table/ may not require lutra.trace"] = { ["lua/lutra/table/a.lua"] = 'require "lutra.trace"' },
-    ["scripts/ may not require lutra.core"] = { ["scripts/b.lua"] = 'require("lutra.core").now()' },
-    ["models/ may not require lutra.formats.x"] = {
+    ["table/ may not use lutra.trace"] = { ["lua/lutra/table/a.lua"] = 'require "lutra.trace"' },
+    ["scripts/ may not use lutra.core"] = { ["scripts/b.lua"] = 'require("lutra.core").now()' },
+    ["models/ may not use lutra.formats.x"] = {
       ["lua/lutra/models/a.lua"] = 'require "lutra.formats.x"',
+    },
+    ["models/ may not use lutra.formats.x.names"] = {
+      ["lua/lutra/models/a.lua"] = 'lutra.editable("formats/x/names", {})',
+    },
+    ["layouts/ may not use scripts.top"] = { ["lua/lutra/layouts/a.lua"] = 'trace:run("top", {})' },
+    ["the manual does not name lutra.analyses.z"] = { ["scripts/b.lua"] = 'local z = require "lutra.analyses.z"' },
+    ["the manual does not name hidden of lutra.analyses.x"] = {
+      ["scripts/b.lua"] = 'local y = require "lutra.analyses.x"\nreturn y.hidden()',
     },
     ["loose.lua: it is in no layer"] = { ["lua/lutra/loose.lua"] = "" },
     ["_columns is private\n"] = { ["lua/lutra/formats/a.lua"] = "return rows._columns" },

@@ -102,6 +102,41 @@ local function check_library(file, layer, code)
   end
 end
 
+local documented = dofile(arg[0]:match "^(.*)checks/" .. "support/documented.lua")(root)
+
+-- A user's copy of a command must keep working, so a command uses only what the manual names.
+local function check_command(file, code)
+  for used in code:gmatch 'require[ (]"(lutra%.[%w._-]*)"' do
+    local name = code:match('local ([%w_]+) = require "' .. used:gsub("%p", "%%%0") .. '"')
+    if not documented[used] then
+      breach(file.path, "the manual does not name %s", used)
+    elseif not name then
+      breach(file.path, "it must keep %s in a local, so that its uses can be checked", used)
+    else
+      for member in code:gsub('"[^"\n]*"', '""'):gmatch("%f[%w_.]" .. name .. "%s*[.:]([%w_]+)") do
+        if not documented[used][member] then
+          breach(file.path, "the manual does not name %s of %s", member, used)
+        end
+      end
+    end
+  end
+end
+
+-- The modules that some code loads: by `require`, as an editable table, or as a command that it runs.
+local function loaded_by(code)
+  local found = {}
+  for module in code:gmatch 'require[ (]"(lutra[%w._-]*[%w_])"' do
+    table.insert(found, { module = module })
+  end
+  for title in code:gmatch 'lutra%.editable%(%s*"([%w/_-]*%w)"' do
+    table.insert(found, { module = "lutra." .. title:gsub("/", "."), is_data = true })
+  end
+  for command in code:gmatch ':run[ (]%s*"([%w-]+)"' do
+    table.insert(found, { module = "scripts." .. command })
+  end
+  return found
+end
+
 local modules, folders = {}, {}
 
 local function check_lua(file)
@@ -112,13 +147,17 @@ local function check_lua(file)
   end
   local folder = module:match "^lutra%.formats%.[^.]+"
   modules[module] = {}
-  for used in code:gmatch 'require[ (]"(lutra[%w._-]*[%w_])"' do
+  if layer == "scripts" then
+    check_command(file, code)
+  end
+  for _, load in ipairs(loaded_by(code)) do
+    local used = load.module
     if layer_of(used) ~= layer and not MAY_USE[layer][layer_of(used)] then
-      breach(file.path, "%s/ may not require %s", layer, used)
+      breach(file.path, "%s/ may not use %s", layer, used)
     end
     table.insert(modules[module], used)
     local other = used:match "^lutra%.formats%.[^.]+"
-    if folder and other and other ~= folder then
+    if folder and other and other ~= folder and not load.is_data then
       folders[folder] = folders[folder] or {}
       table.insert(folders[folder], other)
     end

@@ -39,7 +39,7 @@ end)
 describe("lutra copy", function()
   it("copies all of a name, or just what is asked for", function()
     assert.equal(
-      "c/lutra/layouts/ffrt.lua\nc/lutra/models/ffrt/implied.lua\nc/lutra/models/ffrt/init.lua\n"
+      "c/lutra/analyses/ffrt.lua\nc/lutra/layouts/ffrt.lua\nc/lutra/models/ffrt/implied.lua\nc/lutra/models/ffrt/init.lua\n"
         .. "c/lutra/models/ffrt/phases.lua\nc/lutra/models/ffrt/tasks.lua\nc/lutra/scripts/ffrt.lua\n",
       as_user("lutra copy ffrt").out
     )

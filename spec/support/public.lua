@@ -30,18 +30,6 @@ local ANSWERS = {
   ["simgrid/exchange/list.txt"] = { "mpi-check", "mpi-stats" },
 }
 
--- What the manual names in the formats' modules.
-local MODULES = {
-  ["common.atrace"] = { "markers" },
-  ["utrace.frames"] = { "FIRST", "LAST", "chosen", "hot" },
-  ["simgrid.convert"] = { "files", "into" },
-  ["lttng.payload"] = { "pick" },
-  ["utrace.arguments"] = { "pick" },
-}
-
-local MODELS_MODULES =
-  { ["kernel.threads"] = { "doing", "with_names", "narrowed", "wakeup_waits" } }
-
 local lines = {}
 
 local function add(heading, names)
@@ -70,19 +58,12 @@ lutra.csv {}
 for prefix, members in pairs(api.members) do
   add("functions " .. prefix:sub(1, -2), names_of(members))
 end
-for module, names in pairs(MODULES) do
-  local present = {}
-  for _, name in ipairs(names) do
-    present[#present + 1] = require("lutra.formats." .. module)[name] and name
+for module, members in pairs(dofile "spec/support/documented.lua" ".") do
+  local present, loaded = {}, require(module)
+  for name in pairs(members) do
+    present[#present + 1] = type(loaded) == "table" and loaded[name] and name or nil
   end
-  add("module " .. module, present)
-end
-for module, names in pairs(MODELS_MODULES) do
-  local present = {}
-  for _, name in ipairs(names) do
-    present[#present + 1] = require("lutra.models." .. module)[name] and name
-  end
-  add("module models." .. module, present)
+  add("module " .. module:gsub("^lutra%.", ""), present)
 end
 for _, name in ipairs(search.names "models") do
   local model = require("lutra.models." .. name)

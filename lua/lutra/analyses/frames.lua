@@ -1,7 +1,13 @@
--- The slices that are an app's frames, by the patterns of formats/common/frames.
+-- An app's frames: how long they take, how many are late, and why. formats/common/frames says which slices they are.
+local coverage = require "lutra.analyses.coverage"
+local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
+local slices = require "lutra.analyses.slices"
 
 local frames = {}
+
+---@class lutra.FrameOptions: lutra.Options
+---@field budget? integer # a longer frame is late
 
 local NAMES = lutra.editable("formats/common/frames", { list = "pattern" })
 
@@ -40,5 +46,115 @@ end
 
 frames.UNREAD_TIMELINE =
   "The trace has a frame timeline, which lutra does not read, so shorter frames may have been late too."
+
+local RECORD = "record Android's categories gfx and view, or OpenHarmony's tags graphic and ace; "
+  .. "to name your own program's frames: lutra new override formats/common/frames"
+
+local ONLY_TIMELINE = "its frames are in a frame timeline, which lutra does not read; "
+  .. "to have them as slices too, record Android's categories gfx and view"
+
+---@param trace lutra.Trace
+---@param options lutra.Selection
+---@return string? # a note on the frames that never end
+local function note_on_unfinished(trace, options)
+  local open =
+    trace:owned_by(slices.unfinished(trace), options):map("name", "kind:int", frames.kind_of)
+  local longest = open:where("kind"):sort "-dur"
+  if #longest > 0 then
+    local note =
+      "Frames that never end are left out. The longest has run for %s when the trace ends: tid %d, from %s."
+    local frame = longest:record()
+    return note:format(
+      lutra.show(frame.dur, "duration"),
+      frame.tid,
+      lutra.show(frame.ts, "instant")
+    )
+  end
+end
+
+---The frames that start in the window, whole.
+---@param trace lutra.Trace
+---@param options? lutra.FrameOptions
+---@return lutra.Table # slices, with `late`, which is null where only a frame timeline could tell
+function frames.judged(trace, options)
+  options = options or {}
+  local all = frames.of(trace)
+  local has_timeline = frames.has_unread_timeline(trace)
+  if has_timeline then
+    trace:need(all, "slices of frames", ONLY_TIMELINE)
+  end
+  trace:need(all, "frames", RECORD)
+  if all:unit "dur" == "ticks" then
+    lutra.fail(trace.name .. " counts ticks of unknown length, so no frame can be called late")
+  end
+  local values = {
+    budget = options.budget or lutra.duration(frames.BUDGET),
+    is_unsure = has_timeline and not options.budget,
+  }
+  local rows = trace:starting_in(trace:owned_by(all, options), options):with(
+    "late = if dur > $budget then true elseif not $is_unsure then false end",
+    values
+  )
+  if values.is_unsure then
+    rows = rows:with_note(frames.UNREAD_TIMELINE)
+  end
+  return rows
+    :with_note(note_on_unfinished(trace, options))
+    :with_note(coverage.note_on_slices(trace))
+end
+
+---@param judged lutra.Table
+---@return lutra.Table # process, process_name, frames, late, late_share, p50, p90, p99, max
+function frames.by_process(judged)
+  return judged
+    :rename({ is_late = "late" })
+    :group({ "process", "process_name" }, {
+      "frames = count()",
+      "late = if count(is_late) > 0 or count(is_late == nil) == 0 then count(is_late) end",
+      "late_share = percent(100 * late / frames)",
+      "p50 = p50(dur)",
+      "p90 = p90(dur)",
+      "p99 = p99(dur)",
+      "max = max(dur)",
+    })
+    :sort("-late", "-frames")
+    :with_note(judged:notes())
+end
+
+---@param trace lutra.Trace
+---@param judged lutra.Table
+---@return lutra.Table # `slowest_part`: for each, the name of the slices inside it that have the most self time
+local function slowest_parts(trace, judged)
+  local own = judged:select(
+    "ts",
+    "dur",
+    "process = process or -1",
+    "track",
+    "frame = row()",
+    "frame_depth = depth"
+  )
+  local parts =
+    trace.slices:select("ts", "dur", "process = process or -1", "track", "name", "self", "depth")
+  local slowest = own
+    :intersect(parts, { "process", "track" })
+    :where("depth > frame_depth")
+    :group({ "frame", "name" }, "total = sum(self)")
+    :sort("-total")
+    :group("frame", "slowest_part = first(name)")
+  return own:join(slowest, "frame"):select "slowest_part"
+end
+
+---@param trace lutra.Trace
+---@param judged lutra.Table
+---@return lutra.Table # each frame, with where its time went, as far as the trace tells
+function frames.explained(trace, judged)
+  local rows, caveat =
+    judged:select("ts", "dur", "late", "process", "process_name", "tid", "name"), nil
+  if trace:has "states" and trace.states:value "count(dur)" > 0 then
+    rows, caveat =
+      rows:beside(slices.with_states(trace, judged):select(slices.TIMES)), kernel.caveat(trace)
+  end
+  return rows:beside(slowest_parts(trace, judged)):with_note(judged:notes()):with_note(caveat)
+end
 
 return frames

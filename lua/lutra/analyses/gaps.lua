@@ -1,10 +1,9 @@
 -- The gaps between pieces of a device's work: why each is there, and what the host did meanwhile.
-local coverage = require "lutra.models.common.coverage"
+local coverage = require "lutra.analyses.coverage"
+local devices = require "lutra.analyses.devices"
 local overlaps = require "lutra.models.common.overlaps"
 
 local gaps = {}
-
-gaps.CAUSES = { "host_wait", "kernel_wait", "other" }
 
 -- A shorter gap is the device's own cost of going from one kernel to the next.
 local BETWEEN_KERNELS = 30000 -- ns
@@ -16,19 +15,18 @@ local BETWEEN_KERNELS = 30000 -- ns
 ---@param condition? string # on the work that ends a gap
 ---@return lutra.Table # the work after each gap, with the `ts`, `dur` and `cause` of the gap
 function gaps.between(trace, keys, condition)
-  local work = trace.device_work
-  local short = { short = work:unit "dur" == "ticks" and 0 or BETWEEN_KERNELS }
-  local rows = trace
-    :narrow(
-      work:over(keys, "reached = prev(max(ts + dur))"):where "ts > reached",
-      { where = condition }
-    )
-    :with({
-      "dur = ts - reached",
-      "ts = reached",
-      "cause = if launch_ts > reached then 'host_wait' elseif dur < $short then 'kernel_wait' else 'other' end",
-      "_gap = row()",
-    }, short)
+  local work, short =
+    trace:need("device_work", devices.NEEDS.what, devices.NEEDS.remedy), { short = BETWEEN_KERNELS }
+  if work:unit "dur" == "ticks" then
+    short.short = 0
+  end
+  local after_gaps = work:over(keys, "reached = prev(max(ts + dur))"):where "ts > reached"
+  local rows = trace:narrow(after_gaps, { where = condition }):with({
+    "dur = ts - reached",
+    "ts = reached",
+    "cause = if launch_ts > reached then 'host_wait' elseif dur < $short then 'kernel_wait' else 'other' end",
+    "_gap = row()",
+  }, short)
   local unrecorded =
     rows:select("ts", "dur", "device", "_gap"):intersect(coverage.gaps(trace, "device"), "device")
   return rows:anti_join(unrecorded, "_gap"):drop "_gap"
@@ -58,14 +56,113 @@ end
 ---@param rows lutra.Table # some gaps
 ---@param host_work lutra.Table
 ---@return lutra.Table # with `host`, the innermost slice that took most of the gap, and its `host_share` of that
-function gaps.with_host(rows, host_work)
+local function with_host(rows, host_work)
   rows = rows:with "gap = row()"
   local chosen = busiest_in(rows, host_work)
     :join(rows:select("gap", "dur", "launch_track"):drop "raw", "gap")
-    :with("is_launching = track .. '' == launch_track .. '' and 2 * covered >= dur")
+    :with("is_launching = tostring(track) == tostring(launch_track) and 2 * covered >= dur")
     :sort("not is_launching", "-covered", "-time")
     :group("gap", { "host = first(host)", "host_share = first(percent(100 * (time / dur)))" })
   return rows:join(chosen, "gap")
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table
+---@param options lutra.Selection
+---@return lutra.Table # with notes on what the trace cannot tell
+local function with_notes(trace, rows, options)
+  local work = trace:narrow(trace.device_work, options)
+  local lacking = work:value "count(not launch_ts)"
+  if lacking > 0 and lacking == #work then
+    rows = rows:with_note "The trace has no launches, so no gap can be put down to the host."
+  elseif lacking > 0 then
+    local note =
+      "%d of %d pieces of work have no launch, so the gaps before them cannot be put down to the host."
+    rows = rows:with_note(note:format(lacking, #work))
+  end
+  return rows:with_note(coverage.note_on_devices(trace))
+end
+
+---`idle` adds up to the device's idle time. Streams are idle side by side, so `on_streams` may be far more.
+---@param trace lutra.Trace
+---@param options? lutra.Selection # `where` chooses gaps by the work that ends them
+---@return lutra.Table # device, cause, idle, share, count, max, on_streams
+function gaps.by_cause(trace, options)
+  options = options or {}
+  local function in_window(keys)
+    return trace:narrow(
+      gaps.between(trace, keys, options.where):with "length = dur",
+      trace:window(options)
+    )
+  end
+  local of_devices = in_window({ "device" }):select("device", "cause", "of_device = dur", "length")
+  local of_streams = in_window({ "device", "stream" }):select("device", "cause", "of_stream = dur")
+  local rows = of_devices
+    :concat(of_streams)
+    :group({ "device", "cause" }, {
+      "idle = sum(of_device) or zero(sum(of_stream))",
+      "count = count(of_device)",
+      "max = max(length)",
+      "on_streams = sum(of_stream) or zero(idle)",
+    })
+    :over("device", "share = percent(100 * (idle / whole(sum(idle))))")
+    :select("device", "cause", "idle", "share", "count", "max", "on_streams")
+    :sort("device", "-idle")
+  return with_notes(trace, rows, options)
+end
+
+---The gaps that reach into the window, whole. What the host did is worked out only for those that are given.
+---@param trace lutra.Trace
+---@param options? lutra.Options # `top` is 10 unless given, and counts the gaps for which `having` holds
+---@return lutra.Table # device, ts, dur, cause, host_share, host, next_work
+function gaps.longest(trace, options)
+  options = options or {}
+  local function explained(some)
+    return with_host(some, trace.host_work):select(
+      "device",
+      "ts",
+      "dur",
+      "cause",
+      "host_share",
+      "host",
+      "next_work = short_name"
+    )
+  end
+  local all = trace
+    :overlapping(gaps.between(trace, { "device" }, options.where), trace:window(options))
+    :sort "-dur"
+  local rows
+  if options.having then -- it may ask about the host, in any gap
+    all = explained(all):where(options.having)
+    rows = all:head(options.top)
+  else
+    rows = explained(all:head(options.top))
+  end
+  if #rows < #all then
+    rows = rows:with_note(
+      ("These are the %d longest of %d gaps; --top 0 shows all."):format(#rows, #all)
+    )
+  end
+  return with_notes(trace, rows, options)
+end
+
+---How long work waited from the end of its launch to its start.
+---@param trace lutra.Trace
+---@param options? lutra.Selection
+---@return lutra.Table # device, count, total, min, p50, p99, max, unlaunched
+function gaps.launch_delays(trace, options)
+  return trace
+    :narrow(trace:need("device_work", devices.NEEDS.what, devices.NEEDS.remedy), options or {})
+    :group("device", {
+      "count = count(delay)",
+      "total = sum(delay)",
+      "min = min(delay)",
+      "p50 = p50(delay)",
+      "p99 = p99(delay)",
+      "max = max(delay)",
+      "unlaunched = count(not delay)",
+    })
+    :sort "device"
 end
 
 return gaps

@@ -1,5 +1,4 @@
 -- Slices beside the states of their threads.
-local coverage = require "lutra.models.common.coverage"
 local overlaps = require "lutra.models.common.overlaps"
 local threads = require "lutra.models.kernel.threads"
 
@@ -19,21 +18,8 @@ end
 function slices.unfinished(trace)
   return trace.marks
     :ensure("tid")
-    :where("kind == 'unfinished' and track .. '' == tid .. ''")
-    :with("dur = ts - ts + ($last - number(ts))", { last = trace:span():get "last" or 0 })
-end
-
----@param trace lutra.Trace
----@return string? # how many slices are left out because some CPU was not recorded
-function slices.coverage_caveat(trace)
-  if not trace:has "switches" or #coverage.gaps(trace) == 0 then
-    return nil
-  end
-  local untimed = trace.marks:value "count(kind == 'untimed')"
-  if untimed > 0 then
-    local note = "%s. Begins and ends that cannot be paired for sure are left out: %d."
-    return note:format(coverage.summary(trace), untimed)
-  end
+    :where("kind == 'unfinished' and tostring(track) == tostring(tid)")
+    :with("dur = $last - ts", { last = trace:span():get "last" or 0 })
 end
 
 -- The times that are added up, each with the condition for the states that count.
@@ -51,7 +37,7 @@ local function times_within(spans, states)
   for name, condition in pairs(COUNTED) do
     totals["total_" .. name] = ("sum(if %s then number(dur) else 0 end)"):format(condition)
     at_instant[name] = ("(total_%s - (if %s then left else 0 end)) or 0"):format(name, condition)
-    differences[name] = ("dur - dur + (end_%s - %s)"):format(name, name)
+    differences[name] = ("zero(dur) + (end_%s - %s)"):format(name, name)
   end
   states = states:over("tid", totals):with("stop = ts + dur"):drop "dur"
   local function totals_at(time, prefix)
@@ -73,7 +59,7 @@ end
 ---@return lutra.Table # with the TIMES; all of an async slice is `not_traced`
 function slices.with_states(trace, rows)
   local spans =
-    rows:ensure("tid", "async"):select("ts", "dur", "tid = not async and tid"):drop "raw"
+    rows:ensure("tid", "async"):select("ts", "dur", "tid = if not async then tid end"):drop "raw"
   local states = trace
     :need("states")
     :ensure("io_wait")
@@ -87,16 +73,16 @@ function slices.with_states(trace, rows)
   return rows:beside(times:select(slices.TIMES))
 end
 
----Cuts stretches of threads where what they are in changes.
----@param stretches lutra.Table # ts, dur, tid, and any more
----@param spans lutra.Table # ts, dur, tid, and the columns to add
+---Cuts spans of threads where what they are in changes.
+---@param rows lutra.Table # ts, dur, tid, and any more
+---@param inner_spans lutra.Table # ts, dur, tid, and the columns to add
 ---@return lutra.Table # in no order; the added columns are those of the innermost span, or null
-function slices.cut_by(stretches, spans)
-  local reach = stretches:group("tid", { "_first = min(ts)", "_last = max(ts + dur)" })
+function slices.cut_by(rows, inner_spans)
+  local reach = rows:group("tid", { "_first = min(ts)", "_last = max(ts + dur)" })
   local near =
-    spans:join(reach, "tid"):where("ts < _last and ts + dur > _first"):drop("_first", "_last")
+    inner_spans:join(reach, "tid"):where("ts < _last and ts + dur > _first"):drop("_first", "_last")
   local inner = overlaps.innermost(near, "tid")
-  return overlaps.cut_by(stretches, inner, "tid")
+  return overlaps.cut_by(rows, inner, "tid")
 end
 
 return slices

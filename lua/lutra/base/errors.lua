@@ -11,7 +11,6 @@ local errors = {}
 ---@field is_mistake? boolean # it was raised as a Lua error or a misuse
 ---@field expression? string # the expression or query in which the mistake lies
 ---@field cause? string # that text in quotes, and what is wrong with it
----@field missing_file? string # a format, model or layout that was required, and is not on the search path
 local Failure = {}
 
 ---@return string

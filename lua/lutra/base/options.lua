@@ -18,6 +18,15 @@ local units = require "lutra.base.units"
 ---@alias lutra.NumberType "int"|"count"|"limit"|"number"|"percent"|"duration"|"size"
 ---@alias lutra.OptionType lutra.NumberType|"text"|"expression"|"columns"|"trace"|"flag"
 
+---The values of the options that commands share. A command with more declares a class of its own from this one.
+---@class lutra.Options: lutra.Selection
+---@field by? string|string[]
+---@field every? string|integer
+---@field having? string
+---@field sort? string|string[]
+---@field top? integer
+---@field output? string
+
 local options = {}
 
 ---@param text string

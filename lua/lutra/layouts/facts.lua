@@ -3,14 +3,19 @@
 ---@param trace lutra.Trace
 ---@return lutra.Fact[] # its size and length, and what its format and models have to say
 return function(trace)
-  local all, span = {}, trace:span():with "dur = last - first"
-  all[1] = trace:has "events" and { "events", #trace.events } or nil
-  if span:get "dur" then
-    all[#all + 1] = { "start", span:get "first", span:unit "first" }
-    all[#all + 1] = { "duration", span:get "dur", span:unit "dur" }
+  local facts, span, headline = {}, trace:between(), trace:headline()
+  if trace:has "events" then
+    table.insert(facts, { "events", #trace.events })
   end
-  local headline = trace:headline()
-  table.move(headline, 1, #headline, #all + 1, all)
-  all[#all + 1] = (#trace.slices > 0 or #headline == 0) and { "slices", #trace.slices } or nil
-  return all
+  if span:get "dur" then
+    table.insert(facts, { "start", span:get "ts", span:unit "ts" })
+    table.insert(facts, { "duration", span:get "dur", span:unit "dur" })
+  end
+  for _, fact in ipairs(headline) do
+    table.insert(facts, fact)
+  end
+  if #trace.slices > 0 or #headline == 0 then
+    table.insert(facts, { "slices", #trace.slices })
+  end
+  return facts
 end

@@ -335,4 +335,21 @@ function layout.write_as_text(file, events)
   end
 end
 
+---A binary capture has no lines to change, so all its events are written as text.
+---@param file file*
+---@param trace lutra.Trace
+---@param changes lutra.Table # from `ffrt.edits`
+function layout.write_refined(file, trace, changes)
+  if not trace:is_binary() then
+    local lines = changes:with "head = sub(raw, 1, offset(text) - offset(raw))"
+    return trace.source:splice(file, lines, layout.refined)
+  end
+  local markers = trace.markers:select("at = position(raw)", "is_marker = true")
+  local edited = changes:select("at = position(raw)", "edit", "owner = pid", "counter", "value")
+  layout.write_as_text(
+    file,
+    trace.events:with("at = position(raw)"):join(markers, "at"):join(edited, "at")
+  )
+end
+
 return layout

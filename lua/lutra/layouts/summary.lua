@@ -1,4 +1,4 @@
--- How `lutra summary` looks to people.
+-- How `lutra summary` looks as text.
 local lutra = require "lutra"
 
 ---A heading and its table.

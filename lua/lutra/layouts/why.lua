@@ -1,5 +1,6 @@
--- How `lutra why` is written for people.
+-- How `lutra why` looks as text.
 local lutra = require "lutra"
+local why = require "lutra.analyses.why"
 
 local layout = {}
 
@@ -11,7 +12,7 @@ local MOST_SUMS = 5
 ---@param measure string # their column of time
 local function write_head(file, subject, rows, measure)
   local unit, length = rows:unit(measure), math.max(subject.to - subject.from, 0)
-  local start = lutra.show(subject.from, unit == "ticks" and "ticks" or "instant")
+  local start = lutra.show(subject.from, subject.spans:unit "ts" or "instant")
   file:write(("%s: %s from %s\n"):format(subject.title, lutra.show(length, unit), start))
   local subtotals = {}
   for row, state, total in rows:rank("state", measure):rows("state", "total") do
@@ -24,32 +25,46 @@ end
 local OUTSIDE = "Time before a thread's first event or after its last is no sign of loss: "
   .. "a thread that sleeps, or does not exist, has no events."
 
--- The parts of a row's `detail`.
+-- The parts of a row's `detail`. A part is null where a value that it needs is.
 local DETAILS = {
-  "speed = frequency and 'at ' .. round(frequency / 1000) .. ' MHz'",
-  "queue = state == 'runnable' and 'on CPU ' .. cpu .. (', then moved to CPU ' .. moved_to or '')",
-  "place = starts(cause, 'woken') and 'in ' .. blocked_function",
-  "wait = waiting_for and waiting_for .. (', ' .. place or '')",
+  "speed = 'at ' .. round(frequency / 1000) .. ' MHz'",
+  "move = ', then moved to CPU ' .. moved_to",
+  "queue = if state == 'runnable' then 'on CPU ' .. cpu .. (move or '') end",
+  "place = if starts(cause, 'woken') then 'in ' .. blocked_function end",
+  "wait = waiting_for .. (', ' .. place or '')",
   "detail = speed or queue or wait or place",
 }
 
 ---@param file file*
+---@param trace lutra.Trace
+---@param blaming lutra.Table # the rows that name a waker
+local function write_doubt(file, trace, blaming)
+  local doubt = why.note_on_wakers(trace)
+  if doubt and #blaming > 0 then
+    file:write(doubt, "\n")
+  end
+end
+
+---@param file file*
+---@param trace lutra.Trace
 ---@param subject lutra.Subject
----@param rows lutra.Table
----@param note? string
----@param options? table # for `arranged`
-function layout.causes(file, subject, rows, note, options)
-  write_head(file, subject, rows, "total")
-  local shown = rows
-    :arranged(options or {})
+---@param causes lutra.Table
+---@param options lutra.Options
+function layout.causes(file, trace, subject, causes, options)
+  write_head(file, subject, causes, "total")
+  local shown = causes
+    :arranged(options)
     :with(DETAILS)
     :select("state", "cause", "total", "share", "count", "detail")
-  shown = shown:value "count(detail)" > 0 and shown or shown:drop "detail"
-  local is_outside = #shown:where "ends(cause, 'first event') or ends(cause, 'last event')" > 0
-  shown
-    :with_note(note)
-    :with_note(is_outside and OUTSIDE or nil)
-    :write(file, "table", { cause = "or unknown" })
+  if shown:value "count(detail)" == 0 then
+    shown = shown:drop "detail"
+  end
+  shown = shown:with_note(causes:notes())
+  if #shown:where "ends(cause, 'first event') or ends(cause, 'last event')" > 0 then
+    shown = shown:with_note(OUTSIDE)
+  end
+  shown:write(file, "table", { cause = "or unknown" })
+  write_doubt(file, trace, causes:where "state ~= 'runnable' and other_tid > 0 and share >= 10")
 end
 
 ---@param file file*
@@ -65,20 +80,21 @@ end
 
 -- A step's state, with where it ran or what it waited in.
 local DOING = {
-  "in_io = io_wait == 1 and 'IO wait'",
-  "doing = (in_io or state) .. (' on CPU ' .. cpu or ' in ' .. blocked_function or '')",
+  "what = if io_wait == 1 then 'IO wait' else state end",
+  "place = if cpu then ' on CPU ' .. cpu elseif blocked_function then ' in ' .. blocked_function else '' end",
+  "doing = what .. place",
 }
 
 ---@param file file*
+---@param trace lutra.Trace
 ---@param subject lutra.Subject
 ---@param steps lutra.Table
----@param top integer
----@param options? table # for `arranged`
-function layout.chain(file, subject, steps, top, options)
+---@param options lutra.Options
+function layout.chain(file, trace, subject, steps, options)
   write_head(file, subject, steps, "dur")
-  steps = steps:with(DOING)
-  local chosen = steps:arranged { having = (options or {}).having }
-  local longest = chosen:sort("-dur"):head(top):sort("ts"):arranged(options or {})
+  steps = trace:with_recorded_ids(steps):with(DOING)
+  local chosen = steps:arranged { having = options.having }
+  local longest = chosen:sort("-dur"):head(options.top or #chosen):sort("ts"):arranged(options)
   longest:select("ts", "dur", "depth", "tid", "thread", "state = doing", "slice"):write(file)
   if #longest < #chosen then
     local note = "These are the %d longest of %d steps; --top 0 shows all.\n"
@@ -86,6 +102,7 @@ function layout.chain(file, subject, steps, top, options)
   end
   write_sums(file, "thread", steps:rank({ "tid", "thread", "state = doing" }, "dur"), "state")
   write_sums(file, "slice", steps:rank({ "tid", "thread", "slice" }, "dur"):where "slice", "slice")
+  write_doubt(file, trace, steps:where "depth > 0")
 end
 
 return layout

@@ -1,4 +1,4 @@
--- Putting a command's rows in the order that --sort asks for.
+-- Listing a command's rows as --having, --sort and --top ask.
 local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
 
@@ -30,15 +30,45 @@ end
 
 ---The rows for which `options.having` holds, in the order of `options.sort`, with their notes. Figures go from the
 ---largest down, and names, ids and instants go up. A "+" or "-" before a key asks for one direction.
----@param options { sort?: string|string[], having?: string }
+---@param options lutra.Options
 ---@return lutra.Table
 function Table:arranged(options)
   errors.expect(options, "table", "the options")
-  local rows = options.having and self:where(options.having) or self
+  local rows = self
+  if options.having then
+    rows = rows:where(options.having)
+  end
   if options.sort then
     rows = rows:sort(lists.map(lists.of(options.sort), function(given)
       return key_of(rows, given)
     end))
   end
-  return rows == self and self or rows:with_note(self:notes())
+  if rows == self then
+    return self
+  end
+  return rows:with_note(self:notes())
+end
+
+local CUT = "These are the first %d rows of each bucket, %d of %d; --top 0 shows all."
+
+---The rows as a command lists them: `arranged`, and then the first `options.top`. With `options.every`, those are
+---the first of each `bucket`.
+---@param options lutra.Options
+---@return lutra.Table
+function Table:listed(options)
+  local rows = self:arranged(options)
+  local top = options.top or math.maxinteger
+  if not options.every then
+    return rows:top(top)
+  end
+  local first = rows
+    :sort("bucket")
+    :over("bucket", "_place = count()")
+    :where("_place <= $top", { top = top })
+    :drop("_place")
+    :with_note(rows:notes())
+  if #first < #rows then
+    return first:with_note(CUT:format(top, #first, #rows))
+  end
+  return first
 end

@@ -1,5 +1,5 @@
 -- What a reader must know of a result, such as that rows are left out. A note belongs to one table, and
--- no operation but these two passes it on.
+-- only these operations, `arranged` and `listed` pass it on.
 local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
 
@@ -28,6 +28,21 @@ function Table:with_note(text)
   end
   local copy = self:_extended({}, {})
   notes[copy] = lists.extend(self:notes(), added)
+  return copy
+end
+
+---The same rows without their notes, or without only some.
+---@param unwanted? string[]
+---@return lutra.Table
+function Table:without_notes(unwanted)
+  errors.expect(unwanted, "table|nil", "the notes")
+  local copy = self:_extended({}, {})
+  notes[copy] = {}
+  for _, note in ipairs(self:notes()) do
+    if unwanted and not lists.has(unwanted, note) then
+      table.insert(notes[copy], note)
+    end
+  end
   return copy
 end
 

@@ -88,13 +88,40 @@ local function file_in(folder, name)
   end
 end
 
+-- In a folder of the search path, this one keeps each copied file as it was.
+search.ORIGINS = ".copied/"
+
+---@param path string
+---@return string?
+function search.text_of(path)
+  local file <close> = io.open(path, "rb")
+  return file and file:read "a"
+end
+
+---`lutra copy` takes whole folders, and most of their files are never edited. Such a file holds nothing of the
+---user's, so once lutra's own has changed, that is used.
+---@param kind lutra.Kind
+---@param name string
+---@param folder string # of that kind
+---@param path string # of the file in it
+---@return boolean
+local function is_outdated_copy(kind, name, folder, path)
+  local bundled = file_in(search.bundled_folder(kind), name)
+  if not bundled or bundled == path then
+    return false
+  end
+  local origin =
+    search.text_of(folder:sub(1, -#kind - 1) .. search.ORIGINS .. kind .. path:sub(#folder + 1))
+  return origin ~= nil and origin == search.text_of(path) and origin ~= search.text_of(bundled)
+end
+
 ---@param kind lutra.Kind
 ---@param name string # such as "ftrace" or "ftrace/markers"
 ---@return string? path
 function search.find(kind, name)
   for _, folder in ipairs(search.folders(kind)) do
     local path = file_in(folder, name)
-    if path then
+    if path and not is_outdated_copy(kind, name, folder, path) then
       return path
     end
   end
@@ -108,7 +135,11 @@ function search.find_all(kind, name)
   local paths, seen = {}, {}
   for _, folder in ipairs(search.folders(kind)) do
     local path = file_in(folder, name)
-    if path and not seen[folders.identity(path)] then
+    if
+      path
+      and not seen[folders.identity(path)]
+      and not is_outdated_copy(kind, name, folder, path)
+    then
       paths[#paths + 1], seen[folders.identity(path) or path] = path, true
     end
   end

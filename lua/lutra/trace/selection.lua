@@ -85,6 +85,14 @@ function Trace:owned_by(rows, options)
   return require "lutra.trace.owners"(self, rows, options)
 end
 
+---For text output: the rows with the ids that were recorded, where lutra gave a thread or a process another.
+---@param rows lutra.Table
+---@return lutra.Table # with the same notes
+function Trace:with_recorded_ids(rows)
+  tables.expect(rows, "the rows")
+  return require "lutra.trace.recorded_ids"(self, rows)
+end
+
 ---As `rows:buckets(width)`, but a slice's `self` and `own` time are cut too. With no width, the rows
 ---stay whole, and their `bucket` is null.
 ---@param rows lutra.Table

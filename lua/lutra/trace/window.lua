@@ -5,7 +5,9 @@ local rules = require "lutra.read.rule"
 local units = require "lutra.base.units"
 
 ---Half open. An end that was not asked for is absent.
----@alias lutra.Window { from?: integer, to?: integer }
+---@class lutra.Window: lutra.Options
+---@field from? integer
+---@field to? integer
 
 local window = {}
 

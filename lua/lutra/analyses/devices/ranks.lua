@@ -17,12 +17,14 @@ local ranks = {}
 ---@field collectives lutra.Table
 
 ---@param trace lutra.Trace
----@param options table # with any of `from`, `to` and `where`, which choose steps
+---@param options lutra.Selection # which chooses steps
 ---@return lutra.Rank
 function ranks.of(trace, options)
   local work = trace.device_work
   local has_steps = work:value "count(step)" > 0
-  work = has_steps and work or work:with "step = 0"
+  if not has_steps then
+    work = work:with "step = 0"
+  end
   local chosen = trace:narrow(work, { where = options.where })
   local windows = usage.step_windows(work):semi_join(chosen, "step"):with "window = dur"
   return {
@@ -81,8 +83,11 @@ local function incomplete(all)
     size = math.max(size, rank.rank + 1)
   end
   if size > #all then
-    local verb = size - #all == 1 and "is" or "are"
-    return ("%d of the job's %d ranks %s missing"):format(size - #all, size, verb), size
+    local problem = "%d of the job's %d ranks are missing"
+    if size - #all == 1 then
+      problem = "%d of the job's %d ranks is missing"
+    end
+    return problem:format(size - #all, size), size
   end
   for _, rank in ipairs(all) do
     if not rank.is_whole then
@@ -123,20 +128,24 @@ local function verdict(all, steps)
     :where("is_clear")
     :group("number", { "steps = count()", "lead = median(lead)" })
     :sort "-steps"
-  local best = most:records()[1]
-  if not best or best.steps < MOST_STEPS * #steps then
+  local best = most:records()[1] or { steps = 0 }
+  if best.steps < MOST_STEPS * #steps then
     local cause = "no rank waits less than all the others by a tenth of a step, "
       .. "in three quarters of the steps (at most in %d of %d)"
-    return nil, cause:format(best and best.steps or 0, #steps)
+    return nil, cause:format(best.steps, #steps)
   end
   local rank = all[best.number]
   local text = (
     "The straggler is rank %d (%s). The others wait for it in collectives: "
     .. "it waits %s less than any of them"
   ):format(rank.rank, rank.name, lutra.show(best.lead, most:unit "lead"))
-  text = text .. (rank.has_steps and (", in %d of %d steps."):format(best.steps, #steps) or ".")
-  return best.number,
-    rank.world_size and text or text .. " The files do not say whether the job has more ranks."
+  if rank.has_steps then
+    text = ("%s, in %d of %d steps"):format(text, best.steps, #steps)
+  end
+  if not rank.world_size then
+    text = text .. ". The files do not say whether the job has more ranks"
+  end
+  return best.number, text .. "."
 end
 
 ---@param all lutra.Rank[]
@@ -149,8 +158,10 @@ function ranks.compared(all)
     :drop "ranks"
   local strangers = other_job(all, shared)
   local missing, size = incomplete(all)
-  local calls =
-    together(all, "collectives"):semi_join(strangers and shared:head(0) or shared, "step")
+  local calls = together(all, "collectives"):semi_join(shared, "step")
+  if strangers then
+    calls = calls:head(0)
+  end
   if size == 2 then -- two ranks can form only one group, so their collectives need not name it
     calls = calls:with "group = group or ''"
   end
@@ -160,8 +171,10 @@ function ranks.compared(all)
     straggler, note = verdict(all, steps)
   end
   local led = steps:where("is_clear and number == $straggler", { straggler = straggler or 0 })
-  return waits:join(led:select("number", "step", "straggler = true"), { "number", "step" }),
-    straggler and note or ("No straggler is named: %s."):format(note)
+  if not straggler then
+    note = ("No straggler is named: %s."):format(note)
+  end
+  return waits:join(led:select("number", "step", "straggler = true"), { "number", "step" }), note --[[@as string]]
 end
 
 return ranks

@@ -3,21 +3,13 @@ local coverage = require "lutra.models.common.coverage"
 
 local usage = {}
 
----@type lutra.Needs
-usage.NEEDS = {
-  "device_work",
-  what = "work of a device",
-  remedy = "lutra knows the work of PyTorch, Ascend, PoCL and u_trace, if the device's activity was recorded too",
-}
-
 ---@param work lutra.Table
 ---@param keys string[]
 ---@return lutra.Table # the keys, and the `ts` and `dur` from their first work to their last
 local function spans_of(work, keys)
   return work
     :group(keys, { "start = min(ts)", "length = max(ts + dur) - start" })
-    :with({ "ts = start", "dur = length" })
-    :drop("start", "length")
+    :rename { ts = "start", dur = "length" }
 end
 
 ---A step's window ends with the last of its own and earlier steps' work, and starts where the window before it ends.
@@ -60,7 +52,7 @@ end
 
 ---@param trace lutra.Trace
 ---@param keys string[]
----@param options table
+---@param options lutra.Selection
 ---@return lutra.Table # the keys, `key`, and the `ts` and `dur` of each one's window, cut to fit the options
 local function windows_of(trace, keys, options)
   local chosen = trace:narrow(trace.device_work, { where = options.where })
@@ -77,15 +69,15 @@ end
 local FIGURES = {
   "window = dur",
   "recorded = window - (unrecorded or 0)",
-  "zero = if recorded > 0 or window == 0 then window - window end",
-  "idle = idle or zero",
-  "not_traced = not_traced or window - window",
-  "busy = busy or zero",
-  "compute = compute or zero",
-  "communication = communication or zero",
-  "copy = copy or zero",
-  "overlap = if zero then compute + communication - (either or zero) end",
-  "busy_share = percent(100 * ((recorded_busy or zero) / recorded))",
+  "nothing = if recorded > 0 or window == 0 then zero(window) end",
+  "idle = idle or nothing",
+  "not_traced = not_traced or zero(window)",
+  "busy = busy or nothing",
+  "compute = compute or nothing",
+  "communication = communication or nothing",
+  "copy = copy or nothing",
+  "overlap = if nothing then compute + communication - (either or nothing) end",
+  "busy_share = percent(100 * ((recorded_busy or nothing) / recorded))",
   "overlap_share = percent(100 * (overlap / recorded_communication))",
 }
 
@@ -101,10 +93,55 @@ local COLUMNS = {
   "overlap_share",
 }
 
+---The spans whose times are added up, each with the `key` of its row.
+---@param trace lutra.Trace
+---@param windows lutra.Table # from `windows_of`
+---@param own lutra.Table # the chosen work
+---@param keys string[]
+---@param options lutra.Selection
+---@return table<string, lutra.Table>
+local function parts_of(trace, windows, own, keys, options)
+  -- Any work on a `lane` keeps it from being idle. A step's lane is its whole device.
+  local lanes = { "device" }
+  if keys[2] == "stream" then
+    lanes = keys
+  end
+  local function on_lanes(spans)
+    return with_key(spans:select("ts", "dur", table.unpack(lanes)), lanes):select(
+      "ts",
+      "dur",
+      "lane = key"
+    )
+  end
+  local spans = on_lanes(windows):beside(windows:select("key", "device"))
+  local any_work = on_lanes(trace.device_work):union "lane"
+  local gaps = coverage.gaps(trace, "device"):select("ts", "dur", "device")
+  local quiet = spans:subtract(any_work, "lane")
+  local parts = {
+    busy = own,
+    compute = own:where "kind == 'compute'",
+    communication = own:where "kind == 'communication'",
+    either = own:where "kind in {'compute', 'communication'}",
+    copy = own:where "kind == 'copy'",
+    idle = quiet:subtract(gaps, "device"),
+    not_traced = quiet:intersect(gaps, "device"),
+    unrecorded = spans:intersect(gaps, "device"),
+  }
+  if keys[2] == "step" and not options.where then
+    local in_steps = spans:intersect(any_work, "lane"):anti_join(windows:where "not step", "key")
+    parts.busy = in_steps:concat(own:where "not step")
+  end
+  if #gaps > 0 then
+    parts.recorded_busy = parts.busy:subtract(gaps, "device")
+    parts.recorded_communication = parts.communication:subtract(gaps, "device")
+  end
+  return parts
+end
+
 ---A device is idle only when it has no work at all, whichever is chosen, and only while it was recorded.
 ---@param trace lutra.Trace
 ---@param keys string[] # "device", and perhaps "stream" or "step"
----@param options table # with any of `from`, `to` and `where`
+---@param options lutra.Selection
 ---@return lutra.Table # the keys, the COLUMNS, `not_traced`, and for steps `span`
 function usage.by(trace, keys, options)
   local windows = windows_of(trace, keys, options)
@@ -112,38 +149,11 @@ function usage.by(trace, keys, options)
     trace:narrow(trace.device_work, options):select("ts", "dur", "kind", table.unpack(keys)),
     keys
   )
-  local lanes = keys[2] == "stream" and keys or { "device" }
-  local spans = with_key(windows:select("ts", "dur", table.unpack(lanes)), lanes)
-    :select("ts", "dur", "lane = key")
-    :beside(windows:select("key", "device"))
-  local all = with_key(trace.device_work:select("ts", "dur", table.unpack(lanes)), lanes)
-    :select("ts", "dur", "lane = key")
-    :union "lane"
-  local gaps = coverage.gaps(trace, "device"):select("ts", "dur", "device")
-  local busy, quiet = own, spans:subtract(all, "lane")
-  if keys[2] == "step" and not options.where then
-    busy = spans
-      :intersect(all, "lane")
-      :anti_join(windows:where "not step", "key")
-      :concat(own:where "not step")
-  end
-  local communication = own:where "kind == 'communication'"
   local rows = windows
-  for name, part in pairs {
-    busy = busy,
-    compute = own:where "kind == 'compute'",
-    communication = communication,
-    either = own:where "kind in {'compute', 'communication'}",
-    copy = own:where "kind == 'copy'",
-    idle = quiet:subtract(gaps, "device"),
-    not_traced = quiet:intersect(gaps, "device"),
-    unrecorded = spans:intersect(gaps, "device"),
-    recorded_busy = #gaps > 0 and busy:subtract(gaps, "device") or nil,
-    recorded_communication = #gaps > 0 and communication:subtract(gaps, "device") or nil,
-  } do
+  for name, part in pairs(parts_of(trace, windows, own, keys, options)) do
     rows = rows:join(covered(part, name), "key")
   end
-  if #gaps == 0 then
+  if not rows:has "recorded_busy" then
     rows = rows:with { "recorded_busy = busy", "recorded_communication = communication" }
   end
   rows = rows:with(FIGURES)
@@ -157,15 +167,6 @@ function usage.by(trace, keys, options)
     }
   end
   return result:beside(rows:select "not_traced"):sort(table.unpack(keys))
-end
-
----@param trace lutra.Trace
----@return string? # what a reader of its idle time must know
-function usage.caveat(trace)
-  if #coverage.gaps(trace, "device") > 0 then
-    return "At times the device's work was not fully recorded; the table coverage says when. not_traced is the part "
-      .. "of that with no known work, and is not idle. The shares are of the recorded time."
-  end
 end
 
 return usage

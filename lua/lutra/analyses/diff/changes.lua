@@ -12,13 +12,15 @@ local function end_to_end(before, after)
   local parts, unit = {}, nil
   for _, side in ipairs { before, after } do
     for _, run in ipairs(side) do
-      local own = #run.rows > 0 and (run.rows:unit "_value" or "none") or unit
-      if unit and own ~= unit then
-        lutra.fail "only one of the traces counts ticks of unknown length, so they cannot be compared"
+      if #run.rows > 0 then
+        local own = run.rows:unit "_value" or "none"
+        if unit and own ~= unit then
+          lutra.fail "only one of the traces counts ticks of unknown length, so they cannot be compared"
+        end
+        unit = own
       end
       local place = { run = #parts + 1, is_after = side == after }
-      unit, parts[#parts + 1] =
-        own, run.rows:with({ "_run = $run", "_is_after = $is_after" }, place)
+      table.insert(parts, run.rows:with({ "_run = $run", "_is_after = $is_after" }, place))
     end
   end
   local keys = {}
@@ -40,11 +42,11 @@ function changes.of_runs(before, after)
   local rows, keys = end_to_end({ before }, { after })
   return rows
     :group(keys, {
-      "before = first(not _is_after and _value)",
-      "after = first(_is_after and _value)",
+      "before = first(if not _is_after then _value end)",
+      "after = first(if _is_after then _value end)",
       CHANGE[1],
       CHANGE[2],
-      "status = count(not _is_after) == 0 and 'new' or count(_is_after) == 0 and 'gone'",
+      "status = if count(not _is_after) == 0 then 'new' elseif count(_is_after) == 0 then 'gone' end",
     })
     :sort "-abs(change)"
 end
@@ -53,14 +55,13 @@ end
 ---@param runs { before: integer, all: integer }
 ---@return lutra.Table # a row for every key in every run: `_key`, `_is_after`, `_value` and `_is_there`
 local function in_every_run(rows, runs)
-  local numbers = lutra.builder { "_run:int", "_one:int" }
+  local numbers = lutra.builder { "_run:int" }
   for run = 1, runs.all do
-    numbers:add(run, 1)
+    numbers:add(run)
   end
   return rows
     :group("_key")
-    :with("_one = 1")
-    :join(numbers:finish(), "_one")
+    :cross_join(numbers:finish())
     :join(rows:select("_key", "_run", "_value", "_is_there = true"), { "_key", "_run" })
     :with("_is_after = _run > $before", runs)
 end
@@ -68,12 +69,12 @@ end
 local OF_SETS = {
   "before_runs = count(not _is_after and _is_there)",
   "after_runs = count(_is_after and _is_there)",
-  "before = before_runs > 0 and median(not _is_after and _value)",
-  "after = after_runs > 0 and median(_is_after and _value)",
-  "before_spread = before and max(not _is_after and _value) - min(not _is_after and _value)",
-  "after_spread = after and max(_is_after and _value) - min(_is_after and _value)",
-  "status = before_runs == 0 and 'new' or after_runs == 0 and 'gone'",
-  "_inversions = sum(not _is_after and _afters_below)",
+  "before = if before_runs > 0 then median(_before) end",
+  "after = if after_runs > 0 then median(_after) end",
+  "before_spread = if before then max(_before) - min(_before) end",
+  "after_spread = if after then max(_after) - min(_after) end",
+  "status = if before_runs == 0 then 'new' elseif after_runs == 0 then 'gone' end",
+  "_inversions = sum(if not _is_after then _afters_below end)",
   "_greatest = max(_value)",
 }
 
@@ -85,8 +86,11 @@ function changes.of_sets(before, after)
   local rows, keys = end_to_end(before, after)
   rows = rows:with("_row = row()"):over(keys, "_key = first(_row)")
   local all = in_every_run(rows, { before = #before, all = #before + #after })
+  if before[1].adds_up then
+    all = all:with "_value = _value or 0"
+  end
   local figures = all
-    :with(before[1].adds_up and "_value = _value or 0" or {})
+    :with({ "_before = if not _is_after then _value end", "_after = if _is_after then _value end" })
     :sort("_key", "_value ~= nil", "_value", "-_is_after")
     :over("_key", "_afters_below = count(_is_after)")
     :group("_key", OF_SETS)

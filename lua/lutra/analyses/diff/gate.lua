@@ -11,7 +11,7 @@ local gate = {}
 ---@field is_time? boolean
 ---@field text string
 
-local SPELLING =
+local USAGE =
   "--fail-over must be a share, an amount or both, such as 10%%, 1ms or 10%%,1ms, not '%s'"
 
 ---A bare number is a share if it comes first, and otherwise an amount.
@@ -22,24 +22,30 @@ function gate.threshold(given)
   for part in (tostring(given) .. ","):gmatch "%s*(.-)%s*," do
     local digits, sign = part:match "^([%d.]+)(%%?)$"
     local value = tonumber(digits or "") or lutra.duration(part)
-    local kind = digits and (sign == "%" or #texts == 0) and "percent" or "amount"
+    local kind, text = "amount", part
+    if value and digits and (sign == "%" or #texts == 0) then
+      kind, text = "percent", ("%g%%"):format(value)
+    end
     if not value or threshold[kind] then
-      lutra.fail(SPELLING:format(given), 2)
+      lutra.fail(USAGE:format(given), 2)
     end
     threshold[kind], threshold.is_time = value, threshold.is_time or not digits
-    texts[#texts + 1] = kind == "percent" and ("%g%%"):format(value) or part
+    table.insert(texts, text)
   end
   threshold.text = table.concat(texts, " and ")
   return threshold
 end
 
 ---@param rows lutra.Table # changes
----@param text string # a share of the sum before, or an amount
+---@param given? string|number # a share of the sum before, or an amount
 ---@return number
-function gate.floor(rows, text)
+function gate.floor(rows, given)
+  local text = tostring(given or "0.1%")
   local share = tonumber(text:match "^(.*)%%$" or "")
-  return share and math.abs(rows:value "sum(before) or 0") * share / 100
-    or tonumber(text)
+  if share then
+    return math.abs(rows:value "sum(before) or 0") * share / 100
+  end
+  return tonumber(text)
     or lutra.duration(text)
     or lutra.fail(("--floor must be a share, a time or a number, not '%s'"):format(text), 2)
 end
@@ -77,8 +83,10 @@ end
 function gate.past(rows, threshold, floor)
   local is_of_times = rows:unit "change" == "duration"
   if threshold.amount and #rows > 0 and (threshold.is_time or false) ~= is_of_times then
-    local remedy = is_of_times and "a time, so give the amount with its unit, such as 1ms"
-      or "no time, so give the amount as a number after a share, such as 0%,5"
+    local remedy = "no time, so give the amount as a number after a share, such as 0%,5"
+    if is_of_times then
+      remedy = "a time, so give the amount with its unit, such as 1ms"
+    end
     lutra.fail("--fail-over: the metric is " .. remedy, 2)
   end
   local limits = { percent = threshold.percent or 0, amount = threshold.amount or 0, floor = floor }
@@ -95,13 +103,21 @@ end
 function gate.verdict(rows, grown, threshold)
   local gone = rows:value "100 * (sum(status == 'gone' and abs(before)) / sum(abs(before)))" or 0
   if #grown > 0 then
-    local key, growth = grown:get(grown:columns()[1].name), grown:get "percent"
-    return ("keys that grew by more than %s%s: %d; most of all %s (%s)"):format(
-      threshold.text,
-      rows:has "beyond_noise" and ", beyond the noise" or "",
+    local key, limit, growth = grown:get(grown:columns()[1].name), threshold.text, "new"
+    if key == nil then
+      key = "the one with no name"
+    end
+    if rows:has "beyond_noise" then
+      limit = limit .. ", beyond the noise"
+    end
+    if grown:get "percent" then
+      growth = "+" .. lutra.show(grown:get "percent", "percent")
+    end
+    return ("keys that grew by more than %s: %d; most of all %s (%s)"):format(
+      limit,
       #grown,
-      key == nil and "the one with no name" or tostring(key),
-      growth and "+" .. lutra.show(growth, "percent") or "new"
+      key,
+      growth
     )
   elseif rows:value "count(not status)" == 0 then
     return "no key is in both traces, so nothing was compared"

@@ -52,7 +52,10 @@ local function normal_chances(n, m)
     local z = (n * m / 2 - inversions - 0.5) / deviation
     local distance, density = math.abs(z), math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
     local tail = 2 * density / (distance + math.sqrt(z * z + 8 / math.pi))
-    return z > 0 and tail or 1 - tail
+    if z > 0 then
+      return tail
+    end
+    return 1 - tail
   end
 end
 
@@ -60,8 +63,11 @@ end
 ---@param m integer
 ---@return fun(inversions: integer): number # the chance of so few, if the two sets are alike
 function noise.chances(n, m)
-  local method = orders(n, m) < 2 ^ 62 and exact_chances or normal_chances
-  return method(math.min(n, m), math.max(n, m))
+  local fewer, more = math.min(n, m), math.max(n, m)
+  if orders(n, m) < 2 ^ 62 then
+    return exact_chances(fewer, more)
+  end
+  return normal_chances(fewer, more)
 end
 
 ---Each of many keys has its own chance to look slower, so the bar is shared among them, as Bonferroni does.

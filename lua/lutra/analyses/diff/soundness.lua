@@ -1,5 +1,5 @@
 -- Whether a run can be compared: a trace that lacks some of its events looks faster than it was.
-local coverage = require "lutra.models.common.coverage"
+local coverage = require "lutra.analyses.coverage"
 local lfs = require "lfs"
 
 local soundness = {}
@@ -65,7 +65,7 @@ local function has_large_gaps(trace, window)
 end
 
 ---@param trace lutra.Trace
----@param options table # with any of `from` and `to`
+---@param options lutra.Selection
 ---@return lutra.RunHealth
 function soundness.of(trace, options)
   local has_gaps = has_large_gaps(trace, trace:window(options))
@@ -103,16 +103,19 @@ function soundness.verdict(runs)
   end
 end
 
----@param runs (string|lutra.Trace)[]
+---@param runs lutra.Run[]
 ---@return string? # the first file that is among them twice, under any name
 function soundness.given_twice(runs)
   local is_seen = {}
   for _, run in ipairs(runs) do
-    local path = type(run) == "string" and run or run.path
+    local path = run
+    if type(run) ~= "string" then
+      path = run.path
+    end
     local status = path ~= "-" and lfs.attributes(path)
     local key = status and status.dev .. ":" .. status.ino
     if key and is_seen[key] then
-      return path
+      return path --[[@as string]]
     elseif key then
       is_seen[key] = true
     end

@@ -1,9 +1,10 @@
 -- One run's value for each key, as the options of `diff` ask for it.
 local app_frames = require "lutra.analyses.frames"
 local families = require "lutra.analyses.diff.families"
+local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
 local soundness = require "lutra.analyses.diff.soundness"
-local threads = require "lutra.models.kernel.threads"
+local threads = require "lutra.analyses.threads"
 
 local values = {}
 
@@ -14,14 +15,19 @@ local values = {}
 ---@field health? lutra.RunHealth # for a gate
 ---@field adds_up boolean # so that a run which lacks a key has 0 of it
 ---@field notes string[]
----@field names? lutra.Table # some of its slices, with `name` and `short_name`
+---@field names? lutra.Table # `name` and `short_name` of its kernels
 
 local THREAD_TIMES = { running = true, runnable = true, sleeping = true, blocked = true }
 
----@param options table
+---@param options lutra.DiffOptions
 ---@return string
-function values.table_name(options)
-  return options.table or THREAD_TIMES[options.metric] and "threads" or "slices"
+local function table_name(options)
+  if options.table then
+    return options.table
+  elseif THREAD_TIMES[options.metric] then
+    return "threads"
+  end
+  return "slices"
 end
 
 ---@param metric string
@@ -35,17 +41,18 @@ local function judges_lengths(metric)
 end
 
 ---@param trace lutra.Trace
----@param options table
+---@param options lutra.DiffOptions
 ---@param notes string[] # which gains what a reader must know
 ---@return lutra.Table
 local function rows_of(trace, options, notes)
-  local name = values.table_name(options)
+  local name = table_name(options)
   if name == "threads" then
-    local asked = { from = options.from, to = options.to, where = options.where, top = 0 }
+    local asked = { from = options.from, to = options.to, where = options.where }
     asked.process, asked.thread = options.process, options.thread
-    local rows = trace:run("threads", asked)
-    local is_of_waits = options.metric == "runnable" or options.metric == "sleeping"
-    notes[#notes + 1] = is_of_waits and threads.caveat(trace) or nil
+    local rows = threads.times(trace, asked)
+    if options.metric == "runnable" or options.metric == "sleeping" then
+      notes[#notes + 1] = kernel.caveat(trace)
+    end
     return rows
   end
   local owned = trace:owned_by(trace:need(name), options)
@@ -60,8 +67,10 @@ local function rows_of(trace, options, notes)
     rows, repeats = trace:without_repeats(rows)
   end
   if repeats > 0 then
-    notes[#notes + 1] =
+    table.insert(
+      notes,
       "Slices that only repeat the time of others are left out; --all compares them."
+    )
   end
   return rows
 end
@@ -70,10 +79,10 @@ local OF_DURATIONS = { total = "sum", mean = "mean", median = "median", min = "m
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
----@param options table
+---@param options lutra.DiffOptions
 ---@return string? # what a metric such as "total" or "p95" stands for, unless a column has that name
 local function named_aggregate(trace, rows, options)
-  local metric, name = options.metric, values.table_name(options)
+  local metric, name = options.metric, table_name(options)
   local aggregate = OF_DURATIONS[metric] or metric:match "^p%d[%d_]*$"
   if metric == "count" then
     return "count()"
@@ -99,7 +108,7 @@ end
 ---A metric that has a value for each row is summed, and any other is taken for an aggregate.
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
----@param options table
+---@param options lutra.DiffOptions
 ---@return lutra.Table
 ---@return boolean # whether it adds up
 local function grouped(trace, rows, options)
@@ -119,31 +128,31 @@ end
 ---@return lutra.Table # a GPU's frames, less the partial ones if any is whole
 local function whole_frames(trace)
   local frames = trace.frames:ensure("partial"):where "ts"
-  return frames:value "count(not partial)" > 0 and frames:where "not partial" or frames
+  if frames:value "count(not partial)" > 0 then
+    return frames:where "not partial"
+  end
+  return frames
 end
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
----@param options table
+---@param options lutra.DiffOptions
 ---@return lutra.Table # only those of the frames or steps that are counted, if they name theirs
 local function in_counted_units(trace, rows, options)
   if options.per == "step" and rows:has "step" and rows:value "count(step)" > 0 then
     return rows:where "step"
   end
-  local keys = { "context", "frame" }
-  if
-    not (options.per == "frame" and trace:has "frames" and rows:has "context" and rows:has "frame")
-  then
-    return rows
+  if options.per == "frame" and trace:has "frames" and rows:has "context" and rows:has "frame" then
+    return rows:semi_join(
+      trace:starting_in(whole_frames(trace), trace:window(options)),
+      { "context", "frame" }
+    )
   end
-  local counted = trace
-    :starting_in(whole_frames(trace), trace:window(options))
-    :select("context", "frame", "_counts = true")
-  return rows:join(counted, keys):where("_counts"):drop "_counts"
+  return rows
 end
 
 -- How many of each the window holds, as a fraction.
----@type table<string, fun(trace: lutra.Trace, options: table): integer, integer?>
+---@type table<string, fun(trace: lutra.Trace, options: lutra.DiffOptions): integer, integer?>
 local COUNTS = {}
 
 function COUNTS.frame(trace, options)
@@ -165,52 +174,60 @@ function COUNTS.second(trace, options)
       trace.name .. " has no clock of a known rate, so nothing can be given for each second"
     )
   end
-  local traced = trace:narrow(trace:between(), trace:window(options))
-  local _, length = traced:value "first(ts)", traced:value "sum(dur) or 0"
-  return length, 1000000000
+  return trace:narrow(trace:between(), trace:window(options)):value "sum(dur)" or 0, 1000000000
 end
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
----@param options table
+---@param options lutra.DiffOptions
 ---@return lutra.Table
 local function per_unit(trace, rows, options)
   local count, scale = COUNTS[options.per](trace, options)
   if count <= 0 then
     lutra.fail(("%s has no %ss to divide by, as --per asks"):format(trace.name, options.per))
   end
-  local is_whole = rows:unit "_value" and rows:select("_value"):columns()[1].type ~= "float"
-  local divided = is_whole and rows:unit "_value" .. "(scale(_value, $scale, $count))"
-    or "_value / $count * $scale"
+  local divided = "_value / $count * $scale"
+  if rows:unit "_value" and rows:select("_value"):columns()[1].type ~= "float" then
+    divided = rows:unit "_value" .. "(scale(_value, $scale, $count))"
+  end
   return rows:with({ _value = divided }, { count = count, scale = scale or 1 })
 end
 
 ---@param trace lutra.Trace
----@param options table
+---@param given lutra.DiffOptions
 ---@return lutra.RunValues
-function values.of(trace, options)
-  local notes = {}
-  local all = in_counted_units(trace, rows_of(trace, options, notes), options)
-  local rows, adds_up = grouped(trace, all, options)
-  local stemmed = options.keep_ids and {} or families.keys_in(all, options.by)
-  local by_family = #stemmed > 0 and grouped(trace, families.stemmed(all, stemmed), options) or rows
-  if options.per and not adds_up then
+function values.of(trace, given)
+  local options = setmetatable(
+    { metric = given.metric or "total", by = given.by or "name" },
+    { __index = given }
+  )
+  if type(options.by) == "string" then
+    options.by = { options.by }
+  end
+  local run = { notes = {}, stemmed = {} }
+  if options.fail_over then
+    run.health = soundness.of(trace, options)
+  end
+  local all = in_counted_units(trace, rows_of(trace, options, run.notes), options)
+  run.rows, run.adds_up = grouped(trace, all, options)
+  run.families = run.rows
+  if not options.keep_ids then
+    run.stemmed = families.keys_in(all, options.by --[[@as string[] ]])
+  end
+  if #run.stemmed > 0 then
+    run.families = grouped(trace, families.stemmed(all, run.stemmed), options)
+  end
+  if options.per and not run.adds_up then
     lutra.fail(("--per divides a sum or a count, and '%s' is neither"):format(options.metric), 2)
   elseif options.per then
-    rows, by_family = per_unit(trace, rows, options), per_unit(trace, by_family, options)
-    notes[#notes + 1] = ("Each value is for one %s."):format(options.per)
+    run.rows, run.families =
+      per_unit(trace, run.rows, options), per_unit(trace, run.families, options)
+    table.insert(run.notes, ("Each value is for one %s."):format(options.per))
   end
-  local has_short_names = values.table_name(options) == "slices" and all:has "short_name"
-  local names = has_short_names and all:group("name", "short_name = first(short_name)") or nil
-  return {
-    rows = rows,
-    stemmed = stemmed,
-    families = by_family,
-    health = options.fail_over and soundness.of(trace, options),
-    adds_up = adds_up,
-    notes = notes,
-    names = names,
-  }
+  if table_name(options) == "slices" and all:has "short_name" then
+    run.names = all:group("name", "short_name = first(short_name)")
+  end
+  return run
 end
 
 return values

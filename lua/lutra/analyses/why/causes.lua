@@ -1,5 +1,5 @@
 -- What a thread's time went to: where it ran, whom it waited behind, and what it slept for.
-local frequencies = require "lutra.analyses.frequencies"
+local cpus = require "lutra.analyses.cpus"
 local overlaps = require "lutra.models.common.overlaps"
 local queues = require "lutra.analyses.why.queues"
 local slices = require "lutra.analyses.slices"
@@ -20,8 +20,8 @@ end
 ---@return lutra.Table
 local function running(trace, runs)
   return overlaps
-    .cut_by(runs, frequencies(trace), "cpu")
-    :select("dur", "stay", "state", "cause = 'on CPU ' .. cpu", "cpu", "frequency")
+    .cut_by(runs, cpus.frequencies(trace), "cpu")
+    :select("dur", "state_id", "state", "cause = 'on CPU ' .. cpu", "cpu", "frequency")
 end
 
 ---@param trace lutra.Trace
@@ -30,12 +30,12 @@ end
 ---@return lutra.Table
 local function runnable(trace, waits, spans)
   local pieces = queues.with_holders(trace, queues.of(trace, waits):intersect(spans, "tid"))
-  return with_who(trace, pieces, "other"):select {
+  return with_who(trace, pieces, "other_tid"):select {
     "dur",
-    "stay",
+    "state_id",
     "state = 'runnable'",
-    "cause = other == 0 and 'for an idle CPU to start it' or 'behind ' .. who",
-    "other",
+    "cause = if other_tid == 0 then 'for an idle CPU to start it' else 'behind ' .. who end",
+    "other_tid",
     "cpu",
     "moved_to",
   }
@@ -55,22 +55,36 @@ end
 
 -- A sleep is told by its waker, unless it is a wait for IO or in the kernel, whose function says more.
 local SLEEP_CAUSE = {
-  "woken = (other or 0) > 0 and 'woken by ' .. who or is_woken and 'woken by an interrupt'",
+  "woken = if other_tid > 0 then 'woken by ' .. who elseif is_woken then 'woken by an interrupt' end",
   "place = 'in ' .. blocked_function",
-  "in_io = io_wait == 1 and 'IO wait' .. (' ' .. place or '')",
-  "in_kernel = state == 'blocked' and place",
+  "in_io = if io_wait == 1 then 'IO wait' .. (' ' .. place or '') end",
+  "in_kernel = if state == 'blocked' then place end",
   "cause = in_io or in_kernel or woken or place",
-  "other = cause == woken and other",
+  "other_tid = if cause == woken then other_tid end",
 }
 
 ---@param trace lutra.Trace
 ---@param sleeps lutra.Table
 ---@return lutra.Table
 local function asleep(trace, sleeps)
-  return with_who(trace, slices.cut_by(sleeps, calls_and_locks(trace)), "other")
+  return with_who(trace, slices.cut_by(sleeps, calls_and_locks(trace)), "other_tid")
     :with(SLEEP_CAUSE)
-    :select("dur", "stay", "state", "cause", "other", "io_wait", "blocked_function", "waiting_for")
+    :select(
+      "dur",
+      "state_id",
+      "state",
+      "cause",
+      "other_tid",
+      "io_wait",
+      "blocked_function",
+      "waiting_for"
+    )
 end
+
+local UNTRACED_CAUSE = [[cause =
+  if ts < first then 'before its first event'
+  elseif ts >= last then 'after its last event'
+  elseif first then 'events are missing' end]]
 
 ---@param states lutra.Table # the threads' own, even those whose end is not known
 ---@param spans lutra.Table
@@ -79,32 +93,23 @@ local function not_traced(states, spans)
   return spans
     :subtract(states, "tid")
     :join(states:group("tid", { "first = min(ts)", "last = max(ts)" }), "tid")
-    :with({
-      "before = ts < first and 'before its first event'",
-      "after = ts >= last and 'after its last event'",
-    })
-    :select(
-      "dur",
-      "state = 'not traced'",
-      "cause = before or after or first and 'events are missing'"
-    )
+    :select("dur", "state = 'not traced'", UNTRACED_CAUSE)
 end
 
 ---@param trace lutra.Trace
----@param spans lutra.Table # ts, dur, tid: stretches of threads that do not overlap
----@return lutra.Table # pieces that add up to them: dur, state, cause, `stay`, which numbers the threads' states,
----`other`, a tid, and cpu, moved_to, frequency, io_wait, blocked_function and waiting_for
+---@param spans lutra.Table # ts, dur, tid: times of threads, which do not overlap
+---@return lutra.Table # pieces that add up to them: dur, state, cause, `state_id`, which numbers the threads' states,
+---other_tid, cpu, moved_to, frequency, io_wait, blocked_function and waiting_for
 function causes.of(trace, spans)
   local states = trace.states
-    :join(spans:group("tid"):with "is_own = true", "tid")
-    :where("is_own")
+    :semi_join(spans, "tid")
     :ensure("cpu", "waker", "wake_event", "io_wait", "blocked_function")
-    :with("stay = row()")
+    :with("state_id = row()")
     :over("tid", {
-      "prev_cpu = not wake_event and prev(cpu)",
+      "prev_cpu = if not wake_event then prev(cpu) end",
       "next_cpu = next(cpu)",
-      "other = next(waker)",
-      "is_woken = next(wake_event) ~= nil or other ~= nil",
+      "other_tid = next(waker)",
+      "is_woken = next(wake_event) ~= nil or other_tid ~= nil",
     })
     :map("state", "state:text", threads.doing)
   local own = states:intersect(spans, "tid")

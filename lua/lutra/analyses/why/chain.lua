@@ -50,7 +50,7 @@ local function steps_in(trace, window)
     :where(in_window, window)
     :concat(known)
     :sort("ts")
-    :with("leads_to = is_sleep and woken_by > 0 and woken_by")
+    :with("leads_to = if is_sleep and woken_by > 0 then woken_by end")
 end
 
 ---@param rows lutra.Table # spans
@@ -91,7 +91,10 @@ local function walk(links, root, now, pieces)
     if now <= level.since then
       table.remove(stack)
     elseif not step or step.stop < now then
-      local gap_start = math.max(step and step.stop or level.since, level.since)
+      local gap_start = level.since
+      if step then
+        gap_start = math.max(step.stop, level.since)
+      end
       pieces:add(gap_start, now - gap_start, #stack - 1, level.tid, nil)
       now = gap_start
     else
@@ -111,29 +114,23 @@ local function walk(links, root, now, pieces)
 end
 
 ---@param trace lutra.Trace
----@param spans lutra.Table # ts, dur, tid: stretches of threads that do not overlap
+---@param spans lutra.Table # ts, dur, tid: times of threads, which do not overlap
 ---@return lutra.Table # ts, dur, depth, tid, thread, state, slice, cpu, io_wait, blocked_function;
 ---it tiles them, in order of time
 function chain.of(trace, spans)
   local window = { from = spans:value "min(ts)" or 0, to = spans:value "max(ts + dur)" or 0 }
   local steps = steps_in(trace, window)
   local links, roots = links_of(steps), spans:beside(entries(spans, steps, "tid"))
-  local in_ticks = steps:unit "ts" == "ticks"
-  local pieces = lutra.builder {
-    in_ticks and "ts:ticks" or "ts:instant",
-    in_ticks and "dur:ticks" or "dur:duration",
-    "depth:int",
-    "tid:int",
-    "step:int",
-  }
+  local pieces = lutra.builder { "ts:int", "dur:int", "depth:int", "tid:int", "step:int" }
   for _, ts, dur, tid, entry in roots:rows("ts", "dur", "tid", "entry") do
     walk(links, { tid = tid, since = ts, entry = entry }, ts + dur, pieces)
   end
-  local walked = pieces:finish()
-  local stretches =
+  local units = { ts = steps:unit "ts" or "instant", dur = steps:unit "dur" or "duration" }
+  local walked = pieces:finish():with { ts = units.ts .. "(ts)", dur = units.dur .. "(dur)" }
+  local timed =
     walked:beside(steps:select("state", "cpu", "io_wait", "blocked_function"):pick(walked, "step"))
   local names = slices.on_threads(trace.slices):select("ts", "dur", "tid", "slice = name")
-  local rows = slices.cut_by(stretches, names):sort "ts"
+  local rows = slices.cut_by(timed, names):sort "ts"
   return threads.with_names(trace, rows):select(
     "ts",
     "dur",

@@ -16,21 +16,21 @@ local function placements(trace)
     :concat(moved:select("ts", "tid", "cpu = to_cpu"))
 end
 
----@param starts lutra.Table # ts, tid, stay, stop, next_cpu, and `cpu` if it is known
+---@param starts lutra.Table # ts, tid, state_id, stop, next_cpu, and `cpu` if it is known
 ---@return lutra.Table # each with the `dur` until the next, its `cpu`, and `moved_to`
 local function as_pieces(starts)
   return starts
-    :sort("stay", "ts")
-    :over("stay", { "dur = (next(ts) or stop) - ts", "cpu = cpu or next(cpu) or next_cpu" })
-    :with "moved_to = next_cpu ~= cpu and next_cpu"
+    :sort("state_id", "ts")
+    :over("state_id", { "dur = (next(ts) or stop) - ts", "cpu = cpu or next(cpu) or next_cpu" })
+    :with "moved_to = if next_cpu ~= cpu then next_cpu end"
 end
 
 ---@param trace lutra.Trace
----@return lutra.Table # ts, dur, cpu, and `other`: the tid that has the CPU
+---@return lutra.Table # ts, dur, cpu, and `other_tid`: the tid that has the CPU
 local function holders(trace)
   return trace
     :optional("sched", "ts", "dur", "cpu", "tid")
-    :select("ts", "dur", "cpu", "other = tid")
+    :select("ts", "dur", "cpu", "other_tid = tid")
 end
 
 ---A CPU does not go idle while a thread is in its queue, so a move that no event tells of is over by then.
@@ -38,30 +38,29 @@ end
 ---@param pieces lutra.Table
 ---@return lutra.Table # the starts of more pieces
 local function unrecorded_moves(trace, pieces)
-  local idle = holders(trace):where("other == 0"):select("ts", "dur", "cpu", "idle_since = ts")
+  local idle = holders(trace):where("other_tid == 0"):select("ts", "dur", "cpu", "idle_since = ts")
   return pieces
     :where("moved_to and ts + dur == stop")
     :with("queued_since = ts")
     :intersect(idle, "cpu")
     :where("idle_since > queued_since")
-    :over("stay", "is_first = count() == 1")
-    :where("is_first")
-    :select("ts", "tid", "stay", "stop", "next_cpu", "cpu = next_cpu")
+    :distinct("state_id")
+    :select("ts", "tid", "state_id", "stop", "next_cpu", "cpu = next_cpu")
 end
 
 ---A preempted thread stays on the CPU that it had. Where nothing says more, a wait is on the CPU that it ends on.
 ---@param trace lutra.Trace
----@param waits lutra.Table # whole states: ts, dur, tid, `stay`, and `prev_cpu` and `next_cpu` of the runs around
----@return lutra.Table # their pieces: ts, dur, tid, stay, cpu, and `moved_to` if the wait ends on another
+---@param waits lutra.Table # whole states: ts, dur, tid, `state_id`, and `prev_cpu` and `next_cpu` of the runs around
+---@return lutra.Table # their pieces: ts, dur, tid, state_id, cpu, and `moved_to` if the wait ends on another
 function queues.of(trace, waits)
-  local own = waits:select("ts", "tid", "stay", "stop = ts + dur", "next_cpu")
+  local own = waits:select("ts", "tid", "state_id", "stop = ts + dur", "next_cpu")
   local placed = placements(trace):asof(own, "tid"):where "ts <= stop"
   local pieces = as_pieces(own:beside(waits:select "cpu = prev_cpu"):concat(placed))
   return as_pieces(pieces:concat(unrecorded_moves(trace, pieces))):select(
     "ts",
     "dur",
     "tid",
-    "stay",
+    "state_id",
     "cpu",
     "moved_to"
   )
@@ -69,10 +68,9 @@ end
 
 ---@param trace lutra.Trace
 ---@param pieces lutra.Table # with ts, dur and cpu
----@return lutra.Table # cut further, with `other`: the tid that had the CPU, or null where that is unknown
+---@return lutra.Table # cut further, with `other_tid`: the tid that had the CPU, or null where that is unknown
 function queues.with_holders(trace, pieces)
-  local stays = holders(trace)
-  return overlaps.cut_by(pieces, stays, "cpu")
+  return overlaps.cut_by(pieces, holders(trace), "cpu")
 end
 
 return queues

@@ -10,13 +10,13 @@ local subjects = {}
 ---@field from integer
 ---@field to integer
 ---@field spans lutra.Table # ts, dur, tid: when it is on which thread
----@field apart? lutra.Table # ts, dur, state, cause, other: when it is on none
+---@field apart? lutra.Table # ts, dur, state, cause, other_tid: when it is on none
 
 local MOST_LISTED = 10
 
 ---@param trace lutra.Trace
 ---@param found lutra.Table # threads that share a recorded id
----@param options table
+---@param options lutra.WhyOptions
 ---@return lutra.Table # without those that the kernel saw only outside the window, if it saw any inside
 local function alive(trace, found, options)
   local window = trace:window(options)
@@ -28,13 +28,16 @@ local function alive(trace, found, options)
     :semi_join(found, "tid")
     :group("tid", { "start = min(ts)", "dur = max(ts + (dur or 0)) - start" })
   local living = found:semi_join(trace:overlapping(lives:with "ts = start", window), "tid")
-  return #living > 0 and living:concat(found:anti_join(lives, "tid")) or found
+  if #living == 0 then
+    return found
+  end
+  return living:concat(found:anti_join(lives, "tid"))
 end
 
 ---A whole name comes before part of one, and that before the main thread of a process of that name.
 ---@param trace lutra.Trace
 ---@param given string # a tid or a name
----@param options table
+---@param options lutra.WhyOptions
 ---@return integer
 local function tid_of(trace, given, options)
   local all =
@@ -43,8 +46,12 @@ local function tid_of(trace, given, options)
     "tostring(tid) == $given or tostring(os_tid) == $given or name == $given",
     { given = given }
   )
-  found = #found > 0 and found or trace:owned_by(all, { thread = given })
-  found = #found > 0 and found or trace:owned_by(all:where "tid == pid", { process = given })
+  if #found == 0 then
+    found = trace:owned_by(all, { thread = given })
+  end
+  if #found == 0 then
+    found = trace:owned_by(all:where "tid == pid", { process = given })
+  end
   trace:need(found, ("thread '%s'"):format(given), "lutra threads lists them")
   local shares_id = #found > 1 and found:value "count_distinct(os_tid)" == 1
   if shares_id then
@@ -67,7 +74,7 @@ end
 ---Of spans that hold the instant, the one that starts last is the innermost.
 ---@param trace lutra.Trace
 ---@param spans lutra.Table
----@param options table
+---@param options lutra.WhyOptions
 ---@param what string
 ---@param remedy string
 ---@return table # the span that --at and --rank choose
@@ -76,14 +83,11 @@ local function ranked(trace, spans, options, what, remedy)
   if options.at then
     local at = trace:instant(options.at, "--at")
     spans = spans:where("ts == $at or ts < $at and $at < ts + dur", { at = at }):sort("-ts", "-dur")
+    what = what .. " at that time, within any --from and --to"
   else
     spans = spans:sort "-dur"
   end
-  trace:need(
-    spans,
-    options.at and what .. " at that time, within any --from and --to" or what,
-    remedy
-  )
+  trace:need(spans, what, remedy)
   if rank < 1 or rank > #spans then
     lutra.fail(
       ("--rank must be from 1 to %d, since there are no more to choose from"):format(#spans),
@@ -95,10 +99,13 @@ end
 
 ---@param trace lutra.Trace
 ---@param tid? integer
----@param options table
+---@param options lutra.WhyOptions
 ---@return table # with ts, dur, tid and name
 local function slice_of(trace, tid, options)
-  local all = options.at and trace.slices or trace:need "slices"
+  local all = trace.slices
+  if not options.at then
+    trace:need "slices"
+  end
   local spans = slices.on_threads(trace:overlapping(all, options))
   if options.at and not options.where then
     local calls = trace:optional("binder", "ts", "dur", "client"):where "dur"
@@ -128,10 +135,10 @@ local function slice_of(trace, tid, options)
 end
 
 ---@param trace lutra.Trace
----@param options table
+---@param options lutra.WhyOptions
 ---@return lutra.Subject
 local function of_thread(trace, options)
-  local given, span, asked = options.who or options.thread, trace:span(), trace:window(options)
+  local given, span, asked = options.thread, trace:span(), trace:window(options)
   local tid = given and tid_of(trace, tostring(given), options)
   local from, to, title = asked.from or span:get "first", asked.to or span:get "last", ""
   if options.slowest or options.where or options.at or options.rank or not tid then
@@ -149,10 +156,8 @@ local function of_thread(trace, options)
 end
 
 local APART = {
-  "state = phase == 'on_worker' and 'not traced' or phase or 'not traced'",
-  "by_reason = 'waiting (' .. reason .. ')'",
-  "by_phase = $causes[phase or '']",
-  "cause = by_reason or by_phase",
+  "state = if phase and phase ~= 'on_worker' then phase else 'not traced' end",
+  "cause = if reason then 'waiting (' .. reason .. ')' else $causes[phase or ''] end",
 }
 
 local CAUSES = {
@@ -165,7 +170,7 @@ local CAUSES = {
 }
 
 ---@param trace lutra.Trace
----@param options table
+---@param options lutra.WhyOptions
 ---@return lutra.Subject
 local function of_task(trace, options)
   local pid, gid = tostring(options.task):match "^(%d+):(%d+)$"
@@ -173,8 +178,10 @@ local function of_task(trace, options)
     lutra.fail("--task must be PID:GID, such as 4100:7; lutra ffrt-tasks --longest lists them", 2)
   end
   trace:need("task_phases", "FFRT tasks", "capture with the tag ffrt")
-  local own =
-    trace.task_phases:where("pid .. '' == $pid and gid .. '' == $gid", { pid = pid, gid = gid })
+  local own = trace.task_phases:where(
+    "tostring(pid) == $pid and tostring(gid) == $gid",
+    { pid = pid, gid = gid }
+  )
   local phases = trace:narrow(own, trace:window(options))
   local lives = phases:group(
     { "task", "label" },
@@ -202,18 +209,16 @@ local function of_task(trace, options)
       :where(("not (%s)"):format(is_on_thread))
       :concat(gaps)
       :with(APART, { causes = CAUSES })
-      :select("ts", "dur", "state", "cause", "other = waker"),
+      :select("ts", "dur", "state", "cause", "other_tid = waker"),
   }
 end
 
 ---@param trace lutra.Trace
----@param options table # those of `why`
+---@param options lutra.WhyOptions
 ---@return lutra.Subject
 function subjects.of(trace, options)
-  if options.task and (options.who or options.thread or options.where) then
+  if options.task and (options.thread or options.where) then
     lutra.fail("--task takes no thread and no --where", 2)
-  elseif options.who and options.thread then
-    lutra.fail("give the thread once, with or without --thread", 2)
   elseif options.task then
     return of_task(trace, options)
   end

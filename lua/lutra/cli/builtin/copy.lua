@@ -13,9 +13,9 @@ local search = require "lutra.trace.search"
 local function copy(wanted)
   local list = {}
   for _, file in ipairs(own.bundled_called(wanted)) do
-    local text = copies.text_of(file.path)
+    local text = search.text_of(file.path)
     list[#list + 1] = { path = file.relative, text = text }
-    list[#list + 1] = { path = copies.ORIGINS .. file.relative, text = text, is_record = true }
+    list[#list + 1] = { path = search.ORIGINS .. file.relative, text = text, is_record = true }
   end
   own.install(list)
 end
@@ -56,28 +56,33 @@ local function compare(file, bundled)
     )
     return print_changes(bundled, file.path, { "bundled", "yours" })
   end
-  local is_changed, has_moved_on =
-    copies.text_of(origin) ~= copies.text_of(file.path),
-    copies.text_of(origin) ~= copies.text_of(bundled)
-  print(
-    ("%s %s"):format(shown, is_changed and "has these changes of yours:" or "is as it was copied.")
-  )
-  print_changes(origin, file.path, { "copied", "yours" })
-  print(
-    has_moved_on and "The bundled file has changed since, and your copy misses this:"
-      or "The bundled file has not changed since."
-  )
-  print_changes(origin, bundled, { "copied", "bundled" })
+  local copied = search.text_of(origin)
+  local is_edited, is_outdated = copied ~= search.text_of(file.path), copied ~= search.text_of(bundled)
+  if is_outdated and not is_edited then
+    return print(shown .. " is as it was copied, so lutra's newer file is used. You may remove it.")
+  elseif is_edited then
+    print(shown .. " has these changes of yours:")
+    print_changes(origin, file.path, { "copied", "yours" })
+  else
+    print(shown .. " is as it was copied.")
+  end
+  if is_outdated then
+    print "The bundled file has changed since, and your copy misses this:"
+    print_changes(origin, bundled, { "copied", "bundled" })
+  else
+    print "The bundled file has not changed since."
+  end
 end
 
 ---@param wanted? string
 local function compare_all(wanted)
-  local chosen = lists.map(
-    wanted and own.bundled_called(wanted) or search.bundled_files(),
-    function(file)
-      return file.title
-    end
-  )
+  local files = search.bundled_files()
+  if wanted then
+    files = own.bundled_called(wanted)
+  end
+  local chosen = lists.map(files, function(file)
+    return file.title
+  end)
   local count = 0
   for _, file in ipairs(search.own_files()) do
     if lists.has(chosen, file.title) then
@@ -92,10 +97,10 @@ local function compare_all(wanted)
 end
 
 return commands.define {
-  summary = "Copy a bundled command, format, model or layout into your folder, to edit it",
+  summary = "Copy a bundled command, format, model, analysis or layout into your folder, to edit it",
   group = "extend",
   description = "Your copy then takes the bundled one's place. NAME alone copies all of that name; "
-    .. "scripts/NAME, formats/NAME, models/NAME, layouts/NAME or formats/NAME/FILE copies less. "
+    .. "scripts/NAME, formats/NAME, models/NAME, analyses/NAME, layouts/NAME or formats/NAME/FILE copies less. "
     .. "To change only an entry, use lutra new override NAME.",
   input = false,
   own_output = true,

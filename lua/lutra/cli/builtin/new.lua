@@ -8,12 +8,17 @@ local COMMAND = [[
 -- Run it with: lutra NAME TRACE --over 5ms
 local lutra = require "lutra"
 
+-- With this, an editor catches a misspelt option.
+---@class CLASS: lutra.Options
+---@field over integer
+
 return lutra.command {
   summary = "Slices over a threshold, by name",
   options = {
     { "--over", type = "duration", default = "1ms", help = "shortest slice to count" },
   },
   -- `lutra table TRACE` lists the tables, and `lutra repl TRACE` is the place to try things.
+  ---@param options CLASS
   run = function(trace, options)
     return trace.slices
       :where("dur > $over", options)
@@ -110,9 +115,14 @@ end
 ---@return lutra.File
 local function one_bundled(given)
   local found = own.bundled_called(given)
-  local exact = lists.map(found, function(file)
-    return (file.title == given or file.name == given) and file or nil
-  end)
+  local exact = {}
+  for _, file in ipairs(found) do
+    if file.title == given or file.title == "scripts/" .. given then
+      return file
+    elseif file.name == given then
+      table.insert(exact, file)
+    end
+  end
   if #exact == 1 or #found == 1 then
     return exact[1] or found[1]
   end
@@ -132,7 +142,7 @@ local STARTS = {}
 function STARTS.command(name)
   check_name(name)
   refuse_taken("command", "scripts", name)
-  return ("scripts/%s.lua"):format(name), (COMMAND:gsub("NAME", name))
+  return ("scripts/%s.lua"):format(name), (COMMAND:gsub("CLASS", "my_NAME.Options"):gsub("NAME", name))
 end
 
 function STARTS.format(name)

@@ -31,20 +31,20 @@ local shell = require "lutra.write.shell"
 ---@field description? string # more for --help
 ---@field input? lutra.Input|false # false for a command that opens no trace; `run` then gets nil
 ---@field needs? lutra.Needs
----@field reads? string[]|fun(options: table): string[]? # all the tables that it reads, so that a format may keep less
+---@field reads? string[]|fun(options: lutra.Options): string[]? # all the tables that it reads, so that a format may keep less
 ---@field answer_columns? string[] # those that only its answer has
 ---@field options? lutra.Option[]
 ---@field common? table<integer|string, any> # the names of options that many commands share; or by name, a default
 ---@field group? string # under which question --help lists it
 ---@field own_output? boolean # it returns no table, so it has no --format or -o but its own
----@field run fun(trace: lutra.Trace, options: table<string, any>): lutra.Table?, any, any # see docs/scripting.md
+---@field run fun(trace: lutra.Trace, options: lutra.Options): lutra.Table?, any, any # see docs/scripting.md
 ---@field total? lutra.Total
 ---@field _main? fun(arguments: string[]) # of a built-in command that reads its own line
 
 ---How `lutra batch --total` answers over all traces.
 ---@class lutra.Total
----@field part fun(trace: lutra.Trace, options: table): lutra.Table
----@field merge fun(parts: lutra.Table, options: table): lutra.Table # they have gained the column `trace`
+---@field part fun(trace: lutra.Trace, options: lutra.Options): lutra.Table
+---@field merge fun(parts: lutra.Table, options: lutra.Options): lutra.Table # they have gained the column `trace`
 
 local commands = {}
 

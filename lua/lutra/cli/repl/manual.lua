@@ -24,6 +24,7 @@ local PAGES = {
   "sql",
   "formats",
   "models",
+  "analyses",
   "recipes",
 }
 

@@ -13,7 +13,7 @@ return function(runs)
       "time = scale(sum(scale(total, 1000, runs)), 1, 1000)",
     })
   return types
-    :join(types:group("device", { all = "sum(time)" }), "device")
+    :over("device", { all = "whole(sum(time))" })
     :select(
       "device",
       "op_type",

@@ -3,6 +3,10 @@ local lutra = require "lutra"
 
 local frames = {}
 
+---@class lutra.GpuFrameRange: lutra.Options
+---@field first_frame? integer
+---@field last_frame? integer
+
 ---@type lutra.Option
 frames.FIRST = {
   "--first-frame",
@@ -15,20 +19,16 @@ frames.LAST = { "--last-frame", type = "int", value = "N", help = "end with this
 
 ---The whole frames in a range. If the log has none, as from a program that never presents, all count.
 ---@param trace lutra.Trace
----@param range { first_frame?: integer, last_frame?: integer, from?: any, to?: any } # by each frame's start
+---@param range lutra.GpuFrameRange # by each frame's start
 ---@return lutra.Table
----@return string # which they are, for people
+---@return string # a line that says which they are
 function frames.chosen(trace, range)
   local bounds = { from = range.first_frame or 0, to = range.last_frame or math.maxinteger }
   if bounds.from > bounds.to then
     lutra.fail("--first-frame is after --last-frame", 2)
   end
   local rows = trace.frames:where("frame >= $from and frame <= $to", bounds)
-  local window = trace:window(range)
-  if window.from or window.to then
-    local times = { from = window.from or math.mininteger, to = window.to or math.maxinteger }
-    rows = rows:where("ts >= $from and ts < $to", times)
-  end
+  rows = trace:starting_in(rows, trace:window(range))
   if trace.frames:value "count(not partial)" == 0 then
     return rows, ("Frames: %d, none of them whole"):format(#rows)
   end
@@ -44,10 +44,7 @@ end
 ---@param condition? string # for the work that counts
 ---@return lutra.Table
 function frames.hot(trace, chosen, name, key, condition)
-  local work = trace.work
-    :where(condition or "true")
-    :join(chosen:select("context", "frame", "wanted = true"), { "context", "frame" })
-    :where "wanted"
+  local work = trace.work:where(condition or "true"):semi_join(chosen, { "context", "frame" })
   return work:with({ [name] = ("(%s) or '(none)'"):format(key) }):rank(name, "own"):select({
     name,
     "per_frame = duration(scale(total, 1, $frames))",

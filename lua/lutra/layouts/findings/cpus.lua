@@ -1,5 +1,5 @@
 -- Which CPU was the busiest, and when, if one stands out.
-local coverage = require "lutra.models.common.coverage"
+local coverage = require "lutra.analyses.coverage"
 local words = require "lutra.layouts.findings.words"
 
 local PARTS = 10

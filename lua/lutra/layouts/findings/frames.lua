@@ -1,6 +1,6 @@
 -- How many of an app's frames were late.
 local app_frames = require "lutra.analyses.frames"
-local coverage = require "lutra.models.common.coverage"
+local coverage = require "lutra.analyses.coverage"
 local lutra = require "lutra"
 local words = require "lutra.layouts.findings.words"
 

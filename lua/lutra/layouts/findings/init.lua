@@ -12,10 +12,16 @@ local findings = {}
 ---@field is_bad? boolean
 ---@field is_of_whole? boolean # so that its command gets no window
 
+---What the findings are about.
+---@class lutra.FindingScope: lutra.Options
+---@field per? "frame"|"step"|"second"
+---@field changes? lutra.ReportComparison[] # in a comparison; the most exact first
+---@field others? lutra.Trace[] # all the runs of a comparison
+
 ---What a file of findings returns.
 ---@class lutra.Finder
 ---@field needs table<string|integer, any>
----@field find fun(trace: lutra.Trace, scope: table, say: fun(finding: lutra.Finding))
+---@field find fun(trace: lutra.Trace, scope: lutra.FindingScope, say: fun(finding: lutra.Finding))
 
 local NAMES = lutra.editable("layouts/findings/list", { list = "string" })
 
@@ -24,7 +30,7 @@ local FINDER =
   { required = { "needs", "find" }, fields = { needs = needs.SHAPE, find = "function" } }
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.FindingScope
 ---@param finding lutra.Finding
 ---@return string
 local function line_of(trace, scope, finding)
@@ -37,7 +43,7 @@ local function line_of(trace, scope, finding)
 end
 
 ---@param trace lutra.Trace
----@param scope table # with any of `from`, `to`, `where`; and in a comparison, its `changes` and all the `others`
+---@param scope lutra.FindingScope
 ---@return lutra.Finding[]
 function findings.of(trace, scope)
   local found = {}

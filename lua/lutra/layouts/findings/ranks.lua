@@ -1,10 +1,11 @@
 -- Whether an MPI trace replays, which pair of ranks sends the most, and how even the load is.
+local mpi = require "lutra.analyses.mpi"
 local words = require "lutra.layouts.findings.words"
 
 ---@param trace lutra.Trace
 ---@return lutra.Finding?
 local function heaviest_pair(trace)
-  local pairs_of_ranks = trace:run("mpi-stats", { show = "matrix" })
+  local pairs_of_ranks = mpi.matrix(trace)
   local measure = pairs_of_ranks:value "count(not bytes) == 0 and sum(bytes) > 0" and "bytes"
     or "messages"
   local heaviest = pairs_of_ranks:sort("-" .. measure)

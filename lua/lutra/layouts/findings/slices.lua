@@ -1,6 +1,6 @@
 -- The slowest slice, and where its time went.
 local app_frames = require "lutra.analyses.frames"
-local coverage = require "lutra.models.common.coverage"
+local coverage = require "lutra.analyses.coverage"
 local lutra = require "lutra"
 local overlaps = require "lutra.models.common.overlaps"
 local slices = require "lutra.analyses.slices"

@@ -1,5 +1,5 @@
 -- Whether the capture is sound, and what it lacks.
-local coverage = require "lutra.models.common.coverage"
+local coverage = require "lutra.analyses.coverage"
 local lutra = require "lutra"
 local words = require "lutra.layouts.findings.words"
 

@@ -1,5 +1,5 @@
 -- FFRT's tasks that were starved. One that waits for its own delay, or for other tasks, is not.
-local coverage = require "lutra.models.common.coverage"
+local coverage = require "lutra.analyses.coverage"
 local words = require "lutra.layouts.findings.words"
 
 -- A task that became ready just before the end has not had its chance.

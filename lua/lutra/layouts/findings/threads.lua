@@ -1,5 +1,5 @@
 -- The thread that ran the most, and the one that waited longest for a CPU.
-local coverage = require "lutra.models.common.coverage"
+local coverage = require "lutra.analyses.coverage"
 local words = require "lutra.layouts.findings.words"
 
 return {

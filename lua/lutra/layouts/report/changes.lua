@@ -1,6 +1,7 @@
 -- What the report compares between the runs before and those after.
-local lutra = require "lutra"
+local diff = require "lutra.analyses.diff"
 local html = require "lutra.layouts.report.html"
+local lutra = require "lutra"
 
 local changes = {}
 
@@ -61,7 +62,7 @@ local function line_of(runs, options)
 end
 
 ---@param runs { before: lutra.Trace[], after: lutra.Trace[], are_sets?: boolean }
----@param scope table
+---@param scope lutra.ReportScope
 ---@return lutra.ReportComparison[]
 function changes.of(runs, scope)
   local found = {}
@@ -69,21 +70,19 @@ function changes.of(runs, scope)
     local overlap = kind.options.metric == "self" and runs.before[1]:measure "slices" ~= "dur"
     if all_have(runs, kind.needs) and not overlap then
       ---@type table<string, any>
-      local options = { from = scope.from, to = scope.to, per = scope.per, top = 0 }
+      local options = { from = scope.from, to = scope.to, per = scope.per }
       options.where = kind.needs == "slices" and scope.where or nil
       for key, value in pairs(kind.options) do
         options[key] = value
       end
       local line = line_of(runs, options)
+      local rows
       if runs.are_sets then
-        options.before, options.after = runs.before, runs.after
+        rows = diff.sets(runs.before, runs.after, options)
       else
-        options.other = runs.after[1]
+        rows = diff.runs(runs.before[1], runs.after[1], options)
       end
-      found[#found + 1] = setmetatable(
-        { rows = runs.before[1]:run("diff", options), line = line },
-        { __index = kind }
-      )
+      table.insert(found, setmetatable({ rows = rows, line = line }, { __index = kind }))
     end
   end
   return found
@@ -92,7 +91,7 @@ end
 local SIGNED = { change = "human|signed", percent = "human|signed" }
 
 ---@param all lutra.Table # what `diff` gives
----@param scope table
+---@param scope lutra.ReportScope
 ---@return string
 local function list_of(all, scope)
   local rows = all:where "change ~= 0 or status"
@@ -101,7 +100,7 @@ local function list_of(all, scope)
 end
 
 ---@param comparisons lutra.ReportComparison[]
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 function changes.draw(comparisons, scope, add)
   for _, comparison in ipairs(comparisons) do

@@ -1,23 +1,17 @@
 -- The report's lists of what takes the time: slices, and threads.
 local charts = require "lutra.layouts.report.charts"
+local hot_lists = require "lutra.analyses.hot"
 local html = require "lutra.layouts.report.html"
-local ids = require "lutra.layouts.ids"
+local latency = require "lutra.analyses.latency"
 local names = require "lutra.layouts.report.names"
 local slices = require "lutra.analyses.slices"
+local thread_times = require "lutra.analyses.threads"
 local threads = require "lutra.models.kernel.threads"
 
 local hot = {}
 
 local HISTOGRAMS, LONGEST = 6, 50
 local HOT_BYTES = 400000 -- of the page, for the list that is searched the most
-
----@param scope table
----@param more table
----@return table # options for a command
-local function asking(scope, more)
-  more.from, more.to, more.top = scope.from, scope.to, 0
-  return more
-end
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # slices
@@ -68,7 +62,7 @@ local function longest(trace, all, with_states)
     or rows:select "self"
   return rows
     :select("name", "dur")
-    :beside(names.of_slices(ids.shown(trace, rows)):select("thread", "process"))
+    :beside(names.of_slices(trace:with_recorded_ids(rows)):select("thread", "process"))
     :beside(times)
     :beside(rows:select({ start = start }, trace:span():record()))
     :with_note(
@@ -77,7 +71,7 @@ local function longest(trace, all, with_states)
 end
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 function hot.slices(trace, scope, add)
   local all, repeats = trace:without_repeats(trace:narrow(trace.slices:with "_length = dur", scope))
@@ -85,19 +79,20 @@ function hot.slices(trace, scope, add)
     return
   end
   local with_states = have_states(trace, all)
-  local list = with_states and by_running(trace, all)
-    or trace:run("top", asking(scope, { where = scope.where }))
-  if with_states and repeats > 0 then
-    list = list:with_note(
-      ("Slices that only repeat the time of others are left out: %d."):format(repeats)
-    )
+  local list, explanation, measure
+  if with_states then
+    list, explanation, measure = by_running(trace, all), BY_RUNNING, "running"
+    if repeats > 0 then
+      list = list:with_note(
+        ("Slices that only repeat the time of others are left out: %d."):format(repeats)
+      )
+    end
+  else
+    list = hot_lists.list(trace, { from = scope.from, to = scope.to, where = scope.where })
+    explanation, measure = BY_TOTAL, "total"
   end
   local limits = { top = scope.top, bytes = HOT_BYTES }
-  add(
-    "Hot slices",
-    with_states and BY_RUNNING or BY_TOTAL,
-    html.table(list, { with_states and "running" or "total" }, nil, limits)
-  )
+  add("Hot slices", explanation, html.table(list, { measure }, nil, limits))
   local whole = trace:without_repeats(trace:overlapping(trace.slices, scope))
   local table_of_longest = html.table(longest(trace, whole, with_states), { "dur" }, nil, scope)
   add(
@@ -114,13 +109,13 @@ function hot.slices(trace, scope, add)
 end
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 function hot.threads(trace, scope, add)
   if #trace.states == 0 then
     return
   end
-  local times = trace:run("threads", asking(scope, {}))
+  local times = thread_times.times(trace, trace:window(scope))
   local list = html.table(
     names.of_threads(trace, times),
     { "running", "runnable" },
@@ -129,7 +124,7 @@ function hot.threads(trace, scope, add)
   )
   add("Threads", "Runnable time is spent waiting for a CPU.", list .. html.notes(times:notes()))
   if trace.states:ensure("wake_event"):value "count(wake_event and dur)" > 0 then
-    local rows = trace:run("latency", asking(scope, {}))
+    local rows = latency.of(trace, trace:window(scope))
     local note = ("From %s to the switch-in."):format(rows:value "first(since)" or "the wake-up")
     add(
       "Wake-up latency",

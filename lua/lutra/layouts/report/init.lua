@@ -13,18 +13,18 @@ local use = require "lutra.layouts.report.use"
 
 local pictures = lutra.editable("layouts/report/pictures", sections.SHAPE)
 
+---What a report is about.
+---@class lutra.ReportScope: lutra.FindingScope
+---@field before lutra.Trace[] # for sets of runs
+---@field after lutra.Trace[]
+
 ---@alias lutra.AddSection fun(title: string, note: string, body: string)
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function own_pictures(trace, scope, add)
   sections.draw(pictures, trace, scope, add)
-  -- A copy of release 0.1's pictures.lua has one function under each format's name.
-  local by_name = rawget(pictures, trace.format)
-  if by_name then
-    by_name(trace, scope, add)
-  end
 end
 
 -- stylua: ignore
@@ -47,7 +47,7 @@ end
 
 ---@param before? lutra.Trace
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function add_overviews(before, trace, scope, add)
   local of_window = (scope.from or scope.to) and overview.of_window(trace, scope)
@@ -103,7 +103,7 @@ end
 ---@param file file*
 ---@param before? lutra.Trace # to compare with
 ---@param trace lutra.Trace
----@param scope table # with `top`, and any of `from`, `to`, `where` and `per`; for sets of runs, `before` and `after`
+---@param scope lutra.ReportScope
 return function(file, before, trace, scope)
   local drawn = {}
   local function add(title, note, body)

@@ -1,5 +1,4 @@
 -- Names in the place of bare ids, for the report's lists.
-local ids = require "lutra.layouts.ids"
 local threads = require "lutra.models.kernel.threads"
 
 local names = {}
@@ -31,7 +30,7 @@ end
 ---@param rows lutra.Table # with `pid`
 ---@return lutra.Table # with a last column `process` in its place
 function names.of_processes(trace, rows)
-  local known = ids.shown(trace, threads.with_process_names(trace, rows:select "pid"))
+  local known = trace:with_recorded_ids(threads.with_process_names(trace, rows:select "pid"))
   return rows:drop("pid"):beside(named(known, "process", "process_name", "pid"))
 end
 
@@ -40,7 +39,8 @@ end
 ---@return lutra.Table # with `thread` and `process` first, in the place of those and of any `pid`
 function names.of_threads(trace, rows)
   local known = threads.with_names(trace, rows:select "tid")
-  local own = named(ids.shown(trace, known), "thread", "name", "tid"):beside(known:select "pid")
+  local own =
+    named(trace:with_recorded_ids(known), "thread", "name", "tid"):beside(known:select "pid")
   return names.of_processes(trace, own):beside(rows:ensure("pid"):drop("tid", "name", "pid"))
 end
 

@@ -73,7 +73,7 @@ function overview.of_trace(trace)
 end
 
 ---@param trace lutra.Trace
----@param scope table # with `from` or `to`
+---@param scope lutra.ReportScope # with `from` or `to`
 ---@return string? # nil if the trace has no times
 function overview.of_window(trace, scope)
   local span, window = trace:span(), trace:window(scope)

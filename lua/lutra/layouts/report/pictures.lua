@@ -3,20 +3,22 @@
 local charts = require "lutra.layouts.report.charts"
 local gpu_frames = require "lutra.formats.utrace.frames"
 local html = require "lutra.layouts.report.html"
+local mpi = require "lutra.analyses.mpi"
 local names = require "lutra.layouts.report.names"
+local operators = require "lutra.analyses.ascend.operators"
 local phase_names = require "lutra.models.pocl.names"
-local sections = require "lutra.layouts.report.sections"
+local tasks = require "lutra.analyses.tasks"
 
 local MOST_SERIES, MATRIX_SIDE, MOST_LABELS = 8, 48, 16
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function task_waits(trace, scope, add)
   if #trace.tasks == 0 then
     return
   end
-  local labels = trace:run("ffrt-tasks", { from = scope.from, to = scope.to, top = 0 })
+  local labels = tasks.waits(tasks.chosen(trace, trace:window(scope)))
   local spans = trace:overlapping(trace.task_spans, trace:window(scope))
   local figures = {}
   for _, state in ipairs {
@@ -43,7 +45,7 @@ local function task_waits(trace, scope, add)
 end
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function training_steps(trace, scope, add)
   local parts, figures = { "interval", "forward_backward", "tail" }, {}
@@ -64,11 +66,14 @@ local function training_steps(trace, scope, add)
 end
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function operator_types(trace, scope, add)
   if #trace.op_types > 0 then
-    local left_out = trace:has "runs" and trace:run("ascend-ops", { by = "type" }):notes() or {}
+    local left_out = {}
+    if trace:has "runs" then
+      left_out = operators.times(trace, { by = "type" }):notes()
+    end
     add(
       "Operator types",
       "In the whole job. A type's time is the sum of its operators' mean times.",
@@ -86,7 +91,7 @@ local function added_records(trace, _, add)
 end
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function command_phases(trace, scope, add)
   local totals = trace:narrow(trace.commands, trace:window(scope)):group("name", {
@@ -116,7 +121,7 @@ local function command_phases(trace, scope, add)
 end
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function frame_times(trace, scope, add)
   local frames, figures = trace:narrow(trace.frames, trace:window(scope)):where "ts", {}
@@ -137,7 +142,7 @@ local function frame_times(trace, scope, add)
 end
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function shaders(trace, scope, add)
   local chosen, which = gpu_frames.chosen(trace, scope)
@@ -188,15 +193,15 @@ local function matrix(trace, pairs_of_ranks)
 end
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
-local function mpi(trace, scope, add)
+local function messages(trace, scope, add)
   if #trace.findings > 0 then
     add("Replay", "What would stop or spoil a replay.", html.table(trace.findings, nil, nil, scope))
   end
-  local pairs_of_ranks = trace:run("mpi-stats", { show = "matrix" })
+  local pairs_of_ranks = mpi.matrix(trace)
   if #pairs_of_ranks > 0 then
-    local sizes = trace:run("mpi-stats", { show = "sizes" })
+    local sizes = mpi.sizes(trace)
     local named =
       pairs_of_ranks:select("pair = 'rank ' .. src .. ' to rank ' .. dst", "bytes", "messages")
     add(
@@ -221,7 +226,7 @@ local function mpi(trace, scope, add)
     charts.sequence(ranks, { "flops" })
       .. html.table(trace.ranks:sort "-flops", { "flops" }, { flops = ".0" }, scope)
   )
-  local collectives = trace:run("mpi-stats", { show = "collectives" })
+  local collectives = mpi.collectives(trace)
   if #collectives > 0 then
     add(
       "Collectives",
@@ -233,7 +238,7 @@ end
 
 -- stylua: ignore
 ---@type lutra.Picture[]
-local pictures = {
+return {
   { draw = task_waits,     needs = { tasks = { "gid", "submit", "done" }, task_spans = { "state", "dur" } } },
   { draw = training_steps, needs = { steps = { "device", "step", "interval", "forward_backward", "tail" } } },
   { draw = operator_types, needs = { op_types = { "time" } } },
@@ -241,17 +246,6 @@ local pictures = {
   { draw = command_phases, needs = { commands = { "name", "queued_dur", "submitted_dur", "running_dur" } } },
   { draw = frame_times,    needs = { frames = { "ts", "context", "frame", "busy", "idle", "partial" } } },
   { draw = shaders,        needs = { work = { "shader", "own" }, frames = { "frame", "partial" } } },
-  { draw = mpi,            needs = { ranks = { "rank", "flops" }, messages = { "src", "dst", "bytes" },
+  { draw = messages,       needs = { ranks = { "rank", "flops" }, messages = { "src", "dst", "bytes" },
                                      collectives = { "action" }, findings = {} } },
 }
-
--- A copy of release 0.1's init.lua looks for one function under the format's name.
-return setmetatable(pictures, {
-  __index = function(_, key)
-    if type(key) == "string" then
-      return function(...)
-        sections.draw(pictures, ...)
-      end
-    end
-  end,
-})

@@ -8,20 +8,15 @@ local sections = {}
 ---A section either draws itself, or has a `title` and gives the `rows` of one table.
 ---@class lutra.Picture
 ---@field needs table<string|integer, any> # tables' names; or by name, the columns that tell one from others
----@field draw? fun(trace: lutra.Trace, scope: table, add: lutra.AddSection) # adds nothing if there are no rows
+---@field draw? fun(trace: lutra.Trace, scope: lutra.ReportScope, add: lutra.AddSection) # adds nothing if there are no rows
 ---@field title? string
 ---@field note? string
----@field rows? fun(trace: lutra.Trace, scope: table): lutra.Table
+---@field rows? fun(trace: lutra.Trace, scope: lutra.ReportScope): lutra.Table
 ---@field bars? string # a column of the rows, to draw
 
----What an edited list of sections must be. A copy from release 0.1 has a function under each format's name.
+---What an edited list of sections must be.
 ---@type lutra.Shape
 sections.SHAPE = {
-  values = {
-    check = function(value)
-      return type(value) ~= "function" and "add a section with table.insert, and no key" or nil
-    end,
-  },
   list = {
     required = { "needs" },
     fields = {
@@ -41,7 +36,7 @@ sections.SHAPE = {
 
 ---@param section lutra.Picture
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function draw_rows(section, trace, scope, add)
   local rows = section.rows(trace, scope)
@@ -66,7 +61,7 @@ end
 
 ---@param list lutra.Picture[]
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 function sections.draw(list, trace, scope, add)
   for _, section in ipairs(list) do

@@ -157,7 +157,7 @@ local function add_parts(trace, candidates, all, title, add)
 end
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 return function(trace, scope, add)
   local all, title = trace.slices, "Worst frames"

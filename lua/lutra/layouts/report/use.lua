@@ -1,6 +1,7 @@
 -- The report's pictures over time: the CPUs, the devices, or else the slices.
 local charts = require "lutra.layouts.report.charts"
-local coverage = require "lutra.models.common.coverage"
+local coverage = require "lutra.analyses.coverage"
+local device_analysis = require "lutra.analyses.devices"
 local html = require "lutra.layouts.report.html"
 local lutra = require "lutra"
 local words = require "lutra.layouts.findings.words"
@@ -78,20 +79,20 @@ local function heat_of(busy, lines, bins)
 end
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function of_cpus(trace, scope, add)
   local cpus, lines = lines_for(trace.sched:group("cpu"):sort "cpu", "cpu", "CPU ")
-  local stays = trace
+  local sched = trace
     :narrow(trace.sched, trace:window(scope))
     :select("ts", "dur", "tid", "cpu")
     :join(cpus, "cpu")
-  local bins = bins_over(trace, stays)
+  local bins = bins_over(trace, sched)
   if not bins then
     return
   end
-  local heat = heat_of(stays:where "tid ~= 0", lines, bins)
-  local traced = charts.coverage(stays:concat(cpus:select "y"), bins):join(lines, "y")
+  local heat = heat_of(sched:where "tid ~= 0", lines, bins)
+  local traced = charts.coverage(sched:concat(cpus:select "y"), bins):join(lines, "y")
   heat.gaps = traced:where "covered < count / 2"
   local total = heat.rows:group(
     { "x", "label" },
@@ -107,7 +108,7 @@ local function of_cpus(trace, scope, add)
 end
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 function use.over_time(trace, scope, add)
   if trace:has "sched" and #trace.sched > 0 then
@@ -147,7 +148,7 @@ local function by_kind(work, bins)
 end
 
 ---@param trace lutra.Trace
----@param scope table
+---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 function use.of_devices(trace, scope, add)
   local work = trace
@@ -173,7 +174,7 @@ function use.of_devices(trace, scope, add)
     heat.gaps = charts.coverage(gaps, bins):join(lines, "y"):where "covered >= count / 2"
   end
   local chart = charts.heat(heat)
-  local usage = trace:run("devices", { from = scope.from, to = scope.to })
+  local usage = device_analysis.use(trace, trace:window(scope))
   add(
     "Devices",
     "When each device has work. At the right is its busy time. A share is of the time from its first work to its last.",

@@ -1,5 +1,4 @@
 -- What a capture did not record, as its table `coverage` says.
-local lutra = require "lutra"
 
 local coverage = {}
 
@@ -35,24 +34,18 @@ function coverage.named(rows)
   local cpus, ranges, first = rows:group("cpu"):sort("cpu"):values "cpu", {}, 1
   for index, cpu in ipairs(cpus) do
     if cpus[index + 1] ~= cpu + 1 then
-      table.insert(ranges, index == first and tostring(cpu) or ("%d-%d"):format(cpus[first], cpu))
+      if index == first then
+        table.insert(ranges, tostring(cpu))
+      else
+        table.insert(ranges, ("%d-%d"):format(cpus[first], cpu))
+      end
       first = index + 1
     end
   end
-  return (#cpus == 1 and "CPU " or "CPUs ") .. table.concat(ranges, ", ")
-end
-
----@param trace lutra.Trace # that has gaps
----@return string # the start of a sentence, such as "CPU 1 was not recorded for 2.000 ms"
-function coverage.summary(trace)
-  local gaps = coverage.gaps(trace)
-  local cpus, time = gaps:group("cpu", "dur = sum(dur)"), gaps:union():value "sum(dur)"
-  local text = ("%s %s not recorded"):format(coverage.named(cpus), #cpus == 1 and "was" or "were")
-  if cpus:value "min(dur)" == trace:span():value "first(last - first)" then
-    return text
+  if #cpus == 1 then
+    return "CPU " .. ranges[1]
   end
-  local form = #cpus > 1 and "%s at times, which cover %s" or "%s for %s"
-  return form:format(text, lutra.show(time, gaps:unit "dur"))
+  return "CPUs " .. table.concat(ranges, ", ")
 end
 
 ---While some CPU was not recorded, a thread may have run there, unless its state is known.

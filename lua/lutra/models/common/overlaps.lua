@@ -11,7 +11,7 @@ end
 
 ---@param spans lutra.Table
 ---@param key string
----@return lutra.Table # the key, and the `ts` and `dur` from each stretch that its spans cover to the next
+---@return lutra.Table # the key, and the `ts` and `dur` from each range that its spans cover to the next
 function overlaps.pauses(spans, key)
   return spans
     :union(key)
@@ -46,9 +46,10 @@ end
 ---@return lutra.Table # those on its track that lie within its time, itself among them
 function overlaps.inside(slices, whole)
   local place = { process = tostring(whole.process or ""), track = tostring(whole.track or "") }
-  return slices
-    :where("ts >= $ts and ts + dur <= $ts + $dur", whole)
-    :where("(process .. '' or '') == $process and (track .. '' or '') == $track", place)
+  return slices:where("ts >= $ts and ts + dur <= $ts + $dur", whole):where(
+    "(tostring(process) or '') == $process and (tostring(track) or '') == $track",
+    place
+  )
 end
 
 return overlaps

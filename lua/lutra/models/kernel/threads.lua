@@ -1,5 +1,4 @@
 -- Threads' names and processes, and the steps that commands about threads share.
-local coverage = require "lutra.models.common.coverage"
 local states = require "lutra.models.kernel.states"
 
 local threads = { doing = states.doing }
@@ -74,7 +73,7 @@ end
 ---@param slices lutra.Table # with `process`, `tid` and `async`
 ---@return lutra.Table # with the names of its `thread` and its process; an async slice is on no thread
 function threads.on_slices(trace, slices)
-  local owners = slices:select("pid = process", "tid = not async and tid")
+  local owners = slices:select("pid = process", "tid = if not async then tid end")
   local named = threads.with_process_names(trace, owners):drop "pid"
   return slices:beside(threads.with_names(trace, named):select("thread = name", "process_name"))
 end
@@ -83,9 +82,8 @@ end
 ---@param rows lutra.Table # with `tid`
 ---@return lutra.Table # with the thread's `name` and `pid`
 function threads.with_names(trace, rows)
-  local known = trace:has "threads" and trace.threads or rows:head(0):select "tid"
   local others = rows:ensure("name", "pid"):drop("name", "pid")
-  return others:join(known:ensure("name", "pid"):select("tid", "name", "pid"), "tid")
+  return others:join(trace:optional("threads", "tid", "name", "pid"), "tid")
 end
 
 ---@param trace lutra.Trace
@@ -102,28 +100,34 @@ end
 ---As `trace:narrow`, but the condition sees the thread's name and pid too.
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # with `tid`
----@param options table
+---@param options lutra.Selection
 ---@return lutra.Table
 function threads.narrowed(trace, rows, options)
-  return trace:narrow(options.where and threads.with_names(trace, rows) or rows, options)
+  if options.where then
+    rows = threads.with_names(trace, rows)
+  end
+  return trace:narrow(rows, options)
 end
 
 ---The states from a wake-up to the switch-in, with the `wake_event` that starts each. Those that reach into the
 ---window count, whole. To the condition, `cpu` is the one that the thread then runs on.
 ---@param trace lutra.Trace
----@param options table
+---@param options lutra.Selection
 ---@return lutra.Table
 function threads.wakeup_waits(trace, options)
   local rows = trace:need "states"
   if not rows:has "wake_event" then
-    rows = rows:with { wake_event = "waker and 'the wake-up'" }
+    rows = rows:with { wake_event = "if waker then 'the wake-up' end" }
   end
   if options.where then
     rows = rows:ensure("cpu"):over("tid", { cpu = "next(cpu)" })
   end
   local waits = rows:where "wake_event and dur"
   trace:need(waits, "wake-ups", "record sched_waking or sched_wakeup beside sched_switch")
-  return trace:overlapping(options.where and threads.with_names(trace, waits) or waits, options)
+  if options.where then
+    waits = threads.with_names(trace, waits)
+  end
+  return trace:overlapping(waits, options)
 end
 
 ---@param trace lutra.Trace
@@ -131,32 +135,6 @@ end
 function threads.caveat(trace)
   if trace:has "wakeups" and #trace.wakeups == 0 then
     return "The trace has no wake-ups, so the wait for a CPU after a sleep counts as sleep."
-  end
-end
-
----@param trace lutra.Trace
----@return string? # how much of its `states` is unknown because some CPU was not recorded
-function threads.coverage_caveat(trace)
-  local gaps = coverage.gaps(trace)
-  if #gaps > 0 then
-    local note =
-      "%s. The times leave out the waits, sleeps and runs whose length is unknown: %d of %d."
-    return note:format(
-      coverage.summary(trace),
-      trace.states:value "count() - count(dur)",
-      #trace.states
-    )
-  end
-end
-
----Only an interrupt can wake a thread from an idle CPU. If the trace calls none of those an interrupt, it marks none.
----@param trace lutra.Trace
----@return string? # what a reader of its wakers must know
-function threads.waker_caveat(trace)
-  local wakeups = trace:optional("wakeups", "waker")
-  if wakeups:value "count(waker == 0) > 0 and count(not waker) == 0" then
-    return "The trace shows an interrupt as the waker only on an idle CPU, "
-      .. "so a thread that is named may only have had the CPU when one came."
   end
 end
 

@@ -1,0 +1,158 @@
+-- How busy each accelerator was, whether compute hides communication, and which rank the others wait for.
+local coverage = require "lutra.analyses.coverage"
+local lutra = require "lutra"
+local ranks = require "lutra.analyses.devices.ranks"
+local usage = require "lutra.analyses.devices.usage"
+
+local devices = {}
+
+---@type lutra.Needs
+devices.NEEDS = {
+  "device_work",
+  what = "work of a device",
+  remedy = "lutra knows the work of PyTorch, Ascend, PoCL and u_trace, if the device's activity was recorded too",
+}
+
+---@param trace lutra.Trace
+---@param options lutra.Options
+---@return lutra.Table
+local function usage_of(trace, options)
+  local work = trace:need("device_work", devices.NEEDS.what, devices.NEEDS.remedy)
+  if options.by == "step" then
+    trace:need(
+      work:where "step",
+      "steps that hold any work",
+      "mark them, as with the profiler's step() in PyTorch"
+    )
+  end
+  if options.by == "step" or options.by == "stream" then
+    return usage.by(trace, { "device", options.by }, options)
+  elseif options.by and options.by ~= "device" then
+    lutra.fail(
+      ("devices are added up by device, step or stream, and not by %s"):format(options.by),
+      2
+    )
+  end
+  return usage.by(trace, { "device" }, options)
+end
+
+---What the notes say of all the traces.
+---@class lutra.DeviceTotals
+---@field other integer # the time of work whose kind is not known
+---@field stepless integer # how many pieces of work are in no step
+---@field caveat? string
+
+---@param totals lutra.DeviceTotals # which gain the trace's
+---@param trace lutra.Trace
+---@param options lutra.Selection
+local function add_to(totals, trace, options)
+  local work = trace:narrow(trace.device_work, options)
+  totals.other = totals.other
+    + (work:where("kind == 'other'"):union("device"):value "sum(dur)" or 0)
+  totals.stepless = totals.stepless + work:value "count(not step)"
+  totals.caveat = totals.caveat or coverage.note_on_devices(trace)
+end
+
+---@param rows lutra.Table
+---@param options lutra.Options
+---@param totals lutra.DeviceTotals
+---@return lutra.Table
+local function with_notes(rows, options, totals)
+  local notes = { table.unpack(rows:notes()) }
+  if totals.caveat then
+    table.insert(notes, totals.caveat)
+  else
+    rows = rows:drop "not_traced"
+  end
+  if rows:value "sum(communication)" == 0 and not totals.caveat then
+    table.insert(notes, "There is no communication, so none can be hidden behind compute.")
+  end
+  if rows:has "wait" and (options.from or options.to or options.where) then
+    table.insert(
+      notes,
+      "wait and the straggler are of the whole steps that have any of the chosen work."
+    )
+  end
+  if options.where then
+    table.insert(
+      notes,
+      "busy counts only the chosen work, and idle is the time with no work at all."
+    )
+  end
+  if options.by == "step" and totals.stepless > 0 then
+    local note = "A row with no step holds the work that was launched before the recording "
+      .. "or outside every step (pieces of work: %d)."
+    table.insert(notes, note:format(totals.stepless))
+  end
+  if totals.other > 0 then
+    local note = "The trace does not tell the kind of %s of the work, which counts only as busy."
+    table.insert(notes, note:format(lutra.show(totals.other, rows:unit "busy")))
+  end
+  return rows:without_notes():with_note(notes)
+end
+
+---@param trace lutra.Trace
+---@param options? lutra.Options # `by` is "device", "step" or "stream"
+---@return lutra.Table # those keys, window, busy, idle, compute, communication, overlap, copy, and two shares
+function devices.use(trace, options)
+  options = options or {}
+  local rows, totals = usage_of(trace, options), { other = 0, stepless = 0 }
+  add_to(totals, trace, options)
+  return with_notes(rows, options, totals)
+end
+
+---@param first lutra.Table
+---@param second lutra.Table
+---@return lutra.Table # end to end; a key that is a number in only one of them becomes text
+local function together(first, second)
+  if #first > 0 and #second > 0 and first:unit "busy" ~= second:unit "busy" then
+    lutra.fail "only some of the traces count ticks of unknown length, so they cannot be compared"
+  end
+  for _, key in ipairs { "device", "stream" } do
+    local as_text = ("%s = tostring(%s)"):format(key, key)
+    if
+      first:has(key)
+      and first:select(key):columns()[1].type ~= second:select(key):columns()[1].type
+    then
+      first, second = first:with(as_text), second:with(as_text)
+    end
+  end
+  return first:concat(second)
+end
+
+---@param traces lutra.Run[] # of all the ranks of a job
+---@param options? lutra.Options
+---@return lutra.Table # as `use` gives, with each one's `rank` and `trace`, its `wait`, and whether it is the `straggler`
+function devices.across_ranks(traces, options)
+  options = options or {}
+  local rows, all, totals = lutra.builder({}):finish(), {}, { other = 0, stepless = 0 }
+  for number, trace in ipairs(traces) do
+    collectgarbage() -- each trace may take much of the memory
+    if type(trace) == "string" then
+      trace = lutra.open(trace, options)
+    end
+    local own = usage_of(trace, options)
+    all[number] = ranks.of(trace, options)
+    add_to(totals, trace, options)
+    local values = { number = number, rank = all[number].rank or -1, name = trace.name }
+    own = own:with(
+      { "number = $number", "rank = if $rank >= 0 then $rank end", "trace = $name" },
+      values
+    )
+    rows = together(rows, own)
+  end
+  local note
+  if options.by ~= "stream" then
+    local keys, order = { "number" }, { "rank" }
+    if options.by == "step" then
+      keys, order = { "number", "step" }, { "step", "rank" }
+    end
+    local waits
+    waits, note = ranks.compared(all)
+    local sums = waits:group(keys, { "straggler = count(straggler) > 0", "wait = sum(wait)" })
+    rows = rows:join(sums, keys):with("straggler = straggler == true"):sort(order)
+  end
+  return with_notes(rows:select("rank"):beside(rows:drop "number"):with_note(note), options, totals)
+end
+
+return devices

@@ -1,0 +1,158 @@
+-- What changed between two runs, or between two sets of runs, and whether that fails a gate.
+local changes = require "lutra.analyses.diff.changes"
+local families = require "lutra.analyses.diff.families"
+local gate = require "lutra.analyses.diff.gate"
+local lutra = require "lutra"
+local soundness = require "lutra.analyses.diff.soundness"
+local values = require "lutra.analyses.diff.values"
+
+local diff = {}
+
+---@class lutra.DiffOptions: lutra.Options
+---@field metric? string
+---@field table? string
+---@field per? "frame"|"step"|"second"
+---@field all? boolean # also the slices that only repeat the time of others
+---@field keep_ids? boolean
+---@field fail_over? string|number
+---@field floor? string|number
+
+---A trace, or its path, so that it is open only while it is measured.
+---@alias lutra.Run lutra.Trace|string
+
+---@param runs lutra.Run[]
+---@param options lutra.DiffOptions
+---@return lutra.RunValues[]
+local function measured(runs, options)
+  local found = {}
+  for index, run in ipairs(runs) do
+    if type(run) == "string" then
+      collectgarbage() -- each trace may take much of the memory
+      run = lutra.open(run, options)
+    end
+    found[index] = values.of(run, options)
+  end
+  return found
+end
+
+---@generic T
+---@param first T[]
+---@param second T[]
+---@return T[]
+local function end_to_end(first, second)
+  return table.move(second, 1, #second, #first + 1, { table.unpack(first) })
+end
+
+local FOLDED =
+  "Names whose ids differ between the runs are one key, with # for the ids; --keep-ids keeps them apart."
+
+---@param runs lutra.RunValues[] # in which names that differ only in their ids become one key
+---@return string[] # the notes of all, each once
+local function folded_with_notes(runs)
+  local notes, is_noted = {}, {}
+  for _, run in ipairs(runs) do
+    for _, note in ipairs(run.notes) do
+      if not is_noted[note] then
+        table.insert(notes, note)
+        is_noted[note] = true
+      end
+    end
+  end
+  if families.fold(runs) then
+    table.insert(notes, FOLDED)
+  end
+  return notes
+end
+
+---@param before lutra.RunValues[] # one
+---@param after lutra.RunValues[]
+---@param options lutra.DiffOptions
+---@param threshold? lutra.Threshold
+---@return lutra.Table
+---@return string? verdict
+local function of_runs(before, after, options, threshold)
+  local rows = changes.of_runs(before[1], after[1])
+  local floor = gate.floor(rows, options.floor)
+  if not threshold then
+    return rows
+  end
+  local chosen = rows:where(options.having or "true")
+  return rows, gate.verdict(chosen, gate.past(chosen, threshold, floor), threshold)
+end
+
+---@param before lutra.RunValues[]
+---@param after lutra.RunValues[]
+---@param options lutra.DiffOptions
+---@param threshold? lutra.Threshold
+---@return lutra.Table
+---@return string? verdict
+local function of_sets(before, after, options, threshold)
+  local all = changes.of_sets(before, after)
+  local floor = gate.floor(all, options.floor)
+  local rows, tested = gate.with_noise(all, floor)
+  local too_few = gate.too_few(#before, #after, tested)
+  if too_few and threshold then
+    lutra.fail(too_few .. "; or compare fewer keys, with --where or --floor", 2)
+  elseif too_few then
+    return rows:with_note(too_few .. ".")
+  elseif not threshold then
+    return rows
+  end
+  local chosen = rows:where(options.having or "true")
+  local past = gate.past(chosen, threshold --[[@as lutra.Threshold]], floor)
+  local unsure = past:value "count(not beyond_noise)"
+  if unsure > 0 then
+    local note = "Keys that grew by more than %s, but no more than noise may explain: %d."
+    rows = rows:with_note(note:format(threshold.text, unsure))
+  end
+  return rows, gate.verdict(chosen, past:where "beyond_noise", threshold)
+end
+
+---@param before lutra.Run[]
+---@param after lutra.Run[]
+---@param options lutra.DiffOptions
+---@param compare function # `of_runs` or `of_sets`
+---@return lutra.Table
+---@return string? verdict
+---@return lutra.Table[] # the names of each run's kernels
+local function compared(before, after, options, compare)
+  local threshold = options.fail_over and gate.threshold(options.fail_over)
+  local twice = soundness.given_twice(end_to_end(before, after))
+  if twice and (threshold or compare == of_sets) then
+    lutra.fail(twice .. " is given twice; each run may count once, on one side", 2)
+  end
+  local earlier, later = measured(before, options), measured(after, options)
+  local runs, names, healths = end_to_end(earlier, later), {}, {}
+  for _, run in ipairs(runs) do
+    names[#names + 1] = run.names
+    healths[#healths + 1] = run.health
+  end
+  local notes = folded_with_notes(runs)
+  local rows, verdict = compare(earlier, later, options, threshold)
+  return rows:without_notes():with_note(notes):with_note(rows:notes()),
+    soundness.verdict(healths) or verdict,
+    names
+end
+
+---@param before lutra.Run
+---@param after lutra.Run
+---@param options? lutra.DiffOptions
+---@return lutra.Table # the keys, before, after, change, percent, status; the largest change first
+---@return string? # why the gate fails, if `fail_over` is given
+---@return lutra.Table[] # for each run with kernels, their `name` and `short_name`
+function diff.runs(before, after, options)
+  return compared({ before }, { after }, options or {}, of_runs)
+end
+
+---As `runs`, of the medians; with each side's spread and number of runs, `chance` and `beyond_noise`.
+---@param before lutra.Run[]
+---@param after lutra.Run[]
+---@param options? lutra.DiffOptions
+---@return lutra.Table
+---@return string?
+---@return lutra.Table[]
+function diff.sets(before, after, options)
+  return compared(before, after, options or {}, of_sets)
+end
+
+return diff

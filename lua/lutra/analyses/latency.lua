@@ -1,0 +1,80 @@
+-- How long woken threads wait for a CPU.
+local coverage = require "lutra.analyses.coverage"
+local kernel = require "lutra.models.kernel.threads"
+
+local latency = {}
+
+---@class lutra.LatencyOptions: lutra.Options
+---@field min_count? integer
+
+local STATISTICS = { "count = count()", "p50 = p50(dur)", "p99 = p99(dur)", "max = max(dur)" }
+
+---@param trace lutra.Trace
+---@param options lutra.Selection
+---@return lutra.Table # the states from a wake-up to the switch-in
+local function chosen_waits(trace, options)
+  trace:will_read("states", "threads")
+  return trace:owned_by(kernel.wakeup_waits(trace, options), options)
+end
+
+---@param options lutra.Options
+---@return boolean
+local function is_by_process(options)
+  return options.by == "pid" or options.by == "process"
+end
+
+---@param rows lutra.Table # with the STATISTICS
+---@param keys string[]
+---@param options lutra.LatencyOptions
+---@return lutra.Table # the columns of the answer, without the rare keys
+local function as_answer(rows, keys, options)
+  return rows
+    :select(keys)
+    :beside(rows:select("count", "p50", "p99", "max", "since"))
+    :where("count >= $least", { least = options.min_count or 1 })
+end
+
+---@param trace lutra.Trace
+---@param options? lutra.LatencyOptions # `by` is "tid", "pid" or "name"
+---@return lutra.Table # that key, name, count, p50, p99, max, and the events `since` which the waits are counted
+function latency.of(trace, options)
+  options = options or {}
+  local waits = chosen_waits(trace, options)
+  local rows, keys
+  if is_by_process(options) then
+    local sums = kernel.with_names(trace, waits:select("tid", "dur")):group("pid", STATISTICS)
+    rows, keys =
+      kernel.with_process_names(trace, sums):rename { name = "process_name" }, { "pid", "name" }
+  elseif options.by == "name" then
+    rows, keys =
+      kernel.with_names(trace, waits:select("tid", "dur")):group("name", STATISTICS), { "name" }
+  else
+    rows, keys = kernel.with_names(trace, waits:group("tid", STATISTICS)), { "tid", "name" }
+  end
+  local since = waits:group("wake_event"):value "concat(wake_event, ' or ')" or ""
+  rows = as_answer(rows:with("since = $since", { since = since }), keys, options)
+  return rows:sort("-p99", keys[1]):with_note(coverage.note_on_states(trace))
+end
+
+---An id means nothing in another trace, so the waits go by the name of their thread or process.
+---@param trace lutra.Trace
+---@param options lutra.LatencyOptions
+---@return lutra.Table # for `merged`
+function latency.sketch(trace, options)
+  local waits = kernel.with_names(trace, chosen_waits(trace, options))
+  if is_by_process(options) then
+    waits = kernel.with_process_names(trace, waits):with "name = process_name"
+  end
+  return waits:sketch({ "name", "since = wake_event" }, "dur")
+end
+
+---@param sketches lutra.Table # of several traces, end to end
+---@param options lutra.LatencyOptions
+---@return lutra.Table # as `of` gives by name
+function latency.merged(sketches, options)
+  local events =
+    sketches:distinct({ "name", "since" }):group("name", { since = "concat(since, ' or ')" })
+  return as_answer(sketches:unsketch({ "name" }):join(events, "name"), { "name" }, options):sort "-p99"
+end
+
+return latency

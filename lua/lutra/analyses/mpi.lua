@@ -1,0 +1,69 @@
+-- An MPI program's load and messages, from a SimGrid trace.
+local lutra = require "lutra"
+
+local mpi = {}
+
+-- A sum is known only if every size in it is.
+local BYTES = "bytes = if count(not bytes) == 0 then sum(bytes) end"
+
+---@param calls lutra.Table # of collectives
+---@param what string
+---@return string?
+local function left_out(calls, what)
+  local bytes = calls:value "sum(bytes) or 0"
+  if bytes > 0 then
+    return ("This leaves out the %s of %s."):format(lutra.show(bytes, "bytes"), what)
+  end
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table # `ranks`, with each one's `load`: its flops over the mean
+function mpi.ranks(trace)
+  local mean = trace.ranks:value "mean(flops)" or 0
+  return trace.ranks
+    :with({ load = "flops / $mean" }, { mean = mean })
+    :with_note(left_out(trace.collectives, "collectives"))
+end
+
+---Point-to-point messages, and the parts of each alltoallv.
+---@param trace lutra.Trace
+---@return lutra.Table # src, dst, messages, bytes
+function mpi.matrix(trace)
+  local sent = trace.messages:group({ "src", "dst" }, { "messages = count()", BYTES })
+  if trace:has "exchanges" then
+    sent = sent
+      :concat(trace.exchanges)
+      :group({ "src", "dst" }, { "messages = sum(messages)", BYTES })
+  end
+  local others = trace.collectives:where "action ~= 'alltoallv'"
+  return sent:sort("src", "dst"):with_note(left_out(others, "collectives other than alltoallv"))
+end
+
+---@param bytes integer
+---@return integer # the power of two that is at least that
+local function size_class(bytes)
+  local limit = math.min(bytes, 1)
+  while limit < bytes do
+    limit = limit * 2
+  end
+  return limit
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table # up_to, messages, bytes
+function mpi.sizes(trace)
+  return trace.messages
+    :map("bytes", "up_to:bytes", size_class)
+    :group("up_to", { "messages = count()", BYTES })
+    :sort "up_to"
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table # action, calls, bytes, flops
+function mpi.collectives(trace)
+  return trace.collectives
+    :group("action", { "calls = count()", BYTES, "flops = sum(flops) or 0" })
+    :sort "-calls"
+end
+
+return mpi

@@ -1,0 +1,43 @@
+-- A first look at a trace: its busiest threads, its costliest slices, and its problems.
+local summary = {}
+
+---@param trace lutra.Trace
+---@param options? lutra.Selection # its window
+---@return lutra.Table # tid, name, pid, running; no rows unless the trace has the scheduler's events
+function summary.busiest_threads(trace, options)
+  return trace
+    :narrow(trace:optional("sched", "ts", "dur", "tid"), trace:window(options or {}))
+    :where("tid ~= 0")
+    :rank("tid", "dur")
+    :join(trace:optional("threads", "tid", "name", "pid"), "tid")
+    :select("tid", "name", "pid", "running = total")
+end
+
+---@param trace lutra.Trace
+---@param options? lutra.Selection # its window
+---@return lutra.Table # total, count, max, name
+function summary.costliest_slices(trace, options)
+  local counted, repeats =
+    trace:without_repeats(trace:narrow(trace.slices, trace:window(options or {})))
+  local rows = counted
+    :rank("name", trace:measure "slices", { "max = max(dur)" })
+    :select("total", "count", "max", "name")
+  if repeats > 0 then
+    return rows:with_note(
+      ("Slices that only repeat the time of others are left out: %d."):format(repeats)
+    )
+  end
+  return rows
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table # severity, count, the first `line` or else `offset`, and message
+function summary.problems(trace)
+  local problems = trace.problems
+  if problems:value "count(line) == 0 and count(offset) > 0" then
+    return problems:select("severity", "count", "offset", "message")
+  end
+  return problems:select("severity", "count", "line", "message")
+end
+
+return summary

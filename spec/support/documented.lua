@@ -1,0 +1,27 @@
+-- The modules that the manual names, and their members.
+local lutra = require "lutra"
+
+local KINDS = { analyses = true, formats = true, layouts = true, models = true }
+
+-- A member belongs to the module that its page has named last, as in `lutra.analyses.mpi` and then `mpi.sizes(trace)`.
+return function(root)
+  local modules = {}
+  for _, path in ipairs(lutra.files(root .. "/docs")) do
+    local members = {}
+    for line in (path:find "%.md$" and lutra.source(path):bytes() or ""):gmatch "[^\n]+" do
+      if line:find "^#" then
+        members = {}
+      end
+      for name in line:gmatch "`([%w_.-]+)" do
+        local owner, member = name:match "^([%w_]+)%.([%w_]+)$"
+        if KINDS[name:match "^lutra%.(%a+)%.%l"] then
+          modules[name] = modules[name] or {}
+          members = modules[name]
+        elseif owner and owner ~= "lutra" and line:find "^|" then
+          members[member] = true
+        end
+      end
+    end
+  end
+  return modules
+end
