@@ -35,7 +35,9 @@ describe("the check of the layers", function()
       ["lua/lutra/models/a.lua"] = 'lutra.editable("formats/x/names", {})',
     },
     ["layouts/ may not use scripts.top"] = { ["lua/lutra/layouts/a.lua"] = 'trace:run("top", {})' },
-    ["the manual does not name lutra.analyses.z"] = { ["scripts/b.lua"] = 'local z = require "lutra.analyses.z"' },
+    ["the manual does not name lutra.analyses.z"] = {
+      ["scripts/b.lua"] = 'local z = require "lutra.analyses.z"',
+    },
     ["the manual does not name hidden of lutra.analyses.x"] = {
       ["scripts/b.lua"] = 'local y = require "lutra.analyses.x"\nreturn y.hidden()',
     },

@@ -129,21 +129,34 @@ describe("an old copy of a bundled file", function()
     assert.matches("own/scripts/top.lua may be a copy from an earlier lutra", result.err)
   end)
 
-  it("gets a warning even if it was copied by hand, unless a file of the user's names it", function()
-    local files = { ["own/formats/ftrace/spellings.lua"] = "return {}", ["own/layouts/buckets.lua"] = "return {}" }
-    local result = host.with_files(files, "lutra top t")
-    assert.matches("own/formats/ftrace/spellings.lua is not used", result.err)
-    assert.matches("own/layouts/buckets.lua is not used", result.err)
-    files["own/scripts/mine.lua"] = 'require "lutra.layouts.buckets"'
-    assert.is_nil(host.with_files(files, "lutra top t").err:find "buckets")
-  end)
+  it(
+    "gets a warning even if it was copied by hand, unless a file of the user's names it",
+    function()
+      local files = {
+        ["own/formats/ftrace/spellings.lua"] = "return {}",
+        ["own/layouts/buckets.lua"] = "return {}",
+      }
+      local result = host.with_files(files, "lutra top t")
+      assert.matches("own/formats/ftrace/spellings.lua is not used", result.err)
+      assert.matches("own/layouts/buckets.lua is not used", result.err)
+      files["own/scripts/mine.lua"] = 'require "lutra.layouts.buckets"'
+      assert.is_nil(host.with_files(files, "lutra top t").err:find "buckets")
+    end
+  )
 
   it("gives way to lutra's newer file if it was never edited", function()
     local files = {}
-    for _, path in ipairs { "scripts/top.lua", "formats/ftrace/tables.lua", "formats/ftrace/gone.lua" } do
+    for _, path in ipairs {
+      "scripts/top.lua",
+      "formats/ftrace/tables.lua",
+      "formats/ftrace/gone.lua",
+    } do
       files["own/" .. path], files["own/.copied/" .. path] = "return gone()", "return gone()"
     end
     assert.same(host.with_files({}, "lutra top t"), host.with_files(files, "lutra top t"))
-    assert.matches("top.lua is as it was copied, so lutra's newer file", host.with_files(files, "lutra copy --diff").out)
+    assert.matches(
+      "top.lua is as it was copied, so lutra's newer file",
+      host.with_files(files, "lutra copy --diff").out
+    )
   end)
 end)

@@ -7,18 +7,18 @@ local KINDS = { analyses = true, formats = true, layouts = true, models = true }
 return function(root)
   local modules = {}
   for _, path in ipairs(lutra.files(root .. "/docs")) do
-    local members = {}
+    local module
     for line in (path:find "%.md$" and lutra.source(path):bytes() or ""):gmatch "[^\n]+" do
       if line:find "^#" then
-        members = {}
+        module = nil
       end
       for name in line:gmatch "`([%w_.-]+)" do
         local owner, member = name:match "^([%w_]+)%.([%w_]+)$"
         if KINDS[name:match "^lutra%.(%a+)%.%l"] then
           modules[name] = modules[name] or {}
-          members = modules[name]
-        elseif owner and owner ~= "lutra" and line:find "^|" then
-          members[member] = true
+          module = name
+        elseif module and owner and owner ~= "lutra" and line:find "^|" then
+          modules[module][member] = true
         end
       end
     end

@@ -45,7 +45,7 @@ local function busy_spans(trace, options)
   return chosen_sched(trace, options):where("tid ~= 0"):select("ts", "dur", "cpu")
 end
 
----Every CPU with any event, or that the capture is known to lack. If threads are chosen, only the CPUs that they run on.
+---Every CPU with any event, or that the capture is known to lack. If threads are chosen, only those that they run on.
 ---@param trace lutra.Trace
 ---@param options lutra.Options
 ---@return lutra.Table # `cpu`

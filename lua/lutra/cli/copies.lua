@@ -25,7 +25,9 @@ end
 ---@return boolean # whether another may load it
 local function is_named_elsewhere(file, all)
   for _, other in ipairs(all) do
-    if other ~= file and (search.text_of(other.path) or ""):find(file.name:match "[^/]*$", 1, true) then
+    if
+      other ~= file and (search.text_of(other.path) or ""):find(file.name:match "[^/]*$", 1, true)
+    then
       return true
     end
   end
@@ -36,7 +38,8 @@ end
 ---@param all lutra.File[] # the user's
 ---@return boolean # whether it holds changes that have no effect
 local function is_unused(file, all)
-  local origin, changed = search.text_of(copies.origin_of(file)), overrides.original_named_in(file.path)
+  local origin, changed =
+    search.text_of(copies.origin_of(file)), overrides.original_named_in(file.path)
   if origin then
     return origin ~= search.text_of(file.path)
   elseif changed then
@@ -45,13 +48,15 @@ local function is_unused(file, all)
   return not stands_alone(file) and not is_named_elsewhere(file, all)
 end
 
-local UNUSED = "%s is not used, because lutra has no %s for it to override; docs/changelog.md lists the files that moved"
+local UNUSED =
+  "%s is not used, because lutra has no %s for it to override; docs/changelog.md lists the files that moved"
 
 ---Nothing loads a file in the place of one that lutra does not have.
 function copies.warn_of_unused()
   local all = search.own_files()
   for _, file in ipairs(all) do
-    local overrides_nothing = file.kind ~= "scripts" and not search.find_bundled(file.kind, file.name)
+    local overrides_nothing = file.kind ~= "scripts"
+      and not search.find_bundled(file.kind, file.name)
     if overrides_nothing and not search.loaded[file.path] and is_unused(file, all) then
       settings.log:warn_once(UNUSED:format(file.path, file.title))
     end

@@ -78,7 +78,10 @@ function own.bundled_called(given)
   if not next(chosen) then
     local nearest = errors.nearest(name, known)
     local hint = nearest and ("did you mean '%s'?"):format(nearest) or "see lutra list"
-    errors.fail(("no bundled command, format, model, analysis or layout '%s'; %s"):format(name, hint), 2)
+    errors.fail(
+      ("no bundled command, format, model, analysis or layout '%s'; %s"):format(name, hint),
+      2
+    )
   end
   return lists.map(lists.sorted_keys(chosen), function(relative)
     return chosen[relative]

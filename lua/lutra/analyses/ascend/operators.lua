@@ -104,7 +104,8 @@ function operators.times(trace, options)
     runs, records = trace:starting_in(runs, trace:window(options)), records:head(0)
   end
 
-  local rows, ratios = nil, {}
+  local ratios = {}
+  local rows
   if by == "type" then
     rows = op_types(runs)
   else

@@ -122,7 +122,7 @@ end
 
 ---@param traces lutra.Run[] # of all the ranks of a job
 ---@param options? lutra.Options
----@return lutra.Table # as `use` gives, with each one's `rank` and `trace`, its `wait`, and whether it is the `straggler`
+---@return lutra.Table # as `use` gives, with `rank`, `trace`, `wait` and `straggler`
 function devices.across_ranks(traces, options)
   options = options or {}
   local rows, all, totals = lutra.builder({}):finish(), {}, { other = 0, stepless = 0 }

@@ -57,7 +57,8 @@ local function compare(file, bundled)
     return print_changes(bundled, file.path, { "bundled", "yours" })
   end
   local copied = search.text_of(origin)
-  local is_edited, is_outdated = copied ~= search.text_of(file.path), copied ~= search.text_of(bundled)
+  local is_edited, is_outdated =
+    copied ~= search.text_of(file.path), copied ~= search.text_of(bundled)
   if is_outdated and not is_edited then
     return print(shown .. " is as it was copied, so lutra's newer file is used. You may remove it.")
   elseif is_edited then

@@ -142,7 +142,8 @@ local STARTS = {}
 function STARTS.command(name)
   check_name(name)
   refuse_taken("command", "scripts", name)
-  return ("scripts/%s.lua"):format(name), (COMMAND:gsub("CLASS", "my_NAME.Options"):gsub("NAME", name))
+  return ("scripts/%s.lua"):format(name),
+    (COMMAND:gsub("CLASS", "my_NAME.Options"):gsub("NAME", name))
 end
 
 function STARTS.format(name)

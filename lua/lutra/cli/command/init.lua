@@ -31,7 +31,7 @@ local shell = require "lutra.write.shell"
 ---@field description? string # more for --help
 ---@field input? lutra.Input|false # false for a command that opens no trace; `run` then gets nil
 ---@field needs? lutra.Needs
----@field reads? string[]|fun(options: lutra.Options): string[]? # all the tables that it reads, so that a format may keep less
+---@field reads? string[]|fun(options: lutra.Options): string[]? # for `trace:will_read`
 ---@field answer_columns? string[] # those that only its answer has
 ---@field options? lutra.Option[]
 ---@field common? table<integer|string, any> # the names of options that many commands share; or by name, a default

@@ -8,7 +8,7 @@ local sections = {}
 ---A section either draws itself, or has a `title` and gives the `rows` of one table.
 ---@class lutra.Picture
 ---@field needs table<string|integer, any> # tables' names; or by name, the columns that tell one from others
----@field draw? fun(trace: lutra.Trace, scope: lutra.ReportScope, add: lutra.AddSection) # adds nothing if there are no rows
+---@field draw? fun(trace: lutra.Trace, scope: lutra.ReportScope, add: lutra.AddSection) # may add nothing
 ---@field title? string
 ---@field note? string
 ---@field rows? fun(trace: lutra.Trace, scope: lutra.ReportScope): lutra.Table
