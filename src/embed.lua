@@ -41,7 +41,7 @@ local function add_editable(path)
 end
 
 for _, name in ipairs { "argparse", "re" } do
-  local missing = ("cannot find the module %s for Lua 5.4; docs/install.md names the packages"):format(
+  local missing = ("cannot find the module %s for Lua 5.4; docs/start/install.md names the packages"):format(
     name
   )
   add_module(name, package.searchpath(name, package.path) or error(missing, 0))

@@ -63,7 +63,7 @@ tutorial() {
         user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
     fi
     (cd "$home" && "${user[@]}" env -i HOME="$home" PATH="$1/bin:/usr/bin:/bin" \
-        lutra "$work/tutorial.lua" "$1/share/lutra/docs/tutorial.md")
+        lutra "$work/tutorial.lua" "$1/share/lutra/docs/start/tutorial.md")
 }
 
 chmod 755 "$work"

@@ -3,7 +3,7 @@ local data = require "spec.support.data"
 local host = require "spec.support.host"
 
 local RECIPES = {}
-for code in host.read(host.root .. "/docs/recipes.md"):gmatch "```lua\n(.-)```" do
+for code in host.read(host.root .. "/docs/extending/overrides.md"):gmatch "```lua\n(.-)```" do
   RECIPES[#RECIPES + 1] = { path = "own/" .. code:match "^%-%- (%S+)", code = code }
 end
 

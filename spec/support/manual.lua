@@ -4,13 +4,16 @@
 -- and followed by an `output` block; if it starts with a comment that is a path, it is saved there
 -- on the search path instead. The blocks of a page share a folder.
 local host = require "spec.support.host"
+local lutra = require "lutra"
 
 local manual = {}
 
 function manual.pages()
   local pages = { "README.md" }
-  for _, name in ipairs(host.list(host.root .. "/docs")) do
-    pages[#pages + 1] = name:find "%.md$" and "docs/" .. name or nil
+  for _, path in ipairs(lutra.files(host.root .. "/docs")) do
+    if path:find "%.md$" then
+      table.insert(pages, path:sub(#host.root + 2))
+    end
   end
   return pages
 end

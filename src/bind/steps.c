@@ -1,4 +1,4 @@
-/* Programs of steps over bits, from the nested tables that docs/bits.md describes. */
+/* Programs of steps over bits, from the nested tables that docs/internals/bits.md describes. */
 #include "lutra/steps.h"
 
 #include <stdlib.h>

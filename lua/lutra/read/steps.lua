@@ -4,7 +4,7 @@ local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
 local tables = require "lutra.table"
 
----What to do, then an amount, a register or a text. docs/bits.md has the rest.
+---What to do, then an amount, a register or a text. docs/internals/bits.md has the rest.
 ---@alias lutra.BitStep table<string|integer, any>
 
 ---@class lutra.StepsSpec

@@ -65,7 +65,7 @@ end
 ---@return string? # what it holds: in that table if the manual says, and otherwise in any
 function glossary.column(table_name, column)
   local usual
-  for _, cells in ipairs(rows_under("columns", "Column")) do
+  for _, cells in ipairs(rows_under("tables", "Column")) do
     if names(cells[1], (column:gsub("^counter%d$", "counter1"))) then
       if table_name and names(cells[2], table_name) then
         return cells[3]

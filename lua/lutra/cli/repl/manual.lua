@@ -14,31 +14,39 @@ local manual = {}
 local PAGES = {
   "repl",
   "scripting",
-  "tables",
+  "operations",
   "text",
   "structured",
   "time",
-  "rehearsal",
+  "mpi-matching",
   "binary",
   "bits",
   "sql",
-  "formats",
-  "models",
+  "format",
+  "model",
   "analyses",
-  "recipes",
+  "overrides",
 }
 
----@param page string # such as "tables"
+---@return table<string, string> # the path of each page, by its name
+local function paths()
+  local found = {}
+  for _, path in ipairs(folders.files(settings.home .. "/docs")) do
+    found[path:match "([^/]*)%.md$" or ""] = path
+  end
+  found[""] = nil
+  return found
+end
+
+---@param page string # such as "operations"
 ---@return string
 function manual.path(page)
-  return ("%s/docs/%s.md"):format(settings.home, page)
+  return paths()[page]
 end
 
 ---@return string[] # the names of all pages
 function manual.pages()
-  return lists.map(folders.files(settings.home .. "/docs", 1), function(path)
-    return path:match "([^/]*)%.md$"
-  end)
+  return lists.sorted_keys(paths())
 end
 
 ---@param pages? string[] # the reference unless given
@@ -147,7 +155,7 @@ end
 ---@return { cells: string[], section: lutra.ManualSection }[]
 function manual.mentions(name)
   local found = {}
-  for _, section in ipairs(manual.sections { "tables" }) do
+  for _, section in ipairs(manual.sections { "operations" }) do
     for _, line in ipairs(section.lines) do
       local has_name = line:find("`" .. name .. "`", 1, true)
         or line:find("`x " .. name .. " ", 1, true)
