@@ -19,13 +19,13 @@ local function with_ids(events)
   end
   return rows
     :over({ "process", "name" }, "ids = count_distinct(id)")
-    :with "name = ids > 1 and name .. ' ' .. id or name"
+    :with "name = if ids > 1 and name and id then name .. ' ' .. id else name end"
 end
 
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, name, value, process, process_name
 return function(trace)
-  local all = with_ids(trace._events:where "phase == 'C'"):explode("args", SERIES)
+  local all = with_ids(exported.events(trace):where "phase == 'C'"):explode("args", SERIES)
   trace:report {
     kind = "wordy_counters",
     severity = "info",
@@ -34,7 +34,7 @@ return function(trace)
   }
   local rows = counters.with_values(trace, all:where "fraction and series")
   if not exported.is(trace) then
-    rows = rows:with "name = (name .. ' ' or '') .. series"
+    rows = rows:with "name = if name then name .. ' ' .. series else series end"
   end
   rows = exported.with_own_ids(trace, names.added_to(trace, rows))
   return rows:select("ts", "name", "value", "process", "process_name"):by_time()

@@ -1,24 +1,28 @@
 -- The work of devices, the host's work and the steps, as the model `devices` takes them.
+local exported = require "lutra.formats.chrome.exported"
+local kinds = require "lutra.formats.chrome.kinds"
+local launches = require "lutra.formats.chrome.launches"
 local lutra = require "lutra"
 local names = require "lutra.formats.chrome.names"
 local reading = require "lutra.formats.chrome.reading"
 
 local devices = {}
 
----@param trace lutra.Trace
+local IS_WORK = "role in {'compute', 'communication', 'copy'}"
+
+---@param found lutra.ChromeKinds
 ---@param condition string # on the columns of the kinds
----@param values? table
+---@param values? table<string, any>
 ---@return lutra.Table # the finished spans of those kinds, with `role` and `producer`
-local function spans_where(trace, condition, values)
-  local events, kinds = trace._track_kinds.events, trace._track_kinds.kinds
-  local chosen = kinds:select({
-    "process",
+local function spans_where(found, condition, values)
+  local chosen = found.kinds:select({
     "track",
     "role",
     "producer",
     ("is_chosen = phase == 'X' and (%s)"):format(condition),
   }, values)
-  return events:beside(chosen:pick(events, "kind")):where("is_chosen and dur >= 0"):drop "is_chosen"
+  local rows = found.events:beside(chosen:pick(found.events, "kind"))
+  return rows:where("is_chosen and dur >= 0"):drop "is_chosen"
 end
 
 ---@param type string
@@ -33,8 +37,7 @@ local function fits_any(type, patterns)
   return false
 end
 
----The producer's own marks decide: a task is work if they cover most of it. A mark that no task is under
----stands for work itself.
+---A task is work if the producer's marks cover most of it. A mark that is mostly without a task is work itself.
 ---@param tasks lutra.Table # with `type` and `device`
 ---@param marks lutra.Table # with `device`
 ---@param never string[]
@@ -55,21 +58,21 @@ local function tasks_under(tasks, marks, never)
   return work:concat(bare:where "2 * dur > whole")
 end
 
----@param trace lutra.Trace
+---@param found lutra.ChromeKinds
 ---@param producer lutra.Producer
 ---@param rows lutra.Table # spans, with their `kind`
 ---@return lutra.Table # with `device`
-local function with_devices(trace, producer, rows)
-  return rows:beside(
-    trace._track_kinds.kinds:select({ device = producer.device or "process" }):pick(rows, "kind")
-  )
+local function with_devices(found, producer, rows)
+  local device_of_kind = found.kinds:select { device = producer.device or "process" }
+  return rows:beside(device_of_kind:pick(rows, "kind"))
 end
 
 ---@param trace lutra.Trace
+---@param found lutra.ChromeKinds
 ---@param producer lutra.Producer
 ---@param tasks lutra.Table
 ---@return lutra.Table # those that are work
-local function computing_tasks(trace, producer, tasks)
+local function computing_tasks(trace, found, producer, tasks)
   local rules = assert(producer.tasks)
   trace:report {
     kind = "merged_devices",
@@ -77,73 +80,33 @@ local function computing_tasks(trace, producer, tasks)
     count = #tasks:group { "device", "process" } - #tasks:group "device",
   }
   tasks = tasks:match("args", lutra.json { { "type", key = rules.type } })
-  local marks = with_devices(trace, producer, spans_where(trace, rules.computing or "false"))
-  local work = #marks > 0 and tasks_under(tasks, marks, rules.never or {})
-    or tasks:where("type in $compute", rules)
+  local marks = with_devices(found, producer, spans_where(found, rules.computing or "false"))
+  local work
+  if #marks > 0 then
+    work = tasks_under(tasks, marks, rules.never or {})
+  else
+    work = tasks:where("type in $compute", rules)
+  end
   return work:with "role = 'compute'"
 end
 
----@param rows lutra.Table
----@param keys string[] # of the members of `args` that may hold it
----@return lutra.Table # with `id`
-local function with_ids(rows, keys)
-  return rows:ensure("id"):drop("id"):match("args", lutra.json { { "id", "int", key = keys } })
-end
-
----Several pieces of work may share a launch, as those of a graph do. Of several calls with one id, the last counts.
 ---@param work lutra.Table
----@param launches lutra.Table
----@param keys string[]
----@return lutra.Table # with `launch_ts`, `launch_dur` and `launch_track`
-local function with_launches(work, launches, keys)
-  local calls = with_ids(launches, keys):where("id >= 0"):sort("ts"):group("id", {
-    "launch_ts = last(ts)",
-    "launch_dur = last(dur)",
-    "launch_track = last(track)",
-  })
-  return with_ids(work, keys):join(calls, "id")
-end
-
----It is the one that has the work's id, or else the innermost one around the launch.
----@param trace lutra.Trace
----@param producer lutra.Producer
----@param work lutra.Table
----@return lutra.Table # `operator`
-local function operators_of(trace, producer, work)
-  local operators = spans_where(trace, "role == 'operator'")
-  local calls = work:group { "launch_ts", "launch_dur", "launch_track" }
-  local around = operators
-    :select("ts", "dur", "track", "operator = name")
-    :drop("raw")
-    :concat(calls:select("ts = launch_ts", "dur = launch_dur", "track = launch_track"))
-    :nest("track")
-    :select("around = operator[parent]")
-  local rows =
-    work:join(calls:beside(around:tail(#calls)), { "launch_ts", "launch_dur", "launch_track" })
-  if not producer.operator_id then
-    return rows:select "operator = around"
+---@param column string
+---@param key? string # the member of `args` that holds the value; without one, the work's name is the value
+---@param default string # an expression
+---@return lutra.Table # only that column, which is null for work that is not communication
+local function collective_column(work, column, key, default)
+  local function compute(rows)
+    if key then
+      rows = rows:match("args", lutra.json { { "found", key = key } })
+    else
+      rows = rows:with "found = name"
+    end
+    return rows:select {
+      [column] = ("if role == 'communication' then found or %s end"):format(default),
+    }
   end
-  local named =
-    with_ids(operators, producer.operator_id):where("id > 0"):group("id", "named = last(name)")
-  return with_ids(rows, producer.operator_id):join(named, "id"):select "operator = named or around"
-end
-
-local FLOW_ID = lutra.json { "id" }
-
----@param trace lutra.Trace
----@param category string
----@param work lutra.Table
----@return lutra.Table # with `origin_ts`: the start of the arrow that ends where the work starts
-local function with_origins(trace, category, work)
-  local ends = trace._events
-    :where("category == $category and phase in {'s', 'f'}", { category = category })
-    :match("raw", FLOW_ID)
-  local starts = ends:where("phase == 's'"):group("id", "origin_ts = first(ts)")
-  local keys = { "ts", "process", "track" }
-  return work:join(
-    ends:where("phase == 'f'"):join(starts, "id"):group(keys, "origin_ts = first(origin_ts)"),
-    keys
-  )
+  return work:defer(column, compute):select(column)
 end
 
 local GROUPS = lutra.json { { "group_count", "int", key = "pg_count" } }
@@ -154,38 +117,28 @@ local GROUPS = lutra.json { { "group_count", "int", key = "pg_count" } }
 ---@param work lutra.Table
 ---@return lutra.Table # with `collective` and `group`
 local function with_collectives(trace, members, work)
-  local function member(column, key, otherwise)
-    return work
-      :defer(column, function(rows)
-        local found = key and rows:match("args", lutra.json { { "found", key = key } })
-          or rows:with "found = name"
-        return found:select {
-          [column] = ("if role == 'communication' then found or %s end"):format(otherwise),
-        }
-      end)
-      :select(column)
+  local default_group = "nil"
+  if reading.member(trace, "distributedInfo", GROUPS).group_count == 1 then
+    default_group = "'0'"
   end
-  local has_one_group = reading.member(trace, "distributedInfo", GROUPS).group_count == 1
   return work
-    :beside(member("collective", members.op, "nil"))
-    :beside(member("group", members.group, has_one_group and "'0'" or "nil"))
+    :beside(collective_column(work, "collective", members.op, "nil"))
+    :beside(collective_column(work, "group", members.group, default_group))
 end
 
-local IS_WORK = "role in {'compute', 'communication', 'copy'}"
-
 ---@param trace lutra.Trace
----@param number integer
----@param producer lutra.Producer
+---@param found lutra.ChromeKinds
+---@param number integer # of the producer
 ---@return lutra.Table
-local function work_of(trace, number, producer)
+local function work_of(trace, found, number)
+  local producer = found.producers[number]
   local function spans(condition)
-    return spans_where(trace, ("producer == $number and %s"):format(condition), { number = number })
+    return spans_where(found, "producer == $number and " .. condition, { number = number })
   end
-  local work = with_devices(trace, producer, spans(IS_WORK))
+  local work = with_devices(found, producer, spans(IS_WORK))
   if producer.tasks then
-    work = work:concat(
-      computing_tasks(trace, producer, with_devices(trace, producer, spans "role == 'task'"))
-    )
+    local tasks = with_devices(found, producer, spans "role == 'task'")
+    work = work:concat(computing_tasks(trace, found, producer, tasks))
   end
   if producer.stream then
     work = work
@@ -193,10 +146,10 @@ local function work_of(trace, number, producer)
       :with "track = stream or track"
   end
   if producer.launch_id then
-    work = with_launches(work, spans "role == 'launch'", producer.launch_id)
+    work = launches.with_calls(work, spans "role == 'launch'", producer.launch_id)
   end
   if producer.origin_flows then
-    work = with_origins(trace, producer.origin_flows, work)
+    work = launches.with_origins(work, exported.events(trace), producer.origin_flows)
   end
   if producer.collective then
     work = with_collectives(trace, producer.collective, work)
@@ -204,7 +157,11 @@ local function work_of(trace, number, producer)
   return work
     :ensure("launch_ts", "launch_dur", "launch_track", "origin_ts", "collective", "group")
     :defer("operator", function(rows)
-      return operators_of(trace, producer, rows)
+      return launches.operators(
+        rows,
+        spans_where(found, "role == 'operator'"),
+        producer.operator_id
+      )
     end)
     :select(
       "ts",
@@ -225,13 +182,15 @@ end
 
 ---@param rows lutra.Table
 ---@param id string
----@return lutra.Table # in which that column is of numbers, if all its values are
+---@return lutra.Table # in which that column holds numbers, if all its values are numbers
 local function as_numbers(rows, id)
   local numbered = rows:per(id, function(distinct)
-    return names.with_number(distinct, id .. " .. ''", "number"):select "number"
+    return names.with_number(distinct, ("tostring(%s)"):format(id), "number"):select "number"
   end)
-  local are_all = numbered:value(("count(%s and not number)"):format(id)) == 0
-  return are_all and numbered:with({ [id] = "number" }):drop "number" or rows
+  if numbered:value(("count(%s and not number)"):format(id)) > 0 then
+    return rows
+  end
+  return numbered:with({ [id] = "number" }):drop "number"
 end
 
 local DISTRIBUTED = lutra.json { { "rank", "int" }, { "world_size", "int" } }
@@ -245,10 +204,15 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function devices.work(trace)
+  local found = kinds.of(trace)
   local rows = lutra.builder({ "device:text" }):finish()
-  for number, producer in ipairs(trace._track_kinds.producers) do
-    local work = work_of(trace, number, producer)
-    rows = #rows == 0 and work or #work == 0 and rows or rows:concat(work)
+  for number = 1, #found.producers do
+    local work = work_of(trace, found, number)
+    if #rows == 0 then
+      rows = work
+    elseif #work > 0 then
+      rows = rows:concat(work)
+    end
   end
   rows = as_numbers(as_numbers(rows:ensure "stream", "device"), "stream")
   for column, value in pairs(devices.place_in_job(trace)) do
@@ -257,19 +221,19 @@ function devices.work(trace)
   return rows
 end
 
----A program writes its events in any order, so a file that is cut may lack work of any time. Where elements are
----damaged, it may lack work on any stream, from the work before them in the file until that stream's next.
+---A program writes its events in any order, so a file that is cut may lack work at any time. Where events are
+---damaged, the gap runs from the work before them in the file until every stream so far has resumed.
 ---@param trace lutra.Trace
 ---@return lutra.Table # `coverage`, as the model `devices` takes it
 function devices.gaps(trace)
-  if trace._is_cut then
+  if kinds.check_ending(trace) then
     return trace:between():with { "recorded = false", "cause = 'cut'" }
   end
-  local holes = trace._holes
+  local holes = reading.holes(trace)
   if #holes == 0 then
     return trace:between():head(0):with { "recorded = false", "cause = 'lost'" }
   end
-  local work = spans_where(trace, IS_WORK .. " or role == 'task'")
+  local work = spans_where(kinds.of(trace), IS_WORK .. " or role == 'task'")
   local last = { last = trace:span():value "number(max(last)) or 0" }
   local placed = work
     :select("start = ts", "ts = position(raw)", "process", "track")
@@ -285,24 +249,19 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, dur, step
 function devices.steps(trace)
-  return spans_where(trace, "role == 'step'"):select(
-    "ts",
-    "dur",
-    "step = tonumber(match(name, '%d+'))"
-  )
+  local steps = spans_where(kinds.of(trace), "role == 'step'")
+  return steps:select("ts", "dur", "step = tonumber(match(name, '%d+'))")
 end
 
----It is all that is in no process of a device, and repeats no other time.
+---The host's work is every slice on a thread, unless its process is a device or holds sums of other slices.
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, dur, name, track
 function devices.host_work(trace)
   local is_on_device = IS_WORK .. " or role in {'task', 'wait', 'derived', 'sum'}"
-  local on_devices =
-    trace._track_kinds.kinds:where(is_on_device):group("process"):with "is_device = true"
   return trace.slices
-    :with("process = process .. ''")
-    :join(on_devices, "process")
-    :where("not (is_device or async)")
+    :with("process = tostring(process)")
+    :anti_join(kinds.of(trace).kinds:where(is_on_device), "process")
+    :where("not async")
     :select("ts", "dur", "name", "track")
 end
 

@@ -10,14 +10,16 @@ local OTHER_DATA = lutra.json { { "origin", "int" }, "format", "unit", "adds_up"
 ---@return { origin: integer, format?: string, unit?: string, adds_up?: string }? # nil unless lutra wrote the file
 local function header_of(trace)
   local header = reading.member(trace, "otherData", OTHER_DATA)
-  return header.origin and math.abs(header.origin) < 1 << 62 and header or nil
+  if header.origin and math.abs(header.origin) < 1 << 62 then
+    return header
+  end
 end
 
----Its times count from an origin, since viewers keep too few digits.
----@param trace lutra.Trace
----@return lutra.Table # the events, on the clock of the trace that they came from
-function exported.events(trace)
-  local header, events = header_of(trace), trace._document.events
+---The events, on the clock of the trace that they came from. An export counts its times from an origin, since
+---viewers keep too few digits.
+---@type fun(trace: lutra.Trace): lutra.Table
+exported.events = lutra.cached(function(trace)
+  local header, events = header_of(trace), reading.document(trace).events
   if not header then
     return events
   end
@@ -33,9 +35,9 @@ function exported.events(trace)
     { "ts = ticks(number(ts) // 1000 + $origin)", "dur = ticks(number(dur) // 1000)" },
     header
   )
-end
+end)
 
--- It draws other tables as slices too.
+-- An export draws other tables as slices too.
 local IS_DRAWN = "category in {'lutra.cpu', 'lutra.task', 'lutra.step', 'lutra.collective'}"
 
 local OWN_IDS = lutra.json { { "own_process", key = "process" }, { "own_track", key = "track" } }
@@ -47,13 +49,13 @@ local OWN_NESTING = lutra.json {
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # with `process` and `track`, as viewers were given them
----@return lutra.Table # with those that the first trace had
+---@return lutra.Table # with the ids of the trace that was exported
 function exported.with_own_ids(trace, rows)
   local header = header_of(trace)
   if not (header and header.format) then
     return rows
   end
-  local named = trace._document.events:where("phase == 'M'"):match("args", OWN_IDS)
+  local named = reading.document(trace).events:where("phase == 'M'"):match("args", OWN_IDS)
   local processes =
     named:where("name == 'process_name'"):group("process", "own_process = last(own_process)")
   local tracks = named
@@ -96,9 +98,9 @@ function exported.track_events(trace, rows)
     rows = rows:with "self = ticks(number(self))"
   end
   if exported.measures(trace).slices then
-    rows = rows:match("args", OWN_TIME):with "own = dur - dur + own"
+    rows = rows:match("args", OWN_TIME):with "own = zero(dur) + own"
   end
-  return rows:with "category = category ~= 'slice' and category"
+  return rows:with "category = if category ~= 'slice' then category end"
 end
 
 ---@param trace lutra.Trace

@@ -14,11 +14,12 @@ local POINT = lutra.json {
 -- A null key would match nothing.
 local PLACE = "place = (process or '') .. ' ' .. (track or '')"
 
+---`nest` finds the slice around an instant even at the slice's very end, which `enclosing` does not.
 ---@param slices lutra.Table # ts, dur, depth, place, slice
 ---@param instants lutra.Table # distinct: ts, place
 ---@return lutra.Table # with `around`, the innermost slice around each, and `following`, the next to start
 local function bound(slices, instants)
-  local all = slices:concat(instants:with "dur = ts - ts"):select("ts", "dur", "place", "slice")
+  local all = slices:concat(instants:with "dur = 0"):select("ts", "dur", "place", "slice")
   local around = all:nest("place"):select("around = slice[parent]"):tail(#instants)
   local backwards = slices:sort("-depth"):select("ts = -number(ts)", "place", "following = slice")
   local following = instants:select("ts = -number(ts)", "place"):asof(backwards, "place")
@@ -30,13 +31,13 @@ end
 ---@param slices lutra.Table
 ---@return lutra.Table # points
 local function of_events(trace, slices)
-  local events = trace._events:where("phase in {'s', 't', 'f'}"):match("raw", POINT)
+  local events = exported.events(trace):where("phase in {'s', 't', 'f'}"):match("raw", POINT)
   events = exported.with_own_ids(trace, events):with(PLACE)
   local on_threads = slices:where("not async"):with(PLACE):sort("depth"):drop "raw"
   return events:join(bound(on_threads, events:group { "ts", "place" }), { "ts", "place" }):with {
     "id = id or other_id",
     "binds_next = phase == 'f' and binding ~= 'e'",
-    "slice = binds_next and following or not binds_next and around",
+    "slice = if binds_next then following else around end",
     "leaves = phase ~= 'f'",
     "arrives = phase ~= 's'",
   }
@@ -62,18 +63,18 @@ end
 
 local ARROW = { "category", "name", "id" }
 
----An id may be used again. But if it is not, its start comes first, even where two clocks disagree.
+---An id may be used again. One that starts only once has its start first, even if two clocks disagree on that.
 ---@param points lutra.Table
----@return lutra.Table # with `before`, the row of the point that an arrow comes from, and whether one `is_taken` up
+---@return lutra.Table # with `before`, the row of the point that an arrow comes from; and `is_taken`, if one goes on
 local function chained(points)
   return points
     :over(ARROW, "comes_first = not arrives and whole(count(not arrives)) == 1")
-    :sort("not comes_first", "ts", "arrives and 1 or 0")
+    :sort("not comes_first", "ts", "if arrives then 1 else 0 end")
     :with("number = row()")
-    :over(
-      ARROW,
-      { "before = arrives and prev(leaves) and prev(number)", "is_taken = next(arrives)" }
-    )
+    :over(ARROW, {
+      "before = if arrives and prev(leaves) then prev(number) end",
+      "is_taken = next(arrives)",
+    })
 end
 
 ---@param trace lutra.Trace
@@ -84,8 +85,8 @@ return function(trace)
     "dur",
     "depth",
     "name",
-    "process = process .. ''",
-    "track = track .. ''",
+    "process = tostring(process)",
+    "track = tostring(track)",
     "async",
     "slice = row()"
   )

@@ -42,7 +42,7 @@ return {
       { "operator", "category in {'cpu_op', 'Operator'}" },
     },
     device = "process",
-    -- The members of `args` that are equal in a piece of work and its launch, and in it and its operator.
+    -- The members of `args` that tie a kernel to its launch, and to its operator.
     launch_id = { "correlation" },
     operator_id = { "External id", "external id" },
     -- Those that name a collective's operation and its group of ranks.

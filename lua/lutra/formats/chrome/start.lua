@@ -13,8 +13,9 @@ function start.of(source)
   local head = "\n" .. source:bytes(1, 4096)
   local object = head:match '\n%s*(){%s*"'
   local array = head:match "\n%s*()%[[%s,]*{" or head:match "^%s*()%[%s*%]?%s*$"
-  local first = math.min(object or math.maxinteger, array or math.maxinteger)
-  return (object or array) and first - 1
+  if object or array then
+    return math.min(object or math.maxinteger, array or math.maxinteger) - 1
+  end
 end
 
 ---@param json lutra.Source
@@ -31,7 +32,7 @@ local function names_events(json)
   return is_one_object and json:find '"traceEvents"' ~= nil
 end
 
--- Enough to be asked when no format knows the file, and so to say what it is not.
+-- Just enough to be chosen when no other format knows the file, so that the error can say what the JSON lacks.
 local ANY_JSON = 0.001
 
 ---@param source lutra.Source
@@ -45,12 +46,16 @@ function start.certainty(source)
   local is_array, head = json:bytes(1, 1) == "[", json:bytes(1, HEAD_BYTES)
   local has_phases = head:find '"ph"%s*:%s*"%a"' ~= nil
   local is_on_top = not source:bytes(1, first - 1):find "%S"
-  if has_phases and is_array or not is_array and is_on_top and names_events(json) then
-    return is_on_top and 1 or 0.4
+  if is_on_top and is_array and has_phases then
+    return 1
+  elseif is_on_top and not is_array and names_events(json) then
+    return 1
   elseif has_phases then
     return 0.4
+  elseif is_on_top then
+    return ANY_JSON
   end
-  return is_on_top and ANY_JSON or 0
+  return 0
 end
 
 return start

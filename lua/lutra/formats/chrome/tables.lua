@@ -1,19 +1,13 @@
 -- The tables of a trace in Chrome's JSON.
 local devices = require "lutra.formats.chrome.devices"
 local exported = require "lutra.formats.chrome.exported"
-local meanings = require "lutra.formats.chrome.meanings"
+local kinds = require "lutra.formats.chrome.kinds"
 local names = require "lutra.formats.chrome.names"
 local reading = require "lutra.formats.chrome.reading"
 local tracks = require "lutra.formats.chrome.tracks"
 
 ---@type table<string, lutra.Maker>
 local tables = {
-  _document = reading.file,
-  _events = exported.events,
-  _names = names.read,
-  _track_kinds = tracks.kinds,
-  _holes = reading.holes,
-  _system = reading.include_system_text,
   coverage = devices.gaps,
   metadata = reading.metadata,
   processes = names.processes,
@@ -26,11 +20,7 @@ local tables = {
   host_work = devices.host_work,
 }
 
-local READ = { "M", "C", "s", "t", "f", table.unpack(tracks.LETTERS) }
-
-function tables._is_cut(trace)
-  return reading.is_cut(trace, trace._track_kinds.producers)
-end
+local READ = { "M", "C", "s", "t", "f", table.unpack(kinds.LETTERS) }
 
 -- The other letters, in the format's own words.
 local UNREAD = {
@@ -45,9 +35,10 @@ local UNREAD = {
   [")"] = "contexts",
 }
 
----The time of a name means nothing, and Chrome writes 0 there.
+---A metadata event has no time, though Chrome writes 0 for it.
 function tables.events(trace)
-  local unread = trace._events
+  local events = exported.events(trace)
+  local unread = events
     :where("not (phase in $read)", { read = READ })
     :with({ "what = $names[phase] or 'other phases'" }, { names = UNREAD })
   for _, what in unread:group("what"):rows() do
@@ -58,9 +49,9 @@ function tables.events(trace)
       rows = unread:where("what == $what", { what = what }),
     }
   end
-  return trace._events
+  return events
     :select(
-      "ts = phase ~= 'M' and ts",
+      "ts = if phase ~= 'M' then ts end",
       "dur",
       "phase",
       "name",
@@ -75,48 +66,54 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Fact[]
 local function headline(trace)
-  local facts = {}
-  for index, producer in ipairs(trace._track_kinds.producers) do
-    facts[1] = { "written by", (index > 1 and facts[1][2] .. " and " or "") .. producer.name }
+  local facts, producers = {}, {}
+  for index, producer in ipairs(kinds.of(trace).producers) do
+    producers[index] = producer.name
+  end
+  if #producers > 0 then
+    table.insert(facts, { "written by", table.concat(producers, " and ") })
   end
   local place = devices.place_in_job(trace)
   if place.rank and place.world_size then
-    facts[#facts + 1] = { "rank", ("%d of %d"):format(place.rank, place.world_size) }
+    table.insert(facts, { "rank", ("%d of %d"):format(place.rank, place.world_size) })
   end
-  facts[#facts + 1] = { "processes", #trace.tracks:group "process" }
-  facts[#facts + 1] = { "tracks", #trace.tracks }
+  table.insert(facts, { "processes", #trace.tracks:group "process" })
+  table.insert(facts, { "tracks", #trace.tracks })
   return facts
 end
 
 ---@param trace lutra.Trace
 ---@return lutra.Table
 local function span(trace)
-  local events = trace._events:select("ts", "dur", "phase"):drop("raw"):where "phase ~= 'M'"
-  if events:value "min(ts)" == 0 and trace._track_kinds.has_timeless then
+  local events =
+    exported.events(trace):select("ts", "dur", "phase"):drop("raw"):where "phase ~= 'M'"
+  if events:value "min(ts)" == 0 and kinds.of(trace).has_timeless then
     events = events:where "ts ~= 0"
   end
   return events:group({}, {
     "first = min(ts)",
-    "last = max(ts + (phase == 'X' and dur > 0 and dur or 0))",
+    "last = max(if phase == 'X' and dur > 0 then ts + dur else ts end)",
   })
 end
 
 ---@param trace lutra.Trace
 ---@return integer?
 local function clock_start(trace)
-  local base = trace._document.members.baseTimeNanoseconds
-  return base and math.tointeger(tonumber(base:bytes(1, 40):match "%d+" or ""))
+  local base = reading.document(trace).members.baseTimeNanoseconds
+  if base then
+    return math.tointeger(tonumber(base:bytes(1, 40):match "%d+" or ""))
+  end
 end
 
 return {
   open = function(trace)
-    local _ = trace._system
+    reading.include_system_text(trace)
   end,
   models = { { "tracks", joined_args = tracks.JOINED_ARGS }, "devices" },
   tables = tables,
   unchecked = { "flows", "metadata" },
   adds_up = exported.measures,
-  repeats = meanings.REPEATS,
+  repeats = "role in {'sum', 'derived'}",
   headline = headline,
   span = span,
   clock_start = clock_start,

@@ -1,7 +1,5 @@
--- Which programs wrote a file, and what role each slice has, by formats/chrome/producers.
+-- Validates formats/chrome/producers, and gives its entries in the order of their keys.
 local lutra = require "lutra"
-
-local meanings = {}
 
 ---@class lutra.Producer
 ---@field name string
@@ -28,8 +26,6 @@ local ROLES = {
   "operator",
   "step",
 }
-
-meanings.REPEATS = "role in {'sum', 'derived'}"
 
 -- What a condition may read.
 local DESCRIBED = lutra
@@ -86,35 +82,16 @@ end
 
 local PRODUCERS = lutra.editable("formats/chrome/producers", { keys = "string", values = PRODUCER })
 
----@param kinds lutra.Table # the distinct slices, with the columns that a condition may read
----@return lutra.Producer[] # by their keys
-function meanings.producers_of(kinds)
-  local keys, found = {}, {}
-  for key in pairs(PRODUCERS) do
-    keys[#keys + 1] = key
-  end
-  table.sort(keys)
-  for _, key in ipairs(keys) do
-    found[#found + 1] = #kinds:where(PRODUCERS[key].sign) > 0 and PRODUCERS[key] or nil
-  end
-  return found
+local keys = {}
+for key in pairs(PRODUCERS) do
+  table.insert(keys, key)
+end
+table.sort(keys)
+
+---@type lutra.Producer[]
+local producers = {}
+for index, key in ipairs(keys) do
+  producers[index] = PRODUCERS[key]
 end
 
----@param kinds lutra.Table
----@param producers lutra.Producer[]
----@return lutra.Table # with `role`, and the number of the `producer` that gives it
-function meanings.with_roles(kinds, producers)
-  local rows = kinds:with { "role = false and ''", "producer = false and 0" }
-  for number, producer in ipairs(producers) do
-    for _, entry in ipairs(producer.roles or {}) do
-      rows = rows:with({
-        ("fits = not role and (%s)"):format(entry[2]),
-        "role = fits and $role or role",
-        "producer = fits and $number or producer",
-      }, { role = entry[1], number = number })
-    end
-  end
-  return rows:ensure("fits"):drop "fits"
-end
-
-return meanings
+return producers
