@@ -107,23 +107,17 @@ local function tabulate(file, rows, columns)
   local headings, rules, cells = {}, {}, {}
   for index, column in ipairs(columns) do
     local widest = lutra.template(column[2]):width(rows)
-    local width, right = math.max(#column[1] + 2, widest), widest > 0 and not column.text
+    local width = math.max(#column[1] + 2, widest)
     local padding = (" "):rep(width - #column[1])
-    headings[index], rules[index] =
-      right and padding .. column[1] or column[1] .. padding, ("-"):rep(width)
-    cells[index] = column[2]:gsub("}$", ("|%s%d}"):format(right and ">" or "<", width))
+    local heading, alignment = column[1] .. padding, "<"
+    if widest > 0 and not column.text then
+      heading, alignment = padding .. column[1], ">"
+    end
+    headings[index], rules[index] = heading, ("-"):rep(width)
+    cells[index] = column[2]:gsub("}$", ("|%s%d}"):format(alignment, width))
   end
   file:write(table.concat(headings, "  "):match "^.*%S", "\n", table.concat(rules, "  "), "\n")
   lutra.template({ table.concat(cells, "  ") .. "\n", trim = true }):write(file, rows)
-end
-
----@param trace lutra.Trace
----@param kind string
----@return lutra.Table # the `type` and `field` of what the user has added to such records
-local function additions_to(trace, kind)
-  local all = trace:has "additions" and trace.additions
-    or trace.files:head(0):ensure("type", "field")
-  return all:where("kind == $kind", { kind = kind })
 end
 
 ---@param rows lutra.Table
@@ -154,34 +148,36 @@ end
 ---A field that the user has added to every record gets a column. A type that has any gets a table.
 ---@param file file*
 ---@param trace lutra.Trace
+---@param section lutra.ReportSection
+---@param records lutra.Table # of one device
+local function write_section(file, trace, section, records)
+  local added = trace:optional("additions", "kind", "type", "field"):where("kind == $kind", section)
+  local rows = records
+  if section.prepare then
+    rows = section.prepare(records)
+  end
+  file:write(section.title, "\n")
+  for _, columns in ipairs(section) do
+    local shown = rows
+    if columns.where then
+      shown = rows:where(columns.where)
+    end
+    tabulate(file, shown, with_fields(columns, rows, added:where "not type"))
+  end
+  for _, type in added:where("type"):group("type"):rows() do
+    local of_type = records:where("type == $type", { type = type })
+    tabulate(file, of_type, with_fields({}, of_type, filled_fields(of_type)))
+  end
+end
+
+---@param file file*
+---@param trace lutra.Trace
 ---@param device integer
 local function write_device(file, trace, device)
-  local chosen = { device = device }
   for _, section in ipairs(SECTIONS) do
-    if
-      #trace.files:where(
-        "device == $device and kind == $kind",
-        { device = device, kind = section.kind }
-      ) > 0
-    then
-      local rows = trace[section.kind]:where("device == $device", chosen)
-      rows = section.prepare and section.prepare(rows) or rows
-      file:write(section.title, "\n")
-      local added = additions_to(trace, section.kind)
-      for _, columns in ipairs(section) do
-        tabulate(
-          file,
-          columns.where and rows:where(columns.where) or rows,
-          with_fields(columns, rows, added:where "not type")
-        )
-      end
-      for _, type in added:where("type"):group("type"):rows() do
-        local own = trace[section.kind]:where(
-          "device == $device and type == $type",
-          { device = device, type = type }
-        )
-        tabulate(file, own, with_fields({}, own, filled_fields(own)))
-      end
+    local chosen = { device = device, kind = section.kind }
+    if #trace.files:where("device == $device and kind == $kind", chosen) > 0 then
+      write_section(file, trace, section, trace[section.kind]:where("device == $device", chosen))
     end
   end
 end

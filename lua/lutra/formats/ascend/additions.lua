@@ -1,12 +1,12 @@
 -- The types and fields of records that the user has added, so that outputs can show them unasked.
 local clock = require "lutra.formats.ascend.clock"
 local lutra = require "lutra"
-local reading = require "lutra.formats.ascend.reading"
+local schema = require "lutra.formats.ascend.schema"
 
 local additions = {}
 
----@param fields table[]
----@param bundled table[]
+---@param fields lutra.RecordField[]
+---@param bundled lutra.RecordField[]
 ---@return string[] # the names of those that are not bundled
 local function added_fields(fields, bundled)
   local is_bundled, names = {}, {}
@@ -14,35 +14,28 @@ local function added_fields(fields, bundled)
     is_bundled[field[1]] = true
   end
   for _, field in ipairs(fields) do
-    names[#names + 1] = not is_bundled[field[1]] and field[1] or nil
+    if not is_bundled[field[1]] then
+      table.insert(names, field[1])
+    end
   end
   return names
-end
-
----@param spec lutra.RecordSpec
----@return integer[]
-local function types_of(spec)
-  local types = {}
-  for key in pairs(spec.cases or {}) do
-    types[#types + 1] = key
-  end
-  table.sort(types)
-  return types
 end
 
 ---With no `field`, the type itself is added; with no `type`, every record has the field.
 ---@type { kind: string, type?: integer, field?: string }[]
 local ADDED = {}
-for _, kind in ipairs(reading.KINDS) do
-  local spec, bundled = reading.types[kind], reading.bundled[kind]
+for _, kind in ipairs(schema.KINDS) do
+  local spec, bundled = schema.types[kind], schema.bundled[kind]
   for _, field in ipairs(added_fields(spec, bundled)) do
-    ADDED[#ADDED + 1] = { kind = kind, field = field }
+    table.insert(ADDED, { kind = kind, field = field })
   end
-  for _, type in ipairs(types_of(spec)) do
+  for _, type in ipairs(schema.known_types(kind)) do
     local bundled_case = (bundled.cases or {})[type]
-    ADDED[#ADDED + 1] = not bundled_case and { kind = kind, type = type } or nil
+    if not bundled_case then
+      table.insert(ADDED, { kind = kind, type = type })
+    end
     for _, field in ipairs(added_fields(spec.cases[type], bundled_case or {})) do
-      ADDED[#ADDED + 1] = { kind = kind, type = type, field = field }
+      table.insert(ADDED, { kind = kind, type = type, field = field })
     end
   end
 end
@@ -62,10 +55,12 @@ function additions.table(trace)
     "greatest:text",
   }
   for _, added in ipairs(ADDED) do
-    local records = added.type and trace[added.kind]:where("type == $type", added)
-      or trace[added.kind]
+    local records = trace[added.kind]
+    if added.type then
+      records = records:where("type == $type", added)
+    end
     local values = records:select { x = added.field or "nil" }
-    local least, greatest = values:value "min(x) .. ''", values:value "max(x) .. ''"
+    local least, greatest = values:value "tostring(min(x))", values:value "tostring(max(x))"
     if added.field and #records > 0 and not least then
       lutra.fail(PAST_THE_END:format(trace.name, added.field, added.kind))
     end
@@ -75,9 +70,9 @@ function additions.table(trace)
 end
 
 ---@param trace lutra.Trace
----@return lutra.Table? # the records of added types that have a time: device, stream, task, ts and name
+---@return lutra.Table[] # for each added type, its records that have a time: device, stream, task, ts and name
 function additions.instants(trace)
-  local found
+  local found = {}
   for _, kind, type in trace.additions:where("not field"):rows("kind", "type") do
     local rows = trace[kind]
       :ensure("stream", "task", "syscnt")
@@ -86,7 +81,7 @@ function additions.instants(trace)
       { "device", "stream", "task", "ts", "name = $name" },
       { name = ("%s type %d"):format(kind, type) }
     )
-    found = found and found:concat(rows) or rows
+    table.insert(found, rows)
   end
   return found
 end

@@ -1,31 +1,42 @@
 -- `syscnt` counts a device timer of fixed rate, not core cycles.
 local cjson = require "cjson.safe"
+local files = require "lutra.formats.ascend.files"
 local lutra = require "lutra"
 
 local clock = {}
 
----No timer runs for so long that it passes this, so a higher count is damage.
+---No timer runs for long enough to pass this, so a higher count is damage.
 clock.LIMIT = { most_ticks = math.maxinteger }
 
 -- Files with the names of 2020 come from the Ascend 910, as far as is known.
 local OLD_MHZ = 100
 
 ---@param mhz any
----@return integer?
+---@return integer? # nil unless it is a plausible rate
 local function hertz(mhz)
   local number = tonumber(mhz)
-  return number and number >= 0.001 and number <= 1e6 and math.floor(number * 1e6 + 0.5) or nil
+  if number and number >= 0.001 and number <= 1e6 then
+    return math.floor(number * 1e6 + 0.5)
+  end
+end
+
+---@param info any # a decoded info.json
+---@return any # its DeviceInfo[0].hwts_frequency
+local function stated_mhz(info)
+  if type(info) ~= "table" or type(info.DeviceInfo) ~= "table" then
+    return nil
+  end
+  local device = info.DeviceInfo[1]
+  if type(device) == "table" then
+    return device.hwts_frequency
+  end
 end
 
 ---@param trace lutra.Trace
 ---@param path string
 ---@return integer?
 local function from_info(trace, path)
-  local info = cjson.decode(lutra.source(path):text():bytes())
-  local devices = type(info) == "table" and info.DeviceInfo
-  local rate = type(devices) == "table"
-    and type(devices[1]) == "table"
-    and hertz(devices[1].hwts_frequency)
+  local rate = hertz(stated_mhz(cjson.decode(lutra.source(path):text():bytes())))
   if not rate then
     trace:report {
       kind = "unreadable_info",
@@ -33,35 +44,42 @@ local function from_info(trace, path)
       file = path,
     }
   end
-  return rate or nil
+  return rate
 end
 
----Each device's rate in Hz; or nil, if any is unknown, since a column cannot mix ticks with times.
----@param trace lutra.Trace
----@return table<integer, integer>|false
-function clock.rates(trace)
-  local given = trace.options.mhz
-    and (hertz(trace.options.mhz) or lutra.fail("--mhz must be from 0.001 to 1000000", 2))
-  local rates, assumed = {}, false
-  for device, old in pairs(trace._job.devices) do
-    rates[device] = given or trace._job.infos[device] and from_info(trace, trace._job.infos[device])
-    if not rates[device] and not old then
+---Each device's rate in Hz. It is nil if any is unknown, since a column cannot mix ticks with times.
+---@type fun(trace: lutra.Trace): table<integer, integer>?
+local rates_of = lutra.cached(function(trace)
+  local given = hertz(trace.options.mhz)
+  if trace.options.mhz and not given then
+    lutra.fail("--mhz must be from 0.001 to 1000000", 2)
+  end
+  local job, rates, is_assumed = files.job(trace), {}, false
+  for device, has_old_names in pairs(job.devices) do
+    local rate = given
+    if not rate and job.infos[device] then
+      rate = from_info(trace, job.infos[device])
+    end
+    if not rate and has_old_names then
+      rate, is_assumed = hertz(OLD_MHZ), true
+    elseif not rate then
       trace:report {
         kind = "unknown_clock",
         message = "no info.json gives the clock's rate, so times are in ticks; give --mhz",
       }
-      return false
+      return nil
     end
-    assumed = assumed or not rates[device]
-    rates[device] = rates[device] or hertz(OLD_MHZ)
+    rates[device] = rate
   end
-  if assumed then
+  if is_assumed then
     local message =
       "no info.json gives the clock's rate, so the Ascend 910's %d MHz is assumed; --mhz sets it"
     trace:report { kind = "assumed_clock", message = message:format(OLD_MHZ) }
   end
   return rates
-end
+end)
+
+local CONVERTED = "%s(if abs(%s) / hz < 9.2e9 then scale(%s, 1000000000, hz) end)"
 
 ---Turns columns of ticks into times. One that is too large for 64 bits of nanoseconds becomes null.
 ---@param trace lutra.Trace
@@ -69,12 +87,15 @@ end
 ---@param columns table<string, string> # each name, and its expression in ticks; only `ts` is an instant
 ---@return lutra.Table
 function clock.convert(trace, rows, columns)
-  local rates, definitions = trace._rates, {}
+  local rates, definitions = rates_of(trace), {}
   for name, ticks in pairs(columns) do
-    local time_unit = name == "ts" and "instant" or "duration"
-    local unit = rates and time_unit or "ticks"
-    local form = "%s(abs(%s) / hz < 9.2e9 and scale(%s, 1000000000, hz))"
-    definitions[name] = form:format(unit, ticks, ticks)
+    local unit = "duration"
+    if not rates then
+      unit = "ticks"
+    elseif name == "ts" then
+      unit = "instant"
+    end
+    definitions[name] = CONVERTED:format(unit, ticks, ticks)
   end
   return rows
     :with("hz = $rates[device] or 1000000000", { rates = rates or {} })

@@ -4,14 +4,19 @@ local lutra = require "lutra"
 
 local counters = {}
 
+---The name, and then the events to add up.
+---@alias lutra.AscendRatio { [1]: string, [integer]: integer, per?: integer }
+
+---@type lutra.AscendRatio[]
 local RATIOS = lutra.editable("formats/ascend/ratios", {
   list = {
     required = { 1, 2 },
     fields = { per = "integer" },
     list = "string|integer",
     check = function(ratio)
-      local is_named = type(ratio[1]) == "string" and ratio[1]:find "^%a[%w_]*$"
-      return not is_named and "a ratio starts with its name, which is one word" or nil
+      if type(ratio[1]) ~= "string" or not ratio[1]:find "^%a[%w_]*$" then
+        return "a ratio starts with its name, which is one word"
+      end
     end,
   },
 })
@@ -25,17 +30,19 @@ local DEPTH = 3
 ---@return string[]
 local function samples_of(trace)
   local paths = {}
-  for _, path in ipairs(trace.source and {} or lutra.files(trace.path, DEPTH, {})) do
-    paths[#paths + 1] = path:find "/sample%.json$"
-        and lfs.attributes(path, "mode") == "file"
-        and path
-      or nil
+  if trace.source then -- a file, such as an export, has none
+    return paths
+  end
+  for _, path in ipairs(lutra.files(trace.path, DEPTH, {})) do
+    if path:find "/sample%.json$" and lfs.attributes(path, "mode") == "file" then
+      table.insert(paths, path)
+    end
   end
   return paths
 end
 
 ---@param trace lutra.Trace
----@return string? # the events, as in "0x8,0xa"; nil unless all that the job's files say agree
+---@return string? # the events, as in "0x8,0xa"; nil if no sample.json names them, or two disagree
 local function events_of(trace)
   local said
   for _, path in ipairs(samples_of(trace)) do
@@ -53,16 +60,22 @@ local function events_of(trace)
   return said
 end
 
----@param ratio table # an entry of RATIOS
+---@param ratio lutra.AscendRatio
 ---@param sums table<integer, string> # for each event that was counted, the sum of its counter
 ---@return string? # an aggregate, unless an event is missing
 local function aggregate_of(ratio, sums)
   local parts = {}
   for index = 2, #ratio do
-    parts[#parts + 1] = sums[ratio[index]]
+    if not sums[ratio[index]] then
+      return nil
+    end
+    table.insert(parts, sums[ratio[index]])
   end
-  local whole = ratio.per and sums[ratio.per] or not ratio.per and "sum(1.0 * number(cycles))"
-  if whole and #parts == #ratio - 1 then
+  local whole = "sum(1.0 * number(cycles))"
+  if ratio.per then
+    whole = sums[ratio.per]
+  end
+  if whole then
     return ("%s = percent(100 * ((%s) / %s))"):format(ratio[1], table.concat(parts, " + "), whole)
   end
 end
@@ -73,16 +86,17 @@ function counters.ratios(trace)
   local sums, place = {}, 0
   for word in (events_of(trace) or ""):gmatch "[^,%s]+" do
     place = place + 1
-    local event = place <= 8 and tonumber(word)
-    if event then
+    local event = tonumber(word)
+    if event and place <= 8 then
       sums[event] = ("sum(1.0 * number(counter%d))"):format(place)
     end
   end
   local columns, is_given = {}, {}
   for _, ratio in ipairs(RATIOS) do
-    local column = not is_given[ratio[1]] and aggregate_of(ratio, sums)
-    if column then
-      columns[#columns + 1], is_given[ratio[1]] = column, true
+    local column = aggregate_of(ratio, sums)
+    if column and not is_given[ratio[1]] then
+      table.insert(columns, column)
+      is_given[ratio[1]] = true
     end
   end
   return columns

@@ -1,6 +1,7 @@
 -- Which files of a job folder hold what. Each is written in slices, and records straddle them.
 local lfs = require "lfs"
 local lutra = require "lutra"
+local report_unreadable = require "lutra.formats.common.unreadable"
 
 local files = {}
 
@@ -58,6 +59,24 @@ local function stream_named(folder, stem)
   end
 end
 
+---@param path string
+local function refuse_special_file(path)
+  local mode = lfs.attributes(path, "mode")
+  if mode and mode ~= "file" then
+    lutra.fail(("%s is a %s, not a file; remove it from the job"):format(path, mode))
+  end
+end
+
+---@param a lutra.AscendStream
+---@param b lutra.AscendStream
+---@return boolean
+local function by_device(a, b)
+  if a.device ~= b.device then
+    return a.device < b.device
+  end
+  return a.stem < b.stem
+end
+
 ---@param path string # of the job folder
 ---@return lutra.AscendStream[] # by device
 ---@return table<integer, string> # the path of each device's info.json
@@ -68,28 +87,62 @@ function files.find(path)
     local folder, name = file:match "^(.*)/(.*)"
     local stem, number = name:gsub("%.zst$", ""):gsub("%.gz$", ""):match "^(.*)%.slice_(%d+)$"
     local stream = stem and (by_stem[folder .. "/" .. stem] or stream_named(folder, stem))
-    local is_read = stream or name:find "^info%.json%.%d+$"
-    if is_read and (lfs.attributes(file, "mode") or "file") ~= "file" then
-      lutra.fail(
-        ("%s is a %s, not a file; remove it from the job"):format(
-          file,
-          lfs.attributes(file, "mode")
-        )
-      )
-    elseif stream then
-      streams[#streams + 1] = not by_stem[stream.stem] and stream or nil
-      by_stem[stream.stem] = stream
+    if stream then
+      refuse_special_file(file)
+      if not by_stem[stream.stem] then
+        by_stem[stream.stem] = stream
+        table.insert(streams, stream)
+      end
       -- A plain slice comes before a compressed copy of it.
       stream.slices[tonumber(number, 10)] = stream.slices[tonumber(number, 10)] or file
     elseif name:find "^info%.json%.%d+$" then
+      refuse_special_file(file)
       infos[tonumber(name:match "%d+$", 10)] = file
     end
   end
-  table.sort(streams, function(a, b)
-    return a.device < b.device or a.device == b.device and a.stem < b.stem
-  end)
+  table.sort(streams, by_device)
   return streams, infos, unreadable
 end
+
+local RECORD_KINDS =
+  { hwts = true, stars = true, aicore = true, ts_track = true, training = true, runtime = true }
+
+---@class lutra.AscendJob
+---@field streams lutra.AscendStream[]
+---@field infos table<integer, string> # the path of each device's info.json
+---@field devices table<integer, boolean> # for each device that has records: whether all its files have the old names
+
+---Refuses a folder that has nothing to read.
+---@type fun(trace: lutra.Trace): lutra.AscendJob
+files.job = lutra.cached(function(trace)
+  local streams, infos, unreadable = files.find(trace.path)
+  report_unreadable(trace, unreadable)
+  local devices, has_names, unread = {}, false, nil
+  for _, stream in ipairs(streams) do
+    if RECORD_KINDS[stream.kind] then
+      devices[stream.device] = devices[stream.device] ~= false and stream.old == true
+    elseif stream.kind == "tasks" then
+      has_names = true
+    elseif stream.kind == "unread" then
+      unread = stream.stem
+      trace:report {
+        kind = "unread_files",
+        message = "files in a layout that lutra does not read",
+        count = 1,
+        file = unread,
+      }
+    end
+  end
+  if not next(devices) then
+    local message = ("%s has no %s"):format(trace.name, files.LOOKED_FOR)
+    if unread then
+      lutra.fail(("%s; it has %s, whose layout lutra does not read"):format(message, unread))
+    elseif not has_names then
+      lutra.fail(message)
+    end
+  end
+  return { streams = streams, infos = infos, devices = devices }
+end)
 
 ---Runs of slices with no number missing.
 ---@param trace lutra.Trace
@@ -108,7 +161,9 @@ local function runs_of(trace, stream)
       count = number - expected,
       file = stream.stem .. ".slice_" .. expected,
     }
-    runs[#runs + 1] = (#runs == 0 or number > expected) and { whole = number == 0 } or nil
+    if #runs == 0 or number > expected then
+      table.insert(runs, { whole = number == 0 })
+    end
     table.insert(runs[#runs], stream.slices[number])
     expected = number + 1
   end
@@ -134,7 +189,7 @@ end
 ---@return lutra.AscendPart[]
 function files.open(trace, kind)
   local runs, parts, stems = {}, {}, {}
-  for _, stream in ipairs(trace._job.streams) do
+  for _, stream in ipairs(files.job(trace).streams) do
     if stream.kind == kind then
       if stems[stream.device] and kind ~= "tasks" then
         local message =
@@ -143,14 +198,15 @@ function files.open(trace, kind)
       end
       stems[stream.device] = stream.stem
       for _, run in ipairs(runs_of(trace, stream)) do
-        runs[#runs + 1], parts[#parts + 1] = run, { device = stream.device, whole = run.whole }
+        table.insert(runs, run)
+        table.insert(parts, { device = stream.device, whole = run.whole })
       end
     end
   end
-  for index, source in
-    ipairs(#runs > 0 and lutra.source(runs, { packed = is_packed }):parts() or {})
-  do
-    parts[index].source = source
+  if #runs > 0 then
+    for index, source in ipairs(lutra.source(runs, { packed = is_packed }):parts()) do
+      parts[index].source = source
+    end
   end
   return parts
 end

@@ -46,12 +46,14 @@ local function lines_of(trace, source, rule)
     count = tally.rejected,
     rows = tally.first_rejected,
   }
-  trace:report {
-    kind = "unterminated",
-    message = "files of names whose last line may be cut short",
-    count = tally.unterminated and 1 or 0,
-    rows = tally.unterminated,
-  }
+  if tally.unterminated then
+    trace:report {
+      kind = "unterminated",
+      message = "files of names whose last line may be cut short",
+      count = 1,
+      rows = tally.unterminated,
+    }
+  end
   return rows
 end
 
@@ -70,6 +72,12 @@ local function dictionary(trace, kind, rule, key, value)
   return rows:group(key, { [value] = "last(" .. value .. ")" })
 end
 
+---The `text` of each `hash`.
+---@type fun(trace: lutra.Trace): lutra.Table
+local hashes_of = lutra.cached(function(trace)
+  return dictionary(trace, "hashes", HASH_LINE, "hash", "text")
+end)
+
 ---@param trace lutra.Trace
 ---@param source lutra.Source
 ---@return lutra.Table
@@ -82,9 +90,10 @@ local function from_records(trace, source)
     count = tally.skipped:value "sum(bytes) or 0",
     example = false,
   }
+  local hashes = hashes_of(trace)
   rows = rows
-    :join(trace._hashes:select("op_hash = hash", "op_found = text"), "op_hash")
-    :join(trace._hashes:select("type_hash = hash", "type_found = text"), "type_hash")
+    :join(hashes:select("op_hash = hash", "op_found = text"), "op_hash")
+    :join(hashes:select("type_hash = hash", "type_found = text"), "type_hash")
   trace:report {
     kind = "unknown_hashes",
     message = "operators that are shown by a hash, because Framework.hash_dic lacks it",
@@ -95,15 +104,17 @@ local function from_records(trace, source)
     "stream",
     "task",
     "block_dim",
-    "op = op_is_text == 1 and op_text or op_found or '#' .. op_hash",
-    "op_type = type_is_text == 1 and type_text or type_found"
+    "op = if op_is_text == 1 then op_text else op_found or '#' .. op_hash end",
+    "op_type = if type_is_text == 1 then type_text else type_found end"
   )
 end
 
----@param trace lutra.Trace
----@return lutra.Table
-function names.hashes(trace)
-  return dictionary(trace, "hashes", HASH_LINE, "hash", "text")
+---Text in UTF-16 has zero bytes too, but starts with a byte-order mark.
+---@param source lutra.Source
+---@return boolean
+local function is_binary(source)
+  local head = source:bytes(1, 512)
+  return head:find("\0", 1, true) ~= nil and not head:find "^\xff\xfe"
 end
 
 ---The name of each task that is an operator. A type that is not given is taken from the name.
@@ -122,10 +133,12 @@ function names.operators(trace)
     })
     :finish()
   for _, part in ipairs(files.open(trace, "tasks")) do
-    local binary = part.source:bytes(1, 512):find("\0", 1, true)
-      and not part.source:bytes(1, 2):find "^\xff\xfe"
-    local found = binary and from_records(trace, part.source)
-      or lines_of(trace, part.source, TASK_LINE):with("any_stream = task >= " .. UNIQUE_FROM)
+    local found
+    if is_binary(part.source) then
+      found = from_records(trace, part.source)
+    else
+      found = lines_of(trace, part.source, TASK_LINE):with("any_stream = task >= " .. UNIQUE_FROM)
+    end
     rows = rows:concat(found:with("device = $device", part))
   end
   local types =
@@ -155,14 +168,15 @@ function names.add(trace, rows)
     { "device", "stream", "task" },
     { "op = last(op)", "op_type = last(op_type)" }
   )
-  local by_task = trace.operators
-    :where("any_stream")
-    :group({ "device", "task" }, { "op2 = last(op)", "type2 = last(op_type)" })
+  local by_task = trace.operators:where("any_stream"):group(
+    { "device", "task" },
+    { "task_op = last(op)", "task_op_type = last(op_type)" }
+  )
   return rows
     :join(exact, { "device", "stream", "task" })
     :join(by_task, { "device", "task" })
-    :with({ op = "op or op2", op_type = "op and op_type or not op and type2" })
-    :drop("op2", "type2")
+    :with({ "op_type = if op then op_type else task_op_type end", "op = op or task_op" })
+    :drop("task_op", "task_op_type")
 end
 
 return names

@@ -1,122 +1,28 @@
 -- Reading one kind of record from all devices, as formats/ascend/types describes it.
 local files = require "lutra.formats.ascend.files"
 local lutra = require "lutra"
+local schema = require "lutra.formats.ascend.schema"
 
 local reading = {}
 
-reading.KINDS = { "hwts", "stars", "aicore", "ts_track", "runtime", "training" }
-
--- The columns that lutra adds to those of a record.
-local TAKEN = { device = true, op = true, op_type = true, raw = true }
-
----@param fields table[]
----@param size any # of the record
----@return string? problem
-local function misfit_fields(fields, size)
-  local seen = {}
-  for _, field in ipairs(fields) do
-    local bytes = field.size or (tonumber(field[2]:match "%d+" or "8") or 8) // 8
-    if not field[1]:find "^[%a_][%w_]*$" then
-      return ("'%s' is no name for a field; use letters, digits and _"):format(field[1])
-    elseif seen[field[1]] or TAKEN[field[1]] then
-      return ("there is a column '%s' already; give the field another name"):format(field[1])
-    elseif
-      math.type(size)
-      and math.type(field.at)
-      and math.type(bytes)
-      and field.at + bytes > size
-    then
-      return ("the field '%s' lies past the end of a record of %d bytes"):format(field[1], size)
-    end
-    seen[field[1]] = true
-  end
-end
-
----@param spec lutra.RecordSpec
----@return string? problem # unless it is raised
-local function misfit(spec)
-  lutra.record(spec)
-  local problem, type_bits = misfit_fields(spec, spec.size), 8
-  for _, field in ipairs(spec) do
-    type_bits = field[1] == spec.by and field.bits or type_bits
-  end
-  for key, case in pairs(spec.cases or {}) do
-    problem = problem or misfit_fields(case, spec.size)
-    if key >> type_bits ~= 0 then
-      problem = problem
-        or ("no record can have the type %d: the highest is %d"):format(key, (1 << type_bits) - 1)
-    end
-  end
-  return problem
-end
-
-local FIELDS = { list = "table" }
-local RECORD = {
-  list = "table",
-  required = { "size" },
-  fields = {
-    size = "integer|string",
-    magic = "table",
-    endian = "string",
-    by = "string",
-    cases = { keys = "integer", values = FIELDS },
-  },
-  check = misfit,
+reading.CUT_HEAD = {
+  kind = "cut_head",
+  message = "bytes dropped before the first whole record",
+  where = "before == 0 and after > 0",
 }
 
----@param spec lutra.RecordSpec
----@return table<string, true> # the names of the fields of any type
-local function field_names(spec)
-  local names = {}
-  for _, field in ipairs(spec) do
-    names[field[1]] = true
-  end
-  for _, case in pairs(spec.cases or {}) do
-    for _, field in ipairs(case) do
-      names[field[1]] = true
-    end
-  end
-  return names
-end
-
----lutra's tables are made from the bundled fields.
----@param types table<string, lutra.RecordSpec>
----@return string? problem
-local function lacking_field(types)
-  for kind, bundled in pairs(lutra.original "formats/ascend/types") do
-    local names, lacking = field_names(types[kind]), {}
-    for name in pairs(field_names(bundled)) do
-      lacking[#lacking + 1] = not names[name] and name or nil
-    end
-    if #lacking > 0 then
-      table.sort(lacking)
-      return ("%s has lost the field '%s'; add a type as cases[N] = { ... }"):format(
-        kind,
-        lacking[1]
-      )
-    end
-  end
-end
-
-local SHAPE = { required = reading.KINDS, fields = {}, check = lacking_field }
-for _, kind in ipairs(reading.KINDS) do
-  SHAPE.fields[kind] = RECORD
-end
-
-reading.types, reading.bundled = lutra.editable("formats/ascend/types", SHAPE)
-
--- The kind of problem for skipped bytes, by where they are in their stream.
-reading.GAPS = {
-  { "cut_head", "before == 0 and after > 0", "bytes dropped before the first whole record" },
+-- The problem that skipped bytes are, by how many bytes of their stream lie `before` and `after` them.
+local GAPS = {
+  reading.CUT_HEAD,
   {
-    "cut_tail",
-    "before > 0 and after == 0 and bytes < $size",
-    "bytes dropped of a cut last record",
+    kind = "cut_tail",
+    message = "bytes dropped of a cut last record",
+    where = "before > 0 and after == 0 and bytes < $size",
   },
   {
-    "skipped_bytes",
-    "(before > 0) == (after > 0) or after == 0 and bytes >= $size",
-    "bytes skipped that hold no record",
+    kind = "skipped_bytes",
+    message = "bytes skipped that hold no record",
+    where = "(before > 0 and after > 0) or (after == 0 and (before == 0 or bytes >= $size))",
   },
 }
 
@@ -132,11 +38,11 @@ local function report_gaps(trace, source, skipped, size)
       length = #source,
     }
   )
-  for _, kind in ipairs(reading.GAPS) do
-    local rows = gaps:where(kind[2], { size = size })
+  for _, gap in ipairs(GAPS) do
+    local rows = gaps:where(gap.where, { size = size })
     trace:report {
-      kind = kind[1],
-      message = kind[3],
+      kind = gap.kind,
+      message = gap.message,
       rows = rows,
       count = rows:value "sum(bytes) or 0",
       example = false,
@@ -154,12 +60,17 @@ local LARGEST = 40
 ---@param spec? lutra.RecordSpec # in the place of the kind's own
 ---@return lutra.Table
 function reading.records(trace, kind, align, spec)
-  spec = spec or reading.types[kind]
+  spec = spec or schema.types[kind]
   local parts, tables = files.open(trace, kind), {}
   local record, size = lutra.record(spec), math.tointeger(spec.size) or LARGEST
-  parts[1] = parts[1] or { source = lutra.source_of "", device = 0, whole = true }
+  if #parts == 0 then -- so that the table still has its columns
+    parts[1] = { source = lutra.source_of "", device = 0, whole = true }
+  end
   for index, part in ipairs(parts) do
-    local source = align and align(part, record) or part.source
+    local source = part.source
+    if align then
+      source = align(part, record)
+    end
     local rows, tally = source:match(record)
     if #tally.skipped > 0 then
       report_gaps(trace, source, tally.skipped, size)
@@ -173,11 +84,8 @@ end
 ---@param kind string
 ---@return lutra.Table # those of a type that has no case
 function reading.unknown(rows, kind)
-  local known = {}
-  for key in pairs(reading.types[kind].cases) do
-    known[#known + 1] = key
-  end
-  table.sort(known)
+  local known = schema.known_types(kind)
+  -- Most records have one of the first few types, and one comparison is enough to pass over those.
   local first_missing = 0
   while known[first_missing + 1] == first_missing do
     first_missing = first_missing + 1

@@ -30,9 +30,9 @@ end
 
 -- A block's flag says which of its fields hold a value.
 local BY_FLAG = {
-  "status = flag == 1 and status",
-  "cycles = flag == 0 and cycles",
-  "overflowed = flag == 1 and overflowed",
+  "status = if flag == 1 then status end",
+  "cycles = if flag == 0 then cycles end",
+  "overflowed = if flag == 1 then overflowed end",
 }
 
 ---@param trace lutra.Trace
@@ -44,9 +44,9 @@ function records.hwts(trace)
   report_unknown(trace, unknown)
   local is_block = "type == 3 or type == 4"
   local untimed = unknown:group("type"):values "type"
-  untimed[#untimed + 1] = 4
+  table.insert(untimed, 4) -- a block's counters
   return rows
-    :with({ syscnt = "not (type in $untimed) and syscnt" }, { untimed = untimed })
+    :with({ syscnt = "if not (type in $untimed) then syscnt end" }, { untimed = untimed })
     :beside(rows:where(is_block):select(BY_FLAG), is_block)
 end
 
@@ -78,8 +78,11 @@ end
 ---@param record lutra.Record
 ---@return integer
 local function training_shift(part, record)
+  if part.whole then
+    return 0
+  end
   local best, most = 0, 0
-  for shift = 0, part.whole and -1 or 19 do
+  for shift = 0, 19 do
     local small =
       part.source:sub(shift + 1, shift + 2000):match(record):value "count(tag > 0 and tag < 256)"
     if small > most then
@@ -96,8 +99,8 @@ function records.training(trace)
     local shift = training_shift(part, record)
     local _, head = part.source:sub(1, shift):match(record)
     trace:report {
-      kind = reading.GAPS[1][1],
-      message = reading.GAPS[1][3],
+      kind = reading.CUT_HEAD.kind,
+      message = reading.CUT_HEAD.message,
       rows = head.skipped,
       count = shift,
       example = false,
@@ -108,15 +111,17 @@ end
 
 local HWTS_BYTES = 64
 
----`cnt` cannot show a loss of 16 records, as of a zeroed page or a missing file, but their places do.
+-- `cnt` cannot show a loss of 16 records, as of a zeroed page or a missing file, but the records' positions do.
+local FOLLOWS_LOSS =
+  "(cnt - prev(cnt)) & 15 > 1 or cnt == prev(cnt) or (prev(place) and place - prev(place) ~= $size)"
+
 ---@param hwts lutra.Table
 ---@return lutra.Table # with `losses`: at how many places its device's records have been missing so far
 function records.with_losses(hwts)
-  local jumps =
-    "(cnt - prev(cnt)) & 15 > 1 or cnt == prev(cnt) or place - prev(place) - $size ~= 0 and prev(place)"
-  local counted = hwts
-    :select("device", "cnt", "place = position(raw)")
-    :over("device", ("losses = count(%s)"):format(jumps), { size = HWTS_BYTES })
+  local counted =
+    hwts
+      :select("device", "cnt", "place = position(raw)")
+      :over("device", ("losses = count(%s)"):format(FOLLOWS_LOSS), { size = HWTS_BYTES })
   return hwts:beside(counted:select "losses")
 end
 

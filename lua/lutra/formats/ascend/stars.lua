@@ -1,16 +1,17 @@
 -- The records of stars_soc.
 local files = require "lutra.formats.ascend.files"
 local reading = require "lutra.formats.ascend.reading"
+local schema = require "lutra.formats.ascend.schema"
 
 -- Two bits of the stream's field say that it holds part of the task's number.
 local UNPACKED_IDS = {
   "field = stream",
   "widens_task = field & 0x1000 > 0",
   "is_swapped = not widens_task and field & 0x2000 > 0",
-  "stream = (is_swapped and task or field) & 0x7ff",
-  "widened = widens_task and (task & 0x1fff | field & 0xe000)",
-  "swapped = is_swapped and (field & 0x0fff | task & 0xf000)",
-  "task = widened or swapped or task",
+  "stream = (if is_swapped then task else field end) & 0x7ff",
+  "widened = task & 0x1fff | field & 0xe000",
+  "swapped = field & 0x0fff | task & 0xf000",
+  "task = if widens_task then widened elseif is_swapped then swapped else task end",
 }
 
 -- On the newest chips a record is half as long. It names no stream, and the two ids are the halves of the task's.
@@ -20,10 +21,17 @@ local SHORT_IDS = { "task = task << 16 | stream", "stream = nil" }
 ---@param trace lutra.Trace
 ---@return lutra.RecordSpec? # if the records are short, as their magic numbers show
 local function short_layout(trace)
-  local spec, part = reading.types.stars, files.open(trace, "stars")[1]
-  local head, magic = part and part.source:bytes(1, 4096) or "", assert(spec.magic)[1]
-  local between = ("."):rep(SHORT - #magic)
-  if not head:find(magic .. between .. magic .. (#head > 2 * SHORT and between .. magic or "")) then
+  local spec, part = schema.types.stars, files.open(trace, "stars")[1]
+  if not part then
+    return nil
+  end
+  local head, magic = part.source:bytes(1, 4096), assert(spec.magic)[1]
+  local next_magic = ("."):rep(SHORT - #magic) .. magic
+  local pattern = magic .. next_magic
+  if #head > 2 * SHORT then
+    pattern = pattern .. next_magic
+  end
+  if not head:find(pattern) then
     return nil
   end
   local short = {}
@@ -45,6 +53,11 @@ return function(trace)
     rows = reading.unknown(rows, "stars"),
     example = false,
   }
-  local ids = rows:select("stream", "task"):with(short and SHORT_IDS or UNPACKED_IDS)
+  local ids = rows:select("stream", "task")
+  if short then
+    ids = ids:with(SHORT_IDS)
+  else
+    ids = ids:with(UNPACKED_IDS)
+  end
   return rows:beside(ids:select("stream", "task"))
 end

@@ -1,5 +1,6 @@
 -- Training steps. Until 2021 their points were in the training trace; since then they are in ts_track.
 local clock = require "lutra.formats.ascend.clock"
+local lutra = require "lutra"
 
 local steps = {}
 
@@ -7,21 +8,25 @@ local steps = {}
 ---@param last_tag integer # that of a step's end
 ---@return string?
 local function training_point(tag, last_tag)
-  if tag == last_tag then
+  if tag == 1 then
+    return "forward"
+  elseif tag == 2 then
+    return "backward"
+  elseif tag == last_tag then
     return "end"
   elseif tag > 2 and tag < last_tag then
     return "collective"
   end
-  return ({ "forward", "backward" })[tag]
 end
 
 ---The end's tag was 255 until December 2020, and 65535 since. Tag 0, or one above the end's (the
 ---job's id), opens a step. The tags between alternate on each stream, as a collective's start and end.
----@param trace lutra.Trace
+---@param training lutra.Table
 ---@return lutra.Table
-local function training_points(trace)
-  local ends = trace.training:group("device", { last_tag = "max(tag == 65535 and 65535 or 255)" })
-  return trace.training
+local function training_points(training)
+  local ends =
+    training:group("device", { last_tag = "if count(tag == 65535) > 0 then 65535 else 255 end" })
+  return training
     :join(ends, "device")
     :over("device", { nth = "count(tag == 0 or tag > last_tag or prev(tag) == last_tag)" })
     :map({ "tag", "last_tag" }, "point:text", training_point)
@@ -34,31 +39,35 @@ end
 local POINTS =
   { [2] = "forward", [3] = "backward", [4] = "end", [60000] = "start", [60001] = "stop" }
 
-local IS_TAG = "count(%s <= 4 or %s >= 10000 and %s < 30000 or %s in {60000, 60001})"
+---@param points lutra.Table
+---@param column string
+---@return integer # how many of its values are possible tags
+local function count_tags(points, column)
+  return points
+    :select({ x = column })
+    :value "count(x <= 4 or (x >= 10000 and x < 30000) or x in {60000, 60001})"
+end
 
 ---The newest chips write a point's tag where the others have its stream, and its stream where those have its task.
 ---Only the values tell.
 ---@param points lutra.Table
 ---@return lutra.Table
 local function in_usual_order(points)
-  local as_usual, as_newest =
-    points:value((IS_TAG:gsub("%%s", "tag"))), points:value((IS_TAG:gsub("%%s", "stream")))
-  if as_newest == #points and 2 * as_usual < #points then
+  if count_tags(points, "stream") == #points and 2 * count_tags(points, "tag") < #points then
     return points:with { "tag = stream", "stream = task" }
   end
   return points
 end
 
----@param trace lutra.Trace
+---@param ts_track lutra.Table
+---@param training lutra.Table # a device that has these records takes its steps from them
 ---@return lutra.Table
-local function track_points(trace)
-  local covered = trace.training:group("device", { covered = "count()" })
-  return in_usual_order(trace.ts_track:where "type == 10")
-    :join(covered, "device")
-    :where("not covered")
+local function track_points(ts_track, training)
+  return in_usual_order(ts_track:where "type == 10")
+    :anti_join(training, "device")
     :over({ "device", "model" }, { nth = "count(step ~= prev(step) or tag == 0 or tag == 60000)" })
     :with({
-      point = "$points[tag] or tag >= 10000 and tag < 20000 and 'collective'",
+      point = "if tag >= 10000 and tag < 20000 then 'collective' else $points[tag] end",
       opens = "tag % 2 == 0",
     }, { points = POINTS })
     :select("device", "model", "nth", "point", "opens", "stream", "syscnt")
@@ -66,13 +75,12 @@ end
 
 local STEP = { "device", "model", "nth" }
 
----A step starts at the end of the one before, or else at its own forward start. One that lacks a point
----is left out, and the rest are numbered.
----@param trace lutra.Trace
----@return { points: lutra.Table, steps: lutra.Table } # in ticks
-function steps.read(trace)
-  local points = training_points(trace)
-    :concat(track_points(trace))
+---The `points` and the `steps`, in ticks. A step starts at the end of the one before, or else at its own forward
+---start. One that lacks a point is left out, and the rest are numbered.
+---@type fun(trace: lutra.Trace): { points: lutra.Table, steps: lutra.Table }
+local in_ticks = lutra.cached(function(trace)
+  local points = training_points(trace.training)
+    :concat(track_points(trace.ts_track, trace.training))
     :where("point and syscnt <= $most_ticks", clock.LIMIT)
   local all = points
     :group(STEP, {
@@ -81,9 +89,9 @@ function steps.read(trace)
       "marked_start = first(point == 'start' and syscnt)",
       "stop = last(point == 'stop' and syscnt) or last(point == 'end' and syscnt)",
     })
-    :over({ "device", "model" }, { start = "prev(nth) == nth - 1 and prev(stop) or forward" })
+    :over({ "device", "model" }, "previous_stop = if prev(nth) == nth - 1 then prev(stop) end")
     :with {
-      "start = marked_start or start",
+      "start = marked_start or previous_stop or forward",
       "in_order = start <= forward and forward <= backward and backward <= stop",
       "whole = in_order or marked_start <= stop",
     }
@@ -100,7 +108,7 @@ function steps.read(trace)
     "tail = stop - backward",
   }
   return { points = points, steps = whole }
-end
+end)
 
 local PARTS =
   { total = "total", interval = "interval", forward_backward = "forward_backward", tail = "tail" }
@@ -109,7 +117,7 @@ local PARTS =
 ---@return lutra.Table
 function steps.table(trace)
   local rows =
-    clock.convert(trace, clock.convert(trace, trace._steps.steps, PARTS), { ts = "start" })
+    clock.convert(trace, clock.convert(trace, in_ticks(trace).steps, PARTS), { ts = "start" })
   return rows:select("device", "step", "total", "interval", "forward_backward", "tail", "ts")
 end
 
@@ -121,20 +129,21 @@ function steps.means(trace)
   for index, part in ipairs { "total", "interval", "forward_backward", "tail" } do
     means[index + 1] = ("%s = number(mean(ticks(%s)))"):format(part, part)
   end
-  return clock.convert(trace, trace._steps.steps:where("step > 1"):group("device", means), PARTS)
+  return clock.convert(trace, in_ticks(trace).steps:where("step > 1"):group("device", means), PARTS)
 end
 
 ---`number` counts the collectives of one stream within a step.
 ---@param trace lutra.Trace
 ---@return lutra.Table
 function steps.collectives(trace)
-  local rows = trace._steps.points
+  local found = in_ticks(trace)
+  local rows = found.points
     :where("point == 'collective'")
     :over({ "device", "model", "nth", "stream" }, {
-      "ticks = opens and next(opens) == false and next(syscnt) - syscnt",
+      "ticks = if opens and next(opens) == false then next(syscnt) - syscnt end",
       "number = count(opens)",
     })
-    :join(trace._steps.steps:select("device", "model", "nth", "step"), STEP)
+    :join(found.steps:select("device", "model", "nth", "step"), STEP)
     :where "step and ticks >= 0"
   return clock
     .convert(trace, rows, { ts = "syscnt", dur = "ticks" })

@@ -6,11 +6,12 @@ local MAGIC = { "\xd3\x6b", at = 2 }
 -- msprof keeps only these low bits of a stream's number, and names are keyed by them.
 local STREAM_BITS = 11
 
----@param fields table
+---@generic T: lutra.RecordField[]
+---@param fields T
 ---@param type string
 ---@param at integer
 ---@param size integer # of each
----@return table fields
+---@return T fields
 local function with_counters(fields, type, at, size)
   for index = 1, 8 do
     fields[#fields + 1] = { "counter" .. index, type, at = at + size * (index - 1) }

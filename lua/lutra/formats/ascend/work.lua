@@ -1,6 +1,7 @@
 -- A job's runs and steps, as the model `devices` takes them.
 local clock = require "lutra.formats.ascend.clock"
 local overlaps = require "lutra.models.common.overlaps"
+local paired_runs = require "lutra.formats.ascend.runs"
 
 local work = {}
 
@@ -20,17 +21,18 @@ local TASK_KINDS = {
 ---unless no task has a name at all.
 ---@param trace lutra.Trace
 ---@return lutra.Table
-function work.pieces(trace)
-  local values =
-    { kinds = TASK_KINDS, unnamed = trace.runs:value "count(op)" > 0 and "other" or "compute" }
-  local typed = trace.runs:beside(trace._starts_and_ends.timed:select "task_type"):with({
+function work.all(trace)
+  local values = { kinds = TASK_KINDS, unnamed = "compute" }
+  if trace.runs:value "count(op)" > 0 then
+    values.unnamed = "other"
+  end
+  local typed = trace.runs:beside(paired_runs(trace).timed:select "task_type"):with({
     "by_type = $kinds[task_type]",
     "if_unnamed = if task_type then by_type or 'other' else $unnamed end",
-    ("if_named = if %s then 'communication' elseif by_type == 'copy' then by_type else 'compute' end"):format(
-      IS_COLLECTIVE
-    ),
+    "is_collective = " .. IS_COLLECTIVE,
+    "if_named = if is_collective then 'communication' elseif by_type == 'copy' then 'copy' else 'compute' end",
   }, values)
-  local runs = typed:where("by_type ~= 'none' or not by_type"):select({
+  local runs = typed:where("by_type ~= 'none'"):select({
     "ts",
     "dur",
     "name = op or 'task ' .. task",
@@ -60,7 +62,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # from the last record before each loss to the first after it
 local function lost_in(trace)
-  local edges = trace._starts_and_ends.edges:where "losses"
+  local edges = paired_runs(trace).edges:where "losses"
   if edges:value "max(losses) or 0" == 0 then
     edges = edges:head(0)
   end
@@ -80,13 +82,17 @@ local LONGEST_SILENCE = 1000000000
 function work.gaps(trace)
   local runs = trace.runs:where "ts and dur"
   local pauses = overlaps.pauses(runs, "device")
-  local longest = runs:unit "dur" == "ticks" and math.maxinteger or LONGEST_SILENCE
-  local logged =
-    runs:group("device", { "start = min(ts)", "dur = max(ts + dur) - start" }):with "ts = start"
+  local long_pauses = pauses:head(0) -- ticks have no known length
+  if runs:unit "dur" ~= "ticks" then
+    long_pauses = pauses:where("dur > $longest", { longest = LONGEST_SILENCE })
+  end
+  local logged = runs
+    :group("device", { "start = min(ts)", "dur = max(ts + dur) - start" })
+    :rename { ts = "start" }
   local whole = trace.files:group("device"):cross_join(trace:between())
   return whole
     :subtract(logged, "device")
-    :concat(pauses:where("number(dur) > $longest", { longest = longest }))
+    :concat(long_pauses)
     :select("ts", "dur", "device", "recorded = false", "cause = 'missing'")
     :concat(lost_in(trace))
 end
