@@ -20,42 +20,26 @@ local TEXT = lutra.rule {
   { "frame", "END OF FRAME {frame:id}{? (ctx {ctx:id})?}" },
 }
 
--- A driver's own JSON is read by line, because drivers often leave it invalid.
-local JSON = lutra.rule {
-  { "name", '"event": "{name:[%w_]}",' },
-  { "time", '"time_ns": "{ts:ns}",' },
-  { "params", '"params": \\{{payload:rest}' },
-  { "batch", '"events": [' },
-  { "frame", '"frame": {frame:id},' },
-  { "context", '"ctx": {ctx:id},' },
-  { "batches", '"batches": [', ignore = true },
-  { "duration", '"duration_ns": {_:word}', ignore = true },
-  { "punctuation", "{_:[%[%]{},]}", ignore = true },
-}
-
 local HEAD_BYTES = 1 << 16
 
----A driver ends every line, so one with no ending was cut, perhaps inside a number.
----@param trace lutra.Trace
----@param rule lutra.Rule
----@return lutra.Table
-local function whole_lines(trace, rule)
-  local _, last = trace.source:whole_lines()
-  local ends_json = last and rule == JSON and last:get("raw"):find "^%]%s*$"
-  return (trace.source:match(rule, { whole_lines = not ends_json }))
-end
+-- A driver ends every line, so one with no ending was cut, perhaps inside a number.
+local WHOLE = { whole_lines = true }
 
 ---Each context prints a header. Newer drivers also name the context on every line.
 ---@param trace lutra.Trace
 ---@return lutra.Table
 local function read_csv(trace)
   local head = trace.source:bytes(1, HEAD_BYTES)
-  local named = head:find(",ctx=", 1, true) and head:find "%d,[%w_]+,ctx=%d+%s*\n"
-  local rows = whole_lines(trace, named and CSV_WITH_CONTEXTS or CSV)
+  if head:find(",ctx=", 1, true) and head:find "%d,[%w_]+,ctx=%d+%s*\n" then
+    return trace.source
+      :match(CSV_WITH_CONTEXTS, WHOLE)
+      :where("name")
+      :over({}, { context = "last(ctx) or 0" })
+  end
+  local rows = trace.source:match(CSV, WHOLE)
   local events = rows:where "name"
-  if named then
-    return events:over({}, { context = "last(ctx) or 0" })
-  elseif #rows - #events == rows:head(1):value "count(not name)" then
+  local headers_on_top = rows:head(1):value "count(not name)"
+  if #rows - #events == headers_on_top then
     return events:with "context = 0"
   end
   return rows
@@ -63,20 +47,19 @@ local function read_csv(trace)
     :where "name"
 end
 
----Frames count from 0 in each context.
----@param marks lutra.Table # the lines that give a frame's number
----@return lutra.Table
-local function with_contexts(marks)
-  return marks:over({}, { context = "ctx or count(frame <= prev(frame))" })
-end
-
----A frame's number follows its events, so that of a cut last frame is worked out.
+---A frame's number follows its events, so that of a cut last frame is worked out. Frames count from 0 in each context.
 ---@param trace lutra.Trace
 ---@return lutra.Table
 local function read_text(trace)
-  local rows = whole_lines(trace, TEXT):over({}, { part = "count(frame)" })
-  local ends = with_contexts(rows:where "frame"):select("part = part - 1", "frame", "context")
-  local last = #ends > 0 and ends:record(#ends) or { frame = -1, context = 0 }
+  local rows = trace.source:match(TEXT, WHOLE):over({}, { part = "count(frame)" })
+  local ends = rows
+    :where("frame")
+    :over({}, { context = "ctx or count(frame <= prev(frame))" })
+    :select("part = part - 1", "frame", "context")
+  local last = { frame = -1, context = 0 }
+  if #ends > 0 then
+    last = ends:record(#ends)
+  end
   return rows
     :over("part", { batch = "max(count(rule == 'batch') - 1, 0)" })
     :where("name")
@@ -85,77 +68,11 @@ local function read_text(trace)
     :with({ "frame = frame or $frame + 1", "context = context or $context" }, last)
 end
 
----Spells JSON's parameters as the other forms do.
----@param params string # after the opening brace
----@return string
----@return boolean invalid
-local function respelled(params)
-  local free = params:match '^"unstructured": "(.*)"}$'
-  if free then
-    return free, false
-  end
-  local before, label = params:match '^(.-)"str": "(.*)'
-  local text = (before or params)
-    :gsub("}$", ",")
-    :gsub('"([%w_]+)": "(.-)"', "%1=%2")
-    :gsub("^,$", "")
-  if not label then
-    return text, not params:find "}$"
-  end
-  local closed = label:match '^(.*)"}$'
-  return ("%sstr=%s,"):format(text, closed or label), not closed or closed:find '["\\%c]' ~= nil
-end
-
----A driver starts a line with each member of an event.
----@param head string
----@return boolean
-local function is_reformatted(head)
-  return head:find '[^\n]"event"%s*:'
-      and head:find '[^\n]"time_ns"%s*:'
-      and not head:find '\n"params"'
-    or false
-end
-
+---Loaded late, since this file is read to tell the format of any trace.
 ---@param trace lutra.Trace
 ---@return lutra.Table
 local function read_json(trace)
-  local head = trace.source:bytes(1, HEAD_BYTES)
-  if is_reformatted(head) then
-    return require "lutra.formats.utrace.reformatted"(trace)
-  end
-  local rows = whole_lines(trace, JSON):over(
-    {},
-    { part = "count(frame)", ctx = "frame and prev(ctx)" }
-  )
-  local events = rows
-    :over(
-      "part",
-      { batch = "max(count(rule == 'batch') - 1, 0)", ts = "prev(ts)", name = "prev(prev(name))" }
-    )
-    :where("rule == 'params'")
-    :drop("frame")
-    :join(with_contexts(rows:where "frame"):select("part", "frame", "context"), "part")
-    :map("payload", { "payload:text", "invalid:bool" }, respelled)
-  local whole = events:where "name and ts and frame"
-  trace:report {
-    kind = "invalid_json",
-    message = "events whose JSON is invalid, and was read by line",
-    rows = whole:where "invalid",
-  }
-  trace:report {
-    kind = "incomplete_events",
-    message = "events left out because they lack their time, parameters or frame",
-    count = math.max(rows:value "count(name)", #events) - #whole,
-  }
-  -- A whole file ends by closing the batches, the frame and the list.
-  local ending = trace.source:bytes(-256):gsub("%s", "")
-  if not ending:find "%d}%]}%]$" and not ending:find "%[%]}%]$" then
-    trace:report {
-      kind = "cut_json",
-      message = "the JSON is cut short, as when the application is killed",
-    }
-  end
-  return whole
+  return require "lutra.formats.utrace.json"(trace)
 end
 
 ---@param trace lutra.Trace
@@ -192,7 +109,9 @@ function lines.reader_of(source)
       end
     end
   end
-  return spreadsheet.has_header(source:bytes(1, HEAD_BYTES)) and read_csv or nil
+  if spreadsheet.has_header(source:bytes(1, HEAD_BYTES)) then
+    return read_csv
+  end
 end
 
 ---@param trace lutra.Trace
@@ -211,7 +130,14 @@ end
 ---@return lutra.Table
 function lines.events(trace)
   local read = lines.reader_of(trace.source) or read_csv
-  return read(trace):select("ts = ts > 0 and ts", "name", "context", "frame", "batch", "payload")
+  return read(trace):select(
+    "ts = if ts > 0 then ts end",
+    "name",
+    "context",
+    "frame",
+    "batch",
+    "payload"
+  )
 end
 
 return lines

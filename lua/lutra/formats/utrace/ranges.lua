@@ -1,41 +1,53 @@
 -- Pairs events into ranges. Lines are in the order of recording, not of time, and pair in that order.
 local arguments = require "lutra.formats.utrace.arguments"
 local lutra = require "lutra"
-local meanings = require "lutra.formats.utrace.meanings"
+local schema = require "lutra.formats.utrace.schema"
+local zeros = require "lutra.formats.common.zeros"
 
----@type table<string, lutra.Maker>
-local tables = {}
+local ranges = {}
+
+---The places where the file has zeros for lines.
+---@type fun(trace: lutra.Trace): lutra.Table
+ranges.zeros = lutra.cached(function(trace)
+  return zeros.runs(trace, trace.source)
+end)
 
 ---anv marks only the boundaries between frames, so its first end and last begin are alone.
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
-local function report_loose_ends(trace, rows)
-  local loose = rows:where "kind and not mate"
-  loose = loose
-    :over({ "context", "level", "opens" }, { normal = "level == 'frame' and count() == 1" })
-    :where "not normal"
-  trace:report { kind = "unmatched", message = "ends with no begin", rows = loose:where "not opens" }
+local function report_unmatched(trace, rows)
+  local unmatched = rows
+    :where("kind and not mate")
+    :over({ "context", "level", "opens" }, "is_expected = level == 'frame' and count() == 1")
+    :where "not is_expected"
+  trace:report {
+    kind = "unmatched",
+    message = "ends with no begin",
+    rows = unmatched:where "not opens",
+  }
   trace:report {
     kind = "unfinished",
     message = "ranges that begin and never end",
-    rows = loose:where "opens",
+    rows = unmatched:where "opens",
   }
 end
 
----Every event, with its meaning and its `mate`.
-function tables._paired(trace)
+---Every event, with the columns of `schema.classify` and its `mate`.
+---@type fun(trace: lutra.Trace): lutra.Table
+ranges.paired = lutra.cached(function(trace)
   local events, keys = trace.events, { "context", "kind" }
-  if #trace._zeros > 0 then -- nothing pairs across missing lines
-    events = events:beside(events:select("ts = position(raw)"):asof(trace._zeros):select "losses")
+  local holes = ranges.zeros(trace)
+  if #holes > 0 then -- nothing pairs across missing lines
+    events = events:beside(events:select("ts = position(raw)"):asof(holes):select "losses")
     table.insert(keys, "losses")
   end
   local rows = events
-    :map("name", meanings.COLUMNS, meanings.of)
+    :map("name", schema.COLUMNS, schema.classify)
     :pair { by = keys, open = "opens", close = "opens == false" }
     :drop("parent", "depth")
-  report_loose_ends(trace, rows)
+  report_unmatched(trace, rows)
   return rows
-end
+end)
 
 local ARGUMENTS = arguments:pick {
   { "count", "int", key = { "count", "draw_count", "instance_count" } },
@@ -50,21 +62,22 @@ local ARGUMENTS = arguments:pick {
 }
 local SIZE = lutra.rule "{x:id}x{y:id}x{z:id}"
 
----A count of 0 is unknown: the driver could not see an indirect one.
+-- The number of work groups. A size so large that its product could overflow is damage.
+local GROUPS = "if x * y < 1 << 32 then x * y * z end"
+
+---A draw has a count, a dispatch has x, y and z, and an indirect dispatch has those as its `size`. A count of 0 is
+---unknown: the driver could not see an indirect one.
 ---@param rows lutra.Table
 ---@return lutra.Table
 local function with_counts(rows)
-  local sizes = rows
-    :where("size")
-    :select("size")
-    :match("size", SIZE)
-    :select { indirect = "x * y < 1 << 32 and x * y * z" }
+  local sizes = rows:where("size"):select("size"):match("size", SIZE):select { indirect = GROUPS }
   return rows:beside(sizes, "size"):with {
-    "count = count or x * y < 1 << 32 and x * y * z or indirect",
-    "count = count > 0 and count",
+    ("count = count or (%s) or indirect"):format(GROUPS),
+    "count = if count > 0 then count end",
   }
 end
 
+---The arguments of a begin and its end, as one payload.
 ---@param opening? string
 ---@param closing? string
 ---@return string
@@ -82,33 +95,32 @@ end
 ---@param rows lutra.Table
 ---@return lutra.Table
 local function with_pass_numbers(rows)
-  local edges = rows
-    :where("level == 'pass'")
-    :over({}, { begun = "opens and count(opens)" })
-    :over("context", {
-      number = "(opens or mate) and last(begun) or 0",
-      after = "begun or 0",
+  local is_edge = "level == 'pass'"
+  local edges =
+    rows:where(is_edge):over({}, "begun = if opens then count(opens) end"):over("context", {
+      "at_edge = if opens or mate then last(begun) or 0 else 0 end",
+      "after_edge = begun or 0",
     })
   return rows
-    :beside(edges:select("number", "after"), "level == 'pass'")
-    :over("context", { pass_number = "number or last(after) or 0" })
+    :beside(edges:select("at_edge", "after_edge"), is_edge)
+    :over("context", "pass_number = at_edge or last(after_edge) or 0")
 end
 
----@param trace lutra.Trace
----@return lutra.Table # every end, with `at` and `mate` as rows of `_paired`
-function tables._ends(trace)
-  local rows = trace._paired:with { at = "row()", stop = "ts", ts = "ts[mate]" }
+---Every end, with its range's times and arguments. `at` and `mate` are the rows of the end and its begin in `paired`.
+---@type fun(trace: lutra.Trace): lutra.Table
+ranges.ends = lutra.cached(function(trace)
+  local rows = ranges.paired(trace):with { "at = row()", "stop = ts", "ts = ts[mate]" }
   if rows:value "count(opening_arguments)" > 0 then
     rows =
       rows:with("opening = payload[mate]"):map({ "opening", "payload" }, "payload:text", merged)
   end
   rows = with_pass_numbers(rows:where "opens == false or level == 'pass'")
     :where("not opens")
-    :with "dur = stop >= ts and stop - ts"
+    :with "dur = if stop >= ts then stop - ts end"
   if rows:value "count(level == 'pass' and role == 'work')" > 0 then
     rows = rows:with {
       "is_inside_pass = level ~= 'pass' and pass_number > 0",
-      "role = role == 'work' and is_inside_pass and 'other' or role",
+      "role = if role == 'work' and is_inside_pass then 'other' else role end",
     }
   end
   trace:report {
@@ -117,10 +129,12 @@ function tables._ends(trace)
     rows = rows:where "mate and not dur",
   }
   return with_counts(rows:match("payload", ARGUMENTS))
-end
+end)
 
-function tables.ranges(trace)
-  return trace._ends:select(
+---@param trace lutra.Trace
+---@return lutra.Table
+function ranges.table(trace)
+  return ranges.ends(trace):select(
     "ts",
     "stop",
     "dur",
@@ -143,15 +157,14 @@ function tables.ranges(trace)
   )
 end
 
-function tables.marks(trace)
-  local loose = trace._paired
-    :with("is_timed = ts[mate] >= ts")
-    :where("not mate or opens and not is_timed")
-    :with "loose_kind = opens and not mate and 'unfinished' or 'untimed'"
-  return loose:select(
+---@param trace lutra.Trace
+---@return lutra.Table # the events that make no timed range
+function ranges.marks(trace)
+  local unmatched = ranges.paired(trace):where "not mate or (opens and not (ts[mate] >= ts))"
+  return unmatched:select(
     "ts",
     "name = kind or name",
-    "kind = kind and loose_kind or 'instant'",
+    "kind = if not kind then 'instant' elseif opens and not mate then 'unfinished' else 'untimed' end",
     "process = context",
     "context",
     "frame",
@@ -159,4 +172,4 @@ function tables.marks(trace)
   )
 end
 
-return tables
+return ranges

@@ -1,5 +1,6 @@
--- A CSV log that a spreadsheet has saved, spelled again as the driver wrote it. Its separator may have
--- changed, its cells may be quoted, and columns may have been added or moved.
+-- A CSV log that a spreadsheet has saved, restored to the driver's syntax. Its separator may have changed, its cells
+-- may be quoted, and columns may have been added or moved. `lutra.csv` cannot read it, because the arguments spill
+-- into more cells than the header has.
 local lpeg = require "lpeg"
 local lutra = require "lutra"
 
@@ -24,19 +25,18 @@ end
 ---@param line string
 ---@return lutra.Sheet? # nil unless the line is a header
 local function sheet_under(line)
-  for _, separator in ipairs(line:lower():find "time_ns" and { ",", ";", "\t" } or {}) do
+  if not line:lower():find "time_ns" then
+    return nil
+  end
+  for _, separator in ipairs { ",", ";", "\t" } do
     local sheet = { cells = cells_between(separator), places = {} }
     sheet.titles = sheet.cells:match(line)
     for place, title in ipairs(sheet.titles) do
       local name = title:lower():match "^%s*(.-)%s*$"
       sheet.titles[place], sheet.places[name] = name, sheet.places[name] or place
     end
-    if
-      sheet.places.frame
-      and sheet.places.batch
-      and sheet.places.time_ns
-      and sheet.places.event
-    then
+    local places = sheet.places
+    if places.frame and places.batch and places.time_ns and places.event then
       return sheet
     end
   end
@@ -46,7 +46,10 @@ end
 ---@param text string
 ---@return boolean
 function spreadsheet.has_header(text)
-  for line in (text:lower():find "time_ns" and text or ""):gmatch "[^\r\n]+" do
+  if not text:lower():find "time_ns" then
+    return false
+  end
+  for line in text:gmatch "[^\r\n]+" do
     if sheet_under(line) then
       return true
     end
@@ -83,45 +86,62 @@ local function as_plain_number(cell)
   cell = cell:match "^%s*(.-)%s*$"
   local whole = cell:gsub("[.,]00?$", ""):gsub("\u{a0}", " "):gsub("\u{202f}", " ")
   local ungrouped = whole:gsub("[,. '](%d%d%d)%f[%D]", "%1")
-  return ungrouped:find "^%d+$" and ungrouped or cell
+  if ungrouped:find "^%d+$" then
+    return ungrouped
+  end
+  return cell
 end
-
-local KEPT_DIGITS = 15 -- of a spreadsheet's number
 
 ---@param sheet lutra.Sheet
 ---@param line string
 ---@return string # as it is, if it is no event
----@return string? time
-local function respelled(sheet, line)
+---@return string time
+local function restored_line(sheet, line)
   local cells, own = sheet.cells:match(line), {}
   for index, title in ipairs(NAMED) do
     own[index] = as_plain_number(cells[sheet.places[title]] or "")
   end
-  if not (own[1]:find "^%d+$" and own[3]:find "^%d+$" and own[4]:find "^[%a_][%w_]*$") then
-    return line:find '^[",;%s]*$' and "" or line, own[3]
+  local frame, _, time, event = table.unpack(own)
+  if frame:find "^%d+$" and time:find "^%d+$" and event:find "^[%a_][%w_]*$" then
+    return table.concat(own, ",") .. "," .. arguments_of(sheet, cells), time
+  elseif line:find '^[",;%s]*$' then
+    return "", time
   end
-  return table.concat(own, ",") .. "," .. arguments_of(sheet, cells), own[3]
+  return line, time
+end
+
+local KEPT_DIGITS = 15 -- of a spreadsheet's number
+
+---@param time string
+---@return "rounded"|"padded"|"exact"|"short" # "padded" has only zeros after the digits that a spreadsheet keeps
+local function precision_of(time)
+  if time:find "^%d[.,%d]*[eE][+]?%d+$" then
+    return "rounded"
+  elseif #time <= KEPT_DIGITS or not time:find "^%d+$" then
+    return "short"
+  elseif time:find("[1-9]", KEPT_DIGITS + 1) then
+    return "exact"
+  end
+  return "padded"
 end
 
 ---@param source lutra.Source
 ---@return lutra.Source # with the same numbers of lines
 function spreadsheet.restored(source)
-  local sheet, any_rounded, long_times, exact_long_times = nil, false, 0, 0
+  local sheet, seen = nil, {}
   local text = source:bytes():gsub("[^\r\n]+", function(line)
     local header = sheet_under(line)
-    if header or not sheet then
+    if header then
       sheet = header
-      return header and table.concat(NAMED, ",") .. "," or line
+      return table.concat(NAMED, ",") .. ","
+    elseif not sheet then
+      return line
     end
-    local restored, time = respelled(sheet, line)
-    any_rounded = any_rounded or time ~= nil and time:find "^%d[.,%d]*[eE][+]?%d+$" ~= nil
-    if time and #time > KEPT_DIGITS and time:find "^%d+$" then
-      long_times = long_times + 1
-      exact_long_times = exact_long_times + (time:find("[1-9]", KEPT_DIGITS + 1) and 1 or 0)
-    end
+    local restored, time = restored_line(sheet, line)
+    seen[precision_of(time)] = true
     return restored
   end)
-  if any_rounded or long_times > 0 and exact_long_times == 0 then
+  if seen.rounded or (seen.padded and not seen.exact) then
     local problem = "%s was saved from a spreadsheet, which has rounded its times; "
       .. "give the file as the driver wrote it"
     lutra.fail(problem:format(source.name))

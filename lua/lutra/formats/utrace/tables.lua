@@ -1,22 +1,22 @@
 -- The tables of a u_trace log.
 local frames = require "lutra.formats.utrace.frames"
 local lines = require "lutra.formats.utrace.lines"
+local ranges = require "lutra.formats.utrace.ranges"
+local slices = require "lutra.formats.utrace.slices"
 local zeros = require "lutra.formats.common.zeros"
 
-local tables = { events = lines.events }
-
-function tables._zeros(trace)
-  return zeros.runs(trace, trace.source)
-end
+---@type table<string, lutra.Maker>
+local tables = {
+  events = lines.events,
+  ranges = ranges.table,
+  marks = ranges.marks,
+  slices = slices.table,
+  work = slices.work,
+  frames = slices.frames,
+}
 
 function tables.coverage(trace)
-  return zeros.gaps(trace._zeros, trace.events)
-end
-
-for _, part in ipairs { "ranges", "slices" } do
-  for name, make in pairs(require("lutra.formats.utrace." .. part)) do
-    tables[name] = make
-  end
+  return zeros.gaps(ranges.zeros(trace), trace.events)
 end
 
 ---@param described string # a range's kind, and its operation
@@ -31,7 +31,7 @@ function tables.device_work(trace)
     "ts",
     "dur",
     "name",
-    "kind = is_copy and 'copy' or 'compute'",
+    "kind = if is_copy then 'copy' else 'compute' end",
     "device = context",
     "step = frame",
     "operator = label",

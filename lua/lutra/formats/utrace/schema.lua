@@ -1,5 +1,13 @@
--- What an event's name means, by formats/utrace/drivers.
+-- Validates formats/utrace/drivers, and tells by it what an event's name means.
 local lutra = require "lutra"
+
+---The lists hold Lua patterns. formats/utrace/drivers says what each means.
+---@class lutra.UtraceDriver
+---@field key? string
+---@field opens string
+---@field closes string
+---@field opening_arguments? boolean
+---@field [string] string[]
 
 local ROLE_LISTS = { "work", "wrappers", "instants", "others" }
 local LEVEL_LISTS = { "frame", "buffer", "pass", "label" }
@@ -40,11 +48,13 @@ function DRIVER.check(driver)
       list_of[pattern] = list
     end
   end
-  return driver.opens == driver.closes and "`opens` and `closes` must differ" or nil
+  if driver.opens == driver.closes then
+    return "`opens` and `closes` must differ"
+  end
 end
 
 ---A bundled driver is both in the list and under its key.
----@param drivers table
+---@param drivers table<integer|string, lutra.UtraceDriver>
 ---@return string? problem
 local function half_removed(drivers)
   for place, driver in ipairs(drivers) do
@@ -57,14 +67,16 @@ end
 local given =
   lutra.editable("formats/utrace/drivers", { list = DRIVER, values = DRIVER, check = half_removed })
 
----@return table[] # those that have only a key, by that; and then the list
+---@return lutra.UtraceDriver[] # those that have only a key, in the order of their keys; and then the list
 local function in_order()
   local keys, drivers, is_listed = {}, {}, {}
   for _, driver in ipairs(given) do
     is_listed[driver] = true
   end
   for key, driver in pairs(given) do
-    keys[#keys + 1] = not is_listed[driver] and key or nil
+    if not is_listed[driver] then
+      table.insert(keys, key)
+    end
   end
   table.sort(keys)
   for index, key in ipairs(keys) do
@@ -75,13 +87,7 @@ end
 
 local drivers = in_order()
 
--- A copy from release 0.1 has no such list, and then cannot tell what is unknown.
-local LISTS_OTHERS = false
-for _, driver in ipairs(drivers) do
-  LISTS_OTHERS = LISTS_OTHERS or driver.others ~= nil
-end
-
----@param driver table
+---@param driver lutra.UtraceDriver
 ---@param kind string
 ---@param lists string[]
 ---@return string? # the first of the driver's lists that names it, or else whose pattern fits it
@@ -99,10 +105,10 @@ local function listed(driver, kind, lists)
   return fitting
 end
 
-local meanings = {}
+local schema = {}
 
----What `meanings.of` gives. `kind` is the name less its prefix, and all are null for an instant.
-meanings.COLUMNS = {
+---What `schema.classify` gives. `kind` is the name less its prefix, and all are null for an instant.
+schema.COLUMNS = {
   "kind:text",
   "opens:bool",
   "role:text",
@@ -111,27 +117,37 @@ meanings.COLUMNS = {
   "is_unknown:bool",
 }
 
+---@param driver lutra.UtraceDriver
 ---@param name string
----@return any ...
-function meanings.of(name)
-  local kind, opens, both
-  for _, driver in ipairs(drivers) do
-    local opened = name:match("^" .. driver.opens .. "(.+)")
-    local found = opened or name:match("^" .. driver.closes .. "(.+)")
-    local role = found and ROLES[listed(driver, found, ROLE_LISTS)]
-    if role == "instant" then
-      return nil
-    elseif role then
-      return found,
-        opened ~= nil,
-        role,
-        listed(driver, found, LEVEL_LISTS),
-        driver.opening_arguments
-    elseif found and not kind then
-      kind, opens, both = found, opened ~= nil, driver.opening_arguments
-    end
+---@return string? kind # nil unless the name has one of the driver's prefixes
+---@return boolean opens
+local function without_prefix(driver, name)
+  local kind = name:match("^" .. driver.opens .. "(.+)")
+  if kind then
+    return kind, true
   end
-  return kind, opens, kind and "other", nil, both, kind ~= nil and LISTS_OTHERS
+  return name:match("^" .. driver.closes .. "(.+)"), false
 end
 
-return meanings
+---The first driver that lists the range decides. If none does, the first whose prefix fits tells its kind.
+---@param name string # of an event
+---@return any ... # the COLUMNS
+function schema.classify(name)
+  local unknown
+  for _, driver in ipairs(drivers) do
+    local kind, opens = without_prefix(driver, name)
+    local role = kind and ROLES[listed(driver, kind, ROLE_LISTS)]
+    if role == "instant" then
+      return nil
+    elseif kind and role then
+      return kind, opens, role, listed(driver, kind, LEVEL_LISTS), driver.opening_arguments
+    elseif kind and not unknown then
+      unknown = { kind = kind, opens = opens, driver = driver }
+    end
+  end
+  if unknown then
+    return unknown.kind, unknown.opens, "other", nil, unknown.driver.opening_arguments, true
+  end
+end
+
+return schema
