@@ -1,4 +1,4 @@
--- What would go wrong in a replay, as findings.
+-- What would go wrong in a replay, as findings. The ranks' sends, receives and collectives are matched, without time.
 local grammar = require "lutra.formats.simgrid.grammar"
 local lutra = require "lutra"
 local moves = require "lutra.formats.simgrid.moves"
@@ -8,12 +8,12 @@ local requests = require "lutra.formats.simgrid.requests"
 local check = {}
 
 local CYCLE_SHOWN = 16
-local WILD = { any_source = grammar.ANY_SOURCE, any_tag = grammar.ANY_TAG }
+local WILDCARDS = { any_source = grammar.ANY_SOURCE, any_tag = grammar.ANY_TAG }
 
 ---@param program lutra.Program
 ---@param buffered integer
 ---@return lutra.Table # the outcomes, with what their move and their `other_` move say
-local function rehearsed(program, buffered)
+local function matched(program, buffered)
   local made = moves.of_replay(program, buffered)
   local own = made:select(
     "move = row()",
@@ -41,32 +41,44 @@ local function rehearsed(program, buffered)
     :join(other, "other_move")
 end
 
+---@param cycle integer[] # ranks, each of which waits for the next
+---@return string # such as "0 -> 1 -> 0"
+local function cycle_text(cycle)
+  local shown = table.concat(cycle, " -> ", 1, math.min(#cycle, CYCLE_SHOWN))
+  if #cycle > CYCLE_SHOWN then
+    shown = shown .. " -> ..."
+  end
+  return ("%s -> %d"):format(shown, cycle[1])
+end
+
 ---@param ranks integer[] # that are stuck
----@param awaited table<integer, integer|false> # by each of those
+---@param awaited table<integer, integer> # by those that wait for one rank
 ---@return table<integer, string> # for each rank that is in a cycle of waiting, that cycle in words
 local function cycles_of(ranks, awaited)
-  local cycles, visited = {}, {}
+  local cycles, is_visited = {}, {}
   for _, start in ipairs(ranks) do
-    local path, rank = {}, start ---@type integer[], any
-    while awaited[rank] ~= nil and not visited[rank] do
-      path[#path + 1], visited[rank] = rank, { start, #path + 1 }
+    local path, place_in_path, rank = {}, {}, start
+    while awaited[rank] and not is_visited[rank] do
+      table.insert(path, rank)
+      is_visited[rank], place_in_path[rank] = true, #path
       rank = awaited[rank]
     end
-    local first = visited[rank] and visited[rank][1] == start and visited[rank][2] or #path + 1
-    local last = math.min(#path, first + CYCLE_SHOWN - 1)
-    local shown = table.concat(path, " -> ", first, last) .. (last < #path and " -> ..." or "")
-    for at = first, #path do
-      cycles[path[at]] = ("%s -> %d"):format(shown, rank)
+    if place_in_path[rank] then -- the path has run into itself
+      local cycle = table.move(path, place_in_path[rank], #path, 1, {})
+      local text = cycle_text(cycle)
+      for _, member in ipairs(cycle) do
+        cycles[member] = text
+      end
     end
   end
   return cycles
 end
 
 local STUCK = {
-  "has_finished = awaited and not (awaited in $stuck)",
-  "whom = awaited and 'rank ' .. awaited .. (has_finished and ', which has finished' or '') or 'any rank'",
+  "whom = if awaited then 'rank ' .. awaited else 'any rank' end",
+  "whom = if awaited and not (awaited in $stuck) then whom .. ', which has finished' else whom end",
   "message = 'rank ' .. rank .. ' is stuck in ' .. name .. ', waiting for ' .. whom",
-  "message = message .. ('; the cycle is ' .. cycle or '')",
+  "message = if cycle then message .. '; the cycle is ' .. cycle else message end",
 }
 
 ---@param outcomes lutra.Table
@@ -74,7 +86,7 @@ local STUCK = {
 local function stuck_in(outcomes)
   local stuck, awaited = outcomes:where "outcome == 'stuck'", {}
   for _, rank, peer in stuck:rows("rank", "awaited") do
-    awaited[rank] = peer or false
+    awaited[rank] = peer
   end
   local ranks = stuck:values "rank"
   return stuck:map("rank", "cycle:text", cycles_of(ranks, awaited)):with(STUCK, { stuck = ranks })
@@ -83,39 +95,40 @@ end
 local CHANNEL = { "sender", "receiver", "tag" }
 
 ---After a deadlock, a message may only seem alone because its other end was never reached.
----@param unmet lutra.Table # with the CHANNEL and `sign`
+---@param unmatched lutra.Table # with the CHANNEL, and whether it `is_send`
 ---@param lines lutra.Table
 ---@return lutra.Table # those of which the whole trace has too many
-local function surely_unmet(unmet, lines)
+local function surely_unmatched(unmatched, lines)
   local sends = lines:where("dst"):select("sender = rank", "receiver = dst", "tag", "more = times")
   local receives =
     lines:where("src"):select("sender = src", "receiver = rank", "tag", "more = -times")
-  local wild = lines:where("src == $any_source or tag == $any_tag", WILD):group "receiver = rank"
-  return unmet
+  local wildcards = lines:where("src == $any_source or tag == $any_tag", WILDCARDS)
+  return unmatched
+    :anti_join(wildcards, "receiver = rank")
     :join(sends:concat(receives):group(CHANNEL, "surplus = sum(more)"), CHANNEL)
-    :join(wild:with "has_wildcard = true", "receiver")
-    :where "not has_wildcard and surplus * sign > 0"
+    :where "if is_send then surplus > 0 else surplus < 0 end"
 end
 
-local UNMET = {
-  "sends = does == 'give'",
-  "sign = sends and 1 or -1",
-  "sender = sends and rank or src",
-  "receiver = sends and dst or rank",
-  "kind = sends and 'unmatched_send' or 'unmatched_receive'",
-  "severity = sends and 'warning' or 'error'",
-  "message = ((size or room) .. '' or 'the') .. ' bytes from rank ' .. sender .. ' to ' .. receiver",
-  "message = message .. ' with tag ' .. tag .. (sends and ' are never received' or ' are never sent')",
+local UNMATCHED = {
+  "is_send = does == 'give'",
+  "sender = if is_send then rank else src end",
+  "receiver = if is_send then dst else rank end",
+  "kind = if is_send then 'unmatched_send' else 'unmatched_receive' end",
+  "severity = if is_send then 'warning' else 'error' end",
+  "amount = tostring(size or room) or 'the'",
+  "fate = if is_send then 'are never received' else 'are never sent' end",
+  "message = amount .. ' bytes from rank ' .. sender .. ' to ' .. receiver .. ' with tag ' .. tag .. ' ' .. fate",
 }
 
-local MISFIT = {
-  "kind = size > other_room and 'truncated' or 'type_mismatch'",
+local MESSAGE_MISMATCH = {
+  "kind = if size > other_room then 'truncated' else 'type_mismatch' end",
   "sizes = size .. ' bytes are sent into ' .. other_room",
   "types = 'type ' .. code .. ' is sent, and type ' .. other_code .. ' received'",
-  "message = (kind == 'truncated' and sizes or types) .. ', from rank ' .. rank .. ' to ' .. other_rank",
+  "problem = if kind == 'truncated' then sizes else types end",
+  "message = problem .. ', from rank ' .. rank .. ' to ' .. other_rank",
 }
 
-local CLASH = {
+local COLLECTIVE_MISMATCH = {
   "kind = 'collective_mismatch'",
   "message = 'collective ' .. round .. ' is ' .. other_label .. ' on rank ' .. other_rank",
   "message = message .. ', and ' .. label .. ' on rank ' .. rank",
@@ -144,18 +157,22 @@ local ANY_SOURCE = {
 ---@param program lutra.Program
 ---@return lutra.Table[] # findings, each with a row of the steps
 local function of_replay(program)
-  local outcomes = rehearsed(program, grammar.BUFFERED)
-  local stuck, unmet = stuck_in(outcomes), outcomes:where("outcome == 'unmet'"):with(UNMET)
-  local wild = program.lines:where("src == $any_source", WILD):group("rank", "step = first(step)")
+  local outcomes = matched(program, grammar.BUFFERED)
+  local stuck, unmatched = stuck_in(outcomes), outcomes:where("outcome == 'unmet'"):with(UNMATCHED)
+  if #stuck > 0 then
+    unmatched = surely_unmatched(unmatched, program.lines)
+  end
+  local wildcards =
+    program.lines:where("src == $any_source", WILDCARDS):distinct("rank"):select "step"
   local found = {
-    at_both_ends(outcomes:where("outcome == 'misfit'"):with(MISFIT)),
-    at_both_ends(outcomes:where("outcome == 'clash'"):with(CLASH)),
+    at_both_ends(outcomes:where("outcome == 'misfit'"):with(MESSAGE_MISMATCH)),
+    at_both_ends(outcomes:where("outcome == 'clash'"):with(COLLECTIVE_MISMATCH)),
     stuck:with { "kind = 'deadlock'", "severity = 'error'" },
-    #stuck > 0 and surely_unmet(unmet, program.lines) or unmet,
-    programs.first_time(program, wild):with(ANY_SOURCE),
+    unmatched,
+    programs.first_time(program, wildcards):with(ANY_SOURCE),
   }
-  if #stuck == 0 and #unmet == 0 then
-    found[#found + 1] = stuck_in(rehearsed(program, 0)):where("cycle"):with(NEEDS_BUFFERING)
+  if #stuck == 0 and #unmatched == 0 then
+    table.insert(found, stuck_in(matched(program, 0)):where("cycle"):with(NEEDS_BUFFERING))
   end
   return found
 end
@@ -176,13 +193,16 @@ end
 ---@return lutra.Table
 function check.findings(program, more, is_whole)
   local parts = requests.findings(program)
-  local is_run = is_whole and #program.lines:where "severity == 'error'" == 0
-  for _, rows in ipairs(is_run and of_replay(program) or {}) do
-    parts[#parts + 1] = rows
+  if is_whole and #program.lines:where "severity == 'error'" == 0 then
+    for _, rows in ipairs(of_replay(program)) do
+      table.insert(parts, rows)
+    end
   end
   local noted = requests.missing_inits(program):select("row", "kind", "severity", "message")
   for _, rows in ipairs(parts) do
-    noted = #rows > 0 and noted:concat(rows:select("row", "kind", "severity", "message")) or noted
+    if #rows > 0 then
+      noted = noted:concat(rows:select("row", "kind", "severity", "message"))
+    end
   end
   local placed = {}
   for index, rows in ipairs(more) do

@@ -1,5 +1,7 @@
 -- Writes a trace in the new format. The files are taken a few at a time, to bound the memory.
 local check = require "lutra.formats.simgrid.check"
+local dialects = require "lutra.formats.simgrid.dialects"
+local findings = require "lutra.formats.simgrid.findings"
 local list = require "lutra.formats.simgrid.list"
 local lutra = require "lutra"
 local programs = require "lutra.formats.simgrid.program"
@@ -8,49 +10,53 @@ local steps = require "lutra.formats.simgrid.steps"
 
 local convert = {}
 
----@param trace lutra.Trace
----@return lutra.RankFile[]
-function convert.files(trace)
-  return trace._files
-end
+convert.files = list.files
 
 local LINE = lutra.template { by = "kept", cases = { [true] = "{new}" } }
 
 -- Faults that leave a line with no right conversion. The others are the program's, and are kept.
 local FATAL = { stray_wait = true, missing_argument = true, bad_argument = true, glued_line = true }
 
----@param findings lutra.Table[]
-local function refuse_fatal(findings)
-  for _, rows in ipairs(findings) do
-    local first = #rows > 0 and rows:where("$fatal[kind]", { fatal = FATAL }):head(1):records()[1]
-    if first then
-      lutra.fail(("%s:%d: %s"):format(first.file, first.line, first.message))
+---@param found lutra.Table[] # findings
+local function refuse_fatal(found)
+  for _, rows in ipairs(found) do
+    local fatal = rows:where("$fatal[kind]", { fatal = FATAL })
+    if #fatal > 0 then
+      lutra.fail(("%s:%d: %s"):format(fatal:get "file", fatal:get "line", fatal:get "message"))
     end
   end
 end
 
----Writes each file of a batch.
----@param batch lutra.RankBatch
+---@alias lutra.RankSaver fun(file: lutra.RankFile, writer: lutra.Writer)
+
+---@param batch lutra.RankBatch # of an old trace
 ---@param survey lutra.Survey
----@param save fun(file: lutra.RankFile, writer: lutra.Writer)
-local function write_batch(batch, survey, save)
-  local rows
-  if survey.dialect.old then
-    rows = rewritten(batch, survey)
-  else
-    local program = programs.of_batch(batch, survey.dialect)
-    batch.findings[#batch.findings + 1] = check.faults(program)
-    batch.findings = { check.findings(program, batch.findings, false) }
-  end
+---@param save lutra.RankSaver
+local function rewrite_batch(batch, survey, save)
+  local rows = rewritten(batch, survey)
   for index, part in ipairs(batch.source:parts()) do
-    local rank = #batch.files > 1 and batch.files[index].rank
     save(batch.files[index], function(file)
-      if rows then
-        file:write "# version: 1.0\n"
-        part:splice(file, rank and rows:where("rank == $rank", { rank = rank }) or rows, LINE)
-      else
-        part:splice(file, batch.rows:head(0), lutra.template "")
+      local own = rows
+      if #batch.files > 1 then
+        own = rows:where("rank == $rank", batch.files[index])
       end
+      file:write "# version: 1.0\n"
+      part:splice(file, own, LINE)
+    end)
+  end
+end
+
+---A new trace is checked, and written as it is.
+---@param batch lutra.RankBatch
+---@param dialect lutra.Dialect
+---@param save lutra.RankSaver
+local function copy_batch(batch, dialect, save)
+  local program = programs.of_batch(batch, dialect)
+  table.insert(batch.findings, check.faults(program))
+  batch.findings = { check.findings(program, batch.findings, false) }
+  for index, part in ipairs(batch.source:parts()) do
+    save(batch.files[index], function(file)
+      part:splice(file, batch.rows:head(0), lutra.template "")
     end)
   end
 end
@@ -58,26 +64,46 @@ end
 ---One pass over all files.
 ---@param trace lutra.Trace
 ---@param survey lutra.Survey
----@param save fun(file: lutra.RankFile, writer: lutra.Writer)
+---@param save lutra.RankSaver
 ---@return lutra.Table[] findings
 ---@return lutra.Tally
 local function pass(trace, survey, save)
-  local findings, total = {}, nil
+  local found, total = {}, nil
   for source, files in list.groups(trace) do
     local batch = steps.read(source, files)
     steps.inspect_endings(source, files, batch.findings)
-    survey.dialect.ranks = steps.rank_count(trace, batch.actions)
-    write_batch(batch, survey, save)
+    survey.dialect.ranks = steps.rank_count(list.files(trace), batch.actions)
+    if survey.dialect.old then
+      rewrite_batch(batch, survey, save)
+    else
+      copy_batch(batch, survey.dialect, save)
+    end
     for _, rows in ipairs(batch.findings) do
       if #rows > 0 then
-        findings[#findings + 1] = rows:group { "kind", "file", "line", "message" }
+        table.insert(found, rows:group { "kind", "file", "line", "message" })
       end
     end
     total = steps.add_tally(total, batch.tally)
   end
-  return findings, assert(total)
+  return found, assert(total)
 end
 
+---The first files that prove a dialect decide for the whole trace.
+---@param trace lutra.Trace
+---@return lutra.Evidence?
+local function first_evidence(trace)
+  local found
+  for source, files in list.groups(trace) do
+    local evidence = dialects.evidence(source, steps.read(source, files).rows)
+    if evidence == "old" or evidence == "new" then
+      return evidence
+    end
+    found = found or evidence
+  end
+  return found
+end
+
+-- Raised to discard the files of a pass, and start another.
 local AGAIN = {}
 
 ---Writes the trace into a folder, whole or not at all. What a later file teaches may change an
@@ -87,24 +113,22 @@ local AGAIN = {}
 ---@param names table<lutra.RankFile, string> # in the folder
 ---@param finish fun(save: fun(name: string, writer: lutra.Writer))
 function convert.into(trace, folder, names, finish)
-  local next_group = list.groups(trace)
-  local old = steps.is_old(trace, function()
-    local source, files = next_group()
-    return source, source and steps.read(source, files).rows
-  end)
+  local old = dialects.is_old(trace, trace.options.dialect or first_evidence(trace))
   local survey =
     { dialect = { old = old, ranks = 0 }, tagged = {}, fixed = {}, empty = {}, news = 0 }
-  local findings, tally
+  local found, tally
   repeat
     local known = survey.news
     local ok, failure = pcall(lutra.save_all, folder, function(save)
-      findings, tally = pass(trace, survey, function(file, writer)
+      found, tally = pass(trace, survey, function(file, writer)
         save(names[file], writer)
       end)
       if survey.news > known and (next(survey.tagged) or survey.zero or survey.dialect.padded) then
         error(AGAIN)
       end
-      refuse_fatal(old and findings or {})
+      if old then
+        refuse_fatal(found)
+      end
       finish(save)
     end)
     if not ok and failure ~= AGAIN then
@@ -112,8 +136,8 @@ function convert.into(trace, folder, names, finish)
     end
   until ok
   trace:count_lines(tally, { ends_whole = true })
-  for _, rows in ipairs(findings) do
-    steps.report(trace, rows)
+  for _, rows in ipairs(found) do
+    findings.report(trace, rows)
   end
 end
 

@@ -57,7 +57,7 @@ return {
   -- Sends that SimGrid 3.32 writes and cannot replay. They have the arguments of `send`.
   other_sends = { ssend = true, issend = true, bsend = true, ibsend = true },
 
-  -- Spellings that only old traces have.
+  -- Names that only old traces have.
   old_names = {
     "Isend",
     "Irecv",

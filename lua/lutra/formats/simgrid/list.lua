@@ -20,6 +20,16 @@ local function holds_actions(source)
     or head:find "\n%s*%d+[ \t]+[iI]?recv[ \t]+%d+[ \t]+%d" ~= nil
 end
 
+---@param base string
+---@param entry string # of a list
+---@return string
+local function path_of(base, entry)
+  if entry:find "^/" then
+    return entry
+  end
+  return base .. entry
+end
+
 ---smpirun writes paths from its working directory, which is often above the list; Batsim, from the list.
 ---@param path string # of the list
 ---@param entry string
@@ -28,10 +38,10 @@ local function base_of(path, entry)
   local folder = path:match "^.*/" or ""
   local bases = { folder, "" }
   for level = 1, 8 do
-    bases[#bases + 1] = folder .. ("../"):rep(level)
+    table.insert(bases, folder .. ("../"):rep(level))
   end
   for _, base in ipairs(bases) do
-    if lfs.attributes(entry:find "^/" and entry or base .. entry, "mode") == "file" then
+    if lfs.attributes(path_of(base, entry), "mode") == "file" then
       return base
     end
   end
@@ -45,54 +55,64 @@ function list.certainty(source)
   end
   local head = source:bytes(1, 1 << 12)
   local first = head:match "^%s*([^%c]-)%s*\n" or head:match "^%s*([^%c]+)$"
-  if first and first ~= source.name:match "[^/]*$" and base_of(source.name, first) then
+  if not first then
+    return 0
+  elseif first ~= source.name:match "[^/]*$" and base_of(source.name, first) then
     return 0.5
+  elseif first:find "^[%w_./-]+%.txt$" then
+    return 0.1
   end
-  return first and first:find "^[%w_./-]+%.txt$" and 0.1 or 0
+  return 0
 end
 
+local NOT_FOUND = "%s:%d: cannot find %s from the list's folder, the working directory or above"
+
+---A list names a file for each rank, or the same file for all of them.
 ---@param trace lutra.Trace
 ---@return lutra.RankFile[]
-function list.files(trace)
-  local source = trace.source
-  if holds_actions(source) or ("\n" .. source:bytes(1, 1 << 12)):find "\n%s*%d+[ \t]+%a" then
-    return {
-      { name = trace.path == "-" and "trace.txt" or trace.path:match "[^/]*$", bytes = #source },
-    }
-  end
-  local files, seen, base = {}, {}, nil
-  for _, name, line in
-    source
-      :match(lutra.rule "{name:rest}", { quiet = true })
-      :select("name", "line = line(raw)")
-      :rows()
-  do
-    base = base or not name:find "^/" and base_of(trace.path, name) or nil
-    local path = name:find "^/" and name or (base or "") .. name
+local function listed_files(trace)
+  local entries = trace.source:match(lutra.rule "{name:rest}", { quiet = true })
+  local files, is_listed, has_repeat, base = {}, {}, false, nil
+  for _, name, line in entries:select("name", "line = line(raw)"):rows() do
+    if not base and not name:find "^/" then
+      base = base_of(trace.path, name)
+    end
+    local path = path_of(base or "", name)
     if lfs.attributes(path, "mode") ~= "file" then
-      lutra.fail(
-        ("%s:%d: cannot find %s from the list's folder, the working directory or above"):format(
-          trace.name,
-          line,
-          name
-        )
+      lutra.fail(NOT_FOUND:format(trace.name, line, name))
+    elseif is_listed[path] then
+      has_repeat = true
+    else
+      is_listed[path] = true
+      table.insert(
+        files,
+        { path = path, name = name, rank = #files, bytes = lfs.attributes(path, "size") }
       )
-    elseif
-      seen[path] and #files > 1 or seen[files[1] and files[1].path] == "again" and not seen[path]
-    then
+    end
+    if has_repeat and #files > 1 then
       lutra.fail(("%s:%d: a file is listed twice, but not for every rank"):format(trace.name, line))
     end
-    files[#files + 1] = not seen[path]
-        and { path = path, name = name, rank = #files, bytes = lfs.attributes(path, "size") }
-      or nil
-    seen[path] = seen[path] and "again" or "once"
   end
   if #files == 0 then
     lutra.fail(trace.name .. " lists no file")
+  elseif #files == 1 then
+    files[1].rank = nil
   end
-  files[1].rank = #files > 1 and 0 or nil
   return files
 end
+
+---@type fun(trace: lutra.Trace): lutra.RankFile[]
+list.files = lutra.cached(function(trace)
+  local source = trace.source
+  local is_shared = holds_actions(source)
+    or ("\n" .. source:bytes(1, 1 << 12)):find "\n%s*%d+[ \t]+%a"
+  if not is_shared then
+    return listed_files(trace)
+  elseif trace.path == "-" then
+    return { { name = "trace.txt", bytes = #source } }
+  end
+  return { { name = trace.path:match "[^/]*$", bytes = #source } }
+end)
 
 local GROUP_BYTES, GROUP_FILES = 1 << 20, 256
 
@@ -100,7 +120,7 @@ local GROUP_BYTES, GROUP_FILES = 1 << 20, 256
 ---@param trace lutra.Trace
 ---@return fun(): lutra.Source?, lutra.RankFile[]
 function list.groups(trace)
-  local files, at = trace._files, 1
+  local files, at = list.files(trace), 1
   return function()
     local group, paths, bytes = {}, {}, 0
     while
@@ -108,13 +128,16 @@ function list.groups(trace)
       and #group < GROUP_FILES
       and (#group == 0 or bytes + files[at].bytes <= GROUP_BYTES)
     do
-      group[#group + 1], paths[#paths + 1] = files[at], files[at].path
+      table.insert(group, files[at])
+      paths[#group] = files[at].path
       bytes, at = bytes + files[at].bytes, at + 1
     end
     if #group == 0 then
       return nil, group
+    elseif #paths == 0 then
+      return trace.source, group
     end
-    return #paths > 0 and lutra.source(paths, { text = true }) or trace.source, group
+    return lutra.source(paths, { text = true }), group
   end
 end
 

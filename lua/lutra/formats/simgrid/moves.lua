@@ -1,5 +1,5 @@
--- What each step does in a replay, as the moves that lutra.rehearse takes. Each move keeps the columns of
--- its line.
+-- What each step does in a replay, as the moves that `lutra.rehearse` matches. There a send is a `give` and a receive
+-- a `take`; a request with no peer is a `hold`. Each move keeps the columns of its line.
 local grammar = require "lutra.formats.simgrid.grammar"
 
 local moves = {}
@@ -20,19 +20,26 @@ local function parameters(dialect, buffered)
   }
 end
 
--- New replay files a request under its sender, receiver and tag. A wait writes any source one too low.
+-- New replay keeps a request under its sender, receiver and tag. A wait writes "any source" one too low.
 local NEW_HANDLE = {
-  "sender = from == $any_source - 1 and $any_source or from or src or rank",
-  "handle = fault ~= 'missing_argument' and sender .. ' ' .. (to or dst or rank) .. ' ' .. tag",
+  "sender = if from == $any_source - 1 then $any_source else from or src or rank end",
+  "receiver = to or dst or rank",
+  "handle = if fault ~= 'missing_argument' then sender .. ' ' .. receiver .. ' ' .. tag end",
 }
 
 ---@param program lutra.Program
 ---@return lutra.Table # its lines, with `runner`, and the `handle` of a request, wait or test
 local function with_handles(program)
-  local values = parameters(program.dialect)
-  return program.lines
-    :with(program.dialect.old and "handle = 'the stack'" or NEW_HANDLE, values)
-    :with { "runner = rank", "handle = (async or class == 'wait' or class == 'test') and handle" }
+  local lines = program.lines
+  if program.dialect.old then
+    lines = lines:with "handle = 'the stack'"
+  else
+    lines = lines:with(NEW_HANDLE, parameters(program.dialect))
+  end
+  return lines:with {
+    "runner = rank",
+    "handle = if async or class in {'wait', 'test'} then handle end",
+  }
 end
 
 -- Old replay keeps requests on a stack, where `waitAll` leaves them. New replay takes the oldest.
@@ -43,8 +50,12 @@ local NEW_WAITS = { wait = "wait oldest", test = "check", waitall = "wait all" }
 ---@param dialect lutra.Dialect
 ---@return lutra.Table
 local function waits(lines, dialect)
+  local by_class = NEW_WAITS
+  if dialect.old then
+    by_class = OLD_WAITS
+  end
   return lines
-    :with({ does = "$waits[class]" }, { waits = dialect.old and OLD_WAITS or NEW_WAITS })
+    :with("does = $by_class[class]", { by_class = by_class })
     :where "does and (handle or class == 'waitall')"
 end
 
@@ -57,38 +68,43 @@ function moves.of_requests(program)
 end
 
 local SEND = {
-  "does = dst == $no_peer and 'hold' or 'give'",
-  "peer = dst ~= $no_peer and dst",
-  "label = tag .. ''",
+  "does = if dst == $no_peer then 'hold' else 'give' end",
+  "peer = if dst ~= $no_peer then dst end",
+  "label = tostring(tag)",
   "size = count * $sizes[code]",
   "eager = (size or 0) < $buffered",
   "blocks = class == 'send' and not async",
-  "handle = class == 'sendrecv' and 'sendRecv' or handle",
+  "handle = if class == 'sendrecv' then 'sendRecv' else handle end",
 }
 
 -- Replay probes for the size of a receive that has none, even of an irecv.
 local RECEIVE = {
-  "does = src == $no_peer and 'hold' or 'take'",
-  "peer = src >= 0 and src",
-  "label = tag ~= $any_tag and tag .. ''",
+  "does = if src == $no_peer then 'hold' else 'take' end",
+  "peer = if src >= 0 then src end",
+  "label = if tag ~= $any_tag then tostring(tag) end",
   "room_code = rtype or default",
-  "is_open = not (rcount > 0 or rcount == 0 and not $old)",
-  "room = not is_open and rcount * $sizes[room_code]",
-  "blocks = is_open or not async",
+  "has_size = rcount > 0 or (rcount == 0 and not $old)",
+  "room = if has_size then rcount * $sizes[room_code] end",
+  "blocks = not has_size or not async",
 }
 
--- In a small collective with a root, a rank that only sends goes on. Vectors are not compared.
+-- In a collective, a rank waits for all the others: they `meet`. A small one with a root is buffered. If the data
+-- comes from the root, the others `follow` only that; if it goes to the root, they `pass` without waiting.
 local COLLECTIVE = {
-  "peer = flow and (root or 0)",
-  "label = name .. (peer and ' with root ' .. peer or '')",
-  "is_small = (count or counts or 0) / 1 * ($sizes[code] or 0) < $buffered",
-  "only_gets = flow == 'from root' and rank ~= peer",
+  "peer = if flow then root or 0 end",
+  "label = if peer then name .. ' with root ' .. peer else name end",
+  "is_small = 1.0 * (count or counts or 0) * ($sizes[code] or 0) < $buffered",
+  "only_receives = flow == 'from root' and rank ~= peer",
   "only_sends = flow == 'to root' and rank ~= peer",
-  "does = is_small and (flow == 'from root' and 'follow' or only_sends and 'pass') or 'meet'",
+  "shortcut = if flow == 'from root' then 'follow' elseif only_sends then 'pass' end",
+  "does = if is_small and shortcut then shortcut else 'meet' end",
+
+  -- What is sent must fit what is received. Vectors of counts are not compared.
   "is_compared = count and not has_rcounts",
-  "size = is_compared and not only_gets and count > 0 and count * $sizes[code]",
-  "room_code = rcount and (rtype or default) or code",
-  "room = is_compared and not only_sends and (rcount or count) > 0 and (rcount or count) * $sizes[room_code]",
+  "size = if is_compared and not only_receives and count > 0 then count * $sizes[code] end",
+  "room_count = rcount or count",
+  "room_code = if rcount then rtype or default else code end",
+  "room = if is_compared and not only_sends and room_count > 0 then room_count * $sizes[room_code] end",
 }
 
 -- An action with no type has that of the rank's init.
@@ -96,8 +112,8 @@ local CODES = { "default = whole(first(sets_type)) or $byte", "code = type or de
 
 -- No type is wrong for a message with no bytes.
 local TYPES = {
-  "type = size ~= 0 and not (code in $fits_all) and code",
-  "room_type = room ~= 0 and not (room_code in $fits_all) and room_code",
+  "type = if size ~= 0 and not (code in $fits_all) then code end",
+  "room_type = if room ~= 0 and not (room_code in $fits_all) then room_code end",
 }
 
 ---@param program lutra.Program
@@ -106,15 +122,14 @@ local TYPES = {
 function moves.of_replay(program, buffered)
   local values = parameters(program.dialect, buffered)
   local lines = with_handles(program):over("rank", CODES, values)
-  return lines
-    :where("class == 'send' or class == 'sendrecv'")
-    :with(SEND, values)
-    :concat(
-      lines:where("class == 'recv' or class == 'sendrecv'"):with(RECEIVE, values),
-      lines:where("class == 'sendrecv'"):with { "does = 'wait oldest'", "handle = 'sendRecv'" },
-      lines:where("class == 'collective'"):with(COLLECTIVE, values),
-      waits(lines, program.dialect)
-    )
+  local sends = lines:where("class in {'send', 'sendrecv'}"):with(SEND, values)
+  local receives = lines:where("class in {'recv', 'sendrecv'}"):with(RECEIVE, values)
+  -- A sendRecv is a send that does not block, a receive, and then a wait for the send.
+  local sendrecv_waits =
+    lines:where("class == 'sendrecv'"):with { "does = 'wait oldest'", "handle = 'sendRecv'" }
+  local collectives = lines:where("class == 'collective'"):with(COLLECTIVE, values)
+  return sends
+    :concat(receives, sendrecv_waits, collectives, waits(lines, program.dialect))
     :with(TYPES, values)
 end
 

@@ -1,12 +1,15 @@
--- The steps of all ranks, as one number each, and what each distinct step says. The text is read a piece at
--- a time and not kept, so the place of a step is found by reading its piece again.
+-- The steps of all ranks, as one number each, and what each distinct step says. The text is read a chunk at
+-- a time and not kept, so the file and line of a step are found by reading its chunk again.
+local dialects = require "lutra.formats.simgrid.dialects"
+local findings = require "lutra.formats.simgrid.findings"
 local list = require "lutra.formats.simgrid.list"
-local meanings = require "lutra.formats.simgrid.meanings"
+local lutra = require "lutra"
+local parsing = require "lutra.formats.simgrid.lines"
 local steps = require "lutra.formats.simgrid.steps"
 
 ---@class lutra.Program
 ---@field steps lutra.Table # `step`: for each line but the computes, its row in `lines`
----@field lines lutra.Table # step, rank, text, the `times` that it comes, and all that `meanings.of` gives
+---@field lines lutra.Table # step, rank, text, the `times` that it comes, and its action's arguments
 ---@field actions lutra.Action[]
 ---@field dialect lutra.Dialect
 ---@field placed fun(rows: lutra.Table): lutra.Table # adds the `file` and `line` of each `row` of the steps
@@ -15,7 +18,7 @@ local steps = require "lutra.formats.simgrid.steps"
 
 local program = {}
 
-local PIECE_BYTES = 3 << 19
+local CHUNK_BYTES = 3 << 19
 
 ---@param rows lutra.Table # rank and text, and `times` if a row stands for several lines
 ---@param taken integer # the numbers start after this one
@@ -27,8 +30,11 @@ local function numbered(rows, taken)
     lines = distinct:select({ "step = row() + $taken", "rank", "text" }, { taken = taken })
     return lines:select "step"
   end)
-  local times = all:group("step", rows:has "times" and "times = sum(times)" or "times = count()")
-  return all:select "step", lines:beside(times:select "times")
+  local counted = "times = count()"
+  if rows:has "times" then
+    counted = "times = sum(times)"
+  end
+  return all:select "step", lines:beside(all:group("step", counted):select "times")
 end
 
 ---@param rows lutra.Table
@@ -43,7 +49,7 @@ local function end_to_end(parts)
   return parts[1]:concat(table.unpack(parts, 2))
 end
 
----Gives the steps that the pieces have numbered, one after another, their numbers in the whole.
+---Each chunk has numbered its own distinct lines. This gives equal lines of all chunks one number.
 ---@param own_steps lutra.Table
 ---@param own_lines lutra.Table
 ---@return lutra.Table steps
@@ -60,26 +66,25 @@ end
 local function places_among(rows, wanted, before)
   return rows
     :select({ "row = row() + $before" }, { before = before })
-    :join(wanted:with "is_wanted = true", "row")
-    :where("is_wanted")
+    :semi_join(wanted, "row")
     :select("row", "file = file(raw)", "line = line(raw)")
     :drop "raw"
 end
 
 ---@param trace lutra.Trace
----@param counts integer[] # of the steps in each piece
+---@param counts integer[] # of the steps in each chunk
 ---@param wanted lutra.Table # `row`, each once and ascending
 ---@return lutra.Table # row, file and line
-local function places_in_pieces(trace, counts, wanted)
+local function places_in_chunks(trace, counts, wanted)
   local found, index, before, passed = {}, 0, 0, 0
   for source, files in list.groups(trace) do
-    for piece in source:pieces(PIECE_BYTES) do
+    for chunk in source:pieces(CHUNK_BYTES) do
       index = index + 1
       local last = before + (counts[index] or 0)
       if passed < #wanted and wanted:get("row", passed + 1) <= last then
         local own =
           wanted:tail(#wanted - passed):head(last - before):where("row <= $last", { last = last })
-        found[#found + 1] = places_among(steps.read(piece, files, true).rows, own, before)
+        table.insert(found, places_among(steps.read(chunk, files, true).rows, own, before))
         passed = passed + #own
       end
       before = last
@@ -105,7 +110,7 @@ end
 ---@return lutra.Program
 function program.of_batch(batch, dialect)
   local all, distinct = numbered(batch.rows, 0)
-  local lines, actions = meanings.of(distinct, dialect)
+  local lines, actions = parsing.with_arguments(distinct, dialect)
   return {
     steps = all,
     lines = lines,
@@ -124,15 +129,17 @@ end
 ---@return lutra.Table
 local function with_computes(computed, batch)
   local computes = batch.actions:where("flops"):select("rank", "flops"):drop "raw"
-  local totals = { "count = sum(count)", "flops = sum(flops)" }
-  local counted = computes:with "count = 1"
-  return (computed and computed:concat(counted) or counted):group("rank", totals)
+  computes = computes:with "count = 1"
+  if computed then
+    computes = computed:concat(computes)
+  end
+  return computes:group("rank", { "count = sum(count)", "flops = sum(flops)" })
 end
 
 ---@class lutra.RankText
 ---@field steps lutra.Table
 ---@field lines lutra.Table
----@field counts integer[] # of the steps in each piece
+---@field counts integer[] # of the steps in each chunk
 ---@field computed lutra.Table
 ---@field findings lutra.Table[]
 ---@field start lutra.Source # of the first file
@@ -145,20 +152,21 @@ local function read_text(trace)
   local function add(batch)
     local all, lines = numbered(batch.rows:drop "raw", taken)
     taken = taken + #lines
-    own_steps[#own_steps + 1], own_lines[#own_lines + 1] = all, copy_of(lines)
+    table.insert(own_steps, all)
+    table.insert(own_lines, copy_of(lines))
     text.computed, tally = with_computes(text.computed, batch), steps.add_tally(tally, batch.tally)
     table.move(batch.findings, 1, #batch.findings, #text.findings + 1, text.findings)
   end
   for source, files in list.groups(trace) do
     text.start = text.start or source
     steps.inspect_endings(source, files, text.findings)
-    for piece in source:pieces(PIECE_BYTES) do
-      add(steps.read(piece, files, true))
-      text.counts[#text.counts + 1] = #own_steps[#own_steps]
+    for chunk in source:pieces(CHUNK_BYTES) do
+      add(steps.read(chunk, files, true))
+      table.insert(text.counts, #own_steps[#own_steps])
     end
   end
   if #own_steps == 0 then
-    add(steps.read(text.start, trace._files, true))
+    add(steps.read(text.start, list.files(trace), true))
   end
   trace:count_lines(tally --[[@as lutra.Tally]], { ends_whole = true }) -- each file's end has a finding of its own
   local all = end_to_end(own_steps)
@@ -167,22 +175,21 @@ local function read_text(trace)
   return text
 end
 
----@param trace lutra.Trace
----@return lutra.Program
-function program.read(trace)
+---@type fun(trace: lutra.Trace): lutra.Program
+program.read = lutra.cached(function(trace)
   local text = read_text(trace)
   for _, rows in ipairs(text.findings) do
-    steps.report(trace, rows)
+    findings.report(trace, rows)
   end
-  local distinct, counts, unread = text.lines, text.counts, { text.start }
-  local old = steps.is_old(trace, function()
-    return table.remove(unread), distinct
-  end)
-  local dialect = { old = old, ranks = steps.rank_count(trace, distinct:concat(text.computed)) }
-  local lines, actions = meanings.of(distinct, dialect)
-  if meanings.are_padded(actions) then
+  local distinct, counts = text.lines, text.counts
+  local old =
+    dialects.is_old(trace, trace.options.dialect or dialects.evidence(text.start, distinct))
+  local dialect =
+    { old = old, ranks = steps.rank_count(list.files(trace), distinct:concat(text.computed)) }
+  local lines, actions = parsing.with_arguments(distinct, dialect)
+  if parsing.are_padded(actions) then
     dialect.padded = true
-    lines, actions = meanings.of(distinct, dialect)
+    lines, actions = parsing.with_arguments(distinct, dialect)
   end
   if old and #lines:where "class == 'sendrecv'" > 0 then
     trace:report {
@@ -199,10 +206,10 @@ function program.read(trace)
     findings = text.findings,
     computed = text.computed,
     placed = placing(function(wanted)
-      return places_in_pieces(trace, counts, wanted)
+      return places_in_chunks(trace, counts, wanted)
     end),
   }
-end
+end)
 
 ---@param whole lutra.Program
 ---@param lines lutra.Table # with `step`, each once
@@ -211,17 +218,14 @@ function program.each_time(whole, lines)
   if #lines == 0 then
     return lines:ensure "row"
   end
-  return whole.steps
-    :select("row = row()", "step")
-    :join(lines:with "is_wanted = true", "step")
-    :where "is_wanted"
+  return whole.steps:select("row = row()", "step"):semi_join(lines, "step"):join(lines, "step")
 end
 
 ---@param whole lutra.Program
 ---@param lines lutra.Table # with `step`, each once
 ---@return lutra.Table # with the `row` at which each first comes
 function program.first_time(whole, lines)
-  return program.each_time(whole, lines):over("step", "nth = count()"):where "nth == 1"
+  return program.each_time(whole, lines):distinct "step"
 end
 
 ---Every line that a rank acts on, read again.
@@ -230,7 +234,7 @@ end
 function program.all_lines(trace)
   local parts = {}
   for source, files in list.groups(trace) do
-    parts[#parts + 1] = steps.read(source, files, true).actions:with "line = line(raw)"
+    table.insert(parts, steps.read(source, files, true).actions:with "line = line(raw)")
   end
   return end_to_end(parts)
 end

@@ -5,12 +5,12 @@ local programs = require "lutra.formats.simgrid.program"
 
 local requests = {}
 
-local OLD_STRAY = {
+local OLD_UNMATCHED = {
   "kind = 'stray_wait'",
   "severity = 'error'",
   "message = class .. ' has no Isend or Irecv left before it'",
 }
-local NEW_STRAY = {
+local NEW_UNMATCHED = {
   "kind = 'stray_wait'",
   "severity = 'error'",
   "message = class .. ' ' .. handle .. ' matches no request, so replay skips it or aborts'",
@@ -30,16 +30,12 @@ local HANDLE = { "rank", "handle" }
 
 ---@param program lutra.Program
 ---@param made lutra.Table # the moves
----@param strays lutra.Table # with `row`
----@return lutra.Table # row, class, rank and handle of each step whose handle is ever tested, but for the strays
-local function steps_of_tested(program, made, strays)
-  local tested = made:where("class == 'test'"):group(HANDLE):with "is_tested = true"
-  local lines =
-    made:select("step", "class", "rank", "handle"):join(tested, HANDLE):where "is_tested"
-  return programs
-    .each_time(program, lines)
-    :join(strays:select("row", "is_stray = true"), "row")
-    :where "not is_stray"
+---@param unmatched lutra.Table # waits and tests that have no request, with `row`
+---@return lutra.Table # row, class, rank and handle of each other step whose handle is ever tested
+local function steps_of_tested(program, made, unmatched)
+  local lines = made:select("step", "class", "rank", "handle")
+  local tested = lines:semi_join(lines:where "class == 'test'", HANDLE)
+  return programs.each_time(program, tested):anti_join(unmatched, "row")
 end
 
 ---@param program lutra.Program
@@ -49,29 +45,32 @@ function requests.findings(program)
   local outcomes = lutra
     .rehearse(program.steps, made, program.dialect.ranks)
     :join(made:select("move = row()", "class", "rank", "handle"), "move")
-  local strays = outcomes:where "outcome == 'stray'"
-  if program.dialect.old or #outcomes == 0 and #made:where "class == 'test'" == 0 then
-    return { strays:with(OLD_STRAY) }
+  local unmatched = outcomes:where "outcome == 'stray'"
+  if program.dialect.old then
+    return { unmatched:with(OLD_UNMATCHED) }
+  elseif #outcomes == 0 and #made:where "class == 'test'" == 0 then
+    return {}
   end
-  local polled = steps_of_tested(program, made, strays)
+  local polled = steps_of_tested(program, made, unmatched)
   local after_tests = polled
     :over(HANDLE, { "before = prev(class)", "earlier = prev(before)" })
     :where "class == 'wait' and before == 'test' and earlier == 'test'"
-  local tested = polled:where("class == 'test'"):group(HANDLE):with "is_tested = true"
-  local left = outcomes:where("outcome == 'held'"):join(tested, HANDLE):where "not is_tested"
-  return { strays:with(NEW_STRAY), after_tests:with(TEST_LOOP), left:with(NEVER_AWAITED) }
+  local left = outcomes:where("outcome == 'held'"):anti_join(polled:where "class == 'test'", HANDLE)
+  return { unmatched:with(NEW_UNMATCHED), after_tests:with(TEST_LOOP), left:with(NEVER_AWAITED) }
 end
 
+-- For each rank, the `step` to blame: the first that has a count and no type before any init; or, if there is no
+-- init at all, the first.
 local FIRST_STEPS = {
   "has_init = max(inits) > 0",
-  "untyped = first(inits == 0 and (count or rcount) and not (type or rtype) and step)",
-  "step = untyped or not has_init and first(step)",
+  "untyped = first(if inits == 0 and (count or rcount) and not (type or rtype) then step end)",
+  "step = if untyped then untyped elseif not has_init then first(step) end",
 }
 local NO_INIT = {
   "kind = 'no_init'",
-  "severity = untyped and 'error' or 'warning'",
-  "message = has_init and 'replay crashes: this has no type, and comes before init'"
-    .. " or 'the rank has no init, without which an action with no type crashes replay'",
+  "severity = if untyped then 'error' else 'warning' end",
+  "message = if has_init then 'replay crashes: this has no type, and comes before init'"
+    .. " else 'the rank has no init, without which an action with no type crashes replay' end",
 }
 
 ---@param program lutra.Program

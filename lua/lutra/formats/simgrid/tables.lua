@@ -1,74 +1,83 @@
 -- The tables of a SimGrid trace.
 local check = require "lutra.formats.simgrid.check"
+local findings = require "lutra.formats.simgrid.findings"
 local grammar = require "lutra.formats.simgrid.grammar"
 local lfs = require "lfs"
 local list = require "lutra.formats.simgrid.list"
 local lutra = require "lutra"
 local programs = require "lutra.formats.simgrid.program"
-local steps = require "lutra.formats.simgrid.steps"
 
 ---@type table<string, lutra.Maker>
-local tables = { _files = list.files }
+local tables = {}
 
-tables._program = programs.read
+---The findings in single lines.
+---@type fun(trace: lutra.Trace): lutra.Table
+local faults_of = lutra.cached(function(trace)
+  return check.faults(programs.read(trace))
+end)
 
-function tables._faults(trace)
-  return check.faults(trace._program --[[@as lutra.Program]])
-end
-
+-- Byte-order marks, and the magic numbers of gzip and zstd.
 local MARKS = { "^\xef\xbb\xbf", "^\xff\xfe", "^\xfe\xff", "^\x1f\x8b", "^\x28\xb5\x2f\xfd" }
 
----lutra reads more than replay does.
----@param trace lutra.Trace
----@return lutra.Table[]
-local function unplain_files(trace)
-  local found = {}
-  for _, file in ipairs(trace._files) do
-    local path = file.path or trace.path
-    local stream <close> = lfs.attributes(path, "mode") == "file" and io.open(path, "rb") or nil
-    local head = stream and stream:read(4) or ""
-    for _, mark in ipairs(MARKS) do
-      found[#found + 1] = head:find(mark)
-          and steps.file_finding(
-            path,
-            "not_plain",
-            "replay cannot read a file that is compressed, or has a byte-order mark"
-          )
-        or nil
+---@param path string
+---@return boolean # whether it starts with none of the MARKS
+local function is_plain(path)
+  if lfs.attributes(path, "mode") ~= "file" then
+    return true
+  end
+  local stream <close> = io.open(path, "rb")
+  local head = stream and stream:read(4)
+  for _, mark in ipairs(MARKS) do
+    if head and head:find(mark) then
+      return false
     end
   end
-  if trace._files[1].path and trace.source:find "\r" then
-    found[#found + 1] = steps.file_finding(
-      trace.name,
-      "not_plain",
-      "replay takes the CR of each line for part of the file's name"
-    )
+  return true
+end
+
+local NOT_PLAIN = "replay cannot read a file that is compressed, or has a byte-order mark"
+local LIST_WITH_CR = "replay takes the CR of each line for part of the file's name"
+
+---@param trace lutra.Trace
+---@return lutra.Table[] # a finding for each file that lutra can read and replay cannot
+local function unreplayable_files(trace)
+  local files, found = list.files(trace), {}
+  for _, file in ipairs(files) do
+    local path = file.path or trace.path
+    if not is_plain(path) then
+      table.insert(found, findings.of_file(path, "not_plain", NOT_PLAIN))
+    end
+  end
+  if files[1].path and trace.source:find "\r" then
+    table.insert(found, findings.of_file(trace.name, "not_plain", LIST_WITH_CR))
   end
   return found
 end
 
----Totals must not pass over a bad line in silence.
-function tables._counted(trace)
-  if #trace._program.lines:where "severity == 'error'" > 0 then
-    steps.report(
+---The program, for tables that add its lines up. It warns of bad lines, which the totals would pass over.
+---@type fun(trace: lutra.Trace): lutra.Program
+local program_to_count = lutra.cached(function(trace)
+  local program = programs.read(trace)
+  if #program.lines:where "severity == 'error'" > 0 then
+    findings.report(
       trace,
-      trace._faults:where "severity == 'error'",
+      faults_of(trace):where "severity == 'error'",
       "totals may leave out such lines: "
     )
   end
-  return trace._program
-end
+  return program
+end)
 
 function tables.findings(trace)
-  local program = trace._program --[[@as lutra.Program]]
-  local more = unplain_files(trace)
+  local program = programs.read(trace)
+  local more = unreplayable_files(trace)
   table.move(program.findings, 1, #program.findings, #more + 1, more)
-  more[#more + 1] = trace._faults
+  table.insert(more, faults_of(trace))
   return check.findings(program, more, true)
 end
 
 function tables.actions(trace)
-  local program = trace._counted --[[@as lutra.Program]]
+  local program = program_to_count(trace)
   local said = program.steps:join(program.lines:select("step", "name", "more = flops"), "step")
   return programs
     .all_lines(trace)
@@ -81,14 +90,15 @@ local TYPES = { sizes = grammar.type_sizes, byte = grammar.BYTE }
 -- The bytes of a derived type, or of a line with a fault in its arguments, are unknown.
 local SENT = {
   "is_sound = fault ~= 'missing_argument' and fault ~= 'bad_argument'",
-  "count = is_sound and (name == 'barrier' and 0 or count or counts)",
+  "count = if not is_sound then nil elseif name == 'barrier' then 0 else count or counts end",
   "size = $sizes[type or default or $byte]",
   "bytes = bytes(count * size)",
 }
 
 ---Each step, with what it sends. An action with no type has that of the rank's latest init.
-function tables._sent(trace)
-  local program = trace._counted --[[@as lutra.Program]]
+---@type fun(trace: lutra.Trace): lutra.Table
+local sent_by_step = lutra.cached(function(trace)
+  local program = program_to_count(trace)
   if #program.lines:where("sets_type and sets_type ~= $byte", TYPES) == 0 then
     return program.steps:join(program.lines:ensure("default"):with(SENT, TYPES), "step")
   end
@@ -98,18 +108,18 @@ function tables._sent(trace)
     :per({ "step", "default" }, function(distinct)
       return distinct:join(program.lines, "step"):with(SENT, TYPES)
     end)
-end
+end)
 
 function tables.messages(trace)
-  return trace._sent
-    :where("dst >= 0 and dst < $ranks", trace._program.dialect)
+  return sent_by_step(trace)
+    :where("dst >= 0 and dst < $ranks", programs.read(trace).dialect)
     :select("src = rank", "dst", "tag", "bytes")
 end
 
 ---An `alltoallv` names what it sends to each rank, as no other collective does.
 function tables.exchanges(trace)
-  local program = trace._counted --[[@as lutra.Program]]
-  local calls = trace._sent
+  local program = program_to_count(trace)
+  local calls = sent_by_step(trace)
     :where("name == 'alltoallv' and count")
     :group({ "src = rank", "action", "size" }, "calls = count()")
   local parts = lutra.builder { "action:int", "dst:int", "count:int" }
@@ -123,13 +133,13 @@ function tables.exchanges(trace)
     :where("dst")
     :group({ "src", "dst" }, {
       "messages = sum(calls)",
-      "bytes = count(not size) == 0 and bytes(sum(calls * count * size))",
+      "bytes = if count(not size) == 0 then bytes(sum(calls * count * size)) end",
     })
     :sort("src", "dst")
 end
 
 function tables.collectives(trace)
-  return trace._sent
+  return sent_by_step(trace)
     :where("class == 'collective'")
     :select("rank", "action = name", "bytes", "flops")
 end
@@ -144,13 +154,16 @@ function tables.coverage(trace)
 end
 
 function tables.ranks(trace)
-  local program = trace._counted --[[@as lutra.Program]]
+  local program = program_to_count(trace)
   local ranks = lutra.builder { "rank:int" }
   for rank = 0, program.dialect.ranks - 1 do
     ranks:add(rank)
   end
-  local others =
-    program.lines:select("rank", "count = times", "flops = name == 'compute' and times * flops")
+  local others = program.lines:select(
+    "rank",
+    "count = times",
+    "flops = if name == 'compute' then times * flops end"
+  )
   local done =
     program.computed:concat(others):group("rank", { "actions = sum(count)", "flops = sum(flops)" })
   local sent = trace.messages:group(
@@ -162,33 +175,49 @@ function tables.ranks(trace)
     "actions = actions or 0",
     "flops = flops or 0",
     "messages = messages or 0",
-    "bytes_sent = not (unknown > 0) and (known or bytes(0))"
+    "bytes_sent = if unknown > 0 then nil else known or bytes(0) end"
   )
+end
+
+---@param messages lutra.Table
+---@return lutra.Fact
+local function bytes_sent(messages)
+  if messages:value "count(not bytes)" > 0 then
+    return { "bytes sent", "unknown" }
+  end
+  return { "bytes sent", messages:value "sum(bytes) or 0", "bytes" }
+end
+
+---@param ranks lutra.Table
+---@return string
+local function imbalance(ranks)
+  local busiest, flops = ranks:sort("-flops"):record(), ranks:value "sum(flops)"
+  if flops > 0 then
+    return ("%.4f (max/mean), at rank %d"):format(busiest.flops * #ranks / flops, busiest.rank)
+  end
+  return "none"
 end
 
 ---@param trace lutra.Trace
 ---@return lutra.Fact[]
 local function headline(trace)
-  local ranks, messages, findings = trace.ranks, trace.messages, trace.findings
-  local busiest, flops = ranks:sort("-flops"):record(), ranks:value "sum(flops)"
+  local ranks, messages, found = trace.ranks, trace.messages, trace.findings
+  local dialect = "new"
+  if programs.read(trace).dialect.old then
+    dialect = "old"
+  end
   return {
-    { "dialect", trace._program.dialect.old and "old" or "new" },
+    { "dialect", dialect },
     { "ranks", #ranks },
     { "actions", ranks:value "sum(actions)" },
     { "messages", #messages },
-    messages:value "count(not bytes)" > 0 and { "bytes sent", "unknown" }
-      or { "bytes sent", messages:value "sum(bytes) or 0", "bytes" },
+    bytes_sent(messages),
     { "collective calls", #trace.collectives },
     { "bytes in collectives", trace.collectives:value "sum(bytes) or 0", "bytes" },
-    { "flops", ("%.0f"):format(flops) },
-    {
-      "imbalance",
-      flops > 0
-          and ("%.4f (max/mean), at rank %d"):format(busiest.flops * #ranks / flops, busiest.rank)
-        or "none",
-    },
-    { "errors", findings:value "count(severity == 'error')" },
-    { "warnings", findings:value "count(severity == 'warning')" },
+    { "flops", ("%.0f"):format(ranks:value "sum(flops)") },
+    { "imbalance", imbalance(ranks) },
+    { "errors", found:value "count(severity == 'error')" },
+    { "warnings", found:value "count(severity == 'warning')" },
   }
 end
 

@@ -4,7 +4,7 @@ local grammar = require "lutra.formats.simgrid.grammar"
 local lutra = require "lutra"
 local parse = require "lutra.formats.simgrid.parse"
 
-local meanings = {}
+local lines = {}
 
 -- A message has its peer, its tag and its count there. A wait or test has its sender, receiver and tag.
 local OLD_NUMBERS = lutra.rule "{verb:word} {first:id} {last:id}{? {more}?}"
@@ -16,38 +16,43 @@ local function class_of(verb)
   return (grammar.actions[verb:lower()] or {}).class
 end
 
+-- `text` gets fixed `$numbers` in the place of those that are cut off.
 local CUT = {
-  "is_message = (class == 'send' or class == 'recv') and first < $ranks and last > 0",
-  "is_cut = is_message or not $old and (class == 'wait' or class == 'test')",
-  "text = is_cut and verb .. $numbers .. (more or '') or text",
+  "is_message = class in {'send', 'recv'} and first < $ranks and last > 0",
+  "is_cut = is_message or (not $old and class in {'wait', 'test'})",
+  "text = if is_cut then verb .. $numbers .. (more or '') else text end",
 }
 
----@param lines lutra.Table # rank and text
+---@param distinct lutra.Table # rank and text
 ---@param dialect lutra.Dialect
 ---@return lutra.Table # `action`, a place in the second result; and `first`, `middle` and `last`, if they are cut off
 ---@return lutra.Action[]
-function meanings.parsed(lines, dialect)
+function lines.parsed(distinct, dialect)
+  local rule, numbers, inputs = NEW_NUMBERS, " 0 0 1 ", { "text" }
+  if dialect.old then
+    rule, numbers = OLD_NUMBERS, " 0 1 "
+  end
+  if dialect.padded then -- the root then writes other fields than the rest do
+    inputs = { "text", "rank" }
+  end
   local actions = {}
-  local rows = lines
+  local rows = distinct
     :select("rank", "text")
-    :match("text", dialect.old and OLD_NUMBERS or NEW_NUMBERS)
+    :match("text", rule)
     :ensure("middle")
     :map("verb", "class:text", class_of)
-    :with(
-      CUT,
-      { ranks = dialect.ranks, old = dialect.old, numbers = dialect.old and " 0 1 " or " 0 0 1 " }
-    )
-    :map({ "text", dialect.padded and "rank" or nil }, "action:int", function(text, rank)
-      actions[#actions + 1] = parse.action(text, dialect, rank)
+    :with(CUT, { ranks = dialect.ranks, old = dialect.old, numbers = numbers })
+    :map(inputs, "action:int", function(text, rank)
+      table.insert(actions, parse.action(text, dialect, rank))
       return #actions
     end)
-  return rows:select(
+  rows = rows:select(
     "action",
-    "first = is_cut and first",
-    "middle = is_cut and middle",
-    "last = is_cut and last"
-  ),
-    actions
+    "first = if is_cut then first end",
+    "middle = if is_cut then middle end",
+    "last = if is_cut then last end"
+  )
+  return rows, actions
 end
 
 local NUMBERS =
@@ -65,7 +70,7 @@ local COLUMNS = {
   "message:text",
 }
 for _, name in ipairs(NUMBERS) do
-  COLUMNS[#COLUMNS + 1] = name .. ":int"
+  table.insert(COLUMNS, name .. ":int")
 end
 
 ---@param action lutra.Action
@@ -75,8 +80,12 @@ local function columns_of(action)
   for index, name in ipairs(NUMBERS) do
     numbers[index] = values[name]
   end
-  local sets_type = rule.class == "init" and (values.double and grammar.DOUBLE or grammar.BYTE)
-    or nil
+  local sets_type
+  if rule.class == "init" and values.double then
+    sets_type = grammar.DOUBLE
+  elseif rule.class == "init" then
+    sets_type = grammar.BYTE
+  end
   return action.name,
     rule.class,
     rule.async,
@@ -84,37 +93,38 @@ local function columns_of(action)
     values.flops,
     values.rcounts ~= nil,
     sets_type,
-    fault[1],
-    fault[2],
-    fault[3],
+    fault.kind,
+    fault.severity,
+    fault.message,
     table.unpack(numbers, 1, #NUMBERS)
 end
 
+-- The numbers that were cut off go back into the arguments that the action has.
 local PUT_BACK = {
-  "dst = dst and (first or dst)",
-  "src = src and (first or src)",
-  "count = count and (last or count)",
-  "rcount = rcount and (last or rcount)",
-  "tag = (from and last or middle) or tag or 0",
-  "from = from and (first or from)",
-  "to = to and (middle or to)",
+  "dst = if dst then first or dst end",
+  "src = if src then first or src end",
+  "count = if count then last or count end",
+  "rcount = if rcount then last or rcount end",
+  "tag = (if from then last else middle end) or tag or 0",
+  "from = if from then first or from end",
+  "to = if to then middle or to end",
 }
 
----@param lines lutra.Table # rank and text
+---@param distinct lutra.Table # rank and text
 ---@param dialect lutra.Dialect
 ---@return lutra.Table # with `action`, and the COLUMNS, which are named as in the grammar
 ---@return lutra.Action[]
-function meanings.of(lines, dialect)
-  local parsed, actions = meanings.parsed(lines, dialect)
+function lines.with_arguments(distinct, dialect)
+  local parsed, actions = lines.parsed(distinct, dialect)
   local said = parsed:map("action", COLUMNS, function(index)
     return columns_of(actions[index])
   end)
-  return lines:beside(said:with(PUT_BACK):drop("first", "middle", "last")), actions
+  return distinct:beside(said:with(PUT_BACK):drop("first", "middle", "last")), actions
 end
 
 ---@param actions lutra.Action[]
 ---@return boolean
-function meanings.are_padded(actions)
+function lines.are_padded(actions)
   for _, action in ipairs(actions) do
     if action.is_padded then
       return true
@@ -123,4 +133,4 @@ function meanings.are_padded(actions)
   return false
 end
 
-return meanings
+return lines
