@@ -28,10 +28,14 @@ local function drawing(kind, phase, before, after, paired)
       begins,
       paired and phase == "complete"
     )
+  elseif phase == "step" or (LETTERS[phase] and paired) then
+    return "message", LETTERS[phase]
   elseif LETTERS[phase] then
-    return (paired or phase == "step") and "message" or nil, LETTERS[phase]
+    return nil
+  elseif kind == "request" or kind == "reply" then
+    return "server_message"
   end
-  return (kind == "request" or kind == "reply") and "server_message" or "object"
+  return "object"
 end
 
 ---Viewers pair on the id alone, so a command whose id another has had gets 2^32 more for each.

@@ -2,9 +2,9 @@
 local common = require "spec.fuzz.common"
 local ctf = require "spec.support.ctf"
 local lutra = require "lutra"
-local read_metadata = require "lutra.formats.ctf.metadata"
-local routines = require "lutra.formats.ctf.routines"
-local types = require "lutra.formats.ctf.types"
+local read_metadata = require "lutra.formats.lttng.ctf.metadata"
+local decoders = require "lutra.formats.lttng.ctf.decoders"
+local types = require "lutra.formats.lttng.ctf.types"
 
 local targets = {}
 
@@ -14,10 +14,10 @@ local function compile(input)
   for index, stream in ipairs(metadata.streams) do
     own[index] = { number = index, metadata = metadata, stream = stream, widths = {} }
   end
-  lutra.steps { routines.packet(metadata, own).steps, columns = routines.PACKET_COLUMNS }
+  lutra.steps { decoders.packet(metadata, own).steps, columns = decoders.PACKET_COLUMNS }
   local request = { classes = own[1].stream.classes, payload = { write = true, keep = "payload" } }
   local steps =
-    lutra.steps { (routines.event(own[1], request)), columns = { { "payload", "text" } } }
+    lutra.steps { (decoders.event(own[1], request)), columns = { { "payload", "text" } } }
   lutra.source_of(input):match(lutra.record { size = #input }):match("raw", steps):render "json"
 end
 

@@ -18,43 +18,58 @@ local DETAIL =
   lutra.fields { separator = " | ", { "kernel", key = "name" }, { "bytes", "bytes", key = "size" } }
 
 ---Loaded late, since this file is read to tell the format of any trace.
-local function meanings()
-  return require "lutra.formats.pocl.meanings"
+local function schema()
+  return require "lutra.formats.pocl.schema"
 end
 
 ---@type table<string, lutra.Maker>
 local tables = {}
 
-function tables._all(trace)
+---@type fun(trace: lutra.Trace): lutra.Table
+local lines_of = lutra.cached(function(trace)
   return (trace.source:match(LINE))
-end
+end)
 
 ---Every time is 0 unless the queue was created with profiling. Lines are written when their command
 ---completes, so they are not in time order.
 function tables.events(trace)
-  local rows = trace._all:where "rule == 'status'"
+  local rows = lines_of(trace):where "rule == 'status'"
   trace:report {
     kind = "no_profiling",
     message = "lines with no time, because profiling was off; create the queue with CL_QUEUE_PROFILING_ENABLE",
     rows = rows:where "ts == 0",
   }
-  return rows:select("ts = ts > 0 and ts", "name", "id", "device", "queue", "phase", "payload")
+  return rows:select(
+    "ts = if ts > 0 then ts end",
+    "name",
+    "id",
+    "device",
+    "queue",
+    "phase",
+    "payload"
+  )
 end
 
-function tables._points(trace)
+---The events, with the phase that each starts and its details.
+---@type fun(trace: lutra.Trace): lutra.Table
+local changes_of = lutra.cached(function(trace)
   local rows =
-    trace.events:match("payload", DETAIL):map("phase", "phase:text", meanings().phase_of_word)
+    trace.events:match("payload", DETAIL):map("phase", "phase:text", schema().phase_of_word)
   trace:report {
     kind = "unknown_status",
     message = "lines left out because their status is unknown",
     rows = rows:where "not phase",
   }
   return rows:with { "process = nil", "label = kernel or name" }
-end
+end)
+
+-- As babeltrace prints one.
+local PAYLOAD = "payload = 'event_id = ' .. id .. ', dev_id = ' .. device .. ', queue_id = ' .. queue"
+  .. " .. (if bytes then ', size = ' .. bytes else '' end)"
 
 ---As the format lttng has them, so that the same commands serve.
 function tables.points(trace)
-  return trace._points:select(
+  return changes_of(trace):select(
     "ts",
     "process",
     "tracepoint = name",
@@ -64,14 +79,13 @@ function tables.points(trace)
     "event_id = id",
     "device",
     "label",
-    "payload = 'event_id = ' .. id .. ', dev_id = ' .. device"
-      .. " .. ', queue_id = ' .. queue .. (', size = ' .. bytes or '')"
+    PAYLOAD
   )
 end
 
 ---A rectangular transfer's size is logged as 0, which means unknown.
 function tables.command_events(trace)
-  return trace._points:select(
+  return changes_of(trace):select(
     "ts",
     "process",
     "id",
@@ -79,21 +93,21 @@ function tables.command_events(trace)
     "name = label",
     "device",
     "queue",
-    "bytes = bytes > 0 and bytes"
+    "bytes = if bytes > 0 then bytes end"
   )
 end
 
 function tables.coverage(trace)
   local zeros = require "lutra.formats.common.zeros"
-  return zeros.gaps(zeros.runs(trace, trace.source), trace._points)
+  return zeros.gaps(zeros.runs(trace, trace.source), changes_of(trace))
 end
 
 function tables.phases()
-  return meanings().phases()
+  return schema().phases()
 end
 
 function tables.dependencies(trace)
-  return trace._all:where("rule == 'dependency'"):select("before", "after = id")
+  return lines_of(trace):where("rule == 'dependency'"):select("before", "after = id")
 end
 
 return lutra.format {

@@ -1,7 +1,7 @@
 -- The Chrome trace of `lutra pocl`. The columns are those that scripts/pocl.lua prepares.
 local lutra = require "lutra"
-local meanings = require "lutra.formats.pocl.meanings"
 local payload = require "lutra.formats.lttng.payload"
+local schema = require "lutra.formats.pocl.schema"
 
 local layout = {}
 
@@ -22,10 +22,24 @@ local function of_command(name, phase)
   return head(name, "event") .. '"args": {payload|object}, "ph": "' .. phase .. '"}'
 end
 
-local OBJECT_ID = "{payload|object " .. table.concat(meanings.object_keys, "=id ") .. "=id}"
+-- A command is one bar, and each of its phases is a bar inside that.
+local OPEN, CLOSE = of_command("label", "b"), of_command("label", "e")
+local BEGIN, END = of_command("phase", "b"), of_command("before", "e")
+
+local OBJECT_ID = "{payload|object " .. table.concat(schema.object_keys, "=id ") .. "=id}"
 
 ---@type table<string, string|string[]>
 local cases = {
+  -- The lines of commands, as `command_case` names them.
+  command = {},
+  ["command open"] = { OPEN },
+  ["command open begin"] = { OPEN, BEGIN },
+  ["command begin"] = { BEGIN },
+  ["command end begin"] = { END, BEGIN },
+  ["command end"] = { END },
+  ["command end close"] = { END, CLOSE },
+  ["command close"] = { CLOSE },
+
   message = head("label", "event")
     .. '"ph": "{ph}", "args": {payload|object read_size=size write_size=size}}',
   server_message = head("label", "msg") .. '"ph": "n", "args": {payload|object}}',
@@ -40,19 +54,20 @@ local cases = {
 ---@param closes? boolean # the whole command's bar
 ---@return string
 function layout.command_case(opens, ends, begins, closes)
-  return (opens and "[" or "")
-    .. (ends and ")" or "")
-    .. (begins and "(" or "")
-    .. (closes and "]" or "")
-end
-
-for bits = 0, 15 do
-  local items = {}
-  items[#items + 1] = bits & 1 > 0 and of_command("label", "b") or nil
-  items[#items + 1] = bits & 2 > 0 and of_command("before", "e") or nil
-  items[#items + 1] = bits & 4 > 0 and of_command("phase", "b") or nil
-  items[#items + 1] = bits & 8 > 0 and of_command("label", "e") or nil
-  cases[layout.command_case(bits & 1 > 0, bits & 2 > 0, bits & 4 > 0, bits & 8 > 0)] = items
+  local case = "command"
+  if opens then
+    case = case .. " open"
+  end
+  if ends then
+    case = case .. " end"
+  end
+  if begins then
+    case = case .. " begin"
+  end
+  if closes then
+    case = case .. " close"
+  end
+  return case
 end
 
 layout.trace = lutra.template {

@@ -1,5 +1,6 @@
 -- Every field of some events: those of the payload, and then those of the contexts.
 local common_fields = require "lutra.formats.common.fields"
+local lines = require "lutra.formats.lttng.lines"
 
 -- These give an event's own columns.
 local IS_ID = { pid = true, vpid = true, tid = true, vtid = true }
@@ -10,7 +11,10 @@ local IS_ID = { pid = true, vpid = true, tid = true, vtid = true }
 local function with_contexts(fields, contexts)
   for _, column in ipairs(contexts:columns()) do
     if not IS_ID[column.name] then
-      local name = fields:has(column.name) and "context_" .. column.name or column.name
+      local name = column.name
+      if fields:has(name) then
+        name = "context_" .. name
+      end
       fields = fields:beside(contexts:select { [name] = ("`%s`"):format(column.name) })
     end
   end
@@ -23,14 +27,15 @@ end
 ---@return boolean? # whether those hold all that the payloads do
 return function(trace, events)
   if trace:is_binary() then
-    local all = require("lutra.formats.ctf.fields").all
+    local all = require("lutra.formats.lttng.ctf.fields").all
     local fields, is_whole = all(trace, events, "payload")
     return with_contexts(fields, (all(trace, events, "context"))), is_whole
   elseif #events == 0 then
     return nil
   end
   local fields, is_whole = common_fields.in_text(events, events:value "first(name)")
-  local blocks = trace._scan.events
+  local blocks = lines
+    .read(trace).events
     :where("context or own_context")
     :select("at = position(raw)", "context", "own_context")
   blocks = events:select("at = position(raw)"):join(blocks, "at")

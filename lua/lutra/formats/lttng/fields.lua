@@ -1,21 +1,20 @@
 -- Reading some fields of events by their names, whether the trace is a folder or babeltrace's text.
 local payload = require "lutra.formats.lttng.payload"
 
----@param entries (lutra.FieldsEntry|string)[]
----@return lutra.CtfColumn[]
-local function as_columns(entries)
-  local columns = {}
-  for index, given in ipairs(entries) do
-    local entry = type(given) == "table" and given or { given }
-    local keys, is_bytes = entry.key or entry[1], entry[2] == "bytes"
-    columns[index] = {
-      name = entry[1],
-      type = is_bytes and "int" or entry[2] or "name",
-      unit = is_bytes and "bytes" or nil,
-      keys = type(keys) == "table" and keys or { keys },
-    }
+---@param entry lutra.FieldsEntry|string
+---@return lutra.CtfColumn
+local function as_column(entry)
+  if type(entry) == "string" then
+    return { name = entry, type = "name", keys = { entry } }
   end
-  return columns
+  local keys = entry.key or entry[1]
+  if type(keys) == "string" then
+    keys = { keys }
+  end
+  if entry[2] == "bytes" then
+    return { name = entry[1], type = "int", unit = "bytes", keys = keys }
+  end
+  return { name = entry[1], type = entry[2] or "name", keys = keys }
 end
 
 ---@param entries (lutra.FieldsEntry|string)[] # as for `lutra.fields`; no key may be in two of them
@@ -28,8 +27,12 @@ return function(entries, scope)
       in_text = in_text or payload:pick(entries)
       return rows:match(scope or "payload", in_text)
     end
+    local columns = {}
+    for index, entry in ipairs(entries) do
+      columns[index] = as_column(entry)
+    end
     return rows:beside(
-      require("lutra.formats.ctf.fields").of(trace, rows, as_columns(entries), scope or "payload")
+      require("lutra.formats.lttng.ctf.fields").of(trace, rows, columns, scope or "payload")
     )
   end
 end

@@ -1,20 +1,19 @@
 -- A trace that is a folder of CTF, as the tables that its text would give.
-local fields = require "lutra.formats.ctf.fields"
+local fields = require "lutra.formats.lttng.ctf.fields"
+local first_pass = require "lutra.formats.lttng.ctf.events"
 local lutra = require "lutra"
 
 local folder = {
-  session = require("lutra.formats.ctf.session").open,
-  walked = require "lutra.formats.ctf.events",
-  losses = require "lutra.formats.ctf.losses",
-  used_classes = fields.used_classes,
-  payload_steps = fields.payload_steps,
+  session = require("lutra.formats.lttng.ctf.session").of,
+  walked = first_pass,
+  losses = require "lutra.formats.lttng.ctf.losses",
 }
 
 ---@param trace lutra.Trace
 ---@return lutra.Table # in order of time: ts, name, cpu, host, process, thread, payload
 function folder.events(trace)
-  local _ = trace._losses -- their warnings go with every table
-  return trace._walked.events:drop("class", "stretch"):defer("payload", function(rows)
+  folder.losses(trace) -- warns of them, whichever table is read
+  return first_pass(trace).events:drop("class", "stretch"):defer("payload", function(rows)
     return fields.payloads(trace, rows)
   end)
 end
@@ -22,7 +21,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Capture
 function folder.capture(trace)
-  local streams = trace._walked.packets
+  local streams = first_pass(trace).packets
     :where("cpu and domain ~= 'ust'")
     :group({ "stream", "cpu" }, {
       "starts_late = first(sequence) > 0",
@@ -47,37 +46,35 @@ local AROUND = {
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, dur
 function folder.program_gaps(trace)
+  local found = first_pass(trace)
+  local whole = found.events:group({}, { "earliest = min(ts)", "latest = max(ts)" })
   local packets =
-    trace._walked.packets:where("domain ~= 'kernel'"):over("stream", AROUND):drop "raw"
-  local whole = trace._events:group({}, { "earliest = min(ts)", "latest = max(ts)" })
-  packets = packets:cross_join(whole)
-  return packets
-    :where("lacks_before or has_discarded")
-    :select(
-      "ts = previous or earliest",
-      "dur = (if has_discarded then own else first or own end) - ts"
-    )
-    :concat(
-      packets:where("lacks_after"):select("ts = own or earliest", "dur = latest - ts"),
-      whole
-        :head(trace:has_problem "missing_streams" and 1 or 0)
-        :select("ts = earliest", "dur = latest - ts")
-    )
-    :union()
+    found.packets:where("domain ~= 'kernel'"):over("stream", AROUND):drop("raw"):cross_join(whole)
+  local before = packets:where("lacks_before or has_discarded"):select(
+    "ts = previous or earliest",
+    "dur = (if has_discarded then own else first or own end) - ts"
+  )
+  local after = packets:where("lacks_after"):select("ts = own or earliest", "dur = latest - ts")
+  local gaps = before:concat(after)
+  if trace:has_problem "missing_streams" then
+    gaps = gaps:concat(whole:select("ts = earliest", "dur = latest - ts"))
+  end
+  return gaps:union()
 end
 
 ---@param trace lutra.Trace
 ---@return lutra.Source # the events as babeltrace2 --clock-seconds --no-delta prints them, with only ids as contexts
 function folder.as_text(trace)
-  local events = trace._events
+  local events = folder.events(trace)
   local times = lutra.template("[{ts|s.9}] "):each(events, "time")
+  -- Text joined to a null is null, and a null is written as nothing.
   local lines = events:beside(times):with {
-    "time = ts and time",
+    "time = if ts then time end",
     "host = host .. ' '",
     "cpu = '{ cpu_id = ' .. cpu .. ' }, '",
     "vpid = 'vpid = ' .. process",
     "vtid = 'vtid = ' .. thread",
-    "ids = vpid .. ', ' .. vtid or vpid or vtid",
+    "ids = if vpid and vtid then vpid .. ', ' .. vtid else vpid or vtid end",
     "contexts = '{ ' .. ids .. ' }, '",
   }
   local line = lutra.template "{time}{host}{name}: {cpu}{contexts}{payload}\n"

@@ -2,7 +2,7 @@
 local lfs = require "lfs"
 local lines = require "lutra.formats.lttng.lines"
 local lutra = require "lutra"
-local parts = require "lutra.formats.ctf.parts"
+local parts = require "lutra.formats.lttng.ctf.parts"
 
 -- Enough for HOST/SESSION/archives/CHUNK/ust/uid/1000/64-bit, from one folder above. Once one trace is found, those
 -- at any depth are read.

@@ -3,7 +3,13 @@ local lutra = require "lutra"
 
 local lines = {}
 
--- How each clock option prints the time, and a Lua pattern that tells it.
+---How one of babeltrace's clock options prints the time.
+---@class lutra.PrintedClock
+---@field name string
+---@field time? string # a part of a rule
+---@field looks? string # a Lua pattern that tells it from the others
+
+---@type lutra.PrintedClock[]
 local CLOCKS = {
   { name = "seconds", time = "{ts:decimal_seconds}", looks = "^%-?%d+%.%d+" },
   {
@@ -17,65 +23,76 @@ local CLOCKS = {
 
 local LOST = "Tracer discarded {count:int} {lost:word} {_:rest}" -- a time range, or none
 
----@type table<table, lutra.Rule>
+---@type table<lutra.PrintedClock, lutra.Rule>
 local rules = {}
+
+---@param clock lutra.PrintedClock
+---@return string # a rule for a line's time and delta
+---@return string # the same, under --names=all
+local function heads_for(clock)
+  if not clock.time then
+    return "", ""
+  end
+  -- Only a local time needs the delta, which does not jump at midnight or when the clock is changed.
+  local delta = "{_:[%d?.]}"
+  if clock.name == "date" or clock.name == "local" then
+    delta = "{?{delta:seconds}?}{?{_:[?.]}?}"
+  end
+  return ("[%s] {?(+%s) ?}"):format(clock.time, delta),
+    ("timestamp = %s, {?delta = +%s, ?}"):format(clock.time, delta)
+end
 
 ---A line is a time, a delta, a title, and blocks: the packet's context, added contexts, the payload.
 ---The title is the event's name with a prefix, and is taken apart later, once for each distinct one.
----@param clock { name?: string, time?: string }
+---@param clock lutra.PrintedClock
 ---@return lutra.Rule
 local function rule_for(clock)
-  -- Only a local time needs the delta, which does not jump at midnight or when the clock is changed.
-  local delta = (clock.name == "date" or clock.name == "local")
-      and "{?{delta:seconds}?}{?{_:[?.]}?}"
-    or "{_:[%d?.]}"
-  local head = clock.time and ("[%s] {?(+%s) ?}"):format(clock.time, delta) or ""
-  local named_head = clock.time and ("timestamp = %s, {?delta = +%s, ?}"):format(clock.time, delta)
-    or ""
-  rules[clock] = rules[clock]
-    or lutra.rule {
-      { "event", head .. "{title}: { cpu_id = {cpu:id} }, {payload:block}" },
-      {
-        "event",
-        head
-          .. "{title}: {?{ cpu_id = {cpu:id} }, ?}{?{context:block}, {?{own_context:block}, ?}?}{payload:block}",
+  if rules[clock] then
+    return rules[clock]
+  end
+  local head, named_head = heads_for(clock)
+  rules[clock] = lutra.rule {
+    { "event", head .. "{title}: { cpu_id = {cpu:id} }, {payload:block}" },
+    {
+      "event",
+      head
+        .. "{title}: {?{ cpu_id = {cpu:id} }, ?}{?{context:block}, {?{own_context:block}, ?}?}{payload:block}",
+    },
+    {
+      "event", -- --names=all
+      named_head
+        .. "{title}, {?stream.packet.context = { cpu_id = {cpu:id} }, ?}{?stream.event.context = {context:block}, ?}"
+        .. "{?event.context = {own_context:block}, ?}event.fields = {payload:block}",
+    },
+    {
+      "loss",
+      "WARNING: " .. LOST,
+      samples = { { "WARNING: Tracer discarded 2 packets between [1] and [2]", count = 2 } },
+    },
+    {
+      "loss",
+      "[warning] " .. LOST,
+      samples = { "[warning] Tracer discarded 203 events between [1] and [2]" },
+    },
+    { "loss", "WARNING: Tracer may have discarded {lost:word} {_:rest}" },
+    {
+      "loss",
+      "[warning] Tracer lost {count:int} trace {lost:word} {_:rest}",
+      samples = {
+        { "[warning] Tracer lost 3 trace packets between [1] and [2]", lost = "packets" },
       },
-      {
-        "event", -- --names=all
-        named_head
-          .. "{title}, {?stream.packet.context = { cpu_id = {cpu:id} }, ?}{?stream.event.context = {context:block}, ?}"
-          .. "{?event.context = {own_context:block}, ?}event.fields = {payload:block}",
-      },
-      {
-        "loss",
-        "WARNING: " .. LOST,
-        samples = { { "WARNING: Tracer discarded 2 packets between [1] and [2]", count = 2 } },
-      },
-      {
-        "loss",
-        "[warning] " .. LOST,
-        samples = { "[warning] Tracer discarded 203 events between [1] and [2]" },
-      },
-      { "loss", "WARNING: Tracer may have discarded {lost:word} {_:rest}" },
-      {
-        "loss",
-        "[warning] Tracer lost {count:int} trace {lost:word} {_:rest}",
-        samples = {
-          { "[warning] Tracer lost 3 trace packets between [1] and [2]", lost = "packets" },
-        },
-      },
-    }
+    },
+  }
   return rules[clock]
 end
 
-local NO_CLOCK = {}
+local NO_CLOCK = { name = "none" }
 
 ---@param source lutra.Source
----@return table
+---@return lutra.PrintedClock
 local function clock_of(source)
-  for time in
-    ("\n" .. source:bytes(1, 1 << 14)):gsub("\ntimestamp = ", "\n["):gmatch "\n%[([-%d][^\n]*)"
-  do
+  local head = ("\n" .. source:bytes(1, 1 << 14)):gsub("\ntimestamp = ", "\n[")
+  for time in head:gmatch "\n%[([-%d][^\n]*)" do
     for _, clock in ipairs(CLOCKS) do
       if time:find(clock.looks) then
         return clock
@@ -102,7 +119,7 @@ local WARNING = "WARNING: Tracer "
 ---@param source lutra.Source
 ---@return lutra.Source? # nil if there is none
 local function rejoined(source)
-  local pieces = {}
+  local chunks = {}
   local copied = 0 -- bytes of the source
   local held = "" -- warnings that wait for the end of the line that they cut
   local warning = source:find(WARNING)
@@ -110,18 +127,20 @@ local function rejoined(source)
     local warning_end = source:find("\n", warning) or #source
     local cuts_a_line = warning > 1 and source:bytes(warning - 1, warning - 1) ~= "\n"
     if cuts_a_line or held ~= "" then
-      pieces[#pieces + 1] = source:bytes(copied + 1, warning - 1)
+      table.insert(chunks, source:bytes(copied + 1, warning - 1))
       held = held .. source:bytes(warning, warning_end)
       copied = warning_end
     end
     warning = source:find(WARNING, warning_end)
     local line_end = source:find("\n", copied + 1) or #source
     if held ~= "" and not (warning and warning <= line_end) then
-      pieces[#pieces + 1] = source:bytes(copied + 1, line_end):gsub("\n?$", "\n", 1) .. held
+      table.insert(chunks, source:bytes(copied + 1, line_end):gsub("\n?$", "\n", 1) .. held)
       held, copied = "", line_end
     end
   end
-  return #pieces > 0 and source:rewrite(table.concat(pieces) .. source:bytes(copied + 1)) or nil
+  if #chunks > 0 then
+    return source:rewrite(table.concat(chunks) .. source:bytes(copied + 1))
+  end
 end
 
 local CLOCK_WARNINGS = {
@@ -133,25 +152,26 @@ local CLOCK_WARNINGS = {
 }
 
 ---The events, with ts, title, cpu, context and payload; and the warnings of loss, with count and lost.
----@param trace lutra.Trace
----@return { events: lutra.Table, losses: lutra.Table }
-function lines.read(trace)
+---@type fun(trace: lutra.Trace): { events: lutra.Table, losses: lutra.Table }
+lines.read = lutra.cached(function(trace)
   local clock = clock_of(trace.source)
   local rule = rule_for(clock)
   local rows, tally = trace.source:match(rule, { quiet = true })
-  local mended = tally.rejected > 0 and rejoined(trace.source)
-  if mended then
-    rows, tally = mended:match(rule, { quiet = true })
+  local fixed = tally.rejected > 0 and rejoined(trace.source)
+  if fixed then
+    rows, tally = fixed:match(rule, { quiet = true })
   end
   -- A line that ends its last block is whole, unless that block is only the packet's context.
   trace:count_lines(
     tally,
     { ends_whole = tally.unterminated and tally.unterminated:get "cpu" ~= nil }
   )
-  local losses = rows:where "rule == 'loss'"
-  local events = #losses > 0 and rows:where "rule == 'event'" or rows
-  if #events > 0 and CLOCK_WARNINGS[clock.name or "none"] then
-    trace:report(CLOCK_WARNINGS[clock.name or "none"])
+  local events, losses = rows, rows:where "rule == 'loss'"
+  if #losses > 0 then
+    events = rows:where "rule == 'event'"
+  end
+  if #events > 0 and CLOCK_WARNINGS[clock.name] then
+    trace:report(CLOCK_WARNINGS[clock.name])
   end
   if events:has "hour" then
     events = require "lutra.formats.lttng.local_time"(trace, events)
@@ -160,7 +180,7 @@ function lines.read(trace)
     events = events:ensure("ts"):select("ts", "title", "cpu", "context", "own_context", "payload"),
     losses = losses,
   }
-end
+end)
 
 ---Takes a title apart. A name may hold a space, and so may the prefix: a process's name, or a level.
 ---@param title string
@@ -184,7 +204,10 @@ function lines.split_title(title)
   prefix = prefix or ""
   local process = prefix:match ":%((%d+)%)" or prefix:match ":(%d+)$"
   local names_only_process = process and prefix:find "^[^:]*:%(?%d+%)?$"
-  local host = not names_only_process and prefix:match "^[^:]+" or nil
+  local host
+  if not names_only_process then
+    host = prefix:match "^[^:]+"
+  end
   return name or title, host, math.tointeger(tonumber(process or ""))
 end
 

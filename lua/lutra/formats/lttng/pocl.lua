@@ -1,6 +1,6 @@
 -- PoCL's LTTng tracepoints, as its model takes them.
 local fields = require "lutra.formats.lttng.fields"
-local meanings = require "lutra.formats.pocl.meanings"
+local schema = require "lutra.formats.pocl.schema"
 
 ---@type table<string, lutra.Maker>
 local tables = {}
@@ -13,7 +13,7 @@ local with_identity = fields {
   "kernel_name",
 }
 local with_object = fields {
-  { "object", "int", key = meanings.object_keys },
+  { "object", "int", key = schema.object_keys },
   { "context", "int", key = "context_id" },
 }
 local with_work = fields {
@@ -31,7 +31,7 @@ local with_work = fields {
 local with_message = fields { { "type", "int" }, { "failure", "int", key = "queue_id" } }
 
 local providers = {}
-for name in pairs(meanings.tracepoints) do
+for name in pairs(schema.tracepoints) do
   providers[name:match "^[^:]*"] = true
 end
 
@@ -39,16 +39,16 @@ end
 ---@return boolean? ours
 ---@return string? kind
 ---@return string? tracepoint
-local function meaning(name)
-  return providers[name:match "^[^:]*"], meanings.tracepoints[name], name:match "[^:]*$"
+local function classify(name)
+  return providers[name:match "^[^:]*"], schema.tracepoints[name], name:match "[^:]*$"
 end
 
-tables.phases = meanings.phases
+tables.phases = schema.phases
 
----Each of PoCL's events with its meaning. `id` is a command's event_id, or else the msg_id.
+---Each of PoCL's events, with its kind and phase. `id` is a command's event_id, or else the msg_id.
 function tables.points(trace)
   local rows =
-    trace.events:map("name", { "ours:bool", "kind:text", "tracepoint:text" }, meaning):where "ours"
+    trace.events:map("name", { "ours:bool", "kind:text", "tracepoint:text" }, classify):where "ours"
   local unknown = rows:where "not kind"
   trace:report {
     kind = "unknown_tracepoints",
@@ -58,7 +58,7 @@ function tables.points(trace)
     rows = unknown,
     example = "",
   }
-  rows = with_identity(trace, rows):map({ "kind", "status" }, "phase:text", meanings.phase_of)
+  rows = with_identity(trace, rows):map({ "kind", "status" }, "phase:text", schema.phase_of)
   trace:report {
     kind = "unknown_status",
     message = "events left out because their status is unknown",
@@ -70,7 +70,7 @@ function tables.points(trace)
     "tracepoint",
     "kind",
     "phase",
-    "id = kind == 'command' and event_id or msg_id",
+    "id = if kind == 'command' and event_id then event_id else msg_id end",
     "event_id",
     "device",
     "label = kernel_name or tracepoint",
@@ -96,14 +96,14 @@ end
 function tables.enqueue_events(trace)
   local rows = trace.points:where("kind == 'enqueue'")
   return with_work(trace, rows)
-    :with("bytes = bytes or contains(tracepoint, 'buffer') and bytes(x * y * z)")
+    :with(
+      "bytes = if not bytes and contains(tracepoint, 'buffer') then bytes(x * y * z) else bytes end"
+    )
     :select("ts", "process", "id", "phase", "name = tracepoint", "device", "queue", "bytes")
 end
 
 function tables.message_events(trace)
-  local rows = trace.points:where(
-    "phase and (kind == 'send' or kind == 'receive' or kind == 'request' or kind == 'reply')"
-  )
+  local rows = trace.points:where "phase and kind in {'send', 'receive', 'request', 'reply'}"
   return with_message(trace, rows):select(
     "ts",
     "process",
@@ -112,7 +112,7 @@ function tables.message_events(trace)
     "phase",
     "event_id",
     "type",
-    "failed = (kind == 'reply' and failure) > 0"
+    "failed = if kind == 'reply' then failure > 0 end"
   )
 end
 
@@ -122,7 +122,10 @@ end
 ---@return string change
 ---@return string type
 local function change_of(kind, tracepoint)
-  local side = kind:find "^server" and "server" or "client"
+  local side = "client"
+  if kind:find "^server" then
+    side = "server"
+  end
   return side, kind:match "[^_]*$", tracepoint:match "^[^_]*_(.*)" or tracepoint
 end
 
@@ -130,7 +133,7 @@ function tables.object_events(trace)
   local rows = trace.points:where("phase == 'instant' and kind ~= 'request' and kind ~= 'reply'")
   return with_object(trace, rows)
     :map({ "kind", "tracepoint" }, { "side:text", "change:text", "type:text" }, change_of)
-    :with("name = label ~= tracepoint and label")
+    :with("name = if label ~= tracepoint then label end")
     :select(
       "ts",
       "process",

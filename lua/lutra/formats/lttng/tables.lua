@@ -3,10 +3,11 @@
 local cpu_coverage = require "lutra.formats.common.coverage"
 local lines = require "lutra.formats.lttng.lines"
 local lutra = require "lutra"
-local parts = require "lutra.formats.ctf.parts"
+local parts = require "lutra.formats.lttng.ctf.parts"
 local payload = require "lutra.formats.lttng.payload"
 local pocl = require "lutra.formats.lttng.pocl"
 local read_typed = require "lutra.formats.lttng.typed"
+local spans = require "lutra.formats.lttng.spans"
 local threads = require "lutra.formats.lttng.threads"
 local with_kernel = require "lutra.formats.common.kernel"
 local zeros = require "lutra.formats.common.zeros"
@@ -48,13 +49,6 @@ function tables._scan(trace)
   return read
 end
 
--- Only a folder needs these, and their modules.
-for _, name in ipairs { "session", "walked", "used_classes", "payload_steps" } do
-  tables["_" .. name] = function(trace)
-    return require("lutra.formats.lttng.folder")[name](trace)
-  end
-end
-
 local LOSS_TIMES =
   lutra.rule "{_} between [{since:decimal_seconds}] and [{till:decimal_seconds}]{_:rest}"
 
@@ -91,7 +85,10 @@ end
 function tables.losses(trace)
   local rows = trace._losses
   local has_kernel = trace:is_binary()
-    and trace._walked.packets:value "count(domain == 'kernel')" > 0
+    and require("lutra.formats.lttng.folder")
+        .walked(trace).packets
+        :value "count(domain == 'kernel')"
+      > 0
   return (has_kernel and rows:where "domain ~= 'ust'" or rows):drop "domain"
 end
 
@@ -163,7 +160,13 @@ function tables.events(trace)
     :select("ts", "name", "cpu", "host", "process", "tid = thread", "payload")
 end
 
-tables.track_events = require "lutra.formats.lttng.spans"
+function tables.track_events(trace)
+  local edges = spans.edges(trace, trace._events)
+  if not edges then
+    return spans.none()
+  end
+  return spans.paired(trace, edges, trace._losses, trace._program_gaps)
+end
 
 function tables._source(trace)
   return trace:is_binary() and require("lutra.formats.lttng.folder").as_text(trace) or trace.source
@@ -196,7 +199,7 @@ end
 return {
   open = function(trace)
     if not trace.source then
-      return trace._session.source
+      return require("lutra.formats.lttng.folder").session(trace).source
     elseif parts.is_one(trace.source) then
       lutra.fail(trace.name .. " is only one file of a CTF trace; give the folder")
     end

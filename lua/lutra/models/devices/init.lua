@@ -41,10 +41,17 @@ local function in_steps(work, steps)
   if #steps == 0 then
     return work
   end
-  local keys = steps:value "count(device)" > 0 and { "device" } or {}
+  local keys = {}
+  if steps:value "count(device)" > 0 then
+    keys = { "device" }
+  end
   local spans = steps:select("ts", "stop = ts + dur", "step", table.unpack(keys))
   local with_origins = work:value "count(origin_ts)"
-  local asked = work:select(with_origins > 0 and "ts = origin_ts" or "ts", table.unpack(keys))
+  local asked = work:select("ts", table.unpack(keys))
+  if with_origins > 0 then
+    asked = work:select("ts = origin_ts", table.unpack(keys))
+  end
+  -- Unlike `enclosing`, this takes only the latest step to start, even where steps overlap.
   local rows = work:beside(asked:asof(spans, keys):select "step = if ts < stop then step end")
   if with_origins == 0 or with_origins == #work then
     return rows
@@ -60,7 +67,7 @@ end
 local function with_short_names(work)
   return work
     :map("name", "short:text", short_name)
-    :with "short_name = kind ~= 'copy' and short or name"
+    :with "short_name = if kind == 'copy' then name else short end"
 end
 
 function tables.device_work(_, given)
@@ -79,7 +86,7 @@ function tables.host_work(_, given)
   return given.host_work
 end
 
----A device that seems idle up to missing events, or after them, may have been busy with what they told of.
+---A device that seems idle just before or after a gap may have been busy, so such a pause is a gap too.
 ---@param work lutra.Table
 ---@param stated lutra.Table # the gaps that the format knows of
 ---@return lutra.Table # ts, dur, device, cause
@@ -98,9 +105,9 @@ function tables.coverage(trace, given)
   if #work == 0 then
     return others
   end
-  local lives =
-    work:group("device", { "start = min(ts)", "dur = max(ts + dur) - start", "rank = first(rank)" })
-  lives = lives:select("ts = start", "dur", "device", "rank")
+  local lives = work
+    :group("device", { "start = min(ts)", "dur = max(ts + dur) - start", "rank = first(rank)" })
+    :select("ts = start", "dur", "device", "rank")
   local stated = given.coverage:where "not cpu and not recorded"
   if #stated == 0 then
     return others:concat(lives:with "recorded = true")

@@ -49,14 +49,14 @@ function commands.all(trace, lines)
   }
   return rows:with {
     ts = "queued or submitted or start or done",
-    queued_dur = "submitted >= queued and submitted - queued",
-    submitted_dur = "start >= submitted and start - submitted",
-    running_dur = "done >= start and done - start",
+    queued_dur = "if submitted >= queued then submitted - queued end",
+    submitted_dur = "if start >= submitted then start - submitted end",
+    running_dur = "if done >= start then done - start end",
   }
 end
 
--- The commands that are no kernel are named after what they do, and to what.
-local MOVES = {
+-- A command that moves memory is named with one of these verbs and one of these objects, as in `read_buffer`.
+local IS_MOVE = {
   read = true,
   write = true,
   copy = true,
@@ -96,8 +96,10 @@ local function kind_of(name)
   local verb, object = name:match "^(%a+)_?(.*)"
   if name == "marker" or name == "barrier" then
     return nil
+  elseif IS_MOVE[verb] and IS_MEMORY[object] then
+    return "copy"
   end
-  return MOVES[verb] and IS_MEMORY[object] and "copy" or "compute"
+  return "compute"
 end
 
 ---Each process numbers its own devices. A command is launched when it is queued.
@@ -106,11 +108,11 @@ end
 function commands.as_work(all)
   local rows = all:where("running_dur"):map("name or ''", "kind:text", kind_of):where "kind"
   if rows:value "count_distinct(process)" > 1 then
-    rows = rows:with "device = (device .. '' or '?') .. ' of process ' .. process"
+    rows = rows:with "device = (tostring(device) or '?') .. ' of process ' .. process"
   end
   return rows:with {
-    "launch_ts = (queued_dur or submitted_dur) and ts",
-    "launch_dur = launch_ts and 0ns",
+    "launch_ts = if queued_dur or submitted_dur then ts end",
+    "launch_dur = if launch_ts then 0ns end",
     "ts = start",
     "dur = running_dur",
     "stream = queue",

@@ -7,18 +7,21 @@ local QUEUES_SHOWN, BUILDS_SHOWN = 8, 5
 ---@param add fun(name: string, value: any, unit?: lutra.Unit)
 local function add_use(trace, key, add)
   local span = trace:span():select("dur = last - first"):get "dur"
-  local keys = key == "queue" and { "process", key } or { key }
+  local keys = { key }
+  if key == "queue" then -- each process numbers its own
+    keys = { "process", "queue" }
+  end
   local runs =
     trace.commands:where("running_dur and " .. key):with { ts = "start", dur = "running_dur" }
-  local busy = runs:group(keys):concat(runs:union(keys)):group(keys, { busy = "sum(dur) or 0" })
+  -- A key whose runs all take no time has no row in the union, but is still shown.
+  local busy = runs:group(keys):concat(runs:union(keys)):group(keys, "busy = sum(dur) or 0")
   for _, row in ipairs(busy:sort("-busy"):head(QUEUES_SHOWN):records()) do
     if span > 0 then
-      local owner = row.process and " of " .. row.process or ""
-      add(
-        ("%s %d%s busy, of the whole trace"):format(key, row[key], owner),
-        100 * row.busy / span,
-        "percent"
-      )
+      local name = ("%s %d"):format(key, row[key])
+      if row.process then
+        name = name .. " of " .. row.process
+      end
+      add(name .. " busy, of the whole trace", 100 * row.busy / span, "percent")
     end
   end
 end

@@ -60,7 +60,7 @@ function tables.objects(_, given)
   return objects.all(given.object_events)
 end
 
-local QUEUE_TRACK = "track = 'queue ' .. (queue .. '' or '?')"
+local QUEUE_TRACK = "track = 'queue ' .. (tostring(queue) or '?')"
 
 ---Only running is the device's time; the waits before it are in `commands`.
 function tables.slices(trace, given)
@@ -73,7 +73,7 @@ function tables.slices(trace, given)
     "ts",
     "dur",
     -- A server's build lies inside its client's, so the two must not add up under one name.
-    "name = (side == 'server' and 'server build program ' or 'build program ') .. (program .. '' or '?')",
+    "name = (if side == 'server' then 'server ' else '' end) .. 'build program ' .. (tostring(program) or '?')",
     "category = 'build'",
     "process",
     "track = side .. ' builds'",
@@ -92,7 +92,7 @@ end
 function tables.marks(trace)
   return trace.commands
     :where("not running_dur")
-    :with { "kind = start and 'unfinished' or 'untimed'", QUEUE_TRACK }
+    :with { "kind = if start then 'unfinished' else 'untimed' end", QUEUE_TRACK }
 end
 
 function tables.device_work(trace)

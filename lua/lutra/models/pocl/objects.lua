@@ -29,7 +29,7 @@ function objects.all(events)
     :sort("order")
     :over(
       { "process", "side", "type", "object" },
-      { freed = "next(change) == 'free' and next(ts)" }
+      { freed = "if next(change) == 'free' then next(ts) end" }
     )
     :where("change == 'create'")
     :with { id = "object", created = "ts", create_dur = "dur" }

@@ -6,7 +6,7 @@ local remote = {}
 ---@return lutra.Table # the begins, with `dur`
 function remote.enqueues(events)
   return events
-    :over({ "process", "id", "name" }, { ended = "next(phase) == 'end' and next(ts)" })
+    :over({ "process", "id", "name" }, { ended = "if next(phase) == 'end' then next(ts) end" })
     :where("phase == 'begin' and ended")
     :with "dur = ended - ts"
 end

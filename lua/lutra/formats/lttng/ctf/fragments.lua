@@ -1,6 +1,9 @@
 -- CTF 2's metadata: JSON objects, each after the byte 1E.
 local cjson = require "cjson.safe"
-local types = require "lutra.formats.ctf.types"
+local types = require "lutra.formats.lttng.ctf.types"
+
+---A decoded JSON object.
+---@alias lutra.CtfObject table<string, any>
 
 -- What has been read so far.
 local aliases ---@type table<string, lutra.CtfType>
@@ -8,31 +11,40 @@ local referenced ---@type table<string, true>
 
 ---lua-cjson reads every number as a double, so long ones are handed to it as strings.
 ---@param text string
----@return table?
+---@return lutra.CtfObject?
 local function decoded(text)
   if text:find "%d%d%d%d%d%d%d%d%d%d%d%d%d%d%d%d" then
     text = text:gsub("([%[:,]%s*)(%-?%d+)%f[%s,%]}]", function(before, digits)
-      return #digits > 15 and ('%s"%s"'):format(before, digits) or nil
+      if #digits > 15 then
+        return ('%s"%s"'):format(before, digits)
+      end
     end)
   end
   local value = cjson.decode(text)
-  return type(value) == "table" and value or nil
+  if type(value) == "table" then
+    return value
+  end
 end
 
 ---@param value any
 ---@return any # an integer, if it is one; digits past 63 bits wrap
 local function whole(value)
-  if type(value) == "string" then
-    return value:find "^%-?%d+$" and tonumber(value, 10) or value
+  if type(value) == "string" and value:find "^%-?%d+$" then
+    return tonumber(value, 10)
+  elseif type(value) == "number" then
+    return math.tointeger(value) or value
   end
-  return math.type(value) and math.tointeger(value) or value
+  return value
 end
 
 ---@param value any
 ---@param what string
----@return table
+---@return table<any, any> # the value, which must be an object or an array
 local function table_of(value, what)
-  return type(value) == "table" and value or types.damaged("lacks " .. what)
+  if type(value) ~= "table" then
+    types.damaged("lacks " .. what)
+  end
+  return value
 end
 
 ---@param given any
@@ -46,7 +58,7 @@ local function add_ranges(given, label, ranges)
       local value = whole(table_of(range, "a range")[place])
       ends[place] = types.number(value, math.mininteger, math.maxinteger, "the end of a range")
     end
-    ranges[#ranges + 1] = { low = ends[1], high = ends[2], label = label }
+    table.insert(ranges, { low = ends[1], high = ends[2], label = label })
   end
   return ranges
 end
@@ -66,9 +78,14 @@ local SCOPES = {
 local function reference_to(location)
   local reference = { scope = SCOPES[table_of(location, "a field's location").origin] }
   for _, name in ipairs(table_of(location.path, "a location's path")) do
-    reference[#reference + 1] = type(name) == "string" and name or nil
+    if type(name) == "string" then
+      table.insert(reference, name)
+    end
   end
-  referenced[reference[#reference] or types.damaged "has an empty path"] = true
+  if #reference == 0 then
+    types.damaged "has an empty path"
+  end
+  referenced[reference[#reference]] = true
   return reference
 end
 
@@ -85,7 +102,7 @@ local ROLES = {
   ["event-record-class-id"] = "id",
 }
 
----@param class table
+---@param class lutra.CtfObject
 ---@return string?
 local function role_of(class)
   local role
@@ -98,35 +115,45 @@ end
 local BIT_ORDERS = { ["little-endian"] = "first-to-last", ["big-endian"] = "last-to-first" }
 local BASES = { [2] = 2, [8] = 8, [16] = 16 }
 
----@param class table
+---@param class lutra.CtfObject
 ---@param kind "integer"|"float"
 ---@return lutra.CtfType
 local function fixed(class, kind)
   local bits = types.number(whole(class.length), 1, math.maxinteger, "a field's length")
   local usual_order = BIT_ORDERS[class["byte-order"]] or types.damaged "lacks a field's byte order"
-  if bits > 64 or kind == "float" and bits ~= 32 and bits ~= 64 then
+  if bits > 64 or (kind == "float" and bits ~= 32 and bits ~= 64) then
     return types.other(("a %s of %d bits"):format(class.type, bits))
   elseif (class["bit-order"] or usual_order) ~= usual_order then
     return types.other "a field whose bits are reversed"
   end
-  local made = { kind = kind, bits = bits, align = types.alignment(whole(class.alignment or 1)) }
-  made.big, made.signed =
-    class["byte-order"] == "big-endian", class.type == "fixed-length-signed-integer"
-  made.base, made.role = BASES[whole(class["preferred-display-base"])], role_of(class)
+  local made = {
+    kind = kind,
+    bits = bits,
+    align = types.alignment(whole(class.alignment or 1)),
+    big = class["byte-order"] == "big-endian",
+    signed = class.type == "fixed-length-signed-integer",
+    base = BASES[whole(class["preferred-display-base"])],
+    role = role_of(class),
+  }
   for label, ranges in pairs(table_of(class.mappings or {}, "an integer's mappings")) do
     made.labels = add_ranges(ranges, tostring(label), made.labels or {})
   end
   return made
 end
 
-local CHAR = { kind = "integer", bits = 8, align = 8, is_char = true }
-local BYTE = { kind = "integer", bits = 8, align = 8, base = 16 }
+-- The elements of each class that is an array of bytes.
+local BYTES = {
+  string = { kind = "integer", bits = 8, align = 8, is_char = true },
+  blob = { kind = "integer", bits = 8, align = 8, base = 16 },
+}
 
----@param class table
+---@param class lutra.CtfObject
 ---@return integer|lutra.CtfReference
 local function length_of(class)
-  return class.type:find "^static" and whole(class.length)
-    or reference_to(class["length-field-location"])
+  if class.type:find "^static" and class.length then
+    return whole(class.length)
+  end
+  return reference_to(class["length-field-location"])
 end
 
 local type_of
@@ -138,7 +165,7 @@ local function members_of(list)
   for index, member in ipairs(table_of(list, "a list of members")) do
     local ranges = table_of(member, "a member")["selector-field-ranges"]
     members[index] = {
-      name = type(member.name) == "string" and member.name or "",
+      name = types.name(member.name),
       type = type_of(member["field-class"]),
       ranges = ranges and add_ranges(ranges, nil, {}),
     }
@@ -155,7 +182,7 @@ function type_of(class)
     return aliases[class]
       or types.damaged(("uses the alias '%s' before declaring it"):format(class))
   end
-  local name = type(table_of(class, "a field class").type) == "string" and class.type or ""
+  local name = types.name(table_of(class, "a field class").type)
   local sized = name:match "^static%-length%-(.*)" or name:match "^dynamic%-length%-(.*)"
   local least = types.alignment(whole(class["minimum-alignment"] or 1))
   if (class.encoding or "utf-8") ~= "utf-8" then
@@ -166,8 +193,8 @@ function type_of(class)
     return fixed(class, "float")
   elseif name == "null-terminated-string" then
     return { kind = "string", align = 8 }
-  elseif sized == "string" or sized == "blob" then
-    local bytes = types.array(sized == "string" and CHAR or BYTE, length_of(class))
+  elseif BYTES[sized] then
+    local bytes = types.array(BYTES[sized], length_of(class))
     bytes.role = role_of(class)
     return bytes
   elseif sized == "array" then
@@ -181,12 +208,16 @@ function type_of(class)
   return types.other(("a field of the class '%s'"):format(name))
 end
 
----@param fragment table
+---@param fragment lutra.CtfObject
 ---@param key string
 ---@return lutra.CtfType?
 local function scope_in(fragment, key)
-  local scope = fragment[key .. "-field-class"] and type_of(fragment[key .. "-field-class"])
-  if scope and scope.kind ~= "struct" then
+  local class = fragment[key .. "-field-class"]
+  if not class then
+    return nil
+  end
+  local scope = type_of(class)
+  if scope.kind ~= "struct" then
     types.damaged("gives no structure for a " .. key)
   end
   return scope
@@ -202,7 +233,7 @@ end
 ---@field clocks table<any, lutra.CtfClock>
 ---@field classes { stream: integer, class: lutra.CtfClass }[]
 
----@type table<string, fun(metadata: lutra.CtfFragments, fragment: table)>
+---@type table<string, fun(metadata: lutra.CtfFragments, fragment: lutra.CtfObject)>
 local READERS = {}
 
 function READERS.preamble(metadata, fragment)
@@ -215,7 +246,9 @@ function READERS.preamble(metadata, fragment)
   for index, byte in ipairs(table_of(fragment.uuid or {}, "a uuid")) do
     bytes[index] = string.char(types.number(whole(byte), 0, 255, "a byte of its uuid"))
   end
-  metadata.uuid = #bytes == 16 and table.concat(bytes) or nil
+  if #bytes == 16 then
+    metadata.uuid = table.concat(bytes)
+  end
 end
 
 READERS["field-class-alias"] = function(_, fragment)
@@ -225,7 +258,10 @@ end
 READERS["trace-class"] = function(metadata, fragment)
   metadata.header = scope_in(fragment, "packet-header")
   for key, value in pairs(table_of(fragment.environment or {}, "an environment")) do
-    metadata.env[key] = math.type(value) and whole(value) or value
+    if type(value) == "number" then
+      value = whole(value)
+    end
+    metadata.env[key] = value
   end
 end
 
@@ -247,10 +283,12 @@ READERS["data-stream-class"] = function(metadata, fragment)
 end
 
 READERS["event-record-class"] = function(metadata, fragment)
-  local class =
-    { id = id_of(fragment.id), name = type(fragment.name) == "string" and fragment.name or "" }
-  class.context, class.payload =
-    scope_in(fragment, "specific-context"), scope_in(fragment, "payload")
+  local class = {
+    id = id_of(fragment.id),
+    name = types.name(fragment.name),
+    context = scope_in(fragment, "specific-context"),
+    payload = scope_in(fragment, "payload"),
+  }
   table.insert(
     metadata.classes,
     { stream = id_of(fragment["data-stream-class-id"]), class = class }
@@ -273,14 +311,17 @@ return function(text)
       local read = READERS[fragment.type]
         or types.unsupported(("a fragment of the type '%s'"):format(fragment.type))
       read(metadata, fragment)
+    elseif written:find "%S" and stop > #text then
+      metadata.is_cut = true
     elseif written:find "%S" then
-      metadata.is_cut = stop > #text
-        or types.damaged(("has a fragment, number %d, that is no JSON object"):format(number))
+      types.damaged(("has a fragment, number %d, that is no JSON object"):format(number))
     end
     start, number = stop + 1, number + 1
   end
-  if #metadata.streams == 0 then
-    types.damaged(metadata.is_cut and "is cut short" or "declares no stream")
+  if #metadata.streams == 0 and metadata.is_cut then
+    types.damaged "is cut short"
+  elseif #metadata.streams == 0 then
+    types.damaged "declares no stream"
   end
   types.distribute(metadata.streams, metadata.classes)
   return metadata

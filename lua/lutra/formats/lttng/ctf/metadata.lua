@@ -1,8 +1,9 @@
 -- A trace's file `metadata`, of either version of CTF, and in packets or not.
-local types = require "lutra.formats.ctf.types"
+local types = require "lutra.formats.lttng.ctf.types"
 
 local BYTE_ORDERS = { ["\x57\x1d\xd1\x75"] = "<", ["\x75\xd1\x1d\x57"] = ">" }
 local HEADER_BYTES = 37
+local RECORD_SEPARATOR = 30 -- starts each fragment of CTF 2
 
 ---A packet may end in the middle of a word.
 ---@param bytes string
@@ -20,7 +21,7 @@ local function unwrapped(bytes, order)
     elseif schemes ~= 0 then
       types.unsupported "packets that are compressed, encrypted or have checksums"
     end
-    contents[#contents + 1] = bytes:sub(at + HEADER_BYTES, at + content_bits // 8 - 1)
+    table.insert(contents, bytes:sub(at + HEADER_BYTES, at + content_bits // 8 - 1))
     at = at + packet_bits // 8
   end
   return table.concat(contents)
@@ -30,11 +31,16 @@ end
 ---@return lutra.CtfMetadata
 return function(bytes)
   local order = BYTE_ORDERS[bytes:sub(1, 4)]
-  local text = order and unwrapped(bytes, order) or bytes:gsub("^\u{feff}", "")
+  local text
+  if order then
+    text = unwrapped(bytes, order)
+  else
+    text = bytes:gsub("^\u{feff}", "")
+  end
   if not text:find "[^%s\0]" then
     types.damaged "is empty"
+  elseif text:byte() == RECORD_SEPARATOR then
+    return require "lutra.formats.lttng.ctf.fragments"(text)
   end
-  local parse =
-    require(text:byte() == 30 and "lutra.formats.ctf.fragments" or "lutra.formats.ctf.tsdl")
-  return parse(text)
+  return require "lutra.formats.lttng.ctf.tsdl"(text)
 end

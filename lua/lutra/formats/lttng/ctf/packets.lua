@@ -1,7 +1,7 @@
 -- Finding the packets in a session's files, and putting each stream's in order.
 local lutra = require "lutra"
-local missing = require "lutra.formats.ctf.missing"
-local routines = require "lutra.formats.ctf.routines"
+local missing = require "lutra.formats.lttng.ctf.missing"
+local decoders = require "lutra.formats.lttng.ctf.decoders"
 
 -- After so many damaged places in one file, the rest of it is left out.
 local MOST_RESUMES = 1000
@@ -9,10 +9,12 @@ local MOST_RESUMES = 1000
 ---A file from some packet on.
 ---@alias lutra.CtfRest { file: integer, origin: integer }
 
+---@alias lutra.CtfSkipped { file: lutra.CtfFile, start: integer, stop: integer }
+
 ---What is known of the damage so far.
 ---@class lutra.CtfDamage
----@field limits table<integer, integer> # for the origin of each packet that another starts inside: where
----@field skipped { file: lutra.CtfFile, start: integer, stop: integer }[] # bytes that are in no packet
+---@field limits table<integer, integer> # by the origin of a packet inside which another starts: where that one does
+---@field skipped lutra.CtfSkipped[] # bytes that are in no packet
 
 ---@param session lutra.CtfSession
 ---@param steps lutra.Steps
@@ -20,13 +22,12 @@ local MOST_RESUMES = 1000
 ---@return lutra.Table # their packets, with `origin`, `file` and the `stop` of that
 ---@return lutra.Table # those whose last packet may not be whole, with its `last` origin and size, and the `fault_at`
 local function hop(session, steps, rests)
-  local stretches = lutra.builder { "file:int", "origin:int", "stop:int", "routine:int" }
+  local ranges = lutra.builder { "file:int", "origin:int", "stop:int", "routine:int" }
   for _, rest in ipairs(rests) do
     local file = session.files[rest.file]
-    stretches:add(rest.file, rest.origin, file.stop, file.layout.number)
+    ranges:add(rest.file, rest.origin, file.stop, file.layout.number)
   end
-  local packets, ends =
-    session.source:walk(steps, stretches:finish():with "to = 8 * (stop - origin)")
+  local packets, ends = session.source:walk(steps, ranges:finish():with "to = 8 * (stop - origin)")
   packets = packets:beside(ends:select("file", "stop"):pick(packets, "stretch")):with {
     "origin = position(raw)",
     "size = size or content",
@@ -39,31 +40,39 @@ end
 
 ---Bytes may be missing from the packet before a fault, so the search for the next one starts inside that.
 ---@param session lutra.CtfSession
----@param ending table # a row of the second result of `hop`
+---@param ending { file: integer, origin: integer, last?: integer, fault_at?: integer } # a doubtful row of `hop`
 ---@param damage lutra.CtfDamage
 ---@param may_resume boolean
 ---@return lutra.CtfRest?
 local function after_damage(session, ending, damage, may_resume)
   local file = session.files[ending.file]
   local signature, from = file.layout.packet.signature, (ending.last or ending.origin) + 1
-  local found = may_resume
-    and signature ~= ""
-    and session.source:sub(from + 1, file.stop):find(signature)
-  local next_packet = found and from + found - 1 or file.stop
-  local start = ending.fault_at and ending.origin + ending.fault_at // 8 or file.stop
+  local found
+  if may_resume and signature ~= "" then
+    found = session.source:sub(from + 1, file.stop):find(signature)
+  end
+  local next_packet, start = file.stop, file.stop -- the damage lies from `start` to `next_packet`
+  if found then
+    next_packet = from + found - 1
+  end
+  if ending.fault_at then
+    start = ending.origin + ending.fault_at // 8
+  end
   if next_packet < start then
     damage.limits[ending.last] = next_packet
   elseif next_packet > start then
     table.insert(damage.skipped, { file = file, start = start, stop = next_packet })
   end
-  return found and { file = ending.file, origin = next_packet } or nil
+  if found then
+    return { file = ending.file, origin = next_packet }
+  end
 end
 
 ---@param session lutra.CtfSession
 ---@return lutra.Table
 ---@return lutra.CtfDamage
 local function find_all(session)
-  local spec, rests = { columns = routines.PACKET_COLUMNS }, {}
+  local spec, rests = { columns = decoders.PACKET_COLUMNS }, {}
   for index, layout in ipairs(session.layouts) do
     spec[index] = layout.packet.steps
   end
@@ -73,24 +82,28 @@ local function find_all(session)
   local steps, damage, parts = lutra.steps(spec), { limits = {}, skipped = {} }, {}
   repeat
     local packets, doubtful = hop(session, steps, rests)
-    parts[#parts + 1], rests = packets, {}
+    table.insert(parts, packets)
+    rests = {}
     for _, ending in ipairs(doubtful:records()) do
-      rests[#rests + 1] = after_damage(session, ending, damage, #parts <= MOST_RESUMES)
+      local rest = after_damage(session, ending, damage, #parts <= MOST_RESUMES)
+      if rest then
+        table.insert(rests, rest)
+      end
     end
   until #rests == 0
   return parts[1]:concat(table.unpack(parts, 2)), damage
 end
 
 ---@param trace lutra.Trace
----@param skipped { file: lutra.CtfFile, start: integer, stop: integer }[]
+---@param skipped lutra.CtfSkipped[]
 local function report_skipped(trace, skipped)
-  for _, stretch in ipairs(skipped) do
+  for _, range in ipairs(skipped) do
     trace:report {
       kind = "skipped_bytes",
       message = "bytes skipped that are in no packet of their trace",
-      count = stretch.stop - stretch.start,
-      file = stretch.file.path,
-      offset = stretch.start - stretch.file.start,
+      count = range.stop - range.start,
+      file = range.file.path,
+      offset = range.start - range.file.start,
     }
   end
 end
@@ -104,13 +117,13 @@ local function with_streams(session, packets)
   for _, file in ipairs(session.files) do
     files:add(file.layout.metadata.uuid or file.folder, file.path:match "[^/]*$")
   end
-  for number, routine in ipairs(session.routines) do
-    streams[number] = routine.stream.id
+  for number, decoder in ipairs(session.decoders) do
+    streams[number] = decoder.stream.id
   end
   local keys = packets
     :select({ "instance", "id = $streams[routine]", "number = row()" }, { streams = streams })
     :beside(files:finish():pick(packets, "file"))
-    :with "name = not instance and name"
+    :with "name = if not instance then name end"
   return packets:beside(
     keys:over({ "trace", "id", "instance", "name" }, "stream = first(number)"):select "stream"
   )
@@ -132,28 +145,28 @@ local function without_repeats(packets)
 end
 
 ---@param trace lutra.Trace
+---@param session lutra.CtfSession
 ---@return lutra.Table # by stream and time: the PACKET_COLUMNS, `origin`, `to`, `stream`, `is_cut`, `follows_damage`
 ---and `ends_early`, for the last of a file that lacks its end
-return function(trace)
-  local session = trace._session
+return function(trace, session)
   local packets, damage = find_all(session)
   report_skipped(trace, damage.skipped)
   local resumed = {}
-  for _, stretch in ipairs(damage.skipped) do
-    resumed[stretch.stop] = true
+  for _, range in ipairs(damage.skipped) do
+    resumed[range.stop] = true
   end
   packets = packets:with({
     "room = 8 * (($limits[origin] or stop) - origin)",
     "content = content or size or room",
     "is_sound = content >= from and not (content > size)",
     "is_cut = content > room",
-    "to = is_sound and max(min(content, room), from) or from",
+    "to = if is_sound then max(min(content, room), from) else from end",
     "follows_damage = $resumed[origin] and origin > 0",
   }, { limits = damage.limits, resumed = resumed })
   local is_short = missing.short_files(trace, session.files)
-  for _, stretch in ipairs(damage.skipped) do
-    if stretch.stop == stretch.file.stop then
-      is_short[stretch.file.number] = true
+  for _, range in ipairs(damage.skipped) do
+    if range.stop == range.file.stop then
+      is_short[range.file.number] = true
     end
   end
   packets = packets:over(

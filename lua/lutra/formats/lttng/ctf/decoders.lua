@@ -1,23 +1,27 @@
--- The steps that read a packet's headers, and those that read an event.
-local new_walk = require "lutra.formats.ctf.flatten"
-local types = require "lutra.formats.ctf.types"
+-- Stream decoders: the steps that read a packet's headers, and those that read an event. `source:walk` calls a list of
+-- steps a `routine`, so the column that has a decoder's number has that name.
+local new_walk = require "lutra.formats.lttng.ctf.flatten"
+local types = require "lutra.formats.lttng.ctf.types"
 
-local routines = {}
+local decoders = {}
 
 -- Registers.
 local VALUE, ID, SIZE, CONTENT = 2, 3, 4, 5
 local RESERVED = CONTENT
 
-routines.MAGIC = 0xc1fc1fc1
+decoders.MAGIC = 0xc1fc1fc1
 
 ---@param metadata lutra.CtfMetadata
 ---@param member lutra.CtfMember
 ---@return string? # what it means in a header; only the CPU has no role in CTF 2
-function routines.role_of(metadata, member)
-  if metadata.has_roles then
-    return member.type.role or member.name == "cpu_id" and member.name or nil
+function decoders.role_of(metadata, member)
+  if not metadata.has_roles then
+    return member.name
+  elseif member.type.role then
+    return member.type.role
+  elseif member.name == "cpu_id" then
+    return "cpu_id"
   end
-  return member.name
 end
 
 ---@param steps lutra.BitStep[] # which gains them
@@ -33,38 +37,48 @@ end
 ---@field steps lutra.BitStep[]
 ---@field signature string # the bytes that start every packet; empty if there are none
 
+---@param type lutra.CtfType
+---@return boolean
+local function holds_uuid(type)
+  return type.length == 16 and type.element ~= nil and type.element.bits == 8
+end
+
+---The signature is the magic number, if the header starts with that, and the uuid, if that comes next.
 ---@param metadata lutra.CtfMetadata
 ---@param layout lutra.CtfPacketLayout # which gains its signature
 ---@return lutra.CtfChooser
 local function packet_header_uses(metadata, layout)
   local place = 0
   return function(member)
-    local role, type, steps = routines.role_of(metadata, member), member.type, {}
+    local role, type, steps = decoders.role_of(metadata, member), member.type, {}
     place = place + 1
     if role == "magic" and type.kind == "integer" and type.bits == 32 then
-      local big = type.big or type.big == nil and metadata.big
-      layout.signature = place == 1 and (big and ">I4" or "<I4"):pack(routines.MAGIC) or ""
-      add_check(steps, 32, big, routines.MAGIC)
+      local big = types.is_big(type, metadata)
+      if place > 1 then
+        layout.signature = ""
+      elseif big then
+        layout.signature = (">I4"):pack(decoders.MAGIC)
+      else
+        layout.signature = ("<I4"):pack(decoders.MAGIC)
+      end
+      add_check(steps, 32, big, decoders.MAGIC)
       return { steps = steps }
-    elseif
-      role == "uuid"
-      and metadata.uuid
-      and type.length == 16
-      and (type.element or {}).bits == 8
-    then
-      layout.signature = layout.signature
-        .. (place == 2 and layout.signature ~= "" and metadata.uuid or "")
+    elseif role == "uuid" and metadata.uuid and holds_uuid(type) then
+      if place == 2 and layout.signature ~= "" then
+        layout.signature = layout.signature .. metadata.uuid
+      end
       add_check(steps, 64, true, ((">i8"):unpack(metadata.uuid, 1)))
       add_check(steps, 64, true, ((">i8"):unpack(metadata.uuid, 9)))
       return { steps = steps }
+    elseif role == "stream_id" then
+      return { to = ID }
+    elseif role == "stream_instance_id" then
+      return { column = "instance" }
     end
-    return role == "stream_id" and { to = ID }
-      or role == "stream_instance_id" and { column = "instance" }
-      or nil
   end
 end
 
-routines.PACKET_COLUMNS = {
+decoders.PACKET_COLUMNS = {
   { "routine", "id" },
   "instance",
   "clock",
@@ -85,23 +99,25 @@ local PACKET_USES = {
   cpu_id = { column = "cpu" },
 }
 
----A stream of one trace, as a session knows it.
----@class lutra.CtfRoutine
+---What decodes one stream of one trace.
+---@class lutra.CtfDecoder
 ---@field number integer # in the session
 ---@field metadata lutra.CtfMetadata
 ---@field stream lutra.CtfStream
 ---@field widths table<string, integer> # the bits of each field that has a role; of several, the most
 
 ---@param walk lutra.CtfWalk # after the packet's header
----@param routine lutra.CtfRoutine
+---@param decoder lutra.CtfDecoder
 ---@return lutra.BitStep[]
-local function packet_context(walk, routine)
-  local widths = routine.widths
-  walk:add { "set", routine.number, column = "routine" }
-  walk:scope("packet", routine.stream.packet, {
+local function packet_context(walk, decoder)
+  local widths = decoder.widths
+  walk:add { "set", decoder.number, column = "routine" }
+  walk:scope("packet", decoder.stream.packet, {
     among = function(member)
-      local role = routines.role_of(routine.metadata, member)
-      role = role == "timestamp" and "timestamp_begin" or role
+      local role = decoders.role_of(decoder.metadata, member)
+      if role == "timestamp" then
+        role = "timestamp_begin"
+      end
       if role and PACKET_USES[role] and member.type.kind == "integer" then
         widths[role] = member.type.bits
         return PACKET_USES[role]
@@ -112,21 +128,29 @@ local function packet_context(walk, routine)
   if not (widths.packet_size or widths.content_size) then
     walk:add { "set", math.maxinteger & ~7, to = SIZE } -- the file is one packet
   end
-  walk:add { "seek", widths.content_size and not widths.packet_size and CONTENT or SIZE }
+  if widths.content_size and not widths.packet_size then
+    walk:add { "seek", CONTENT }
+  else
+    walk:add { "seek", SIZE }
+  end
   return walk:finish()
 end
 
 ---@param metadata lutra.CtfMetadata
----@param own lutra.CtfRoutine[] # one for each of its streams
+---@param own lutra.CtfDecoder[] # one for each of its streams
 ---@return lutra.CtfPacketLayout # whose steps give the PACKET_COLUMNS, and pass the whole packet
-function routines.packet(metadata, own)
+function decoders.packet(metadata, own)
   local walk, layout = new_walk(metadata, RESERVED), { signature = "" }
+  local default_id = 0 -- for a header that has none
+  if #own == 1 then
+    default_id = own[1].stream.id
+  end
   walk:add { "restart" }
-  walk:add { "set", #own == 1 and own[1].stream.id or 0, to = ID }
+  walk:add { "set", default_id, to = ID }
   walk:scope("packet_header", metadata.header, { among = packet_header_uses(metadata, layout) })
   local cases = {}
-  for index, routine in ipairs(own) do
-    cases[index] = { routine.stream.id, routine.stream.id, packet_context(walk:branch(), routine) }
+  for index, decoder in ipairs(own) do
+    cases[index] = { decoder.stream.id, decoder.stream.id, packet_context(walk:branch(), decoder) }
   end
   walk:add { "choose", ID, cases = cases }
   layout.steps = walk:finish()
@@ -134,26 +158,27 @@ function routines.packet(metadata, own)
 end
 
 ---The last id in a header counts, however deep it lies.
----@param routine lutra.CtfRoutine
+---@param decoder lutra.CtfDecoder
 ---@return lutra.CtfUse
-local function header_use(routine)
-  local use, widths = {}, routine.widths
+local function header_use(decoder)
+  local use, widths = {}, decoder.widths
   function use.among(member)
-    local role, type = routines.role_of(routine.metadata, member), member.type
+    local role, type = decoders.role_of(decoder.metadata, member), member.type
     if type.kind ~= "integer" then
       return use
     elseif role == "timestamp" or type.clock then
       widths.timestamp = math.max(widths.timestamp or 0, type.bits)
       return { clock = true }
+    elseif role == "id" then
+      return { to = ID }
     end
-    return role == "id" and { to = ID } or nil
   end
   return use
 end
 
 ---What to take from the events of a stream.
 ---@class lutra.CtfRequest
----@field classes lutra.CtfClass[] # of the stream; no other is read
+---@field classes? lutra.CtfClass[] # of the stream; no other is read
 ---@field contexts? lutra.CtfUse
 ---@field payload? lutra.CtfUse
 ---@field before? fun(class: lutra.CtfClass): lutra.BitStep # a step to run first, for each class
@@ -162,7 +187,7 @@ end
 ---@param walk lutra.CtfWalk # after the stream's own context
 ---@param class lutra.CtfClass
 ---@param request lutra.CtfRequest
----@param starts_a_byte boolean # whether each event is sure to
+---@param starts_a_byte boolean # whether each event is sure to start on a whole byte
 ---@return lutra.BitStep[]
 local function class_steps(walk, class, request, starts_a_byte)
   local own = walk:branch()
@@ -174,35 +199,46 @@ local function class_steps(walk, class, request, starts_a_byte)
   return own:finish()
 end
 
----@param routine lutra.CtfRoutine
+---@param decoder lutra.CtfDecoder
 ---@param request lutra.CtfRequest
 ---@return lutra.BitStep[]
 ---@return table<integer, string> # for each class that cannot be read, by its id: why
-function routines.event(routine, request)
-  local stream, walk = routine.stream, new_walk(routine.metadata, RESERVED)
-  walk:add { "set", #stream.classes == 1 and stream.classes[1].id or 0, to = ID }
-  walk:scope("header", stream.header, header_use(routine))
-  if request.timed and routine.widths.timestamp then
+function decoders.event(decoder, request)
+  local stream, walk = decoder.stream, new_walk(decoder.metadata, RESERVED)
+  local default_id = 0 -- for a header that has none
+  if #stream.classes == 1 then
+    default_id = stream.classes[1].id
+  end
+  walk:add { "set", default_id, to = ID }
+  walk:scope("header", stream.header, header_use(decoder))
+  if request.timed and decoder.widths.timestamp then
     walk:add { "time", column = "clock" }
   end
   walk:scope("common", stream.common, request.contexts)
   local cases, refusals, by_payload = {}, {}, {}
   local starts_a_byte = (stream.header or stream.common or { align = 1 }).align >= 8
-  for _, class in ipairs(request.classes) do
-    local shared = not class.context and class.payload or class
-    local steps, refusal = by_payload[shared], nil
+  for _, class in ipairs(request.classes or {}) do
+    -- Classes that have the same payload and no context of their own share their steps.
+    local key = class ---@type lutra.CtfClass|lutra.CtfType
+    if class.payload and not class.context then
+      key = class.payload
+    end
+    local steps, refusal = by_payload[key], nil
     if not steps then
       steps, refusal = types.try(class_steps, walk, class, request, starts_a_byte)
-      by_payload[shared] = steps
+      by_payload[key] = steps
     end
     if steps and request.before then
       steps = table.move(steps, 1, #steps, 2, { request.before(class) })
     end
-    cases[#cases + 1] = steps and { class.id, class.id, steps }
-    refusals[class.id] = refusal and ("%s, in the event %s"):format(refusal.cause, class.name)
+    if steps then
+      table.insert(cases, { class.id, class.id, steps })
+    elseif refusal then
+      refusals[class.id] = ("%s, in the event %s"):format(refusal.cause, class.name)
+    end
   end
   walk:add { "choose", ID, cases = cases }
   return walk:finish(), refusals
 end
 
-return routines
+return decoders

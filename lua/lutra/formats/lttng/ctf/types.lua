@@ -103,11 +103,31 @@ end
 ---@return integer
 function types.number(value, least, most, what)
   if math.type(value) ~= "integer" or value < least or value > most then
-    types.damaged(
-      ("gives %s for %s"):format(type(value) == "table" and "a structure" or value, what)
-    )
+    if type(value) == "table" then
+      value = "a structure"
+    end
+    types.damaged(("gives %s for %s"):format(value, what))
   end
   return value
+end
+
+---@param value any
+---@return string # empty, if the value is no text
+function types.name(value)
+  if type(value) ~= "string" then
+    return ""
+  end
+  return value
+end
+
+---@param type lutra.CtfType
+---@param metadata lutra.CtfMetadata
+---@return boolean? # whether it is big-endian
+function types.is_big(type, metadata)
+  if type.big == nil then
+    return metadata.big
+  end
+  return type.big
 end
 
 local MOST_ALIGNMENT = 1 << 24
@@ -116,8 +136,11 @@ local MOST_ALIGNMENT = 1 << 24
 ---@return integer
 function types.alignment(value)
   types.number(value, 1, MOST_ALIGNMENT, "an alignment")
-  return value & value - 1 == 0 and value
-    or types.damaged(("gives %d for an alignment"):format(value))
+  local is_power_of_two = value & (value - 1) == 0
+  if not is_power_of_two then
+    types.damaged(("gives %d for an alignment"):format(value))
+  end
+  return value
 end
 
 ---@param members lutra.CtfMember[]

@@ -1,6 +1,6 @@
 -- The words, numbers and strings of TSDL, and its types that hold no others.
 local lpeg = require "lpeg"
-local types = require "lutra.formats.ctf.types"
+local types = require "lutra.formats.lttng.ctf.types"
 
 local P, R, S, C, Cs, Ct = lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Cs, lpeg.Ct
 
@@ -16,7 +16,10 @@ local in_word = letter + R "09"
 ---@param text string
 ---@return any
 function tokens.mark(text)
-  return (text:find "%w$" and text * -in_word or P(text)) * space
+  if text:find "%w$" then -- a keyword is not the start of a longer word
+    return text * -in_word * space
+  end
+  return P(text) * space
 end
 
 ---Digits past 63 bits wrap, and so give the same 64 bits.
@@ -24,10 +27,19 @@ end
 ---@param digits string
 ---@return integer
 local function as_integer(sign, digits)
-  local value = digits:find "^0[xX]" and tonumber(digits)
-    or tonumber(digits, digits:find "^0" and 8 or 10)
+  local value
+  if digits:find "^0[xX]" then
+    value = tonumber(digits)
+  elseif digits:find "^0" then
+    value = tonumber(digits, 8)
+  else
+    value = tonumber(digits, 10)
+  end
   local whole = math.tointeger(value) or types.damaged("has the number " .. digits)
-  return sign == "-" and -whole or whole
+  if sign == "-" then
+    return -whole
+  end
+  return whole
 end
 
 local ESCAPES = { n = "\n", t = "\t", r = "\r" }
@@ -79,14 +91,18 @@ function SCALARS.integer(given)
   if bits > 64 then
     return types.other(("an integer of %d bits"):format(bits))
   end
+  local default_align = 1
+  if bits % 8 == 0 then
+    default_align = 8
+  end
   return {
     kind = "integer",
     bits = bits,
-    align = types.alignment(given.align or bits % 8 == 0 and 8 or 1),
+    align = types.alignment(given.align or default_align),
     signed = IS_TRUE[given.signed],
     big = IS_BIG[given.byte_order],
     base = BASES[given.base],
-    is_char = bits == 8 and tostring(given.encoding or "none"):lower() ~= "none" or nil,
+    is_char = bits == 8 and tostring(given.encoding or "none"):lower() ~= "none",
     clock = given.map and tostring(given.map):match "^clock%.([^.]*)",
   }
 end
@@ -115,7 +131,7 @@ function SCALARS.string()
   return tokens.STRING
 end
 
----Each spelling is read once.
+---Each distinct text is parsed once.
 ---@type table<string, lutra.CtfType>
 local known = setmetatable({}, {
   __mode = "v",

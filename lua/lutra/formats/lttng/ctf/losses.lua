@@ -1,13 +1,16 @@
 -- Where a session's events were lost, from the counters in its packets.
+local first_pass = require "lutra.formats.lttng.ctf.events"
+local lutra = require "lutra"
 
 ---A tracer discards events at the end of a full packet, and counts them when it closes that. A first packet's
 ---counters tell of what came before the trace, unless it is the first that was ever written.
 local BETWEEN_PACKETS = {
-  "discarded_before = prev(discarded) or not prev(origin) and sequence == 0 and 0",
+  "is_first = not prev(origin)",
+  "discarded_before = if is_first and sequence == 0 then 0 else prev(discarded) end",
   "added = discarded - discarded_before",
-  "events = discarded_wrap and added % discarded_wrap or max(added, 0)",
+  "events = if discarded_wrap and added then added % discarded_wrap else max(added, 0) end",
   "packets = max(sequence - prev(sequence) - 1, 0)",
-  "starts_late = not prev(origin) and (sequence > 0 or not sequence and discarded > 0)",
+  "starts_late = is_first and (if sequence then sequence > 0 else discarded > 0 end)",
   "previous = prev(last(last or start))",
   "own = last(last or start)",
 }
@@ -31,26 +34,25 @@ local function report(trace, packets)
   }
 end
 
----Discarded events lie somewhere between the ends of two packets, so both ends are marked. Each mark is just
----after an event, since that event itself was seen.
----@param trace lutra.Trace
----@return lutra.Table # cpu, count, ts, domain; in order of time
-return function(trace)
-  local packets = trace._walked.packets:over("stream", BETWEEN_PACKETS)
+---The losses in order of time: cpu, count, ts and domain. Discarded events lie somewhere between the ends of two
+---packets, so both ends are marked. Each mark is just after an event, since that event itself was seen.
+---@type fun(trace: lutra.Trace): lutra.Table
+local losses = lutra.cached(function(trace)
+  local packets = first_pass(trace).packets:over("stream", BETWEEN_PACKETS)
   report(trace, packets)
   local before = packets:where "previous and (events > 0 or packets > 0 or follows_damage)"
   local after =
     packets:where "own and (events > 0 or fault or is_cut or ends_early or not is_sound)"
   return before
-    :select("cpu", "count = events > 0 and events", "ts = previous + 1", "domain")
-    :concat(
-      after:select(
-        "cpu",
-        "count = events > 0 and (previous and 0 or events)",
-        "ts = own + 1",
-        "domain"
-      )
-    )
+    :select("cpu", "count = if events > 0 then events end", "ts = previous + 1", "domain")
+    :concat(after:select(
+      "cpu",
+      "count = if events > 0 and previous then 0 elseif events > 0 then events end", -- they count only once
+      "ts = own + 1",
+      "domain"
+    ))
     :drop("raw")
     :sort "ts"
-end
+end)
+
+return losses

@@ -1,24 +1,24 @@
 -- CTF 1.8's metadata, which is written in the language TSDL.
 local lpeg = require "lpeg"
-local tokens = require "lutra.formats.ctf.tsdl_tokens"
-local types = require "lutra.formats.ctf.types"
+local tokens = require "lutra.formats.lttng.ctf.tsdl_tokens"
+local types = require "lutra.formats.lttng.ctf.types"
 
 local P, V, C, Cc, Ct = lpeg.P, lpeg.V, lpeg.C, lpeg.Cc, lpeg.Ct
 local mark, word = tokens.mark, tokens.word
 
 -- What has been read so far. LPeg calls the functions below in the order of the text.
 local named ---@type table<string, lutra.CtfType> # aliases, and "struct NAME" and the like
-local blocks ---@type table<string, table[]> # the attributes of each block, by its keyword
+local blocks ---@type table<string, table<string, any>[]> # the attributes of each block, by its keyword
 local referenced ---@type table<string, true>
 
--- A kernel declares most structures and members many times over, so each spelling is read once.
-local spelled ---@type table<string, any>
+-- A kernel declares most structures and members many times over, so each distinct text is parsed once.
+local parsed ---@type table<string, any>
 
 ---@param name string
 ---@param type lutra.CtfType
 local function declare(name, type)
   if named[name] then
-    spelled = {} -- a spelling may now mean another type
+    parsed = {} -- a text may now mean another type
   end
   named[name] = type
 end
@@ -38,7 +38,10 @@ end
 ---@param written string
 ---@return string
 local function without_underscore(written)
-  return written:byte() == 95 and written:sub(2) or written
+  if written:sub(1, 1) == "_" then
+    return written:sub(2)
+  end
+  return written
 end
 
 local SCOPES = {
@@ -54,14 +57,14 @@ local SCOPES = {
 ---@return lutra.CtfReference
 local function reference_to(path)
   local reference = {}
-  for prefix, scope in pairs(path:find(".", 1, true) and SCOPES or {}) do
+  for prefix, scope in pairs(SCOPES) do
     if path:sub(1, #prefix) == prefix then
       reference.scope, path = scope, path:sub(#prefix + 1)
       break
     end
   end
   for name in path:gmatch "[^.]+" do
-    reference[#reference + 1] = without_underscore(name)
+    table.insert(reference, without_underscore(name))
   end
   referenced[reference[#reference]] = true
   return reference
@@ -85,15 +88,15 @@ end
 ---@return lutra.CtfMember
 local function member_of_alias(words, ...)
   local written = table.remove(words)
-  return member_of(
-    type_called(#words == 1 and words[1] or alias_name(table.unpack(words))),
-    written,
-    ...
-  )
+  local name = words[1]
+  if #words > 1 then
+    name = alias_name(table.unpack(words))
+  end
+  return member_of(type_called(name), written, ...)
 end
 
 ---@param first lutra.CtfMember
----@param ... table # each further name, with its lengths
+---@param ... any[] # each further name, with its lengths
 ---@return lutra.CtfMember ...
 local function with_further(first, ...)
   local members = { first }
@@ -119,11 +122,10 @@ end
 ---@param least? integer
 ---@return lutra.CtfType
 local function struct_of(name, members, least)
-  return declared(
-    "struct",
-    name,
-    members and types.struct(members, types.alignment(least or 1)) or nil
-  )
+  if not members then
+    return declared("struct", name)
+  end
+  return declared("struct", name, types.struct(members, types.alignment(least or 1)))
 end
 
 ---@param name string|false
@@ -131,15 +133,17 @@ end
 ---@param options lutra.CtfMember[]|false
 ---@return lutra.CtfType
 local function variant_of(name, tag, options)
-  local made = options and { kind = "variant", align = 1, members = options, tag = tag or nil }
-    or nil
+  local made
+  if options then
+    made = { kind = "variant", align = 1, members = options, tag = tag or nil }
+  end
   local variant = declared("variant", name, made)
   return { kind = "variant", align = 1, members = variant.members, tag = tag or variant.tag }
 end
 
 ---@param name string|false
 ---@param container lutra.CtfType|false
----@param entries table[]|false # each a label, and perhaps its lowest and its highest value
+---@param entries any[][]|false # each a label, and perhaps its lowest and its highest value
 ---@return lutra.CtfType
 local function enum_of(name, container, entries)
   if not entries then
@@ -195,9 +199,8 @@ local STRUCT, MEMBER -- the grammar, from those rules
 ---@param text string
 ---@return any
 local function read_once(grammar, text)
-  local read = spelled[text] or grammar:match(text)
-  spelled[text] = read or types.unsupported(("unknown syntax in '%s'"):format(text:sub(1, 60)))
-  return read
+  parsed[text] = parsed[text] or grammar:match(text)
+  return parsed[text] or types.unsupported(("unknown syntax in '%s'"):format(text:sub(1, 60)))
 end
 
 ---@param text string
@@ -251,11 +254,17 @@ STRUCT, MEMBER = starting_at "struct" * -1, starting_at "member" * -1
 ---@param depth integer
 ---@return string? # the name of the first clock that it tells
 local function clock_in(type, depth)
-  local name = type and type.clock
-  for _, member in ipairs(type and depth > 0 and type.members or {}) do
-    name = name or clock_in(member.type, depth - 1)
+  if not type then
+    return nil
+  elseif type.clock or depth == 0 then
+    return type.clock
   end
-  return name
+  for _, member in ipairs(type.members or {}) do
+    local name = clock_in(member.type, depth - 1)
+    if name then
+      return name
+    end
+  end
 end
 
 ---@param stream lutra.CtfStream
@@ -264,12 +273,14 @@ local function clock_of(stream)
   local name, clocks = clock_in(stream.header, 3) or clock_in(stream.packet, 1), blocks.clock or {}
   local found = clocks[1] or {}
   for _, clock in ipairs(clocks) do
-    found = clock.name == name and clock or found
+    if clock.name == name then
+      found = clock
+    end
   end
   return types.clock(found.freq, found.offset_s, found.offset)
 end
 
----@param block table
+---@param block table<string, any>
 ---@param key string
 ---@return lutra.CtfType?
 local function scope_in(block, key)
@@ -295,11 +306,14 @@ local function streams_of()
     stream.header, stream.common = scope_in(block, "event.header"), scope_in(block, "event.context")
     stream.clock, streams[index] = clock_of(stream), stream
   end
+  local only_stream
+  if #streams == 1 then
+    only_stream = streams[1].id
+  end
   for index, block in ipairs(blocks.event or {}) do
-    local class = { id = id_of(block.id), name = type(block.name) == "string" and block.name or "" }
+    local class = { id = id_of(block.id), name = types.name(block.name) }
     class.context, class.payload = scope_in(block, "context"), scope_in(block, "fields")
-    classes[index] =
-      { stream = id_of(block.stream_id or #streams == 1 and streams[1].id or nil), class = class }
+    classes[index] = { stream = id_of(block.stream_id or only_stream), class = class }
   end
   types.distribute(streams, classes)
   return streams
@@ -309,11 +323,13 @@ end
 ---@return string?
 local function uuid_of(written)
   local hex = tostring(written):gsub("-", "")
-  return hex:find("^" .. ("%x"):rep(32) .. "$")
-      and (hex:gsub("..", function(pair)
-        return string.char(tonumber(pair, 16))
-      end))
-    or nil
+  if not hex:find("^" .. ("%x"):rep(32) .. "$") then
+    return nil
+  end
+  local bytes = hex:gsub("..", function(pair)
+    return string.char(tonumber(pair, 16))
+  end)
+  return bytes
 end
 
 ---@param text string
@@ -335,26 +351,31 @@ end
 ---@return boolean
 local function is_unfinished(rest)
   local first = rest:find "[{;]"
-  return not first or rest:sub(first, first) == "{" and not rest:find("^%b{}[^;]*;", first)
+  if not first then
+    return true
+  end
+  return rest:sub(first, first) == "{" and not rest:find("^%b{}[^;]*;", first)
 end
 
 ---@param text string
 ---@return lutra.CtfMetadata
 return function(text)
-  named, blocks, referenced, spelled = {}, {}, {}, {}
+  named, blocks, referenced, parsed = {}, {}, {}, {}
   local stop = parse(text)
   local is_cut = stop <= #text and is_unfinished(text:sub(stop))
   if stop <= #text and not is_cut then
     local line = select(2, text:sub(1, stop):gsub("\n", "")) + 1
     types.unsupported(("unknown syntax at line %d"):format(line))
-  elseif not blocks.trace or is_cut and not blocks.stream then
-    types.damaged(is_cut and "is cut short" or "has no trace block")
+  elseif is_cut and not (blocks.trace and blocks.stream) then
+    types.damaged "is cut short"
+  elseif not blocks.trace then
+    types.damaged "has no trace block"
   end
   local trace = blocks.trace[1]
   return {
     big = tokens.IS_BIG[trace.byte_order],
     uuid = uuid_of(trace.uuid),
-    env = blocks.env and blocks.env[1] or {},
+    env = (blocks.env or {})[1] or {},
     header = scope_in(trace, "packet.header"),
     streams = streams_of(),
     referenced = referenced,

@@ -1,14 +1,14 @@
 -- From a tree of types to the steps that walk a value of it. What is not wanted is skipped, and fixed
 -- fields in a row become one skip.
-local pieces_of = require "lutra.formats.ctf.labels"
-local types = require "lutra.formats.ctf.types"
+local disjoint = require "lutra.formats.lttng.ctf.labels"
+local types = require "lutra.formats.lttng.ctf.types"
 
 ---What is to be done with a value.
 ---@class lutra.CtfUse
 ---@field to? integer # a register
 ---@field column? string
 ---@field clock? boolean
----@field write? boolean # it is added to the text, as babeltrace spells it
+---@field write? boolean # it is added to the text, as babeltrace prints it
 ---@field keep? string # a column that gets that text afterwards
 ---@field among? lutra.CtfChooser # of a structure or variant: what is to be done with each member
 ---@field steps? lutra.BitStep[] # of whole bytes: these walk it instead
@@ -43,15 +43,17 @@ end
 ---@return lutra.BitStep[] # all so far
 function Walk:finish()
   if self.skipped > 0 then
-    self.steps[#self.steps + 1], self.skipped = { "skip", self.skipped }, 0
+    table.insert(self.steps, { "skip", self.skipped })
+    self.skipped = 0
   end
   return self.steps
 end
 
----@param bits integer # by which the place has moved, or of which it has moved by a multiple
+---Keeps `aligned` true after a move.
+---@param bits integer # the move is a multiple of this
 function Walk:moved(bits)
-  if bits & self.aligned - 1 ~= 0 then
-    self.aligned = bits & -bits
+  if bits % self.aligned ~= 0 then
+    self.aligned = bits & -bits -- its lowest set bit
   end
 end
 
@@ -71,11 +73,16 @@ function Walk:branch()
   for name, members in pairs(self.scopes) do
     scopes[name] = members
   end
-  local branch =
-    { steps = {}, skipped = 0, aligned = self.aligned, register = self.register, scopes = scopes }
-  branch.metadata, branch.budget, branch.around =
-    self.metadata, self.budget, table.move(self.around, 1, #self.around, 1, {})
-  return setmetatable(branch, Walk)
+  return setmetatable({
+    metadata = self.metadata,
+    steps = {},
+    skipped = 0,
+    aligned = self.aligned,
+    register = self.register,
+    around = table.move(self.around, 1, #self.around, 1, {}),
+    scopes = scopes,
+    budget = self.budget,
+  }, Walk)
 end
 
 ---@param text string
@@ -87,11 +94,14 @@ end
 ---@param reference lutra.CtfReference
 ---@return lutra.CtfPassed?
 local function look_up(members, reference)
-  local passed = { members = members } ---@type lutra.CtfPassed?
+  local passed
   for _, name in ipairs(reference) do
-    passed = passed and passed.members and passed.members[name]
+    passed = members and members[name]
+    members = passed and passed.members
   end
-  return passed and passed.register and passed or nil
+  if passed and passed.register then
+    return passed
+  end
 end
 
 ---@param reference? lutra.CtfReference
@@ -99,19 +109,25 @@ end
 function Walk:find(reference)
   reference = reference or types.damaged "has a variant with no tag"
   local found = look_up(self.scopes[reference.scope], reference)
+  local path = reference
+  if reference.scope then -- a path from a root may lead into a structure that is still open
+    path = { reference[#reference] }
+  end
   for depth = #self.around, 1, -1 do
-    -- A path from a root may lead into a structure that is still open.
-    found = found
-      or look_up(self.around[depth], reference.scope and { reference[#reference] } or reference)
+    found = found or look_up(self.around[depth], path)
   end
-  for _, scope in ipairs(reference.scope and {} or { "context", "common", "header" }) do
-    found = found or look_up(self.scopes[scope], reference)
+  if not reference.scope then
+    for _, scope in ipairs { "context", "common", "header" } do
+      found = found or look_up(self.scopes[scope], reference)
+    end
   end
-  local name = table.concat(reference, ".")
-  return found
-    or types.unsupported(
+  if not found then
+    local name = table.concat(reference, ".")
+    types.unsupported(
       ("a length or tag, '%s', that is no earlier integer of its event"):format(name)
     )
+  end
+  return found --[[@as { type: lutra.CtfType, register: integer }]]
 end
 
 ---@param length integer|lutra.CtfReference
@@ -140,57 +156,64 @@ function Walk:value(type, use)
     self:add { "align", type.align }
     self.aligned = type.align
   end
-  for _, step in ipairs(use.steps or NO_USE) do
-    self:add(step)
-    self:moved(8)
+  local passed
+  if use.steps then
+    for _, step in ipairs(use.steps) do
+      self:add(step)
+      self:moved(8)
+    end
+  else
+    passed = KINDS[type.kind](self, type, use)
   end
-  local passed = not use.steps and KINDS[type.kind](self, type, use) or nil
   if use.keep then
     self:add { "keep", column = use.keep }
   end
   return passed
 end
 
----@param walk lutra.CtfWalk
----@param type lutra.CtfType
----@return boolean?
-local function is_big(walk, type)
-  if type.big == nil then
-    return walk.metadata.big
-  end
-  return type.big
-end
-
----@param piece lutra.CtfRange[]
----@return string
-local function spelled_labels(piece)
+---@param ranges lutra.CtfRange[] # that hold one value
+---@return string # their labels, as babeltrace prints them
+local function printed_labels(ranges)
   local names, is_named = {}, {}
-  for _, range in ipairs(piece) do
+  for _, range in ipairs(ranges) do
     local name = '"' .. assert(range.label):gsub("[\\'\"?]", "\\%0") .. '"'
-    names[#names + 1], is_named[name] = not is_named[name] and name or nil, true
+    if not is_named[name] then
+      table.insert(names, name)
+      is_named[name] = true
+    end
+  end
+  if #names == 1 then
+    return names[1]
   end
   table.sort(names)
-  return #names == 1 and names[1] or "{ " .. table.concat(names, ", ") .. " }"
+  return "{ " .. table.concat(names, ", ") .. " }"
+end
+
+---@param walk lutra.CtfWalk
+---@param type lutra.CtfType
+---@param register integer
+local function write_label(walk, type, register)
+  local cases = {}
+  for index, part in ipairs(disjoint(assert(type.labels), type.signed)) do
+    cases[index] = { part.low, part.high, { { "write", printed_labels(part) } } }
+    walk.budget.fields = walk.budget.fields - #part
+  end
+  walk:add {
+    "choose",
+    register,
+    signed = type.signed,
+    cases = cases,
+    steps = { { "write", "<unknown>" } },
+  }
 end
 
 ---@param walk lutra.CtfWalk
 ---@param type lutra.CtfType
 ---@param register integer
 local function write_integer(walk, type, register)
-  local cases = {}
-  for index, piece in ipairs(type.labels and pieces_of(type.labels, type.signed) or NO_USE) do
-    cases[index] = { piece.low, piece.high, { { "write", spelled_labels(piece) } } }
-    walk.budget.fields = walk.budget.fields - #piece
-  end
   if type.labels then
     walk:write "( "
-    walk:add {
-      "choose",
-      register,
-      signed = type.signed,
-      cases = cases,
-      steps = { { "write", "<unknown>" } },
-    }
+    write_label(walk, type, register)
     walk:write " : container = "
   end
   walk:add { "number", register, bits = type.bits, signed = type.signed, base = type.base }
@@ -204,26 +227,32 @@ local SCRATCH = 1
 
 function KINDS.integer(walk, type, use)
   local bits = assert(type.bits)
-  local register = use.to or use.write and SCRATCH or nil
+  local register = use.to
+  if use.write and not register then
+    register = SCRATCH
+  end
   walk.has_bits = walk.has_bits or bits % 8 ~= 0
   walk:moved(bits)
   if not (register or use.column or use.clock) then
     walk.skipped = walk.skipped + bits
     return nil
   end
-  local step = { "integer", bits, signed = type.signed, big = is_big(walk, type) }
+  local step = { "integer", bits, signed = type.signed, big = types.is_big(type, walk.metadata) }
   step.to, step.column, step.clock = register, use.column, use.clock
   walk:add(step)
   if use.write then
     write_integer(walk, type, register --[[@as integer]])
   end
-  return use.to and { type = type, register = use.to }
+  if use.to then
+    return { type = type, register = use.to }
+  end
 end
 
 function KINDS.float(walk, type, use)
   walk:moved(assert(type.bits))
   if use.column or use.write then
-    walk:add { "float", type.bits, big = is_big(walk, type), column = use.column, write = use.write }
+    local big = types.is_big(type, walk.metadata)
+    walk:add { "float", type.bits, big = big, column = use.column, write = use.write }
   else
     walk.skipped = walk.skipped + type.bits
   end
@@ -240,11 +269,12 @@ end
 local function skip_all(walk, length, bits)
   if type(length) == "table" then
     walk:add(walk:times(length, { "skip", bits }))
+    walk:moved(bits)
   else
     walk.skipped = walk.skipped + length * bits
     walk:finish()
+    walk:moved(length * bits)
   end
-  walk:moved(type(length) == "table" and bits or length * bits)
 end
 
 function KINDS.text(walk, type, use)
@@ -279,7 +309,10 @@ function KINDS.array(walk, type, use)
     walk.has_bits = walk.has_bits or element.bits % 8 ~= 0
     return skip_all(walk, type.length, element.bits)
   end
-  local round = use.write and walk:new_register() or nil
+  local round, element_use = nil, NO_USE -- `round` is the register that counts the elements
+  if use.write then
+    round, element_use = walk:new_register(), WRITTEN
+  end
   local body = walk:branch()
   body.aligned = 1
   enter(body, {})
@@ -294,7 +327,7 @@ function KINDS.array(walk, type, use)
     body:add { "number", round }
     body:write "] = "
   end
-  body:value(element, use.write and WRITTEN or NO_USE)
+  body:value(element, element_use)
   walk:add(walk:times(type.length, { "repeat", 1, to = round, steps = rejoin(walk, body) }))
   walk.aligned = 1
   if round then
@@ -307,7 +340,12 @@ end
 ---@param outer lutra.CtfUse # of what it lies in
 ---@return lutra.CtfUse
 local function use_of(walk, member, outer)
-  local use = outer.write and WRITTEN or outer.among and outer.among(member) or NO_USE
+  local use = NO_USE
+  if outer.write then
+    use = WRITTEN
+  elseif outer.among then
+    use = outer.among(member) or NO_USE
+  end
   if use.to or member.type.kind ~= "integer" or not walk.metadata.referenced[member.name] then
     return use
   end
@@ -323,14 +361,18 @@ end
 function KINDS.struct(walk, type, use)
   local members = {}
   enter(walk, members)
-  for index, member in ipairs(type.members) do
+  local before = "{ "
+  for _, member in ipairs(type.members) do
     if use.write then
-      walk:write((index == 1 and "{ " or ", ") .. member.name .. " = ")
+      walk:write(before .. member.name .. " = ")
+      before = ", "
     end
     members[member.name] = walk:value(member.type, use_of(walk, member, use))
   end
-  if use.write then
-    walk:write(#type.members == 0 and "{ }" or " }")
+  if use.write and #type.members == 0 then
+    walk:write "{ }"
+  elseif use.write then
+    walk:write " }"
   end
   table.remove(walk.around)
   return { members = members }
@@ -340,36 +382,38 @@ end
 ---@param tag lutra.CtfType
 ---@return lutra.CtfRange[]
 local function ranges_of(option, tag)
+  if option.ranges then
+    return option.ranges
+  end
   local ranges = {}
-  for _, range in
-    ipairs(option.ranges or tag.labels or types.damaged "has a variant whose tag is no enumeration")
-  do
-    local is_named = range.label == option.written
+  for _, range in ipairs(tag.labels or types.damaged "has a variant whose tag is no enumeration") do
+    if
+      range.label == option.written
       or range.label == option.name
       or range.label == "_" .. option.name
-    ranges[#ranges + 1] = (option.ranges or is_named) and { low = range.low, high = range.high }
-      or nil
+    then
+      table.insert(ranges, range)
+    end
   end
   return ranges
 end
 
 function KINDS.variant(walk, type, use)
-  local tag, ranges, bodies, aligned = walk:find(type.tag), {}, {}, nil
+  local tag, ranges, aligned = walk:find(type.tag), {}, nil
   for _, option in ipairs(type.members) do
     local body = walk:branch()
     enter(body, {})
     body:value(option.type, use_of(body, option, use))
     local steps = rejoin(walk, body)
-    aligned, walk.budget.fields =
-      math.min(aligned or body.aligned, body.aligned),
-      walk.budget.fields - #(tag.type.labels or NO_USE)
+    aligned = math.min(aligned or body.aligned, body.aligned)
+    walk.budget.fields = walk.budget.fields - #(tag.type.labels or {})
     for _, range in ipairs(ranges_of(option, tag.type)) do
-      ranges[#ranges + 1], bodies[range] = range, steps
+      table.insert(ranges, { low = range.low, high = range.high, steps = steps })
     end
   end
   local cases = {}
-  for index, piece in ipairs(pieces_of(ranges, tag.type.signed)) do
-    cases[index] = { piece.low, piece.high, bodies[piece[1]] }
+  for index, part in ipairs(disjoint(ranges, tag.type.signed)) do
+    cases[index] = { part.low, part.high, part[1].steps } -- of overlapping options, the first counts
   end
   if use.write then
     walk:write "{ "
@@ -390,7 +434,10 @@ end
 ---@param root? lutra.CtfType
 ---@param use? lutra.CtfUse
 function Walk:scope(name, root, use)
-  self.scopes[name] = root and assert(self:value(root, use or NO_USE)).members
+  self.scopes[name] = nil
+  if root then
+    self.scopes[name] = assert(self:value(root, use or NO_USE)).members
+  end
 end
 
 local MOST_FIELDS = 1000000

@@ -1,41 +1,43 @@
 -- The first pass over a session's packets: each event's time, class and thread, and where it lies.
-local find_packets = require "lutra.formats.ctf.packets"
-local find_zeros = require "lutra.formats.ctf.zeros"
+local find_packets = require "lutra.formats.lttng.ctf.packets"
+local find_zeros = require "lutra.formats.lttng.ctf.zeros"
 local lutra = require "lutra"
-local routines = require "lutra.formats.ctf.routines"
-local sessions = require "lutra.formats.ctf.session"
-local types = require "lutra.formats.ctf.types"
+local decoders = require "lutra.formats.lttng.ctf.decoders"
+local sessions = require "lutra.formats.lttng.ctf.session"
+local types = require "lutra.formats.lttng.ctf.types"
 
 ---@class lutra.CtfEvents
 ---@field events lutra.Table # by time: ts, name, cpu, host, process, thread, class, and its packet's row as `stretch`
----@field packets lutra.Table # as `source:walk` leaves them, with `routines_table` and the `first` and `last` time
----@field classes { routine: lutra.CtfRoutine, class: lutra.CtfClass }[] # by their numbers
+---@field packets lutra.Table # as `source:walk` leaves them, with their decoder's clock and the `first` and `last` time
+---@field classes lutra.CtfEventClass[] # by their numbers
 
----@class lutra.Trace
----@field _walked lutra.CtfEvents
+---@alias lutra.CtfEventClass { decoder: lutra.CtfDecoder, class: lutra.CtfClass }
 
 local CONTEXTS = { vpid = "vpid", pid = "vpid", vtid = "thread", tid = "thread" }
 
 ---@param trace lutra.Trace
----@param classes table[] # which gains them all
+---@param session lutra.CtfSession
+---@param classes lutra.CtfEventClass[] # which gains them all
 ---@return lutra.Steps
----@return table<integer, string>[] # for each routine, why some of its classes cannot be read
-local function program_of(trace, classes)
+---@return table<integer, string>[] # for each decoder, why some of its classes cannot be read
+local function first_pass_steps(trace, session, classes)
   local spec, refusals, wanted = {}, {}, {}
   local request = { timed = true, contexts = {} }
   function request.contexts.among(member)
-    local column = member.type.kind == "integer" and CONTEXTS[member.name]
-    wanted[column or ""] = true
-    return column and { column = column } or nil
+    local column = CONTEXTS[member.name]
+    if column and member.type.kind == "integer" then
+      wanted[column] = true
+      return { column = column }
+    end
   end
-  for number, routine in ipairs(trace._session.routines) do
-    request.classes = routine.stream.classes
+  for number, decoder in ipairs(session.decoders) do
+    request.classes = decoder.stream.classes
     function request.before(class)
-      classes[#classes + 1] = { routine = routine, class = class }
+      table.insert(classes, { decoder = decoder, class = class })
       return { "set", #classes, column = "class" }
     end
     local _, refusal = types.try(function()
-      spec[number], refusals[number] = routines.event(routine, request)
+      spec[number], refusals[number] = decoders.event(decoder, request)
       return true
     end)
     if refusal then
@@ -44,7 +46,9 @@ local function program_of(trace, classes)
   end
   spec.columns = { "clock", { "class", "id" } }
   for _, column in ipairs { "vpid", "thread" } do
-    spec.columns[#spec.columns + 1] = wanted[column] and { column, "id" }
+    if wanted[column] then
+      table.insert(spec.columns, { column, "id" })
+    end
   end
   return lutra.steps(spec), refusals
 end
@@ -52,12 +56,23 @@ end
 ---@param bits? integer
 ---@return integer? # the number at which a counter of so many bits wraps, unless it never does
 local function wrap_of(bits)
-  return bits and bits < 63 and 1 << bits or nil
+  if bits and bits < 63 then
+    return 1 << bits
+  end
+end
+
+---@param value any
+---@param wanted "string"|"integer"
+---@return any # the value, if it is of that type
+local function if_typed(value, wanted)
+  if (math.type(value) or type(value)) == wanted then
+    return value
+  end
 end
 
 ---@param session lutra.CtfSession
----@return lutra.Table # a row for each routine
-local function routines_table(session)
+---@return lutra.Table # a row for each decoder
+local function decoders_table(session)
   local rows = lutra.builder {
     "hertz:int",
     "seconds:int",
@@ -68,17 +83,18 @@ local function routines_table(session)
     "domain:text",
     "own_pid:int",
   }
-  for _, routine in ipairs(session.routines) do
-    local clock, widths, env = assert(routine.stream.clock), routine.widths, routine.metadata.env
+  for _, decoder in ipairs(session.decoders) do
+    local clock, widths, env = assert(decoder.stream.clock), decoder.widths, decoder.metadata.env
+    local clock_bits = widths.timestamp and math.max(widths.timestamp, widths.timestamp_begin or 0)
     rows:add(
       clock.hertz,
       clock.seconds,
       clock.cycles,
-      wrap_of(widths.timestamp and math.max(widths.timestamp, widths.timestamp_begin or 0)),
+      wrap_of(clock_bits),
       wrap_of(widths.events_discarded),
-      type(env.hostname) == "string" and env.hostname or nil,
-      type(env.domain) == "string" and env.domain or nil,
-      math.type(env.vpid) == "integer" and env.vpid or nil
+      if_typed(env.hostname, "string"),
+      if_typed(env.domain, "string"),
+      (if_typed(env.vpid, "integer"))
     )
   end
   return rows:finish()
@@ -88,11 +104,10 @@ end
 ---@param packets lutra.Table
 ---@param refusals table<integer, string>[]
 local function check_faults(trace, packets, refusals)
-  for _, routine, id in
-    packets:where("fault == 'no_case'"):group({ "routine", "fault_value" }):rows()
-  do
-    if refusals[routine][id] then
-      sessions.refuse(trace, refusals[routine][id])
+  local unknown_ids = packets:where("fault == 'no_case'"):group { "routine", "fault_value" }
+  for _, decoder, id in unknown_ids:rows() do
+    if refusals[decoder][id] then
+      sessions.refuse(trace, refusals[decoder][id])
     end
   end
   trace:report {
@@ -108,8 +123,8 @@ local function check_faults(trace, packets, refusals)
 end
 
 -- Nanoseconds since 1970 of a clock's value. One that is far in the future is damage, and gives null.
-local NANOSECONDS = "instant(%s < 1 << 62 and (1.0 * %s + cycles) / hertz < 4.6e9 and "
-  .. "seconds * 1000000000 + scale_down(%s + cycles, 1000000000, hertz))"
+local NANOSECONDS = "instant(if %s < 1 << 62 and (1.0 * %s + cycles) / hertz < 4.6e9 then "
+  .. "seconds * 1000000000 + scale_down(%s + cycles, 1000000000, hertz) end)"
 
 ---@param value string
 ---@return string
@@ -123,8 +138,9 @@ end
 local function with_times(packets)
   return packets
     :over("stream", {
-      "behind = clock_wrap and prev(last(last_time)) - first_time",
-      "cycles = cycles + (sum(behind > 0 and (behind + clock_wrap - 1) // clock_wrap * clock_wrap) or 0)",
+      "behind = if clock_wrap then prev(last(last_time)) - first_time end",
+      "wraps = if behind > 0 then (behind + clock_wrap - 1) // clock_wrap end",
+      "cycles = cycles + (sum(wraps * clock_wrap) or 0)",
     })
     :with {
       first = nanoseconds "first_time",
@@ -138,11 +154,11 @@ end
 ---@return lutra.Table # `ts`
 local function times_of(events, packets)
   local clocks = packets:group { "hertz", "seconds", "cycles" }
-  local only = #clocks == 1 and clocks:record()
-  if only and only.hertz == 1000000000 then
+  if #clocks == 1 and clocks:get "hertz" == 1000000000 then -- the usual case, which needs no division
+    local only = clocks:record()
     local offset = only.seconds * only.hertz + only.cycles
     local values = { offset = offset, latest = math.maxinteger - math.max(offset, 1 << 62) }
-    return events:select({ "ts = instant(clock < $latest and clock + $offset)" }, values)
+    return events:select({ "ts = instant(if clock < $latest then clock + $offset end)" }, values)
   end
   local own = packets:select("hertz", "seconds", "cycles"):drop("raw"):pick(events, "stretch")
   return events:beside(own):select { ts = nanoseconds "clock" }
@@ -172,8 +188,10 @@ end
 local function process_of(events, packets)
   if not events:has "vpid" then
     return "own_pid"
+  elseif packets:value "count(own_pid)" > 0 then
+    return "vpid or own_pid"
   end
-  return packets:value "count(own_pid)" > 0 and "vpid or own_pid" or "vpid"
+  return "vpid"
 end
 
 ---@param session lutra.CtfSession
@@ -184,24 +202,23 @@ end
 local function walk(session, steps, found)
   local events, packets = session.source:walk(steps, found)
   local is_timed = {}
-  for number, routine in ipairs(session.routines) do
-    is_timed[number] = routine.widths.timestamp ~= nil
+  for number, decoder in ipairs(session.decoders) do
+    is_timed[number] = decoder.widths.timestamp ~= nil
   end
   local values = { ends = find_zeros(events, packets, is_timed) }
   if not values.ends then
     return events, packets
   end
   events, packets = session.source:walk(steps, found:with("to = $ends[origin] or to", values))
-  return events, packets:with("fault = $ends[origin] and 'zeros' or fault", values)
+  return events, packets:with("fault = if $ends[origin] then 'zeros' else fault end", values)
 end
 
----@param trace lutra.Trace
----@return lutra.CtfEvents
-return function(trace)
-  local session, classes = trace._session, {}
-  local steps, refusals = program_of(trace, classes)
-  local events, packets = walk(session, steps, find_packets(trace))
-  packets = with_times(packets:beside(routines_table(session):pick(packets, "routine")))
+---@type fun(trace: lutra.Trace): lutra.CtfEvents
+local first_pass = lutra.cached(function(trace)
+  local session, classes = sessions.of(trace), {}
+  local steps, refusals = first_pass_steps(trace, session, classes)
+  local events, packets = walk(session, steps, find_packets(trace, session))
+  packets = with_times(packets:beside(decoders_table(session):pick(packets, "routine")))
   check_faults(trace, packets, refusals)
   if #events == 0 then
     trace:report { kind = "empty", message = "the trace holds 0 events" }
@@ -229,4 +246,6 @@ return function(trace)
     packets = packets,
     classes = classes,
   }
-end
+end)
+
+return first_pass

@@ -1,4 +1,5 @@
--- formats/pocl/phases, checked, and in the form that both of PoCL's formats use.
+-- formats/pocl/phases, validated. PoCL's events come through LTTng (formats/lttng/pocl) or in its own log
+-- (formats/pocl-log), and both use this.
 local lutra = require "lutra"
 
 local COMMAND_PHASES = { "queued", "submitted", "running", "complete" }
@@ -12,7 +13,9 @@ local KINDS = {
 local STATUS = {
   type = "integer|string",
   check = function(status)
-    return type(status) == "string" and tonumber(status) and "a number must have no quotes" or nil
+    if type(status) == "string" and tonumber(status) then
+      return "a number must have no quotes"
+    end
   end,
 }
 
@@ -27,8 +30,9 @@ local COMMAND_PHASE = { one_of = COMMAND_PHASES, what = "phase" }
 local TRACEPOINT = {
   type = "string",
   check = function(name)
-    return not name:find "^[%w_]+:[%w_]+$" and "it must have its provider, as 'pocl_trace:map' has"
-      or nil
+    if not name:find "^[%w_]+:[%w_]+$" then
+      return "it must have its provider, as 'pocl_trace:map' has"
+    end
   end,
 }
 
@@ -73,7 +77,7 @@ local phases = lutra.editable("formats/pocl/phases", {
   },
 })
 
-local meanings = { tracepoints = phases.tracepoints, object_keys = phases.object_keys }
+local schema = { tracepoints = phases.tracepoints, object_keys = phases.object_keys }
 
 ---PoCL's tracepoints hold OpenCL's signed status in 32 unsigned bits, so -5 is printed as 0xFFFFFFFB.
 ---@param status integer
@@ -89,12 +93,11 @@ end
 ---@param kind? string # of the tracepoint
 ---@param status? integer
 ---@return string?
-function meanings.phase_of(kind, status)
+function schema.phase_of(kind, status)
   local statuses = phases.statuses[kind]
-  if not statuses then
-    return kind and "instant"
-  end
-  if not status then
+  if kind and not statuses then
+    return "instant"
+  elseif not (statuses and status) then
     return nil
   end
   local signed = as_signed(status)
@@ -108,13 +111,13 @@ local LOGGED_STATUSES = { queued = 3, submitted = 2, running = 1, complete = 0 }
 
 ---@param word string # a status, as PoCL's log has it
 ---@return string?
-function meanings.phase_of_word(word)
+function schema.phase_of_word(word)
   local statuses = phases.statuses.command
   return statuses[word] or statuses[LOGGED_STATUSES[word] or tonumber(word)]
 end
 
 ---@return lutra.Table # each `phase` of a command, and its `name`
-function meanings.phases()
+function schema.phases()
   local rows = lutra.builder { "phase:text", "name:text" }
   for _, phase in ipairs(COMMAND_PHASES) do
     rows:add(phase, (phases.names or {})[phase] or phase)
@@ -122,4 +125,4 @@ function meanings.phases()
   return rows:finish()
 end
 
-return meanings
+return schema

@@ -1,46 +1,45 @@
 -- The second pass, over only the events that are asked for: their fields as typed columns, or as text.
 local column_name = require("lutra.formats.common.fields").column_name
+local first_pass = require "lutra.formats.lttng.ctf.events"
 local lutra = require "lutra"
-local routines = require "lutra.formats.ctf.routines"
-local sessions = require "lutra.formats.ctf.session"
-local types = require "lutra.formats.ctf.types"
+local decoders = require "lutra.formats.lttng.ctf.decoders"
+local sessions = require "lutra.formats.lttng.ctf.session"
+local types = require "lutra.formats.lttng.ctf.types"
 
 local fields = {}
 
----@class lutra.Trace
----@field _used_classes { routine: lutra.CtfRoutine, class: lutra.CtfClass }[]
----@field _payload_steps lutra.Steps
-
 ---A kernel declares over a thousand classes, and a trace has few of them.
----@param trace lutra.Trace
----@return { routine: lutra.CtfRoutine, class: lutra.CtfClass }[]
-function fields.used_classes(trace)
-  local used = {}
-  for row, number in trace._walked.events:group("class"):rows "class" do
-    used[row] = trace._walked.classes[number]
+---@type fun(trace: lutra.Trace): lutra.CtfEventClass[]
+local used_classes = lutra.cached(function(trace)
+  local found, used = first_pass(trace), {}
+  for row, number in found.events:group("class"):rows "class" do
+    used[row] = found.classes[number]
   end
   return used
-end
+end)
 
 ---@param trace lutra.Trace
 ---@param columns (string|string[])[]
----@param request table # a lutra.CtfRequest, but for its classes
+---@param request lutra.CtfRequest # its classes are filled in here
 ---@param is_wanted? fun(class: lutra.CtfClass): boolean
 ---@return lutra.Steps
 local function steps_for(trace, columns, request, is_wanted)
-  local spec, by_routine = { columns = columns }, {}
-  for _, used in ipairs(trace._used_classes) do
+  local spec, by_decoder = { columns = columns }, {}
+  for _, used in ipairs(used_classes(trace)) do
     if not is_wanted or is_wanted(used.class) then
-      by_routine[used.routine] = by_routine[used.routine] or {}
-      table.insert(by_routine[used.routine], used.class)
+      by_decoder[used.decoder] = by_decoder[used.decoder] or {}
+      table.insert(by_decoder[used.decoder], used.class)
     end
   end
-  for number, routine in ipairs(trace._session.routines) do
-    request.classes = by_routine[routine] or {}
+  for number, decoder in ipairs(sessions.of(trace).decoders) do
+    request.classes = by_decoder[decoder] or {}
     local _, refusal = types.try(function()
-      local steps, refusals = routines.event(routine, request)
+      local steps, refusals = decoders.event(decoder, request)
       spec[number] = steps
-      return next(refusals) and sessions.refuse(trace, select(2, next(refusals)))
+      local _, cause = next(refusals)
+      if cause then
+        sessions.refuse(trace, cause)
+      end
     end)
     if refusal then
       sessions.refuse(trace, refusal.cause)
@@ -55,32 +54,31 @@ end
 ---@param steps lutra.Steps
 ---@return lutra.Table # a row for each, with only the columns of the steps
 local function read(trace, rows, steps)
-  local packets = trace._walked.packets:select("ts = origin", "origin", "routine"):drop "raw"
+  local packets = first_pass(trace).packets:select("ts = origin", "origin", "routine"):drop "raw"
   local placed = rows:select("ts = position(raw)"):asof(packets):drop "ts"
   return placed:match("raw", steps, { prefix = "_" }):drop("origin", "routine")
 end
 
----@param trace lutra.Trace
----@return lutra.Steps
-function fields.payload_steps(trace)
+---@type fun(trace: lutra.Trace): lutra.Steps
+local payload_steps = lutra.cached(function(trace)
   return steps_for(
     trace,
     { { "payload", "text" } },
     { payload = { write = true, keep = "payload" } }
   )
-end
+end)
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
----@return lutra.Table # `payload`, as babeltrace spells it; but a float keeps all its digits
+---@return lutra.Table # `payload`, as babeltrace prints it; but a float keeps all its digits
 function fields.payloads(trace, rows)
-  return read(trace, rows, trace._payload_steps):select "payload = _payload"
+  return read(trace, rows, payload_steps(trace)):select "payload = _payload"
 end
 
 ---@param column string
 ---@param type string # of that column
 ---@param member lutra.CtfMember
----@return lutra.CtfUse # which spells the member out, if that is the only way to make text of it
+---@return lutra.CtfUse # which prints the member, if that is the only way to make text of it
 local function use_for(column, type, member)
   local is_text = member.type.kind == "string" or member.type.kind == "text"
   if type == "name" and not is_text then
@@ -89,11 +87,20 @@ local function use_for(column, type, member)
   return { column = column }
 end
 
+---@param struct? lutra.CtfType
+---@return lutra.CtfMember[]
+local function members_in(struct)
+  if not struct then
+    return {}
+  end
+  return struct.members or {}
+end
+
 ---@param root? lutra.CtfType
 ---@param by_key table<string, any>
 ---@return boolean
 local function has_any(root, by_key)
-  for _, member in ipairs(root and root.members or {}) do
+  for _, member in ipairs(members_in(root)) do
     if by_key[member.name] then
       return true
     end
@@ -109,11 +116,9 @@ end
 ---@param scope "payload"|"context"
 ---@return lutra.Table # a row for each, with only those columns
 function fields.of(trace, rows, columns, scope)
-  local described, by_key, named = {}, {}, {}
+  local described, by_key = {}, {}
   for index, column in ipairs(columns) do
     described[index] = { "f" .. index, column.type }
-    named[index] =
-      { [column.name] = (column.unit and column.unit .. "(_f%d)" or "_f%d"):format(index) }
     for _, key in ipairs(column.keys) do
       by_key[key] = described[index]
     end
@@ -121,19 +126,24 @@ function fields.of(trace, rows, columns, scope)
   local use = {}
   function use.among(member)
     local column = by_key[member.name]
-    return column and use_for(column[1], column[2], member)
-  end
-  local steps = steps_for(
-    trace,
-    described,
-    { [scope == "payload" and scope or "contexts"] = use },
-    function(class)
-      return #rows > 0 and (scope ~= "payload" or has_any(class.payload, by_key))
+    if column then
+      return use_for(column[1], column[2], member)
     end
-  )
+  end
+  local request = { contexts = use }
+  if scope == "payload" then
+    request = { payload = use }
+  end
+  local steps = steps_for(trace, described, request, function(class)
+    return #rows > 0 and (scope ~= "payload" or has_any(class.payload, by_key))
+  end)
   local found, result = read(trace, rows, steps), rows:select {}
-  for _, definition in ipairs(named) do
-    result = result:beside(found:select(definition))
+  for index, column in ipairs(columns) do
+    local value = "_f" .. index
+    if column.unit then
+      value = ("%s(%s)"):format(column.unit, value)
+    end
+    result = result:beside(found:select { [column.name] = value })
   end
   return result
 end
@@ -143,35 +153,52 @@ local MOST_COLUMNS = 64
 ---@param type lutra.CtfType
 ---@return string # of a column that holds every value of it
 local function column_type(type)
-  if type.kind == "integer" then
-    return type.bits == 64 and not type.signed and "uint" or "int"
+  if type.kind == "integer" and type.bits == 64 and not type.signed then
+    return "uint"
+  elseif type.kind == "integer" then
+    return "int"
+  elseif type.kind == "float" then
+    return "float"
   end
-  return type.kind == "float" and "float" or "name"
+  return "name"
 end
 
----@param used { routine: lutra.CtfRoutine, class: lutra.CtfClass }
+---@param used lutra.CtfEventClass
 ---@param scope "payload"|"context"
 ---@return lutra.CtfMember[]
 local function members_of(used, scope)
-  local function listed(struct)
-    return struct and struct.members or {}
-  end
   if scope == "payload" then
-    return listed(used.class.payload)
+    return members_in(used.class.payload)
   end
-  local common, own = listed(used.routine.stream.common), listed(used.class.context)
+  local common, own = members_in(used.decoder.stream.common), members_in(used.class.context)
   return table.move(own, 1, #own, #common + 1, { table.unpack(common) })
 end
 
 ---@param trace lutra.Trace
----@param names table<string, true>
+---@param events lutra.Table
+---@return lutra.CtfEventClass[] # those that have the name of any of the events
+local function classes_of(trace, events)
+  local names = {}
+  for _, name in events:group("name"):rows "name" do
+    names[name] = true
+  end
+  local classes = {}
+  for _, used in ipairs(used_classes(trace)) do
+    if names[used.class.name] then
+      table.insert(classes, used)
+    end
+  end
+  return classes
+end
+
+---@param classes lutra.CtfEventClass[]
 ---@param scope "payload"|"context"
----@return lutra.CtfColumn[] # one for each member of that scope in the events that have those names
+---@return lutra.CtfColumn[] # one for each member of that scope
 ---@return boolean # whether any is an enumeration, whose labels only the payload has
-local function columns_of(trace, names, scope)
+local function columns_of(classes, scope)
   local columns, by_name, has_labels = {}, {}, false
-  for _, used in ipairs(trace._used_classes) do
-    for _, member in ipairs(names[used.class.name] and members_of(used, scope) or {}) do
+  for _, used in ipairs(classes) do
+    for _, member in ipairs(members_of(used, scope)) do
       local type, column = column_type(member.type), by_name[member.name]
       has_labels = has_labels or member.type.labels ~= nil
       if not column then
@@ -192,11 +219,7 @@ end
 ---@return lutra.Table # a row for each, with a column for each member of that scope
 ---@return boolean # whether those are all
 function fields.all(trace, events, scope)
-  local names = {}
-  for _, name in events:group("name"):rows "name" do
-    names[name] = true
-  end
-  local columns, has_labels = columns_of(trace, names, scope)
+  local columns, has_labels = columns_of(classes_of(trace, events), scope)
   if #columns == 0 then
     return events:select({}):drop "raw", true
   end
@@ -204,8 +227,10 @@ function fields.all(trace, events, scope)
     fields.of(trace, events, table.move(columns, 1, math.min(#columns, MOST_COLUMNS), 1, {}), scope)
   for _, column in ipairs(rows:columns()) do
     local quoted = ("`%s`"):format(column.name)
-    local fits_signed = column.type == "uint" and rows:value(("(max(%s) or 0)"):format(quoted)) >= 0
-    rows = fits_signed and rows:with { [column.name] = ("scale(%s, 1, 1)"):format(quoted) } or rows
+    -- An unsigned column whose values all fit becomes signed, as in text. `scale` gives a signed integer.
+    if column.type == "uint" and rows:value(("max(%s) or 0"):format(quoted)) >= 0 then
+      rows = rows:with { [column.name] = ("scale(%s, 1, 1)"):format(quoted) }
+    end
   end
   return rows:drop "raw", #columns <= MOST_COLUMNS and not has_labels
 end

@@ -1,7 +1,7 @@
 -- What a session's folder lacks, as after a copy that was cut short, or holds in a form that cannot be read.
 local lfs = require "lfs"
 local lutra = require "lutra"
-local parts = require "lutra.formats.ctf.parts"
+local parts = require "lutra.formats.lttng.ctf.parts"
 
 local missing = {}
 
@@ -9,10 +9,21 @@ local EMPTY_INDEX = 16 -- bytes
 local INDEX_MAGIC = 0xC1F1DCC1
 
 ---@param path string
+---@return file*? # nil unless it is a regular file that can be read
+local function open(path)
+  if lfs.attributes(path, "mode") == "file" then
+    return (io.open(path, "rb"))
+  end
+end
+
+---@param path string
 ---@return string
 local function start_of(path)
-  local file <close> = lfs.attributes(path, "mode") == "file" and io.open(path, "rb") or nil
-  return file and file:read(16) or ""
+  local file <close> = open(path)
+  if not file then
+    return ""
+  end
+  return file:read(16) or ""
 end
 
 ---@param trace lutra.Trace
@@ -29,16 +40,19 @@ end
 ---@param trace lutra.Trace
 ---@param folder string # of a program's trace
 function missing.report_skipped_cpus(trace, folder)
+  if lfs.attributes(folder .. "/index") then
+    return
+  end
   local cpus = {}
   for name in lfs.dir(folder) do
     local channel, cpu = name:match "^(.-)_(%d%d?%d?%d?)$"
     if channel and not channel:find "_%d+$" then
-      cpus[channel] = cpus[channel] or { last = 0 }
-      cpus[channel][tonumber(cpu)], cpus[channel].last =
-        true, math.max(cpus[channel].last, tonumber(cpu))
+      local has = cpus[channel] or { last = 0 }
+      has[tonumber(cpu)], has.last = true, math.max(has.last, tonumber(cpu))
+      cpus[channel] = has
     end
   end
-  for channel, has in pairs(lfs.attributes(folder .. "/index") and {} or cpus) do
+  for channel, has in pairs(cpus) do
     for cpu = 0, has.last do
       if not has[cpu] then
         trace:report {
@@ -81,10 +95,9 @@ end
 ---@return integer? # how long that file is by its index
 local function indexed_size(path)
   local index_path = path:gsub("[^/]*$", "index/%0.idx", 1)
-  local size = lfs.attributes(index_path, "mode") == "file" and lfs.attributes(index_path, "size")
-    or 0
-  local file <close> = size > EMPTY_INDEX and io.open(index_path, "rb") or nil
-  if not file then
+  local file <close> = open(index_path)
+  local size = lfs.attributes(index_path, "size") or 0
+  if not file or size <= EMPTY_INDEX then
     return nil
   end
   local magic, entry = (">I4xxxxxxxxI4"):unpack(file:read(EMPTY_INDEX))
