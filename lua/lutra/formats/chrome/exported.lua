@@ -98,7 +98,7 @@ function exported.track_events(trace, rows)
     rows = rows:with "self = ticks(number(self))"
   end
   if exported.measures(trace).slices then
-    rows = rows:match("args", OWN_TIME):with "own = zero(dur) + own"
+    rows = rows:match("args", OWN_TIME):with "own = if dur then zero(dur) + own end"
   end
   return rows:with "category = if category ~= 'slice' then category end"
 end

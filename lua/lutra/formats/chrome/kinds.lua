@@ -56,7 +56,7 @@ local function with_roles(rows, producers)
   return rows:ensure("fits"):drop "fits"
 end
 
----When PyTorch's profiler gets no times for a piece of work, it writes 0 for both.
+---When PyTorch's profiler gets no times for a kernel or a copy, it writes 0 for both.
 ---@param trace lutra.Trace
 ---@param found lutra.ChromeKinds # which loses those events
 local function drop_timeless_work(trace, found)

@@ -63,7 +63,8 @@ local ASYNC_ID = lutra.json {
 ---@param spans lutra.Table # async events, with `tree`
 ---@return lutra.Table # in which it has that one's name
 local function with_named_ends(spans)
-  if spans:value "count(phase == 'end' and (name or '') == '')" == 0 then
+  spans = spans:with "is_nameless_end = phase == 'end' and (name or '') == ''"
+  if spans:value "count(is_nameless_end)" == 0 then
     return spans
   end
   return spans
@@ -73,9 +74,9 @@ local function with_named_ends(spans)
     :pair({
       by = "tree",
       open = "is_left and phase == 'begin'",
-      close = "phase == 'end' and (name or '') == ''",
+      close = "is_nameless_end",
     })
-    :with("name = if phase == 'end' and (name or '') == '' then name[mate] else name end")
+    :with("name = if is_nameless_end then name[mate] else name end")
     :sort "number"
 end
 

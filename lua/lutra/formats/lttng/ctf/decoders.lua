@@ -219,9 +219,9 @@ function decoders.event(decoder, request)
   local starts_a_byte = (stream.header or stream.common or { align = 1 }).align >= 8
   for _, class in ipairs(request.classes or {}) do
     -- Classes that have the same payload and no context of their own share their steps.
-    local key = class ---@type lutra.CtfClass|lutra.CtfType
-    if class.payload and not class.context then
-      key = class.payload
+    local key = class.payload or class
+    if class.context then
+      key = class
     end
     local steps, refusal = by_payload[key], nil
     if not steps then

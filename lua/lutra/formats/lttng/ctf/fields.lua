@@ -40,6 +40,7 @@ local function steps_for(trace, columns, request, is_wanted)
       if cause then
         sessions.refuse(trace, cause)
       end
+      return true
     end)
     if refusal then
       sessions.refuse(trace, refusal.cause)
