@@ -1,7 +1,7 @@
 -- The Chrome trace of `lutra pocl`. The columns are those that analyses/pocl/timeline prepares.
 local lutra = require "lutra"
 local payload = require "lutra.formats.lttng.payload"
-local schema = require "lutra.formats.pocl.meanings"
+local schema = require "lutra.formats.pocl.schema"
 
 local layout = {}
 
