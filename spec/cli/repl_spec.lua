@@ -116,6 +116,7 @@ describe("the prompt, on a terminal,", function()
     ["a loop that catches errors"] = "while true do pcall(function() while true do end end) end",
     ["a coroutine"] = "coroutine.wrap(function() while true do end end)()",
     ["a query"] = 'sql "with n(i) as (select 1 union all select i + 1 from n) select max(i) from n"',
+    ["a query that calls stem"] = 'sql "with n(i) as (select 1 union all select i + 1 from n) select max(stem(i)) from n"',
   } do
     it("stops " .. name .. " on Ctrl-C, and keeps the state", function()
       if host.binary:find "/tsan/" and loop:find "while true" then

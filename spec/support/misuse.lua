@@ -20,6 +20,7 @@ closed:close()
 local values = {
   false, true, 0, 1, -1, 3, 1.5, 0 / 0, math.maxinteger, math.mininteger, "", "\0", "ts", "end_state", "csv", "{",
   "ts > 0", "count()", {}, { "ts" }, { 1 }, { {} }, { "n:int" }, { by = "tid", open = "ts", close = "dur" }, error,
+  { at = "ts" }, { ts = "dur" }, { from = "+1ms", where = "dur" }, "sched",
   tostring, closed, io.tmpfile(), coroutine.create(print), trace.sched:head(0), lutra.fields { "n:int" },
   objects.t, objects.trace, objects.source, objects.rule, objects.builder, objects.template,
 }

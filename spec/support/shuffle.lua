@@ -99,6 +99,48 @@ function actions.join(view)
   expect(sum_of(view.list), joined:value "sum(c and n) or 0")
 end
 
+function actions.join_to_keys(view)
+  local other, has_key, found, rest = any(views), {}, {}, {}
+  for _, record in ipairs(other.list) do
+    has_key[record.n] = true
+  end
+  for _, record in ipairs(view.list) do
+    table.insert(has_key[record.n] and found or rest, record)
+  end
+  expect(sum_of(rest), view.rows:anti_join(other.rows, "n"):value "sum(n) or 0")
+  keep(view.rows:semi_join(other.rows, "n"), found)
+end
+
+function actions.distinct(view)
+  local seen, list = {}, {}
+  for _, record in ipairs(view.list) do
+    if not seen[record.n] then
+      seen[record.n] = true
+      table.insert(list, record)
+    end
+  end
+  keep(view.rows:distinct "n", list)
+end
+
+function actions.rename(view)
+  local swap = { n = "key", key = "n" }
+  keep(view.rows:rename(swap):rename(swap), view.list)
+end
+
+function actions.branch(view)
+  keep(view.rows:with "text = if key > 3 then text else tostring(text) end", view.list)
+end
+
+function actions.enclose(view)
+  local spans = view.rows:select("ts = n", "dur = 1", "found = n")
+  expect(sum_of(view.list), view.rows:select("ts = n"):enclosing(spans):value "sum(found) or 0")
+end
+
+function actions.query_texts(view)
+  local query = "select count(*) as c from t where stem(text) = 't#'"
+  expect(#view.list, lutra.sql(query, { t = view.rows }):get "c")
+end
+
 function actions.query(view)
   expect(sum_of(view.list), lutra.sql("select total(n) as s from t", { t = view.rows }):get "s")
 end

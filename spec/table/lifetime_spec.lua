@@ -7,7 +7,7 @@ describe("views that share their columns", function()
     it(
       "hold their values through random operations, loops and collections, seed " .. seed,
       function()
-        local result = host.run(host.root .. "/spec/support/shuffle.lua", seed, 500)
+        local result = host.run(host.root .. "/spec/support/shuffle.lua", seed, 900)
         assert.same({ 0, "" }, { result.status, result.err })
         assert.is_true(tonumber(result.out) > 5000)
       end

@@ -103,6 +103,28 @@ describe("on random tables,", function()
     end)
   end)
 
+  it("enclosing gives the span around each row that starts last, and then the shortest", function()
+    local function is_inside(x, y)
+      return x.ts > y.ts or x.ts == y.ts and x.dur <= y.dur
+    end
+    on_random_tables(function(case)
+      local expected = {}
+      for row, x in ipairs(case.left) do
+        local innermost
+        for _, y in ipairs(case.right) do
+          local is_around = x.ts and covers(y, x.ts) and case.joins(x, y)
+          if is_around and (not innermost or is_inside(y, innermost)) then
+            innermost = y
+          end
+        end
+        expected[row] = { row, x.dur or NULL, innermost and innermost.id or NULL }
+      end
+      local query = ("select a, dur, b from enclosing(x, y%s)"):format(case.key and ", key" or "")
+      assert.same(expected, data.rows(lutra.sql(query, { x = case.a, y = case.b })))
+      return expected, data.rows(case.a:enclosing(case.b, case.key), "a", "dur", "b")
+    end)
+  end)
+
   it("intersect gives each overlap", function()
     on_random_tables(function(case)
       local expected = {}

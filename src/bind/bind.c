@@ -65,12 +65,22 @@ static void collect_finalised(lua_State *L) {
     }
 }
 
+static int symbol_pins;
+
+void pin_symbols(void) {
+    symbol_pins++;
+}
+
+void unpin_symbols(void) {
+    symbol_pins--;
+}
+
 void collect_symbols(lua_State *L) {
     enum { SLACK = 16 << 20 };
     static size_t kept;
     /* The collector is not running inside a finaliser, which may have interrupted another binding.
      */
-    if (symbol_bytes() > 2 * kept + SLACK && lua_gc(L, LUA_GCISRUNNING) == 1) {
+    if (!symbol_pins && symbol_bytes() > 2 * kept + SLACK && lua_gc(L, LUA_GCISRUNNING) == 1) {
         lua_gc(L, LUA_GCCOLLECT);
         columns_mark_symbols();
         builders_mark_symbols();

@@ -42,6 +42,9 @@ void check_interrupt(lua_State *L);
  * binding, before it has any symbol in hand. */
 void collect_symbols(lua_State *L);
 void builders_mark_symbols(void);
+/* Between these no symbol is freed. They go around core code that calls Lua under protection. */
+void pin_symbols(void);
+void unpin_symbols(void);
 
 /* `methods` includes the metamethods. */
 void define_class(lua_State *L, const char *name, const luaL_Reg *methods);

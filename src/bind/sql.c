@@ -157,7 +157,10 @@ static int run(lua_State *L) {
     count = (size_t)sqlite3_column_count(statement);
     Column *results = push_column_list(L, count);
     Error error;
-    if (statement && !sql_run(statement, values, results, &error)) {
+    pin_symbols(); /* only the core holds those of the rows so far */
+    bool has_run = !statement || sql_run(statement, values, results, &error);
+    unpin_symbols();
+    if (!has_run) {
         return push_failure(L, &error);
     }
     hand_over_columns(L, results, count);

@@ -270,15 +270,16 @@ end
 ---@param name string
 ---@param make lutra.Maker
 local function build(trace, name, make)
-  local title = name:match "%S+$" or trace._title or "trace"
+  local title = name:match "%S+$" or trace._title
   if trace._building[name] then
     rawset(trace, "_circles", (trace._circles or 0) + 1)
-    errors.misuse("the table '%s' is defined in terms of itself", title)
+    local what = title and ("the table '%s'"):format(title) or "a cached function"
+    errors.misuse("%s is defined in terms of itself", what)
   end
   for _, undo in ipairs(trace._undo[name] or {}) do
     undo()
   end
-  local label = core.progress("reading " .. title:match "_?(.*)")
+  local label = core.progress("reading " .. (title or "trace"):match "_?(.*)")
   local outer, outer_title = trace._current, trace._title
   local taker = rejections.hand_to(function(rejected, reason)
     trace:reject(rejected, reason)

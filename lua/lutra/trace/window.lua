@@ -206,7 +206,7 @@ end
 ---@param condition? string
 ---@return lutra.Table
 function window.overlapping(rows, bounds, condition)
-  return chosen(rows, bounds, condition, OVERLAPS)
+  return chosen(rows, bounds, condition, rows:has "dur" and OVERLAPS or STARTS_INSIDE)
 end
 
 ---@param rows lutra.Table

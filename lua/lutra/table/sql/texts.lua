@@ -1,5 +1,6 @@
--- `field` and `stem` in SQL. SQLite asks for one value at a time, but both are fast only on whole columns. So the
--- first call works out the columns that the query passes to the function, and later calls look their values up.
+-- `field` and `stem` in SQL. SQLite asks for one value at a time, but both are fast only on whole columns. So once
+-- a query has asked for enough values, the columns that it passes to the function are worked out whole, and later
+-- calls look their values up.
 local lists = require "lutra.base.lists"
 local new_builder = require "lutra.table.builder"
 
@@ -47,26 +48,47 @@ local function add_results(results, rows, expression, key)
   end
 end
 
+-- One text by itself costs about as much as this many in a column.
+local COST_OF_ONE = 200
+
+---@param columns lutra.Table[] # each with `text`
+---@param expression string
+---@param key? string
+---@return fun(text: string): string|false
+local function remembering(columns, expression, key)
+  local results, budget = {}, 0
+  for _, rows in ipairs(columns) do
+    budget = budget + #rows
+  end
+  return function(text)
+    if results[text] == nil and budget < COST_OF_ONE then
+      for _, rows in ipairs(columns) do
+        add_results(results, rows, expression, key)
+      end
+      columns = {}
+    end
+    if results[text] == nil then
+      local one = new_builder { "text:text" }
+      one:add(text)
+      add_results(results, one:finish(), expression, key)
+      budget = budget - COST_OF_ONE
+    end
+    return results[text]
+  end
+end
+
 ---@param query lutra.Query
 ---@return (fun(text: string, key?: string): string|false)[] # in the order in which they were declared
 function texts.functions_for(query)
   return lists.map(FUNCTIONS, function(called)
     local by_key = {}
     return function(text, key)
-      local results = by_key[key or ""]
-      if not results then
-        results = {}
-        by_key[key or ""] = results
-        for _, rows in ipairs(columns_passed_to(query, called.name)) do
-          add_results(results, rows, called.expression, key)
-        end
+      local result_of = by_key[key or ""]
+      if not result_of then
+        result_of = remembering(columns_passed_to(query, called.name), called.expression, key)
+        by_key[key or ""] = result_of
       end
-      if results[text] == nil then
-        local one = new_builder { "text:text" }
-        one:add(text)
-        add_results(results, one:finish(), called.expression, key)
-      end
-      return results[text]
+      return result_of(text)
     end
   end)
 end
