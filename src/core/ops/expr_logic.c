@@ -229,11 +229,6 @@ VECTORISED static bool branch_small(Call call) {
     const int32_t *x = a[0].small;
     const int32_t *yes = a[1].small;
     const int32_t *no = a[2].small;
-    if (x && !yes && a[2].type == TYPE_NULL) {
-        a->source = a[1].source;
-        keep_where_true(a, &a[1].vector, call.count);
-        return true;
-    }
     if (!x || !yes || !no || call.type == TYPE_TEXT) {
         return false;
     }

@@ -248,7 +248,14 @@ local function branch(condition, yes, no)
   elseif yes.type == "text" and no.type == "text" then
     type = "symbol" -- two spans may be of different inputs
   end
-  return apply("if", type, yes.unit or no.unit, condition, convert(yes, type), convert(no, type))
+  local unit = yes.unit or no.unit
+  -- `and` reads one column less, and gives null where its condition fails, unless the value is a boolean.
+  if no.type == "null" and type ~= "bool" then
+    return apply("and", type, unit, condition, yes)
+  elseif yes.type == "null" and type ~= "bool" then
+    return apply("and", type, unit, negation(condition), no)
+  end
+  return apply("if", type, unit, condition, convert(yes, type), convert(no, type))
 end
 
 ---@param operator string
