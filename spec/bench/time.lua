@@ -1,6 +1,6 @@
 -- Prints how many nanoseconds one operation takes on two made-up tables of spans.
 --
--- usage: lutra time.lua sort|intersect|asof ROWS shuffled|ordered
+-- usage: lutra time.lua sort|intersect|asof|asof-few ROWS shuffled|ordered
 local lutra = require "lutra"
 local now = require("lutra.core").now
 
@@ -30,6 +30,7 @@ local function spans(id, seed)
 end
 
 local a, b = spans("a", 1), spans("b", 2)
+local few = b:where("b % 1000 == 0"):drop "dur"
 
 local WORK = {
   sort = function()
@@ -40,6 +41,9 @@ local WORK = {
   end,
   asof = function()
     return a:asof(b:drop "dur", "key")
+  end,
+  ["asof-few"] = function()
+    return a:asof(few, "key")
   end,
 }
 

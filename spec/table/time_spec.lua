@@ -103,6 +103,42 @@ describe("on random tables,", function()
     end)
   end)
 
+  it("asof does so for many rows in any order, beside few", function()
+    math.randomseed(16)
+    local KEYS = { 0, 1, 2, 3, 7, -1, 1 << 31, 1 << 32 | 1 }
+    local function random_rows(id, count, key_count, is_in_order)
+      local builder, list = lutra.builder { id .. ":int", "key:int", "ts:instant" }, {}
+      for row = 1, count do
+        local ts = is_in_order and row * 60 // count or sometimes_null(math.random(-5, 65))
+        list[row] = { id = row, key = sometimes_null(KEYS[math.random(key_count)]), ts = ts }
+        builder:add(row, list[row].key, ts)
+      end
+      return builder:finish(), list
+    end
+    for trial = 1, 48 do
+      local count = trial <= 4 and 20000 or 1100
+      local a, left = random_rows("a", count, #KEYS, trial % 2 == 0)
+      local b, right =
+        random_rows("b", data.pick { 0, 1, 9, 90 }, data.pick { 1, 4, #KEYS }, trial % 3 == 0)
+      local sorted = by_start(right)
+      local keyed, unkeyed = a:asof(b, "key"):values "b", a:asof(b:drop "key"):values "b"
+      for row, x in ipairs(left) do
+        local latest, latest_of_key
+        for _, y in ipairs(sorted) do
+          if x.ts and y.ts <= x.ts then
+            latest = y.id
+            if x.key and x.key == y.key then
+              latest_of_key = y.id
+            end
+          end
+        end
+        if keyed[row] ~= latest_of_key or unkeyed[row] ~= latest then
+          error(("trial %d, row %d"):format(trial, row))
+        end
+      end
+    end
+  end)
+
   it("enclosing gives the span around each row that starts last, and then the shortest", function()
     local function is_inside(x, y)
       return x.ts > y.ts or x.ts == y.ts and x.dur <= y.dur
@@ -266,6 +302,10 @@ describe("the operations in time", function()
     local low, high = math.mininteger, math.maxinteger
     local both = spans({ high - 3, 3, 1 }, { low, high, 1 })
     assert.same({ { low, high }, { high - 3, 3 } }, data.rows(both:union(), "ts", "dur"))
+    local marks = data.table({ "ts:instant", "mark" }, { { low, "low" }, { high, "high" } })
+    local many = both:concat(both, both, both, both, both, both, both):with "ts = ts + dur"
+    assert.same({ "high", "low" }, many:asof(marks):head(2):values "mark")
+    assert.same({ "low", "low" }, many:with("ts = ts - dur"):asof(marks):head(2):values "mark")
     assert.same({ { high - 3, 3, 1 }, { low, high, 1 } }, data.rows(both:intersect(both, "tid")))
   end)
 
@@ -325,6 +365,7 @@ describe("the operations in time", function()
     local b = rows:select("b = row()", "key = b % 5", "ts = b * 104729 % 1000003", "dur = b % 60")
     for _, result in ipairs {
       a:asof(b:drop "dur", "key"), a:intersect(b, "key"), a:subtract(b, "key"), a:union "key", a:nest "key", a:buckets(50),
+      a:asof(b:head(900):drop "dur", "key"), a:by_time():asof(b:head(900):drop "dur", "key"), a:enclosing(b, "key"),
     } do
       print(#result, require("lutra.core").hash(result:render "csv"))
     end

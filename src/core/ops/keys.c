@@ -204,11 +204,26 @@ INLINE void number_batch(KeyTable *shared, const Keys *keys, size_t words, Range
     shared->count = table.count;
 }
 
+/* Wide integers as narrow cells. Those that are negative or too large for that become null. */
+INLINE const int32_t *read_clipped(const Column *column, size_t start, size_t count,
+                                   int32_t *restrict room) {
+    Vector vector;
+    column_read(column, start, count, &vector);
+    for (size_t i = 0; i < count; i++) {
+        bool fits = ((uint64_t)vector.cells[i] <= INT32_MAX) & !vector.states[i];
+        room[i] = fits ? (int32_t)vector.cells[i] : NARROW_NULL;
+    }
+    return room;
+}
+
+/* Only a column that is looked up may be wide. */
 VECTORISED static void number_directly(KeyTable *table, const Column *column, Range rows, bool add,
                                        int32_t *restrict groups) {
     int32_t room[BATCH];
     size_t count = rows.end - rows.start;
-    const int32_t *cells = column_read_small(column, rows.start, count, room);
+    const int32_t *cells = column_is_small(column)
+                               ? column_read_small(column, rows.start, count, room)
+                               : read_clipped(column, rows.start, count, room);
     int32_t *slots = table->slots;
     uint32_t limit = table->limit;
     groups += rows.start;
@@ -384,16 +399,29 @@ static void list_joined(const Column *wanted, const Chains *chains, int32_t *lef
     }
 }
 
+/* Whether the left column's cells could be looked up directly, in slots for the right one's. */
+static bool may_index(const Column *left) {
+    return left->type == TYPE_INT || (column_is_small(left) && left->type != TYPE_TEXT);
+}
+
 void rows_keyed(const Column *left, const Column *right, size_t key_count, Column *left_groups,
                 Column *right_groups) {
-    KeyTable table =
-        key_table(key_count, all_narrow(left, key_count) && all_narrow(right, key_count));
-    table.for_join = true;
-    if (key_count == 1 && column_is_small(left) && left->type != TYPE_TEXT) {
-        table.limit = limit_of(right, left->count + right->count);
+    uint32_t limit = 0;
+    Column packed = {0};
+    if (key_count == 1 && may_index(left)) {
+        if (right->type == TYPE_INT && right->count < left->count) {
+            packed = column_packed(right);
+            right = &packed;
+        }
+        limit = limit_of(right, left->count + right->count);
     }
+    bool narrow = limit || (all_narrow(left, key_count) && all_narrow(right, key_count));
+    KeyTable table = key_table(key_count, narrow);
+    table.for_join = true;
+    table.limit = limit;
     *right_groups = number_rows(&table, right, true);
     *left_groups = number_rows(&table, left, false);
+    column_release(&packed);
     key_table_free(&table);
 }
 

@@ -103,7 +103,18 @@ static void start_task(void *context, size_t side) {
     job->have_started[side] = start_walk(&job->walks[side], job->tables[side], &job->errors[side]);
 }
 
+/* A search pays while the right table stays in the cache, and is soon put in order. */
+static bool suits_search(Spans left, Spans right) {
+    enum { MOST_ROWS = 1 << 16, LEFT_ROWS_FOR_EACH = 8 };
+    size_t count = right.starts->count;
+    return !(left.places && right.places) && count <= MOST_ROWS &&
+           count * LEFT_ROWS_FOR_EACH <= left.starts->count;
+}
+
 bool spans_latest(Spans left, Spans right, Column *rows, Error *error) {
+    if (suits_search(left, right)) {
+        return search_latest(left, right, rows, error);
+    }
     Starting job = {.tables = {left, right}};
     parallel_for(2, start_task, &job);
     bool have_started = job.have_started[0] && job.have_started[1];

@@ -30,6 +30,9 @@ void timeline_free(Timeline *timeline);
 /* Replaces the spans by the stretches that each group covers. Spans that touch are joined. */
 void timeline_unite(Timeline *timeline, size_t highest_group);
 
+/* What spans_latest gives without places, by a search for each left row. */
+bool search_latest(Spans left, Spans right, Column *rows, Error *error);
+
 /* These return false, with the cause. */
 bool fail_on_overflow(Error *error);
 bool fail_on_size(Error *error);
