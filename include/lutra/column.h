@@ -37,9 +37,10 @@ typedef struct {
     uint8_t *nulls;   /* of wide cells; NULL when there are none */
     size_t skipped;   /* stored cells before `cells` and `nulls`, in a part of another column */
     int64_t constant; /* the one cell of a constant column */
-    /* When set, the column is a view: row i shows stored cell picks[i] - 1, or null. */
-    int32_t *picks;
-    size_t stored;  /* of a view: how many cells it picks from */
+    /* A selection vector. When it is set, the column is a view: row i shows stored cell
+     * selection[i] - 1, or null. */
+    int32_t *selection;
+    size_t stored;  /* of a view: how many cells it selects from */
     Source *source; /* of text cells */
     /* An index is a narrow column, not a view, of row numbers from 1 to `highest`, or nulls. */
     bool is_index;
@@ -94,7 +95,8 @@ void columns_take(const Column *columns, size_t count, const Column *rows, Colum
 /* The parts are of one type, or null. Text of several sources, or beside symbols, becomes symbols.
  */
 Column column_concat(const Column *parts, size_t count);
-/* Copies a view that picks few of its cells, in place. Each would cost a cache miss at every read.
+/* Copies a view that selects few of its cells, in place. Each would cost a cache miss at every
+ * read.
  */
 void column_compact(Column *column);
 /* The same cells as they are read fastest: not through a view, and narrow if all fit. */
@@ -122,19 +124,19 @@ INLINE bool cells_fit_narrow(const int64_t *cells, size_t count) {
     return !outside;
 }
 
-/* A view of a constant may still pick nulls. */
+/* A view of a constant may still select nulls. */
 static inline bool column_is_constant(const Column *column) {
-    return column->width == WIDTH_CONSTANT && (!column->picks || column->type == TYPE_NULL);
+    return column->width == WIDTH_CONSTANT && (!column->selection || column->type == TYPE_NULL);
 }
 
 /* False for a null. */
 INLINE bool column_get(const Column *column, size_t row, int64_t *cell) {
     *cell = 0;
-    if (column->picks) {
-        if (column->picks[row] == NARROW_NULL) {
+    if (column->selection) {
+        if (column->selection[row] == NARROW_NULL) {
             return false;
         }
-        row = (size_t)column->picks[row] - 1;
+        row = (size_t)column->selection[row] - 1;
     }
     switch (column->width) {
     case WIDTH_WIDE:

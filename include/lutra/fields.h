@@ -16,7 +16,7 @@ typedef struct Syntax {
     uint32_t serial;      /* set by `syntax_prepare`; 0 if its marks hold letters or digits */
 } Syntax;
 
-/* Once for each use: what is remembered about shapes is tied to the serial number. */
+/* Once for each use: what is remembered about signatures is tied to the serial number. */
 void syntax_prepare(Syntax *syntax);
 
 typedef struct {
@@ -33,7 +33,7 @@ Text unquoted(const Syntax *syntax, Text value, Buffer *scratch);
 /* After the bracket that closes the one at `at`, or NULL. */
 const char *skip_brackets(const char *at, const char *end, char quote);
 
-enum { PAIR_SHAPE_BYTES = 192, PAIR_SHAPE_CUTS = 16, PAIR_SHAPE_SLOT_BITS = 9 };
+enum { PAIR_SIGNATURE_BYTES = 192, PAIR_SIGNATURE_CUTS = 16, PAIR_SIGNATURE_SLOT_BITS = 9 };
 
 typedef struct {
     uint8_t key, key_length, value, value_length; /* bytes, from the start of the text */
@@ -41,16 +41,16 @@ typedef struct {
 
 typedef struct {
     uint32_t serial;
-    size_t slot, stamp; /* together, they tell this shape from any other of its thread */
+    size_t slot, stamp; /* together, they tell this signature from any other of its thread */
     size_t length, count;
-    Cut cuts[PAIR_SHAPE_CUTS];
-    uint16_t free[PAIR_SHAPE_BYTES / 16]; /* a bit for each letter or digit of a value */
-    char text[PAIR_SHAPE_BYTES];
-} PairShape;
+    Cut cuts[PAIR_SIGNATURE_CUTS];
+    uint16_t free[PAIR_SIGNATURE_BYTES / 16]; /* a bit for each letter or digit of a value */
+    char text[PAIR_SIGNATURE_BYTES];
+} PairSignature;
 
 /* The pairs of padded text all at once, and faster than by `next_pair`; NULL if it is too long.
  * Valid until this thread's next call. */
-const PairShape *shape_of_pairs(const Syntax *syntax, Text text);
+const PairSignature *signature_of_pairs(const Syntax *syntax, Text text);
 
 static inline Pair cut_pair(Text text, Cut cut) {
     return (Pair){{text.data + cut.key, cut.key_length}, {text.data + cut.value, cut.value_length}};

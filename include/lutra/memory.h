@@ -1,4 +1,4 @@
-/* All of the core's memory. Large pieces come from one arena of huge pages, which is several
+/* All of the core's memory. Large blocks come from one arena of huge pages, which is several
  * times cheaper to fill than fresh pages from malloc. Past a budget they come from a temporary
  * file. Safe on any thread.
  *
@@ -23,7 +23,7 @@ size_t memory_handed_out(void);
 
 /* What the machine, the control group and RLIMIT_DATA allow the process. */
 size_t memory_allowed(void);
-/* Sets how much private memory large pieces may take, unless `bytes` is 0, and returns it. It
+/* Sets how much private memory large blocks may take, unless `bytes` is 0, and returns it. It
  * starts as half of what is allowed. */
 size_t memory_budget(size_t bytes);
 

@@ -20,7 +20,7 @@ void parallel_try(size_t count, Task *task, void *context);
 
 typedef void RowsTask(void *context, Range rows);
 
-/* As parallel_for and parallel_try, for stretches of a few thousand rows that make up `rows`. */
+/* As parallel_for and parallel_try, for ranges of a few thousand rows that make up `rows`. */
 void parallel_for_rows(Range rows, RowsTask *task, void *context);
 void parallel_try_rows(Range rows, RowsTask *task, void *context);
 

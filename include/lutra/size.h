@@ -1,4 +1,4 @@
-/* Sizes, and stretches of offsets or rows. */
+/* Sizes, and ranges of offsets or rows. */
 #ifndef LUTRA_SIZE_H
 #define LUTRA_SIZE_H
 
@@ -17,8 +17,8 @@ static inline size_t max_size(size_t a, size_t b) {
     return a > b ? a : b;
 }
 
-/* How many pieces of at most `size` items make up `total`. */
-static inline size_t piece_count(size_t total, size_t size) {
+/* How many chunks of at most `size` items make up `total`. */
+static inline size_t divide_up(size_t total, size_t size) {
     return (total + size - 1) / size;
 }
 

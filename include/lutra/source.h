@@ -22,7 +22,7 @@ typedef struct {
     Symbol file;
     int64_t first_line;
     size_t first_offset; /* in the file */
-    bool is_unpacked;    /* from a compressed stretch at that offset, which all its bytes share */
+    bool is_unpacked;    /* from a compressed range at that offset, which all its bytes share */
 } Origin;
 
 /* Where in its file a byte of the origin lies. */
@@ -99,8 +99,8 @@ Text source_name_at(const void *address);
 /* The origin that holds the byte at `offset`. */
 const Origin *source_origin(const Source *source, size_t offset) __attribute__((returns_nonnull));
 
-/* Cuts ranges into pieces of about `size` bytes that end where lines do. Empty ranges give no
- * piece. The caller frees the result. */
+/* Cuts ranges into chunks of about `size` bytes that end where lines do. Empty ranges give no
+ * chunk. The caller frees the result. */
 Range *source_chunks(const Source *source, const Range *ranges, size_t range_count, size_t size,
                      size_t *chunk_count);
 

@@ -6,46 +6,46 @@
 #include "lutra/items.h"
 #include "lutra/json.h"
 
-enum { MAX_PICKS = 64 };
+enum { MAX_SCHEMA_ENTRIES = 64 };
 
 /* How a value is read. A number may be in quotes, and no time passes through a double. */
 typedef enum {
-    PICK_NAME,
-    PICK_TEXT,    /* the same as spans; but if any value has an escape, the column is of symbols */
-    PICK_WRITTEN, /* a span, with any quotes and escapes */
-    PICK_ID,
-    PICK_INT,
-    PICK_UINT,
-    PICK_FLOAT,
-    PICK_BOOL,    /* as the integer 0 or 1 */
-    PICK_DECIMAL, /* times 10^`scale`, with halves rounded away from zero */
-    PICK_ISO8601,
-} PickKind;
+    VALUE_NAME,
+    VALUE_TEXT,    /* the same as spans; but if any value has an escape, the column is of symbols */
+    VALUE_WRITTEN, /* a span, with any quotes and escapes */
+    VALUE_ID,
+    VALUE_INT,
+    VALUE_UINT,
+    VALUE_FLOAT,
+    VALUE_BOOL,    /* as the integer 0 or 1 */
+    VALUE_DECIMAL, /* times 10^`scale`, with halves rounded away from zero */
+    VALUE_ISO8601,
+} ValueKind;
 
 typedef struct {
-    PickKind kind;
+    ValueKind kind;
     int scale;
-} Pick;
+} ColumnSpec;
 
 /* Where a column's value lies. Of several, the last in the text counts. */
 typedef struct {
     Text path;   /* in JSON: keys with dots between, or nothing for the whole value; padded */
     size_t cell; /* in CSV: from 0 */
     size_t column;
-} PickKey;
+} SchemaKey;
 
 typedef enum { JSON_LINES, JSON_ARRAY, CSV_RECORDS } Encoding;
 
 typedef struct {
     Encoding encoding;
-    Pick columns[MAX_PICKS];
-    PickKey keys[MAX_PICKS];
+    ColumnSpec columns[MAX_SCHEMA_ENTRIES];
+    SchemaKey keys[MAX_SCHEMA_ENTRIES];
     size_t column_count, key_count;
     uint64_t required; /* a bit for each column without which an element is ignored */
     char separator;    /* of CSV */
     size_t cell_count; /* in each record */
     Text header;       /* a line that is ignored wherever it comes */
-} Picks;
+} Schema;
 
 typedef struct {
     Range bytes;
@@ -64,12 +64,13 @@ typedef struct {
 
 /* A row for each object, or record, of a range. That of an array starts after the opening bracket.
  * One that cannot be read is rejected, and reading goes on at the next. `columns` gets one for each
- * pick, and then the elements' spans. The caller must throw them away if work was cancelled. */
-bool structured_scan(const Picks *picks, Source *source, Range range, Column *columns,
+ * column of the schema, and then the elements' spans. The caller must throw them away if work was
+ * cancelled. */
+bool structured_scan(const Schema *schema, Source *source, Range range, Column *columns,
                      ElementTally *tally, Error *error);
 
 /* A row for each row of a text or symbol column. What is absent or unreadable is null. */
-void structured_apply(const Picks *picks, const Column *texts, Column *columns);
+void structured_apply(const Schema *schema, const Column *texts, Column *columns);
 
 /* An item for each element of the array, or each value of the object, that a cell holds. `keys` has
  * the names of an object's members. */

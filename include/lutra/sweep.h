@@ -41,7 +41,7 @@ bool spans_subtract(Spans left, Spans right, Pieces *pieces, Error *error);
 /* Cuts at each multiple of `width`. A span of no length stays as one piece. Groups are not used. */
 bool spans_cut(Spans spans, int64_t width, Pieces *pieces, Error *error);
 
-/* The stretches that each group covers, in order of time. `rows` has the span that starts each. */
+/* The intervals that each group covers, in order of time. `rows` has the span that starts each. */
 bool spans_unite(Spans spans, Pieces *pieces, Error *error);
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* Many compressed stretches of a source, unpacked on all cores into one new source. */
+/* Many compressed ranges of a source, unpacked on all cores into one new source. */
 #ifndef LUTRA_UNPACK_H
 #define LUTRA_UNPACK_H
 
@@ -11,13 +11,13 @@ typedef struct {
     bool is_plain; /* it is copied, and the next two mean nothing */
     Codec codec;
     size_t claimed; /* its unpacked size, as the file says; or UNKNOWN_SIZE */
-    /* The results. A stretch that is damaged, or is not of the size claimed, gives no bytes. */
+    /* The results. A range that is damaged, or is not of the size claimed, gives no bytes. */
     Range plain;
     bool is_damaged;
-} Stretch;
+} PackedRange;
 
-/* Gives one reference, or NULL and the cause. It refuses stretches that claim or give more than any
- * real trace would. Each byte of a compressed stretch has that stretch's offset in its file. */
-Source *source_unpack(const Source *source, Stretch *stretches, size_t count, Error *error);
+/* Gives one reference, or NULL and the cause. It refuses ranges that claim or give more than any
+ * real trace would. Each byte of a compressed range has that range's offset in its file. */
+Source *source_unpack(const Source *source, PackedRange *ranges, size_t count, Error *error);
 
 #endif

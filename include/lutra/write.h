@@ -30,7 +30,7 @@ typedef enum {
     ESCAPE_UTF8,         /* only what is invalid changes, to U+FFFD; not for a template */
 } Escape;
 
-/* A piece of a template: `literal`, then a cell of `column` if there is one. Texts are borrowed,
+/* A part of a template: `literal`, then a cell of `column` if there is one. Texts are borrowed,
  * and the literal is padded. */
 typedef struct {
     Text literal;

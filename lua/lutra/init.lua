@@ -133,7 +133,7 @@ end
 ---@param runners integer
 ---@return lutra.Table
 function lutra.rehearse(steps, moves, runners)
-  return require "lutra.table.rehearsal"(steps, moves, runners)
+  return require "lutra.table.mpi_matching"(steps, moves, runners)
 end
 
 ---Writes an SQLite database that holds the tables.

@@ -36,7 +36,7 @@
 ---@field find fun(self, start: integer, stop: integer, text: string): integer?
 ---@field set_aside fun(self, start: integer, stop: integer)
 ---@field span fun(self, start: integer, stop: integer): lutra.Column
----@field unpack fun(self, stretches: table[]): lutra.Bytes?, string? # see src/bind/source.c
+---@field unpack fun(self, ranges: table[]): lutra.Bytes?, string? # see src/bind/source.c
 ---@field decode fun(self, start: integer, stop: integer, codec: string): lutra.Bytes?, any # and where it stopped
 
 ---@class lutra.Column
@@ -58,10 +58,10 @@
 ---the lines ignored and rejected, and the range of the first rejected.
 ---@class lutra.Matcher
 ---@field scan fun(self, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column[], integer, integer, integer, integer
----@field sift fun(self, bytes: lutra.Bytes, ranges: lutra.Range[], sifting: table): lutra.Column[], integer, integer, integer, integer, integer # see include/lutra/sift.h; the lines used come first
+---@field scan_filtered fun(self, bytes: lutra.Bytes, ranges: lutra.Range[], filter: table): lutra.Column[], integer, integer, integer, integer, integer # see include/lutra/filtered_scan.h; the lines used come first
 ---@field apply fun(self, texts: lutra.Column, by?: lutra.Column): lutra.Column[]
 
----See include/lutra/steps.h.
+---See include/lutra/bit_decoder.h.
 ---@class lutra.Program
 ---@field walk fun(self, bytes: lutra.Bytes, ...: lutra.Column): lutra.Column[]?, string
 ---@field apply fun(self, records: lutra.Column, origins: lutra.Column, routines: lutra.Column): lutra.Column[]
@@ -88,15 +88,15 @@
 ---@field read_messages fun(fields: table[], messages: lutra.Column): lutra.Column[] # and last, which are damaged
 ---@field read_repeats fun(fields: table[], messages: lutra.Column): lutra.Column[]?, string?
 ---@field frame_messages fun(number?: integer, resume: string, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column, lutra.Column, lutra.Column # as `frame`
----@field scan_structured fun(picks: table, bytes: lutra.Bytes, start: integer, stop: integer): lutra.Column[], lutra.ElementTally # see src/bind/structured.c
----@field read_structured fun(picks: table, texts: lutra.Column): lutra.Column[]
+---@field scan_structured fun(schema: table, bytes: lutra.Bytes, start: integer, stop: integer): lutra.Column[], lutra.ElementTally # see src/bind/structured.c
+---@field read_structured fun(schema: table, texts: lutra.Column): lutra.Column[]
 ---@field explode_json fun(texts: lutra.Column): lutra.Column[]?, string # as `read_pages`, with the keys last
 ---@field skip_json_space fun(bytes: lutra.Bytes, start: integer, stop: integer): integer
 ---@field read_json_key fun(bytes: lutra.Bytes, start: integer, stop: integer): string?, integer # and where its value starts
 ---@field skip_json_value fun(bytes: lutra.Bytes, start: integer, stop: integer): integer?, string # its end, or the flaw
 ---@field unescape_json fun(bytes: lutra.Bytes, start: integer, stop: integer): string
 ---@field split_csv fun(bytes: lutra.Bytes, start: integer, stop: integer, separator: string): string[]?, integer # and where its line ending is
----@field program fun(routines: table, shapes: table[], numbers: table<string, integer>): lutra.Program
+---@field program fun(routines: table, column_types: table[], numbers: table<string, integer>): lutra.Program
 ---@field run fun(arguments: string[], name: string): lutra.Bytes?, any, integer # what it printed, to each stream, and its status
 ---@field read_fields fun(syntax: table, columns: table[], wanted: table[], texts: lutra.Column): lutra.Column[]
 ---@field split_pairs fun(syntax: table, text: string): string[]
@@ -107,7 +107,7 @@
 ---@field builder fun(types: lutra.Type[]): lutra.Rows
 ---@field matcher fun(fields: table[], alternatives: table[]): lutra.Matcher
 ---@field evaluate fun(value: lutra.Value, rows: integer): lutra.Column?, string?
----@field take fun(columns: table<any, lutra.Column>, picks: lutra.Column, rows: integer): table<any, lutra.Column>
+---@field take fun(columns: table<any, lutra.Column>, selection: lutra.Column, rows: integer): table<any, lutra.Column>
 ---@field table fun(listed: integer, keyed: integer): table # empty, with room
 ---@field copy fun(map: table): table
 ---@field concat fun(parts: lutra.Column[]): lutra.Column
@@ -131,7 +131,7 @@
 ---@field unite fun(spans: lutra.Spans): lutra.Column[]?, string? # likewise
 ---@field cut fun(spans: lutra.Spans, width: integer): lutra.Column[]?, string? # likewise
 ---@field nest fun(spans: lutra.Spans): lutra.Column[]?, string? # depths, parents, self times
----@field rehearse fun(steps: lutra.Column, moves: lutra.Column[], count: integer, runners: integer): lutra.Column[] # see src/bind/rehearsal.c
+---@field mpi_match fun(steps: lutra.Column, moves: lutra.Column[], count: integer, runners: integer): lutra.Column[] # see src/bind/mpi_matching.c
 ---@field write fun(file: file*, layout: lutra.Layout): boolean?, string?
 ---@field splice fun(file: file*, layout: lutra.Layout, bytes: lutra.Bytes, ranges: lutra.Range[], lines: lutra.Column): boolean?, string?
 ---@field memory_file fun(): file*?, string? # its `close` gives what was written

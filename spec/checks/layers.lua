@@ -134,7 +134,8 @@ end
 refuse_circles(modules)
 refuse_circles(folders)
 
--- The folders of C, each with its headers. Each may include only its own and those before it.
+-- The folders of C, each with its headers. Each may include only its own and those before it. A header that
+-- lies among the sources is private to its folder, and to those inside that.
 local C_LAYERS = {
   {
     "core/base",
@@ -142,9 +143,14 @@ local C_LAYERS = {
   },
   { "core/source", "source unpack" },
   { "core/table", "builder column" },
-  { "core/scan", "fields items paged protobuf json structured steps record rule sift" },
+  { "core/scan", "items" },
+  { "core/scan/fields", "fields" },
+  { "core/scan/text", "filtered_scan rule" },
+  { "core/scan/binary", "bit_decoder paged record" },
+  { "core/scan/protobuf", "protobuf" },
+  { "core/scan/structured", "json structured" },
   { "core/ops", "expr ops sweep" },
-  { "core/rehearsal", "rehearsal" },
+  { "core/mpi", "mpi_matching" },
   { "core/write", "pack parquet write" },
   { "core/sql", "sql" },
   { "bind", "bind" },
@@ -164,10 +170,13 @@ local function check_c(file)
   if not level then
     return file.path ~= "src/main.c" and breach(file.path, "it is in no layer")
   end
-  for header in file.text:gmatch '#include "%a+/(%a+)%.h"' do
+  for header in file.text:gmatch '#include "%a+/([%w_]+)%.h"' do
     if (level_of_header[header] or math.huge) > level then
       breach(file.path, "%s/ may not include %s.h", C_LAYERS[level][1], header)
     end
+  end
+  for path in file.text:gmatch '#include "(%.%./[^"]*/[^"]*)"' do
+    breach(file.path, "%s is private to its folder", path)
   end
   if level < level_of_folder.bind and file.text:find "#include <l[au][ua]" then
     breach(file.path, "the core may not know Lua")

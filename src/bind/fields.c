@@ -29,7 +29,7 @@ static Wanted *check_wanted(lua_State *L, int index, size_t columns, size_t *cou
 }
 
 /* Text needs a source to point into; with none, it becomes symbols. */
-static Column shape_of(lua_State *L, const Column *texts) {
+static Column column_type_of(lua_State *L, const Column *texts) {
     Type type = (Type)field_option(L, -1, "type", type_names);
     type = type == TYPE_TEXT && !texts->source ? TYPE_SYMBOL : type;
     bool narrow = type == TYPE_SYMBOL || field_boolean(L, -1, "narrow");
@@ -47,7 +47,7 @@ static int read_fields(lua_State *L) {
     Column *masked = NULL;
     for (size_t i = 0; i < count; i++) {
         lua_geti(L, 2, (lua_Integer)i + 1);
-        columns[i] = shape_of(L, texts);
+        columns[i] = column_type_of(L, texts);
         masked =
             columns[i].type == TYPE_SYMBOL && field_boolean(L, -1, "masked") ? &columns[i] : masked;
         lua_pop(L, 1);

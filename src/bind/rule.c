@@ -1,8 +1,8 @@
 #include "lutra/rule.h"
 
 #include "bind.h"
+#include "lutra/filtered_scan.h"
 #include "lutra/memory.h"
-#include "lutra/sift.h"
 
 #define RULE "lutra.Matcher"
 
@@ -157,58 +157,58 @@ static uint8_t field_of(lua_State *L, const Rule *rule, const char *key, lua_Int
     return field_number(field_integer(L, -1, key, least, (lua_Integer)rule->field_count));
 }
 
-static void read_sieve(lua_State *L, Sifting *sifting) {
-    const Rule *rule = sifting->rule;
-    Sieve *sieve = &sifting->sieves[sifting->sieve_count];
+static void read_sieve(lua_State *L, ScanFilter *filter) {
+    const Rule *rule = filter->rule;
+    Sieve *sieve = &filter->sieves[filter->sieve_count];
     sieve->kept_count = read_fields(L, "kept", rule->field_count + 1, sieve->kept, MAX_FIELDS + 1);
     sieve->rule = lua_getfield(L, -1, "matcher") == LUA_TNIL ? NULL : luaL_checkudata(L, -1, RULE);
     lua_pop(L, 1);
     sieve->matched = field_of(L, rule, "matched", sieve->rule != NULL);
     lua_getfield(L, -1, "values");
     for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
-        luaL_argcheck(L, sifting->sorting_count < MAX_SIFTED_VALUES, 4, "too many values");
-        sifting->sortings[sifting->sorting_count++] =
-            (Sorting){symbol_keep(check_text(L, -1)), (uint8_t)sifting->sieve_count};
+        luaL_argcheck(L, filter->sorting_count < MAX_FILTER_VALUES, 4, "too many values");
+        filter->sortings[filter->sorting_count++] =
+            (Sorting){symbol_keep(check_text(L, -1)), (uint8_t)filter->sieve_count};
         lua_pop(L, 1);
     }
     lua_pop(L, 2);
-    sifting->sieve_count++;
+    filter->sieve_count++;
 }
 
 /* From the table on top of the stack. */
-static void read_sifting(lua_State *L, Sifting *sifting) {
-    const Rule *rule = sifting->rule;
-    Outline *outline = &sifting->outline;
-    sifting->by = field_of(L, rule, "by", 1);
-    sifting->keeps_text = field_boolean(L, -1, "keeps_text");
+static void read_filter(lua_State *L, ScanFilter *filter) {
+    const Rule *rule = filter->rule;
+    Outline *outline = &filter->outline;
+    filter->by = field_of(L, rule, "by", 1);
+    filter->keeps_text = field_boolean(L, -1, "keeps_text");
     outline->plain = field_symbol(L, "plain");
     outline->odd = field_of(L, rule, "odd", 0);
     outline->ascending = field_of(L, rule, "ascending", 0);
     outline->key_count = read_fields(L, "keys", rule->field_count, outline->keys, MAX_OUTLINE_KEYS);
     luaL_argcheck(L, lua_rawlen(L, -1) <= MAX_SIEVES, 4, "too many sieves");
     for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
-        read_sieve(L, sifting);
+        read_sieve(L, filter);
         lua_pop(L, 1);
     }
     lua_pop(L, 1);
 }
 
-static int sift(lua_State *L) {
+static int scan_filtered(lua_State *L) {
     collect_symbols(L);
-    Sifting sifting = {.rule = luaL_checkudata(L, 1, RULE)};
+    ScanFilter filter = {.rule = luaL_checkudata(L, 1, RULE)};
     Source *source = check_source(L, 2);
     luaL_checktype(L, 4, LUA_TTABLE);
     lua_settop(L, 4);
-    read_sifting(L, &sifting);
+    read_filter(L, &filter);
     size_t count;
     const Range *ranges = check_ranges(L, 3, source, &count);
-    Column *columns = push_column_list(L, sifted_column_count(&sifting));
+    Column *columns = push_column_list(L, filter_column_count(&filter));
     Tally tally;
     Error error;
-    if (!rule_sift(&sifting, source, ranges, count, columns, &tally, &error)) {
+    if (!rule_scan_filtered(&filter, source, ranges, count, columns, &tally, &error)) {
         return push_failure(L, &error);
     }
-    hand_over_columns(L, columns, sifted_column_count(&sifting));
+    hand_over_columns(L, columns, filter_column_count(&filter));
     lua_pushinteger(L, (lua_Integer)tally.used);
     return 2 + push_tally(L, tally);
 }
@@ -233,8 +233,11 @@ static int release(lua_State *L) {
 }
 
 void bind_rule(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"scan", scan}, {"sift", sift}, {"apply", apply}, {"__gc", release}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"scan", scan},
+                                       {"scan_filtered", scan_filtered},
+                                       {"apply", apply},
+                                       {"__gc", release},
+                                       {NULL, NULL}};
     static const luaL_Reg functions[] = {{"matcher", new_rule}, {NULL, NULL}};
     define_class(L, RULE, methods);
     luaL_setfuncs(L, functions, 0);

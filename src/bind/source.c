@@ -65,11 +65,11 @@ static int decode(lua_State *L) {
     return *source ? 2 : push_failure(L, &error);
 }
 
-static Stretch check_stretch(lua_State *L, Range packed) {
+static PackedRange check_packed_range(lua_State *L, Range packed) {
     lua_Integer claimed = field_integer(L, -1, "claimed", -1, LUA_MAXINTEGER);
-    return (Stretch){packed, .is_plain = field_text(L, -1, "codec").length == 0,
-                     .codec = (Codec)field_option(L, -1, "codec", codecs),
-                     .claimed = claimed < 0 ? UNKNOWN_SIZE : (size_t)claimed};
+    return (PackedRange){packed, .is_plain = field_text(L, -1, "codec").length == 0,
+                         .codec = (Codec)field_option(L, -1, "codec", codecs),
+                         .claimed = claimed < 0 ? UNKNOWN_SIZE : (size_t)claimed};
 }
 
 /* Each range becomes that of its unpacked bytes, and gets `is_damaged`. */
@@ -77,22 +77,22 @@ static int unpack(lua_State *L) {
     const Source *packed = check_source(L, 1);
     size_t count;
     const Range *ranges = check_ranges(L, 2, packed, &count);
-    Stretch *stretches = push_scratch(L, count, sizeof *stretches);
+    PackedRange *packed_ranges = push_scratch(L, count, sizeof *packed_ranges);
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, 2, (lua_Integer)i + 1);
-        stretches[i] = check_stretch(L, ranges[i]);
+        packed_ranges[i] = check_packed_range(L, ranges[i]);
         lua_pop(L, 1);
     }
     Source **source = push_source(L);
     Error error;
-    *source = source_unpack(packed, stretches, count, &error);
+    *source = source_unpack(packed, packed_ranges, count, &error);
     for (size_t i = 0; *source && i < count; i++) {
         lua_rawgeti(L, 2, (lua_Integer)i + 1);
-        lua_pushinteger(L, (lua_Integer)stretches[i].plain.start);
+        lua_pushinteger(L, (lua_Integer)packed_ranges[i].plain.start);
         lua_setfield(L, -2, "start");
-        lua_pushinteger(L, (lua_Integer)stretches[i].plain.end);
+        lua_pushinteger(L, (lua_Integer)packed_ranges[i].plain.end);
         lua_setfield(L, -2, "stop");
-        lua_pushboolean(L, stretches[i].is_damaged);
+        lua_pushboolean(L, packed_ranges[i].is_damaged);
         lua_setfield(L, -2, "is_damaged");
         lua_pop(L, 1);
     }

@@ -5,48 +5,48 @@
 
 static const char *const flaws[] = {"syntax", "cut", "depth", "length", "value", "cells"};
 
-static void check_picked_columns(lua_State *L, int index, Picks *picks) {
+static void check_picked_columns(lua_State *L, int index, Schema *schema) {
     static const char *const kinds[] = {"name",  "text", "written", "id",      "int", "uint",
                                         "float", "bool", "decimal", "iso8601", NULL};
     lua_getfield(L, index, "columns");
-    picks->column_count = lua_rawlen(L, -1);
-    luaL_argcheck(L, picks->column_count <= MAX_PICKS, index, "too many columns");
-    for (size_t i = 0; i < picks->column_count; i++) {
+    schema->column_count = lua_rawlen(L, -1);
+    luaL_argcheck(L, schema->column_count <= MAX_SCHEMA_ENTRIES, index, "too many columns");
+    for (size_t i = 0; i < schema->column_count; i++) {
         lua_rawgeti(L, -1, (lua_Integer)i + 1);
-        picks->columns[i] = (Pick){(PickKind)field_option(L, -1, "kind", kinds),
-                                   (int)field_integer(L, -1, "scale", 0, 9)};
-        picks->required |= (uint64_t)field_boolean(L, -1, "required") << i;
+        schema->columns[i] = (ColumnSpec){(ValueKind)field_option(L, -1, "kind", kinds),
+                                          (int)field_integer(L, -1, "scale", 0, 9)};
+        schema->required |= (uint64_t)field_boolean(L, -1, "required") << i;
         lua_pop(L, 1);
     }
     lua_pop(L, 1);
 }
 
-static void check_picked_keys(lua_State *L, int index, Picks *picks) {
+static void check_picked_keys(lua_State *L, int index, Schema *schema) {
     lua_getfield(L, index, "keys");
-    picks->key_count = lua_rawlen(L, -1);
-    luaL_argcheck(L, picks->key_count <= MAX_PICKS, index, "too many keys");
-    for (size_t i = 0; i < picks->key_count; i++) {
+    schema->key_count = lua_rawlen(L, -1);
+    luaL_argcheck(L, schema->key_count <= MAX_SCHEMA_ENTRIES, index, "too many keys");
+    for (size_t i = 0; i < schema->key_count; i++) {
         lua_rawgeti(L, -1, (lua_Integer)i + 1);
-        picks->keys[i] = (PickKey){
+        schema->keys[i] = (SchemaKey){
             padded(field_text(L, -1, "path")), (size_t)field_integer(L, -1, "cell", 0, INT32_MAX),
-            (size_t)field_integer(L, -1, "column", 1, (lua_Integer)picks->column_count) - 1};
+            (size_t)field_integer(L, -1, "column", 1, (lua_Integer)schema->column_count) - 1};
         lua_pop(L, 1);
     }
     lua_pop(L, 1);
 }
 
-static const Picks *check_picks(lua_State *L, int index) {
+static const Schema *check_schema(lua_State *L, int index) {
     static const char *const encodings[] = {"lines", "array", "csv", NULL};
     luaL_checktype(L, index, LUA_TTABLE);
     collect_symbols(L);
-    Picks *picks = push_scratch(L, 1, sizeof *picks);
-    picks->encoding = (Encoding)field_option(L, index, "encoding", encodings);
-    picks->separator = field_text(L, index, "separator").data[0];
-    picks->cell_count = (size_t)field_integer(L, index, "cell_count", 0, INT32_MAX);
-    picks->header = field_text(L, index, "header");
-    check_picked_columns(L, index, picks);
-    check_picked_keys(L, index, picks);
-    return picks;
+    Schema *schema = push_scratch(L, 1, sizeof *schema);
+    schema->encoding = (Encoding)field_option(L, index, "encoding", encodings);
+    schema->separator = field_text(L, index, "separator").data[0];
+    schema->cell_count = (size_t)field_integer(L, index, "cell_count", 0, INT32_MAX);
+    schema->header = field_text(L, index, "header");
+    check_picked_columns(L, index, schema);
+    check_picked_keys(L, index, schema);
+    return schema;
 }
 
 static void set_size(lua_State *L, const char *key, size_t value) {
@@ -80,27 +80,27 @@ static void push_tally(lua_State *L, const ElementTally *tally) {
 }
 
 static int scan_structured(lua_State *L) {
-    const Picks *picks = check_picks(L, 1);
+    const Schema *schema = check_schema(L, 1);
     Source *source = check_source(L, 2);
     Range range = check_range(L, 3, 4, source);
-    Column *columns = push_column_list(L, picks->column_count + 1);
+    Column *columns = push_column_list(L, schema->column_count + 1);
     ElementTally tally;
     Error error;
-    if (!structured_scan(picks, source, range, columns, &tally, &error)) {
+    if (!structured_scan(schema, source, range, columns, &tally, &error)) {
         return push_failure(L, &error);
     }
-    hand_over_columns(L, columns, picks->column_count + 1);
+    hand_over_columns(L, columns, schema->column_count + 1);
     push_tally(L, &tally);
     return 2;
 }
 
 static int read_structured(lua_State *L) {
-    const Picks *picks = check_picks(L, 1);
+    const Schema *schema = check_schema(L, 1);
     const Column *texts = check_column(L, 2);
     luaL_argcheck(L, is_textual(texts->type) || texts->type == TYPE_NULL, 2, "text expected");
-    Column *columns = push_column_list(L, picks->column_count);
-    structured_apply(picks, texts, columns);
-    hand_over_columns(L, columns, picks->column_count);
+    Column *columns = push_column_list(L, schema->column_count);
+    structured_apply(schema, texts, columns);
+    hand_over_columns(L, columns, schema->column_count);
     return 1;
 }
 

@@ -1,4 +1,4 @@
--- A read-only stretch of input. Positions count from 1 and include both ends, as for strings.
+-- A read-only range of input. Positions count from 1 and include both ends, as for strings.
 local tables = require "lutra.table"
 local api = require "lutra.base.api"
 local core = require "lutra.core"
@@ -24,7 +24,7 @@ Source.__index = Source
 ---@field _rule? lutra.Rule # that rejected it
 ---@field explained? integer # rejected lines that the format reports itself; `trace:reject` replaces it
 ---@field cut? lutra.Table # the last line, if `whole_lines` left it out; it counts as rejected
----@field skipped? lutra.Table # of records: `bytes` and `raw` of each stretch that holds none
+---@field skipped? lutra.Table # of records: `bytes` and `raw` of each range that holds none
 ---@field unterminated? lutra.Table # the last row, if its line has no line ending
 ---@field members? { name: string, value: lutra.Source }[] # of JSON: those of the object around the array
 ---@field is_array? boolean # of JSON: the elements lie in one
@@ -57,7 +57,7 @@ local function narrowed(source, ranges)
   )
 end
 
----Each stretch that ends a line, as a source of its own.
+---Each range that ends a line, as a source of its own.
 ---@return lutra.Source[]
 function Source:parts()
   return lists.map(self._ranges, function(range)
@@ -171,7 +171,7 @@ end
 local function decoded(source, codec)
   local ranges = source._ranges
   if #ranges > 1 then
-    errors.misuse "only one stretch of a source can be decoded"
+    errors.misuse "only one range of a source can be decoded"
   end
   local range = ranges[1] or { start = 0, stop = 0 }
   local bytes, stopped = source._bytes:decode(range.start, range.stop, codec)
@@ -399,10 +399,11 @@ end
 ---@return lutra.Table outline
 function Source:sift(rule, sifting)
   errors.expect_keys(sifting, { "by", "only", "outline", "keeps_text", "quiet" }, "sift")
-  if type(rule) ~= "table" or not rawget(getmetatable(rule) or {}, "_sift") then
+  if type(rule) ~= "table" or not rawget(getmetatable(rule) or {}, "_scan_filtered") then
     errors.misuse "sift needs a rule: see lutra.rule"
   end
-  local outline, tally, first, sifted = rule:_sift(self._bytes, self._ranges, self.name, sifting)
+  local outline, tally, first, sifted =
+    rule:_scan_filtered(self._bytes, self._ranges, self.name, sifting)
   local _, cut = self:whole_lines()
   if cut then
     local last = self:sub(-#cut:get "raw")

@@ -1,4 +1,4 @@
--- Steps over bits, for records that must be walked field by field.
+-- The bit decoder: steps over bits, for records that must be walked field by field.
 local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
@@ -33,12 +33,12 @@ local MOST_COLUMNS = 64
 local function new(spec)
   errors.expect_keys(spec, { "columns" }, "steps")
   errors.expect(spec.columns, "table|nil", "the columns")
-  local titles, shapes, numbers = {}, {}, {}
+  local titles, column_types, numbers = {}, {}, {}
   for index, given in ipairs(spec.columns or {}) do
     local name, type = table.unpack(lists.of(given))
     errors.expect(name, "string", "a column's name")
     titles[index], numbers[name] = name, index
-    shapes[index] = TYPES[type or "int"]
+    column_types[index] = TYPES[type or "int"]
       or errors.misuse(
         "%s",
         errors.unknown("column type", tostring(type), lists.sorted_keys(TYPES))
@@ -47,7 +47,7 @@ local function new(spec)
   if #titles > MOST_COLUMNS then
     errors.misuse("steps give at most %d columns", MOST_COLUMNS)
   end
-  local is_sound, program = pcall(core.program, spec, shapes, numbers)
+  local is_sound, program = pcall(core.program, spec, column_types, numbers)
   if not is_sound then
     errors.misuse("%s", tostring(program))
   end
@@ -69,7 +69,7 @@ local function integers(rows, name, default)
   return column
 end
 
--- See the enumerations of include/lutra/steps.h.
+-- See the enumerations of include/lutra/bit_decoder.h.
 local OUTCOMES =
   { "items", "fault", "fault_at", "fault_value", "first_time", "last_time", "steps_back" }
 local FAULTS = { "overrun", "no_case", "misplaced", "endless" }

@@ -29,13 +29,13 @@ local TYPES = {
 ---Adds a row: a value for each column, in order, with nil for null.
 ---@param ... any
 function Builder:add(...)
-  local misfit = self._rows:add(...)
-  if misfit and not self._names[misfit] then
+  local refused = self._rows:add(...)
+  if refused and not self._names[refused] then
     errors.misuse("%d values for %d columns", select("#", ...), #self._names)
-  elseif misfit then
-    local value = select(misfit, ...)
+  elseif refused then
+    local value = select(refused, ...)
     local kind = math.type(value) or type(value)
-    errors.misuse("column '%s' cannot hold the %s %s", self._names[misfit], kind, tostring(value))
+    errors.misuse("column '%s' cannot hold the %s %s", self._names[refused], kind, tostring(value))
   end
   self._count = self._count + 1
 end

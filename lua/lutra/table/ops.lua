@@ -319,15 +319,15 @@ end
 ---@return lutra.Table
 function Table:beside(other, condition)
   Table._expect(other, "what goes beside")
-  local count, picks = #self, nil
+  local count, selection = #self, nil
   if condition then
     local rows, places = core.where_inverted(self:_evaluate(condition))
-    count, picks = #rows, places
+    count, selection = #rows, places
   end
   if #other ~= count then
     errors.misuse("%d rows cannot go beside %d", #other, count)
   end
-  other = picks and other:_take(picks) or other
+  other = selection and other:_take(selection) or other
   return self:_extended(other._names, other:_held_list(other._names))
 end
 
@@ -383,12 +383,12 @@ function Table:defer(name, make)
     end
     return made:select(name)
   end
-  local column = deferred.new(held, nil, function(picks)
-    if not picks then
+  local column = deferred.new(held, nil, function(selection)
+    if not selection then
       return values_of(self):_column(name)
     end
     -- A row that a join found no partner for has no number.
-    local numbers = Table._new(#picks, { "_row" }, { picks })
+    local numbers = Table._new(#selection, { "_row" }, { selection })
     local values = values_of(self:_take(numbers:where("_row"):_column "_row"))
     return numbers:beside(values, "_row"):_column(name)
   end)

@@ -174,7 +174,7 @@ function Table:subtract(other, keys, ...)
   return as_pieces(self, swept("subtract", core.subtract(left, right)))
 end
 
----The stretches that any span of a key covers, in order of time: the keys, `ts` and `dur`.
+---The intervals that any span of a key covers, in order of time: the keys, `ts` and `dur`.
 ---@param keys? lutra.Definitions
 ---@return lutra.Table
 function Table:union(keys, ...)

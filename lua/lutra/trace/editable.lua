@@ -12,7 +12,7 @@ return function(title, shape)
   local kind, name = overrides.split(title)
   local is_checked = false
   local function check(value, path)
-    local problem, place = require("lutra.base.shapes").misfit(value, shape)
+    local problem, place = require("lutra.base.schema").validate(value, shape)
     if problem then
       errors.fail(("%s: %s%s"):format(path, place == "" and "" or place .. ": ", problem))
     end

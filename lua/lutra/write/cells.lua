@@ -9,7 +9,7 @@ local cells = {}
 
 ---An instant keeps every digit, in seconds.
 ---@type table<lutra.Unit, lutra.Part>
-local FOR_PEOPLE = {
+local TEXT_OUTPUT = {
   duration = { style = "duration" },
   instant = { style = "decimal", scale = 9, least = 6, most = 9, suffix = " s" },
   ticks = { suffix = " ticks" },
@@ -85,7 +85,7 @@ local function settings_of(filter, column)
   elseif filter == "html" or filter == "terminal" or filter == "hexdump" then
     return { escape = filter }
   elseif filter == "human" then
-    return FOR_PEOPLE[column:unit()] or { style = "brief" }
+    return TEXT_OUTPUT[column:unit()] or { style = "brief" }
   end
   return number_filter(filter, column:unit())
     or errors.misuse("%s", errors.unknown("filter", filter, KNOWN))
@@ -136,7 +136,7 @@ function cells.format(value, filters, unit)
   return core.format_cell(cells.part(unit and column:with_unit(unit) or column, filters))
 end
 
----A value as people read it: a number with its unit, or text that is safe on a terminal.
+---A value as text output shows it: a number with its unit, or text that is safe on a terminal.
 ---@param value any
 ---@param unit? lutra.Unit
 ---@return string

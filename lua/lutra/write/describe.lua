@@ -1,4 +1,4 @@
--- What each column of a table holds, in words for people.
+-- What each column of a table holds, as text.
 local cells = require "lutra.write.cells"
 local new_builder = require "lutra.table.builder"
 

@@ -12,7 +12,7 @@ local sinks = require "lutra.write.sinks"
 
 ---@alias lutra.Ability "write_table"|"write_tables"
 
-local kinds = { FOR_PEOPLE = "table" }
+local kinds = { TEXT_OUTPUT = "table" }
 
 ---@type lutra.OutputKind[]
 local ALL = {
@@ -54,7 +54,7 @@ function kinds.names(ability)
 end
 
 ---@param path? string
----@return string # the kind of table that its ending asks for, or else that for people
+---@return string # the kind of table that its ending asks for, or else text output
 function kinds.for_file(path)
   local ending = (path or ""):match "%.%w+$"
   for _, kind in ipairs(ALL) do
@@ -62,7 +62,7 @@ function kinds.for_file(path)
       return kind.name
     end
   end
-  return kinds.FOR_PEOPLE
+  return kinds.TEXT_OUTPUT
 end
 
 ---@param ability lutra.Ability

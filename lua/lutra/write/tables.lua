@@ -12,10 +12,10 @@ local methods = {}
 
 ---Writes the table to an open file.
 ---@param file file*
----@param format? string # "csv", "json" or "jsonl"; or "table", for people, unless given
----@param filters? table<string, string> # for people: how to write some columns, as in a template
+---@param format? string # "csv", "json" or "jsonl"; or "table", the text output, unless given
+---@param filters? table<string, string> # for text output: how to write some columns, as in a template
 function methods:write(file, format, filters)
-  local write = kinds.writer("write_table", format or kinds.FOR_PEOPLE)
+  local write = kinds.writer("write_table", format or kinds.TEXT_OUTPUT)
   if io.type(file) ~= "file" then
     errors.misuse "write needs an open file, such as io.stdout"
   end

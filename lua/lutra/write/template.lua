@@ -21,11 +21,11 @@ local P, R, C, Cs, Ct = lpeg.P, lpeg.R, lpeg.C, lpeg.Cs, lpeg.Ct
 ---@field trim? boolean # drop the spaces that end a line
 
 ---Literal text, then the column and filters of a field, if one follows.
----@alias lutra.Piece { [1]: string, [2]?: string, [3]?: string }
+---@alias lutra.Segment { [1]: string, [2]?: string, [3]?: string }
 
 ---@class lutra.Template
 ---@field package _spec lutra.TemplateSpec
----@field package _choices lutra.Piece[][][] # for each choice, the pieces of each item
+---@field package _choices lutra.Segment[][][] # for each choice, the segments of each item
 ---@field package _numbers table<any, integer> # the choice for each value of `by`
 local Template = {}
 Template.__index = Template
@@ -36,26 +36,26 @@ local field = "{" * C(letter * (letter + R "09") ^ 0) * C(("|" * (1 - P "}") ^ 0
 local grammar = Ct(Ct(literal * field) ^ 0 * Ct(literal)) * lpeg.Cp()
 
 ---@param item string
----@return lutra.Piece[]
+---@return lutra.Segment[]
 local function parse(item)
   errors.expect(item, "string", "a template")
-  local pieces, stop = grammar:match(item)
+  local segments, stop = grammar:match(item)
   if stop <= #item then
     errors.misuse("in the template \"%s\": cannot read the field at '%s'", item, item:sub(stop))
   end
-  return pieces
+  return segments
 end
 
----@param items lutra.Piece[][]
+---@param items lutra.Segment[][]
 ---@param rows lutra.Table
 ---@param fields? lutra.Fields
 ---@return lutra.Part[]
 local function parts_of(items, rows, fields)
   local parts = {}
-  for _, pieces in ipairs(items) do
-    for index, piece in ipairs(pieces) do
-      local part = piece[2] and cells.part(tables.column(rows, piece[2]), piece[3]) or {}
-      part.literal, part.starts_item = piece[1], index == 1
+  for _, segments in ipairs(items) do
+    for index, segment in ipairs(segments) do
+      local part = segment[2] and cells.part(tables.column(rows, segment[2]), segment[3]) or {}
+      part.literal, part.starts_item = segment[1], index == 1
       part.syntax = part.renames
         and (fields or errors.misuse "the filter `object` needs the template's `fields`")._syntax
       parts[#parts + 1] = part

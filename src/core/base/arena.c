@@ -52,12 +52,12 @@ char *arena_carve(Arena *arena, size_t size) {
     if (!best) {
         return NULL;
     }
-    char *piece = best->start;
-    *best = (Hole){piece + size, best->size - size};
+    char *block = best->start;
+    *best = (Hole){block + size, best->size - size};
     if (best->size == 0) {
         remove_hole(arena, (size_t)(best - arena->holes));
     }
-    return piece;
+    return block;
 }
 
 Hole arena_spare_pages(Arena *arena, size_t least) {

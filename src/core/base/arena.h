@@ -1,4 +1,4 @@
-/* Free stretches of address space, from which pieces are carved. The caller does the locking. */
+/* Free ranges of address space, from which blocks are carved. The caller does the locking. */
 #ifndef LUTRA_ARENA_H
 #define LUTRA_ARENA_H
 

@@ -1,4 +1,4 @@
-/* Small pieces come from malloc, and the rest are carved from regions: private ones of huge pages
+/* Small blocks come from malloc, and the rest are carved from regions: private ones of huge pages
  * up to the budget, and beyond it ones that map an unlinked file, which the kernel can evict. */
 #include "lutra/memory.h"
 
@@ -34,7 +34,7 @@ typedef struct {
     size_t mapped;
 } Pool;
 
-/* Stands before each piece. */
+/* Stands before each block. */
 typedef struct {
     _Alignas(16) size_t size; /* with this header */
     Pool *pool;               /* NULL for malloc */
@@ -156,13 +156,13 @@ static Header *carve(size_t total) {
     size_t size = carved_size(total);
     pthread_mutex_lock(&lock);
     Pool *pool = &private_pool;
-    char *piece;
-    while (!(piece = arena_carve(&pool->arena, size))) {
+    char *block;
+    while (!(block = arena_carve(&pool->arena, size))) {
         pool = grow(pool, size) ? pool : &file_pool;
     }
     pthread_mutex_unlock(&lock);
-    ASAN_UNPOISON_MEMORY_REGION(piece, total);
-    Header *header = (void *)piece;
+    ASAN_UNPOISON_MEMORY_REGION(block, total);
+    Header *header = (void *)block;
     header->pool = pool;
     return header;
 }

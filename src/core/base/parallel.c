@@ -205,18 +205,18 @@ typedef struct {
     void *context;
 } RowsLoop;
 
-static void run_stretch(void *context, size_t index) {
+static void run_range(void *context, size_t index) {
     const RowsLoop *loop = context;
     size_t start = loop->rows.start + index * ROWS_PER_TASK;
     loop->task(loop->context, (Range){start, min_size(start + ROWS_PER_TASK, loop->rows.end)});
 }
 
 void parallel_for_rows(Range rows, RowsTask *task, void *context) {
-    size_t count = piece_count(rows.end - rows.start, ROWS_PER_TASK);
-    parallel_for(count, run_stretch, &(RowsLoop){rows, task, context});
+    size_t count = divide_up(rows.end - rows.start, ROWS_PER_TASK);
+    parallel_for(count, run_range, &(RowsLoop){rows, task, context});
 }
 
 void parallel_try_rows(Range rows, RowsTask *task, void *context) {
-    size_t count = piece_count(rows.end - rows.start, ROWS_PER_TASK);
-    parallel_try(count, run_stretch, &(RowsLoop){rows, task, context});
+    size_t count = divide_up(rows.end - rows.start, ROWS_PER_TASK);
+    parallel_try(count, run_range, &(RowsLoop){rows, task, context});
 }

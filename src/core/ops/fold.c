@@ -2,11 +2,11 @@
  * they work on every type. */
 #include <math.h>
 
+#include "chunks.h"
 #include "lutra/memory.h"
 #include "lutra/ops.h"
 #include "lutra/parallel.h"
 #include "lutra/simd.h"
-#include "pieces.h"
 #include "sort.h"
 
 /* What is known of one group so far. */
@@ -123,16 +123,16 @@ INLINE bool fold_rows(Fold fold, const Column *values, Range rows, const int32_t
     }
 }
 
-/* The rows are folded in pieces on all cores, each into states of its own. */
+/* The rows are folded in chunks on all cores, each into states of its own. */
 typedef struct {
     Fold fold;
     const Column *values, *groups;
-    size_t pieces;
+    size_t chunks;
     State *states;
 } Folding;
 
-static State *states_of(const Folding *job, size_t piece) {
-    return job->states + piece * (job->groups->highest + 1);
+static State *states_of(const Folding *job, size_t chunk) {
+    return job->states + chunk * (job->groups->highest + 1);
 }
 
 /* Each addition waits for the one before, so the sum stays in a register while the group does. */
@@ -155,13 +155,13 @@ static void add_floats(const Column *values, Range rows, const int32_t *groups, 
     }
 }
 
-static void fold_piece(void *context, size_t piece) {
+static void fold_chunk(void *context, size_t chunk) {
     const Folding *job = context;
-    Range rows = piece_rows(job->groups, job->pieces, piece);
+    Range rows = chunk_rows(job->groups, job->chunks, chunk);
     if (job->values->type == TYPE_FLOAT && job->fold == FOLD_SUM) {
-        add_floats(job->values, rows, job->groups->cells, states_of(job, piece));
+        add_floats(job->values, rows, job->groups->cells, states_of(job, chunk));
     } else {
-        fold_rows(job->fold, job->values, rows, job->groups->cells, states_of(job, piece), NULL);
+        fold_rows(job->fold, job->values, rows, job->groups->cells, states_of(job, chunk), NULL);
     }
 }
 
@@ -175,16 +175,16 @@ static void add_state(Fold fold, const Column *values, State *state, const State
     state->count += later->count;
 }
 
-/* A sum of floats depends on their order, so it is made in one piece. The caller frees the result.
+/* A sum of floats depends on their order, so it is made in one chunk. The caller frees the result.
  */
 static State *fold_all(Fold fold, const Column *values, const Column *groups) {
     bool adds_floats = values->type == TYPE_FLOAT && (fold == FOLD_SUM || fold == FOLD_MEAN);
-    Folding job = {fold, values, groups, .pieces = adds_floats ? 1 : pieces_for(groups)};
-    job.states = memory_zeroed(job.pieces * (groups->highest + 1), sizeof(State));
-    parallel_for(job.pieces, fold_piece, &job);
-    for (size_t piece = 1; piece < job.pieces; piece++) {
+    Folding job = {fold, values, groups, .chunks = adds_floats ? 1 : chunks_for(groups)};
+    job.states = memory_zeroed(job.chunks * (groups->highest + 1), sizeof(State));
+    parallel_for(job.chunks, fold_chunk, &job);
+    for (size_t chunk = 1; chunk < job.chunks; chunk++) {
         for (size_t group = 1; group <= groups->highest; group++) {
-            add_state(fold, values, &job.states[group], &states_of(&job, piece)[group]);
+            add_state(fold, values, &job.states[group], &states_of(&job, chunk)[group]);
         }
     }
     return job.states;

@@ -110,8 +110,8 @@ static KeyTable key_table(size_t columns, bool narrow) {
 VECTORISED static uint32_t limit_of(const Column *column, size_t rows) {
     enum { SLOTS_PER_ROW = 2 };
     Column stored = *column;
-    stored.count = column->picks ? column->stored : column->count;
-    stored.picks = NULL;
+    stored.count = column->selection ? column->stored : column->count;
+    stored.selection = NULL;
     if (!column_is_small(column) || column->type == TYPE_TEXT ||
         stored.count > SLOTS_PER_ROW * rows) {
         return 0;
@@ -291,7 +291,7 @@ VECTORISED static bool lacks_group(const int32_t *groups, Range rows) {
 }
 
 /* New keys are numbered in order, on one core. Most columns soon bring no more, so while that
- * holds, ever longer stretches are first looked up on all cores. */
+ * holds, ever longer ranges are first looked up on all cores. */
 static void add_all(KeyTable *table, const Column *columns, size_t rows, int32_t *groups) {
     size_t looked_up = 0;
     size_t quiet = 0; /* batches that brought no new key, less a few for each that did */

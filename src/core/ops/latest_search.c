@@ -1,8 +1,8 @@
 /* spans_latest for a small right table. Its rows are put in order of group and then of time. Each
  * left row is looked up there, so the left table may be in any order, and all cores share it. */
+#include "chunks.h"
 #include "lutra/parallel.h"
 #include "lutra/simd.h"
-#include "pieces.h"
 #include "timeline.h"
 
 typedef struct {
@@ -89,7 +89,7 @@ static void search_batch(const Search *job, size_t start, size_t count, uint32_t
 static void search_chunk(void *context, size_t chunk) {
     const Search *job = context;
     const int32_t *groups = job->left.groups->cells;
-    Range rows = piece_rows(job->left.groups, job->chunks, chunk);
+    Range rows = chunk_rows(job->left.groups, job->chunks, chunk);
     uint32_t *guesses = memory_alloc(job->group_count + 1, sizeof *guesses);
     memcpy(guesses, job->firsts, (job->group_count + 1) * sizeof *guesses);
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
@@ -108,7 +108,7 @@ bool search_latest(Spans left, Spans right, Column *rows, Error *error) {
         return false;
     }
     *rows = column_new_index(left.starts->count, right.starts->count);
-    Search job = {left, right.groups->highest, .chunks = pieces_for(left.groups), .result = rows};
+    Search job = {left, right.groups->highest, .chunks = chunks_for(left.groups), .result = rows};
     index_by_group(&job, line);
     parallel_for(job.chunks, search_chunk, &job);
     memory_free(job.firsts);

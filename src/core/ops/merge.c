@@ -6,14 +6,14 @@
 #include "lutra/parallel.h"
 #include "lutra/simd.h"
 
-enum { MOST_RUNS = 512, ROWS_PER_PIECE = 1 << 15, LEAST_STEP = 1 << 10 };
+enum { MOST_RUNS = 512, ROWS_PER_CHUNK = 1 << 15, LEAST_STEP = 1 << 10 };
 
 typedef struct {
     const Column *first, *second;
     atomic_size_t run_count;
     size_t starts[MOST_RUNS + 1];
     size_t longest;
-    size_t step; /* how many rows of the longest run a piece has */
+    size_t step; /* how many rows of the longest run a chunk has */
     int32_t *rows;
 } Merge;
 
@@ -64,12 +64,12 @@ INLINE Int128 key_at(const Merge *job, size_t run, size_t row) {
     return (Int128)first * ((Int128)1 << 64) + (span_range(second).start * MOST_RUNS + run);
 }
 
-/* Where a piece starts in a run: at the first row that comes after the longest run's row there. */
-static size_t cut_in(const Merge *job, size_t run, size_t piece) {
-    size_t pivot = job->starts[job->longest] + piece * job->step;
+/* Where a chunk starts in a run: at the first row that comes after the longest run's row there. */
+static size_t cut_in(const Merge *job, size_t run, size_t chunk) {
+    size_t pivot = job->starts[job->longest] + chunk * job->step;
     Range range = {job->starts[run], job->starts[run + 1]};
-    if (piece == 0 || pivot >= job->starts[job->longest + 1]) {
-        return piece == 0 ? range.start : range.end;
+    if (chunk == 0 || pivot >= job->starts[job->longest + 1]) {
+        return chunk == 0 ? range.start : range.end;
     }
     if (run == job->longest) {
         return pivot;
@@ -94,7 +94,7 @@ INLINE Int128 head_of(const Merge *job, size_t run, Range part) {
 
 /* A tournament: node n holds the lesser of nodes 2n and 2n + 1, and the runs' heads are its leaves.
  */
-static void merge_piece(void *context, size_t piece) {
+static void merge_chunk(void *context, size_t chunk) {
     const Merge *job = context;
     size_t runs = job->run_count;
     if (runs <= 1) {
@@ -104,7 +104,7 @@ static void merge_piece(void *context, size_t piece) {
     Int128 tree[2 * MOST_RUNS];
     Range rows = {0};
     for (size_t run = 0; run < runs; run++) {
-        parts[run] = (Range){cut_in(job, run, piece), cut_in(job, run, piece + 1)};
+        parts[run] = (Range){cut_in(job, run, chunk), cut_in(job, run, chunk + 1)};
         rows.start += parts[run].start - job->starts[run];
         rows.end += parts[run].end - job->starts[run];
         tree[runs + run] = head_of(job, run, parts[run]);
@@ -151,7 +151,7 @@ Runs rows_merged(const Column *first, const Column *second, Column *rows) {
     }
     *rows = column_new_index(first->count, first->count);
     job.rows = rows->cells;
-    job.step = max_size(LEAST_STEP, ROWS_PER_PIECE / runs);
-    parallel_for(piece_count(most, job.step), merge_piece, &job);
+    job.step = max_size(LEAST_STEP, ROWS_PER_CHUNK / runs);
+    parallel_for(divide_up(most, job.step), merge_chunk, &job);
     return RUNS_MERGED;
 }

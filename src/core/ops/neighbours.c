@@ -1,10 +1,10 @@
-/* Each piece of the rows is linked on a core of its own, and then the pieces' ends are joined. */
+/* Each chunk of the rows is linked on a core of its own, and then the chunks' ends are joined. */
+#include "chunks.h"
 #include "lutra/memory.h"
 #include "lutra/ops.h"
 #include "lutra/parallel.h"
-#include "pieces.h"
 
-/* A group's rows in a piece, in the order of the walk, from 1. */
+/* A group's rows in a chunk, in the order of the walk, from 1. */
 typedef struct {
     int32_t first, last;
 } Ends;
@@ -12,20 +12,20 @@ typedef struct {
 typedef struct {
     const Column *groups;
     bool following;
-    size_t pieces;
+    size_t chunks;
     Ends *ends;
     int32_t *neighbours;
 } Linking;
 
-static Ends *ends_of(const Linking *job, size_t piece) {
-    return job->ends + piece * (job->groups->highest + 1);
+static Ends *ends_of(const Linking *job, size_t chunk) {
+    return job->ends + chunk * (job->groups->highest + 1);
 }
 
-static void link_piece(void *context, size_t piece) {
+static void link_chunk(void *context, size_t chunk) {
     Linking job = *(const Linking *)context;
-    Range rows = piece_rows(job.groups, job.pieces, piece);
+    Range rows = chunk_rows(job.groups, job.chunks, chunk);
     const int32_t *groups = job.groups->cells;
-    Ends *ends = ends_of(&job, piece);
+    Ends *ends = ends_of(&job, chunk);
     for (size_t i = rows.start; i < rows.end; i++) {
         size_t row = job.following ? rows.start + rows.end - 1 - i : i;
         Ends *own = &ends[groups[row]];
@@ -37,12 +37,12 @@ static void link_piece(void *context, size_t piece) {
 
 Column rows_neighbouring(const Column *groups, bool following) {
     Column result = column_new_index(groups->count, groups->count);
-    Linking job = {groups, following, pieces_for(groups), .neighbours = result.cells};
-    job.ends = memory_zeroed(job.pieces * (groups->highest + 1), sizeof(Ends));
-    parallel_for(job.pieces, link_piece, &job);
-    Ends *so_far = ends_of(&job, following ? job.pieces - 1 : 0);
-    for (size_t i = 1; i < job.pieces; i++) {
-        const Ends *ends = ends_of(&job, following ? job.pieces - 1 - i : i);
+    Linking job = {groups, following, chunks_for(groups), .neighbours = result.cells};
+    job.ends = memory_zeroed(job.chunks * (groups->highest + 1), sizeof(Ends));
+    parallel_for(job.chunks, link_chunk, &job);
+    Ends *so_far = ends_of(&job, following ? job.chunks - 1 : 0);
+    for (size_t i = 1; i < job.chunks; i++) {
+        const Ends *ends = ends_of(&job, following ? job.chunks - 1 - i : i);
         for (size_t group = 1; group <= groups->highest; group++) {
             if (ends[group].first && so_far[group].last) {
                 job.neighbours[ends[group].first - 1] = so_far[group].last;

@@ -88,7 +88,7 @@ static void radix_pass(Items from, Items to, size_t count, uint64_t lowest, int 
     }
 }
 
-/* Merges the ascending stretches before and after `middle`. */
+/* Merges the ascending runs before and after `middle`. */
 static void merge(Items items, Items spare, size_t middle, size_t end) {
     memcpy(spare.keys, items.keys, middle * sizeof *items.keys);
     memcpy(spare.rows, items.rows, middle * sizeof *items.rows);
@@ -243,7 +243,7 @@ int32_t *rows_at_percentile(const Column *values, const Column *groups, int64_t 
                    items_new(values->count),
                    memory_zeroed(groups->highest + 2, sizeof(uint32_t)),
                    groups->highest,
-                   min_size(piece_count(values->count + 1, LEAST_ROWS), MOST_SHARES),
+                   min_size(divide_up(values->count + 1, LEAST_ROWS), MOST_SHARES),
                    per_million,
                    memory_zeroed(groups->highest + 1, sizeof(int32_t))};
     Column keys = is_textual(values->type) ? text_ranks(values) : column_share(values);

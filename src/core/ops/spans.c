@@ -110,7 +110,7 @@ static bool count_cuts(Spans spans, int64_t width, size_t *total, Error *error) 
             return fail_on_overflow(error);
         }
         int64_t after_first = (int64_t)(stop - start) - rest_of_bucket(start, width);
-        *total += 1 + (after_first > 0 ? piece_count((size_t)after_first, (size_t)width) : 0);
+        *total += 1 + (after_first > 0 ? divide_up((size_t)after_first, (size_t)width) : 0);
         if (*total > MAX_ROWS) {
             return fail_on_size(error);
         }

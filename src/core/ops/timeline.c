@@ -133,9 +133,9 @@ void timeline_unite(Timeline *timeline, size_t highest_group) {
     size_t count = 0;
     for (size_t i = 0; i < timeline->count; i++) {
         Span span = timeline->spans[i];
-        Span *stretch = latest[span.group];
-        if (stretch && span.start <= stretch->stop) {
-            stretch->stop = span.stop > stretch->stop ? span.stop : stretch->stop;
+        Span *covered = latest[span.group];
+        if (covered && span.start <= covered->stop) {
+            covered->stop = span.stop > covered->stop ? span.stop : covered->stop;
         } else {
             latest[span.group] = &timeline->spans[count];
             timeline->spans[count++] = span;

@@ -27,7 +27,7 @@ bool timelines_of(const Spans *tables, size_t count, Selection selection, bool k
                   Timeline *timelines, Error *error);
 void timeline_free(Timeline *timeline);
 
-/* Replaces the spans by the stretches that each group covers. Spans that touch are joined. */
+/* Replaces the spans by the intervals that each group covers. Spans that touch are joined. */
 void timeline_unite(Timeline *timeline, size_t highest_group);
 
 /* What spans_latest gives without places, by a search for each left row. */

@@ -1,21 +1,21 @@
-/* Each piece of the rows is counted, and then fills its own stretch of the index. */
+/* Each chunk of the rows is counted, and then fills its own range of the index. */
 #include "lutra/memory.h"
 #include "lutra/ops.h"
 #include "lutra/parallel.h"
 #include "lutra/simd.h"
 
-enum { ROWS_PER_PIECE = 1 << 15 };
+enum { ROWS_PER_CHUNK = 1 << 15 };
 
 typedef struct {
     const Column *condition;
     int8_t *flags;  /* 1 for true; they are the condition's own cells, if it has such */
-    size_t *before; /* for each piece, the true rows before it */
+    size_t *before; /* for each chunk, the true rows before it */
     int32_t *rows, *places;
 } Choosing;
 
-static Range piece_of(const Choosing *job, size_t piece) {
-    return (Range){piece * ROWS_PER_PIECE,
-                   min_size((piece + 1) * ROWS_PER_PIECE, job->condition->count)};
+static Range chunk_of(const Choosing *job, size_t chunk) {
+    return (Range){chunk * ROWS_PER_CHUNK,
+                   min_size((chunk + 1) * ROWS_PER_CHUNK, job->condition->count)};
 }
 
 INLINE void read_flags(const Column *condition, Range rows, int8_t *restrict flags) {
@@ -30,9 +30,9 @@ INLINE void read_flags(const Column *condition, Range rows, int8_t *restrict fla
     }
 }
 
-VECTORISED static void count_piece(void *context, size_t piece) {
+VECTORISED static void count_chunk(void *context, size_t chunk) {
     const Choosing *job = context;
-    Range rows = piece_of(job, piece);
+    Range rows = chunk_of(job, chunk);
     const int8_t *flags = job->flags;
     if (flags != job->condition->cells) {
         read_flags(job->condition, rows, job->flags);
@@ -41,7 +41,7 @@ VECTORISED static void count_piece(void *context, size_t piece) {
     for (size_t row = rows.start; row < rows.end; row++) {
         total += flags[row] == 1;
     }
-    job->before[piece + 1] = total;
+    job->before[chunk + 1] = total;
 }
 
 static void list_flagged(const int8_t *flags, Range range, int32_t *rows) {
@@ -66,11 +66,11 @@ static void list_dense(const int8_t *flags, size_t row, int32_t *rows, const int
     }
 }
 
-static void fill_piece(void *context, size_t piece) {
+static void fill_chunk(void *context, size_t chunk) {
     const Choosing *job = context;
-    Range rows = piece_of(job, piece);
-    size_t first = job->before[piece];
-    size_t end = job->before[piece + 1];
+    Range rows = chunk_of(job, chunk);
+    size_t first = job->before[chunk];
+    size_t end = job->before[chunk + 1];
     if (4 * (end - first) > rows.end - rows.start) {
         list_dense(job->flags, rows.start, job->rows + first, job->rows + end);
     } else if (end > first) {
@@ -86,23 +86,23 @@ static void fill_piece(void *context, size_t piece) {
 
 Column rows_where(const Column *condition, Column *places) {
     size_t count = condition->count;
-    size_t pieces = piece_count(count, ROWS_PER_PIECE);
+    size_t chunks = divide_up(count, ROWS_PER_CHUNK);
     bool has_flags =
-        condition->type == TYPE_BOOL && condition->width == WIDTH_BYTE && !condition->picks;
+        condition->type == TYPE_BOOL && condition->width == WIDTH_BYTE && !condition->selection;
     Choosing job = {condition, has_flags ? condition->cells : memory_alloc(count, 1),
-                    .before = memory_zeroed(pieces + 1, sizeof(size_t))};
-    parallel_for(pieces, count_piece, &job);
-    for (size_t piece = 0; piece < pieces; piece++) {
-        job.before[piece + 1] += job.before[piece];
+                    .before = memory_zeroed(chunks + 1, sizeof(size_t))};
+    parallel_for(chunks, count_chunk, &job);
+    for (size_t chunk = 0; chunk < chunks; chunk++) {
+        job.before[chunk + 1] += job.before[chunk];
     }
-    Column index = column_new_index(job.before[pieces], count);
+    Column index = column_new_index(job.before[chunks], count);
     job.rows = index.cells;
     if (places) {
         *places = column_new_index(count, index.count);
         job.places = places->cells;
     }
     if (places || index.count > 0) {
-        parallel_for(pieces, fill_piece, &job);
+        parallel_for(chunks, fill_chunk, &job);
     }
     memory_free(has_flags ? NULL : job.flags);
     memory_free(job.before);

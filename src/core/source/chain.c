@@ -34,8 +34,8 @@ static Source *merge(Chain *chain, size_t first) {
     for (size_t i = first; i < chain->links.count; i++) {
         Text text = chain->links.items[i].text;
         for (size_t at = 0; at < text.length; at += COPIED_AT_ONCE) {
-            Text piece = {text.data + at, min_size(COPIED_AT_ONCE, text.length - at)};
-            LIST_ADD(&copies, (Copy){to + at, piece});
+            Text part = {text.data + at, min_size(COPIED_AT_ONCE, text.length - at)};
+            LIST_ADD(&copies, (Copy){to + at, part});
         }
         to += text.length;
     }

@@ -8,7 +8,7 @@
 
 enum { STEP_BYTES = 1 << 18 };
 
-/* What one core keeps from one stretch to the next. */
+/* What one core keeps from one range to the next. */
 typedef struct {
     Buffer plain;
     Codec codec;
@@ -17,13 +17,13 @@ typedef struct {
 
 typedef struct {
     const Source *source;
-    Stretch *stretches;
+    PackedRange *ranges;
     size_t count;
-    /* No more stretches than jobs are under way, and they are consecutive, so they take turns. */
+    /* No more ranges than jobs are under way, and they are consecutive, so they take turns. */
     Worker workers[MAX_JOBS];
     size_t jobs;
     size_t allowed;        /* bytes */
-    atomic_size_t decoded; /* bytes, those of damaged stretches too */
+    atomic_size_t decoded; /* bytes, those of damaged ranges too */
     int spool;
     size_t written;
     atomic_bool has_failed;
@@ -37,13 +37,13 @@ static void end_codec(Worker *worker) {
     worker->state = NULL;
 }
 
-static bool decode(Unpacking *job, const Stretch *stretch, Worker *worker) {
-    const Decoder *decoder = &decoders[stretch->codec];
-    Decoding decoding = {.input = source_text(job->source, stretch->packed)};
+static bool decode(Unpacking *job, const PackedRange *range, Worker *worker) {
+    const Decoder *decoder = &decoders[range->codec];
+    Decoding decoding = {.input = source_text(job->source, range->packed)};
     Error error;
-    if (!worker->state || worker->codec != stretch->codec) {
+    if (!worker->state || worker->codec != range->codec) {
         end_codec(worker);
-        worker->codec = stretch->codec;
+        worker->codec = range->codec;
         worker->state = decoder->begin(decoding.input, &error);
     }
     decoding.state = worker->state;
@@ -54,31 +54,31 @@ static bool decode(Unpacking *job, const Stretch *stretch, Worker *worker) {
         is_sound = decoder->step(&decoding, &step, &error);
         plain->length += step.length;
         job->decoded += step.length;
-        is_sound = is_sound && plain->length <= stretch->claimed && job->decoded <= job->allowed;
+        is_sound = is_sound && plain->length <= range->claimed && job->decoded <= job->allowed;
     }
     return is_sound && decoding.input.length == 0 &&
-           (stretch->claimed == UNKNOWN_SIZE || stretch->claimed == plain->length);
+           (range->claimed == UNKNOWN_SIZE || range->claimed == plain->length);
 }
 
-static void decode_stretch(void *context, size_t index) {
+static void decode_range(void *context, size_t index) {
     Unpacking *job = context;
-    Stretch *stretch = &job->stretches[index];
+    PackedRange *range = &job->ranges[index];
     Worker worker = job->workers[index % job->jobs];
     worker.plain.length = 0;
-    if (!stretch->is_plain && !job->has_failed && !decode(job, stretch, &worker)) {
-        stretch->is_damaged = true;
+    if (!range->is_plain && !job->has_failed && !decode(job, range, &worker)) {
+        range->is_damaged = true;
         worker.plain.length = 0;
         end_codec(&worker);
     }
     job->workers[index % job->jobs] = worker;
 }
 
-static void write_stretch(void *context, size_t index) {
+static void write_range(void *context, size_t index) {
     Unpacking *job = context;
-    Stretch *stretch = &job->stretches[index];
-    Text text = stretch->is_plain ? source_text(job->source, stretch->packed)
-                                  : buffer_text(&job->workers[index % job->jobs].plain);
-    stretch->plain = (Range){job->written, job->written + text.length};
+    PackedRange *range = &job->ranges[index];
+    Text text = range->is_plain ? source_text(job->source, range->packed)
+                                : buffer_text(&job->workers[index % job->jobs].plain);
+    range->plain = (Range){job->written, job->written + text.length};
     job->written += text.length;
     if (!job->has_failed) {
         job->has_failed = job->decoded > job->allowed ? !refuse_expansion(&job->error)
@@ -89,7 +89,7 @@ static void write_stretch(void *context, size_t index) {
 static bool unpack(void *context, int spool, Error *error) {
     Unpacking *job = context;
     job->spool = spool;
-    parallel_in_order(job->count, decode_stretch, write_stretch, job);
+    parallel_in_order(job->count, decode_range, write_range, job);
     for (Worker *worker = job->workers; worker < job->workers + job->jobs; worker++) {
         end_codec(worker);
         buffer_free(&worker->plain);
@@ -98,13 +98,12 @@ static bool unpack(void *context, int spool, Error *error) {
     return !job->has_failed;
 }
 
-/* Stretches may overlap, so the limit goes by the source's size and not by theirs. */
+/* Ranges may overlap, so the limit goes by the source's size and not by theirs. */
 static bool claims_are_allowed(const Unpacking *job) {
     size_t room = job->allowed;
-    for (const Stretch *stretch = job->stretches; stretch < job->stretches + job->count;
-         stretch++) {
-        size_t claimed = stretch->claimed == UNKNOWN_SIZE ? 0 : stretch->claimed;
-        claimed = stretch->is_plain ? stretch->packed.end - stretch->packed.start : claimed;
+    for (const PackedRange *range = job->ranges; range < job->ranges + job->count; range++) {
+        size_t claimed = range->claimed == UNKNOWN_SIZE ? 0 : range->claimed;
+        claimed = range->is_plain ? range->packed.end - range->packed.start : claimed;
         if (claimed > room) {
             return false;
         }
@@ -117,16 +116,16 @@ static void note_origins(const Unpacking *job, Source *plain) {
     plain->origin_count = job->count;
     plain->origins = memory_resize(plain->origins, job->count, sizeof(Origin));
     for (size_t i = 0; i < job->count; i++) {
-        const Stretch *stretch = &job->stretches[i];
-        const Origin *from = source_origin(job->source, stretch->packed.start);
-        plain->origins[i] = (Origin){stretch->plain.start, from->file, .first_line = 1,
-                                     .first_offset = origin_offset(from, stretch->packed.start),
-                                     .is_unpacked = from->is_unpacked || !stretch->is_plain};
+        const PackedRange *range = &job->ranges[i];
+        const Origin *from = source_origin(job->source, range->packed.start);
+        plain->origins[i] = (Origin){range->plain.start, from->file, .first_line = 1,
+                                     .first_offset = origin_offset(from, range->packed.start),
+                                     .is_unpacked = from->is_unpacked || !range->is_plain};
     }
 }
 
-Source *source_unpack(const Source *source, Stretch *stretches, size_t count, Error *error) {
-    Unpacking job = {source, stretches, count, .jobs = (size_t)parallel_jobs(),
+Source *source_unpack(const Source *source, PackedRange *ranges, size_t count, Error *error) {
+    Unpacking job = {source, ranges, count, .jobs = (size_t)parallel_jobs(),
                      .allowed = most_unpacked(source->size)};
     if (!claims_are_allowed(&job)) {
         error_set(error,

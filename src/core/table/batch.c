@@ -33,21 +33,21 @@ INLINE void read_bytes(const int8_t *cells, size_t count, Vector *restrict vecto
     }
 }
 
-INLINE bool picks_a_null(const int32_t *picks, size_t count) {
+INLINE bool selects_a_null(const int32_t *selection, size_t count) {
     int32_t bits = 0;
     for (size_t i = 0; i < count; i++) {
-        bits |= picks[i];
+        bits |= selection[i];
     }
     return bits < 0;
 }
 
 /* Loads that depend on no branch can all wait for memory at once. */
-INLINE void gather(const Column *column, const int32_t *picks, size_t count,
+INLINE void gather(const Column *column, const int32_t *selection, size_t count,
                    Vector *restrict vector) {
     if (column->width == WIDTH_NARROW) {
         int32_t cells[BATCH];
         UNROLLED for (size_t i = 0; i < count; i++) {
-            cells[i] = ((const int32_t *)column->cells)[picks[i] - 1];
+            cells[i] = ((const int32_t *)column->cells)[selection[i] - 1];
         }
         read_narrow(cells, count, vector);
         return;
@@ -55,7 +55,7 @@ INLINE void gather(const Column *column, const int32_t *picks, size_t count,
     if (column->width == WIDTH_BYTE) {
         int8_t cells[BATCH];
         UNROLLED for (size_t i = 0; i < count; i++) {
-            cells[i] = ((const int8_t *)column->cells)[picks[i] - 1];
+            cells[i] = ((const int8_t *)column->cells)[selection[i] - 1];
         }
         read_bytes(cells, count, vector);
         return;
@@ -65,27 +65,27 @@ INLINE void gather(const Column *column, const int32_t *picks, size_t count,
         return;
     }
     UNROLLED for (size_t i = 0; i < count; i++) {
-        vector->cells[i] = ((const int64_t *)column->cells)[picks[i] - 1];
+        vector->cells[i] = ((const int64_t *)column->cells)[selection[i] - 1];
     }
     if (!column->nulls) {
         memset(vector->states, 0, count);
         return;
     }
     UNROLLED for (size_t i = 0; i < count; i++) {
-        vector->states[i] = column->nulls[picks[i] - 1];
+        vector->states[i] = column->nulls[selection[i] - 1];
     }
 }
 
-/* A null pick reads the highest row that is picked instead, and what it read is then wiped. */
-INLINE void gather_with_nulls(const Column *column, const int32_t *picks, size_t count,
+/* A null in the selection reads the highest selected row instead, which is then wiped. */
+INLINE void gather_with_nulls(const Column *column, const int32_t *selection, size_t count,
                               Vector *restrict vector) {
     int32_t highest = 0;
     int32_t valid[BATCH];
     for (size_t i = 0; i < count; i++) {
-        highest = picks[i] > highest ? picks[i] : highest;
+        highest = selection[i] > highest ? selection[i] : highest;
     }
     for (size_t i = 0; i < count; i++) {
-        valid[i] = picks[i] < 0 ? highest : picks[i];
+        valid[i] = selection[i] < 0 ? highest : selection[i];
     }
     if (highest == 0) {
         read_constant(&(Column){.type = TYPE_NULL}, count, vector);
@@ -93,17 +93,17 @@ INLINE void gather_with_nulls(const Column *column, const int32_t *picks, size_t
     }
     gather(column, valid, count, vector);
     for (size_t i = 0; i < count; i++) {
-        vector->states[i] |= picks[i] < 0;
-        vector->cells[i] &= -(int64_t)(picks[i] >= 0);
+        vector->states[i] |= selection[i] < 0;
+        vector->cells[i] &= -(int64_t)(selection[i] >= 0);
     }
 }
 
 VECTORISED_PUBLIC void column_read(const Column *column, size_t start, size_t count,
                                    Vector *vector) {
-    if (column->picks && picks_a_null(column->picks + start, count)) {
-        gather_with_nulls(column, column->picks + start, count, vector);
-    } else if (column->picks) {
-        gather(column, column->picks + start, count, vector);
+    if (column->selection && selects_a_null(column->selection + start, count)) {
+        gather_with_nulls(column, column->selection + start, count, vector);
+    } else if (column->selection) {
+        gather(column, column->selection + start, count, vector);
     } else if (column->width == WIDTH_CONSTANT) {
         read_constant(column, count, vector);
     } else if (column->width == WIDTH_BYTE) {
@@ -151,40 +151,40 @@ INLINE int32_t small_cell(const Column *column, Width width, size_t row) {
     return column->nulls[row] ? NARROW_NULL : 1;
 }
 
-/* A null pick reads the first stored cell instead, and what it read is then wiped. */
+/* A null in the selection reads the first stored cell instead, and what it read is then wiped. */
 INLINE void read_small(Column column, Width width, size_t start, size_t count,
                        int32_t *restrict room) {
-    if (!column.picks) {
+    if (!column.selection) {
         for (size_t i = 0; i < count; i++) {
             room[i] = small_cell(&column, width, start + i);
         }
         return;
     }
-    const int32_t *picks = column.picks + start;
+    const int32_t *selection = column.selection + start;
     for (size_t i = 0; i < count; i++) {
-        room[i] = picks[i] < 0 ? 0 : picks[i] - 1;
+        room[i] = selection[i] < 0 ? 0 : selection[i] - 1;
     }
     UNROLLED for (size_t i = 0; i < count; i++) {
         room[i] = small_cell(&column, width, (uint32_t)room[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        room[i] = picks[i] < 0 ? NARROW_NULL : room[i];
+        room[i] = selection[i] < 0 ? NARROW_NULL : room[i];
     }
 }
 
-INLINE void read_small_constant(int32_t cell, const int32_t *picks, size_t count,
+INLINE void read_small_constant(int32_t cell, const int32_t *selection, size_t count,
                                 int32_t *restrict room) {
     for (size_t i = 0; i < count; i++) {
-        room[i] = picks && picks[i] < 0 ? NARROW_NULL : cell;
+        room[i] = selection && selection[i] < 0 ? NARROW_NULL : cell;
     }
 }
 
 VECTORISED_PUBLIC const int32_t *column_read_small(const Column *column, size_t start, size_t count,
                                                    int32_t *room) {
-    const int32_t *picks = column->picks ? column->picks + start : NULL;
-    if (column->type == TYPE_NULL || (picks && column->stored == 0)) {
+    const int32_t *selection = column->selection ? column->selection + start : NULL;
+    if (column->type == TYPE_NULL || (selection && column->stored == 0)) {
         read_small_constant(NARROW_NULL, NULL, count, room);
-    } else if (column->width == WIDTH_NARROW && !picks) {
+    } else if (column->width == WIDTH_NARROW && !selection) {
         return (const int32_t *)column->cells + start;
     } else if (column->width == WIDTH_NARROW) {
         read_small(*column, WIDTH_NARROW, start, count, room);
@@ -193,8 +193,8 @@ VECTORISED_PUBLIC const int32_t *column_read_small(const Column *column, size_t 
     } else if (column->nulls) {
         read_small(*column, WIDTH_WIDE, start, count, room);
     } else {
-        read_small_constant(column_is_small(column) ? (int32_t)column->constant : 1, picks, count,
-                            room);
+        read_small_constant(column_is_small(column) ? (int32_t)column->constant : 1, selection,
+                            count, room);
     }
     return room;
 }

@@ -100,7 +100,7 @@ static void *whole(const Column *column, void *storage, size_t width) {
 Column column_share(const Column *column) {
     shared_retain(whole(column, column->cells, column->width));
     shared_retain(whole(column, column->nulls, 1));
-    shared_retain(column->picks);
+    shared_retain(column->selection);
     if (column->source) {
         source_retain(column->source);
     }
@@ -110,7 +110,7 @@ Column column_share(const Column *column) {
 void column_release(Column *column) {
     shared_release(whole(column, column->cells, column->width));
     shared_release(whole(column, column->nulls, 1));
-    shared_release(column->picks);
+    shared_release(column->selection);
     source_release(column->source);
     *column = (Column){0};
 }
@@ -147,22 +147,22 @@ static Column as_index(const Column *rows, size_t highest) {
 typedef struct {
     const int32_t *inner, *outer;
     size_t inner_count;
-    int32_t *picks;
+    int32_t *selection;
 } Composition;
 
 static void compose_part(void *context, Range rows) {
     Composition job = *(Composition *)context;
     Column view = {TYPE_INT, .width = WIDTH_NARROW, .cells = (void *)job.inner,
-                   .picks = (int32_t *)job.outer, .stored = job.inner_count};
-    column_read_small(&view, rows.start, rows.end - rows.start, job.picks + rows.start);
+                   .selection = (int32_t *)job.outer, .stored = job.inner_count};
+    column_read_small(&view, rows.start, rows.end - rows.start, job.selection + rows.start);
 }
 
-/* The picks of a view of a view. */
+/* The selection vector of a view of a view. */
 static int32_t *compose(const Column *view, const Column *index) {
-    Composition job = {view->picks, index->cells, view->count,
+    Composition job = {view->selection, index->cells, view->count,
                        shared_new(index->count * sizeof(int32_t))};
     parallel_for_rows((Range){0, index->count}, compose_part, &job);
-    return job.picks;
+    return job.selection;
 }
 
 /* Whether an index is of rows that follow one another. */
@@ -180,7 +180,7 @@ VECTORISED static bool is_run(const Column *index) {
     return !difference;
 }
 
-/* Such rows need no picks. */
+/* Such rows need no selection vector. */
 static Column part_of(const Column *column, const Column *run) {
     size_t first = (size_t) * (const int32_t *)run->cells - 1;
     Column part = column_share(column);
@@ -192,15 +192,15 @@ static Column part_of(const Column *column, const Column *run) {
     return part;
 }
 
-/* Columns that were picked alike go on sharing their picks. */
-static int32_t *picks_for(const Column *columns, const Column *results, size_t at,
-                          const Column *index) {
-    int32_t *picks = NULL;
-    for (size_t i = 0; i < at && !picks; i++) {
-        picks = columns[i].picks == columns[at].picks ? results[i].picks : NULL;
+/* Columns that were selected alike go on sharing their selection vector. */
+static int32_t *selection_for(const Column *columns, const Column *results, size_t at,
+                              const Column *index) {
+    int32_t *selection = NULL;
+    for (size_t i = 0; i < at && !selection; i++) {
+        selection = columns[i].selection == columns[at].selection ? results[i].selection : NULL;
     }
-    shared_retain(picks);
-    return picks ? picks : compose(&columns[at], index);
+    shared_retain(selection);
+    return selection ? selection : compose(&columns[at], index);
 }
 
 typedef struct {
@@ -211,15 +211,15 @@ typedef struct {
 
 static void gather_part(void *context, Range rows) {
     Gathering *job = context;
-    Column picks = {TYPE_INT, .width = WIDTH_NARROW, .cells = job->view.picks,
-                    .stored = job->view.count};
+    Column selection = {TYPE_INT, .width = WIDTH_NARROW, .cells = job->view.selection,
+                        .stored = job->view.count};
     Column view = job->view;
     int32_t composed[BATCH];
     int32_t room[BATCH];
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
         size_t count = min_size(BATCH, rows.end - start);
-        picks.picks = (int32_t *)job->rows + start;
-        view.picks = (int32_t *)column_read_small(&picks, 0, count, composed);
+        selection.selection = (int32_t *)job->rows + start;
+        view.selection = (int32_t *)column_read_small(&selection, 0, count, composed);
         column_write_small(&job->copy, start, count, column_read_small(&view, 0, count, room));
     }
 }
@@ -232,13 +232,14 @@ static Column gathered(const Column *view, const Column *index) {
     return job.copy;
 }
 
-/* New picks for one small column would take as much room as its cells, which are faster to read. */
+/* A new selection vector for one small column would take as much room as its cells, which are
+ * faster to read. */
 static bool is_worth_gathering(const Column *columns, size_t count, size_t at) {
     size_t sharers = 0;
     for (size_t i = 0; i < count; i++) {
-        sharers += columns[i].picks == columns[at].picks;
+        sharers += columns[i].selection == columns[at].selection;
     }
-    return columns[at].picks && sharers == 1 &&
+    return columns[at].selection && sharers == 1 &&
            (columns[at].width == WIDTH_NARROW || columns[at].width == WIDTH_BYTE);
 }
 
@@ -251,7 +252,7 @@ void columns_take(const Column *columns, size_t count, const Column *rows, Colum
     bool is_spread = index.count / SPREAD > columns[0].count;
     bool in_a_run = is_run(&index);
     for (size_t i = 0; i < count; i++) {
-        if (in_a_run && !columns[i].picks) {
+        if (in_a_run && !columns[i].selection) {
             results[i] = part_of(&columns[i], &index);
             continue;
         }
@@ -260,11 +261,11 @@ void columns_take(const Column *columns, size_t count, const Column *rows, Colum
             continue;
         }
         Column view = is_spread ? column_packed(&columns[i]) : column_share(&columns[i]);
-        int32_t *own_picks = view.picks;
-        view.picks = own_picks ? picks_for(columns, results, i, &index) : index.cells;
-        view.stored = own_picks ? view.stored : view.count;
-        shared_retain(own_picks ? NULL : view.picks);
-        shared_release(own_picks);
+        int32_t *own_selection = view.selection;
+        view.selection = own_selection ? selection_for(columns, results, i, &index) : index.cells;
+        view.stored = own_selection ? view.stored : view.count;
+        shared_retain(own_selection ? NULL : view.selection);
+        shared_release(own_selection);
         view.count = index.count;
         view.is_index = false;
         results[i] = view;

@@ -60,8 +60,8 @@ VECTORISED static bool may_hold_nulls(const Column *column) {
         return column->count > 0;
     }
     int32_t bits = 0;
-    for (size_t row = 0; column->picks && row < column->count; row++) {
-        bits |= column->picks[row];
+    for (size_t row = 0; column->selection && row < column->count; row++) {
+        bits |= column->selection[row];
     }
     return bits < 0;
 }
@@ -73,29 +73,29 @@ static bool fits_bytes(const Column *column) {
 
 /* An unwritten column that can hold every part. */
 static Column column_for(const Column *parts, size_t count) {
-    Column shape = {0};
+    Column whole = {0};
     bool narrow = true;
     bool bytes = true;
     bool nullable = false;
     for (const Column *part = parts; part < parts + count; part++) {
-        shape.count += part->count;
+        whole.count += part->count;
         nullable = nullable || may_hold_nulls(part);
         if (part->type == TYPE_NULL) {
             continue;
         }
-        bool alike = shape.type == part->type && shape.source == part->source;
-        shape.type = shape.type == TYPE_NULL || alike ? part->type : TYPE_SYMBOL;
-        shape.source = shape.type == TYPE_TEXT ? part->source : NULL;
+        bool alike = whole.type == part->type && whole.source == part->source;
+        whole.type = whole.type == TYPE_NULL || alike ? part->type : TYPE_SYMBOL;
+        whole.source = whole.type == TYPE_TEXT ? part->source : NULL;
         narrow = narrow && part->type == TYPE_INT && fits_narrow_cells(part);
         bytes = bytes && fits_bytes(part);
     }
-    Column column = narrow && shape.type == TYPE_INT
-                        ? column_new(TYPE_INT, bytes ? WIDTH_BYTE : WIDTH_NARROW, shape.count, true)
-                        : column_of_type(shape.type, shape.count);
+    Column column = narrow && whole.type == TYPE_INT
+                        ? column_new(TYPE_INT, bytes ? WIDTH_BYTE : WIDTH_NARROW, whole.count, true)
+                        : column_of_type(whole.type, whole.count);
     if (!nullable) {
         column_forget_nulls(&column);
     }
-    column.source = shape.source ? source_retain(shape.source) : NULL;
+    column.source = whole.source ? source_retain(whole.source) : NULL;
     return column;
 }
 
@@ -125,7 +125,7 @@ Column column_concat(const Column *parts, size_t count) {
 
 void column_compact(Column *column) {
     enum { SPARSE = 3 };
-    if (column->picks && column->width != WIDTH_CONSTANT &&
+    if (column->selection && column->width != WIDTH_CONSTANT &&
         column->count * SPARSE <= column->stored) {
         Column copy = column_concat(column, 1);
         copy.unit = column->unit;
@@ -144,7 +144,7 @@ Column column_interned(const Column *column) {
 }
 
 Column column_packed(const Column *column) {
-    if (!column->picks && (column->type != TYPE_INT || column_is_small(column))) {
+    if (!column->selection && (column->type != TYPE_INT || column_is_small(column))) {
         return column_share(column);
     }
     Column copy = column_for(column, 1);

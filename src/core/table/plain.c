@@ -1,4 +1,4 @@
-/* A cell as plain text, which is how `..` and a conversion to text spell it. */
+/* A cell as plain text, which is how `..` and a conversion to text write it. */
 #include <stdio.h>
 #include <stdlib.h>
 

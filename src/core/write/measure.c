@@ -92,10 +92,10 @@ static size_t width_by_class(Renderer *renderer, const Column *column, Range row
     return widest;
 }
 
-static void measure_rows(void *context, size_t piece) {
+static void measure_rows(void *context, size_t chunk) {
     Measurement *job = context;
-    Range rows = {piece * ROWS_PER_MEASURE,
-                  min_size((piece + 1) * ROWS_PER_MEASURE, job->layout->rows)};
+    Range rows = {chunk * ROWS_PER_MEASURE,
+                  min_size((chunk + 1) * ROWS_PER_MEASURE, job->layout->rows)};
     const Column *column = only_column(job->layout);
     Renderer renderer = {.layout = job->layout, .before = TEXT(""), .after = TEXT("")};
     size_t widest = column ? width_by_class(&renderer, column, rows) : 0;
@@ -110,6 +110,6 @@ static void measure_rows(void *context, size_t piece) {
 
 size_t layout_width(const Layout *layout) {
     Measurement job = {.layout = layout};
-    parallel_for(piece_count(layout->rows, ROWS_PER_MEASURE), measure_rows, &job);
+    parallel_for(divide_up(layout->rows, ROWS_PER_MEASURE), measure_rows, &job);
     return job.widest;
 }

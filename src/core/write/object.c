@@ -1,4 +1,4 @@
-/* Key-value pairs as a JSON object whose values are strings, spelled as they were written. */
+/* Key-value pairs as a JSON object whose values are strings, with the text that they had. */
 #include "lutra/fields.h"
 #include "lutra/simd.h"
 #include "render.h"
@@ -18,11 +18,11 @@ typedef struct {
     uint16_t from, to, length;
 } Copied;
 
-/* What was last written for a shape. Its other texts need only their values put in. */
+/* What was last written for a signature. Its other texts need only their values put in. */
 typedef struct {
     size_t stamp, length, count;
-    Copied values[PAIR_SHAPE_CUTS];
-    char text[2 * PAIR_SHAPE_BYTES + TEXT_PADDING];
+    Copied values[PAIR_SIGNATURE_CUTS];
+    char text[2 * PAIR_SIGNATURE_BYTES + TEXT_PADDING];
 } Model;
 
 /* Notes the values in `model`, and tells whether that can serve. */
@@ -41,7 +41,7 @@ static bool write_pairs(Buffer *buffer, Text text, const Part *part, Model *mode
         Text value = unquoted(part->syntax, pair.value, &scratch);
         size_t to = buffer->length + 1 - start;
         write_escaped(buffer, value, ESCAPE_JSON);
-        serves = serves && !scratch.data && model->count < PAIR_SHAPE_CUTS &&
+        serves = serves && !scratch.data && model->count < PAIR_SIGNATURE_CUTS &&
                  value.length <= TEXT_PADDING && to - done <= TEXT_PADDING &&
                  buffer->length - start == to + value.length + 1;
         if (serves) {
@@ -68,17 +68,17 @@ static inline void write_like(Buffer *buffer, Text text, const Model *model) {
 }
 
 VECTORISED_PUBLIC void write_object(Buffer *buffer, Text text, const Part *part) {
-    static _Thread_local Model models[1 << PAIR_SHAPE_SLOT_BITS];
-    const PairShape *shape = shape_of_pairs(part->syntax, text);
-    if (!shape) {
+    static _Thread_local Model models[1 << PAIR_SIGNATURE_SLOT_BITS];
+    const PairSignature *signature = signature_of_pairs(part->syntax, text);
+    if (!signature) {
         write_pairs(buffer, text, part, &(Model){0});
         return;
     }
-    Model *model = &models[shape->slot];
-    if (model->stamp == shape->stamp) {
+    Model *model = &models[signature->slot];
+    if (model->stamp == signature->stamp) {
         write_like(buffer, text, model);
     } else if (write_pairs(buffer, text, part, model)) {
         memcpy(model->text, buffer->data + buffer->length - model->length, model->length);
-        model->stamp = shape->stamp;
+        model->stamp = signature->stamp;
     }
 }

@@ -14,13 +14,13 @@ static void add_bytes(Buffer *buffer, const void *bytes, size_t size) {
 }
 
 static void add_small_numbers(Buffer *buffer, const Column *column, Range rows) {
-    int32_t room[PIECE_ROWS];
+    int32_t room[CHUNK_ROWS];
     size_t count = rows.end - rows.start;
     add_bytes(buffer, column_read_small(column, rows.start, count, room), count * sizeof *room);
 }
 
 static void add_wide_numbers(Buffer *buffer, const Column *column, Range rows) {
-    uint8_t nulls[PIECE_ROWS];
+    uint8_t nulls[CHUNK_ROWS];
     Vector vector;
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
         size_t count = min_size(BATCH, rows.end - start);
@@ -31,10 +31,10 @@ static void add_wide_numbers(Buffer *buffer, const Column *column, Range rows) {
     add_bytes(buffer, nulls, rows.end - rows.start);
 }
 
-/* A text that a piece holds already. */
+/* A text that a chunk holds already. */
 typedef struct {
     int64_t cell;
-    int32_t row; /* in the piece, from 1; 0 for none */
+    int32_t row; /* in the chunk, from 1; 0 for none */
 } Earlier;
 
 enum { EARLIER_BITS = 12 };
@@ -58,7 +58,7 @@ INLINE int32_t rows_back(Earlier *earlier, const Column *column, int64_t cell, i
 
 static void add_texts(Buffer *buffer, const Column *column, Range rows) {
     Earlier earlier[1 << EARLIER_BITS] = {0};
-    int32_t marks[PIECE_ROWS];
+    int32_t marks[CHUNK_ROWS];
     size_t marks_at = buffer->length;
     size_t marks_size = (rows.end - rows.start) * sizeof *marks;
     buffer_room(buffer, marks_size);
@@ -114,6 +114,6 @@ static void format_block(const void *context, size_t block, Buffer *buffer) {
 }
 
 bool pack_write(FILE *file, const Pack *pack, Error *error) {
-    size_t blocks = FIRST_PIECE + piece_count(pack->rows, PIECE_ROWS);
-    return render_pieces(file, blocks, format_block, pack, 0, error);
+    size_t blocks = FIRST_CHUNK + divide_up(pack->rows, CHUNK_ROWS);
+    return render_chunks(file, blocks, format_block, pack, 0, error);
 }

@@ -49,8 +49,8 @@ bool pack_read_head(const Source *source, Range *rest, Pack *pack) {
 }
 
 static bool take_texts(Text *rest, Column *column, const Source *source, Range rows) {
-    int32_t marks[PIECE_ROWS];
-    int64_t cells[PIECE_ROWS];
+    int32_t marks[CHUNK_ROWS];
+    int64_t cells[CHUNK_ROWS];
     size_t count = rows.end - rows.start;
     if (!take_bytes(rest, count * sizeof *marks, marks)) {
         return false;
@@ -85,7 +85,7 @@ static bool take_cells(Text *rest, Column *column, const Source *source, Range r
     if (column->type == TYPE_NULL) {
         return true;
     }
-    int32_t cells[PIECE_ROWS];
+    int32_t cells[CHUNK_ROWS];
     if (!take_bytes(rest, count * sizeof *cells, cells)) {
         return false;
     }
@@ -96,15 +96,15 @@ static bool take_cells(Text *rest, Column *column, const Source *source, Range r
 typedef struct {
     const Source *source;
     Pack *pack;
-    const Block *pieces;
+    const Block *chunks;
     atomic_bool is_damaged;
 } Reading;
 
-static void read_piece(void *context, size_t piece) {
+static void read_chunk(void *context, size_t chunk) {
     Reading *job = context;
-    Block block = job->pieces[piece];
-    Range rows = rows_of_block(job->pack, FIRST_PIECE + piece);
-    bool is_whole = is_intact(block, FIRST_PIECE + piece);
+    Block block = job->chunks[chunk];
+    Range rows = rows_of_block(job->pack, FIRST_CHUNK + chunk);
+    bool is_whole = is_intact(block, FIRST_CHUNK + chunk);
     for (size_t i = 0; is_whole && i < job->pack->width; i++) {
         is_whole = take_cells(&block.bytes, &job->pack->columns[i], job->source, rows);
     }
@@ -134,19 +134,19 @@ static bool make_columns(Source *source, Block kinds, Pack *pack) {
 }
 
 bool pack_read_columns(Source *source, Range *rest, Pack *pack) {
-    size_t count = piece_count(pack->rows, PIECE_ROWS);
+    size_t count = divide_up(pack->rows, CHUNK_ROWS);
     Block kinds;
-    Block *pieces = memory_alloc(count, sizeof *pieces);
+    Block *chunks = memory_alloc(count, sizeof *chunks);
     bool is_whole = take_block(source, rest, &kinds) && is_intact(kinds, KINDS_BLOCK);
     for (size_t i = 0; is_whole && i < count; i++) {
-        is_whole = take_block(source, rest, &pieces[i]);
+        is_whole = take_block(source, rest, &chunks[i]);
     }
-    Reading job = {source, pack, pieces, false};
+    Reading job = {source, pack, chunks, false};
     is_whole = is_whole && make_columns(source, kinds, pack);
     if (is_whole) {
-        parallel_for(count, read_piece, &job);
+        parallel_for(count, read_chunk, &job);
     }
-    memory_free(pieces);
+    memory_free(chunks);
     is_whole = is_whole && !job.is_damaged;
     for (size_t i = 0; is_whole && i < pack->width; i++) {
         column_forget_nulls_if_none(&pack->columns[i]);

@@ -162,7 +162,7 @@ static void add_levels(Buffer *body, Text nulls, size_t present) {
         buffer_add_byte(body, (char)(present > 0));
         return;
     }
-    add_varint(body, 2 * piece_count(nulls.length, 8) + 1);
+    add_varint(body, 2 * divide_up(nulls.length, 8) + 1);
     for (size_t row = 0; row < nulls.length; row++) {
         add_bit(body, row, !nulls.data[row]);
     }

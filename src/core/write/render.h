@@ -1,4 +1,4 @@
-/* What the writers share: pieces are formatted on all cores and written in order. */
+/* What the writers share: chunks are formatted on all cores and written in order. */
 #ifndef LUTRA_RENDER_H
 #define LUTRA_RENDER_H
 
@@ -31,10 +31,10 @@ INLINE Text rendered(Renderer *renderer, Range rows) {
 /* See ESCAPE_JSON_OBJECT. */
 void write_json_object(Buffer *buffer, Text text);
 
-typedef void Formatter(const void *context, size_t piece, Buffer *buffer);
+typedef void Formatter(const void *context, size_t chunk, Buffer *buffer);
 
 /* Leaves out the first `skip` bytes of the whole. */
-bool render_pieces(FILE *file, size_t count, Formatter *format, const void *context, size_t skip,
+bool render_chunks(FILE *file, size_t count, Formatter *format, const void *context, size_t skip,
                    Error *error);
 
 #endif

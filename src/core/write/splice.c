@@ -73,10 +73,10 @@ INLINE void add_line(Buffer *buffer, Text text, size_t readable) {
     }
 }
 
-VECTORISED static void format_chunk(const void *context, size_t piece, Buffer *buffer) {
+VECTORISED static void format_chunk(const void *context, size_t index, Buffer *buffer) {
     const Splice *splice = context;
     const char *data = splice->source->data;
-    Range chunk = splice->chunks[piece];
+    Range chunk = splice->chunks[index];
     const char *at = data + chunk.start;
     const char *end = data + chunk.end;
     bool has_returns = memchr(at, '\r', chunk.end - chunk.start);
@@ -143,7 +143,7 @@ bool write_splice(FILE *file, const Source *source, const Range *ranges, size_t 
     size_t count;
     Range *chunks = source_chunks(source, ranges, range_count, CHUNK_BYTES, &count);
     Splice splice = {source, chunks, spans, layout};
-    bool written = render_pieces(file, count, format_chunk, &splice, 0, error);
+    bool written = render_chunks(file, count, format_chunk, &splice, 0, error);
     memory_free(chunks);
     return written;
 }

@@ -5,10 +5,10 @@
 typedef struct {
     const Layout *layout;
     Symbol *texts;
-} Spelling;
+} Formatting;
 
-static void spell_rows(void *context, Range rows) {
-    const Spelling *job = context;
+static void format_rows(void *context, Range rows) {
+    const Formatting *job = context;
     Renderer renderer = {.layout = job->layout, .before = TEXT(""), .after = TEXT("")};
     for (; rows.start < rows.end; rows.start++) {
         job->texts[rows.start] = symbol_intern(rendered(&renderer, rows));
@@ -18,6 +18,6 @@ static void spell_rows(void *context, Range rows) {
 
 Column layout_texts(const Layout *layout) {
     Column texts = column_of_type(TYPE_SYMBOL, layout->rows);
-    parallel_for_rows((Range){0, layout->rows}, spell_rows, &(Spelling){layout, texts.cells});
+    parallel_for_rows((Range){0, layout->rows}, format_rows, &(Formatting){layout, texts.cells});
     return texts;
 }

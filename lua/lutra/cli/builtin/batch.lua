@@ -8,7 +8,7 @@ local run = require "lutra.cli.command.run"
 local settings = require "lutra.base.settings"
 
 local FOR_PROGRAMS = lists.map(kinds.names "write_table", function(name)
-  return name ~= kinds.FOR_PEOPLE and name or nil
+  return name ~= kinds.TEXT_OUTPUT and name or nil
 end)
 
 ---@type lutra.Option[]

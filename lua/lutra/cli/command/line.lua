@@ -34,7 +34,7 @@ local TABLE_OPTIONS = {
   {
     "--format",
     choices = kinds.names "write_table",
-    default = kinds.FOR_PEOPLE,
+    default = kinds.TEXT_OUTPUT,
     help = "how to print the result",
   },
   { "-o --output", value = "FILE", help = "write the result to a file" },

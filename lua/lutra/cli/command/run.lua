@@ -117,14 +117,14 @@ end
 ---@param values table<string, any> # with `format` and `output`
 local function deliver(rows, for_people, values)
   core.progress "writing"
-  local format = values.format or kinds.FOR_PEOPLE
-  if format == kinds.FOR_PEOPLE then
+  local format = values.format or kinds.TEXT_OUTPUT
+  if format == kinds.TEXT_OUTPUT then
     format = kinds.for_file(values.output)
   end
-  files.save(values.output, format == kinds.FOR_PEOPLE and for_people or function(file)
+  files.save(values.output, format == kinds.TEXT_OUTPUT and for_people or function(file)
     rows:write(file, format)
   end)
-  for _, note in ipairs(format ~= kinds.FOR_PEOPLE and rows:notes() or {}) do
+  for _, note in ipairs(format ~= kinds.TEXT_OUTPUT and rows:notes() or {}) do
     settings.log:say("note: " .. note)
   end
 end

@@ -162,7 +162,7 @@ end
 ---@return lutra.Column # the whole source in each of so many rows
 local function repeated(source, count)
   if type(source) ~= "table" or #source:parts() > 1 or #source > fields.LONGEST then
-    errors.misuse "`within` must be one stretch of a source, of under 16 MiB"
+    errors.misuse "`within` must be one range of a source, of under 16 MiB"
   end
   local span = sources.bytes_of(source):span(source:position(), source:position() + #source)
   return core.take({ span }, core.constant(1, count), 1)[1]

@@ -42,7 +42,7 @@ end
 
 ---@param step? lutra.Step
 ---@return string
-local function spelling(step)
+local function described(step)
   if not step then
     return "the end of the line"
   end
@@ -59,7 +59,7 @@ local function expectation(steps, count)
       index = index + steps[index].span + 1
     end
     local step = steps[index]
-    parts[#parts + 1], index = spelling(step), index + 1
+    parts[#parts + 1], index = described(step), index + 1
   until not step or step.kind ~= "shortest" and (#parts == 1 or step.kind ~= "blanks")
   return table.concat(parts, ", then ")
 end

@@ -217,9 +217,9 @@ end
 ---@return lutra.Table
 ---@return lutra.Tally
 ---@return lutra.Range first_rejected
----@return lutra.Table[] sifted
-function Rule:_sift(bytes, ranges, name, sifting)
-  return require "lutra.read.rule.sift"(self, bytes, ranges, name, sifting)
+---@return lutra.Table[] kept
+function Rule:_scan_filtered(bytes, ranges, name, sifting)
+  return require "lutra.read.rule.filtered_scan"(self, bytes, ranges, name, sifting)
 end
 
 ---@param rows lutra.Table
@@ -287,7 +287,7 @@ end
 ---@param alternative lutra.Alternative
 ---@param sample table # the line, then expected fields
 ---@return string? problem
-local function misfit(rule, alternative, sample)
+local function validate_sample(rule, alternative, sample)
   if alternative.ignore then
     local _, tally = sources.of_text(sample[1]):match(rule)
     return tally.ignored ~= 1 and "is not ignored" or nil
@@ -310,7 +310,7 @@ local function try_samples(rule)
   local count = 0
   for _, alternative in ipairs(rule._alternatives) do
     for _, sample in ipairs(alternative.samples or {}) do
-      local problem = misfit(rule, alternative, lists.of(sample))
+      local problem = validate_sample(rule, alternative, lists.of(sample))
       if problem then
         return count,
           ("the sample \"%s\" of '%s' %s"):format(lists.of(sample)[1], alternative[1], problem)

@@ -3,16 +3,16 @@ local api = require "lutra.base.api"
 local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
-local picks = require "lutra.read.structured.picks"
+local schema = require "lutra.read.structured.schema"
 
 ---@class lutra.CsvSpec
----@field [integer] lutra.PickEntry|string
+---@field [integer] lutra.SchemaEntry|string
 ---@field separator? string # unless given, a comma, or else what the header has of ";", a tab and "|"
 ---@field header? string[] # the names of the cells, for text that has no header
 ---@field units? table<string, lutra.Unit>
 
 ---@class lutra.Csv
----@field package _picked lutra.PickedColumn[]
+---@field package _wanted lutra.SchemaColumn[]
 ---@field package _separator string
 ---@field package _separators string[] # that a header may have
 ---@field package _titles? string[]
@@ -38,7 +38,7 @@ local function header_of(csv, titles, separator)
   end
   local header =
     { titles = titles, keys = {}, lacking = {}, separator = separator or csv._separator }
-  for index, column in ipairs(csv._picked) do
+  for index, column in ipairs(csv._wanted) do
     local known = #header.keys
     for _, key in ipairs(column.keys) do
       header.keys[#header.keys + 1] = places[key] and { cell = places[key] - 1, column = index }
@@ -61,7 +61,7 @@ local function new(spec)
   errors.expect_keys(spec, { "separator", "header", "units" }, "csv")
   errors.expect(spec.separator, "string|nil", "the separator")
   errors.expect(spec.header, "table|nil", "the header")
-  local csv = { _picked = picks.columns_of(spec), _separator = spec.separator or "," }
+  local csv = { _wanted = schema.columns_of(spec), _separator = spec.separator or "," }
   csv._separators = spec.separator and { spec.separator } or { ",", ";", "\t", "|" }
   if not csv._separator:find '^[^"\r\n\0]$' then
     errors.misuse "the separator must be one byte, and no quote or line ending"
@@ -75,7 +75,7 @@ local function new(spec)
   return setmetatable(csv, Csv)
 end
 
-local FIRST_CELL = picks.columns_of { "cell" }
+local FIRST_CELL = schema.columns_of { "cell" }
 
 local MOST_LINES_BEFORE, LONGEST_HEADER = 200, 1 << 20
 
@@ -122,7 +122,7 @@ end
 local function described(csv, header, line)
   return {
     encoding = "csv",
-    columns = csv._picked,
+    columns = csv._wanted,
     keys = header.keys,
     separator = header.separator,
     cell_count = #header.titles,
@@ -147,7 +147,7 @@ local function next_header(csv, bytes, header, range, name)
     described(csv, header, own),
     { columns = FIRST_CELL, keys = { { cell = 0, column = 1 } } }
   )
-  local rows, tally = picks.scan(first_cells, bytes, range, name)
+  local rows, tally = schema.scan(first_cells, bytes, range, name)
   local starts = rows
     :map("cell", "is_title:bool", function(cell)
       return is_title[cell:lower():match "^%s*(.-)%s*$"] == true
@@ -168,7 +168,7 @@ end
 ---@param csv lutra.Csv
 ---@return boolean # whether every column takes any text, so that a header would pass for a record
 local function takes_any_text(csv)
-  for _, column in ipairs(csv._picked) do
+  for _, column in ipairs(csv._wanted) do
     if column.kind ~= "name" and column.kind ~= "text" and column.kind ~= "written" then
       return false
     end
@@ -194,19 +194,19 @@ local function scan_range(csv, bytes, range, name, parts)
     )
   end
   local line = header.line or { start = range.start, stop = range.start }
-  local picked = described(csv, header, bytes:read(line.start, line.stop))
+  local wanted = described(csv, header, bytes:read(line.start, line.stop))
   if line.start > range.start then
     -- No line above the header is a record, whatever it holds.
     local above = { start = range.start, stop = line.start }
-    local rows, tally = picks.scan(lists.copy(picked, { cell_count = 0 }), bytes, above, name)
+    local rows, tally = schema.scan(lists.copy(wanted, { cell_count = 0 }), bytes, above, name)
     parts[#parts + 1] = { rows = rows, tally = tally }
   end
   local rest = { start = line.start, stop = range.stop }
-  local rows, tally = picks.scan(picked, bytes, rest, name)
+  local rows, tally = schema.scan(wanted, bytes, rest, name)
   local may_have_others = header.line and (tally.rejected > 0 or takes_any_text(csv))
   local other = may_have_others and next_header(csv, bytes, header, rest, name) or nil
   if other then
-    rows, tally = picks.scan(picked, bytes, { start = line.start, stop = other }, name)
+    rows, tally = schema.scan(wanted, bytes, { start = line.start, stop = other }, name)
   end
   local is_cut = tally.last and tally.last.flaw == "cut" and tally.last.stop == range.stop
   parts[#parts + 1] = { rows = rows, tally = tally, is_cut = is_cut }
@@ -227,7 +227,7 @@ function Csv:_scan(bytes, ranges, name)
       start = scan_range(self, bytes, { start = start, stop = range.stop }, name, parts)
     end
   end
-  return picks.joined(parts, bytes, self._picked)
+  return schema.joined(parts, bytes, self._wanted)
 end
 
 ---@param _ lutra.Table
@@ -238,14 +238,14 @@ function Csv:_apply(_, texts)
   if not self._titles then
     errors.misuse "to read CSV from a column, give the names of its cells as `header`"
   end
-  return picks.apply(described(self, header_of(self, self._titles)), texts)
+  return schema.apply(described(self, header_of(self, self._titles)), texts)
 end
 
 ---The share of the source's first records that can be read, from 0 to 1. It is 0 without the header.
 ---@param source lutra.Source
 ---@return number
 function Csv:share(source)
-  local sample = picks.sample_of(source)
+  local sample = schema.sample_of(source)
   local bytes, range = sample._bytes, sample._ranges[1] or { start = 0, stop = 0 }
   local header = not self._titles and find_header(self, bytes, range)
   if header and header.lacking[1] then
@@ -259,10 +259,10 @@ end
 ---@param source lutra.Source
 ---@return string? # what its header lacks, if it has most of the columns
 function Csv:_near_miss(source)
-  local sample = picks.sample_of(source)
+  local sample = schema.sample_of(source)
   local header = not self._titles
     and find_header(self, sample._bytes, sample._ranges[1] or { start = 0, stop = 0 })
-  if header and #header.lacking > 0 and 2 * #header.lacking <= #self._picked then
+  if header and #header.lacking > 0 and 2 * #header.lacking <= #self._wanted then
     return ("its header lacks '%s'"):format(table.concat(header.lacking, "', '"))
   end
 end

@@ -11,7 +11,7 @@ local core = require "lutra.core"
 ---@field start integer # of the elements
 ---@field in_object? boolean # the array is a member
 ---@field members lutra.OuterMember[]
----@field broken? lutra.Range # the first stretch outside the array that cannot be read
+---@field broken? lutra.Range # the first range outside the array that cannot be read
 ---@field is_cut? boolean # the file ends before the object does
 local Document = {}
 Document.__index = Document

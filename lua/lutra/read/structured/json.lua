@@ -4,17 +4,17 @@ local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
 local open_document = require "lutra.read.structured.document"
-local picks = require "lutra.read.structured.picks"
+local schema = require "lutra.read.structured.schema"
 local sources = require "lutra.read.source"
 
 ---@class lutra.JsonSpec
----@field [integer] lutra.PickEntry|string
+---@field [integer] lutra.SchemaEntry|string
 ---@field within? string # the key of the array that holds the elements
 ---@field keys? string # for `t:explode` on objects: a column for the members' keys
 ---@field units? table<string, lutra.Unit>
 
 ---@class lutra.Json
----@field package _picked lutra.PickedColumn[]
+---@field package _wanted lutra.SchemaColumn[]
 ---@field package _keys table[] # as the core wants them
 ---@field package _within? string
 ---@field package _keys_column? string
@@ -27,14 +27,14 @@ local function new(spec)
   errors.expect_keys(spec, { "within", "keys", "units" }, "json")
   errors.expect(spec.within, "string|nil", "within")
   errors.expect(spec.keys, "string|nil", "the column for the keys")
-  local columns, keys = picks.columns_of(spec), {}
+  local columns, keys = schema.columns_of(spec), {}
   for index, column in ipairs(columns) do
     for _, path in ipairs(column.keys) do
       keys[#keys + 1] = { path = path, column = index }
     end
   end
   return setmetatable(
-    { _picked = columns, _keys = keys, _within = spec.within, _keys_column = spec.keys },
+    { _wanted = columns, _keys = keys, _within = spec.within, _keys_column = spec.keys },
     Json
   )
 end
@@ -43,7 +43,7 @@ end
 ---@param encoding? string
 ---@return table # as the core wants it
 local function described(json, encoding)
-  return { encoding = encoding, columns = json._picked, keys = json._keys }
+  return { encoding = encoding, columns = json._wanted, keys = json._keys }
 end
 
 -- After damage, reading may go on inside an inner array, whose end is then taken for that of the outer one.
@@ -86,7 +86,7 @@ end
 local function scan_document(json, document, name, parts)
   local function scan(start)
     local range = { start = start, stop = document.stop }
-    local rows, tally = picks.scan(described(json, document.encoding), document.bytes, range, name)
+    local rows, tally = schema.scan(described(json, document.encoding), document.bytes, range, name)
     return { rows = rows, tally = tally }
   end
   if document.encoding == "array" then
@@ -109,11 +109,11 @@ local function add_outside(document, name, tally)
   end
   tally.is_array = tally.is_array or document.encoding == "array"
   if document.broken then
-    tally._broken = tally._broken or picks.row_at(document.bytes, document.broken)
+    tally._broken = tally._broken or schema.row_at(document.bytes, document.broken)
   end
   if document.is_cut then
     local tail = { start = math.max(document.stop - 40, 0), stop = document.stop }
-    tally.unclosed = picks.row_at(document.bytes, tail)
+    tally.unclosed = schema.row_at(document.bytes, tail)
   end
 end
 
@@ -129,7 +129,7 @@ function Json:_scan(bytes, ranges, name)
     documents[index] = open_document(bytes, range, self._within)
     scan_document(self, documents[index], name, parts)
   end
-  local rows, tally, first = picks.joined(parts, bytes, self._picked)
+  local rows, tally, first = schema.joined(parts, bytes, self._wanted)
   tally.members, tally._ends_whole = {}, true
   for _, document in ipairs(documents) do
     add_outside(document, name, tally)
@@ -142,7 +142,7 @@ end
 ---@return string[]
 ---@return lutra.Column[]
 function Json:_apply(_, texts)
-  return picks.apply(described(self), texts)
+  return schema.apply(described(self), texts)
 end
 
 ---@param _ lutra.Table
@@ -159,7 +159,7 @@ function Json:_explode(_, texts)
     return nil, problem
   end
   local keys = table.remove(found)
-  local names, columns = picks.apply(described(self), found[2])
+  local names, columns = schema.apply(described(self), found[2])
   if self._keys_column then
     table.insert(names, 1, self._keys_column)
     table.insert(columns, 1, keys)
@@ -171,13 +171,13 @@ end
 ---@param source lutra.Source
 ---@return number
 function Json:share(source)
-  local rows, tally = picks.sample_of(source):match(self, { quiet = true })
+  local rows, tally = schema.sample_of(source):match(self, { quiet = true })
   local filled = 0
-  for _, column in ipairs(self._picked) do
+  for _, column in ipairs(self._wanted) do
     filled = filled + rows:value(("count(`%s` ~= nil)"):format(column.name))
   end
   local elements = tally.used + tally.rejected - (tally.cut and 1 or 0)
-  return filled / math.max(elements * #self._picked, 1)
+  return filled / math.max(elements * #self._wanted, 1)
 end
 
 api.publish(Json, "json:")

@@ -128,7 +128,7 @@ local READERS = {
 ---@param rows lutra.Table
 ---@param key string
 ---@return string
-local function spelled_as_in(rows, key)
+local function name_in(rows, key)
   for _, column in ipairs(rows:has(key) and {} or rows:columns()) do
     if column.name:lower() == key:lower() then
       return column.name
@@ -151,7 +151,7 @@ local function result_of(name, arguments, with, host)
     values[index] = READERS[kind](arguments[index], with, host)
   end
   values[#kinds + 1] = lists.map({ table.unpack(arguments, #kinds + 1) }, function(key)
-    return spelled_as_in(values[1], unquoted(key))
+    return name_in(values[1], unquoted(key))
   end)
   ---@type boolean, any
   local ok, result = pcall(values[1][name], table.unpack(values, 1, #kinds + 1))

@@ -90,15 +90,15 @@ end
 ---@param name string
 ---@param rows lutra.Table
 local function attach(query, name, rows)
-  local spellings = {}
+  local by_lower_case = {}
   for _, column in ipairs(rows:columns()) do
-    local other = spellings[column.name:lower()]
+    local other = by_lower_case[column.name:lower()]
     if other then
       local problem =
         "the columns '%s' and '%s' are one name to SQL, which ignores case; rename one"
       errors.fail(problem:format(other, column.name))
     end
-    spellings[column.name:lower()] = column.name
+    by_lower_case[column.name:lower()] = column.name
     if column.type == "uint" then
       warn_if_negative(query, rows, column.name)
     end
