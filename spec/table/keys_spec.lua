@@ -182,3 +182,16 @@ describe("rows that were read from a source", function()
     end
   end)
 end)
+
+describe("pivot", function()
+  it("gives a boolean only to the cell that has it", function()
+    local rows = data.table(
+      { "key", "side", "flag:bool" },
+      { { 1, "a", false }, { 1, "b", true }, { 2, "a", true } }
+    )
+    assert.same(
+      { { 1, false, true }, { 2, true, NULL } },
+      data.rows(rows:pivot("key", "side", "first(flag)"))
+    )
+  end)
+end)

@@ -21,14 +21,19 @@ api.members = {}
 ---@return T
 function api.publish(functions, prefix, class)
   local members = api.members[prefix] or {}
-  class = prefix:find ":$" and (class or functions) or nil
+  local known_names = errors.known_names.field
+  if prefix:find ":$" then
+    class, known_names = class or functions, errors.known_names.method
+  else
+    class = nil
+  end
   for name, value in pairs(functions) do
     if type(value) == "function" and not name:find "^_" then
       members[name] = core.keep_caller(value, class, function()
         errors.misuse("%s is a method; call it with a colon, as in %s%s(...)", name, prefix, name)
       end)
       functions[name], api.titles[members[name]] = members[name], prefix .. name
-      table.insert(errors.known_names[class and "method" or "field"], name)
+      table.insert(known_names, name)
     end
   end
   api.members[prefix] = members

@@ -41,9 +41,14 @@ end
 ---@param seen table<string, true> # folders, so that a link makes no loop
 ---@param unreadable? string[]
 local function gather(found, folder, depth, seen, unreadable)
-  local is_inner = next(seen) ~= nil
+  local paths
+  if next(seen) == nil then -- the folder that was asked for must be readable
+    paths = entries_of(folder)
+  else
+    paths = entries_of(folder, unreadable)
+  end
   seen[folders.identity(folder) or ""] = true
-  for _, path in ipairs(entries_of(folder, is_inner and unreadable or nil)) do
+  for _, path in ipairs(paths) do
     if lfs.attributes(path, "mode") ~= "directory" then
       found[#found + 1] = path
     elseif depth > 1 and not seen[folders.identity(path)] then

@@ -33,6 +33,20 @@ end
 
 ---@generic T
 ---@param list T[]
+---@param is_kept fun(item: T): any
+---@return T[]
+function lists.filter(list, is_kept)
+  local kept = {}
+  for index = 1, #list do
+    if is_kept(list[index]) then
+      kept[#kept + 1] = list[index]
+    end
+  end
+  return kept
+end
+
+---@generic T
+---@param list T[]
 ---@param more T[]
 ---@return T[] list
 function lists.extend(list, more)
@@ -44,7 +58,10 @@ end
 ---@param changes? table
 ---@return table
 function lists.copy(map, changes)
-  local copy = changes and lists.copy(changes) or {}
+  local copy = {}
+  if changes then
+    copy = lists.copy(changes)
+  end
   for key, value in pairs(map) do
     if copy[key] == nil then
       copy[key] = value
@@ -57,7 +74,10 @@ end
 ---@param value any
 ---@return any
 function lists.of(value)
-  return type(value) == "table" and value or { value }
+  if type(value) == "table" then
+    return value
+  end
+  return { value }
 end
 
 ---@param text string

@@ -23,10 +23,14 @@ local schema = {}
 ---@param key any
 ---@return string
 local function place_of(place, key)
-  if type(key) == "string" and key:find "^[%a_][%w_]*$" then
-    return place == "" and key or place .. "." .. key
+  if type(key) ~= "string" then
+    return ("%s[%s]"):format(place, key)
+  elseif not key:find "^[%a_][%w_]*$" then
+    return ('%s["%s"]'):format(place, key)
+  elseif place == "" then
+    return key
   end
-  return ("%s[%s]"):format(place, type(key) == "string" and ('"%s"'):format(key) or tostring(key))
+  return place .. "." .. key
 end
 
 ---Lua reads a pattern only as far as the text lets it, so each part is tried by itself.
@@ -60,19 +64,22 @@ local function wrong_type(value, wanted)
       return nil
     end
   end
-  local shown = type(value) == "table" and "a table" or ("the %s '%s'"):format(type(value), value)
-  return ("it must be %s %s, not %s"):format(
-    wanted:find "^i" and "an" or "a",
-    wanted:gsub("|", " or "),
-    shown
-  )
+  local shown = "a table"
+  if type(value) ~= "table" then
+    shown = ("the %s '%s'"):format(type(value), value)
+  end
+  local article = wanted:find "^i" and "an" or "a"
+  return ("it must be %s %s, not %s"):format(article, wanted:gsub("|", " or "), shown)
 end
 
 ---@param key any
 ---@param shape lutra.TableShape
 ---@return string? # the field that a key which `values` would take is a slip for
 local function slip_for(key, shape)
-  for _, field in ipairs(type(key) == "string" and lists.sorted_keys(shape.fields or {}) or {}) do
+  if type(key) ~= "string" then
+    return nil
+  end
+  for _, field in ipairs(lists.sorted_keys(shape.fields or {})) do
     if errors.edit_distance(key:sub(1, 100), field) <= 1 then
       return field
     end
@@ -89,13 +96,16 @@ local function shape_at(value, key, shape)
   if fields[key] then
     return fields[key]
   elseif shape.list and math.type(key) == "integer" and key >= 1 then
-    local is_listed = key == 1 or rawget(value, key - 1) ~= nil
-    return is_listed and shape.list or nil,
-      ("entry %d follows a gap; add it with table.insert"):format(key)
+    if key > 1 and rawget(value, key - 1) == nil then
+      return nil, ("entry %d follows a gap; add it with table.insert"):format(key)
+    end
+    return shape.list
   elseif shape.values and not slip_for(key, shape) then
     local problem = shape.keys and schema.validate(key, shape.keys)
-    return not problem and shape.values or nil,
-      problem and ("the key '%s': %s"):format(key, problem)
+    if problem then
+      return nil, ("the key '%s': %s"):format(key, problem)
+    end
+    return shape.values
   elseif shape.list and not shape.fields then
     return nil, ("it is a list, and can have no key '%s'; add to it with table.insert"):format(key)
   end
@@ -111,7 +121,9 @@ end
 local function keys_in_order(value)
   local numbers = {}
   for key in next, value do
-    numbers[#numbers + 1] = type(key) == "number" and key or nil
+    if type(key) == "number" then
+      table.insert(numbers, key)
+    end
   end
   table.sort(numbers)
   return lists.extend(numbers, lists.sorted_keys(value))
@@ -134,10 +146,11 @@ local function validate_inside(value, shape, place)
     end
   end
   for _, key in ipairs(shape.required or {}) do
-    if rawget(value, key) == nil then
-      return type(key) == "number" and ("it needs an entry %d"):format(key)
-        or ("it needs `%s`"):format(key),
-        place
+    local is_missing = rawget(value, key) == nil
+    if is_missing and type(key) == "number" then
+      return ("it needs an entry %d"):format(key), place
+    elseif is_missing then
+      return ("it needs `%s`"):format(key), place
     end
   end
 end
@@ -147,7 +160,10 @@ end
 ---@return string? problem # without the place in lutra's own files at which it was raised
 local function failed_check(check, value)
   local ok, problem = pcall(check, value)
-  return ok and problem or not ok and tostring(problem):gsub("^[^\n]-%.lua:%d+: ", "") or nil
+  if not ok then
+    return (tostring(problem):gsub("^[^\n]-%.lua:%d+: ", ""))
+  end
+  return problem or nil
 end
 
 ---@param value any
@@ -161,14 +177,20 @@ function schema.validate(value, shape, place)
     return wrong_type(value, shape), place
   end
   local has_entries = shape.fields or shape.list or shape.values
-  local wanted = shape.type or has_entries and "table"
+  local wanted = shape.type or (has_entries and "table")
   local problem = wanted and wrong_type(value, wanted)
-  local choices = type(shape.one_of) == "function" and shape.one_of() or shape.one_of --[[@as any[]? ]]
+  local choices = shape.one_of
+  if type(choices) == "function" then
+    choices = choices()
+  end
   if problem then
     return problem, place
   elseif choices and not lists.has(choices, value) then
     local unknown = errors.unknown(shape.what or "value", value, choices)
-    return shape.advice and ("%s (%s)"):format(unknown, shape.advice) or unknown, place
+    if shape.advice then
+      unknown = ("%s (%s)"):format(unknown, shape.advice)
+    end
+    return unknown, place
   elseif has_entries and type(value) == "table" then
     local inner, inner_place = validate_inside(value, shape, place)
     if inner then

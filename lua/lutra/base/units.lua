@@ -8,13 +8,19 @@ units.TIME_SCALES = { ns = 0, us = 3, ["µs"] = 3, ms = 6, s = 9 }
 ---@param text string
 ---@return integer?
 function units.duration(text)
+  if text == "0" then
+    return 0
+  end
   local whole, fraction, unit = text:match "^(%d*)%.?(%d*)%s*(%D*)$"
-  local scale = units.TIME_SCALES[unit] or text == "0" and 0
+  local scale = units.TIME_SCALES[unit]
   if not scale or whole .. fraction == "" or fraction:find("[1-9]", scale + 1) then
     return nil
   end
   local value = tonumber("0" .. whole .. (fraction .. ("0"):rep(scale)):sub(1, scale))
-  return math.type(value) == "integer" and value --[[@as integer]] or nil
+  if math.type(value) == "integer" then
+    return value --[[@as integer]]
+  end
+  return nil
 end
 
 local SIZE_SHIFTS = { [""] = 0, k = 10, m = 20, g = 30, t = 40 }

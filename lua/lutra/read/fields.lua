@@ -40,6 +40,7 @@ local TYPES = {
 }
 
 local SYNTAX = { "separator", "sign", "quote", "brackets", "octal", "last" }
+local TYPE_IN_SYNTAX = { brackets = "boolean|nil", octal = "boolean|nil" }
 
 ---@param spec lutra.FieldsSpec
 ---@return lutra.Fields
@@ -47,11 +48,7 @@ local function new(spec)
   errors.expect_keys(spec, SYNTAX, "fields")
   local syntax = { separator = " ", sign = "=" }
   for _, key in ipairs(SYNTAX) do
-    errors.expect(
-      spec[key],
-      (key == "brackets" or key == "octal") and "boolean|nil" or "string|nil",
-      key
-    )
+    errors.expect(spec[key], TYPE_IN_SYNTAX[key] or "string|nil", key)
     syntax[key] = spec[key] or syntax[key]
   end
   if syntax.separator == "" or syntax.sign == "" or #(syntax.quote or "") > 1 then
@@ -65,10 +62,14 @@ local function new(spec)
     columns[index] = TYPES[entry[2] or "name"]
       or errors.misuse("%s", errors.unknown("field type", entry[2], lists.sorted_keys(TYPES)))
     local is_masked = columns[index].masked
-    masked_count = masked_count + (is_masked and 1 or 0)
+    if is_masked then
+      masked_count = masked_count + 1
+    end
     for _, key in ipairs(lists.of(entry.key or entry[1] or false)) do
       errors.expect(key, "string", "a key")
-      wanted[#wanted + 1] = not is_masked and { key = key, column = index } or nil
+      if not is_masked then
+        table.insert(wanted, { key = key, column = index })
+      end
     end
   end
   if #wanted > 64 or masked_count > 1 then

@@ -21,12 +21,29 @@ local MOST_EXPANSION, ALWAYS_ALLOWED = 500, 1 << 28
 ---@return lutra.Source
 local function open_file(path, options)
   errors.expect(path, "string", "a path")
-  local name = path == "-" and "standard input" or path
-  inputs.protect(path == "-" and "/dev/stdin" or path)
+  local name, file = path, path
+  if path == "-" then
+    name, file = "standard input", "/dev/stdin"
+  end
+  inputs.protect(file)
   local source =
     sources.of_bytes(name, core.open(path, name, not options.packed or options.packed(path)))
   mapped.add(sources.bytes_of(source), path)
-  return options.text and source:text() or source
+  if options.text then
+    return source:text()
+  end
+  return source
+end
+
+---@param path string
+---@param source lutra.Source # opened from it
+---@return integer # bytes, before any unpacking
+local function stored_size(path, source)
+  local status = lfs.attributes(path)
+  if status and status.mode == "file" then
+    return status.size
+  end
+  return #source
 end
 
 ---@param parts (string|string[])[]
@@ -43,8 +60,7 @@ local function open_chained(parts, options)
       mapped.move(bytes, chain)
       local total, problem = chain:add(bytes, source:position(), source:position() + #source)
       size, name = total or errors.fail(("%s: %s"):format(path, problem)), name or source.name
-      stored = stored
-        + (lfs.attributes(path, "mode") == "file" and lfs.attributes(path, "size") or #source)
+      stored = stored + stored_size(path, source)
       if size > math.max(ALWAYS_ALLOWED, MOST_EXPANSION * stored) then
         local excess = "%s: with the files before it, it expands more than %d times, which no real trace "
           .. "does; if it is one, unpack it first"
@@ -72,7 +88,10 @@ function open.files(path, options)
     return open_chained(parts, options or {})
   end
   local source = open_file(lists.of(parts[1])[1], options or {})
-  return #source > 0 and source or sources.narrowed(source, { { start = 0, stop = 0 } })
+  if #source == 0 then
+    return sources.narrowed(source, { { start = 0, stop = 0 } })
+  end
+  return source
 end
 
 ---Runs a program, with no shell and no input, and gives what it printed.

@@ -76,7 +76,10 @@ local function as_sum(names, sum, key)
   for term in (tostring(sum):gsub("%s", "") .. "+"):gmatch "(.-)%+" do
     local name, rest = term:gsub("^%((.*)%)$", "%1"):match "^([%a_][%w_]*)(.*)"
     local shift = name and rest:match "^<<(%d%d?)$"
-    local factor = rest == "" and 1 or name and math.tointeger(rest:match "^%*(%d+)$")
+    local factor = name and math.tointeger(rest:match "^%*(%d+)$")
+    if rest == "" then
+      factor = 1
+    end
     if shift or factor then
       local place = place_of(names, name)
       factors[place] = (factors[place] or 0) + (factor or (1 << tonumber(shift, 10)))

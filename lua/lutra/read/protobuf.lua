@@ -170,10 +170,15 @@ local function place(level, field)
       field[1]
     )
   end
-  for step in ((field[3] or not chooses) and tostring(field[3]) .. "." or ""):gmatch "(.-)%." do
-    path[#path + 1] = as_number(step, field)
+  if field[3] or not chooses then
+    for step in (tostring(field[3]) .. "."):gmatch "(.-)%." do
+      path[#path + 1] = as_number(step, field)
+    end
   end
-  local own = not chooses and table.remove(path) or nil
+  local own
+  if not chooses then
+    own = table.remove(path)
+  end
   for _, number in ipairs(path) do
     level = inner_level(level, number)
   end

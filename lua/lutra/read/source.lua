@@ -91,7 +91,8 @@ end
 ---Where this part starts in the whole input, as `position(raw)` counts.
 ---@return integer
 function Source:position()
-  return self._ranges[1] and self._ranges[1].start or 0
+  local first = self._ranges[1] or { start = 0 }
+  return first.start
 end
 
 ---@return integer
@@ -116,8 +117,10 @@ local function from_start(position, default, size)
   position = position or default
   if math.type(position) ~= "integer" then
     errors.misuse("a position must be an integer, not %s", tostring(position))
+  elseif position < 0 then
+    return math.max(size + position + 1, 0)
   end
-  return position < 0 and math.max(size + position + 1, 0) or position
+  return position
 end
 
 ---The part from `first` to `last`. Nothing is copied, and lines keep their numbers.
@@ -130,7 +133,9 @@ function Source:sub(first, last)
   for _, range in ipairs(self._ranges) do
     local start = range.start + math.max(math.min(first - 1, size) - passed, 0)
     local stop = math.min(range.start + last - passed, range.stop)
-    ranges[#ranges + 1] = start < stop and { start = start, stop = stop } or nil
+    if start < stop then
+      ranges[#ranges + 1] = { start = start, stop = stop }
+    end
     passed = passed + range.stop - range.start
   end
   return narrowed(self, ranges)
@@ -243,8 +248,10 @@ function Source:text()
   local mark = self:bytes(1, 3)
   if mark:find "^\xff\xfe" or mark:find "^\xfe\xff" then
     return (decoded(self, "utf16"))
+  elseif mark == "\xef\xbb\xbf" then
+    return self:sub(4)
   end
-  return mark == "\xef\xbb\xbf" and self:sub(4) or self
+  return self
 end
 
 ---Other text in this one's place, under the same file name and starting on the same line.
@@ -269,8 +276,11 @@ function Source:unquote(name)
   if self:bytes(1, 1) ~= '"' then
     return nil
   end
-  local after = core.skip_json_value(self._bytes, range.start, range.stop)
-  local text = core.unescape_json(self._bytes, range.start + 1, after and after - 1 or range.stop)
+  local stop, after = range.stop, core.skip_json_value(self._bytes, range.start, range.stop)
+  if after then
+    stop = after - 1 -- the closing quote
+  end
+  local text = core.unescape_json(self._bytes, range.start + 1, stop)
   return whole(name, core.from_text(text, name, 1))
 end
 
@@ -330,8 +340,11 @@ local function tail_length(part)
   repeat
     local block = part:bytes(-length - 4096, -length - 1)
     local newline = block:reverse():find("\n", 1, true)
-    length = length + (newline and newline - 1 or #block)
-  until newline or block == ""
+    if newline then
+      return length + newline - 1
+    end
+    length = length + #block
+  until block == ""
   return length
 end
 
@@ -340,7 +353,7 @@ end
 ---@return lutra.Table? # that line, as one row with `raw`
 function Source:whole_lines()
   local last = self._ranges[#self._ranges]
-  local length = last and tail_length(narrowed(self, { last })) or 0
+  local length = tail_length(narrowed(self, { last }))
   if length == 0 or not self:bytes(-length):find "%S" then
     return self
   end
@@ -359,7 +372,9 @@ local function account(source, rule, tally, first, is_quiet)
     tally.first_rejected = tables.new(1, { "raw" }, { source._bytes:span(first.start, first.stop) })
     tally._rule = rule --[[@as lutra.Rule]]
   end
-  tally.rejected = tally.rejected + (tally.cut and 1 or 0)
+  if tally.cut then
+    tally.rejected = tally.rejected + 1
+  end
   if source._observer and not is_quiet then
     source._observer(rule --[[@as lutra.Rule]], tally, source)
   end

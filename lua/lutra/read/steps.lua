@@ -106,9 +106,12 @@ function Steps:_apply(rows, records)
   if records:type() ~= "text" and records:type() ~= "null" then
     errors.misuse "steps read bytes that lie in the input, such as raw"
   end
-  local origins = rows:has "origin" and integers(rows, "origin")
-    or records:type() == "text" and records:locate "position"
-    or records
+  local origins = records
+  if rows:has "origin" then
+    origins = integers(rows, "origin")
+  elseif records:type() == "text" then
+    origins = records:locate "position"
+  end
   return self._titles, self._program:apply(records, origins, integers(rows, "routine", 1))
 end
 

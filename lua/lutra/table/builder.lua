@@ -66,7 +66,10 @@ return function(columns)
       errors.misuse("%s", errors.unknown("type", kind, lists.sorted_keys(TYPES)))
     end
     names[index], types[index] = name or column, TYPES[kind] or "null"
-    units[index] = kind ~= "text" and TYPES[kind] ~= kind and kind or nil
+    local is_unit = kind ~= "text" and TYPES[kind] ~= kind
+    if is_unit then
+      units[index] = kind
+    end
   end
   local rows = core.builder(types)
   return setmetatable({ _rows = rows, _names = names, _units = units, _count = 0 }, Builder)

@@ -22,7 +22,9 @@ function Table._new(count, names, columns, raw)
   local order, by_name = core.table(#names, 0), core.table(0, #names + 1)
   for index = 1, #names do
     local name = names[index]
-    order[#order + 1] = not by_name[name] and name or nil
+    if not by_name[name] then
+      order[#order + 1] = name
+    end
     by_name[name] = columns[index]
   end
   by_name.raw = by_name.raw or raw
@@ -51,12 +53,9 @@ end
 ---@return string[]
 function Table:_all_names()
   local names = lists.extend({}, self._names)
-  for _, name in ipairs(names) do
-    if name == "raw" then
-      return names
-    end
+  if self._columns.raw and not lists.has(names, "raw") then
+    names[#names + 1] = "raw"
   end
-  names[#names + 1] = self._columns.raw and "raw"
   return names
 end
 
@@ -98,7 +97,10 @@ end
 ---@return lutra.Column? # `raw`, if that still says where each row lies in the input
 function Table:_places()
   local raw = self._columns.raw
-  return raw and raw:type() == "text" and raw or nil
+  if raw and raw:type() == "text" then
+    return raw
+  end
+  return nil
 end
 
 ---A copy that its maker may still change with `_put`.
@@ -113,7 +115,7 @@ end
 ---@param name string
 ---@param column lutra.HeldColumn
 function Table:_put(name, column)
-  if not self._columns[name] or name == "raw" and #self:_all_names() > #self._names then
+  if not self._columns[name] or (name == "raw" and not lists.has(self._names, "raw")) then
     self._names[#self._names + 1] = name
   end
   self._columns[name] = column
@@ -213,7 +215,11 @@ end
 ---@param ... string
 ---@return fun(): integer, any, any, any, any, any, any, any, any, any, any
 function Table:rows(...)
-  return core.rows(self:_list(... and { ... } or self._names), #self)
+  local names = self._names
+  if ... then
+    names = { ... }
+  end
+  return core.rows(self:_list(names), #self)
 end
 
 ---One column as a Lua list. A null leaves a hole.

@@ -44,12 +44,16 @@ local function kind_of(parts)
       and type ~= "null"
       and part:type() ~= "null"
       and type ~= part:type()
-    if not common or is_converted or unit and (part:unit() or unit) ~= unit then
+    local has_other_unit = unit and part:unit() and part:unit() ~= unit
+    if not common or is_converted or has_other_unit then
       return nil
     end
     type, unit = common, unit or part:unit()
   end
-  return type ~= "null" and type ~= "text" and type or nil, unit
+  if type == "null" or type == "text" then
+    return nil, unit
+  end
+  return type, unit
 end
 
 local FEW = 16 -- one row in so many
@@ -104,7 +108,10 @@ local function column_of(tables, name, count)
       return picked(sizes, parts, name, rows)
     end
     whole, parts = whole or stacked(parts, name), {}
-    return rows and core.take({ whole }, rows, #whole)[1] or whole
+    if not rows then
+      return whole
+    end
+    return core.take({ whole }, rows, #whole)[1]
   end)
 end
 
@@ -115,7 +122,7 @@ function Table:concat(...)
   if select("#", ...) == 0 then
     return self
   end
-  local tables, names, seen, count, raw = { self }, {}, {}, 0, false
+  local tables, names, seen, count, has_raw = { self }, {}, {}, 0, false
   for index = 1, select("#", ...) do
     tables[#tables + 1] = select(index, ...) -- nil adds nothing
   end
@@ -126,7 +133,7 @@ function Table:concat(...)
         names[#names + 1], seen[name] = name, true
       end
     end
-    count, raw = count + #part, raw or part:has "raw"
+    count, has_raw = count + #part, has_raw or part:has "raw"
   end
   if count > MOST_ROWS then
     errors.misuse("the result would have more than %d rows", MOST_ROWS)
@@ -134,10 +141,9 @@ function Table:concat(...)
   local columns = lists.map(names, function(name)
     return column_of(tables, name, count)
   end)
-  return Table._new(
-    count,
-    names,
-    columns,
-    raw and not seen.raw and column_of(tables, "raw", 0) or nil
-  )
+  local raw
+  if has_raw and not seen.raw then
+    raw = column_of(tables, "raw", 0)
+  end
+  return Table._new(count, names, columns, raw)
 end

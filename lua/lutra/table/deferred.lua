@@ -14,7 +14,10 @@ Deferred.__index = Deferred
 
 ---@return lutra.Type
 function Deferred:type()
-  return self.made and self.made:type() or self.kind.type
+  if self.made then
+    return self.made:type()
+  end
+  return self.kind.type
 end
 
 ---@return lutra.Unit?
@@ -57,17 +60,23 @@ function deferred.take(columns, rows, count)
   local plain, unmade = columns, {}
   for key, column in pairs(columns) do
     if type(column) == "table" then
-      plain = plain == columns and core.copy(columns) or plain
+      if plain == columns then
+        plain = core.copy(columns)
+      end
       plain[key] = column.made or column.rows or core.constant(nil, count)
-      unmade[key] = not column.made and column or nil
+      if not column.made then
+        unmade[key] = column
+      end
     end
   end
   local taken = core.take(plain, rows, count) ---@type table<any, any>
   for key, column in pairs(unmade) do
-    taken[key] = setmetatable(
-      { kind = column.kind, make = column.make, rows = column.rows and taken[key] or rows },
-      Deferred
-    )
+    local selection = rows
+    if column.rows then
+      selection = taken[key]
+    end
+    taken[key] =
+      setmetatable({ kind = column.kind, make = column.make, rows = selection }, Deferred)
   end
   return taken
 end

@@ -8,6 +8,8 @@ local rejections = require "lutra.table.rejections"
 
 local distinct = {}
 
+local NO_RESULTS = {}
+
 ---@param keys lutra.Column[]
 ---@param rows integer
 ---@param compute fun(values: lutra.Column[], count: integer): lutra.Table # a row for each distinct key
@@ -30,7 +32,10 @@ local function as_function(mapping)
     end
   end
   errors.expect(mapping, "function|table", "what map calls")
-  return type(mapping) == "function" and mapping or function(key)
+  if type(mapping) == "function" then
+    return mapping
+  end
+  return function(key)
     return mapping[key]
   end
 end
@@ -51,9 +56,15 @@ function distinct.mapped(keys, rows, outputs, mapping)
       for index, column in ipairs(values) do
         arguments[index] = column:get(row)
       end
-      local mapped = next(arguments) and { f(table.unpack(arguments, 1, #keys)) } or {}
+      local mapped = NO_RESULTS
+      if next(arguments) then
+        mapped = { f(table.unpack(arguments, 1, #keys)) }
+      end
       reasons[row] = rejections.reason_of(mapped[1])
-      results:add(table.unpack(reasons[row] and {} or mapped, 1, #outputs))
+      if reasons[row] then
+        mapped = NO_RESULTS
+      end
+      results:add(table.unpack(mapped, 1, #outputs))
     end
     if next(reasons) then
       return results:finish():with({ _rejected = "$reasons[row()]" }, { reasons = reasons })

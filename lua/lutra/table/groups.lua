@@ -50,7 +50,10 @@ end
 ---@return string fold
 ---@return integer? per_million
 local function fold_named(name)
-  local whole, fraction = (name == "median" and "p50" or name):match "^p(%d%d?%d?)_?(%d?%d?%d?%d?)$"
+  if name == "median" then
+    name = "p50"
+  end
+  local whole, fraction = name:match "^p(%d%d?%d?)_?(%d?%d?%d?%d?)$"
   local per_million = whole and tonumber(whole .. (fraction .. "0000"):sub(1, 4), 10)
   if per_million and per_million <= 1000000 and (fraction == "" or name:find "_") then
     return "percentile", per_million
@@ -63,8 +66,12 @@ end
 ---@param scope lutra.Scope
 ---@return lutra.Column
 local function argument_of(fold, call, scope)
-  local values = call[1] and expression.column_of(call[1], scope)
-    or core.constant(true, #scope.table)
+  local values
+  if call[1] then
+    values = expression.column_of(call[1], scope)
+  else
+    values = core.constant(true, #scope.table)
+  end
   local numeric = values:type() == "null" or operators.FAMILIES[values:type()] == "number"
   if not numeric and (fold == "sum" or fold == "mean" or fold == "stddev") then
     operators.mistake("%s() needs numbers; count() counts what is true", fold)
@@ -79,7 +86,10 @@ end
 ---@return lutra.Value
 local function folded(fold, values, result, problem)
   local value = operators.of_column(result or operators.mistake("%s", problem))
-  value.unit = fold ~= "count" and values:unit() or nil
+  value.unit = values:unit()
+  if fold == "count" then
+    value.unit = nil
+  end
   return value
 end
 
@@ -143,7 +153,10 @@ local function deviation(values, groups)
     :with "x = number(x - first) / 1"
   rows = rows:_extended({ "mean" }, { spread(of_groups("mean", "x")) })
   local sums = { of_groups("sum", "(x - mean) ^ 2"), of_groups("count", "x") }
-  local unit = values:unit() == "instant" and "duration" or values:unit() or "number"
+  local unit = values:unit() or "number"
+  if unit == "instant" then
+    unit = "duration"
+  end
   local text = ("%s((squares / (count - 1)) ^ 0.5)"):format(unit)
   return operators.of_column(Table._new(#sums[1], { "squares", "count" }, sums):_evaluate(text))
 end
@@ -205,7 +218,7 @@ function Table:pivot(keys, across, aggregate, parameters)
   local names = self:select(lists.of(keys), parameters)._names
   local cells = self
     :with(lists.of(keys), parameters)
-    :with({ _title = ("(%s) .. '' or 'none'"):format(across) }, parameters)
+    :with({ _title = ("tostring(%s) or 'none'"):format(across) }, parameters)
     :group(lists.extend({ "_title" }, names), { _cell = aggregate }, parameters)
   local titles, result = cells:group("_title"):values "_title", cells:group(names)
   if #titles > MOST_PIVOTED then
@@ -215,7 +228,7 @@ function Table:pivot(keys, across, aggregate, parameters)
     if result:has(title) then
       errors.misuse("pivot would give two columns '%s'; rename the key", title)
     end
-    local own = cells:with({ _cell = "_title == $title and _cell" }, { title = title })
+    local own = cells:with({ _cell = "if _title == $title then _cell end" }, { title = title })
     result = result:_extended(
       { title },
       { own:group(names, { _cell = "first(_cell)" }):_column "_cell" }
@@ -238,10 +251,16 @@ end
 ---@return lutra.Value? # for each row, the aggregate of all the rows of its key
 local function of_whole_key(call, scope, groups)
   local is_whole = call.name == "whole" and #call == 1
-  local inner = is_whole and call[1] or call
+  local inner = call
+  if is_whole then
+    inner = call[1]
+  end
   local value = inner.kind == "call" and aggregated(inner, scope, groups)
+  if not value and is_whole then
+    operators.mistake "whole() needs an aggregate, as in whole(sum(dur))"
+  end
   if not value then
-    return is_whole and operators.mistake "whole() needs an aggregate, as in whole(sum(dur))" or nil
+    return nil
   end
   local column = operators.to_column(value)
   return operators.of_column(core.take({ column }, groups, #column)[1])

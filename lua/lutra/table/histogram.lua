@@ -32,7 +32,10 @@ end
 ---@param has_zero boolean
 ---@return number[]
 local function growing_edges(least, high, has_zero)
-  local edges = has_zero and { 0 } or {}
+  local edges = {}
+  if has_zero then
+    edges[1] = 0
+  end
   for index = round_index(least), round_index(high) + 1 do
     edges[#edges + 1] = round_number(index)
   end
@@ -45,8 +48,10 @@ end
 ---@return number[]
 local function even_edges(low, high, bins)
   local width = (high + 0.0 - low) / bins
-  local is_whole = math.type(low) == "integer"
-  local step = (width == 0 or is_whole and width <= 1) and 1 or round_number(round_index(width) + 1)
+  local step, is_whole = 1, math.type(low) == "integer"
+  if width > 1 or (width > 0 and not is_whole) then
+    step = round_number(round_index(width) + 1)
+  end
   local edges = { low // step * step }
   while edges[#edges] <= high and #edges <= 2 * bins do
     edges[#edges + 1] = edges[1] + #edges * step
@@ -60,7 +65,10 @@ local USUAL_BINS, WIDE_RANGE, BAR_WIDTH = 20, 20, 30
 ---@param bins? integer
 ---@return number[]
 local function edges_of(values, bins)
-  local range = values:group({}, { low = "min(x)", least = "min(x > 0 and x)", high = "max(x)" })
+  local range = values:group(
+    {},
+    { low = "min(x)", least = "min(if x > 0 then x end)", high = "max(x)" }
+  )
   local low, least, high = range:get "low", range:get "least", range:get "high"
   if not low then
     return {}
@@ -90,7 +98,10 @@ function histogram.count(rows, expression, bins)
   local edges, result = edges_of(values, bins), new_builder { "from", "to", "count:int" }
   local left = values:value "count(x)"
   for index = 2, #edges do
-    local above = index < #edges and values:value("count(x >= $edge)", { edge = edges[index] }) or 0
+    local above = 0
+    if index < #edges then
+      above = values:value("count(x >= $edge)", { edge = edges[index] })
+    end
     result:add(edges[index - 1], edges[index], left - above)
     left = above
   end
@@ -116,7 +127,7 @@ function histogram.bars(rows, expression, width)
   local values = Table._new(#rows, { "x" }, { rows:_evaluate(expression) })
   local scale = { longest = values:value "max(x)" or 0, full = 8 * (width or BAR_WIDTH) }
   local bars = values
-    :with({ eighths = "x > 0 and max(round(x / $longest * $full), 1)" }, scale)
+    :with({ eighths = "if x > 0 then max(round(x / $longest * $full), 1) end" }, scale)
     :map("eighths", "bar:text", function(eighths)
       return ("█"):rep(eighths // 8) .. EIGHTHS[eighths % 8]
     end)

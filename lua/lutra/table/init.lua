@@ -7,6 +7,8 @@ local lists = require "lutra.base.lists"
 local Table = require "lutra.table.class"
 
 require "lutra.table.ops"
+require "lutra.table.joins"
+require "lutra.table.computed"
 require "lutra.table.concat"
 require "lutra.table.groups"
 require "lutra.table.matching"
@@ -39,7 +41,10 @@ setmetatable(Table, {
       errors.misuse "a table is not a list; use t:record(row), t:records() or t:rows()"
     elseif not key:find "^_" then
       local nearest = errors.nearest(key, lists.sorted_keys(api.members["t:"]))
-      local hint = nearest and ("did you mean '%s'? "):format(nearest) or ""
+      local hint = ""
+      if nearest then
+        hint = ("did you mean '%s'? "):format(nearest)
+      end
       errors.misuse("a table has no method '%s'; %sfor a column, use t:values '%s'", key, hint, key)
     end
   end,

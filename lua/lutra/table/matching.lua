@@ -14,9 +14,14 @@ local OUTCOMES = { rule = true, damaged = true }
 ---@return boolean # whether the old one has a value that the new one has not
 local function loses_values(old, new, is_read_again)
   local both = Table._new(#old, { "old", "new" }, { old:with_unit(nil), new:with_unit(nil) })
-  both = is_read_again and both:where "new ~= nil" or both
-  local are_alike = operators.common_type(old:type(), new:type()) ~= nil
-  return #both:where(are_alike and "old ~= nil and old ~= new" or "old ~= nil") > 0
+  local present = both:where "old ~= nil"
+  if is_read_again then
+    present = present:where "new ~= nil"
+  end
+  if operators.common_type(old:type(), new:type()) then
+    return #present:where "old ~= new" > 0
+  end
+  return #present > 0
 end
 
 local OVERWRITES = "match overwrites the column '%s'; to keep that, give it { prefix = \"new_\" }, "

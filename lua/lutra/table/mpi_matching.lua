@@ -74,15 +74,15 @@ local function numbered(moves, name, owner)
   end)
 end
 
----A take listens on the channel of its runner, peer and label. A give is heard on each that fits it.
+---A receive listens on the channel of its runner, peer and label. A send is heard on each that fits it.
 ---@param moves lutra.Table
 ---@return lutra.Table # with the CHANNELS
 local function with_channels(moves)
   local ends = moves:with {
     "sends = does == 'give'",
-    "to = sends and peer or does == 'take' and runner",
-    "from = sends and runner or peer or -1",
-    "heard_as = label or not sends and 0",
+    "to = if sends then peer elseif does == 'take' then runner end",
+    "from = if sends then runner else peer or -1 end",
+    "heard_as = if sends then label else label or 0 end",
   }
   local channels =
     ends:where("does == 'take'"):group({ "to", "from", "heard_as" }):with "channel = row()"
@@ -91,9 +91,9 @@ local function with_channels(moves)
   end
   local found = {
     channel { "to", "from", "heard_as" },
-    channel { "to = sends and to", "from", "heard_as = 0" },
-    channel { "to = sends and to", "from = -1", "heard_as" },
-    channel { "to = sends and to", "from = -1", "heard_as = 0" },
+    channel { "to = if sends then to end", "from", "heard_as = 0" },
+    channel { "to = if sends then to end", "from = -1", "heard_as" },
+    channel { "to = if sends then to end", "from = -1", "heard_as = 0" },
   }
   for index, name in ipairs(CHANNELS) do
     moves = moves:beside(found[index]:select { [name] = "channel" })

@@ -1,13 +1,9 @@
--- Operations that choose, add, order and combine rows and columns. All keep the order of rows.
+-- Operations that choose, add and order the rows and columns of one table. All keep the order of rows.
 local core = require "lutra.core"
-local deferred = require "lutra.table.deferred"
-local distinct = require "lutra.table.distinct"
 local errors = require "lutra.base.errors"
 local expression = require "lutra.table.expression"
 local lists = require "lutra.base.lists"
 local optional_condition = require "lutra.table.optional_condition"
-local operators = require "lutra.table.expression.operators"
-local rejections = require "lutra.table.rejections"
 
 ---@class lutra.Table
 local Table = require "lutra.table.class"
@@ -54,7 +50,10 @@ function Table:where(condition, parameters)
     return self
   end
   local rows = core.where(self:_evaluate(condition, parameters))
-  return #rows == #self and self or self:_take(rows)
+  if #rows == #self then
+    return self
+  end
+  return self:_take(rows)
 end
 
 ---With computed columns added, or put in the place of those of the same name.
@@ -83,9 +82,9 @@ end
 ---@param ... string
 ---@return lutra.Table
 function Table:ensure(...)
-  local missing = lists.map({ ... }, function(name)
+  local missing = lists.filter({ ... }, function(name)
     errors.expect(name, "string", "a column's name")
-    return not self:has(name) and name or nil
+    return not self:has(name)
   end)
   return self:_extended(
     missing,
@@ -99,16 +98,20 @@ end
 ---@param ... string
 ---@return lutra.Table
 function Table:drop(...)
-  self:_held_list(lists.map({ ... }, function(name)
-    return name ~= "raw" and name or nil
-  end))
+  for _, name in ipairs { ... } do
+    if name ~= "raw" then
+      self:_held(name) -- refuses an unknown one
+    end
+  end
   local dropped = lists.set { ... }
-  local names = lists.map(self._names, function(name)
-    return not dropped[name] and name or nil
+  local names = lists.filter(self._names, function(name)
+    return not dropped[name]
   end)
-  local raw = not dropped.raw and self._columns.raw or nil
-  local rest = Table._new(#self, names, self:_held_list(names), raw)
-  return rest
+  local raw = self._columns.raw
+  if dropped.raw then
+    raw = nil
+  end
+  return Table._new(#self, names, self:_held_list(names), raw)
 end
 
 ---With some columns renamed in their places: `rename { thread = "name" }`.
@@ -167,8 +170,11 @@ local function at_most(rows, count, from_end)
   elseif count >= #rows then
     return rows
   end
-  local skipped = { skipped = from_end and #rows - count or 0 }
-  return rows:_take(Table._new(count, {}, {}):_evaluate("row() + $skipped", skipped))
+  local skipped = 0
+  if from_end then
+    skipped = #rows - count
+  end
+  return rows:_take(Table._new(count, {}, {}):_evaluate("row() + $skipped", { skipped = skipped }))
 end
 
 ---The first rows.
@@ -198,199 +204,33 @@ function Table:pick(other, number)
   return self:_take(rows)
 end
 
+---@param rows lutra.Table
+---@param key string
+---@return boolean
+local function is_descending(rows, key)
+  if rows:has(key) or not key:find "^%-" then
+    return false
+  end
+  return rows:has(key:sub(2)) or expression.is_negated(key)
+end
+
 ---Sorted by each key in turn; "-" before one means descending. The sort is stable, text goes by its
 ---bytes, and nulls come last.
 ---@param ... string|string[]
 ---@return lutra.Table
 function Table:sort(...)
+  local given = { ... } ---@type any[]
   local keys, descending = {}, {}
-  for index, key in ipairs(select("#", ...) == 1 and lists.of(...) or lists.of { ... }) do
+  if select("#", ...) == 1 then
+    given = lists.of(...)
+  end
+  for index, key in ipairs(given) do
     errors.expect(key, "string", "a sort key")
-    descending[index] = not self:has(key)
-      and (key:find "^%-" and self:has(key:sub(2)) or expression.is_negated(key))
-    keys[index] = self:_evaluate(descending[index] and key:sub(2) or key)
+    descending[index] = is_descending(self, key)
+    if descending[index] then
+      key = key:sub(2)
+    end
+    keys[index] = self:_evaluate(key)
   end
   return self:_take(core.sort(keys, descending, #self))
-end
-
----The key columns of both tables, pairwise of one type.
----@param other lutra.Table
----@param on? string|string[] # each a name on both sides, or "mine = theirs"
----@return lutra.Column[] own
----@return lutra.Column[] theirs
----@return lutra.Table # the other table without its keys
-function Table:_keys_with(other, on)
-  local own, theirs, used = {}, {}, {}
-  for index, key in ipairs(expression.definitions(on)) do
-    local pair = expression.unify({ self:_column(key.name), other:_column(key.text) }, key.name)
-    own[index], theirs[index], used[index] = pair[1], pair[2], key.text
-  end
-  return own, theirs, other:drop(table.unpack(used))
-end
-
----@param added lutra.Table # whose columns are to go beside this one's
----@return lutra.Table # those of its columns that are to be added
-function Table:_unclashed(added)
-  for _, name in ipairs(added._names) do
-    if self:has(name) then
-      errors.misuse("both tables have a column '%s'; rename or drop one with select", name)
-    end
-  end
-  return added
-end
-
----With the columns of the rows of `other` that `rows` numbers, one for each row of this table.
----@param other lutra.Table
----@param rows lutra.Column
----@return lutra.Table
-function Table:_with_rows_of(other, rows)
-  return self:_extended(other._names, deferred.take(other:_held_list(other._names), rows, #other))
-end
-
----A left join: each row with the other columns of every row of `other` that has its key, or with
----nulls. A null key matches nothing.
----@param other lutra.Table
----@param on string|string[] # each a name on both sides, or "mine = theirs"
----@return lutra.Table
-function Table:join(other, on)
-  Table._expect(other, "what to join")
-  local left_keys, right_keys, added = self:_keys_with(other, on)
-  if #left_keys == 0 then
-    errors.misuse "join needs a column to join on"
-  end
-  added = self:_unclashed(added)
-  local mine, theirs = core.join(left_keys, #self, right_keys, #other)
-  if not mine then
-    errors.misuse("%s", theirs)
-  end
-  local left = #theirs == #self and self or self:_take(mine)
-  return left:_with_rows_of(added, theirs)
-end
-
----@param rows lutra.Table
----@param other lutra.Table
----@param on string|string[]
----@return lutra.Table # a row for each of `rows`, with `match`: null unless `other` has its key
-local function matches(rows, other, on)
-  Table._expect(other, "what to look for")
-  local own, theirs = rows:_keys_with(other, on)
-  if #own == 0 then
-    errors.misuse "a join needs a column to join on"
-  end
-  local names = lists.map(theirs, function(_, index)
-    return "key" .. index
-  end)
-  local keys = Table._new(#other, names, theirs):group(names)
-  local _, found = core.join(own, #rows, keys:_list(names), #keys)
-  return Table._new(#rows, { "match" }, { found })
-end
-
----Each row with each of the other's rows.
----@param other lutra.Table
----@return lutra.Table
-function Table:cross_join(other)
-  Table._expect(other, "what to join")
-  if #other == 0 then
-    return self:head(0):beside(other)
-  end
-  return self:with("_pair = 1"):join(other:with "_pair = 1", "_pair"):drop "_pair"
-end
-
----The rows whose key `other` has too. A null key matches nothing.
----@param other lutra.Table
----@param on string|string[] # as for `join`
----@return lutra.Table
-function Table:semi_join(other, on)
-  return self:_take(core.where(matches(self, other, on):_column "match"))
-end
-
----The rows whose key `other` lacks.
----@param other lutra.Table
----@param on string|string[] # as for `join`
----@return lutra.Table
-function Table:anti_join(other, on)
-  return self:_take(core.where(matches(self, other, on):_evaluate "not match"))
-end
-
----With the columns of `other`, row by row. With a condition, `other` has a row only for each row
----where that holds, and the rest get nulls.
----@param other lutra.Table
----@param condition? string
----@return lutra.Table
-function Table:beside(other, condition)
-  Table._expect(other, "what goes beside")
-  local count, selection = #self, nil
-  if condition then
-    local rows, places = core.where_inverted(self:_evaluate(condition))
-    count, selection = #rows, places
-  end
-  if #other ~= count then
-    errors.misuse("%d rows cannot go beside %d", #other, count)
-  end
-  other = selection and other:_take(selection) or other
-  return self:_extended(other._names, other:_held_list(other._names))
-end
-
----Adds the results of a function, an LPeg pattern or a lookup in a Lua table. It is used once for
----each distinct value, not for each row, and not where every input is null. Rows for which a function
----gives `lutra.reject(reason)` are left out, and reported.
----@param inputs string|string[] # columns, or expressions
----@param outputs string|string[] # names, with types as for a builder if wanted
----@param mapping function|table|userdata
----@return lutra.Table
-function Table:map(inputs, outputs, mapping)
-  local keys = lists.map(lists.of(inputs), function(input)
-    return self:_evaluate(input)
-  end)
-  local rows = self:beside(distinct.mapped(keys, #self, lists.of(outputs), mapping))
-  return rows:has "_rejected" and rejections.taken_from(rows) or rows
-end
-
----As `map`, but the function gets all the distinct keys at once, as a table, and gives a table with a
----row for each, in their order.
----@param keys lutra.Definitions
----@param compute fun(distinct: lutra.Table): lutra.Table
----@return lutra.Table
-function Table:per(keys, compute)
-  errors.expect(compute, "function", "what per calls")
-  local columns = self:select(lists.of(keys))
-  return self:beside(distinct.computed(columns:_list(columns._names), #self, function(values, count)
-    return compute(Table._new(count, columns._names, values))
-  end))
-end
-
----With a column that is made only when it is read, and only for the rows that are left by then.
----@param name string # of a column of text; or as "name:int", of integers
----@param make fun(rows: lutra.Table): lutra.Table # gets those rows of this table, and gives them that column
----@return lutra.Table
-function Table:defer(name, make)
-  errors.expect(name, "string", "a column's name")
-  errors.expect(make, "function", "what defer calls")
-  local family, held, words = "text", "symbol", "text"
-  if name:find ":int$" then
-    name, family, held, words = name:sub(1, -5), operators.FAMILIES.int, "int", "integers"
-  end
-  if name == "raw" then
-    errors.misuse "the column raw cannot be deferred"
-  end
-  ---@param rows lutra.Table
-  local function values_of(rows)
-    local made = make(rows)
-    local kind = Table._is(made) and #made == #rows and made:has(name) and made:_column(name):type()
-    if kind ~= "null" and operators.FAMILIES[kind] ~= family then
-      local problem = "it must give a row for each that it got, with %s in the column '%s'"
-      errors.in_function(make, problem:format(words, name))
-    end
-    return made:select(name)
-  end
-  local column = deferred.new(held, nil, function(selection)
-    if not selection then
-      return values_of(self):_column(name)
-    end
-    -- A row that a join found no partner for has no number.
-    local numbers = Table._new(#selection, { "_row" }, { selection })
-    local values = values_of(self:_take(numbers:where("_row"):_column "_row"))
-    return numbers:beside(values, "_row"):_column(name)
-  end)
-  return self:_extended({ name }, { column })
 end

@@ -16,7 +16,10 @@ end
 ---@param value any
 ---@return string? # its reason, if the value is a rejection
 function rejections.reason_of(value)
-  return getmetatable(value) == Rejection and value.reason or nil
+  if getmetatable(value) == Rejection then
+    return value.reason
+  end
+  return nil
 end
 
 ---@alias lutra.RejectionTaker fun(rows: lutra.Table, reason: lutra.Problem)
@@ -24,8 +27,8 @@ end
 ---@type lutra.RejectionTaker
 local taker = function(rows, reason)
   local place = rows:_places()
-    and rows:head(1):select("place = file(raw) .. ':' .. line(raw)"):get "place"
-  errors.caution("%s%s: %d", place and place .. ": " or "", reason.message, #rows)
+    and rows:head(1):select("place = file(raw) .. ':' .. line(raw) .. ': '"):get "place"
+  errors.caution("%s%s: %d", place or "", reason.message, #rows)
 end
 
 ---@param new lutra.RejectionTaker

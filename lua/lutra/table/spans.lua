@@ -32,15 +32,15 @@ function Table:spans(options, parameters)
   local paired = self:pair(options, parameters):select("_mate = mate", "_parent = parent", "depth")
   local rows = self:beside(paired):with({ _opens = options.open }, parameters):with {
     "_row = row()",
-    "_dur = _opens and ts[_mate] >= ts and ts[_mate] - ts",
+    "_dur = if _opens and ts[_mate] >= ts then ts[_mate] - ts end",
   }
   local timed = rows:where("_dur"):with "dur = _dur"
   local uncovered = timed:select("ts", "dur", "_row"):subtract(timed, "_row = _parent")
   local slices =
-    timed:join(uncovered:group("_row", "_self = sum(dur)"), "_row"):with "self = _self or 0 * dur"
+    timed:join(uncovered:group("_row", "_self = sum(dur)"), "_row"):with "self = _self or zero(dur)"
   local marks = rows
     :where "not _dur and (_opens or not _mate)"
     :where(("_opens or (%s)"):format(options.close), parameters)
-    :with { kind = "_opens and not _mate and 'unfinished' or 'untimed'" }
+    :with { kind = "if _opens and not _mate then 'unfinished' else 'untimed' end" }
   return slices:drop("_self", table.unpack(SCAFFOLDING)), marks:drop(table.unpack(SCAFFOLDING))
 end

@@ -4,7 +4,6 @@ local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local expression = require "lutra.table.expression"
 local lists = require "lutra.base.lists"
-local operators = require "lutra.table.expression.operators"
 local units = require "lutra.base.units"
 
 ---@class lutra.Table
@@ -18,7 +17,7 @@ local function times(rows, name)
   if column:type() == "uint" then
     return rows:_evaluate(("scale(%s, 1, 1)"):format(name))
   elseif column:type() ~= "int" and column:type() ~= "null" then
-    local kind = operators.FAMILIES[column:type()] == "text" and "text" or column:type()
+    local kind = column:type():gsub("symbol", "text")
     errors.misuse("the column '%s' must be whole nanoseconds, not %s", name, kind)
   end
   return column
@@ -93,8 +92,10 @@ function Table:by_time(...)
   local places = self:_places()
   local merged = (places or not ...)
     and core.merge(times(self, "ts"), places or core.constant(0, #self))
-  if merged then
-    return merged == true and self or self:_take(merged --[[@as lutra.Column]])
+  if merged == true then
+    return self
+  elseif merged then
+    return self:_take(merged --[[@as lutra.Column]])
   elseif places then
     return self:sort("ts", "position(raw)")
   end
@@ -202,7 +203,10 @@ end
 ---@param width any
 ---@return integer
 local function checked_width(width)
-  local whole = type(width) == "string" and units.duration(width) or width
+  local whole = width
+  if type(width) == "string" then
+    whole = units.duration(width)
+  end
   whole = math.type(whole) and math.tointeger(whole)
   if not whole or whole <= 0 then
     errors.misuse(
@@ -224,10 +228,11 @@ function Table:buckets(width, keys, ...)
   local values = { width = checked_width(width) }
   local pieces = swept("buckets", core.cut(spans_of(self, (self:_groups())), values.width))
   local has_self = self:has "self" and self:unit "self" == self:unit "dur"
-  local rows = as_pieces(has_self and self:with "_whole = dur" or self, pieces):with(
-    "bucket = ts - number(ts % $width)",
-    values
-  )
+  local rows = self
+  if has_self then
+    rows = rows:with "_whole = dur"
+  end
+  rows = as_pieces(rows, pieces):with("bucket = ts - number(ts % $width)", values)
   if has_self then
     rows = rows
       :with("self = if self == _whole then dur elseif dur == _whole or self == 0 then self end")
@@ -236,5 +241,8 @@ function Table:buckets(width, keys, ...)
   local order = lists.map(expression.definitions(keys), function(key)
     return key.text
   end)
-  return #order > 0 and rows:sort(lists.extend(order, { "bucket" })) or rows
+  if #order == 0 then
+    return rows
+  end
+  return rows:sort(lists.extend(order, { "bucket" }))
 end

@@ -44,15 +44,21 @@ local KNOWN = {
 local function number_filter(filter, unit)
   local base, places, more = filter:match "^(%a*)%.?(%d*)(%+?)$"
   local least = tonumber(places or "", 10)
-  local scale = units.TIME_SCALES[base] or base == "" and least and 0
-  if not base or least and least > 64 then
+  local scale = units.TIME_SCALES[base]
+  if base == "" and least then
+    scale = 0
+  end
+  if not base or (least or 0) > 64 then
     return nil
   elseif base == "hex" or base == "binary" then
     return { style = base, least = least }
   elseif units.TIME_SCALES[base] and unit == "ticks" then
     return {}
   elseif scale then
-    local most = more == "" and least or math.max(scale, least or 0)
+    local most = least
+    if more == "+" or not least then
+      most = math.max(scale, least or 0)
+    end
     return { style = "decimal", scale = scale, least = least, most = most }
   end
 end
@@ -62,8 +68,10 @@ end
 ---@return lutra.Part
 local function settings_of(filter, column)
   local side, width = filter:match "^([<>])(%d%d?%d?%d?%d?%d?%d?%d?)$"
-  if side then
-    return { width = tonumber(width, 10) * (side == "<" and -1 or 1) }
+  if side == "<" then
+    return { width = -tonumber(width, 10) }
+  elseif side == ">" then
+    return { width = tonumber(width, 10) }
   elseif filter:find "^or " then
     return { null = filter:sub(4) }
   elseif filter:find "^suffix " then
@@ -80,9 +88,9 @@ local function settings_of(filter, column)
     return { escape = "json", null = "null" }
   elseif filter == "json_object" then
     return { escape = filter, null = "{}" }
-  elseif filter == "csv" then
-    return { escape = settings.exact and "csv_exact" or "csv" }
-  elseif filter == "html" or filter == "terminal" or filter == "hexdump" then
+  elseif filter == "csv" and settings.exact then
+    return { escape = "csv_exact" }
+  elseif filter == "csv" or filter == "html" or filter == "terminal" or filter == "hexdump" then
     return { escape = filter }
   elseif filter == "human" then
     return TEXT_OUTPUT[column:unit()] or { style = "brief" }
@@ -109,7 +117,10 @@ end
 ---@param file file*
 ---@return lutra.Layout
 function cells.made_safe_for(layout, file)
-  for _, parts in ipairs(core.terminal_size(file) and layout or {}) do
+  if not core.terminal_size(file) then
+    return layout
+  end
+  for _, parts in ipairs(layout) do
     for _, part in ipairs(parts) do
       if part.escape == "csv" or part.escape == "csv_exact" then
         part.escape = "csv_terminal"
@@ -133,7 +144,10 @@ function cells.format(value, filters, unit)
     errors.misuse("%s", errors.unknown("unit", tostring(unit), UNITS))
   end
   local column = core.constant(value, 1)
-  return core.format_cell(cells.part(unit and column:with_unit(unit) or column, filters))
+  if unit then
+    column = column:with_unit(unit)
+  end
+  return core.format_cell(cells.part(column, filters))
 end
 
 ---A value as text output shows it: a number with its unit, or text that is safe on a terminal.
@@ -149,8 +163,11 @@ end
 ---@param shown integer
 ---@return string
 function cells.row_count(count, shown)
-  local part = count > shown and (", the first %d shown"):format(shown) or ""
-  return ("%d row%s%s"):format(count, count == 1 and "" or "s", part)
+  local text = count == 1 and "1 row" or count .. " rows"
+  if count > shown then
+    return ("%s, the first %d shown"):format(text, shown)
+  end
+  return text
 end
 
 return cells

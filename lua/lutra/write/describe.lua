@@ -19,7 +19,10 @@ return function(rows)
     local values = rows:select({ x = column.name }):where "x ~= nil"
     local spread = values:group({}, { "min = min(x)", "median = median(x)", "max = max(x)" })
     local function shown(name)
-      return #values > 0 and cells.format(spread:get(name), "human", column.unit) or nil
+      if #values == 0 then
+        return nil
+      end
+      return cells.format(spread:get(name), "human", column.unit)
     end
     local kind, nulls, distinct =
       column.type:gsub("symbol", "text"), #rows - #values, #values:group "x"

@@ -101,8 +101,10 @@ function Saving:__close(problem)
       core.finish_file(draft.temporary)
     end
   end
-  for index = problem and #self.folders or 0, 1, -1 do
-    lfs.rmdir(self.folders[index])
+  if problem then
+    for index = #self.folders, 1, -1 do
+      lfs.rmdir(self.folders[index])
+    end
   end
 end
 
@@ -141,8 +143,13 @@ local function make_folder(saving, folder)
   make_folder(saving, folder:match "^(.*)/" or "")
   if lfs.attributes(folder, "mode") ~= "directory" then
     local made, cause = lfs.mkdir(folder)
-    cause = lfs.symlinkattributes(folder) and "it is not a folder; choose another name" or cause
-    table.insert(saving.folders, made and folder or cannot_write(folder, cause))
+    if made then
+      table.insert(saving.folders, folder)
+    elseif lfs.symlinkattributes(folder) then
+      cannot_write(folder, "it is not a folder; choose another name")
+    else
+      cannot_write(folder, cause)
+    end
   end
 end
 

@@ -33,7 +33,10 @@ local TYPES = {
 ---@param name string
 ---@return string # valid UTF-8
 local function valid(name)
-  return utf8.len(name) and name or cjson.decode(cells.format(name, "json"))
+  if utf8.len(name) then
+    return name
+  end
+  return cjson.decode(cells.format(name, "json"))
 end
 
 ---@param columns lutra.ColumnInfo[]
@@ -58,7 +61,11 @@ end
 ---@param offset integer # in the file
 ---@return lutra.Thrift
 local function described(column, chunk, offset)
-  local kind, has_dictionary = TYPES[column.type], chunk.dictionary_end > 0
+  local kind, encodings, dictionary_offset = TYPES[column.type], { i32(PLAIN), i32(RUNS) }, nil
+  if chunk.dictionary_end > 0 then
+    table.insert(encodings, i32(INDICES))
+    dictionary_offset = i64(offset)
+  end
   local statistics = { [3] = i64(chunk.nulls) }
   if kind.has_range and chunk.nulls < chunk.rows then
     statistics[5], statistics[6] =
@@ -66,14 +73,14 @@ local function described(column, chunk, offset)
   end
   local metadata = struct {
     [1] = i32(kind.type),
-    [2] = list { i32(PLAIN), i32(RUNS), has_dictionary and i32(INDICES) or nil },
+    [2] = list(encodings),
     [3] = list { binary(valid(column.name)) },
     [4] = i32(ZSTD),
     [5] = i64(chunk.rows),
     [6] = i64(chunk.plain_size),
     [7] = i64(chunk.size),
     [9] = i64(offset + chunk.dictionary_end),
-    [11] = has_dictionary and i64(offset) or nil,
+    [11] = dictionary_offset,
     [12] = struct(statistics),
   }
   return struct { [2] = i64(0), [3] = metadata }

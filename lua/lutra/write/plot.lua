@@ -12,20 +12,33 @@ local BLOCKS = { [0] = " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "�
 local NUMBERS = lists.set { "int", "uint", "float", "null" }
 
 ---@param rows lutra.Table
+---@return string
+local function usual_x(rows)
+  if rows:has "bucket" then
+    return "bucket"
+  elseif rows:has "ts" then
+    return "ts"
+  end
+  return "row()"
+end
+
+---@param rows lutra.Table
 ---@param value string
 ---@param x? string
 ---@return lutra.Table # x, y, holds_for
 local function points_of(rows, value, x)
-  x = x or rows:has "bucket" and "bucket" or rows:has "ts" and "ts" or "row()"
-  local points = rows:select { x = x, y = value }
+  local axes = { x = x or usual_x(rows), y = value }
+  local points = rows:select(axes)
   for _, column in ipairs(points:columns()) do
     if not NUMBERS[column.type] then
-      errors.misuse("a plot needs numbers, and '%s' is not", column.name == "x" and x or value)
+      errors.misuse("a plot needs numbers, and '%s' is not", axes[column.name])
     end
   end
-  -- A counter's value holds for its `dur`.
-  local holds = x == "ts" and rows:has "value" and rows:has "dur"
-  return points:beside(rows:select { holds_for = holds and "dur" or "nil" }):where "x and y"
+  local holds_for = "nil"
+  if axes.x == "ts" and rows:has "value" and rows:has "dur" then
+    holds_for = "dur" -- as a counter's value does
+  end
+  return points:beside(rows:select { holds_for = holds_for }):where "x and y"
 end
 
 ---Points that are evenly spaced get equally many characters each.
@@ -38,7 +51,10 @@ local function columns_of(points, width)
   local scale = { first = places:get "x", length = places:get("x", #places) - places:get "x" }
   local step = places:over({}, "gap = x - prev(x)"):value "min(gap)" or 1
   local slots = math.floor(math.min(scale.length / step + 1.5, width))
-  scale.per_x = (slots - 1) / (scale.length > 0 and scale.length or 1)
+  scale.per_x = 0.0
+  if scale.length > 0 then
+    scale.per_x = (slots - 1) / scale.length
+  end
   local heights, each = {}, math.min(width // slots, 4)
   local slotted = points:with({
     "slot = round(number(x - $first) * $per_x)",
@@ -73,9 +89,11 @@ local function line_of(heights, count, range, level)
   local blocks = {}
   for index = 1, count do
     local above = (heights[index] or range.low) + 0.0 - range.low
-    local eighths = above > 0
-      and math.ceil(8 * range.lines * above / (range.high + 0.0 - range.low))
-    blocks[index] = BLOCKS[math.max(math.min((eighths or 0) - 8 * level, 8), 0)]
+    local eighths = 0
+    if above > 0 then
+      eighths = math.ceil(8 * range.lines * above / (range.high + 0.0 - range.low))
+    end
+    blocks[index] = BLOCKS[math.max(math.min(eighths - 8 * level, 8), 0)]
   end
   return (table.concat(blocks):gsub(" +$", ""))
 end

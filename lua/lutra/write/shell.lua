@@ -24,8 +24,16 @@ end
 function shell.line(...)
   local words = {}
   for index, word in ipairs { ... } do
-    errors.expect(type(word) == "table" and word[1] or word, "string|number", "a word of a command")
-    local text = type(word) == "table" and tostring(word[1]):gsub("^%-.", "./%0") or tostring(word)
+    local is_file = type(word) == "table"
+    local value = word
+    if is_file then
+      value = word[1] or word
+    end
+    errors.expect(value, "string|number", "a word of a command")
+    local text = tostring(value)
+    if is_file then
+      text = text:gsub("^%-.", "./%0")
+    end
     words[index] = shell.word(text)
   end
   return table.concat(words, " ")

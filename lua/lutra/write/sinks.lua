@@ -57,11 +57,18 @@ function sinks.table(file, rows, filters)
     local widest = math.min(core.measure { { part }, rows = #rows }, WIDEST_COLUMN)
     local width = math.max(widest, core.width(title))
     local padding = (" "):rep(width - core.width(title))
-    local numeric = column.type == "int" or column.type == "uint" or column.type == "float"
-    part.literal, part.width = index > 1 and "  " or "", numeric and width or -width
-    -- Padding the last column only to trim it again costs much where one line is very long.
-    part.width = (numeric or index < #tables.names(rows)) and part.width or 0
-    parts[index], titles[index] = part, numeric and padding .. title or title .. padding
+    if index > 1 then
+      part.literal = "  "
+    end
+    if column.type == "int" or column.type == "uint" or column.type == "float" then
+      part.width, title = width, padding .. title
+    elseif index < #tables.names(rows) then
+      part.width, title = -width, title .. padding
+    else
+      -- Padding the last column only to trim it again costs much where one line is very long.
+      part.width = 0
+    end
+    parts[index], titles[index] = part, title
   end
   local header = table.concat(titles, "  "):match "^(.*%S)" or ""
   write(file, rows, parts, { before = header .. "\n", ending = "\n", trim = true })
@@ -71,12 +78,17 @@ function sinks.table(file, rows, filters)
 end
 
 function sinks.csv(file, rows)
-  local parts, titles = {}, {}
-  for index, name in ipairs(tables.names(rows)) do
+  local parts, titles, filters = {}, {}, "csv"
+  if #tables.names(rows) == 1 then
     -- Readers skip an empty line, so a lone null is written as an empty quoted cell.
-    parts[index] =
-      cells.part(tables.column(rows, name), #tables.names(rows) == 1 and 'csv|or ""' or "csv")
-    parts[index].literal, titles[index] = index > 1 and "," or "", cells.format(name, "csv")
+    filters = 'csv|or ""'
+  end
+  for index, name in ipairs(tables.names(rows)) do
+    parts[index], titles[index] =
+      cells.part(tables.column(rows, name), filters), cells.format(name, "csv")
+    if index > 1 then
+      parts[index].literal = ","
+    end
   end
   write(file, rows, parts, { before = table.concat(titles, ",") .. "\n", ending = "\n" })
 end
@@ -87,7 +99,10 @@ local function members(rows)
   local parts = { { literal = "{" } }
   for index, name in ipairs(tables.names(rows)) do
     local part = cells.part(tables.column(rows, name), "json")
-    part.literal = (index > 1 and "," or "") .. cells.format(name, "json") .. ":"
+    part.literal = cells.format(name, "json") .. ":"
+    if index > 1 then
+      part.literal = "," .. part.literal
+    end
     parts[#parts + 1] = part
   end
   return parts

@@ -54,10 +54,17 @@ local function parts_of(items, rows, fields)
   local parts = {}
   for _, segments in ipairs(items) do
     for index, segment in ipairs(segments) do
-      local part = segment[2] and cells.part(tables.column(rows, segment[2]), segment[3]) or {}
-      part.literal, part.starts_item = segment[1], index == 1
-      part.syntax = part.renames
-        and (fields or errors.misuse "the filter `object` needs the template's `fields`")._syntax
+      local before, name, filters = segment[1], segment[2], segment[3]
+      local part = {}
+      if name then
+        part = cells.part(tables.column(rows, name), filters or "")
+      end
+      part.literal, part.starts_item = before, index == 1
+      if part.renames and fields then
+        part.syntax = fields._syntax
+      elseif part.renames then
+        errors.misuse "the filter `object` needs the template's `fields`"
+      end
       parts[#parts + 1] = part
     end
   end

@@ -45,10 +45,15 @@ end
 ---@param items lutra.Thrift[] # of one kind; an empty list is one of structures
 ---@return lutra.Thrift
 function thrift.list(items)
-  local kind = items[1] and items[1].kind or STRUCT
-  local parts = {
-    #items < 15 and string.char(#items << 4 | kind) or string.char(0xf0 | kind) .. varint(#items),
-  }
+  local kind, parts = STRUCT, {}
+  if #items > 0 then
+    kind = items[1].kind
+  end
+  if #items < 15 then
+    parts[1] = string.char(#items << 4 | kind)
+  else
+    parts[1] = string.char(0xf0 | kind) .. varint(#items)
+  end
   for index, item in ipairs(items) do
     parts[index + 1] = item.bytes
   end

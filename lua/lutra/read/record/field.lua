@@ -60,21 +60,24 @@ local UNITS = lists.words "instant duration ticks bytes percent"
 local function number_type(field, endian)
   local letter, digits, order = tostring(field[2]):match "^([uif])(%d%d?)(%a*)$"
   local width, of = tonumber(digits or "", 10) or 0, (" of '%s'"):format(field[1])
-  local is_whole_bytes = letter == "f" and (width == 32 or width == 64)
-    or letter ~= "f" and width % 8 == 0
-  if width == 0 or width > 64 or not is_whole_bytes or not lists.has({ "", "le", "be" }, order) then
+  local kind, is_known_width = "integer", width % 8 == 0 and width >= 8 and width <= 64
+  if letter == "f" then
+    kind, is_known_width = "float", width == 32 or width == 64
+  end
+  if not is_known_width or not lists.has({ "", "le", "be" }, order) then
     errors.misuse("the type%s: %s", of, errors.unknown("type", field[2], TYPES))
   elseif letter == "f" and (field.bit or field.bits) then
     errors.misuse("the type%s is a float, which has no `bit` or `bits`", of)
   end
   local shift = fields.whole(field.bit or 0, 0, width - 1, "`bit`" .. of)
+  local usual_bits = field.bit and 1 or width
   return {
-    kind = letter == "f" and "float" or "integer",
+    kind = kind,
     size = width // 8,
     is_signed = letter == "i",
-    big_endian = order == "be" or order == "" and endian == "big",
+    big_endian = order == "be" or (order == "" and endian == "big"),
     shift = shift,
-    bits = fields.whole(field.bits or field.bit and 1 or width, 1, width - shift, "`bits`" .. of),
+    bits = fields.whole(field.bits or usual_bits, 1, width - shift, "`bits`" .. of),
   }
 end
 
@@ -118,7 +121,10 @@ end
 ---@param before lutra.PlacedField
 ---@return integer|string # where it ends
 local function end_of(before)
-  local length = before.kind == "varint" and "#" .. before.given[1] or before.length or before.size
+  local length = before.length or before.size
+  if before.kind == "varint" then
+    length = "#" .. before.given[1]
+  end
   if not length or before.given.within then
     errors.misuse(
       "no field can come after '%s', which has no size or lies elsewhere",
@@ -147,7 +153,10 @@ function fields.placed(field, earlier, endian)
     errors.misuse("the field '%s' has both `at` and `after`", field[1])
   end
   local placed = of_type(field, endian)
-  local at = field.after and end_of(fields.named(earlier, field.after)) or field.at
+  local at = field.at
+  if field.after then
+    at = end_of(fields.named(earlier, field.after))
+  end
   placed.given, placed.at = field, 0
   if type(at) == "string" or field.within or placed.length then
     placed.place = tostring(at)
@@ -176,7 +185,9 @@ local function bytes_of(field, rows)
   local function with_sizes(text)
     return (
       text:gsub("#([%a_][%w_]*)", function(name)
-        return rows:has("_size_" .. name) and "_size_" .. name or nil
+        if rows:has("_size_" .. name) then
+          return "_size_" .. name
+        end
       end)
     )
   end
@@ -185,9 +196,9 @@ local function bytes_of(field, rows)
   end
   local found = rows:select {
     "_at = " .. with_sizes(field.place),
-    "_at = _at >= 0 and _at <= #_bytes and _at",
+    "_at = if _at >= 0 and _at <= #_bytes then _at end",
     "_size = " .. with_sizes(field.length or "#_bytes - _at"),
-    "_size = _size >= 0 and _size <= #_bytes - _at and _size",
+    "_size = if _size >= 0 and _size <= #_bytes - _at then _size end",
     "_bytes = sub(_bytes, _at + 1, _at + _size)",
   }
   return tables.column(found, "_bytes")
@@ -219,12 +230,14 @@ end
 ---@param rows lutra.Table # the records as `_bytes`, and any fields that are read already
 ---@return lutra.Table # with these too, and the sizes of their varints
 function fields.read(list, rows)
-  local fixed = lists.map(list, function(field)
-    return not field.place and field or nil
+  local fixed = lists.filter(list, function(field)
+    return not field.place
   end)
   rows = with_read(rows, fixed, tables.column(rows, "_bytes"))
   for _, field in ipairs(list) do
-    rows = field.place and with_read(rows, { field }, bytes_of(field, rows)) or rows
+    if field.place then
+      rows = with_read(rows, { field }, bytes_of(field, rows))
+    end
   end
   return rows
 end

@@ -15,8 +15,11 @@ local function finding(head, name)
   local field, chain = fields.named(head, name), { name }
   local first = field
   while first.place do
-    first = first.given.after and fields.named(head, first.given.after) or {}
-    if first.kind ~= "varint" or #chain > MOST_VARINTS then
+    local after = first.given.after
+    if after then
+      first = fields.named(head, after)
+    end
+    if not after or first.kind ~= "varint" or #chain > MOST_VARINTS then
       errors.misuse(
         "'%s' gives the size, so it must have a fixed place, or follow only varints",
         name
@@ -60,8 +63,9 @@ local function by_sum(head, text)
     end
   end
   for place, varint in ipairs(chain) do
-    framing.counted_varints = framing.counted_varints
-      | (lists.has(counted, varint) and 1 << place - 1 or 0)
+    if lists.has(counted, varint) then
+      framing.counted_varints = framing.counted_varints | 1 << (place - 1)
+    end
   end
   return framing
 end
@@ -80,10 +84,12 @@ local function by_cases(head, spec)
       )
     end
   end
-  if #sizes > 0 and (spec.size or #sizes < 2 * all) then
+  if #sizes == 0 then
+    return nil
+  elseif spec.size or #sizes < 2 * all then
     errors.misuse "either the record has a `size`, or each of its cases has one"
   end
-  return #sizes > 0 and lists.copy(finding(head, spec.by), { sizes = sizes }) or nil
+  return lists.copy(finding(head, spec.by), { sizes = sizes })
 end
 
 ---@param spec lutra.RecordSpec

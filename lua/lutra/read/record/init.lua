@@ -54,7 +54,9 @@ end
 ---@return lutra.Column[]
 function Record:_read(spans)
   local rows = fields.read(self._head, tables.new(#spans, { "_bytes" }, { spans }))
-  rows = #self._cases > 0 and with_cases(self, rows) or rows
+  if #self._cases > 0 then
+    rows = with_cases(self, rows)
+  end
   return self._names,
     lists.map(self._names, function(name)
       return tables.column(rows, name)
@@ -106,16 +108,19 @@ end
 ---@param head lutra.PlacedField[]
 ---@return lutra.RecordCase[]
 local function cases_of(spec, head)
-  errors.expect(
-    spec.cases,
-    spec.by and "table" or "nil",
-    "with `by` and only then, a record's `cases`"
-  )
-  local cases, _ = {}, spec.by and fields.named(head, spec.by)
+  local cases, what = {}, "with `by` and only then, a record's `cases`"
+  if spec.by then
+    errors.expect(spec.cases, "table", what)
+    fields.named(head, spec.by)
+  else
+    errors.expect(spec.cases, "nil", what)
+  end
   for key, case in pairs(spec.cases or {}) do
     fields.whole(key, math.mininteger, math.maxinteger, "the key of a case")
     errors.expect_keys(case, { "size" }, "the case " .. key)
-    cases[#cases + 1] = #case > 0 and { key = key, fields = placed(case, head, spec.endian) } or nil
+    if #case > 0 then
+      table.insert(cases, { key = key, fields = placed(case, head, spec.endian) })
+    end
   end
   table.sort(cases, function(a, b)
     return a.key < b.key
@@ -137,8 +142,9 @@ local function names_of(head, cases)
       local name = field.given[1]
       if of_head[name] then
         errors.misuse("the case %d cannot have a field '%s': every record has one", case.key, name)
+      elseif not lists.has(names, name) then
+        table.insert(names, name)
       end
-      names[#names + 1] = not lists.has(names, name) and name or nil
     end
   end
   return names

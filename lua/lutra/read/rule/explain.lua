@@ -14,7 +14,9 @@ local function beginning(steps, count)
   local kept = {}
   for index = 1, count do
     local holds_last = steps[index].span and index + steps[index].span >= count
-    kept[#kept + 1] = not holds_last and steps[index] or nil
+    if not holds_last then
+      table.insert(kept, steps[index])
+    end
   end
   return lists.extend(kept, { { kind = "rest", field = 1 } })
 end
@@ -32,7 +34,11 @@ local function furthest(steps, line)
     local matcher = core.matcher({ { type = "symbol" } }, programs)
     local rest = not step.span and matcher:apply(core.constant(line, 1))[1]:get(1)
     local is_decisive = not step.optional and (step.literal or step.reads)
-    in_text = step.kind == "shortest" and not step.optional or in_text and not is_decisive
+    if step.kind == "shortest" and not step.optional then
+      in_text = true
+    elseif is_decisive then
+      in_text = false
+    end
     if rest and not in_text and (is_decisive or #line - #rest >= reached) then
       reached, matched = #line - #rest, count
     end
@@ -45,8 +51,12 @@ end
 local function described(step)
   if not step then
     return "the end of the line"
+  elseif step.written then
+    return step.written
+  elseif step.literal then
+    return ("'%s'"):format(cells.show(step.literal))
   end
-  return step.written or step.literal and ("'%s'"):format(cells.show(step.literal)) or "a blank"
+  return "a blank"
 end
 
 ---@param steps lutra.Step[]
@@ -60,7 +70,8 @@ local function expectation(steps, count)
     end
     local step = steps[index]
     parts[#parts + 1], index = described(step), index + 1
-  until not step or step.kind ~= "shortest" and (#parts == 1 or step.kind ~= "blanks")
+    local goes_on = step and (step.kind == "shortest" or (step.kind == "blanks" and #parts > 1))
+  until not goes_on
   return table.concat(parts, ", then ")
 end
 
@@ -69,7 +80,10 @@ end
 ---@return string
 local function pointer(line, reached)
   local first = math.max(reached - SHOWN_BEFORE, 0) + 1
-  local before = (first > 1 and "..." or "") .. cells.show(line:sub(first, reached))
+  local before = cells.show(line:sub(first, reached))
+  if first > 1 then
+    before = "..." .. before
+  end
   local after = line:sub(reached + 1)
   if #after > 2 * SHOWN_AFTER + 3 then
     after = after:sub(1, SHOWN_AFTER) .. "..." .. after:sub(-SHOWN_AFTER)
@@ -92,8 +106,12 @@ return function(alternatives, line)
   if not best then
     return "no template is tried for it"
   end
+  local subject = "the rule"
+  if #alternatives > 1 then
+    subject = ("the nearest alternative, '%s',"):format(best.name)
+  end
   return ("%s stops at column %d, where it expects %s:\n%s"):format(
-    #alternatives > 1 and ("the nearest alternative, '%s',"):format(best.name) or "the rule",
+    subject,
     best.reached + #line:match "^[ \t]*" + 1,
     expectation(best.steps, best.count),
     pointer(text, best.reached)

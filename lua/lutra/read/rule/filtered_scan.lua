@@ -60,8 +60,15 @@ local function planned_sieve(rule, sieve)
   errors.expect(sieve.match, "table|nil", "a sieve's `match`")
   local plan, is_kept = { values = lists.of(sieve.when), kept = {} }, {}
   for index, name in ipairs(sieve.keep) do
-    plan.kept[index] = name == "rule" and #rule._fields + 1 or number_of(rule, name)
-    is_kept[name] = not is_kept[name] or errors.misuse("a sieve keeps '%s' twice", name)
+    if name == "rule" then
+      plan.kept[index] = #rule._fields + 1
+    else
+      plan.kept[index] = number_of(rule, name)
+    end
+    if is_kept[name] then
+      errors.misuse("a sieve keeps '%s' twice", name)
+    end
+    is_kept[name] = true
   end
   local inner = sieve.match and sieve.match[2]
   if sieve.match and (getmetatable(inner) ~= getmetatable(rule) or assert(inner)._by) then
@@ -69,8 +76,9 @@ local function planned_sieve(rule, sieve)
   elseif inner then
     plan.matcher, plan.matched = inner._matcher, number_of(rule, sieve.match[1], "of the type text")
     for _, field in ipairs(inner._fields) do
-      local _ = is_kept[field.name]
-        and errors.misuse("a sieve both keeps and matches '%s'", field.name)
+      if is_kept[field.name] then
+        errors.misuse("a sieve both keeps and matches '%s'", field.name)
+      end
     end
   end
   return plan
@@ -82,8 +90,10 @@ local function check_values(sieves)
   for _, sieve in ipairs(sieves) do
     for _, value in ipairs(sieve.values) do
       errors.expect(value, "string", "each value of `when`")
-      seen[value], count =
-        not seen[value] or errors.misuse("two sieves take '%s'", value), count + 1
+      if seen[value] then
+        errors.misuse("two sieves take '%s'", value)
+      end
+      seen[value], count = true, count + 1
     end
   end
   if #sieves > MOST_SIEVES or count > MOST_VALUES then

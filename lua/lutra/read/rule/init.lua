@@ -76,37 +76,36 @@ end
 
 ---@param fields table<string|integer, lutra.Field>
 ---@param steps lutra.Step[]
----@param ignored? boolean
----@return lutra.Step[] steps # with the numbers of their fields
-local function bind_fields(fields, steps, ignored)
+local function number_fields(fields, steps)
   local sure = {}
-  for _, step in ipairs(ignored and {} or steps) do
+  for _, step in ipairs(steps) do
     local field = step.name and field_for(fields, step)
     if field then
       step.field = field.number
     end
     if field and not step.optional then
-      field.always = field.always
-        + (sure[field] and errors.misuse("the field '%s' comes twice", field.name) or 1)
-      sure[field] = true
+      if sure[field] then
+        errors.misuse("the field '%s' comes twice", field.name)
+      end
+      field.always, sure[field] = field.always + 1, true
     end
   end
-  return steps
 end
 
 ---@param fields table<string|integer, lutra.Field>
 ---@param alternative lutra.Alternative
 ---@return table[]
 local function steps_of(fields, alternative)
-  local extractor = alternative.extractor
-  local template = extractor
-      and (EXTRACTORS[extractor] or errors.misuse(
-        "%s",
-        errors.unknown("extractor", extractor, lists.sorted_keys(EXTRACTORS))
-      ))
-    or alternative[2]
+  local extractor, template = alternative.extractor, alternative[2]
+  if extractor then
+    template = EXTRACTORS[extractor]
+      or errors.misuse("%s", errors.unknown("extractor", extractor, lists.sorted_keys(EXTRACTORS)))
+  end
   errors.expect(template, "string", ("the template of '%s'"):format(alternative[1]))
-  local steps = bind_fields(fields, parse(assert(template)), alternative.ignore)
+  local steps = parse(assert(template))
+  if not alternative.ignore then
+    number_fields(fields, steps)
+  end
   if #steps > MAX_STEPS or #fields > MAX_FIELDS then
     errors.misuse("a rule has at most %d fields, and a template %d parts", MAX_FIELDS, MAX_STEPS)
   elseif not extractor then
@@ -127,8 +126,10 @@ local function alternatives_of(spec)
     errors.misuse "a rule needs a template"
   end
   return lists.map(spec, function(entry, index)
-    if type(entry) == "string" then
-      return { tostring(index), entry, samples = #spec == 1 and spec.samples or nil }
+    if type(entry) == "string" and #spec == 1 then
+      return { "1", entry, samples = spec.samples }
+    elseif type(entry) == "string" then
+      return { tostring(index), entry }
     end
     errors.expect_keys(entry, { "extractor", "ignore", "when", "samples" }, "an alternative")
     errors.expect(entry[1], "string", "an alternative's name")
@@ -151,7 +152,9 @@ end
 local function new(spec)
   local alternatives, fields, giving = alternatives_of(spec), {}, 0
   local programs = lists.map(alternatives, function(alternative)
-    giving = giving + (alternative.ignore and 0 or 1)
+    if not alternative.ignore then
+      giving = giving + 1
+    end
     local when = spec.by and tostring(alternative.when or alternative[1])
     return {
       name = alternative[1],
@@ -185,7 +188,9 @@ function Rule:_named_columns(columns)
   for index, field in ipairs(self._fields) do
     names[index], columns[index] = field.name, columns[index]:with_unit(field.unit)
   end
-  names[#names + 1] = self._named and "rule" or nil
+  if self._named then
+    names[#names + 1] = "rule"
+  end
   return names, table.move(columns, 1, #names, 1, {})
 end
 
@@ -232,6 +237,7 @@ function Rule:_apply(rows, texts)
   end
   local by = self._by and tables.evaluate(rows, self._by)
   if by and by:type() ~= "symbol" then
+    -- Unlike `tostring`, this makes symbols of text that lies in the input.
     by = tables.evaluate(rows, ("(%s) .. ''"):format(self._by))
   end
   return self:_named_columns(self._matcher:apply(texts, by))
@@ -243,8 +249,11 @@ end
 ---@return table<string, any>?
 function Rule:parse(line, by)
   errors.expect(line, "string", "the line")
-  local columns =
-    self._matcher:apply(core.constant(line, 1), by and core.constant(tostring(by), 1) or nil)
+  local chooser
+  if by then
+    chooser = core.constant(tostring(by), 1)
+  end
+  local columns = self._matcher:apply(core.constant(line, 1), chooser)
   if columns[#self._fields + 1]:get(1) then
     return tables.new(1, self:_named_columns(columns)):record()
   end
@@ -256,16 +265,17 @@ end
 ---@return string
 function Rule:explain(line, by)
   local found = self:parse(line, by)
-  if found then
-    return found.rule and ("it matches '%s'"):format(found.rule) or "it matches"
+  if found and found.rule then
+    return ("it matches '%s'"):format(found.rule)
+  elseif found then
+    return "it matches"
   elseif line:find "\0" then
     return "it holds a NUL byte"
   elseif not self._by and select(2, sources.of_text(line):match(self)).rejected == 0 then
     return "it is ignored"
   end
-  local tried = lists.map(self._alternatives, function(alternative)
-    local when = tostring(alternative.when or alternative[1])
-    return (not self._by or when == tostring(by)) and alternative or nil
+  local tried = lists.filter(self._alternatives, function(alternative)
+    return not self._by or tostring(alternative.when or alternative[1]) == tostring(by)
   end)
   return require "lutra.read.rule.explain"(tried, line)
 end
@@ -290,11 +300,16 @@ end
 local function validate_sample(rule, alternative, sample)
   if alternative.ignore then
     local _, tally = sources.of_text(sample[1]):match(rule)
-    return tally.ignored ~= 1 and "is not ignored" or nil
+    if tally.ignored ~= 1 then
+      return "is not ignored"
+    end
+    return nil
   end
   local found = rule:parse(sample[1], rule._by and (alternative.when or alternative[1]))
-  if not found or rule._named and found.rule ~= alternative[1] then
-    return found and ("matches '%s'"):format(found.rule) or "does not match"
+  if not found then
+    return "does not match"
+  elseif rule._named and found.rule ~= alternative[1] then
+    return ("matches '%s'"):format(found.rule)
   end
   for _, name in ipairs(lists.sorted_keys(sample)) do
     if found[name] ~= (sample[name] or nil) then
@@ -325,7 +340,10 @@ end
 ---@return integer # how many samples there are
 function Rule:check()
   local count, problem = try_samples(self)
-  return problem and errors.misuse("%s", problem) or count
+  if problem then
+    errors.misuse("%s", problem)
+  end
+  return count
 end
 
 api.publish(Rule, "rule:")
@@ -347,7 +365,10 @@ end
 ---@return integer
 function rules.check(rule)
   local count, problem = try_samples(rule)
-  return problem and errors.fail(assert(recorded)[rule] .. problem) or count
+  if problem then
+    errors.fail(assert(recorded)[rule] .. problem)
+  end
+  return count
 end
 
 ---@param spec string|lutra.RuleSpec

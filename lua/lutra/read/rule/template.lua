@@ -69,13 +69,22 @@ local TYPES = {
 ---@return lutra.FieldType?
 local function run_of(text)
   local negated, members, count, more = text:match "^%[(%^?)(.*)%](%d*)(%+?)$"
-  local others = members and (negated == "" and "[^" or "[") .. members .. "]"
+  if not members then
+    return nil
+  end
+  local others = "[^" .. members .. "]"
+  if negated == "^" then
+    others = "[" .. members .. "]"
+  end
   local valid, set = pcall(string.gsub, ALL_BYTES, others, "")
   if not valid then
     return nil
   end
   local least = tonumber(count, 10) or 1
-  local most = (count == "" or more == "+") and math.maxinteger or least
+  local most = least
+  if count == "" or more == "+" then
+    most = math.maxinteger
+  end
   return { kind = "run", type = "symbol", set = set, least = least, most = most }
 end
 
@@ -95,14 +104,18 @@ local function field(written, name, type_name)
       errors.unknown("field type", type_name, lists.sorted_keys(TYPES), MEANT[type_name])
     )
   -- The table is made with room for all that it will hold, since a large rule has hundreds.
-  return {
+  local step = {
     kind = reads.kind,
-    name = name ~= "_" and name or nil,
+    name = name,
     reads = reads,
     written = written,
     field = 0,
     optional = false,
   }
+  if name == "_" then
+    step.name = nil
+  end
+  return step
 end
 
 ---@param text string

@@ -26,6 +26,15 @@ Csv.__index = Csv
 ---@field separator string
 ---@field line? lutra.Range
 
+---@param header lutra.CsvHeader
+---@param place? integer # of a title, if the header has it
+---@param column integer
+local function add_key(header, place, column)
+  if place then
+    table.insert(header.keys, { cell = place - 1, column = column })
+  end
+end
+
 ---@param csv lutra.Csv
 ---@param titles string[]
 ---@param separator? string
@@ -41,13 +50,16 @@ local function header_of(csv, titles, separator)
   for index, column in ipairs(csv._wanted) do
     local known = #header.keys
     for _, key in ipairs(column.keys) do
-      header.keys[#header.keys + 1] = places[key] and { cell = places[key] - 1, column = index }
+      add_key(header, places[key], index)
     end
-    for _, key in ipairs(#header.keys == known and column.keys or {}) do
-      local place = in_any_case[key:lower()]
-      header.keys[#header.keys + 1] = place and { cell = place - 1, column = index }
+    if #header.keys == known then
+      for _, key in ipairs(column.keys) do
+        add_key(header, in_any_case[key:lower()], index)
+      end
     end
-    header.lacking[#header.lacking + 1] = #header.keys == known and column.keys[1] or nil
+    if #header.keys == known then
+      table.insert(header.lacking, column.keys[1])
+    end
   end
   table.sort(header.keys, function(a, b)
     return a.cell < b.cell
@@ -62,7 +74,7 @@ local function new(spec)
   errors.expect(spec.separator, "string|nil", "the separator")
   errors.expect(spec.header, "table|nil", "the header")
   local csv = { _wanted = schema.columns_of(spec), _separator = spec.separator or "," }
-  csv._separators = spec.separator and { spec.separator } or { ",", ";", "\t", "|" }
+  csv._separators = lists.of(spec.separator or { ",", ";", "\t", "|" })
   if not csv._separator:find '^[^"\r\n\0]$' then
     errors.misuse "the separator must be one byte, and no quote or line ending"
   elseif spec.header then
@@ -186,7 +198,12 @@ local NO_HEADER =
 ---@param parts lutra.ScannedPart[] # which gains those of this range
 ---@return integer? # the start of another header, before which it has stopped
 local function scan_range(csv, bytes, range, name, parts)
-  local header = csv._titles and header_of(csv, csv._titles) or find_header(csv, bytes, range)
+  local header
+  if csv._titles then
+    header = header_of(csv, csv._titles)
+  else
+    header = find_header(csv, bytes, range)
+  end
   if header.lacking[1] and range.stop > range.start then
     local titles = table.concat(header.titles, ", "):sub(1, 200)
     errors.fail(
@@ -203,8 +220,10 @@ local function scan_range(csv, bytes, range, name, parts)
   end
   local rest = { start = line.start, stop = range.stop }
   local rows, tally = schema.scan(wanted, bytes, rest, name)
-  local may_have_others = header.line and (tally.rejected > 0 or takes_any_text(csv))
-  local other = may_have_others and next_header(csv, bytes, header, rest, name) or nil
+  local other
+  if header.line and (tally.rejected > 0 or takes_any_text(csv)) then
+    other = next_header(csv, bytes, header, rest, name)
+  end
   if other then
     rows, tally = schema.scan(wanted, bytes, { start = line.start, stop = other }, name)
   end
@@ -221,7 +240,7 @@ end
 ---@return lutra.Range? first_rejected
 function Csv:_scan(bytes, ranges, name)
   local parts = {}
-  for _, range in ipairs(ranges[1] and ranges or { { start = 0, stop = 0 } }) do
+  for _, range in ipairs(schema.at_least_one(ranges)) do
     local start = range.start ---@type integer?
     while start do
       start = scan_range(self, bytes, { start = start, stop = range.stop }, name, parts)
@@ -252,8 +271,11 @@ function Csv:share(source)
     return 0
   end
   local _, tally = sample:match(self, { quiet = true })
-  local found = header and 1 or 0
-  return (tally.used + found) / math.max(tally.used + found + tally.rejected, 1)
+  local readable = tally.used
+  if header then
+    readable = readable + 1
+  end
+  return readable / math.max(readable + tally.rejected, 1)
 end
 
 ---@param source lutra.Source

@@ -44,13 +44,19 @@ function Document:walk(at, members, wanted)
       return "closed", start + 1
     end
     local name, first = core.read_json_key(self.bytes, start, self.stop)
-    if not name then
-      return self.bytes:find(start, self.stop, ":") and "broken" or "cut", last
+    if not name and self.bytes:find(start, self.stop, ":") then
+      return "broken", last
+    elseif not name then
+      return "cut", last
     elseif name == wanted and self:peek(first) == "[" then
       return "array", first + 1
     end
     local after, flaw = core.skip_json_value(self.bytes, first, self.stop)
-    if not after and flaw ~= "cut" or after and not self:peek(after):find "^[,}]?$" then
+    local is_sound = flaw == "cut"
+    if after then
+      is_sound = self:peek(after):find "^[,}]?$" ~= nil
+    end
+    if not is_sound then
       return "broken", start
     end
     members[#members + 1] = { name = name, start = first, stop = after or self.stop }
@@ -81,11 +87,14 @@ function Document:enter_object(at, wanted)
   if outcome == "closed" and self:peek(reached):find "[,{]" then
     self.members = {} -- it is the first of many objects
     return
+  elseif outcome == "closed" then
+    start = nil
   elseif outcome ~= "array" then
-    start = outcome ~= "closed" and self:search(reached, wanted) or nil
+    start = self:search(reached, wanted)
     self.is_cut = outcome == "cut" and not start
-    self.broken = (start or outcome == "broken") and { start = reached, stop = start or self.stop }
-      or nil
+    if start or outcome == "broken" then
+      self.broken = { start = reached, stop = start or self.stop }
+    end
   end
   self.encoding, self.start, self.in_object = start and "array", start or self.stop, true
 end

@@ -70,8 +70,11 @@ local function scan_array(scan, document, parts)
       return
     end
     local byte, at = document:peek(closed)
-    local is_another = byte == "[" and not document.in_object
-    part = scan(is_another and at + 1 or closed)
+    if byte == "[" and not document.in_object then -- another array follows
+      part = scan(at + 1)
+    else
+      part = scan(closed)
+    end
     if #part.rows == 0 or restarts == MOST_RESTARTS then
       return document:salvage(closed)
     end
@@ -125,7 +128,7 @@ end
 ---@return lutra.Range? first_rejected
 function Json:_scan(bytes, ranges, name)
   local parts, documents = {}, {}
-  for index, range in ipairs(ranges[1] and ranges or { { start = 0, stop = 0 } }) do
+  for index, range in ipairs(schema.at_least_one(ranges)) do
     documents[index] = open_document(bytes, range, self._within)
     scan_document(self, documents[index], name, parts)
   end
@@ -150,9 +153,9 @@ end
 ---@return lutra.Column[]? # as `t:explode` takes them
 ---@return string[]|string # the names of the fields, or the problem
 function Json:_explode(_, texts)
-  if self._within then
+  if self._within and texts:type() == "text" then
     local inner = new { { "inner", "written", key = self._within } }
-    texts = texts:type() == "text" and core.read_structured(described(inner), texts)[1] or texts
+    texts = core.read_structured(described(inner), texts)[1]
   end
   local found, problem = core.explode_json(texts)
   if not found then
@@ -176,7 +179,10 @@ function Json:share(source)
   for _, column in ipairs(self._wanted) do
     filled = filled + rows:value(("count(`%s` ~= nil)"):format(column.name))
   end
-  local elements = tally.used + tally.rejected - (tally.cut and 1 or 0)
+  local elements = tally.used + tally.rejected
+  if tally.cut then
+    elements = elements - 1
+  end
   return filled / math.max(elements * #self._wanted, 1)
 end
 

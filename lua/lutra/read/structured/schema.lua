@@ -174,6 +174,16 @@ local function cause_of(damage, columns)
     or ("it is malformed at its byte %d"):format(damage.flawed - damage.start + 1)
 end
 
+---An empty source is scanned too, since that gives its table the columns.
+---@param ranges lutra.Range[]
+---@return lutra.Range[]
+function schema.at_least_one(ranges)
+  if #ranges == 0 then
+    return { { start = 0, stop = 0 } }
+  end
+  return ranges
+end
+
 ---One range of a source, as it was scanned.
 ---@class lutra.ScannedPart
 ---@field rows lutra.Table
@@ -191,18 +201,21 @@ function schema.joined(parts, bytes, columns)
   local tally = { used = 0, ignored = 0, rejected = 0, explained = 0 }
   local first
   for index, part in ipairs(parts) do
-    local own, is_cut = part.tally, index == #parts and part.is_cut
-    local rejected = own.rejected - (is_cut and 1 or 0)
+    local own, rejected = part.tally, part.tally.rejected
+    if index == #parts and part.is_cut then
+      tally.cut, rejected = schema.row_at(bytes, own.last), rejected - 1
+    end
     tally.used, tally.ignored = tally.used + own.used, tally.ignored + own.ignored
     tally.rejected = tally.rejected + rejected
-    tally.cut = is_cut and schema.row_at(bytes, own.last) or nil
-    first = first or rejected > 0 and own.first or nil
+    if rejected > 0 then
+      first = first or own.first
+    end
   end
   tally._cause = first and cause_of(first, columns)
   local all = lists.map(parts, function(part)
     return part.rows
   end)
-  return #all == 1 and all[1] or all[1]:concat(table.unpack(all, 2)), tally, first
+  return all[1]:concat(table.unpack(all, 2)), tally, first
 end
 
 local SAMPLE_BYTES = 1 << 16

@@ -37,7 +37,10 @@ end
 function compilers.literal(node, scope)
   local value = operators.constant(node.value, #scope.table)
   value.unit = node.unit
-  return node.unsigned and operators.unsigned(value) or value
+  if node.unsigned then
+    return operators.unsigned(value)
+  end
+  return value
 end
 
 -- Tables of the kernel call it one, and slices the other.
@@ -115,7 +118,7 @@ local function accepts(kind, type)
     or kind == "value"
     or type == "null"
     or kind == operators.FAMILIES[type]
-    or kind == "integer" and (type == "int" or type == "uint")
+    or (kind == "integer" and (type == "int" or type == "uint"))
 end
 
 local AGGREGATES = lists.set(operators.AGGREGATES)
@@ -147,8 +150,11 @@ local function call_on_texts(node, scope)
     mistake("'%s' needs text, not %s", node.name, texts:type())
   end
   for index = 2, #node do
-    constants[index - 1] = node[index].kind == "parameter" and parameter(node[index], scope)
-      or node[index].value
+    if node[index].kind == "parameter" then
+      constants[index - 1] = parameter(node[index], scope)
+    else
+      constants[index - 1] = node[index].value
+    end
     if type(constants[index - 1]) ~= "string" then
       mistake("argument %d of %s() must be text in quotes, or a $parameter", index, node.name)
     end
@@ -167,7 +173,7 @@ local function members_of(node, scope)
   local given = node.kind == "parameter" and parameter(node, scope)
   if node.kind == "list" then
     return node
-  elseif type(given) ~= "table" or getmetatable(given) or next(given) and given[1] == nil then
+  elseif type(given) ~= "table" or getmetatable(given) or (next(given) and given[1] == nil) then
     mistake "`in` needs a list: {1, 2}, or a $parameter that is a Lua list"
   end
   return lists.map(given, function(value)
@@ -217,6 +223,7 @@ local function warn_of_fraction(node, arguments)
 end
 
 local UNITS = lists.set { "instant", "duration", "ticks", "bytes", "percent" }
+local PLURALS = { integer = "integers", number = "numbers", text = "text" }
 
 function compilers.call(node, scope)
   refuse_bare_text(node, scope)
@@ -234,7 +241,8 @@ function compilers.call(node, scope)
     node = lists.copy(node, { [3] = { kind = "literal", value = -1 } })
   end
   local operator = operators.all[node.name]
-  if not operator or #node == 1 and (node.name == "min" or node.name == "max") then
+  local is_aggregate = #node == 1 and (node.name == "min" or node.name == "max")
+  if not operator or is_aggregate then
     not_a_function(node)
   elseif #node ~= #operator.takes then
     mistake("%s() takes %d arguments, not %d", node.name, #operator.takes, #node)
@@ -243,12 +251,7 @@ function compilers.call(node, scope)
   for index, kind in ipairs(operator.takes) do
     local argument = compile(node[index], scope)
     if not accepts(kind, argument.type) then
-      mistake(
-        "'%s' needs %s, not %s",
-        node.name,
-        kind == "text" and kind or kind .. "s",
-        argument.type
-      )
+      mistake("'%s' needs %s, not %s", node.name, PLURALS[kind], argument.type)
     end
     arguments[index] = argument
     if kind ~= "any" and argument.type == "null" then
@@ -284,7 +287,10 @@ end
 ---@param problem any
 ---@return any
 local function keep_place(problem)
-  return getmetatable(problem) == operators.Mistake and problem or errors.as_failure(problem)
+  if getmetatable(problem) == operators.Mistake then
+    return problem
+  end
+  return errors.as_failure(problem)
 end
 
 ---@param text string # an expression, or the name of a column, however odd
@@ -310,8 +316,11 @@ end
 ---@param text string
 ---@return boolean
 function expression.is_negated(text)
-  local tree = text:find "^%-" and parse(text)
-  return tree and tree.name == "negative" or false
+  if not text:find "^%-" then
+    return false
+  end
+  local tree = parse(text)
+  return tree ~= nil and tree.name == "negative"
 end
 
 ---A column to compute.
@@ -358,7 +367,10 @@ function expression.unify(columns, name)
     ---@type boolean, any
     local ok, result =
       pcall(operators.to_column, operators.convert(operators.of_column(column), common))
-    return ok and result or errors.misuse("column '%s': %s", name, result.message)
+    if not ok then
+      errors.misuse("column '%s': %s", name, result.message)
+    end
+    return result
   end)
 end
 

@@ -48,7 +48,10 @@ function operators.to_column(value)
     column, problem = core.evaluate(value, value.rows)
   end
   column = column or mistake("%s", problem)
-  return column:unit() == value.unit and column or column:with_unit(value.unit)
+  if column:unit() == value.unit then
+    return column
+  end
+  return column:with_unit(value.unit)
 end
 
 ---@param operator string
@@ -88,8 +91,10 @@ operators.FAMILIES = FAMILIES
 function operators.convert(value, type)
   if value.type == type or value.type == "null" then
     return value
+  elseif type == "symbol" then
+    return apply("intern", type, value.unit, value)
   end
-  return apply(type == "symbol" and "intern" or "convert", type, value.unit, value)
+  return apply("convert", type, value.unit, value)
 end
 
 local convert = operators.convert
@@ -99,20 +104,28 @@ local convert = operators.convert
 ---@param b lutra.Type
 ---@return lutra.Type?
 function operators.common_type(a, b)
-  if a == b or a == "null" or b == "null" then
-    return a == "null" and b or a
+  if a == b or b == "null" then
+    return a
+  elseif a == "null" then
+    return b
   elseif FAMILIES[a] ~= FAMILIES[b] then
     return nil
+  elseif FAMILIES[a] == "text" then
+    return "symbol"
+  elseif a == "float" or b == "float" then
+    return "float"
   end
-  return FAMILIES[a] == "text" and "symbol" or (a == "float" or b == "float") and "float" or "uint"
+  return "uint"
 end
+
+local IN_NANOSECONDS = { instant = true, duration = true }
 
 ---Ticks have no known length, so they must not meet nanoseconds.
 ---@param a lutra.Value
 ---@param b lutra.Value
 local function check_clocks(a, b)
-  local timed = { instant = true, duration = true }
-  if a.unit == "ticks" and timed[b.unit] or b.unit == "ticks" and timed[a.unit] then
+  local has_ticks = a.unit == "ticks" or b.unit == "ticks"
+  if has_ticks and (IN_NANOSECONDS[a.unit] or IN_NANOSECONDS[b.unit]) then
     mistake "this trace counts ticks of unknown length, which cannot be mixed with times"
   end
 end
@@ -135,19 +148,34 @@ end
 local UNITS = {}
 
 UNITS["+"] = function(a, b)
-  return (a == "instant" or b == "instant") and "instant" or a or b
+  if b == "instant" then
+    return b
+  end
+  return a or b
 end
 UNITS["-"] = function(a, b)
-  return b == "instant" and "duration" or a or b
+  if b == "instant" then
+    return "duration"
+  end
+  return a or b
 end
 UNITS["*"] = function(a, b)
-  return not (a and b) and (a or b) or nil
+  if a and b then
+    return nil
+  end
+  return a or b
 end
 UNITS["//"] = function(a, b)
-  return not b and a or nil
+  if b then
+    return nil
+  end
+  return a
 end
 UNITS["%"] = function(a)
-  return a == "instant" and "duration" or a
+  if a == "instant" then
+    return "duration"
+  end
+  return a
 end
 UNITS.min, UNITS.max = UNITS["+"], UNITS["+"]
 
@@ -158,16 +186,17 @@ local function arithmetic(operator)
     check_clocks(a, b)
     a, b = alike(a, b)
     local type = assert(operators.common_type(a.type, b.type))
-    if
-      type == "uint"
-      and (operator == "-" and b.type == "uint" or operator == "min" and a.type ~= b.type)
-    then
+    local may_be_negative = (operator == "-" and b.type == "uint")
+      or (operator == "min" and a.type ~= b.type)
+    if type == "uint" and may_be_negative then
       type = "int"
     end
     local unit = UNITS[operator](a.unit, b.unit)
     -- A time is whole nanoseconds, so a fraction is a plain number.
-    local keeps_unit = type ~= "float" or unit == "percent" or unit == "bytes"
-    return apply(operator, type, keeps_unit and unit or nil, a, b)
+    if type == "float" and unit ~= "percent" and unit ~= "bytes" then
+      unit = nil
+    end
+    return apply(operator, type, unit, a, b)
   end
 end
 
@@ -184,14 +213,10 @@ end
 ---@return fun(a: lutra.Value, b: lutra.Value): lutra.Value
 local function bitwise(operator)
   return function(a, b)
-    local shift = operator == "<<" or operator == ">>"
-    return apply(
-      operator,
-      shift and a.type or assert(operators.common_type(a.type, b.type)),
-      nil,
-      a,
-      b
-    )
+    if operator == "<<" or operator == ">>" then
+      return apply(operator, a.type, nil, a, b)
+    end
+    return apply(operator, assert(operators.common_type(a.type, b.type)), nil, a, b)
   end
 end
 
@@ -217,7 +242,10 @@ end
 ---@param b lutra.Value
 ---@return lutra.Value
 local function equal(a, b)
-  return a.type == "null" and comparison("==", b, a) or comparison("==", a, b)
+  if a.type == "null" then
+    return comparison("==", b, a)
+  end
+  return comparison("==", a, b)
 end
 
 ---One column cannot hold booleans beside other values, so then both count only as conditions.
@@ -231,7 +259,9 @@ local function either(a, b)
   end
   check_clocks(a, b)
   type = type or mistake("'or' cannot mix a %s with a %s", FAMILIES[a.type], FAMILIES[b.type])
-  type = a.type == "text" and b.type == "text" and "symbol" or type
+  if a.type == "text" and b.type == "text" then
+    type = "symbol" -- two spans may be of different inputs
+  end
   return apply("or", type, a.unit or b.unit, convert(a, type), convert(b, type))
 end
 
@@ -262,7 +292,10 @@ end
 ---@return fun(a: lutra.Value): lutra.Value
 local function rounding(operator)
   return function(a)
-    return a.type == "float" and apply(operator, "int", a.unit, a) or a
+    if a.type ~= "float" then
+      return a
+    end
+    return apply(operator, "int", a.unit, a)
   end
 end
 
@@ -409,24 +442,36 @@ define("log", "number", function(a)
   return apply("log", "float", nil, convert(a, "float"))
 end)
 define("abs", "number", function(a)
-  return a.type == "uint" and a or maximum(a, negative(a))
+  if a.type == "uint" then
+    return a
+  end
+  return maximum(a, negative(a))
 end)
 define("complement", "integer", function(a)
   return apply("~", a.type, nil, a, constant(-1, a.rows))
 end)
 for _, name in ipairs { "scale", "scale_down" } do
   define(name, "integer integer integer", function(x, num, den)
-    return apply(name, "int", not (num.unit or den.unit) and x.unit or nil, x, num, den)
+    local unit = x.unit
+    if num.unit or den.unit then
+      unit = nil
+    end
+    return apply(name, "int", unit, x, num, den)
   end)
 end
 -- A chain is joined in one step, since every text that is made is kept.
 define("..", "value value", function(a, b)
-  local chain = a.operator == ".." and a or apply("..", "symbol", nil, a)
-  chain[#chain + 1] = b
-  return chain
+  if a.operator ~= ".." then
+    return apply("..", "symbol", nil, a, b)
+  end
+  table.insert(a, b)
+  return a
 end)
 define("tostring", "value", function(a)
-  return FAMILIES[a.type] == "text" and a or apply("..", "symbol", nil, a, constant("", a.rows))
+  if FAMILIES[a.type] == "text" then
+    return a
+  end
+  return apply("..", "symbol", nil, a, constant("", a.rows))
 end)
 define("#", "text", function(a)
   return apply("#", "int", nil, a)
@@ -443,7 +488,9 @@ function operators.functions()
     lists.extend({ "row", "field", "gsub", "match", "stem", "tonumber" }, operators.AGGREGATES)
   )
   for name in pairs(operators.all) do
-    names[name] = name:find "^%a+$" and not OPERATORS_BY_NAME[name] or nil
+    if name:find "^%a+$" and not OPERATORS_BY_NAME[name] then
+      names[name] = true
+    end
   end
   return lists.sorted_keys(names)
 end

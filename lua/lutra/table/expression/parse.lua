@@ -28,7 +28,10 @@ end
 ---@param ... lutra.Node
 ---@return lutra.Node
 local function list(first, ...)
-  return type(first) == "string" and { kind = "list" } or { kind = "list", first, ... }
+  if type(first) == "string" then
+    return { kind = "list" }
+  end
+  return { kind = "list", first, ... }
 end
 
 ---@param value any
@@ -45,16 +48,21 @@ local function named(kind)
   end
 end
 
+local HIGHEST = "18446744073709551615" -- 2^64 - 1
+
 ---Integers from 2^63 up are unsigned; Lua would wrap them or make them floats.
 ---@param text string
 ---@return lutra.Node?
 local function integer(text)
-  local hex = text:match "^0[xX]0*(%x*)"
-  local digits = text:match "^0*(%d*)"
-  if hex and #hex > 16 or #digits > 20 or #digits == 20 and digits > "18446744073709551615" then
+  local hex, digits = text:match "^0[xX]0*(%x*)", text:match "^0*(%d*)"
+  local value
+  if hex and #hex <= 16 then
+    value = tonumber("0" .. hex, 16)
+  elseif not hex and (#digits < #HIGHEST or (#digits == #HIGHEST and digits <= HIGHEST)) then
+    value = tonumber("0" .. digits, 10)
+  else
     return nil
   end
-  local value = tonumber(hex or digits, hex and 16 or 10) or 0
   return { kind = "literal", value = value, unsigned = value < 0 }
 end
 
@@ -123,8 +131,11 @@ local function climb(items, at, limit)
   end
   while (BINDINGS[items[at]] or 0) > limit do
     local operator = items[at] --[[@as string]]
-    local right, after =
-      climb(items, at + 1, operator == "^" and UNARY_BINDING or BINDINGS[operator])
+    local binding = BINDINGS[operator]
+    if operator == "^" then
+      binding = UNARY_BINDING
+    end
+    local right, after = climb(items, at + 1, binding)
     tree, at = call(operator, tree, right), after
   end
   return tree, at
@@ -263,5 +274,8 @@ return function(text)
   if rest:find "^not%s+in%f[%W]" or text:find "%f[%w]in%s*%(" then
     hint = "write x in {1, 2}, or not (x in {1, 2})"
   end
-  return nil, ("cannot read '%s'%s"):format(rest, hint and "; " .. hint or "")
+  if hint then
+    return nil, ("cannot read '%s'; %s"):format(rest, hint)
+  end
+  return nil, ("cannot read '%s'"):format(rest)
 end

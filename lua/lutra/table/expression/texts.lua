@@ -20,7 +20,10 @@ end
 ---@param result any # of one of Lua's functions on patterns
 ---@return string?
 local function as_text(ok, result)
-  return ok and result and tostring(result) or not ok and operators.mistake("%s", result) or nil
+  if not ok then
+    operators.mistake("%s", result)
+  end
+  return result and tostring(result)
 end
 
 functions.match = {
@@ -44,8 +47,8 @@ functions.gsub = {
 ---@param word string # of letters and digits
 ---@return string? # what takes its place, if it is an id or ends in one
 local function without_id(word)
-  local is_hex = word:find "^0[xX]%x+$" or #word >= 7 and word:find "^%x+$" and word:find "%d"
-  if is_hex or word:find "^%d+$" then
+  local is_hash = #word >= 7 and word:find "^%x+$" and word:find "%d"
+  if is_hash or word:find "^0[xX]%x+$" or word:find "^%d+$" then
     return "#"
   end
   if word:find "^%d+[num]?s$" then
@@ -70,7 +73,9 @@ functions.tonumber = {
   make = function(texts)
     return each(texts, "value", function(text)
       local number = tonumber(text)
-      return number and math.abs(number) < math.huge and number or nil
+      if number and math.abs(number) < math.huge then
+        return number
+      end
     end)
   end,
 }
@@ -112,11 +117,12 @@ functions.field = {
   more = 1,
   make = function(texts, key)
     local rows = Table._new(#texts, { "text" }, { texts })
-    local members = members_at(rows:_evaluate "starts(text, '{') and text", key)
+    local members = members_at(rows:_evaluate "if starts(text, '{') then text end", key)
     rows = rows:_extended({ "json" }, { members[2] })
     local braced =
-      values_at(IN_BRACES, rows:_evaluate "starts(text, '{') and not json and text", key)
-    local loose = values_at(WITH_BLANKS, rows:_evaluate "not starts(text, '{') and text", key)
+      values_at(IN_BRACES, rows:_evaluate "if starts(text, '{') and not json then text end", key)
+    local loose =
+      values_at(WITH_BLANKS, rows:_evaluate "if not starts(text, '{') then text end", key)
     local trimmed = each(loose, "value:text", function(value)
       return (value:gsub("%s+%p+$", ""):gsub(",%s*$", ""))
     end)

@@ -115,8 +115,8 @@ end
 ---@type table<string, fun(argument: string, with: string[], host: lutra.CallHost): any>
 local READERS = {
   table = function(argument, with, host)
-    return #with == 0 and host.table(unquoted(argument))
-      or host.select(within(with, "select * from " .. argument))
+    local own = #with == 0 and host.table(unquoted(argument))
+    return own or host.select(within(with, "select * from " .. argument))
   end,
   width = function(argument, with, host)
     return units.duration(unquoted(argument))
@@ -129,7 +129,10 @@ local READERS = {
 ---@param key string
 ---@return string
 local function name_in(rows, key)
-  for _, column in ipairs(rows:has(key) and {} or rows:columns()) do
+  if rows:has(key) then
+    return key
+  end
+  for _, column in ipairs(rows:columns()) do
     if column.name:lower() == key:lower() then
       return column.name
     end
@@ -157,8 +160,10 @@ local function result_of(name, arguments, with, host)
   local ok, result = pcall(values[1][name], table.unpack(values, 1, #kinds + 1))
   if not ok and type(result) == "string" then
     host.refuse(("%s: %s"):format(name, (result:gsub("^.-:%d+: ", ""))))
+  elseif not ok then
+    error(result)
   end
-  return ok and result or error(result)
+  return result
 end
 
 ---@param text string

@@ -24,10 +24,13 @@ local units = require "lutra.base.units"
 ---@param query lutra.Query
 ---@return string[]
 local function table_names(query)
-  local names = lists.map(lists.sorted_keys(query.values), function(name)
-    return Table._is(query.values[name]) and name or nil
+  local names = lists.filter(lists.sorted_keys(query.values), function(name)
+    return Table._is(query.values[name])
   end)
-  return lists.extend(names, query.trace and query.trace:tables() or {})
+  if query.trace then
+    lists.extend(names, query.trace:tables())
+  end
+  return names
 end
 
 ---A trace's table is built only if the query names it.
@@ -36,8 +39,11 @@ end
 ---@return lutra.Table?
 local function table_called(query, wanted)
   for _, name in ipairs(table_names(query)) do
-    if name:lower() == wanted:lower() then
-      return Table._is(query.values[name]) and query.values[name] or query.trace[name]
+    local is_wanted = name:lower() == wanted:lower()
+    if is_wanted and Table._is(query.values[name]) then
+      return query.values[name]
+    elseif is_wanted then
+      return query.trace[name]
     end
   end
 end
@@ -114,9 +120,12 @@ end
 local function refuse(query, problem)
   local plain = problem:gsub('"(.*)" %- should this be a string literal.*', "%1") -- a newer SQLite's own hint
   local kind, name = plain:match "^no such (%a+): (.*)"
-  local known = kind == "table" and table_names(query)
-    or kind == "column" and lists.sorted_keys(lists.set(query.columns))
-  local message = known and errors.unknown(kind, name:match "[^.]*$", known) or problem
+  local message = problem
+  if kind == "table" then
+    message = errors.unknown(kind, name:match "[^.]*$", table_names(query))
+  elseif kind == "column" then
+    message = errors.unknown(kind, name:match "[^.]*$", lists.sorted_keys(lists.set(query.columns)))
+  end
   local time = units.duration(problem:match '^unrecognized token: "(.*)"' or "")
   if time then
     message = ("%s; times are nanoseconds, so write %d"):format(problem, time)
@@ -195,7 +204,10 @@ local function host_of(query)
   end
   function host.table(name)
     -- An earlier statement may have made a view that hides the table.
-    return query.statements == 0 and table_called(query, name) or nil
+    if query.statements > 0 then
+      return nil
+    end
+    return table_called(query, name)
   end
   function host.offer(rows)
     query.results = query.results + 1

@@ -16,8 +16,10 @@ local TAGS = { uint = "_unsigned", bool = "_bool" }
 ---@return string
 local function declaration(rows, name)
   local column = rows:_held(name)
-  local unit = column:unit() and "_in_" .. column:unit() or ""
-  local kind = (SQL_TYPES[column:type()] or "BLOB") .. (TAGS[column:type()] or "") .. unit
+  local kind = (SQL_TYPES[column:type()] or "BLOB") .. (TAGS[column:type()] or "")
+  if column:unit() then
+    kind = kind .. "_in_" .. column:unit()
+  end
   if not lists.has(rows._names, name) then
     kind = kind .. " HIDDEN"
   elseif name == "ts" and rows:value "count(ts == nil)" == 0 then
@@ -35,7 +37,7 @@ function types.schema(rows)
   return ("CREATE TABLE x(%s)"):format(table.concat(declared, ", "))
 end
 
-local KEEP_UNITS = lists.set { "sum", "min", "max", "median", "abs", "percentile" }
+local KEEP_UNITS = lists.set { "sum", "min", "max", "median", "abs" }
 
 -- Each is a function in SQL, and a column of the table UNITS, whose declared type names it.
 local UNIT_NAMES, UNITS = { "duration", "instant", "ticks", "bytes", "percent" }, "lutra units"
@@ -60,12 +62,17 @@ local function bare_columns(database, statement)
     if lists.has(UNIT_NAMES, name) then
       attach_units(database)
       return ('(select %s from "%s")'):format(name, UNITS)
+    elseif name == "percentile" then
+      return (arguments:gsub(",[^,]*$", ")"))
     elseif KEEP_UNITS[name] or name:find "^p%d[%d_]*$" then
-      return name == "percentile" and arguments:gsub(",[^,]*$", ")") or arguments
+      return arguments
     end
   end)
   local rest, columns = database:prepare(bare)
-  return rest and columns or {}
+  if not rest then
+    return {}
+  end
+  return columns
 end
 
 ---@param column lutra.Column
@@ -76,9 +83,11 @@ local function restored(column, declared)
   if kind == "int" and declared:find "_unsigned" then
     column = operators.to_column(operators.unsigned(operators.of_column(column)))
   elseif kind == "int" and declared:find "_bool" then
-    return Table._new(#column, { "x" }, { column }):_evaluate "x and x ~= 0"
+    return Table._new(#column, { "x" }, { column }):_evaluate "if x then x ~= 0 end"
+  elseif kind == "symbol" then
+    return column
   end
-  return kind ~= "symbol" and column:with_unit(unit) or column
+  return column:with_unit(unit)
 end
 
 ---Gives the columns of a statement's result the types and units that they had in their tables.
