@@ -64,7 +64,7 @@ static void search_batch(const Search *job, size_t start, size_t count, uint32_t
     const int32_t *groups = (const int32_t *)job->left.groups->cells + start;
     const int64_t *starts = job->starts;
     int32_t *found = (int32_t *)job->result->cells + start;
-    uint16_t wanted[BATCH];
+    uint16_t wanted[BATCH] = {0};
     size_t wanted_count = 0;
     Vector times;
     column_read(job->left.starts, start, count, &times);
