@@ -109,6 +109,10 @@ describe("field and stem in SQL", function()
   end)
 
   it("say why a call fails", function()
+    assert.matches(
+      "needs a key that is not empty",
+      data.failure(lutra.sql, "select field('a=1', '')")
+    )
     assert.matches("wrong number of arguments", data.failure(lutra.sql, "select field('a=1')"))
   end)
 end)

@@ -74,18 +74,24 @@ static int call_with_texts(lua_State *L) {
     return 0;
 }
 
+static int error_as_text(lua_State *L) {
+    luaL_tolstring(L, 1, NULL);
+    return 1;
+}
+
 static void call_text_function(sqlite3_context *context, int count, sqlite3_value **values) {
     const TextFunction *function = sqlite3_user_data(context);
     lua_State *L = function->database->runner;
     TextCall call = {context, values, count};
+    int top = lua_gettop(L);
+    lua_pushcfunction(L, error_as_text);
     lua_pushcfunction(L, call_with_texts);
     lua_rawgeti(L, FUNCTIONS_AT, function->number);
     lua_pushlightuserdata(L, &call);
-    if (lua_pcall(L, 2, 0, 0) != LUA_OK) {
-        bool is_text = lua_type(L, -1) == LUA_TSTRING;
-        sqlite3_result_error(context, is_text ? lua_tostring(L, -1) : "interrupted", -1);
-        lua_pop(L, 1);
+    if (lua_pcall(L, 2, 0, top + 1) != LUA_OK) {
+        sqlite3_result_error(context, lua_tostring(L, -1), -1);
     }
+    lua_settop(L, top);
 }
 
 /* Takes a name, how many arguments it has, and its number. */

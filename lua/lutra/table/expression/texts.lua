@@ -116,6 +116,9 @@ end
 functions.field = {
   more = 1,
   make = function(texts, key)
+    if key == "" then
+      operators.mistake "field() needs a key that is not empty"
+    end
     local rows = Table._new(#texts, { "text" }, { texts })
     local members = members_at(rows:_evaluate "if starts(text, '{') then text end", key)
     rows = rows:_extended({ "json" }, { members[2] })
