@@ -22,11 +22,11 @@ void bind_record(lua_State *L);
 void bind_items(lua_State *L);
 void bind_fields(lua_State *L);
 void bind_structured(lua_State *L);
-void bind_steps(lua_State *L);
+void bind_bit_decoder(lua_State *L);
 void bind_write(lua_State *L);
 void bind_time(lua_State *L);
 void bind_helpers(lua_State *L);
-void bind_rehearsal(lua_State *L);
+void bind_mpi_matching(lua_State *L);
 void bind_sql(lua_State *L);
 void bind_parquet(lua_State *L);
 void bind_pack(lua_State *L);
@@ -42,6 +42,9 @@ void check_interrupt(lua_State *L);
  * binding, before it has any symbol in hand. */
 void collect_symbols(lua_State *L);
 void builders_mark_symbols(void);
+/* Between these no symbol is freed. They go around core code that calls Lua under protection. */
+void pin_symbols(void);
+void unpin_symbols(void);
 
 /* `methods` includes the metamethods. */
 void define_class(lua_State *L, const char *name, const luaL_Reg *methods);

@@ -1,4 +1,4 @@
--- A read-only stretch of input. Positions count from 1 and include both ends, as for strings.
+-- A read-only range of input. Positions count from 1 and include both ends, as for strings.
 local tables = require "lutra.table"
 local api = require "lutra.base.api"
 local core = require "lutra.core"
@@ -24,7 +24,7 @@ Source.__index = Source
 ---@field _rule? lutra.Rule # that rejected it
 ---@field explained? integer # rejected lines that the format reports itself; `trace:reject` replaces it
 ---@field cut? lutra.Table # the last line, if `whole_lines` left it out; it counts as rejected
----@field skipped? lutra.Table # of records: `bytes` and `raw` of each stretch that holds none
+---@field skipped? lutra.Table # of records: `bytes` and `raw` of each range that holds none
 ---@field unterminated? lutra.Table # the last row, if its line has no line ending
 ---@field members? { name: string, value: lutra.Source }[] # of JSON: those of the object around the array
 ---@field is_array? boolean # of JSON: the elements lie in one
@@ -57,7 +57,7 @@ local function narrowed(source, ranges)
   )
 end
 
----Each stretch that ends a line, as a source of its own.
+---Each range that ends a line, as a source of its own.
 ---@return lutra.Source[]
 function Source:parts()
   return lists.map(self._ranges, function(range)
@@ -91,7 +91,8 @@ end
 ---Where this part starts in the whole input, as `position(raw)` counts.
 ---@return integer
 function Source:position()
-  return self._ranges[1] and self._ranges[1].start or 0
+  local first = self._ranges[1] or { start = 0 }
+  return first.start
 end
 
 ---@return integer
@@ -116,8 +117,10 @@ local function from_start(position, default, size)
   position = position or default
   if math.type(position) ~= "integer" then
     errors.misuse("a position must be an integer, not %s", tostring(position))
+  elseif position < 0 then
+    return math.max(size + position + 1, 0)
   end
-  return position < 0 and math.max(size + position + 1, 0) or position
+  return position
 end
 
 ---The part from `first` to `last`. Nothing is copied, and lines keep their numbers.
@@ -130,7 +133,9 @@ function Source:sub(first, last)
   for _, range in ipairs(self._ranges) do
     local start = range.start + math.max(math.min(first - 1, size) - passed, 0)
     local stop = math.min(range.start + last - passed, range.stop)
-    ranges[#ranges + 1] = start < stop and { start = start, stop = stop } or nil
+    if start < stop then
+      ranges[#ranges + 1] = { start = start, stop = stop }
+    end
     passed = passed + range.stop - range.start
   end
   return narrowed(self, ranges)
@@ -171,7 +176,7 @@ end
 local function decoded(source, codec)
   local ranges = source._ranges
   if #ranges > 1 then
-    errors.misuse "only one stretch of a source can be decoded"
+    errors.misuse "only one range of a source can be decoded"
   end
   local range = ranges[1] or { start = 0, stop = 0 }
   local bytes, stopped = source._bytes:decode(range.start, range.stop, codec)
@@ -243,8 +248,10 @@ function Source:text()
   local mark = self:bytes(1, 3)
   if mark:find "^\xff\xfe" or mark:find "^\xfe\xff" then
     return (decoded(self, "utf16"))
+  elseif mark == "\xef\xbb\xbf" then
+    return self:sub(4)
   end
-  return mark == "\xef\xbb\xbf" and self:sub(4) or self
+  return self
 end
 
 ---Other text in this one's place, under the same file name and starting on the same line.
@@ -269,8 +276,11 @@ function Source:unquote(name)
   if self:bytes(1, 1) ~= '"' then
     return nil
   end
-  local after = core.skip_json_value(self._bytes, range.start, range.stop)
-  local text = core.unescape_json(self._bytes, range.start + 1, after and after - 1 or range.stop)
+  local stop, after = range.stop, core.skip_json_value(self._bytes, range.start, range.stop)
+  if after then
+    stop = after - 1 -- the closing quote
+  end
+  local text = core.unescape_json(self._bytes, range.start + 1, stop)
   return whole(name, core.from_text(text, name, 1))
 end
 
@@ -330,8 +340,11 @@ local function tail_length(part)
   repeat
     local block = part:bytes(-length - 4096, -length - 1)
     local newline = block:reverse():find("\n", 1, true)
-    length = length + (newline and newline - 1 or #block)
-  until newline or block == ""
+    if newline then
+      return length + newline - 1
+    end
+    length = length + #block
+  until block == ""
   return length
 end
 
@@ -340,7 +353,7 @@ end
 ---@return lutra.Table? # that line, as one row with `raw`
 function Source:whole_lines()
   local last = self._ranges[#self._ranges]
-  local length = last and tail_length(narrowed(self, { last })) or 0
+  local length = tail_length(narrowed(self, { last }))
   if length == 0 or not self:bytes(-length):find "%S" then
     return self
   end
@@ -359,7 +372,9 @@ local function account(source, rule, tally, first, is_quiet)
     tally.first_rejected = tables.new(1, { "raw" }, { source._bytes:span(first.start, first.stop) })
     tally._rule = rule --[[@as lutra.Rule]]
   end
-  tally.rejected = tally.rejected + (tally.cut and 1 or 0)
+  if tally.cut then
+    tally.rejected = tally.rejected + 1
+  end
   if source._observer and not is_quiet then
     source._observer(rule --[[@as lutra.Rule]], tally, source)
   end
@@ -399,10 +414,11 @@ end
 ---@return lutra.Table outline
 function Source:sift(rule, sifting)
   errors.expect_keys(sifting, { "by", "only", "outline", "keeps_text", "quiet" }, "sift")
-  if type(rule) ~= "table" or not rawget(getmetatable(rule) or {}, "_sift") then
+  if type(rule) ~= "table" or not rawget(getmetatable(rule) or {}, "_scan_filtered") then
     errors.misuse "sift needs a rule: see lutra.rule"
   end
-  local outline, tally, first, sifted = rule:_sift(self._bytes, self._ranges, self.name, sifting)
+  local outline, tally, first, sifted =
+    rule:_scan_filtered(self._bytes, self._ranges, self.name, sifting)
   local _, cut = self:whole_lines()
   if cut then
     local last = self:sub(-#cut:get "raw")
