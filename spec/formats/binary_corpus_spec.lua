@@ -4,7 +4,7 @@ local data = require "spec.support.data"
 local host = require "spec.support.host"
 local lutra = require "lutra"
 
--- Events, CPUs, first and last time; stays, running time, threads that ran, and the busiest with its stays.
+-- Events, CPUs, first and last time; sched slices, running time, threads that ran, and the busiest with its count.
 -- stylua: ignore
 local ARM64 = { 3724, 6, 2084021442860, 2084449525380, sched = { 393, 55576380, 30, { 3104, "sudo", 13615280, 9 } },
   states = { S = 190, R = 99, ["R+"] = 79, D = 27, x = 4 }, markers = { note = 6 },
@@ -162,7 +162,7 @@ describe("the binary corpus", function()
     "tracedat/corpus/arm64_v6.dat.zst",
     "has the tables of trace-cmd's text",
     function(trace)
-      -- That text has no flags, its own spelling of switches and markers, and R for R+.
+      -- That text has no flags, its own syntax for switches and markers, and R for R+.
       local same_state = "own == other or own == 'R+' and other == 'R'"
       assert_twins(trace, lutra.open(host.shared "ftrace/corpus/tracecmd_compact_ns.txt"), 0, {
         ["events.payload"] = "ends(other, own) or starts(own, 'prev_comm=')",

@@ -100,7 +100,7 @@ describe("ftrace case", function()
   end)
 
   for number, events in pairs { [3] = 19, [4] = 20 } do
-    it(("%02d reads a newer spelling, and refines it alike"):format(number), function()
+    it(("%02d reads a newer syntax, and refines it alike"):format(number), function()
       local trace, result = expect_life(number, "decode")
       assert.equal(events, #trace.events)
       local refined = result.file "trace_refine.ftrace"

@@ -30,7 +30,7 @@ describe("ftrace case", function()
     assert.same({ unfinished = 1, untimed = 1 }, data.problems(trace, "info"))
   end)
 
-  it("26 reads old and new hitrace spellings together", function()
+  it("26 reads old and new hitrace variants together", function()
     local trace = open(26)
     assert.same({
       { "load page", 10, NULL, NULL, NULL, NULL, NULL },

@@ -329,7 +329,7 @@ describe("ftrace markers", function()
     assert.same({ unreadable_marker = 1 }, data.problems(trace))
   end)
 
-  it("follow a user's own table of spellings and worker names", function()
+  it("follow a user's own table of event formats and worker names", function()
     local own = host.folder()
     local bundled = host.read(host.root .. "/lua/lutra/formats/ftrace/ffrt.lua")
     host.write(

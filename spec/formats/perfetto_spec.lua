@@ -15,7 +15,7 @@ local function open(...)
   return lutra.open(host.file(table.concat { ... }))
 end
 
-local function stays(trace)
+local function sched_slices(trace)
   return data.rows(trace.sched, "tid", "ts", "dur")
 end
 
@@ -28,7 +28,7 @@ describe("the kernel's events in a Perfetto trace", function()
     it(name .. " are compact, and a process tree follows them", function()
       local trace = sample(name)
       assert.same({ "perfetto", 7, {} }, { trace.format, #trace.events, data.problems(trace) })
-      assert.same({ { 10, 1200, 300 }, { 11, 1500, 500 }, { 10, 2000, 1000 } }, stays(trace))
+      assert.same({ { 10, 1200, 300 }, { 11, 1500, 500 }, { 10, 2000, 1000 } }, sched_slices(trace))
       assert.same({ "R+", "D", "S" }, trace.sched:values "end_state")
       assert.same({ { 1400, 11, "beta", 10, "sched_waking", 0 } }, data.rows(trace.wakeups))
       assert.same({ { "draw", 1300, 1200, "10" } }, slices(trace))
@@ -43,7 +43,7 @@ describe("the kernel's events in a Perfetto trace", function()
 
   it("start when the recording does", function()
     local trace = sample "05_early_events"
-    assert.same({ { 11, 2000, 1000 }, { 12, 3000, 1000 }, { 10, 4000, 1000 } }, stays(trace))
+    assert.same({ { 11, 2000, 1000 }, { 12, 3000, 1000 }, { 10, 4000, 1000 } }, sched_slices(trace))
     assert.same({ { 2600, "n", 1 } }, data.rows(trace.counters, "ts", "name", "value"))
     assert.same(
       { { late_cpu = 1 }, { early_events = 1 } },
@@ -52,14 +52,17 @@ describe("the kernel's events in a Perfetto trace", function()
   end)
 
   it("are put on the boot clock", function()
-    assert.same({ { 10, 1001000, 1000 }, { 11, 1002000, 1000 } }, stays(sample "06_ftrace_clock"))
+    assert.same(
+      { { 10, 1001000, 1000 }, { 11, 1002000, 1000 } },
+      sched_slices(sample "06_ftrace_clock")
+    )
   end)
 
-  it("have no stay across a loss", function()
+  it("have no sched slice across a loss", function()
     local trace = sample "07_lost_events"
     assert.same(
       { { { 10, 1000, 1000 }, { 12, 9000, 500 } }, { lost_events = 1 } },
-      { stays(trace), data.problems(trace) }
+      { sched_slices(trace), data.problems(trace) }
     )
   end)
 
@@ -113,13 +116,13 @@ describe("the kernel's events in a Perfetto trace", function()
     assert.same({ { 1, NULL } }, data.rows(trace.blocked_reasons, "io_wait", "blocked_function"))
   end)
 
-  it("have no stay across the time between two recordings in one file", function()
+  it("have no sched slice across the time between two recordings in one file", function()
     local function recording(start)
       local switches = { { start + 10, 1, 5 }, { start + 20, 1, 6 }, { start + 30, 1, 5 } }
       return packet(1, 8, start, 69, message(2, 1)) .. wire.bundle(0, wire.switches(switches))
     end
     local trace = open(recording(100), recording(900))
-    assert.same({ { 6, 120, 10 }, { 5, 910, 10 }, { 6, 920, 10 } }, stays(trace))
+    assert.same({ { 6, 120, 10 }, { 5, 910, 10 }, { 6, 920, 10 } }, sched_slices(trace))
     assert.same({ several_recordings = 2 }, data.problems(trace))
   end)
 
@@ -128,7 +131,7 @@ describe("the kernel's events in a Perfetto trace", function()
       wire.switches { { 30, 1, 7 }, { 40, 1, 0 } }, wire.switches { { 10, 1, 5 }, { 20, 1, 6 } }
     assert.same(
       { { 6, 20, 10 }, { 7, 30, 10 } },
-      stays(open(wire.bundle(0, late), wire.bundle(0, early)))
+      sched_slices(open(wire.bundle(0, late), wire.bundle(0, early)))
     )
   end)
 end)
@@ -141,7 +144,7 @@ describe("a cut or damaged Perfetto trace", function()
   local function check(middle, kind, offset)
     local trace = open(wire.system "6.1", first, middle, third)
     -- A compact switch cannot show that the one before it is missing.
-    assert.same({ { 6, 20, 10 }, { 5, 60, 10 } }, stays(trace))
+    assert.same({ { 6, 20, 10 }, { 5, 60, 10 } }, sched_slices(trace))
     local start = #wire.system "6.1" + #first
     assert.same(
       { [kind] = start + (offset or 0) },
@@ -151,7 +154,10 @@ describe("a cut or damaged Perfetto trace", function()
 
   it("gives its whole packets", function()
     local trace = sample "04_cut_short"
-    assert.same({ 5, { { 10, 1200, 300 } }, 1 }, { #trace.events, stays(trace), #trace.slices })
+    assert.same(
+      { 5, { { 10, 1200, 300 } }, 1 },
+      { #trace.events, sched_slices(trace), #trace.slices }
+    )
     assert.same({ skipped_bytes = 64 }, data.problems(trace))
   end)
 

@@ -15,7 +15,7 @@ local function open(bytes)
   return lutra.open(host.file(bytes))
 end
 
-local function stays(trace)
+local function sched_slices(trace)
   return data.rows(trace.sched, "ts", "dur", "cpu", "tid")
 end
 
@@ -50,7 +50,7 @@ describe("a trace.dat", function()
     end)
   end
 
-  it("has no stay across lost events", function()
+  it("has no sched slice across lost events", function()
     local trace = sample "06_lost_events"
     assert.same({ { 10, 1000 }, { 12, 1000 }, { 11, 1000 } }, data.rows(trace.sched, "tid", "dur"))
     assert.same({ { 0, 42, T + 50000 }, { 0, NULL, T + 90000 } }, data.rows(trace.losses))
@@ -64,7 +64,7 @@ describe("a trace.dat", function()
         { [""] = 3, marks = 400 },
         data.map(trace.events:group("buffer", "n = count()"), "buffer", "n")
       )
-      assert.same({ { T, 1000, 0, 10 }, { T + 1000, 2000, 0, 11 } }, stays(trace))
+      assert.same({ { T, 1000, 0, 10 }, { T + 1000, 2000, 0, 11 } }, sched_slices(trace))
       assert.same(
         { { 200, 200, T + 100 } },
         data.rows(trace.slices:group({}, { "count()", "sum(dur)", "min(ts)" }))
@@ -81,7 +81,10 @@ describe("a trace.dat", function()
       version = 7,
       instance = { first, second, waking, cpus = 1, buffer_name = "b" },
     })
-    assert.same({ 5, { { 10, 20, 0, 5 } }, 1 }, { #trace.events, stays(trace), #trace.wakeups })
+    assert.same(
+      { 5, { { 10, 20, 0, 5 } }, 1 },
+      { #trace.events, sched_slices(trace), #trace.wakeups }
+    )
   end)
 
   it("takes each CPU's switches from the buffer that has them", function()
@@ -92,7 +95,7 @@ describe("a trace.dat", function()
       version = 7,
       instance = instance,
     })
-    assert.same({ { 10, 20, 0, 5 }, { 20, 40, 1, 6 } }, stays(trace))
+    assert.same({ { 10, 20, 0, 5 }, { 20, 40, 1, 6 } }, sched_slices(trace))
   end)
 
   it("warns if another is joined to it", function()
@@ -133,7 +136,7 @@ describe("a trace.dat", function()
     }, sample("15_strings").events:values "payload")
   end)
 
-  it("spells arrays, pointers, stacks and trace_printk's conversions", function()
+  it("prints arrays, pointers, stacks and trace_printk's conversions", function()
     local events = open(captures.kernel()).events
     assert.same({
       "reason=a reason page=0xabc0 address=127,0,0,1 blob=" .. ("01ff"):rep(20),
@@ -223,14 +226,14 @@ describe("a cut or damaged trace.dat", function()
     )
   end)
 
-  it("loses only a damaged page, and no stay reaches across that", function()
+  it("loses only a damaged page, and no sched slice reaches across that", function()
     local bytes = paged {}
     local page = #bytes - 2 * 4096
     for _, damage in ipairs { { 8, "\255\255" }, { 16, "\0\0\0\0\255\255\0\0" } } do
       local trace = open(changed(bytes, page + damage[1], damage[2]))
       assert.same(
         { { { 100, 100, 0, 5 }, { 500, 100, 0, 5 } }, { damaged_page = page } },
-        { stays(trace), places(trace) }
+        { sched_slices(trace), places(trace) }
       )
     end
   end)
@@ -249,7 +252,7 @@ describe("a cut or damaged trace.dat", function()
     local trace = open(changed(bytes, second + 100, "\255"))
     assert.same(
       { { { 100, 100, 0, 5 }, { 500, 100, 0, 5 } }, { damaged_block = second } },
-      { stays(trace), places(trace) }
+      { sched_slices(trace), places(trace) }
     )
   end)
 
@@ -269,7 +272,7 @@ describe("a cut or damaged trace.dat", function()
         local trace = open(bytes:sub(1, -60))
         assert.same(
           { { { 50, 20, 1, 6 }, { 100, 800, 0, 5 } }, { lost_options = 1 } },
-          { stays(trace), data.problems(trace) }
+          { sched_slices(trace), data.problems(trace) }
         )
       end
     )
@@ -290,7 +293,7 @@ describe("a cut or damaged trace.dat", function()
     })
     assert.same(
       { { { 300, 100, 0, 5 } }, { unreadable_sched_switch = 1 } },
-      { stays(trace), data.problems(trace) }
+      { sched_slices(trace), data.problems(trace) }
     )
   end)
 

@@ -3,7 +3,7 @@
 local common = require "spec.fuzz.common"
 local errors = require "lutra.base.errors"
 local lutra = require "lutra"
-local ring = require "lutra.formats.recorded.ring"
+local ring = require "lutra.formats.common.ring_buffer.pages"
 local wire = require "spec.support.wire"
 
 local targets = {}

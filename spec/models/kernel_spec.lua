@@ -206,7 +206,7 @@ describe("LTTng's kernel events", function()
     )
   end)
 
-  it("let no stay and no wait reach across a loss", function()
+  it("let no sched slice and no wait reach across a loss", function()
     local trace = open(
       switch(1, 0, 5, 1, 6),
       "WARNING: Tracer discarded 7 events between [1] and [2]\n",

@@ -1,6 +1,10 @@
--- Markers that programs write into a trace, as slices, marks and counters. A marker's `phase` is a
--- letter: B and E begin and end a slice on a thread; S and F one in a process, and G and H one on a
--- named track; I and N are instants, on a thread and on a track; C sets a counter.
+-- Markers that programs write into a trace, as slices, marks and counters. A marker's `phase` is a letter:
+--
+--   B, E   begin and end a slice on a thread
+--   S, F   begin and end an async slice in a process
+--   G, H   begin and end an async slice on a named track
+--   I, N   are instants, on a thread and on a track
+--   C      sets a counter
 local counters = require "lutra.models.common.counters"
 local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
@@ -9,8 +13,8 @@ local threads = require "lutra.models.kernel.threads"
 
 -- stylua: ignore
 local takes = {
-  -- `pid` is the marker's own, which in a container is not the thread's process. An F with a `step`
-  -- belongs to another model. An S that `nests` begins another slice while one of its name and id is open.
+  -- `pid` is what the marker says, which in a container is not the thread's process. An F with a `step` belongs
+  -- to another model. An S that `nests` may begin a slice while another of its name and id is open.
   markers = { "ts", "tid", "phase", "name", required = true,
               optional = { "pid", "id", "value", "track", "category", "level", "tags", "args", "step",
                            "nests" } },
@@ -31,22 +35,27 @@ local gives = {
 ---@type table<string, lutra.ModelMaker>
 local tables = {}
 
----A driver writes its counter from whichever thread is running, under a fixed pid such as 0 or 1.
----@param given lutra.Given
----@return lutra.Table # tid, and the pid that it has `claimed` as its own
-local function claims_of(given)
-  local markers = given.markers:select("ts", "tid", "pid", "phase", "name"):drop "raw"
+-- Threads and processes.
+
+---The pid that each thread of an unknown process writes in its markers. A driver's counters tell nothing: it writes
+---them from whichever thread is running, under a fixed pid such as 0 or 1.
+---@param all_markers lutra.Table
+---@param all_threads lutra.Table
+---@return lutra.Table # tid, and the pid that it has `claimed`
+local function claims_of(all_markers, all_threads)
+  local markers = all_markers:select("ts", "tid", "pid", "phase", "name"):drop "raw"
   local claims = markers
-    :semi_join(given.threads:where "not pid", "tid")
+    :semi_join(all_threads:where "not pid", "tid")
     :group({ "tid", "pid", "counter = if phase == 'C' then name end" }, "last = last(ts)")
     :where "pid"
-  local foreign = markers
+  local drivers_counters = markers
     :semi_join(claims, "name = counter")
     :group({ "tid", "pid", "counter = name" })
-    :join(given.threads:select("tid", "known = pid"), "tid")
-    :where "pid <= 1 or known and known ~= pid"
+    :join(all_threads:select("tid", "known = pid"), "tid")
+    :where "pid <= 1 or (known and known ~= pid)"
+  -- The latest claim counts, and any other marker outweighs a counter.
   return claims
-    :anti_join(foreign, { "pid", "counter" })
+    :anti_join(drivers_counters, { "pid", "counter" })
     :sort("not counter", "last")
     :group("tid", "claimed = last(pid)")
 end
@@ -57,7 +66,7 @@ function tables.threads(_, given)
   if rows:value "count(not pid)" == 0 then
     return rows
   end
-  return rows:join(claims_of(given), "tid"):with "pid = pid or claimed"
+  return rows:join(claims_of(given.markers, given.threads), "tid"):with "pid = pid or claimed"
 end
 
 function tables.processes(trace, given)
@@ -72,7 +81,7 @@ local function with_process(trace, rows)
   return rows:join(processes, "tid"):with "process = thread_pid or pid"
 end
 
----The `process` of each program in a container, and the `pid` that it writes. All its slices have that one.
+---The programs in containers: each one's `process`, and the other `pid` that all its slices give.
 function tables._aliases(trace, given)
   local begins = given.markers:where("phase == 'B' and pid"):group { "tid", "pid" }
   return with_process(trace, begins)
@@ -82,35 +91,41 @@ function tables._aliases(trace, given)
     :select("process", "pid")
 end
 
----Arguments may follow a name after a "|", and may differ between the two ends.
----@param name? string
+-- Slices.
+
+---Arguments may follow a name after a "|", and may differ between a slice's two ends.
+---@param name string
 ---@return string?
-local function bare(name)
-  return name and name:match "^[^|]+"
+local function without_arguments(name)
+  return name:match "^[^|]+"
 end
 
----Some drivers' ends have names that are not their begins'. So names count only on a thread where some end names
----a begin.
+---Some drivers give an end another name than its begin. So names are compared only on a thread where some end has
+---the name of a begin.
 ---@param trace lutra.Trace
----@param ends lutra.Table # B and E
+---@param edges lutra.Table # B and E
 ---@return lutra.Table # with `is_unmatched`
-local function with_unmatched(trace, ends)
-  local named =
-    ends:select("stack = tid or -1", "opens = phase == 'B'", "name"):map("name", "name:text", bare)
-  local agreeing = named
+local function with_unmatched(trace, edges)
+  local named = edges
+    :select("stack = tid or -1", "opens = phase == 'B'", "name")
+    :map("name", "name:text", without_arguments)
+  local naming_threads = named
     :where("name")
     :group({ "stack", "name" }, "is_on_both = count_distinct(opens) == 2")
-    :where "is_on_both"
-  named = named:join(agreeing:group("stack", "names_count = true"), "stack")
-  local rows = ends:beside(named_ends(named:with "name = if names_count then name end"))
-  local doubts = named
+    :where("is_on_both")
+    :group("stack")
+    :values "stack"
+  named = named:with("names_count = stack in $threads", { threads = naming_threads })
+  local rows = edges:beside(named_ends(named:with "name = if names_count then name end"))
+  local named_ends_of_slices = named
     :beside(rows:select "is_unmatched")
     :pair({ by = "stack", open = "opens", close = "not opens" })
     :over("stack", "has_bare_ends = whole(count(not opens and not name)) > 0")
+    :where "not opens and name and mate"
   trace:report {
     kind = "misnamed_end",
     message = "ends that name no open slice, so that the slices around them may have wrong times",
-    rows = doubts:where "not opens and name and mate and (not names_count or is_unmatched and has_bare_ends)",
+    rows = named_ends_of_slices:where "not names_count or (is_unmatched and has_bare_ends)",
   }
   return rows
 end
@@ -121,19 +136,45 @@ end
 ---@return lutra.Table slices
 ---@return lutra.Table loose_ends
 local function on_threads(trace, markers)
-  local ends, unmatched = markers:where "phase == 'B' or phase == 'E'", nil
-  if ends:value "count(phase == 'E' and name)" > 0 then
-    ends = with_unmatched(trace, ends)
+  local edges = markers:where "phase == 'B' or phase == 'E'"
+  local unmatched ---@type lutra.Table?
+  if edges:value "count(phase == 'E' and name)" > 0 then
+    edges = with_unmatched(trace, edges)
     unmatched =
-      ends:where("is_unmatched"):with "kind = if phase == 'B' then 'unfinished' else 'untimed' end"
-    ends = ends:where "not is_unmatched"
+      edges:where("is_unmatched"):with "kind = if phase == 'B' then 'unfinished' else 'untimed' end"
+    edges = edges:where "not is_unmatched"
   end
-  local slices, loose = ends:spans { by = "tid", open = "phase == 'B'", close = "phase == 'E'" }
+  local slices, loose = edges:spans { by = "tid", open = "phase == 'B'", close = "phase == 'E'" }
   local placed = { track = "tostring(tid)", async = "false" }
   return slices:with(placed), loose:concat(unmatched):with(placed)
 end
 
 local ASYNC_KEYS = { "owner", "on_track", "track", "id" }
+
+---Programs in several containers may write the same pid. Each is then known by its process instead.
+---@param trace lutra.Trace
+---@param rows lutra.Table # markers
+---@param aliases lutra.Table
+---@return lutra.Table # with `owner`
+local function with_async_owners(trace, rows, aliases)
+  local shared = aliases:over("pid", "is_shared = whole(count()) > 1"):where "is_shared"
+  return with_process(trace, rows)
+    :join(shared, { "process", "pid" })
+    :with("owner = if is_shared then process else pid end")
+    :drop "thread_pid"
+end
+
+---A slice that does not nest ignores a second begin while it is open.
+---@param rows lutra.Table # with the ASYNC_KEYS
+---@return lutra.Table # without those; the first has `is_begun_again`
+local function without_second_begins(rows)
+  return rows
+    :over(ASYNC_KEYS, {
+      "is_again = phase == 'S' and not nests and prev(phase) == 'S'",
+      "is_begun_again = next(is_again)",
+    })
+    :where "not is_again"
+end
 
 ---S and F pair by process, name and id, and G and H by process, track and id, whichever threads write them.
 ---@param trace lutra.Trace
@@ -141,21 +182,12 @@ local ASYNC_KEYS = { "owner", "on_track", "track", "id" }
 ---@return lutra.Table slices
 ---@return lutra.Table loose_ends
 local function across_threads(trace, given)
-  local rows = given.markers
-    :where("phase == 'S' or phase == 'G' or phase == 'H' or phase == 'F' and not step")
-    :with { "async = true", "on_track = track ~= nil", "track = track or name", "owner = pid" }
+  local rows =
+    given.markers
+      :where("phase in {'S', 'G', 'H'} or (phase == 'F' and not step)")
+      :with { "async = true", "on_track = track ~= nil", "track = track or name", "owner = pid" }
   if #rows > 0 then
-    local shared = given._aliases:over("pid", "is_shared = whole(count()) > 1"):where "is_shared"
-    rows = with_process(trace, rows)
-      :join(shared, { "process", "pid" })
-      :with("owner = if is_shared then process else pid end")
-      :drop "thread_pid"
-    rows = rows
-      :over(ASYNC_KEYS, {
-        "is_again = phase == 'S' and not nests and prev(phase) == 'S'",
-        "is_begun_again = next(is_again)",
-      })
-      :where "not is_again"
+    rows = without_second_begins(with_async_owners(trace, rows, given._aliases))
   end
   return rows:ensure("is_begun_again"):spans {
     by = ASYNC_KEYS,
@@ -164,16 +196,31 @@ local function across_threads(trace, given)
   }
 end
 
----Where a CPU was not recorded, an end may belong to another begin than the one that the trace shows.
+---Where a CPU was not recorded, an end may belong to another begin than the one that the trace shows. For an async
+---slice that is a risk only if its name and id are used more than once.
 ---@param trace lutra.Trace
 ---@param own lutra.Table # the slices of threads
 ---@param async lutra.Table
 ---@return lutra.Table # both, with `is_unseen`
 local function with_unseen(trace, own, async)
-  local repeated = async:over(ASYNC_KEYS, "is_repeated = whole(count()) > 1 or is_begun_again")
-  return own:beside(coverage.unseen(trace, own:select("ts", "dur", "tid"))):concat(
-    async:beside(coverage.unseen(trace, repeated:select("ts", "dur = if is_repeated then dur end")))
-  )
+  local at_risk = async
+    :over(ASYNC_KEYS, "is_repeated = whole(count()) > 1 or is_begun_again")
+    :select("ts", "dur = if is_repeated then dur end")
+  own = own:beside(coverage.unseen(trace, own:select("ts", "dur", "tid")))
+  return own:concat(async:beside(coverage.unseen(trace, at_risk)))
+end
+
+---A slice that seems to last to the end of the trace may have ended on a CPU that was not recorded.
+---@param trace lutra.Trace
+---@param loose lutra.Table
+---@return lutra.Table # with `is_unseen`
+local function with_unseen_ends(trace, loose)
+  local open = loose:select({
+    "ts",
+    "dur = if kind == 'unfinished' then $last - ts end",
+    "tid = if not async then tid end",
+  }, trace:span():record())
+  return loose:beside(coverage.unseen(trace, open))
 end
 
 function tables.slices(trace, given)
@@ -182,13 +229,7 @@ function tables.slices(trace, given)
   local slices, loose = own:concat(async), own_loose:concat(async_loose)
   if #slices + #loose > 0 and #coverage.gaps(trace) > 0 then
     slices = with_unseen(trace, own, async)
-    local open = loose:select({
-      "ts",
-      "dur = if kind == 'unfinished' then $last - ts end",
-      "tid = if not async then tid end",
-    }, trace:span():record())
-    loose = loose
-      :beside(coverage.unseen(trace, open))
+    loose = with_unseen_ends(trace, loose)
       :concat(slices:where "is_unseen")
       :with "kind = if is_unseen then 'untimed' else kind end"
     slices = slices:where "not is_unseen"
@@ -197,42 +238,43 @@ function tables.slices(trace, given)
     with_process(trace, loose:by_time()):select(gives.marks)
 end
 
+-- Instants and counters.
+
 function tables.marks(trace, given)
   local instants = given.markers:where "phase == 'I' or phase == 'N'"
-  return with_process(trace, instants):with { kind = "'instant'", track = "track or tid .. ''" }
+  return with_process(trace, instants):with { kind = "'instant'", track = "track or tostring(tid)" }
 end
 
 local NUMBER = lutra.rule { { "whole", "{whole:int}" }, { "fraction", "{fraction:float}" } }
 
----A counter belongs to the process that its marker names, whichever thread writes it. Only if all its writers are in
----containers is it theirs.
+---A counter belongs to the process that its marker names, whichever thread writes it. But a program in a container
+---names itself by an alias, and its counters belong to its own process.
 ---@param trace lutra.Trace
----@param given lutra.Given
 ---@param rows lutra.Table # markers
+---@param aliases lutra.Table
 ---@return lutra.Table # with `process`
-local function with_owners(trace, given, rows)
+local function with_counter_owners(trace, rows, aliases)
   return rows:per({ "tid", "pid", "name" }, function(writers)
-    local aliases = given._aliases:with "is_alias = true"
     return with_process(trace, writers)
-      :join(aliases, { "process", "pid" })
+      :join(aliases:with "is_alias = true", { "process", "pid" })
       :over(
         { "pid", "name" },
-        "is_drivers = whole(count(pid and pid ~= process and not is_alias)) > 0"
+        "has_outside_writer = whole(count(pid and pid ~= process and not is_alias)) > 0"
       )
-      :select "process = if is_drivers then pid else process end"
+      :select "process = if has_outside_writer then pid else process end"
   end)
 end
 
----A value is a number, or text that spells one. Values stay integers unless some counter has a fraction.
+---A value is a number, or the text of one. Values remain integers unless some counter has a fraction.
 function tables.counters(trace, given)
   local rows =
-    given.markers:where("phase == 'C'"):with("spelled = value .. ''"):match("spelled", NUMBER)
+    given.markers:where("phase == 'C'"):with("digits = tostring(value)"):match("digits", NUMBER)
   trace:report {
     kind = "unreadable_counter",
     message = "counters left out because their value is not a number",
     rows = rows:where "not rule",
   }
-  return with_owners(trace, given, counters.with_values(trace, rows:where "rule"))
+  return with_counter_owners(trace, counters.with_values(trace, rows:where "rule"), given._aliases)
 end
 
 return lutra.model {

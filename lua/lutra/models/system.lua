@@ -42,7 +42,7 @@ end
 function tables.binder(trace, given)
   local messages = messages_of(losses.count(given.binder_events, given.losses))
   local calls = messages
-    :with("client = phase == 'call' and tid or receiver")
+    :with("client = if phase == 'call' and tid then tid else receiver end")
     :pair({
       by = { "client", "losses" },
       open = "phase == 'call' and not oneway",
@@ -51,8 +51,8 @@ function tables.binder(trace, given)
     :with({
       "server = receiver or tid[mate]",
       "is_answered = tid[mate] == server",
-      "dur = is_answered and received[mate] - ts",
-      "server_dur = is_answered and ts[mate] - received",
+      "dur = if is_answered then received[mate] - ts end",
+      "server_dur = if is_answered then ts[mate] - received end",
     })
     :where "phase == 'call'"
   return calls:beside(coverage.unseen(trace, calls:select("ts", "dur", "tid = client"))):with {
@@ -64,7 +64,10 @@ end
 function tables.irqs(_, given)
   return losses
     .count_on_cpus(given.irq_events, given.losses)
-    :over({ "cpu", "kind", "irq", "cpu_losses" }, "dur = next(enters) == false and next(ts) - ts")
+    :over(
+      { "cpu", "kind", "irq", "cpu_losses" },
+      "dur = if next(enters) == false then next(ts) - ts end"
+    )
     :where "enters"
 end
 
@@ -87,8 +90,8 @@ function tables.block_io(trace, given)
   local requests = without_requeues(losses.count(given.block_events, given.losses))
     :over(REQUEST, {
       "is_completed = next(phase) == 'complete'",
-      "dur = is_completed and next(ts) - ts",
-      "outcome = is_completed and next(error)",
+      "dur = if is_completed then next(ts) - ts end",
+      "outcome = if is_completed then next(error) end",
     })
     :where("phase == 'issue'")
     :over({ "device", "sector" }, "is_repeated = whole(count()) > 1")

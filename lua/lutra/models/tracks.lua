@@ -59,23 +59,26 @@ end
 ---@return lutra.Table
 local function with_joined_args(rows, columns)
   return rows:defer("args", function(left)
-    local ends = rows:pick(left, "phase == 'begin' and mate"):select "end_args = args"
+    local ends = rows:pick(left, "if phase == 'begin' then mate end"):select "end_args = args"
     return left:beside(ends):with(columns)
   end)
 end
 
 ---@param trace lutra.Trace
 ---@param events lutra.Table
----@param given lutra.Given
+---@param ends_by_name boolean
+---@param joined_args string[]|false
 ---@return lutra.Table # the begins and whole slices, with their `dur` if they end
 ---@return lutra.Table # the ends that close nothing
-local function begun_of(trace, events, given)
+local function begun_of(trace, events, ends_by_name, joined_args)
   if events:value "count(phase == 'begin' or phase == 'end')" == 0 then
     return events:where "phase == 'whole'", events:head(0)
   end
-  local rows =
-    paired(trace, events, given.ends_by_name):with "dur = phase == 'begin' and ts[mate] - ts or dur"
-  rows = given.joined_args and with_joined_args(rows, given.joined_args) or rows
+  local rows = paired(trace, events, ends_by_name)
+  rows = rows:with "dur = if phase == 'begin' and mate then ts[mate] - ts else dur end"
+  if joined_args then
+    rows = with_joined_args(rows, joined_args)
+  end
   local begun = rows:where "phase == 'begin' or phase == 'whole'"
   return begun:drop "mate", rows:where "phase == 'end' and not mate"
 end
@@ -112,16 +115,22 @@ local function named(trace, rows, own_track)
   if rows:value "count(not track)" > 0 then
     rows = rows:with(("track = track or (%s)"):format(own_track))
   end
-  return rows:has "thread" and rows or threads.on_slices(trace, rows)
+  if rows:has "thread" then
+    return rows
+  end
+  return threads.on_slices(trace, rows)
 end
 
 function tables.slices(trace, given)
-  local begun, stray = begun_of(trace, given.track_events, given)
-  local loose =
-    begun:where("not dur"):with("kind = 'unfinished'"):concat(stray:with "kind = 'untimed'")
+  local begun, unmatched =
+    begun_of(trace, given.track_events, given.ends_by_name, given.joined_args)
+  local unfinished = begun:where "not dur"
+  local loose = unfinished:with("kind = 'unfinished'"):concat(unmatched:with "kind = 'untimed'")
   local slices = nested(begun):drop("phase", "stack", "rank", "tree", "losses")
-  slices = #loose > #stray and slices:where "dur" or slices
-  return named(trace, slices, "async and name"),
+  if #unfinished > 0 then
+    slices = slices:where "dur"
+  end
+  return named(trace, slices, "if async then name end"),
     named(trace, loose:by_time(), "name"):select(gives.marks)
 end
 

@@ -4,6 +4,7 @@
 local host = require "spec.support.host"
 local lfs = require "lfs"
 local lutra = require "lutra"
+local read_header = require "lutra.formats.tracedat.versions"
 
 local PAGE = 4096
 
@@ -137,7 +138,7 @@ cuts.tracedat = {
   -- Both versions list each CPU's data as an offset and a size, of 64 bits each.
   ["dropped CPUs"] = changing(function(bytes, path)
     local is_dropped = some_cpus(path)
-    for _, data in ipairs(lutra.open(path)._header.buffers[1]) do
+    for _, data in ipairs(read_header(lutra.open(path)).buffers[1]) do
       local place = assert(bytes:find(("<I8I8"):pack(data.offset, data.size), 1, true))
       if is_dropped[data.cpu] then
         bytes = bytes:sub(1, place + 7) .. ("\0"):rep(8) .. bytes:sub(place + 16)

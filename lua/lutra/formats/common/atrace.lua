@@ -1,4 +1,4 @@
--- The text of markers, as atrace and each release of hitrace spell it, with FFRT's steps among them.
+-- The text of markers, as atrace and each release of hitrace write it, with FFRT's steps among them.
 local lutra = require "lutra"
 
 local atrace = {}
@@ -18,8 +18,8 @@ local LEVEL = "|{level:[DICM]1}{tags:[%d]2+}" -- from 6.0
 local CHROME_ID = "|{id:int}|{args:text}|{category}"
 local ARGS = "{?|{args:rest}?}"
 
--- Names hold "|" and blanks. The shortest name after which the rest fits stops at the first level,
--- and leaves the last number for the id or value. Up to 5.0 a blank stands before that number.
+-- A name may hold "|" and blanks. A rule takes the shortest name after which the rest fits, so a name ends at the
+-- first level, and the last number is the id or the value. Up to hitrace 5.0 a blank stands before that number.
 local MARKER = lutra.rule {
   {
     "B",
@@ -94,7 +94,7 @@ local function without_false_steps(rows, step)
   end
   return rows
     :pair({ by = { "pid", "name", "id" }, open = "phase == 'S'", close = "phase == 'F'" })
-    :with { step = "not mate and step" }
+    :with "step = if not mate then step end"
 end
 
 ---@param trace lutra.Trace
@@ -103,10 +103,10 @@ end
 ---@return lutra.Table # `markers`, as the models markers and ffrt take it
 function atrace.markers(trace, written, steps)
   local rows, step = written:match("text", MARKER), step_rule(steps)
-  if #rows:where "rule == 'wrapped'" > 0 then
+  if rows:value "count(rule == 'wrapped')" > 0 then
     rows = written:match("text", WRITER):match("text", MARKER)
   end
-  rows = rows:with("phase = rule"):match("name", step):with "step = rule"
+  rows = rows:rename({ phase = "rule" }):match("name", step):rename { step = "rule" }
   trace:report {
     kind = "unreadable_marker",
     message = "markers left out because they lack a field",

@@ -4,11 +4,8 @@
 ---@class lutra.Capture
 ---@field cpus? integer # how many the machine has
 ---@field is_cut? boolean # any CPU's last events may be missing
----@field cut_cpus? integer[] # those of these CPUs are
+---@field cut_cpus? integer[] # CPUs whose last events are missing
 ---@field is_overwritten? boolean # any CPU's first events may be missing
-
----@class lutra.Trace
----@field _capture lutra.Capture
 
 local lutra = require "lutra"
 
@@ -28,29 +25,31 @@ local function listed_cpus(count, more)
   return cpus:finish():group "cpu"
 end
 
----@param marks lutra.Table # with `ts`
+---@param losses lutra.Table # with `ts`
 ---@param events lutra.Table # with `ts`
 ---@param key? string
----@return lutra.Table # with the times of the last event `before` each, and of the first that is not, as `after`
-local function with_neighbours(marks, events, key)
-  local earlier = marks:select("ts = ts - 1", key):asof(events:with "before = ts", key)
-  local later = marks
+---@return lutra.Table # with the times of the last event `before` each, and of the next one, as `after`
+local function with_neighbours(losses, events, key)
+  local earlier = losses:select("ts = ts - 1", key):asof(events:with "before = ts", key)
+  -- With the times negated, `asof` looks forward.
+  local later = losses
     :select("ts = -number(ts)", key)
     :asof(events:with { "after = ts", "ts = -number(ts)" }, key)
-  return marks:beside(earlier:select "before"):beside(later:select "after")
+  return losses:beside(earlier:select "before"):beside(later:select "after")
 end
 
 ---Events are lost between a CPU's events on either side of a loss. A loss with no CPU may be on any.
 ---@param trace lutra.Trace
+---@param kernel lutra.Kernel
 ---@param cpus lutra.Table # cpu, first, last, and the trace's `start` and `stop`
 ---@return lutra.Table # cpu, ts, dur
-local function lost_ranges(trace, cpus)
+local function lost_ranges(trace, kernel, cpus)
   local losses = trace.losses:where("ts"):select("ts", "cpu"):drop "raw"
   if #losses == 0 then
     return cpus:head(0):select("cpu", "ts = start", "dur = stop - start")
   end
-  local events =
-    trace._heads:select("ts", "cpu"):concat(trace._switch_events:select("ts", "cpu")):drop "raw"
+  local times, switches = kernel.reader.times(trace), kernel.events.switch(trace)
+  local events = times:select("ts", "cpu"):concat(switches:select("ts", "cpu")):drop "raw"
   local on_any = with_neighbours(losses:where("not cpu"):drop "cpu", events:drop "cpu")
   return with_neighbours(losses:where "cpu", events, "cpu")
     :concat(on_any:cross_join(cpus:select "cpu"))
@@ -60,25 +59,24 @@ local function lost_ranges(trace, cpus)
 end
 
 ---@param trace lutra.Trace
+---@param kernel lutra.Kernel
 ---@return lutra.Table # `coverage`, as the kernel's model takes it
-return function(trace)
-  local capture = trace._capture
-  local seen = trace._cpu_spans:where "cpu and first"
+return function(trace, kernel)
+  local capture = kernel.reader.capture(trace)
+  local cut_cpus = capture.cut_cpus or {}
+  local seen = kernel.cpu_spans(trace):where "cpu and first"
+  local listed = listed_cpus(capture.cpus or seen:value "max(cpu) or 0", cut_cpus)
   local whole = trace:span():select("start = first", "stop = last")
-  local cpus = seen
-    :concat(
-      listed_cpus(capture.cpus or seen:value "max(cpu) or 0", capture.cut_cpus or {}):anti_join(
-        seen,
-        "cpu"
-      )
-    )
-    :cross_join(whole)
-  local heads = cpus:where(capture.is_overwritten and "first" or "false")
-  local tails = cpus:where("$is_cut and last or cpu in $cut_cpus", {
+  local cpus = seen:concat(listed:anti_join(seen, "cpu")):cross_join(whole)
+
+  local params = {
+    is_overwritten = capture.is_overwritten == true,
     is_cut = capture.is_cut == true,
-    cut_cpus = capture.cut_cpus or {},
-  })
-  local gaps = lost_ranges(trace, cpus):with("cause = 'lost'"):concat(
+    cut_cpus = cut_cpus,
+  }
+  local heads = cpus:where("$is_overwritten and first", params)
+  local tails = cpus:where("($is_cut and last) or cpu in $cut_cpus", params)
+  local gaps = lost_ranges(trace, kernel, cpus):with("cause = 'lost'"):concat(
     heads:select("cpu", "ts = start", "dur = first - start", "cause = 'overwritten'"),
     tails:select("cpu", "ts = last or start", "dur = stop - ts", "cause = 'cut'")
   )

@@ -74,7 +74,7 @@ local QUEUE = {
 local COLUMNS = {
   list = "string",
   check = function(definitions)
-    return require("lutra.models.ffrt.tasks").misfit(definitions)
+    return require("lutra.models.ffrt.tasks").validate_columns(definitions)
   end,
 }
 

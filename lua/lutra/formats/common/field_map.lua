@@ -16,7 +16,7 @@ local lutra = require "lutra"
 
 ---What each format gives: a group's events in order of time, with `ts`, `cpu`, the `event`'s name, the `tid`
 ---that ran, and the group's columns, which are null where they cannot be read. A wake-up has `in_interrupt`,
----which is null if the capture does not say. `is_partial` excuses a null that has a warning of its own.
+---which is null if the capture does not say. `is_partial` marks a null that has been reported already.
 ---@alias lutra.EventReader fun(trace: lutra.Trace, group: lutra.EventGroup): lutra.Table
 
 -- Each group's columns, as NAME:TYPE. One with a star is required.
@@ -106,6 +106,9 @@ for name in pairs(SCHEMA) do
   field_map.groups[name] = new_group(name)
 end
 
+---The kinds of interrupt. Each has the groups KIND_entry and KIND_exit.
+field_map.INTERRUPTS = { "irq", "softirq", "timer", "vector" }
+
 field_map.FREQUENT = { "switch", "wakeup", "blocked_reason", "power" }
 
 ---The groups that every capture has many of, by the names of their events. Text has a rule for each of these
@@ -144,9 +147,12 @@ end
 
 ---@param column lutra.MappedColumn
 ---@param is_text boolean? # of a field; nil if the event lacks it
----@return boolean
+---@return boolean # whether the column can hold that field
 function field_map.fits(column, is_text)
-  return is_text ~= nil and (column.type == "any" or is_text == (column.type == "text"))
+  if is_text == nil then
+    return false
+  end
+  return column.type == "any" or is_text == (column.type == "text")
 end
 
 ---@param group lutra.EventGroup
@@ -169,7 +175,10 @@ function field_map.readable(group)
       table.insert(tests, column.name .. " ~= nil")
     end
   end
-  return #tests > 0 and table.concat(tests, " and ") or "true"
+  if #tests == 0 then
+    return "true"
+  end
+  return table.concat(tests, " and ")
 end
 
 return field_map

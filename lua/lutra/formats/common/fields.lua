@@ -3,7 +3,7 @@ local lutra = require "lutra"
 
 local fields = {}
 
-local SPELLED = lutra.editable("formats/common/tracepoints", {
+local TRACEPOINTS = lutra.editable("formats/common/tracepoints", {
   keys = "string",
   values = {
     required = { 1 },
@@ -29,14 +29,20 @@ local MOST_KEYS = 60
 ---@param key string
 ---@return string # a name for its column; `raw` is every row's own
 function fields.column_name(key)
-  return key == "raw" and "field_raw" or (key:gsub("`", "'"))
+  if key == "raw" then
+    return "field_raw"
+  end
+  return (key:gsub("`", "'"))
 end
 
 ---@param payloads lutra.Table
 ---@return lutra.Fields
 local function syntax_of(payloads)
   local first = payloads:value "first(payload)"
-  return (first:find "^{" or first:find "^[%w_]+ = ") and IN_BRACES or WITH_BLANKS
+  if first:find "^{" or first:find "^[%w_]+ = " then
+    return IN_BRACES
+  end
+  return WITH_BLANKS
 end
 
 ---@param keys string[]
@@ -50,7 +56,8 @@ local function entries_of(keys, type)
   return entries
 end
 
----With the values of the first event's keys masked, few payloads differ, and any further key is in one of them.
+---A payload's signature is its text without the values of the first event's keys. Few signatures differ, so they are
+---a cheap place to look for further keys.
 ---@param payloads lutra.Table
 ---@param syntax lutra.Fields
 ---@return string[] keys
@@ -58,15 +65,18 @@ end
 local function keys_of(payloads, syntax)
   local _, first_keys = syntax:split(payloads:value "first(payload)")
   local entries = entries_of(table.move(first_keys, 1, MOST_KEYS, 1, {}), "text")
-  entries[#entries + 1] = { "shape", "masked" }
-  local shapes = payloads:match("payload", syntax:pick(entries)):where("shape"):group "shape"
+  table.insert(entries, { "signature", "masked" })
+  local signatures = payloads:match("payload", syntax:pick(entries)):where "signature"
   local keys, is_known, is_regular = {}, {}, true
-  for _, shape in shapes:rows() do
-    local _, own = syntax:split(shape)
+  for _, signature in signatures:group("signature"):rows() do
+    local _, own = syntax:split(signature)
     for _, key in ipairs(own) do
-      keys[#keys + 1], is_known[key] = not is_known[key] and #keys < MOST_KEYS and key or nil, true
+      if not is_known[key] and #keys < MOST_KEYS then
+        table.insert(keys, key)
+        is_known[key] = true
+      end
     end
-    local starts_with_key = #own > 0 and shape:gsub("^{ *", ""):find(own[1], 1, true) == 1
+    local starts_with_key = #own > 0 and signature:gsub("^{ *", ""):find(own[1], 1, true) == 1
     is_regular = is_regular and starts_with_key and #own == #keys and #own == #first_keys
   end
   return keys, is_regular
@@ -99,6 +109,18 @@ local function as_numbers(texts)
 end
 
 ---@param payloads lutra.Table
+---@param syntax lutra.Fields
+---@param key string
+---@return lutra.Table # its `value`, as text
+local function texts_of(payloads, syntax, key)
+  local values = payloads:match("payload", syntax:pick { { "value", key = key } }):select "value"
+  if syntax == WITH_BLANKS then
+    return values:map("value", "value:text", trimmed)
+  end
+  return values
+end
+
+---@param payloads lutra.Table
 ---@return lutra.Table
 ---@return boolean is_whole
 local function by_keys(payloads)
@@ -108,12 +130,14 @@ local function by_keys(payloads)
   local numbers = payloads:match("payload", syntax:pick(entries_of(keys, "int")))
   local rows = payloads:select {}
   for index, key in ipairs(keys) do
-    local count, is_name = ("count(f%d)"):format(index), key:find "comm$" or key:find "name$"
-    local values = numbers:select("value = f" .. index)
-    if is_name or numbers:value(count) < texts:value(count) then
-      values = payloads:match("payload", syntax:pick { { "value", key = key } }):select "value"
-      values = syntax == WITH_BLANKS and values:map("value", "value:text", trimmed) or values
-      values = is_name and values or as_numbers(values)
+    local count = ("count(f%d)"):format(index)
+    local values
+    if key:find "comm$" or key:find "name$" then -- a name may be all digits
+      values = texts_of(payloads, syntax, key)
+    elseif numbers:value(count) < texts:value(count) then
+      values = as_numbers(texts_of(payloads, syntax, key))
+    else
+      values = numbers:select("value = f" .. index)
     end
     rows = rows:beside(values:select { [fields.column_name(key)] = "value" })
   end
@@ -145,8 +169,8 @@ function fields.in_text(events, name)
   if FREE_TEXT[name] or payloads:value "count(payload)" == 0 then
     return payloads:select {}, false
   end
-  if SPELLED[name] then
-    local rows, is_whole = by_rule(payloads, SPELLED[name])
+  if TRACEPOINTS[name] then
+    local rows, is_whole = by_rule(payloads, TRACEPOINTS[name])
     if rows then
       return rows, is_whole == true
     end
@@ -170,6 +194,17 @@ end
 
 local MEMBER = lutra.json { keys = "key" }
 
+---@param values lutra.Table # one member of some objects, read as `text`, `int` and `float`
+---@return string # the narrowest of those that holds them all
+local function narrowest_type(values)
+  if values:value "count(int) == count(text)" then
+    return "int"
+  elseif values:value "count(float) == count(text)" then
+    return "float"
+  end
+  return "text"
+end
+
 ---@param events lutra.Table # with JSON objects in `args`
 ---@return lutra.Table # a row for each, with a column for each member: of numbers, if all its values are
 ---@return boolean # whether those hold all the members
@@ -187,11 +222,7 @@ function fields.of_json(events)
         { "float", "float", key = key },
       }
     )
-    local type = "text"
-    for _, number in ipairs { "float", "int" } do
-      type = read:value(("count(%s) == count(text)"):format(number)) and number or type
-    end
-    rows = rows:beside(read:select { [fields.column_name(key)] = type })
+    rows = rows:beside(read:select { [fields.column_name(key)] = narrowest_type(read) })
   end
   return rows:drop "raw", #keys <= MOST_KEYS
 end

@@ -1,12 +1,17 @@
 -- One tid is one thread, and one pid one process. Where the kernel has used an id again, the later thread gets
 -- an id that no kernel uses, and keeps the recorded one as `os_tid`.
 local ids = require "lutra.models.common.ids"
-local stays = require "lutra.models.kernel.stays"
+local state_numbers = require "lutra.models.kernel.state_numbers"
 
 local identity = {}
 
----@class lutra.Trace
----@field _reused lutra.Table
+---What the kernel's events say of threads.
+---@class lutra.ThreadHistory
+---@field switches lutra.Table # with the ids as they were recorded
+---@field new_threads lutra.Table # likewise
+---@field reused lutra.Table # as `identity.reused` gives
+---@field renames lutra.Table # ts, tid, name
+---@field idle table<integer, true>
 
 -- A thread that is ending may still sleep and run again, but not for this long.
 local LONGEST_EXIT = 1000000000
@@ -14,27 +19,23 @@ local LONGEST_EXIT = 1000000000
 ---@param switches lutra.Table
 ---@return lutra.Table # ts, tid, comm: each switch that takes a thread out for good
 local function exits_in(switches)
-  local states =
-    stays.with_named_states(switches:group("recorded = prev_state"):with "prev_state = recorded")
-  local dead = states:where "match(prev_state, '^[XZx]')"
+  local states = switches:group("recorded = prev_state"):with "prev_state = recorded"
+  local dead = state_numbers.guessed(states):where "match(prev_state, '^[XZx]')"
+  if #dead == 0 then
+    switches = switches:head(0)
+  end
   return switches
     :semi_join(dead, "prev_state = recorded")
     :select("ts", "tid = prev_tid", "comm = prev_comm")
 end
 
----@param trace lutra.Trace
+---@param all_switches lutra.Table
+---@param new_threads lutra.Table
 ---@return lutra.Table # ts, tid, and the `step` in its life: create, exit, in or out; for threads that start or end
-local function steps_of_lives(trace)
-  local switches = trace._switch_events:select(
-    "ts",
-    "prev_tid",
-    "prev_comm",
-    "prev_state",
-    "next_tid",
-    "next_comm"
-  )
-  local created =
-    trace._new_thread_events:where("child"):select("ts", "tid = child", "step = 'create'")
+local function steps_of_lives(all_switches, new_threads)
+  local switches =
+    all_switches:select("ts", "prev_tid", "prev_comm", "prev_state", "next_tid", "next_comm")
+  local created = new_threads:where("child"):select("ts", "tid = child", "step = 'create'")
   local exits = exits_in(switches):with "step = 'exit'"
   local changed = created:concat(exits):where("tid > 0"):group "tid"
   if #changed == 0 then
@@ -56,10 +57,11 @@ local NEW_LIFE = {
 }
 
 ---An id has a new owner when it is created again, or runs after its exit under another name or much later.
----@param trace lutra.Trace
+---@param switches lutra.Table
+---@param new_threads lutra.Table
 ---@return lutra.Table # from `ts` on, the recorded `os_tid` stands for `tid`; in order of time
-function identity.reused(trace)
-  local steps = steps_of_lives(trace)
+function identity.reused(switches, new_threads)
+  local steps = steps_of_lives(switches, new_threads)
   local later = steps:select("ts", "os_tid = tid")
   if #steps > 0 then
     later = steps
@@ -71,17 +73,16 @@ function identity.reused(trace)
   return ids.with_fresh(later, "tid", later:select "id = os_tid")
 end
 
----@param trace lutra.Trace
+---@param reused lutra.Table # from `identity.reused`
 ---@param rows lutra.Table # with `ts`
 ---@param ... string # columns of threads' or processes' ids, as they were recorded
 ---@return lutra.Table # in which each is the id of whoever had that number at the time
-function identity.of_threads(trace, rows, ...)
-  local lives = trace._reused
-  if #lives == 0 then
+function identity.renumbered(reused, rows, ...)
+  if #reused == 0 then
     return rows
   end
   for _, column in ipairs { ... } do
-    local owners = rows:select("ts", "os_tid = " .. column):asof(lives, "os_tid")
+    local owners = rows:select("ts", "os_tid = " .. column):asof(reused, "os_tid")
     rows = rows
       :beside(owners:select "_later = tid")
       :with({ [column] = "_later or " .. column })
@@ -90,11 +91,25 @@ function identity.of_threads(trace, rows, ...)
   return rows
 end
 
----@param trace lutra.Trace
----@return lutra.Table # `tid`: the recorded ids of the threads that were switched, some of them twice
-function identity.switched(trace)
-  local switches = trace._switch_events
-  return switches:group("tid = prev_tid"):concat(switches:group "tid = next_tid")
+---HarmonyOS gives the idle thread a real tid as an event's own thread, and 0 inside a switch. So a switch whose own
+---thread is neither of its two was written by idle, if the names agree.
+---@param switches lutra.Table
+---@param names? lutra.Table # `tid` and `name`, for switches that have no `comm`
+---@return table<integer, true> # the tids that stand for idle
+function identity.idle_tids(switches, names)
+  local others = switches:where "tid ~= prev_tid and tid ~= next_tid and tid"
+  if names then
+    others = others:join(names:group("tid", "comm = last(name)"), "tid")
+  end
+  local by_idle = others:ensure("comm"):with {
+    "is_next = next_tid == 0 and (comm == next_comm or not comm)",
+    "is_prev = prev_tid == 0 and comm == prev_comm",
+  }
+  local idle = { [0] = true }
+  for _, tid in by_idle:where("is_next or is_prev"):group("tid"):rows() do
+    idle[tid] = true
+  end
+  return idle
 end
 
 ---@param rows lutra.Table # tid, pid, name, os_tid and renamed, the latest last
@@ -110,11 +125,12 @@ local CLONE_THREAD = 0x10000
 local MOST_GENERATIONS = 16
 
 ---A new thread is in its maker's process, which may itself be new.
----@param trace lutra.Trace
+---@param history lutra.ThreadHistory
 ---@param known lutra.Table # tid, pid
 ---@return lutra.Table # tid, pid and name of the threads that were created
-local function children(trace, known)
-  local events = identity.of_threads(trace, trace._new_thread_events:where "child", "tid", "child")
+local function children(history, known)
+  local events =
+    identity.renumbered(history.reused, history.new_threads:where "child", "tid", "child")
   local rows = events:select({
     "maker = if clone_flags & $thread > 0 then tid end",
     "tid = child",
@@ -135,13 +151,6 @@ local function children(trace, known)
   return rows:select("tid", "pid", "name")
 end
 
----@param trace lutra.Trace
----@return lutra.Table # ts, tid, name: each time that a thread got a new name. Linux 6.14 on names no thread
-function identity.renames(trace)
-  local rows = trace._rename_events:select("ts", "tid = renamed or tid", "name = new_comm")
-  return identity.of_threads(trace, rows:where "tid and name", "tid")
-end
-
 ---@param listed lutra.Table # with `ts`, or without for what a recorder looked up at the end
 ---@return lutra.Table # in which every row has one
 local function dated(listed)
@@ -149,49 +158,51 @@ local function dated(listed)
 end
 
 ---A thread's process is the one that had that pid when the thread last ran.
----@param trace lutra.Trace
+---@param history lutra.ThreadHistory
 ---@param listed lutra.Table # tid, pid, name, as they were recorded at `ts`
 ---@return lutra.Table
-local function renumbered(trace, listed)
-  if #trace._reused == 0 then
+local function listed_anew(history, listed)
+  local reused = history.reused
+  if #reused == 0 then
     return listed
   end
-  local rows = identity.of_threads(trace, dated(listed), "tid")
-  local last_runs = trace.switches
-    :select("ts", "tid = prev_tid")
-    :semi_join(rows:semi_join(trace._reused, "pid = os_tid"), "tid")
+  local rows = identity.renumbered(reused, dated(listed), "tid")
+  local outs = history.switches:where("prev_tid and next_tid"):select("ts", "tid = prev_tid")
+  local last_runs = identity
+    .renumbered(reused, outs, "tid")
+    :semi_join(rows:semi_join(reused, "pid = os_tid"), "tid")
     :group("tid", "last_run = last(ts)")
   rows = rows:join(last_runs, "tid"):with "ts = min(ts, last_run or ts)"
-  return identity.of_threads(trace, rows, "pid")
+  return identity.renumbered(reused, rows, "pid")
 end
 
----@param trace lutra.Trace
 ---@param listed lutra.Table # tid, pid, name and perhaps `ts`: what the capture says of threads, the latest last
 ---@param active lutra.Table # `tid`: the recorded ids of the threads that ran or were switched
+---@param history lutra.ThreadHistory
 ---@return lutra.Table # `threads`, as the kernel's model takes it
-function identity.threads(trace, listed, active)
+function identity.threads(listed, active, history)
   local known =
-    renumbered(trace, listed):ensure("pid", "name"):select("tid", "pid", "name"):drop "raw"
-  local renames = identity.renames(trace):select("tid", "name", "renamed = ts"):drop "raw"
-  local later = trace._reused:select("tid", "os_tid")
+    listed_anew(history, listed):ensure("pid", "name"):select("tid", "pid", "name"):drop "raw"
+  local renames = history.renames:select("tid", "name", "renamed = ts"):drop "raw"
+  local later = history.reused:select("tid", "os_tid")
   local wanted = active
     :select("tid")
     :concat(later:select "tid")
-    :where("tid and not $idle[tid]", { idle = trace._idle })
-  local told = wanted:concat(later, children(trace, known):drop "raw", known, renames)
+    :where("tid and not $idle[tid]", { idle = history.idle })
+  local told = wanted:concat(later, children(history, known):drop "raw", known, renames)
   return identity.latest(told:semi_join(wanted, "tid"))
 end
 
----`exec` renames a process, and so a name that was listed before it is stale. A longer listed name that holds the
----new one stays, since the kernel cuts names short. Android's runtime gives its main thread names that are no
----program's, such as "main" and "Shutdown thread".
----@param trace lutra.Trace
+---`exec` renames a process, so a name that was listed before that is stale. But the kernel cuts names short, so a
+---listed name that holds the new one is kept. So is one that Android's runtime replaces with a name that is no
+---program's, such as "main" or "Shutdown thread".
 ---@param listed lutra.Table # pid, name and perhaps `ts`: what the capture says of processes, the latest last
+---@param reused lutra.Table # from `identity.reused`
+---@param thread_renames lutra.Table # ts, tid, name
 ---@return lutra.Table # `processes`, as the kernel's model takes it
-function identity.processes(trace, listed)
-  local known = identity.of_threads(trace, dated(listed), "pid")
-  local renames = identity
-    .renames(trace)
+function identity.processes(listed, reused, thread_renames)
+  local known = identity.renumbered(reused, dated(listed), "pid")
+  local renames = thread_renames
     :where("name ~= 'main' and not contains(name, ' ')")
     :group("pid = tid", { "renamed = last(ts)", "new_name = last(name)" })
   return known

@@ -1,64 +1,72 @@
--- From the kernel's typed events to the tables that the models take, for every format that has such events.
--- A format gives its `losses` and `threads`, and these:
---
---   _reader    a lutra.EventReader
---   _heads     `ts` and `cpu` of its events: at least each CPU's first and last, and those next to a loss
---   _capture   a lutra.Capture
-local coverage = require "lutra.formats.common.coverage"
+-- The kernel's typed events, checked, and what they say of threads and CPUs. A format tells `kernel.new` how to read
+-- them. formats/common/kernel_tables makes the models' tables of the result.
 local field_map = require "lutra.formats.common.field_map"
 local identity = require "lutra.formats.common.identity"
-local locks = require "lutra.formats.common.locks"
-local system = require "lutra.formats.common.system"
+local lutra = require "lutra"
 
----@class lutra.Trace
----@field _reader lutra.EventReader
----@field _idle table<integer, true>
+---@alias lutra.TableOf fun(trace: lutra.Trace): lutra.Table
 
----@type table<string, lutra.Maker>
-local tables = {
-  coverage = coverage,
-  locks = locks,
-  _reused = identity.reused,
-  binder_events = system.binder_events,
-  irq_events = system.irq_events,
-  block_events = system.block_events,
-}
+---How a format reads the kernel's events.
+---@class lutra.KernelReader
+---@field events lutra.EventReader
+---@field times lutra.TableOf # `ts` and `cpu` of events: at least each CPU's first and last, and those next to a loss
+---@field capture fun(trace: lutra.Trace): lutra.Capture
+---@field cpu_spans? lutra.TableOf # as `kernel.cpu_spans` gives, if there is a faster way than from `times`
+---@field names? lutra.TableOf # `tid` and `name` of threads, if events lack the `comm` of the one that ran
+
+---The kernel's events in one format. Each function does its work once for each trace.
+---@class lutra.Kernel
+---@field reader lutra.KernelReader
+---@field events table<string, lutra.TableOf> # by group: those that can be read, with the ids as they were recorded
+---@field reused lutra.TableOf # as `identity.reused` gives
+---@field idle fun(trace: lutra.Trace): table<integer, true> # the tids that stand for idle
+---@field cpu_spans lutra.TableOf
+local Kernel = {}
+Kernel.__index = Kernel
+
+local kernel = {}
+
+---@param events lutra.Table
+---@return lutra.Table # the times of each `cpu`'s `first` and `last` event
+function kernel.cpu_spans(events)
+  return events:group("cpu", { "first = min(ts)", "last = max(ts)" })
+end
 
 ---@param trace lutra.Trace
 ---@param group lutra.EventGroup
----@return lutra.Table # all its events
----@return lutra.Table # those that cannot be read
-local function checked(trace, group)
-  local rows = trace._reader(trace, group)
+---@param rows lutra.Table # its events
+---@return boolean # whether any lack a field
+local function report_unreadable(trace, group, rows)
   local unreadable = rows:where(("not (%s)"):format(field_map.readable(group)))
-  local unexcused = unreadable:ensure("is_partial"):where "not is_partial"
-  for _, event in unexcused:group("event"):rows() do
+  local unexplained = unreadable:ensure("is_partial"):where "not is_partial"
+  for _, event in unexplained:group("event"):rows() do
     trace:report {
       kind = "unreadable_" .. event,
       message = ("%s events left out because they lack a field"):format(event),
-      rows = unexcused:where("event == $event", { event = event }),
+      rows = unexplained:where("event == $event", { event = event }),
     }
   end
-  return rows, unreadable
+  return #unreadable > 0
 end
 
--- The table `_wakeup_events` has the wake-ups that can be read, with the ids as they were recorded; and so on.
-for name, group in pairs(field_map.groups) do
-  tables[("_%s_events"):format(name)] = function(trace)
-    local rows, unreadable = checked(trace, group)
-    return #unreadable > 0 and rows:where(field_map.readable(group)) or rows
+---@param trace lutra.Trace
+---@param group lutra.EventGroup
+---@param rows lutra.Table # its events
+---@return lutra.Table
+local function usable_events(trace, group, rows)
+  if report_unreadable(trace, group, rows) then
+    return rows:where(field_map.readable(group))
   end
+  return rows
 end
 
----The times of each CPU's `first` and `last` event.
-function tables._cpu_spans(trace)
-  return trace._heads:group("cpu", { "first = min(ts)", "last = max(ts)" })
-end
-
----A switch that cannot be read stays, with null threads, so that no time on a CPU reaches across it.
-function tables._switch_events(trace)
-  local group = field_map.groups.switch
-  local rows, unreadable = checked(trace, group)
+---A switch that cannot be read is kept, with null threads, so that no sched slice reaches across it.
+---@param trace lutra.Trace
+---@param group lutra.EventGroup
+---@param rows lutra.Table # its events
+---@return lutra.Table
+local function usable_switches(trace, group, rows)
+  local has_unreadable = report_unreadable(trace, group, rows)
   if rows:value "count(cpu)" < #rows then
     trace:report {
       kind = "unreadable_sched_switch",
@@ -67,7 +75,7 @@ function tables._switch_events(trace)
     }
     rows = rows:where "cpu"
   end
-  if #unreadable == 0 then
+  if not has_unreadable then
     return rows
   end
   return rows:ensure("is_partial"):with {
@@ -77,116 +85,82 @@ function tables._switch_events(trace)
   }
 end
 
-function tables.switches(trace)
-  return identity.of_threads(trace, trace._switch_events, "prev_tid", "next_tid"):select {
-    "ts",
-    "cpu",
-    "prev_tid",
-    "prev_comm",
-    "prev_state",
-    "prev_prio",
-    "next_tid",
-    "next_comm",
-    "next_prio",
-  }
-end
-
----The tids that stand for idle. HarmonyOS gives idle a real tid as an event's own thread, and 0 inside a switch.
-function tables._idle(trace)
-  local others = trace._switch_events:where "tid ~= prev_tid and tid ~= next_tid and tid"
-  if not others:has "comm" then
-    others = others:join(trace._saved:group("tid", "comm = last(name)"), "tid")
+---@param reader lutra.KernelReader
+---@return lutra.Kernel
+function kernel.new(reader)
+  local events = {}
+  for name, group in pairs(field_map.groups) do
+    events[name] = lutra.cached(function(trace)
+      local rows = reader.events(trace, group)
+      if name == "switch" then
+        return usable_switches(trace, group, rows)
+      end
+      return usable_events(trace, group, rows)
+    end)
   end
-  local may_be_next = "next_tid == 0 and (comm == next_comm or not comm)"
-  local may_be_prev = "prev_tid == 0 and comm == prev_comm"
-  local idle = { [0] = true }
-  for _, tid in others:where(may_be_next .. " or " .. may_be_prev):group("tid"):rows() do
-    idle[tid] = true
-  end
-  return idle
+  return setmetatable({
+    reader = reader,
+    events = events,
+    reused = lutra.cached(function(trace)
+      return identity.reused(events.switch(trace), events.new_thread(trace))
+    end),
+    idle = lutra.cached(function(trace)
+      return identity.idle_tids(events.switch(trace), reader.names and reader.names(trace))
+    end),
+    cpu_spans = lutra.cached(reader.cpu_spans or function(trace)
+      return kernel.cpu_spans(reader.times(trace))
+    end),
+  }, Kernel)
 end
 
 ---@param trace lutra.Trace
----@param name string # of a group
----@return lutra.Table # ts, cpu
-local function times_of(trace, name)
-  local group = field_map.groups[name]
-  local bare = { name = name, events = group.events, subsystem = group.subsystem, columns = {} }
-  return trace._reader(trace, bare):select("ts", "cpu")
+---@param rows lutra.Table # with `ts`
+---@param ... string # columns of threads' or processes' ids, as they were recorded
+---@return lutra.Table # in which each is the id of whoever had that number at the time
+function Kernel:identified(trace, rows, ...)
+  return identity.renumbered(self.reused(trace), rows, ...)
 end
 
----Entries alone do not say how long a handler ran.
-function tables.interrupts(trace)
-  local all = trace._switch_events:head(0):select("ts", "cpu", "enters = true")
-  for _, kind in ipairs { "irq", "softirq", "timer", "vector" } do
-    local exits = times_of(trace, kind .. "_exit")
-    if #exits > 0 then
-      local entries = times_of(trace, kind .. "_entry")
-      all = all:concat(entries:with "enters = true", exits:with "enters = false")
-    end
-  end
-  return all:by_time()
+---@param trace lutra.Trace
+---@return lutra.Table # ts, tid, name: each time that a thread got a new name
+function Kernel:renames(trace)
+  -- From Linux 6.14 on, the event does not name a thread, and is about the one that runs.
+  local rows = self.events.rename(trace):select("ts", "tid = renamed or tid", "name = new_comm")
+  return self:identified(trace, rows:where "tid and name", "tid")
 end
 
----An event's own thread had the CPU. Where a capture does not name that, or has no flags for interrupts, the
----model goes by what was running on the CPU.
-function tables.wakeups(trace)
-  local rows = trace._wakeup_events:select({
-    "ts",
-    "waker = if $idle[tid] then 0 else tid end",
-    "in_interrupt",
-    "event",
-    "tid = woken",
-    "name = woken_comm",
-    "target_cpu",
-    "waker_cpu = cpu",
-  }, { idle = trace._idle })
-  local is_unflagged = #rows > 0 and rows:value "count(in_interrupt ~= nil)" == 0
-  if not (is_unflagged and (rows:value "count(waker)" == 0 or #trace.interrupts > 0)) then
-    rows = rows:drop "waker_cpu"
-  end
-  return identity.of_threads(trace, rows, "tid", "waker")
+---@param trace lutra.Trace
+---@return lutra.Table # `tid`: the recorded ids of the threads that were switched, some of them twice
+function Kernel:switched_threads(trace)
+  local switches = self.events.switch(trace)
+  return switches:group("tid = prev_tid"):concat(switches:group "tid = next_tid")
 end
 
----Without `sched_wakeup_new`, only its creation shows when a new thread begins to wait for a CPU.
-function tables.new_threads(trace)
-  local rows =
-    trace._new_thread_events:where("child"):select("ts", "waker = tid", "tid = child", "event")
-  return identity.of_threads(trace, rows, "tid", "waker")
+---@param trace lutra.Trace
+---@param listed lutra.Table # tid, pid, name and perhaps `ts`: what the capture says of threads, the latest last
+---@param active lutra.Table # `tid`: the recorded ids of the threads that ran or were switched
+---@return lutra.Table # `threads`, as the kernel's model takes it
+function Kernel:threads(trace, listed, active)
+  return identity.threads(listed, active, {
+    switches = self.events.switch(trace),
+    new_threads = self.events.new_thread(trace),
+    reused = self.reused(trace),
+    renames = self:renames(trace),
+    idle = self.idle(trace),
+  })
 end
 
-function tables.blocked_reasons(trace)
-  local rows = trace._blocked_reason_events:select(
-    "ts",
-    "tid = blocked",
-    "io_wait",
-    "blocked_function = caller"
-  )
-  return identity.of_threads(trace, rows, "tid")
+---@param trace lutra.Trace
+---@param listed lutra.Table # pid, name and perhaps `ts`: what the capture says of processes, the latest last
+---@return lutra.Table # `processes`, as the kernel's model takes it
+function Kernel:processes(trace, listed)
+  return identity.processes(listed, self.reused(trace), self:renames(trace))
 end
 
-function tables.migrations(trace)
-  local rows = trace._migration_events:select("ts", "tid = moved", "from_cpu", "to_cpu")
-  return identity.of_threads(trace, rows, "tid")
+---@param trace lutra.Trace
+---@return lutra.Table # the times of the `first` and `last` event
+function Kernel:span(trace)
+  return self.cpu_spans(trace):group({}, { "first = min(first)", "last = max(last)" })
 end
 
----`cpu_frequency` in kHz, and `cpu_idle` as the depth of sleep. Leaving idle is -1, which the kernel records as an
----unsigned number of 32 bits.
-function tables.power(trace)
-  return trace._power_events:select {
-    "ts",
-    "cpu = about",
-    "name = gsub(event, '^power[:_]', '')",
-    "value = if name == 'cpu_idle' and value == 0xffffffff then -1 else value end",
-  }
-end
-
----Adds these tables to a format's own, which come first.
----@param own table<string, lutra.Maker>
----@return table<string, lutra.Maker> own
-return function(own)
-  for name, make in pairs(tables) do
-    own[name] = own[name] or make
-  end
-  return own
-end
+return kernel

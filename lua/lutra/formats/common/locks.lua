@@ -1,5 +1,4 @@
 -- The waits for locks that Android's runtime marks with slices.
-local identity = require "lutra.formats.common.identity"
 local lutra = require "lutra"
 
 local CONTENTION = lutra.rule {
@@ -29,35 +28,38 @@ local CONTENTION = lutra.rule {
 
 local NAME_BYTES = 15 -- of a thread's name that the kernel keeps
 
----Some releases of the runtime give a monitor's owner by a number of their own, which is no tid. An owner is
----in the waiter's process, and is otherwise found there by its name, if that is one thread's alone.
----@param trace lutra.Trace
+---Some releases of the runtime give a monitor's owner by a number of their own, which is no tid. So the number counts
+---only if it is a thread of the waiter's process. Otherwise the owner is the one thread there that has its name.
 ---@param waits lutra.Table # with `process`, `owner` and `owner_name`
+---@param threads lutra.Table
 ---@return lutra.Table # in which `owner` is a tid or null
-local function with_owners(trace, waits)
-  local named =
-    trace.threads:group({ "process = pid", "short = name" }, "named = count() == 1 and first(tid)")
+local function with_owners(waits, threads)
+  local named = threads:group(
+    { "process = pid", "short = name" },
+    "named = if count() == 1 then first(tid) end"
+  )
   return waits
     :with("short = sub(owner_name, 1, $bytes)", { bytes = NAME_BYTES })
-    :join(trace.threads:select("owner = tid", "owner_pid = pid"), "owner")
+    :join(threads:select("owner = tid", "owner_pid = pid"), "owner")
     :join(named, { "process", "short" })
     :with({
       "is_tid = owner > 0 and (rule == 'runtime' or owner_pid == process)",
-      "owner = is_tid and owner or named",
+      "owner = if is_tid then owner else named end",
     })
 end
 
 ---Inside its marker for a monitor, the runtime writes another for the same wait.
 ---@param trace lutra.Trace
+---@param kernel lutra.Kernel
 ---@return lutra.Table
-return function(trace)
+return function(trace, kernel)
   local waits = trace.slices
     :where("starts(name, 'monitor contention ') or starts(name, 'Lock contention ')")
     :ensure("tid")
     :select("ts", "dur", "tid", "process", "name")
     :match("name", CONTENTION)
   local monitors = waits:where("rule == 'monitor'"):select("ts", "tid", "monitor_end = ts + dur")
-  return with_owners(trace, identity.of_threads(trace, waits, "owner"))
+  return with_owners(kernel:identified(trace, waits, "owner"), trace.threads)
     :asof(monitors, "tid")
     :where("not (lock == 'a monitor lock' and ts + dur <= monitor_end)")
     :with("lock = if rule == 'monitor' then 'a monitor lock' else lock or name end")

@@ -1,32 +1,33 @@
 -- The kernel's events for binder, interrupts and disks, as the model `system` takes them.
-local identity = require "lutra.formats.common.identity"
 
 local system = {}
 
 ---An event that does not name its own thread was written by the one that had the CPU.
 ---@param trace lutra.Trace
+---@param kernel lutra.Kernel
 ---@param events lutra.Table
 ---@return lutra.Table # in order of time
-local function with_threads(trace, events)
+local function with_threads(trace, kernel, events)
   local rows = events:by_time()
   if rows:value "count(tid)" < #rows then
-    local holders = trace._switch_events:select("ts", "cpu", "holder = next_tid")
+    local holders = kernel.events.switch(trace):select("ts", "cpu", "holder = next_tid")
     rows = rows:asof(holders, "cpu", { ties = "capture" }):with "tid = tid or holder"
   end
-  return identity.of_threads(trace, rows, "tid")
+  return kernel:identified(trace, rows, "tid")
 end
 
 local ONE_WAY = 0x01 -- of a transaction's flags
 
 ---@param trace lutra.Trace
+---@param kernel lutra.Kernel
 ---@return lutra.Table
-function system.binder_events(trace)
-  local sent = trace._binder_send_events:with({
+function system.binder_events(trace, kernel)
+  local sent = kernel.events.binder_send(trace):with({
     "phase = if reply ~= 0 then 'reply' else 'call' end",
     "oneway = call_flags & $one_way > 0",
   }, { one_way = ONE_WAY })
-  local received = trace._binder_receive_events:with "phase = 'receive'"
-  return with_threads(trace, sent:concat(received)):select(
+  local received = kernel.events.binder_receive(trace):with "phase = 'receive'"
+  return with_threads(trace, kernel, sent:concat(received)):select(
     "ts",
     "tid",
     "phase",
@@ -51,19 +52,18 @@ local SOFTIRQS = {
 }
 
 ---@param trace lutra.Trace
+---@param kernel lutra.Kernel
 ---@return lutra.Table
-function system.irq_events(trace)
-  local softirq_entries = trace._softirq_entry_events:with(
-    { "name = $names[irq]" },
-    { names = SOFTIRQS }
-  )
-  return trace._irq_entry_events
-    :with({ "kind = 'hard'", "enters = true", "name = tostring(handler)" })
-    :concat(
-      trace._irq_exit_events:with { "kind = 'hard'", "enters = false" },
-      softirq_entries:with { "kind = 'soft'", "enters = true" },
-      trace._softirq_exit_events:with { "kind = 'soft'", "enters = false" }
-    )
+function system.irq_events(trace, kernel)
+  local events = kernel.events
+  local hard = events.irq_entry(trace):with { "enters = true", "name = tostring(handler)" }
+  hard = hard:concat(events.irq_exit(trace):with "enters = false")
+  local soft = events.softirq_entry(trace)
+  soft = soft:with({ "enters = true", "name = $names[irq]" }, { names = SOFTIRQS })
+  soft = soft:concat(events.softirq_exit(trace):with "enters = false")
+  return hard
+    :with("kind = 'hard'")
+    :concat(soft:with "kind = 'soft'")
     :by_time()
     :select("ts", "cpu", "enters", "kind", "irq", "name")
 end
@@ -74,13 +74,14 @@ local MINOR_BITS, SECTOR_BYTES = 20, 512
 ---@return string # "major,minor", as the kernel prints it
 local function device_name(device)
   if math.type(device) then
-    return ("%d,%d"):format(device >> MINOR_BITS, device & (1 << MINOR_BITS) - 1)
+    return ("%d,%d"):format(device >> MINOR_BITS, device % (1 << MINOR_BITS))
   end
   return tostring(device)
 end
 
 -- LTTng records bits in the place of the kernel's letters. The higher ones have moved between its releases.
 local OPERATION_BITS = { "W", "D", "R", "A" }
+local MOVES_DATA = 0x7 -- a write, a discard or a read
 
 ---@param operation string|integer
 ---@return string
@@ -88,9 +89,12 @@ local function operation_letters(operation)
   if not math.type(operation) then
     return tostring(operation)
   end
-  local letters = operation & 7 == 0 and "N" or ""
+  local letters = ""
+  if operation & MOVES_DATA == 0 then
+    letters = "N"
+  end
   for bit, letter in ipairs(OPERATION_BITS) do
-    if operation >> bit - 1 & 1 == 1 then
+    if operation & (1 << (bit - 1)) ~= 0 then
       letters = letters .. letter
     end
   end
@@ -107,18 +111,19 @@ local function with_place(rows)
 end
 
 ---@param trace lutra.Trace
+---@param kernel lutra.Kernel
 ---@return lutra.Table
-function system.block_events(trace)
-  local issued = with_place(trace._block_issue_events)
+function system.block_events(trace, kernel)
+  local issued = with_place(kernel.events.block_issue(trace))
     :with({
       "phase = 'issue'",
       "bytes = bytes(sectors * $size)",
       "tid = issuer or tid",
     }, { size = SECTOR_BYTES })
     :map("operation", "operation:text", operation_letters)
-  local requeued = with_place(trace._block_requeue_events):with "phase = 'requeue'"
-  local completed = with_place(trace._block_complete_events):with "phase = 'complete'"
-  return with_threads(trace, issued:concat(requeued, completed)):select(
+  local requeued = with_place(kernel.events.block_requeue(trace)):with "phase = 'requeue'"
+  local completed = with_place(kernel.events.block_complete(trace)):with "phase = 'complete'"
+  return with_threads(trace, kernel, issued:concat(requeued, completed)):select(
     "ts",
     "tid",
     "phase",

@@ -13,7 +13,7 @@ function zeros.are_in(lines)
   return #lines:where("#raw >= $size", values):where("contains(raw, $zeros)", values) > 0
 end
 
----Warns of them too.
+---Finds the runs of zeros, and warns of them.
 ---@param trace lutra.Trace
 ---@param text lutra.Source
 ---@return lutra.Table # `ts`: the position of each run of zeros; and its number, as `losses`
@@ -38,11 +38,10 @@ end
 ---@param events lutra.Table # in the file's order
 ---@return lutra.Table # for each run, the times of the nearest events `before` and `after` it
 function zeros.around(runs, events)
-  local timed = events
-    :head(#runs > 0 and #events or 0)
-    :where("ts")
-    :select("before = ts", "ts = position(raw)")
-    :drop "raw"
+  if #runs == 0 then
+    events = events:head(0)
+  end
+  local timed = events:where("ts"):select("before = ts", "ts = position(raw)"):drop "raw"
   local first = timed:head(1):with { "after = before", "ts = 0" }
   return runs
     :select("ts")

@@ -1,4 +1,4 @@
--- How the payloads of the kernel's events are spelled. To add a spelling or an event:
+-- The syntax of the payloads of the kernel's events. To add a variant or an event:
 --   lutra new override formats/ftrace/events
 --
 -- Each event lists the alternatives of a rule. formats/recorded/fields says which events and fields feed the

@@ -1,5 +1,7 @@
 -- Lines that belong to an event before them: the frames of its call stack, and the rest of a text
 -- that has line breaks.
+local rules = require "lutra.formats.ftrace.rules"
+
 local extras = {}
 
 -- Events whose text is a program's own, and so may hold anything.
@@ -17,11 +19,10 @@ local function looks_cut(text)
 end
 
 ---@param events lutra.Table
----@param is_known fun(name: string): boolean # whether lutra knows that the event has one line
----@return boolean
-function extras.may_continue(events, is_known)
+---@return boolean # whether any is of a kind that may have more lines
+function extras.may_continue(events)
   for _, name in events:where("name"):group("name"):rows() do
-    if not is_known(name) then
+    if not rules.has_one_line(name) then
       return true
     end
   end
@@ -31,17 +32,16 @@ end
 ---A line with no head cannot always be told from damage. It is taken for more of an event's text if
 ---that is free text, or if the line is indented and the event is of an unknown kind.
 ---@param rows lutra.Table # from `lines.read_all`
----@param is_known fun(name: string): boolean
 ---@return lutra.Table # in which such lines have the rule "more"
-function extras.with_continued(rows, is_known)
+function extras.with_continued(rows)
   return rows
-    :over({}, { follows = "last(rule ~= 'other' and (name or ''))" })
-    :map("follows", "follows_known:bool", is_known)
-    :map("rule == 'other' and raw", "looks_cut:bool", looks_cut)
+    :over({}, { follows = "last(if rule ~= 'other' then name or '' end)" })
+    :map("follows", "follows_known:bool", rules.has_one_line)
+    :map("if rule == 'other' then raw end", "looks_cut:bool", looks_cut)
     :with({
       "is_indented = offset(payload) > offset(raw)",
-      "may_be_text = $free[follows] or is_indented and follows ~= '' and not follows_known",
-      "rule = rule == 'other' and may_be_text and not looks_cut and 'more' or rule",
+      "may_be_text = $free[follows] or (is_indented and follows ~= '' and not follows_known)",
+      "rule = if rule == 'other' and may_be_text and not looks_cut then 'more' else rule end",
     }, { free = FREE_TEXT })
     :drop("follows", "follows_known", "looks_cut", "is_indented", "may_be_text")
 end
@@ -54,7 +54,7 @@ function extras.with_owners(rows)
   return rows
     :where("ts or rule == 'frame' or rule == 'more'")
     :over("cpu", { latest_event = "last(rule == 'event' and position(raw))" })
-    :over({}, { owner = "last(ts and (latest_event or -1))" })
+    :over({}, { owner = "last(if ts then latest_event or -1 end)" })
     :where("rule == 'frame' or rule == 'more'")
     :select("rule", "payload", "owner")
 end

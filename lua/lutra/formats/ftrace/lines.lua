@@ -1,4 +1,5 @@
 -- The lines of ftrace text: events, and what the kernel says about its own buffers.
+local joined = require "lutra.formats.ftrace.joined"
 local lutra = require "lutra"
 
 local lines = {}
@@ -12,46 +13,46 @@ local EVENT = "{name:[%w_]}: " .. PAYLOAD
 local TIME_DIFF = "{? ?}(+{_:int})" -- of trace-cmd report --ts-diff
 local BUFFER = "{?{_:word}: ?}" -- trace-cmd names the buffer, if it reads several
 
--- What else may follow a line's head.
-local OTHER_BODIES = {
-  { "marker", "{name:[%w_]}:{payload:text}|{_:rest}" }, -- traceconv leaves no blank for a driver's
-  { "event", "{name:[%w_]}({payload:text})" }, -- a system call
-  { "event", "{name:[%w_]} -> {payload:word}" }, -- and its result
-  { "stack", "<{?user ?}stack trace>" },
-  { "function", "{payload:word} <-{_:word}{? {_:rest}?}" },
+---The templates for what stands before an event's name. No column has a fixed place, and a thread's name may hold
+---anything, so `{comm}` reaches to the first "-TID" after which the rest of the head fits.
+---@param time string # the template for the time
+---@return lutra.LineHeads
+local function heads_with(time)
+  local latency = "{comm}-{tid:id} {cpu:id}{flags:[%w.]} "
+  local perf = "{comm} {?{pid:id}/?}{?{tid:id}?}{?-1?} " -- -1 is a thread that is exiting
+  ---@class lutra.LineHeads
+  local heads = {
+    usual = "{comm}-{tid:id} " .. TGID .. "[{cpu:id}] " .. FLAGS .. time,
+    latency = latency .. time,
+    latency_us = latency .. "{ts:us}us{?{_:[+!#*@$]1}?}{? ?}",
+    -- trace-cmd report -R has flags in hex, and leaves no blank before an integer of 12 digits.
+    packed = "{comm}-{tid:id} [{cpu:id}]{?-0x{_:hex} ?}{? {flags:[%w.]5}?}{? ?}" .. time,
+    perf = perf .. "[{cpu:id}] " .. time .. ": ",
+    perf_sample = perf .. "{?[{cpu:id}] ?}" .. time .. ": {_:uint} ",
+  }
+  return heads
+end
+
+-- The alternatives of the rule follow, in the order in which they are tried. Each is a kind of line and its template.
+
+local COMMENTS = {
+  { "header", "# entries-in-buffer/entries-written: {payload:rest}" },
+  {
+    "late",
+    "##### CPU {cpu:id} buffer started ####",
+    samples = { "##### CPU 1 buffer started ####" },
+  },
+  { "comment", "#{? {_:rest}?}", ignore = true, samples = { "# tracer: nop", "#" } },
 }
 
----No column has a fixed place, and a thread's name may hold anything, so `{comm}` reaches to the
----first "-TID" after which the rest of the head fits.
----@param clock "decimal_seconds"|"ticks"
----@param last? table # one more alternative
----@return lutra.Rule
-local function line_rule(clock, last)
-  local time = "{ts:" .. clock .. "}"
-  local head = "{comm}-{tid:id} " .. TGID .. "[{cpu:id}] " .. FLAGS .. time
-  local latency_head = "{comm}-{tid:id} {cpu:id}{flags:[%w.]} "
-  local in_microseconds = latency_head .. "{ts:us}us{?{_:[+!#*@$]1}?}{? ?}"
-  -- trace-cmd report -R has flags in hex, and leaves no blank before an integer of 12 digits.
-  local packed_head = "{comm}-{tid:id} [{cpu:id}]{?-0x{_:hex} ?}{? {flags:[%w.]5}?}{? ?}" .. time
-  local perf_thread = "{comm} {?{pid:id}/?}{?{tid:id}?}{?-1?} " -- -1 is a thread that is exiting
-  local perf_head = perf_thread .. "[{cpu:id}] " .. time .. ": "
-  local sample_head = perf_thread .. "{?[{cpu:id}] ?}" .. time .. ": {_:uint} "
-  ---@param samples (string|table)[]
-  local function with_seconds(samples)
-    return clock ~= "ticks" and samples or nil
-  end
-  local spec = {
-    { "header", "# entries-in-buffer/entries-written: {payload:rest}" },
-    {
-      "late",
-      "##### CPU {cpu:id} buffer started ####",
-      samples = { "##### CPU 1 buffer started ####" },
-    },
-    { "comment", "#{? {_:rest}?}", ignore = true, samples = { "# tracer: nop", "#" } },
+---@param heads lutra.LineHeads
+---@return lutra.RuleSpec
+local function usual_events(heads)
+  return {
     {
       "event",
-      head .. ": " .. EVENT,
-      samples = with_seconds {
+      heads.usual .. ": " .. EVENT,
+      samples = {
         {
           "  HeapTaskDaemon-2532  ( 2519) [000] d..3 168758.662947: cpu_idle: state=1",
           pid = 2519,
@@ -62,27 +63,27 @@ local function line_rule(clock, last)
     },
     {
       "event", -- trace-cmd report --ts-diff
-      head .. "{?:?}" .. TIME_DIFF .. "{?:?} " .. EVENT,
-      samples = with_seconds {
+      heads.usual .. "{?:?}" .. TIME_DIFF .. "{?:?} " .. EVENT,
+      samples = {
         { "sh-7 [002] 2084.021764560: (+25260) sched_wakeup: sh:7 [120]", name = "sched_wakeup" },
       },
     },
     {
       "event", -- the latency layout
-      latency_head .. time .. ":{?" .. TIME_DIFF .. "?} " .. EVENT,
-      samples = with_seconds {
+      heads.latency .. ":{?" .. TIME_DIFF .. "?} " .. EVENT,
+      samples = {
         { "kworker/-2923    2d..2.  2084.021765: cpu_idle: state=1", cpu = 2, flags = "d..2." },
       },
     },
     {
       "event", -- a sample of perf's with modifiers, which would pass for a tracepoint's name
-      sample_head .. "{name:[%w_./=,-]}:{_:[ukhIGHpPSDWeb]}: {payload:rest}",
-      samples = with_seconds { { "sh 9 [001] 5.8: 1 cycles:pppH: 4012 main (/a)", name = "cycles" } },
+      heads.perf_sample .. "{name:[%w_./=,-]}:{_:[ukhIGHpPSDWeb]}: {payload:rest}",
+      samples = { { "sh 9 [001] 5.8: 1 cycles:pppH: 4012 main (/a)", name = "cycles" } },
     },
     {
       "event", -- perf script
-      perf_head .. "{?{_:uint} ?}{_:[%w_-]}:" .. EVENT,
-      samples = with_seconds {
+      heads.perf .. "{?{_:uint} ?}{_:[%w_-]}:" .. EVENT,
+      samples = {
         {
           "io pool 2   501 [000]   100.000350: sched:sched_switch: x",
           comm = "io pool 2",
@@ -92,55 +93,101 @@ local function line_rule(clock, last)
         { ":-1    -1 [001] 1.5: sched:sched_switch: x", tid = false },
       },
     },
-    {
-      "lost",
-      BUFFER .. "CPU:{cpu:id} [LOST {?{payload:[%d]} ?}EVENTS]",
-      samples = { "CPU:2 [LOST 42 EVENTS]", "CPU:2 [LOST EVENTS]" },
-    },
-    {
-      "lost",
-      BUFFER .. "CPU:{cpu:id} [{?{payload:[%d]} ?}EVENTS DROPPED]",
-      samples = { "CPU:2 [42 EVENTS DROPPED]" },
-    },
-    { "comment", "#{_:rest}", ignore = true },
-    { "preamble", "TRACE:", ignore = true },
-    {
-      "preamble",
-      "capturing trace...{_:rest}",
-      ignore = true,
-      samples = { "capturing trace... done" },
-    },
-    { "preamble", "version = {_:id}", ignore = true },
-    { "preamble", BUFFER .. "cpus={_:id}", ignore = true },
-    { "preamble", BUFFER .. "CPU {_:id} is empty", ignore = true },
-    -- Rarer shapes come last, where they cost the common ones nothing.
+  }
+end
+
+local NOTICES = {
+  {
+    "lost",
+    BUFFER .. "CPU:{cpu:id} [LOST {?{payload:[%d]} ?}EVENTS]",
+    samples = { "CPU:2 [LOST 42 EVENTS]", "CPU:2 [LOST EVENTS]" },
+  },
+  {
+    "lost",
+    BUFFER .. "CPU:{cpu:id} [{?{payload:[%d]} ?}EVENTS DROPPED]",
+    samples = { "CPU:2 [42 EVENTS DROPPED]" },
+  },
+  { "comment", "#{_:rest}", ignore = true },
+  { "preamble", "TRACE:", ignore = true },
+  {
+    "preamble",
+    "capturing trace...{_:rest}",
+    ignore = true,
+    samples = { "capturing trace... done" },
+  },
+  { "preamble", "version = {_:id}", ignore = true },
+  { "preamble", BUFFER .. "cpus={_:id}", ignore = true },
+  { "preamble", BUFFER .. "CPU {_:id} is empty", ignore = true },
+}
+
+---These come late, so that they cost the usual lines nothing.
+---@param heads lutra.LineHeads
+---@return lutra.RuleSpec
+local function rare_lines(heads)
+  return {
     { "frame", "=> {payload:rest}", samples = { "=> schedule_timeout" } },
     {
       "lost",
-      perf_head .. "PERF_RECORD_LOST{?_SAMPLES?} lost {payload:[%d]}",
-      samples = with_seconds { "sh 9 [001] 5.8: PERF_RECORD_LOST lost 51" },
+      heads.perf .. "PERF_RECORD_LOST{?_SAMPLES?} lost {payload:[%d]}",
+      samples = { "sh 9 [001] 5.8: PERF_RECORD_LOST lost 51" },
     },
-    { "event", perf_head .. "PERF_RECORD_{name:[%u%d_]}{?:?}{payload:rest}" },
+    { "event", heads.perf .. "PERF_RECORD_{name:[%u%d_]}{?:?}{payload:rest}" },
     {
       "event", -- a sample of perf's
-      sample_head .. "{name:[%w_./=,-]}: {payload:rest}",
-      samples = with_seconds { { "sh 9 [001] 5.8: 250000 cpu-clock:", name = "cpu-clock" } },
+      heads.perf_sample .. "{name:[%w_./=,-]}: {payload:rest}",
+      samples = { { "sh 9 [001] 5.8: 250000 cpu-clock:", name = "cpu-clock" } },
     },
-    { "event", packed_head .. ": " .. EVENT },
+    { "event", heads.packed .. ": " .. EVENT },
     { "frame", "{_:hex} {payload:text} ({_})", samples = { "401200 main+0x10 (/bin/sh)" } },
   }
-  local heads = { head, latency_head .. time }
-  if clock ~= "ticks" then
-    heads[#heads + 1] = in_microseconds
-    spec[#spec + 1] = { "event", in_microseconds .. ": " .. EVENT }
+end
+
+---What may follow a head, other than "name: payload".
+---@param head string
+---@return lutra.RuleSpec
+local function other_bodies(head)
+  return {
+    { "marker", head .. ": {name:[%w_]}:{payload:text}|{_:rest}" }, -- a driver's, from traceconv
+    { "event", head .. ": {name:[%w_]}({payload:text})" }, -- a system call
+    { "event", head .. ": {name:[%w_]} -> {payload:word}" }, -- and its result
+    { "stack", head .. ": <{?user ?}stack trace>" },
+    { "function", head .. ": {payload:word} <-{_:word}{? {_:rest}?}" },
+  }
+end
+
+---@alias lutra.FtraceClock "decimal_seconds"|"ticks"
+
+---@param clock lutra.FtraceClock
+---@return lutra.RuleSpec
+local function alternatives(clock)
+  local all, heads = {}, heads_with("{ts:" .. clock .. "}")
+  local function add(more)
+    table.move(more, 1, #more, #all + 1, all)
   end
-  for _, start in ipairs(heads) do
-    for _, body in ipairs(OTHER_BODIES) do
-      spec[#spec + 1] = { body[1], start .. ": " .. body[2] }
+  add(COMMENTS)
+  add(usual_events(heads))
+  add(NOTICES)
+  add(rare_lines(heads))
+  if clock == "ticks" then
+    add(other_bodies(heads.usual))
+    add(other_bodies(heads.latency))
+    for index, line in ipairs(all) do -- the samples are in seconds
+      all[index] = { line[1], line[2], ignore = line.ignore }
     end
+  else
+    add { { "event", heads.latency_us .. ": " .. EVENT } }
+    add(other_bodies(heads.usual))
+    add(other_bodies(heads.latency))
+    add(other_bodies(heads.latency_us))
   end
-  spec[#spec + 1] = last
-  return lutra.rule(spec)
+  return all
+end
+
+---@param source lutra.Source
+---@param bytes integer
+---@return lutra.Source # its first lines, of at least so many bytes
+local function start_of(source, bytes)
+  return source:sub(1, source:find("\n", bytes))
 end
 
 local in_seconds ---@type lutra.Rule? # made on first use, since a folder never needs it
@@ -148,17 +195,16 @@ local in_seconds ---@type lutra.Rule? # made on first use, since a folder never 
 ---The clocks `counter`, `uptime` and `x86-tsc` print bare integers, in ticks of unknown length.
 ---@param source lutra.Source
 ---@return lutra.Rule
----@return "decimal_seconds"|"ticks" clock
+---@return lutra.FtraceClock
 local function rule_for(source)
-  in_seconds = in_seconds or line_rule "decimal_seconds"
-  local sample = source:sub(1, source:find("\n", 1 << 13))
+  in_seconds = in_seconds or lutra.rule(alternatives "decimal_seconds")
+  local sample = start_of(source, 1 << 13)
   local rows, tally = sample:match(in_seconds, { quiet = true })
-  if tally.rejected == 0 or not sample:find ":" or rows:value "count(ts)" > 0 then
-    return in_seconds, "decimal_seconds"
-  end
-  local in_ticks = line_rule "ticks"
-  if sample:match(in_ticks, { quiet = true }):value "count(ts)" > 0 then
-    return in_ticks, "ticks"
+  if tally.rejected > 0 and sample:find ":" and rows:value "count(ts)" == 0 then
+    local in_ticks = lutra.rule(alternatives "ticks")
+    if sample:match(in_ticks, { quiet = true }):value "count(ts)" > 0 then
+      return in_ticks, "ticks"
+    end
   end
   return in_seconds, "decimal_seconds"
 end
@@ -173,53 +219,25 @@ function lines.share(source)
     return 0
   end
   -- Other programs print lines that look like the frames of a call stack.
-  local sample = source:sub(1, source:find("\n", 1 << 16)):match(rule, { quiet = true })
-  return sample:value "count(rule ~= 'frame')" > 0 and share or 0
+  local sample = start_of(source, 1 << 16):match(rule, { quiet = true })
+  if sample:value "count(rule ~= 'frame')" == 0 then
+    return 0
+  end
+  return share
 end
 
 ---Whether the lines say when an event came in an interrupt.
 ---@param source lutra.Source
 ---@return boolean
 function lines.have_flags(source)
-  local sample = source:sub(1, source:find("\n", 1 << 13)):match(rule_for(source), { quiet = true })
+  local sample = start_of(source, 1 << 13):match(rule_for(source), { quiet = true })
   return sample:value "count(flags)" > 0
 end
 
 local REST_OF_LINE = lutra.rule(PAYLOAD)
 
----How many bytes at the end of `text` are a thread's name. The kernel pads a name to 16 columns.
----@param text string
----@param known? string # the thread's name on other lines
----@return integer
-local function name_length(text, known)
-  if known and text:sub(-#known) == known then
-    local blanks = #text:sub(1, -#known - 1):reverse():match "^ *"
-    return #known + math.min(blanks, math.max(16 - #known, 0))
-  end
-  return text:sub(-16, -16) == " " and 16 or #text:reverse():match "^[^ |]*"
-end
-
----Where an event starts inside the payload of another, because two share a line.
----@param rows lutra.Table
----@return integer[] offsets
-local function starts_inside_lines(rows)
-  local offsets, found = {}, rows:where "joined"
-  local names = #found > 0 and rows:group("joined = tid", { known = "last(comm)" })
-  while names and #found > 0 do
-    local heads = found:with "stop = offset(payload) + #payload"
-    for _, before, known, stop in heads:join(names, "joined"):rows("payload", "known", "stop") do
-      offsets[#offsets + 1] = stop - name_length(before, known)
-    end
-    found = heads
-      :match("sub(raw, stop - offset(raw) + 2, -1)", REST_OF_LINE, { replace = true })
-      :where "joined"
-  end
-  table.sort(offsets)
-  return offsets
-end
-
--- All that lutra checks of the lines themselves can be told from this outline: around a loss, a stack, a line
--- that is damaged or one that is out of order, it has every line.
+-- What a filtered scan keeps besides the events that are wanted: enough to check the lines by. That is every line
+-- around a loss, a stack, a damaged line or one that is out of order.
 local OUTLINE = { keys = { "cpu", "tid", "pid", "comm" }, ascending = "ts", odd = "joined" }
 
 ---@param text lutra.Source
@@ -245,6 +263,7 @@ local function matched(text, rule, sieves)
   return outline, tally, text, sifted
 end
 
+---Where two events share a line, the text is split there and read again.
 ---@param trace lutra.Trace
 ---@param sieves? lutra.Sieves # the only events that are wanted
 ---@return lutra.Table # each line that says something; or with sieves, the outline
@@ -254,7 +273,7 @@ end
 function lines.read(trace, sieves)
   local rule = rule_for(trace.source)
   local rows, tally, text, sifted = matched(trace.source, rule, sieves)
-  local offsets = starts_inside_lines(rows)
+  local offsets = joined.offsets(rows, REST_OF_LINE)
   if #offsets == 0 then
     return rows, tally, text, sifted
   end
@@ -268,13 +287,15 @@ function lines.read(trace, sieves)
   return matched(trace.source:split(offsets), rule, sieves)
 end
 
----As `lines.read` gives, but a line that fits no shape is a row too, with the rule "other".
+---As `lines.read` gives, but a line that fits no alternative is a row too, with the rule "other".
 ---@param text lutra.Source
 ---@return lutra.Table
 ---@return lutra.Tally
 function lines.read_all(text)
   local _, clock = rule_for(text)
-  return text:match(line_rule(clock, { "other", "{payload:rest}" }), { quiet = true })
+  local spec = alternatives(clock)
+  table.insert(spec, { "other", "{payload:rest}" })
+  return text:match(lutra.rule(spec), { quiet = true })
 end
 
 local NUMBERS = lutra.rule "{count:int}{?/{written:int}?}{_:rest}"
@@ -286,10 +307,13 @@ local NUMBERS = lutra.rule "{count:int}{?/{written:int}?}{_:rest}"
 function lines.losses(trace, notices)
   notices = notices:match("payload", NUMBERS)
   local lost, overwritten = notices:where "rule == 'lost'", notices:where "written > count"
+  local message = "events that the kernel lost"
+  if lost:value "count(not count)" > 0 then
+    message = message .. ", at least"
+  end
   trace:report {
     kind = "lost_events",
-    message = lost:value "count(not count)" > 0 and "events that the kernel lost, at least"
-      or "events that the kernel lost",
+    message = message,
     count = lost:value "sum(count or 1)",
     rows = lost,
   }
@@ -313,7 +337,8 @@ function lines.capture(notices)
   local headers = notices:where("rule == 'header'"):match("payload", NUMBERS)
   return {
     cpus = headers:value "max(tonumber(match(payload, '#P:(%d%d?%d?%d?)')))",
-    is_overwritten = #headers:where "written > count" + #notices:where "rule == 'late'" > 0,
+    is_overwritten = headers:value "count(written > count)" > 0
+      or notices:value "count(rule == 'late')" > 0,
   }
 end
 

@@ -2,90 +2,12 @@
 local field_map = require "lutra.formats.common.field_map"
 local fields = require "lutra.formats.common.fields"
 local rules = require "lutra.formats.ftrace.rules"
-local scan = require "lutra.formats.ftrace.scan"
+local sieves = require "lutra.formats.ftrace.sieves"
 
 local payloads = {}
 
----Whether a payload fails its event's rule. An event with no rule gives nothing to tell by.
----@param name string
----@param payload string
----@return boolean
-function payloads.is_cut(name, payload)
-  return rules[name] ~= nil and not rules[name]:parse(payload)
-end
-
-local MARKER = field_map.groups.marker
-
----Whether lutra knows that such events have one line.
----@param name string
----@return boolean
-function payloads.is_known(name)
-  return rules[name] ~= nil or field_map.group_of(name) == MARKER
-end
-
----The events that the user has added, and that get tables of their own.
----@type string[]
-payloads.ADDED = {}
-for name in pairs(rules) do
-  if not field_map.frequent[name] then
-    table.insert(payloads.ADDED, name)
-  end
-end
-table.sort(payloads.ADDED)
-
--- The fields of the line that each group needs.
-local KEPT = {
-  switch = { "ts", "name", "cpu", "tid", "comm" },
-  wakeup = { "ts", "name", "cpu", "tid", "flags" },
-  blocked_reason = { "ts", "name" },
-  power = { "ts", "name" },
-  marker = { "ts", "name", "tid", "payload" },
-}
-local KEPT_OTHERWISE = { "ts", "name", "cpu", "tid", "flags", "payload" }
-
----By an event's name. The frequent events of a group that are written alike share one, which reads their fields
----during the scan.
----@type table<string, lutra.Sieve>
-local sieves = {}
-
----@param names string[]
----@param group? lutra.EventGroup
-local function add_sieves(names, group)
-  local by_rule = {}
-  for _, name in ipairs(names) do
-    if not sieves[name] then
-      local rule = field_map.frequent[name] and rules[name] or false
-      local keep = (rule or group == MARKER) and KEPT[assert(group).name] or KEPT_OTHERWISE
-      by_rule[rule] = by_rule[rule]
-        or { when = {}, keep = keep, match = rule and { "payload", rule } or nil }
-      sieves[name] = by_rule[rule]
-      table.insert(by_rule[rule].when, name)
-    end
-  end
-end
-
-for name in pairs(KEPT) do
-  add_sieves(field_map.groups[name].events, field_map.groups[name])
-end
-for _, group in pairs(field_map.groups) do
-  add_sieves(group.events, group)
-end
-add_sieves(payloads.ADDED)
-
----@param ... string[] # events' names
----@return lutra.Sieve[] # that take them
-function payloads.sieves_for(...)
-  local found, is_found = {}, {}
-  for _, names in ipairs { ... } do
-    for _, name in ipairs(names) do
-      if not is_found[sieves[name]] then
-        table.insert(found, sieves[name])
-        is_found[sieves[name]] = true
-      end
-    end
-  end
-  return found
-end
+---Gives the events that a sieve takes, with at least the fields that it keeps and matches.
+---@alias lutra.SiftedEvents fun(trace: lutra.Trace, sieve: lutra.Sieve): lutra.Table
 
 ---@param column lutra.MappedColumn
 ---@param found lutra.Table # an event's fields
@@ -126,18 +48,21 @@ end
 ---@param trace lutra.Trace
 ---@param group lutra.EventGroup
 ---@param sieve lutra.Sieve
----@return lutra.Table[]
-local function taken_by(trace, group, sieve)
-  local events = scan.events(trace, sieve)
+---@param events lutra.Table # that it has taken
+---@return lutra.Table[] # those of the group, with its columns
+local function parts_of(trace, group, sieve, events)
   if sieve.match then
     return { with_columns(group, events, events:drop(table.unpack(sieve.keep))) }
-  elseif group == MARKER then
+  elseif group.name == "marker" then
     return { with_columns(group, events, events:select "text = payload") }
   end
   local parts = {}
   for _, name in events:where("name in $events", group):group("name"):rows() do
     local own = events:where("name == $name", { name = name })
-    local found = #group.columns > 0 and fields.of(trace, own, name) or own:select {}
+    local found = own:select {}
+    if #group.columns > 0 then
+      found = fields.of(trace, own, name)
+    end
     table.insert(parts, with_columns(group, own, found))
   end
   return parts
@@ -149,40 +74,46 @@ local function is_in_interrupt(flags)
   return flags:find "^..+[hHsSzZ]" ~= nil
 end
 
----@type lutra.EventReader
-function payloads.read(trace, group)
+---@param trace lutra.Trace
+---@param group lutra.EventGroup
+---@param sifted lutra.SiftedEvents
+---@param none lutra.Table # no rows, but the columns of any event
+---@return lutra.Table # as a lutra.EventReader gives
+function payloads.read(trace, group, sifted, none)
   local parts = {}
-  for _, sieve in ipairs(payloads.sieves_for(group.events)) do
-    for _, part in ipairs(taken_by(trace, group, sieve)) do
+  for _, sieve in ipairs(sieves.for_events(group.events)) do
+    for _, part in ipairs(parts_of(trace, group, sieve, sifted(trace, sieve))) do
       table.insert(parts, part)
     end
   end
-  local none = trace._scan.events:head(0)
   local rows = parts[1] or with_columns(group, none, none:select {})
   if #parts > 1 then
     rows = rows:concat(table.unpack(parts, 2)):by_time()
   end
-  return group.name == "wakeup" and rows:map("flags", "in_interrupt:bool", is_in_interrupt) or rows
-end
-
----@param trace lutra.Trace
----@return lutra.Table # ts, tid and name of the events that the user has added
-function payloads.instants(trace)
-  local rows = trace._scan.events:head(0):select("ts", "tid", "name")
-  for _, sieve in ipairs(payloads.sieves_for(payloads.ADDED)) do
-    rows = rows:concat(
-      scan.events(trace, sieve):where("name in $ADDED", payloads):select("ts", "tid", "name")
-    )
+  if group.name == "wakeup" then
+    return rows:map("flags", "in_interrupt:bool", is_in_interrupt)
   end
   return rows
 end
 
 ---@param trace lutra.Trace
----@param name string # of such an event
+---@param sifted lutra.SiftedEvents
+---@return lutra.Table # ts, tid and name of the events that the user has added, of which there are some kinds
+function payloads.instants(trace, sifted)
+  local parts = {}
+  for index, sieve in ipairs(sieves.for_events(rules.ADDED)) do
+    local events = sifted(trace, sieve):where("name in $added", { added = rules.ADDED })
+    parts[index] = events:select("ts", "tid", "name")
+  end
+  return parts[1]:concat(table.unpack(parts, 2))
+end
+
+---@param trace lutra.Trace
+---@param name string # of an event that the user has added
 ---@return lutra.Table # ts, cpu, tid, pid, comm, and its fields
 function payloads.added(trace, name)
   local events = trace.events:where("name == $name", { name = name })
-  local found = events:select("_payload = payload"):match("_payload", rules[name])
+  local found = events:select("_payload = payload"):match("_payload", rules.by_event[name])
   trace:report {
     kind = "unreadable_" .. name,
     message = "events left out because their payload is unreadable",
@@ -202,11 +133,11 @@ end
 ---@return boolean?
 function payloads.fields(_, events)
   local name = events:value "first(name)"
-  local group = rules[name or ""] and field_map.frequent[name]
+  local group = rules.by_event[name] and field_map.frequent[name]
   if not group or events:value("first(payload) or ''"):find "^[%w_]+=" then
     return nil
   end
-  local found = events:select("payload"):match("payload", rules[name])
+  local found = events:select("payload"):match("payload", rules.by_event[name])
   local rows = found:select {}
   for _, column in ipairs(group.columns) do
     local values = found:select { [column.fields[1]] = source_of(column, found) }

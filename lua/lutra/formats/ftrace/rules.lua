@@ -5,15 +5,29 @@ local lutra = require "lutra"
 -- The columns that the table of an added event has from the event's line.
 local OF_THE_LINE = { ts = true, cpu = true, tid = true, pid = true, comm = true }
 
----@param event table
----@param first? integer
----@param last? integer
----@return lutra.Rule # of these alternatives, or all; it has the column `rule`
-local function rule_of(event, first, last)
-  local spec = { units = not first and event.units or nil }
-  for index = first or 1, last or #event do
-    spec[#spec + 1] = type(event[index]) == "string" and { tostring(index), event[index] }
-      or event[index]
+---An event's entry in formats/ftrace/events.
+---@class lutra.EventSyntax
+---@field [integer] string|lutra.Alternative
+---@field units? table<string, string>
+---@field means? string # the group that it joins
+
+---@param event lutra.EventSyntax
+---@param index integer
+---@return lutra.Alternative # with a name, so that a rule of it has the column `rule`
+local function alternative_of(event, index)
+  local alternative = event[index]
+  if type(alternative) == "string" then
+    return { tostring(index), alternative }
+  end
+  return alternative
+end
+
+---@param event lutra.EventSyntax
+---@return lutra.Rule
+local function rule_of(event)
+  local spec = { units = event.units }
+  for index = 1, #event do
+    spec[index] = alternative_of(event, index)
   end
   return lutra.rule(spec)
 end
@@ -37,12 +51,8 @@ local function problem_in_group(group, is_text)
       end
     end
     if column.is_required and not is_given then
-      local kind = column.type == "any" and "word" or column.type
-      return ("each alternative of a %s needs the field {%s:%s}"):format(
-        group.name,
-        column.name,
-        kind
-      )
+      local problem = "each alternative of a %s needs the field {%s:%s}"
+      return problem:format(group.name, column.name, (column.type:gsub("any", "word")))
     end
     names[index] = column.name
   end
@@ -77,7 +87,7 @@ local function event_shape(usual)
       local group = field_map.groups[event.means] or usual
       rule_of(event):check()
       for index = 1, #event do
-        local is_text = fields_of(rule_of(event, index, index))
+        local is_text = fields_of(lutra.rule { alternative_of(event, index) })
         local problem
         if group then
           problem = problem_in_group(group, is_text)
@@ -108,18 +118,43 @@ end
 
 local events = lutra.editable("formats/ftrace/events", shape)
 
----By an event's name. Events that are written alike share one.
----@type table<string, lutra.Rule>
 local rules = {}
 
-local by_event = {}
+---By an event's name. Events that are written alike share one.
+---@type table<string, lutra.Rule>
+rules.by_event = {}
+
+---The events that the user has added, and that get tables of their own.
+---@type string[]
+rules.ADDED = {}
+
+local compiled = {}
 for name, event in pairs(events) do
-  by_event[event] = by_event[event] or rule_of(event)
-  rules[name] = by_event[event]
+  compiled[event] = compiled[event] or rule_of(event)
+  rules.by_event[name] = compiled[event]
   if event.means and not field_map.frequent[name] then
     field_map.frequent[name] = field_map.groups[event.means]
     table.insert(field_map.frequent[name].events, name)
+  elseif not field_map.frequent[name] then
+    table.insert(rules.ADDED, name)
   end
+end
+table.sort(rules.ADDED)
+
+---Whether a payload fails its event's rule. That cannot be told of an event with no rule.
+---@param name string
+---@param payload string
+---@return boolean
+function rules.rejects(name, payload)
+  local rule = rules.by_event[name]
+  return rule ~= nil and not rule:parse(payload)
+end
+
+---Whether such events are known to have only one line.
+---@param name string
+---@return boolean
+function rules.has_one_line(name)
+  return rules.by_event[name] ~= nil or field_map.group_of(name) == field_map.groups.marker
 end
 
 return rules

@@ -1,7 +1,7 @@
 -- What capture tools put around ftrace text.
 local lines = require "lutra.formats.ftrace.lines"
 local lutra = require "lutra"
-local magic = require "lutra.formats.recorded.magic"
+local magic = require "lutra.formats.common.magic"
 
 local wrappers = {}
 
@@ -22,13 +22,16 @@ end
 ---@return integer?
 local function zlib_start(head)
   local start = head:find "^x[\x01\x9c\xda]"
-    or head:find("\nx", 1, true)
-      and (head:match "\n()x[\x01\x9c\xda]" or head:match "TRACE:\r*\n()x%^")
-  return start and not head:sub(1, start):find("\0", 1, true) and start or nil
+  if not start and head:find("\nx", 1, true) then
+    start = head:match "\n()x[\x01\x9c\xda]" or head:match "TRACE:\r*\n()x%^"
+  end
+  if start and not head:sub(1, start):find("\0", 1, true) then
+    return start
+  end
 end
 
----Where the line after the next one that is just `text` starts. The viewer's code mentions the same
----words, but never alone on a line.
+---Finds the next line that holds only `text`, and gives the start of the line after it. The viewer's code mentions
+---the same words, but never alone on a line.
 ---@param source lutra.Source
 ---@param text string
 ---@param from integer
@@ -90,7 +93,10 @@ local function html_blocks(source)
     if block:bytes(1, 80):find "^%s*PROCESS DUMP" then
       dump = block
     elseif not block:bytes(1, 80):find "^%s*{" and is_ftrace(block) then
-      found, cut = found and found:join(block) or block, stop > #source
+      if found then
+        block = found:join(block)
+      end
+      found, cut = block, stop > #source
     end
     start = after_line(source, opening, stop)
   end
@@ -157,18 +163,24 @@ end
 ---@return boolean|number
 function wrappers.detect(source)
   local head, binary = head_of(source), magic.kind_of(source)
-  if binary or head:find "^# tracer: " then
-    return not binary or binary == "perf"
+  if binary then
+    return binary == "perf" -- so that `open` can say how to convert it
+  elseif head:find "^# tracer: " then
+    return true
   end
   local in_json = from_json(source, head)
   if in_json then
     return is_ftrace(in_json)
   end
   local share = lines.share(source)
-  return share == 1
-    or head:find "\n%s*# tracer: " ~= nil
-    or (zlib_start(head) or from_html(source, head)) and is_ftrace((wrappers.unwrap(source)))
-    or share
+  if share == 1 or head:find "\n%s*# tracer: " then
+    return true
+  end
+  local is_wrapped = zlib_start(head) or from_html(source, head)
+  if is_wrapped and is_ftrace((wrappers.unwrap(source))) then
+    return true
+  end
+  return share
 end
 
 ---An old `adb shell` puts a CR before each LF, or two on Windows, inside the stream too. The line
@@ -216,9 +228,13 @@ function wrappers.open(trace)
   if cut then
     trace:report { kind = "cut_page", message = "the page ends inside the trace, so it is cut short" }
   elseif rest then
+    local severity = "info"
+    if zlib_start(head_of(rest)) or is_ftrace(rest) then
+      severity = "warning"
+    end
     trace:report {
       kind = "after_stream",
-      severity = (zlib_start(head_of(rest)) or is_ftrace(rest)) and "warning" or "info",
+      severity = severity,
       message = "bytes after the compressed stream, which are not read",
       count = #rest,
     }

@@ -1,6 +1,6 @@
 -- The raw captures of OpenHarmony's hitrace.
 local lutra = require "lutra"
-local magic = require "lutra.formats.recorded.magic"
+local magic = require "lutra.formats.common.magic"
 
 return lutra.format {
   summary = "hitrace's raw .sys captures from OpenHarmony and HarmonyOS, with FFRT's tasks",
@@ -8,6 +8,9 @@ return lutra.format {
   detect = function(source)
     local kind = magic.kind_of(source)
     return kind == "hitrace" or kind == "hiprofiler"
+  end,
+  open = function(trace)
+    require("lutra.formats.hitrace.segments").refuse_others(trace.source)
   end,
   module = "lutra.formats.hitrace.tables",
 }

@@ -1,6 +1,6 @@
 -- A raw hitrace capture is a header, and then segments: each a kind, a size and that many bytes.
 local lutra = require "lutra"
-local magic = require "lutra.formats.recorded.magic"
+local magic = require "lutra.formats.common.magic"
 
 local segments = {}
 
@@ -21,7 +21,7 @@ local TEXTS = {
 ---@class lutra.SysFile
 ---@field is_cut? boolean
 ---@field is_linux boolean # or else the kernel is HongMeng
----@field is_32_bit boolean # the program that wrote it was
+---@field word integer # bytes of a long in the program that wrote it
 ---@field runs lutra.Run[]
 ---@field texts table<string, lutra.Source> # by their names in TEXTS; empty where the file has none
 
@@ -68,8 +68,9 @@ end
 ---@return integer? # where the segment that seems to start there ends
 local function plausible_end(source, offset)
   local kind, size = head_at(source, offset)
-  local is_known = TEXTS[kind] or holds_pages(kind) and size % segments.PAGE_SIZE == 0
-  return is_known and offset + SEGMENT_HEAD + size or nil
+  if TEXTS[kind] or (holds_pages(kind) and size % segments.PAGE_SIZE == 0) then
+    return offset + SEGMENT_HEAD + size
+  end
 end
 
 ---A page starts with its time, whose bytes may by chance look like a head. So what follows is tried too.
@@ -117,8 +118,10 @@ end
 ---@param bytes lutra.Source
 local function add(file, kind, bytes)
   local name = TEXTS[kind]
-  if name then
-    file.texts[name] = file.texts[name] and file.texts[name]:join(bytes) or bytes
+  if name and file.texts[name] then
+    file.texts[name] = file.texts[name]:join(bytes)
+  elseif name then
+    file.texts[name] = bytes
   elseif holds_pages(kind) and #bytes > 0 then
     table.insert(
       file.runs,
@@ -128,17 +131,23 @@ local function add(file, kind, bytes)
 end
 
 local MOST_TEXTS = 4096 -- segments
+local IS_32_BIT = 0x1 -- of the header's flags
 
 ---@param trace lutra.Trace
 ---@return lutra.SysFile
 function segments.read(trace)
   local source = trace.source
   local type, flags = ("<xxBxxxxxI4"):unpack(source:bytes(1, HEADER))
-  local file = { is_linux = type == 0, is_32_bit = flags & 1 == 1, runs = {}, texts = {} }
+  local file = { is_linux = type == 0, word = 8, runs = {}, texts = {} }
+  if flags & IS_32_BIT ~= 0 then
+    file.word = 4
+  end
   local offset, others = HEADER, 0
   while offset < #source do
     local kind, size = head_at(source, offset)
-    others = others + (holds_pages(kind) and 0 or 1)
+    if not holds_pages(kind) then
+      others = others + 1
+    end
     if not kind or kind == 0 or others > MOST_TEXTS then
       local message =
         "bytes at the end that are left out, because the file is cut short or damaged there"

@@ -1,10 +1,10 @@
 -- From a raw hitrace capture's segments to the kernel's tables. The kernel is Linux or HongMeng.
-local kernel = require "lutra.formats.recorded.kernel"
-local layouts = require "lutra.formats.recorded.layouts"
+local event_formats = require "lutra.formats.common.ring_buffer.event_formats"
 local lutra = require "lutra"
-local recorded = require "lutra.formats.recorded.tables"
-local ring = require "lutra.formats.recorded.ring"
+local ring = require "lutra.formats.common.ring_buffer.pages"
+local ring_buffer = require "lutra.formats.common.ring_buffer"
 local segments = require "lutra.formats.hitrace.segments"
+local state_numbers = require "lutra.models.kernel.state_numbers"
 
 -- `used` is only the room for records. A size of 0 ends them, and stale bytes may follow.
 ---@type lutra.PageLayout
@@ -25,18 +25,6 @@ local HONGMENG_PAGES = {
   },
 }
 
-local HONGMENG_STATES = { [0] = "R", [1] = "S", [2] = "D", [16] = "X", [256] = "R+" }
-
----@class lutra.Trace
----@field _file lutra.SysFile
-
----@type table<string, lutra.Maker>
-local tables = {}
-
-function tables._file(trace)
-  return segments.read(trace)
-end
-
 ---@param text string # one format after another
 ---@return table<integer, string>
 local function formats_in(text)
@@ -44,64 +32,52 @@ local function formats_in(text)
   while start <= #text do
     local stop = text:find("\nname: ", start, true) or #text
     local format = text:sub(start, stop)
-    formats[layouts.id_of(format) or -1], start = format, stop + 1
+    formats[event_formats.id_of(format) or -1] = format
+    start = stop + 1
   end
   return formats
 end
 
-function tables._kernel(trace)
-  local file = trace._file
-  local word = kernel.word_of(file.texts.header_page:bytes(1, 4096)) or file.is_32_bit and 4 or 8
-  local described = {
-    endian = "little",
-    word = word,
-    pages = file.is_linux and ring.linux("little", word) or HONGMENG_PAGES,
-    formats = formats_in(file.texts.formats:bytes()),
-    symbols = function()
-      return file.texts.symbols
-    end,
-    strings = function()
-      return file.texts.strings
-    end,
-  }
-  if not file.is_linux then
-    described.idle_name = "'tppmgr-idle-' .. cpu"
-    function described.state_of(number)
-      return HONGMENG_STATES[number]
-    end
+---@param text lutra.Source # lines of NAME: VALUE
+---@return lutra.Fact[]
+local function facts_in(text)
+  local version = text:bytes(1, 4096):match "KERNEL_VERSION: *([^\r\n]+)"
+  if version then
+    return { { "system", version } }
   end
-  return described
-end
-
-function tables._runs(trace)
-  return trace._file.runs
-end
-
-function tables._edges(trace)
-  return { is_cut = trace._file.is_cut }
-end
-
-function tables._saved(trace)
-  return kernel.saved_threads(trace._file.texts.names, trace._file.texts.processes)
+  return {}
 end
 
 ---@param trace lutra.Trace
----@param of_models lutra.Fact[]
----@return lutra.Fact[]
-local function headline(trace, of_models)
-  local facts = recorded.headline(trace, of_models)
-  local version = trace._file.texts.facts:bytes(1, 4096):match "KERNEL_VERSION: *([^\r\n]+)"
-  facts[#facts + 1] = version and { "system", version }
-  return facts
+---@return lutra.RingFile
+local function read(trace)
+  local sys = segments.read(trace)
+  local texts = sys.texts
+  local word = ring_buffer.word_of(texts.header_page:bytes(1, 4096)) or sys.word
+  ---@type lutra.RingFile
+  local file = {
+    endian = "little",
+    word = word,
+    page_layout = ring.linux("little", word),
+    runs = sys.runs,
+    buffers = { "" },
+    formats = formats_in(texts.formats:bytes()),
+    symbols = function()
+      return texts.symbols
+    end,
+    strings = function()
+      return texts.strings
+    end,
+    threads = ring_buffer.saved_threads(texts.names, texts.processes),
+    capture = { is_cut = sys.is_cut },
+    facts = facts_in(texts.facts),
+  }
+  if not sys.is_linux then
+    file.page_layout = HONGMENG_PAGES
+    file.idle_prefix = "tppmgr-idle-"
+    file.state_of = state_numbers.of_hongmeng
+  end
+  return file
 end
 
-return {
-  open = function(trace)
-    segments.refuse_others(trace.source)
-  end,
-  models = recorded.models(),
-  tables = kernel.tables(tables),
-  fields = recorded.fields,
-  headline = headline,
-  span = recorded.span,
-}
+return ring_buffer.format(read)

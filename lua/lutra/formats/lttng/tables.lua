@@ -1,14 +1,14 @@
 -- The typed events of a CTF trace, from which its models work out the rest. The trace is a folder, or
 -- babeltrace's text of one.
 local cpu_coverage = require "lutra.formats.common.coverage"
+local kernel = require "lutra.formats.lttng.kernel"
+local kernel_tables = require "lutra.formats.common.kernel_tables"
 local lines = require "lutra.formats.lttng.lines"
 local lutra = require "lutra"
 local parts = require "lutra.formats.ctf.parts"
 local payload = require "lutra.formats.lttng.payload"
 local pocl = require "lutra.formats.lttng.pocl"
-local read_typed = require "lutra.formats.lttng.typed"
 local threads = require "lutra.formats.lttng.threads"
-local with_kernel = require "lutra.formats.common.kernel"
 local zeros = require "lutra.formats.common.zeros"
 
 ---@param trace lutra.Trace
@@ -16,12 +16,13 @@ local zeros = require "lutra.formats.common.zeros"
 local function report_losses(trace, warnings)
   for _, what in ipairs { "events", "packets" } do
     local rows = warnings:where("starts($what, lost)", { what = what })
+    local message = "results are partial: the tracer lost " .. what
+    if rows:value "count(not count)" > 0 then
+      message = message .. ", at least"
+    end
     trace:report {
       kind = "lost_" .. what,
-      message = ("results are partial: the tracer lost %s%s"):format(
-        what,
-        rows:value "count(not count)" > 0 and ", at least" or ""
-      ),
+      message = message,
       count = rows:value "sum(count or 1) or 0",
       rows = rows,
       example = "",
@@ -34,13 +35,9 @@ local CONTEXT = payload:pick {
   { "thread", "id", key = { "tid", "vtid" } },
 }
 
----@type table<string, lutra.Maker>
-local tables = {
-  _kernel_threads = threads.of_kernel,
-  _owners = threads.owners,
-  threads = threads.all,
-  processes = threads.processes,
-}
+local tables = kernel_tables(kernel)
+tables.threads = threads.all
+tables.processes = threads.processes
 
 function tables._scan(trace)
   local read = lines.read(trace)
@@ -67,7 +64,10 @@ local function losses_in_text(trace)
     trace._scan.losses
       :match("raw", LOSS_TIMES)
       :select("ts = position(raw)", "cpu = nil", "count", "since", "till", "domain = nil")
-  local events = trace._scan.events:head(#warnings > 0 and math.maxinteger or 0)
+  local events = trace._scan.events
+  if #warnings == 0 then
+    events = events:head(0)
+  end
   local starts = warnings:asof(events:select("time = ts", "ts = position(raw)"))
   local zeroed = zeros.around(zeros.runs(trace, trace.source), trace._scan.events)
   return starts
@@ -87,12 +87,13 @@ function tables._losses(trace)
   return losses_in_text(trace)
 end
 
----What user space loses does not break the kernel's stays on a CPU.
+---What user space loses does not break the kernel's sched slices.
 function tables.losses(trace)
   local rows = trace._losses
-  local has_kernel = trace:is_binary()
-    and trace._walked.packets:value "count(domain == 'kernel')" > 0
-  return (has_kernel and rows:where "domain ~= 'ust'" or rows):drop "domain"
+  if trace:is_binary() and trace._walked.packets:value "count(domain == 'kernel')" > 0 then
+    rows = rows:where "domain ~= 'ust'"
+  end
+  return rows:drop "domain"
 end
 
 ---@param events lutra.Table
@@ -118,27 +119,6 @@ function tables._events(trace)
   return events:match("context", CONTEXT):with("process = vpid or process"):drop("title", "vpid")
 end
 
-function tables._names(trace)
-  return trace._events:group "name"
-end
-
-function tables._reader()
-  return read_typed
-end
-
----Only the scheduler's events show that the kernel was traced on a CPU.
-function tables._heads(trace)
-  return trace._switch_events:select("ts", "cpu"):concat(trace._wakeup_events:select("ts", "cpu"))
-end
-
-function tables._saved(trace)
-  return trace._events:head(0):select("tid = thread", "name")
-end
-
-function tables._capture(trace)
-  return trace:is_binary() and require("lutra.formats.lttng.folder").capture(trace) or {}
-end
-
 ---When programs' events may be missing: ts and dur.
 function tables._program_gaps(trace)
   if trace:is_binary() then
@@ -152,7 +132,7 @@ function tables._program_gaps(trace)
 end
 
 function tables.coverage(trace)
-  return cpu_coverage(trace):concat(
+  return cpu_coverage(trace, kernel):concat(
     trace._program_gaps:with { "recorded = false", "cause = 'lost'" }
   )
 end
@@ -165,9 +145,12 @@ end
 
 tables.track_events = require "lutra.formats.lttng.spans"
 
-function tables._source(trace)
-  return trace:is_binary() and require("lutra.formats.lttng.folder").as_text(trace) or trace.source
-end
+local as_read = lutra.cached(function(trace)
+  if trace:is_binary() then
+    return require("lutra.formats.lttng.folder").as_text(trace)
+  end
+  return trace.source
+end)
 
 for name, make in pairs(pocl) do
   tables[name] = make
@@ -201,11 +184,9 @@ return {
       lutra.fail(trace.name .. " is only one file of a CTF trace; give the folder")
     end
   end,
-  as_read = function(trace)
-    return trace._source
-  end,
+  as_read = as_read,
   fields = require "lutra.formats.lttng.all_fields",
   models = { "pocl", "kernel", "devices", "system", { "tracks", ends_by_name = false } },
-  tables = with_kernel(tables),
+  tables = tables,
   headline = headline,
 }

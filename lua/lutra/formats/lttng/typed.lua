@@ -5,6 +5,10 @@ local field_map = require "lutra.formats.common.field_map"
 local fields = require "lutra.formats.lttng.fields"
 local lutra = require "lutra"
 
+local names_in = lutra.cached(function(trace)
+  return trace._events:group "name"
+end)
+
 ---@param trace lutra.Trace
 ---@param group lutra.EventGroup
 ---@return lutra.Table
@@ -13,13 +17,15 @@ local function events_of(trace, group)
   for _, name in ipairs(group.events) do
     is_wanted[name] = true
     if group.subsystem then
-      is_wanted[group.subsystem .. ":" .. name], is_wanted[group.subsystem .. "_" .. name] =
-        true, true
+      is_wanted[group.subsystem .. ":" .. name] = true
+      is_wanted[group.subsystem .. "_" .. name] = true
     end
   end
-  local names = trace._names:where("$is_wanted[name]", { is_wanted = is_wanted }):values "name"
-  local rows = #names > 0 and trace._events:where("name in $names", { names = names })
-    or trace._events:head(0)
+  local names = names_in(trace):where("$is_wanted[name]", { is_wanted = is_wanted }):values "name"
+  if #names == 0 then
+    return trace._events:head(0)
+  end
+  local rows = trace._events:where("name in $names", { names = names })
   local hosts = rows:where("host"):group "host"
   if #hosts > 1 then
     local problem = "%s has the kernel's events of several hosts (%s), whose CPUs and thread ids would "
@@ -86,8 +92,12 @@ local function with_columns(trace, group, events)
   local layouts, columns = layouts_of(trace, events), {}
   for _, column in ipairs(group.columns) do
     local entry = entry_for(column, layouts)
-    entries[#entries + 1] = entry
-    columns[column.name] = entry and entry[1] or "nil"
+    if entry then
+      table.insert(entries, entry)
+      columns[column.name] = entry[1]
+    else
+      columns[column.name] = "nil"
+    end
   end
   local found = fields(entries)(trace, events)
   local rows = found
@@ -113,8 +123,10 @@ return function(trace, group)
     local none = events:select("ts", "cpu", "tid = thread", "event = name", "in_interrupt = nil")
     return field_map.with_all_columns(group, none)
   end
-  local own = events:value "count(thread)" > 0 and with_own_tid(trace, events)
-    or events:ensure "own_tid"
+  local own = events:ensure "own_tid"
+  if events:value "count(thread)" > 0 then
+    own = with_own_tid(trace, events)
+  end
   local rows = with_columns(trace, group, events):beside(own:select "own_tid"):with(
     { "tid = common_pid or own_tid", "in_interrupt = common_flags & $bits > 0" },
     field_map.IN_INTERRUPT

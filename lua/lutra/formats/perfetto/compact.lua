@@ -54,15 +54,16 @@ end
 ---@return lutra.Table # `number` of the bundles whose arrays are damaged
 function compact.read(bundles)
   local rows, names = with_name_tables(bundles)
-  local switches, few = compact_events(rows, SWITCH, "prev_state and next_pid and next_prio")
-  local wakings, fewer = compact_events(rows, WAKING, "pid and target_cpu and prio")
-  return { switches = switches, wakings = wakings, names = names }, few:concat(fewer)
+  local switches, bad_switches =
+    compact_events(rows, SWITCH, "prev_state and next_pid and next_prio")
+  local wakings, bad_wakings = compact_events(rows, WAKING, "pid and target_cpu and prio")
+  return { switches = switches, wakings = wakings, names = names }, bad_switches:concat(bad_wakings)
 end
 
 ---A compact switch does not say who leaves the CPU, nor a waking who wakes: that is the thread that the
 ---CPU's switch before brought in. Events before a CPU's first are left out, as Perfetto leaves them out.
 ---@param trace lutra.Trace
----@param rows lutra.Table # with `tid` of that thread, and `is_first` of their stint
+---@param rows lutra.Table # with `tid` of that thread, and `is_first` of their segment
 ---@return lutra.Table
 local function without_first(trace, rows)
   local first = rows:where "is_first and not tid"
@@ -72,21 +73,28 @@ local function without_first(trace, rows)
     message = "compact events left out because they come before anything says who runs on their CPU",
     rows = first,
   }
-  return #first > 0 and rows:where "tid ~= nil or not is_first" or rows
+  if #first == 0 then
+    return rows
+  end
+  return rows:where "tid or not is_first"
 end
 
 local PLAIN_SWITCH = lutra.protobuf { { "next_pid", "int", "4.6" }, { "next_prio", "int", "4.7" } }
 
----@param switches lutra.Table # compact, with `stint`
----@param plain lutra.Table # events, with `stint`
+---@param switches lutra.Table # compact, with `segment`
+---@param plain lutra.Table # events, with `segment`
 ---@return lutra.Table # those switches and any plain ones, in order of time
 local function all_switches(switches, plain)
-  local others = #switches > 0 and plain:where "kind == 4" or plain:head(0)
+  local others = plain:head(0)
+  if #switches > 0 then
+    others = plain:where "kind == 4" -- sched_switch
+  end
   if #others == 0 then
     return switches:with("is_plain = false"):by_time()
   end
-  local read =
-    others:match("raw", PLAIN_SWITCH):select("ts", "stint", "next_pid = next_pid or 0", "next_prio")
+  local read = others
+    :match("raw", PLAIN_SWITCH)
+    :select("ts", "segment", "next_pid = next_pid or 0", "next_prio")
   return switches:concat(read:with "is_plain = true"):by_time()
 end
 
@@ -97,7 +105,7 @@ local RENAME =
 ---@return lutra.Table # ts, tid, new_name; and `ts` again as `renamed`
 local function renames_in(plain)
   return plain
-    :where("kind == 236")
+    :where("kind == 236") -- task_rename
     :match("raw", RENAME)
     :select("ts", "tid = renamed_tid", "renamed = ts", "new_name")
 end
@@ -118,7 +126,7 @@ end
 local function whole_switches(trace, switches, names, plain)
   local rows = switches
     :over(
-      "stint",
+      "segment",
       { tid = "prev(next_pid)", prev_prio = "prev(next_prio)", before = "prev(row())" }
     )
     :where "not is_plain"
@@ -134,7 +142,7 @@ local function whole_switches(trace, switches, names, plain)
         :beside(names_of(names, before, "old_name"))
         :beside(before:select "since = ts")
         :asof(renames_in(plain), "tid")
-        :select "prev_comm = renamed >= since and new_name or old_name"
+        :select "prev_comm = if renamed >= since and new_name then new_name else old_name end"
     end)
 end
 
@@ -145,8 +153,8 @@ end
 ---@return lutra.Table wakings # likewise
 function compact.completed(trace, read, plain)
   local switches = all_switches(read.switches, plain)
-  local holders = switches:select("ts", "stint", "tid = next_pid")
-  local wakings = without_first(trace, read.wakings:asof(holders, "stint", { ties = "capture" }))
+  local holders = switches:select("ts", "segment", "tid = next_pid")
+  local wakings = without_first(trace, read.wakings:asof(holders, "segment", { ties = "capture" }))
   return whole_switches(trace, switches, read.names, plain),
     wakings:defer("comm", function(some)
       return names_of(read.names, some, "comm")

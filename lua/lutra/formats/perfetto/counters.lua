@@ -42,9 +42,9 @@ local function carried_values(events, carried)
     indexed(states, "defaults", carried.tracks):select("state = place", "index", "usual = uuid")
   return values
     :join(own, { "place", "index" })
-    :join(own:group("place"):with "lists_own = true", "place")
+    :join(own:group("place", "own_tracks = count()"), "place")
     :join(usual, { "state", "index" })
-    :with "uuid = uuid or not lists_own and usual"
+    :with "uuid = if own_tracks then uuid else usual end"
 end
 
 ---A counter is its track. Tracks of one name and owner are told apart by their parents' names, or else by a number.
@@ -55,36 +55,43 @@ local function with_labels(tracks)
     :over({ "name", "pid", "tid" }, "is_shared = whole(count()) > 1")
     :over({ "name", "pid", "tid", "parent_name" }, { "nth = count()", "alike = whole(count())" })
     :with {
-      "numbered = (parent_name .. ' ' or '') .. '#' .. nth",
+      "numbered = if parent_name then parent_name .. ' #' .. nth else '#' .. nth end",
       "track = if not is_shared then nil elseif alike == 1 and parent_name then parent_name else numbered end",
     }
 end
 
----@param trace lutra.Trace
 ---@param rows lutra.Table # track events in the file's order, with their `uuid`
----@return lutra.Table # ts, name, value, process, tid, track
-return function(trace, rows)
-  local events =
-    rows:select("ts", "generation", "sequence", "state", "event", "event_defaults", "place = row()")
-  local own = rows
-    :with("place = row()")
+---@return lutra.Table # every value in that order: ts, sequence, generation, uuid, and `whole` or `float`
+local function values_in(rows)
+  local numbered = rows:with "place = row()"
+  local all = numbered
     :where("phase == 'counter'")
     :select("ts", "generation", "sequence", "place", "uuid", "event", "own_name = name")
     :match("event", VALUE)
-    :with "whole = whole or not float_bits and 0"
-  local all = own:drop "event"
+    :with("whole = if whole or float_bits then whole else 0 end") -- protobuf leaves out a 0
+    :drop "event"
+  local events =
+    numbered:select("ts", "generation", "sequence", "state", "event", "event_defaults", "place")
   for _, carried in ipairs(CARRIED) do
     local values = carried_values(events, carried):ensure("whole", "float")
-    all = #values > 0
-        and all
-          :concat(values:select("ts", "generation", "sequence", "place", "uuid", "whole", "float"))
-          :sort "place"
-      or all
+    if #values > 0 then
+      values = values:select("ts", "generation", "sequence", "place", "uuid", "whole", "float")
+      all = all:concat(values):sort "place"
+    end
   end
-  all = all:join(
-    with_labels(trace._tracks:semi_join(all, "uuid")):select(
-      "track",
+  return all
+end
+
+---@param trace lutra.Trace
+---@param values lutra.Table # from `values_in`
+---@param tracks lutra.Table
+---@return lutra.Table # those that are numbers on a known track, with its columns
+local function on_tracks(trace, values, tracks)
+  local used = with_labels(tracks:semi_join(values, "uuid"))
+  local rows = values:join(
+    used:select(
       "uuid",
+      "track",
       "name",
       "pid",
       "tid",
@@ -97,23 +104,31 @@ return function(trace, rows)
   trace:report {
     kind = "unknown_counter",
     message = "counters' values left out because the trace does not describe their track",
-    rows = all:where "not is_known",
+    rows = rows:where "not is_known",
   }
   trace:report {
     kind = "unreadable_counter",
     message = "counters left out because their value is not a number",
-    rows = all:where "is_known and not (whole or float)",
+    rows = rows:where "is_known and not (whole or float)",
   }
-  return all
-    :where("is_known and (whole or float)")
-    :with(
-      "value = ("
-        .. (all:value "count(float)" > 0 and "whole or float" or "whole")
-        .. ") * (factor or 1)"
-    )
+  return rows:where "is_known and (whole or float)"
+end
+
+---@param trace lutra.Trace
+---@param events lutra.Table # track events in the file's order, with their `uuid`
+---@param tracks lutra.Table # from `tracks.with_owners`
+---@return lutra.Table # ts, name, value, process, tid, track
+return function(trace, events, tracks)
+  local values = values_in(events)
+  local value = "whole" -- all remain integers, unless there is a float
+  if values:value "count(float)" > 0 then
+    value = "whole or float"
+  end
+  return on_tracks(trace, values, tracks)
+    :with({ "value = " .. value, "value = value * (factor or 1)" })
     :over(
       { "sequence", "generation", "uuid" },
-      "value = is_incremental and sum(is_incremental and value) or value"
+      "value = if is_incremental then sum(is_incremental and value) else value end"
     )
     :select("ts", "name = name or own_name", "value", "process = pid", "tid", "track")
     :by_time()

@@ -48,38 +48,45 @@ local function generic_fields(rows)
   return (rows:select("place = row()"):match("raw", BODY):explode("body", GENERIC_FIELD))
 end
 
+---@param rows lutra.Table # generic events
+---@param columns table<string, string> # for each column to add, the field
+---@return lutra.Table
+local function with_fields(rows, columns)
+  local fields, places = generic_fields(rows), rows:select "place = row()"
+  for column, field in pairs(columns) do
+    local own = fields:where("field == $field", { field = field })
+    local value = "last(signed or bits)"
+    if own:value "count(text)" > 0 then
+      value = "last(text)"
+    end
+    local values = own:group("place", { [column] = value })
+    rows = rows:beside(places:join(values, "place"):drop "place")
+  end
+  return rows
+end
+
+---@param rows lutra.Table # generic events
+---@return lutra.Table # `payload`: each one's own fields, as name=value
+local function payloads_of(rows)
+  local texts = generic_fields(rows)
+    :with("value = text or tostring(signed) or tostring(unsigned) or ''")
+    :group("place", "payload = concat(field .. '=' .. value, ' ')")
+  return rows:select("place = row()"):join(texts, "place"):select "payload = payload or ''"
+end
+
 ---@param id integer
 ---@param name string
----@return lutra.EventKind # but for `events`
-function generic.kind(id, name)
-  local kind = { id = id, name = name }
+---@param events fun(): lutra.Table
+---@return lutra.EventKind
+function generic.kind(id, name, events)
+  local kind = { id = id, name = name, events = events, read = with_fields }
   function kind.fields()
-    local fields = generic_fields(kind.events())
-      :where("field")
-      :group("name = field", "is_text = count(text) > 0")
-    return fields:head(MOST_FIELDS):records()
+    local fields = generic_fields(events()):where "field"
+    return fields:group("name = field", "is_text = count(text) > 0"):head(MOST_FIELDS):records()
   end
-  function kind.read(rows, columns)
-    local fields, places = generic_fields(rows), rows:select "place = row()"
-    for column, field in pairs(columns) do
-      local own = fields:where("field == $field", { field = field })
-      local value = own:value "count(text)" > 0 and "text" or "signed or bits"
-      rows = rows:beside(
-        places
-          :join(own:group("place", { [column] = ("last(%s)"):format(value) }), "place")
-          :drop "place"
-      )
-    end
-    return rows
+  if not field_map.group_of(name) then
+    kind.payloads = payloads_of
   end
-  kind.payloads = not field_map.group_of(name)
-      and function(rows)
-        local pairs =
-          generic_fields(rows):with "pair = field .. '=' .. (text or signed .. '' or unsigned .. '' or '')"
-        local texts = pairs:group("place", "payload = concat(pair, ' ')")
-        return rows:select("place = row()"):join(texts, "place"):select "payload = payload or ''"
-      end
-    or nil
   return kind
 end
 

@@ -2,7 +2,7 @@
 local lutra = require "lutra"
 local packets = require "lutra.formats.perfetto.packets"
 
-local START, END = 1, 2 -- of the recording
+local PHASES = { start = 1, stop = 2 } -- of the recording
 
 local PHASE = lutra.protobuf { { "phase", "int", 1 } }
 
@@ -23,9 +23,10 @@ local BUFFER = lutra.protobuf {
 }
 
 ---@param trace lutra.Trace
----@return boolean # whether it lost any
-local function check_kernel(trace)
-  local stats = packets.matched(trace, trace._others:select "kernel_stats", "kernel_stats", PHASE)
+---@param others lutra.Table # packets
+---@return boolean # whether the kernel lost any events
+local function check_kernel(trace, others)
+  local stats = packets.matched(trace, others:select "kernel_stats", "kernel_stats", PHASE)
   trace:report {
     kind = "parse_errors",
     message = "the recorder says that it could not parse some of the kernel's pages, so events are missing",
@@ -34,10 +35,10 @@ local function check_kernel(trace)
   local grown = packets
     .exploded(trace, stats, "kernel_stats", CPU)
     :with("lost = (overrun or 0) + (commit_overrun or 0) + (dropped or 0)")
-    :group(
-      "cpu = cpu or 0",
-      ("more = last(phase == %d and lost) - (first(phase == %d and lost) or 0)"):format(END, START)
-    )
+    :group("cpu = cpu or 0", {
+      "at_start = first(phase == $start and lost) or 0",
+      "more = last(phase == $stop and lost) - at_start",
+    }, PHASES)
   trace:report {
     kind = "overwritten",
     message = "events that the kernel overwrote or dropped; record with a larger buffer_size_kb",
@@ -47,9 +48,10 @@ local function check_kernel(trace)
 end
 
 ---@param trace lutra.Trace
----@return lutra.Table # its buffers
-local function check_recorder(trace)
-  local last = trace._others:where("recorder_stats"):select("recorder_stats"):tail(1)
+---@param others lutra.Table # packets
+---@return lutra.Table # the recorder's buffers
+local function check_recorder(trace, others)
+  local last = others:where("recorder_stats"):select("recorder_stats"):tail(1)
   local buffers = packets.exploded(trace, last, "recorder_stats", BUFFER)
   trace:report {
     kind = "recorder_lost",
@@ -61,11 +63,10 @@ end
 
 ---A bundle says when its CPU's bundle before ended. The first can say so only if that one was overwritten.
 ---@param trace lutra.Trace
----@return boolean # whether any starts late
-local function check_starts(trace)
-  local late = trace._bundles
-    :over("cpu", "is_first = count() == 1")
-    :where "is_first and (previous_end or last_read) > 0"
+---@param bundles lutra.Table
+---@return boolean # whether any CPU starts late
+local function check_starts(trace, bundles)
+  local late = bundles:distinct("cpu"):where "(previous_end or last_read) > 0"
   trace:report {
     kind = "late_cpu",
     message = "CPUs whose first events were overwritten, so that the trace's start lacks them",
@@ -79,11 +80,12 @@ local SERVICE =
 
 ---The recorder marks when it has started, and ends a file with its statistics. A file may be cut between two packets.
 ---@param trace lutra.Trace
+---@param others lutra.Table # packets
 ---@return boolean # whether it lacks that end
-local function check_end(trace)
-  local marks = trace._others:where("service"):match("service", SERVICE)
+local function check_end(trace, others)
+  local marks = others:where("service"):match("service", SERVICE)
   local is_cut = marks:value "count(started) > 0 and count(all_started) > 0 and count(disabled) == 0"
-    and #trace._others:where "recorder_stats" == 0
+    and #others:where "recorder_stats" == 0
   if is_cut and not trace:has_problem "skipped_bytes" then
     trace:report {
       kind = "cut_short",
@@ -94,28 +96,37 @@ local function check_end(trace)
 end
 
 ---Packets that are missing after a CPU's last bundle, or before its first, may have been its own.
+---@param file lutra.PerfettoFile
+---@return integer[] # the CPUs that may lack their last events for that reason
+---@return boolean # whether any may lack its first
+local function cpus_near_holes(file)
+  local position = "ts = position(raw)"
+  local damaged =
+    file.others:where("bundle"):select(position):anti_join(file.bundles:select(position), "ts")
+  local missing = file.missing:concat(damaged)
+  if #missing == 0 then
+    return {}, false
+  end
+  local holes = missing:group({}, { "earliest = min(ts)", "latest = max(ts)" }):record()
+  local cpus =
+    file.bundles:group("cpu", { "first = min(position(raw))", "last = max(position(raw))" })
+  return cpus:where("last < $latest", holes):values "cpu",
+    cpus:value("count(first > $earliest)", holes) > 0
+end
+
 ---@param trace lutra.Trace
+---@param file lutra.PerfettoFile
 ---@return lutra.Capture
-return function(trace)
-  local has_overrun, buffers, starts_late =
-    check_kernel(trace), check_recorder(trace), check_starts(trace)
-  local missing = trace._read.missing:concat(
-    trace._others
-      :where("bundle")
-      :select("ts = position(raw)")
-      :anti_join(trace._bundles:select "ts = position(raw)", "ts")
-  )
-  local places =
-    trace._bundles:group("cpu", { "first = min(position(raw))", "last = max(position(raw))" })
-  local holes = {
-    earliest = missing:value "min(ts)" or math.maxinteger,
-    latest = missing:value "max(ts)" or -1,
-  }
+return function(trace, file)
+  local has_overrun = check_kernel(trace, file.others)
+  local buffers = check_recorder(trace, file.others)
+  local starts_late = check_starts(trace, file.bundles)
+  local lacks_end = check_end(trace, file.others)
+  local cut_cpus, lacks_start = cpus_near_holes(file)
+  local has_wrapped = buffers:value "count(overwritten > 0)" > 0
   return {
-    is_cut = check_end(trace) or #buffers:where "discarded > 0" > 0,
-    cut_cpus = places:where("last < $latest", holes):values "cpu",
-    is_overwritten = has_overrun
-      or starts_late
-      or #buffers:where "overwritten > 0" + #places:where("first > $earliest", holes) > 0,
+    is_cut = lacks_end or buffers:value "count(discarded > 0)" > 0,
+    cut_cpus = cut_cpus,
+    is_overwritten = has_overrun or starts_late or lacks_start or has_wrapped,
   }
 end

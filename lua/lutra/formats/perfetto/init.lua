@@ -1,6 +1,6 @@
 -- Perfetto's protobuf traces, as Android, Chrome and Perfetto's SDK record them.
 local lutra = require "lutra"
-local magic = require "lutra.formats.recorded.magic"
+local magic = require "lutra.formats.common.magic"
 
 return lutra.format {
   summary = "Perfetto's protobuf: the kernel's events, markers, and programs' TrackEvents",

@@ -1,216 +1,110 @@
--- The kinds of kernel event in a Perfetto trace, and how to read the fields of each.
-local generic = require "lutra.formats.perfetto.generic"
+-- The kinds of kernel event in a Perfetto trace. An event is stored in one of four ways: as a message with a schema,
+-- as a message that lutra does not know, as a generic event that names its own fields, or in compact arrays.
 local field_map = require "lutra.formats.common.field_map"
+local generic = require "lutra.formats.perfetto.generic"
 local lutra = require "lutra"
 local packets = require "lutra.formats.perfetto.packets"
+local schemas = require "lutra.formats.perfetto.schemas"
 local sequences = require "lutra.formats.perfetto.sequences"
-local states_of = require "lutra.formats.perfetto.states"
+local state_numbers = require "lutra.models.kernel.state_numbers"
 
 local kinds = {}
 
-local LISTED = lutra.editable("formats/perfetto/events", {
-  keys = "integer",
-  values = {
-    type = "string",
-    check = function(text)
-      local rest = text:gsub("^[%w_]+", ""):gsub(" [1-9]%d*:[%w_]+:[ius]%*?", "")
-      return rest ~= "" and 'write a name and fields, as in "my_event 1:pid:i 2:comm:s"' or nil
-    end,
-  },
-})
-
--- Events that have no number of their own get these.
-kinds.COMPACT_SWITCH, kinds.COMPACT_WAKING = -1, -2
-local MOST_FIELDS = 60
-
----@class lutra.NumberedField: lutra.EventField
----@field number integer
----@field type "int"|"uint"|"bytes"
----@field repeats? boolean
-
----@class lutra.Schema
----@field [integer] lutra.NumberedField
----@field name string
----@field by_name table<string, lutra.NumberedField>
-
 ---@param schema lutra.Schema
----@param number integer
----@param name string
----@param type "int"|"uint"|"bytes"
----@param repeats? boolean
-local function add_field(schema, number, name, type, repeats)
-  if #schema < MOST_FIELDS and number >= 1 and number < 1 << 29 and not schema.by_name[name] then
-    local field = { number = number, name = name, type = type, repeats = repeats }
-    field.is_text = type == "bytes" or repeats == true
-    schema[#schema + 1], schema.by_name[name] = field, field
+---@param events fun(): lutra.Table
+---@return lutra.EventKind
+local function kind_with_schema(schema, events)
+  local kind = { id = schema.id, name = schema.name, events = events }
+  local group = field_map.group_of(schema.name)
+  local fields ---@type lutra.EventField[]?
+  -- A search for the fields in use reads every event. The most frequent kinds are spared that.
+  if field_map.frequent[schema.name] then
+    fields = schema
+  elseif schema.name == "print" then
+    kind.declared = schema
   end
-end
-
-local TYPES = { i = "int", u = "uint", s = "bytes" }
-
----@param text string # as in formats/perfetto/events
----@return lutra.Schema
-local function listed_schema(text)
-  local schema = { name = text:match "^%S+", by_name = {} }
-  for number, name, type, star in text:gmatch " (%d+):([%w_]+):(%a)(%*?)" do
-    add_field(schema, math.tointeger(number) or 0, name, TYPES[type], star == "*")
+  function kind.fields()
+    fields = fields or schemas.fields_in_use(schema, events())
+    return fields
   end
-  return schema
-end
-
-local DESCRIPTOR = lutra.protobuf {
-  { "id", "int", "11.1" },
-  { "name", "bytes", "11.2.1" },
-  { "message", "bytes", "11.2" },
-}
-local DESCRIBED_FIELD = lutra.protobuf {
-  { "field", "bytes", "2.1" },
-  { "number", "int", "2.3" },
-  { "type", "int", "2.5" },
-}
-
--- Of protobuf's own numbers for types.
-local DESCRIBED_TYPES = { [4] = "uint", [13] = "uint", [9] = "bytes", [12] = "bytes" }
-
----A newer recorder describes the events that it has no numbers for.
----@param trace lutra.Trace
----@return table<integer, lutra.Schema>
-function kinds.described(trace)
-  local described = packets
-    .exploded(trace, trace._bundles:select "bundle", "bundle", DESCRIPTOR)
-    :where("id and name")
-    :group("id", { "name = first(name)", "message = first(message)" })
-  local schemas = {}
-  for _, id, name in described:rows("id", "name") do
-    schemas[id] = { name = name, by_name = {} }
+  function kind.read(rows, columns)
+    return schemas.read(schema, rows, columns, group ~= nil) -- the models take signed numbers
   end
-  local fields =
-    packets.exploded(trace, described, "message", DESCRIBED_FIELD):where "field and number"
-  for _, id, number, name, type in fields:rows("id", "number", "field", "type") do
-    add_field(schemas[id], number, name, DESCRIBED_TYPES[type] or "int")
-  end
-  return schemas
-end
-
----@param rows lutra.Table # events
----@param id integer
----@param field lutra.NumberedField # that repeats
----@param column string
----@return lutra.Table # with its values, as one text
-local function with_repeated(rows, id, field, column)
-  local numbered =
-    rows:select("place = row()"):match("raw", lutra.protobuf { { "body", "bytes", id } })
-  local values = numbered:explode("body", lutra.protobuf { { "value", field.type, field.number } })
-  local texts = values:group("place", column .. " = concat(value, ',')")
-  return rows:beside(numbered:join(texts, "place"):select(column))
-end
-
----A field that is absent is 0, or empty. Those that the models read are all signed.
----@param id integer
----@param schema lutra.Schema
----@param rows lutra.Table
----@param columns table<string, string>
----@return lutra.Table
-local function with_fields(id, schema, rows, columns)
-  local message = {}
-  for column, name in pairs(columns) do
-    local field = schema.by_name[name]
-    local type = field.type == "uint" and field_map.group_of(schema.name) and "int" or field.type
-    if field.repeats then
-      rows = with_repeated(rows, id, field, column)
-    else
-      message[#message + 1] = { column, type, id .. "." .. field.number }
-    end
-  end
-  rows = message[1] and rows:match("raw", lutra.protobuf(message)) or rows
-  for _, field in ipairs(message) do
-    if #rows:where(field[1] .. " == nil") > 0 then
-      rows = rows:with(
-        ("%s = %s or not damaged and %s"):format(
-          field[1],
-          field[1],
-          field[2] == "bytes" and "''" or 0
-        )
-      )
-    end
-  end
-  return rows
-end
-
-local SAMPLE = 1000 -- events, which mostly show all the fields
-
----Kernels differ in which fields an event has, and a schema lists them all.
----@param id integer
----@param schema lutra.Schema
----@param events lutra.Table
----@return lutra.NumberedField[] # those that any of the events has
-local function fields_in_use(id, schema, events)
-  local is_used = {}
-  for _, rows in ipairs { events:head(SAMPLE), events } do
-    local message = {}
-    for index, field in ipairs(schema) do
-      if not (is_used[index] or field.repeats) then
-        table.insert(message, { "f" .. index, field.type, id .. "." .. field.number })
-      end
-    end
-    local read = message[1] and rows:match("raw", lutra.protobuf(message))
-    for index in ipairs(schema) do
-      local column = "f" .. index
-      is_used[index] = is_used[index]
-        or read and read:has(column) and read:value(("count(%s)"):format(column)) > 0
-    end
-  end
-  local used = {}
-  for index, field in ipairs(schema) do
-    used[#used + 1] = (field.repeats or is_used[index]) and field or nil
-  end
-  return used
+  return kind
 end
 
 local BODY = lutra.protobuf { { "body", "which_bytes" } }
 
----@param trace lutra.Trace
+---Such an event is called by its number, and its payload is its bytes in hex.
 ---@param id integer
----@return lutra.EventKind # but for `events`
-local function numbered_kind(trace, id)
-  local schema = LISTED[id] and listed_schema(LISTED[id]) or trace._described[id]
-  local kind = { id = id, name = schema and schema.name or tostring(id) }
-  local group, fields = field_map.group_of(kind.name), nil
-  function kind.fields()
-    fields = fields
-      or group and group.name ~= "marker" and schema
-      or fields_in_use(id, schema or {}, kind.events())
-    return fields
+---@param events fun(): lutra.Table
+---@return lutra.EventKind
+local function unknown_kind(id, events)
+  local kind = kind_with_schema({ id = id, name = tostring(id), by_name = {} }, events)
+  function kind.payloads(rows)
+    return lutra.template("{body|hexdump}"):each(rows:match("raw", BODY), "payload")
   end
-  kind.declared = kind.name == "print" and schema or nil
-  function kind.read(rows, columns)
-    return with_fields(id, schema, rows, columns)
-  end
-  kind.payloads = not schema
-      and function(rows)
-        return lutra.template("{body|hexdump}"):each(rows:match("raw", BODY), "payload")
-      end
-    or nil
   return kind
 end
 
----@param id integer
----@param name string
----@param events lutra.Table # with a column for each field
----@param names string # of the fields
----@return lutra.EventKind
-local function compact_kind(id, name, events, names)
-  local fields = {}
-  for field in names:gmatch "%S+" do
-    fields[#fields + 1] = { name = field, is_text = field:find "comm$" ~= nil }
+---@param trace lutra.Trace
+---@param bundles lutra.Table
+---@param all lutra.KernelEvents
+---@return lutra.EventKind[] # of those that are messages
+local function plain_kinds(trace, bundles, all)
+  local found = {}
+  local described ---@type table<integer, lutra.Schema>? # read only if some event is not listed
+  for index, id in all.plain:group("kind"):sort("kind"):rows() do
+    local function events()
+      return all.plain:where("kind == $id", { id = id }):select("ts", "cpu", "tid", "kind", "flags")
+    end
+    local schema = schemas.listed(id)
+    if not schema and not all.generic[id] then
+      described = described or schemas.described(trace, bundles)
+      schema = described[id]
+    end
+    if all.generic[id] then
+      found[index] = generic.kind(id, all.generic[id], events)
+    elseif schema then
+      found[index] = kind_with_schema(schema, events)
+    else
+      found[index] = unknown_kind(id, events)
+    end
   end
-  local own = events:with(
-    { "kind = $id", "is_partial = not tid", "has_fields = true" },
-    { id = id }
-  )
+  return found
+end
+
+---Compact events have no number of their own, so they get these.
+---@alias lutra.CompactKind { id: integer, name: string, fields: string[] }
+
+local COMPACT_SWITCH = {
+  id = -1,
+  name = "sched_switch",
+  fields = {
+    "prev_comm",
+    "prev_pid",
+    "prev_prio",
+    "prev_state",
+    "next_comm",
+    "next_pid",
+    "next_prio",
+  },
+}
+local COMPACT_WAKING =
+  { id = -2, name = "sched_waking", fields = { "comm", "pid", "prio", "target_cpu" } }
+
+---@param compact lutra.CompactKind
+---@param events lutra.Table # with a column for each field
+---@return lutra.EventKind
+local function compact_kind(compact, events)
+  local fields = {}
+  for index, name in ipairs(compact.fields) do
+    fields[index] = { name = name, is_text = name:find "comm$" ~= nil }
+  end
+  local own = events:with({ "kind = $id", "is_partial = not tid", "has_fields = true" }, compact)
   return {
-    id = id,
-    name = name,
+    id = compact.id,
+    name = compact.name,
     events = function()
       return own
     end,
@@ -218,69 +112,73 @@ local function compact_kind(id, name, events, names)
       return fields
     end,
     read = function(rows, columns)
-      local whole = rows:has "has_fields" and rows
-        or rows:select("at = position(raw)"):join(own:with "at = position(raw)", "at")
-      return rows:beside(whole:select { "is_partial" }):beside(whole:select(columns))
+      local whole = rows
+      if not rows:has "has_fields" then -- rows of the table `events`, which are found by their place in the file
+        whole = rows:select("at = position(raw)"):join(own:with "at = position(raw)", "at")
+      end
+      return rows:beside(whole:select "is_partial"):beside(whole:select(columns))
     end,
   }
 end
 
-local SYSTEM = lutra.protobuf { { "release", "bytes", "1.3" } }
-
 ---A blocked thread's `caller` is the number of an interned symbol, which the trace may lack; or else an address.
 ---@param trace lutra.Trace
----@param rows lutra.Table
----@return lutra.Table
-local function with_functions(trace, rows)
+---@param file lutra.PerfettoFile
+---@param rows lutra.Table # with that as `caller_address`
+---@return lutra.Table # with `caller`
+local function with_functions(trace, file, rows)
+  local symbols = sequences.interned(trace, file.others, sequences.KERNEL_SYMBOLS)
   local named = rows
     :select("ts = position(raw)", "id = caller_address")
-    :asof(trace._bundles:select("ts = position(raw)", "generation"))
-    :join(sequences.interned(trace, sequences.KERNEL_SYMBOLS), { "generation", "id" })
-  return rows:beside(
-    named
-      :beside(lutra.template("0x{id|hex}"):each(named, "address"))
-      :select "caller = text or id >> 32 ~= 0 and address"
-  )
+    :asof(file.bundles:select("ts = position(raw)", "generation"))
+    :join(symbols, { "generation", "id" })
+  local callers = named
+    :beside(lutra.template("0x{id|hex}"):each(named, "address"))
+    :select "caller = if text then text elseif id >> 32 ~= 0 then address end"
+  return rows:beside(callers)
 end
 
 ---The recorder packs a device's number as the C library's makedev does.
 ---@param number integer
 ---@return string
 local function device_of(number)
-  local major = number >> 8 & 0xfff | number >> 32 & 0xfffff000
-  local minor = number & 0xff | number >> 12 & 0xffffff00
+  local major = ((number >> 8) & 0xfff) | ((number >> 32) & 0xfffff000)
+  local minor = (number & 0xff) | ((number >> 12) & 0xffffff00)
   return ("%d,%d"):format(major, minor)
 end
 
+local SYSTEM = lutra.protobuf { { "release", "bytes", "1.3" } }
+
 ---@param trace lutra.Trace
+---@param file lutra.PerfettoFile
+---@param events lutra.KernelEvents
 ---@return lutra.EventKind[]
-function kinds.all(trace)
-  local events, all = trace._kernel_events, {}
-  for _, id in events.plain:group("kind"):sort("kind"):rows() do
-    local kind = events.generic[id] and generic.kind(id, events.generic[id])
-      or numbered_kind(trace, id)
-    function kind.events()
-      return events.plain:where("kind == $id", kind):select("ts", "cpu", "tid", "kind", "flags")
-    end
-    all[#all + 1] = kind
+function kinds.all(trace, file, events)
+  local all = plain_kinds(trace, file.bundles, events)
+  if #events.switches > 0 then
+    table.insert(all, compact_kind(COMPACT_SWITCH, events.switches))
   end
-  local switch = "prev_comm prev_pid prev_prio prev_state next_comm next_pid next_prio"
-  local waking = "comm pid prio target_cpu"
-  all[#all + 1] = #events.switches > 0
-      and compact_kind(kinds.COMPACT_SWITCH, "sched_switch", events.switches, switch)
-    or nil
-  all[#all + 1] = #events.wakings > 0
-      and compact_kind(kinds.COMPACT_WAKING, "sched_waking", events.wakings, waking)
-    or nil
-  local state_of =
-    states_of(packets.matched(trace, trace._others, "system", SYSTEM):value "first(release)")
+  if #events.wakings > 0 then
+    table.insert(all, compact_kind(COMPACT_WAKING, events.wakings))
+  end
+  local release = packets.matched(trace, file.others, "system", SYSTEM):value "first(release)"
+  local state_of = state_numbers.of_linux(release or "")
   for _, kind in ipairs(all) do
     kind.state_of, kind.device_of = state_of, device_of
     function kind.with_functions(rows)
-      return with_functions(trace, rows)
+      return with_functions(trace, file, rows)
     end
   end
   return all
+end
+
+---@param events lutra.KernelEvents
+---@return lutra.Table # them all: ts, cpu, tid, kind, flags
+function kinds.heads(events)
+  return events.plain:select("ts", "cpu", "tid", "kind", "flags"):concat(
+    events.switches:select({ "ts", "cpu", "tid", "kind = $id" }, COMPACT_SWITCH),
+    events.wakings:select({ "ts", "cpu", "tid", "kind = $id", "flags" }, COMPACT_WAKING)
+  )
 end
 
 return kinds

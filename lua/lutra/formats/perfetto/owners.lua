@@ -10,21 +10,22 @@ local packets = require "lutra.formats.perfetto.packets"
 ---@field processes lutra.Table # with pid and name
 ---@field threads lutra.Table # with pid, tid, os_tid and name
 
----@class lutra.Trace
----@field _owners lutra.Owners
+local owners = {}
 
 local PROCESS = lutra.protobuf { { "pid", "int", 1 }, { "name", "bytes", 6 } }
 local THREAD = lutra.protobuf { { "pid", "int", 1 }, { "tid", "int", 2 }, { "name", "bytes", 5 } }
 
 ---@param trace lutra.Trace
+---@param others lutra.Table # packets
+---@param all_tracks lutra.Table # their descriptors
 ---@return lutra.Table # writer, own_pid, own_tid, name, is_sandboxed; the second id is null for a process
-local function descriptors(trace)
-  local tracks = trace._descriptors:where "is_thread or is_process"
+local function descriptors(trace, others, all_tracks)
+  local tracks = all_tracks:where "is_thread or is_process"
   return packets
-    .matched(trace, trace._others, "process", PROCESS)
+    .matched(trace, others, "process", PROCESS)
     :select("writer", "pid", "name")
     :concat(
-      packets.matched(trace, trace._others, "thread", THREAD):select("writer", "pid", "tid", "name"),
+      packets.matched(trace, others, "thread", THREAD):select("writer", "pid", "tid", "name"),
       tracks:select("writer", "pid", "tid", "name = own_name", "is_sandboxed")
     )
     :group({ "writer = writer or 0", "own_pid = pid or 0", "own_tid = tid" }, {
@@ -47,11 +48,11 @@ local LISTED = {
 local IDS = lutra.protobuf { { "host_id", "int", 1 }, { "tgid", "int", 3 } }
 local ID = lutra.protobuf { { "host_id", "int", 1 } }
 
----@param trace lutra.Trace
+---@param trees lutra.Table
 ---@return lutra.Table # host_pid, host_tid, and the `inner` id of each thread that is in a namespace
-local function namespaced(trace)
+local function namespaced(trees)
   local function listed(kind, fields)
-    local entries = trace._trees:explode("tree", kind.entry):match("entry", fields):ensure "tgid"
+    local entries = trees:explode("tree", kind.entry):match("entry", fields):ensure "tgid"
     return entries
       :explode("entry", kind.inner)
       :group({ "host_pid = tgid or host_id", "host_tid = host_id" }, "inner = last(inner)")
@@ -63,14 +64,17 @@ end
 
 local NAME_BYTES = 15 -- of a thread's name that the kernel keeps
 
----The recorder gives each packet the host's pid of its writer. Some writers describe other processes than their own.
----So a writer is taken to be in a container only if the tree says so, or if it describes one process, whose number
----another writer claims too or means something else to the kernel.
----@param trace lutra.Trace
+---The recorder gives each packet the host's pid of its writer. A program in a container describes itself by another
+---pid, but so does a writer that describes other processes. So a writer counts as contained only if
+---
+---  - a process tree gives it that pid in a namespace; or
+---  - it describes only one process, none of whose threads the kernel knows by that id and name; and either the
+---    trace has switches, or another writer claims the same pid.
+---@param switches lutra.Table
 ---@param described lutra.Table
 ---@param inner lutra.Table # from `namespaced`
 ---@return lutra.Table # writer, own_pid
-local function contained(trace, described, inner)
+local function contained(switches, described, inner)
   local claims = described
     :where("writer > 0")
     :group({ "writer", "own_pid" })
@@ -79,26 +83,32 @@ local function contained(trace, described, inner)
     :where "writer ~= own_pid"
   local confirmed =
     claims:semi_join(inner:where "host_pid == host_tid", { "writer = host_pid", "own_pid = inner" })
-  local alike = described:with("short = sub(name, 1, $bytes)", { bytes = NAME_BYTES }):semi_join(
-    kernel_threads.names(trace.switches),
-    { "own_tid = tid", "short = name" }
-  )
+  local alike = described
+    :with("short = sub(name, 1, $bytes)", { bytes = NAME_BYTES })
+    :semi_join(kernel_threads.names(switches), { "own_tid = tid", "short = name" })
   local doubted = claims
-    :where("is_only_one and (is_shared or $has_kernel)", { has_kernel = #trace.switches > 0 })
+    :where("is_only_one and (is_shared or $has_kernel)", { has_kernel = #switches > 0 })
     :anti_join(alike, "writer")
   return confirmed:concat(doubted):group { "writer", "own_pid" }
 end
 
 ---@param trace lutra.Trace
----@param described lutra.Table
----@return lutra.Table # with `host_pid`; whether its tid `is_inner`; and if so, the `host_tid` where that is known
-local function with_host_ids(trace, described)
-  if #described:where "writer > 0 and writer ~= own_pid or is_sandboxed" == 0 then
+---@param others lutra.Table # packets
+---@param tracks lutra.Table # their descriptors
+---@param trees lutra.Table # each process `tree`
+---@return lutra.Table # each process and thread that a `writer` describes: own_pid, own_tid, name and host_pid;
+---whether its tid `is_inner`; and if so, the `host_tid` where that is known
+function owners.described(trace, others, tracks, trees)
+  local described = descriptors(trace, others, tracks)
+  if described:value "count((writer > 0 and writer ~= own_pid) or is_sandboxed)" == 0 then
     return described:with { "host_pid = own_pid", "is_inner = false", "host_tid = nil" }
   end
-  local inner = namespaced(trace)
+  local inner = namespaced(trees)
   return described
-    :join(contained(trace, described, inner):with "is_contained = true", { "writer", "own_pid" })
+    :join(
+      contained(trace.switches, described, inner):with "is_contained = true",
+      { "writer", "own_pid" }
+    )
     :with({
       "host_pid = if is_contained then writer else own_pid end",
       "is_inner = is_contained or is_sandboxed",
@@ -107,23 +117,26 @@ local function with_host_ids(trace, described)
     :with "host_tid = if is_contained and own_tid == own_pid then writer elseif is_inner then host_tid end"
 end
 
----@param trace lutra.Trace
----@return lutra.Table # tid, pid, os_tid, os_pid of the threads that the kernel or a process tree tells of
-local function hosts_threads(trace)
-  local active = trace._kernel_threads:select("tid", "pid", "os_tid = os_tid or tid")
-  local listed =
-    trace._saved:anti_join(active, "tid"):group("tid", { "pid = last(pid)", "os_tid = first(tid)" })
+---@param of_kernel lutra.Table # the threads that the kernel's events show
+---@param listed lutra.Table # those in process trees
+---@param reused lutra.Table # as `identity.reused` gives
+---@return lutra.Table # tid, pid, os_tid and os_pid of them all
+function owners.host_threads(of_kernel, listed, reused)
+  local active = of_kernel:select("tid", "pid", "os_tid = os_tid or tid")
+  local others =
+    listed:anti_join(active, "tid"):group("tid", { "pid = last(pid)", "os_tid = first(tid)" })
   return active
-    :concat(listed)
-    :join(trace._reused:select("pid = tid", "os_pid = os_tid"), "pid")
+    :concat(others)
+    :join(reused:select("pid = tid", "os_pid = os_tid"), "pid")
     :with "os_pid = os_pid or pid"
 end
 
----@param trace lutra.Trace
----@param described lutra.Table # threads, from `with_host_ids`
+---A described thread is the host's thread that has the same ids. Failing that it is a new one. It keeps its number
+---if no thread of the host has that, or only one whose process is unknown and which nothing else claims.
+---@param described lutra.Table # threads, from `owners.described`
+---@param hosts lutra.Table # from `owners.host_threads`
 ---@return lutra.Table # with pid, tid and os_tid
-local function with_threads(trace, described)
-  local hosts = hosts_threads(trace)
+local function with_tids(described, hosts)
   local same = hosts:where("os_pid"):group(
     { "host_pid = os_pid", "id = os_tid" },
     { "same = first(tid)", "same_pid = first(pid)" }
@@ -132,31 +145,31 @@ local function with_threads(trace, described)
   local keyed =
     described:with { "id = host_tid or own_tid", "is_host_id = host_tid ~= nil or not is_inner" }
   local keys = { "host_pid", "id", "is_host_id" }
-  local owners = keyed
+  local distinct = keyed
     :group(keys)
     :join(same, { "host_pid", "id" })
     :join(uses, "id")
     :over("id", "claims = whole(count(is_host_id))")
     :with {
       "same = if is_host_id then same end",
-      "may_keep = is_open == nil or is_open and is_host_id and claims == 1",
+      "may_keep = is_open == nil or (is_open and is_host_id and claims == 1)",
     }
-  local others = ids.made_unique(owners:where "not same", hosts:select "id = tid")
-  owners = owners:beside(others:select "unique", "not same")
-  return keyed:join(owners, keys):with {
+  local others = ids.made_unique(distinct:where "not same", hosts:select "id = tid")
+  distinct = distinct:beside(others:select "unique", "not same")
+  return keyed:join(distinct, keys):with {
     "tid = same or unique",
     "os_tid = id",
     "pid = if same then same_pid else host_pid end",
   }
 end
 
----@param trace lutra.Trace
+---@param described lutra.Table # from `owners.described`
+---@param hosts? lutra.Table # from `owners.host_threads`; needed if any thread is described
 ---@return lutra.Owners
-return function(trace)
-  local described = with_host_ids(trace, descriptors(trace))
+function owners.identified(described, hosts)
   local threads = described:where "own_tid"
-  if #threads > 0 then
-    threads = with_threads(trace, threads)
+  if hosts then
+    threads = with_tids(threads, hosts)
   end
   return {
     processes = described
@@ -173,3 +186,5 @@ return function(trace)
     ),
   }
 end
+
+return owners

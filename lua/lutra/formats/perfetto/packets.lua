@@ -57,22 +57,24 @@ end
 ---@param source lutra.Source
 ---@param compressed lutra.Table # its packets that hold others
 ---@return lutra.Stretch[] # what those hold, and all that lies between them
-local function stretches_of(source, compressed)
+local function ranges_of(source, compressed)
   local places = packets.others(compressed):select {
     "start = position(raw)",
     "stop = start + #raw",
-    "codec = zlib and 'zlib' or 'zstd'",
-    "first = (zlib and position(zlib) or position(zstd)) + 1",
+    "codec = if zlib then 'zlib' else 'zstd' end",
+    "first = (position(zlib) or position(zstd)) + 1",
     "size = #zlib or #zstd",
   }
-  local stretches, reached = {}, 0
+  local ranges, reached = {}, 0
   for _, start, stop, codec, first, size in places:rows() do
-    stretches[#stretches + 1] = start > reached and { first = reached + 1, size = start - reached }
-      or nil
-    stretches[#stretches + 1], reached = { first = first, size = size, codec = codec }, stop
+    if start > reached then
+      table.insert(ranges, { first = reached + 1, size = start - reached })
+    end
+    table.insert(ranges, { first = first, size = size, codec = codec })
+    reached = stop
   end
-  stretches[#stretches + 1] = { first = reached + 1, size = #source - reached }
-  return stretches
+  table.insert(ranges, { first = reached + 1, size = #source - reached })
+  return ranges
 end
 
 ---@param trace lutra.Trace
@@ -80,10 +82,13 @@ end
 ---@return lutra.Source # the trace, with those packets unpacked in their places
 ---@return lutra.Table # `ts`: each position at which one is missing
 local function unpacked(trace, compressed)
-  local stretches = stretches_of(trace.source, compressed)
-  local plain, damaged = trace.source:unpack(stretches)
+  local ranges = ranges_of(trace.source, compressed)
+  local plain, damaged = trace.source:unpack(ranges)
   local gaps = lutra.builder { "ts:int" }
-  for index, part in ipairs(next(damaged) and plain:parts() or {}) do
+  if not next(damaged) then
+    return plain, gaps:finish()
+  end
+  for index, part in ipairs(plain:parts()) do
     if damaged[index] then
       gaps:add(part:position())
       local message = "compressed packets left out because they are damaged"
@@ -91,7 +96,7 @@ local function unpacked(trace, compressed)
         kind = "damaged_block",
         message = message,
         count = 1,
-        offset = stretches[index].first - 1,
+        offset = ranges[index].first - 1,
       }
     end
   end
@@ -122,7 +127,10 @@ local function framed(trace)
     rows = damaged,
   }
   gaps = gaps:concat(tally.skipped:select "ts = position(raw)", damaged:select "ts = position(raw)")
-  return #damaged > 0 and rows:where(("not (damaged or %s)"):format(IS_COMPRESSED)) or rows, gaps
+  if #damaged > 0 then
+    rows = rows:where(("not (damaged or %s)"):format(IS_COMPRESSED))
+  end
+  return rows, gaps
 end
 
 ---The first packet of a sequence says that others were dropped, though none were.

@@ -36,7 +36,7 @@ local function states_after(rows)
     })
     :over("sequence", {
       "generation = last(clears and state)",
-      "is_valid = last(clears and 1 or follows_loss and 0) == 1",
+      "is_valid = last(if clears then true elseif follows_loss then false end) == true",
     })
     :over({ "sequence", "generation" }, {
       "with_defaults = last(defaults and state)",
@@ -59,30 +59,35 @@ local function states_after(rows)
 end
 
 ---@param rows lutra.Table # every packet
----@return lutra.Table # with the columns of `states_after`. No two clears give one `generation`
+---@return lutra.Table # with the columns of `states_after`, in which each clear starts a new `generation`; and with
+---`losses`, how often packets of its sequence have been missing so far
 function sequences.with_states(rows)
   local may_change = "other or follows_loss or " .. CLEARS
   local changes = "defaults ~= nil or own_tid or track_tid or follows_loss or " .. CLEARS
   local candidates = rows:where(may_change):match("raw", CHANGE)
   local states = states_after(candidates:where(changes))
   local numbers = candidates:beside(states:select "state", changes):select "state"
-  return rows
-    :beside(numbers, may_change)
-    :over("sequence", "state = last(state)")
-    :join(states, "state")
+  rows =
+    rows:beside(numbers, may_change):over("sequence", "state = last(state)"):join(states, "state")
+  if rows:value "count(follows_loss)" == 0 then
+    return rows:with "losses = 0"
+  end
+  return rows:over("sequence", "losses = count(follows_loss)")
 end
 
 ---@param trace lutra.Trace
+---@param others lutra.Table # packets
 ---@param number integer # of an interned table
 ---@return lutra.Table # generation, id, text
-function sequences.interned(trace, number)
+function sequences.interned(trace, others, number)
   local entry =
     lutra.protobuf { { "id", "int", number .. ".1" }, { "text", "bytes", number .. ".2" } }
-  local holders = trace._others:where("interned and is_valid"):select("generation", "interned")
-  return packets
+  local holders = others:where("interned and is_valid"):select("generation", "interned")
+  local entries = packets
     .exploded(trace, holders, "interned", entry)
     :group({ "generation", "id" }, "text = first(text)")
-    :with "text = text .. ''"
+  -- Joining makes a symbol of each, which is faster to group by than a span of the file.
+  return entries:with "text = text .. ''"
 end
 
 return sequences

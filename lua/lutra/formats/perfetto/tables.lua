@@ -1,134 +1,190 @@
 -- From a Perfetto trace's packets to the typed events that the models take.
+local binary = require "lutra.formats.common.binary"
 local bundles = require "lutra.formats.perfetto.bundles"
 local check_health = require "lutra.formats.perfetto.health"
 local clocks = require "lutra.formats.perfetto.clocks"
 local counters_of = require "lutra.formats.perfetto.counters"
-local generic = require "lutra.formats.perfetto.generic"
-local identity = require "lutra.formats.common.identity"
+local ffrt = require "lutra.formats.common.ffrt"
+local kernel_headline = require "lutra.formats.common.headline"
+local kernel_tables = require "lutra.formats.common.kernel_tables"
+local kernels = require "lutra.formats.common.kernel"
 local kinds = require "lutra.formats.perfetto.kinds"
+local lutra = require "lutra"
+local owners = require "lutra.formats.perfetto.owners"
 local packets = require "lutra.formats.perfetto.packets"
-local recorded = require "lutra.formats.recorded.tables"
 local sequences = require "lutra.formats.perfetto.sequences"
 local threads = require "lutra.formats.perfetto.threads"
 local track_events = require "lutra.formats.perfetto.track_events"
 local tracks = require "lutra.formats.perfetto.tracks"
+local typed = require "lutra.formats.common.binary.typed"
 
----@class lutra.Trace
----@field _kernel_events lutra.KernelEvents
----@field _read { packets: lutra.Table, missing: lutra.Table }
----@field _routes lutra.Routes
----@field _described table<integer, lutra.Schema>
+---What every table needs of the file.
+---@class lutra.PerfettoFile
+---@field packets lutra.Table # all, in the file's order, with their sequence's state
+---@field others lutra.Table # those that hold something other than a TrackEvent, with a column for each such thing
+---@field missing lutra.Table # `ts`: each position in the file at which packets are missing
+---@field bundles lutra.Table # of the kernel's events
+---@field clocks lutra.Clocks
 
----@type table<string, lutra.Maker>
-local tables = {
-  _bundles = bundles.read,
-  _routes = clocks.routes,
-  _capture = check_health,
-  _described = kinds.described,
-  _kinds = kinds.all,
-  _descriptors = tracks.descriptors,
-  _owners = require "lutra.formats.perfetto.owners",
-  _tracks = tracks.placed,
-  _trees = threads.trees,
-  _listed_processes = threads.listed_processes,
-  _saved = threads.listed,
-  threads = threads.all,
-  processes = threads.processes,
-}
-
-function tables._read(trace)
+---@type fun(trace: lutra.Trace): lutra.PerfettoFile
+local file_of = lutra.cached(function(trace)
   local rows, missing = packets.read(trace)
-  return { packets = rows, missing = missing }
-end
+  rows = sequences.with_states(rows)
+  local others = packets.others(rows)
+  local all_bundles = bundles.read(trace, others)
+  return {
+    packets = rows,
+    others = others,
+    missing = missing,
+    bundles = all_bundles,
+    clocks = clocks.read(trace, others, all_bundles),
+  }
+end)
 
----`losses` is how often packets of its sequence have been missing so far.
-function tables._packets(trace)
-  local rows = sequences.with_states(trace._read.packets)
-  if rows:value "count(follows_loss)" == 0 then
-    return rows:with "losses = 0"
-  end
-  return rows:over("sequence", "losses = count(follows_loss)")
-end
+---This also warns of what the recorder has lost, so both the kernel's events and the programs' call it.
+local capture_of = lutra.cached(function(trace)
+  return check_health(trace, file_of(trace))
+end)
 
-function tables._others(trace)
-  return packets.others(trace._packets)
-end
+-- The kernel's events.
 
-function tables._kernel_events(trace)
-  local events = bundles.events(trace) --[[@as table]]
-  events.plain, events.generic = generic.numbered(events.plain)
-  events.losses = bundles.losses(trace, events)
+local kernel_events_of = lutra.cached(function(trace)
+  local file = file_of(trace)
+  local events = bundles.events(trace, file)
+  capture_of(trace)
   local count = #events.plain + #events.switches + #events.wakings
-  if trace._capture and count == 0 and trace._packets:value "count(event)" == 0 then
+  if count == 0 and file.packets:value "count(event)" == 0 then
     trace:report { kind = "empty", message = "the trace holds no kernel events and no track events" }
   end
   return events
+end)
+
+---@type fun(trace: lutra.Trace): lutra.BinaryEvents
+local by_kind = lutra.cached(function(trace)
+  local events = kernel_events_of(trace)
+  return {
+    kinds = kinds.all(trace, file_of(trace), events),
+    none = events.plain:head(0),
+    buffers = { "" },
+  }
+end)
+
+local trees_of = lutra.cached(function(trace)
+  return threads.trees(trace, file_of(trace))
+end)
+
+local kernel = kernels.new {
+  events = function(trace, group)
+    return typed.read(by_kind(trace), group)
+  end,
+  times = lutra.cached(function(trace)
+    return kinds.heads(kernel_events_of(trace))
+  end),
+  cpu_spans = function(trace)
+    local events = kernel_events_of(trace)
+    return kernels
+      .cpu_spans(events.plain)
+      :concat(kernels.cpu_spans(events.switches), kernels.cpu_spans(events.wakings))
+      :group("cpu", { "first = min(first)", "last = max(last)" })
+  end,
+  capture = capture_of,
+  names = function(trace)
+    return trees_of(trace).threads
+  end,
+}
+
+local active_threads = lutra.cached(function(trace)
+  local writers = kernel_events_of(trace).plain:group "tid"
+  return writers:concat(kernel:switched_threads(trace)):group "tid"
+end)
+
+local kernel_threads = lutra.cached(function(trace)
+  return kernel:threads(trace, trees_of(trace).threads, active_threads(trace))
+end)
+
+-- Programs' events.
+
+local descriptors_of = lutra.cached(function(trace)
+  return tracks.descriptors(trace, file_of(trace).others)
+end)
+
+local owners_of = lutra.cached(function(trace)
+  local trees = trees_of(trace)
+  local described = owners.described(trace, file_of(trace).others, descriptors_of(trace), trees.all)
+  if described:value "count(own_tid)" == 0 then
+    return owners.identified(described)
+  end
+  local hosts = owners.host_threads(kernel_threads(trace), trees.threads, kernel.reused(trace))
+  return owners.identified(described, hosts)
+end)
+
+local tracks_of = lutra.cached(function(trace)
+  return tracks.with_owners(descriptors_of(trace), owners_of(trace))
+end)
+
+local categories_of = lutra.cached(function(trace)
+  return sequences.interned(trace, file_of(trace).others, sequences.CATEGORIES)
+end)
+
+local track_events_of = lutra.cached(function(trace)
+  capture_of(trace)
+  local rows = track_events.read(trace, file_of(trace), categories_of(trace))
+  return tracks.place(rows, tracks_of(trace), owners_of(trace).threads)
+end)
+
+-- The tables.
+
+local tables = kernel_tables(kernel)
+
+function tables.events(trace)
+  local writers = binary.writers(trace, kernel, trees_of(trace).threads, active_threads(trace))
+  return binary.events(trace, kernel, by_kind(trace), writers)
+end
+
+function tables.markers(trace)
+  return binary.markers(trace, kernel, by_kind(trace))
 end
 
 function tables.losses(trace)
-  return trace._kernel_events.losses
-end
-
-function tables._heads(trace)
-  local events = trace._kernel_events
-  return events.plain:select("ts", "cpu", "tid", "kind", "flags"):concat(
-    events.switches:select({ "ts", "cpu", "tid", "kind = $COMPACT_SWITCH" }, kinds),
-    events.wakings:select({ "ts", "cpu", "tid", "kind = $COMPACT_WAKING", "flags" }, kinds)
-  )
-end
-
-function tables._cpu_spans(trace)
-  local function spans_of(rows)
-    return rows:group("cpu", { "first = min(ts)", "last = max(ts)" })
-  end
-  local events = trace._kernel_events
-  return spans_of(events.plain)
-    :concat(spans_of(events.switches), spans_of(events.wakings))
-    :group("cpu", { "first = min(first)", "last = max(last)" })
-end
-
-function tables._no_events(trace)
-  return trace._kernel_events.plain:head(0)
-end
-
-function tables._active(trace)
-  return trace._kernel_events.plain:group("tid"):concat(identity.switched(trace)):group "tid"
-end
-
-function tables._kernel_threads(trace)
-  return identity.threads(trace, trace._saved, trace._active)
-end
-
-function tables._event_names(trace)
-  return sequences.interned(trace, sequences.NAMES)
-end
-
-function tables._categories(trace)
-  return sequences.interned(trace, sequences.CATEGORIES)
-end
-
-function tables._placed(trace)
-  local _ = trace._capture
-  return track_events.placed(trace, track_events.read(trace))
+  return kernel_events_of(trace).losses
 end
 
 function tables.track_events(trace)
-  return track_events.public(trace, trace._placed)
+  local rows = track_events_of(trace)
+  return track_events.for_model(trace, rows, file_of(trace).others, categories_of(trace))
 end
 
 function tables.counters(trace)
-  return counters_of(trace, trace._placed)
+  return counters_of(trace, track_events_of(trace), tracks_of(trace))
+end
+
+function tables.threads(trace)
+  local of_kernel, described = kernel_threads(trace), owners_of(trace).threads
+  if #described == 0 and file_of(trace).packets:value "count(event)" == 0 then
+    return of_kernel
+  end
+  return threads.merged(of_kernel, described, trees_of(trace).threads, track_events_of(trace))
+end
+
+function tables.processes(trace)
+  return kernel
+    :processes(trace, trees_of(trace).processes)
+    :concat(owners_of(trace).processes:select("pid", "name"))
+    :group("pid", "name = last(name)")
 end
 
 ---@param trace lutra.Trace
 ---@param of_models lutra.Fact[]
 ---@return lutra.Fact[]
 local function headline(trace, of_models)
-  local facts = recorded.headline(trace, of_models)
-  if #trace._cpu_spans == 0 then
-    table.remove(facts, 1) -- it has no CPUs to count
+  local cpus = nil -- a trace of programs alone has none to count
+  if #kernel.cpu_spans(trace) > 0 then
+    cpus = #kernel.cpu_spans(trace)
   end
-  facts[#facts + 1] = #trace.track_events > 0 and { "track events", #trace.track_events } or nil
+  local facts = kernel_headline(trace, cpus, of_models)
+  if #trace.track_events > 0 then
+    table.insert(facts, { "track events", #trace.track_events })
+  end
   return facts
 end
 
@@ -136,16 +192,15 @@ end
 ---@return lutra.Table
 local function span(trace)
   local own = trace.track_events:group({}, { "first = min(ts)", "last = max(ts + (dur or 0))" })
-  return recorded.span(trace):concat(own):group({}, { "first = min(first)", "last = max(last)" })
+  return kernel:span(trace):concat(own):group({}, { "first = min(first)", "last = max(last)" })
 end
 
-local models = recorded.models()
-table.insert(models, "tracks")
-
 return {
-  models = models,
-  tables = recorded.tables(tables),
-  fields = recorded.fields,
+  models = { "kernel", "markers", ffrt.model, "system", "tracks" },
+  tables = tables,
+  fields = function(trace, events)
+    return binary.fields(by_kind(trace).kinds, events)
+  end,
   headline = headline,
   span = span,
 }

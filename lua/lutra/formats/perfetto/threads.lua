@@ -1,4 +1,4 @@
--- What a Perfetto trace says of threads and processes, in its process trees and in its tracks' descriptors.
+-- What a Perfetto trace's process trees say of threads and processes.
 local clocks = require "lutra.formats.perfetto.clocks"
 local identity = require "lutra.formats.common.identity"
 local lutra = require "lutra"
@@ -11,53 +11,47 @@ local LISTED_PROCESS =
 local LISTED_THREAD =
   lutra.protobuf { { "tid", "int", "2.1" }, { "name", "bytes", "2.2" }, { "pid", "int", "2.3" } }
 
----@param trace lutra.Trace
----@return lutra.Table # each process `tree`, and its `ts`
-function threads.trees(trace)
-  local trees = trace._others:where("tree"):select({ "tree", "time", "key = $BOOT" }, clocks)
-  return clocks.converted(trace, trees):select("tree", "ts")
-end
+---@class lutra.ProcessTrees
+---@field all lutra.Table # each `tree`, and its `ts`
+---@field processes lutra.Table # ts, pid, name
+---@field threads lutra.Table # ts, tid, pid, name
+
+local NAME = "name = if name ~= '' then name end"
 
 ---@param trace lutra.Trace
----@return lutra.Table # ts, pid, name
-function threads.listed_processes(trace)
-  return packets
-    .exploded(trace, trace._trees, "tree", LISTED_PROCESS)
-    :where("pid")
-    :select("ts", "pid", "name = if name ~= '' then name end")
-end
-
----@param trace lutra.Trace
----@return lutra.Table # ts, tid, pid, name
-function threads.listed(trace)
-  return trace._listed_processes
-    :select("ts", "tid = pid", "pid")
-    :concat(packets.exploded(trace, trace._trees, "tree", LISTED_THREAD))
+---@param file lutra.PerfettoFile
+---@return lutra.ProcessTrees
+function threads.trees(trace, file)
+  local trees = file.others
+    :where("tree")
+    :select({ "tree", "time", "key = $boot" }, { boot = clocks.BOOT })
+  trees = clocks.converted(file.clocks, trees):select("tree", "ts")
+  local processes =
+    packets.exploded(trace, trees, "tree", LISTED_PROCESS):where("pid"):select("ts", "pid", NAME)
+  local main_threads = processes:select("ts", "tid = pid", "pid")
+  local listed = main_threads
+    :concat(packets.exploded(trace, trees, "tree", LISTED_THREAD))
     :where("tid > 0")
-    :select("ts", "tid", "pid = if pid > 0 then pid end", "name = if name ~= '' then name end")
+    :select("ts", "tid", "pid = if pid > 0 then pid end", NAME)
+  return { all = trees, processes = processes, threads = listed }
 end
 
----@param trace lutra.Trace
----@return lutra.Table # pid, name
-function threads.processes(trace)
-  return identity
-    .processes(trace, trace._listed_processes)
-    :concat(trace._owners.processes:select("pid", "name"))
-    :group("pid", "name = last(name)")
-end
-
----@param trace lutra.Trace
+---The threads that ran or wrote a track event. A name from the kernel's rename counts first, then the one that a
+---program describes, and then a tree's.
+---@param of_kernel lutra.Table # the threads that the kernel's events show
+---@param described lutra.Table # by programs
+---@param listed lutra.Table # in process trees
+---@param events lutra.Table # track events, with `tid`
 ---@return lutra.Table # `threads`, as the kernel's model takes it
-function threads.all(trace)
-  local kernels = trace._kernel_threads
-  if #trace._owners.threads == 0 and trace._packets:value "count(event)" == 0 then
-    return kernels
-  end
-  local writers = trace._placed:where("tid > 0"):group "tid"
-  local described = trace._owners.threads:select("tid", "pid", "name", "os_tid")
-  local listed = trace._saved:anti_join(kernels, "tid"):select("tid", "pid", "name"):drop "raw"
-  local told = kernels:concat(writers, listed, described, kernels:where "renamed")
-  return identity.latest(told:semi_join(kernels:concat(writers), "tid"))
+function threads.merged(of_kernel, described, listed, events)
+  local writers = events:where("tid > 0"):group "tid"
+  local told = of_kernel:concat(
+    writers,
+    listed:anti_join(of_kernel, "tid"):select("tid", "pid", "name"):drop "raw",
+    described:select("tid", "pid", "name", "os_tid"),
+    of_kernel:where "renamed"
+  )
+  return identity.latest(told:semi_join(of_kernel:concat(writers), "tid"))
 end
 
 return threads

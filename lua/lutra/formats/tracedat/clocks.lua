@@ -12,13 +12,19 @@ for name in ("local global perf mono mono_raw boot tai tsc2nsec"):gmatch "%S+" d
 end
 
 ---@param data lutra.Cursor
----@return integer # that its text spells, as C does
+---@return integer # in its text, which may be decimal, octal or hex as in C
 local function integer_in(data)
-  local sign, digits = data.source:bytes(1, 64):match "^%s*([+-]?)(%w+)"
-  local base = digits and digits:find "^0%d" and 8
-  local number = base and tonumber(digits, base) or math.tointeger(tonumber(digits or ""))
-  return (number or data:refuse "an option that shifts its times is damaged")
-    * (sign == "-" and -1 or 1)
+  local sign, digits = data.source:bytes(1, 64):match "^%s*([+-]?)(%w*)"
+  local number = math.tointeger(tonumber(digits))
+  if digits:find "^0%d" then
+    number = tonumber(digits, 8) or number
+  end
+  if not number then
+    return data:refuse "an option that shifts its times is damaged"
+  elseif sign == "-" then
+    return -number
+  end
+  return number
 end
 
 ---@param data lutra.Cursor
@@ -45,7 +51,10 @@ local function guest_samples(data)
   end
   local samples = lutra.builder { "cpu:int", "ts:int", "shift:int", "factor:int", "fraction:int" }
   for cpu, own in ipairs(cpus) do
-    local fractions = data:has(1) and words(data, #own.times) or {}
+    local fractions = {}
+    if data:has(1) then -- older files have none
+      fractions = words(data, #own.times)
+    end
     for index, time in ipairs(own.times) do
       local fraction = fractions[index] or 0
       if fraction < 0 or fraction > 62 then
@@ -57,31 +66,21 @@ local function guest_samples(data)
   return samples:finish(), flags & 1 == 1
 end
 
----Each sample holds from its time on, but the first holds before that too, and the last of several never.
+---A sample holds from its time up to the next one's. The first also holds before its time. The last of several only
+---ends the segment before it, which then goes on for ever.
 ---@param samples lutra.Table
 ---@return lutra.Table # with `since`, its own time; and `width` and `rise`, up to the next
 local function as_segments(samples)
   return samples
-    :group(
-      { "cpu", "ts" },
-      { "shift = first(shift)", "factor = first(factor)", "fraction = first(fraction)" }
-    )
+    :distinct({ "cpu", "ts" })
     :sort("cpu", "ts")
     :over(
       "cpu",
       { "since = ts", "width = next(ts) - ts", "rise = next(shift) - shift", "place = count()" }
     )
     :where("width or place == 1")
-    :select(
-      "cpu",
-      "ts = place == 1 and -1 or ts",
-      "since",
-      "width",
-      "rise",
-      "shift",
-      "factor",
-      "fraction"
-    )
+    :with("ts = if place == 1 then -1 else ts end")
+    :drop "place"
 end
 
 ---@param records lutra.Table
@@ -94,9 +93,9 @@ local function on_host_clock(records, data, main)
     :select("ts = number(ts)", "cpu", "buffer")
     :asof(as_segments(samples), "cpu")
     :with({
-      "scaled = width and scale_down(ts, factor, 1 << fraction) or ts",
-      "drift = $interpolates and scale_down((ts - since) * rise + width // 2, 1, width) or 0",
-      "ts = buffer == $main and scaled + shift + drift or ts",
+      "scaled = if width then scale_down(ts, factor, 1 << fraction) else ts end",
+      "drift = if $interpolates and width then scale_down((ts - since) * rise + width // 2, 1, width) else 0 end",
+      "ts = if buffer == $main and shift then scaled + shift + drift else ts end",
     }, { interpolates = interpolates, main = main })
   return records:beside(moved:select "ts = instant(ts)")
 end
@@ -122,8 +121,10 @@ local function options_of(head)
   local by_id, offset = {}, 0
   for _, option in ipairs(head.options) do
     by_id[option.id], option.data.at = option.data, 0
-    if option.id == DATE or option.id == OFFSET then
-      offset = offset + integer_in(option.data) * (option.id == DATE and 1000 or 1)
+    if option.id == DATE then
+      offset = offset + integer_in(option.data) * 1000 -- from microseconds
+    elseif option.id == OFFSET then
+      offset = offset + integer_in(option.data)
     end
   end
   return by_id, offset
@@ -136,9 +137,13 @@ end
 local function clocks_of(trace, head, usual)
   local names, seen = {}, {}
   for _, buffer in ipairs(head.buffers) do
-    local name = buffer.clock ~= "" and buffer.clock or usual
+    local name = buffer.clock
+    if not name or name == "" then
+      name = usual
+    end
     if #buffer > 0 and not seen[name] then
-      names[#names + 1], seen[name] = name, true
+      table.insert(names, name)
+      seen[name] = true
     end
   end
   if #names > 1 then
@@ -155,14 +160,18 @@ end
 ---@return lutra.Table
 function clocks.corrected(trace, head, records)
   local options, offset = options_of(head)
-  for number, buffer in ipairs(options[GUEST_SHIFT] and head.buffers or {}) do
-    if buffer.name == "" then
+  for number, buffer in ipairs(head.buffers) do
+    if options[GUEST_SHIFT] and buffer.name == "" then
       records = on_host_clock(records, options[GUEST_SHIFT], number)
       break
     end
   end
-  records = options[TSC_TO_NS] and in_nanoseconds(records, options[TSC_TO_NS]) or records
-  records = offset ~= 0 and records:with("ts = ts + $offset", { offset = offset }) or records
+  if options[TSC_TO_NS] then
+    records = in_nanoseconds(records, options[TSC_TO_NS])
+  end
+  if offset ~= 0 then
+    records = records:with("ts = ts + $offset", { offset = offset })
+  end
   local listed = options[CLOCK] and header.chosen_clock(options[CLOCK].source:bytes(1, 4096))
   for _, clock in ipairs(clocks_of(trace, head, listed or "local")) do
     if not COUNT_NANOSECONDS[clock] and not options[TSC_TO_NS] then

@@ -61,7 +61,10 @@ function Cursor:string()
   local text =
     self:bytes(math.max(math.min(LONGEST_STRING, self.size - start), 0)):match "^([^\0]*)\0"
   self.at = start
-  self:skip(text and #text + 1 or -1)
+  if not text then
+    self:refuse "its header is cut short or damaged"
+  end
+  self:skip(#text + 1)
   return text
 end
 

@@ -5,8 +5,8 @@ data.MAGIC = "\x17\x08\x44tracing"
 
 local BLOCK_HEAD = 8 -- bytes: the packed size and the plain one
 
----A stretch of the file, and whose pages it holds.
----@class lutra.DatStretch: lutra.Stretch
+---A range of the file, and whose pages it holds.
+---@class lutra.DatRange: lutra.Stretch
 ---@field buffer integer
 ---@field cpu integer
 ---@field own lutra.CpuData
@@ -31,18 +31,25 @@ end
 ---@param own lutra.CpuData
 ---@param page_size integer
 ---@return lutra.Stretch[]
-local function plain_stretches(trace, file, own, page_size)
+local function plain_ranges(trace, file, own, page_size)
   file.at = own.offset
   if file:has(own.size) then
     return { { first = own.offset + 1, size = own.size } }
   end
-  local left = file:has(0) and #file.source - own.offset or 0
+  local left = 0
+  if file:has(0) then
+    left = #file.source - own.offset
+  end
   local size = left - left % page_size
   report_cut(trace, own, math.min(math.max(own.offset, 0) + size, #file.source))
-  return { size > 0 and { first = own.offset + 1, size = size } or nil }
+  if size == 0 then
+    return {}
+  end
+  return { { first = own.offset + 1, size = size } }
 end
 
----The size that the file gives for them is 4 too small in some versions, so this goes by their count.
+---A CPU's compressed blocks. The size that the file gives for them is 4 too small in some versions, so this goes
+---by their count.
 ---@param trace lutra.Trace
 ---@param file lutra.Cursor
 ---@param own lutra.CpuData
@@ -50,7 +57,10 @@ end
 ---@return lutra.Stretch[]
 local function blocks(trace, file, own, codec)
   file.at = own.offset
-  local found, count = {}, file:has(4) and file:read "I4" or 1
+  local found, count = {}, 1 -- if even the count is missing, so is the first block
+  if file:has(4) then
+    count = file:read "I4"
+  end
   local at = file.at
   while #found < count do
     file.at = at
@@ -62,8 +72,10 @@ local function blocks(trace, file, own, codec)
       report_cut(trace, own, math.min(math.max(at, 0), #file.source))
       break
     end
-    found[#found + 1] =
+    table.insert(
+      found,
       { first = at + BLOCK_HEAD + 1, size = packed, codec = codec, plain_size = plain }
+    )
     at = at + BLOCK_HEAD + packed
   end
   return found
@@ -75,19 +87,22 @@ local function in_order(head)
   local all = {}
   for number, buffer in ipairs(head.buffers) do
     for _, own in ipairs(buffer) do
-      all[#all + 1] = { buffer = number, own = own, rank = #all }
+      table.insert(all, { buffer = number, own = own, rank = #all })
     end
   end
   table.sort(all, function(a, b)
-    return a.own.offset < b.own.offset or a.own.offset == b.own.offset and a.rank < b.rank
+    if a.own.offset ~= b.own.offset then
+      return a.own.offset < b.own.offset
+    end
+    return a.rank < b.rank
   end)
   return all
 end
 
 ---@param trace lutra.Trace
 ---@param head lutra.DatHeader
----@return lutra.DatStretch[] # in the file's order
-local function stretches_of(trace, head)
+---@return lutra.DatRange[] # in the file's order
+local function ranges_of(trace, head)
   local all, reached = {}, 0
   for _, entry in ipairs(in_order(head)) do
     local buffer, own, found = head.buffers[entry.buffer], entry.own, {}
@@ -103,36 +118,37 @@ local function stretches_of(trace, head)
     elseif buffer.codec then
       found = blocks(trace, head.file, own, buffer.codec)
     else
-      found = plain_stretches(trace, head.file, own, buffer.page_size)
+      found = plain_ranges(trace, head.file, own, buffer.page_size)
     end
-    ---@cast found lutra.DatStretch[]
-    for index, stretch in ipairs(found) do
-      stretch.own, stretch.is_last = own, index == #found
-      stretch.buffer, stretch.cpu, stretch.page_size = entry.buffer, own.cpu, buffer.page_size
-      all[#all + 1], reached = stretch, stretch.first - 1 + stretch.size
+    ---@cast found lutra.DatRange[]
+    for index, range in ipairs(found) do
+      range.own, range.is_last = own, index == #found
+      range.buffer, range.cpu, range.page_size = entry.buffer, own.cpu, buffer.page_size
+      table.insert(all, range)
+      reached = range.first - 1 + range.size
     end
   end
   return all
 end
 
 ---@param source lutra.Source # the file
----@param stretches lutra.DatStretch[]
+---@param ranges lutra.DatRange[]
 ---@return lutra.Source[] # each one's pages
 ---@return table<integer, true> # which are damaged
-local function pages_of(source, stretches)
+local function pages_of(source, ranges)
   local parts = {}
-  for index, stretch in ipairs(stretches) do
-    if stretch.codec then
-      local plain, damaged = source:unpack(stretches)
+  for index, range in ipairs(ranges) do
+    if range.codec then
+      local plain, damaged = source:unpack(ranges)
       return plain:parts(), damaged
     end
-    parts[index] = source:sub(stretch.first, stretch.first + stretch.size - 1)
+    parts[index] = source:sub(range.first, range.first + range.size - 1)
   end
   return parts, {}
 end
 
 ---@param trace lutra.Trace
----@param last? lutra.DatStretch
+---@param last? lutra.DatRange
 local function check_for_another(trace, last)
   local start = last and trace.source:find(data.MAGIC, last.first + last.size)
   if start then
@@ -141,42 +157,9 @@ local function check_for_another(trace, last)
   end
 end
 
----@param trace lutra.Trace
----@param head lutra.DatHeader
----@return lutra.Run[]
-function data.runs(trace, head)
-  local stretches, runs = stretches_of(trace, head), {}
-  check_for_another(trace, stretches[#stretches])
-  local parts, damaged = pages_of(head.file.source, stretches)
-  for index, stretch in ipairs(stretches) do
-    local before = stretches[index - 1]
-    if damaged[index] then
-      stretch.own.is_cut = stretch.own.is_cut or stretch.is_last
-      local message = "compressed blocks left out because they are damaged"
-      trace:report {
-        kind = "damaged_block",
-        message = message,
-        count = 1,
-        offset = stretch.first - 1,
-      }
-    elseif #parts[index] > 0 then
-      runs[#runs + 1] = {
-        source = parts[index],
-        page_size = stretch.page_size,
-        buffer = stretch.buffer,
-        cpu = stretch.cpu,
-        follows_gap = damaged[index - 1]
-          and before.cpu == stretch.cpu
-          and before.buffer == stretch.buffer,
-      }
-    end
-  end
-  return runs
-end
-
----@param head lutra.DatHeader # whose runs have been found
----@return integer[] # the CPUs whose last pages are missing
-function data.cut_cpus(head)
+---@param head lutra.DatHeader # whose ranges have been read
+---@return integer[]
+local function cut_cpus(head)
   local cpus = {}
   for _, entry in ipairs(in_order(head)) do
     if entry.own.is_cut then
@@ -184,6 +167,40 @@ function data.cut_cpus(head)
     end
   end
   return cpus
+end
+
+---@param trace lutra.Trace
+---@param head lutra.DatHeader
+---@return lutra.Run[]
+---@return integer[] # the CPUs whose last pages are missing
+function data.runs(trace, head)
+  local ranges, runs = ranges_of(trace, head), {}
+  check_for_another(trace, ranges[#ranges])
+  local parts, damaged = pages_of(head.file.source, ranges)
+  for index, range in ipairs(ranges) do
+    local before = ranges[index - 1]
+    if damaged[index] then
+      range.own.is_cut = range.own.is_cut or range.is_last
+      local message = "compressed blocks left out because they are damaged"
+      trace:report {
+        kind = "damaged_block",
+        message = message,
+        count = 1,
+        offset = range.first - 1,
+      }
+    elseif #parts[index] > 0 then
+      table.insert(runs, {
+        source = parts[index],
+        page_size = range.page_size,
+        buffer = range.buffer,
+        cpu = range.cpu,
+        follows_gap = damaged[index - 1]
+          and before.cpu == range.cpu
+          and before.buffer == range.buffer,
+      })
+    end
+  end
+  return runs, cut_cpus(head)
 end
 
 return data

@@ -1,13 +1,12 @@
 -- What both versions of trace.dat hold before their events, and version 6's way of laying that out.
-local layouts = require "lutra.formats.recorded.layouts"
+local event_formats = require "lutra.formats.common.ring_buffer.event_formats"
 local lutra = require "lutra"
 
----A stretch of one CPU's data, as the file claims it.
+---Where the file says that one CPU's data are.
 ---@class lutra.CpuData
 ---@field cpu integer
 ---@field offset integer
 ---@field size integer
----@field is_overwritten? boolean
 ---@field is_cut? boolean # some of it is not there
 
 ---@class lutra.DatBuffer
@@ -17,6 +16,8 @@ local lutra = require "lutra"
 ---@field page_size integer
 ---@field codec? "zlib"|"zstd" # its data are compressed blocks
 
+---@alias lutra.DatOption { id: integer, data: lutra.Cursor }
+
 ---@class lutra.DatHeader
 ---@field file lutra.Cursor
 ---@field page_size integer
@@ -25,10 +26,9 @@ local lutra = require "lutra"
 ---@field symbols fun(): lutra.Source
 ---@field strings fun(): lutra.Source
 ---@field names lutra.Source
----@field options { id: integer, data: lutra.Cursor }[]
+---@field options lutra.DatOption[]
 ---@field buffers lutra.DatBuffer[]
 ---@field cpus? integer # how many the machine has
----@field is_overwritten? boolean # on some CPU
 ---@field is_cut? boolean # so that it does not say how much data each CPU has
 
 local header = {}
@@ -85,7 +85,7 @@ function header.read_formats(part, formats)
     local text = part:bytes(
       header.limited(part, part:read "I8", LONGEST_FORMAT, "bytes for an event's format")
     )
-    formats[layouts.id_of(text) or -1] = text
+    formats[event_formats.id_of(text) or -1] = text
   end
 end
 
@@ -112,7 +112,9 @@ end
 local function with_cpus(file, buffer, cpus, has_clock)
   for cpu = 0, cpus - 1 do
     local offset, size = file:read "I8I8"
-    buffer[#buffer + 1] = size ~= 0 and { cpu = cpu, offset = offset, size = size } or nil
+    if size ~= 0 then
+      table.insert(buffer, { cpu = cpu, offset = offset, size = size })
+    end
   end
   local size = has_clock and file:has(8) and file:read "I8"
   if size and size <= 4096 and file:has(size) then
@@ -122,11 +124,11 @@ local function with_cpus(file, buffer, cpus, has_clock)
 end
 
 ---@param file lutra.Cursor
----@return { id: integer, data: lutra.Cursor }[]
+---@return lutra.DatOption[]
 local function read_options(file)
   local options, id = {}, file:read "I2"
   while id ~= 0 do
-    options[#options + 1] = { id = id, data = file:within(file:blob "I4") }
+    table.insert(options, { id = id, data = file:within(file:blob "I4") })
     id = file:read "I2"
   end
   return options

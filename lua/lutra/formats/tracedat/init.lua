@@ -1,6 +1,6 @@
 -- The recordings of trace-cmd.
 local lutra = require "lutra"
-local magic = require "lutra.formats.recorded.magic"
+local magic = require "lutra.formats.common.magic"
 
 return lutra.format {
   summary = "trace-cmd's trace.dat, versions 6 and 7",

@@ -9,6 +9,7 @@ local OPTIONS, BUFFER, LATENCY_BUFFER = 0, 3, 22
 local PAGE_LAYOUT, OWN_FORMATS, SYSTEMS, SYMBOLS, STRINGS, NAMES = 16, 17, 18, 19, 20, 21
 
 local SECTION_HEAD, BLOCK_HEAD = 16, 8 -- bytes
+local IS_COMPRESSED = 0x1 -- of a section's flags
 local MOST_OPTION_SECTIONS = 64
 
 ---@class lutra.Sections
@@ -30,7 +31,7 @@ local function section_at(all, offset, id)
   local own_id, flags, size = file:read "I2I2xxxxI8"
   if own_id ~= id or not file:has(size) then
     return nil
-  elseif flags & 1 == 0 then
+  elseif flags & IS_COMPRESSED == 0 then
     return file:within(file.source:sub(file.at + 1, file.at + size))
   elseif size < BLOCK_HEAD or not all.codec then
     return nil
@@ -43,7 +44,9 @@ local function section_at(all, offset, id)
     plain_size = plain,
   }
   local body, damaged = file.source:unpack { block }
-  return not damaged[1] and file:within(body) or nil
+  if not damaged[1] then
+    return file:within(body)
+  end
 end
 
 ---@param all lutra.Sections
@@ -79,7 +82,7 @@ end
 
 ---@param all lutra.Sections
 ---@param offset integer # of the first section of options
----@param options table[] # gets them
+---@param options lutra.DatOption[] # gets them
 ---@return boolean # whether they are all there
 local function read_options(all, offset, options)
   local seen = {}
@@ -95,7 +98,7 @@ local function read_options(all, offset, options)
         offset = data:read "I8"
         break
       end
-      options[#options + 1] = { id = id, data = data }
+      table.insert(options, { id = id, data = data })
     end
     if offset == 0 then
       return true
@@ -109,7 +112,9 @@ end
 ---@return "zlib"|"zstd"|nil
 local function codec_at(all, offset)
   all.file.at = offset
-  return all.file:has(SECTION_HEAD) and all.file:read "xxI2" & 1 == 1 and all.codec or nil
+  if all.file:has(SECTION_HEAD) and all.file:read "xxI2" & IS_COMPRESSED ~= 0 then
+    return all.codec
+  end
 end
 
 ---@param all lutra.Sections
@@ -122,9 +127,18 @@ local function buffer_of(all, option)
   buffer.codec = codec_at(all, offset)
   for _ = 1, header.limited(option, option:read "I4", header.MOST_CPUS, "CPUs") do
     local cpu, start, size = option:read "I4I8I8"
-    buffer[#buffer + 1] = size ~= 0 and { cpu = cpu, offset = start, size = size } or nil
+    if size ~= 0 then
+      table.insert(buffer, { cpu = cpu, offset = start, size = size })
+    end
   end
   return buffer
+end
+
+---@param offset integer
+---@param size integer
+---@return integer # the first multiple of the size from there on
+local function round_up(offset, size)
+  return offset + (-offset % size)
 end
 
 ---A CPU's data start on a page, and its pages run forward in time.
@@ -136,7 +150,7 @@ local function find_plain_cpus(file, buffer, stop)
   for offset = file.at, stop - buffer.page_size, buffer.page_size do
     local time = (file.order .. "I8"):unpack(file.source:bytes(offset + 1, offset + 8))
     if (#buffer == 0 or time < latest) and #buffer < header.MOST_CPUS then
-      buffer[#buffer + 1] = { cpu = #buffer, offset = offset, size = 0 }
+      table.insert(buffer, { cpu = #buffer, offset = offset, size = 0 })
     end
     buffer[#buffer].size, latest = buffer[#buffer].size + buffer.page_size, time
   end
@@ -156,9 +170,25 @@ local function find_compressed_cpus(file, buffer, stop)
       local size = file:read "I4xxxx"
       file.at = file.at + size
     end
-    buffer[#buffer + 1] = { cpu = #buffer, offset = offset, size = file.at - offset }
-    file.at = file.at + -file.at % buffer.page_size
+    table.insert(buffer, { cpu = #buffer, offset = offset, size = file.at - offset })
+    file.at = round_up(file.at, buffer.page_size)
   end
+end
+
+---@param all lutra.Sections
+---@param page_size integer
+---@param offset integer # of a buffer's section
+---@param stop integer # the offset at which that ends
+---@return lutra.DatBuffer # with the CPUs that its data show
+local function salvaged_buffer(all, page_size, offset, stop)
+  local buffer = { name = "", page_size = page_size, codec = codec_at(all, offset) }
+  all.file.at = round_up(offset + SECTION_HEAD, page_size)
+  if buffer.codec then
+    find_compressed_cpus(all.file, buffer, stop)
+  else
+    find_plain_cpus(all.file, buffer, stop)
+  end
+  return buffer
 end
 
 ---The options come last, so a file that is cut short lacks them. Its sections still follow one another.
@@ -170,14 +200,15 @@ local function salvage(all, head, offset)
   file.at = offset
   while file:has(SECTION_HEAD) do
     local id, size = file:read "I2xxxxxxI8"
-    all.offsets[id] = all.offsets[id] or id >= PAGE_LAYOUT and id <= NAMES and offset or nil
-    local stop = size > 0 and file:has(size) and file.at + size or #file.source
+    if id >= PAGE_LAYOUT and id <= NAMES and not all.offsets[id] then
+      all.offsets[id] = offset
+    end
+    local stop = #file.source
+    if size > 0 and file:has(size) then
+      stop = file.at + size
+    end
     if id == BUFFER and #head.buffers == 0 then
-      local buffer = { name = "", page_size = head.page_size, codec = codec_at(all, offset) }
-      local find_cpus = buffer.codec and find_compressed_cpus or find_plain_cpus
-      file.at = offset + SECTION_HEAD + -(offset + SECTION_HEAD) % head.page_size
-      find_cpus(file, buffer, stop)
-      head.buffers[1] = buffer
+      head.buffers[1] = salvaged_buffer(all, head.page_size, offset, stop)
     end
     file.at, offset = stop, stop
   end
@@ -207,11 +238,11 @@ local function read_codec(file)
   end
 end
 
----@param trace lutra.Trace
----@param head lutra.DatHeader # with `file`, after the page size
-function sections.read_version_7(trace, head)
-  local file = head.file
-  local all = { trace = trace, file = file, codec = read_codec(file), offsets = {} }
+---Follows the options to the buffers, and to the other sections.
+---@param all lutra.Sections # with `file` at the offset of the first options; it gets the `offsets`
+---@param head lutra.DatHeader # gets its `options` and `buffers`
+local function find_sections(all, head)
+  local file = all.file
   local first_options = file:read "I8"
   local first_section, has_latency = file.at, false
   local is_whole = read_options(all, first_options, head.options)
@@ -231,8 +262,16 @@ function sections.read_version_7(trace, head)
   elseif not is_whole then
     local message =
       "some of its options are cut short or damaged, so buffers or corrections of time may be missing"
-    trace:report { kind = "lost_options", message = message }
+    all.trace:report { kind = "lost_options", message = message }
   end
+end
+
+---@param trace lutra.Trace
+---@param head lutra.DatHeader # with `file`, after the page size
+function sections.read_version_7(trace, head)
+  local file = head.file
+  local all = { trace = trace, file = file, codec = read_codec(file), offsets = {} }
+  find_sections(all, head)
   head.header_page =
     header.read_page_layout(needed(all, PAGE_LAYOUT) or file:refuse "it has no formats of events")
   local own, systems = needed(all, OWN_FORMATS), needed(all, SYSTEMS)

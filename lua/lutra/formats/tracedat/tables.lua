@@ -1,24 +1,15 @@
 -- From a trace.dat's header and data to the kernel's tables.
 local clocks = require "lutra.formats.tracedat.clocks"
 local data = require "lutra.formats.tracedat.data"
-local header = require "lutra.formats.tracedat.header"
-local kernel = require "lutra.formats.recorded.kernel"
 local lutra = require "lutra"
-local new_cursor = require "lutra.formats.tracedat.cursor"
-local recorded = require "lutra.formats.recorded.tables"
-local ring = require "lutra.formats.recorded.ring"
-local sections = require "lutra.formats.tracedat.sections"
-
-local VERSIONS = { ["6"] = header.read_version_6, ["7"] = sections.read_version_7 }
+local read_header = require "lutra.formats.tracedat.versions"
+local ring = require "lutra.formats.common.ring_buffer.pages"
+local ring_buffer = require "lutra.formats.common.ring_buffer"
 
 -- Ids of options. gpuvis lists threads' processes, under the id of the CPU count in its older files.
 local STATISTICS, UNAME, CPU_COUNT, RECORDER, PROCESSES = 2, 5, 8, 9, 32
 
----@class lutra.Trace
----@field _header lutra.DatHeader
-
----@type table<string, lutra.Maker>
-local tables = {}
+local IS_LOSS = { overrun = true, ["commit overrun"] = true, ["dropped events"] = true }
 
 ---The kernel counts the events that did not fit in each CPU's buffer.
 ---@param trace lutra.Trace
@@ -27,10 +18,12 @@ local tables = {}
 local function check_statistics(trace, head)
   local lost = 0
   for _, option in ipairs(head.options) do
-    local text = option.id == STATISTICS and option.data.source:bytes(1, 4096) or ""
-    for name, count in text:gmatch "\n([%a ]+): (%d+)" do
-      local is_loss = name == "overrun" or name == "commit overrun" or name == "dropped events"
-      lost = lost + (is_loss and math.tointeger(count:sub(1, 12)) or 0)
+    if option.id == STATISTICS then
+      for name, count in option.data.source:bytes(1, 4096):gmatch "\n([%a ]+): (%d+)" do
+        if IS_LOSS[name] then
+          lost = lost + math.tointeger(count:sub(1, 12))
+        end
+      end
     end
   end
   trace:report {
@@ -41,53 +34,17 @@ local function check_statistics(trace, head)
   return lost > 0
 end
 
-function tables._header(trace)
-  local file = new_cursor(trace.source, "<")
-  if trace.source:bytes(1, #data.MAGIC) ~= data.MAGIC then
-    lutra.fail(trace.name .. " does not start as a trace.dat does; leave out --input-format")
-  end
-  file:skip(#data.MAGIC)
-  local version = file:string()
-  if not version:find "^%d+$" then
-    file:refuse "its header is damaged"
-  elseif not VERSIONS[version] then
-    local problem = "%s is a trace.dat of version '%s', and lutra reads 6 and 7; "
-      .. "convert it: trace-cmd convert -i %s -o v7.dat --file-version 7"
-    lutra.fail(problem:format(trace.name, version:sub(1, 20), lutra.command_line { trace.name }))
-  end
-  -- The size of a long that follows is the recording program's, and may not be the kernel's.
-  file.order = file:read "Bx" == 0 and "<" or ">"
-  local head = { file = file, page_size = file:read "I4", formats = {}, options = {}, buffers = {} }
-  header.check_page_size(file, head.page_size)
-  VERSIONS[version](trace, head)
-  head.is_overwritten = check_statistics(trace, head)
-  return head
-end
-
-function tables._kernel(trace)
-  local head = trace._header
-  local endian, word =
-    head.file.order == "<" and "little" or "big", kernel.word_of(head.header_page)
+---@param trace lutra.Trace
+---@param head lutra.DatHeader
+---@return integer # bytes of the kernel's long
+local function word_of(trace, head)
+  local word = ring_buffer.word_of(head.header_page)
   if not word then
     local problem = "%s does not say how its pages are laid out, so it is damaged or from a very old kernel; "
       .. "try: trace-cmd report -t -i %s > trace.txt"
     lutra.fail(problem:format(trace.name, lutra.command_line { trace.name }))
   end
-  return {
-    endian = endian,
-    word = word,
-    pages = ring.linux(endian, word --[[@as integer]]),
-    formats = head.formats,
-    symbols = head.symbols,
-    strings = head.strings,
-    with_times = function(records)
-      return clocks.corrected(trace, head, records)
-    end,
-  }
-end
-
-function tables._runs(trace)
-  return data.runs(trace, trace._header)
+  return word --[[@as integer]]
 end
 
 ---@param head lutra.DatHeader
@@ -101,53 +58,74 @@ local function count_of_cpus(head)
   return head.cpus
 end
 
-function tables._edges(trace)
-  local head = trace._runs and trace._header
-  return {
-    cpus = count_of_cpus(head),
-    is_cut = head.is_cut,
-    cut_cpus = data.cut_cpus(head),
-    is_overwritten = head.is_overwritten,
-  }
-end
-
-function tables._buffers(trace)
+---@param head lutra.DatHeader
+---@return string[]
+local function buffer_names(head)
   local names = {}
-  for number, buffer in ipairs(trace._header.buffers) do
+  for number, buffer in ipairs(head.buffers) do
     names[number] = buffer.name
   end
   return names
 end
 
-function tables._saved(trace)
+---@param head lutra.DatHeader
+---@return lutra.Source # lines of a tid and a pid
+local function listed_processes(head)
   local lines = {}
-  for _, option in ipairs(trace._header.options) do
+  for _, option in ipairs(head.options) do
     local text = option.data.source
-    if option.id == PROCESSES or option.id == CPU_COUNT and #text ~= 4 then
-      lines[#lines + 1] = text:bytes():gsub("\0", "")
+    if option.id == PROCESSES or (option.id == CPU_COUNT and #text ~= 4) then
+      table.insert(lines, (text:bytes():gsub("\0", "")))
     end
   end
-  return kernel.saved_threads(trace._header.names, lutra.source_of(table.concat(lines, "\n")))
+  return lutra.source_of(table.concat(lines, "\n"))
 end
 
 local FACTS = { [UNAME] = "system", [RECORDER] = "trace-cmd" }
 
----@param trace lutra.Trace
----@param of_models lutra.Fact[]
+---@param head lutra.DatHeader
 ---@return lutra.Fact[]
-local function headline(trace, of_models)
-  local facts = recorded.headline(trace, of_models)
-  for _, option in ipairs(trace._header.options) do
+local function facts_of(head)
+  local facts = {}
+  for _, option in ipairs(head.options) do
     local text = FACTS[option.id] and option.data.source:bytes(1, 200):match "^[^\0\n]+"
-    facts[#facts + 1] = text and { FACTS[option.id], text } or nil
+    if text then
+      table.insert(facts, { FACTS[option.id], text })
+    end
   end
   return facts
 end
 
-return {
-  models = recorded.models(),
-  tables = kernel.tables(tables),
-  fields = recorded.fields,
-  headline = headline,
-  span = recorded.span,
-}
+local ENDIANS = { ["<"] = "little", [">"] = "big" }
+
+---@param trace lutra.Trace
+---@return lutra.RingFile
+local function read(trace)
+  local head = read_header(trace)
+  local is_overwritten = check_statistics(trace, head)
+  local endian, word = ENDIANS[head.file.order], word_of(trace, head)
+  local runs, cut_cpus = data.runs(trace, head)
+  return {
+    endian = endian,
+    word = word,
+    page_layout = ring.linux(endian, word),
+    runs = runs,
+    buffers = buffer_names(head),
+    formats = head.formats,
+    symbols = head.symbols,
+    strings = head.strings,
+    threads = ring_buffer.saved_threads(head.names, listed_processes(head)),
+    capture = {
+      cpus = count_of_cpus(head),
+      is_cut = head.is_cut,
+      cut_cpus = cut_cpus,
+      is_overwritten = is_overwritten,
+    },
+    facts = facts_of(head),
+    with_times = function(records)
+      return clocks.corrected(trace, head, records)
+    end,
+  }
+end
+
+return ring_buffer.format(read)

@@ -21,7 +21,7 @@ end
 ---@param taken? lutra.Table # `id`: more numbers that are in use
 ---@return lutra.Table # with `unique`
 function ids.made_unique(owners, taken)
-  local rows = owners:over("id", "_keeps = not id or may_keep and count(may_keep) == 1")
+  local rows = owners:over("id", "_keeps = not id or (may_keep and count(may_keep) == 1)")
   local others =
     ids.with_fresh(rows:where("not _keeps"):select {}, "_fresh", owners:select("id"):concat(taken))
   return rows:beside(others, "not _keeps"):with("unique = _fresh or id"):drop("_keeps", "_fresh")

@@ -1,6 +1,27 @@
 -- Ends that name their slices. Such an end closes the innermost open slice of that name, and leaves those inside it
 -- unfinished. If no open slice has the name, it closes none.
 
+---The slices that are open on one stack, from the outermost.
+---@class lutra.OpenSlices
+---@field [integer] { row: integer, name: string, outer_depth?: integer } # the last is of the next with that name
+---@field depths table<string, integer> # of the innermost slice with each name
+
+---@param stack lutra.OpenSlices
+---@param row integer
+---@param name string
+local function push(stack, row, name)
+  table.insert(stack, { row = row, name = name, outer_depth = stack.depths[name] })
+  stack.depths[name] = #stack
+end
+
+---@param stack lutra.OpenSlices
+---@return integer row
+local function pop(stack)
+  local slice = table.remove(stack)
+  stack.depths[slice.name] = slice.outer_depth
+  return slice.row
+end
+
 ---@param edges lutra.Table # stack, opens, name
 ---@return table<integer, true> # the row numbers of those that pair with none
 local function walk(edges)
@@ -9,17 +30,15 @@ local function walk(edges)
     local stack = stacks[key] or { depths = {} }
     stacks[key] = stack
     if opens then
-      table.insert(stack, { row = row, name = name or "", shadowed = stack.depths[name or ""] })
-      stack.depths[name or ""] = #stack
-    elseif #stack == 0 or name and not stack.depths[name] then
+      push(stack, row, name or "")
+    elseif #stack == 0 or (name and not stack.depths[name]) then
       is_unmatched[row] = true
     else
-      local depth = name and stack.depths[name] or #stack
-      while #stack >= depth do
-        local slice = table.remove(stack)
-        stack.depths[slice.name] = slice.shadowed
-        is_unmatched[slice.row] = #stack >= depth or nil
+      local depth = stack.depths[name] or #stack
+      while #stack > depth do
+        is_unmatched[pop(stack)] = true
       end
+      pop(stack)
     end
   end
   return is_unmatched
@@ -34,11 +53,12 @@ return function(edges)
   if #misnamed == 0 then
     return edges:select "is_unmatched = false"
   end
-  local marked = edges:join(misnamed:group("stack", "is_doubtful = true"), "stack")
-  local doubtful = marked:where "is_doubtful"
+  -- Only the stacks that have such an end need the walk.
+  local marked = edges:join(misnamed:group("stack", "misnamed_ends = count()"), "stack")
+  local doubtful = marked:where "misnamed_ends"
   local found = doubtful:select(
     { "is_unmatched = $is_unmatched[row()]" },
     { is_unmatched = walk(doubtful) }
   )
-  return marked:beside(found, "is_doubtful"):select "is_unmatched = is_unmatched == true"
+  return marked:beside(found, "misnamed_ends"):select "is_unmatched = is_unmatched == true"
 end

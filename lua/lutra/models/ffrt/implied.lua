@@ -8,7 +8,7 @@ local TASK = { "pid", "gid", "life" }
 local EXECUTORS = { ex_task = true, executor_task = true }
 
 ---@param steps lutra.Table
----@return lutra.Table # the steps of tasks that never start or block by a marker of their own
+---@return lutra.Table # the steps of tasks that run inside another's run, and so never start or block themselves
 function implied.carried(steps)
   local counts = steps:group(TASK, {
     own_moves = "count(step == 'start' or step == 'block')",
@@ -17,7 +17,10 @@ function implied.carried(steps)
     returns = "count(step == 'return')",
   })
   local carried = counts:where "own_moves == 0 and calls + dones + returns > 0"
-  return steps:head(#carried > 0 and #steps or 0):join(carried, TASK):where "own_moves"
+  if #carried == 0 then
+    steps = steps:head(0)
+  end
+  return steps:join(carried, TASK):where "own_moves"
 end
 
 ---Up to 5.0, a queue runs its waiting items inside the run of the first. Each only calls and returns.
@@ -33,8 +36,8 @@ end
 ---@return lutra.Table # ts, tid, and the `run_label`, `run_start` and `run_end` of each run's slice
 local function run_slices(markers, steps)
   return markers
-    :join(steps:group("tid"):with "is_wanted = true", "tid")
-    :where("is_wanted and (phase == 'B' or phase == 'E')")
+    :semi_join(steps, "tid")
+    :where("phase == 'B' or phase == 'E'")
     :pair({ by = "tid", open = "phase == 'B'", close = "phase == 'E'" })
     :with("run_end = ts[mate]")
     :where("step == 'start'")

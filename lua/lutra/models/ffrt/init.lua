@@ -42,7 +42,7 @@ end
 
 function tables._delays(trace, given)
   if trace.tasks:value "count(queue)" == 0 then
-    return trace.tasks:head(0):select("task = gid", "due = submit")
+    return trace.tasks:head(0):select("task = null(gid)", "due = null(submit)")
   end
   return phases.delays(given._marked, given._steps)
 end

@@ -31,8 +31,10 @@ local function phase_between(step, following, queue, reason)
     return STARTED_BY[step]
   elseif queue and not reason then
     return "queued"
+  elseif reason or following == "ready" then
+    return "dependency"
   end
-  return (reason or following == "ready") and "dependency" or "ready"
+  return "ready"
 end
 
 ---A waker may mark a task ready before the task has left its worker. It is then ready from its block on.
@@ -41,7 +43,7 @@ end
 local function changes_of(steps)
   local runs = steps
     :where("task")
-    :with("move = step in {'start', 'block', 'done'} and step")
+    :with("move = if step in {'start', 'block', 'done'} then step end")
     :over("task", { "run = count(step == 'start')", "last_move = last(move)" })
     :with("is_early = step == 'ready' and last_move == 'start'")
     :over({ "task", "run" }, {
@@ -51,7 +53,7 @@ local function changes_of(steps)
     })
   return runs
     :where("state and not is_early")
-    :with "step = step == 'block' and is_woken and 'woken' or step"
+    :with "step = if step == 'block' and is_woken then 'woken' else step end"
 end
 
 ---@param trace lutra.Trace
@@ -63,7 +65,7 @@ local function by_worker_state(trace, runs)
   end
   local states = trace
     :optional("states", "ts", "dur", "tid", "state")
-    :with("_phase = state == 'Running' and 'on_cpu' or 'off_cpu'")
+    :with("_phase = if state == 'Running' then 'on_cpu' else 'off_cpu' end")
     :drop "state"
   return overlaps.cut_by(runs, states, "tid"):with("phase = _phase or phase"):drop "_phase"
 end
@@ -80,9 +82,9 @@ function phases.marked(trace, steps)
     :where("phase and dur")
     :with {
       "is_waiting = phase == 'blocked' or phase == 'dependency'",
-      "reason = is_waiting and reason",
-      "waker = is_waiting and waker",
-      "tid = phase == 'on_worker' and tid",
+      "reason = if is_waiting then reason end",
+      "waker = if is_waiting then waker end",
+      "tid = if phase == 'on_worker' then tid end",
     }
 end
 
@@ -114,7 +116,10 @@ end
 function phases.delays(marked, steps)
   local queued =
     marked:where("phase == 'queued' and number(dur) > $longest", { longest = LONGEST_DISPATCH })
-  local busy = #queued > 0 and busy_queues(marked, steps) or queued
+  if #queued == 0 then
+    return queued:select("task", "due = ts")
+  end
+  local busy = busy_queues(marked, steps)
   return queued
     :select("ts", "dur", "task", "pid", "queue")
     :subtract(busy:where "queue", { "pid", "queue" })
@@ -142,8 +147,7 @@ function phases.with_delays(rows, column, waiting, delays)
   return delayed:concat(rest):sort "ts"
 end
 
----A task may have had steps on a CPU that was not recorded, unless it was on a worker
----that is known not to have been there.
+---A span may hide steps on a CPU that was not recorded, unless its worker is known to have been elsewhere.
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # spans of tasks, with the worker's `tid` while they run
 ---@return lutra.Table # those that are known

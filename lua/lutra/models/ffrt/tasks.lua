@@ -1,4 +1,4 @@
--- From steps to tasks, and to the stretches of their lives.
+-- From steps to tasks, and to the spans of their lives.
 local implied = require "lutra.models.ffrt.implied"
 local lutra = require "lutra"
 
@@ -18,8 +18,8 @@ for index, column in ipairs(COLUMNS) do
 end
 
 ---@param definitions string[] # of more columns
----@return string? # what is wrong with them, unless that is raised
-function tasks.misfit(definitions)
+---@return string? # what is wrong with a name; a wrong expression raises an error
+function tasks.validate_columns(definitions)
   local rows = lutra.builder(COLUMNS):finish()
   for _, definition in ipairs(definitions) do
     local name = definition:match "^%s*([%a_][%w_]*)%s*=[^=]"
@@ -82,8 +82,8 @@ local function with_implied(steps, markers)
     :sort("ts", "position(raw)")
 end
 
----A gid is unique only in a process, and libuv tasks reuse theirs. So a submit starts a new task if
----its gid has been more than ready before.
+---A gid is unique only in a process, and libuv tasks reuse theirs. So a submit starts a new `life` of its gid, unless
+---all that came before it was `ready`.
 ---@param trace lutra.Trace
 ---@param markers lutra.Table
 ---@return lutra.Table # the steps, with `gid`, `state`, and `task`: the task's row in `tasks`
@@ -125,7 +125,7 @@ end
 local function queue_facts(steps, queue_rule)
   return steps
     :where("step == 'submit' or step == 'call' or step == 'return' or step == 'done'")
-    :match("step == 'submit' and label", queue_rule)
+    :match("if step == 'submit' then label end", queue_rule)
     :over(
       "task",
       { ends_call = "prev(step) == 'call' and step ~= 'call'", since = "ts - prev(ts)" }
@@ -145,9 +145,8 @@ end
 
 -- `name` is the label without the gid that a queue adds, so it serves to group by.
 local NAME = {
-  "suffix = start and starts(label, 'sq_') and '_' .. gid",
-  "shortened = ends(label, suffix) and sub(label, 1, -#suffix - 1)",
-  "name = shortened or label",
+  "suffix = if start and starts(label, 'sq_') then '_' .. gid end",
+  "name = if ends(label, suffix) then sub(label, 1, -#suffix - 1) else label end",
 }
 
 ---From 5.0 on a label is known only once the task runs.
@@ -165,7 +164,7 @@ function tasks.all(all_steps, queue_rule)
       "start = first(step == 'start' and ts)",
       "done = last(step == 'done' and ts)",
       "state = last(state)",
-      "reason = state == 'blocked' and last(reason)",
+      "reason = if state == 'blocked' then last(reason) end",
     })
     :sort("task")
     :join(times_spent(steps), "task")
@@ -185,15 +184,18 @@ end
 ---@param following? string
 ---@return string?
 local function state_between(step, following)
-  if step == "start" then
-    return following ~= "start" and "running" or nil
-  elseif following ~= "start" or step == "done" then
+  local was_running, starts_run = step == "start", following == "start"
+  if step == "done" or was_running == starts_run then
     return nil
+  elseif was_running then
+    return "running"
+  elseif step == "block" then
+    return "blocked"
   end
-  return step == "block" and "blocked" or "waiting"
+  return "waiting"
 end
 
----A row for each stretch of a task's life whose ends are both known: `waiting` for its first start,
+---A row for each span of a task's life whose ends are both known: `waiting` for its first start,
 ---`running` on a worker, or `blocked`. The reason for a block is told just before it.
 ---@param steps lutra.Table
 ---@param all_tasks lutra.Table
@@ -207,7 +209,10 @@ function tasks.spans(steps, all_tasks)
     :over("task", { dur = "next(ts) - ts", following = "next(step)" })
     :map({ "step", "following" }, "state:text", state_between)
     :where("state and dur")
-    :with({ reason = "state == 'blocked' and reason", tid = "state == 'running' and tid" })
+    :with({
+      reason = "if state == 'blocked' then reason end",
+      tid = "if state == 'running' then tid end",
+    })
     :drop("label")
     :join(all_tasks:select("task = row()", "label = name"), "task")
 end

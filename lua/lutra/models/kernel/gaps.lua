@@ -26,7 +26,7 @@ end
 ---@param wakeups lutra.Table # onto CPUs that have no events
 ---@param switches lutra.Table
 ---@return lutra.Table # those that show that CPU to be in use
-local function telling(wakeups, switches)
+local function proving_use(wakeups, switches)
   local starts = switches:group("tid = next_tid", "first_start = first(ts)")
   return wakeups
     :join(starts, "tid")
@@ -38,7 +38,7 @@ end
 ---@param sched lutra.Table
 ---@param cpus integer # how many have events
 ---@return boolean
-local function strands_a_thread(sched, cpus)
+local function waits_while_all_idle(sched, cpus)
   local waits = sched
     :where("tid > 0")
     :over("tid", "resumed = next(ts)")
@@ -53,16 +53,15 @@ local function strands_a_thread(sched, cpus)
   local all_idle = edges
     :over({}, { "idle = sum(change)", "dur = next(ts) - ts" })
     :where("idle == $cpus", { cpus = cpus })
-  return #waits
-    :intersect(all_idle:select("ts", "dur"))
-    :where("number(dur) > $longest", { longest = LONGEST_WAKE }) > 0
+  local needless = waits:intersect(all_idle:select("ts", "dur"))
+  return needless:value("count(number(dur) > $longest)", { longest = LONGEST_WAKE }) > 0
 end
 
 ---@class lutra.CpuEvidence
 ---@field switches lutra.Table
 ---@field wakeups lutra.Table # ts, tid, event, target_cpu
 ---@field targets lutra.Table # `cpu`: all that wake-ups name
----@field holes lutra.Table # ts, dur, cpu: between two switches that lack others between them
+---@field holes lutra.Table # ts, dur, cpu: where switches are missing between two others
 ---@field migrations lutra.Table
 ---@field sched fun(): lutra.Table
 
@@ -77,12 +76,14 @@ local function missing_cpus(cpus, evidence)
     local latest = { latest = seen:value "number(max(last))" - LONGEST_WAKE }
     local onto =
       evidence.wakeups:semi_join(absent, "target_cpu = cpu"):where("number(ts) < $latest", latest)
-    missing = missing:concat(telling(onto, evidence.switches):group "cpu = target_cpu")
+    missing = missing:concat(proving_use(onto, evidence.switches):group "cpu = target_cpu")
   end
   local silent = cpus:where("not first"):select "cpu"
-  if
-    #missing > 0 or #silent > 0 and #targets == 0 and strands_a_thread(evidence.sched(), #seen)
-  then
+  local is_proved = #missing > 0
+  if not is_proved and #silent > 0 and #targets == 0 then
+    is_proved = waits_while_all_idle(evidence.sched(), #seen)
+  end
+  if is_proved then
     return missing:concat(silent, absent):group("cpu"):sort "cpu"
   end
   return missing
@@ -123,12 +124,13 @@ local EDGES = {
   { kind = "cut_cpu",  what = "last",  silence = { "ts = last", "dur = latest - ts" },    holder = "last(next_tid)" },
 }
 
+---The silences at the start and the end of a trace in which a CPU was in use.
 ---@param trace lutra.Trace
 ---@param seen lutra.Table # cpu, first, last
 ---@param stated lutra.Table # the gaps that the format knows of
 ---@param evidence lutra.CpuEvidence
 ---@return lutra.Table # cpu, ts, dur, cause
-local function ragged_ends(trace, seen, stated, evidence)
+local function missing_ends(trace, seen, stated, evidence)
   local cpus = seen:over({}, { "earliest = whole(min(first))", "latest = whole(max(last))" })
   local found = stated:head(0)
   for _, edge in ipairs(EDGES) do
@@ -172,7 +174,7 @@ function gaps.of_cpus(trace, stated, evidence)
     end
     known = known:concat(
       throughout(missing):with "cause = 'missing'",
-      ragged_ends(trace, seen, known, evidence),
+      missing_ends(trace, seen, known, evidence),
       evidence.holes:with "cause = 'no switches'"
     )
   end

@@ -1,17 +1,19 @@
 -- The kernel's scheduler: who ran where, and who waited for what. A thread id of 0 is idle.
+local blocked_reasons = require "lutra.models.kernel.blocked_reasons"
 local coverage = require "lutra.models.common.coverage"
 local gaps = require "lutra.models.kernel.gaps"
 local lutra = require "lutra"
 local losses = require "lutra.models.kernel.losses"
+local sched = require "lutra.models.kernel.sched"
+local state_numbers = require "lutra.models.kernel.state_numbers"
 local states = require "lutra.models.kernel.states"
-local stays = require "lutra.models.kernel.stays"
 local threads = require "lutra.models.kernel.threads"
 local unseen = require "lutra.models.kernel.unseen"
 local wakers = require "lutra.models.kernel.wakers"
 
 -- stylua: ignore
 local takes = {
-  -- A switch that could not be read has null threads, and no stay reaches across it.
+  -- A switch that could not be read has null threads, and no sched slice reaches across it.
   switches        = { "ts", "cpu", "prev_tid", "prev_comm", "prev_state", "next_tid", "next_comm",
                       optional = { "prev_prio", "next_prio" }, required = true },
   wakeups         = { "ts", "tid", optional = { "name", "event", "waker", "waker_cpu", "in_interrupt", "target_cpu",
@@ -42,25 +44,30 @@ local gives = {
 ---@type table<string, lutra.ModelMaker>
 local tables = {}
 
-function tables._paired_switches(trace, given)
-  local switches = losses.count(stays.with_named_states(given.switches, trace), given.losses)
-  local rows, holes = stays.with_ends(trace, losses.count_on_cpus(switches, given.losses))
-  return { rows = rows, holes = holes }
-end
-
----Every switch, with `losses`, and the `dur` and `end_state` of the stay that it starts.
-function tables._stays(_, given)
-  return given._paired_switches.rows
+---`switches`: every switch, with `losses`, and the `dur` and `end_state` of the sched slice that it starts.
+---`holes`: where switches are missing between two others.
+function tables._paired(trace, given)
+  local switches, unknown = state_numbers.guessed(given.switches)
+  if #unknown > 0 then
+    trace:report {
+      kind = "unknown_state",
+      message = "switches whose numbered state has no known meaning, and counts as sleep",
+      rows = switches:where("prev_state in $unknown", { unknown = unknown }),
+    }
+  end
+  switches = losses.count_on_cpus(losses.count(switches, given.losses), given.losses)
+  local paired, holes = sched.with_ends(trace, switches)
+  return { switches = paired, holes = holes }
 end
 
 function tables.switches(_, given)
-  return given._stays:where "prev_tid and next_tid"
+  return given._paired.switches:where "prev_tid and next_tid"
 end
 
 ---Where switches are missing, a thread that starts on another CPU meanwhile has left its own unseen.
 function tables.sched(_, given)
-  local rows = stays.sched(given._stays)
-  if #given._paired_switches.holes == 0 then
+  local rows = sched.slices(given._paired.switches)
+  if #given._paired.holes == 0 then
     return rows
   end
   return rows
@@ -70,7 +77,7 @@ function tables.sched(_, given)
 end
 
 function tables.wakeups(_, given)
-  return wakers.resolved(given)
+  return wakers.resolved(given.wakeups, given.switches, given.interrupts)
 end
 
 ---Each `cpu` onto which a thread is woken.
@@ -84,10 +91,10 @@ function tables._cpus(trace, given)
     switches = given.switches,
     wakeups = given.wakeups:with "event = event or 'the wake-up'",
     targets = given._targets,
-    holes = given._paired_switches.holes,
+    holes = given._paired.holes,
     migrations = given.migrations,
     sched = function()
-      return stays.sched(given._stays)
+      return sched.slices(given._paired.switches)
     end,
   })
 end
@@ -97,48 +104,50 @@ function tables.coverage(_, given)
 end
 
 ---A wait on a CPU that has no events has no known end, even if that CPU may only have been offline.
----@param given lutra.Given
+---@param wakeups lutra.Table
+---@param targets lutra.Table # `cpu`: all that they name
+---@param cpus lutra.Table # the rows of `coverage` that are about CPUs
 ---@return lutra.Table # for each wake-up, whether its wait is `untraced`
-local function untraced(given)
-  local with_events = given._cpus:where "cause ~= 'no events'"
-  local silent = given._targets:anti_join(with_events, "cpu"):values "cpu"
+local function untraced(wakeups, targets, cpus)
+  local silent = targets:anti_join(cpus:where "cause ~= 'no events'", "cpu"):values "cpu"
   if #silent == 0 then
-    return given.wakeups:select "untraced"
+    return wakeups:select "untraced"
   end
-  return given.wakeups:select(
-    { "untraced = untraced or target_cpu in $silent" },
-    { silent = silent }
-  )
+  return wakeups:select({ "untraced = untraced or target_cpu in $silent" }, { silent = silent })
+end
+
+---In a trace that has wake-ups but no `sched_wakeup_new`, a thread's creation stands for its first.
+---@param wakeups lutra.Table
+---@param new_threads lutra.Table
+---@return lutra.Table
+local function with_creations(wakeups, new_threads)
+  if #new_threads == 0 or #wakeups == 0 then
+    return wakeups
+  elseif wakeups:group("event"):value "count(ends(event, 'wakeup_new'))" > 0 then
+    return wakeups
+  end
+  local latest = new_threads:group("tid", "ts = last(ts)")
+  return wakeups:concat(new_threads:semi_join(latest, { "tid", "ts" })):by_time()
 end
 
 function tables.states(trace, given)
-  local wakeups, missing =
-    trace.wakeups, given._cpus:where "not recorded and cause ~= 'no switches'"
-  if #wakeups == #given.wakeups then
-    wakeups = wakeups:beside(untraced(given))
+  local wakeups, cpus, switches = trace.wakeups, given._cpus, given._paired.switches
+  if #wakeups == #given.wakeups then -- unless a later model has replaced them
+    wakeups = wakeups:beside(untraced(given.wakeups, given._targets, cpus))
   end
-  local created = given.new_threads:group("tid", "ts = last(ts)")
-  if
-    #created > 0
-    and #wakeups > 0
-    and #wakeups:group("event"):where "ends(event, 'wakeup_new')" == 0
-  then
-    wakeups = wakeups:concat(given.new_threads:semi_join(created, { "tid", "ts" })):by_time()
-  end
-  wakeups = losses.count(wakeups:ensure("untraced", "target_cpu"), given.losses)
-  local rows, incomplete = states.of(trace, given._stays, wakeups, given._cpus)
-  local holes = given._cpus:where "cause == 'no switches'"
+  wakeups = with_creations(wakeups, given.new_threads):ensure("untraced", "target_cpu")
+  wakeups = losses.count(wakeups, given.losses)
+
+  local rows, incomplete = states.of(trace, switches, wakeups, cpus)
+  local holes = cpus:where "cause == 'no switches'"
   if #incomplete + #holes > 0 then
-    rows = unseen.without_long_states(
-      rows,
-      { switches = given._stays, wakeups = wakeups, gaps = holes },
-      incomplete
-    )
+    rows = unseen.across_holes(rows, switches, holes, incomplete)
   end
-  if #missing > 0 then
-    rows = unseen.doubted(rows, { switches = given._stays, wakeups = wakeups, gaps = missing })
+  local unrecorded = cpus:where "not recorded and cause ~= 'no switches'"
+  if #unrecorded > 0 then
+    rows = unseen.across_gaps(rows, { switches = switches, wakeups = wakeups, gaps = unrecorded })
   end
-  return states.with_blocked_reasons(rows:drop "queue", given.blocked_reasons)
+  return blocked_reasons.added_to(rows:drop "queue", given.blocked_reasons)
 end
 
 function tables.threads(_, given)

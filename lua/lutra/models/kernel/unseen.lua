@@ -1,5 +1,5 @@
 -- While some CPU is not recorded, a thread may run there unseen, and so what looks like one wait or sleep may be
--- several. Such a state keeps its length only if the recorded CPUs bear it out.
+-- several. Such a state keeps its length only if the events of the recorded CPUs confirm it.
 local unseen = {}
 
 ---@class lutra.StateEvidence
@@ -10,7 +10,7 @@ local unseen = {}
 -- The kernel seldom moves a waiting thread to another CPU sooner than this.
 local LONG = 1000000
 
--- A wait that is shorter has no room for a run elsewhere and a second wake-up, but for a few in a thousand.
+-- Of waits that are shorter than this, only a few in a thousand hide a run elsewhere and a second wake-up.
 local TOO_SHORT = 50000
 
 ---@param spans lutra.Table # ts, dur, tid
@@ -62,7 +62,7 @@ end
 ---But in a long wait, another CPU may also have taken the thread and given it back.
 ---@param waits lutra.Table
 ---@param evidence lutra.StateEvidence
----@param has_both boolean # the trace has both kinds of wake-up, so that one alone lacks the other
+---@param has_both boolean # the trace has both kinds of wake-up, so `sched_waking` alone means that one is missing
 ---@return lutra.Table
 local function proved_waits(waits, evidence, has_both)
   local values = { short = TOO_SHORT, long = LONG, has_both = has_both }
@@ -77,26 +77,30 @@ local function proved_waits(waits, evidence, has_both)
     :select("ts", "dur", "tid", "cpu", "number", "start = ts")
   local busy = evidence.switches:where("next_tid ~= 0 and dur"):select("ts", "dur", "cpu")
   local idle = in_place:subtract(busy, "cpu"):where("ts > start or number(dur) > $long", values)
-  local may_have_moved =
-    in_place:where("number(dur) > $long", values):anti_join(bound_threads(evidence), "tid")
+  local may_have_moved = in_place:where("number(dur) > $long", values)
+  if #may_have_moved > 0 then
+    may_have_moved = may_have_moved:anti_join(bound_threads(evidence), "tid")
+  end
   return on_recorded_cpus(in_place, evidence.gaps)
     :anti_join(idle:concat(may_have_moved), "number")
     :concat(plain:where("number(dur) < $short", values))
 end
 
+---Takes the length from each wait or sleep that overlaps a gap, unless it is proved to be one state.
 ---@param states lutra.Table # in order of time; `queue` is the CPU that a thread has left, or is woken onto
 ---@param evidence lutra.StateEvidence
 ---@return lutra.Table # in which `dur` is null where it cannot be known
-function unseen.doubted(states, evidence)
+function unseen.across_gaps(states, evidence)
   local rows = states:over(
     "tid",
     { "number = row()", "next_cpu = next(cpu)", "next_event = next(wake_event)" }
   )
   local off_cpu = rows:where "state ~= 'Running' and dur"
-  local exposed = off_cpu:semi_join(
-    off_cpu:select("ts", "dur", "number"):intersect(evidence.gaps:union()),
-    "number"
-  )
+  local in_gaps = off_cpu:select("ts", "dur", "number"):intersect(evidence.gaps:union())
+  if #in_gaps == 0 then
+    return states
+  end
+  local exposed = off_cpu:semi_join(in_gaps, "number")
   local wakeups = evidence.wakeups:with "is_waking = ends(event, 'sched_waking')"
   local is_wait = "state in {'R', 'R+'}"
   local waits = with_last_wakeup(exposed:where(is_wait), wakeups)
@@ -106,7 +110,8 @@ function unseen.doubted(states, evidence)
   local proved =
     proved_sleeps(sleeps, evidence.gaps):concat(proved_waits(waits, evidence, has_both))
   local doubted = exposed:anti_join(proved, "number"):select("number", "is_doubted = true")
-  return states:beside(rows:join(doubted, "number"):select "dur = if not is_doubted then dur end")
+  local marked = rows:select("number", "dur"):join(doubted, "number")
+  return states:beside(marked:select "dur = if not is_doubted then dur end")
 end
 
 ---A hole that begins and ends with the same thread on its CPU leaves no mark there. But no CPU stays idle for long
@@ -129,22 +134,25 @@ local function false_idles(waits, switches)
     :select("ts = since", "dur = length")
 end
 
----Where a recorder drops switches in silence, no long wait or sleep is sure. Nor is a long run, if nothing says
----on which CPU they are missing.
+---Where a recorder drops switches without saying so, a long wait or sleep may be several. So may a long run, if it
+---is not known which CPU lacks them.
 ---@param states lutra.Table
----@param evidence lutra.StateEvidence # whose `gaps` are between switches that do not follow each other
+---@param switches lutra.Table # with the `dur` of the sched slice that each starts
+---@param known_holes lutra.Table # ts, dur: between two switches of a CPU that do not follow each other
 ---@param anywhere lutra.Table # ts, dur: when switches are missing from some CPU
 ---@return lutra.Table # in which `dur` is null for those
-function unseen.without_long_states(states, evidence, anywhere)
+function unseen.across_holes(states, switches, known_holes, anywhere)
   local rows = states
     :select({ "ts", "dur", "queue", "state", "is_long = number(dur) > $long" }, { long = LONG })
     :drop "raw"
   local long = rows:where("is_long"):with "number = row()"
-  local holes =
-    evidence.gaps:concat(false_idles(long:where "state in {'R', 'R+'}", evidence.switches))
+  local holes = known_holes:concat(false_idles(long:where "state in {'R', 'R+'}", switches))
   local exposed = long:intersect(holes:union()):where "state ~= 'Running'"
   if #anywhere > 0 then
     exposed = exposed:concat(long:intersect(anywhere:union()))
+  end
+  if #exposed == 0 then
+    return states
   end
   local doubted = exposed:group("number", "is_doubted = true")
   local marked = rows:beside(long:join(doubted, "number"):select "is_doubted", "is_long")

@@ -10,22 +10,24 @@ local function cpu_holders(switches, interrupts)
     :select("ts", "cpu", "next_tid")
     :concat(interrupts:select("ts", "cpu", "enters"))
     :by_time()
-    :over("cpu", { holder = "last(next_tid)", stay = "count(next_tid)" })
-    :pair({ by = { "cpu", "stay" }, open = "enters", close = "enters == false" })
+    :over("cpu", { holder = "last(next_tid)", slice = "count(next_tid)" })
+    :pair({ by = { "cpu", "slice" }, open = "enters", close = "enters == false" })
     :select("ts", "cpu", "holder", "interrupted = enters or depth > 0")
 end
 
 ---A format says who ran, as `waker` and `in_interrupt`; or else only where, as `waker_cpu`.
----@param given lutra.Given # the model's
----@return lutra.Table # its wake-ups, each with its `waker` and `event`
-function wakers.resolved(given)
-  local rows = given.wakeups
+---@param wakeups lutra.Table
+---@param switches lutra.Table
+---@param interrupts lutra.Table
+---@return lutra.Table # the wake-ups, each with its `waker` and `event`
+function wakers.resolved(wakeups, switches, interrupts)
+  local rows = wakeups
   if rows:value "count(waker_cpu)" > 0 then
     rows = rows
-      :asof(cpu_holders(given.switches, given.interrupts), "waker_cpu = cpu", { ties = "capture" })
+      :asof(cpu_holders(switches, interrupts), "waker_cpu = cpu", { ties = "capture" })
       :with { waker = "waker or holder", in_interrupt = "in_interrupt or interrupted" }
   end
-  return rows:with { waker = "not in_interrupt and waker", event = "event or 'the wake-up'" }
+  return rows:with { waker = "if not in_interrupt then waker end", event = "event or 'the wake-up'" }
 end
 
 return wakers

@@ -1,4 +1,4 @@
--- Rarer spellings and meanings. Each input follows its producer's source, and each value is worked out
+-- Rarer variants of events and markers. Each input follows its producer's source, and each value is worked out
 -- from the input's own times.
 local data = require "spec.support.data"
 local host = require "spec.support.host"
@@ -26,7 +26,7 @@ describe("a rarer input", function()
       { { "hash_block+0x10\n[unknown]" } } },
     ["perf-lost-events.txt"] = { RUNNING, { { 900, 200 * US } }, { lost_events = 5120 } },
     ["latency-format-microseconds.txt"] = { RUNNING, { { 2800, 200 * US } } },
-    ["traceconv-spellings.txt"] = { "select name, slices.dur, blocked_function from slices, states where io_wait",
+    ["traceconv-variants.txt"] = { "select name, slices.dur, blocked_function from slices, states where io_wait",
       { { "panel_kick", 60 * US, "wait_on_page" } } },
     ["marker-args-and-category.txt"] = { "select slices.dur, value from slices, counters", { { 700 * US, 7 } } },
     ["buffer-name-prefix.txt"] = { "select name from threads where tid = 701", { { "decoder" } } },

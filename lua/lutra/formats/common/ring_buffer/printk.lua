@@ -5,13 +5,6 @@ local printk = {}
 
 local MOST_CONVERSIONS = 64
 
----What a kernel's events are read by.
----@class lutra.Machine
----@field endian "little"|"big"
----@field word integer # bytes of a long
----@field strings fun(): table<integer, string> # by address
----@field with_functions fun(rows: lutra.Table, address: string, name: string): lutra.Table
-
 ---@class lutra.Conversion
 ---@field flags string # with the width and precision, as printf takes them
 ---@field length string # such as "ll"
@@ -30,12 +23,20 @@ local function parse(format)
       texts[#texts] = texts[#texts] .. format:sub(at)
       return texts, conversions
     end
-    local suffix = letter == "p" and format:match("^%w*", after) or ""
-    texts[#texts], at = texts[#texts] .. text .. (letter == "%" and "%" or ""), after + #suffix
-    if letter ~= "%" then
-      conversions[#conversions + 1] =
+    texts[#texts], at = texts[#texts] .. text, after
+    if letter == "%" then
+      texts[#texts] = texts[#texts] .. "%"
+    else
+      local suffix = ""
+      if letter == "p" then
+        suffix = format:match("^%w*", after)
+      end
+      table.insert(
+        conversions,
         { flags = flags, length = length, letter = letter, suffix = suffix }
-      texts[#texts + 1] = ""
+      )
+      table.insert(texts, "")
+      at = after + #suffix
     end
   end
 end
@@ -45,10 +46,12 @@ end
 ---@return integer? # the argument's bytes; nil if it is text
 local function size_of(conversion, word)
   local letter = conversion.letter
-  if letter == "s" or letter == "p" and conversion.suffix:find "^[^sSfFxKe]" then
+  if letter == "s" or (letter == "p" and conversion.suffix:find "^[^sSfFxKe]") then
     return nil
-  elseif letter == "p" or letter == "c" then
-    return letter == "p" and word or 1
+  elseif letter == "p" then
+    return word
+  elseif letter == "c" then
+    return 1
   end
   return ({ hh = 1, h = 2, l = word, z = word, t = word, ll = 8, L = 8 })[conversion.length] or 4
 end
@@ -61,11 +64,16 @@ end
 ---@param is_signed? boolean
 ---@return lutra.Table
 local function with_argument(machine, rows, column, size, is_signed)
-  local type = size and (is_signed and "i" or "u") .. 8 * size or "string"
+  local type, length = "string", ("#%s + 1"):format(column)
+  if size and is_signed then
+    type, length = "i" .. 8 * size, tostring(size)
+  elseif size then
+    type, length = "u" .. 8 * size, tostring(size)
+  end
   return rows
-    :with("at = at + -at % $align", { align = math.min(size or 1, 4) })
+    :with("at = at + (-at % $align)", { align = math.min(size or 1, 4) })
     :match("sub(raw, at + 1)", lutra.record { { column, type, at = 0 }, endian = machine.endian })
-    :with("at = at + " .. (size or ("#%s + 1"):format(column)))
+    :with("at = at + " .. length)
 end
 
 ---@param conversion lutra.Conversion
@@ -73,12 +81,18 @@ end
 local function printf(conversion)
   local letter = ({ u = "d", i = "d", p = "s" })[conversion.letter] or conversion.letter
   return function(value, ...)
+    if not value then
+      return nil
+    end
     local stars = { ... }
     local flags = conversion.flags:gsub("%*", function()
       return table.remove(stars, 1) or ""
     end)
     local is_known, text = pcall(string.format, "%" .. flags .. letter, value)
-    return value and (is_known and text or tostring(value))
+    if is_known then
+      return text
+    end
+    return tostring(value)
   end
 end
 
@@ -93,7 +107,7 @@ local PLAIN = { d = "", i = "", u = "", s = "", x = "|hex", p = "" }
 local function with_conversion(machine, rows, conversion, column)
   local inputs, letter, size = { column }, conversion.letter, size_of(conversion, machine.word)
   for _ in conversion.flags:gmatch "%*" do
-    inputs[#inputs + 1] = column .. "_" .. #inputs
+    table.insert(inputs, column .. "_" .. #inputs)
     rows = with_argument(machine, rows, inputs[#inputs], 4, true)
   end
   rows = with_argument(machine, rows, column, size, letter == "d" or letter == "i")
@@ -111,7 +125,7 @@ end
 ---@param rows lutra.Table # with `at` and `writer`
 ---@param format? string
 ---@return lutra.Table # with `payload`
-local function spelled(machine, rows, format)
+local function formatted(machine, rows, format)
   if not format then
     local unknown =
       lutra.template "{writer}: (the format at 0x{address|hex} is unknown) {arguments|hexdump}"
@@ -125,7 +139,7 @@ local function spelled(machine, rows, format)
       rows, part = with_conversion(machine, rows, conversions[index], "a" .. index)
     end
     rows = rows:with({ ["t" .. index] = "$text" }, { text = text })
-    parts[#parts + 1] = ("{t%d}%s"):format(index, part)
+    table.insert(parts, ("{t%d}%s"):format(index, part))
   end
   return lutra.template(table.concat(parts)):each(rows, "payload")
 end
@@ -139,7 +153,7 @@ function printk.with_arguments(machine, rows)
   local parts = {}
   for index, format, address in rows:group({ "format", "address" }):rows() do
     local own = rows:where("format == $format", { format = format })
-    parts[index] = own:select("_row"):beside(spelled(machine, own, machine.strings()[address]))
+    parts[index] = own:select("_row"):beside(formatted(machine, own, machine.strings()[address]))
   end
   return parts[1]:concat(table.unpack(parts, 2)):sort("_row"):select "payload"
 end
@@ -149,10 +163,8 @@ end
 ---@return lutra.Table # with `payload`
 function printk.plain(machine, rows)
   rows = machine.with_functions(rows, "ip", "writer"):map("address", "text:text", function(address)
-    return (machine.strings()[address] or ("(the text at 0x%x is unknown)"):format(address)):gsub(
-      "\n$",
-      ""
-    )
+    local text = machine.strings()[address] or ("(the text at 0x%x is unknown)"):format(address)
+    return (text:gsub("\n$", ""))
   end)
   return lutra.template("{writer}: {text}"):each(rows, "payload")
 end

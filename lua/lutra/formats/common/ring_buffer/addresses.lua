@@ -5,7 +5,7 @@ local addresses = {}
 
 local SYMBOL = lutra.rule "{address:hex} {_:word} {symbol:text}{? {_:rest}?}"
 
--- Without its top bit an address fits the operations in time, and addresses keep their order.
+-- An address as a signed integer, so that `asof` can look it up as a time. Without its top bit it keeps its order.
 local ORDERED = "scale(%s & 0x7fffffffffffffff, 1, 1)"
 
 ---@param text lutra.Source # lines as in /proc/kallsyms
@@ -27,7 +27,7 @@ function addresses.with_functions(symbols, rows, address, name)
     local found = distinct:with("ts = " .. ORDERED:format "address"):asof(symbols)
     return found
       :beside(lutra.template("0x{address|hex}"):each(found, "digits"))
-      :select(name .. " = address and (symbol or digits)")
+      :select { [name] = "if address then symbol or digits end" }
   end)
 end
 

@@ -1,7 +1,8 @@
 -- The texts in which a kernel says how each event is laid out, and reading events' fields by them.
 local lutra = require "lutra"
+local state_numbers = require "lutra.models.kernel.state_numbers"
 
-local layouts = {}
+local event_formats = {}
 
 local LONGEST = 1 << 16 -- bytes of an event: the offsets inside one have 16 bits
 local MOST_ELEMENTS = 32 -- of an array that is written number by number
@@ -26,33 +27,54 @@ local SIGNED_TYPES = { short = true, int = true, long = true, ["long long"] = tr
 ---@field fields lutra.KernelFields # but for those that every event has
 ---@field print string # how the kernel prints it, in C
 
----@param field lutra.KernelField # with `at` and `size`
+---@param declaration string
+---@return boolean
+local function holds_chars(declaration)
+  return declaration:find "%f[%w_]char%f[^%w_]" ~= nil and not declaration:find "unsigned"
+end
+
+---@param declaration string
+---@param size integer
+---@return integer? # the number of elements, if it is a short array of integers
+local function array_length(declaration, size)
+  local count = math.tointeger(declaration:match "%[(%d+)%]")
+  if not count or count == 0 or count > MOST_ELEMENTS or holds_chars(declaration) then
+    return nil
+  elseif INTEGER_SIZES[size / count] then
+    return count
+  end
+end
+
+---@param field lutra.KernelField # with `at` and `size`; it gets its `form`, and what goes with that
 ---@param declaration string
 local function set_form(field, declaration)
-  local count = math.tointeger(declaration:match "%[(%d+)%]")
-  local is_array = declaration:find "%[" ~= nil or not INTEGER_SIZES[field.size]
-  local holds_chars = declaration:find "%f[%w_]char%f[^%w_]" and not declaration:find "unsigned"
   if declaration:find "__%a+_loc%s" and (field.size == 4 or field.size == 2) then
-    field.form, field.base = "located", declaration:find "__rel_loc" and field.at + field.size or 0
-  elseif not is_array then
-    field.form, field.is_string_pointer = "integer", holds_chars and declaration:find "%*" ~= nil
-  elseif
-    not holds_chars
-    and count
-    and count > 0
-    and count <= MOST_ELEMENTS
-    and INTEGER_SIZES[field.size / count]
-  then
-    field.form, field.count = "array", count
+    field.form, field.base = "located", 0
+    if declaration:find "__rel_loc" then
+      field.base = field.at + field.size
+    end
+  elseif INTEGER_SIZES[field.size] and not declaration:find "%[" then
+    field.form = "integer"
+  elseif array_length(declaration, field.size) then
+    field.form, field.count = "array", array_length(declaration, field.size)
   else
     field.form = "inline"
   end
-  field.is_text = field.form ~= "integer" or field.is_string_pointer == true
-  if field.form == "integer" and not field.is_string_pointer then
-    local is_address = declaration:find "%*" ~= nil
-    field.filter, field.prefix = is_address and "hex" or nil, is_address and "0x" or nil
-  elseif field.form ~= "integer" and field.form ~= "array" and not holds_chars then
-    field.filter = "hexdump"
+end
+
+---A pointer is printed in hex, unless it points to a string. So are bytes that are no text.
+---@param field lutra.KernelField # with its `form`
+---@param declaration string
+local function set_printing(field, declaration)
+  if field.form ~= "integer" then
+    field.is_text = true
+    if field.form ~= "array" and not holds_chars(declaration) then
+      field.filter = "hexdump"
+    end
+  elseif declaration:find "%*" and holds_chars(declaration) then
+    field.is_text, field.is_string_pointer = true, true
+  elseif declaration:find "%*" then
+    field.filter, field.prefix = "hex", "0x"
   end
 end
 
@@ -66,25 +88,30 @@ local function parse_field(declaration, rest)
   if not (name and at and size) or at > LONGEST or size > LONGEST then
     return nil
   end
-  local field = { name = name, at = at, size = size, form = "inline", type = "", is_text = true }
+  local field = { name = name, at = at, size = size, form = "inline", type = "", is_text = false }
   set_form(field, declaration)
+  set_printing(field, declaration)
   local is_number = field.form == "array" or not (field.is_text or field.prefix)
-  local is_signed = is_number
-    and (rest:find "signed:%s*1" or SIGNED_TYPES[declaration:match "^%s*(.-)%s*[%w_]*$"])
-  field.type = (is_signed and "i" or "u") .. 8 * size // (field.count or 1)
+  local c_type, bits = declaration:match "^%s*(.-)%s*[%w_]*$", 8 * size // (field.count or 1)
+  if is_number and (rest:find "signed:%s*1" or SIGNED_TYPES[c_type]) then
+    field.type = "i" .. bits
+  else
+    field.type = "u" .. bits
+  end
   return field
 end
 
 ---@param text string # an event's format, or the kernel's `header_page`
 ---@return lutra.KernelFields? # nil if one cannot be read
-function layouts.fields(text)
+function event_formats.fields(text)
   local fields = {}
   for declaration, rest in text:gmatch "field[%s%a]*:([^;\n]*);([^\n]*)" do
     local field = #declaration <= 200 and parse_field(declaration, rest)
     if not field then
       return nil
     elseif not field.name:find "^common_" and not fields[field.name] then
-      fields[#fields + 1], fields[field.name] = field, field
+      table.insert(fields, field)
+      fields[field.name] = field
     end
   end
   return fields
@@ -92,38 +119,40 @@ end
 
 ---@param text string # an event's format
 ---@return integer?
-function layouts.id_of(text)
+function event_formats.id_of(text)
   return math.tointeger(text:match "\nID: *(%d+)")
 end
 
 ---@param text string # an event's format
 ---@return lutra.KernelLayout? # nil if it cannot be read
-function layouts.parse(text)
+function event_formats.parse(text)
   local name, printing = text:match "^name: *([^\r\n]+)", text:find("\nprint fmt:", 1, true)
-  local fields = layouts.fields(text:sub(1, printing))
-  return name
-    and fields
-    and { name = name, fields = fields, print = text:sub(printing or #text + 1) }
+  local fields = event_formats.fields(text:sub(1, printing))
+  if name and fields then
+    return { name = name, fields = fields, print = text:sub(printing or #text + 1) }
+  end
 end
 
 ---The letters of a switch's states are listed where its format says how to print them.
 ---@param layout lutra.KernelLayout
----@return (fun(number: integer): string)? # nil if there is no such list
-function layouts.states_of(layout)
-  local letters, highest = {}, 0
+---@return lutra.StateNamer? # nil if there is no such list
+function event_formats.states_of(layout)
+  local flags, highest = {}, 0
   for number, letter in layout.print:gmatch '{%s*(%w+)%s*,%s*"(%a+)"%s*}' do
     local bit = math.tointeger(tonumber((number:gsub("[uUlL]+$", "")))) or 0
-    letters[#letters + 1], highest = { bit = bit, letter = letter }, math.max(highest, bit)
+    table.insert(flags, { bit = bit, letter = letter })
+    highest = math.max(highest, bit)
   end
-  return highest > 0
-      and function(number)
-        local set = {}
-        for _, state in ipairs(letters) do
-          set[#set + 1] = number & state.bit ~= 0 and state.letter or nil
-        end
-        return (set[1] and table.concat(set, "|") or "R") .. (number // 2 >= highest and "+" or "")
-      end
-    or nil
+  if highest == 0 then
+    return nil
+  end
+  return function(number)
+    local letters = state_numbers.letters(number, flags)
+    if number // 2 >= highest then -- the next bit up says that the thread was preempted
+      return letters .. "+"
+    end
+    return letters
+  end
 end
 
 ---How to read one field: fields of a record, and then perhaps an expression.
@@ -141,15 +170,18 @@ function READINGS.array(field, column)
     elements[index] =
       { names[index], field.type, at = field.at + (index - 1) * field.size // field.count }
   end
-  return elements, table.concat(names, " .. ',' .. ") .. " .. ''"
+  return elements, ("tostring(%s)"):format(table.concat(names, " .. ',' .. "))
 end
 
 function READINGS.inline(field, column)
-  if field.filter then
-    return {},
-      ("sub(raw, %d, %d)"):format(field.at + 1, field.size > 0 and field.at + field.size or -1)
+  local size, last = nil, -1 -- all the rest of the event
+  if field.size > 0 then
+    size, last = field.size, field.at + field.size
   end
-  return { { column, "string", at = field.at, size = field.size > 0 and field.size or nil } }
+  if field.filter then
+    return {}, ("sub(raw, %d, %d)"):format(field.at + 1, last)
+  end
+  return { { column, "string", at = field.at, size = size } }
 end
 
 ---Its low half is the place, and its high half the length. Old kernels have only the place.
@@ -159,8 +191,10 @@ function READINGS.located(field, column)
     ("(%s & 0xffff) + %d"):format(place[1], field.base), ("(%s >> 16)"):format(place[1])
   if field.filter then
     return { place }, ("sub(raw, %s + 1, %s + %s)"):format(at, at, size)
+  elseif field.size == 2 then
+    return { place, { column, "string", at = at } }
   end
-  return { place, { column, "string", at = at, size = field.size == 4 and size or nil } }
+  return { place, { column, "string", at = at, size = size } }
 end
 
 ---@param layout lutra.KernelLayout
@@ -168,7 +202,7 @@ end
 ---@param rows lutra.Table # events of that layout
 ---@param columns table<string, string> # for each column to add, the field
 ---@return lutra.Table # a field that lies past its event's end is null
-function layouts.read(layout, endian, rows, columns)
+function event_formats.read(layout, endian, rows, columns)
   local record, computed = { endian = endian }, {}
   for column, name in pairs(columns) do
     local field = layout.fields[name]
@@ -176,7 +210,10 @@ function layouts.read(layout, endian, rows, columns)
     table.move(parts, 1, #parts, #record + 1, record)
     computed[column] = expression
   end
-  return (record[1] and rows:match("raw", lutra.record(record)) or rows):with(computed)
+  if #record > 0 then
+    rows = rows:match("raw", lutra.record(record))
+  end
+  return rows:with(computed)
 end
 
-return layouts
+return event_formats

@@ -16,9 +16,9 @@ local lutra = require "lutra"
 ---@field events fun(): lutra.Table # ts, cpu, tid, kind, flags; `buffer` if there are several; and
 ---`is_partial` where a field is unknown because of a loss that has its own warning
 ---@field fields fun(): lutra.EventField[]
----@field declared? lutra.EventField[] # which serve the models as well, without a search for those in use
+---@field declared? lutra.EventField[] # all that it may have; the models use these, if `fields` would be slow
 ---@field read fun(rows: lutra.Table, columns: table<string, string>): lutra.Table # adds fields, by column
----@field state_of? fun(number: integer): string? # a switch's letters
+---@field state_of? lutra.StateNamer
 ---@field device_of? fun(number: integer): string # "major,minor", if the number is not the kernel's own
 ---@field with_functions? fun(rows: lutra.Table): lutra.Table # adds `caller`, for each `caller_address`
 ---@field with_names? fun(rows: lutra.Table, tid: string, name: string): lutra.Table # for events that hold none
@@ -30,8 +30,11 @@ local typed = {}
 ---@param group lutra.EventGroup
 ---@return table<string, string> # for each of the group's columns that the event has, the field
 function typed.fields_of(kind, group)
+  if #group.columns == 0 then
+    return {}
+  end
   local is_text, found = {}, {}
-  for _, field in ipairs(kind.declared or #group.columns > 0 and kind.fields() or {}) do
+  for _, field in ipairs(kind.declared or kind.fields()) do
     is_text[field.name] = field.is_text
   end
   for _, column in ipairs(group.columns) do
@@ -44,7 +47,7 @@ function typed.fields_of(kind, group)
   return found
 end
 
----Few commands read more than a few of the threads' names.
+---Adds a thread's name, which is read only on demand: most commands need it for few rows.
 ---@param kind lutra.EventKind
 ---@param events lutra.Table # with the `tid` that is named
 ---@param column string
@@ -55,8 +58,10 @@ local function with_name(kind, events, column, tid, field)
   return events:defer(column, function(rows)
     if field then
       return kind.read(rows, { [column] = field })
+    elseif kind.with_names then
+      return kind.with_names(rows, tid, column)
     end
-    return kind.with_names and kind.with_names(rows, tid, column) or rows:ensure(column)
+    return rows:ensure(column)
   end)
 end
 
@@ -69,17 +74,23 @@ local complete = {}
 
 function complete.switch(kind, rows)
   return rows:map("prev_state", "prev_state:text", function(number)
-    return kind.state_of and kind.state_of(number) or tostring(number)
+    local letters = kind.state_of and kind.state_of(number)
+    return letters or tostring(number)
   end)
 end
 
 function complete.blocked_reason(kind, rows, fields)
-  return fields.caller_address and not fields.caller and kind.with_functions(rows:drop "caller")
-    or rows
+  if fields.caller_address and not fields.caller then
+    return kind.with_functions(rows:drop "caller")
+  end
+  return rows
 end
 
 function complete.block_issue(kind, rows)
-  return kind.device_of and rows:map("device", "device:text", kind.device_of) or rows
+  if kind.device_of then
+    return rows:map("device", "device:text", kind.device_of)
+  end
+  return rows
 end
 
 complete.block_requeue, complete.block_complete = complete.block_issue, complete.block_issue
@@ -94,9 +105,12 @@ local function marker_letter(code, begins, bits)
   if code and code > 0 and code < 128 then
     return string.char(code)
   elseif bits then
-    return LETTERS_OF_BITS[bits & -bits]
+    return LETTERS_OF_BITS[bits & -bits] -- the lowest that is set
+  elseif begins == 0 then
+    return "E"
+  elseif begins then
+    return "B"
   end
-  return begins and (begins ~= 0 and "B" or "E")
 end
 
 local AS_ATRACE = lutra.template {
@@ -107,13 +121,13 @@ local AS_ATRACE = lutra.template {
 
 function complete.marker(_, rows, fields)
   if fields.text then
-    return rows:with "text = sub(text, 1, ends(text, '\\n') and -2 or -1)"
+    return rows:with "text = sub(text, 1, if ends(text, '\\n') then -2 else -1 end)"
   end
   -- A driver's counter is one series, whichever thread is running.
   local parts = rows
     :map({ "letter", "begins", "bits" }, "letter:text", marker_letter)
     :with "owner = if owner > 0 then owner elseif letter == 'C' then 0 else tid end"
-  return parts:beside(AS_ATRACE:each(parts, "text")):with "text = letter and text"
+  return parts:beside(AS_ATRACE:each(parts, "text")):with "text = if letter then text end"
 end
 
 ---Kernels differ in which of their numbers are unsigned.
@@ -141,7 +155,9 @@ end
 function typed.with_columns(kind, group, events)
   local fields, at_once = typed.fields_of(kind, group), {}
   for column, field in pairs(fields) do
-    at_once[column] = not NAMED[column] and field or nil
+    if not NAMED[column] then
+      at_once[column] = field
+    end
   end
   local read = with_signed(group, field_map.with_all_columns(group, kind.read(events, at_once)))
   local rows = read
@@ -157,38 +173,53 @@ function typed.with_columns(kind, group, events)
   return rows
 end
 
----An event that is enabled in two buffers is recorded twice. So each CPU's are read from the buffer of its
----switches, or if that has none, from the first that has. But a marker may be in any buffer alone.
----@param trace lutra.Trace
+---@param kinds lutra.EventKind[]
+---@param none lutra.Table # no rows, but the columns of any event
+---@return lutra.Table # for each `cpu`, the first buffer that has its switches, as `main`
+function typed.main_buffers(kinds, none)
+  local switches = none
+  for _, kind in ipairs(kinds) do
+    if field_map.frequent[kind.name] == field_map.groups.switch then
+      switches = switches:concat(kind.events())
+    end
+  end
+  return switches:group("cpu", "main = min(buffer)")
+end
+
+---An event that is enabled in two buffers is recorded twice. So a CPU's events of one kind are read from one buffer:
+---that of its switches, or else the first that has any. Markers are read from all, since each may be in only one.
 ---@param kind lutra.EventKind
+---@param main_buffers? lutra.Table
 ---@return lutra.Table
-local function events_once(trace, kind)
+local function events_once(kind, main_buffers)
   local rows = kind.events()
-  if not trace._buffers[2] or kind.name == "print" then
+  if not main_buffers or kind.name == "print" then
     return rows
   end
   local chosen = rows
     :group({ "cpu", "buffer" })
-    :join(trace._switch_buffers, "cpu")
+    :join(main_buffers, "cpu")
     :group("cpu", "chosen = first(buffer == main and buffer) or min(buffer)")
-  return rows:join(chosen, "cpu"):where "buffer == chosen"
+  return rows:semi_join(chosen, { "cpu", "buffer = chosen" })
 end
 
----@type lutra.EventReader
-function typed.read(trace, group)
-  local is_wanted, all = {}, nil
+---@param recorded lutra.BinaryEvents
+---@param group lutra.EventGroup
+---@return lutra.Table # as a lutra.EventReader gives
+function typed.read(recorded, group)
+  local is_wanted, parts = {}, {}
   for _, name in ipairs(group.events) do
     is_wanted[name] = true
   end
-  for _, kind in ipairs(trace._kinds) do
+  for _, kind in ipairs(recorded.kinds) do
     if is_wanted[kind.name] then
-      local rows =
-        typed.with_columns(kind, group, events_once(trace, kind)):with("event = $name", kind)
-      all = all and all:concat(rows) or rows
+      local rows = typed.with_columns(kind, group, events_once(kind, recorded.main_buffers))
+      table.insert(parts, rows:with("event = $name", { name = kind.name }))
     end
   end
-  all = (all or field_map.with_all_columns(group, trace._no_events:ensure "event")):by_time()
-  -- Some recorders set no flags.
+  local first = parts[1] or field_map.with_all_columns(group, recorded.none:ensure "event")
+  local all = first:concat(table.unpack(parts, 2)):by_time()
+  -- Some recorders set no flags. So `in_interrupt` is known only if some wake-up has it.
   if
     group.name == "wakeup" and all:value("count(flags & $bits > 0)", field_map.IN_INTERRUPT) > 0
   then

@@ -1,9 +1,9 @@
--- The text of recorded events. Those that the models know are spelled as Linux prints them, and any
+-- The text of recorded events. Those that the models know are written as Linux prints them, and any
 -- other field is written as name=value.
 local column_name = require("lutra.formats.common.fields").column_name
 local field_map = require "lutra.formats.common.field_map"
 local lutra = require "lutra"
-local typed = require "lutra.formats.recorded.typed"
+local typed = require "lutra.formats.common.binary.typed"
 
 local payloads = {}
 
@@ -46,8 +46,14 @@ local function with_fields(kind, rows, items, is_written)
   for index, field in ipairs(kind.fields()) do
     if not is_written[field.name] then
       columns["f" .. index] = field.name
-      local name, filter = field.name:gsub("{", "\\{"), field.filter and "|" .. field.filter or ""
-      items[#items + 1] = ("%s=%s{f%d%s}"):format(name, field.prefix or "", index, filter)
+      local value = "f" .. index
+      if field.filter then
+        value = value .. "|" .. field.filter
+      end
+      table.insert(
+        items,
+        ("%s=%s{%s}"):format(field.name:gsub("{", "\\{"), field.prefix or "", value)
+      )
     end
   end
   return lutra.template(table.concat(items, " ")):each(kind.read(rows, columns), "payload")
@@ -138,18 +144,32 @@ local LETTERS = {
   },
 }
 
+---@param flags integer
+---@param choices { [1]: string, [2]: integer }[]
+---@return string
+local function first_letter(flags, choices)
+  for _, choice in ipairs(choices) do
+    local letter, bits = choice[1], choice[2]
+    if flags & bits == bits then
+      return letter
+    end
+  end
+  return "."
+end
+
 ---@param flags? integer
 ---@param preempt? integer # how deep preemption is disabled, in its low four bits
----@return string? # as the kernel prints them
+---@return string # as the kernel prints them
 function payloads.flag_letters(flags, preempt)
-  local letters, depth = {}, (preempt or 0) & 15
-  for place, choices in ipairs(LETTERS) do
-    for _, choice in ipairs(choices) do
-      letters[place] = letters[place] or (flags or 0) & choice[2] == choice[2] and choice[1]
-    end
-    letters[place] = letters[place] or "."
+  local letters = ""
+  for _, choices in ipairs(LETTERS) do
+    letters = letters .. first_letter(flags or 0, choices)
   end
-  return table.concat(letters) .. (depth > 0 and ("%x"):format(depth) or ".")
+  local depth = (preempt or 0) & 15
+  if depth == 0 then
+    return letters .. "."
+  end
+  return ("%s%x"):format(letters, depth)
 end
 
 return payloads

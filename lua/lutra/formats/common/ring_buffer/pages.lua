@@ -21,14 +21,18 @@ local ring = {}
 ---@param endian "little"|"big"
 ---@return lutra.Pages
 local function linux_records(endian)
-  local is_big, time = endian == "big", "delta + (word << 27)"
+  local kind_bit, delta_bit = 0, 5
+  if endian == "big" then
+    kind_bit, delta_bit = 27, 0
+  end
+  local time = "delta + (word << 27)"
   return lutra.pages {
     endian = endian,
     least = 4,
     align = 4,
     head = {
-      { "kind", "u32", at = 0, bit = is_big and 27 or 0, bits = 5 },
-      { "delta", "u32", at = 0, bit = is_big and 0 or 5, bits = 27 },
+      { "kind", "u32", at = 0, bit = kind_bit, bits = 5 },
+      { "delta", "u32", at = 0, bit = delta_bit, bits = 27 },
       { "word", "u32", at = 4 },
     },
     { when = { kind = { 1, 28 } }, size = "kind * 4 + 4", payload = 4, add = "delta" },
@@ -88,30 +92,46 @@ local function pages_of_size(trace, sources, size, layout)
   return pages
 end
 
----Where each page says which CPU it is of, one that is all zeros may have been any CPU's.
+---@param trace lutra.Trace
+---@param runs lutra.Run[] # in the file's order
+---@param layout lutra.PageLayout
+---@return lutra.Table # the head of each page
+local function page_heads(trace, runs, layout)
+  if #runs == 0 then
+    return pages_of_size(trace, { trace.source:sub(1, 0) }, 4096, layout)
+  end
+  local sizes, sources = {}, {}
+  for _, run in ipairs(runs) do
+    if not sources[run.page_size] then
+      table.insert(sizes, run.page_size)
+      sources[run.page_size] = {}
+    end
+    table.insert(sources[run.page_size], run.source)
+  end
+  local parts = {}
+  for index, size in ipairs(sizes) do
+    parts[index] = pages_of_size(trace, sources[size], size, layout)
+  end
+  return parts[1]:concat(table.unpack(parts, 2))
+end
+
+---Where each page names its own CPU, a page of zeros names none. It counts as a gap on every CPU.
 ---@param trace lutra.Trace
 ---@param runs lutra.Run[]
 ---@param layout lutra.PageLayout
 ---@return lutra.Table # the head's fields, buffer, cpu, follows_gap, precedes_gap, is_zeroed, and numbers
 ---for the `page` and its CPU's `track`; each track's pages together
-function ring.pages(trace, runs, layout)
+function ring.read(trace, runs, layout)
   table.sort(runs, function(a, b)
     return a.source:position() < b.source:position()
   end)
   local starts =
     lutra.builder { "ts:int", "start:int", "buffer:int", "cpu:int", "follows_gap:bool" }
-  local sizes, by_size = {}, {}
   for _, run in ipairs(runs) do
-    local size, start = run.page_size, run.source:position()
+    local start = run.source:position()
     starts:add(start, start, run.buffer, run.cpu, run.follows_gap)
-    sizes[#sizes + 1], by_size[size] = not by_size[size] and size or nil, by_size[size] or {}
-    table.insert(by_size[size], run.source)
   end
-  local pages =
-    pages_of_size(trace, by_size[sizes[1]] or { trace.source:sub(1, 0) }, sizes[1] or 4096, layout)
-  for index = 2, #sizes do
-    pages = pages:concat(pages_of_size(trace, by_size[sizes[index]], sizes[index], layout))
-  end
+  local pages = page_heads(trace, runs, layout)
   return pages
     :beside(pages:select("ts = position(raw)"):asof(starts:finish()):drop "ts")
     :ensure("own_cpu", "is_after_loss", "has_count")
@@ -162,13 +182,13 @@ end
 function ring.records(trace, pages, layout)
   local sized = pages:with({
     "fits = used >= 0 and used <= #raw - $start",
-    "records = sub(raw, $start + 1, $start + (fits and used or 0))",
+    "records = sub(raw, $start + 1, $start + (if fits then used else 0 end))",
   }, layout)
   local records, walked =
     sized:select("ts", "buffer", "cpu", "records"):explode("records", layout.records)
   pages = sized:beside(walked:select("items", "damaged")):over({}, {
     "is_damaged = damaged or not fits or is_zeroed",
-    "last = items > 0 and sum(items)",
+    "last = if items > 0 then sum(items) end",
     "first = last - items + 1",
   })
   trace:report {
@@ -206,7 +226,7 @@ function ring.losses(trace, pages, records, layout)
   local is_lost = "is_after_loss == 1 or follows_gap or follows_damage"
   pages = pages:over("track", {
     "follows_damage = prev(is_damaged)",
-    "precedes_gap = precedes_gap or is_damaged and not next(page)",
+    "precedes_gap = precedes_gap or (is_damaged and not next(page))",
   })
   if #pages:where(is_lost .. " or precedes_gap") == 0 then
     pages, records = pages:head(0), records:head(0)
@@ -216,16 +236,21 @@ function ring.losses(trace, pages, records, layout)
     lutra.record { { "count", layout.count_type or "u8", at = 0 }, endian = layout.endian }
   local lost = timed
     :where(is_lost)
-    :with("after = sub(raw, $start + (fits and used or #raw) + 1)", layout)
+    :with("after = sub(raw, $start + (if fits then used else #raw end) + 1)", layout)
     :match("after", count)
-    :with "count = is_after_loss == 1 and has_count == 1 and count < 1 << 48 and scale(count, 1, 1)"
+    :with {
+      "is_counted = is_after_loss == 1 and has_count == 1 and count < 1 << 48",
+      "count = if is_counted then scale(count, 1, 1) end", -- as a signed number
+    }
   local told = lost:where "is_after_loss == 1"
+  local total = tostring(told:value "sum(count) or 0")
+  if told:value "count(not count)" > 0 then
+    total = "more than " .. total
+  end
+  local message = "places where the kernel lost events (%s in all); record with a larger buffer"
   trace:report {
     kind = "lost_events",
-    message = ("places where the kernel lost events (%s%d in all); record with a larger buffer"):format(
-      told:value "count(not count)" > 0 and "more than " or "",
-      told:value "sum(count) or 0"
-    ),
+    message = message:format(total),
     rows = told,
   }
   return lost

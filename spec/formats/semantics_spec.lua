@@ -42,7 +42,7 @@ describe("in Chrome's JSON,", function()
     )
   end)
 
-  it("but they may overlap, and those of the old spelling stand alone", function()
+  it("but they may overlap, and those of the old syntax stand alone", function()
     local crossed =
       json(async("b", "a", 0), async("b", "b", 10), async("e", "a", 50), async("e", nil, 90))
     assert.same({ a = 50 * US, b = 80 * US }, data.map(crossed.slices, "name", "dur"))

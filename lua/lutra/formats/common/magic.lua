@@ -14,11 +14,15 @@ local PACKETS_TRIED = 3
 ---@return integer? # where its contents start
 ---@return integer # and their size
 local function packet_size(head)
-  local digits, size = head:match "^\n([\x80-\xff]*[\0-\x7f])" or "", 0
-  for index = #digits, 1, -1 do
-    size = size << 7 | digits:byte(index) & 0x7f
+  local digits = head:match "^\n([\x80-\xff]*[\0-\x7f])"
+  if not digits or #digits > 5 then
+    return nil, 0
   end
-  return #digits > 0 and #digits <= 5 and #digits + 2 or nil, size
+  local size = 0
+  for index = #digits, 1, -1 do
+    size = (size << 7) | (digits:byte(index) & 0x7f)
+  end
+  return #digits + 2, size
 end
 
 ---Protobuf has no magic. A Perfetto trace is a run of packets, each the byte 10 and a length, and text
@@ -45,8 +49,11 @@ end
 local function is_xspace(source)
   local head = source:bytes(1, 64)
   local start = packet_size(head)
-  local name = start and head:sub(start):gsub("^\8[\x80-\xff]*[\0-\x7f]", ""):match "^\18.(.*)"
-    or ""
+  if not start then
+    return false
+  end
+  local after_id = head:sub(start):gsub("^\8[\x80-\xff]*[\0-\x7f]", "")
+  local name = after_id:match "^\18.(.*)" or ""
   return (name:find "^/host:" or name:find "^/device:" or name:find "^Task Environment") ~= nil
 end
 
@@ -61,8 +68,9 @@ function magic.kind_of(source)
   end
   if is_xspace(source) then
     return "xspace"
+  elseif head:find "^\n" and is_perfetto(source) then
+    return "perfetto"
   end
-  return head:find "^\n" and is_perfetto(source) and "perfetto" or nil
 end
 
 return magic
