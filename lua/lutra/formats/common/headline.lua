@@ -1,9 +1,6 @@
 -- What `summary` says first of a capture of Linux, Android or OpenHarmony.
 local ffrt = require "lutra.formats.common.ffrt"
 
--- The names that these formats give to facts of the models.
-local NAMES = { ["time on CPUs"] = "running time" }
-
 ---@param trace lutra.Trace
 ---@param cpus integer? # how many have events; nil leaves that out
 ---@param of_models lutra.Fact[]
@@ -15,7 +12,7 @@ return function(trace, cpus, of_models)
   end
   table.insert(facts, { "threads", #trace.threads })
   for _, fact in ipairs(of_models) do
-    table.insert(facts, { NAMES[fact[1]] or fact[1], fact[2], fact[3] })
+    table.insert(facts, fact)
   end
   ffrt.count_added(trace, facts)
   return facts

@@ -169,7 +169,7 @@ local function headline(trace)
     return {}
   end
   local busy = trace.sched:value "sum(tid ~= 0 and dur) or 0"
-  return { { "switches", #trace.switches }, { "time on CPUs", busy, trace.sched:unit "dur" } }
+  return { { "switches", #trace.switches }, { "running time", busy, trace.sched:unit "dur" } }
 end
 
 return lutra.model {
