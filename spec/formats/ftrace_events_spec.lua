@@ -3,6 +3,7 @@
 local cases = require "spec.support.ftrace_cases"
 local data = require "spec.support.data"
 local host = require "spec.support.host"
+local lutra = require "lutra"
 
 local NULL, US = data.NULL, 1000
 local path_of, open, ffrt = cases.path_of, cases.open, cases.ffrt
@@ -156,5 +157,21 @@ describe("ftrace case", function()
     local report = host.run("ffrt", "-f", path_of(36), "-o", "out")
     assert.equal(1, report.status)
     assert.matches("has no FFRT tasks or workers; capture with", report.err)
+  end)
+end)
+
+describe("a filtered scan", function()
+  it("has all the events that states, threads and slices need", function()
+    local scan = require "lutra.formats.ftrace.scan"
+    local second_pass = spy.on(scan, "read_again")
+    finally(function()
+      second_pass:revert()
+    end)
+    for _, name in ipairs { "sched", "states", "threads", "slices" } do
+      local trace = lutra.open(host.sample "demo.ftrace")
+      trace:will_read(name)
+      assert.is_true(#trace[name] > 0)
+    end
+    assert.spy(second_pass).was.not_called()
   end)
 end)

@@ -76,8 +76,13 @@ function tables.sched(_, given)
     :drop "has_left"
 end
 
+---A format says who ran, as `waker` and `in_interrupt`; or else only where, as `waker_cpu`.
 function tables.wakeups(_, given)
-  return wakers.resolved(given.wakeups, given.switches, given.interrupts)
+  local rows = given.wakeups
+  if rows:value "count(waker_cpu)" > 0 then
+    rows = wakers.from_cpus(rows, given.switches, given.interrupts)
+  end
+  return rows:with { waker = "if not in_interrupt then waker end", event = "event or 'the wake-up'" }
 end
 
 ---Each `cpu` onto which a thread is woken.

@@ -15,19 +15,15 @@ local function cpu_holders(switches, interrupts)
     :select("ts", "cpu", "holder", "interrupted = enters or depth > 0")
 end
 
----A format says who ran, as `waker` and `in_interrupt`; or else only where, as `waker_cpu`.
----@param wakeups lutra.Table
+---For wake-ups that say only on which CPU they happened.
+---@param wakeups lutra.Table # with `waker_cpu`
 ---@param switches lutra.Table
 ---@param interrupts lutra.Table
----@return lutra.Table # the wake-ups, each with its `waker` and `event`
-function wakers.resolved(wakeups, switches, interrupts)
-  local rows = wakeups
-  if rows:value "count(waker_cpu)" > 0 then
-    rows = rows
-      :asof(cpu_holders(switches, interrupts), "waker_cpu = cpu", { ties = "capture" })
-      :with { waker = "waker or holder", in_interrupt = "in_interrupt or interrupted" }
-  end
-  return rows:with { waker = "if not in_interrupt then waker end", event = "event or 'the wake-up'" }
+---@return lutra.Table # with the `waker` and `in_interrupt` that the CPU's other events show
+function wakers.from_cpus(wakeups, switches, interrupts)
+  return wakeups
+    :asof(cpu_holders(switches, interrupts), "waker_cpu = cpu", { ties = "capture" })
+    :with { waker = "waker or holder", in_interrupt = "in_interrupt or interrupted" }
 end
 
 return wakers
