@@ -31,7 +31,7 @@ describe("help", function()
 
   it("explains a table by its name or itself, a trace, and a format", function()
     for _, entry in ipairs { 'help "states"', "help(trace.states)" } do
-      assert.matches("stay in a state.*waker %(int%)%s+The thread that woke it", typed(entry))
+      assert.matches("time in a state.*waker %(int%)%s+The thread that woke it", typed(entry))
     end
     assert.matches("wakeups%s+A wake%-up", typed "help(trace)")
     assert.matches("The format ftrace reads.*task_spans", typed 'help "ftrace"')
