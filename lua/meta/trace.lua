@@ -74,4 +74,3 @@
 ---@field ts_track lutra.Table
 ---@field wakeups lutra.Table
 ---@field work lutra.Table
----@field [string] any

@@ -1,176 +1,57 @@
 -- The typed events of a CTF trace, from which its models work out the rest. The trace is a folder, or
 -- babeltrace's text of one.
 local cpu_coverage = require "lutra.formats.common.coverage"
-local lines = require "lutra.formats.lttng.lines"
+local kernel = require "lutra.formats.lttng.kernel"
+local kernel_tables = require "lutra.formats.common.kernel_tables"
 local lutra = require "lutra"
 local parts = require "lutra.formats.lttng.ctf.parts"
-local payload = require "lutra.formats.lttng.payload"
 local pocl = require "lutra.formats.lttng.pocl"
-local read_typed = require "lutra.formats.lttng.typed"
+local recording = require "lutra.formats.lttng.recording"
 local spans = require "lutra.formats.lttng.spans"
 local threads = require "lutra.formats.lttng.threads"
-local with_kernel = require "lutra.formats.common.kernel"
-local zeros = require "lutra.formats.common.zeros"
 
----@param trace lutra.Trace
----@param warnings lutra.Table
-local function report_losses(trace, warnings)
-  for _, what in ipairs { "events", "packets" } do
-    local rows = warnings:where("starts($what, lost)", { what = what })
-    trace:report {
-      kind = "lost_" .. what,
-      message = ("results are partial: the tracer lost %s%s"):format(
-        what,
-        rows:value "count(not count)" > 0 and ", at least" or ""
-      ),
-      count = rows:value "sum(count or 1) or 0",
-      rows = rows,
-      example = "",
-    }
-  end
-end
+local tables = kernel_tables(kernel)
+tables.threads = threads.all
+tables.processes = threads.processes
 
-local CONTEXT = payload:pick {
-  { "vpid", "id", key = { "pid", "vpid" } },
-  { "thread", "id", key = { "tid", "vtid" } },
-}
-
----@type table<string, lutra.Maker>
-local tables = {
-  _kernel_threads = threads.of_kernel,
-  _owners = threads.owners,
-  threads = threads.all,
-  processes = threads.processes,
-}
-
-function tables._scan(trace)
-  local read = lines.read(trace)
-  report_losses(trace, read.losses)
-  return read
-end
-
-local LOSS_TIMES =
-  lutra.rule "{_} between [{since:decimal_seconds}] and [{till:decimal_seconds}]{_:rest}"
-
----In text, a loss may be on any CPU. Its warning is printed early, so its place gives the time only if it
----names none in seconds.
----@param trace lutra.Trace
----@return lutra.Table
-local function losses_in_text(trace)
-  local warnings =
-    trace._scan.losses
-      :match("raw", LOSS_TIMES)
-      :select("ts = position(raw)", "cpu = nil", "count", "since", "till", "domain = nil")
-  local events = trace._scan.events:head(#warnings > 0 and math.maxinteger or 0)
-  local starts = warnings:asof(events:select("time = ts", "ts = position(raw)"))
-  local zeroed = zeros.around(zeros.runs(trace, trace.source), trace._scan.events)
-  return starts
-    :select("cpu", "count", "ts = since or time", "domain")
-    :concat(
-      starts:where("till"):select("cpu", "count = 0", "ts = till", "domain"),
-      zeroed:select("ts = after")
-    )
-    :by_time()
-end
-
----In order of time: cpu, count, ts, and the `domain` of the tracer, if that is known.
-function tables._losses(trace)
-  if trace:is_binary() then
-    return require("lutra.formats.lttng.folder").losses(trace)
-  end
-  return losses_in_text(trace)
-end
-
----What user space loses does not break the kernel's stays on a CPU.
+---What user space loses does not break the kernel's sched slices.
 function tables.losses(trace)
-  local rows = trace._losses
-  local has_kernel = trace:is_binary()
-    and require("lutra.formats.lttng.folder")
-        .walked(trace).packets
-        :value "count(domain == 'kernel')"
-      > 0
-  return (has_kernel and rows:where "domain ~= 'ust'" or rows):drop "domain"
-end
-
----@param events lutra.Table
----@return boolean
-local function lacks_field_names(events)
-  local first = events:head(100):where "payload ~= '{ }'"
-  return #first > 0 and #first:where "contains(payload, ' = ')" == 0
-end
-
----In order of time: ts, name, cpu, host, process, thread, payload.
-function tables._events(trace)
+  local rows = recording.losses(trace)
   if trace:is_binary() then
-    return require("lutra.formats.lttng.folder").events(trace)
+    local packets = require("lutra.formats.lttng.folder").walked(trace).packets
+    if packets:value "count(domain == 'kernel')" > 0 then
+      rows = rows:where "domain ~= 'ust'"
+    end
   end
-  local events = trace._scan.events
-    :by_time()
-    :map("title", { "name:text", "host:text", "process:int" }, lines.split_title)
-  if lacks_field_names(events) then
-    lutra.fail(trace.name .. " has no names for its fields; print it again without --names=none")
-  elseif events:value "count(context)" == 0 then
-    return events:drop("title"):with "thread = nil"
-  end
-  return events:match("context", CONTEXT):with("process = vpid or process"):drop("title", "vpid")
-end
-
-function tables._names(trace)
-  return trace._events:group "name"
-end
-
-function tables._reader()
-  return read_typed
-end
-
----Only the scheduler's events show that the kernel was traced on a CPU.
-function tables._heads(trace)
-  return trace._switch_events:select("ts", "cpu"):concat(trace._wakeup_events:select("ts", "cpu"))
-end
-
-function tables._saved(trace)
-  return trace._events:head(0):select("tid = thread", "name")
-end
-
-function tables._capture(trace)
-  return trace:is_binary() and require("lutra.formats.lttng.folder").capture(trace) or {}
-end
-
----When programs' events may be missing: ts and dur.
-function tables._program_gaps(trace)
-  if trace:is_binary() then
-    return require("lutra.formats.lttng.folder").program_gaps(trace)
-  end
-  return trace._losses
-    :where("ts")
-    :group({}, { "start = min(ts) - 1", "dur = max(ts) + 1 - start" })
-    :where("start")
-    :select("ts = start", "dur")
+  return rows:drop "domain"
 end
 
 function tables.coverage(trace)
-  return cpu_coverage(trace):concat(
-    trace._program_gaps:with { "recorded = false", "cause = 'lost'" }
+  return cpu_coverage(trace, kernel):concat(
+    recording.program_gaps(trace):with { "recorded = false", "cause = 'lost'" }
   )
 end
 
 function tables.events(trace)
   return threads
-    .identified(trace, trace._events)
+    .identified(trace, recording.events(trace))
     :select("ts", "name", "cpu", "host", "process", "tid = thread", "payload")
 end
 
 function tables.track_events(trace)
-  local edges = spans.edges(trace, trace._events)
+  local edges = spans.edges(trace, recording.events(trace))
   if not edges then
     return spans.none()
   end
-  return spans.paired(trace, edges, trace._losses, trace._program_gaps)
+  return spans.paired(trace, edges, recording.losses(trace), recording.program_gaps(trace))
 end
 
-function tables._source(trace)
-  return trace:is_binary() and require("lutra.formats.lttng.folder").as_text(trace) or trace.source
-end
+local as_read = lutra.cached(function(trace)
+  if trace:is_binary() then
+    return require("lutra.formats.lttng.folder").as_text(trace)
+  end
+  return trace.source
+end)
 
 for name, make in pairs(pocl) do
   tables[name] = make
@@ -181,7 +62,8 @@ end
 ---@param of_models lutra.Fact[]
 ---@return lutra.Fact[]
 local function headline(trace, of_models)
-  local facts, hosts = { table.unpack(of_models) }, trace._events:group("host"):where "host"
+  local facts, hosts =
+    { table.unpack(of_models) }, recording.events(trace):group("host"):where "host"
   if #facts == 0 then
     for row, name, count in trace.events:group("name", "n = count()"):sort("-n"):head(5):rows() do
       facts[row] = { name, count }
@@ -204,11 +86,9 @@ return {
       lutra.fail(trace.name .. " is only one file of a CTF trace; give the folder")
     end
   end,
-  as_read = function(trace)
-    return trace._source
-  end,
+  as_read = as_read,
   fields = require "lutra.formats.lttng.all_fields",
   models = { "pocl", "kernel", "devices", "system", { "tracks", ends_by_name = false } },
-  tables = with_kernel(tables),
+  tables = tables,
   headline = headline,
 }
