@@ -19,7 +19,7 @@ return lutra.command {
     { "others", many = true, value = "TRACE", help = "the traces of the other ranks" },
     {
       "--by",
-      choices = { "device", "step", "stream" },
+      choices = { "device", "step", "stream", "rank" },
       default = "device",
       help = "what a row is",
     },

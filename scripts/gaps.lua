@@ -5,6 +5,9 @@ local lutra = require "lutra"
 ---@class lutra.GapsOptions: lutra.Options
 ---@field longest boolean
 ---@field launches boolean
+---@field states boolean
+
+local SHOWN = 10
 
 local LEGEND = [[
 host_wait: the next work was launched only after the gap had begun.
@@ -18,12 +21,23 @@ kernel_wait: it was already launched, and the gap is under 30 us. other: any lon
 local function write_all(file, trace, causes, options)
   file:write "Idle time by cause\n"
   causes:write(file)
-  file:write(LEGEND, "\nThe longest gaps, and what the host was doing\n")
+  file:write(LEGEND)
+  if gaps.have_states(trace) then
+    file:write "\nThe waits for the host, by what the launching thread was doing\n"
+    local states = gaps.by_state(trace, options)
+    trace
+      :with_recorded_ids(states)
+      :drop("other_tid")
+      :with_note(states:notes())
+      :top(options.top or SHOWN)
+      :write(file)
+  end
+  file:write("\nThe longest gaps, and what the host was doing\n")
   local longest = gaps.longest(
     trace,
     { from = options.from, to = options.to, where = options.where, top = options.top }
   )
-  longest:without_notes(causes:notes()):write(file)
+  trace:with_recorded_ids(longest):without_notes(causes:notes()):write(file)
   local delays = gaps.launch_delays(trace, options)
   if #delays:where "count > 0" > 0 then
     file:write "\nThe delay from the end of a launch to the start of its work\n"
@@ -34,17 +48,23 @@ end
 return lutra.command {
   summary = "Why an accelerator was idle, and how long its work waited after its launch",
   group = "waits",
-  description = "Text output has all three tables, and other formats the one that is asked for. "
+  description = "Text output has all the tables, and other formats the one that is asked for. "
     .. "--where chooses gaps by the work that ends them.",
   needs = devices.NEEDS,
   common = { "from", "to", "where", "sort" },
   -- stylua: ignore
   answer_columns = {
     "cause", "idle", "share", "count", "total", "min", "p50", "p99", "max", "unlaunched", "on_streams",
-    "host_share", "host", "next_work",
+    "host_share", "host", "next_work", "tid", "thread", "state", "reason", "running", "runnable", "sleeping",
+    "blocked", "not_traced",
   },
   options = {
     { "--longest", type = "flag", help = "list the longest gaps, with what the host was doing" },
+    {
+      "--states",
+      type = "flag",
+      help = "split the waits for the host by the launching thread's states",
+    },
     { "--launches", type = "flag", help = "give the delay from launch to start" },
     {
       "--top",
@@ -55,8 +75,13 @@ return lutra.command {
   },
   ---@param options lutra.GapsOptions
   run = function(trace, options)
-    if options.longest and options.launches then
-      lutra.fail("give either --longest or --launches", 2)
+    if
+      (options.longest and options.launches)
+      or (options.states and (options.longest or options.launches))
+    then
+      lutra.fail("give only one of --longest, --states and --launches", 2)
+    elseif options.states then
+      return gaps.by_state(trace, options):listed(options)
     elseif options.longest then
       return gaps.longest(trace, options):arranged(options)
     elseif options.launches then

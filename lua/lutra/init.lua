@@ -3,7 +3,6 @@ local api = require "lutra.base.api"
 local cells = require "lutra.write.cells"
 local commands = require "lutra.cli.command"
 local core = require "lutra.core"
-local detect = require "lutra.trace.detect"
 local errors = require "lutra.base.errors"
 local files = require "lutra.write.files"
 local folders = require "lutra.base.folders"
@@ -11,6 +10,7 @@ local formats = require "lutra.trace.format"
 local kinds = require "lutra.write.kinds"
 local models = require "lutra.trace.model"
 local open = require "lutra.read.open"
+local open_trace = require "lutra.trace.open"
 local overrides = require "lutra.trace.overrides"
 local rules = require "lutra.read.rule"
 local settings = require "lutra.base.settings"
@@ -57,10 +57,10 @@ local lutra = {
 
 ---Opens a file, a folder, or "-" for standard input. The format is told from the content.
 ---@param path string
----@param options? table<string, any> # `input_format` names the format; the rest are the format's own
+---@param options? table<string, any> # `input_format`, `with` and `offset`; the rest are the format's own
 ---@return lutra.Trace
 function lutra.open(path, options)
-  return detect.open(path, options)
+  return open_trace(path, options)
 end
 
 ---Describes binary data, for `source:match` and `t:match`.

@@ -12,6 +12,7 @@
 ---@field block_io lutra.Table
 ---@field blocked_reasons lutra.Table
 ---@field builds lutra.Table
+---@field captures lutra.Table
 ---@field collectives lutra.Table
 ---@field command_events lutra.Table
 ---@field commands lutra.Table

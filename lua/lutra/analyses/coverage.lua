@@ -34,7 +34,7 @@ end
 ---@param trace lutra.Trace
 ---@return string? # how many of its slices are left out because some CPU was not recorded
 function coverage.note_on_slices(trace)
-  if not trace:has "switches" or #coverage.gaps(trace) == 0 then
+  if not trace:has "switches" or #recorded.inner_gaps(trace) == 0 then
     return nil
   end
   local untimed = trace.marks:value "count(kind == 'untimed')"

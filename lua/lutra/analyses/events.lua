@@ -49,15 +49,11 @@ local function without_empty(trace, rows)
   return rows
 end
 
----@param trace lutra.Trace
----@param name string # with or without its provider, as in "pocl_trace:run"
----@return lutra.Table # `payload` or `args` stays only if it holds more than the fields do
-function events.named(trace, name)
-  local rows = trace:need("events"):where("name == $name", { name = name })
-  if #rows == 0 then
-    rows = trace.events:where("ends(name, $suffix)", { suffix = ":" .. name })
-  end
-  trace:need(rows, ("event '%s'"):format(lutra.show(name)), "lutra events lists those that it has")
+---@param trace lutra.Trace # one file
+---@param rows lutra.Table # its events of one name
+---@param name string
+---@return lutra.Table
+local function parsed(trace, rows, name)
   rows = without_empty(trace, rows)
   local source, found, is_whole
   if rows:has "payload" then
@@ -72,6 +68,30 @@ function events.named(trace, name)
     return rows:drop(source)
   end
   return rows
+end
+
+---@param trace lutra.Trace
+---@param name string # with or without its provider, as in "pocl_trace:run"
+---@return lutra.Table # `payload` or `args` stays only if it holds more than the fields do
+function events.named(trace, name)
+  trace:need "events"
+  local found = trace:by_file(function(file)
+    if not (file:has "events" and file.events:has "name") then
+      return nil
+    end
+    local rows = file.events:where("name == $name", { name = name })
+    if #rows == 0 then
+      rows = file.events:where("ends(name, $suffix)", { suffix = ":" .. name })
+    end
+    if #rows > 0 then
+      return parsed(file, rows, name)
+    end
+  end)
+  return trace:need(
+    found,
+    ("event '%s'"):format(lutra.show(name)),
+    "lutra events lists those that it has"
+  )
 end
 
 return events

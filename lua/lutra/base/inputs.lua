@@ -25,6 +25,14 @@ function inputs.protect(path)
   paths[folders.identity(path) or ""] = core.real_path(path) or path
 end
 
+---For a file that is not there, and would change the answer if it were.
+---@param path string
+function inputs.look_for(path)
+  if observer then
+    observer(path)
+  end
+end
+
 ---An input that has been deleted since may have passed its inode on to another file.
 ---@param path string
 ---@return boolean

@@ -335,11 +335,27 @@ function layout.write_as_text(file, events)
   end
 end
 
+---@param whole lutra.Trace
+---@return lutra.Trace # itself; or of a combined trace, the file that has FFRT's markers
+local function file_with_markers(whole)
+  local found = {}
+  whole:by_file(function(file)
+    if file == whole or #file:optional("markers", "ts") > 0 then
+      table.insert(found, file)
+    end
+  end)
+  if #found ~= 1 then
+    lutra.fail "the refined trace is a copy of the file that has the markers, so just one of the files must have them"
+  end
+  return found[1]
+end
+
 ---A binary capture has no lines to change, so all its events are written as text.
 ---@param file file*
----@param trace lutra.Trace
+---@param whole lutra.Trace
 ---@param changes lutra.Table # from `ffrt.edits`
-function layout.write_refined(file, trace, changes)
+function layout.write_refined(file, whole, changes)
+  local trace = file_with_markers(whole)
   if not trace:is_binary() then
     local lines = changes:with "head = sub(raw, 1, offset(text) - offset(raw))"
     return trace.source:splice(file, lines, layout.refined)

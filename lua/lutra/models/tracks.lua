@@ -140,6 +140,7 @@ end
 
 return lutra.model {
   summary = "Events on tracks: from begins, ends and instants to slices and marks",
+  each_file = true,
   takes = takes,
   gives = gives,
   settings = settings,

@@ -19,6 +19,10 @@ end
 ---@param trace lutra.Trace
 ---@param problem lutra.Problem
 function account.report(trace, problem)
+  local is_muted = trace._format.is_muted
+  if is_muted and is_muted[trace._current] then
+    return
+  end
   on_rebuild(trace, trace._problems:add(problem))
 end
 

@@ -1,5 +1,4 @@
 -- The tables that every trace has, and those that commands for any format share.
-local core = require "lutra.core"
 local lists = require "lutra.base.lists"
 local tables = require "lutra.table"
 
@@ -40,7 +39,7 @@ local ESSENTIAL = { slices = { "ts", "dur" }, marks = {}, counters = { "value" }
 ---@param rows lutra.Table
 ---@param column lutra.ColumnInfo # one of a common table's own
 ---@return string? problem
-local function misfit_column(rows, column)
+local function problem_of(rows, column)
   local name, kind = column.name, column.type:gsub("symbol", "text")
   if TIMES[name] and not WHOLE[kind] then
     return ("the column '%s' must be whole nanoseconds, not %s"):format(name, kind)
@@ -63,7 +62,7 @@ end
 ---@param rows lutra.Table
 ---@param name string # of a common table
 ---@return string? # why the rows cannot be that table
-function common.misfit(rows, name)
+function common.validate(rows, name)
   for _, essential in ipairs(#rows > 0 and ESSENTIAL[name] or {}) do
     if not rows:has(essential) then
       local has = table.concat(tables.names(rows), ", ")
@@ -71,7 +70,7 @@ function common.misfit(rows, name)
     end
   end
   for _, column in ipairs(rows:columns()) do
-    local problem = lists.has(common.COLUMNS[name], column.name) and misfit_column(rows, column)
+    local problem = lists.has(common.COLUMNS[name], column.name) and problem_of(rows, column)
     if problem then
       return ("in the table '%s', %s"):format(name, problem)
     end
@@ -98,8 +97,10 @@ end
 local function with_common_columns(rows, name)
   local names = common.COLUMNS[name]
   local columns = lists.map(names, function(own)
-    local column = rows:has(own) and tables.held(rows, own) or core.constant(nil, #rows)
-    return TIMES[own] and as_time(column, own) or column
+    if TIMES[own] then
+      return as_time(tables.column(rows:ensure(own), own), own)
+    end
+    return tables.held(rows:ensure(own), own)
   end)
   local first =
     tables.new(#rows, names, columns, rows:has "raw" and tables.column(rows, "raw") or nil)
@@ -168,6 +169,25 @@ local function doubted(trace, counters)
     :drop "_lost"
 end
 
+---Recorders are started and stopped one after another, so files that end this close together end alike.
+common.SLACK = 10000000
+
+---In a combined trace, a counter's last value is not known to hold once a file that may have written it has ended.
+---@param trace lutra.Trace
+---@param counters lutra.Table # with `dur`
+---@param last integer # the end of the trace
+---@return lutra.Table
+local function within_files(trace, counters, last)
+  local values = { last = last, slack = common.SLACK }
+  local ends = trace.captures:select("ts = ts + dur"):where("ts < $last - $slack", values)
+  local next_ends =
+    counters:select("ts = -number(ts)"):asof(ends:select("_end = ts", "ts = -number(ts)"))
+  return counters
+    :beside(next_ends:select "_end")
+    :with("dur = if _end and ts + dur == $last then _end - ts else dur end", values)
+    :drop "_end"
+end
+
 ---A value holds until the next of its counter, or else until the trace ends.
 ---@param trace lutra.Trace
 ---@param counters lutra.Table
@@ -185,6 +205,9 @@ local function with_durations(trace, counters)
   local rows = counters:with "_row = row()"
   local ordered = rows:by_time()
   local timed = ordered:over(series, "dur = (next(ts) or $last) - ts", { last = last })
+  if trace._parts then
+    timed = within_files(trace, timed, last)
+  end
   return doubted(trace, (ordered == rows and timed or timed:sort "_row"):drop "_row")
 end
 

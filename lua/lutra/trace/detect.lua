@@ -3,12 +3,10 @@ local errors = require "lutra.base.errors"
 local formats = require "lutra.trace.format"
 local inputs = require "lutra.base.inputs"
 local lists = require "lutra.base.lists"
-local open_input = require "lutra.trace.input"
 local options_of = require "lutra.base.options"
 local overrides = require "lutra.trace.overrides"
 local rules = require "lutra.read.rule"
 local search = require "lutra.trace.search"
-local settings = require "lutra.base.settings"
 local traces = require "lutra.trace"
 
 local detect = {}
@@ -147,6 +145,7 @@ local function refuse_folder(input, candidates)
     errors.fail(input.path .. " is a folder, but this needs a file")
   end
   local message = "%s is a folder that holds no trace; lutra looked for %s"
+  table.insert(sought, "the files of a job's ranks, each of which says its rank")
   errors.fail(message:format(input.path, table.concat(sought, "; and for ")))
 end
 
@@ -194,27 +193,85 @@ local function with_defaults(options, format)
   return values
 end
 
----Opens a file, a folder, or "-" for standard input.
----@param path string
----@param options? table<string, any> # `input_format` names the format; the rest are the format's own
----@param choice? lutra.FormatChoice
+---@param input lutra.Opened
+---@param format lutra.Format
+---@param options table<string, any>
+---@param is_part? boolean # of a combined trace
 ---@return lutra.Trace
-function detect.open(path, options, choice)
-  errors.expect(path, "string", "the path of a trace")
-  errors.expect(options, "table|nil", "the options")
-  options = options or {}
-  local input, name = open_input(path), options.input_format
+local function opened(input, format, options, is_part)
+  if not input.bytes then
+    inputs.protect(input.path)
+  end
+  local reading = formats.completed(format, is_part)
+  overrides.warn_of_misplaced()
+  reading.neighbour = input.neighbour
+  return traces.new(reading, input.path, input:source_for(format), with_defaults(options, format))
+end
+
+---Opens a file, or a folder that a format reads.
+---@param input lutra.Opened
+---@param options table<string, any> # `input_format` names the format; the rest are the format's own
+---@param choice? lutra.FormatChoice
+---@param is_part? boolean # of a combined trace
+---@return lutra.Trace
+function detect.trace_of(input, options, choice, is_part)
+  local name = options.input_format
   local format = name and format_named(input, name) or format_told(input, choice)
   if choice and not detect.is_chosen(choice, format) then
     detect.refuse(choice, assert(format.name), input.name)
-  elseif not input.bytes then
-    inputs.protect(path)
   end
-  local reading = formats.completed(format)
-  overrides.warn_of_misplaced()
-  local trace = traces.new(reading, path, input:source_for(format), with_defaults(options, format))
-  local _ = settings.strict and trace.problems
-  return trace
+  return opened(input, format, options, is_part)
+end
+
+-- Among other files, one that is less sure than this is taken for no trace.
+local SURE_ENOUGH = 0.3
+
+---Opens a file of a folder or an archive, if it is a trace.
+---@param input lutra.Opened
+---@param options table<string, any>
+---@param names? string[] # of the formats to try; all unless given
+---@return lutra.Trace?
+function detect.part_of(input, options, names)
+  if input.members or #input.bytes == 0 then
+    return nil
+  end
+  local format, score = likeliest(input, names and { reader = "", names = names })
+  if format and score >= SURE_ENOUGH then
+    return opened(input, format, options, true)
+  end
+end
+
+---@param input lutra.Opened # a folder
+---@param options table<string, any>
+---@return boolean # whether it is one trace in some format, and so no folder of ranks
+function detect.claims_folder(input, options)
+  if options.input_format then
+    return not formats.named(options.input_format).rank
+  end
+  return likeliest(input) ~= nil
+end
+
+---@param input lutra.Opened
+---@param choice? lutra.FormatChoice
+---@return any # never returns
+function detect.refuse_folder(input, choice)
+  return refuse_folder(input, all_chosen(choice))
+end
+
+---Refuses an open trace that a command cannot read.
+---@param trace lutra.Trace
+---@param choice? lutra.FormatChoice
+function detect.check(trace, choice)
+  if not choice then
+    return
+  end
+  local is_chosen = not choice.names or lists.has(choice.names, trace.format)
+  for _, name in ipairs(choice.tables or {}) do
+    is_chosen = is_chosen and trace:has(name)
+  end
+  if not is_chosen then
+    detect.refuse(choice, trace.format, trace.name)
+  end
 end
 
 ---@class lutra.Trace

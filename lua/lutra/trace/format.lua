@@ -29,6 +29,8 @@ local traces = require "lutra.trace"
 ---@field headline? fun(trace: lutra.Trace, facts: lutra.Fact[]): lutra.Fact[] # it gets those of the models
 ---@field span? fun(trace: lutra.Trace): lutra.Table # see Trace:span
 ---@field clock_start? fun(trace: lutra.Trace): integer? # the date of the time 0, in nanoseconds since 1970
+---@field clocks? fun(trace: lutra.Trace): lutra.Tie[] # what ties its times to other files'
+---@field rank? fun(trace: lutra.Trace): integer?, integer? # which rank of a job it is, and of how many
 ---@field binary? boolean|fun(path: string): boolean # whether its files are not text
 ---@field fields? fun(trace: lutra.Trace, events: lutra.Table): lutra.Table?, boolean? # see Trace:fields_of
 ---@field may_be_empty? boolean # an empty file is a trace with no events, if the format is asked for
@@ -45,6 +47,15 @@ local traces = require "lutra.trace"
 ---@field unchecked string[] # with those of the models
 ---@field timed string[] # the tables with times that the models take
 ---@field lacked table<string, string> # for each table that nothing gives, a model that takes it
+---@field neighbour? fun(name: string): lutra.Source? # a file beside the trace
+---@field by_file? function # these two are a combined trace's methods
+---@field split_by_rank? function
+---@field adds_to_own? boolean # what a model gives is put together with the format's table of that name
+---The rest is only for a file of a combined trace, whose shared models run on all files at once.
+---@field shared_models table[] # their entries
+---@field is_shared table<string, true> # the tables that those take or give
+---@field unshared table<string, lutra.Maker[]> # what makes each table without them
+---@field is_muted? table<string, true> # their own tables, whose problems the combined trace reports
 
 local formats = {}
 
@@ -65,6 +76,8 @@ local KEYS = {
   "headline",
   "span",
   "clock_start",
+  "clocks",
+  "rank",
   "binary",
   "fields",
   "may_be_empty",
@@ -99,11 +112,12 @@ function formats.define(spec)
 end
 
 ---@param format lutra.Format
+---@param is_part? boolean # of a combined trace
 ---@return lutra.Reading
-function formats.completed(format)
+function formats.completed(format, is_part)
   local more = format.module and require(format.module) or {}
   local keys =
-    lists.words "tables models open as_read adds_up unchecked repeats fields headline span clock_start"
+    lists.words "tables models open as_read adds_up unchecked repeats fields headline span clock_start clocks"
   errors.expect_keys(more, keys, format.module or "")
   local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {}, lacked = {} })
   reading.unchecked = lists.extend({}, reading.unchecked or {})
@@ -111,6 +125,9 @@ function formats.completed(format)
   check_tables(format.tables or {})
   reading.tables = lists.copy(reading.tables, format.tables)
   reading.own_tables = lists.copy(reading.tables)
+  if is_part then
+    models.prepare_part(reading)
+  end
   for _, entry in ipairs(reading.models or {}) do
     models.apply(reading, entry)
   end

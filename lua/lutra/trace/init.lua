@@ -26,6 +26,7 @@ local tables = require "lutra.table"
 ---@field _current? string # the table that is being built
 ---@field _title? string # what messages call that; a cached function has the name of the table that called it
 ---@field _has_built? boolean # any table
+---@field _parts? lutra.Part[] # of a combined trace
 ---@field _rejecting lutra.Tally[] # the scans that rejected a line
 ---@field _span? lutra.Table
 ---@field _circles? integer # how often a table has asked for itself
@@ -44,6 +45,11 @@ end
 ---@return boolean
 function Trace:has_problem(kind)
   errors.expect(kind, "string", "a problem's kind")
+  for _, part in ipairs(self._parts or {}) do
+    if part.trace:has_problem(kind) then
+      return true
+    end
+  end
   return self._problems:has(kind)
 end
 
@@ -196,6 +202,11 @@ end
 
 ---@param trace lutra.Trace
 local function build_all(trace)
+  for _, part in ipairs(trace._parts or {}) do
+    if #part.trace._format.shared_models == 0 then
+      build_all(part.trace)
+    end
+  end
   for _, name in ipairs(trace:tables()) do
     local _ = name == "problems" or lists.has(trace._format.unchecked, name) or trace[name]
   end
@@ -205,7 +216,13 @@ end
 ---@return lutra.Fates
 function Trace:lines()
   build_all(self)
-  return lists.copy(self._lines)
+  local lines = lists.copy(self._lines)
+  for _, part in ipairs(self._parts or {}) do
+    for fate, count in pairs(part.trace._lines) do
+      lines[fate] = lines[fate] + count
+    end
+  end
+  return lines
 end
 
 ---From the events; or without those, from the slices, the marks and what the models take.
@@ -240,6 +257,34 @@ function Trace:headline()
   return self._format.headline and self._format.headline(self, facts) or facts
 end
 
+---A file that lies beside the trace's own, in its folder or its archive.
+---@param name string # such as "start_info" or "../info.json"
+---@return lutra.Source? # nil if there is none
+function Trace:neighbour(name)
+  errors.expect(name, "string", "the file's name")
+  return self._format.neighbour and self._format.neighbour(name)
+end
+
+---Calls a function with each file of a combined trace alone, and puts the results together as its tables are.
+---@param compute fun(file: lutra.Trace): lutra.Table?
+---@return lutra.Table
+function Trace:by_file(compute)
+  errors.expect(compute, "function", "what by_file calls")
+  if self._format.by_file then
+    return self._format.by_file(self, compute)
+  end
+  return compute(self) or tables.NOTHING
+end
+
+---A trace for each rank of a job, with this one's clock and ids.
+---@return lutra.Trace[] # none, unless this is a combined trace with ranks
+function Trace:split_by_rank()
+  if self._format.split_by_rank then
+    return self._format.split_by_rank(self)
+  end
+  return {}
+end
+
 ---Answers a query in SQLite's SQL.
 ---@param query string
 ---@param values? table<string, any> # more tables, and values for `$name`
@@ -257,7 +302,7 @@ api.publish(Trace, "trace:", meta)
 ---@param rows lutra.Table
 ---@return lutra.Table
 local function as_common(trace, name, rows)
-  local problem, make = common.misfit(rows, name), trace._format.own_tables[name]
+  local problem, make = common.validate(rows, name), trace._format.own_tables[name]
   if problem and make and not errors.is_own(make) then
     errors.in_function(make, problem)
   elseif problem then
@@ -313,6 +358,7 @@ local MAY_BE_NIL = lists.set {
   "_current",
   "_title",
   "_has_built",
+  "_parts",
   "_span",
   "_reads",
   "_circles",
@@ -331,7 +377,9 @@ function meta.__index(trace, name)
     return rawget(trace, name)
   elseif name == "problems" then
     build_all(trace)
-    return trace._problems:table()
+    return trace._problems:table():concat(table.unpack(lists.map(trace._parts or {}, function(part)
+      return part.trace._problems:table()
+    end)))
   elseif name == "source" and rawget(trace, OPENED) then
     return trace._current and rawget(trace, OPENED) or trace._format.as_read(trace)
   elseif Trace[name] or MAY_BE_NIL[name] then

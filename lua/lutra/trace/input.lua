@@ -1,5 +1,6 @@
 -- What a trace's path names, before its format is known: a folder, or a file's bytes and its text.
 local errors = require "lutra.base.errors"
+local inputs = require "lutra.base.inputs"
 local lfs = require "lfs"
 local shell = require "lutra.write.shell"
 local traces = require "lutra.trace"
@@ -9,18 +10,18 @@ local open = require "lutra.read.open"
 ---@field path string
 ---@field name string # for messages
 ---@field bytes? lutra.Source # absent for a folder
+---@field members? lutra.Member[] # of an archive
+---@field neighbour fun(name: string): lutra.Source? # a file beside it
 ---@field may_be_empty? boolean
 ---@field package text? lutra.Source
 local Opened = {}
 Opened.__index = Opened
 
--- Archives, and compression that lutra does not undo: an offset, the magic there, and the remedy.
+-- Compression that lutra does not undo: an offset, the magic there, and the remedy.
 ---@type { [1]: integer, [2]: string, [3]: string, [4]: string }[]
 local PACKED = {
   { 1, "\xfd7zXZ\0", "compressed with xz", "xz -dk" },
   { 5, "1AY&SY", "compressed with bzip2", "bzip2 -dk" },
-  { 1, "PK\3\4", "a zip archive", "unzip" },
-  { 258, "ustar", "a tar archive", "tar -xf" },
 }
 
 ---@param source lutra.Source
@@ -78,14 +79,51 @@ function Opened:source_for(format)
   return self.text
 end
 
+---@param path string # in an archive
+---@return string # without any "." and ".."
+local function normalised(path)
+  local parts = {}
+  for part in path:gmatch "[^/]+" do
+    if part == ".." then
+      table.remove(parts)
+    elseif part ~= "." then
+      table.insert(parts, part)
+    end
+  end
+  return table.concat(parts, "/")
+end
+
+---@param member lutra.Member # of this archive
+---@return lutra.Opened
+function Opened:member(member)
+  local source = member.source
+  local input = setmetatable({ path = source.name, name = source.name, bytes = source }, Opened)
+  function input.neighbour(name)
+    local wanted = normalised(member.name .. "/../" .. name)
+    for _, other in ipairs(self.members) do
+      if normalised(other.name) == wanted then
+        return other.source
+      end
+    end
+  end
+  refuse_packed(source)
+  return input
+end
+
 ---@param path string
 ---@return lutra.Opened
 return function(path)
-  local input = setmetatable({ path = path, name = path }, Opened)
+  local input, folder = setmetatable({ path = path, name = path }, Opened), path .. "/"
   if path == "-" or lfs.attributes(path, "mode") ~= "directory" then
-    input.bytes = open.files(path)
-    input.name = input.bytes.name
+    input.bytes, folder = open.files(path), path:match "^(.*/)" or "./"
+    input.name, input.members = input.bytes.name, input.bytes.members and input.bytes:members()
     refuse_packed(input.bytes)
+  end
+  function input.neighbour(name)
+    if path ~= "-" and lfs.attributes(folder .. name, "mode") == "file" then
+      return open.files(folder .. name)
+    end
+    inputs.look_for(folder .. name)
   end
   return input
 end

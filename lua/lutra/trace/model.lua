@@ -6,8 +6,10 @@
 local common = require "lutra.trace.common"
 local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
+local operators = require "lutra.table.expression.operators"
 local search = require "lutra.trace.search"
 local tables = require "lutra.table"
+local traces = require "lutra.trace"
 
 ---The columns that a table must have. With `ts` among them, the model gets it in order of time.
 ---@class lutra.Taken
@@ -27,6 +29,7 @@ local tables = require "lutra.table"
 ---@field gives table<string, { [integer]: string, more?: boolean }> # columns, in order; `more` keeps others
 ---@field tables table<string, lutra.ModelMaker> # names starting with "_" are private
 ---@field settings? table<string, any> # their defaults; a format sets them as in `{ "ffrt", workers = {} }`
+---@field each_file? boolean # in a combined trace it runs on each file alone, and not on all at once
 ---@field unchecked? string[] # as in a format
 ---@field headline? fun(trace: lutra.Trace): lutra.Fact[]
 
@@ -39,7 +42,7 @@ local Model = {}
 function models.define(spec)
   errors.expect_keys(
     spec,
-    { "summary", "takes", "gives", "tables", "settings", "headline", "unchecked" },
+    { "summary", "takes", "gives", "tables", "settings", "headline", "unchecked", "each_file" },
     "a model"
   )
   errors.expect(spec.summary, "string", "a model's summary")
@@ -186,6 +189,20 @@ local function as_declared(layer, name, rows, given)
   return rows:select(names)
 end
 
+---@param first lutra.Table
+---@param second lutra.Table
+---@return lutra.Table # both; a column that is numbers in one and text in the other becomes text
+local function end_to_end(first, second)
+  for _, name in ipairs(tables.names(first)) do
+    local other = second:has(name) and tables.held(second, name):type()
+    if other and not operators.common_type(tables.held(first, name):type(), other) then
+      local as_text = { [name] = ("tostring(`%s`)"):format(name) }
+      first, second = first:with(as_text), second:with(as_text)
+    end
+  end
+  return first:concat(second)
+end
+
 ---@param slices lutra.Table
 ---@return lutra.Table # `tid` of each thread that has slices of its own
 local function threads_of(slices)
@@ -197,11 +214,12 @@ end
 ---@param second lutra.Table
 ---@return lutra.Table # both, in order of time
 local function nested_together(first, second)
-  local all = first:concat(second):by_time()
-  local shared = #first > 0
-    and #second > 0
-    and threads_of(first):join(threads_of(second):with "_both = true", "tid")
-  if not shared or #shared:where "_both" == 0 or not (all:has "depth" and all:has "self") then
+  local all = end_to_end(first, second):by_time()
+  if #first == 0 or #second == 0 or not (all:has "depth" and all:has "self") then
+    return all
+  end
+  local shared = threads_of(first):semi_join(threads_of(second), "tid"):with "_both = true"
+  if #shared == 0 then
     return all
   end
   local rows = all:ensure("async"):select("ts", "dur", "tid", "async"):join(shared, "tid")
@@ -213,23 +231,69 @@ local function nested_together(first, second)
     :drop("_depth", "_self")
 end
 
----@param name string # of a common table
+---@param name string # of a table
 ---@param first lutra.Maker
 ---@param second lutra.Maker
 ---@return lutra.Maker # the rows of both, and the loose ends of both
 local function together(name, first, second)
   return function(trace)
     local rows, loose = first(trace)
-    local problem = not errors.is_own(first) and tables.is(rows) and common.misfit(rows, name)
-    if problem then
-      errors.in_function(first, problem)
+    if
+      common.COLUMNS[name]
+      and not errors.is_own(first)
+      and tables.is(rows)
+      and common.validate(rows, name)
+    then
+      errors.in_function(first, assert(common.validate(rows, name)))
     end
     local more, more_loose = second(trace)
-    if tables.is(loose) and tables.is(more_loose) then
-      loose = loose:concat(more_loose)
+    if not tables.is(loose) then
+      loose = more_loose
+    elseif tables.is(more_loose) then
+      loose = end_to_end(loose, more_loose)
     end
-    local all = name == "slices" and nested_together(rows, more) or rows:concat(more):by_time()
-    return all, tables.is(loose) and loose or more_loose
+    if name == "slices" then
+      return nested_together(rows, more), loose
+    elseif common.COLUMNS[name] then
+      return end_to_end(rows, more):by_time(), loose
+    end
+    return end_to_end(rows, more)
+  end
+end
+
+---@param make lutra.Maker
+---@return lutra.Maker # which runs once for each trace, though a file's own tables and the combined ones both call it
+local function once(make)
+  local results = traces.cached(function(trace)
+    return { make(trace) }
+  end)
+  return function(trace)
+    return table.unpack(results(trace))
+  end
+end
+
+---Makes a format ready to be one file of a combined trace, before its models are laid over it.
+---@param reading lutra.Reading
+function models.prepare_part(reading)
+  reading.shared_models, reading.is_shared, reading.unshared, reading.is_muted = {}, {}, {}, {}
+  for name, make in pairs(reading.own_tables) do
+    reading.tables[name] = once(make)
+    reading.unshared[name] = { reading.tables[name] }
+  end
+end
+
+---Notes which tables of a file the combined trace must make again.
+---@param layer lutra.Layer
+---@param entry table
+local function note_shared(layer, entry)
+  local reading = layer.reading
+  table.insert(reading.shared_models, entry)
+  for name in pairs(layer.model.takes) do
+    reading.is_shared[name] = true
+  end
+  for name in pairs(layer.model.tables) do
+    reading.is_shared[name], reading.is_muted[name], reading.is_muted[hidden(layer, name)] =
+      true, true, true
   end
 end
 
@@ -260,12 +324,17 @@ local function give(layer, name)
       "in the format %s, the model %s takes '%s', which the later model %s gives; swap them"
     errors.fail(problem:format(layer.reading.name, layer.reading.lacked[name], name, layer.name))
   end
+  local unshared = layer.reading.unshared
+  if unshared and layer.model.each_file then
+    made = once(made)
+    unshared[name] = lists.extend(unshared[name] or {}, { made })
+  end
   local below = makers[name] or name == "marks" and common.loose_ends
   if name:find "^_" then
     makers[hidden(layer, name)] = made
   elseif not below or layer.model.takes[name] then
     makers[name] = made
-  elseif common.COLUMNS[name] then
+  elseif common.COLUMNS[name] or layer.reading.adds_to_own then
     makers[name] = together(name, below, made)
   end
 end
@@ -281,6 +350,9 @@ function models.apply(reading, entry)
   errors.expect_keys(entry, lists.sorted_keys(model.settings or {}), "the model " .. entry[1])
   local settings = lists.copy(model.settings or {}, entry)
   local layer = { name = entry[1], model = model, settings = settings, reading = reading }
+  if reading.shared_models and not model.each_file then
+    note_shared(layer, entry)
+  end
   for _, name in ipairs(lists.sorted_keys(model.takes)) do
     take(layer, name)
   end

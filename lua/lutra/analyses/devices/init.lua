@@ -27,7 +27,7 @@ local function usage_of(trace, options)
   end
   if options.by == "step" or options.by == "stream" then
     return usage.by(trace, { "device", options.by }, options)
-  elseif options.by and options.by ~= "device" then
+  elseif options.by and options.by ~= "device" and options.by ~= "rank" then
     lutra.fail(
       ("devices are added up by device, step or stream, and not by %s"):format(options.by),
       2
@@ -96,6 +96,9 @@ end
 ---@return lutra.Table # those keys, window, busy, idle, compute, communication, overlap, copy, and two shares
 function devices.use(trace, options)
   options = options or {}
+  if #trace:split_by_rank() > 0 then
+    return devices.across_ranks(trace:split_by_rank(), options)
+  end
   local rows, totals = usage_of(trace, options), { other = 0, stepless = 0 }
   add_to(totals, trace, options)
   return with_notes(rows, options, totals)
@@ -127,8 +130,8 @@ function devices.across_ranks(traces, options)
   options = options or {}
   local rows, all, totals = lutra.builder({}):finish(), {}, { other = 0, stepless = 0 }
   for number, trace in ipairs(traces) do
-    collectgarbage() -- each trace may take much of the memory
     if type(trace) == "string" then
+      collectgarbage() -- each trace may take much of the memory
       trace = lutra.open(trace, options)
     end
     local own = usage_of(trace, options)

@@ -19,9 +19,16 @@ end
 ---@param runs lutra.Table
 ---@return lutra.Table
 local function running(trace, runs)
-  return overlaps
-    .cut_by(runs, cpus.frequencies(trace), "cpu")
-    :select("dur", "state_id", "state", "cause = 'on CPU ' .. cpu", "cpu", "frequency")
+  return overlaps.cut_by(runs, cpus.frequencies(trace), "cpu"):select(
+    "ts",
+    "dur",
+    "tid",
+    "state_id",
+    "state",
+    "cause = 'on CPU ' .. cpu",
+    "cpu",
+    "frequency"
+  )
 end
 
 ---@param trace lutra.Trace
@@ -31,7 +38,9 @@ end
 local function runnable(trace, waits, spans)
   local pieces = queues.with_holders(trace, queues.of(trace, waits):intersect(spans, "tid"))
   return with_who(trace, pieces, "other_tid"):select {
+    "ts",
     "dur",
+    "tid",
     "state_id",
     "state = 'runnable'",
     "cause = if other_tid == 0 then 'for an idle CPU to start it' else 'behind ' .. who end",
@@ -70,7 +79,9 @@ local function asleep(trace, sleeps)
   return with_who(trace, slices.cut_by(sleeps, calls_and_locks(trace)), "other_tid")
     :with(SLEEP_CAUSE)
     :select(
+      "ts",
       "dur",
+      "tid",
       "state_id",
       "state",
       "cause",
@@ -93,12 +104,12 @@ local function not_traced(states, spans)
   return spans
     :subtract(states, "tid")
     :join(states:group("tid", { "first = min(ts)", "last = max(ts)" }), "tid")
-    :select("dur", "state = 'not traced'", UNTRACED_CAUSE)
+    :select("ts", "dur", "tid", "state = 'not traced'", UNTRACED_CAUSE)
 end
 
 ---@param trace lutra.Trace
 ---@param spans lutra.Table # ts, dur, tid: times of threads, which do not overlap
----@return lutra.Table # pieces that add up to them: dur, state, cause, `state_id`, which numbers the threads' states,
+---@return lutra.Table # pieces that add up to them: ts, dur, tid, state, cause, `state_id`, which numbers the threads' states,
 ---other_tid, cpu, moved_to, frequency, io_wait, blocked_function and waiting_for
 function causes.of(trace, spans)
   local states = trace.states

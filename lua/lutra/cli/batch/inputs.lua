@@ -15,7 +15,9 @@ local inputs = {}
 ---@param path string # of a file or a folder
 ---@return string? # what changes when that does; nil for a pipe, which is never the same twice
 local function state_of(path)
-  if lfs.attributes(path, "mode") ~= "directory" then
+  if not lfs.attributes(path) then
+    return "absent"
+  elseif lfs.attributes(path, "mode") ~= "directory" then
     return core.file_state(path)
   end
   return core.hash(table.concat(lists.map(folders.files(path, math.maxinteger, {}), function(file)

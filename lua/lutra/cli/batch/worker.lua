@@ -1,11 +1,11 @@
 -- Runs one shard of a batch, and stores a part for each trace as soon as that is done.
 local commands = require "lutra.cli.command"
-local detect = require "lutra.trace.detect"
 local errors = require "lutra.base.errors"
 local inputs = require "lutra.cli.batch.inputs"
 local lfs = require "lfs"
 local lists = require "lutra.base.lists"
 local new_builder = require "lutra.table.builder"
+local open_trace = require "lutra.trace.open"
 local run = require "lutra.cli.command.run"
 local settings = require "lutra.base.settings"
 local store = require "lutra.cli.batch.store"
@@ -64,10 +64,17 @@ end
 local function answer(job, path)
   local trace ---@type lutra.Trace?
   local opened = inputs.watch(function()
-    return not trace or trace._current ~= nil
+    return not trace or trace._current ~= nil or trace._parts ~= nil
   end)
-  trace = detect.open(path, job.values, commands.choice_of(job.command, job.name))
-  trace._reads = not settings.strict and commands.reads_of(job.command, job.values) or nil
+  trace = open_trace(
+    path,
+    run.opening_options(job.command, job.values),
+    commands.choice_of(job.command, job.name)
+  )
+  local reads = commands.reads_of(job.command, job.values)
+  if reads then
+    trace:will_read(table.unpack(reads))
+  end
   local rows, _, verdict = run.answer(job.command, job.name, trace, lists.copy(job.values))
   local part = job.values.total and part_of_total(job, trace) or nil
   rows = rows or errors.fail(job.name .. " gives no table")

@@ -43,6 +43,22 @@ local TABLE_OPTIONS = {
 local INPUT_FORMAT =
   { "--input-format", value = "NAME", help = "the trace's format (default: told from its content)" }
 
+---@type lutra.Option[]
+line.COMBINING = {
+  {
+    "--with",
+    many = true,
+    value = "FILE",
+    help = "also read this capture of the same moment, as one trace",
+  },
+  {
+    "--offset",
+    many = true,
+    value = "TIME",
+    help = "for each --with: what to add to its times (default: what the files say of their clocks)",
+  },
+}
+
 ---@param input lutra.Input
 ---@return lutra.Option[]
 local function input_options(input)
@@ -95,6 +111,7 @@ function line.options_of(command, with_formats)
   if opens_traces(command) then
     all[#all + 1] = INPUT_FORMAT
     lists.extend(all, with_formats and format_options(command) or {})
+    lists.extend(all, line.COMBINING)
   end
   return options.distinct(lists.extend(all, line.GLOBAL_OPTIONS))
 end
@@ -185,21 +202,23 @@ end
 ---@return boolean
 local function names_another(list, arguments)
   for _, argument in ipairs(arguments) do
-    if argument:find "^%-%-?%a" and not option_named(list, argument) then
+    local option = option_named(list, argument)
+    if argument:find "^%-%-?%a" and (not option or lists.has(line.COMBINING, option)) then
       return true
     end
   end
   return false
 end
 
----The value in `--sort -dur` would be taken for an option.
+---The value in `--sort -dur` or `--offset -5s` would be taken for an option.
 ---@param arguments string[]
 ---@return string[]
 local function with_signs_attached(arguments)
   local joined = {}
   for _, argument in ipairs(arguments) do
-    if joined[#joined] == "--sort" and argument:find "^%-[^-]." then
-      joined[#joined] = "--sort=" .. argument
+    local before = joined[#joined]
+    if (before == "--sort" or before == "--offset") and argument:find "^%-[^-]." then
+      joined[#joined] = before .. "=" .. argument
     else
       joined[#joined + 1] = argument
     end
@@ -242,12 +261,14 @@ function line.parse(command, name, arguments)
   if names_another(list, arguments) then
     list = line.options_of(command, true)
   end
-  return values_of(
-    parser_for(command.summary, name, list),
-    list,
-    arguments,
-    ("lutra %s --help"):format(name)
-  )
+  local help = ("lutra %s --help"):format(name)
+  local values = values_of(parser_for(command.summary, name, list), list, arguments, help)
+  if lists.has(list, line.COMBINING[1]) and lists.has(list, line.COMBINING[2]) then
+    if #values.offset > 0 and #values.with == 0 then
+      errors.fail("--offset moves a file that --with names; see " .. help, 2)
+    end
+  end
+  return values
 end
 
 ---Takes the global options off the front of the arguments.

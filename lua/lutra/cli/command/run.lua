@@ -4,12 +4,12 @@ local core = require "lutra.core"
 local detect = require "lutra.trace.detect"
 local errors = require "lutra.base.errors"
 local files = require "lutra.write.files"
-local formats = require "lutra.trace.format"
 local kinds = require "lutra.write.kinds"
 local lfs = require "lfs"
 local line = require "lutra.cli.command.line"
 local lists = require "lutra.base.lists"
 local mapped = require "lutra.read.mapped"
+local open_trace = require "lutra.trace.open"
 local optional_condition = require "lutra.table.optional_condition"
 local options = require "lutra.base.options"
 local place_where = require "lutra.cli.command.where"
@@ -43,6 +43,20 @@ function run.apply_global(values, command)
 end
 
 ---@param command lutra.Command
+---@param values table<string, any>
+---@return table<string, any> # for opening a trace: without a --with or --offset that is the command's own
+function run.opening_options(command, values)
+  local options_for_trace = lists.copy(values)
+  for _, option in ipairs(command.options or {}) do
+    local key = options.key_of(option)
+    if key == "with" or key == "offset" then
+      options_for_trace[key] = nil
+    end
+  end
+  return options_for_trace
+end
+
+---@param command lutra.Command
 ---@param name string
 ---@param values table<string, any>
 ---@return lutra.Trace?
@@ -57,7 +71,11 @@ local function open_input(command, name, values)
       2
     )
   end
-  return detect.open(by_option or values.trace, values, commands.choice_of(command, name))
+  return open_trace(
+    by_option or values.trace,
+    run.opening_options(command, values),
+    commands.choice_of(command, name)
+  )
 end
 
 ---Opens the options of the type "trace" that are paths.
@@ -65,7 +83,8 @@ end
 ---@param values table<string, any>
 local function open_others(command, values)
   local function opened(given)
-    return type(given) == "string" and detect.open(given, values) or given
+    return type(given) == "string" and open_trace(given, run.opening_options(command, values))
+      or given
   end
   for _, option in ipairs(command.options or {}) do
     local key = options.key_of(option)
@@ -231,10 +250,7 @@ function run.call(name, trace, given)
     trace = nil
   elseif trace or not (command.input or {}).optional then
     trace = trace or errors.fail(name .. " needs an open trace")
-    local choice = commands.choice_of(command, name)
-    if choice and not detect.is_chosen(choice, formats.named(trace.format)) then
-      detect.refuse(choice, trace.format, trace.name)
-    end
+    detect.check(trace, commands.choice_of(command, name))
   end
   return run.answer(command, name, trace, values_from(command, name, given or {}))
 end
@@ -259,13 +275,16 @@ end
 ---@return string
 function methods:command_line(command, ...)
   local words = { "lutra", command, { self.path == "-" and "TRACE" or self.path }, ... }
-  for _, option in ipairs(lists.extend({ { "--input-format" } }, self._format.options or {})) do
+  local opening = lists.extend({ { "--input-format" } }, self._format.options or {})
+  for _, option in ipairs(lists.extend(opening, self._parts and line.COMBINING or {})) do
     local value, flag = self.options[options.key_of(option)], option[1]:match "%S+$"
     if value == true then
       table.insert(words, flag)
     elseif value and value ~= options.value_of(option, nil) then
       for _, item in ipairs(lists.of(value)) do
-        lists.extend(words, { flag, option.type == "duration" and item .. "ns" or item })
+        local is_time = option.type == "duration"
+          or (flag == "--offset" and option.many and math.type(item))
+        lists.extend(words, { flag, is_time and item .. "ns" or item })
       end
     end
   end

@@ -1,10 +1,10 @@
 -- The globals that code at the prompt sees, and compiling what is typed there.
 local calls = require "lutra.cli.repl.calls"
-local detect = require "lutra.trace.detect"
 local errors = require "lutra.base.errors"
 local formats = require "lutra.trace.format"
 local lists = require "lutra.base.lists"
 local mapped = require "lutra.read.mapped"
+local open_trace = require "lutra.trace.open"
 
 local session = {}
 
@@ -22,7 +22,10 @@ local function reload(globals)
     if trace.path == "-" then
       errors.fail "standard input cannot be read again"
     end
-    return detect.open(trace.path, lists.copy(trace.options, { input_format = trace.format }))
+    return open_trace(
+      trace.path,
+      lists.copy(trace.options, { input_format = not trace._parts and trace.format or nil })
+    )
   end)
   for index, trace in ipairs(old) do
     if rawget(globals, "trace") == trace then

@@ -11,5 +11,9 @@ return lutra.format {
     end
     return start.certainty(source)
   end,
+  rank = function(trace)
+    local place = require("lutra.formats.chrome.devices").place_in_job(trace)
+    return place.rank, place.world_size
+  end,
   module = "lutra.formats.chrome.tables",
 }

@@ -1,4 +1,5 @@
 -- The tables of a trace in Chrome's JSON.
+local clocks = require "lutra.formats.chrome.clocks"
 local devices = require "lutra.formats.chrome.devices"
 local exported = require "lutra.formats.chrome.exported"
 local kinds = require "lutra.formats.chrome.kinds"
@@ -96,15 +97,6 @@ local function span(trace)
   })
 end
 
----@param trace lutra.Trace
----@return integer?
-local function clock_start(trace)
-  local base = reading.document(trace).members.baseTimeNanoseconds
-  if base then
-    return math.tointeger(tonumber(base:bytes(1, 40):match "%d+" or ""))
-  end
-end
-
 return {
   open = function(trace)
     reading.include_system_text(trace)
@@ -116,5 +108,6 @@ return {
   repeats = "role in {'sum', 'derived'}",
   headline = headline,
   span = span,
-  clock_start = clock_start,
+  clock_start = clocks.start,
+  clocks = clocks.ties,
 }

@@ -1,4 +1,5 @@
 -- The device that was idle the most, communication that compute does not hide, and the costliest kernel.
+local by_rank = require "lutra.analyses.devices.by_rank"
 local gaps = require "lutra.analyses.gaps"
 local lutra = require "lutra"
 local usage = require "lutra.analyses.devices.usage"
@@ -17,6 +18,9 @@ local function idlest(trace, devices, window)
   local own = gaps
     .between(trace, { "device" })
     :where("tostring(device) == $name", { name = tostring(device.device) })
+  if device.rank then
+    own = own:where("rank == $rank", device)
+  end
   local longest = trace:overlapping(own, window):group({}, "dur = max(dur)")
   local of_what = device.not_traced > 0 and "the time in which it was recorded"
     or ("the %s %s"):format(
@@ -24,7 +28,7 @@ local function idlest(trace, devices, window)
       (window.from or window.to) and "in the window" or "from its first work to its last"
     )
   local text = ("Device %s%s was idle for %s of %s (%s)."):format(
-    lutra.show(device.device),
+    words.device(device),
     #devices > 1 and (", the idlest of %d,"):format(#devices) or "",
     words.first(rows, "idle"),
     of_what,
@@ -50,7 +54,7 @@ local function exposed_communication(devices)
     local text = "On device %s, communication that no compute hides takes %s, or %s of the time."
     return {
       text:format(
-        lutra.show(rows:get "device"),
+        words.device(rows:record()),
         words.first(rows, "exposed"),
         words.share(rows:get "exposed", rows:get "window")
       ),
@@ -66,7 +70,9 @@ return {
       return
     end
     local window = trace:window(scope)
-    local devices = usage.by(trace, { "device" }, window)
+    local devices = by_rank(trace, function(rank)
+      return usage.by(rank, { "device" }, window)
+    end)
     local found = { (exposed_communication(devices)) }
     found[#found + 1] = idlest(trace, devices, window)
     for _, finding in ipairs(found) do

@@ -4,6 +4,8 @@ return {
   "change",
   "soundness",
   "frames",
+  "straggler",
+  "stall",
   "devices",
   "steps",
   "gpu-frames",

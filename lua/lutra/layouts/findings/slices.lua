@@ -66,7 +66,9 @@ end
 ---@param slice table
 ---@return string
 local function place_of(trace, slice)
-  if slice.tid and not slice.async and trace:has "threads" and #trace.threads > 0 then
+  if slice.rank and slice.tid and not slice.async then
+    return (" on %s of rank %d"):format(words.thread(trace, slice.tid), slice.rank)
+  elseif slice.tid and not slice.async and trace:has "threads" and #trace.threads > 0 then
     return " on " .. words.thread(trace, slice.tid)
   end
   local track = slice.thread ~= "" and slice.thread or slice.track

@@ -1,6 +1,6 @@
 -- Whether the capture is sound, and what it lacks.
+local by_rank = require "lutra.analyses.devices.by_rank"
 local coverage = require "lutra.analyses.coverage"
-local lutra = require "lutra"
 local words = require "lutra.layouts.findings.words"
 
 local MOST_KINDS = 6
@@ -55,10 +55,18 @@ local function of_warnings(trace, warnings)
 end
 
 ---@param trace lutra.Trace
+---@return lutra.Table # with `rank`, in a job
+local function device_gaps(trace)
+  return by_rank(trace, function(rank)
+    return coverage.gaps(rank, "device")
+  end):ensure "rank"
+end
+
+---@param trace lutra.Trace
 ---@param say fun(finding: lutra.Finding)
 ---@return boolean # whether anything was not recorded
 local function say_gaps(trace, say)
-  local cpus, devices = coverage.gaps(trace), coverage.gaps(trace, "device")
+  local cpus, devices = coverage.gaps(trace), device_gaps(trace)
   local command = { "table", "coverage" }
   if #cpus > 0 then
     local text =
@@ -66,10 +74,10 @@ local function say_gaps(trace, say)
     say { coverage.summary(trace) .. text, command = command, is_bad = true, is_of_whole = true }
   end
   if #devices > 0 then
-    local longest = devices:group("device", "dur = sum(dur)"):sort "-dur"
+    local longest = devices:group({ "rank", "device" }, "dur = sum(dur)"):sort "-dur"
     local text =
       "In the whole capture, the work of device %s was not fully recorded for %s, which does not count as idle."
-    text = text:format(lutra.show(longest:get "device"), words.first(longest, "dur"))
+    text = text:format(words.device(longest:record()), words.first(longest, "dur"))
     say { text, command = command, is_bad = true, is_of_whole = true }
   end
   return #cpus + #devices > 0

@@ -45,6 +45,15 @@ function words.name(name)
   return '"' .. words.shortened(tostring(name or ""), LONGEST, "...") .. '"'
 end
 
+---@param row table<string, any> # with `device`, and in a job `rank`
+---@return string # such as "0" or "0 of rank 2"
+function words.device(row)
+  if row.rank then
+    return ("%s of rank %d"):format(lutra.show(row.device), row.rank)
+  end
+  return lutra.show(row.device)
+end
+
 ---@param trace lutra.Trace
 ---@param time integer
 ---@return string # such as "+1.500 s", from the trace's start
@@ -93,6 +102,9 @@ end
 function words.thread(trace, tid)
   local thread = known(trace, "threads", "tid", tid)
   local id = tostring(thread.os_tid or tid)
+  if thread.name and thread.name:find("%f[%d]" .. id .. "%f[%D]") and thread.name:find " " then
+    return thread.name -- as in "thread 659 (python3)"
+  end
   local own = thread.name and ("%s (%s)"):format(thread.name, id) or "thread " .. id
   return thread.pid and thread.pid ~= tid and own .. " in " .. words.process(trace, thread.pid)
     or own

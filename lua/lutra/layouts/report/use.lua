@@ -1,4 +1,5 @@
 -- The report's pictures over time: the CPUs, the devices, or else the slices.
+local by_rank = require "lutra.analyses.devices.by_rank"
 local charts = require "lutra.layouts.report.charts"
 local coverage = require "lutra.analyses.coverage"
 local device_analysis = require "lutra.analyses.devices"
@@ -148,22 +149,38 @@ local function by_kind(work, bins)
 end
 
 ---@param trace lutra.Trace
+---@param compute fun(rank: lutra.Trace): lutra.Table # rows with `device`
+---@return lutra.Table # in which that is text, and in a job names the rank too
+local function of_named_devices(trace, compute)
+  local rows = by_rank(trace, compute):with "device = tostring(device) or ''"
+  if #trace:split_by_rank() > 0 then
+    return rows:with "device = device .. ' of rank ' .. rank"
+  end
+  return rows
+end
+
+---@param trace lutra.Trace
 ---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 function use.of_devices(trace, scope, add)
-  local work = trace
-    :narrow(trace.device_work:with "_length = dur", trace:window(scope))
-    :with "device = device .. '' or ''"
+  local window = trace:window(scope)
+  local work = of_named_devices(trace, function(rank)
+    return rank:narrow(rank.device_work:with "_length = dur", window)
+  end)
   local bins = bins_over(trace, work)
   if not bins then
     return
   end
-  local devices, lines = lines_for(work:group("device"):sort "device", "device", "device ")
+  local devices, lines = lines_for(
+    work:ensure("rank"):group({ "rank", "device" }):sort("rank", "device"):drop "rank",
+    "device",
+    "device "
+  )
   local heat = #devices == 1 and by_kind(work, bins)
     or heat_of(work:union("device"):join(devices, "device"), lines, bins)
-  local gaps = trace
-    :narrow(coverage.gaps(trace, "device"), trace:window(scope))
-    :with "device = tostring(device) or ''"
+  local gaps = of_named_devices(trace, function(rank)
+    return rank:narrow(coverage.gaps(rank, "device"), window)
+  end)
   gaps = gaps:join(devices, "device"):where "y"
   if #gaps > 0 then
     gaps = gaps:intersect(

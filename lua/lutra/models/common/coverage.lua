@@ -48,12 +48,19 @@ function coverage.named(rows)
   return "CPUs " .. table.concat(ranges, ", ")
 end
 
+---In a combined trace, one file may go on after the kernel's has ended. It lacks none of its own events then.
+---@param trace lutra.Trace
+---@return lutra.Table # the gaps of CPUs in which events may be missing from the file that has them
+function coverage.inner_gaps(trace)
+  return coverage.gaps(trace):where "cause ~= 'other file'"
+end
+
 ---While some CPU was not recorded, a thread may have run there, unless its state is known.
 ---@param trace lutra.Trace
 ---@param spans lutra.Table # ts, dur, and the `tid` that each is about, unless any thread may end it
 ---@return lutra.Table # for each, whether it `is_unseen` for a part of its time
 function coverage.unseen(trace, spans)
-  local gaps = coverage.gaps(trace)
+  local gaps = coverage.inner_gaps(trace)
   if #gaps == 0 then
     return spans:select "is_unseen = false"
   end

@@ -22,7 +22,7 @@ local takes = {
 local gives = {
   device_work  = { "ts", "dur", "name", "short_name", "kind", "device", "stream", "step", "operator", "launch_ts",
                    "launch_dur", "launch_track", "delay", "rank", "origin_ts", "world_size", "collective", "group",
-                   more = true },
+                   "launch_tid", more = true },
   coverage     = coverage.COLUMNS,
   device_steps = { "ts", "dur", "step", "device" },
   host_work    = { "ts", "dur", "name", "track" },
@@ -70,12 +70,21 @@ local function with_short_names(work)
     :with "short_name = if kind == 'copy' then name else short end"
 end
 
+---@param work lutra.Table
+---@return lutra.Table # with `launch_tid`, where the track of the launch is a thread's id
+local function with_launching_threads(work)
+  return work:map("launch_track", "launch_tid:int", function(track)
+    return math.tointeger(tonumber(track))
+  end)
+end
+
 function tables.device_work(_, given)
   local work =
     given.device_work:where("ts and dur >= 0"):sort("ts"):with "origin_ts = origin_ts or launch_ts"
   return in_steps(work, given.device_steps)
     :with("delay = max(ts - launch_ts - (launch_dur or 0), 0)")
     :defer("short_name", with_short_names)
+    :defer("launch_tid:int", with_launching_threads)
 end
 
 function tables.device_steps(_, given)
@@ -120,6 +129,7 @@ end
 
 return lutra.model {
   summary = "Accelerators: their work, its launches, and steps",
+  each_file = true,
   takes = takes,
   gives = gives,
   tables = tables,

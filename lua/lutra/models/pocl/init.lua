@@ -105,6 +105,7 @@ end
 
 return lutra.model {
   summary = "PoCL: from changes of status to commands, objects and messages",
+  each_file = true,
   takes = takes,
   gives = gives,
   tables = tables,

@@ -1,6 +1,9 @@
 -- The gaps between pieces of a device's work: why each is there, and what the host did meanwhile.
+local by_rank = require "lutra.analyses.devices.by_rank"
 local coverage = require "lutra.analyses.coverage"
 local devices = require "lutra.analyses.devices"
+local kernel = require "lutra.models.kernel.threads"
+local launcher = require "lutra.analyses.gaps.launcher"
 local overlaps = require "lutra.models.common.overlaps"
 
 local gaps = {}
@@ -11,10 +14,10 @@ local BETWEEN_KERNELS = 30000 -- ns
 ---The device waited for the host if the next work was launched only after the gap had begun.
 ---Time that was not recorded is no gap.
 ---@param trace lutra.Trace
----@param keys string[] # { "device" } for the device as a whole, or with "stream" for each of those
----@param condition? string # on the work that ends a gap
----@return lutra.Table # the work after each gap, with the `ts`, `dur` and `cause` of the gap
-function gaps.between(trace, keys, condition)
+---@param keys string[]
+---@param condition? string
+---@return lutra.Table
+local function between(trace, keys, condition)
   local work, short =
     trace:need("device_work", devices.NEEDS.what, devices.NEEDS.remedy), { short = BETWEEN_KERNELS }
   if work:unit "dur" == "ticks" then
@@ -32,17 +35,42 @@ function gaps.between(trace, keys, condition)
   return rows:anti_join(unrecorded, "_gap"):drop "_gap"
 end
 
+---@param trace lutra.Trace
+---@param keys string[] # { "device" } for the device as a whole, or with "stream" for each of those
+---@param condition? string # on the work that ends a gap
+---@return lutra.Table # the work after each gap, with the `ts`, `dur` and `cause` of the gap
+function gaps.between(trace, keys, condition)
+  return by_rank(trace, function(rank)
+    return between(rank, keys, condition)
+  end)
+end
+
+---@param trace lutra.Trace
+---@param ... string # more columns
+---@return string[] # those that tell one device from another, and then the others
+local function device_and(trace, ...)
+  if #trace:split_by_rank() > 0 then
+    return { "rank", "device", ... }
+  end
+  return { "device", ... }
+end
+
 ---@param rows lutra.Table # some gaps
 ---@param host_work lutra.Table
 ---@return lutra.Table # for each gap and track: `gap`, `track`, the `host` slice with most own `time`
 local function busiest_in(rows, host_work)
-  local spans = overlaps.touching(
-    host_work:ensure("track"):select("ts", "dur", "name", "track"):drop "raw",
-    rows
-  )
+  local keys = {}
+  if host_work:has "rank" then
+    keys = { "rank" }
+  end
+  local spans =
+    host_work:ensure("track"):select("ts", "dur", "name", "track", table.unpack(keys)):drop "raw"
+  -- Two ranks may give their threads the same numbers.
+  spans =
+    overlaps.touching(spans, rows):over({ "track", table.unpack(keys) }, "lane = first(row())")
   return overlaps
-    .innermost(spans, "track")
-    :intersect(rows:select("ts", "dur", "gap"):drop "raw")
+    .innermost(spans, "lane")
+    :intersect(rows:select("ts", "dur", "gap", table.unpack(keys)):drop "raw", keys)
     :group({ "gap", "track", "name" }, "time = sum(dur)")
     :over({ "gap", "track" }, "covered = whole(sum(time))")
     :sort("-time")
@@ -95,19 +123,21 @@ function gaps.by_cause(trace, options)
       trace:window(options)
     )
   end
-  local of_devices = in_window({ "device" }):select("device", "cause", "of_device = dur", "length")
-  local of_streams = in_window({ "device", "stream" }):select("device", "cause", "of_stream = dur")
+  local of_devices =
+    in_window({ "device" }):select(device_and(trace, "cause", "of_device = dur", "length"))
+  local of_streams =
+    in_window({ "device", "stream" }):select(device_and(trace, "cause", "of_stream = dur"))
   local rows = of_devices
     :concat(of_streams)
-    :group({ "device", "cause" }, {
+    :group(device_and(trace, "cause"), {
       "idle = sum(of_device) or zero(sum(of_stream))",
       "count = count(of_device)",
       "max = max(length)",
       "on_streams = sum(of_stream) or zero(idle)",
     })
-    :over("device", "share = percent(100 * (idle / whole(sum(idle))))")
-    :select("device", "cause", "idle", "share", "count", "max", "on_streams")
-    :sort("device", "-idle")
+    :over(device_and(trace), "share = percent(100 * (idle / whole(sum(idle))))")
+    :select(device_and(trace, "cause", "idle", "share", "count", "max", "on_streams"))
+    :sort(device_and(trace, "-idle"))
   return with_notes(trace, rows, options)
 end
 
@@ -118,15 +148,13 @@ end
 function gaps.longest(trace, options)
   options = options or {}
   local function explained(some)
-    return with_host(some, trace.host_work):select(
-      "device",
-      "ts",
-      "dur",
-      "cause",
-      "host_share",
-      "host",
-      "next_work = short_name"
+    local rows = with_host(some, trace.host_work):select(
+      device_and(trace, "ts", "dur", "cause", "host_share", "host", "next_work = short_name")
     )
+    if launcher.is_known(trace) then
+      return rows:beside(launcher.times(trace, some))
+    end
+    return rows
   end
   local all = trace
     :overlapping(gaps.between(trace, { "device" }, options.where), trace:window(options))
@@ -146,6 +174,52 @@ function gaps.longest(trace, options)
   return with_notes(trace, rows, options)
 end
 
+---@param trace lutra.Trace
+---@return boolean # whether the kernel's events tell what a thread that launches work was doing
+function gaps.have_states(trace)
+  return launcher.is_known(trace)
+end
+
+local NO_STATES = "give the kernel's capture of the same moment with --with, and check its warnings"
+
+---The time in which a device waited for the host, by what the thread that launched its next work was doing.
+---@param trace lutra.Trace
+---@param options? lutra.Selection
+---@return lutra.Table # device, tid, thread, state, reason, idle, share, count, other_tid; the most idle time first
+function gaps.by_state(trace, options)
+  options = options or {}
+  local waits = gaps.between(trace, { "device" }, options.where):where "cause == 'host_wait'"
+  if not launcher.is_known(trace) then
+    trace:need(waits:head(0), "states of a thread that launches work", NO_STATES)
+  end
+  waits = trace:narrow(waits, trace:window(options))
+  local parts = launcher.parts(trace, waits):with "reason = if state ~= 'running' then cause end"
+  local rows = parts
+    :beside(waits:select(device_and(trace)):pick(parts, "gap"))
+    :group(
+      device_and(trace, "tid", "state", "reason", "other_tid"),
+      { "idle = sum(dur)", "count = count_distinct(gap)" }
+    )
+    :over(device_and(trace), "share = percent(100 * (idle / whole(sum(idle))))")
+  return kernel
+    .with_names(trace, rows)
+    :select(
+      device_and(
+        trace,
+        "tid",
+        "thread = name",
+        "state",
+        "reason",
+        "idle",
+        "share",
+        "count",
+        "other_tid"
+      )
+    )
+    :sort("-idle")
+    :with_note(kernel.caveat(trace))
+end
+
 ---How long work waited from the end of its launch to its start.
 ---@param trace lutra.Trace
 ---@param options? lutra.Selection
@@ -153,7 +227,7 @@ end
 function gaps.launch_delays(trace, options)
   return trace
     :narrow(trace:need("device_work", devices.NEEDS.what, devices.NEEDS.remedy), options or {})
-    :group("device", {
+    :group(device_and(trace), {
       "count = count(delay)",
       "total = sum(delay)",
       "min = min(delay)",
@@ -162,7 +236,7 @@ function gaps.launch_delays(trace, options)
       "max = max(delay)",
       "unlaunched = count(not delay)",
     })
-    :sort "device"
+    :sort(device_and(trace))
 end
 
 return gaps

@@ -1,0 +1,291 @@
+-- Finding the traces in folders of ranks and in archives, and opening them all as one.
+local cjson = require "cjson.safe"
+local combined = require "lutra.trace.combined"
+local detect = require "lutra.trace.detect"
+local errors = require "lutra.base.errors"
+local folders = require "lutra.base.folders"
+local formats = require "lutra.trace.format"
+local inputs = require "lutra.base.inputs"
+local lfs = require "lfs"
+local lists = require "lutra.base.lists"
+local open_input = require "lutra.trace.input"
+
+local DEEPEST, MOST_FILES = 3, 20000 -- in a folder of ranks
+local MOST_NAMED = 6
+
+---Something in a folder or an archive that is not a part of the trace.
+---@alias lutra.LeftOut { name: string, cause?: string }
+
+---@param trace lutra.Trace
+---@param group lutra.PartGroup
+---@return lutra.Part
+local function part_of(trace, group)
+  local part = { trace = trace, group = group }
+  if trace._format.rank then
+    part.rank, part.world_size = trace._format.rank(trace)
+  end
+  return part --[[@as lutra.Part]]
+end
+
+---@param names string[]
+---@return string
+local function listed(names)
+  local text = table.concat(names, ", ", 1, math.min(#names, MOST_NAMED))
+  if #names > MOST_NAMED then
+    return ("%s and %d more"):format(text, #names - MOST_NAMED)
+  end
+  return text
+end
+
+---@param parts lutra.Part[] # ranks
+---@return string[] # a name for each job: its folder, or else one of its files
+local function jobs_among(parts)
+  local by_folder = {}
+  for _, part in ipairs(parts) do
+    local folder = part.trace.name:match "^(.*)/" or "."
+    by_folder[folder] = lists.extend(by_folder[folder] or {}, { part })
+  end
+  local names = lists.sorted_keys(by_folder)
+  if #names > 1 and #names < #parts then
+    return names
+  end
+  -- One job has each rank once, and one size.
+  local sizes = {}
+  return lists.map(parts, function(part)
+    local is_new = part.rank == parts[1].rank or not sizes[part.world_size or 0]
+    sizes[part.world_size or 0] = true
+    return is_new and part.trace.name or nil
+  end)
+end
+
+---@param parts lutra.Part[]
+---@param name string # of all that was given
+local function refuse_several_jobs(parts, name)
+  local ranks, by_rank = combined.ranks_among(parts), {}
+  for _, part in ipairs(ranks) do
+    local twin = by_rank[part.rank]
+    if twin or part.world_size ~= ranks[1].world_size then
+      local jobs = jobs_among(ranks)
+      if #jobs < 2 then
+        jobs = { (twin or ranks[1]).trace.name, part.trace.name }
+      end
+      errors.fail(("%s holds several jobs; give one of them: %s"):format(name, listed(jobs)))
+    end
+    by_rank[part.rank] = part
+  end
+end
+
+---@param parts lutra.Part[]
+---@return lutra.Part[] # in the order of their ranks, if all have one
+local function in_order(parts)
+  if #combined.ranks_among(parts) == #parts then
+    table.sort(parts, function(a, b)
+      return a.rank < b.rank or (a.rank == b.rank and a.trace.name < b.trace.name)
+    end)
+  end
+  return parts
+end
+
+---One file that cannot be read does not spoil the others.
+---@param name string
+---@param open fun(): lutra.Part?
+---@param parts lutra.Part[] # which gains it, if it is a trace
+---@param left_out lutra.LeftOut[] # which gains it otherwise
+local function try(name, open, parts, left_out)
+  local ok, result = xpcall(open, errors.as_failure)
+  if ok and result then
+    table.insert(parts, result)
+  elseif ok then
+    table.insert(left_out, { name = name })
+  elseif errors.is_failure(result) and result ~= errors.INTERRUPTED and not result.is_mistake then
+    table.insert(left_out, { name = name, cause = result.message })
+  else
+    error(result, 0)
+  end
+end
+
+---@param group lutra.PartGroup
+---@param options table<string, any>
+---@param left_out lutra.LeftOut[]
+---@return lutra.Part[] # the files in the folder that say which rank they are
+local function in_folder(group, options, left_out)
+  local paths, parts = folders.files(group.name, DEEPEST, {}), {}
+  local ranked = lists.map(formats.all(), function(format)
+    return format.rank and format.name
+  end)
+  if #paths > MOST_FILES then
+    errors.fail(
+      ("%s holds more than %d files, and so is not read as a job"):format(group.name, MOST_FILES)
+    )
+  end
+  for _, path in ipairs(paths) do
+    if lfs.attributes(path, "mode") == "file" then
+      try(path, function()
+        local trace = detect.part_of(open_input(path), options, ranked)
+        local part = trace and part_of(trace, group)
+        return part and part.rank and part or nil
+      end, parts, left_out)
+    end
+  end
+  inputs.protect(group.name)
+  return in_order(parts)
+end
+
+---Perfetto's archives may say how their files' clocks differ.
+---@param member lutra.Member
+---@return table<string, integer> # what to add to each file's times, by its path
+local function offsets_in(member)
+  local document, offsets, machine = cjson.decode(member.source:bytes()), {}, nil
+  local manifest = type(document) == "table" and document.perfetto_manifest
+  if type(manifest) ~= "table" or type(manifest.files or {}) ~= "table" then
+    errors.fail(member.source.name .. " is not a valid manifest")
+  end
+  for _, file in ipairs(manifest.files or {}) do
+    local own = type(file.machine) == "table" and file.machine.name or ""
+    if own ~= (machine or own) then
+      errors.fail(
+        member.source.name
+          .. " names several machines; unpack the archive, and open the files of one"
+      )
+    elseif type(file.clocks) == "table" and file.path then
+      offsets[file.path] = math.tointeger(tonumber(file.clocks.offset_ns))
+    end
+    machine = own
+  end
+  return offsets
+end
+
+---@param archive lutra.Opened
+---@param group lutra.PartGroup
+---@param options table<string, any>
+---@param left_out lutra.LeftOut[]
+---@return lutra.Part[] # binary traces first, as Perfetto reads them, and each kind by name
+local function in_archive(archive, group, options, left_out)
+  local members, parts, offsets, names = {}, {}, {}, {}
+  for _, member in ipairs(assert(archive.members)) do
+    if member.source:bytes(1, 64):find '^%s*{%s*"perfetto_manifest"' then
+      offsets = offsets_in(member)
+    elseif not ("/" .. member.name):find "/%.[^./]" then
+      table.insert(members, member)
+    end
+  end
+  for _, member in ipairs(members) do
+    try(member.source.name, function()
+      local trace = detect.part_of(archive:member(member), options)
+      local part = trace and part_of(trace, group)
+      if part then
+        names[part] = member.name
+      end
+      return part
+    end, parts, left_out)
+  end
+  table.sort(parts, function(a, b)
+    if a.trace:is_binary() ~= b.trace:is_binary() then
+      return a.trace:is_binary()
+    end
+    return names[a] < names[b]
+  end)
+  for _, part in ipairs(next(offsets) and parts or {}) do
+    local own, first = offsets[names[part]], offsets[names[parts[1]]]
+    part.stated_offset = (own or first) and (own or 0) - (first or 0)
+  end
+  return in_order(parts)
+end
+
+local NO_MEMBER =
+  "%s is an archive in which no file is a trace; if it holds a trace that is a folder, unpack it first"
+
+---@param input lutra.Opened
+---@param group lutra.PartGroup
+---@param options table<string, any>
+---@param choice? lutra.FormatChoice
+---@param left_out lutra.LeftOut[]
+---@return lutra.Part[]
+local function parts_in(input, group, options, choice, left_out)
+  local parts
+  if input.members then
+    parts = in_archive(input, group, options, left_out)
+  elseif input.bytes or detect.claims_folder(input, options) then
+    return { part_of(detect.trace_of(input, options, nil, true), group) }
+  else
+    parts = in_folder(group, options, left_out)
+  end
+  if #parts > 0 then
+    return parts
+  elseif not input.members then
+    return detect.refuse_folder(input, choice)
+  end
+  for _, file in ipairs(left_out) do
+    if file.cause then
+      errors.fail(file.cause)
+    end
+  end
+  return errors.fail(NO_MEMBER:format(input.name))
+end
+
+---@param trace lutra.Trace
+---@param left_out lutra.LeftOut[]
+local function report_left_out(trace, left_out)
+  for _, file in ipairs(left_out) do
+    if file.cause then
+      local message = "files left out because they cannot be read"
+      trace:report { kind = "unread_traces", message = message, count = 1, example = file.cause }
+    else
+      local message = "files that are not read, because they are no trace of a rank, or none at all"
+      trace:report {
+        kind = "other_files",
+        severity = "info",
+        message = message,
+        count = 1,
+        example = file.name,
+      }
+    end
+  end
+end
+
+---@param parts lutra.Part[]
+local function refuse_twice(parts)
+  local is_seen = {}
+  for _, part in ipairs(parts) do
+    local key = folders.identity(part.trace.path) or part.trace.name
+    if is_seen[key] then
+      errors.fail(part.trace.name .. " is given twice, so all its times would count twice", 2)
+    end
+    is_seen[key] = true
+  end
+end
+
+---@param groups lutra.PartGroup[]
+---@param first lutra.Opened # what the first of them names
+---@param options table<string, any>
+---@param choice? lutra.FormatChoice
+---@return lutra.Trace
+return function(groups, first, options, choice)
+  local parts, left_out, own = {}, {}, lists.copy(options)
+  own.with, own.offset = nil, nil
+  for index, group in ipairs(groups) do
+    lists.extend(
+      parts,
+      parts_in(index == 1 and first or open_input(group.name), group, own, choice, left_out)
+    )
+    own = lists.copy(own)
+    own.input_format = nil -- it names only the first one's
+  end
+  refuse_twice(parts)
+  refuse_several_jobs(parts, #groups == 1 and first.name or "what is given")
+
+  local trace
+  if #parts == 1 and first.members then
+    trace = parts[1].trace
+    trace.path, trace._format.is_muted = first.path, nil
+  else
+    local ranks = combined.ranks_among(parts)
+    if #ranks == 1 and ranks[1].trace.path == ranks[1].group.name then
+      ranks[1].rank = nil -- a file that is given by name is only one of the captures
+    end
+    trace = combined.new(parts, first.path, options)
+  end
+  report_left_out(trace, left_out)
+  detect.check(trace, choice)
+  return trace
+end

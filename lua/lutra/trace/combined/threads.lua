@@ -1,0 +1,137 @@
+-- Which of the kernel's threads a program's threads are. In a container a profile has the container's ids, so a
+-- number alone proves nothing: the kernel's thread must also be running when the program's does something.
+local cjson = require "cjson.safe"
+local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
+local new_builder = require "lutra.table.builder"
+
+local threads = {}
+
+local MAPPING = "pid_mapping.json"
+
+---@param part lutra.Part
+---@param kernels lutra.Part[]
+---@return table<integer, integer[]> # for each id in a container, the host's ids that may be it
+local function mapping_for(part, kernels)
+  local source
+  for _, near in ipairs(lists.extend({ part }, kernels)) do
+    source = source or near.trace:neighbour(MAPPING) or near.trace:neighbour("../" .. MAPPING)
+  end
+  if not source then
+    return {}
+  end
+  local entries, problem = cjson.decode(source:text():bytes())
+  if type(entries) ~= "table" then
+    errors.fail(
+      ("%s is not a JSON object of processes: %s"):format(
+        source.name,
+        problem or "it holds a single value"
+      )
+    )
+  end
+  local hosts = {}
+  for _, key in ipairs(lists.sorted_keys(entries)) do
+    -- Nested containers give an id for each, the innermost last.
+    local listed = type(entries[key]) == "table" and tostring(entries[key].NSpid):gsub("%.0$", "")
+    local host, inner =
+      math.tointeger(tonumber(key)), math.tointeger(tonumber((listed or ""):match "(%d+)%s*$"))
+    if host and inner and inner ~= host then
+      hosts[inner] = lists.extend(hosts[inner] or {}, { host })
+    end
+  end
+  return hosts
+end
+
+---@param part lutra.Part
+---@param mapping table<integer, integer[]>
+---@return lutra.Table # `tid` of each of its threads, with each `os_tid` that it may have on the host
+local function host_ids_of(part, mapping)
+  local rows, is_contained = new_builder { "tid:int", "os_tid:int" }, false
+  for _, thread in ipairs(part.threads) do
+    is_contained = is_contained or (thread.is_real and mapping[thread.os_tid] ~= nil)
+  end
+  for _, thread in ipairs(part.threads) do
+    local ids = { thread.os_tid }
+    if is_contained then
+      ids = mapping[thread.os_tid] or {}
+    end
+    for _, id in ipairs(thread.is_real and ids or {}) do
+      rows:add(thread.tid, id)
+    end
+  end
+  return rows:finish()
+end
+
+---A slice that lasts for most of the file may have been open before it, so its start shows nothing.
+---@param part lutra.Part
+---@return lutra.Table # ts, tid: when its threads were surely running, on the combined clock
+local function activity_of(part)
+  local rows
+  if part.has_host_ids then
+    rows = part.trace:optional("markers", "ts", "tid")
+  else
+    rows = part.trace:optional("slices", "ts", "dur", "tid", "async"):where(
+      "tid and not async and 2 * dur < $length",
+      { length = (part.last or 0) - (part.first or 0) }
+    )
+  end
+  return rows:select({ "ts = ts + $offset", "tid" }, { offset = part.offset }):drop "raw"
+end
+
+---@param candidates lutra.Table # tid, host
+---@param activity lutra.Table
+---@param kernel lutra.Part
+---@return lutra.Table # the candidates, less those that were mostly off the CPUs at those times
+local function not_disproved(candidates, activity, kernel)
+  local states = kernel.trace
+    :optional("states", "ts", "dur", "tid", "state")
+    :semi_join(candidates, "tid = host")
+    :select(
+      { "ts = ts + $offset", "dur", "host = tid", "is_running = state == 'Running'" },
+      { offset = kernel.offset }
+    )
+  local disproved = activity
+    :join(candidates, "tid")
+    :enclosing(states:drop "raw", "host")
+    :group({ "tid", "host" }, "is_off = count(is_running == false) > count(is_running)")
+    :where "is_off"
+  return candidates:anti_join(disproved, { "tid", "host" })
+end
+
+---@param part lutra.Part # a file without the scheduler's events
+---@param kernels lutra.Part[] # those with them
+---@return lutra.Table # `tid` of each thread that is known to the kernel, its id there as `host`, and its `host_pid`
+function threads.matched(part, kernels)
+  local mapping = {}
+  if not part.has_host_ids then
+    mapping = mapping_for(part, kernels)
+  end
+  local wanted, activity, found = host_ids_of(part, mapping), activity_of(part), {}
+  for index, kernel in ipairs(kernels) do
+    local known = kernel.trace:optional("threads", "tid", "pid", "os_tid")
+    local candidates =
+      wanted:join(known:select("host = tid", "host_pid = pid", "os_tid = os_tid or tid"), "os_tid")
+    found[index] = candidates:where "host"
+    -- What the kernel itself has written needs no proof, unless it gave the id to several threads.
+    if not part.has_host_ids or #found[index]:distinct "tid" < #found[index] then
+      found[index] = not_disproved(found[index], activity, kernel)
+    end
+  end
+  return found[1]
+    :concat(table.unpack(found, 2))
+    :distinct({ "tid", "host" })
+    :over("tid", "is_only = whole(count()) == 1")
+    :where "is_only"
+end
+
+---With no kernel's trace to check against, the files of one host share what the mapping or the numbers say.
+---@param part lutra.Part
+---@return lutra.Table # as `matched` gives
+function threads.as_stated(part)
+  return host_ids_of(part, mapping_for(part, {}))
+    :over("tid", "is_only = whole(count()) == 1")
+    :where("is_only")
+    :select("tid", "host = os_tid", "host_pid = null(tid)")
+end
+
+return threads

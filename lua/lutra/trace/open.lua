@@ -1,0 +1,87 @@
+-- Opening what a path names as a trace: a file, a folder of ranks or an archive, alone or with others.
+local detect = require "lutra.trace.detect"
+local errors = require "lutra.base.errors"
+local lfs = require "lfs"
+local lists = require "lutra.base.lists"
+local open_input = require "lutra.trace.input"
+local settings = require "lutra.base.settings"
+local units = require "lutra.base.units"
+
+---@param given? string|integer
+---@return integer? # nil if the files are to tie their clocks
+local function offset_of(given)
+  if math.type(given) == "integer" or given == nil then
+    return given --[[@as integer?]]
+  elseif given == "auto" then
+    return nil
+  end
+  local sign, amount = tostring(given):match "^([+-]?)(.*)"
+  local size = amount == "0" and 0 or units.duration(amount)
+  if not size then
+    errors.fail(
+      ("--offset must be a time with its unit, such as -4.5s, or auto, not '%s'"):format(given),
+      2
+    )
+  end
+  return sign == "-" and -size or size
+end
+
+---So that one option serves many traces, a file that is not there is looked for beside the trace.
+---@param path string # of the trace
+---@param given string
+---@return string
+local function companion(path, given)
+  if given == "-" or given:find "^/" or lfs.attributes(given) then
+    return given
+  end
+  local folder = path:match "^(.*/)" or ""
+  if lfs.attributes(path, "mode") == "directory" then
+    folder = path:gsub("/*$", "/", 1)
+  end
+  return lfs.attributes(folder .. given) and folder .. given or given
+end
+
+---@param path string
+---@param options table<string, any>
+---@return lutra.PartGroup[]
+local function groups_of(path, options)
+  local others, offsets = lists.of(options.with), lists.of(options.offset)
+  if #others > 0 and #offsets > 0 and #offsets ~= #others then
+    errors.fail("give one --offset for each --with; auto stands for one that the files tell", 2)
+  end
+  local groups = { { name = path } }
+  for index, other in ipairs(others) do
+    errors.expect(other, "string", "each path of `with`")
+    table.insert(groups, { name = companion(path, other), offset = offset_of(offsets[index]) })
+  end
+  return groups
+end
+
+---@param path string
+---@param options table<string, any>
+---@param choice? lutra.FormatChoice
+---@return lutra.Trace
+local function open(path, options, choice)
+  local groups, input = groups_of(path, options), open_input(path)
+  if
+    #groups == 1
+    and not input.members
+    and (input.bytes or detect.claims_folder(input, options))
+  then
+    return detect.trace_of(input, options, choice)
+  end
+  return require "lutra.trace.combined.gather"(groups, input, options, choice)
+end
+
+---Opens a file, a folder, an archive, or "-" for standard input.
+---@param path string
+---@param options? table<string, any> # `input_format`, `with` and `offset`; the rest are the format's own
+---@param choice? lutra.FormatChoice
+---@return lutra.Trace
+return function(path, options, choice)
+  errors.expect(path, "string", "the path of a trace")
+  errors.expect(options, "table|nil", "the options")
+  local trace = open(path, options or {}, choice)
+  local _ = settings.strict and trace.problems
+  return trace
+end
