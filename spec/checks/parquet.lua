@@ -131,7 +131,7 @@ describe("DuckDB and pyarrow #warns", function()
   )
 
   it("and pandas run the manual's example", function()
-    local page = host.read(host.root .. "/docs/guides/parquet.md")
+    local page = host.read(host.root .. "/docs/guides/export.md")
     local folder = host.folder()
     host.write(
       folder .. "/example.py",
