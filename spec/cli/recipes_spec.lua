@@ -2,10 +2,18 @@
 local data = require "spec.support.data"
 local host = require "spec.support.host"
 
+-- Each recipe by its title: the `path` and `code` of its first file, and all its `files`.
 local RECIPES = {}
-for code in host.read(host.root .. "/docs/extending/overrides.md"):gmatch "```lua\n(.-)```" do
-  RECIPES[#RECIPES + 1] = { path = "own/" .. code:match "^%-%- (%S+)", code = code }
+local PAGE = host.read(host.root .. "/docs/extending/overrides.md")
+for title, section in PAGE:gsub("\n## ", "\0"):gmatch "\0([^\n]*)([^\0]*)" do
+  for code in section:gmatch "```lua\n(.-)```" do
+    local path = "own/" .. code:match "^%-%- (%S+)"
+    RECIPES[title] = RECIPES[title] or { path = path, code = code, files = {} }
+    RECIPES[title].files[path] = code
+  end
 end
+
+local POCL = "A PoCL tracepoint, status or phase name"
 
 local function marked(time, text)
   return ("pool-1-11 (10) [000] .... 1.%03d: tracing_mark_write: B|10|H:%s\n"):format(time, text)
@@ -34,10 +42,11 @@ local POCL_CHECKS = {
 }
 
 -- For each recipe: inputs; commands and what each prints; and mistakes, each a change to the recipe and its message.
+-- A mistake is tried with `report`, unless the case `asks` another command.
 -- stylua: ignore
 local CASES = {
   {
-    recipe = 1,
+    recipe = "An Ascend record type or field",
     files = { ["t/ts_track.data.0.slice_0"] = ("<BBI2I4I8I8"):pack(1, 21, 24, 0, 500, 4096),
               ["t/hwts.data.0.slice_0"] = hwts(0, 100) .. hwts(1, 300),
               ["t/info.json.0"] = '{"DeviceInfo":[{"hwts_frequency":100}]}' },
@@ -60,7 +69,7 @@ local CASES = {
     },
   },
   {
-    recipe = 2,
+    recipe = POCL,
     files = { t = svm(1, 3) .. svm(2, 2) .. svm(3, 1) .. svm(7, -5) },
     checks = POCL_CHECKS,
     mistakes = {
@@ -74,19 +83,19 @@ local CASES = {
     },
   },
   {
-    recipe = 2,
+    recipe = POCL,
     files = { t = svm(1, "0x3") .. svm(2, "0x2") .. svm(3, "0x1") .. svm(7, "0xFFFFFFFB") },
     checks = POCL_CHECKS,
     mistakes = {},
   },
   {
-    recipe = 2,
+    recipe = POCL,
     files = { t = logged(1, "queued") .. logged(2, "submitted") .. logged(3, "running") .. logged(7, "-5") },
     checks = POCL_CHECKS,
     mistakes = { { '"complete"', '"done"', "no phase 'done'" } },
   },
   {
-    recipe = 3,
+    recipe = "A GPU driver or range",
     files = { t = "frame,batch,time_ns,event,\n0,0,1000,acme_go_shade,\n0,0,3500,acme_done_shade,\n"
       .. "0,0,4000,intel_begin_video_decode,\n0,0,5000,intel_end_video_decode,\n" },
     checks = {
@@ -104,7 +113,7 @@ local CASES = {
     },
   },
   {
-    recipe = 4,
+    recipe = "An FFRT marker or worker name",
     files = { t = marked(1, "FFRTload|7") .. marked(4, "Finished|7")
       .. "pool-1-11 (10) [000] .... 1.005: sched_switch: pool-1:11 [120] S ==> idle:0 [120]\n" },
     checks = {
@@ -126,7 +135,7 @@ local CASES = {
     },
   },
   {
-    recipe = 5,
+    recipe = "A column of the FFRT report",
     files = { t = marked(1, "P 7") .. marked(4, "FFRTload|7") .. marked(5, "x")
       .. "pool-1-11 (10) [000] .... 1.006: sched_switch: pool-1:11 [120] S ==> idle:0 [120]\n" },
     checks = {
@@ -142,13 +151,13 @@ local CASES = {
     },
   },
   {
-    recipe = 6,
+    recipe = "A kernel's own name for an event or field",
     files = { t = "app-7 [000] .... 1.5: vendor_wakeup: target=9 target_cpu=0\n" },
     checks = { ['sql t "select tid, waker from wakeups" --format csv'] = "\n9,7\n" },
     mistakes = { { "fields%.wakeup%.woken", "fields.wakeup", "wakeup" } },
   },
   {
-    recipe = 7,
+    recipe = "A kernel event's payload",
     files = { t = "idle-0 [000] .... 1.1: sched_switch: idle/0 R -> ffrtwk/7\n"
       .. "ffrtwk-7 (7) [000] .... 1.2: disk_read: sector=88 bytes=4096\n"
       .. "ffrtwk-7 (7) [000] .... 1.3: tracing_mark_write: B|7|H:P 1\n"
@@ -170,7 +179,7 @@ local CASES = {
     },
   },
   {
-    recipe = 8,
+    recipe = "A section of the HTML report",
     files = { t = host.read(require("spec.support.samples").named { "a", "a" }) },
     checks = { ["report t -o -"] = "<h2>Steadiness</h2>.-vary.-<td>a</td><td[^>]*>70%.711 ms" },
     mistakes = {
@@ -182,19 +191,91 @@ local CASES = {
       { 'bars = "spread"', 'bars = "name"', "needs numbers for its bars" },
     },
   },
+  {
+    recipe = "The fields of an event",
+    files = { t = "app-7 [000] .... 1.5: fan_speed: fan 2 at 1800 rpm\n" },
+    checks = { ["events t fan_speed --where 'rpm > 1000' --format csv"] = ",fan,rpm\n.*,2,1800\n" },
+    asks = "events t fan_speed",
+    mistakes = {
+      { "{rpm:int}", "{rpm:integr}", "no field type 'integr'" },
+      { '{ ("fan.-") }', "%1", "fan_speed: it must be a table" },
+    },
+  },
+  {
+    recipe = "A Perfetto kernel event",
+    files = { t = "\n\17\n\15\8\0\18\11\8\232\7\16\7\194\178\4\2\8\42" },
+    checks = { ["events t fan_level --format csv"] = ",level\n.*,42\n" },
+    mistakes = {
+      { "level:u", "level:uint", "write a name and fields" },
+      { "%[9000%]", '["9000"]', "it must be an integer" },
+    },
+  },
+  {
+    recipe = "The name of a frame",
+    files = { t = host.read(require("spec.support.samples").named { "CommitFrame" }) },
+    checks = { ["frames t --each --format csv"] = ",CommitFrame," },
+    asks = "frames t",
+    mistakes = { { "Frame%$", "Frame[", "is not a Lua pattern" } },
+  },
+  {
+    recipe = "A pair of LTTng tracepoints",
+    files = { t = '[1.001000000] h demo:begin: { cpu_id = 0 }, { vtid = 7 }, { id = 1, name = "load" }\n'
+      .. "[1.003000000] h demo:end: { cpu_id = 0 }, { vtid = 7 }, { id = 1 }\n" },
+    checks = { ['sql t "select name, category, dur from slices" --format csv'] = "\nload,job,2000000\n" },
+    mistakes = {
+      { "begins", "begin", "no key 'begin'; did you mean 'begins'" },
+      { 'ends = "demo:end", ', "", "it needs `ends`" },
+    },
+  },
+  {
+    recipe = "A program that writes Chrome's JSON",
+    files = { t = '[{"ph":"X","cat":"acme_kernel","name":"dma_in","pid":0,"tid":1,"ts":10,"dur":5},\n'
+      .. '{"ph":"X","cat":"acme_kernel","name":"conv","pid":0,"tid":1,"ts":20,"dur":30},\n'
+      .. '{"ph":"X","cat":"kernel","name":"my_sync","pid":0,"tid":2,"ts":50,"dur":1}]\n' },
+    checks = {
+      ['sql t "select name, role from slices" --format csv'] = "\ndma_in,copy\nconv,compute\nmy_sync,communication\n",
+      ["top t --kernels"] = "conv +1 +30%.000 us",
+    },
+    mistakes = {
+      { '"copy"', '"cpy"', "no role 'cpy'; did you mean 'copy'" },
+      { "starts%(name", "starts(nme", "no column 'nme'; did you mean 'name'" },
+      { "sign = ", "signs = ", "no key 'signs'; did you mean 'sign'" },
+    },
+  },
+  {
+    recipe = "An Ascend ratio",
+    files = { ["t/hwts.data.0.slice_0"] = hwts(0, 100) .. hwts(1, 300),
+              ["t/info.json.0"] = '{"DeviceInfo":[{"hwts_frequency":100}]}' },
+    checks = {},
+    asks = "ascend-ops t",
+    mistakes = { { "stall_ratio", "stall ratio", "its name, which is one word" } },
+  },
+  {
+    recipe = "A finding",
+    files = { t = host.read(require("spec.support.samples").named { "contention" }) },
+    checks = { ["summary t"] = "^%* Waits for a lock: 1%.", ["report t -o -"] = "Waits for a lock: 1%." },
+    mistakes = { { "needs", "need", "no key 'need'; did you mean 'needs'" } },
+  },
 }
 
 local function run(case, code, command)
-  local files = { [RECIPES[case.recipe].path] = code }
-  for name, bytes in pairs(case.files) do
-    files[name] = bytes
+  local recipe, files = RECIPES[case.recipe], {}
+  for _, given in ipairs { recipe.files, case.files } do
+    for name, bytes in pairs(given) do
+      files[name] = bytes
+    end
   end
+  files[recipe.path] = code
   return host.with_files(files, "lutra --strict " .. command)
 end
 
 it("the manual's recipes are all tried here, and each has at most ten lines", function()
-  assert.equal(CASES[#CASES].recipe, #RECIPES)
-  for _, recipe in ipairs(RECIPES) do
+  local tried = {}
+  for _, case in ipairs(CASES) do
+    tried[case.recipe] = true
+  end
+  for title, recipe in pairs(RECIPES) do
+    assert.is_true(tried[title], title)
     assert.is_true(select(2, recipe.code:gsub("\n", "")) <= 10)
   end
 end)
@@ -213,7 +294,7 @@ for _, case in ipairs(CASES) do
     for _, mistake in ipairs(case.mistakes) do
       it("is refused with: " .. mistake[3], function()
         local code, changes = recipe.code:gsub(mistake[1], mistake[2], 1)
-        local result = run(case, code, "report t -o page")
+        local result = run(case, code, case.asks or "report t -o page")
         assert.same({ 1, 1 }, { changes, result.status })
         assert.matches(mistake[3], result.err)
         assert.matches(recipe.path:match "own/(.*)%.lua", result.err, 1, true)
@@ -223,7 +304,7 @@ for _, case in ipairs(CASES) do
 end
 
 it("a recipe under a misspelt name is named", function()
-  local files = { ["own/formats/pocl/phase.lua"] = RECIPES[2].code, t = svm(1, 3) }
+  local files = { ["own/formats/pocl/phase.lua"] = RECIPES[POCL].code, t = svm(1, 3) }
   assert.matches(
     "phase.lua has no effect: .* must be called formats/pocl/phases.lua",
     host.with_files(files, "lutra table t events").err
@@ -231,7 +312,7 @@ it("a recipe under a misspelt name is named", function()
   assert.equal(
     "override",
     data.parse_csv(
-      host.with_files({ [RECIPES[2].path] = RECIPES[2].code }, "lutra list --format csv | tail -1").out
+      host.with_files({ [RECIPES[POCL].path] = RECIPES[POCL].code }, "lutra list --format csv | tail -1").out
     )[1][1]
   )
 end)
