@@ -312,7 +312,10 @@ it("a recipe under a misspelt name is named", function()
   assert.equal(
     "override",
     data.parse_csv(
-      host.with_files({ [RECIPES[POCL].path] = RECIPES[POCL].code }, "lutra list --format csv | tail -1").out
+      host.with_files(
+        { [RECIPES[POCL].path] = RECIPES[POCL].code },
+        "lutra list --format csv | tail -1"
+      ).out
     )[1][1]
   )
 end)
