@@ -41,6 +41,8 @@ else()
   need(core_libraries zlib.h z)
 endif()
 
+include(${CMAKE_CURRENT_LIST_DIR}/libarchive.cmake)
+
 need(edit_libraries histedit.h edit)
 if(edit_library MATCHES "\\.a$") # an archive does not name what it needs
   find_under_names(terminal_library tinfo ncursesw ncurses)

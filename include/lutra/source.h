@@ -35,7 +35,9 @@ typedef struct Source {
     size_t size;
     Origin *origins; /* ascending; the first starts at 0 */
     size_t origin_count;
-    size_t mapped; /* bytes of address space, if it is of a file; else 0 */
+    size_t mapped;        /* bytes of address space, if it is of a file; else 0 */
+    size_t room;          /* how many bytes it may still expand to, if it is an archive */
+    struct Source *owner; /* of the bytes, if they are a part of another source's */
     size_t references;
     struct Source *older, *newer; /* in the list of all that are open */
 } Source;
@@ -50,6 +52,8 @@ Source *source_open(const char *path, const char *name, bool unpack, Error *erro
 Source *source_from_text(Text text, Origin origin, Error *error);
 /* The caller fills it. This never fails. */
 Source *source_in_memory(size_t size, Origin origin);
+/* A part of `owner` as an input of its own. Nothing is copied, and this never fails. */
+Source *source_within(Source *owner, Range range, Origin origin);
 /* A cut or damaged stream is an error. UTF-16 starts with its byte-order mark and becomes UTF-8.
  * `range` is left holding whatever follows a zlib stream. */
 Source *source_decode(const Source *source, Range *range, Codec codec, Error *error);

@@ -80,6 +80,7 @@
 ---@class lutra.Core
 ---@field version string
 ---@field open fun(path: string, name: string, unpack: boolean): lutra.Bytes?, string?
+---@field members fun(bytes: lutra.Bytes, start: integer, stop: integer, name: string): { name: string, path: string, bytes: lutra.Bytes }[]?, string?
 ---@field from_text fun(text: string, name: string, first_line: integer): lutra.Bytes?, string?
 ---@field chain fun(): lutra.Chain
 ---@field frame fun(framing: table, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column, lutra.Column, lutra.Column # records, gaps, their sizes

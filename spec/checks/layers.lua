@@ -141,7 +141,7 @@ local C_LAYERS = {
     "core/base",
     "digits error list memory notice parallel sanitizer simd size symbol temporary text varint",
   },
-  { "core/source", "source unpack" },
+  { "core/source", "archive source unpack" },
   { "core/table", "builder column" },
   { "core/scan", "items" },
   { "core/scan/fields", "fields" },

@@ -243,4 +243,49 @@ targets.unpack = {
   end,
 }
 
+-- Python packs the seeds, since it can write every method and both formats.
+local ARCHIVE_SEEDS = [[
+import gzip, io, sys, tarfile, zipfile
+members = [("a", b"one\ntwo\n" * 9), ("d/\u00e9" + "n" * 99, b""), ("z.gz", gzip.compress(b"three", mtime=0))]
+kind, number, out = sys.argv[1], int(sys.argv[2]), io.BytesIO()
+if kind == "zip":
+    with zipfile.ZipFile(out, "w") as archive:
+        for name, text in members:
+            archive.writestr(zipfile.ZipInfo(name), text, number)
+else:
+    with tarfile.open(fileobj=out, mode="w", format=number) as archive:
+        for name, text in members:
+            header = tarfile.TarInfo(name)
+            header.size = len(text)
+            archive.addfile(header, io.BytesIO(text))
+sys.stdout.buffer.write(out.getvalue()[:6144])
+]]
+
+targets.archive = {
+  seeds = function()
+    local seeds = {}
+    for kind, number in ("zip 0 zip 8 zip 12 zip 14 tar 1 tar 2"):gmatch "(%a+) (%d+)" do
+      local packed = assert(lutra.run { "python3", "-c", ARCHIVE_SEEDS, kind, number })
+      assert(#packed.out:members() == 3, "a seed cannot be read")
+      seeds[#seeds + 1] = packed.out:bytes()
+    end
+    return seeds
+  end,
+  try = function(input)
+    local source = lutra.source_of(input, "a")
+    local ok, members = xpcall(source.members, errors.as_failure, source)
+    if not ok then
+      assert(not members.is_mistake and members.message:find "^a: %C*$", members.message)
+      return
+    end
+    local total = 0
+    for _, member in ipairs(members or {}) do
+      assert(member.source.name:find "^a/%C*$", "a name is not safe to print")
+      assert(#member.source:bytes(-64) == math.min(#member.source, 64), "the end cannot be read")
+      total = total + #member.source
+    end
+    assert(total <= (1 << 28) + #input, "the limit on expansion does not hold")
+  end,
+}
+
 return targets

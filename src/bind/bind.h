@@ -14,6 +14,7 @@
 
 /* Each adds its functions to the table on top of the stack. */
 void bind_source(lua_State *L);
+void bind_archive(lua_State *L);
 void bind_column(lua_State *L);
 void bind_builder(lua_State *L);
 void bind_ops(lua_State *L);
@@ -96,6 +97,8 @@ RecordField check_record_field(lua_State *L, int index);
 /* Pushes their spans, and their sizes, which may be more than a span can hold. */
 void push_gaps(lua_State *L, Source *source, const RangeList *gaps);
 FILE *check_file(lua_State *L, int index);
+/* Pushes an owner for one reference. */
+Source **push_source(lua_State *L);
 Source *check_source(lua_State *L, int index);
 /* From the offsets at two indexes. */
 Range check_range(lua_State *L, int start, int end, const Source *source);

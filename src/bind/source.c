@@ -29,7 +29,7 @@ Range *check_ranges(lua_State *L, int index, const Source *source, size_t *count
     return ranges;
 }
 
-static Source **push_source(lua_State *L) {
+Source **push_source(lua_State *L) {
     return push_object(L, SOURCE, sizeof(Source *));
 }
 

@@ -90,11 +90,11 @@ static void at_exit(int status, void *L) {
 
 static int open_core(lua_State *L) {
     static void (*const parts[])(lua_State *) = {
-        bind_source,       bind_column,  bind_builder, bind_ops,      bind_time,
-        bind_rule,         bind_record,  bind_items,   bind_fields,   bind_structured,
-        bind_bit_decoder,  bind_write,   bind_sql,     bind_parquet,  bind_pack,
-        bind_mpi_matching, bind_helpers, bind_file,    bind_settings, bind_progress,
-        bind_interrupt,    bind_terminal};
+        bind_source,       bind_column,   bind_builder, bind_ops,      bind_time,
+        bind_rule,         bind_record,   bind_items,   bind_fields,   bind_structured,
+        bind_bit_decoder,  bind_write,    bind_sql,     bind_parquet,  bind_pack,
+        bind_mpi_matching, bind_helpers,  bind_file,    bind_settings, bind_progress,
+        bind_interrupt,    bind_terminal, bind_archive};
     lua_newtable(L);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         parts[i](L);

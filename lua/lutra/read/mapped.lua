@@ -57,6 +57,15 @@ function mapped.move(from, to)
   files[to], files[from] = lists.extend(files[to] or {}, files[from] or {}), nil
 end
 
+---For bytes that may lie within others, and outlive them.
+---@param from lutra.Bytes
+---@param to lutra.Bytes
+function mapped.share(from, to)
+  if files[from] then
+    files[to] = lists.extend({}, files[from])
+  end
+end
+
 ---A file that has only grown, or that another has replaced under its name, still has its bytes.
 ---@param file lutra.MappedFile
 ---@return boolean

@@ -5,6 +5,7 @@ local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local files = require "lutra.write.files"
 local lists = require "lutra.base.lists"
+local mapped = require "lutra.read.mapped"
 
 ---@class lutra.Source
 ---@field name string # for messages
@@ -240,6 +241,27 @@ function Source:unpack(stretches)
     damaged[index] = stretch.is_damaged or nil
   end
   return result, damaged
+end
+
+---The regular files of a zip or tar archive, in its order; or nil if the source is neither.
+---@return { name: string, source: lutra.Source }[]?
+function Source:members()
+  if #self._ranges ~= 1 then
+    return nil
+  end
+  local range = self._ranges[1]
+  local members, problem = core.members(self._bytes, range.start, range.stop, self.name)
+  if problem then
+    errors.fail(("%s: %s"):format(self.name, problem))
+  elseif not members then
+    return nil
+  end
+  return lists.map(members, function(member)
+    local source = whole(member.path, member.bytes)
+    source._observer = self._observer
+    mapped.share(self._bytes, member.bytes)
+    return { name = member.name, source = source }
+  end)
 end
 
 ---As UTF-8 text: without a byte-order mark, and converted if the mark is UTF-16's.

@@ -87,11 +87,21 @@ static bool unpack(void *context, int spool, Error *error) {
     return succeeded;
 }
 
+bool spool_decoded(int spool, Text input, Codec codec, size_t *room, Error *error) {
+    Unpacking job = {codec, {.input = input}, .room = *room};
+    bool succeeded = unpack(&job, spool, error);
+    *room = job.room;
+    return succeeded;
+}
+
 Source *source_decode(const Source *source, Range *range, Codec codec, Error *error) {
     Text input = source_text(source, *range);
     Unpacking job = {codec, {.input = input}, .room = most_unpacked(input.length)};
     Origin origin = {.file = source_origin(source, range->start)->file, .first_line = 1};
     Source *decoded = spool_source(unpack, &job, origin, error);
+    if (decoded) {
+        decoded->room = job.room;
+    }
     range->start = codec == CODEC_ZLIB ? range->end - job.decoding.input.length : range->end;
     return decoded;
 }

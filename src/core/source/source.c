@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "codecs.h"
 #include "lutra/memory.h"
 #include "lutra/sanitizer.h"
 #include "spool.h"
@@ -27,6 +28,7 @@ static Source *new_source(Text text, size_t mapped, Origin origin) {
     Source *source = memory_alloc(1, sizeof *source);
     *source = (Source){text.data,        text.length,     origins,        .origin_count = 1,
                        .mapped = mapped, .references = 1, .older = newest};
+    source->room = most_unpacked(text.length);
     if (newest) {
         newest->newer = source;
     }
@@ -37,6 +39,12 @@ Source *source_in_memory(size_t size, Origin origin) {
     char *data = memory_alloc(size + TEXT_PADDING, 1);
     memset(data + size, 0, TEXT_PADDING);
     return new_source((Text){data, size}, 0, origin);
+}
+
+Source *source_within(Source *owner, Range range, Origin origin) {
+    Source *source = new_source(source_text(owner, range), owner->mapped, origin);
+    source->owner = source_retain(owner);
+    return source;
 }
 
 /* Zeros are reserved first and the content laid over them, which leaves the padding readable. */
@@ -108,16 +116,21 @@ static Source *read_file(int file, Origin origin, Error *error) {
     return spool_source(copy_stream, &file, origin, error);
 }
 
-/* Padding makes it safe to compare more bytes than a short source has. */
-static Source *unpacked(Source *packed, Error *error) {
-    const char *head = packed->data;
+bool is_packed(Text text, Codec *codec) {
+    char head[4] = {0};
+    memcpy(head, text.data, min_size(text.length, sizeof head));
     bool gzip = memcmp(head, "\x1f\x8b\x08", 3) == 0;
     bool skippable_frame = (head[0] & 0xf0) == 0x50 && memcmp(head + 1, "\x2a\x4d\x18", 3) == 0;
-    if (!gzip && !skippable_frame && memcmp(head, "\x28\xb5\x2f\xfd", 4) != 0) {
+    *codec = gzip ? CODEC_GZIP : CODEC_ZSTD;
+    return gzip || skippable_frame || memcmp(head, "\x28\xb5\x2f\xfd", 4) == 0;
+}
+
+static Source *unpacked(Source *packed, Error *error) {
+    Codec codec;
+    if (!is_packed((Text){packed->data, packed->size}, &codec)) {
         return packed;
     }
-    Source *source =
-        source_decode(packed, &(Range){0, packed->size}, gzip ? CODEC_GZIP : CODEC_ZSTD, error);
+    Source *source = source_decode(packed, &(Range){0, packed->size}, codec, error);
     source_release(packed);
     return source;
 }
@@ -135,9 +148,10 @@ Source *source_open(const char *path, const char *name, bool unpack, Error *erro
 }
 
 void source_set_aside(const Source *source, Range range) {
-    size_t start = range.start - range.start % (size_t)sysconf(_SC_PAGESIZE);
+    const char *start = source->data + range.start;
+    size_t into_page = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
     if (source->mapped) {
-        madvise((char *)source->data + start, range.end - start, MADV_DONTNEED);
+        madvise((char *)start - into_page, into_page + range.end - range.start, MADV_DONTNEED);
     }
 }
 
@@ -160,7 +174,9 @@ void source_release(Source *source) {
         if (source->older) {
             source->older->newer = source->newer;
         }
-        if (source->mapped) {
+        if (source->owner) {
+            source_release(source->owner);
+        } else if (source->mapped) {
             ASAN_UNPOISON_MEMORY_REGION(source->data + source->mapped,
                                         past_padding(source->mapped));
             munmap((void *)source->data, source->mapped);
