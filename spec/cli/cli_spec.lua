@@ -255,7 +255,6 @@ describe("unusable input exits 1:", function()
     ["head -c 5000 " .. host.quote(host.binary) .. " >x"] = "x is in no format",
     ["gzip <" .. TRACE .. " | head -c 200 >x"] = "x: the gzip stream is cut short",
     ["tr '\\n' '\\r' <" .. TRACE .. " >x"] = "CR alone",
-    ["cp " .. TRACE .. " t; tar -czf x t"] = "x is a tar archive; unpack it first: tar %-xf x",
     ["printf '\\3757zXZ\\0\\0' >x"] = "xz %-dk x",
   } do
     it(setup, function()

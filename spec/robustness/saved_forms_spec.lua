@@ -26,6 +26,7 @@ local SAME_RESULT = {
   ["no final newline"] = [[head -c -1 clean >saved]],
   ["trailing blanks"] = [[sed 's/$/  /' clean >saved]],
   gzip = "gzip <clean >saved",
+  ["a tar archive"] = "tar -czf saved clean",
   zstd = "zstd -q <clean >saved",
   ["gzip around a byte-order mark"] = [[{ printf '\357\273\277'; cat clean; } | gzip >saved]],
 }
@@ -43,8 +44,6 @@ local SAME_RESULT_BY = {
 local REFUSED = {
   [ [[printf '\3757zXZ\0\0\4' | cat - clean >saved]] ] = "xz %-dk saved",
   [ [[printf 'BZh91AY&SY' | cat - clean >saved]] ] = "bzip2 %-dk saved",
-  [ [[printf 'PK\3\4\24\0' | cat - clean >saved]] ] = "unzip saved",
-  ["tar -cf saved clean"] = "tar %-xf saved",
 }
 
 for _, format in ipairs(FORMATS) do
@@ -95,7 +94,7 @@ for _, format in ipairs(FORMATS) do
       end)
     end
 
-    it("in an archive is refused with the command that unpacks it", function()
+    it("compressed in another way is refused with the command that unpacks it", function()
       for text, message in pairs(REFUSED) do
         local result = read(text .. "; @ saved")
         assert.same({ 1, "" }, { result.status, result.out })

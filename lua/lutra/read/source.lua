@@ -243,8 +243,13 @@ function Source:unpack(stretches)
   return result, damaged
 end
 
+---A file in an archive.
+---@class lutra.Member
+---@field name string # its path there
+---@field source lutra.Source
+
 ---The regular files of a zip or tar archive, in its order; or nil if the source is neither.
----@return { name: string, source: lutra.Source }[]?
+---@return lutra.Member[]?
 function Source:members()
   if #self._ranges ~= 1 then
     return nil

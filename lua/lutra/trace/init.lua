@@ -258,7 +258,7 @@ function Trace:headline()
 end
 
 ---A file that lies beside the trace's own, in its folder or its archive.
----@param name string # such as "start_info" or "../info.json"
+---@param name string # such as "start_info" or "../info_*.json"
 ---@return lutra.Source? # nil if there is none
 function Trace:neighbour(name)
   errors.expect(name, "string", "the file's name")

@@ -93,15 +93,46 @@ local function normalised(path)
   return table.concat(parts, "/")
 end
 
+---@param path string # in which * stands for any part of a name
+---@return string # a Lua pattern
+local function pattern_of(path)
+  return "^" .. path:gsub("%p", "%%%0"):gsub("%%%*", "[^/]*") .. "$"
+end
+
+---@param folder string # that ends in a slash
+---@param name string # a path from there, with any *
+---@return string? # the first file that it fits
+local function file_in(folder, name)
+  local before, starred, after = name:match "^(.-)([^/]*%*[^/]*)(.*)$"
+  if not starred then
+    inputs.look_for(folder .. name)
+    return lfs.attributes(folder .. name, "mode") == "file" and folder .. name or nil
+  end
+  local is_folder, entries, state = pcall(lfs.dir, folder .. before)
+  local fitting = {}
+  if is_folder then
+    for entry in entries, state do
+      fitting[#fitting + 1] = entry:match(pattern_of(starred))
+    end
+  end
+  table.sort(fitting)
+  for _, entry in ipairs(fitting) do
+    local found = file_in(folder .. before .. entry, after)
+    if found then
+      return found
+    end
+  end
+end
+
 ---@param member lutra.Member # of this archive
 ---@return lutra.Opened
 function Opened:member(member)
   local source = member.source
   local input = setmetatable({ path = source.name, name = source.name, bytes = source }, Opened)
   function input.neighbour(name)
-    local wanted = normalised(member.name .. "/../" .. name)
+    local wanted = pattern_of(normalised(member.name .. "/../" .. name))
     for _, other in ipairs(self.members) do
-      if normalised(other.name) == wanted then
+      if normalised(other.name):find(wanted) then
         return other.source
       end
     end
@@ -116,14 +147,14 @@ return function(path)
   local input, folder = setmetatable({ path = path, name = path }, Opened), path .. "/"
   if path == "-" or lfs.attributes(path, "mode") ~= "directory" then
     input.bytes, folder = open.files(path), path:match "^(.*/)" or "./"
-    input.name, input.members = input.bytes.name, input.bytes.members and input.bytes:members()
+    input.name, input.members = input.bytes.name, input.bytes:members()
     refuse_packed(input.bytes)
   end
   function input.neighbour(name)
-    if path ~= "-" and lfs.attributes(folder .. name, "mode") == "file" then
-      return open.files(folder .. name)
+    local found = path ~= "-" and file_in(folder, name)
+    if found then
+      return open.files(found)
     end
-    inputs.look_for(folder .. name)
   end
   return input
 end

@@ -1,5 +1,4 @@
 -- What ties the times of a Chrome trace to other clocks.
-local lfs = require "lfs"
 local reading = require "lutra.formats.chrome.reading"
 
 local clocks = {}
@@ -37,21 +36,6 @@ function clocks.start(trace)
   return base
 end
 
----@param trace lutra.Trace
----@param pattern string # for the name of an entry in the folder above the file's
----@return string? # the first such entry, as a path from the file's folder
-local function entry_above(trace, pattern)
-  local above, found = (trace.path:match "^(.*/)" or "") .. "..", {}
-  local is_folder, entries, state = pcall(lfs.dir, above)
-  if is_folder then
-    for name in entries, state do
-      found[#found + 1] = name:match(pattern)
-    end
-  end
-  table.sort(found)
-  return found[1] and "../" .. found[1]
-end
-
 local DRIFTS = "there is no start_info, so the clocks are tied by profiler_info, through CLOCK_MONOTONIC; "
   .. "a capture on the clock mono_raw drifts from that"
 
@@ -60,9 +44,7 @@ local DRIFTS = "there is no start_info, so the clocks are tied by profiler_info,
 ---@param start integer # the date of its time 0
 ---@return lutra.Tie?
 local function of_ascend(trace, start)
-  local profile = entry_above(trace, "^PROF_.*")
-  local info = trace:neighbour "start_info"
-    or (profile and trace:neighbour(profile .. "/host/start_info"))
+  local info = trace:neighbour "start_info" or trace:neighbour "../PROF_*/host/start_info"
   if info then
     local date, raw =
       integer_at(info:bytes(), "collectionTimeBegin"), integer_at(info:bytes(), "clockMonotonicRaw")
@@ -74,8 +56,7 @@ local function of_ascend(trace, start)
       message = info.name .. " lacks collectionTimeBegin or clockMonotonicRaw",
     }
   end
-  local fallback = entry_above(trace, "^profiler_info.*%.json$")
-  info = fallback and trace:neighbour(fallback)
+  info = trace:neighbour "../profiler_info*.json"
   if info then
     local date, since_boot =
       integer_at(info:bytes(), "collectionTimeEnd"), integer_at(info:bytes(), "MonotonicTimeEnd")

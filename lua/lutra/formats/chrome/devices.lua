@@ -196,9 +196,27 @@ end
 local DISTRIBUTED = lutra.json { { "rank", "int" }, { "world_size", "int" } }
 
 ---@param trace lutra.Trace
+---@param file string # beside it
+---@param key string
+---@return integer?
+local function number_in(trace, file, key)
+  local source = trace:neighbour(file)
+  return source
+    and math.tointeger(tonumber(source:bytes():match('"' .. key .. '"%s*:%s*"?(%d+)') or ""))
+end
+
+---PyTorch says it in the trace, and Ascend's profiler in the folder above.
+---@param trace lutra.Trace
 ---@return { rank?: integer, world_size?: integer }
 function devices.place_in_job(trace)
-  return reading.member(trace, "distributedInfo", DISTRIBUTED)
+  local place = reading.member(trace, "distributedInfo", DISTRIBUTED)
+  if place.rank or not trace.path:find "trace_view%.json[.%w]*$" then
+    return place
+  end
+  return {
+    rank = number_in(trace, "../profiler_info*.json", "rank_id"),
+    world_size = number_in(trace, "../profiler_metadata.json", "world_size"),
+  }
 end
 
 ---@param trace lutra.Trace

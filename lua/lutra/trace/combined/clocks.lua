@@ -171,6 +171,8 @@ local function measure(part)
     errors.fail(
       part.trace.name .. " counts ticks of unknown length, so it cannot be put beside another file"
     )
+  elseif not span:get "first" and not (part.rank or part.trace:is_binary()) then
+    errors.fail(part.trace.name .. " has no times, so it cannot be put beside another file")
   end
   part.first, part.last, part.ties = span:get "first", span:get "last", ties_of(part.trace)
 end

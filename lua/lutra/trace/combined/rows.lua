@@ -66,7 +66,11 @@ function combined_rows.moved(part, rows)
       end)
     end
   end
-  if part.rank and #rows:columns() > 0 and not rows:has "rank" then
+  if
+    part.rank
+    and #rows:columns() > 0
+    and (not rows:has "rank" or tables.held(rows, "rank"):type() == "null")
+  then
     return rows:with("rank = $rank", { rank = part.rank })
   end
   return rows
