@@ -35,6 +35,7 @@ return lutra.command {
   -- For `lutra batch --total`.
   total = {
     part = latency.sketch,
+    ---@param options lutra.LatencyOptions
     merge = function(parts, options)
       return latency.merged(parts, options):listed(options)
     end,

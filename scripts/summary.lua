@@ -63,7 +63,7 @@ return lutra.command {
     local facts = facts_of(trace)
     return as_table(facts),
       function(file)
-        findings.write(file, findings.of(trace, options))
+        findings.write(file, findings.of(trace, { from = options.from, to = options.to }))
         layout(file, facts, sections_of(trace, options))
       end
   end,

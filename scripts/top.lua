@@ -64,6 +64,7 @@ return lutra.command {
     },
     { "--all", type = "flag", help = "also count slices that only repeat the time of others" },
   },
+  ---@param given lutra.TopOptions
   run = function(trace, given)
     local options = as_meant(given)
     local rows = answer(trace, options)
@@ -73,6 +74,7 @@ return lutra.command {
   end,
   -- For `lutra batch --total`.
   total = {
+    ---@param given lutra.TopOptions
     part = function(trace, given)
       local options = as_meant(given)
       if options.longest then
@@ -80,6 +82,7 @@ return lutra.command {
       end
       return hot.sketch(trace, options)
     end,
+    ---@param given lutra.TopOptions
     merge = function(parts, given)
       local options = as_meant(given)
       if options.longest then

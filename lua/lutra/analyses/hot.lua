@@ -91,12 +91,13 @@ end
 ---@param options lutra.HotOptions
 ---@return string[]
 local function keys_of(options)
-  if type(options.by) == "table" then
-    return { table.unpack(options.by) }
+  local by = options.by
+  if type(by) == "table" then
+    return { table.unpack(by) }
   elseif options.kernels then
-    return { options.by or "short_name" }
+    return { by or "short_name" }
   end
-  return { options.by or "name" }
+  return { by or "name" }
 end
 
 ---@param columns string[] # of a group

@@ -38,7 +38,7 @@ function modules.searcher(module)
   overrides.refuse_circle(title)
   shared[module] = kind == "lib" or nil
   return function(...)
-    return overrides.load(kind, name, path, ...)
+    return overrides.load(kind, name, path --[[@as string]], ...)
   end, path
 end
 

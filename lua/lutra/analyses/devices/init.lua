@@ -26,7 +26,10 @@ local function usage_of(trace, options)
     )
   end
   if options.by == "step" or options.by == "stream" then
-    return usage.by(trace, { "device", options.by }, options)
+    return usage.by(trace, {
+      "device",
+      options.by --[[@as string]],
+    }, options)
   elseif options.by and options.by ~= "device" then
     lutra.fail(
       ("devices are added up by device, step or stream, and not by %s"):format(options.by),
@@ -120,7 +123,7 @@ local function together(first, second)
   return first:concat(second)
 end
 
----@param traces lutra.Run[] # of all the ranks of a job
+---@param traces lutra.TraceOrPath[] # of all the ranks of a job
 ---@param options? lutra.Options
 ---@return lutra.Table # as `use` gives, with `rank`, `trace`, `wait` and `straggler`
 function devices.across_ranks(traces, options)

@@ -18,9 +18,9 @@ local diff = {}
 ---@field floor? string|number
 
 ---A trace, or its path, so that it is open only while it is measured.
----@alias lutra.Run lutra.Trace|string
+---@alias lutra.TraceOrPath lutra.Trace|string
 
----@param runs lutra.Run[]
+---@param runs lutra.TraceOrPath[]
 ---@param options lutra.DiffOptions
 ---@return lutra.RunValues[]
 local function measured(runs, options)
@@ -108,8 +108,8 @@ local function of_sets(before, after, options, threshold)
   return rows, gate.verdict(chosen, past:where "beyond_noise", threshold)
 end
 
----@param before lutra.Run[]
----@param after lutra.Run[]
+---@param before lutra.TraceOrPath[]
+---@param after lutra.TraceOrPath[]
 ---@param options lutra.DiffOptions
 ---@param compare function # `of_runs` or `of_sets`
 ---@return lutra.Table
@@ -134,8 +134,8 @@ local function compared(before, after, options, compare)
     names
 end
 
----@param before lutra.Run
----@param after lutra.Run
+---@param before lutra.TraceOrPath
+---@param after lutra.TraceOrPath
 ---@param options? lutra.DiffOptions
 ---@return lutra.Table # the keys, before, after, change, percent, status; the largest change first
 ---@return string? # why the gate fails, if `fail_over` is given
@@ -145,8 +145,8 @@ function diff.runs(before, after, options)
 end
 
 ---As `runs`, of the medians; with each side's spread and number of runs, `chance` and `beyond_noise`.
----@param before lutra.Run[]
----@param after lutra.Run[]
+---@param before lutra.TraceOrPath[]
+---@param after lutra.TraceOrPath[]
 ---@param options? lutra.DiffOptions
 ---@return lutra.Table
 ---@return string?

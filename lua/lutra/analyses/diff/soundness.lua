@@ -103,7 +103,7 @@ function soundness.verdict(runs)
   end
 end
 
----@param runs lutra.Run[]
+---@param runs lutra.TraceOrPath[]
 ---@return string? # the first file that is among them twice, under any name
 function soundness.given_twice(runs)
   local is_seen = {}

@@ -17,9 +17,14 @@ local values = {}
 ---@field notes string[]
 ---@field names? lutra.Table # `name` and `short_name` of its kernels
 
+---The options, with the defaults filled in.
+---@class lutra.Measurement: lutra.DiffOptions
+---@field metric string
+---@field by string[]
+
 local THREAD_TIMES = { running = true, runnable = true, sleeping = true, blocked = true }
 
----@param options lutra.DiffOptions
+---@param options lutra.Measurement
 ---@return string
 local function table_name(options)
   if options.table then
@@ -41,7 +46,7 @@ local function judges_lengths(metric)
 end
 
 ---@param trace lutra.Trace
----@param options lutra.DiffOptions
+---@param options lutra.Measurement
 ---@param notes string[] # which gains what a reader must know
 ---@return lutra.Table
 local function rows_of(trace, options, notes)
@@ -79,7 +84,7 @@ local OF_DURATIONS = { total = "sum", mean = "mean", median = "median", min = "m
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
----@param options lutra.DiffOptions
+---@param options lutra.Measurement
 ---@return string? # what a metric such as "total" or "p95" stands for, unless a column has that name
 local function named_aggregate(trace, rows, options)
   local metric, name = options.metric, table_name(options)
@@ -108,7 +113,7 @@ end
 ---A metric that has a value for each row is summed, and any other is taken for an aggregate.
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
----@param options lutra.DiffOptions
+---@param options lutra.Measurement
 ---@return lutra.Table
 ---@return boolean # whether it adds up
 local function grouped(trace, rows, options)
@@ -136,7 +141,7 @@ end
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
----@param options lutra.DiffOptions
+---@param options lutra.Measurement
 ---@return lutra.Table # only those of the frames or steps that are counted, if they name theirs
 local function in_counted_units(trace, rows, options)
   if options.per == "step" and rows:has "step" and rows:value "count(step)" > 0 then
@@ -152,7 +157,7 @@ local function in_counted_units(trace, rows, options)
 end
 
 -- How many of each the window holds, as a fraction.
----@type table<string, fun(trace: lutra.Trace, options: lutra.DiffOptions): integer, integer?>
+---@type table<string, fun(trace: lutra.Trace, options: lutra.Measurement): integer, integer?>
 local COUNTS = {}
 
 function COUNTS.frame(trace, options)
@@ -179,7 +184,7 @@ end
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
----@param options lutra.DiffOptions
+---@param options lutra.Measurement
 ---@return lutra.Table
 local function per_unit(trace, rows, options)
   local count, scale = COUNTS[options.per](trace, options)
@@ -193,17 +198,21 @@ local function per_unit(trace, rows, options)
   return rows:with({ _value = divided }, { count = count, scale = scale or 1 })
 end
 
+---@param given lutra.DiffOptions
+---@return lutra.Measurement
+local function with_defaults(given)
+  local by = given.by or "name"
+  if type(by) == "string" then
+    by = { by }
+  end
+  return setmetatable({ metric = given.metric or "total", by = by }, { __index = given })
+end
+
 ---@param trace lutra.Trace
 ---@param given lutra.DiffOptions
 ---@return lutra.RunValues
 function values.of(trace, given)
-  local options = setmetatable(
-    { metric = given.metric or "total", by = given.by or "name" },
-    { __index = given }
-  )
-  if type(options.by) == "string" then
-    options.by = { options.by }
-  end
+  local options = with_defaults(given)
   local run = { notes = {}, stemmed = {} }
   if options.fail_over then
     run.health = soundness.of(trace, options)
@@ -212,7 +221,7 @@ function values.of(trace, given)
   run.rows, run.adds_up = grouped(trace, all, options)
   run.families = run.rows
   if not options.keep_ids then
-    run.stemmed = families.keys_in(all, options.by --[[@as string[] ]])
+    run.stemmed = families.keys_in(all, options.by)
   end
   if #run.stemmed > 0 then
     run.families = grouped(trace, families.stemmed(all, run.stemmed), options)

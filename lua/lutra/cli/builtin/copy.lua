@@ -97,6 +97,10 @@ local function compare_all(wanted)
   end
 end
 
+---@class lutra.CopyOptions: lutra.Options
+---@field name? string
+---@field diff boolean
+
 return commands.define {
   summary = "Copy a bundled command, format, model, analysis or layout into your folder, to edit it",
   group = "extend",
@@ -113,6 +117,7 @@ return commands.define {
       help = "show what you have changed in your copies, and what lutra has since",
     },
   },
+  ---@param options lutra.CopyOptions
   run = function(_, options)
     if options.diff then
       compare_all(options.name)

@@ -164,6 +164,10 @@ function STARTS.override(name)
     (OVERRIDE:gsub("%u%u+", { NAME = file.title, PATH = file.path, VARIABLE = variable }))
 end
 
+---@class lutra.NewOptions: lutra.Options
+---@field kind string
+---@field name? string
+
 return commands.define {
   summary = "Start a command, a format, an override or a test of your own",
   group = "extend",
@@ -177,12 +181,12 @@ return commands.define {
       help = "letters, digits, - and _; for an override, a bundled file such as formats/pocl/phases",
     },
   },
+  ---@param options lutra.NewOptions
   run = function(_, options)
-    local name = options.name or options.kind == "test" and "mine"
-    if not name then
+    if not options.name and options.kind ~= "test" then
       errors.fail(("give its name: lutra new %s NAME"):format(options.kind), 2)
     end
-    local path, text = STARTS[options.kind](name)
+    local path, text = STARTS[options.kind](options.name or "mine")
     own.install { { path = path, text = text } }
   end,
 }

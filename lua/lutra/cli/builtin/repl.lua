@@ -1,6 +1,9 @@
 local commands = require "lutra.cli.command"
 local errors = require "lutra.base.errors"
 
+---@class lutra.ReplOptions: lutra.Options
+---@field traces lutra.Trace[]
+
 return commands.define {
   summary = "Investigate traces at a Lua prompt",
   group = "extend",
@@ -10,6 +13,7 @@ return commands.define {
   options = {
     { "traces", type = "trace", many = true, value = "TRACE", help = "the first is `trace`" },
   },
+  ---@param options lutra.ReplOptions
   run = function(_, options)
     for _, trace in ipairs(options.traces) do
       if trace.path == "-" then

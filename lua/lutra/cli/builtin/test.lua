@@ -97,6 +97,10 @@ local function run_busted(arguments)
   return ok or ended.status == 0
 end
 
+---@class lutra.TestOptions: lutra.Options
+---@field paths string[]
+---@field filter? string
+
 return commands.define {
   summary = "Check your files and their rules' samples, and run your specs with busted",
   group = "extend",
@@ -112,6 +116,7 @@ return commands.define {
     },
     { "--filter", value = "PATTERN", help = "run only the specs whose names fit this Lua pattern" },
   },
+  ---@param options lutra.TestOptions
   run = function(_, options)
     local specs, made = spec_files(options.paths), rules.record()
     load_everything()

@@ -6,6 +6,11 @@ local calls = require "lutra.cli.repl.calls"
 local session = require "lutra.cli.repl.session"
 local show = require "lutra.cli.repl.show"
 
+---@class lutra.OnceOptions: lutra.Options
+---@field code string
+---@field traces lutra.Trace[]
+---@field format string
+
 return commands.define {
   summary = "Print what a line of Lua gives",
   description = "It sees what the REPL does. A table is printed whole, as a command's is.",
@@ -14,6 +19,7 @@ return commands.define {
     { "code", required = true, help = "an expression, or statements" },
     { "traces", type = "trace", many = true, value = "TRACE", help = "the first is `trace`" },
   },
+  ---@param options lutra.OnceOptions
   run = function(_, options)
     local chunk, problem = session.compile(options.code, "-e", session.globals(options.traces))
     local values = table.pack((chunk or errors.fail(assert(problem)))())

@@ -5,7 +5,8 @@ local words = require "lutra.layouts.findings.words"
 return {
   needs = { frames = { "ts", "context", "frame", "busy", "partial" }, work = { "shader", "own" } },
   find = function(trace, scope, say)
-    local chosen = frames.chosen(trace, scope):where("busy > 0"):sort "-busy"
+    local chosen =
+      frames.chosen(trace, { from = scope.from, to = scope.to }):where("busy > 0"):sort "-busy"
     if #chosen == 0 then
       return
     end

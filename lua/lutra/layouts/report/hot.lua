@@ -124,7 +124,7 @@ function hot.threads(trace, scope, add)
   )
   add("Threads", "Runnable time is spent waiting for a CPU.", list .. html.notes(times:notes()))
   if trace.states:ensure("wake_event"):value "count(wake_event and dur)" > 0 then
-    local rows = latency.of(trace, trace:window(scope))
+    local rows = latency.of(trace, { from = scope.from, to = scope.to })
     local note = ("From %s to the switch-in."):format(rows:value "first(since)" or "the wake-up")
     add(
       "Wake-up latency",

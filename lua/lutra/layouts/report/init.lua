@@ -14,7 +14,7 @@ local use = require "lutra.layouts.report.use"
 local pictures = lutra.editable("layouts/report/pictures", sections.SHAPE)
 
 ---What a report is about.
----@class lutra.ReportScope: lutra.FindingScope
+---@class lutra.ReportScope: lutra.FindingScope, lutra.ListLimits
 ---@field before lutra.Trace[] # for sets of runs
 ---@field after lutra.Trace[]
 

@@ -145,7 +145,7 @@ end
 ---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function shaders(trace, scope, add)
-  local chosen, which = gpu_frames.chosen(trace, scope)
+  local chosen, which = gpu_frames.chosen(trace, { from = scope.from, to = scope.to })
   local rows = gpu_frames.hot(trace, chosen, "shader", "shader")
   if rows:value "count(shader ~= '(none)')" > 0 then
     add(
