@@ -205,7 +205,8 @@ local function with_defaults(given)
   if type(by) == "string" then
     by = { by }
   end
-  return setmetatable({ metric = given.metric or "total", by = by }, { __index = given })
+  local options = setmetatable({ metric = given.metric or "total", by = by }, { __index = given })
+  return options --[[@as lutra.Measurement]]
 end
 
 ---@param trace lutra.Trace
