@@ -66,13 +66,13 @@ return lutra.command {
   ---@param options lutra.DiffCommandOptions
   run = function(trace, options)
     local changes, verdict, names
-    if trace and options.other and #options.before + #options.after == 0 then
-      changes, verdict, names = diff.runs(trace, options.other, options)
-    elseif
-      (not trace or trace == options.before[1])
-      and #options.before > 0
+    local has_pair = trace and options.other and #options.before + #options.after == 0
+    local has_sets = #options.before > 0
       and #options.after > 0
-    then
+      and (not trace or trace == options.before[1])
+    if trace and has_pair then
+      changes, verdict, names = diff.runs(trace, options.other, options)
+    elseif has_sets then
       changes, verdict, names = diff.sets(options.before, options.after, options)
     else
       lutra.fail(

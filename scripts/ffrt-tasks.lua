@@ -4,7 +4,8 @@ local tasks = require "lutra.analyses.tasks"
 ---@class lutra.TasksOptions: lutra.Options
 ---@field show? string
 ---@field longest boolean
-
+---@field longest boolean
+---@field by string
 -- A title's KEY is what --by names.
 ---@type { name: string, title: string, note?: string, rows: fun(chosen: lutra.ChosenTasks): lutra.Table }[]
 local VIEWS = {
@@ -31,11 +32,8 @@ local VIEWS = {
 ---@param options lutra.TasksOptions
 local function write_all(file, chosen, first, options)
   local function write(view, rows)
-    file:write(
-      (
-        view.title:gsub("KEY", options.by --[[@as string]])
-      )
-    )
+    local title = view.title:gsub("KEY", options.by)
+    file:write(title)
     if #rows > options.top then
       file:write((": %d of %d"):format(options.top, #rows))
     end

@@ -5,6 +5,15 @@ local lutra = require "lutra"
 ---@class lutra.FfrtOptions: lutra.Options
 ---@field pid? integer
 
+---@param trace lutra.Trace
+---@return string
+local function default_folder(trace)
+  if trace.path == "-" then
+    return "stdin_result"
+  end
+  return trace.path .. "_result"
+end
+
 return lutra.command {
   summary = "Report on one process's FFRT tasks and worker threads",
   group = "convert",
@@ -18,11 +27,8 @@ return lutra.command {
   },
   ---@param options lutra.FfrtOptions
   run = function(trace, options)
-    local report, folder = ffrt.report(trace, options.pid), options.output
-    if not folder and trace.path == "-" then
-      folder = "stdin_result"
-    end
-    folder = folder or trace.path .. "_result"
+    local report = ffrt.report(trace, options.pid)
+    local folder = options.output or default_folder(trace)
     lutra.save_all(folder, function(save)
       save("trace_refine.ftrace", function(file)
         layout.write_refined(file, trace, ffrt.edits(trace, report.pid))

@@ -1,6 +1,9 @@
 local frames = require "lutra.formats.utrace.frames"
 local lutra = require "lutra"
 
+---@class lutra.GpuTopOptions: lutra.GpuFrameRange
+---@field by string
+
 local KEYS = {
   shader = "shader",
   label = "label",
@@ -33,9 +36,9 @@ return lutra.command {
     frames.FIRST,
     frames.LAST,
   },
-  ---@param options lutra.GpuFrameRange
+  ---@param options lutra.GpuTopOptions
   run = function(trace, options)
-    local by = options.by --[[@as string]]
+    local by = options.by
     trace:need(
       trace.work:where(KEYS[by]),
       "work with a " .. by,

@@ -3,6 +3,8 @@ local lutra = require "lutra"
 
 ---@class lutra.ReportOptions: lutra.ReportScope
 ---@field other? lutra.Trace
+---@field before lutra.Trace[]
+---@field after lutra.Trace[]
 
 return lutra.command {
   summary = "Write one HTML page about a trace, or about what changed between runs",
@@ -40,8 +42,11 @@ return lutra.command {
   ---@param options lutra.ReportOptions
   run = function(trace, options)
     local before, shown
-    if trace and #options.before + #options.after == 0 then
-      before, shown = options.other and trace, options.other or trace
+    local has_no_sets = #options.before + #options.after == 0
+    if trace and options.other and has_no_sets then
+      before, shown = trace, options.other
+    elseif trace and has_no_sets then
+      shown = trace
     elseif not trace and #options.before > 0 and #options.after > 0 then
       before, shown = options.before[1], options.after[1]
     else

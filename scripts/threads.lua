@@ -1,6 +1,8 @@
 local lutra = require "lutra"
 local threads = require "lutra.analyses.threads"
 
+local NO_PID = "The row with no pid holds the threads whose process the trace does not know."
+
 return lutra.command {
   summary = "Each thread's time: running, waiting for a CPU, asleep and blocked",
   group = "waits",
@@ -20,6 +22,10 @@ return lutra.command {
   },
   run = function(trace, options)
     local rows = threads.times(trace, options):listed(options)
+    local is_by_process = options.by == "pid" or options.by == "process"
+    if is_by_process and #rows:where "not pid" > 0 then
+      rows = rows:with_note(NO_PID)
+    end
     return rows, function(file)
       trace:with_recorded_ids(rows):write(file)
     end

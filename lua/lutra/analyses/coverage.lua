@@ -4,10 +4,13 @@ local recorded = require "lutra.models.common.coverage"
 
 local coverage = { gaps = recorded.gaps, named = recorded.named }
 
----@param trace lutra.Trace # that has gaps on some CPU
----@return string # the start of a sentence, such as "CPU 1 was not recorded for 2.000 ms"
+---@param trace lutra.Trace
+---@return string? # if it has gaps on some CPU, the start of a sentence, such as "CPU 1 was not recorded for 2.000 ms"
 function coverage.summary(trace)
   local gaps = coverage.gaps(trace)
+  if #gaps == 0 then
+    return nil
+  end
   local cpus = gaps:group("cpu", "dur = sum(dur)")
   local text, partly = "%s were not recorded", " at times, which cover "
   if #cpus == 1 then

@@ -74,7 +74,7 @@ end
 ---@param rows lutra.Table # with `bucket` first
 ---@param options lutra.Options
 ---@return lutra.Table # without that, unless buckets are asked for
-local function as_asked(rows, options)
+local function without_unused_bucket(rows, options)
   if options.every then
     return rows
   end
@@ -104,7 +104,7 @@ function cpus.use(trace, options)
       "use = if traced > 0 then percent(100 * (busy / (length - (unrecorded or 0)))) end",
       "busy_frequency",
     }
-  return as_asked(rows, options)
+  return without_unused_bucket(rows, options)
 end
 
 ---@param trace lutra.Trace
@@ -138,7 +138,7 @@ function cpus.by_frequency(trace, options)
   local rows = residency(trace, options, speeds, "frequency")
     :join(cut(trace, busy:intersect(speeds, "cpu"), options):group(key, { busy = "sum(dur)" }), key)
     :select("bucket", "cpu", "frequency", "time", "share", "busy = busy or 0")
-  return as_asked(rows, options)
+  return without_unused_bucket(rows, options)
 end
 
 ---@param trace lutra.Trace
@@ -150,17 +150,24 @@ function cpus.by_idle_state(trace, options)
   local sleeps = trace.counters:ensure("cpu"):where "name == 'cpu_idle' and value >= 0"
   trace:need(sleeps, "idle states", "record cpu_idle: the category idle")
   local spans = sleeps:select("ts", "dur", "cpu", "idle_state = round(value)")
-  local rows = residency(trace, options, spans, "idle_state")
-  return as_asked(rows:select("bucket", "cpu", "idle_state", "time", "share", "count"), options)
+  local rows = residency(trace, options, spans, "idle_state"):select(
+    "bucket",
+    "cpu",
+    "idle_state",
+    "time",
+    "share",
+    "count"
+  )
+  return without_unused_bucket(rows, options)
 end
 
 ---The kernel records a CPU's frequency only when it changes.
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # with `cpu`
----@param options lutra.Selection
+---@param options? lutra.Selection
 ---@return string? # a note, if the frequency of one of those CPUs is known for only a part of the window
 function cpus.note_on_frequencies(trace, rows, options)
-  local window = trace:window(options)
+  local window = trace:window(options or {})
   local partial = trace
     :narrow(cpus.frequencies(trace), window)
     :semi_join(rows, "cpu")

@@ -13,14 +13,12 @@ local ALWAYS = { ts = true, cpu = true, tid = true, pid = true, comm = true, nam
 ---@param found lutra.Table # their fields
 ---@return lutra.Table
 local function with_fields(trace, rows, found)
+  local function is_taken(name)
+    return ALWAYS[name] or trace.events:has(name) or rows:has(name)
+  end
   for _, column in ipairs(found:columns()) do
     local name = column.name
-    while
-      trace.events:has(name)
-      or rows:has(name)
-      or ALWAYS[name]
-      or name ~= column.name and found:has(name)
-    do
+    while is_taken(name) or (name ~= column.name and found:has(name)) do
       name = "field_" .. name
     end
     rows = rows:beside(found:select { [name] = ("`%s`"):format(column.name) })
@@ -41,7 +39,7 @@ end
 local function without_empty(trace, rows)
   local has_typed_fields = trace:fields_of(rows:head(0)) ~= nil
   for _, column in ipairs(rows:columns()) do
-    local is_kept = ALWAYS[column.name] or column.name == "payload" and has_typed_fields
+    local is_kept = ALWAYS[column.name] or (column.name == "payload" and has_typed_fields)
     if not is_kept and rows:value(("count(`%s` ~= nil)"):format(column.name)) == 0 then
       rows = rows:drop(column.name)
     end

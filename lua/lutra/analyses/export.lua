@@ -76,9 +76,11 @@ function export.timeline(trace, options)
       timeline.collectives = trace:narrow(trace.collectives:where "ts and dur", window)
     end
   end
-  if
-    not (timeline.sched or timeline.steps or #trace.counters > 0 or #trace.marks:where "ts" > 0)
-  then
+  local has_more = timeline.sched
+    or timeline.steps
+    or #trace.counters > 0
+    or #trace.marks:where "ts" > 0
+  if not has_more then
     trace:need "slices"
   end
   return timeline

@@ -1,5 +1,6 @@
 -- One process's FFRT tasks and worker threads, as `lutra ffrt` reports them.
 local ffrt_tasks = require "lutra.models.ffrt.tasks"
+local validate = require "lutra.analyses.common.validate"
 
 local ffrt = {}
 
@@ -9,6 +10,7 @@ ffrt.RECORD = "capture with the tags sched and ffrt: hitrace -t 10 sched ffrt -o
 ---@param trace lutra.Trace
 ---@return lutra.Table # pid, tid and tasks
 local function task_owners(trace)
+  validate.has_table(trace, "task_steps", "FFRT tasks", ffrt.RECORD)
   return trace.task_steps
     :where("state")
     :group("task", { pid = "first(pid)", tid = "first(tid)" })
@@ -35,11 +37,8 @@ local function default_pid(trace, owners)
   local in_order =
     trace.switches:group("tid = prev_tid"):join(workers, "tid"):where("worker"):concat(workers)
   if #owners > 0 then
-    return in_order
-      :select("tgid")
-      :join(with_tgid(trace, owners), "tgid")
-      :concat(owners)
-      :value "first(pid)"
+    local with_workers = in_order:select("tgid"):join(with_tgid(trace, owners), "tgid")
+    return with_workers:value "first(pid)" or owners:value "first(pid)"
   end
   return trace
     :need(in_order, "FFRT tasks or workers", ffrt.RECORD .. ", or give -p")
@@ -55,9 +54,11 @@ local function given_pid(trace, owners, given)
   if #owners:where("pid == $given", values) > 0 then
     return given
   end
-  local listed = owners:value "concat(pid, ', ')"
-  local threads = trace.threads:where("(pid or tid) == $given", values)
-  trace:need(threads, "process " .. given, listed and "these have tasks: " .. listed)
+  local listed, advice = owners:value "concat(pid, ', ')", nil
+  if listed then
+    advice = "these have tasks: " .. listed
+  end
+  trace:need(trace.threads:where("(pid or tid) == $given", values), "process " .. given, advice)
   return with_tgid(trace, owners):value("first(if tgid == $given then pid end) or $given", values)
 end
 
@@ -124,9 +125,13 @@ end
 ---The lines to change in the refined trace, in the order of the file. Each step becomes counters of
 ---the tasks in each state: the new state's goes up, and then the old one's goes down.
 ---@param trace lutra.Trace
----@param pid? integer
+---@param pid? integer # as in the report; by default, that of the first worker to run
 ---@return lutra.Table
 function ffrt.edits(trace, pid)
+  validate.has_table(trace, "task_steps", "FFRT tasks", ffrt.RECORD)
+  if not pid and trace.task_steps:value "count(state)" > 0 then
+    pid = default_pid(trace, task_owners(trace))
+  end
   local chosen = { pid = pid or -1 }
   local steps =
     trace.task_steps:where("pid == $pid and state", chosen):over("task", { old = "prev(state)" })

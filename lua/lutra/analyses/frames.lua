@@ -7,12 +7,23 @@ local slices = require "lutra.analyses.slices"
 local frames = {}
 
 ---@class lutra.FrameOptions: lutra.Options
----@field budget? integer # a longer frame is late
+---@field budget? integer|string # a longer frame is late
 
 local NAMES = lutra.editable("formats/common/frames", { list = "pattern" })
 
 ---A longer frame is late on a screen of 60 Hz.
 frames.BUDGET = "16.67ms"
+
+---@param options lutra.FrameOptions
+---@return integer # in nanoseconds
+function frames.budget_of(options)
+  local budget = options.budget or frames.BUDGET
+  if type(budget) ~= "string" then
+    return budget
+  end
+  local problem = "the option budget must be a time with its unit, such as 8.3ms, not '%s'"
+  return lutra.duration(budget) or lutra.fail(problem:format(budget), 2)
+end
 
 ---@param name string
 ---@return integer? # of the first pattern that fits
@@ -88,7 +99,7 @@ function frames.judged(trace, options)
     lutra.fail(trace.name .. " counts ticks of unknown length, so no frame can be called late")
   end
   local values = {
-    budget = options.budget or lutra.duration(frames.BUDGET),
+    budget = frames.budget_of(options),
     is_unsure = has_timeline and not options.budget,
   }
   local rows = trace:starting_in(trace:owned_by(all, options), options):with(
@@ -110,6 +121,7 @@ function frames.by_process(judged)
     :rename({ is_late = "late" })
     :group({ "process", "process_name" }, {
       "frames = count()",
+      -- Unknown if none is late for sure, and some may be.
       "late = if count(is_late) > 0 or count(is_late == nil) == 0 then count(is_late) end",
       "late_share = percent(100 * late / frames)",
       "p50 = p50(dur)",
@@ -125,6 +137,7 @@ end
 ---@param judged lutra.Table
 ---@return lutra.Table # `slowest_part`: for each, the name of the slices inside it that have the most self time
 local function slowest_parts(trace, judged)
+  -- A null key would match nothing, so -1 stands for no process.
   local own = judged:select(
     "ts",
     "dur",
@@ -148,11 +161,11 @@ end
 ---@param judged lutra.Table
 ---@return lutra.Table # each frame, with where its time went, as far as the trace tells
 function frames.explained(trace, judged)
-  local rows, caveat =
-    judged:select("ts", "dur", "late", "process", "process_name", "tid", "name"), nil
+  local rows = judged:select("ts", "dur", "late", "process", "process_name", "tid", "name")
+  local caveat
   if trace:has "states" and trace.states:value "count(dur)" > 0 then
-    rows, caveat =
-      rows:beside(slices.with_states(trace, judged):select(slices.TIMES)), kernel.caveat(trace)
+    rows = rows:beside(slices.with_states(trace, judged):select(slices.TIMES))
+    caveat = kernel.caveat(trace)
   end
   return rows:beside(slowest_parts(trace, judged)):with_note(judged:notes()):with_note(caveat)
 end

@@ -1,4 +1,4 @@
--- The gaps between pieces of a device's work: why each is there, and what the host did meanwhile.
+-- The gaps in a device's work: why each is there, and what the host did meanwhile.
 local coverage = require "lutra.analyses.coverage"
 local devices = require "lutra.analyses.devices"
 local overlaps = require "lutra.models.common.overlaps"
@@ -11,25 +11,25 @@ local BETWEEN_KERNELS = 30000 -- ns
 ---The device waited for the host if the next work was launched only after the gap had begun.
 ---Time that was not recorded is no gap.
 ---@param trace lutra.Trace
----@param keys string[] # { "device" } for the device as a whole, or with "stream" for each of those
+---@param keys? string|string[] # { "device" } for the device as a whole, or with "stream" for each of those
 ---@param condition? string # on the work that ends a gap
 ---@return lutra.Table # the work after each gap, with the `ts`, `dur` and `cause` of the gap
 function gaps.between(trace, keys, condition)
-  local work, short =
-    trace:need("device_work", devices.NEEDS.what, devices.NEEDS.remedy), { short = BETWEEN_KERNELS }
+  local work, short = devices.work(trace), BETWEEN_KERNELS
   if work:unit "dur" == "ticks" then
-    short.short = 0
+    short = 0
   end
-  local after_gaps = work:over(keys, "reached = prev(max(ts + dur))"):where "ts > reached"
+  local after_gaps =
+    work:over(keys or "device", "idle_since = prev(max(ts + dur))"):where "ts > idle_since"
   local rows = trace:narrow(after_gaps, { where = condition }):with({
-    "dur = ts - reached",
-    "ts = reached",
-    "cause = if launch_ts > reached then 'host_wait' elseif dur < $short then 'kernel_wait' else 'other' end",
+    "dur = ts - idle_since",
+    "ts = idle_since",
+    "cause = if launch_ts > idle_since then 'host_wait' elseif dur < $short then 'kernel_wait' else 'other' end",
     "_gap = row()",
-  }, short)
+  }, { short = short })
   local unrecorded =
     rows:select("ts", "dur", "device", "_gap"):intersect(coverage.gaps(trace, "device"), "device")
-  return rows:anti_join(unrecorded, "_gap"):drop "_gap"
+  return rows:anti_join(unrecorded, "_gap"):drop("_gap", "idle_since")
 end
 
 ---@param rows lutra.Table # some gaps
@@ -46,10 +46,8 @@ local function busiest_in(rows, host_work)
     :group({ "gap", "track", "name" }, "time = sum(dur)")
     :over({ "gap", "track" }, "covered = whole(sum(time))")
     :sort("-time")
-    :group(
-      { "gap", "track" },
-      { "host = first(name)", "time = first(time)", "covered = first(covered)" }
-    )
+    :distinct({ "gap", "track" })
+    :rename { host = "name" }
 end
 
 ---The thread that launched the next work is looked at first, unless it was in no slice for most of the gap.
@@ -62,7 +60,8 @@ local function with_host(rows, host_work)
     :join(rows:select("gap", "dur", "launch_track"):drop "raw", "gap")
     :with("is_launching = tostring(track) == tostring(launch_track) and 2 * covered >= dur")
     :sort("not is_launching", "-covered", "-time")
-    :group("gap", { "host = first(host)", "host_share = first(percent(100 * (time / dur)))" })
+    :distinct("gap")
+    :select("gap", "host", "host_share = percent(100 * (time / dur))")
   return rows:join(chosen, "gap")
 end
 
@@ -152,7 +151,7 @@ end
 ---@return lutra.Table # device, count, total, min, p50, p99, max, unlaunched
 function gaps.launch_delays(trace, options)
   return trace
-    :narrow(trace:need("device_work", devices.NEEDS.what, devices.NEEDS.remedy), options or {})
+    :narrow(devices.work(trace), options or {})
     :group("device", {
       "count = count(delay)",
       "total = sum(delay)",

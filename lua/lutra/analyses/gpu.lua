@@ -30,17 +30,21 @@ end
 
 ---@param trace lutra.Trace
 ---@param frames lutra.Table
----@return lutra.Table # with the piece of work that adds the most time to each: `worst_work`, and `worst_own`
+---@return lutra.Table # with the work that adds the most time to each: `worst_work`, and `worst_own`
 function gpu.with_worst_work(trace, frames)
   local keys = { "context", "frame" }
-  local worst = trace.work:over(keys, "is_worst = own == whole(max(own))"):where("is_worst"):with {
-    "detail = label or shader",
-    "described = if detail then name .. ' (' .. detail .. ')' else name end",
-  }
-  return frames:join(
-    worst:group(keys, { "worst_own = first(own)", "worst_work = first(described)" }),
-    keys
-  )
+  local worst = trace.work
+    :over(keys, "is_worst = own == whole(max(own))")
+    :where("is_worst")
+    :distinct(keys)
+    :with("detail = label or shader")
+    :select(
+      "context",
+      "frame",
+      "worst_own = own",
+      "worst_work = if detail then name .. ' (' .. detail .. ')' else name end"
+    )
+  return frames:join(worst, keys)
 end
 
 return gpu

@@ -34,7 +34,7 @@ local function all_spans(trace, options)
   if options.kernels and options.states then
     lutra.fail("a kernel runs on no thread, so --kernels has no states", 2)
   elseif options.kernels then
-    rows, name = trace:need("device_work", devices.NEEDS.what, devices.NEEDS.remedy), "device_work"
+    rows, name = devices.work(trace), "device_work"
     rows = rows:with {
       "self = dur",
       "process = device",
@@ -167,32 +167,30 @@ function hot.slices(trace, options)
 end
 
 ---@param trace lutra.Trace
----@param options lutra.HotOptions
+---@param options? lutra.HotOptions
 ---@return lutra.Table # for `merged`
 function hot.sketch(trace, options)
+  options = options or {}
   local all, measure = all_spans(trace, options)
   local sums = with_state_sums({ "self = sum(self)", ("added = sum(%s)"):format(measure) }, options)
-  return counted(trace, trace:narrow(all, options), measure, options):sketch(
-    keys_of(options),
-    "_length",
-    sums
-  )
+  local rows = counted(trace, trace:narrow(all, options), measure, options)
+  return rows:sketch(keys_of(options), "_length", sums)
 end
 
 ---@param sketches lutra.Table # of several traces, end to end
----@param options lutra.HotOptions
+---@param options? lutra.HotOptions
 ---@return lutra.Table # as `list` gives
 function hot.merged(sketches, options)
+  options = options or {}
+  -- A key may be an expression, so its name is taken from the sketches, in which the keys come first.
   local keys, columns = {}, sketches:ensure("trace"):drop("trace"):columns()
   for index = 1, #keys_of(options) do
     keys[index] = columns[index].name
   end
   local sums = with_state_sums({ "self = sum(self)", "added = sum(added)" }, options)
-  local rows = sketches:unsketch(keys, sums):with("total = added"):drop "added"
-  return with_shares(
-    rows:select(keys):beside(rows:select("count", "total", "self")):beside(rows),
-    options
-  )
+  local rows = sketches:unsketch(keys, sums):drop("total"):rename { total = "added" }
+  local leading = rows:select(keys):beside(rows:select("count", "total", "self"))
+  return with_shares(leading:beside(rows), options)
 end
 
 return hot

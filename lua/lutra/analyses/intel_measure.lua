@@ -1,5 +1,6 @@
 -- A u_trace log's ranges, as the rows of a table like INTEL_MEASURE's.
 local arguments = require "lutra.formats.utrace.arguments"
+local validate = require "lutra.analyses.common.validate"
 
 local intel_measure = {}
 
@@ -8,14 +9,12 @@ local intel_measure = {}
 ---@return string event
 ---@return boolean numbered # it moves `idx` on
 local function event_of(name, op)
-  local shaded = name:find "draw" or name:find "compute"
-  if not shaded and name:find "blorp" then
-    if op then
-      return op:lower(), true
-    end
+  if name:find "draw" or name:find "compute" then
     return name, true
+  elseif name:find "blorp" and op then
+    return op:lower(), true
   end
-  return name, shaded ~= nil
+  return name, name:find "blorp" ~= nil
 end
 
 -- Arguments that have columns of their own.
@@ -81,6 +80,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # ranges, with `event`, `idx` and `gap`; frames and batches count from 1
 function intel_measure.rows(trace)
+  validate.has_table(trace, "ranges", "GPU ranges", "give a u_trace log")
   local rows = rows_of(trace)
   local origin = origin_of(trace, rows)
   rows = rows

@@ -1,6 +1,7 @@
 -- How long woken threads wait for a CPU.
 local coverage = require "lutra.analyses.coverage"
 local kernel = require "lutra.models.kernel.threads"
+local validate = require "lutra.analyses.common.validate"
 
 local latency = {}
 
@@ -18,9 +19,13 @@ local function chosen_waits(trace, options)
 end
 
 ---@param options lutra.Options
----@return boolean
-local function is_by_process(options)
-  return options.by == "pid" or options.by == "process"
+---@return string # "tid", "pid" or "name"
+local function key_of(options)
+  local by = validate.choice("by", options.by, { "tid", "pid", "process", "name" })
+  if by == "process" then
+    return "pid"
+  end
+  return by
 end
 
 ---@param rows lutra.Table # with the STATISTICS
@@ -39,15 +44,15 @@ end
 ---@return lutra.Table # that key, name, count, p50, p99, max, and the events `since` which the waits are counted
 function latency.of(trace, options)
   options = options or {}
-  local waits = chosen_waits(trace, options)
+  local by, waits = key_of(options), chosen_waits(trace, options)
   local rows, keys
-  if is_by_process(options) then
+  if by == "pid" then
     local sums = kernel.with_names(trace, waits:select("tid", "dur")):group("pid", STATISTICS)
-    rows, keys =
-      kernel.with_process_names(trace, sums):rename { name = "process_name" }, { "pid", "name" }
-  elseif options.by == "name" then
-    rows, keys =
-      kernel.with_names(trace, waits:select("tid", "dur")):group("name", STATISTICS), { "name" }
+    rows = kernel.with_process_names(trace, sums):rename { name = "process_name" }
+    keys = { "pid", "name" }
+  elseif by == "name" then
+    rows = kernel.with_names(trace, waits:select("tid", "dur")):group("name", STATISTICS)
+    keys = { "name" }
   else
     rows, keys = kernel.with_names(trace, waits:group("tid", STATISTICS)), { "tid", "name" }
   end
@@ -58,23 +63,25 @@ end
 
 ---An id means nothing in another trace, so the waits go by the name of their thread or process.
 ---@param trace lutra.Trace
----@param options lutra.LatencyOptions
+---@param options? lutra.LatencyOptions
 ---@return lutra.Table # for `merged`
 function latency.sketch(trace, options)
+  options = options or {}
   local waits = kernel.with_names(trace, chosen_waits(trace, options))
-  if is_by_process(options) then
+  if key_of(options) == "pid" then
     waits = kernel.with_process_names(trace, waits):with "name = process_name"
   end
   return waits:sketch({ "name", "since = wake_event" }, "dur")
 end
 
 ---@param sketches lutra.Table # of several traces, end to end
----@param options lutra.LatencyOptions
+---@param options? lutra.LatencyOptions
 ---@return lutra.Table # as `of` gives by name
 function latency.merged(sketches, options)
   local events =
     sketches:distinct({ "name", "since" }):group("name", { since = "concat(since, ' or ')" })
-  return as_answer(sketches:unsketch({ "name" }):join(events, "name"), { "name" }, options):sort "-p99"
+  local rows = sketches:unsketch({ "name" }):join(events, "name")
+  return as_answer(rows, { "name" }, options or {}):sort "-p99"
 end
 
 return latency

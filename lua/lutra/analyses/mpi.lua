@@ -1,10 +1,16 @@
 -- An MPI program's load and messages, from a SimGrid trace.
 local lutra = require "lutra"
+local validate = require "lutra.analyses.common.validate"
 
 local mpi = {}
 
 -- A sum is known only if every size in it is.
 local BYTES = "bytes = if count(not bytes) == 0 then sum(bytes) end"
+
+---@param trace lutra.Trace
+local function need_ranks(trace)
+  validate.has_table(trace, "ranks", "MPI ranks", "give a SimGrid trace")
+end
 
 ---@param calls lutra.Table # of collectives
 ---@param what string
@@ -19,6 +25,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # `ranks`, with each one's `load`: its flops over the mean
 function mpi.ranks(trace)
+  need_ranks(trace)
   local mean = trace.ranks:value "mean(flops)" or 0
   return trace.ranks
     :with({ load = "flops / $mean" }, { mean = mean })
@@ -29,6 +36,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # src, dst, messages, bytes
 function mpi.matrix(trace)
+  need_ranks(trace)
   local sent = trace.messages:group({ "src", "dst" }, { "messages = count()", BYTES })
   if trace:has "exchanges" then
     sent = sent
@@ -37,6 +45,15 @@ function mpi.matrix(trace)
   end
   local others = trace.collectives:where "action ~= 'alltoallv'"
   return sent:sort("src", "dst"):with_note(left_out(others, "collectives other than alltoallv"))
+end
+
+---@param matrix lutra.Table # from `matrix`
+---@return "bytes"|"messages" # the column to compare its pairs by: bytes, if those are all known and there are any
+function mpi.measure_of(matrix)
+  if matrix:value "count(not bytes) == 0 and sum(bytes) > 0" then
+    return "bytes"
+  end
+  return "messages"
 end
 
 ---@param bytes integer
@@ -52,6 +69,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # up_to, messages, bytes
 function mpi.sizes(trace)
+  need_ranks(trace)
   return trace.messages
     :map("bytes", "up_to:bytes", size_class)
     :group("up_to", { "messages = count()", BYTES })
@@ -61,6 +79,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # action, calls, bytes, flops
 function mpi.collectives(trace)
+  need_ranks(trace)
   return trace.collectives
     :group("action", { "calls = count()", BYTES, "flops = sum(flops) or 0" })
     :sort "-calls"

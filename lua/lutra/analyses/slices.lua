@@ -7,6 +7,14 @@ local slices = {}
 -- The columns that `with_states` adds. `io_wait` is a part of the two before it.
 slices.TIMES = { "running", "runnable", "sleeping", "blocked", "io_wait", "not_traced" }
 
+---@param count integer # as `trace:without_repeats` gives it
+---@return string?
+function slices.note_on_repeats(count)
+  if count > 0 then
+    return ("Slices that only repeat the time of others are left out: %d."):format(count)
+  end
+end
+
 ---@param rows lutra.Table # slices
 ---@return lutra.Table # those that lie on one thread
 function slices.on_threads(rows)
@@ -28,7 +36,8 @@ for _, doing in ipairs(threads.DOINGS) do
   COUNTED[doing] = ("doing == '%s'"):format(doing)
 end
 
----Deep slices each hold many states, so a slice's times are the differences of its thread's running totals.
+---Deep slices each hold many states, so a slice's times are the differences of its thread's running totals. A total
+---at an instant is that at the end of the state around it, less what is `left` of that state.
 ---@param spans lutra.Table # ts, dur, tid
 ---@param states lutra.Table # ts, dur, tid, doing, io_wait
 ---@return lutra.Table # for each span, the COUNTED

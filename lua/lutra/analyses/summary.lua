@@ -1,4 +1,6 @@
 -- A first look at a trace: its busiest threads, its costliest slices, and its problems.
+local slices = require "lutra.analyses.slices"
+
 local summary = {}
 
 ---@param trace lutra.Trace
@@ -19,15 +21,10 @@ end
 function summary.costliest_slices(trace, options)
   local counted, repeats =
     trace:without_repeats(trace:narrow(trace.slices, trace:window(options or {})))
-  local rows = counted
+  return counted
     :rank("name", trace:measure "slices", { "max = max(dur)" })
     :select("total", "count", "max", "name")
-  if repeats > 0 then
-    return rows:with_note(
-      ("Slices that only repeat the time of others are left out: %d."):format(repeats)
-    )
-  end
-  return rows
+    :with_note(slices.note_on_repeats(repeats))
 end
 
 ---@param trace lutra.Trace

@@ -3,6 +3,7 @@ local coverage = require "lutra.analyses.coverage"
 local ffrt_tasks = require "lutra.models.ffrt.tasks"
 local lutra = require "lutra"
 local phases = require "lutra.models.ffrt.phases"
+local validate = require "lutra.analyses.common.validate"
 
 local tasks = {}
 
@@ -64,16 +65,16 @@ function tasks.chosen(trace, options)
       starts:join(trace:optional("threads", "tid", "qos"), "tid"):group("task", "qos = first(qos)")
     lives = lives:join(levels, "task")
   end
-  if #coverage.gaps(trace) > 0 then
+  local unrecorded = coverage.summary(trace)
+  if unrecorded then
     lutra.warn(
-      coverage.summary(trace)
-        .. ", so tasks may have had steps that are missing. Their waits then are left out"
+      unrecorded .. ", so tasks may have had steps that are missing. Their waits then are left out"
     )
   end
   local chosen = {
     trace = trace,
     options = options,
-    key = KEYS[options.by or "label"] or lutra.fail("tasks are added up by label, qos or queue", 2),
+    key = KEYS[validate.choice("by", options.by, { "label", "qos", "queue" })],
     tasks = trace:narrow(trace:owned_by(lives, options), options),
   }
   chosen.spans = of_tasks(chosen, trace.task_spans, "state", "reason", "tid")

@@ -1,7 +1,7 @@
 -- Where each thread's time went: running, waiting for a CPU, asleep or blocked.
 local coverage = require "lutra.analyses.coverage"
 local kernel = require "lutra.models.kernel.threads"
-local lutra = require "lutra"
+local validate = require "lutra.analyses.common.validate"
 
 local threads = {}
 
@@ -76,36 +76,39 @@ local function by_process(trace, rows, buckets)
 end
 
 ---@param trace lutra.Trace
+---@param rows lutra.Table
+---@param where? string
+---@return lutra.Table
+local function with_notes(trace, rows, where)
+  rows = rows:with_note(kernel.caveat(trace)):with_note(coverage.note_on_states(trace))
+  if where and where:find "%f[%w_]cpu%f[^%w_]" then
+    rows =
+      rows:with_note "Only a running thread is on a CPU, so a --where on cpu leaves its waits out."
+  end
+  return rows
+end
+
+---@param trace lutra.Trace
 ---@param options? lutra.Options # `by` is "tid", "pid" or "name"
 ---@return lutra.Table
 function threads.times(trace, options)
   options = options or {}
+  local by = validate.choice("by", options.by, { "tid", "pid", "process", "name" })
   trace:will_read("states", "threads", "wakeups")
   local buckets = {}
   if options.every then
     buckets = { "bucket" }
   end
-  local rows, by = by_thread(trace, options, buckets), options.by or "tid"
+  local rows = by_thread(trace, options, buckets)
   if by == "tid" then
     rows = rows:sort("-running", "tid")
   elseif by == "name" then
     local sums = threads.added_up(rows, { "name", table.unpack(buckets) })
     rows = sums:select(buckets):beside(sums):sort("-running", "name")
-  elseif by == "pid" or by == "process" then
-    rows = by_process(trace, rows, buckets):sort("-running", "pid")
   else
-    lutra.fail(("threads are added up by tid, pid or name, and not by %s"):format(by), 2)
+    rows = by_process(trace, rows, buckets):sort("-running", "pid")
   end
-  rows = rows:with_note(kernel.caveat(trace)):with_note(coverage.note_on_states(trace))
-  if rows:has "pid" and by ~= "tid" and #rows:where "not pid" > 0 then
-    rows =
-      rows:with_note "The row with no pid holds the threads whose process the trace does not know."
-  end
-  if options.where and options.where:find "%f[%w_]cpu%f[^%w_]" then
-    rows =
-      rows:with_note "Only a running thread is on a CPU, so a --where on cpu leaves its waits out."
-  end
-  return rows
+  return with_notes(trace, rows, options.where)
 end
 
 return threads

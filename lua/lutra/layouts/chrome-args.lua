@@ -11,13 +11,16 @@ do
   NOT_ARGS[name] = true
 end
 
-local MOST_ARGS, MOST_SHAPES = 60, 200
+local MOST_ARGS, MOST_MASKS = 60, 200
 
 ---@param slices lutra.Table
 ---@return boolean # whether their `args` are JSON already
 local function have_json(slices)
-  local first = slices:has "args" and slices:value "first(args .. '')"
-  return first and first:find '^{%s*["}]' ~= nil
+  if not slices:has "args" then
+    return false
+  end
+  local first = slices:value "first(tostring(args))" or ""
+  return first:find '^{%s*["}]' ~= nil
 end
 
 ---@param slices lutra.Table
@@ -27,45 +30,49 @@ local function own_columns(slices)
   for _, column in ipairs(slices:columns()) do
     local is_own = not NOT_ARGS[column.name] and #names < MOST_ARGS
     if is_own and slices:value(("count(`%s`)"):format(column.name)) > 0 then
-      names[#names + 1] = column.name
+      table.insert(names, column.name)
     end
   end
   return names
 end
 
 ---@param names string[]
----@param shape integer # a bit for each of those that a slice has
+---@param mask integer # bit N is set if a slice has the Nth of those
 ---@return string # for a template
-local function members_of(names, shape)
+local function members_of(names, mask)
   local members = {}
   for index, name in ipairs(names) do
-    local key = lutra.filter(name, "json"):gsub("{", "\\{")
-    members[#members + 1] = shape >> index & 1 == 1 and ("%s:{arg%d|json}"):format(key, index)
-      or nil
+    if mask & (1 << index) ~= 0 then
+      local key = lutra.filter(name, "json"):gsub("{", "\\{")
+      table.insert(members, ("%s:{arg%d|json}"):format(key, index))
+    end
   end
-  return #members > 0 and ',"args":{' .. table.concat(members, ",") .. "}" or ""
+  if #members == 0 then
+    return ""
+  end
+  return ',"args":{' .. table.concat(members, ",") .. "}"
 end
 
 ---@param slices lutra.Table
----@return lutra.Table # a row for each: `arg1`, `arg2` and so on, and its `shape`, which says which it has
----@return table<integer, string> # for each shape, how a template writes the member `args`
+---@return lutra.Table # a row for each: `arg1`, `arg2` and so on, and `arg_mask`, which says which it has
+---@return table<integer, string> # for each mask, how a template writes the member `args`
 function args.of(slices)
   if have_json(slices) then
-    local rows = slices:select("arg1 = args", "shape = args and 2 or 0")
+    local rows = slices:select("arg1 = args", "arg_mask = if args then 2 else 0 end")
     return rows, { [0] = "", [2] = ',"args":{arg1|json_object}' }
   end
   local names, columns, bits = own_columns(slices), {}, { "0" }
   for index, name in ipairs(names) do
-    columns[index] = ("arg%d = `%s`"):format(index, name)
-    bits[index + 1] = ("(`%s` and %d or 0)"):format(name, 1 << index)
+    table.insert(columns, ("arg%d = `%s`"):format(index, name))
+    table.insert(bits, ("(if `%s` then %d else 0 end)"):format(name, 1 << index))
   end
-  local rows = slices:select(columns):beside(slices:select { shape = table.concat(bits, " + ") })
-  if #rows:group "shape" > MOST_SHAPES then
-    rows = rows:with("shape = $all", { all = (2 << #names) - 2 })
+  local rows = slices:select(columns):beside(slices:select { arg_mask = table.concat(bits, " + ") })
+  if #rows:group "arg_mask" > MOST_MASKS then
+    rows = rows:with("arg_mask = $all", { all = (2 << #names) - 2 })
   end
   local templates = {}
-  for _, shape in rows:group("shape"):rows "shape" do
-    templates[shape] = members_of(names, shape)
+  for _, mask in rows:group("arg_mask"):rows "arg_mask" do
+    templates[mask] = members_of(names, mask)
   end
   return rows, templates
 end

@@ -40,35 +40,30 @@ local CASES = {
   counter = '{"ph":"C","pid":{pid},"ts":{time|us},"name":{name|json},"args":{"value":{value}}}',
 }
 
----A slice's `kind` is "slice" and the shape of its args, with a "!" if its nesting must be told.
----@param shapes table<integer, string> # how the args of each shape are written
+---A slice's `kind` is "slice" and its `arg_mask`, with a "!" if its nesting must be written too.
+---@param written_args table<integer, string> # how the args of each mask are written
 ---@return lutra.Template
-local function template_for(shapes)
+local function template_for(written_args)
   local cases = {}
   for kind, case in pairs(CASES) do
     cases[kind] = case
   end
-  for shape, written in pairs(shapes) do
-    cases["slice" .. shape] = SLICE .. written .. "}"
-    cases["slice" .. shape .. "!"] = SLICE .. NESTING .. written .. "}"
+  for mask, written in pairs(written_args) do
+    cases["slice" .. mask] = SLICE .. written .. "}"
+    cases["slice" .. mask .. "!"] = SLICE .. NESTING .. written .. "}"
   end
   return lutra.template { by = "kind", between = ",\n", cases = cases }
-end
-
----Text, whatever the column's type.
-local function as_text(name)
-  return ("%s = %s .. ''"):format(name, name)
 end
 
 ---@param rows lutra.Table # slices or marks
 ---@return lutra.Table # with `thread`: the tid, if the row is drawn on a real thread
 local function placed(rows)
   return rows:ensure("tid", "process_name", "thread"):with {
-    "track_name = thread .. ''",
-    "thread = track .. '' == tid .. '' and tid",
-    as_text "process",
-    as_text "track",
-    "name = name .. '' or ''",
+    "track_name = tostring(thread)",
+    "process = tostring(process)",
+    "track = tostring(track)",
+    "thread = if track == tostring(tid) then tid end",
+    "name = tostring(name) or ''",
   }
 end
 
@@ -76,16 +71,16 @@ end
 ---@param own lutra.Table # the slices' args
 ---@return lutra.Table
 local function common_rows(timeline, own)
-  local slices = placed(timeline.slices):with "category = category .. '' or 'slice'"
+  local slices = placed(timeline.slices):with "category = tostring(category) or 'slice'"
   local marks = placed(timeline.marks):with {
-    "name = kind ~= 'instant' and name .. ' (' .. kind .. ')' or name",
+    "name = if kind and kind ~= 'instant' then name .. ' (' .. kind .. ')' else name end",
     "kind = 'mark'",
   }
   local counters = placed(timeline.counters:ensure "track"):with "kind = 'counter'"
   local place = { "process", "process_name", "track", "track_name", "thread" }
   return slices
     :select("ts", "dur", "depth", "self", "name", "category", table.unpack(place))
-    :beside(own:with "kind = 'slice' .. shape")
+    :beside(own:with "kind = 'slice' .. arg_mask")
     :concat(
       marks:select("kind", "ts", "name", table.unpack(place)),
       counters:select("kind", "ts", "name", "value", "process")
@@ -119,13 +114,13 @@ local function task_rows(runs, threads)
     :with("thread = tid")
     :join(threads, "thread")
     :select(
-      "kind = (resumes or goes_on) and 'linked_run' or 'run'",
+      "kind = if resumes or goes_on then 'linked_run' else 'run' end",
       "ts",
       "dur",
       "depth = 0",
       "name = label or 'task ' .. gid",
       "category = 'lutra.task'",
-      "process = (thread_pid or pid) .. ''",
+      "process = tostring(thread_pid or pid)",
       "track = 'tasks on ' .. (thread_name or 'thread') .. ' ' .. tid",
       "id = gid",
       "task",
@@ -140,7 +135,7 @@ end
 ---@return lutra.Table
 local function step_rows(rows, columns)
   local shared =
-    { "kind = 'in_step'", "ts", "dur", "depth = 0", "id = step", "process = device .. ''" }
+    { "kind = 'in_step'", "ts", "dur", "depth = 0", "id = step", "process = tostring(device)" }
   return rows:select(shared):beside(rows:select(columns)):with "process_name = 'device ' .. process"
 end
 
@@ -157,21 +152,31 @@ local COLLECTIVE = {
 ---@param threads lutra.Table
 ---@return lutra.Table
 local function drawn(timeline, own, threads)
+  local parts = {}
+  if timeline.sched then
+    table.insert(parts, cpu_rows(timeline.sched, threads))
+  end
+  if timeline.task_runs then
+    table.insert(parts, task_rows(timeline.task_runs, threads))
+  end
+  if timeline.steps then
+    table.insert(parts, step_rows(timeline.steps, STEP))
+  end
+  if timeline.collectives then
+    table.insert(parts, step_rows(timeline.collectives, COLLECTIVE))
+  end
   return common_rows(timeline, own)
-    :concat(
-      timeline.sched and cpu_rows(timeline.sched, threads),
-      timeline.task_runs and task_rows(timeline.task_runs, threads),
-      timeline.steps and step_rows(timeline.steps, STEP),
-      timeline.collectives and step_rows(timeline.collectives, COLLECTIVE)
-    )
+    :concat(table.unpack(parts))
     :ensure("order", "id", "task", "resumes", "goes_on")
 end
 
 ---@param text string
----@return integer?
+---@return integer? # if it may be an id that a kernel gave
 local function as_id(text)
-  local number = text:find "^[1-9]%d*$" and math.tointeger(tonumber(text))
-  return number and number < MADE_UP and number or nil
+  local number = math.tointeger(tonumber(text))
+  if text:find "^[1-9]%d*$" and number and number < MADE_UP then
+    return number
+  end
 end
 
 ---@param text string
@@ -185,11 +190,11 @@ end
 ---@return lutra.Table # a row for each `process_key`
 local function processes_of(rows, threads)
   return rows
-    :group({ "process_key", "process" }, { given_name = "first(process_name) .. ''" })
+    :group({ "process_key", "process" }, { given_name = "tostring(first(process_name))" })
     :map("process", "thread:int", as_id)
     :map("process", "numbered:bool", is_number)
     :join(threads, "thread")
-    :with("numbered_name = numbered and 'process ' .. process")
+    :with("numbered_name = if numbered then 'process ' .. process end")
     :select({
       "process_key",
       "kind = 'process'",
@@ -214,26 +219,28 @@ local function tracks_of(rows, threads)
     :over("thread", { is_first = "count() == 1" })
     :map("track", "numbered:bool", is_number)
     :join(threads, "thread")
-    :with("numbered_name = numbered and 'track ' .. track")
+    :with("numbered_name = if numbered then 'track ' .. track end")
     :select({
       "track_key",
       "kind = 'track'",
       "track",
       "pid",
-      "tid = is_first and thread or 2 * $made_up + row()",
+      "tid = if is_first and thread then thread else 2 * $made_up + row() end",
       "name = thread_name or given_name or numbered_name or track or 'slices'",
-      "name = lane > 1 and name .. ' (' .. lane .. ')' or name",
+      "name = if lane > 1 then name .. ' (' .. lane .. ')' else name end",
     }, { made_up = MADE_UP })
 end
 
 ---@param rows lutra.Table # in the order in which they are written
 ---@return lutra.Table # in which a slice's `kind` says whether its times alone would give another depth or self time
 local function with_odd_nesting(rows)
-  local by_time =
-    rows:select("ts", "dur", "track_key"):nest("track_key"):select("d = depth", "s = self")
-  return rows
-    :beside(by_time)
-    :with "kind = shape and (depth ~= d and depth or self ~= s and self) and kind .. '!' or kind"
+  local by_time = rows:select("ts", "dur", "track_key"):nest "track_key"
+  return rows:beside(by_time:select("depth_by_time = depth", "self_by_time = self")):with {
+    "has_odd_depth = depth ~= nil and depth ~= depth_by_time",
+    "has_odd_self = self ~= nil and self ~= self_by_time",
+    "is_slice = arg_mask ~= nil",
+    "kind = if is_slice and (has_odd_depth or has_odd_self) then kind .. '!' else kind end",
+  }
 end
 
 ---@param timeline lutra.Timeline
@@ -242,9 +249,13 @@ end
 ---@return string
 local function opening(timeline, origin, unit)
   local about = ('"origin":"%d","format":%s'):format(origin, lutra.filter(timeline.format, "json"))
-  about = about .. (timeline.adds_up_own and ',"adds_up":"own"' or "")
-  local clock = unit == "ticks" and ',"unit":"ticks"' or ""
-  return ('{"otherData":{%s%s},"displayTimeUnit":"ns","traceEvents":[\n'):format(about, clock)
+  if timeline.adds_up_own then
+    about = about .. ',"adds_up":"own"'
+  end
+  if unit == "ticks" then
+    about = about .. ',"unit":"ticks"'
+  end
+  return ('{"otherData":{%s},"displayTimeUnit":"ns","traceEvents":[\n'):format(about)
 end
 
 ---@param file file*
@@ -253,7 +264,7 @@ function chrome.write(file, timeline)
   local threads = (timeline.threads or lutra.builder({}):finish())
     :ensure("tid", "name", "pid")
     :select("thread = tid", "thread_name = name", "thread_pid = pid")
-  local own, shapes = args.of(timeline.slices)
+  local own, written_args = args.of(timeline.slices)
   local rows = drawn(timeline, own, threads)
     :lanes({ "process", "track", "thread" })
     :with("lane = lane or 1")
@@ -268,7 +279,7 @@ function chrome.write(file, timeline)
     :with({ time = "ts - $origin" }, { origin = origin })
   file:write(opening(timeline, origin, rows:unit "ts"))
   rows = with_odd_nesting(rows:sort("ts", "-dur", "depth"))
-  template_for(shapes):write(file, processes:concat(tracks, rows))
+  template_for(written_args):write(file, processes:concat(tracks, rows))
   file:write "\n]}\n"
 end
 

@@ -6,8 +6,9 @@ local SIGNED = { change = "human|signed", percent = "human|signed" }
 ---@param file file*
 ---@param changes lutra.Table # of all keys
 ---@param names lutra.Table[] # of the runs' kernels
----@param options lutra.DiffCommandOptions
+---@param options? lutra.DiffCommandOptions
 return function(file, changes, names, options)
+  options = options or {}
   local changed = changes:where "change ~= 0 or status"
   if #changed == 0 then
     file:write "No change"
@@ -15,7 +16,7 @@ return function(file, changes, names, options)
     file:write("Changed: ", #changed)
   end
   file:write((", of %d keys"):format(#changes))
-  if #options.before > 0 then
+  if options.before and #options.before > 0 then
     file:write(
       (", in the medians of %d runs before and %d after"):format(#options.before, #options.after)
     )

@@ -1,5 +1,6 @@
 -- What `lutra ffrt` writes. Times are in microseconds, or in ticks if the clock's rate is unknown.
 local lutra = require "lutra"
+local words = require "lutra.layouts.findings.words"
 
 local layout = {}
 
@@ -47,19 +48,24 @@ local TASK_ROW = "{label|csv},{gid},{submit|s.6+},{ready|s.6+},{start|s.6+},{don
   .. "{to_ready|us}{no_ready},{to_start|us}{no_start},{to_done|us}{no_done},"
   .. "{blocks},{blocked_dur|us},{run_dur|us},{workers|csv}"
 
--- For a column that the user has added to the tasks, by its unit: what follows its name, and its filter.
-local ADDED = { duration = { "(us)", "us" }, ticks = { "(us)", "us" }, instant = { "", "s.6+" } }
+-- How to write a column that the user has added to the tasks, by its unit. The suffix follows its name.
+local ADDED = {
+  duration = { suffix = "(us)", filter = "us" },
+  ticks = { suffix = "(us)", filter = "us" },
+  instant = { suffix = "", filter = "s.6+" },
+}
+local ADDED_PLAIN = { suffix = "", filter = "csv" }
 
 -- A gap that cannot be measured is "lost" if a later step was seen, and otherwise "None".
 local GAPS = {
   "to_ready = ready - submit",
   "to_start = start - ready",
   "to_done = done - start",
-  "was_ready = (ready or start or done) ~= nil",
-  "was_started = (start or ready and done) ~= nil",
-  "no_ready = not to_ready and (was_ready and 'lost' or 'None')",
-  "no_start = not to_start and (was_started and 'lost' or 'None')",
-  "no_done = not to_done and (done and 'lost' or 'None')",
+  "was_ready = ready ~= nil or start ~= nil or done ~= nil",
+  "was_started = start ~= nil or (ready ~= nil and done ~= nil)",
+  "no_ready = if to_ready then '' elseif was_ready then 'lost' else 'None' end",
+  "no_start = if to_start then '' elseif was_started then 'lost' else 'None' end",
+  "no_done = if to_done then '' elseif done then 'lost' else 'None' end",
 }
 
 -- Among the tasks that are not done.
@@ -73,8 +79,12 @@ local SUSPECTS = {
 ---@param text string
 ---@return string
 local function python_string(text)
-  local quote = text:find "'" and not text:find '"' and '"' or "'"
-  return quote .. lutra.show((text:gsub("[\\" .. quote .. "]", "\\%0"):gsub("\t", "\\t"))) .. quote
+  local quote = "'"
+  if text:find "'" and not text:find '"' then
+    quote = '"'
+  end
+  local escaped = text:gsub("[\\" .. quote .. "]", "\\%0"):gsub("\t", "\\t")
+  return quote .. lutra.show(escaped) .. quote
 end
 
 ---@param tasks lutra.Table
@@ -90,7 +100,10 @@ end
 ---@param report lutra.FfrtReport
 ---@return string
 local function unit_of(report)
-  return report.unit == "ticks" and "ticks" or "us"
+  if report.unit == "ticks" then
+    return "ticks"
+  end
+  return "us"
 end
 
 ---@param part integer
@@ -112,11 +125,11 @@ local function overview(report)
       "all = count(dur)",
       "workers = count(worker and dur)",
       "load = sum(dur) or 0",
-      "part = sum(worker and dur) or 0",
+      "part = sum(if worker then dur end) or 0",
     })
     :record()
   local outs = report.switch_outs
-    :group({}, { "all = sum(count) or 0", "part = sum(worker and count) or 0" })
+    :group({}, { "all = sum(count) or 0", "part = sum(if worker then count end) or 0" })
     :record()
   local worker_load, other_load = shares(ran.part, ran.load)
   local worker_outs, other_outs = shares(outs.part, outs.all)
@@ -177,11 +190,10 @@ end
 local function task_info(file, report)
   local header, row, added = TASK_HEADER, TASK_ROW, {}
   for index, column in ipairs(report.added or {}) do
-    local form = ADDED[column.unit] or { "", "csv" }
+    local form = ADDED[column.unit] or ADDED_PLAIN
     added[index] = ("added%d = %s"):format(index, column.name)
-    header, row =
-      ("%s,%s%s"):format(header, column.name, form[1]),
-      ("%s,{added%d|%s}"):format(row, index, form[2])
+    header = ("%s,%s%s"):format(header, column.name, form.suffix)
+    row = ("%s,{added%d|%s}"):format(row, index, form.filter)
   end
   file:write(header:gsub("%(us%)", "(" .. unit_of(report) .. ")"), "\r\n")
   local rows = report.tasks:with(added):with(GAPS):map("workers or ''", "workers", function(tids)
@@ -200,8 +212,7 @@ end
 ---@param report lutra.FfrtReport
 local function save_workers(save, report)
   local switch_rows, unit = {}, unit_of(report)
-  local outs =
-    report.switch_outs:join(report.switch_outs:group("tid", { total = "sum(count)" }), "tid")
+  local outs = report.switch_outs:over("tid", "total = whole(sum(count))")
   for _, tid, state, count, total in outs:rows("tid", "state", "count", "total") do
     switch_rows[tid] = (switch_rows[tid] or "")
       .. SWITCH_ROW:format(lutra.show(state), count, total)
@@ -209,9 +220,11 @@ local function save_workers(save, report)
   for _, worker in ipairs(report.threads:where("worker"):records()) do
     local dur = lutra.filter(worker.dur or 0, "us", report.unit)
     local average = lutra.filter(worker.average or 0, "us.0", report.unit)
-    local running = worker.switch_ins
-      and RUNNING_ROW:format(dur, unit, worker.switch_ins, average, unit)
-    save(file_of(worker.title), WORKER:format(running or "", switch_rows[worker.tid] or ""))
+    local running = ""
+    if worker.switch_ins then
+      running = RUNNING_ROW:format(dur, unit, worker.switch_ins, average, unit)
+    end
+    save(file_of(worker.title), WORKER:format(running, switch_rows[worker.tid] or ""))
   end
 end
 
@@ -227,13 +240,6 @@ function layout.save(save, report)
   save_workers(save, report)
 end
 
----@param count integer
----@param noun string
----@return string
-local function counted(count, noun)
-  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
-end
-
 ---lutra removes no file, so those of another run's workers stay.
 ---@param file file*
 ---@param report lutra.FfrtReport
@@ -245,13 +251,27 @@ local function name_leftovers(file, report, folder)
   end
   for _, path in ipairs(lutra.files(folder, 1)) do
     local name = path:match "[^/]*%-%d+%.txt$"
-    others[#others + 1] = name and not written[name] and name or nil
+    if name and not written[name] then
+      table.insert(others, name)
+    end
   end
   if #others > 0 then
+    local count = words.count(#others, "worker file")
+    file:write(("Not from this run: %s, such as %s\n"):format(count, lutra.show(others[1])))
+  end
+end
+
+---@param file file*
+---@param report lutra.FfrtReport
+local function name_busiest(file, report)
+  local ran = report.threads:where("dur"):sort "-dur"
+  if #ran > 0 then
     file:write(
-      ("Not from this run: %s, such as %s\n"):format(
-        counted(#others, "worker file"),
-        lutra.show(others[1])
+      ("Busiest thread: %s, %s %s of the process's %s\n"):format(
+        lutra.show(ran:get "title"),
+        lutra.filter(ran:get "dur", "us", report.unit),
+        unit_of(report),
+        lutra.filter(ran:value "sum(dur)", "us", report.unit)
       )
     )
   end
@@ -261,39 +281,23 @@ end
 ---@param report lutra.FfrtReport
 ---@param folder string
 function layout.headline(file, report, folder)
-  local workers, busiest =
-    report.threads:value "count(worker)", report.threads:where("dur"):sort "-dur"
+  local workers = report.threads:value "count(worker)"
   file:write(
-    ("Process %s: %s, %d done; "):format(
+    ("Process %s: %s, %d done; %s among %s\n"):format(
       report.pid or "unknown",
-      counted(#report.tasks, "task"),
-      report.tasks:value "count(done)"
+      words.count(#report.tasks, "task"),
+      report.tasks:value "count(done)",
+      words.count(workers, "worker"),
+      words.count(#report.threads, "thread")
     )
   )
-  file:write(
-    ("%s among %s\n"):format(counted(workers, "worker"), counted(#report.threads, "thread"))
-  )
-  if #busiest > 0 then
-    local dur, total = busiest:get "dur", busiest:value "sum(dur)"
-    file:write(
-      ("Busiest thread: %s, %s %s of the process's %s\n"):format(
-        lutra.show(busiest:get "title"),
-        lutra.filter(dur, "us", report.unit),
-        unit_of(report),
-        lutra.filter(total, "us", report.unit)
-      )
-    )
-  end
+  name_busiest(file, report)
   if #report.others > 0 then
     local listed = report.others:sort("-tasks"):value "concat(pid .. ' (' .. tasks .. ')', ', ')"
     file:write("Other processes with tasks, for -p: ", listed, "\n")
   end
-  file:write(
-    ("Wrote summary.txt, task_info.csv, trace_refine.ftrace and %s in %s\n"):format(
-      counted(workers, "worker file"),
-      lutra.show(folder)
-    )
-  )
+  local wrote = "Wrote summary.txt, task_info.csv, trace_refine.ftrace and %s in %s\n"
+  file:write(wrote:format(words.count(workers, "worker file"), lutra.show(folder)))
   name_leftovers(file, report, folder)
 end
 
@@ -315,23 +319,26 @@ local AS_TEXT = lutra.template {
 
 local ROWS_AT_ONCE = 1 << 18 -- so that few payloads are held at a time
 
+-- `gsub` calls Lua for each distinct text, so it gets only the few payloads that need it.
+local ON_ONE_LINE = {
+  "multiline = if contains(payload, '\\n') then payload end",
+  "payload = gsub(multiline, '\\n', ' ') or payload",
+}
+
 ---The refined trace of a binary capture, as the kernel would print it.
 ---@param file file*
 ---@param events lutra.Table # with `is_marker`; and `edit`, `owner`, `counter` and `value` where one changes
 function layout.write_as_text(file, events)
   local rows = events
     :where("edit ~= 'drop'")
-    :with("name = is_marker and 'tracing_mark_write' or name")
+    :with("name = if is_marker then 'tracing_mark_write' else name end")
     :map("cpu", "cpu:text", function(cpu)
       return ("%03d"):format(cpu)
     end)
   file:write "# tracer: nop\n#\n"
   for done = 0, #rows - 1, ROWS_AT_ONCE do
     local some = rows:tail(#rows - done):head(ROWS_AT_ONCE)
-    AS_TEXT:write(
-      file,
-      some:with "payload = gsub(contains(payload, '\\n') and payload, '\\n', ' ') or payload"
-    )
+    AS_TEXT:write(file, some:with(ON_ONE_LINE))
   end
 end
 

@@ -32,11 +32,9 @@ end
 ---@param trace lutra.Trace
 ---@param by_process lutra.Table
 ---@param judged lutra.Table
----@param options lutra.FrameOptions
+---@param options? lutra.FrameOptions
 return function(file, trace, by_process, judged, options)
-  file:write(
-    HEADING:format(lutra.show(options.budget or lutra.duration(frames.BUDGET), "duration"))
-  )
+  file:write(HEADING:format(lutra.show(frames.budget_of(options or {}), "duration")))
   trace:with_recorded_ids(by_process):write(file)
   if #judged > 0 then
     write_longest(file, trace, frames.explained(trace, judged:sort("-dur"):head(WORST)))

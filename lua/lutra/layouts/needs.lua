@@ -1,7 +1,10 @@
--- What a section of the report or a finding needs of a trace: tables' names; or by name, columns that they must have.
+-- What a section of the report or a finding needs of a trace.
 local lutra = require "lutra"
 
 local needs = {}
+
+---The names of tables; or under a table's name, columns that it must have.
+---@alias lutra.TableNeeds table<string|integer, string|string[]>
 
 local TABLE_NAME = { type = "string", what = "table in any format", one_of = lutra.table_names }
 
@@ -9,16 +12,27 @@ local TABLE_NAME = { type = "string", what = "table in any format", one_of = lut
 needs.SHAPE = { list = TABLE_NAME, keys = TABLE_NAME, values = { list = "string" } }
 
 ---@param trace lutra.Trace
----@param needed table<string|integer, any>
+---@param name string # of a table
+---@return boolean
+function needs.has_rows(trace, name)
+  return trace:has(name) and #trace[name] > 0
+end
+
+---@param trace lutra.Trace
+---@param needed lutra.TableNeeds
 ---@return boolean
 function needs.are_met(trace, needed)
   for key, value in pairs(needed) do
-    local is_listed = math.type(key) == "integer"
-    local name = is_listed and value or key
-    if not trace:has(name) then
+    local name, columns = value, {}
+    if type(value) == "table" then
+      name, columns = key, value
+    end
+    if
+      not trace:has(name --[[@as string]])
+    then
       return false
     end
-    for _, column in ipairs(is_listed and {} or value) do
+    for _, column in ipairs(columns) do
       if not trace[name]:has(column) then
         return false
       end

@@ -4,6 +4,16 @@ local with_short_names = require "lutra.layouts.kernel-names"
 
 local BAR_WIDTH = 12
 
+---@param options lutra.Options
+---@return string # the first key of `sort`, without its direction; "total" unless given
+local function sort_column(options)
+  local key = options.sort or "total"
+  if type(key) == "table" then
+    key = key[1]
+  end
+  return (key:gsub("^[+-]", ""))
+end
+
 ---@param rows lutra.Table
 ---@param leader string # the column that they are sorted by
 ---@return lutra.Table # with a bar for that, if it is a figure
@@ -32,9 +42,10 @@ end
 ---@param file file*
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # a hot list, or single slices
----@param options lutra.HotOptions
+---@param options? lutra.HotOptions
 return function(file, trace, rows, options)
-  local leader = (options.sort or { "total" })[1]:gsub("^[+-]", "")
+  options = options or {}
+  local leader = sort_column(options)
   local shown, source = rows, "slices"
   if options.kernels then
     source = "device_work"

@@ -28,10 +28,10 @@ local OUTSIDE = "Time before a thread's first event or after its last is no sign
 -- The parts of a row's `detail`. A part is null where a value that it needs is.
 local DETAILS = {
   "speed = 'at ' .. round(frequency / 1000) .. ' MHz'",
-  "move = ', then moved to CPU ' .. moved_to",
-  "queue = if state == 'runnable' then 'on CPU ' .. cpu .. (move or '') end",
+  "move = if moved_to then ', then moved to CPU ' .. moved_to else '' end",
+  "queue = if state == 'runnable' then 'on CPU ' .. cpu .. move end",
   "place = if starts(cause, 'woken') then 'in ' .. blocked_function end",
-  "wait = waiting_for .. (', ' .. place or '')",
+  "wait = if place then waiting_for .. ', ' .. place else waiting_for end",
   "detail = speed or queue or wait or place",
 }
 
@@ -49,11 +49,11 @@ end
 ---@param trace lutra.Trace
 ---@param subject lutra.Subject
 ---@param causes lutra.Table
----@param options lutra.Options
+---@param options? lutra.Options
 function layout.causes(file, trace, subject, causes, options)
   write_head(file, subject, causes, "total")
   local shown = causes
-    :arranged(options)
+    :arranged(options or {})
     :with(DETAILS)
     :select("state", "cause", "total", "share", "count", "detail")
   if shown:value "count(detail)" == 0 then
@@ -89,8 +89,9 @@ local DOING = {
 ---@param trace lutra.Trace
 ---@param subject lutra.Subject
 ---@param steps lutra.Table
----@param options lutra.Options
+---@param options? lutra.Options
 function layout.chain(file, trace, subject, steps, options)
+  options = options or {}
   write_head(file, subject, steps, "dur")
   steps = trace:with_recorded_ids(steps):with(DOING)
   local chosen = steps:arranged { having = options.having }

@@ -1,11 +1,19 @@
 -- Where the time of an Ascend job's training steps goes. Means leave out the first step, which warms up.
+local validate = require "lutra.analyses.common.validate"
+
 local steps = {}
+
+---@param trace lutra.Trace
+local function need_steps(trace)
+  validate.has_table(trace, "step_means", "training steps", "give the folder of an Ascend job")
+end
 
 local PARTS = { "interval", "forward_backward", "tail" }
 
 ---@param trace lutra.Trace
 ---@return lutra.Table # its `steps`, with the time in `collectives`
 function steps.each(trace)
+  need_steps(trace)
   local keys = { "device", "step" }
   return trace.steps:join(trace.collectives:group(keys, { collectives = "sum(dur)" }), keys)
 end
@@ -22,6 +30,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # device, part, mean, share
 function steps.mean_parts(trace)
+  need_steps(trace)
   local means = trace.step_means
   local rows = means:select("device", "part = 'total'", "mean = total")
   for _, part in ipairs(PARTS) do

@@ -3,6 +3,7 @@ local coverage = require "lutra.analyses.coverage"
 local lutra = require "lutra"
 local ranks = require "lutra.analyses.devices.ranks"
 local usage = require "lutra.analyses.devices.usage"
+local validate = require "lutra.analyses.common.validate"
 
 local devices = {}
 
@@ -14,35 +15,39 @@ devices.NEEDS = {
 }
 
 ---@param trace lutra.Trace
+---@return lutra.Table # its `device_work`, which must have rows
+function devices.work(trace)
+  return trace:need("device_work", devices.NEEDS.what, devices.NEEDS.remedy)
+end
+
+---@param options lutra.Options
+---@return string # what a row is
+local function row_kind(options)
+  return validate.choice("by", options.by, { "device", "step", "stream" })
+end
+
+---@param trace lutra.Trace
 ---@param options lutra.Options
 ---@return lutra.Table
 local function usage_of(trace, options)
-  local work = trace:need("device_work", devices.NEEDS.what, devices.NEEDS.remedy)
-  if options.by == "step" then
+  local by, work = row_kind(options), devices.work(trace)
+  if by == "step" then
     trace:need(
       work:where "step",
       "steps that hold any work",
       "mark them, as with the profiler's step() in PyTorch"
     )
   end
-  if options.by == "step" or options.by == "stream" then
-    return usage.by(trace, {
-      "device",
-      options.by --[[@as string]],
-    }, options)
-  elseif options.by and options.by ~= "device" then
-    lutra.fail(
-      ("devices are added up by device, step or stream, and not by %s"):format(options.by),
-      2
-    )
+  if by == "device" then
+    return usage.by(trace, { "device" }, options)
   end
-  return usage.by(trace, { "device" }, options)
+  return usage.by(trace, { "device", by }, options)
 end
 
 ---What the notes say of all the traces.
 ---@class lutra.DeviceTotals
 ---@field other integer # the time of work whose kind is not known
----@field stepless integer # how many pieces of work are in no step
+---@field stepless integer # how many work items are in no step
 ---@field caveat? string
 
 ---@param totals lutra.DeviceTotals # which gain the trace's
@@ -50,8 +55,8 @@ end
 ---@param options lutra.Selection
 local function add_to(totals, trace, options)
   local work = trace:narrow(trace.device_work, options)
-  totals.other = totals.other
-    + (work:where("kind == 'other'"):union("device"):value "sum(dur)" or 0)
+  local of_no_kind = work:where("kind == 'other'"):union("device"):value "sum(dur)" or 0
+  totals.other = totals.other + of_no_kind
   totals.stepless = totals.stepless + work:value "count(not step)"
   totals.caveat = totals.caveat or coverage.note_on_devices(trace)
 end
@@ -61,7 +66,7 @@ end
 ---@param totals lutra.DeviceTotals
 ---@return lutra.Table
 local function with_notes(rows, options, totals)
-  local notes = { table.unpack(rows:notes()) }
+  local notes = rows:notes()
   if totals.caveat then
     table.insert(notes, totals.caveat)
   else
@@ -82,7 +87,7 @@ local function with_notes(rows, options, totals)
       "busy counts only the chosen work, and idle is the time with no work at all."
     )
   end
-  if options.by == "step" and totals.stepless > 0 then
+  if row_kind(options) == "step" and totals.stepless > 0 then
     local note = "A row with no step holds the work that was launched before the recording "
       .. "or outside every step (pieces of work: %d)."
     table.insert(notes, note:format(totals.stepless))
@@ -107,7 +112,7 @@ end
 ---@param first lutra.Table
 ---@param second lutra.Table
 ---@return lutra.Table # end to end; a key that is a number in only one of them becomes text
-local function together(first, second)
+local function concat_ranks(first, second)
   if #first > 0 and #second > 0 and first:unit "busy" ~= second:unit "busy" then
     lutra.fail "only some of the traces count ticks of unknown length, so they cannot be compared"
   end
@@ -123,11 +128,29 @@ local function together(first, second)
   return first:concat(second)
 end
 
+---@param rows lutra.Table # the use of each rank's devices, with the `number` of its trace
+---@param all lutra.Rank[]
+---@param by string # "device" or "step"
+---@return lutra.Table # with `wait` and `straggler`
+---@return string # a note on the straggler
+local function with_waits(rows, all, by)
+  local keys, order = { "number" }, { "rank" }
+  if by == "step" then
+    keys, order = { "number", "step" }, { "step", "rank" }
+  end
+  local waits, note = ranks.compared(all)
+  local sums = waits:group(keys, { "straggler = count(straggler) > 0", "wait = sum(wait)" })
+  return rows:join(sums, keys):with("straggler = straggler == true"):sort(order), note
+end
+
 ---@param traces lutra.TraceOrPath[] # of all the ranks of a job
 ---@param options? lutra.Options
 ---@return lutra.Table # as `use` gives, with `rank`, `trace`, `wait` and `straggler`
 function devices.across_ranks(traces, options)
   options = options or {}
+  if #traces == 0 then
+    lutra.fail("give a list of the ranks' traces, with at least one", 2)
+  end
   local rows, all, totals = lutra.builder({}):finish(), {}, { other = 0, stepless = 0 }
   for number, trace in ipairs(traces) do
     collectgarbage() -- each trace may take much of the memory
@@ -137,23 +160,13 @@ function devices.across_ranks(traces, options)
     local own = usage_of(trace, options)
     all[number] = ranks.of(trace, options)
     add_to(totals, trace, options)
-    local values = { number = number, rank = all[number].rank or -1, name = trace.name }
-    own = own:with(
-      { "number = $number", "rank = if $rank >= 0 then $rank end", "trace = $name" },
-      values
-    )
-    rows = together(rows, own)
+    local rank = lutra.builder { "number:int", "rank:int", "trace:text" }
+    rank:add(number, all[number].rank, trace.name)
+    rows = concat_ranks(rows, own:cross_join(rank:finish()))
   end
   local note
-  if options.by ~= "stream" then
-    local keys, order = { "number" }, { "rank" }
-    if options.by == "step" then
-      keys, order = { "number", "step" }, { "step", "rank" }
-    end
-    local waits
-    waits, note = ranks.compared(all)
-    local sums = waits:group(keys, { "straggler = count(straggler) > 0", "wait = sum(wait)" })
-    rows = rows:join(sums, keys):with("straggler = straggler == true"):sort(order)
+  if row_kind(options) ~= "stream" then
+    rows, note = with_waits(rows, all, row_kind(options))
   end
   return with_notes(rows:select("rank"):beside(rows:drop "number"):with_note(note), options, totals)
 end

@@ -67,7 +67,9 @@ local function other_job(all, shared)
     elseif rank.has_steps ~= first.has_steps or #shared == 0 then
       return "the files have no step in common, so they may be of different jobs"
     end
-    is_given[rank.rank or false] = true
+    if rank.rank then
+      is_given[rank.rank] = true
+    end
   end
 end
 
@@ -156,25 +158,26 @@ function ranks.compared(all)
     :group("step", { "ranks = count()", "window = max(window)" })
     :where("ranks == $count", { count = #all })
     :drop "ranks"
-  local strangers = other_job(all, shared)
+  local mismatch = other_job(all, shared)
   local missing, size = incomplete(all)
   local calls = together(all, "collectives"):semi_join(shared, "step")
-  if strangers then
+  if mismatch then
     calls = calls:head(0)
   end
   if size == 2 then -- two ranks can form only one group, so their collectives need not name it
     calls = calls:with "group = group or ''"
   end
   local waits = collectives.waits(calls)
-  local steps, straggler, note = leaders(waits, shared, #all), nil, strangers or missing
-  if not note then
-    straggler, note = verdict(all, steps)
+  local steps = leaders(waits, shared, #all)
+  local straggler, reason = nil, mismatch or missing
+  if not reason then
+    straggler, reason = verdict(all, steps)
   end
-  local led = steps:where("is_clear and number == $straggler", { straggler = straggler or 0 })
   if not straggler then
-    note = ("No straggler is named: %s."):format(note)
+    return waits:with "straggler = false", ("No straggler is named: %s."):format(reason)
   end
-  return waits:join(led:select("number", "step", "straggler = true"), { "number", "step" }), note --[[@as string]]
+  local led = steps:where("is_clear and number == $straggler", { straggler = straggler })
+  return waits:join(led:select("number", "step", "straggler = true"), { "number", "step" }), reason
 end
 
 return ranks

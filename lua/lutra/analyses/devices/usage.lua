@@ -1,23 +1,15 @@
 -- How a device spent its time. Every figure is the length of a union, so work on several streams counts once.
 local coverage = require "lutra.models.common.coverage"
+local extents = require("lutra.analyses.common.spans").extents
 
 local usage = {}
-
----@param work lutra.Table
----@param keys string[]
----@return lutra.Table # the keys, and the `ts` and `dur` from their first work to their last
-local function spans_of(work, keys)
-  return work
-    :group(keys, { "start = min(ts)", "length = max(ts + dur) - start" })
-    :rename { ts = "start", dur = "length" }
-end
 
 ---A step's window ends with the last of its own and earlier steps' work, and starts where the window before it ends.
 ---The first starts where the work in no step that came before it ends, or else with its own work.
 ---@param work lutra.Table
 ---@return lutra.Table # device, step, ts, dur
 function usage.step_windows(work)
-  local steps = spans_of(work:where "step", { "device", "step" })
+  local steps = extents(work:where "step", { "device", "step" })
     :sort("device", "step")
     :over("device", { "stop = max(ts + dur)", "follows = prev(stop)" })
   local firsts = steps:where("not follows"):select("device", "first_stop = stop")
@@ -56,7 +48,7 @@ end
 ---@return lutra.Table # the keys, `key`, and the `ts` and `dur` of each one's window, cut to fit the options
 local function windows_of(trace, keys, options)
   local chosen = trace:narrow(trace.device_work, { where = options.where })
-  local windows = spans_of(chosen, keys)
+  local windows = extents(chosen, keys)
   if keys[2] == "step" then
     windows = windows
       :where("not step")
@@ -65,19 +57,20 @@ local function windows_of(trace, keys, options)
   return with_key(trace:narrow(windows, trace:window(options)), keys)
 end
 
--- A device that was not recorded at all has no known idle time, and may have done work of any kind.
+-- A device that was not recorded at all has no known idle time, and may have done work of any kind. So the
+-- `default` of a figure with no spans is 0 only if some of the window was recorded, and otherwise null.
 local FIGURES = {
   "window = dur",
   "recorded = window - (unrecorded or 0)",
-  "nothing = if recorded > 0 or window == 0 then zero(window) end",
-  "idle = idle or nothing",
+  "default = if recorded > 0 or window == 0 then zero(window) end",
+  "idle = idle or default",
   "not_traced = not_traced or zero(window)",
-  "busy = busy or nothing",
-  "compute = compute or nothing",
-  "communication = communication or nothing",
-  "copy = copy or nothing",
-  "overlap = if nothing then compute + communication - (either or nothing) end",
-  "busy_share = percent(100 * ((recorded_busy or nothing) / recorded))",
+  "busy = busy or default",
+  "compute = compute or default",
+  "communication = communication or default",
+  "copy = copy or default",
+  "overlap = if default then compute + communication - (either or default) end",
+  "busy_share = percent(100 * ((recorded_busy or default) / recorded))",
   "overlap_share = percent(100 * (overlap / recorded_communication))",
 }
 
@@ -159,8 +152,8 @@ function usage.by(trace, keys, options)
   rows = rows:with(FIGURES)
   local result = rows:select(keys):beside(rows:select(COLUMNS))
   if keys[2] == "step" then
-    local extents = spans_of(own, { "key" }):select("key", "span = dur")
-    result = result:beside(rows:join(extents, "key"):select "span"):with {
+    local spans = extents(own, "key"):select("key", "span = dur")
+    result = result:beside(rows:join(spans, "key"):select "span"):with {
       "window = if step then window end",
       "idle = if step then idle end",
       "busy_share = if step then busy_share end",

@@ -8,7 +8,7 @@ local gate = {}
 ---@class lutra.Threshold
 ---@field percent? number
 ---@field amount? number
----@field is_time? boolean
+---@field is_time boolean # the amount has a unit
 ---@field text string
 
 local USAGE =
@@ -18,7 +18,7 @@ local USAGE =
 ---@param given string|number
 ---@return lutra.Threshold
 function gate.threshold(given)
-  local threshold, texts = {}, {}
+  local threshold, texts = { is_time = false }, {}
   for part in (tostring(given) .. ","):gmatch "%s*(.-)%s*," do
     local digits, sign = part:match "^([%d.]+)(%%?)$"
     local value = tonumber(digits or "") or lutra.duration(part)
@@ -59,7 +59,10 @@ function gate.with_noise(rows, floor)
   local tested = rows:value("count(_greatest >= $floor)", { floor = floor })
   local values = { floor = floor, bar = noise.bar(tested) }
   return rows
-    :with("beyond_noise = (_greatest >= $floor and chance <= $bar) or false", values)
+    :with(
+      "beyond_noise = if _greatest >= $floor and chance <= $bar then true else false end",
+      values
+    )
     :drop "_greatest",
     tested
 end
@@ -70,9 +73,13 @@ end
 ---@return string? # why so many runs cannot tell growth from noise
 function gate.too_few(before, after, keys)
   if not noise.are_enough(before, after, keys) then
-    local problem = "%d runs before and %d after are too few to tell growth from noise in %d key%s: "
+    local counted = keys .. " keys"
+    if keys == 1 then
+      counted = "1 key"
+    end
+    local problem = "%d runs before and %d after are too few to tell growth from noise in %s: "
       .. "that takes %d on each side"
-    return problem:format(before, after, keys, keys == 1 and "" or "s", noise.runs_needed(keys))
+    return problem:format(before, after, counted, noise.runs_needed(keys))
   end
 end
 
@@ -82,7 +89,7 @@ end
 ---@return lutra.Table # those that grew past it
 function gate.past(rows, threshold, floor)
   local is_of_times = rows:unit "change" == "duration"
-  if threshold.amount and #rows > 0 and (threshold.is_time or false) ~= is_of_times then
+  if threshold.amount and #rows > 0 and threshold.is_time ~= is_of_times then
     local remedy = "no time, so give the amount as a number after a share, such as 0%,5"
     if is_of_times then
       remedy = "a time, so give the amount with its unit, such as 1ms"
@@ -101,7 +108,8 @@ end
 ---@param threshold lutra.Threshold
 ---@return string?
 function gate.verdict(rows, grown, threshold)
-  local gone = rows:value "100 * (sum(status == 'gone' and abs(before)) / sum(abs(before)))" or 0
+  local gone = rows:value "100 * (sum(if status == 'gone' then abs(before) end) / sum(abs(before)))"
+    or 0
   if #grown > 0 then
     local key, limit, growth = grown:get(grown:columns()[1].name), threshold.text, "new"
     if key == nil then

@@ -4,6 +4,7 @@ local families = require "lutra.analyses.diff.families"
 local gate = require "lutra.analyses.diff.gate"
 local lutra = require "lutra"
 local soundness = require "lutra.analyses.diff.soundness"
+local validate = require "lutra.analyses.common.validate"
 local values = require "lutra.analyses.diff.values"
 
 local diff = {}
@@ -46,9 +47,10 @@ end
 local FOLDED =
   "Names whose ids differ between the runs are one key, with # for the ids; --keep-ids keeps them apart."
 
----@param runs lutra.RunValues[] # in which names that differ only in their ids become one key
+---Names that differ only in their ids become one key.
+---@param runs lutra.RunValues[] # which are changed
 ---@return string[] # the notes of all, each once
-local function folded_with_notes(runs)
+local function fold_families(runs)
   local notes, is_noted = {}, {}
   for _, run in ipairs(runs) do
     for _, note in ipairs(run.notes) do
@@ -116,7 +118,15 @@ end
 ---@return string? verdict
 ---@return lutra.Table[] # the names of each run's kernels
 local function compared(before, after, options, compare)
-  local threshold = options.fail_over and gate.threshold(options.fail_over)
+  if #before == 0 or #after == 0 then
+    lutra.fail("give at least one run before and one after", 2)
+  elseif options.per then
+    validate.choice("per", options.per, { "frame", "step", "second" })
+  end
+  local threshold
+  if options.fail_over then
+    threshold = gate.threshold(options.fail_over)
+  end
   local twice = soundness.given_twice(end_to_end(before, after))
   if twice and (threshold or compare == of_sets) then
     lutra.fail(twice .. " is given twice; each run may count once, on one side", 2)
@@ -124,14 +134,17 @@ local function compared(before, after, options, compare)
   local earlier, later = measured(before, options), measured(after, options)
   local runs, names, healths = end_to_end(earlier, later), {}, {}
   for _, run in ipairs(runs) do
-    names[#names + 1] = run.names
-    healths[#healths + 1] = run.health
+    if run.names then
+      table.insert(names, run.names)
+    end
+    if run.health then
+      table.insert(healths, run.health)
+    end
   end
-  local notes = folded_with_notes(runs)
+  local notes = fold_families(runs)
   local rows, verdict = compare(earlier, later, options, threshold)
-  return rows:without_notes():with_note(notes):with_note(rows:notes()),
-    soundness.verdict(healths) or verdict,
-    names
+  rows = rows:without_notes():with_note(notes):with_note(rows:notes())
+  return rows, soundness.verdict(healths) or verdict, names
 end
 
 ---@param before lutra.TraceOrPath

@@ -113,11 +113,12 @@ function soundness.given_twice(runs)
       path = run.path
     end
     local status = path ~= "-" and lfs.attributes(path)
-    local key = status and status.dev .. ":" .. status.ino
-    if key and is_seen[key] then
-      return path --[[@as string]]
-    elseif key then
-      is_seen[key] = true
+    if status then
+      local inode = status.dev .. ":" .. status.ino
+      if is_seen[inode] then
+        return path --[[@as string]]
+      end
+      is_seen[inode] = true
     end
   end
 end

@@ -52,11 +52,17 @@ end
 local function rows_of(trace, options, notes)
   local name = table_name(options)
   if name == "threads" then
-    local asked = { from = options.from, to = options.to, where = options.where }
-    asked.process, asked.thread = options.process, options.thread
-    local rows = threads.times(trace, asked)
-    if options.metric == "runnable" or options.metric == "sleeping" then
-      notes[#notes + 1] = kernel.caveat(trace)
+    local rows = threads.times(trace, {
+      from = options.from,
+      to = options.to,
+      where = options.where,
+      process = options.process,
+      thread = options.thread,
+    })
+    local caveat = kernel.caveat(trace)
+    local needs_wakeups = options.metric == "runnable" or options.metric == "sleeping"
+    if caveat and needs_wakeups then
+      table.insert(notes, caveat)
     end
     return rows
   end

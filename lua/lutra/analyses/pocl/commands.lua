@@ -1,4 +1,6 @@
 -- PoCL's commands: their queued, submitted and running time, by kernel or command.
+local validate = require "lutra.analyses.common.validate"
+
 local commands = {}
 
 commands.PHASES = { "queued", "submitted", "running" }
@@ -29,14 +31,16 @@ end
 ---@return lutra.Table # the keys, count, total, share, and the statistics of each phase
 function commands.times(trace, options)
   options = options or {}
+  validate.has_table(trace, "commands", "PoCL commands", "give a trace of PoCL")
   local launches = trace.commands
     :sort("ts")
     :over({ "process", "name" }, { is_later = "count() > 1" })
   local chosen, by = trace:narrow(trace:owned_by(launches, options), options), options.by or "name"
   local rows = chosen:rank(by, "running_dur", statistics())
-  local first_columns = chosen:head(0):group(by):ensure("count", "total", "share")
+  -- Its keys, and then these columns, come first.
+  local leading = chosen:head(0):group(by):ensure("count", "total", "share")
   local names = {}
-  for index, column in ipairs(first_columns:columns()) do
+  for index, column in ipairs(leading:columns()) do
     names[index] = column.name
   end
   return rows:select(names):beside(rows)

@@ -1,5 +1,6 @@
 -- PoCL's events as the bars and instants of a timeline.
 local phase_names = require "lutra.models.pocl.names"
+local validate = require "lutra.analyses.common.validate"
 
 local timeline = {}
 
@@ -59,15 +60,17 @@ end
 ---@param rows lutra.Table
 ---@return lutra.Table
 local function with_unique_keys(rows)
-  local key = "(if kind in {'command', 'send', 'receive'} then %s end) or id"
+  local has_event = "kind in {'command', 'send', 'receive'}"
   local starts = rows:where "starts"
   if #starts:group "id" == #starts then
-    return rows:with { key = key:format "event_id" }
+    return rows:with { key = ("if %s and event_id then event_id else id end"):format(has_event) }
   end
-  return rows:over("event_id", { earlier = "count(starts) - 1" }):over(
-    { "process", "event_id" },
-    { key = key:format "event_id + ((last(if starts then earlier end) or 0) << 32)" }
-  )
+  return rows
+    :over("event_id", { earlier = "count(starts) - 1" })
+    :over({ "process", "event_id" }, { reuses = "last(if starts then earlier end) or 0" })
+    :with {
+      key = ("if %s and event_id then event_id + (reuses << 32) else id end"):format(has_event),
+    }
 end
 
 ---An object's event is filed under its context and its own id; the server's, as its messages are.
@@ -131,9 +134,11 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # for layouts/pocl; a line `is_incomplete` if its command or message lacks its begin or end
 function timeline.rows(trace)
+  validate.has_table(trace, "points", "PoCL events", "give a trace of PoCL")
   local rows = objects_to_write(trace):with {
-    "is_end = not (phase in {'instant', 'step'}) and (kind ~= 'command' or starts or phase == 'complete')",
-    "is_incomplete = is_end and not mate",
+    "is_point = phase in {'instant', 'step'}",
+    "is_inside_command = kind == 'command' and not starts and phase ~= 'complete'",
+    "is_incomplete = not (mate or is_point or is_inside_command)",
   }
   return with_phase_names(trace, rows)
 end

@@ -29,8 +29,8 @@ end
 ---@param spans lutra.Table
 ---@return lutra.Table
 local function runnable(trace, waits, spans)
-  local pieces = queues.with_holders(trace, queues.of(trace, waits):intersect(spans, "tid"))
-  return with_who(trace, pieces, "other_tid"):select {
+  local ranges = queues.with_holders(trace, queues.of(trace, waits):intersect(spans, "tid"))
+  return with_who(trace, ranges, "other_tid"):select {
     "dur",
     "state_id",
     "state = 'runnable'",
@@ -46,18 +46,25 @@ end
 local function calls_and_locks(trace)
   local calls = trace:optional("binder", "ts", "dur", "client", "server", "code")
   local locks = trace:optional("locks", "ts", "dur", "tid", "owner", "owner_name", "lock")
-  local call = "waiting_for = 'binder call' .. (' to ' .. who or '') .. (', code ' .. code or '')"
-  local lock = "waiting_for = lock .. (' held by ' .. (who or owner_name) or '')"
-  return with_who(trace, calls, "server")
-    :select("ts", "dur", "tid = client", call)
-    :concat(with_who(trace, locks, "owner"):select("ts", "dur", "tid", lock))
+  local in_calls = with_who(trace, calls, "server"):with {
+    "to_server = if who then ' to ' .. who else '' end",
+    "with_code = if code then ', code ' .. code else '' end",
+    "waiting_for = 'binder call' .. to_server .. with_code",
+  }
+  local on_locks = with_who(trace, locks, "owner"):with {
+    "holder = who or owner_name",
+    "waiting_for = if holder then lock .. ' held by ' .. holder else lock end",
+  }
+  return in_calls
+    :select("ts", "dur", "tid = client", "waiting_for")
+    :concat(on_locks:select("ts", "dur", "tid", "waiting_for"))
 end
 
 -- A sleep is told by its waker, unless it is a wait for IO or in the kernel, whose function says more.
 local SLEEP_CAUSE = {
   "woken = if other_tid > 0 then 'woken by ' .. who elseif is_woken then 'woken by an interrupt' end",
   "place = 'in ' .. blocked_function",
-  "in_io = if io_wait == 1 then 'IO wait' .. (' ' .. place or '') end",
+  "in_io = if io_wait == 1 and place then 'IO wait ' .. place elseif io_wait == 1 then 'IO wait' end",
   "in_kernel = if state == 'blocked' then place end",
   "cause = in_io or in_kernel or woken or place",
   "other_tid = if cause == woken then other_tid end",
@@ -98,7 +105,7 @@ end
 
 ---@param trace lutra.Trace
 ---@param spans lutra.Table # ts, dur, tid: times of threads, which do not overlap
----@return lutra.Table # pieces that add up to them: dur, state, cause, `state_id`, which numbers the threads' states,
+---@return lutra.Table # ranges that add up to them: dur, state, cause, `state_id`, which numbers the threads' states,
 ---other_tid, cpu, moved_to, frequency, io_wait, blocked_function and waiting_for
 function causes.of(trace, spans)
   local states = trace.states

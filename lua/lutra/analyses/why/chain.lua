@@ -78,10 +78,12 @@ end
 ---@param links lutra.Table
 ---@param root { tid: integer, since: integer, entry?: integer }
 ---@param now integer
----@param pieces lutra.Builder # gets ts, dur, depth, tid, and the step, if one is known
-local function walk(links, root, now, pieces)
+---@param ranges lutra.Builder # gets ts, dur, depth, tid, and the step, if one is known
+local function walk(links, root, now, ranges)
   local function step_at(number)
-    return number and links:record(number)
+    if number then
+      return links:record(number)
+    end
   end
   local stack =
     { { tid = root.tid, since = root.since, step = step_at(root.entry), limit = math.maxinteger } }
@@ -95,7 +97,7 @@ local function walk(links, root, now, pieces)
       if step then
         gap_start = math.max(step.stop, level.since)
       end
-      pieces:add(gap_start, now - gap_start, #stack - 1, level.tid, nil)
+      ranges:add(gap_start, now - gap_start, #stack - 1, level.tid, nil)
       now = gap_start
     else
       local start = math.max(step.start, level.since)
@@ -106,7 +108,7 @@ local function walk(links, root, now, pieces)
           { tid = step.waker, since = start, step = step_at(step.entry), limit = step.woken_at }
         )
       elseif start < now then
-        pieces:add(start, now - start, #stack - 1, level.tid, step.number)
+        ranges:add(start, now - start, #stack - 1, level.tid, step.number)
         now = start
       end
     end
@@ -121,12 +123,12 @@ function chain.of(trace, spans)
   local window = { from = spans:value "min(ts)" or 0, to = spans:value "max(ts + dur)" or 0 }
   local steps = steps_in(trace, window)
   local links, roots = links_of(steps), spans:beside(entries(spans, steps, "tid"))
-  local pieces = lutra.builder { "ts:int", "dur:int", "depth:int", "tid:int", "step:int" }
+  local ranges = lutra.builder { "ts:int", "dur:int", "depth:int", "tid:int", "step:int" }
   for _, ts, dur, tid, entry in roots:rows("ts", "dur", "tid", "entry") do
-    walk(links, { tid = tid, since = ts, entry = entry }, ts + dur, pieces)
+    walk(links, { tid = tid, since = ts, entry = entry }, ts + dur, ranges)
   end
   local units = { ts = steps:unit "ts" or "instant", dur = steps:unit "dur" or "duration" }
-  local walked = pieces:finish():with { ts = units.ts .. "(ts)", dur = units.dur .. "(dur)" }
+  local walked = ranges:finish():with { ts = units.ts .. "(ts)", dur = units.dur .. "(dur)" }
   local timed =
     walked:beside(steps:select("state", "cpu", "io_wait", "blocked_function"):pick(walked, "step"))
   local names = slices.on_threads(trace.slices):select("ts", "dur", "tid", "slice = name")

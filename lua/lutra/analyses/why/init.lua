@@ -18,7 +18,7 @@ local DETAILS =
 
 local SUMS = {
   "total = sum(dur)",
-  -- A state may be in several pieces. Time off any thread has no state, and counts piece by piece.
+  -- A state may be in several ranges. Time off any thread has no state, and counts range by range.
   "count = count_distinct(state_id) + count(not state_id and state ~= 'not traced')",
   "frequency = round(sum(1.0 * frequency * dur) / sum(if frequency then dur end))",
 }
@@ -42,11 +42,11 @@ end
 function why.causes(trace, options)
   options = options or {}
   local subject = subjects.of(trace, options)
-  local pieces, note = subject.spans, nil
+  local ranges, note = subject.spans, nil
   if #subject.spans > 0 then
-    pieces, note = causes.of(trace, subject.spans), kernel.caveat(trace)
+    ranges, note = causes.of(trace, subject.spans), kernel.caveat(trace)
   end
-  local all = pieces
+  local all = ranges
     :concat(subject.apart)
     :ensure("state", "state_id", "frequency", table.unpack(DETAILS))
     :group({ "state", table.unpack(DETAILS) }, SUMS)

@@ -18,7 +18,7 @@ end
 
 ---@param starts lutra.Table # ts, tid, state_id, stop, next_cpu, and `cpu` if it is known
 ---@return lutra.Table # each with the `dur` until the next, its `cpu`, and `moved_to`
-local function as_pieces(starts)
+local function as_ranges(starts)
   return starts
     :sort("state_id", "ts")
     :over("state_id", { "dur = (next(ts) or stop) - ts", "cpu = cpu or next(cpu) or next_cpu" })
@@ -35,11 +35,11 @@ end
 
 ---A CPU does not go idle while a thread is in its queue, so a move that no event tells of is over by then.
 ---@param trace lutra.Trace
----@param pieces lutra.Table
----@return lutra.Table # the starts of more pieces
-local function unrecorded_moves(trace, pieces)
+---@param ranges lutra.Table
+---@return lutra.Table # the starts of more ranges
+local function unrecorded_moves(trace, ranges)
   local idle = holders(trace):where("other_tid == 0"):select("ts", "dur", "cpu", "idle_since = ts")
-  return pieces
+  return ranges
     :where("moved_to and ts + dur == stop")
     :with("queued_since = ts")
     :intersect(idle, "cpu")
@@ -51,12 +51,12 @@ end
 ---A preempted thread stays on the CPU that it had. Where nothing says more, a wait is on the CPU that it ends on.
 ---@param trace lutra.Trace
 ---@param waits lutra.Table # whole states: ts, dur, tid, `state_id`, and `prev_cpu` and `next_cpu` of the runs around
----@return lutra.Table # their pieces: ts, dur, tid, state_id, cpu, and `moved_to` if the wait ends on another
+---@return lutra.Table # their ranges: ts, dur, tid, state_id, cpu, and `moved_to` if the wait ends on another
 function queues.of(trace, waits)
   local own = waits:select("ts", "tid", "state_id", "stop = ts + dur", "next_cpu")
   local placed = placements(trace):asof(own, "tid"):where "ts <= stop"
-  local pieces = as_pieces(own:beside(waits:select "cpu = prev_cpu"):concat(placed))
-  return as_pieces(pieces:concat(unrecorded_moves(trace, pieces))):select(
+  local ranges = as_ranges(own:beside(waits:select "cpu = prev_cpu"):concat(placed))
+  return as_ranges(ranges:concat(unrecorded_moves(trace, ranges))):select(
     "ts",
     "dur",
     "tid",
@@ -67,10 +67,10 @@ function queues.of(trace, waits)
 end
 
 ---@param trace lutra.Trace
----@param pieces lutra.Table # with ts, dur and cpu
+---@param ranges lutra.Table # with ts, dur and cpu
 ---@return lutra.Table # cut further, with `other_tid`: the tid that had the CPU, or null where that is unknown
-function queues.with_holders(trace, pieces)
-  return overlaps.cut_by(pieces, holders(trace), "cpu")
+function queues.with_holders(trace, ranges)
+  return overlaps.cut_by(ranges, holders(trace), "cpu")
 end
 
 return queues

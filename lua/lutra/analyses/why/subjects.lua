@@ -1,4 +1,5 @@
 -- What a question about time is asked of: a thread, one of its slices or binder calls, or an FFRT task.
+local extents = require("lutra.analyses.common.spans").extents
 local lutra = require "lutra"
 local slices = require "lutra.analyses.slices"
 local threads = require "lutra.models.kernel.threads"
@@ -12,6 +13,21 @@ local subjects = {}
 ---@field spans lutra.Table # ts, dur, tid: when it is on which thread
 ---@field apart? lutra.Table # ts, dur, state, cause, other_tid: when it is on none
 
+---One row of `slices`, as a record.
+---@class lutra.Slice
+---@field ts integer
+---@field dur integer
+---@field name? string
+---@field short_name? string
+---@field self? integer
+---@field depth? integer
+---@field async? boolean
+---@field tid? integer
+---@field track? string|integer
+---@field thread? string
+---@field process? string|integer
+---@field process_name? string
+
 local MOST_LISTED = 10
 
 ---@param trace lutra.Trace
@@ -24,14 +40,26 @@ local function alive(trace, found, options)
     window.from = trace:instant(options.at, "--at")
     window.to = window.from + 1
   end
-  local lives = trace.states
-    :semi_join(found, "tid")
-    :group("tid", { "start = min(ts)", "dur = max(ts + (dur or 0)) - start" })
-  local living = found:semi_join(trace:overlapping(lives:with "ts = start", window), "tid")
+  local lives = extents(trace.states:semi_join(found, "tid"):with "dur = dur or 0", "tid")
+  local living = found:semi_join(trace:overlapping(lives, window), "tid")
   if #living == 0 then
     return found
   end
   return living:concat(found:anti_join(lives, "tid"))
+end
+
+---@param trace lutra.Trace
+---@param found lutra.Table # threads
+---@return string # the first of them, as in "7 (worker in app), 9 (worker in server)"
+local function listed(trace, found)
+  local text = threads
+    .with_process_names(trace, found:head(MOST_LISTED):select("tid", "pid", "name"))
+    :with({
+      "process = process_name or 'process ' .. pid",
+      "place = if process then name .. ' in ' .. process else name end",
+    })
+    :value "concat(tid .. ' (' .. place .. ')', ', ')"
+  return lutra.show(text)
 end
 
 ---A whole name comes before part of one, and that before the main thread of a process of that name.
@@ -58,15 +86,11 @@ local function tid_of(trace, given, options)
     found = alive(trace, found, options)
   end
   if #found > 1 then
-    local listed = threads
-      .with_process_names(trace, found:head(MOST_LISTED):select("tid", "pid", "name"))
-      :with("process = ' in ' .. (process_name or 'process ' .. pid)")
-      :value "concat(tid .. ' (' .. name .. (process or '') .. ')', ', ')"
     local problem = "%d threads are called '%s'; give a tid, or --process: %s"
     if shares_id then
       problem = "%d threads had the id or name '%s'; give a name, --process, or --from and --to: %s"
     end
-    lutra.fail(problem:format(#found, given, lutra.show(listed)), 2)
+    lutra.fail(problem:format(#found, given, listed(trace, found)), 2)
   end
   return found:get "tid"
 end
@@ -77,12 +101,13 @@ end
 ---@param options lutra.WhyOptions
 ---@param what string
 ---@param remedy string
----@return table # the span that --at and --rank choose
+---@return table<string, any> # the span that --at and --rank choose, as a record
 local function ranked(trace, spans, options, what, remedy)
   local rank = options.rank or 1
   if options.at then
     local at = trace:instant(options.at, "--at")
-    spans = spans:where("ts == $at or ts < $at and $at < ts + dur", { at = at }):sort("-ts", "-dur")
+    spans =
+      spans:where("ts == $at or (ts < $at and $at < ts + dur)", { at = at }):sort("-ts", "-dur")
     what = what .. " at that time, within any --from and --to"
   else
     spans = spans:sort "-dur"
@@ -98,9 +123,24 @@ local function ranked(trace, spans, options, what, remedy)
 end
 
 ---@param trace lutra.Trace
+---@param options lutra.WhyOptions
+---@return string? # advice, if the slices that `where` chooses are async
+local function advice_on_async(trace, options)
+  if not (options.where and trace.slices:has "async") then
+    return nil
+  end
+  local async = trace:overlapping(trace.slices, options):where("async"):sort "-dur"
+  if #async > 0 then
+    local advice =
+      "the longest that fits is async, and so on none; give a thread, with --from %s --for %dns"
+    return advice:format(lutra.filter(async:get "ts", "s.9", async:unit "ts"), async:get "dur")
+  end
+end
+
+---@param trace lutra.Trace
 ---@param tid? integer
 ---@param options lutra.WhyOptions
----@return table # with ts, dur, tid and name
+---@return lutra.Slice
 local function slice_of(trace, tid, options)
   local all = trace.slices
   if not options.at then
@@ -119,17 +159,8 @@ local function slice_of(trace, tid, options)
     spans = spans:where("tid == $tid", { tid = tid })
   end
   local remedy = "for all of a thread's time, give the thread alone, or with --from and --to"
-  if #spans == 0 and options.where and all:has "async" then
-    local async = trace:overlapping(all, options):where("async"):sort "-dur"
-    if #async > 0 then
-      local window = ("--from %s --for %dns"):format(
-        lutra.filter(async:get "ts", "s.9", async:unit "ts"),
-        async:get "dur"
-      )
-      remedy = ("the longest that fits is async, and so on none; give a thread, with %s"):format(
-        window
-      )
-    end
+  if #spans == 0 then
+    remedy = advice_on_async(trace, options) or remedy
   end
   return ranked(trace, spans, options, "such slice on a thread", remedy)
 end
@@ -138,13 +169,16 @@ end
 ---@param options lutra.WhyOptions
 ---@return lutra.Subject
 local function of_thread(trace, options)
-  local given, span, asked = options.thread, trace:span(), trace:window(options)
-  local tid = given and tid_of(trace, tostring(given), options)
-  local from, to, title = asked.from or span:get "first", asked.to or span:get "last", ""
+  local span, asked = trace:span(), trace:window(options)
+  local from, to = asked.from or span:get "first", asked.to or span:get "last"
+  local tid, title = nil, ""
+  if options.thread then
+    tid = tid_of(trace, tostring(options.thread), options)
+  end
   if options.slowest or options.where or options.at or options.rank or not tid then
     local slice = slice_of(trace, tid, options)
-    from, to, tid, title =
-      slice.ts, slice.ts + slice.dur, slice.tid, lutra.show(slice.name) .. " on "
+    from, to, tid = slice.ts, slice.ts + slice.dur, slice.tid
+    title = lutra.show(slice.name) .. " on "
   end
   local spans = trace:between(from, to):with({ tid = "$tid" }, { tid = tid })
   return {
@@ -183,13 +217,9 @@ local function of_task(trace, options)
     { pid = pid, gid = gid }
   )
   local phases = trace:narrow(own, trace:window(options))
-  local lives = phases:group(
-    { "task", "label" },
-    { "start = min(ts)", "dur = max(ts + dur) - start" }
-  )
+  local lives = extents(phases, { "task", "label" })
   local remedy = "lutra ffrt-tasks --longest lists them"
-  local life =
-    ranked(trace, lives:with "ts = start", options, "timed task " .. options.task, remedy)
+  local life = ranked(trace, lives, options, "timed task " .. options.task, remedy)
   phases = phases:where("task == $task", life)
   local gaps = trace:between(life.ts, life.ts + life.dur):subtract(phases)
   local is_on_thread = "phase == 'on_cpu' or phase == 'off_cpu'"

@@ -7,7 +7,10 @@ local words = require "lutra.layouts.findings.words"
 ---@return string
 local function figure(rows, column)
   local value, unit = rows:get(column) or 0, rows:unit(column)
-  return unit and lutra.show(value, unit) or lutra.filter(value, ".0")
+  if unit then
+    return lutra.show(value, unit)
+  end
+  return lutra.filter(value, ".0")
 end
 
 ---@param comparison lutra.ReportComparison
@@ -16,17 +19,22 @@ end
 ---@return lutra.Finding
 local function largest(comparison, rows, what)
   local row = rows:record()
-  local sign = row.change > 0 and "+" or ""
-  local text = ("The largest %s%s is in the %s %s: its %s went from %s to %s (%s%s)."):format(
+  local qualifier, change = "", figure(rows, "change")
+  if row.beyond_noise then
+    qualifier = " beyond the noise"
+  end
+  if row.change > 0 then
+    change = "+" .. change
+  end
+  local text = ("The largest %s%s is in the %s %s: its %s went from %s to %s (%s)."):format(
     what,
-    row.beyond_noise and " beyond the noise" or "",
+    qualifier,
     comparison.thing,
     words.name(row[rows:columns()[1].name]),
     comparison.measure,
     figure(rows, "before"),
     figure(rows, "after"),
-    sign,
-    figure(rows, "change")
+    change
   )
   if row.beyond_noise == false and what == "change" then
     text = text .. " No growth is beyond the noise of the runs."
@@ -46,7 +54,9 @@ end
 local function most_telling(comparisons)
   local whole = 0
   for _, comparison in ipairs(comparisons) do
-    whole = whole == 0 and not comparison.is_partial and greatest_change(comparison) or whole
+    if whole == 0 and not comparison.is_partial then
+      whole = greatest_change(comparison)
+    end
   end
   for _, comparison in ipairs(comparisons) do
     local own = greatest_change(comparison)
@@ -56,41 +66,52 @@ local function most_telling(comparisons)
   end
 end
 
-local UNEQUAL = 1.25
-
----@param trace lutra.Trace
----@return lutra.Table
-local function length_of(trace)
-  return trace:span():select "dur = last - first"
+---@param comparison lutra.ReportComparison
+---@param say fun(finding: lutra.Finding)
+local function say_largest(comparison, say)
+  local rows = comparison.rows
+  local slower = rows:where "change > 0"
+  if rows:has "beyond_noise" and slower:value "count(beyond_noise)" > 0 then
+    rows = slower:where "beyond_noise"
+  end
+  say(largest(comparison, rows, "change"))
+  if rows:get "change" < 0 and #slower > 0 then
+    say(largest(comparison, slower, "slowdown"))
+  end
 end
 
+-- The ratio of two runs' lengths from which their totals may mislead.
+local UNEQUAL = 1.25
+
+---@param before lutra.Trace
+---@param after lutra.Trace
+---@param say fun(finding: lutra.Finding)
+local function say_if_unequal(before, after, say)
+  local earlier, later = before:between(), after:between()
+  local ratio = (later:get "dur" or 0) / (earlier:get "dur" or 0)
+  if ratio > UNEQUAL or ratio < 1 / UNEQUAL then
+    local text =
+      "The runs differ in length, %s before and %s after, so totals may mislead; --per evens that out."
+    say { text:format(words.first(earlier, "dur"), words.first(later, "dur")) }
+  end
+end
+
+---@type lutra.Finder
 return {
   needs = {},
   find = function(trace, scope, say)
     if not scope.changes then
       return
+    elseif #scope.changes == 0 then
+      return say { "The traces have nothing that can be compared." }
     end
     local comparison = most_telling(scope.changes)
     if not comparison then
-      return say {
-        #scope.changes > 0 and "Nothing changed."
-          or "The traces have nothing that can be compared.",
-      }
+      return say { "Nothing changed." }
     end
-    local rows = comparison.rows
-    local sure = rows:has "beyond_noise" and rows:where "beyond_noise and change > 0" or rows
-    local first = #sure > 0 and sure or rows
-    say(largest(comparison, first, "change"))
-    local slower = rows:where "change > 0"
-    if first:get "change" < 0 and #slower > 0 then
-      say(largest(comparison, slower, "slowdown"))
-    end
-    local before, after = length_of(scope.others[1]), length_of(trace)
-    local ratio = (after:get "dur" or 0) / (before:get "dur" or 0)
-    if not (scope.per or scope.from or scope.to) and (ratio > UNEQUAL or ratio < 1 / UNEQUAL) then
-      local text =
-        "The runs differ in length, %s before and %s after, so totals may mislead; --per evens that out."
-      say { text:format(words.first(before, "dur"), words.first(after, "dur")) }
+    say_largest(comparison, say)
+    if not (scope.per or scope.from or scope.to) then
+      say_if_unequal(scope.others[1], trace, say)
     end
   end,
 }

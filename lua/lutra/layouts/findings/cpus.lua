@@ -11,10 +11,12 @@ local SATURATED, BUSY, LEAD = 0.9, 0.5, 2
 ---@param length integer
 ---@return boolean
 local function stands_out(cpus, length)
-  local busiest, second = cpus:get "total", #cpus > 1 and cpus:get("total", 2) or 0
-  return busiest >= SATURATED * length or busiest >= BUSY * length and busiest >= LEAD * second
+  local totals = cpus:values "total"
+  local busiest, second = totals[1], totals[2] or 0
+  return busiest >= SATURATED * length or (busiest >= BUSY * length and busiest >= LEAD * second)
 end
 
+---@type lutra.Finder
 return {
   needs = { sched = { "ts", "dur", "cpu", "tid" } },
   find = function(trace, scope, say)
@@ -24,16 +26,16 @@ return {
     if #cpus == 0 or #trace:narrow(coverage.gaps(trace), window) > 0 then
       return
     end
-    local traced = trace:narrow(trace:between(), trace:window(scope))
+    local traced = trace:narrow(trace:between(), window)
     local from, length = traced:value "first(ts)", traced:value "sum(dur) or 0"
     if not stands_out(cpus, length) then
       return
     end
     local values = { cpu = cpus:get "cpu", from = from }
     local width = (length + PARTS - 1) // PARTS
-    local stays =
+    local sched =
       busy:where("cpu == $cpu", values):select({ "ts = number(ts - $from)", "dur" }, values)
-    local peak = stays:buckets(width):rank("bucket", "dur"):record()
+    local peak = sched:buckets(width):rank("bucket", "dur"):record()
     say {
       ("CPU %d was the busiest: it ran threads for %s, or %s of the time. It was busiest from %s to %s, at %s."):format(
         values.cpu,

@@ -4,6 +4,18 @@ local lutra = require "lutra"
 local usage = require "lutra.analyses.devices.usage"
 local words = require "lutra.layouts.findings.words"
 
+---@param device lutra.Table # its first row is the device's, from `usage.by`
+---@param window lutra.Window
+---@return string # the time of which its idle time is a share
+local function measured_time(device, window)
+  if device:get "not_traced" > 0 then
+    return "the time in which it was recorded"
+  elseif window.from or window.to then
+    return ("the %s in the window"):format(words.first(device, "window"))
+  end
+  return ("the %s from its first work to its last"):format(words.first(device, "window"))
+end
+
 ---@param trace lutra.Trace
 ---@param devices lutra.Table # from `usage.by`
 ---@param window lutra.Window
@@ -18,16 +30,14 @@ local function idlest(trace, devices, window)
     .between(trace, { "device" })
     :where("tostring(device) == $name", { name = tostring(device.device) })
   local longest = trace:overlapping(own, window):group({}, "dur = max(dur)")
-  local of_what = device.not_traced > 0 and "the time in which it was recorded"
-    or ("the %s %s"):format(
-      words.first(rows, "window"),
-      (window.from or window.to) and "in the window" or "from its first work to its last"
-    )
-  local text = ("Device %s%s was idle for %s of %s (%s)."):format(
-    lutra.show(device.device),
-    #devices > 1 and (", the idlest of %d,"):format(#devices) or "",
+  local name = lutra.show(device.device)
+  if #devices > 1 then
+    name = ("%s, the idlest of %d,"):format(name, #devices)
+  end
+  local text = ("Device %s was idle for %s of %s (%s)."):format(
+    name,
     words.first(rows, "idle"),
-    of_what,
+    measured_time(rows, window),
     lutra.show(100 - device.busy_share, "percent")
   )
   if longest:get "dur" then
@@ -59,32 +69,44 @@ local function exposed_communication(devices)
   end
 end
 
+---@param trace lutra.Trace
+---@param window lutra.Window
+---@return lutra.Finding?
+local function costliest_kernel(trace, window)
+  if trace:has "work" and trace.work:has "shader" then
+    return nil -- the finding on shaders says more
+  end
+  local computed = trace:narrow(trace.device_work, window):where "kind == 'compute'"
+  local kernels = computed:rank("short_name", trace:measure "device_work")
+  if #kernels > 0 and kernels:get "share" then
+    return {
+      ("The compute kernel with the most time is %s: %s in %s, or %s of all computing."):format(
+        words.name(kernels:get "short_name"),
+        words.first(kernels, "total"),
+        words.count(kernels:get "count", "run"),
+        words.first(kernels, "share")
+      ),
+      command = { "top", "--kernels", "--where", 'kind == "compute"' },
+    }
+  end
+end
+
+---@type lutra.Finder
 return {
   needs = { device_work = { "ts", "dur", "device", "kind", "short_name" } },
   find = function(trace, scope, say)
     if #trace.device_work == 0 then
       return
     end
+    local function say_any(finding)
+      if finding then
+        say(finding)
+      end
+    end
     local window = trace:window(scope)
     local devices = usage.by(trace, { "device" }, window)
-    local found = { (exposed_communication(devices)) }
-    found[#found + 1] = idlest(trace, devices, window)
-    for _, finding in ipairs(found) do
-      say(finding)
-    end
-    local computed = trace:narrow(trace.device_work, window):where "kind == 'compute'"
-    local kernels = computed:rank("short_name", trace:measure "device_work")
-    local has_shaders = trace:has "work" and trace.work:has "shader" -- those say more
-    if #kernels > 0 and kernels:get "share" and not has_shaders then
-      say {
-        ("The compute kernel with the most time is %s: %s in %s, or %s of all computing."):format(
-          words.name(kernels:get "short_name"),
-          words.first(kernels, "total"),
-          words.count(kernels:get "count", "run"),
-          words.first(kernels, "share")
-        ),
-        command = { "top", "--kernels", "--where", 'kind == "compute"' },
-      }
-    end
+    say_any(exposed_communication(devices))
+    say_any(idlest(trace, devices, window))
+    say_any(costliest_kernel(trace, window))
   end,
 }

@@ -8,6 +8,7 @@ local COUNTED = "Of %s%s, %d took longer than %s. The longest took %s"
 local UNREAD = "Which of %s were late is in the frame timeline, which lutra does not read. "
   .. "The longest on a UI thread took %s"
 
+---@type lutra.Finder
 return {
   needs = { slices = { "ts", "dur", "name" } },
   find = function(trace, scope, say)
@@ -23,7 +24,10 @@ return {
       words.since_start(trace, worst.ts)
     )
     local count, has_unread = words.count(#frames, "frame"), app_frames.has_unread_timeline(trace)
-    local known = #coverage.gaps(trace) > 0 and " whose length is known" or ""
+    local known = ""
+    if #coverage.gaps(trace) > 0 then
+      known = " whose length is known"
+    end
     local text = COUNTED:format(count, known, late, lutra.show(budget, "duration"), longest)
     if has_unread and late == 0 then
       text = UNREAD:format(count, longest)
@@ -35,7 +39,7 @@ return {
     if scope.from then
       command = { "frames", "--from", words.typed_time(trace, frames:value "min(ts)") }
     end
-    table.move(scope.to and { "--to", scope.to } or {}, 1, 2, #command + 1, command)
+    words.add_option(command, "to", scope.to)
     say { text, command = command, is_bad = late > 0, is_of_whole = true }
   end,
 }

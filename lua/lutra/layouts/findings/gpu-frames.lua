@@ -2,6 +2,7 @@
 local frames = require "lutra.formats.utrace.frames"
 local words = require "lutra.layouts.findings.words"
 
+---@type lutra.Finder
 return {
   needs = { frames = { "ts", "context", "frame", "busy", "partial" }, work = { "shader", "own" } },
   find = function(trace, scope, say)

@@ -1,6 +1,7 @@
 -- Findings: the sentences that head `summary` and the report. `list.lua` names the files that make them.
 local lutra = require "lutra"
 local needs = require "lutra.layouts.needs"
+local words = require "lutra.layouts.findings.words"
 
 local findings = {}
 
@@ -20,7 +21,7 @@ local findings = {}
 
 ---What a file of findings returns.
 ---@class lutra.Finder
----@field needs table<string|integer, any>
+---@field needs lutra.TableNeeds
 ---@field find fun(trace: lutra.Trace, scope: lutra.FindingScope, say: fun(finding: lutra.Finding))
 
 local NAMES = lutra.editable("layouts/findings/list", { list = "string" })
@@ -34,25 +35,28 @@ local FINDER =
 ---@param finding lutra.Finding
 ---@return string
 local function line_of(trace, scope, finding)
-  local command = assert(finding.command)
-  local words = { table.unpack(command) }
-  for _, key in ipairs(finding.is_of_whole and {} or { "from", "to" }) do
-    table.move(scope[key] and { "--" .. key, scope[key] } or {}, 1, 2, #words + 1, words)
+  local command = { table.unpack(finding.command) }
+  if not finding.is_of_whole then
+    words.add_option(command, "from", scope.from)
+    words.add_option(command, "to", scope.to)
   end
-  return trace:command_line(table.unpack(words))
+  return trace:command_line(table.unpack(command))
 end
 
 ---@param trace lutra.Trace
----@param scope lutra.FindingScope
+---@param scope? lutra.FindingScope
 ---@return lutra.Finding[]
 function findings.of(trace, scope)
+  scope = scope or {}
   local found = {}
   local function say(finding)
     if type(finding) ~= "table" or type(finding[1]) ~= "string" then
       error('a finding is written as say { "A sentence.", command = { "top" } }', 2)
     end
-    finding.line = finding.line or finding.command and line_of(trace, scope, finding)
-    found[#found + 1] = finding
+    if finding.command and not finding.line then
+      finding.line = line_of(trace, scope, finding)
+    end
+    table.insert(found, finding)
   end
   for _, name in ipairs(NAMES) do
     local finder = lutra.editable("layouts/findings/" .. name, FINDER) ---@type lutra.Finder
@@ -72,7 +76,9 @@ function findings.write(file, found)
       file:write("    ", lutra.show(finding.line), "\n")
     end
   end
-  file:write(#found > 0 and "\n" or "")
+  if #found > 0 then
+    file:write "\n"
+  end
 end
 
 return findings

@@ -6,28 +6,33 @@ local words = require "lutra.layouts.findings.words"
 ---@return lutra.Finding?
 local function heaviest_pair(trace)
   local pairs_of_ranks = mpi.matrix(trace)
-  local measure = pairs_of_ranks:value "count(not bytes) == 0 and sum(bytes) > 0" and "bytes"
-    or "messages"
+  local measure = mpi.measure_of(pairs_of_ranks)
   local heaviest = pairs_of_ranks:sort("-" .. measure)
   if #heaviest == 0 then
     return nil
   end
   local pair = heaviest:record()
-  local equals = heaviest:value(("count(%s == $most)"):format(measure), { most = pair[measure] })
-    - 1
+  local amount = words.count(pair.messages, "message")
+  if measure == "bytes" then
+    amount = words.first(heaviest, "bytes") .. " in " .. amount
+  end
+  local text = ("The heaviest pair is rank %d to rank %d, with %s."):format(
+    pair.src,
+    pair.dst,
+    amount
+  )
+  local ties = #heaviest:where(measure .. " == $most", { most = pair[measure] }) - 1
+  if ties > 0 then
+    text = ("%s As much goes between %s."):format(text, words.count(ties, "other pair"))
+  end
   return {
-    ("The heaviest pair is rank %d to rank %d, with %s%s.%s"):format(
-      pair.src,
-      pair.dst,
-      measure == "bytes" and words.first(heaviest, "bytes") .. " in " or "",
-      words.count(pair.messages, "message"),
-      equals > 0 and (" As much goes between %s."):format(words.count(equals, "other pair")) or ""
-    ),
+    text,
     command = { "mpi-stats", "--show", "matrix", "--sort", measure, "--top", 10 },
     is_of_whole = true,
   }
 end
 
+---@type lutra.Finder
 return {
   needs = {
     "collectives",

@@ -1,7 +1,7 @@
 -- The slowest slice, and where its time went.
 local app_frames = require "lutra.analyses.frames"
 local coverage = require "lutra.analyses.coverage"
-local lutra = require "lutra"
+local needs = require "lutra.layouts.needs"
 local overlaps = require "lutra.models.common.overlaps"
 local slices = require "lutra.analyses.slices"
 local threads = require "lutra.models.kernel.threads"
@@ -20,10 +20,14 @@ local DOING = {
 local function by_states(trace, slice)
   local most = "running"
   for _, doing in ipairs(threads.DOINGS) do
-    most = slice:get(doing) > slice:get(most) and doing or most
+    if slice:get(doing) > slice:get(most) then
+      most = doing
+    end
   end
-  local doing = most == "sleeping" and threads.caveat(trace) and "was asleep or waited for a CPU"
-    or DOING[most]
+  local doing = DOING[most]
+  if most == "sleeping" and threads.caveat(trace) then
+    doing = "was asleep or waited for a CPU"
+  end
   if slice:get(most) > 0 then
     return (" Its thread %s for %s of that."):format(doing, words.first(slice, most))
   end
@@ -44,35 +48,42 @@ local function by_parts(all, slice)
     :join(inside:union("name"):group("name", "covered = sum(dur)"), "name")
     :with("total = min(own_time, covered or own_time)")
     :sort "-total"
-  if #parts == 0 or (own.self or 0) >= (parts:get "total" or 0) then
-    return own.self
-        and (" Of that, %s is in no slice inside it."):format(words.first(slice, "self"))
-      or ""
+  if #parts > 0 and (parts:get "total" or 0) > (own.self or 0) then
+    local name = words.name(parts:get "name")
+    return (" Its largest part is %s, with %s."):format(name, words.first(parts, "total"))
+  elseif own.self then
+    return (" Of that, %s is in no slice inside it."):format(words.first(slice, "self"))
   end
-  return (" Its largest part is %s, with %s."):format(
-    words.name(parts:get "name"),
-    words.first(parts, "total")
-  )
+  return ""
 end
 
----@param what string
----@param name any
----@return string # a bare number says what it is a number of
-local function labelled(what, name)
-  return tonumber(name) and what .. " " .. name or words.name(name)
+---@param lead string # such as " on "
+---@param what "track"|"process"
+---@param name? string
+---@param id? string|integer
+---@return string # the name, or else the id. A bare number says what it is a number of
+local function place_part(lead, what, name, id)
+  local shown = id
+  if name and name ~= "" then
+    shown = name
+  end
+  if not shown then
+    return ""
+  elseif tonumber(shown) then
+    return lead .. what .. " " .. shown
+  end
+  return lead .. words.name(shown)
 end
 
 ---@param trace lutra.Trace
----@param slice table
+---@param slice lutra.Slice
 ---@return string
 local function place_of(trace, slice)
-  if slice.tid and not slice.async and trace:has "threads" and #trace.threads > 0 then
+  if slice.tid and not slice.async and needs.has_rows(trace, "threads") then
     return " on " .. words.thread(trace, slice.tid)
   end
-  local track = slice.thread ~= "" and slice.thread or slice.track
-  local process = slice.process_name ~= "" and slice.process_name or slice.process
-  return (track and " on " .. labelled("track", track) or "")
-    .. (process and " in " .. labelled("process", process) or "")
+  return place_part(" on ", "track", slice.thread, slice.track)
+    .. place_part(" in ", "process", slice.process_name, slice.process)
 end
 
 local FIRST_BATCH, GROWTH = 64, 16
@@ -109,22 +120,62 @@ local function slowest_of(trace, all)
   local what, condition = "slice", nil
   local longest = all:value "max(dur)" or -1
   local on_threads = slices.on_threads(all)
-  if #on_threads > 0 and trace:has "states" and #trace.states > 0 then
+  if #on_threads > 0 and needs.has_rows(trace, "states") then
     local awake = longest_awake(trace, on_threads)
-    if #awake > 0 then
-      return awake, awake:get "dur" < longest and "slice whose thread is not mostly asleep" or what
+    if #awake > 0 and awake:get "dur" < longest then
+      return awake, "slice whose thread is not mostly asleep"
+    elseif #awake > 0 then
+      return awake, what
     end
   elseif all:has "role" and all:value "count(role == 'operator')" > 0 then
     all, what = all:where "role == 'operator'", "operator"
     longest, condition = all:value "max(dur)", 'role == "operator"'
   end
   local slowest = all:where("dur == $longest", { longest = longest }):head(1)
-  if #slices.on_threads(slowest) > 0 and trace:has "states" and #trace.states > 0 then
+  if #slices.on_threads(slowest) > 0 and needs.has_rows(trace, "states") then
     slowest = slices.with_states(trace, slowest)
   end
   return slowest, what, condition
 end
 
+---@param trace lutra.Trace
+---@param slowest lutra.Table # one row
+---@param what string # that it is the slowest of
+---@param window lutra.Window
+---@return string
+local function sentence_on(trace, slowest, what, window)
+  local slice = slowest:record()
+  if #coverage.gaps(trace) > 0 then
+    what = what .. ", of those whose length is known,"
+  end
+  local text = ("The slowest %s is %s%s: %s from %s"):format(
+    what,
+    words.name(slice.short_name or slice.name),
+    place_of(trace, slice),
+    words.first(slowest, "dur"),
+    words.since_start(trace, slice.ts)
+  )
+  local starts_before = window.from and slice.ts < window.from
+  local ends_after = window.to and slice.ts + slice.dur > window.to
+  if starts_before or ends_after then
+    return text .. ", of which the window holds only a part."
+  end
+  return text .. "."
+end
+
+---@param where? string # the user's condition
+---@param condition? string # the finding's own
+---@return string[] # the command that lists the longest slices for which both hold
+local function listing_command(where, condition)
+  if where and condition then
+    condition = ("(%s) and %s"):format(where, condition)
+  end
+  local command = { "top", "--longest" }
+  words.add_option(command, "where", condition or where)
+  return command
+end
+
+---@type lutra.Finder
 return {
   needs = { slices = { "ts", "dur" } },
   find = function(trace, scope, say)
@@ -133,33 +184,13 @@ return {
     if #slowest == 0 then
       return
     end
-    local slice, window = slowest:record(), trace:window(scope)
+    local text = sentence_on(trace, slowest, what, trace:window(scope))
     local states = slowest:has "not_traced" and by_states(trace, slowest)
-    local is_cut = slice.ts < (window.from or slice.ts)
-      or slice.ts + slice.dur > (window.to or math.maxinteger)
-    if condition and scope.where then
-      condition = ("(%s) and %s"):format(scope.where, condition)
-    end
-    condition = condition or scope.where
-    local command = { "top", "--longest", condition and "--where", condition }
     if states then
-      local from, to =
-        words.typed_time(trace, slice.ts), words.typed_time(trace, slice.ts + slice.dur)
-      command = { "why", slice.tid, "--from", from, "--to", to }
+      say { text .. states, command = words.why_command(trace, slowest:record()), is_of_whole = true }
+    else
+      local parts = by_parts(trace:without_repeats(trace.slices), slowest)
+      say { text .. parts, command = listing_command(scope.where, condition) }
     end
-    say {
-      ("The slowest %s%s is %s%s: %s from %s%s.%s"):format(
-        what,
-        #coverage.gaps(trace) > 0 and ", of those whose length is known," or "",
-        words.name(slice.short_name or slice.name),
-        place_of(trace, slice),
-        lutra.show(slice.dur, slowest:unit "dur"),
-        words.since_start(trace, slice.ts),
-        is_cut and ", of which the window holds only a part" or "",
-        states or by_parts(trace:without_repeats(trace.slices), slowest)
-      ),
-      command = command,
-      is_of_whole = states and true,
-    }
   end,
 }

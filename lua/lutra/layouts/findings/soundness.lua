@@ -17,10 +17,10 @@ local function unread(trace)
     return ""
   end
   local listed = kinds:head(MOST_KINDS):value "concat(what .. ' (' .. count .. ')', ', ')"
-  return (" lutra does not read its %s%s."):format(
-    listed,
-    #kinds > MOST_KINDS and ", and more" or ""
-  )
+  if #kinds > MOST_KINDS then
+    listed = listed .. ", and more"
+  end
+  return (" lutra does not read its %s."):format(listed)
 end
 
 ---@param trace lutra.Trace
@@ -40,14 +40,16 @@ end
 ---@return lutra.Finding
 local function of_warnings(trace, warnings)
   local first = warnings:sort("-count"):record()
-  local text = ('The capture has %s, so the figures may be partial. %s "%s"%s.'):format(
-    words.count(#warnings, "warning"),
-    #warnings == 1 and "It says" or "The commonest says",
-    first.message,
-    first.count > 1 and (", with a count of %d"):format(first.count) or ""
-  )
+  local lead, count = "The commonest says", ""
+  if #warnings == 1 then
+    lead = "It says"
+  end
+  if first.count > 1 then
+    count = (", with a count of %d"):format(first.count)
+  end
+  local text = 'The capture has %s, so the figures may be partial. %s "%s"%s.'
   return {
-    text .. unread(trace),
+    text:format(words.count(#warnings, "warning"), lead, first.message, count) .. unread(trace),
     command = { "table", "problems" },
     is_bad = true,
     is_of_whole = true,
@@ -75,6 +77,21 @@ local function say_gaps(trace, say)
   return #cpus + #devices > 0
 end
 
+---@param trace lutra.Trace # with no warnings and no gaps
+---@param capture string # what to call it
+---@return string
+local function on_sound_capture(trace, capture)
+  if trace:has_problem "open_array" then
+    local text = "The JSON array of %s is not closed, so it may be cut short."
+    return text:format(capture) .. unread(trace)
+  elseif trace:has_problem "late_start" then
+    return ("The first events of %s are gone, as in a ring of files or a snapshot."):format(capture)
+  end
+  local text = "No damage or loss was found in %s."
+  return text:format(capture) .. silent_cpus(trace) .. unread(trace)
+end
+
+---@type lutra.Finder
 return {
   needs = { "problems" },
   find = function(trace, scope, say)
@@ -88,9 +105,10 @@ return {
     end
     trace:window(scope) -- which warns if it is outside the trace
     local problems = trace.problems
-    local outside, capture =
-      problems:where "kind == 'outside_window'",
-      scope.others and "the capture " .. trace.name or "the capture"
+    local outside, capture = problems:where "kind == 'outside_window'", "the capture"
+    if scope.others then
+      capture = "the capture " .. trace.name
+    end
     if #outside > 0 then
       return say { ("Nothing was recorded then: %s."):format(outside:get "message"), is_bad = true }
     end
@@ -103,27 +121,9 @@ return {
     elseif #warnings > 0 then
       say(of_warnings(trace, warnings))
     end
-    if say_gaps(trace, say) or #warnings > 0 then
-      return
-    elseif trace:has_problem "open_array" then
-      say {
-        ("The JSON array of %s is not closed, so it may be cut short.%s"):format(
-          capture,
-          unread(trace)
-        ),
-      }
-    elseif trace:has_problem "late_start" then
-      say {
-        ("The first events of %s are gone, as in a ring of files or a snapshot."):format(capture),
-      }
-    else
-      say {
-        ("No damage or loss was found in %s.%s%s"):format(
-          capture,
-          silent_cpus(trace),
-          unread(trace)
-        ),
-      }
+    local has_gaps = say_gaps(trace, say)
+    if not has_gaps and #warnings == 0 then
+      say { on_sound_capture(trace, capture) }
     end
   end,
 }

@@ -1,6 +1,7 @@
 -- Where the mean training step's time goes.
 local words = require "lutra.layouts.findings.words"
 
+---@type lutra.Finder
 return {
   needs = { step_means = { "device", "total", "forward_backward", "tail", "interval" } },
   find = function(trace, _, say)

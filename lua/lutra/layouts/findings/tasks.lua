@@ -5,6 +5,7 @@ local words = require "lutra.layouts.findings.words"
 -- A task that became ready just before the end has not had its chance.
 local STARVED = { after = 10000000 }
 
+---@type lutra.Finder
 return {
   needs = { tasks = { "pid", "gid", "ready", "start", "done" }, "task_phases" },
   find = function(trace, scope, say)

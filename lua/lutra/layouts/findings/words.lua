@@ -23,7 +23,10 @@ end
 ---@param thing string
 ---@return string # such as "1 frame" or "2 frames"
 function words.count(count, thing)
-  return ("%d %s%s"):format(count, thing, count == 1 and "" or "s")
+  if count == 1 then
+    return "1 " .. thing
+  end
+  return ("%d %ss"):format(count, thing)
 end
 
 ---A long name differs from others at its end as often as at its start, so the middle goes.
@@ -49,9 +52,11 @@ end
 ---@param time integer
 ---@return string # such as "+1.500 s", from the trace's start
 function words.since_start(trace, time)
-  local span = trace:span()
-  return "+"
-    .. lutra.show(time - span:get "first", span:unit "first" == "ticks" and "ticks" or "duration")
+  local span, unit = trace:span(), "duration"
+  if span:unit "first" == "ticks" then
+    unit = "ticks"
+  end
+  return "+" .. lutra.show(time - span:get "first", unit)
 end
 
 ---@param trace lutra.Trace
@@ -66,25 +71,55 @@ function words.typed_time(trace, time)
   return ("+%d.%09d"):format(since // 1000000000, since % 1000000000):gsub("%.?0*$", "") .. "s"
 end
 
+---Adds `--name value` to the words of a command, if there is a value.
+---@param command any[]
+---@param name string
+---@param value? string|integer
+function words.add_option(command, name, value)
+  if value then
+    table.insert(command, "--" .. name)
+    table.insert(command, value)
+  end
+end
+
+---@param trace lutra.Trace
+---@param span { tid: integer, ts: integer, dur: integer }
+---@return any[] # the command that explains that thread's time in it
+function words.why_command(trace, span)
+  local from, to = words.typed_time(trace, span.ts), words.typed_time(trace, span.ts + span.dur)
+  return { "why", span.tid, "--from", from, "--to", to }
+end
+
 ---@param trace lutra.Trace
 ---@param name "threads"|"processes"
 ---@param key string
----@param id any
----@return table # what that table knows of the id
+---@param id? string|integer
+---@return { name?: string, pid?: integer, os_pid?: integer, os_tid?: integer } # what that table knows of the id
 local function known(trace, name, key, id)
   if not (id and trace:has(name) and trace[name]:has(key)) then
     return {}
   end
-  return trace[name]:where(key .. " .. '' == $id", { id = tostring(id) }):tail(1):records()[1] or {}
+  local rows = trace[name]:where(("tostring(%s) == $id"):format(key), { id = tostring(id) })
+  return rows:tail(1):records()[1] or {}
+end
+
+---@param what "thread"|"process"
+---@param name? string
+---@param id? string|integer
+---@return string
+local function labelled(what, name, id)
+  if name then
+    return ("%s (%s)"):format(name, id)
+  end
+  return ("%s %s"):format(what, id)
 end
 
 ---@param trace lutra.Trace
----@param pid any
+---@param pid? string|integer
 ---@return string # such as "hdcd (12240)" or "process 12240"
 function words.process(trace, pid)
   local process = known(trace, "processes", "pid", pid)
-  local id = tostring(process.os_pid or pid)
-  return process.name and ("%s (%s)"):format(process.name, id) or "process " .. id
+  return labelled("process", process.name, process.os_pid or pid)
 end
 
 ---@param trace lutra.Trace
@@ -92,10 +127,11 @@ end
 ---@return string # such as "OS_FFRT_2_1 (13025) in hdcd (12240)"
 function words.thread(trace, tid)
   local thread = known(trace, "threads", "tid", tid)
-  local id = tostring(thread.os_tid or tid)
-  local own = thread.name and ("%s (%s)"):format(thread.name, id) or "thread " .. id
-  return thread.pid and thread.pid ~= tid and own .. " in " .. words.process(trace, thread.pid)
-    or own
+  local own = labelled("thread", thread.name, thread.os_tid or tid)
+  if thread.pid and thread.pid ~= tid then
+    return own .. " in " .. words.process(trace, thread.pid)
+  end
+  return own
 end
 
 return words

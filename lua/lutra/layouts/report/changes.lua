@@ -2,6 +2,8 @@
 local diff = require "lutra.analyses.diff"
 local html = require "lutra.layouts.report.html"
 local lutra = require "lutra"
+local needs = require "lutra.layouts.needs"
+local words = require "lutra.layouts.findings.words"
 
 local changes = {}
 
@@ -11,7 +13,7 @@ local changes = {}
 ---@field measure string
 ---@field needs string # a table that every run has rows in
 ---@field is_partial? boolean # it holds only some of the time, so a larger change may lie elsewhere
----@field options table # for `diff`
+---@field options lutra.DiffOptions
 ---@field rows lutra.Table # what that gives
 ---@field line string # that gives them
 
@@ -28,15 +30,23 @@ local KINDS = {
     options = { metric = "running" } },
 }
 
----@param runs { before: lutra.Trace[], after: lutra.Trace[] }
----@param name string
+---The runs that a report compares.
+---@class lutra.ComparedRuns
+---@field before lutra.Trace[]
+---@field after lutra.Trace[]
+---@field all lutra.Trace[] # those before, and then those after
+---@field are_sets boolean # they were given as --before and --after
+
+---@param runs lutra.ComparedRuns
+---@param kind { needs: string, options: lutra.DiffOptions } # one of the KINDS
 ---@return boolean
-local function all_have(runs, name)
-  for _, side in ipairs { runs.before, runs.after } do
-    for _, trace in ipairs(side) do
-      if not trace:has(name) or #trace[name] == 0 then
-        return false
-      end
+local function can_compare(runs, kind)
+  if kind.options.metric == "self" and runs.before[1]:measure "slices" ~= "dur" then
+    return false -- the slices overlap, so their self times do not add up
+  end
+  for _, trace in ipairs(runs.all) do
+    if not needs.has_rows(trace, kind.needs) then
+      return false
     end
   end
   return true
@@ -44,45 +54,55 @@ end
 
 local TYPED = { "table", "by", "metric", "where", "per", "from", "to" }
 
----@param runs { before: lutra.Trace[], after: lutra.Trace[], are_sets?: boolean }
----@param options table
+---@param runs lutra.ComparedRuns
+---@param options lutra.DiffOptions
 ---@return string
 local function line_of(runs, options)
-  local words = {}
+  local command = { "lutra", "diff" } ---@type any[]
   for _, side in ipairs { "before", "after" } do
-    words[#words + 1] = runs.are_sets and "--" .. side or nil
+    if runs.are_sets then
+      table.insert(command, "--" .. side)
+    end
     for _, trace in ipairs(runs[side]) do
-      words[#words + 1] = { trace.path }
+      table.insert(command, { trace.path })
     end
   end
   for _, key in ipairs(TYPED) do
-    table.move(options[key] and { "--" .. key, options[key] } or {}, 1, 2, #words + 1, words)
+    words.add_option(command, key, options[key])
   end
-  return lutra.command_line("lutra", "diff", table.unpack(words))
+  return lutra.command_line(table.unpack(command))
 end
 
----@param runs { before: lutra.Trace[], after: lutra.Trace[], are_sets?: boolean }
+---@param runs lutra.ComparedRuns
+---@param kind { needs: string, options: lutra.DiffOptions } # one of the KINDS
+---@param scope lutra.ReportScope
+---@return lutra.ReportComparison
+local function compared(runs, kind, scope)
+  ---@type lutra.DiffOptions
+  local options = { from = scope.from, to = scope.to, per = scope.per }
+  if kind.needs == "slices" then
+    options.where = scope.where
+  end
+  for key, value in pairs(kind.options) do
+    options[key] = value
+  end
+  local rows
+  if runs.are_sets then
+    rows = diff.sets(runs.before, runs.after, options)
+  else
+    rows = diff.runs(runs.before[1], runs.after[1], options)
+  end
+  return setmetatable({ rows = rows, line = line_of(runs, options) }, { __index = kind })
+end
+
+---@param runs lutra.ComparedRuns
 ---@param scope lutra.ReportScope
 ---@return lutra.ReportComparison[]
 function changes.of(runs, scope)
   local found = {}
   for _, kind in ipairs(KINDS) do
-    local overlap = kind.options.metric == "self" and runs.before[1]:measure "slices" ~= "dur"
-    if all_have(runs, kind.needs) and not overlap then
-      ---@type table<string, any>
-      local options = { from = scope.from, to = scope.to, per = scope.per }
-      options.where = kind.needs == "slices" and scope.where or nil
-      for key, value in pairs(kind.options) do
-        options[key] = value
-      end
-      local line = line_of(runs, options)
-      local rows
-      if runs.are_sets then
-        rows = diff.sets(runs.before, runs.after, options)
-      else
-        rows = diff.runs(runs.before[1], runs.after[1], options)
-      end
-      table.insert(found, setmetatable({ rows = rows, line = line }, { __index = kind }))
+    if can_compare(runs, kind) then
+      table.insert(found, compared(runs, kind, scope))
     end
   end
   return found
@@ -95,8 +115,11 @@ local SIGNED = { change = "human|signed", percent = "human|signed" }
 ---@return string
 local function list_of(all, scope)
   local rows = all:where "change ~= 0 or status"
+  if #rows == 0 then
+    return "<p>No change.</p>"
+  end
   local shown = rows:select(rows:columns()[1].name, "change", "percent"):beside(rows)
-  return #rows > 0 and html.table(shown, { "change" }, SIGNED, scope) or "<p>No change.</p>"
+  return html.table(shown, { "change" }, SIGNED, scope)
 end
 
 ---@param comparisons lutra.ReportComparison[]

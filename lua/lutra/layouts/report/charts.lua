@@ -13,50 +13,79 @@ function charts.axis(labels, title)
   local ticks = ('<div class="axis"><span>%s</span></div>'):format(
     table.concat(labels, "</span><span>")
   )
-  return ("<div>%s%s</div>"):format(
-    ticks,
-    title and ('<p class="title">%s</p>'):format(html.text(title)) or ""
-  )
+  if title then
+    return ('<div>%s<p class="title">%s</p></div>'):format(ticks, html.text(title))
+  end
+  return ("<div>%s</div>"):format(ticks)
+end
+
+---@param record table<string, any> # with `label`, and a number for each of the series
+---@param series string[]
+---@param highest number # of the chart
+---@param unit? lutra.Unit
+---@return string
+local function column_of(record, series, highest, unit)
+  local parts, tip = {}, { html.text(record.label) }
+  for number, name in ipairs(series) do
+    local value = record[name] or 0
+    if value > 0 then
+      local colour, height = html.colour(name, number), html.percent(value, highest)
+      table.insert(parts, ('<i class="%s" style="height:%s"></i>'):format(colour, height))
+    end
+    table.insert(tip, ("%s: %s"):format(html.text(name), html.text(value, unit)))
+  end
+  return ('<b title="%s">%s</b>'):format(table.concat(tip, "&#10;"), table.concat(parts))
+end
+
+---@param highest number
+---@param unit? lutra.Unit
+---@return string
+local function scale_of(highest, unit)
+  if unit == "percent" then
+    return html.text(highest, unit)
+  end
+  return html.text(math.tointeger(highest) or highest, unit)
 end
 
 ---Stacked columns, one for each row.
 ---@param rows lutra.Table # with `label`
 ---@param series string[]
----@param labels? string[] # for the axis; else the first, middle and last row's
----@param titles? { x?: string, y?: string } # of the axes
+---@param labels string[] # for the axis
+---@param titles? { x?: string, y?: string } # of the axes. A single series is its own `y`
 ---@return string
 function charts.columns(rows, series, labels, titles)
+  titles = titles or {}
   local records, highest, columns, unit = rows:records(), 0.0, {}, rows:unit(series[1])
   for _, record in ipairs(records) do
     highest = math.max(highest, html.stacked(record, series))
   end
   for index, record in ipairs(records) do
-    local parts, tip = {}, { html.text(record.label) }
-    for number, name in ipairs(series) do
-      parts[number] = ('<i class="%s" style="height:%s"></i>'):format(
-        html.colour(name, number),
-        html.percent(record[name], highest)
-      )
-      parts[number] = (record[name] or 0) > 0 and parts[number] or ""
-      tip[number + 1] = ("%s: %s"):format(html.text(name), html.text(record[name] or 0, unit))
-    end
-    columns[index] = ('<b title="%s">%s</b>'):format(
-      table.concat(tip, "&#10;"),
-      table.concat(parts)
-    )
+    columns[index] = column_of(record, series, highest, unit)
   end
-  labels = labels
-    or #records > 0 and { html.text(records[1].label), html.text(records[#records].label) }
-    or {}
-  local top = html.text(unit ~= "percent" and math.tointeger(highest) or highest, unit)
-  local y = titles and titles.y or #series == 1 and series[1]:gsub("_", " ") or ""
+  local y = titles.y
+  if not y and #series == 1 then
+    y = series[1]:gsub("_", " ")
+  end
   return ('<div class="top"><span>%s %s</span>%s</div><div class="columns">%s</div>%s'):format(
-    top,
+    scale_of(highest, unit),
     html.text(y),
     html.legend(series),
     table.concat(columns),
-    charts.axis(labels, titles and titles.x)
+    charts.axis(labels, titles.x)
   )
+end
+
+---@param rows lutra.Table # with `label`
+---@return string[] # those of the first, the middle and the last row; or of all, if there are fewer
+local function axis_labels(rows)
+  local labels = rows:values "label"
+  if #rows > 3 then
+    labels = { labels[1], labels[(#rows + 1) // 2], labels[#rows] }
+  end
+  for index = 1, math.min(#rows, 3) do
+    labels[index] = html.text(labels[index])
+  end
+  return labels
 end
 
 ---A long series as columns. Where there are too many rows, each column is the highest of its rows.
@@ -64,25 +93,19 @@ end
 ---@param series string[]
 ---@return string
 function charts.sequence(rows, series)
-  local values = { each = math.max((#rows + MOST_COLUMNS - 1) // MOST_COLUMNS, 1) }
-  local highest = rows
-    :with({
-      "bin = (row() - 1) // $each",
-      ("height = (%s or 0)"):format(table.concat(series, " or 0) + (")),
-    }, values)
-    :sort("bin", "-height")
-    :over("bin", { is_highest = "count() == 1" })
-    :where "is_highest"
-  local note = values.each > 1
-      and ('<p class="note">Each column is the highest of %d.</p>'):format(values.each)
-    or ""
-  local labels = {}
-  for part = 0, #highest > 0 and math.min(#highest - 1, 2) or -1 do
-    labels[part + 1] = html.text(
-      highest:get("label", 1 + part * (#highest - 1) // math.max(math.min(#highest - 1, 2), 1))
-    )
+  local each, terms = math.max(math.ceil(#rows / MOST_COLUMNS), 1), {}
+  for index, name in ipairs(series) do
+    terms[index] = ("(%s or 0)"):format(name)
   end
-  return charts.columns(highest, series, labels) .. note
+  local highest = rows
+    :with({ bin = "(row() - 1) // $each", height = table.concat(terms, " + ") }, { each = each })
+    :sort("bin", "-height")
+    :distinct "bin"
+  local chart = charts.columns(highest, series, axis_labels(highest))
+  if each > 1 then
+    return chart .. ('<p class="note">Each column is the highest of %d.</p>'):format(each)
+  end
+  return chart
 end
 
 local MOST_TICKS = 6
@@ -92,7 +115,7 @@ local MOST_TICKS = 6
 ---@param title string
 ---@return string # a label under every few edges
 local function edge_axis(edges, unit, title)
-  local ticks, step = {}, (#edges + MOST_TICKS - 1) // MOST_TICKS
+  local ticks, step = {}, math.ceil(#edges / MOST_TICKS)
   for index = 1, #edges, math.max(step, 1) do
     local label = lutra.show(edges[index], unit):gsub("(%.%d-)0+ ", "%1 "):gsub("%. ", " ")
     local place = html.percent(index - 1, #edges - 1)
@@ -107,13 +130,17 @@ end
 function charts.histogram(rows, column)
   local bins = rows:histogram(column)
   local unit, edges = bins:unit "from", bins:values "from"
-  edges[#edges + 1] = #bins > 0 and bins:get("to", #bins) or nil
+  if #bins > 0 then
+    table.insert(edges, bins:get("to", #bins))
+  end
   local labelled = bins:map({ "from", "to" }, "label:text", function(from, to)
     return ("%s to %s"):format(html.text(from, unit), html.text(to, unit))
   end)
   local is_even = #edges < 3 or edges[2] - edges[1] == edges[#edges] - edges[#edges - 1]
-  local title = is_even and "duration, in even steps"
-    or "duration, on a logarithmic scale: 1, 2, 5, 10 and so on"
+  local title = "duration, on a logarithmic scale: 1, 2, 5, 10 and so on"
+  if is_even then
+    title = "duration, in even steps"
+  end
   local columns = charts.columns(labelled, { "count" }, {}, { y = "in the fullest bin" })
   return ('<div class="histogram">%s%s</div>'):format(columns, edge_axis(edges, unit, title))
 end
@@ -134,14 +161,22 @@ end
 local function heat_key(heat)
   local full = html.text(heat.full, heat.rows:unit "value")
   local ramp = ('<span>%s 0 <i class="ramp"></i>%s</span>'):format(html.text(heat.meaning), full)
-  local gap = heat.gaps and #heat.gaps > 0 and '<span><i class="gap"></i>not traced</span>' or ""
+  local gap = ""
+  if heat.gaps and #heat.gaps > 0 then
+    gap = '<span><i class="gap"></i>not traced</span>'
+  end
   return ('<div class="legend">%s%s</div>'):format(ramp, gap)
 end
 
 ---@param heat lutra.Heat
----@return string
-function charts.heat(heat)
-  local cells, lines, unit = {}, {}, heat.rows:unit "value"
+---@return table<integer, string> # the cells that are not blank, by `y * width + x`
+local function heat_cells(heat)
+  local cells, unit = {}, heat.rows:unit "value"
+  if heat.gaps then
+    for _, y, x in heat.gaps:rows("y", "x") do
+      cells[y * heat.width + x] = '<b class="gap"></b>'
+    end
+  end
   for _, y, x, value, label in heat.rows:where("value > 0"):rows("y", "x", "value", "label") do
     local strength = 0.12 + 0.88 * math.min(value / heat.full, 1)
     cells[y * heat.width + x] = ('<i style="opacity:%.2f" title="%s: %s"></i>'):format(
@@ -150,19 +185,22 @@ function charts.heat(heat)
       html.text(value, unit)
     )
   end
-  for _, y, x in (heat.gaps or heat.rows:head(0)):rows("y", "x") do
-    cells[y * heat.width + x] = cells[y * heat.width + x] or '<b class="gap"></b>'
-  end
+  return cells
+end
+
+---@param heat lutra.Heat
+---@return string
+function charts.heat(heat)
+  local cells, totals, lines = heat_cells(heat), heat.totals or {}, {}
   for y, name in ipairs(heat.names) do
     local line = {}
     for x = 1, heat.width do
       line[x] = cells[(y - 1) * heat.width + x - 1] or "<b></b>"
     end
-    local total = html.text(heat.totals and heat.totals[y])
     lines[y] = ("<span>%s</span><div>%s</div><span>%s</span>"):format(
       html.text(name),
       table.concat(line),
-      total
+      html.text(totals[y])
     )
   end
   return ('<div class="heat">%s<span></span>%s</div>%s'):format(
@@ -183,8 +221,7 @@ function charts.coverage(spans, bins)
     :group({ "y", "x = bucket // $step" }, { covered = "sum(dur / $step)" }, bins)
   return spans
     :group("y")
-    :with("one = 1")
-    :join(bins.all:with "one = 1", "one")
+    :cross_join(bins.all)
     :join(covered, { "y", "x" })
     :sort("y", "x")
     :select("y", "x", "covered = covered or 0.0")

@@ -11,7 +11,7 @@ local threads = require "lutra.models.kernel.threads"
 local hot = {}
 
 local HISTOGRAMS, LONGEST = 6, 50
-local HOT_BYTES = 400000 -- of the page, for the list that is searched the most
+local HOT_BYTES, THREAD_BYTES = 400000, 250000 -- of the page, for the lists that are searched the most
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # slices
@@ -22,7 +22,7 @@ end
 
 local STATE_SUMS = { "max = max(_length)" }
 for _, name in ipairs(slices.TIMES) do
-  STATE_SUMS[#STATE_SUMS + 1] = ("%s = sum(%s)"):format(name, name)
+  table.insert(STATE_SUMS, ("%s = sum(%s)"):format(name, name))
 end
 
 ---A slice that only sleeps is long, so the time on a CPU ranks.
@@ -57,17 +57,34 @@ local BY_TOTAL = "By total time. Self time leaves out the slices inside."
 ---@return lutra.Table
 local function longest(trace, all, with_states)
   local rows = all:sort("-dur"):head(LONGEST)
-  local start = rows:unit "ts" == "ticks" and "ts - $first" or "ts - instant($first)"
-  local times = with_states and slices.with_states(trace, rows):select(threads.DOINGS)
-    or rows:select "self"
-  return rows
+  local start, times = "ts - instant($first)", rows:select "self"
+  if rows:unit "ts" == "ticks" then
+    start = "ts - $first"
+  end
+  if with_states then
+    times = slices.with_states(trace, rows):select(threads.DOINGS)
+  end
+  local list = rows
     :select("name", "dur")
     :beside(names.of_slices(trace:with_recorded_ids(rows)):select("thread", "process"))
     :beside(times)
     :beside(rows:select({ start = start }, trace:span():record()))
-    :with_note(
-      #rows < #all and ("These are the %d longest of %d slices."):format(#rows, #all) or nil
-    )
+  if #rows < #all then
+    return list:with_note(("These are the %d longest of %d slices."):format(#rows, #all))
+  end
+  return list
+end
+
+---@param all lutra.Table # slices
+---@param list lutra.Table # their hot list
+---@return string # a histogram of all, and one for each of the first names
+local function histograms(all, list)
+  local figures = { html.figure("All slices", charts.histogram(all, "dur")) }
+  for _, name in list:where("name and count > 1"):head(HISTOGRAMS - 1):rows "name" do
+    local rows = all:where("name == $name", { name = name })
+    table.insert(figures, html.figure(html.name(tostring(name)), charts.histogram(rows, "dur")))
+  end
+  return html.grid(figures)
 end
 
 ---@param trace lutra.Trace
@@ -81,12 +98,8 @@ function hot.slices(trace, scope, add)
   local with_states = have_states(trace, all)
   local list, explanation, measure
   if with_states then
-    list, explanation, measure = by_running(trace, all), BY_RUNNING, "running"
-    if repeats > 0 then
-      list = list:with_note(
-        ("Slices that only repeat the time of others are left out: %d."):format(repeats)
-      )
-    end
+    list = by_running(trace, all):with_note(slices.note_on_repeats(repeats))
+    explanation, measure = BY_RUNNING, "running"
   else
     list = hot_lists.list(trace, { from = scope.from, to = scope.to, where = scope.where })
     explanation, measure = BY_TOTAL, "total"
@@ -100,12 +113,7 @@ function hot.slices(trace, scope, add)
     "Each with its whole length. A start is counted from the start of the trace.",
     table_of_longest
   )
-  local figures = { html.figure("All slices", charts.histogram(whole, "dur")) }
-  for _, name in list:where("name and count > 1"):head(HISTOGRAMS - 1):rows "name" do
-    local rows = whole:where("name == $name", { name = name })
-    figures[#figures + 1] = html.figure(html.name(tostring(name)), charts.histogram(rows, "dur"))
-  end
-  add("Durations", "How many slices last how long.", html.grid(figures))
+  add("Durations", "How many slices last how long.", histograms(whole, list))
 end
 
 ---@param trace lutra.Trace
@@ -120,7 +128,7 @@ function hot.threads(trace, scope, add)
     names.of_threads(trace, times),
     { "running", "runnable" },
     nil,
-    { top = scope.top, bytes = 250000 }
+    { top = scope.top, bytes = THREAD_BYTES }
   )
   add("Threads", "Runnable time is spent waiting for a CPU.", list .. html.notes(times:notes()))
   if trace.states:ensure("wake_event"):value "count(wake_event and dur)" > 0 then

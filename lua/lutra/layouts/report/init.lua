@@ -15,8 +15,8 @@ local pictures = lutra.editable("layouts/report/pictures", sections.SHAPE)
 
 ---What a report is about.
 ---@class lutra.ReportScope: lutra.FindingScope, lutra.ListLimits
----@field before lutra.Trace[] # for sets of runs
----@field after lutra.Trace[]
+---@field before? lutra.Trace[] # for sets of runs
+---@field after? lutra.Trace[]
 
 ---@alias lutra.AddSection fun(title: string, note: string, body: string)
 
@@ -42,7 +42,10 @@ local SECTIONS = {
 ---@return string
 local function short(traces)
   local first = traces[1].name:match "([^/]+)/*$" or traces[1].name
-  return #traces > 1 and ("%s and %d more"):format(first, #traces - 1) or first
+  if #traces > 1 then
+    return ("%s and %d more"):format(first, #traces - 1)
+  end
+  return first
 end
 
 ---@param before? lutra.Trace
@@ -50,13 +53,16 @@ end
 ---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function add_overviews(before, trace, scope, add)
-  local of_window = (scope.from or scope.to) and overview.of_window(trace, scope)
-  if (scope.from or scope.to) and not of_window then
-    lutra.warn(trace.name .. " has no times, so the report shows all of it, and not a window")
-  end
-  local whole = of_window and "These figures are of the whole trace, and not of the window." or ""
-  if of_window then
-    add("The window", "The rest of this page is of this time, unless it says otherwise.", of_window)
+  local title, whole = "Overview", ""
+  if scope.from or scope.to then
+    local facts = overview.of_window(trace, scope)
+    if facts then
+      add("The window", "The rest of this page is of this time, unless it says otherwise.", facts)
+      title, whole =
+        "The whole trace", "These figures are of the whole trace, and not of the window."
+    else
+      lutra.warn(trace.name .. " has no times, so the report shows all of it, and not a window")
+    end
   end
   if before then
     add("Before", short { before } .. ". " .. whole, overview.of_trace(before))
@@ -66,7 +72,7 @@ local function add_overviews(before, trace, scope, add)
       overview.of_trace(trace)
     )
   else
-    add(of_window and "The whole trace" or "Overview", whole, overview.of_trace(trace))
+    add(title, whole, overview.of_trace(trace))
   end
 end
 
@@ -78,58 +84,96 @@ local function replaced(text, old, new)
   return (text:gsub(old:gsub("%p", "%%%0"), (new:gsub("%%", "%%%%"))))
 end
 
----A page is meant to be sent on, so it does not say in which folder its traces were.
----@param found lutra.Finding[] # which lose it
 ---@param traces lutra.Trace[]
----@return lutra.Finding[] found
-local function without_folders(found, traces)
+---@return string # the deepest folder that holds them all, with its last slash; or ""
+local function common_folder(traces)
   local folder = traces[1].path:match "^(.*/)[^/]" or ""
   for _, trace in ipairs(traces) do
     while trace.path:sub(1, #folder) ~= folder do
       folder = folder:match "^(.*/)[^/]*/$" or ""
     end
   end
-  for _, trace in ipairs(folder ~= "" and traces or {}) do
+  return folder
+end
+
+---A page is meant to be sent on, so it does not say in which folder its traces were.
+---@param found lutra.Finding[] # which lose it
+---@param traces lutra.Trace[]
+local function remove_folder(found, traces)
+  local folder = common_folder(traces)
+  for _, trace in ipairs(traces) do
     local name = trace.path:sub(#folder + 1)
+    local quoted_path, quoted_name = lutra.command_line { trace.path }, lutra.command_line { name }
     for _, finding in ipairs(found) do
       finding[1] = replaced(finding[1], trace.path, name)
-      finding.line = finding.line
-        and replaced(finding.line, lutra.command_line { trace.path }, lutra.command_line { name })
+      if finding.line then
+        finding.line = replaced(finding.line, quoted_path, quoted_name)
+      end
     end
   end
-  return found
+end
+
+---@param before? lutra.Trace
+---@param trace lutra.Trace
+---@param scope lutra.ReportScope
+---@return lutra.ComparedRuns? # nil in a report on one trace
+local function runs_of(before, trace, scope)
+  if scope.before and #scope.before > 0 then
+    local all = { table.unpack(scope.before) }
+    for _, run in ipairs(scope.after) do
+      table.insert(all, run)
+    end
+    return { before = scope.before, after = scope.after, all = all, are_sets = true }
+  elseif before then
+    return { before = { before }, after = { trace }, all = { before, trace }, are_sets = false }
+  end
+end
+
+---@param trace lutra.Trace
+---@param runs? lutra.ComparedRuns
+---@param scope lutra.ReportScope
+---@param add lutra.AddSection
+local function add_findings_and_changes(trace, runs, scope, add)
+  ---@type lutra.FindingScope
+  local asked = { from = scope.from, to = scope.to, where = scope.where, per = scope.per }
+  if runs then
+    asked.changes, asked.others = changes.of(runs, scope), runs.all
+  end
+  local found = findings.of(trace, asked)
+  remove_folder(found, asked.others or { trace })
+  add("Findings", "Under each is the command that shows more.", overview.findings(found))
+  changes.draw(asked.changes or {}, scope, add)
+end
+
+---@param trace lutra.Trace
+---@param scope lutra.ReportScope
+---@return string # markup: the format, and the options that were given
+local function subtitle(trace, scope)
+  local parts = { trace.format }
+  for _, key in ipairs { "from", "to", "where", "per" } do
+    if scope[key] then
+      table.insert(parts, ("%s %s"):format(key, html.text(scope[key])))
+    end
+  end
+  return table.concat(parts, " · ")
 end
 
 ---@param file file*
 ---@param before? lutra.Trace # to compare with
 ---@param trace lutra.Trace
----@param scope lutra.ReportScope
+---@param scope? lutra.ReportScope
 return function(file, before, trace, scope)
-  local drawn = {}
+  scope = scope or {}
+  local drawn, runs = {}, runs_of(before, trace, scope)
   local function add(title, note, body)
-    drawn[#drawn + 1] = { title = title, note = html.text(note), body = body }
+    table.insert(drawn, { title = title, note = html.text(note), body = body })
   end
-  local are_sets = scope.before and #scope.before > 0
-  local runs = are_sets and { before = scope.before, after = scope.after, are_sets = true }
-    or before and { before = { before }, after = { trace } }
-  local compared = runs and changes.of(runs, scope)
-  local asked =
-    { from = scope.from, to = scope.to, where = scope.where, per = scope.per, changes = compared }
-  asked.others = runs
-    and table.move(runs.after, 1, #runs.after, #runs.before + 1, { table.unpack(runs.before) })
-  local found = findings.of(trace, asked)
-  add(
-    "Findings",
-    "Under each is the command that shows more.",
-    overview.findings(without_folders(found, asked.others or { trace }))
-  )
-  changes.draw(compared or {}, scope, add)
+  add_findings_and_changes(trace, runs, scope, add)
   add_overviews(before, trace, scope, add)
   sections.draw(SECTIONS, trace, scope, add)
-  local about = { trace.format }
-  for _, key in ipairs { "from", "to", "where", "per" } do
-    about[#about + 1] = scope[key] and ("%s %s"):format(key, html.text(scope[key]))
+  local title = short { trace }
+  if runs then
+    title = short(runs.before) .. " → " .. short(runs.after)
   end
-  local title = runs and short(runs.before) .. " → " .. short(runs.after) or short { trace }
-  page(file, html.text(title), table.concat(about, " · "), drawn)
+  page(file, html.text(title), subtitle(trace, scope), drawn)
 end

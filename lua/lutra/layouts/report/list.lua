@@ -2,6 +2,7 @@
 -- filter and sort them. Its ranking column comes second, where even a narrow screen shows it.
 local lutra = require "lutra"
 local markup = require "lutra.layouts.report.markup"
+local words = require "lutra.layouts.findings.words"
 
 local USUAL_BYTES, MOST_ROWS = 120000, 1000
 local NUMBER = "_number" -- a column that holds each row's place in the list
@@ -29,26 +30,42 @@ local function quoted(column)
   return ("`%s`"):format(column.name)
 end
 
+---@param columns lutra.ColumnInfo[]
+---@return lutra.ColumnInfo # the one that names a row: the first of text, or else the first
+local function title_of(columns)
+  for _, column in ipairs(columns) do
+    if not is_number(column) and column.type ~= "bool" and column.name ~= "status" then
+      return column
+    end
+  end
+  return columns[1]
+end
+
 ---@param rows lutra.Table
 ---@param ranking? string
 ---@return lutra.ColumnInfo[] # those that have any value: what names a row, the ranking, and then the rest
 local function columns_of(rows, ranking)
-  local columns, title, ranked = {}, nil, nil
+  local columns, ranked = {}, nil
   for _, column in ipairs(rows:columns()) do
     if rows:select({ x = column.name }):value "count(x ~= nil)" > 0 then
-      columns[#columns + 1] = column
-      title = title
-        or not is_number(column) and column.type ~= "bool" and column.name ~= "status" and column
-      ranked = column.name == ranking and column or ranked
+      table.insert(columns, column)
+      if column.name == ranking then
+        ranked = column
+      end
     end
   end
   if not ranked then
     return columns
   end
-  local ordered = { title or columns[1] }
-  ordered[2] = ranked ~= ordered[1] and ranked or nil
+  local title = title_of(columns)
+  local ordered = { title }
+  if ranked ~= title then
+    table.insert(ordered, ranked)
+  end
   for _, column in ipairs(columns) do
-    ordered[#ordered + 1] = column ~= ordered[1] and column ~= ranked and column or nil
+    if column ~= title and column ~= ranked then
+      table.insert(ordered, column)
+    end
   end
   return ordered
 end
@@ -58,52 +75,68 @@ end
 ---@param filters? string
 ---@return string
 local function cell(column, value, filters)
-  local shown = filters and lutra.filter(value, filters .. "|html", column.unit)
-    or markup.text(value, column.unit)
+  local shown
+  if filters then
+    shown = lutra.filter(value, filters .. "|html", column.unit)
+  else
+    shown = markup.text(value, column.unit)
+  end
   if is_number(column) then
     return ('<td class="n" data-v="%s">%s</td>'):format(lutra.filter(value, ""), shown)
   elseif type(value) ~= "string" or #value <= SHORT then
     return ("<td>%s</td>"):format(shown)
-  end
-  if column.name == "message" then
+  elseif column.name == "message" then
     return ('<td class="long">%s</td>'):format(shown)
+  elseif #value > LONG then
+    return ('<td class="long longer">%s</td>'):format(markup.name(value))
   end
-  return ('<td class="long%s">%s</td>'):format(
-    #value > LONG and " longer" or "",
-    markup.name(value)
-  )
+  return ('<td class="long">%s</td>'):format(markup.name(value))
 end
 
----@param record table
+---@param name string # of a series
+---@param index integer
+---@param value number
+---@return string # a class
+local function colour_of(name, index, value)
+  if name ~= "change" then
+    return markup.colour(name, index)
+  elseif value > 0 then
+    return "up"
+  end
+  return "down"
+end
+
+---@param record table<string, any>
 ---@param series string[]
 ---@param longest number
 ---@return string
 local function bar(record, series, longest)
+  if #series == 0 then
+    return ""
+  end
   local parts = {}
   for index, name in ipairs(series) do
     local value = record[name] or 0
-    local direction = value > 0 and "up" or "down"
-    local colour = name == "change" and direction or markup.colour(name, index)
-    parts[index] = ('<i class="%s" style="width:%s"></i>'):format(
-      colour,
-      markup.percent(value, longest)
-    )
+    local colour, width = colour_of(name, index, value), markup.percent(value, longest)
+    parts[index] = ('<i class="%s" style="width:%s"></i>'):format(colour, width)
   end
-  return #series > 0 and ('<td class="bar"><div>%s</div></td>'):format(table.concat(parts)) or ""
+  return ('<td class="bar"><div>%s</div></td>'):format(table.concat(parts))
 end
 
 ---@param rows lutra.Table # with the column NUMBER
 ---@param columns lutra.ColumnInfo[]
 ---@return lutra.Table # the rows that matter most come first: the leaders of each column, and then the rest in order
 local function by_priority(rows, columns)
+  if #rows <= LEADERS then
+    return rows
+  end
   local leaders = rows:head(LEADERS)
-  for _, column in ipairs(#rows > LEADERS and columns or {}) do
+  for _, column in ipairs(columns) do
     if is_number(column) then
       leaders = leaders:concat(rows:sort("-" .. quoted(column)):head(LEADERS))
     end
   end
-  local places = leaders:concat(rows:head(MOST_ROWS)):group(NUMBER)
-  return rows:pick(places:head(MOST_ROWS), NUMBER)
+  return leaders:concat(rows:head(MOST_ROWS)):distinct(NUMBER):head(MOST_ROWS)
 end
 
 ---@param rows lutra.Table
@@ -144,9 +177,12 @@ end
 local function order_of(rows, column)
   local values = rows:select { x = column.name }
   local steps = values:over({}, { "rises = x > prev(x)", "grows = abs(x) > prev(abs(x))" })
-  local order = steps:value "count(rises)" == 0 and "descending"
-    or steps:value "count(grows)" == 0 and "other"
-  return order and (' aria-sort="%s"'):format(order) or ""
+  if steps:value "count(rises)" == 0 then
+    return ' aria-sort="descending"'
+  elseif steps:value "count(grows)" == 0 then
+    return ' aria-sort="other"'
+  end
+  return ""
 end
 
 ---@param rows lutra.Table
@@ -156,14 +192,19 @@ end
 local function head_of(rows, columns, series)
   local titles = {}
   for index, column in ipairs(columns) do
-    local is_ranking = column.name == series[1] and is_number(column)
-    titles[index] = ('<th class="%s"%s><button>%s</button></th>'):format(
-      (is_number(column) and "n" or "") .. (is_ranking and " ranking" or ""),
-      is_ranking and order_of(rows, column) or "",
-      markup.text((column.name:gsub("_", " ")))
-    )
+    local class, order = "", ""
+    if is_number(column) and column.name == series[1] then
+      class, order = "n ranking", order_of(rows, column)
+    elseif is_number(column) then
+      class = "n"
+    end
+    local title = markup.text((column.name:gsub("_", " ")))
+    titles[index] = ('<th class="%s"%s><button>%s</button></th>'):format(class, order, title)
   end
-  local key = #series > 0 and "<td>" .. markup.legend(series) .. "</td>" or ""
+  local key = ""
+  if #series > 0 then
+    key = "<td>" .. markup.legend(series) .. "</td>"
+  end
   return ("<thead><tr>%s%s</tr></thead>"):format(table.concat(titles), key)
 end
 
@@ -184,10 +225,12 @@ return function(all, look)
   local rows, notes = all:head(look.limits.top or #all), all:notes()
   local columns = columns_of(rows, look.series[1])
   local lines = lines_of(rows, columns, look)
-  if #lines < #all then
-    notes[#notes + 1] = (#lines == #rows and FIRST or PART):format(#lines, #all)
+  if #lines < #rows then
+    table.insert(notes, PART:format(#lines, #all))
+  elseif #lines < #all then
+    table.insert(notes, FIRST:format(#lines, #all))
   end
-  local count = ("%d row%s"):format(#lines, #lines == 1 and "" or "s")
+  local count = words.count(#lines, "row")
   return LIST:format(count, head_of(rows, columns, look.series), table.concat(lines, "\n"))
     .. markup.notes(notes)
 end

@@ -18,11 +18,10 @@ end
 ---@param unit? lutra.Unit
 ---@return string
 function markup.text(value, unit)
-  return lutra.filter(
-    type(value) == "string" and shortened(value, LONGEST_TEXT) or value,
-    "human|html",
-    unit
-  )
+  if type(value) == "string" then
+    value = shortened(value, LONGEST_TEXT)
+  end
+  return lutra.filter(value, "human|html", unit)
 end
 
 ---A browser's search opens a folded name, and so do the keyboard and a touch.
@@ -60,14 +59,20 @@ end
 ---@param whole? number
 ---@return string # for CSS
 function markup.percent(part, whole)
-  return ("%.2f%%"):format(part and whole and whole > 0 and 100 * (math.abs(part) / whole) or 0)
+  if part and whole and whole > 0 then
+    return ("%.2f%%"):format(100 * (math.abs(part) / whole))
+  end
+  return "0.00%"
 end
 
----@param names string[] # of the series, in the order of their colours
+---@param names string[] # of the series, in the order of their colours. A single one needs no key
 ---@return string
 function markup.legend(names)
+  if #names == 1 then
+    return '<div class="legend"></div>'
+  end
   local keys = {}
-  for index, name in ipairs(#names > 1 and names or {}) do
+  for index, name in ipairs(names) do
     keys[index] = ('<span><i class="%s"></i>%s</span>'):format(
       markup.colour(name, index),
       markup.text((name:gsub("_", " ")))
@@ -76,7 +81,7 @@ function markup.legend(names)
   return ('<div class="legend">%s</div>'):format(table.concat(keys))
 end
 
----@param record table
+---@param record table<string, any>
 ---@param series string[]
 ---@return number
 function markup.stacked(record, series)

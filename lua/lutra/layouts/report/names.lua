@@ -3,17 +3,26 @@ local threads = require "lutra.models.kernel.threads"
 
 local names = {}
 
----@param name string # empty if there is none
+---@param name string
 ---@param id string
+---@return boolean # whether the id is the last of its several words, as in "stream 7"
+local function ends_in_id(name, id)
+  local pattern = "%f[%w]" .. id:gsub("%p", "%%%0") .. "$"
+  return name:find " " ~= nil and name:find(pattern) ~= nil
+end
+
+---@param name string # empty if there is none
+---@param id string # likewise
 ---@return string? # "name (id)", unless the name says it all
 local function label(name, id)
-  if name == "" then
-    return id ~= "" and id or nil
+  if name == "" and id == "" then
+    return nil
+  elseif name == "" then
+    return id
+  elseif id == "" or name == id or ends_in_id(name, id) then
+    return name
   end
-  local has_id = id == ""
-    or name == id
-    or name:find("%f[%w]" .. id:gsub("%p", "%%%0") .. "$") and name:find " "
-  return has_id and name or ("%s (%s)"):format(name, id)
+  return ("%s (%s)"):format(name, id)
 end
 
 ---@param rows lutra.Table
@@ -22,7 +31,8 @@ end
 ---@param id string # another
 ---@return lutra.Table # only that column
 local function named(rows, column, name, id)
-  local texts = rows:select { _name = name .. " .. '' or ''", _id = id .. " .. '' or ''" }
+  local as_text = "tostring(%s) or ''"
+  local texts = rows:select { _name = as_text:format(name), _id = as_text:format(id) }
   return texts:map({ "_name", "_id" }, column .. ":text", label):select(column)
 end
 

@@ -1,6 +1,8 @@
 -- The report's findings, its cards of facts, and the trace's health.
 local html = require "lutra.layouts.report.html"
+local needs = require "lutra.layouts.needs"
 local trace_facts = require "lutra.layouts.facts"
+local words = require "lutra.layouts.findings.words"
 
 local overview = {}
 
@@ -11,12 +13,14 @@ local MOST_FACTS = 36
 function overview.findings(found)
   local items = {}
   for index, finding in ipairs(found) do
-    local command = finding.line and ("<code>%s</code>"):format(html.text(finding.line)) or ""
-    items[index] = ('<li class="%s">%s%s</li>'):format(
-      finding.is_bad and "warns" or "",
-      html.text(finding[1]),
-      command
-    )
+    local class, command = "", ""
+    if finding.is_bad then
+      class = "warns"
+    end
+    if finding.line then
+      command = ("<code>%s</code>"):format(html.text(finding.line))
+    end
+    items[index] = ('<li class="%s">%s%s</li>'):format(class, html.text(finding[1]), command)
   end
   return ('<ul id="findings">%s</ul>'):format(table.concat(items, "\n"))
 end
@@ -28,12 +32,11 @@ local function cards(facts)
   for index = 1, math.min(#facts, MOST_FACTS) do
     local fact = facts[index]
     local name, shown = html.text(fact[1]), html.text(fact[2], fact[3])
-    local is_wide = #shown > 14 or #name > 24
-    parts[index] = ('<div class="%s"><dt>%s</dt><dd>%s</dd></div>'):format(
-      is_wide and "wide" or "",
-      name,
-      shown
-    )
+    local class = ""
+    if #shown > 14 or #name > 24 then
+      class = "wide"
+    end
+    parts[index] = ('<div class="%s"><dt>%s</dt><dd>%s</dd></div>'):format(class, name, shown)
   end
   return ("<dl>%s</dl>"):format(table.concat(parts))
 end
@@ -44,26 +47,22 @@ local function health(trace)
   local problems, lines = trace.problems, trace:lines()
   local warnings = problems:value "count(severity == 'warning')"
   local verdict = '<b class="good">No damage found.</b>'
-  if trace:has_problem "open_array" then
+  if warnings > 0 then
+    local form = '<b class="bad">%s of warning: the figures may be partial.</b>'
+    verdict = form:format(words.count(warnings, "kind"))
+  elseif trace:has_problem "open_array" then
     verdict = "<b>The file's array is not closed, so it may be cut short.</b>"
   end
-  if warnings > 0 then
-    local form = '<b class="bad">%d kind%s of warning: the figures may be partial.</b>'
-    verdict = form:format(warnings, warnings > 1 and "s" or "")
-  end
   if lines.used + lines.rejected > 0 then
-    verdict = verdict
-      .. (" Lines: %d used, %d ignored, %d rejected."):format(
-        lines.used,
-        lines.ignored,
-        lines.rejected
-      )
+    local form = "%s Lines: %d used, %d ignored, %d rejected."
+    verdict = form:format(verdict, lines.used, lines.ignored, lines.rejected)
+  end
+  local paragraph = ("<p>%s</p>"):format(verdict)
+  if #problems == 0 then
+    return paragraph
   end
   local listed = problems:sort("-severity"):select("message", "severity", "count", "line")
-  return ("<p>%s</p>%s"):format(
-    verdict,
-    #problems > 0 and html.table(listed, nil, nil, { bytes = 20000 }) or ""
-  )
+  return paragraph .. html.table(listed, nil, nil, { bytes = 20000 })
 end
 
 ---@param trace lutra.Trace
@@ -80,17 +79,18 @@ function overview.of_window(trace, scope)
   if not span:get "first" then
     return nil
   end
-  local traced = trace:narrow(trace:between(), trace:window(scope))
+  local traced = trace:narrow(trace:between(), window)
   local from, length = traced:value "first(ts)", traced:value "sum(dur) or 0"
   local unit = span:select("dur = last - first"):unit "dur"
   local facts = { { "start", from, span:unit "first" }, { "duration", math.max(length, 0), unit } }
   for _, name in ipairs { "events", "slices" } do
-    local is_timed = trace:has(name) and #trace[name] > 0 and trace[name]:has "ts"
-    facts[#facts + 1] = is_timed and { name, #trace:narrow(trace[name], window) } or nil
+    if needs.has_rows(trace, name) and trace[name]:has "ts" then
+      table.insert(facts, { name, #trace:narrow(trace[name], window) })
+    end
   end
-  if trace:has "sched" and #trace.sched > 0 then
-    local busy = trace:narrow(trace.sched, window):value "sum(tid ~= 0 and dur) or 0"
-    facts[#facts + 1] = { "running time of all CPUs", busy, unit }
+  if needs.has_rows(trace, "sched") then
+    local busy = trace:narrow(trace.sched, window):value "sum(if tid ~= 0 then dur end) or 0"
+    table.insert(facts, { "running time of all CPUs", busy, unit })
   end
   return cards(facts)
 end

@@ -11,6 +11,12 @@ local tasks = require "lutra.analyses.tasks"
 
 local MOST_SERIES, MATRIX_SIDE, MOST_LABELS = 8, 48, 16
 
+local TASK_STATES = {
+  { name = "waiting", title = "From submit to start" },
+  { name = "running", title = "Runs" },
+  { name = "blocked", title = "Blocks" },
+}
+
 ---@param trace lutra.Trace
 ---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
@@ -21,47 +27,47 @@ local function task_waits(trace, scope, add)
   local labels = tasks.waits(tasks.chosen(trace, trace:window(scope)))
   local spans = trace:overlapping(trace.task_spans, trace:window(scope))
   local figures = {}
-  for _, state in ipairs {
-    { "waiting", "From submit to start" },
-    { "running", "Runs" },
-    { "blocked", "Blocks" },
-  } do
-    local rows = spans:where("state == $state", { state = state[1] })
-    figures[#figures + 1] = #rows > 0 and html.figure(state[2], charts.histogram(rows, "dur"))
-      or nil
+  for _, state in ipairs(TASK_STATES) do
+    local rows = spans:where("state == $name", state)
+    if #rows > 0 then
+      table.insert(figures, html.figure(state.title, charts.histogram(rows, "dur")))
+    end
   end
+  local list = names.of_processes(trace, labels:drop "wait_p99"):sort "-wait_max"
   add(
     "Task waits",
     "FFRT's tasks by label. A wait lasts from the submit, or the end of a delay, "
       .. "to the first start, and running is time on a worker.",
-    html.grid(figures)
-      .. html.table(
-        names.of_processes(trace, labels:drop "wait_p99"):sort "-wait_max",
-        { "wait_max" },
-        nil,
-        scope
-      )
+    html.grid(figures) .. html.table(list, { "wait_max" }, nil, scope)
   )
+end
+
+---@param rows lutra.Table # with `label`
+---@param key string # a column
+---@param title string # of a chart, before its key's value
+---@param series string[]
+---@return string # a chart for each of the first values of the key
+local function sequences(rows, key, title, series)
+  local figures = {}
+  for index, value in rows:group(key):head(MOST_SERIES):rows() do
+    local own = rows:where(key .. " == $value", { value = value })
+    figures[index] = html.figure(title .. value, charts.sequence(own, series))
+  end
+  return table.concat(figures)
 end
 
 ---@param trace lutra.Trace
 ---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function training_steps(trace, scope, add)
-  local parts, figures = { "interval", "forward_backward", "tail" }, {}
   local steps = trace:narrow(trace.steps, trace:window(scope)):with "label = 'step ' .. step"
-  local later = steps:where "step > 1"
-  steps = #later > 0 and later or steps
-  for _, device in steps:group("device"):head(MOST_SERIES):rows() do
-    local rows = steps:where("device == $device", { device = device })
-    figures[#figures + 1] = html.figure("Device " .. device, charts.sequence(rows, parts))
+  local later, note = steps:where "step > 1", ""
+  if #later > 0 then
+    steps, note = later, "The first step warms up, and is left out."
   end
-  if #figures > 0 then
-    add(
-      "Steps",
-      #later > 0 and "The first step warms up, and is left out." or "",
-      table.concat(figures)
-    )
+  if #steps > 0 then
+    local parts = { "interval", "forward_backward", "tail" }
+    add("Steps", note, sequences(steps, "device", "Device ", parts))
   end
 end
 
@@ -105,10 +111,9 @@ local function command_phases(trace, scope, add)
   end
   local kinds = trace:optional("device_work", "name", "kind"):group("name", "kind = first(kind)")
   totals = totals:join(kinds, "name"):sort "-running"
-  local rows, titles, series =
-    totals:select("name", "kind = kind == 'compute' and 'kernel' or kind", "count"),
-    phase_names(trace),
-    {}
+  local rows =
+    totals:select("name", "kind = if kind == 'compute' then 'kernel' else kind end", "count")
+  local titles, series = phase_names(trace), {}
   for index, phase in ipairs { "running", "submitted", "queued" } do
     series[index] = titles[phase] or phase
     rows = rows:beside(totals:select { [series[index]] = phase })
@@ -124,20 +129,14 @@ end
 ---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 local function frame_times(trace, scope, add)
-  local frames, figures = trace:narrow(trace.frames, trace:window(scope)):where "ts", {}
-  local whole = frames:where "not partial"
-  frames = (#whole > 0 and whole or frames):with "label = 'frame ' .. frame"
-  for _, context in frames:group("context"):head(MOST_SERIES):rows() do
-    local rows = frames:where("context == $context", { context = context })
-    figures[#figures + 1] =
-      html.figure("Context " .. context, charts.sequence(rows, { "busy", "idle" }))
+  local frames =
+    trace:narrow(trace.frames, trace:window(scope)):where("ts"):with "label = 'frame ' .. frame"
+  local whole, note = frames:where "not partial", "The GPU's time in each frame."
+  if #whole > 0 then
+    frames, note = whole, note .. " Partial frames are left out."
   end
-  if #figures > 0 then
-    add(
-      "Frame times",
-      "The GPU's time in each frame." .. (#whole > 0 and " Partial frames are left out." or ""),
-      table.concat(figures)
-    )
+  if #frames > 0 then
+    add("Frame times", note, sequences(frames, "context", "Context ", { "busy", "idle" }))
   end
 end
 
@@ -156,39 +155,79 @@ local function shaders(trace, scope, add)
   end
 end
 
+---@param count integer # of ranks
+---@param each integer # of those that share a row and a column
+---@return string[] # such as "3" or "8-11"
+---@return string[] # the same for the axis, with "" where there is no room
+local function rank_titles(count, each)
+  local side, titles, labels = math.ceil(count / each), {}, {}
+  local step = math.ceil(side / MOST_LABELS)
+  if each > 1 then
+    step = 3 * step -- a range of ranks is wider than one
+  end
+  for index = 1, side do
+    local first, last = (index - 1) * each, math.min(index * each, count) - 1
+    titles[index], labels[index] = tostring(first), ""
+    if last > first then
+      titles[index] = ("%d-%d"):format(first, last)
+    end
+    if (index - 1) % step == 0 then
+      labels[index] = titles[index]
+    end
+  end
+  return titles, labels
+end
+
+local MEASURE_TITLES = { bytes = "Bytes", messages = "Messages" }
+
 ---@param trace lutra.Trace
 ---@param pairs_of_ranks lutra.Table # src, dst, messages and bytes
 ---@return string
 local function matrix(trace, pairs_of_ranks)
-  local count = #trace.ranks
-  local each = (count + MATRIX_SIDE - 1) // MATRIX_SIDE
-  local side, titles = (count + each - 1) // each, {}
-  for index = 1, side do
-    local first, last = (index - 1) * each, math.min(index * each, count) - 1
-    titles[index] = last > first and ("%d-%d"):format(first, last) or tostring(first)
-  end
-  local measure = pairs_of_ranks:value "count(not bytes) == 0 and sum(bytes) > 0" and "sum(bytes)"
-    or "sum(messages)"
+  local each, measure = math.ceil(#trace.ranks / MATRIX_SIDE), mpi.measure_of(pairs_of_ranks)
+  local titles, labels = rank_titles(#trace.ranks, each)
   local cells = pairs_of_ranks
-    :group({ "y = src // $each", "x = dst // $each" }, { value = measure }, { each = each })
+    :group(
+      { "y = src // $each", "x = dst // $each" },
+      { value = ("sum(%s)"):format(measure) },
+      { each = each }
+    )
     :with({ label = "$names[y + 1] .. ' to ' .. $names[x + 1]" }, { names = titles })
-  local full = cells:value "max(value)"
-  local labels, step = {}, (side + MOST_LABELS - 1) // MOST_LABELS * (each > 1 and 3 or 1)
-  for index, title in ipairs(titles) do
-    labels[index] = (index - 1) % step == 0 and title or ""
-  end
-  local what = measure == "sum(bytes)" and "Bytes" or "Messages"
   return html.figure(
-    what .. " from each row's rank to each column's",
+    MEASURE_TITLES[measure] .. " from each row's rank to each column's",
     charts.heat {
       rows = cells,
       names = titles,
-      width = side,
-      full = full,
+      width = #titles,
+      full = cells:value "max(value)",
       axis = labels,
       title = "the rank that receives",
-      meaning = what,
+      meaning = MEASURE_TITLES[measure],
     }
+  )
+end
+
+---@param trace lutra.Trace
+---@param scope lutra.ReportScope
+---@param add lutra.AddSection
+local function communication(trace, scope, add)
+  local pairs_of_ranks = mpi.matrix(trace)
+  if #pairs_of_ranks == 0 then
+    return
+  end
+  local figures = { '<div class="square">' .. matrix(trace, pairs_of_ranks) .. "</div>" }
+  local sizes = mpi.sizes(trace)
+  if #sizes > 0 then
+    table.insert(figures, html.figure("Message sizes", html.table(sizes, { "messages" })))
+  end
+  local named = pairs_of_ranks
+    :select("pair = 'rank ' .. src .. ' to rank ' .. dst", "bytes", "messages")
+    :sort("-bytes", "-messages")
+  add(
+    "Communication",
+    "Point-to-point messages, and the parts of each alltoallv. "
+      .. (pairs_of_ranks:notes()[1] or ""),
+    html.grid(figures) .. html.figure("Pairs of ranks", html.table(named, { "bytes" }, nil, scope))
   )
 end
 
@@ -199,27 +238,11 @@ local function messages(trace, scope, add)
   if #trace.findings > 0 then
     add("Replay", "What would stop or spoil a replay.", html.table(trace.findings, nil, nil, scope))
   end
-  local pairs_of_ranks = mpi.matrix(trace)
-  if #pairs_of_ranks > 0 then
-    local sizes = mpi.sizes(trace)
-    local named =
-      pairs_of_ranks:select("pair = 'rank ' .. src .. ' to rank ' .. dst", "bytes", "messages")
-    add(
-      "Communication",
-      "Point-to-point messages, and the parts of each alltoallv. "
-        .. (pairs_of_ranks:notes()[1] or ""),
-      html.grid {
-        '<div class="square">' .. matrix(trace, pairs_of_ranks) .. "</div>",
-        #sizes > 0 and html.figure("Message sizes", html.table(sizes, { "messages" })) or nil,
-      }
-        .. html.figure(
-          "Pairs of ranks",
-          html.table(named:sort("-bytes", "-messages"), { "bytes" }, nil, scope)
-        )
-    )
-  end
-  local ranks =
-    trace.ranks:with { "label = 'rank ' .. rank", "flops = flops < 9e18 and round(flops)" }
+  communication(trace, scope, add)
+  local ranks = trace.ranks:with {
+    "label = 'rank ' .. rank",
+    "flops = if flops < 9e18 then round(flops) end", -- more would overflow an integer
+  }
   add(
     "Load",
     "The flops of each rank's compute lines.",

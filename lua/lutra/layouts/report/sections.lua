@@ -7,7 +7,7 @@ local sections = {}
 
 ---A section either draws itself, or has a `title` and gives the `rows` of one table.
 ---@class lutra.Picture
----@field needs table<string|integer, any> # tables' names; or by name, the columns that tell one from others
+---@field needs lutra.TableNeeds
 ---@field draw? fun(trace: lutra.Trace, scope: lutra.ReportScope, add: lutra.AddSection) # may add nothing
 ---@field title? string
 ---@field note? string
@@ -28,8 +28,9 @@ sections.SHAPE = {
       bars = "string",
     },
     check = function(section)
-      local is_whole = section.draw or section.title and section.rows
-      return not is_whole and "it needs a `title` and `rows`, or else `draw`" or nil
+      if not (section.draw or (section.title and section.rows)) then
+        return "it needs a `title` and `rows`, or else `draw`"
+      end
     end,
   },
 }
@@ -55,8 +56,11 @@ local function draw_rows(section, trace, scope, add)
   then
     lutra.fail(("%s needs numbers for its bars, which '%s' has not"):format(culprit, section.bars))
   end
-  local body = #rows > 0 and html.table(rows, section.bars and { section.bars }, nil, scope)
-  add(html.text(section.title), section.note or "", body or "<p>There are no rows.</p>")
+  local body = "<p>There are no rows.</p>"
+  if #rows > 0 then
+    body = html.table(rows, { section.bars }, nil, scope)
+  end
+  add(html.text(section.title), section.note or "", body)
 end
 
 ---@param list lutra.Picture[]
@@ -65,10 +69,12 @@ end
 ---@param add lutra.AddSection
 function sections.draw(list, trace, scope, add)
   for _, section in ipairs(list) do
-    if needs.are_met(trace, section.needs) and section.draw then
-      section.draw(trace, scope, add)
-    elseif needs.are_met(trace, section.needs) then
-      draw_rows(section, trace, scope, add)
+    if needs.are_met(trace, section.needs) then
+      if section.draw then
+        section.draw(trace, scope, add)
+      else
+        draw_rows(section, trace, scope, add)
+      end
     end
   end
 end

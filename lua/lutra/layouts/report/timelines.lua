@@ -3,6 +3,7 @@ local app_frames = require "lutra.analyses.frames"
 local chain = require "lutra.analyses.why.chain"
 local charts = require "lutra.layouts.report.charts"
 local html = require "lutra.layouts.report.html"
+local needs = require "lutra.layouts.needs"
 local overlaps = require "lutra.models.common.overlaps"
 local slices = require "lutra.analyses.slices"
 local threads = require "lutra.models.kernel.threads"
@@ -13,33 +14,33 @@ local WORST, MOST_LANES, MOST_BOXES, LONGEST_LABEL = 3, 6, 100, 60
 local BOX = '<i class="%s" style="left:%s;width:%s" title="%s">%s</i>'
 
 ---@param boxes lutra.Table # of one lane: ts, dur, colour, label
----@param whole table # the slice
+---@param whole lutra.Slice
 ---@return string
 local function lane_of(boxes, whole)
   local parts = {}
   for row, ts, dur, colour, label in boxes:rows("ts", "dur", "colour", "label") do
     local text = html.text(words.shortened(label, LONGEST_LABEL, "..."))
+    local tip = text .. ": " .. html.text(dur, boxes:unit "dur")
+    if dur <= whole.dur // 12 then
+      text = "" -- the box is too narrow for it
+    end
     parts[row] = BOX:format(
       html.colour(colour, 1),
       html.percent(ts - whole.ts, whole.dur),
       html.percent(dur, whole.dur),
-      text .. ": " .. html.text(dur, boxes:unit "dur"),
-      dur > whole.dur // 12 and text or ""
+      tip,
+      text
     )
   end
   return ('<div class="lane">%s</div>'):format(table.concat(parts))
 end
 
 ---@param all lutra.Table # ts, dur, lane, order, colour, label
----@param whole table # the slice
+---@param whole lutra.Slice
 ---@return string
 local function timeline(all, whole)
   local lanes = all:rank("lane", "dur", { "order = min(order)" }):head(MOST_LANES):sort "order"
-  local boxes = all
-    :join(lanes:select("lane", "is_shown = true"), "lane")
-    :where("is_shown")
-    :sort("-dur")
-    :head(MOST_BOXES)
+  local boxes = all:semi_join(lanes, "lane"):sort("-dur"):head(MOST_BOXES)
   local parts, unit = {}, all:unit "dur"
   for row, lane in lanes:rows "lane" do
     parts[row] = ("<span>%s</span>%s"):format(
@@ -48,12 +49,11 @@ local function timeline(all, whole)
     )
   end
   local axis = charts.axis { "0", html.text(whole.dur // 2, unit), html.text(whole.dur, unit) }
-  local cut = ("These are the %d longest of %d pieces."):format(#boxes, #all)
-  return ('<div class="lanes">%s<span></span>%s</div>%s'):format(
-    table.concat(parts),
-    axis,
-    html.notes { #boxes < #all and cut or nil }
-  )
+  local chart = ('<div class="lanes">%s<span></span>%s</div>'):format(table.concat(parts), axis)
+  if #boxes < #all then
+    return chart .. html.notes { ("These are the %d longest of %d pieces."):format(#boxes, #all) }
+  end
+  return chart
 end
 
 ---@param trace lutra.Trace
@@ -72,12 +72,12 @@ local function chain_of(trace, slice)
     "lane = label",
     "order = depth",
     "colour = state",
-    "label = state .. (' in ' .. slice or '')"
+    "label = if slice then state .. ' in ' .. slice else state end"
   )
 end
 
 ---@param all lutra.Table # slices
----@param whole table
+---@param whole lutra.Slice
 ---@return lutra.Table
 local function parts_of(all, whole)
   return overlaps
@@ -90,7 +90,7 @@ local function parts_of(all, whole)
       "lane = 'level ' .. order",
       "order",
       "colour = 'running'",
-      "label = name .. '' or ''"
+      "label = tostring(name) or ''"
     )
 end
 
@@ -111,17 +111,17 @@ end
 ---@param trace lutra.Trace
 ---@param candidates lutra.Table # slices
 ---@param boxes_of fun(slice: lutra.Table): lutra.Table? # gets one row, and gives nil if there is nothing to draw
----@return string? # the figures of the longest, if there are any
+---@return string[] # the figures of the longest
 local function figures_of(trace, candidates, boxes_of)
   local worst, figures = candidates:where("dur > 0"):sort("-dur"):head(WORST), {}
   for row = 1, #worst do
     local slice = worst:head(row):tail(1)
     local boxes = boxes_of(slice)
     if boxes then
-      figures[#figures + 1] = figure_of(trace, slice, boxes)
+      table.insert(figures, figure_of(trace, slice, boxes))
     end
   end
-  return #figures > 0 and table.concat(figures) or nil
+  return figures
 end
 
 ---@param trace lutra.Trace
@@ -131,13 +131,15 @@ end
 local function add_chains(trace, candidates, title, add)
   local figures = figures_of(trace, candidates, function(slice)
     local boxes = chain_of(trace, slice)
-    return #boxes > 0 and boxes or nil
+    if #boxes > 0 then
+      return boxes
+    end
   end)
-  if figures then
+  if #figures > 0 then
     local note =
       "The first line is its own thread. Under each sleep is the thread that ended it, and so on. "
     local key = html.legend { "running", "runnable", "sleeping", "blocked", "not traced" }
-    add(title, note .. (threads.caveat(trace) or ""), key .. figures)
+    add(title, note .. (threads.caveat(trace) or ""), key .. table.concat(figures))
   end
 end
 
@@ -149,10 +151,12 @@ end
 local function add_parts(trace, candidates, all, title, add)
   local figures = figures_of(trace, candidates, function(slice)
     local boxes = parts_of(all, slice:record())
-    return #boxes > 1 and boxes or nil -- the first is the slice itself
+    if #boxes > 1 then -- the first is the slice itself
+      return boxes
+    end
   end)
-  if figures then
-    add(title, "Each with the slices inside it.", figures)
+  if #figures > 0 then
+    add(title, "Each with the slices inside it.", table.concat(figures))
   end
 end
 
@@ -166,9 +170,8 @@ return function(trace, scope, add)
     all, title = trace:without_repeats(trace.slices), "Worst slices"
     candidates = trace:overlapping(all, scope):where "not (depth > 0)"
   end
-  local has_states = trace:has "states" and #trace.states > 0 and trace:has "wakeups"
-  local on_threads = has_states and slices.on_threads(candidates)
-  if on_threads and #on_threads > 0 then
+  local on_threads = slices.on_threads(candidates)
+  if needs.has_rows(trace, "states") and trace:has "wakeups" and #on_threads > 0 then
     add_chains(trace, on_threads, title, add)
   else
     add_parts(trace, candidates, all, title, add)

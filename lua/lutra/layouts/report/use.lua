@@ -4,6 +4,8 @@ local coverage = require "lutra.analyses.coverage"
 local device_analysis = require "lutra.analyses.devices"
 local html = require "lutra.layouts.report.html"
 local lutra = require "lutra"
+local needs = require "lutra.layouts.needs"
+local spans = require "lutra.analyses.common.spans"
 local words = require "lutra.layouts.findings.words"
 
 local use = {}
@@ -19,16 +21,15 @@ local TIME = "time since the trace began"
 ---@field axis string[]
 
 ---@param trace lutra.Trace
----@param spans lutra.Table
----@return lutra.Bins? # nil if the spans take no time
-local function bins_over(trace, spans)
-  local first, last = spans:value "min(ts)", spans:value "max(ts + dur)"
+---@param rows lutra.Table # spans
+---@return lutra.Bins? # nil if they take no time
+local function bins_over(trace, rows)
+  local first, last = rows:value "min(ts)", rows:value "max(ts + dur)"
   if not last or last <= first then
     return nil
   end
-  local bins, all =
-    { first = first, step = (last - first + BINS - 1) // BINS, labels = {}, axis = {} },
-    lutra.builder { "x:int" }
+  local bins = { first = first, step = (last - first + BINS - 1) // BINS, labels = {}, axis = {} }
+  local all = lutra.builder { "x:int" }
   for x = 0, (last - first - 1) // bins.step do
     all:add(x)
     bins.labels[x] = words.since_start(trace, first + x * bins.step)
@@ -47,13 +48,19 @@ end
 ---@return lutra.Table # with the `y` of each
 ---@return lutra.Table # each `y`, with its `name` and the `count` of its owners
 local function lines_for(owners, key, title)
-  local values = { each = (#owners + MOST_LINES - 1) // MOST_LINES, title = title }
+  local values = { each = math.ceil(#owners / MOST_LINES), title = title }
   local placed = owners:with("y = (row() - 1) // $each", values)
-  local name = ("name = $title .. first(%s) .. (count > 1 and '-' .. last(%s) or '')"):format(
-    key,
-    key
-  )
-  return placed, placed:group("y", { "count = count()", name }, values)
+  local lines = placed
+    :group(
+      "y",
+      { count = "count()", first = ("first(%s)"):format(key), last = ("last(%s)"):format(key) }
+    )
+    :select({
+      "y",
+      "count",
+      "name = if count > 1 then $title .. first .. '-' .. last else $title .. first end",
+    }, values)
+  return placed, lines
 end
 
 ---@param busy lutra.Table # spans, with `y`
@@ -111,14 +118,14 @@ end
 ---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 function use.over_time(trace, scope, add)
-  if trace:has "sched" and #trace.sched > 0 then
+  if needs.has_rows(trace, "sched") then
     return of_cpus(trace, scope, add)
   end
   local slices = trace:without_repeats(trace:narrow(trace.slices, scope))
   local bins = bins_over(trace, slices)
   if bins then
     -- A GPU frame's range spans the gaps in its work.
-    local outermost = slices:where("not (depth > 0) and track .. '' ~= 'frames'"):with "y = 0"
+    local outermost = slices:where("not (depth > 0) and tostring(track) ~= 'frames'"):with "y = 0"
     local rows = charts
       .coverage(outermost, bins)
       :with({ label = "$labels[x]", slices = "round(100 * covered) / 100" }, bins)
@@ -128,10 +135,11 @@ function use.over_time(trace, scope, add)
 end
 
 local KINDS = { "compute", "communication", "copy" }
+local SHORT_KINDS = { communication = "comms" }
 
 ---@param work lutra.Table # of one device
 ---@param bins lutra.Bins
----@return table # for `charts.heat`
+---@return lutra.Heat
 local function by_kind(work, bins)
   local lines, busy = lutra.builder { "y:int", "name:text", "count:int" }, work:union():with "y = 0"
   lines:add(0, "any", 1)
@@ -140,7 +148,7 @@ local function by_kind(work, bins)
     local own = work:where("kind == $kind", { kind = kind })
     if #own > 0 and #own < #work then
       y = y + 1
-      lines:add(y, kind == "communication" and "comms" or kind, 1)
+      lines:add(y, SHORT_KINDS[kind] or kind, 1)
       busy = busy:concat(own:union():with("y = $y", { y = y }))
     end
   end
@@ -148,33 +156,44 @@ local function by_kind(work, bins)
 end
 
 ---@param trace lutra.Trace
+---@param work lutra.Table # in the window, with `device` as text
+---@param bins lutra.Bins
+---@param window lutra.Window
+---@return lutra.Heat # a line for each device; or for a single device, for each kind of its work
+local function heat_of_devices(trace, work, bins, window)
+  local devices, lines = lines_for(work:group("device"):sort "device", "device", "device ")
+  local heat
+  if #devices == 1 then
+    heat = by_kind(work, bins)
+  else
+    heat = heat_of(work:union("device"):join(devices, "device"), lines, bins)
+  end
+  local gaps = trace
+    :narrow(coverage.gaps(trace, "device"), window)
+    :with("device = tostring(device) or ''")
+    :join(devices, "device")
+    :where "y"
+  if #gaps > 0 then
+    local drawn = gaps:intersect(spans.extents(work, {}))
+    heat.gaps = charts.coverage(drawn, bins):join(lines, "y"):where "covered >= count / 2"
+  end
+  return heat
+end
+
+---@param trace lutra.Trace
 ---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
 function use.of_devices(trace, scope, add)
+  local window = trace:window(scope)
   local work = trace
-    :narrow(trace.device_work:with "_length = dur", trace:window(scope))
-    :with "device = device .. '' or ''"
+    :narrow(trace.device_work:with "_length = dur", window)
+    :with "device = tostring(device) or ''"
   local bins = bins_over(trace, work)
   if not bins then
     return
   end
-  local devices, lines = lines_for(work:group("device"):sort "device", "device", "device ")
-  local heat = #devices == 1 and by_kind(work, bins)
-    or heat_of(work:union("device"):join(devices, "device"), lines, bins)
-  local gaps = trace
-    :narrow(coverage.gaps(trace, "device"), trace:window(scope))
-    :with "device = tostring(device) or ''"
-  gaps = gaps:join(devices, "device"):where "y"
-  if #gaps > 0 then
-    gaps = gaps:intersect(
-      work
-        :group({}, { "start = min(ts)", "dur = max(ts + dur) - start" })
-        :select("ts = start", "dur")
-    )
-    heat.gaps = charts.coverage(gaps, bins):join(lines, "y"):where "covered >= count / 2"
-  end
-  local chart = charts.heat(heat)
-  local usage = device_analysis.use(trace, trace:window(scope))
+  local chart = charts.heat(heat_of_devices(trace, work, bins, window))
+  local usage = device_analysis.use(trace, window)
   add(
     "Devices",
     "When each device has work. At the right is its busy time. A share is of the time from its first work to its last.",
