@@ -62,8 +62,11 @@ local LONGEST_CHAIN = 40 -- lines
 ---@return integer
 local function line_with(path, first, text)
   local file <close> = io.open(path, "rb")
-  for number = 1, file and first + LONGEST_CHAIN or 0 do
-    local line = assert(file):read "l" or ""
+  if not file then
+    return first
+  end
+  for number = 1, first + LONGEST_CHAIN do
+    local line = file:read "l" or ""
     if number >= first and line:find(text, 1, true) then
       return number
     elseif number > first and not line:find "%S" then
@@ -83,7 +86,9 @@ local function user_place(text)
       break
     elseif frame.currentline > 0 and not is_internal(frame.source:sub(2)) then
       local path, line = frame.source:match "^@(.*)", frame.currentline
-      line = path and text and line_with(path, line, text) or line
+      if path and text then
+        line = line_with(path, line, text)
+      end
       return ("%s:%d: "):format(path or frame.short_src, line)
     end
   end
@@ -125,7 +130,10 @@ end
 ---@param text string
 ---@return string
 local function quoted(text)
-  return ('"%s"'):format(#text > 200 and text:sub(1, 200) .. "..." or text)
+  if #text > 200 then
+    text = text:sub(1, 200) .. "..."
+  end
+  return ('"%s"'):format(text)
 end
 
 ---The latest mistake in an expression or a query. Scripts that catch it get its message, as with any Lua error.
@@ -147,6 +155,31 @@ end
 ---@type table<string, string[]>
 errors.known_names = { method = {}, field = {}, global = {} }
 
+---@param message string # of a Lua error
+---@return string # that starts with a line of the user's code, if any is running
+local function at_user_place(message)
+  local file, rest = message:match "^(.-):%d+: (.*)"
+  if file and not is_internal(file) then
+    return message
+  end
+  local place = user_place()
+  if file and place ~= "" then
+    return place .. rest
+  end
+  return place .. message
+end
+
+---@param message string # of a Lua error
+---@return string # with the nearest known name, if it is about one that is nil
+local function with_suggestion(message)
+  local kind, name = message:match "a nil value %((%a+) '([%w_]+)'%)$"
+  local nearest = kind and errors.nearest(name, errors.known_names[kind] or {})
+  if nearest and nearest ~= name then
+    return ("%s; did you mean '%s'?"):format(message, nearest)
+  end
+  return message
+end
+
 ---The message handler for running users' code.
 ---@param problem any
 ---@return lutra.Failure
@@ -161,16 +194,7 @@ function errors.as_failure(problem)
       "no module '%1'; shared code belongs in lib/, in a folder on the search path"
     )
     :gsub("^error loading module[^\n]*\n%s*", "")
-  local file = message:match "^(.-):%d+: "
-  if not file or is_internal(file) then
-    local place = user_place()
-    message = place .. (file and place ~= "" and message:match ":%d+: (.*)" or message)
-  end
-  local kind, name = message:match "a nil value %((%a+) '([%w_]+)'%)$"
-  local nearest = kind and errors.nearest(name, errors.known_names[kind] or {})
-  if nearest and nearest ~= name then
-    message = ("%s; did you mean '%s'?"):format(message, nearest)
-  end
+  message = with_suggestion(at_user_place(message))
   local failure = setmetatable({ message = message, status = 1, is_mistake = true }, Failure)
   if latest and problem == latest.message then
     failure.expression, failure.cause = latest.expression, latest.cause
@@ -201,13 +225,18 @@ end
 ---@param b string
 ---@return integer
 function errors.edit_distance(a, b)
-  local rows = {}
-  for i = 0, #a do
+  local rows = { [0] = {} }
+  for j = 0, #b do
+    rows[0][j] = j
+  end
+  for i = 1, #a do
     local row = { [0] = i }
     for j = 1, #b do
-      local changed = a:byte(i) == b:byte(j) and 0 or 1
-      row[j] = i == 0 and j
-        or math.min(rows[i - 1][j] + 1, row[j - 1] + 1, rows[i - 1][j - 1] + changed)
+      local replaced = rows[i - 1][j - 1]
+      if a:byte(i) ~= b:byte(j) then
+        replaced = replaced + 1
+      end
+      row[j] = math.min(rows[i - 1][j] + 1, row[j - 1] + 1, replaced)
       if i > 1 and j > 1 and a:sub(i - 1, i) == b:sub(j - 1, j):reverse() then
         row[j] = math.min(row[j], rows[i - 2][j - 2] + 1)
       end
@@ -239,10 +268,8 @@ function errors.nearest(name, known)
   local nearest, least = nil, (#name - 2) // 3 + 2
   for _, candidate in ipairs(known) do
     local distance = errors.edit_distance(name:sub(1, 100):lower(), candidate:lower())
-    if
-      distance < #candidate
-      and (distance < least or distance == least and nearest and candidate < nearest)
-    then
+    local wins_tie = distance == least and nearest and candidate < nearest
+    if distance < #candidate and (distance < least or wins_tie) then
       nearest, least = candidate, distance
     end
   end
@@ -267,7 +294,7 @@ function errors.unknown(what, name, known, meant)
 end
 
 ---Refuses named keys that are not listed: a misspelt option would otherwise do nothing.
----@param options table
+---@param options table<any, any>
 ---@param known string[]
 ---@param what string
 function errors.expect_keys(options, known, what)

@@ -57,7 +57,9 @@ end
 ---@return integer status
 local function conclude(failure)
   local ok, unwritten = pcall(files.check, io.stdout, core.flush(io.stdout))
-  failure = failure or not ok and unwritten or nil
+  if not ok and not failure then
+    failure = unwritten --[[@as lutra.Failure]]
+  end
   copies.warn_of_unused()
   settings.log:flush()
   if settings.profile then
@@ -70,8 +72,10 @@ local function conclude(failure)
       settings.log:say("note: " .. advice)
     end
     return failure.status
+  elseif settings.strict and settings.log.printed > 0 then
+    return 3
   end
-  return settings.strict and settings.log.printed > 0 and 3 or 0
+  return 0
 end
 
 ---@param arguments string[]
@@ -85,8 +89,11 @@ function cli.main(arguments)
     end,
   })
   local ok, failure = xpcall(dispatch, errors.as_failure, arguments)
-  -- Lua calls no handler when it is out of memory.
-  status = conclude(not ok and errors.as_failure(failure) or nil)
+  if ok then
+    status = conclude()
+  else
+    status = conclude(errors.as_failure(failure)) -- Lua calls no handler when it is out of memory
+  end
   return status
 end
 

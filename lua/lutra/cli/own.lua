@@ -31,9 +31,12 @@ end
 function own.install(list)
   local folder = search.user_folder()
     or errors.fail "set HOME or XDG_CONFIG_HOME to name your folder"
-  local shown = lists.map(list, function(file)
-    return not file.is_record and folder .. "/" .. file.path or nil
-  end)
+  local shown = {}
+  for _, file in ipairs(list) do
+    if not file.is_record then
+      table.insert(shown, folder .. "/" .. file.path)
+    end
+  end
   for _, path in ipairs(shown) do
     if lfs.symlinkattributes(path) then
       errors.fail(("%s exists already; edit it, or remove it first"):format(path))
@@ -71,13 +74,17 @@ function own.bundled_called(given)
   local name, chosen, known = given:gsub("%.lua$", ""), {}, {}
   for _, file in ipairs(search.bundled_files()) do
     for _, choosing in ipairs(names_for(file)) do
-      known[#known + 1] = choosing
-      chosen[file.relative] = choosing == name and file or chosen[file.relative]
+      table.insert(known, choosing)
+      if choosing == name then
+        chosen[file.relative] = file
+      end
     end
   end
   if not next(chosen) then
-    local nearest = errors.nearest(name, known)
-    local hint = nearest and ("did you mean '%s'?"):format(nearest) or "see lutra list"
+    local nearest, hint = errors.nearest(name, known), "see lutra list"
+    if nearest then
+      hint = ("did you mean '%s'?"):format(nearest)
+    end
     errors.fail(
       ("no bundled command, format, model, analysis or layout '%s'; %s"):format(name, hint),
       2

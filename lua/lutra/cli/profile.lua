@@ -58,8 +58,12 @@ local function charge(has_ended, result)
     or { place = place, call = call, time = 0, shared = 0, memory = 0, calls = 0 }
   costs[key], cost.time = cost, cost.time + now - clock
   cost.shared, cost.memory = cost.shared + shared_now - shared, cost.memory + memory_now - memory
-  cost.calls = cost.calls + (has_ended and 1 or 0)
-  cost.rows = tables.is(result) and (cost.rows or 0) + #result or cost.rows
+  if has_ended then
+    cost.calls = cost.calls + 1
+  end
+  if tables.is(result) then
+    cost.rows = (cost.rows or 0) + #result
+  end
   is_paused = false
   clock, shared, memory = core.spent()
 end
@@ -100,12 +104,14 @@ end
 ---@param place string
 ---@return string # without the folder of the bundled files
 local function short(place)
-  local inside = place:sub(1, #settings.home + 1) == settings.home .. "/"
-    and place:sub(#settings.home + 2)
-  return inside and inside:gsub("^lua/lutra/", "") or place
+  local home = settings.home .. "/"
+  if place:sub(1, #home) ~= home then
+    return place
+  end
+  return (place:sub(#home + 1):gsub("^lua/lutra/", ""))
 end
 
----Prints the dearest lines on standard error.
+---Prints the costliest lines on standard error.
 function profile.finish()
   charge()
   is_paused = true
@@ -114,7 +120,10 @@ function profile.finish()
     lists.words "time:duration one_core:duration calls:int rows:int memory:bytes call:text line:text"
   )
   for _, cost in pairs(costs) do
-    local calls = cost.call and cost.calls or nil
+    local calls
+    if cost.call then
+      calls = cost.calls
+    end
     rows:add(
       cost.time,
       cost.time - cost.shared,

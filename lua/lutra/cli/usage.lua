@@ -26,13 +26,18 @@ local function listing()
   local entries = {}
   for _, name in ipairs(commands.names()) do
     local ok, command = pcall(commands.named, name)
-    local group = ok and command.group or "other"
-    local summary = ok and command.summary or "(broken: run it to see why)"
+    local group, summary = "other", "(broken: run it to see why)"
+    if ok then
+      group, summary = command.group or "other", command.summary
+    end
     entries[group] = (entries[group] or "") .. ENTRY:format(name, summary)
   end
-  local parts = lists.map(commands.GROUPS, function(group)
-    return entries[group.name] and group.question .. "\n" .. entries[group.name]
-  end)
+  local parts = {}
+  for _, group in ipairs(commands.GROUPS) do
+    if entries[group.name] then
+      table.insert(parts, group.question .. "\n" .. entries[group.name])
+    end
+  end
   return table.concat(parts, "\n")
 end
 

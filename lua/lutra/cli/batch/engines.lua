@@ -11,7 +11,7 @@ local open = require "lutra.read.open"
 ---@field plan string # the absolute path of its plan
 ---@field shards integer
 ---@field processes integer # at once on this machine
----@field options table # the batch's
+---@field options lutra.BatchOptions
 
 local engines = {}
 
@@ -62,8 +62,14 @@ end
 ---@param usual_jobs? integer
 ---@return string
 local function given_limits(round, usual_jobs)
-  local jobs, memory = round.options.jobs or usual_jobs, round.options.memory
-  return (jobs and " --jobs " .. jobs or "") .. (memory and " --memory " .. memory or "")
+  local limits, jobs, memory = "", round.options.jobs or usual_jobs, round.options.memory
+  if jobs then
+    limits = " --jobs " .. jobs
+  end
+  if memory then
+    limits = limits .. " --memory " .. memory
+  end
+  return limits
 end
 
 ---@param round lutra.Round
@@ -89,10 +95,15 @@ end
 
 function COMMANDS.parallel(round)
   local logins = round.options.sshlogin
-  local head = #logins > 0 and { "parallel", "-0", "--sshlogin", table.concat(logins, ",") }
-    or { "parallel", "-0", "--jobs", tostring(round.processes) }
-  -- GNU parallel starts a worker for each CPU of a login.
-  local script = write_script(round, #logins > 0 and given_limits(round, 1) or shared_limits(round))
+  local head, limits
+  if #logins > 0 then
+    head = { "parallel", "-0", "--sshlogin", table.concat(logins, ",") }
+    limits = given_limits(round, 1) -- GNU parallel starts a worker for each CPU of a login
+  else
+    head = { "parallel", "-0", "--jobs", tostring(round.processes) }
+    limits = shared_limits(round)
+  end
+  local script = write_script(round, limits)
   return head, lists.extend({ "sh", "{1}", "{2}", ":::", script, ":::" }, numbers(round))
 end
 
@@ -117,14 +128,10 @@ function engines.run(round)
     return errors.fail(
       ("cannot run %s: %s; install it, or choose another --engine"):format(head[1], cause)
     )
+  elseif result.status ~= 0 then
+    local last_words = result.err:bytes(-400):gsub("%s+", " ")
+    return ("%s exited with %d: %s"):format(head[1], result.status, last_words)
   end
-  return result.status ~= 0
-      and ("%s exited with %d: %s"):format(
-        head[1],
-        result.status,
-        result.err:bytes(-400):gsub("%s+", " ")
-      )
-    or nil
 end
 
 return engines

@@ -20,30 +20,62 @@ local store = require "lutra.cli.batch.store"
 local tables = require "lutra.table"
 local worker = require "lutra.cli.batch.worker"
 
+---The options of a batch, beside those of its command.
+---@class lutra.BatchOptions: lutra.Options
+---@field traces string[]
+---@field list? string
+---@field output string
+---@field format string
+---@field total boolean
+---@field engine string
+---@field sshlogin string[]
+---@field engine_option string[]
+---@field shards? integer
+---@field jobs? integer
+---@field memory? integer
+---@field strict? boolean
+
 ---@class lutra.BatchJob
 ---@field name string # of the command
 ---@field command lutra.Command
----@field values table<string, any> # its options and the batch's
+---@field values lutra.BatchOptions
 ---@field arguments string[] # as typed
 ---@field question string[] # the keys of the values on which an answer depends
 
 -- What a shard holds, unless there would then be too few or too many. Slurm's arrays end at 1000.
 local SHARD_TRACES, SHARD_BYTES, MOST_SHARDS = 100, 1 << 28, 1000
 
----@param values table<string, any>
+---@param values lutra.BatchOptions
 ---@return string[]
 local function traces_of(values)
   local paths = lists.extend({}, values.traces)
   if values.list then
     local text = open.files(values.list, { text = true }):bytes()
-    for name in text:gmatch(text:find "\0" and "[^\0]+" or "[^\r\n]+") do
-      paths[#paths + 1] = name:find "%S" and name or nil
+    local entry = "[^\r\n]+"
+    if text:find "\0" then
+      entry = "[^\0]+"
+    end
+    for name in text:gmatch(entry) do
+      if name:find "%S" then
+        table.insert(paths, name)
+      end
     end
   end
   if #paths == 0 or lists.has(paths, "-") then
     errors.fail("give the traces' files, or --list FILE; see lutra batch --help", 2)
   end
   return paths
+end
+
+---A file may name others beside it, so a link to it from another folder is another trace.
+---@param path string
+---@return string # the same for all paths of one trace
+local function identity_of(path)
+  local folder
+  if lfs.attributes(path, "mode") == "file" then
+    folder = core.real_path(path:match "^.*/" or ".")
+  end
+  return (core.real_path(path) or path) .. "\0" .. (folder or "")
 end
 
 ---@param job lutra.BatchJob
@@ -54,11 +86,7 @@ local function items_of(job, paths, folder)
   local question, items, seen =
     inputs.question(job), new_builder { "trace:text", "part:text", "bytes:int" }, {}
   for _, path in ipairs(paths) do
-    -- A file may name others beside it, so a link to it from another folder is another trace.
-    local folder_of_path = lfs.attributes(path, "mode") == "file" and (path:match "^.*/" or ".")
-    local real = (core.real_path(path) or path)
-      .. "\0"
-      .. (folder_of_path and core.real_path(folder_of_path) or "")
+    local real = identity_of(path)
     if seen[real] then
       settings.log:warn(("%s is given twice, and counts once"):format(path))
     else
@@ -104,6 +132,13 @@ local function unanswered(items)
     :where "not answered"
 end
 
+---@param items lutra.Table
+---@param shards integer
+---@return lutra.Table # each with its `shard`, from 1
+local function dealt(items, shards)
+  return items:with({ shard = "(row() - 1) % $shards + 1" }, { shards = shards })
+end
+
 ---Runs the items in so many shards. Its files go again; the last words of its workers are returned.
 ---@param job lutra.BatchJob
 ---@param items lutra.Table
@@ -121,14 +156,16 @@ local function run_round(job, items, shards, folder)
   assert(file):close()
   store.write(plan, {
     store.of_list(lists.extend({ lfs.currentdir() }, job.arguments)),
-    items:with({ shard = "(row() - 1) % $shards + 1" }, { shards = shards }),
+    dealt(items, shards),
   })
   local complaint =
     engines.run { plan = plan, shards = shards, processes = core.jobs(), options = job.values }
   local last_words = {}
   for shard = 1, shards do
     local path = ("%s.%d.log"):format(plan, shard)
-    last_words[shard] = lfs.attributes(path) and open.files(path):bytes(-400):match "([^\n]*)\n*$"
+    if lfs.attributes(path) then
+      last_words[shard] = open.files(path):bytes(-400):match "([^\n]*)\n*$"
+    end
     os.remove(path)
   end
   core.finish_file(plan)
@@ -146,15 +183,17 @@ end
 ---@return lutra.Table # the first item with no answer in each shard that had others too
 local function attempt(job, items, shards, folder)
   local last_words, complaint = run_round(job, items, shards, folder)
-  local missing =
-    unanswered(items:with({ shard = "(row() - 1) % $shards + 1" }, { shards = shards }))
+  local missing = unanswered(dealt(items, shards))
   if #missing == #items and not next(last_words) then
     errors.fail("no shard ran: " .. (complaint or ("does every machine see %s?"):format(folder)))
   elseif #items > shards then
-    return missing:over("shard", { is_first = "count() == 1" }):where "is_first"
+    return missing:distinct "shard"
   end
   for _, part, shard in missing:rows("part", "shard") do
-    local said = last_words[shard] ~= "" and last_words[shard] or complaint or "it was killed"
+    local said = last_words[shard]
+    if not said or said == "" then
+      said = complaint or "it was killed"
+    end
     local outcome = worker.outcome("failed", "its process ended early: " .. said, {})
     store.write(part .. ".failed", { outcome })
   end
@@ -167,8 +206,9 @@ end
 ---@param missing lutra.Table
 ---@param folder string
 local function complete(job, missing, folder)
-  local usual =
-    math.max(core.jobs(), -(#missing // -SHARD_TRACES), missing:value "sum(bytes)" // SHARD_BYTES)
+  local by_count, by_size =
+    math.ceil(#missing / SHARD_TRACES), missing:value "sum(bytes)" // SHARD_BYTES
+  local usual = math.max(core.jobs(), by_count, by_size)
   local shards = math.min(math.max(job.values.shards or usual, 1), MOST_SHARDS)
   repeat
     local suspects = attempt(job, missing, shards, folder)
@@ -213,7 +253,10 @@ local function save_results(folder, format, results)
   local written = {}
   files.save_all(folder, function(save)
     for name, rows in pairs(results) do
-      local kind = name == "status" and "csv" or format
+      local kind = format
+      if name == "status" then
+        kind = "csv"
+      end
       written[name .. "." .. kind] = true
       save(name .. "." .. kind, function(file)
         rows:write(file, kind)
@@ -258,19 +301,27 @@ local function total_of(job, parts)
   return options.blaming(job.command.options, values, job.command.total.merge, parts, values)
 end
 
+---Nothing may be written over a trace, or into one that is a folder.
+---@param job lutra.BatchJob
+---@param paths string[]
+local function protect_traces(job, paths)
+  local all = lists.extend({}, paths)
+  for _, option in ipairs(job.command.options or {}) do
+    if option.type == "trace" then
+      lists.extend(all, lists.of(job.values[options.key_of(option)]))
+    end
+  end
+  for _, path in ipairs(all) do
+    opened.protect(path)
+  end
+end
+
 local HEADLINE = "Traces: %d, of which %d were done before. Rows: %d, in %s/result.%s"
 
 ---@param job lutra.BatchJob
 return function(job)
   local values, paths = job.values, traces_of(job.values)
-  for _, path in ipairs(paths) do
-    opened.protect(path)
-  end
-  for _, option in ipairs(job.command.options or {}) do
-    for _, path in ipairs(option.type == "trace" and lists.of(values[options.key_of(option)]) or {}) do
-      opened.protect(path)
-    end
-  end
+  protect_traces(job, paths)
   local folder = prepare(values.output)
   local items = items_of(job, paths, folder)
   forget_stale(items)
@@ -280,7 +331,10 @@ return function(job)
   end
   local outcomes, rows, parts = merge(items)
   rows = rows or outcomes:select("trace"):head(0)
-  local total = parts and total_of(job, parts)
+  local total
+  if parts then
+    total = total_of(job, parts)
+  end
   save_results(values.output, values.format, { result = rows, total = total, status = outcomes })
   print(HEADLINE:format(#items, #items - #missing, #rows, cells.show(values.output), values.format))
   if total then

@@ -33,7 +33,10 @@ local shared = {}
 function inputs.watch(is_reading)
   local own = {}
   observe(function(path)
-    local states = is_reading() and not overrides.is_loading() and own or shared
+    local states = shared
+    if is_reading() and not overrides.is_loading() then
+      states = own
+    end
     if states[path] == nil then
       states[path] = state_of(path) or false
     end
@@ -60,26 +63,35 @@ function inputs.are_unchanged(opened)
   return true
 end
 
+---@param folder string
+---@param texts string[] # which gains that of each Lua file in it
+local function add_sources(folder, texts)
+  if not lfs.attributes(folder) then
+    return
+  end
+  for _, path in ipairs(folders.files(folder)) do
+    if path:find "%.lua$" and core.file_state(path) then
+      table.insert(texts, open.files(path):bytes())
+    end
+  end
+end
+
 ---A name for this build of lutra, every command, format, model and layout, and the options.
 ---@param job lutra.BatchJob
 ---@return string
 function inputs.question(job)
   local words = { core.version, core.file_state(settings.binary) or "", job.name }
-  words[#words + 1] = job.name:find "%.lua$" and open.files(job.name):bytes() or nil
+  if job.name:find "%.lua$" then
+    table.insert(words, open.files(job.name):bytes())
+  end
   for _, kind in ipairs(search.KINDS) do
     for _, folder in ipairs(search.folders(kind)) do
-      for _, path in ipairs(lfs.attributes(folder) and folders.files(folder) or {}) do
-        words[#words + 1] = path:find "%.lua$"
-            and core.file_state(path)
-            and open.files(path):bytes()
-          or nil
-      end
+      add_sources(folder, words)
     end
   end
   for _, key in ipairs(job.question) do
-    words[#words + 1] = key
-      .. "="
-      .. table.concat(lists.map(lists.of(job.values[key]), tostring), "\0")
+    local values = lists.map(lists.of(job.values[key]), tostring)
+    table.insert(words, key .. "=" .. table.concat(values, "\0"))
   end
   return core.hash(table.concat(words, "\0\0"))
 end

@@ -13,11 +13,20 @@ local IN_WORDS = { instant = "nanoseconds on a clock", duration = "nanoseconds" 
 ---@field [integer] lutra.Table
 ---@field seen table<string, { unit?: lutra.Unit, votes?: table<string, integer> }> # by column
 
+---@param rows? lutra.Table
+---@return lutra.ColumnInfo[] # none if there are no rows, since the units then say nothing
+local function filled_columns(rows)
+  if rows and #rows > 0 then
+    return rows:columns()
+  end
+  return {}
+end
+
 ---Gives each column the unit that most traces have for it; of equals, the first.
 ---@param pile lutra.Pile
 ---@param rows? lutra.Table
 local function vote(pile, rows)
-  for _, column in ipairs(rows and #rows > 0 and rows:columns() or {}) do
+  for _, column in ipairs(filled_columns(rows)) do
     local seen = pile.seen[column.name] or { votes = {} }
     pile.seen[column.name] = seen
     if column.unit then
@@ -31,9 +40,9 @@ end
 
 ---@param pile lutra.Pile
 ---@param rows? lutra.Table
----@return string? # why they do not fit
-local function misfit(pile, rows)
-  for _, column in ipairs(rows and #rows > 0 and rows:columns() or {}) do
+---@return string? # why their units differ from the pile's
+local function validate_units(pile, rows)
+  for _, column in ipairs(filled_columns(rows)) do
     local unit = (pile.seen[column.name] or {}).unit
     if unit and column.unit and column.unit ~= unit then
       local problem = "its %s is in %s, but that of other traces in %s; give it a batch of its own"
@@ -53,28 +62,38 @@ local function add(pile, rows, trace)
   if not rows then
     return
   end
-  local own = rows:has "trace" and rows:with("trace_2 = trace"):drop "trace" or rows
-  pile[#pile + 1] = rows:select({ trace = "$trace" }, { trace = trace }):beside(own)
+  local names = rows:select({ trace = "$trace" }, { trace = trace })
+  if rows:has "trace" then
+    rows = rows:with("trace_2 = trace"):drop "trace"
+  end
+  table.insert(pile, names:beside(rows))
 end
 
 ---@param pile lutra.Pile
 ---@param title? string # of the whole, if the user is to be told of columns that become text
 ---@return lutra.Table?
 local function stacked(pile, title)
-  ---@type lutra.Table[]
-  local tables = lists.map(pile, function(rows)
-    return #rows > 0 and rows or nil
-  end)
+  local tables = {} ---@type lutra.Table[]
+  for _, rows in ipairs(pile) do
+    if #rows > 0 then
+      table.insert(tables, rows)
+    end
+  end
+  if #tables == 0 then
+    return pile[1]
+  end
   for _, name in ipairs(lists.sorted_keys(types.needing_text(tables))) do
-    tables = lists.map(tables, function(rows)
-      return rows:has(name) and types.as_text(rows, name) or rows
-    end)
+    for index, rows in ipairs(tables) do
+      if rows:has(name) then
+        tables[index] = types.as_text(rows, name)
+      end
+    end
     if title then
       local note = "note: %s is text in %s, since no other type holds the values of all traces"
       settings.log:say(note:format(name, title))
     end
   end
-  return tables[1] and tables[1]:concat(table.unpack(tables, 2)) or pile[1]
+  return tables[1]:concat(table.unpack(tables, 2))
 end
 
 ---@param items lutra.Table # `trace` and `part`
@@ -93,9 +112,11 @@ return function(items)
   end
   for row, trace in items:rows "trace" do
     local outcome, _, rows, total = table.unpack(answers[row])
-    local problem = misfit(results, rows) or misfit(totals, total)
-    add(outcomes, problem and worker.outcome("failed", problem, {}) or outcome, trace)
-    if not problem then
+    local problem = validate_units(results, rows) or validate_units(totals, total)
+    if problem then
+      add(outcomes, worker.outcome("failed", problem, {}), trace)
+    else
+      add(outcomes, outcome, trace)
       add(results, rows, trace)
       add(totals, total, trace)
     end

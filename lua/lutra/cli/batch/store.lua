@@ -42,16 +42,21 @@ local function tables_in(bytes, start, stop)
     for index = 1, #columns do
       names[index], at = NAME:unpack(label, at)
     end
-    list[#list + 1], start = tables.new(count, names, columns), after
+    table.insert(list, tables.new(count, names, columns))
+    start = after
   until following == 0
-  return start == stop and list or nil
+  if start == stop then
+    return list
+  end
 end
 
 ---@param path string
 ---@return lutra.Table[]? # nil if the file is missing or damaged
 function store.read(path)
   local bytes <close> = core.open(path, path, false)
-  return bytes and tables_in(bytes, 0, #bytes)
+  if bytes then
+    return tables_in(bytes, 0, #bytes)
+  end
 end
 
 ---Reads several files as one source, so that their columns of text can go end to end as they are.

@@ -5,7 +5,7 @@ local tables = require "lutra.table"
 local types = {}
 
 -- The integers that a column of each of these types does not hold exactly.
-local MISFITS = { uint = "x < 0", float = "x < -9007199254740992 or x > 9007199254740992" }
+local OUT_OF_RANGE = { uint = "x < 0", float = "x < -9007199254740992 or x > 9007199254740992" }
 
 ---@param rows lutra.Table
 ---@param name string # which may be no word
@@ -38,7 +38,7 @@ local function fits(rows, column, common)
   if not is_integer or column.type == common then
     return true
   end
-  return #alone(rows, column.name):where(MISFITS[common]) == 0
+  return #alone(rows, column.name):where(OUT_OF_RANGE[common]) == 0
 end
 
 ---@param list lutra.Table[]
@@ -60,8 +60,8 @@ end
 ---@param name string
 ---@return lutra.Table # with that column as CSV writes it
 function types.as_text(rows, name)
-  local spelled = alone(rows, name):select "x = x .. ''"
-  return rows:beside(tables.new(#rows, { name }, { tables.column(spelled, "x") }))
+  local text = alone(rows, name):select "x = tostring(x)"
+  return rows:beside(tables.new(#rows, { name }, { tables.column(text, "x") }))
 end
 
 return types

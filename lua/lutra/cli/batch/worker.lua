@@ -16,11 +16,13 @@ local worker = {}
 ---@param separator string
 ---@return string?
 local function joined(texts, separator)
-  return #texts > 0 and table.concat(texts, separator) or nil
+  if #texts > 0 then
+    return table.concat(texts, separator)
+  end
 end
 
 ---The first table of every part.
----@param status "done"|"check failed"|"failed"
+---@param status string # "done", "check failed" or "failed"
 ---@param message? string
 ---@param warnings string[]
 ---@param notes? string[] # of the command's table
@@ -48,11 +50,12 @@ local function part_of_total(job, trace)
   local command = lists.copy(job.command, {
     run = function(_, values)
       local part = job.command.total.part(trace, values)
-      return part
-        and part:with(
+      if part then
+        return part:with(
           { _for_answer = "$is_moved" },
           { is_moved = job.values.where ~= values.where }
         )
+      end
     end,
   })
   return (run.answer(command, job.name, trace, lists.copy(job.values)))
@@ -67,11 +70,18 @@ local function answer(job, path)
     return not trace or trace._current ~= nil
   end)
   trace = detect.open(path, job.values, commands.choice_of(job.command, job.name))
-  trace._reads = not settings.strict and commands.reads_of(job.command, job.values) or nil
+  if not settings.strict then
+    trace._reads = commands.reads_of(job.command, job.values)
+  end
   local rows, _, verdict = run.answer(job.command, job.name, trace, lists.copy(job.values))
-  local part = job.values.total and part_of_total(job, trace) or nil
+  local part, status = nil, "done"
+  if job.values.total then
+    part = part_of_total(job, trace)
+  end
   rows = rows or errors.fail(job.name .. " gives no table")
-  local status = verdict and "check failed" or "done"
+  if verdict then
+    status = "check failed"
+  end
   return {
     worker.outcome(status, verdict, settings.log:take(), rows:notes()),
     opened(),
@@ -104,10 +114,14 @@ function worker.run(plan, shard, job_of)
     elseif not lfs.attributes(part) then
       ---@type boolean, any
       local ok, result = xpcall(answer, errors.as_failure, job, path)
-      store.write(
-        ok and part or part .. ".failed",
-        ok and result or { worker.outcome("failed", tostring(result), settings.log:take()) }
-      )
+      if ok then
+        store.write(part, result)
+      else
+        store.write(
+          part .. ".failed",
+          { worker.outcome("failed", tostring(result), settings.log:take()) }
+        )
+      end
     end
   end
 end

@@ -7,9 +7,13 @@ local options = require "lutra.base.options"
 local run = require "lutra.cli.command.run"
 local settings = require "lutra.base.settings"
 
-local FOR_PROGRAMS = lists.map(kinds.names "write_table", function(name)
-  return name ~= kinds.FOR_PEOPLE and name or nil
-end)
+-- The results are for programs, so text output is not offered.
+local FORMATS = {}
+for _, name in ipairs(kinds.names "write_table") do
+  if name ~= "table" then
+    table.insert(FORMATS, name)
+  end
+end
 
 ---@type lutra.Option[]
 local OPTIONS = {
@@ -28,7 +32,7 @@ local OPTIONS = {
   },
   {
     "--format",
-    choices = FOR_PROGRAMS,
+    choices = FORMATS,
     default = "csv",
     help = "that of the result",
   },
@@ -79,18 +83,42 @@ local batch = commands.define {
 local function as_option(option)
   if option[1] == "--top" and option.type == "limit" then
     return lists.copy(option, { default = 0 })
+  elseif not option[1]:find "^%-" then
+    return lists.copy(option, { "--" .. option[1] })
   end
-  return option[1]:find "^%-" and option or lists.copy(option, { "--" .. option[1] })
+  return option
+end
+
+---@param name? string # of a command, or its file
+---@return lutra.Command
+local function command_called(name)
+  if not name or name:find "^%-" then
+    return errors.fail("the command goes first: lutra batch COMMAND TRACE... -o DIR", 2)
+  elseif name:find "%.lua$" then
+    return commands.in_file(name)
+  end
+  return commands.named(name)
+end
+
+---@param values lutra.BatchOptions
+---@return string[] # the keys of those on which an answer depends
+local function question_of(values)
+  local aside =
+    lists.set(lists.extend(lists.map(OPTIONS, options.key_of), { "jobs", "memory", "exact" }))
+  local keys = {}
+  for _, key in ipairs(lists.sorted_keys(values)) do
+    if key == "total" or not aside[key] then
+      table.insert(keys, key)
+    end
+  end
+  return keys
 end
 
 ---@param arguments string[]
 ---@return lutra.BatchJob
 local function job_of(arguments)
   local name = arguments[1]
-  if not name or name:find "^%-" then
-    errors.fail("the command goes first: lutra batch COMMAND TRACE... -o DIR", 2)
-  end
-  local command = name:find "%.lua$" and commands.in_file(name) or commands.named(name)
+  local command = command_called(name)
   if command.own_output or command.input == false then
     errors.fail(("%s gives no table of a trace, so there is nothing to merge"):format(name), 2)
   end
@@ -107,17 +135,12 @@ local function job_of(arguments)
   elseif #values.sshlogin > 0 and values.engine ~= "parallel" then
     errors.fail("--sshlogin needs --engine parallel", 2)
   end
-  local aside =
-    lists.set(lists.extend(lists.map(OPTIONS, options.key_of), { "jobs", "memory", "exact" }))
-  local question = lists.map(lists.sorted_keys(values), function(key)
-    return (key == "total" or not aside[key]) and key or nil
-  end)
   return {
     name = name,
     command = command,
     values = values,
     arguments = arguments,
-    question = question,
+    question = question_of(values),
   }
 end
 
@@ -126,10 +149,10 @@ function batch._main(arguments)
   if arguments[1] == "--worker" then
     require("lutra.cli.batch.worker").run(arguments[2], math.tointeger(arguments[3]) or 0, job_of)
   else
-    local job = job_of(
-      settings.strict and lists.extend({ arguments[1], "--strict" }, { table.unpack(arguments, 2) })
-        or arguments
-    )
+    if settings.strict and arguments[1] then -- it came before `batch`, and the workers must get it too
+      arguments = { arguments[1], "--strict", table.unpack(arguments, 2) }
+    end
+    local job = job_of(arguments)
     run.apply_global(job.values)
     require "lutra.cli.batch"(job)
   end

@@ -14,8 +14,8 @@ local function copy(wanted)
   local list = {}
   for _, file in ipairs(own.bundled_called(wanted)) do
     local text = search.text_of(file.path)
-    list[#list + 1] = { path = file.relative, text = text }
-    list[#list + 1] = { path = search.ORIGINS .. file.relative, text = text, is_record = true }
+    table.insert(list, { path = file.relative, text = text })
+    table.insert(list, { path = search.ORIGINS .. file.relative, text = text, is_record = true })
   end
   own.install(list)
 end
@@ -36,8 +36,10 @@ local function print_changes(before, after, labels)
     before,
     after,
   }
-  if not result or result.status > 1 then
-    errors.fail("cannot run diff: " .. (result and result.err:bytes() or cause))
+  if not result then
+    errors.fail("cannot run diff: " .. cause)
+  elseif result.status > 1 then
+    errors.fail("cannot run diff: " .. result.err:bytes())
   else
     io.stdout:write(result.out:bytes())
   end
@@ -87,13 +89,15 @@ local function compare_all(wanted)
   local count = 0
   for _, file in ipairs(search.own_files()) do
     if lists.has(chosen, file.title) then
-      io.stdout:write(count > 0 and "\n" or "")
+      if count > 0 then
+        print()
+      end
       compare(file, assert(search.find_bundled(file.kind, file.name)))
       count = count + 1
     end
   end
   if count == 0 then
-    print(("You have no copy of %s."):format(wanted and cells.show(wanted) or "a bundled file"))
+    print(("You have no copy of %s."):format(cells.show(wanted or "a bundled file")))
   end
 end
 

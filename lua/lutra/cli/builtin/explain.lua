@@ -2,27 +2,32 @@ local cells = require "lutra.write.cells"
 local commands = require "lutra.cli.command"
 local errors = require "lutra.base.errors"
 
+---@param trace lutra.Trace # in which no line fails a rule
+---@param lines { used: integer, ignored: integer }
+local function explain_none(trace, lines)
+  if lines.used + lines.ignored == 0 then
+    print "It is not read by lines; lutra summary lists its problems."
+  else
+    print(("No line fails a rule: %d used, %d ignored."):format(lines.used, lines.ignored))
+  end
+  if trace.problems:value "count(severity == 'warning')" > 0 then
+    print "The warnings are about what lines say; lutra table TRACE problems shows the first of each."
+  end
+end
+
 return commands.define {
   summary = "Say why a trace's first unreadable line fits no rule",
   group = "extend",
   description = "If the format is not recognised at all, name it with --input-format.",
   own_output = true,
   run = function(trace)
+    -- Reading fails if too many lines are rejected, and those are what is to be explained.
     local ok, lines = xpcall(trace.lines, errors.as_failure, trace)
     if #trace._rejecting == 0 then
-      local counts = ok and lines or error(lines)
-      print(
-        counts.used + counts.ignored == 0
-            and "It is not read by lines; lutra summary lists its problems."
-          or ("No line fails a rule: %d used, %d ignored."):format(counts.used, counts.ignored)
-      )
-    end
-    if
-      ok
-      and #trace._rejecting == 0
-      and trace.problems:value "count(severity == 'warning')" > 0
-    then
-      print "The warnings are about what lines say; lutra table TRACE problems shows the first of each."
+      if not ok then
+        error(lines)
+      end
+      explain_none(trace, lines)
     end
     for _, tally in ipairs(trace._rejecting) do
       local first = assert(tally.first_rejected)

@@ -17,12 +17,19 @@ local function origin(kind, name, own_files)
   if not path or path ~= search.find_bundled(kind, name) then
     return path or "built in"
   end
-  local changed = lists.map(own_files, function(file)
-    local folder, title = file.title:match "^[^/]*/[^/]*" .. "/", kind .. "/" .. name .. "/"
-    local is_part = folder == title or kind == "scripts" and folder == "layouts/" .. name .. "/"
-    return is_part and search.find_bundled(file.kind, file.name) and file.path or nil
-  end)
-  return #changed > 0 and "changed by " .. table.concat(changed, " and ") or "bundled"
+  local changed = {}
+  for _, file in ipairs(own_files) do
+    local folder = file.title:match "^[^/]*/[^/]*"
+    local is_part = folder == kind .. "/" .. name
+      or (kind == "scripts" and folder == "layouts/" .. name)
+    if is_part and search.find_bundled(file.kind, file.name) then
+      table.insert(changed, file.path)
+    end
+  end
+  if #changed == 0 then
+    return "bundled"
+  end
+  return "changed by " .. table.concat(changed, " and ")
 end
 
 ---@param file lutra.File
@@ -33,10 +40,15 @@ local function effect_of(file)
     return ("has no effect: %s replaces it"):format(hider)
   end
   for place, path in ipairs(paths) do
-    local next = path == file.path and paths[place + 1]
-    if next then
-      local other = next == search.find_bundled(file.kind, file.name) and "the bundled file" or next
-      return ("%s %s"):format(overrides.original_named_in(path) and "adds to" or "replaces", other)
+    local other = paths[place + 1]
+    if path == file.path and other then
+      if other == search.find_bundled(file.kind, file.name) then
+        other = "the bundled file"
+      end
+      if overrides.original_named_in(path) then
+        return "adds to " .. other
+      end
+      return "replaces " .. other
     end
   end
 end
@@ -46,7 +58,10 @@ end
 ---@return string
 local function summary(load, name)
   local ok, result = xpcall(load, errors.as_failure, name)
-  return ok and result.summary or "broken: " .. tostring(result)
+  if ok then
+    return result.summary
+  end
+  return "broken: " .. tostring(result)
 end
 
 return commands.define {
@@ -73,8 +88,10 @@ return commands.define {
     end
     for _, file in ipairs(own_files) do
       local effect = effect_of(file)
-      if effect or file.kind == "lib" then
-        rows:add(effect and "override" or "library", file.title, file.path, effect)
+      if effect then
+        rows:add("override", file.title, file.path, effect)
+      elseif file.kind == "lib" then
+        rows:add("library", file.title, file.path, nil)
       end
     end
     for _, message in ipairs(lists.extend(overrides.without_effect(), overrides.astray())) do

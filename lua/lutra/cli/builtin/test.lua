@@ -10,8 +10,8 @@ local rules = require "lutra.read.rule"
 local search = require "lutra.trace.search"
 local settings = require "lutra.base.settings"
 
----Each mistake once, in the order in which they were found.
----@type table<string|integer, any>
+---The messages of the mistakes that were found, so that each is told once.
+---@type table<string, true>
 local mistakes = {}
 
 ---@param check function
@@ -22,7 +22,7 @@ local function attempt(check, ...)
   if ok then
     return result
   elseif not mistakes[tostring(result)] then
-    mistakes[#mistakes + 1], mistakes[tostring(result)] = tostring(result), true
+    mistakes[tostring(result)] = true
     settings.log:say(tostring(result))
   end
 end
@@ -45,24 +45,51 @@ local function load_everything()
     settings.log:say(("LUTRA_PATH names %s, which is no folder"):format(root))
   end
   for _, file in ipairs(search.own_files()) do
-    local module = file.kind == "lib" and file.name or "lutra/" .. file.title
-    local _ = file.kind == "scripts" or attempt(require, (module:gsub("/", ".")))
+    if file.kind == "lib" then
+      attempt(require, (file.name:gsub("/", ".")))
+    elseif file.kind ~= "scripts" then
+      attempt(require, "lutra." .. file.title:gsub("/", "."))
+    end
   end
+end
+
+---@return string[] # the user's folders of specs
+local function spec_folders()
+  local found = {}
+  for _, root in ipairs(search.own_roots()) do
+    if lfs.attributes(root .. "/spec") then
+      table.insert(found, root .. "/spec")
+    end
+  end
+  return found
+end
+
+---@param place string # a spec file, or a folder of them
+---@return string[]
+local function specs_in(place)
+  local mode = lfs.attributes(place, "mode")
+    or errors.fail(("%s: no such file or folder"):format(place))
+  if mode ~= "directory" then
+    return { place }
+  end
+  local found = {}
+  for _, path in ipairs(folders.files(place)) do
+    if path:find "_spec%.lua$" then
+      table.insert(found, path)
+    end
+  end
+  return found
 end
 
 ---@param given string[]
 ---@return string[] # the spec files
 local function spec_files(given)
-  local places = lists.map(search.own_roots(), function(root)
-    return lfs.attributes(root .. "/spec") and root .. "/spec" or nil
-  end)
-  local found = {}
-  for _, place in ipairs(#given > 0 and given or places) do
-    local mode = lfs.attributes(place, "mode")
-      or errors.fail(("%s: no such file or folder"):format(place))
-    for _, path in ipairs(mode == "directory" and folders.files(place) or { place }) do
-      found[#found + 1] = (path == place or path:find "_spec%.lua$") and path or nil
-    end
+  local places, found = given, {}
+  if #given == 0 then
+    places = spec_folders()
+  end
+  for _, place in ipairs(places) do
+    lists.extend(found, specs_in(place))
   end
   if #given > 0 and #found == 0 then
     errors.fail(("%s has no file that ends in _spec.lua"):format(given[1]))
@@ -120,7 +147,10 @@ return commands.define {
   run = function(_, options)
     local specs, made = spec_files(options.paths), rules.record()
     load_everything()
-    local arguments = lists.extend({ options.filter and "--filter=" .. options.filter }, specs)
+    local arguments = lists.extend({}, specs)
+    if options.filter then
+      table.insert(arguments, 1, "--filter=" .. options.filter)
+    end
     local has_passed = #specs == 0 or run_busted(arguments)
     local samples = 0
     for _, rule in ipairs(made) do
@@ -128,7 +158,10 @@ return commands.define {
     end
     local summary =
       "Spec files: %d. Samples that match their rules: %d. Mistakes in files or samples: %d."
-    print(summary:format(#specs, samples, #mistakes))
-    return nil, nil, (#mistakes > 0 or not has_passed) and "the tests failed" or nil
+    local count = #lists.sorted_keys(mistakes)
+    print(summary:format(#specs, samples, count))
+    if count > 0 or not has_passed then
+      return nil, nil, "the tests failed"
+    end
   end,
 }

@@ -128,15 +128,16 @@ end
 ---@return lutra.Command
 function commands.named(name)
   local path = name:find "^[%w_-]+$" and search.find("scripts", name)
-  if not path and commands.BUILT_IN[name] then
+  if path then
+    inputs.protect(path)
+    return checked(overrides.load("scripts", name, path), path)
+  elseif commands.BUILT_IN[name] then
     return (require("lutra.cli.builtin." .. name))
-  elseif not path then
-    local hint = lfs.attributes(name)
-      and ("'%s' is not a command; try: %s"):format(name, shell.line("lutra", "summary", { name }))
-    errors.fail(hint or errors.unknown("command", name, commands.names()), 2)
+  elseif lfs.attributes(name) then
+    local line = shell.line("lutra", "summary", { name })
+    errors.fail(("'%s' is not a command; try: %s"):format(name, line), 2)
   end
-  inputs.protect(path --[[@as string]])
-  return checked(overrides.load("scripts", name, path --[[@as string]]), path --[[@as string]])
+  return errors.fail(errors.unknown("command", name, commands.names()), 2)
 end
 
 ---@param path string
@@ -147,7 +148,7 @@ function commands.in_file(path)
 end
 
 ---@param command lutra.Command
----@param values table<string, any> # its options
+---@param values lutra.Options
 ---@return string[]? # all the tables that it reads, if it says
 function commands.reads_of(command, values)
   local reads = command.reads

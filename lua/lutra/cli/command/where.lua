@@ -45,7 +45,7 @@ local function note_bare_times(node)
   end
 end
 
----@param values table<string, any> # in which `where` becomes `having`
+---@param values lutra.Options # in which `where` becomes `having`
 ---@param own string[] # the columns in it that only the answer has
 ---@param count integer # of all its columns
 local function move_to_answer(values, own, count)
@@ -54,44 +54,60 @@ local function move_to_answer(values, own, count)
       .. "to choose among both, give --where and --having"
     settings.log:note(note:format(own[1]))
   end
-  local earlier = values.having and ("(%s) and "):format(values.having) or ""
-  values.having, values.where = ("%s(%s)"):format(earlier, values.where), nil
+  local condition = ("(%s)"):format(values.where)
+  if values.having then
+    condition = ("(%s) and %s"):format(values.having, condition)
+  end
+  values.having, values.where = condition, nil
 end
 
 ---@param command lutra.Command
----@param values table<string, any>
+---@param values lutra.Options
 ---@return table<string, true> # with the names that --by gives to its keys
 local function answer_columns(command, values)
   local own = lists.set(command.answer_columns)
   for _, key in ipairs(lists.of(values.by)) do
-    own[key:match "^%s*([%w_]+)%s*=[^=]" or ""] = true
+    local name = key:match "^%s*([%w_]+)%s*=[^=]"
+    if name then
+      own[name] = true
+    end
   end
   return own
 end
 
+---@param values lutra.Options # in which `where` may become `having`
+---@param columns string[] # that `where` names
+---@param is_of_answer fun(column: string): boolean? # whether only the answer has it
+---@return boolean # whether it stays `where`
+local function place(values, columns, is_of_answer)
+  local own = {}
+  for _, column in ipairs(columns) do
+    if is_of_answer(column) then
+      table.insert(own, column)
+    end
+  end
+  if #own > 0 then
+    move_to_answer(values, own, #columns)
+  end
+  return #own == 0
+end
+
 ---@param command lutra.Command
----@param values table<string, any> # in which `where` may become `having`
+---@param values lutra.Options # in which `where` may become `having`
 ---@return lutra.OptionalCondition? # if that is not known yet
 return function(command, values)
   for _, key in ipairs { "where", "having" } do
-    note_bare_times(type(values[key]) == "string" and parse(values[key]) or nil)
+    if type(values[key]) == "string" then
+      note_bare_times(parse(values[key]))
+    end
   end
   if type(values.where) ~= "string" or not lists.has(command.common or {}, "sort") then
     return nil
   end
   local columns = lists.sorted_keys(add_columns(parse(values.where), {}))
-  local function is_for_rows(is_answers)
-    local own = lists.map(columns, function(column)
-      return is_answers(column) and column or nil
-    end)
-    if #own > 0 then
-      move_to_answer(values, own, #columns)
-    end
-    return #own == 0
-  end
   if command.answer_columns then
     local listed = answer_columns(command, values)
-    is_for_rows(function(column)
+    place(values, columns, function(column)
       return listed[column]
     end)
     return nil
@@ -99,7 +115,7 @@ return function(command, values)
   return {
     text = values.where,
     fits = function(rows)
-      return is_for_rows(function(column)
+      return place(values, columns, function(column)
         return not rows:has(column)
       end)
     end,
