@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# In a user's folder, the language server finds each misspelt method, and nothing in what lutra new writes.
+# In a user's folder, the language server finds each misspelt name, and nothing in what lutra new writes.
 #
 # usage: stubs.sh LUTRA LANGUAGE_SERVER ITS_META_FOLDER
 set -euo pipefail
@@ -21,10 +21,12 @@ slices:wher "dur"
 lutra.open("t").slices:where("dur"):sotr "dur"
 lutra.rule("{a}"):pars "a"
 LUA
+sed 's/:where(.*, options)/:head(options.ovr)/; s/my_mine/my_slip/' "$work/lutra/scripts/mine.lua" \
+    >"$work/lutra/scripts/slip.lua"
 
 "$2" --check="$work/lutra" --checklevel=Warning --logpath="$work/log" --metapath="$3" >"$work/said" || true
 found=$(sed -n 's/.*Undefined field .\([a-z]*\).*/\1/p' "$work/said" | sort | xargs)
-if [[ $found != 'opn pars sotr wher' ]] || ! grep -q ' 4 problems' "$work/said"; then
+if [[ $found != 'opn ovr pars sotr wher' ]] || ! grep -q ' 5 problems' "$work/said"; then
     cat "$work/said" >&2
     exit 1
 fi
