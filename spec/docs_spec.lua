@@ -29,7 +29,9 @@ describe("the manual", function()
 
   it("has example formats of at most 40 lines", function()
     local count = 0
-    for code in host.read(host.root .. "/docs/extending/format.md"):gmatch "```lua\n(%-%- formats/.-)```" do
+    for code in
+      host.read(host.root .. "/docs/extending/format.md"):gmatch "```lua\n(%-%- formats/.-)```"
+    do
       count = count + 1
       assert.is_true(select(2, code:gsub("\n", "")) <= 40)
     end
