@@ -4,8 +4,8 @@ local tasks = require "lutra.analyses.tasks"
 ---@class lutra.TasksOptions: lutra.Options
 ---@field show? string
 ---@field longest boolean
----@field longest boolean
 ---@field by string
+
 -- A title's KEY is what --by names.
 ---@type { name: string, title: string, note?: string, rows: fun(chosen: lutra.ChosenTasks): lutra.Table }[]
 local VIEWS = {

@@ -41,12 +41,14 @@ return lutra.command {
   ---@param trace? lutra.Trace
   ---@param options lutra.ReportOptions
   run = function(trace, options)
-    local before, shown
+    local before ---@type lutra.Trace?
+    local shown ---@type lutra.Trace
     local has_no_sets = #options.before + #options.after == 0
-    if trace and options.other and has_no_sets then
-      before, shown = trace, options.other
-    elseif trace and has_no_sets then
-      shown = trace
+    if trace and has_no_sets then
+      shown = options.other or trace
+      if options.other then
+        before = trace
+      end
     elseif not trace and #options.before > 0 and #options.after > 0 then
       before, shown = options.before[1], options.after[1]
     else

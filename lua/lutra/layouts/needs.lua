@@ -19,23 +19,32 @@ function needs.has_rows(trace, name)
 end
 
 ---@param trace lutra.Trace
+---@param name string # of a table
+---@param columns string[]
+---@return boolean
+local function has_columns(trace, name, columns)
+  if not trace:has(name) then
+    return false
+  end
+  for _, column in ipairs(columns) do
+    if not trace[name]:has(column) then
+      return false
+    end
+  end
+  return true
+end
+
+---@param trace lutra.Trace
 ---@param needed lutra.TableNeeds
 ---@return boolean
 function needs.are_met(trace, needed)
   for key, value in pairs(needed) do
-    local name, columns = value, {}
-    if type(value) == "table" then
-      name, columns = key, value
-    end
-    if
-      not trace:has(name --[[@as string]])
-    then
-      return false
-    end
-    for _, column in ipairs(columns) do
-      if not trace[name]:has(column) then
+    if type(value) == "string" then
+      if not trace:has(value) then
         return false
       end
+    elseif not has_columns(trace, tostring(key), value) then
+      return false
     end
   end
   return true

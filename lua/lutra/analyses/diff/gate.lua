@@ -29,7 +29,10 @@ function gate.threshold(given)
     if not value or threshold[kind] then
       lutra.fail(USAGE:format(given), 2)
     end
-    threshold[kind], threshold.is_time = value, threshold.is_time or not digits
+    threshold[kind] = value
+    if not digits then
+      threshold.is_time = true
+    end
     table.insert(texts, text)
   end
   threshold.text = table.concat(texts, " and ")
