@@ -18,7 +18,7 @@ local USAGE =
 ---@param given string|number
 ---@return lutra.Threshold
 function gate.threshold(given)
-  local threshold, texts = { is_time = false }, {}
+  local values, texts, is_time = {}, {}, false
   for part in (tostring(given) .. ","):gmatch "%s*(.-)%s*," do
     local digits, sign = part:match "^([%d.]+)(%%?)$"
     local value = tonumber(digits or "") or lutra.duration(part)
@@ -26,17 +26,20 @@ function gate.threshold(given)
     if value and digits and (sign == "%" or #texts == 0) then
       kind, text = "percent", ("%g%%"):format(value)
     end
-    if not value or threshold[kind] then
+    if not value or values[kind] then
       lutra.fail(USAGE:format(given), 2)
+    elseif not digits then
+      is_time = true
     end
-    threshold[kind] = value
-    if not digits then
-      threshold.is_time = true
-    end
+    values[kind] = value
     table.insert(texts, text)
   end
-  threshold.text = table.concat(texts, " and ")
-  return threshold
+  return {
+    percent = values.percent,
+    amount = values.amount,
+    is_time = is_time,
+    text = table.concat(texts, " and "),
+  }
 end
 
 ---@param rows lutra.Table # changes
