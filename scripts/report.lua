@@ -3,6 +3,8 @@ local lutra = require "lutra"
 
 ---@class lutra.ReportOptions: lutra.ReportScope
 ---@field other? lutra.Trace
+---@field before lutra.Trace[]
+---@field after lutra.Trace[]
 
 return lutra.command {
   summary = "Write one HTML page about a trace, or about what changed between runs",
@@ -39,9 +41,14 @@ return lutra.command {
   ---@param trace? lutra.Trace
   ---@param options lutra.ReportOptions
   run = function(trace, options)
-    local before, shown
-    if trace and #options.before + #options.after == 0 then
-      before, shown = options.other and trace, options.other or trace
+    local before ---@type lutra.Trace?
+    local shown ---@type lutra.Trace
+    local has_no_sets = #options.before + #options.after == 0
+    if trace and has_no_sets then
+      shown = options.other or trace
+      if options.other then
+        before = trace
+      end
     elseif not trace and #options.before > 0 and #options.after > 0 then
       before, shown = options.before[1], options.after[1]
     else

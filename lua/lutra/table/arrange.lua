@@ -57,7 +57,10 @@ local CUT = "These are the first %d rows of each bucket, %d of %d; --top 0 shows
 ---@return lutra.Table
 function Table:listed(options)
   local rows = self:arranged(options)
-  local top = options.top or math.maxinteger
+  local top = options.top
+  if top == nil or top == 0 then
+    top = math.maxinteger
+  end
   if not options.every then
     return rows:top(top)
   end

@@ -103,7 +103,7 @@ function soundness.verdict(runs)
   end
 end
 
----@param runs lutra.Run[]
+---@param runs lutra.TraceOrPath[]
 ---@return string? # the first file that is among them twice, under any name
 function soundness.given_twice(runs)
   local is_seen = {}
@@ -113,11 +113,12 @@ function soundness.given_twice(runs)
       path = run.path
     end
     local status = path ~= "-" and lfs.attributes(path)
-    local key = status and status.dev .. ":" .. status.ino
-    if key and is_seen[key] then
-      return path --[[@as string]]
-    elseif key then
-      is_seen[key] = true
+    if status then
+      local inode = status.dev .. ":" .. status.ino
+      if is_seen[inode] then
+        return path --[[@as string]]
+      end
+      is_seen[inode] = true
     end
   end
 end

@@ -19,10 +19,11 @@ frames.LAST = { "--last-frame", type = "int", value = "N", help = "end with this
 
 ---The whole frames in a range. If the log has none, as from a program that never presents, all count.
 ---@param trace lutra.Trace
----@param range lutra.GpuFrameRange # by each frame's start
+---@param range? lutra.GpuFrameRange # by each frame's start
 ---@return lutra.Table
 ---@return string # a line that says which they are
 function frames.chosen(trace, range)
+  range = range or {}
   local bounds = { from = range.first_frame or 0, to = range.last_frame or math.maxinteger }
   if bounds.from > bounds.to then
     lutra.fail("--first-frame is after --last-frame", 2)

@@ -2,10 +2,12 @@
 local frames = require "lutra.formats.utrace.frames"
 local words = require "lutra.layouts.findings.words"
 
+---@type lutra.Finder
 return {
   needs = { frames = { "ts", "context", "frame", "busy", "partial" }, work = { "shader", "own" } },
   find = function(trace, scope, say)
-    local chosen = frames.chosen(trace, scope):where("busy > 0"):sort "-busy"
+    local chosen =
+      frames.chosen(trace, { from = scope.from, to = scope.to }):where("busy > 0"):sort "-busy"
     if #chosen == 0 then
       return
     end

@@ -100,9 +100,10 @@ end
 ---As `trace:narrow`, but the condition sees the thread's name and pid too.
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # with `tid`
----@param options lutra.Selection
+---@param options? lutra.Selection
 ---@return lutra.Table
 function threads.narrowed(trace, rows, options)
+  options = options or {}
   if options.where then
     rows = threads.with_names(trace, rows)
   end
@@ -112,9 +113,10 @@ end
 ---The states from a wake-up to the switch-in, with the `wake_event` that starts each. Those that reach into the
 ---window count, whole. To the condition, `cpu` is the one that the thread then runs on.
 ---@param trace lutra.Trace
----@param options lutra.Selection
+---@param options? lutra.Selection
 ---@return lutra.Table
 function threads.wakeup_waits(trace, options)
+  options = options or {}
   local rows = trace:need "states"
   if not rows:has "wake_event" then
     rows = rows:with { wake_event = "if waker then 'the wake-up' end" }
