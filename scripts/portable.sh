@@ -4,8 +4,9 @@
 declare -A debian_name=([x86_64]=amd64 [aarch64]=arm64) conda_name=([x86_64]=64 [aarch64]=aarch64)
 static_libraries=(liblua5.4-dev lua-lpeg-dev lua-cjson-dev lua-filesystem-dev zlib1g-dev libzstd-dev
     libutf8proc-dev libxxhash-dev libsimde-dev libedit-dev libncurses-dev libbsd-dev libsqlite3-dev
-    libtinfo6 lua-argparse # for their licences
-    lua-term lua-system)   # for busted
+    libarchive-dev liblzma-dev libbz2-dev
+    libtinfo6 libbz2-1.0 lua-argparse # for their licences
+    lua-term lua-system)              # for busted
 
 # debian_libraries PROCESSOR. Prints a folder in which Debian's libraries for it are unpacked. apt gets
 # a state of its own, so that the machine's list of architectures stays as it is.
@@ -14,12 +15,12 @@ debian_libraries() {
     local folder=$tools/debian-$name package
     local apt=(apt-get -o "APT::Architecture=$name" -o "APT::Architectures=$name" -o APT::Sandbox::User=root
         -o "Dir::State::lists=$folder/lists" -o "Dir::Cache=$folder/cache" -o Dir::State::status=/dev/null)
-    if [[ ! -f $folder/.complete ]]; then
+    if ! grep -qsxF "${static_libraries[*]}" "$folder/.complete"; then
         mkdir -p "$folder/lists/partial" "$folder/cache"
         quietly "${apt[@]}" update || exit
         (cd "$folder/cache" && quietly "${apt[@]}" download "${static_libraries[@]/%/:$name}") || exit
         for package in "$folder"/cache/*.deb; do dpkg-deb --extract "$package" "$folder"; done
-        touch "$folder/.complete"
+        echo "${static_libraries[*]}" >"$folder/.complete"
     fi
     echo "$folder"
 }
@@ -80,7 +81,7 @@ emulate() {
 # Specs with the tag native need what QEMU or that cross library lacks: vfork, and the modules of iconv.
 check_cross() {
     local on_old on_new unpacked=$build/aarch64/unpacked
-    install qemu-user zstd
+    install qemu-user zstd zip
     package aarch64 >/dev/null
     rm -rf "$unpacked"
     mkdir "$unpacked"
@@ -96,13 +97,13 @@ check_cross() {
 check_conda() {
     local prefix
     build_lutra
-    install clang lua-cjson lua-filesystem
-    prefix=$(from_conda lua 5.4 zstd libsqlite libedit libutf8proc zlib xxhash)
+    install clang lua-cjson lua-filesystem zip
+    prefix=$(from_conda lua 5.4 zstd libsqlite libedit libutf8proc zlib xxhash libarchive)
     compile "$build/conda" -DCMAKE_C_COMPILER=clang -DCMAKE_PREFIX_PATH="$prefix" -DLUTRA_WERROR=ON \
         -DLUTRA_STATIC=OFF -DLUTRA_ISAL=OFF -Dlua5.4_library="$prefix/lib/liblua.so"
     local library linked
     linked=$(ldd "$build/conda/lutra")
-    for library in lua zstd sqlite3 edit z; do
+    for library in lua zstd sqlite3 edit z archive; do
         grep -q "lib$library\.so.* => $prefix/" <<<"$linked" || die "lib$library is not conda-forge's"
     done
     spec/checks/same-bytes.sh "$build/lutra" "$build/conda/lutra"

@@ -85,6 +85,7 @@ tutorial "$work/moved tree"
 try "$work/archive"
 tutorial "$work/archive"
 expect_text 'Lua.org' cat archive/share/lutra/licences/liblua5.4-dev
+expect_text 'Tim Kientzle' cat archive/share/lutra/licences/libarchive-dev
 dpkg-deb --extract lutra.deb unpacked
 try "$work/unpacked/usr"
 

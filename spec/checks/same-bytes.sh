@@ -9,6 +9,10 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 gzip -c "$samples/demo.ftrace" >"$work/demo.gz"
 iconv -t UTF-16 "$samples/demo.ftrace" | zstd -q >"$work/wide.zst"
+zip -qj "$work/both.zip" "$samples/demo.ftrace" "$work/demo.gz"
+echo 'for _, member in ipairs(require("lutra").source(...):members()) do
+  print(member.name, member.source:bytes())
+end' >"$work/members.lua"
 
 # answers LUTRA FOLDER
 answers() {
@@ -20,6 +24,7 @@ answers() {
     "$1" intel-measure -v "$samples/utrace/stall.csv"
     "$1" simgrid-convert "$samples/simgrid/exchange/list.txt" -o simgrid
     "$1" report "$samples/slow_frame.ftrace" -o report.html
+    "$1" ../members.lua ../both.zip
     for trace in ../demo.gz ../wide.zst "$samples"/{chrome/rank0.json,ctf/types_2,tracedat/07_*,perfetto/01_*}; do
         "$1" summary "$trace"
         "$1" table "$trace" events --format jsonl
