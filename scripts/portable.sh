@@ -98,7 +98,7 @@ check_conda() {
     local prefix
     build_lutra
     install clang lua-cjson lua-filesystem zip
-    prefix=$(from_conda lua 5.4 zstd libsqlite libedit libutf8proc zlib xxhash libarchive)
+    prefix=$(from_conda libarchive 3 lua=5.4 zstd libsqlite libedit libutf8proc zlib xxhash)
     compile "$build/conda" -DCMAKE_C_COMPILER=clang -DCMAKE_PREFIX_PATH="$prefix" -DLUTRA_WERROR=ON \
         -DLUTRA_STATIC=OFF -DLUTRA_ISAL=OFF -Dlua5.4_library="$prefix/lib/liblua.so"
     local library linked

@@ -43,6 +43,12 @@ endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/libarchive.cmake)
 
+# conda's libarchive brings GNU libiconv, whose header then hides the C library's.
+find_library(iconv_library NAMES iconv)
+if(iconv_library)
+  list(APPEND core_libraries ${iconv_library})
+endif()
+
 need(edit_libraries histedit.h edit)
 if(edit_library MATCHES "\\.a$") # an archive does not name what it needs
   find_under_names(terminal_library tinfo ncursesw ncurses)

@@ -90,6 +90,13 @@ describe("an archive's members", function()
     end)
   end
 
+  it("are the files of a zip by Python, with each of its methods", function()
+    local members = "[(name, open(name).read()) for name in ('short', 'empty', 'd/long')]"
+    for _, method in ipairs { "STORED", "DEFLATED", "BZIP2", "LZMA" } do
+      assert.same(THREE, read(by_python(("zip_of(%s, zipfile.ZIP_%s)"):format(members, method))))
+    end
+  end)
+
   it("are nil for anything else", function()
     for _, text in ipairs { "", "PK", "text\n", ("\0"):rep(10240), ("x"):rep(257) .. "ustar\n\n\n" } do
       assert.is_nil(lutra.source_of(text):members())

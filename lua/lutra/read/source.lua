@@ -253,7 +253,8 @@ function Source:members()
   local members, problem = core.members(self._bytes, range.start, range.stop, self.name)
   if problem then
     errors.fail(("%s: %s"):format(self.name, problem))
-  elseif not members then
+  end
+  if not members then
     return nil
   end
   return lists.map(members, function(member)

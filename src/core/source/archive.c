@@ -140,7 +140,7 @@ static bool extract(void *context, const Entry *entry, Error *error) {
     LIST_ADD(&job->places, (Place){.name = symbol_keep(entry->name)});
     Place *place = &job->places.items[job->places.count - 1];
     EntryBlock block;
-    while (entries_read(&job->entries, &block, error)) {
+    while (entries_read(&job->entries, entry, &block, error)) {
         if (block.text.length == 0) {
             return add_zeros(job, place, entry->size, error);
         }

@@ -57,11 +57,16 @@ static bool failed(struct archive *reader, Error *error) {
     return damaged(said, error);
 }
 
-bool entries_read(const Entries *entries, EntryBlock *block, Error *error) {
+/* libarchive takes such a member for a damaged one. */
+static bool is_empty_lzma(struct archive *reader, const Entry *entry) {
+    return entry->size == 0 && strstr(archive_format_name(reader), "lzma");
+}
+
+bool entries_read(const Entries *entries, const Entry *entry, EntryBlock *block, Error *error) {
     const void *data = NULL;
     size_t size = 0;
     la_int64_t offset = 0;
-    int status = ARCHIVE_OK;
+    int status = is_empty_lzma(entries->reader, entry) ? ARCHIVE_EOF : ARCHIVE_OK;
     while (status == ARCHIVE_OK && size == 0) {
         if (parallel_cancelled()) {
             return error_set(error, "interrupted");

@@ -28,7 +28,7 @@ typedef struct {
 bool entries_walk(Entries *entries, Text bytes, Error *error);
 
 /* The next block of the entry that is being visited. An empty one is the last. */
-bool entries_read(const Entries *entries, EntryBlock *block, Error *error);
+bool entries_read(const Entries *entries, const Entry *entry, EntryBlock *block, Error *error);
 
 /* Makes the next failure one of that entry. */
 void entries_blame(Entries *entries, Text name);

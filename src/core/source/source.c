@@ -168,23 +168,32 @@ Source *source_retain(Source *source) {
     return source;
 }
 
+static void free_bytes(const Source *source) {
+    if (source->mapped) {
+        ASAN_UNPOISON_MEMORY_REGION(source->data + source->mapped, past_padding(source->mapped));
+        munmap((void *)source->data, source->mapped);
+    } else {
+        memory_free((void *)source->data);
+    }
+}
+
+static void free_source(Source *source) {
+    *(source->newer ? &source->newer->older : &newest) = source->older;
+    if (source->older) {
+        source->older->newer = source->newer;
+    }
+    if (!source->owner) {
+        free_bytes(source);
+    }
+    memory_free(source->origins);
+    memory_free(source);
+}
+
 void source_release(Source *source) {
-    if (source && --source->references == 0) {
-        *(source->newer ? &source->newer->older : &newest) = source->older;
-        if (source->older) {
-            source->older->newer = source->newer;
-        }
-        if (source->owner) {
-            source_release(source->owner);
-        } else if (source->mapped) {
-            ASAN_UNPOISON_MEMORY_REGION(source->data + source->mapped,
-                                        past_padding(source->mapped));
-            munmap((void *)source->data, source->mapped);
-        } else {
-            memory_free((void *)source->data);
-        }
-        memory_free(source->origins);
-        memory_free(source);
+    while (source && --source->references == 0) {
+        Source *owner = source->owner;
+        free_source(source);
+        source = owner;
     }
 }
 
