@@ -16,7 +16,8 @@ return lutra.command {
   summary = "Ascend: time by operator or operator type, with AI core counters",
   group = "time",
   description = "An operator's time is the mean of its runs, and a type's is the sum of its operators' times. "
-    .. "A window takes the runs that start in it, and has no counters. --where sees the columns that are listed.",
+    .. "With --from or --to, only the runs that start in the window count, and counters are left out. "
+    .. "--where can use the columns of the result.",
   input = { name = "JOB_DIR", help = "the job's folder" },
   needs = { "runs", instead = "try lutra top --kernels", "aicore", "op_types", may_be_empty = true },
   common = { "from", "to", "where", "sort", top = 0 },
@@ -25,7 +26,7 @@ return lutra.command {
     {
       "--by",
       choices = { "type", "op", "task" },
-      help = "what a row is (default: type, or task if none is named)",
+      help = "group by this (default: type, or task if the operators have no names)",
     },
   },
   run = function(trace, options)

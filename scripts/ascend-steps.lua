@@ -4,7 +4,7 @@ local steps = require "lutra.analyses.ascend.steps"
 return lutra.command {
   summary = "Ascend: where each training step's time goes, and the mean step",
   group = "time",
-  description = "Means leave out the first step. In csv and json, a row with no step is the mean.",
+  description = "Means leave out the first step. In CSV and JSON, the row with no step is the mean.",
   input = { name = "JOB_DIR", help = "the job's folder" },
   needs = {
     "steps",

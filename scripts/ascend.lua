@@ -33,13 +33,18 @@ return lutra.command {
   needs = { "files", "run_ticks", may_be_empty = true },
   own_output = true,
   options = {
-    { "-o --output", value = "FILE", default = "output_format_data_hwts.txt", help = "the report" },
+    {
+      "-o --output",
+      value = "FILE",
+      default = "output_format_data_hwts.txt",
+      help = "the file to write",
+    },
     {
       "--task",
       type = "int",
       value = "ID",
       default = 60000,
-      help = "the task whose first complete run is timed",
+      help = "print the ticks of this task's first complete run",
     },
   },
   ---@param options lutra.AscendOptions

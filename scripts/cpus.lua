@@ -21,8 +21,8 @@ end
 return lutra.command {
   summary = "Each CPU's time: busy, idle and not traced, and its frequency",
   group = "waits",
-  description = "--process, --thread and --where choose the threads that count as busy. "
-    .. "--where sees the columns of sched, name and pid.",
+  description = "Only the threads that --process, --thread and --where select count as busy. "
+    .. "--where can use the columns of the table sched, and the thread's name and pid.",
   common = { "from", "to", "where", "process", "thread", "every", "sort", "top" },
   -- stylua: ignore
   answer_columns = {

@@ -7,7 +7,7 @@ local lutra = require "lutra"
 return lutra.command {
   summary = "How busy each accelerator was, and whether compute hides communication",
   group = "waits",
-  description = "Give the traces of all of a job's ranks to get a row for each, and to have a straggler named.",
+  description = "Give the traces of all ranks of a job to get a row for each rank, and to find a straggler.",
   needs = devices.NEEDS,
   common = { "from", "to", "where", "sort", top = 0 },
   -- stylua: ignore
@@ -21,7 +21,7 @@ return lutra.command {
       "--by",
       choices = { "device", "step", "stream" },
       default = "device",
-      help = "what a row is",
+      help = "group by this",
     },
   },
   ---@param options lutra.DevicesOptions

@@ -10,9 +10,9 @@ local lutra = require "lutra"
 return lutra.command {
   summary = "What changed between two traces or two sets of runs, largest change first",
   group = "change",
-  description = "A metric is count, total, mean, max or a percentile such as p95, of the durations; running, "
-    .. "runnable, sleeping or blocked, of threads; any aggregate, such as p95(self); or any column or "
-    .. "expression, which is summed. Between sets, --fail-over counts only growth that is beyond the noise.",
+  description = "A metric is a statistic of the durations (count, total, mean, max, or a percentile such as p95), "
+    .. "a thread state (running, runnable, sleeping or blocked), an aggregate such as p95(self), "
+    .. "or an expression to sum. With --before and --after, --fail-over ignores growth that noise can explain.",
   input = { name = "A", help = "the trace before", optional = true },
   common = { "from", "to", "where", "process", "thread", "sort", "top", by = "name" },
   -- stylua: ignore
@@ -37,29 +37,33 @@ return lutra.command {
       help = "in place of B: the runs after",
     },
     { "--metric", type = "expression", default = "total", help = "what to compare" },
-    { "--per", choices = { "frame", "step", "second" }, help = "divide by the length of each run" },
+    {
+      "--per",
+      choices = { "frame", "step", "second" },
+      help = "divide by each run's number of these",
+    },
     {
       "--table",
       value = "NAME",
-      help = "whose rows (default: slices, or threads for their metrics)",
+      help = "the table to compare (default: slices, or threads for a thread state)",
     },
-    { "--all", type = "flag", help = "also compare slices that only repeat the time of others" },
+    { "--all", type = "flag", help = "include slices that repeat others' time, such as totals" },
     {
       "--keep-ids",
       type = "flag",
-      help = "compare names that differ only in their ids one by one",
+      help = "do not merge names that differ only in an id",
     },
     {
       "--fail-over",
       value = "N%,AMOUNT",
-      help = "exit 3 if any key grew by more than 10%, 1ms or both, if most was not compared, "
-        .. "or if a run is cut or damaged",
+      help = "exit 3 if any key grew by more than this, such as 10%, 1ms or 10%,1ms (both); "
+        .. "also if a run is cut or damaged, or if most of the first run could not be compared",
     },
     {
       "--floor",
       default = "0.1%",
       value = "AMOUNT",
-      help = "keys under this never fail: a share of the sum before, or such as 1ms",
+      help = "keys smaller than this never fail: an amount such as 1ms, or a share of the first run's sum",
     },
   },
   ---@param trace? lutra.Trace

@@ -5,10 +5,10 @@ local lutra = require "lutra"
 ---@field name? string
 
 return lutra.command {
-  summary = "A trace's events and their counts, or one event's rows with a column for each field",
+  summary = "Count a trace's events by name, or list one kind with a column for each field",
   group = "contents",
-  description = "A field that has the name of one of the event's own columns is called field_NAME. "
-    .. "--by counts the events by those columns.",
+  description = "If a field has the same name as a column of the table events, it is renamed field_NAME. "
+    .. "--by counts the events for each value of those columns.",
   common = { "from", "to", "where", "process", "thread", "by", "sort", top = 0 },
   options = {
     { "name", help = "the event, such as sched_switch" },

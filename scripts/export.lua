@@ -62,8 +62,8 @@ end
 return lutra.command {
   summary = "Write a trace for Perfetto and other viewers, or its tables as SQLite or Parquet",
   group = "convert",
-  description = "A window makes a huge trace small enough for a viewer: --from +1s --for 200ms. "
-    .. "--where chooses slices.",
+  description = "To make a huge trace small enough for a viewer, export a window: --from +1s --for 200ms. "
+    .. "--where filters the slices.",
   own_output = true,
   common = { "from", "to", "where" },
   options = {

@@ -55,7 +55,7 @@ end
 return lutra.command {
   summary = "FFRT: every process's tasks by label, with their waits, run time and blocked time",
   group = "waits",
-  description = "--where sees the columns of tasks, and qos. The label that is shown is their column name.",
+  description = "--where can use qos and the columns of the table tasks. There, the label shown here is called name.",
   needs = { "tasks", may_be_empty = true },
   common = { "from", "to", "where", "process", "sort", "top" },
   -- stylua: ignore
@@ -67,15 +67,15 @@ return lutra.command {
     {
       "--show",
       choices = { "labels", "life", "reasons", "workers", "unfinished" },
-      help = "one table (default: all as text, else labels)",
+      help = "show only this table (default: all in text output, otherwise labels)",
     },
     {
       "--by",
       choices = { "label", "qos", "queue" },
       default = "label",
-      help = "what to add up by",
+      help = "group by this",
     },
-    { "--longest", type = "flag", help = "list single tasks, with where each one's life went" },
+    { "--longest", type = "flag", help = "list single tasks, with the time in each phase" },
   },
   ---@param options lutra.TasksOptions
   run = function(trace, options)

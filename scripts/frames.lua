@@ -8,7 +8,8 @@ local lutra = require "lutra"
 return lutra.command {
   summary = "Android's and OpenHarmony's frames: how long they take, how many are late, and why",
   group = "time",
-  description = "A frame counts, whole, if it starts between --from and --to. --where sees the columns of slices.",
+  description = "A frame counts in full if it starts between --from and --to. "
+    .. "--where can use the columns of the table slices.",
   common = { "from", "to", "where", "process", "thread", "sort", top = 0 },
   -- stylua: ignore
   answer_columns = {
@@ -20,7 +21,7 @@ return lutra.command {
       "--budget",
       type = "duration",
       value = "TIME",
-      help = ("a longer frame is late (default: %s)"):format(frames.BUDGET),
+      help = ("frames longer than this are late (default: %s)"):format(frames.BUDGET),
     },
     { "--each", type = "flag", help = "a row for each frame" },
   },

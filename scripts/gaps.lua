@@ -34,8 +34,9 @@ end
 return lutra.command {
   summary = "Why an accelerator was idle, and how long its work waited after its launch",
   group = "waits",
-  description = "Text output has all three tables, and other formats the one that is asked for. "
-    .. "--where chooses gaps by the work that ends them.",
+  description = "Text output shows the idle time by cause, the longest gaps and the launch delays. "
+    .. "Other formats give the first, unless --longest or --launches asks for another. "
+    .. "--where filters gaps by the work that ends them.",
   needs = devices.NEEDS,
   common = { "from", "to", "where", "sort" },
   -- stylua: ignore
@@ -45,12 +46,12 @@ return lutra.command {
   },
   options = {
     { "--longest", type = "flag", help = "list the longest gaps, with what the host was doing" },
-    { "--launches", type = "flag", help = "give the delay from launch to start" },
+    { "--launches", type = "flag", help = "show the delay from launch to start" },
     {
       "--top",
       type = "limit",
       value = "N",
-      help = "rows to show; 0 for all (default: all, but 10 gaps)",
+      help = "rows to show; 0 for all (default: 10 of the longest gaps, otherwise all)",
     },
   },
   ---@param options lutra.GapsOptions

@@ -24,9 +24,10 @@ local function conclude(file, chosen)
 end
 
 return lutra.command {
-  summary = "u_trace: GPU time per frame, and busy against idle",
+  summary = "u_trace: the GPU's busy and idle time per frame",
   group = "time",
-  description = "A frame counts, whole, if it starts between --from and --to. --where sees the columns of --each.",
+  description = "A frame counts in full if it starts between --from and --to. "
+    .. "--where can use the columns that --each shows.",
   input = { name = "LOG" },
   needs = {
     "work",

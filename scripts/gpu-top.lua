@@ -11,7 +11,8 @@ local KEYS = {
 return lutra.command {
   summary = "u_trace: what takes the GPU's time, per frame",
   group = "time",
-  description = "A frame counts, whole, if it starts between --from and --to. --where sees the columns of work.",
+  description = "A frame counts in full if it starts between --from and --to. "
+    .. "--where can use the columns of the table work.",
   input = { name = "LOG" },
   needs = {
     "work",
@@ -28,7 +29,7 @@ return lutra.command {
       "--by",
       choices = { "shader", "label", "kind", "pass" },
       default = "shader",
-      help = "what to add up by",
+      help = "group by this",
     },
     frames.FIRST,
     frames.LAST,

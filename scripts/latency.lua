@@ -4,7 +4,7 @@ local lutra = require "lutra"
 return lutra.command {
   summary = "How long woken threads wait for a CPU",
   group = "waits",
-  description = "--where sees the columns of states, the thread's name and pid, and the cpu that it gets.",
+  description = "--where can use the columns of the table states, and the woken thread's name, pid and cpu.",
   common = { "from", "to", "where", "process", "thread", "sort", "top" },
   answer_columns = { "count", "p50", "p99", "max" },
   options = {
@@ -19,7 +19,7 @@ return lutra.command {
       type = "count",
       default = 1,
       value = "N",
-      help = "leave out threads woken less often",
+      help = "leave out threads with fewer wake-ups than this",
     },
   },
   ---@param options lutra.LatencyOptions

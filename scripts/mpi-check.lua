@@ -4,9 +4,9 @@ local SHOWN = 20 -- of each kind; other formats have them all
 local FINDING = lutra.template "{file|terminal}:{line}: {severity}: {message|terminal}\n"
 
 return lutra.command {
-  summary = "SimGrid: will the trace replay, do its messages match, will it deadlock",
+  summary = "SimGrid: check a trace for deadlocks, unmatched messages and lines that will not replay",
   group = "waits",
-  description = "--where and --top choose what is listed. The counts and the exit status are of all findings.",
+  description = "--where and --top filter the list. The counts and the exit status still cover all findings.",
   input = {
     name = "LIST",
     default = "-",

@@ -47,7 +47,7 @@ end
 return lutra.command {
   summary = "SimGrid: who sends what to whom, and how even the load is",
   group = "time",
-  description = "--where, --sort and --top are for one table: the ranks, unless --show names another.",
+  description = "--where, --sort and --top apply to the table of ranks, or to the one that --show names.",
   input = {
     name = "LIST",
     default = "-",
@@ -60,7 +60,7 @@ return lutra.command {
     {
       "--show",
       choices = { "ranks", "matrix", "sizes", "collectives" },
-      help = "one table, whole (default: all as text, else ranks)",
+      help = "show only this table, in full (default: all in text output, otherwise ranks)",
     },
   },
   ---@param options lutra.MpiStatsOptions

@@ -5,7 +5,8 @@ local lutra = require "lutra"
 return lutra.command {
   summary = "PoCL: queued, submitted and running time by kernel or command",
   group = "time",
-  description = "A command counts, whole, if it is queued in the window. --where sees the columns of commands.",
+  description = "A command counts in full if it is queued between --from and --to. "
+    .. "--where can use the columns of the table commands.",
   needs = {
     "commands",
     what = "PoCL commands",

@@ -7,7 +7,7 @@ local lutra = require "lutra"
 return lutra.command {
   summary = "Write one HTML page about a trace, or about what changed between runs",
   group = "contents",
-  description = "--where chooses slices. A list holds what fits a small page, and says if any are left out.",
+  description = "--where filters the slices. Long lists are shortened to keep the page small, with a note.",
   own_output = true,
   input = { optional = true },
   common = { "from", "to", "where", top = 0 },
@@ -32,7 +32,7 @@ return lutra.command {
     {
       "--per",
       choices = { "frame", "step", "second" },
-      help = "compare the time for each of these, and not totals",
+      help = "compare the time per frame, step or second, instead of totals",
     },
     { "-o --output", value = "FILE", default = "report.html", help = "the file to write" },
   },

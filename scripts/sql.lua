@@ -7,7 +7,7 @@ local lutra = require "lutra"
 return lutra.command {
   summary = "Answer a query in SQLite's SQL over a trace's tables",
   group = "extend",
-  description = "Times are nanoseconds. p99(x), median(x) and percentile(x, 99.9) go by nearest rank.",
+  description = "Times are nanoseconds. p99(x), median(x) and percentile(x, 99.9) use the nearest-rank method.",
   common = { "where", "sort", top = 0 },
   answer_columns = {},
   options = {

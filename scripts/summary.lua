@@ -55,9 +55,9 @@ local function as_table(facts)
 end
 
 return lutra.command {
-  summary = "What a trace holds, what takes its time, and whether it is whole",
+  summary = "What a trace holds, what takes its time, and whether it is damaged",
   group = "contents",
-  description = "--from and --to are for the findings and the lists. The facts are of the whole trace.",
+  description = "--from and --to apply to the findings and the lists, but not to the facts about the trace.",
   common = { "from", "to" },
   run = function(trace, options)
     local facts = facts_of(trace)

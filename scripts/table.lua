@@ -41,7 +41,7 @@ end
 return lutra.command {
   summary = "Print one of a trace's tables, or list them",
   group = "contents",
-  description = "--by gives a row for each key, with its count, and its total if the table has durations.",
+  description = "--by groups the rows, and gives each group's count and, if the table has durations, its total.",
   common = { "from", "to", "where", "process", "thread", "by", "sort", top = 0 },
   options = {
     { "name", help = "the table to print" },

@@ -4,7 +4,7 @@ local threads = require "lutra.analyses.threads"
 return lutra.command {
   summary = "Each thread's time: running, waiting for a CPU, asleep and blocked",
   group = "waits",
-  description = "--where sees the columns of states, and the thread's name and pid.",
+  description = "--where can use the columns of the table states, and the thread's name and pid.",
   common = { "from", "to", "where", "process", "thread", "every", "sort", "top" },
   -- stylua: ignore
   answer_columns = {
@@ -15,7 +15,7 @@ return lutra.command {
       "--by",
       choices = { "tid", "pid", "process", "name" },
       default = "tid",
-      help = "add up by thread, by process (or pid), or by name",
+      help = "group by thread, by process (or pid), or by name",
     },
   },
   run = function(trace, options)

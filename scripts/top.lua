@@ -50,7 +50,12 @@ return lutra.command {
     "io_wait", "not_traced", "bucket",
   },
   options = {
-    { "--by", type = "columns", value = "COLUMNS", help = "what to add up by (default: name)" },
+    {
+      "--by",
+      type = "columns",
+      value = "COLUMNS",
+      help = "group by these columns (default: name)",
+    },
     { "--states", type = "flag", help = "add how long the slices' threads ran, waited and slept" },
     {
       "--longest",
@@ -60,9 +65,9 @@ return lutra.command {
     {
       "--kernels",
       type = "flag",
-      help = "only the work of devices, by short_name unless --by is given",
+      help = "count only work on accelerators, by short_name unless --by is given",
     },
-    { "--all", type = "flag", help = "also count slices that only repeat the time of others" },
+    { "--all", type = "flag", help = "include slices that repeat others' time, such as totals" },
   },
   run = function(trace, given)
     local options = as_meant(given)

@@ -9,7 +9,7 @@ local why = require "lutra.analyses.why"
 return lutra.command {
   summary = "Where the time of a thread, slice or task went, and who it waited for",
   group = "waits",
-  description = "With no THREAD, it takes the trace's slowest slice. --where, --at and --rank choose among slices.",
+  description = "Without THREAD, it explains the trace's slowest slice. --where, --at and --rank choose another.",
   common = { "from", "to", "where", "process", "thread", "sort", "top" },
   -- stylua: ignore
   answer_columns = {
@@ -18,20 +18,20 @@ return lutra.command {
   },
   options = {
     { "who", value = "THREAD", help = "a tid, or a name or part of one" },
-    { "--slowest", type = "flag", help = "only during the thread's slowest slice" },
-    { "--at", value = "TIME", help = "the innermost slice or binder call at this time" },
+    { "--slowest", type = "flag", help = "explain only the thread's slowest slice" },
+    { "--at", value = "TIME", help = "explain the innermost slice or binder call at this time" },
     {
       "--rank",
       type = "count",
       value = "N",
-      help = "the Nth slowest slice; with --at, the Nth from the inside",
+      help = "explain the Nth slowest slice; with --at, the Nth innermost",
     },
     {
       "--chain",
       type = "flag",
-      help = "replace each sleep by what its waker was doing, and so on",
+      help = "follow each sleep to what the waking thread was doing, recursively",
     },
-    { "--task", value = "PID:GID", help = "the life of an FFRT task" },
+    { "--task", value = "PID:GID", help = "explain the life of an FFRT task" },
   },
   ---@param options lutra.WhyCommandOptions
   run = function(trace, options)

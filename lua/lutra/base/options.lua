@@ -96,24 +96,24 @@ options.COMMON = {
   },
   to = { "--to", value = "TIME", help = "end at this time; totals count only what lies inside" },
   ["for"] = { "--for", value = "TIME", help = "the window's length, in place of --to or --from" },
-  by = { "--by", type = "columns", value = "COLUMNS", help = "what to add up by" },
+  by = { "--by", type = "columns", value = "COLUMNS", help = "group by these columns" },
   sort = {
     "--sort",
     type = "columns",
     value = "COLUMNS",
-    help = "order by these, the largest figure first; +COLUMN for the smallest",
+    help = "sort by these columns, largest first; +COLUMN for smallest first",
   },
   where = {
     "--where",
     type = "expression",
     value = "EXPR",
-    help = "only the rows for which this holds",
+    help = "keep the input rows that match this, such as 'dur > 1ms'",
   },
   having = {
     "--having",
     type = "expression",
     value = "EXPR",
-    help = "only the rows of the answer for which this holds",
+    help = "keep the rows of the result that match this",
   },
   process = {
     "--process",
@@ -128,7 +128,7 @@ options.COMMON = {
   every = {
     "--every",
     value = "TIME",
-    help = "an answer for each bucket of this length",
+    help = "give a result for each time bucket of this length",
   },
   top = { "--top", type = "limit", default = 20, value = "N", help = "rows to show; 0 for all" },
 }

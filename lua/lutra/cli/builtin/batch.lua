@@ -16,10 +16,14 @@ local OPTIONS = {
   {
     "command",
     required = true,
-    help = "one that gives a table, or its FILE.lua; its own options may follow",
+    help = "a command or FILE.lua that gives a table; its own options may follow",
   },
   { "traces", type = "trace", many = true, value = "TRACE", help = "the traces" },
-  { "--list", value = "FILE", help = "more traces: one a line, or with NULs between" },
+  {
+    "--list",
+    value = "FILE",
+    help = "read more traces from this file, separated by newlines or NULs",
+  },
   {
     "-o --output",
     value = "DIR",
@@ -30,18 +34,18 @@ local OPTIONS = {
     "--format",
     choices = FOR_PROGRAMS,
     default = "csv",
-    help = "that of the result",
+    help = "the format of the merged result",
   },
   {
     "--total",
     type = "flag",
-    help = "also give the answer over all traces: top, threads, latency",
+    help = "also compute one result over all traces (for top, threads and latency)",
   },
   {
     "--engine",
     choices = { "local", "parallel", "slurm" },
     default = "local",
-    help = "what runs the shards",
+    help = "how to run the shards",
   },
   {
     "--sshlogin",
@@ -53,17 +57,21 @@ local OPTIONS = {
     "--engine-option",
     many = true,
     value = "OPTION",
-    help = "one for the engine, as in --engine-option=--time=30",
+    help = "an option to pass to the engine, as in --engine-option=--time=30",
   },
-  { "--shards", type = "count", value = "N", help = "how many processes share the traces" },
+  {
+    "--shards",
+    type = "count",
+    value = "N",
+    help = "how many processes to divide the traces among",
+  },
 }
 
 local batch = commands.define {
   summary = "Run a command on many traces, and merge the tables",
   group = "change",
-  description = "Running it again does only what is missing. An argument of the command becomes an "
-    .. "option, named as the command's own help names it: sql takes --query '...', "
-    .. "and table and events take --name NAME.",
+  description = "A second run does only the missing work. Give the command's own arguments as options: "
+    .. "--query '...' for sql, and --name NAME for table and events.",
   input = false,
   own_output = true,
   options = OPTIONS,

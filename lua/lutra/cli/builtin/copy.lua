@@ -100,9 +100,9 @@ end
 return commands.define {
   summary = "Copy a bundled command, format, model, analysis or layout into your folder, to edit it",
   group = "extend",
-  description = "Your copy then takes the bundled one's place. NAME alone copies all of that name; "
-    .. "scripts/NAME, formats/NAME, models/NAME, analyses/NAME, layouts/NAME or formats/NAME/FILE copies less. "
-    .. "To change only an entry, use lutra new override NAME.",
+  description = "lutra then uses your copy in place of the bundled file. A bare NAME copies every file of that name; "
+    .. "a path such as scripts/NAME, layouts/NAME or formats/NAME/FILE copies only that. "
+    .. "To change a single entry, use lutra new override NAME.",
   input = false,
   own_output = true,
   options = {
@@ -110,7 +110,7 @@ return commands.define {
     {
       "--diff",
       type = "flag",
-      help = "show what you have changed in your copies, and what lutra has since",
+      help = "show what you have changed in your copies, and what has changed in the bundled files since",
     },
   },
   run = function(_, options)

@@ -3,7 +3,7 @@ local commands = require "lutra.cli.command"
 local errors = require "lutra.base.errors"
 
 return commands.define {
-  summary = "Say why a trace's first unreadable line fits no rule",
+  summary = "Say why a trace's first unreadable line could not be parsed",
   group = "extend",
   description = "If the format is not recognised at all, name it with --input-format.",
   own_output = true,

@@ -165,13 +165,13 @@ function STARTS.override(name)
 end
 
 return commands.define {
-  summary = "Start a command, a format, an override or a test of your own",
+  summary = "Create a command, a format, an override or a test of your own",
   group = "extend",
   description = "Writes a working file into your folder, and prints its path.",
   input = false,
   own_output = true,
   options = {
-    { "kind", choices = lists.sorted_keys(STARTS), required = true, help = "what to start" },
+    { "kind", choices = lists.sorted_keys(STARTS), required = true, help = "what to create" },
     {
       "name",
       help = "letters, digits, - and _; for an override, a bundled file such as formats/pocl/phases",

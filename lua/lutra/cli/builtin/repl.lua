@@ -4,11 +4,17 @@ local errors = require "lutra.base.errors"
 return commands.define {
   summary = "Investigate traces at a Lua prompt",
   group = "extend",
-  description = "Piped input is run with no prompts. help() explains the rest.",
+  description = "Type help() at the prompt to learn more. Piped input is run without prompts.",
   input = false,
   own_output = true,
   options = {
-    { "traces", type = "trace", many = true, value = "TRACE", help = "the first is `trace`" },
+    {
+      "traces",
+      type = "trace",
+      many = true,
+      value = "TRACE",
+      help = "traces to open; the first is the global `trace`",
+    },
   },
   run = function(_, options)
     for _, trace in ipairs(options.traces) do

@@ -110,7 +110,11 @@ return commands.define {
       value = "PATH",
       help = "spec files, or folders of them (default: spec/ in your folders on the search path)",
     },
-    { "--filter", value = "PATTERN", help = "run only the specs whose names fit this Lua pattern" },
+    {
+      "--filter",
+      value = "PATTERN",
+      help = "run only the specs whose names match this Lua pattern",
+    },
   },
   run = function(_, options)
     local specs, made = spec_files(options.paths), rules.record()

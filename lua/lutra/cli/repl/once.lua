@@ -7,12 +7,18 @@ local session = require "lutra.cli.repl.session"
 local show = require "lutra.cli.repl.show"
 
 return commands.define {
-  summary = "Print what a line of Lua gives",
-  description = "It sees what the REPL does. A table is printed whole, as a command's is.",
+  summary = "Evaluate a line of Lua, and print its value",
+  description = "The code has the same globals as the REPL. A table is printed with all its rows.",
   input = false,
   options = {
     { "code", required = true, help = "an expression, or statements" },
-    { "traces", type = "trace", many = true, value = "TRACE", help = "the first is `trace`" },
+    {
+      "traces",
+      type = "trace",
+      many = true,
+      value = "TRACE",
+      help = "traces to open; the first is the global `trace`",
+    },
   },
   run = function(_, options)
     local chunk, problem = session.compile(options.code, "-e", session.globals(options.traces))
