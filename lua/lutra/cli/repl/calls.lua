@@ -36,19 +36,26 @@ local function answer_query(globals, query)
   for name, value in next, globals do
     local is_plain = type(value) == "number" or type(value) == "string" or type(value) == "boolean"
     local is_hidden = trace and trace:has(name) -- the trace's own table comes first
-    values[name] = (is_plain or tables.is(value) and not is_hidden) and value or nil
+    if is_plain or (tables.is(value) and not is_hidden) then
+      values[name] = value
+    end
   end
   return require("lutra.table.sql").select(query, values, trace)
 end
 
----`trace:run` gives a table, and then how people see it, which is not for printing.
+---`trace:run` gives a table, and then its layout for text output, which the prompt must not print.
 ---@param values { n: integer, [integer]: any }
 ---@return { n: integer, [integer]: any }
 function calls.without_layout(values)
   local is_answer = tables.is(values[1])
     and values.n == 3
     and (values[2] == nil or type(values[2]) == "function")
-  return is_answer and { values[1], values[3], n = values[3] and 2 or 1 } or values
+  if not is_answer then
+    return values
+  elseif values[3] then
+    return table.pack(values[1], values[3])
+  end
+  return table.pack(values[1])
 end
 
 ---@param name string # of a command
@@ -66,18 +73,20 @@ function calls.as_function(globals, name)
     if name == "sql" and type((...)) == "string" then
       return answer_query(globals, (...))
     end
-    local is_list = type((...)) == "table" and getmetatable((...)) == nil
-    local trace, given = rawget(globals, "trace"), is_list and lists.copy((...)) or { ... }
+    local trace, given = rawget(globals, "trace"), { ... }
+    if type((...)) == "table" and getmetatable((...)) == nil then
+      given = lists.copy((...))
+    end
     if traces.is(given[1]) and not takes_trace(name) then
       trace = table.remove(given, 1)
     end
-    local rows, for_people, verdict = run.call(name, trace, given)
+    local rows, layout, verdict = run.call(name, trace, given)
     if verdict then
       settings.log:say(verdict)
     end
-    if rows and for_people then
+    if rows and layout then
       rows = tables.copy(rows) -- it may be one of the trace's own
-      layouts[rows] = for_people
+      layouts[rows] = layout
     end
     return rows
   end

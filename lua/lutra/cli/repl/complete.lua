@@ -20,7 +20,9 @@ local KEYWORDS = "and break do else elseif end false for function if in local ni
 local function value_at(globals, path)
   local chunk = load("return " .. path, "=path", "t", globals)
   local ok, value = pcall(chunk or error)
-  return ok and value or nil
+  if ok then
+    return value
+  end
 end
 
 local PATH = "[%a_][%w_.%[%]]*"
@@ -51,12 +53,17 @@ end
 ---@param code string
 ---@return string[]
 local function sql_names(trace, code)
+  if not traces.is(trace) then
+    return {}
+  end
   local names = {}
-  for _, name in ipairs(traces.is(trace) and trace:tables() or {}) do
+  for _, name in ipairs(trace:tables()) do
     names[#names + 1] = name
-    local is_likely = code:find("%f[%w_]" .. name .. "[^%w_]")
-      or name == "slices" and not code:lower():find "from"
-    lists.extend(names, is_likely and tables.names_with_raw(trace[name]) or {})
+    local is_named = code:find("%f[%w_]" .. name .. "[^%w_]")
+    local is_default = name == "slices" and not code:lower():find "from"
+    if is_named or is_default then
+      lists.extend(names, tables.names_with_raw(trace[name]))
+    end
   end
   return names
 end
@@ -69,9 +76,14 @@ end
 ---@return string[] functions
 local function expression_names(globals, code, outside)
   local columns = {}
-  for path in (outside:find "^%s*:" and "_" .. outside or outside):gmatch(PATH) do
+  if outside:find "^%s*:" then
+    outside = "_" .. outside
+  end
+  for path in outside:gmatch(PATH) do
     local value = value_at(globals, path)
-    lists.extend(columns, tables.is(value) and tables.names_with_raw(value) or {})
+    if tables.is(value) then
+      lists.extend(columns, tables.names_with_raw(value))
+    end
   end
   for defined in code:gmatch "[\"'{,]%s*([%a_][%w_]*)%s*=[^=]" do
     columns[#columns + 1] = defined
@@ -83,13 +95,19 @@ end
 ---@param mark "."|":"
 ---@return string[]
 local function members(value, mark)
-  if traces.is(value) then
-    return mark == ":" and lists.sorted_keys(api.members["trace:"])
-      or lists.extend(value:tables(), { "path", "name", "format", "options", "source" })
+  if traces.is(value) and mark == ":" then
+    return lists.sorted_keys(api.members["trace:"])
+  elseif traces.is(value) then
+    return lists.extend(value:tables(), { "path", "name", "format", "options", "source" })
   end
-  local class = (getmetatable(value) or {}).__index
-  local names = type(value) == "table" and lists.sorted_keys(value) or {}
-  return lists.extend(names, type(class) == "table" and lists.sorted_keys(class) or {})
+  local names, class = {}, (getmetatable(value) or {}).__index
+  if type(value) == "table" then
+    lists.extend(names, lists.sorted_keys(value))
+  end
+  if type(class) == "table" then
+    lists.extend(names, lists.sorted_keys(class))
+  end
+  return names
 end
 
 ---@param globals table
@@ -117,7 +135,9 @@ end
 local function option_names(outside)
   local called, before = outside:gsub("%b{}", ""):match "([%a_][%w_]*)[%s(]*({[^{]*)$"
   local name = called and before:find "[{,]%s*$" and calls.commands()[called]
-  return name and lists.map(commands.named(name).options or {}, options.key_of) or nil
+  if name then
+    return lists.map(commands.named(name).options or {}, options.key_of)
+  end
 end
 
 ---@param typed string # a path, less its last word
@@ -125,12 +145,14 @@ end
 local function file_names(typed)
   local folder, start = typed:match "^(.-)([^/]*)$"
   local names = {}
-  for name in lfs.dir(folder == "" and "." or folder) do
-    local ending = lfs.attributes(folder .. name, "mode") == "directory" and "/" or ""
-    names[#names + 1] = name:sub(1, #start) == start
-        and not name:find "^%.%.?$"
-        and name:sub(#start + 1) .. ending
-      or nil
+  for name in lfs.dir(folder .. ".") do
+    if name:sub(1, #start) == start and name ~= "." and name ~= ".." then
+      local rest = name:sub(#start + 1)
+      if lfs.attributes(folder .. name, "mode") == "directory" then
+        rest = rest .. "/"
+      end
+      names[#names + 1] = rest
+    end
   end
   return names
 end
@@ -141,7 +163,9 @@ end
 local function starting_with(names, word)
   return lists.sorted_keys(lists.set(lists.map(names, function(name)
     local is_private = name:find "^_." and not word:find "^_"
-    return name:sub(1, #word) == word and not is_private and name or nil
+    if name:sub(1, #word) == word and not is_private then
+      return name
+    end
   end)))
 end
 
@@ -168,5 +192,8 @@ return function(globals, typed)
   end
   local columns, functions = expression_names(globals, code, outside)
   columns = starting_with(columns, word)
-  return #columns > 0 and columns or starting_with(functions, word)
+  if #columns > 0 then
+    return columns
+  end
+  return starting_with(functions, word)
 end

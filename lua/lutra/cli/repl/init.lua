@@ -16,6 +16,19 @@ local show = require "lutra.cli.repl.show"
 ---@field read fun(before: string): string?, boolean? # an entry's next line; or nil, and true after Ctrl-C
 ---@field remember fun(entry: string)
 
+---@param trace? lutra.Trace
+---@return string # a first line to try
+local function example_for(trace)
+  if not trace then
+    return 'trace = lutra.open "FILE"'
+  elseif trace._format.tables.slices then
+    return 'trace.slices:group("name", "total = sum(dur)"):sort "-total"'
+  elseif trace:has "events" then
+    return "trace.events:describe()"
+  end
+  return ("trace.%s:describe()"):format(trace:tables()[1])
+end
+
 ---@param traces lutra.Trace[]
 local function greet(traces)
   print(("lutra %s. Tab completes, help() explains, Ctrl-D leaves."):format(core.version))
@@ -23,17 +36,15 @@ local function greet(traces)
     local name = index == 1 and "trace" or ("traces[%d]"):format(index)
     print(("%s is %s"):format(name, cells.show(tostring(trace))))
   end
-  local trace = traces[1]
-  local example = not trace and 'trace = lutra.open "FILE"'
-    or trace._format.tables.slices and 'trace.slices:group("name", "total = sum(dur)"):sort "-total"'
-    or ("trace.%s:describe()"):format(trace:has "events" and "events" or trace:tables()[1])
-  print("Try: " .. example)
+  print("Try: " .. example_for(traces[1]))
 end
 
 ---@return string?
 local function history_file()
   local folder = search.state_folder()
-  return folder and pcall(files.make_folder, folder) and folder .. "/history" or nil
+  if folder and pcall(files.make_folder, folder) then
+    return folder .. "/history"
+  end
 end
 
 ---Ctrl-C must reach a loop in a coroutine too.
@@ -67,7 +78,9 @@ local function terminal_reader(globals)
       core.catch_interrupts(nil)
       local line = core.read_line(before == "" and "> " or ">> ")
       local interrupted = core.catch_interrupts(nil)
-      io.stdout:write(line and "" or "\n")
+      if not line then
+        io.stdout:write "\n"
+      end
       return line, interrupted
     end,
     remember = function(code)
@@ -147,7 +160,9 @@ local function run_entry(chunk, globals, interactive)
   end, errors.as_failure)
   if not ok then
     catch_interrupts(nil)
-    io.stderr:write(failure == errors.INTERRUPTED and "\n" or "")
+    if failure == errors.INTERRUPTED then
+      io.stderr:write "\n"
+    end
     settings.log:flush()
     settings.log:say((tostring(failure):gsub("^prompt:1: ", "")))
   end
@@ -166,7 +181,9 @@ return function(traces)
   settings.log:flush()
   repeat
     local chunk = read_entry(reader, globals)
-    failures = failures + (chunk and not run_entry(chunk, globals, interactive) and 1 or 0)
+    if chunk and not run_entry(chunk, globals, interactive) then
+      failures = failures + 1
+    end
   until not chunk
   if failures > 0 and not interactive then
     errors.fail(("entries that failed: %d"):format(failures))

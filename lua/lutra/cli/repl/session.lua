@@ -76,10 +76,12 @@ end
 ---@param code string
 ---@return string[] # to be tried in turn
 local function readings(code)
-  local expression = code:find "^%s*:[%a_]" and "_" .. code or code
+  if code:find "^%s*:[%a_]" then
+    code = "_" .. code
+  end
   local declared = code:match "^%s*local%s+(function%s.*)"
     or code:match "^%s*local%s+([%w_%s,]+=.*)"
-  return { "return " .. expression, declared or expression }
+  return { "return " .. code, declared or code }
 end
 
 ---@param code string
@@ -103,7 +105,10 @@ function session.compile(code, name, globals)
   -- What is no statement at all was meant as an expression.
   local is_statement = problems[1]:find "unexpected symbol near '%a+'$"
     or problems[1]:find "near '='$"
-  return nil, problems[is_statement and 2 or 1], unfinished
+  if is_statement then
+    return nil, problems[2], unfinished
+  end
+  return nil, problems[1], unfinished
 end
 
 ---@param value any

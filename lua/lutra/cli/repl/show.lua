@@ -32,9 +32,10 @@ local function measured(rows)
     for line in rows:select({ column.name }):render():gmatch "[^\n]+" do
       width = math.max(width, core.width(line))
     end
-    local is_text = column.type == "symbol" or column.type == "text"
-    local least = is_text and math.min(width, math.max(LEAST_TEXT, core.width(column.name)))
-      or width
+    local least = width
+    if column.type == "symbol" or column.type == "text" then
+      least = math.min(width, math.max(LEAST_TEXT, core.width(column.name)))
+    end
     return { name = column.name, width = width, least = least }
   end)
 end
@@ -63,6 +64,16 @@ local function widths_within(columns, room)
   return widths
 end
 
+---@param rows lutra.Table
+---@return string[] # the names of the columns that hold only nulls
+local function empty_columns(rows)
+  return lists.map(rows:columns(), function(column)
+    if rows:select({ x = column.name }):value "count(x ~= nil)" == 0 then
+      return column.name
+    end
+  end)
+end
+
 ---Columns with no values are the first to go.
 ---@param rows lutra.Table
 ---@param room integer
@@ -71,12 +82,10 @@ end
 local function narrowed(rows, room)
   local columns, left_out = measured(rows), {}
   local widths = widths_within(columns, room)
-  local empty = lists.map(widths[#columns] and {} or columns, function(column)
-    return #rows > 0
-        and rows:select({ x = column.name }):value "count(x ~= nil)" == 0
-        and column.name
-      or nil
-  end)
+  local empty = {}
+  if #widths < #columns and #rows > 0 then
+    empty = empty_columns(rows)
+  end
   if #empty > 0 and #empty < #columns then
     rows, left_out = narrowed(rows:drop(table.unpack(empty)), room)
     return rows, lists.extend(left_out, empty)
@@ -99,14 +108,38 @@ end
 ---@return string
 local function fitted(rows, width, height)
   -- A table that fits the screen is shown whole, even if it is longer than others are cut to.
-  local room = height and math.max(height - 4, LEAST_ROWS) or MOST_ROWS
-  local shown, left_out = rows:head(#rows <= room and room or math.min(room, MOST_ROWS)), {}
+  local room = MOST_ROWS
+  if height then
+    room = math.max(height - 4, LEAST_ROWS)
+  end
+  if #rows > room then
+    room = math.min(room, MOST_ROWS)
+  end
+  local shown, left_out = rows:head(room), {}
   if width then
     shown, left_out = narrowed(shown, width)
   end
-  local more = #left_out > 0 and "; also " .. table.concat(left_out, ", ") or ""
-  local count = cells.row_count(#rows, #shown) .. more
-  return ("%s(%s)"):format(shown:render(), width and cut(count, math.max(width - 2, 1)) or count)
+  local footer = cells.row_count(#rows, #shown)
+  if #left_out > 0 then
+    footer = footer .. "; also " .. table.concat(left_out, ", ")
+  end
+  if width then
+    footer = cut(footer, math.max(width - 2, 1))
+  end
+  return ("%s(%s)"):format(shown:render(), footer)
+end
+
+---@param entries string[]
+---@param depth integer
+---@return string # on one line if that is short, and otherwise with a line for each
+local function braced(entries, depth)
+  local line, indent = "{ " .. table.concat(entries, ", ") .. " }", ("  "):rep(depth)
+  if #entries == 0 then
+    return "{}"
+  elseif #line <= LINE_BYTES then
+    return line
+  end
+  return ("{\n%s%s,\n%s}"):format(indent, table.concat(entries, ",\n" .. indent), indent:sub(3))
 end
 
 ---@param value any
@@ -143,10 +176,7 @@ local function literal(value, depth)
   if #entries > MOST_ENTRIES then
     entries = lists.extend(table.move(entries, 1, MOST_ENTRIES, 1, {}), { "..." })
   end
-  local line = #entries > 0 and "{ " .. table.concat(entries, ", ") .. " }" or "{}"
-  local indent = ("  "):rep(depth)
-  return #line <= LINE_BYTES and line
-    or ("{\n%s%s,\n%s}"):format(indent, table.concat(entries, ",\n" .. indent), indent:sub(3))
+  return braced(entries, depth)
 end
 
 ---@param value any
