@@ -6,17 +6,48 @@ describe("the manual", function()
     it(page .. " shows what its examples print", function()
       assert.equal(host.read(host.root .. "/" .. page), manual.rerun(page))
     end)
+
+    it(page .. " links only to files and headings that exist", function()
+      assert.same({}, manual.broken_links(host.root .. "/" .. page))
+    end)
   end
 
-  it("names every public function, so that help() finds it", function()
-    local api, reference = require "lutra.base.api", require "lutra.cli.repl.manual"
-    local missing, count = {}, 0
-    for _, title in pairs(api.titles) do
-      missing[#missing + 1], count = #reference.entries(title) == 0 and title or nil, count + 1
+  it("is checked for links to a missing file or heading", function()
+    local folder = host.folder()
+    host.write(folder .. "/b.md", "# B\n## `t:head` and Chrome's JSON\n## B\n```\n# Code\n```\n")
+    local page = host.write(
+      folder .. "/a.md",
+      "# A\n[1](b.md#thead-and-chromes-json) [2](b.md#b-1) [3](#a) [4](https://example.org) `x[1](y)`\n"
+        .. "[5](c.md) [6](b.md#code) [`7`](#b)\n"
+    )
+    assert.same({ "c.md", "b.md#code", "#b" }, manual.broken_links(page))
+  end)
+
+  it("gives every public function a signature and an example with its output", function()
+    local reference, titles = require "lutra.cli.repl.manual", {}
+    for _, title in pairs(require("lutra.base.api").titles) do
+      titles[title] = true
     end
-    assert.same({}, missing)
-    assert.is_true(count > 70)
-    assert.same({}, reference.entries "t:undocumented")
+    -- Some classes are published only when their modules are first used.
+    for owner, names in
+      host.read(host.root .. "/spec/public.txt"):gmatch "\nfunctions (%a+): ([^\n]*)"
+    do
+      for name in names:gmatch "%S+" do
+        titles[(owner .. ":" .. name):gsub("^lutra:", "lutra.")] = true
+      end
+    end
+    assert.is_true(titles["json:share"])
+    for title in pairs(titles) do
+      local entry = assert(reference.function_called(title), title .. " has no entry")
+      local text = table.concat(entry.lines, "\n")
+      assert.equal("`" .. title, reference.opening(entry):sub(1, #title + 1))
+      assert(
+        text:find "```output\n[^`]" or text:find "```console\n[^\n]*\n[^`]",
+        title .. " prints nothing"
+      )
+      assert.not_matches("\nexample:%d+:", text)
+    end
+    assert.is_nil(reference.function_called "t:undocumented")
   end)
 
   it("names only members that the modules have", function()
@@ -29,7 +60,9 @@ describe("the manual", function()
 
   it("has example formats of at most 40 lines", function()
     local count = 0
-    for code in host.read(host.root .. "/docs/extending/format.md"):gmatch "```lua\n(%-%- formats/.-)```" do
+    for code in
+      host.read(host.root .. "/docs/extending/format.md"):gmatch "```lua\n(%-%- formats/.-)```"
+    do
       count = count + 1
       assert.is_true(select(2, code:gsub("\n", "")) <= 40)
     end

@@ -24,7 +24,7 @@ lutra \- answer questions about performance traces
 .SH DESCRIPTION
 lutra reads a trace into tables, and runs commands, Lua or SQL on them.
 A TRACE is a file, a folder where the format has one, or \- for standard input.
-Its format is told from its content.
+Its format is detected from its content.
 On a terminal,
 .B lutra
 alone starts the prompt.
@@ -37,7 +37,7 @@ local TAIL = [[
 .SH ENVIRONMENT
 .TP
 .B LUTRA_PATH
-Folders, with colons between, whose scripts/, formats/, models/, analyses/ and layouts/ are searched first.
+A colon-separated list of folders whose scripts/, formats/, models/, analyses/ and layouts/ are searched first.
 .TP
 .B TMPDIR
 Where unlinked temporary files go: unpacked input, and tables beyond \-\-memory.
@@ -50,7 +50,8 @@ Your own scripts/, formats/, models/, analyses/ and layouts/; ~/.config/lutra un
 The prompt's history; under ~/.local/state unless set.
 .TP
 .I PREFIX/share/lutra/docs
-The manual. Start with tutorial.md.
+The manual, in the folders start/, guides/, formats/, extending/, reference/ and internals/.
+README.md lists its pages, and start/tutorial.md is the place to begin.
 ]]
 
 ---@param text string

@@ -8,7 +8,7 @@
 
 #define NO_NUMBER INT64_MIN
 
-/* docs/reference/operations.md says what each does. */
+/* docs/internals/mpi-matching.md says what each does. */
 typedef enum {
     MOVE_GIVE,
     MOVE_TAKE,

@@ -27,7 +27,7 @@ at_the_prompt() {
     expect -f - "$@" <<'TCL'
 spawn [lindex $argv 0] repl [lindex $argv 1]
 expect "> " { send "#trace.tasks, help 'head'\r" } timeout { exit 1 }
-expect -re "first or last rows.*22" { send "exit()\r" } timeout { exit 1 }
+expect -re "returns the first n rows.*22" { send "exit()\r" } timeout { exit 1 }
 expect eof
 TCL
 }
@@ -46,6 +46,9 @@ try() {
     expect_text "$1/share/lutra/lua" cat "$XDG_CONFIG_HOME/lutra/.luarc.json"
     expect_text '@class lutra.Trace' cat "$1/share/lutra/lua/lutra/trace/init.lua"
     expect_text '22' at_the_prompt "$lutra" "$sample"
+    expect_text 'A row is a sched slice' "$lutra" -e 'help "sched"' "$sample"
+    expect_text 'docs/formats/ftrace.md$' "$lutra" -e 'help "ftrace"'
+    expect_text 'reference/README.md' cat "$1/share/lutra/docs/README.md"
     expect_text '^ +ffrt$' man -M "$1/share/man" lutra
     expect_text '^mine$' complete_word "$completion" "$lutra" min
     expect_text '^--pid$' complete_word "$completion" "$lutra" ffrt --pi

@@ -19,9 +19,13 @@ describe("help", function()
     for format, name, columns in
       host.read(host.root .. "/spec/public.txt"):gmatch "\ntable (%S+)%.(%S+): ([^\n]*)"
     do
-      missing[#missing + 1] = not glossary.table(format, name) and format .. "." .. name or nil
+      if not glossary.table(format, name) then
+        table.insert(missing, format .. "." .. name)
+      end
       for column in columns:gmatch "%S+" do
-        missing[#missing + 1] = not glossary.column(name, column) and name .. "." .. column or nil
+        if not glossary.column(format, name, column) then
+          table.insert(missing, table.concat({ format, name, column }, "."))
+        end
         count = count + 1
       end
     end
@@ -31,10 +35,44 @@ describe("help", function()
 
   it("explains a table by its name or itself, a trace, and a format", function()
     for _, entry in ipairs { 'help "states"', "help(trace.states)" } do
-      assert.matches("stay in a state.*waker %(int%)%s+The thread that woke it", typed(entry))
+      assert.matches("spends in one state.*waker %(int%)%s+The thread that woke it", typed(entry))
     end
-    assert.matches("wakeups%s+A wake%-up", typed "help(trace)")
-    assert.matches("The format ftrace reads.*task_spans", typed 'help "ftrace"')
+    assert.matches("wakeups%s+A row is a wake%-up", typed "help(trace)")
+    assert.matches("What is read.*Tables.*formats/ftrace.md\n$", typed 'help "ftrace"')
+    assert.matches("formats/pocl.md\n$", typed 'help "pocl-log"')
+  end)
+
+  it("tells tables of one name apart by their formats", function()
+    assert.matches("round trip", glossary.table("lttng", "messages"))
+    assert.matches("send of any mode", glossary.table("simgrid", "messages"))
+    assert.matches("hitrace", glossary.column("ftrace", "slices", "level"))
+    assert.is_nil(glossary.column("chrome", "slices", "level"))
+    assert.matches("woke it", glossary.column("mine", "states", "waker"))
+  end)
+
+  it("gives a column's meaning in each table that has it", function()
+    assert.matches(
+      "waker, in states%s+The thread that woke.*in new_threads%s+The thread that creates",
+      typed 'help "waker"'
+    )
+  end)
+
+  it("quotes a function's entry with its example and output", function()
+    assert.matches(
+      't:get%(name, row%).*print%(calls:get%("name", 2%)%)\n +%-%-> draw\n',
+      typed 'help "get"'
+    )
+    assert.matches("local calls = ", typed 'help "examples"')
+  end)
+
+  it("finds the functions of analyses and of expressions", function()
+    assert.matches("^  threads.times%(trace, options%)\n", typed 'help "threads.times"')
+    assert.matches("^  stem%(s%)\n", typed 'help "stem"')
+    assert.matches("x in {1, 2}", typed 'help "in"')
+  end)
+
+  it("gives all that a name means", function()
+    assert.matches("trace.threads, .*Usage: lutra threads.*threads.times", typed 'help "threads"')
   end)
 end)
 
@@ -45,8 +83,8 @@ describe("the prompt", function()
   end)
 
   it("lets a query see variables and the last result", function()
-    local out =
-      typed 'n = 2\nfew = trace.sched:head(5)\nfew:head(3)\nsql "select count(*) * $n + (select count(*) from few) as x from _"'
+    local query = 'sql "select count(*) * $n + (select count(*) from few) as x from _"'
+    local out = typed("n = 2\nfew = trace.sched:head(5)\nfew:head(3)\n" .. query)
     assert.matches("\n *x\n11\n%(1 row%)\n$", out)
   end)
 

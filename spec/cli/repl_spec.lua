@@ -204,18 +204,19 @@ describe("the prompt, on a pipe,", function()
   it("explains functions, tables, commands and topics", function()
     for asked, said in pairs {
       [""] = "Ctrl%-D.*Topics",
-      ["trace.slices.where"] = "t:where%(condition, params%)\n +The rows where",
-      ["lutra.rule"] = "A rule of one template",
+      ["trace.slices.where"] = "t:where%(condition, params%) returns the rows",
+      ["lutra.rule"] = "describes a line of text",
       ["trace.sched"] = "109 rows.*time on a CPU.*dur %(duration%)",
-      ["trace"] = "wakeups.*trace:need",
+      ["trace"] = "wakeups.*Methods.*narrow",
       ["trace.source"] = "source:find",
-      ["'expressions'"] = "scale%(x, num, den%)",
-      ["'join'"] = "A left join",
+      ["'expressions'"] = "whole columns.*scale%(x, num, den%)",
+      ["'join'"] = "is a left join",
       ["gpu_top"] = "Usage: lutra gpu%-top",
     } do
       assert.matches(said, piped(("help(%s)"):format(asked)).out)
     end
     assert.matches("did you mean 'expressions'", piped("help 'expresions'").err)
+    assert.matches("no topic 'xyzzy'; help%(%) lists the topics\n", piped("help 'xyzzy'").err)
   end)
 
   it("reloads an edited format, and keeps the old one if that is broken", function()

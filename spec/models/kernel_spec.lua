@@ -6,8 +6,9 @@ local lutra = require "lutra"
 local NULL = data.NULL
 
 describe("a format that gives only switches and wake-ups", function()
-  local FORMAT =
-    host.read(host.root .. "/docs/extending/model.md"):match "```lua\n(%-%- formats/rtos.lua\n.-)```"
+  local FORMAT = host
+    .read(host.root .. "/docs/extending/model.md")
+    :match "```lua\n(%-%- formats/rtos.lua\n.-)```"
   local LOG = [[
 0.000 cpu0 switch idle/0 R to sensor/1
 0.002 cpu0 switch sensor/1 S to logger/2

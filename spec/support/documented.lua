@@ -3,12 +3,19 @@ local lutra = require "lutra"
 
 local KINDS = { analyses = true, formats = true, layouts = true, models = true }
 
+local function text_of(path)
+  if path:find "%.md$" then
+    return lutra.source(path):bytes()
+  end
+  return ""
+end
+
 -- A member belongs to the module that its page has named last, as in `lutra.analyses.mpi` and then `mpi.sizes(trace)`.
 return function(root)
   local modules = {}
   for _, path in ipairs(lutra.files(root .. "/docs")) do
     local module
-    for line in (path:find "%.md$" and lutra.source(path):bytes() or ""):gmatch "[^\n]+" do
+    for line in text_of(path):gmatch "[^\n]+" do
       if line:find "^#" then
         module = nil
       end

@@ -37,7 +37,7 @@ local shell = require "lutra.write.shell"
 ---@field common? table<integer|string, any> # the names of options that many commands share; or by name, a default
 ---@field group? string # under which question --help lists it
 ---@field own_output? boolean # it returns no table, so it has no --format or -o but its own
----@field run fun(trace: lutra.Trace, options: lutra.Options): lutra.Table?, any, any # see docs/reference/scripting.md
+---@field run fun(trace: lutra.Trace, options: lutra.Options): lutra.Table?, any, any # see docs/reference/lua.md
 ---@field total? lutra.Total
 ---@field _main? fun(arguments: string[]) # of a built-in command that reads its own line
 

@@ -5,34 +5,36 @@ local cells = require "lutra.write.cells"
 local commands = require "lutra.cli.command"
 local errors = require "lutra.base.errors"
 local glossary = require "lutra.cli.repl.glossary"
+local lfs = require "lfs"
 local line = require "lutra.cli.command.line"
 local lists = require "lutra.base.lists"
 local manual = require "lutra.cli.repl.manual"
 local calls = require "lutra.cli.repl.calls"
 local traces = require "lutra.trace"
 
----@param title string
----@return string?
-local function section_called(title)
-  for _, section in ipairs(manual.sections()) do
-    local own = section.title:lower()
-    if own == title:lower() or own == "a " .. title:lower():gsub("s$", "") then
-      return manual.render(section)
-    end
+local UNDESCRIBED = "The manual does not describe this table."
+
+---The formats whose pages have another name.
+local PAGES = { ["pocl-log"] = "pocl" }
+
+---@param texts string[]
+---@return string? # nil if there are none
+local function joined(texts)
+  if #texts > 0 then
+    return table.concat(texts, "\n")
   end
 end
 
 ---@param name string
----@param find? function # the entries; `manual.entries` unless given
 ---@return string?
-local function entries_for(name, find)
-  local found = lists.map((find or manual.entries)(name), function(entry)
-    return ('%s      More: help "%s"\n'):format(
-      manual.entry(entry.cells),
-      entry.section.title:lower()
-    )
-  end)
-  return #found > 0 and table.concat(found) or nil
+local function on_entries(name)
+  return joined(lists.map(manual.entries(name), function(entry)
+    local more = ('help "%s"'):format(entry.topic)
+    if entry.has_example then
+      more = more .. '; help "examples" sets up the example'
+    end
+    return ("%s      More: %s\n"):format(entry.text, more)
+  end))
 end
 
 ---@param name string
@@ -42,81 +44,120 @@ local function on_command(name)
   return call .. line.help(commands.named(name), name)
 end
 
----@param rows lutra.Table
----@param name? string # in its trace
+---@param column { name: string, type: string, unit: string? }
 ---@return string
-local function on_columns(rows, name)
-  return table.concat(lists.map(rows:columns(), function(column)
-    local kind = column.unit or column.type:gsub("symbol", "text")
-    local meaning = name and glossary.column(name, column.name)
-    local title = ("%s (%s)"):format(column.name, kind)
-    return meaning and manual.entry { title, meaning } or ("  %s\n"):format(cells.show(title))
-  end))
+local function typed_name(column)
+  return ("%s (%s)"):format(
+    cells.show(column.name),
+    column.unit or column.type:gsub("symbol", "text")
+  )
 end
 
 ---@param trace lutra.Trace
 ---@param name string
 ---@return string
 local function on_own_table(trace, name)
+  local rows = trace[name]
   local about = manual.entry {
-    ("trace.%s, %s"):format(name, cells.row_count(#trace[name], #trace[name])),
-    glossary.table(trace.format, name) or "The format says nothing of it",
+    ("trace.%s, %s"):format(name, cells.row_count(#rows, #rows)),
+    glossary.table(trace.format, name) or UNDESCRIBED,
   }
-  return about .. "\nIts columns\n" .. on_columns(trace[name], name)
+  local columns = lists.map(rows:columns(), function(column)
+    local meaning = glossary.column(trace.format, name, column.name)
+    if not meaning then
+      return ("  %s\n"):format(typed_name(column))
+    end
+    return manual.entry { typed_name(column), meaning }
+  end)
+  return about .. "\nIts columns\n" .. table.concat(columns)
 end
 
 ---@param name string
 ---@return string?
 local function on_format(name)
-  local page = glossary.page_of(name)
-  return page
-    and table.concat(lists.map(manual.sections { page }, function(section)
-        local is_wanted = section.title == "Tables"
-          or section.title == "What is read"
-          or section.lines[2]:find "^The format"
-        return is_wanted and manual.render(section) .. "\n" or nil
-      end))
-      .. "More: "
-      .. manual.path(page)
-      .. "\n"
+  local page = "formats/" .. (PAGES[name] or name)
+  if not (page:find "^formats/%l+$" and lfs.attributes(manual.path(page))) then
+    return nil
+  end
+  local texts = {}
+  for index, section in ipairs(manual.sections(page)) do
+    if index == 1 or section.title == "What is read" or section.title == "Tables" then
+      table.insert(texts, manual.render(section))
+    end
+  end
+  table.insert(texts, ("More: %s\n"):format(manual.path(page)))
+  return joined(texts)
 end
 
----A name may be a table's and a command's, as "threads" is.
----@param trace any # the open one, if any
+---A table that the open trace lacks, or else a column of any table.
+---@param name string
+---@return string?
+local function on_other_table(name)
+  local meaning = glossary.table(nil, name)
+  if meaning then
+    return manual.entry { name, meaning }
+  end
+  local uses = glossary.uses_of(name)
+  if #uses > 0 then
+    return table.concat(lists.map(uses, manual.entry))
+  end
+end
+
+---@param trace? lutra.Trace # the open one
+---@param name string
+---@return string # a message
+local function no_topic(trace, name)
+  local known = lists.extend(manual.topics(), errors.known_names.method)
+  if trace then
+    lists.extend(known, trace:tables())
+  end
+  if errors.nearest(name, known) then
+    return errors.unknown("topic", name, known)
+  end
+  return ("no topic '%s'; help() lists the topics"):format(name)
+end
+
+---A name may mean several things: "threads" is a table, a command and a topic.
+---@param trace? lutra.Trace # the open one
 ---@param name string
 ---@return string
 local function on_name(trace, name)
-  local command, is_own =
-    calls.commands()[name:gsub("%-", "_")], traces.is(trace) and trace:has(name)
-  local own = is_own and on_own_table(trace, name)
-  local topic = section_called(name) or command and on_command(command) or entries_for(name)
-  if own or topic then
-    return own and topic and own .. "\n" .. topic or own or topic --[[@as string]]
+  local texts, command = {}, calls.commands()[name:gsub("%-", "_")]
+  if trace and trace:has(name) then
+    texts[#texts + 1] = on_own_table(trace, name)
   end
-  local meaning = glossary.table(nil, name) or glossary.column(nil, name)
-  local known = lists.extend(
-    lists.extend(manual.topics(), errors.known_names.method),
-    traces.is(trace) and trace:tables() or {}
-  )
-  return on_format(name)
-    or meaning and manual.entry { name, meaning }
-    or entries_for(name, manual.mentions)
-    or errors.fail(errors.unknown("topic", name, known))
+  if command then
+    texts[#texts + 1] = on_command(command)
+  end
+  texts[#texts + 1] = manual.topic(name)
+  texts[#texts + 1] = on_format(name)
+  if #texts == 0 then
+    texts[#texts + 1] = on_entries(name)
+    texts[#texts + 1] = on_other_table(name)
+  end
+  return joined(texts) or errors.fail(no_topic(trace, name))
 end
 
----@param trace any # the open one, if any
+---@param trace? lutra.Trace # the open one
+---@param rows lutra.Table
+---@return string
+local function about_rows(trace, rows)
+  if trace then
+    for _, name in ipairs(trace:tables()) do
+      if rawget(trace, name) == rows then
+        return on_own_table(trace, name) .. "\n"
+      end
+    end
+  end
+  return ("A table of %s.\n"):format(cells.row_count(#rows, #rows))
+    .. manual.entry { "Columns", table.concat(lists.map(rows:columns(), typed_name), ", ") }
+end
+
+---@param trace? lutra.Trace # the open one
 ---@param rows lutra.Table
 ---@return string
 local function on_table(trace, rows)
-  local about = ("A table of %s.\n"):format(cells.row_count(#rows, #rows))
-  local columns = lists.map(rows:columns(), function(column)
-    return ("%s (%s)"):format(column.name, column.unit or column.type:gsub("symbol", "text"))
-  end)
-  about = about .. manual.entry { "Columns", table.concat(columns, ", ") }
-  for _, name in ipairs(traces.is(trace) and trace:tables() or {}) do
-    about = rawget(trace, name) == rows and on_own_table(trace, name) .. "\n" or about
-  end
-  return about
+  return about_rows(trace, rows)
     .. manual.entry { "Methods", table.concat(lists.sorted_keys(api.members["t:"]), ", ") }
     .. 'More: help "operations", help "expressions", or help "where" for one method\n'
 end
@@ -125,50 +166,49 @@ end
 ---@return string
 local function on_trace(trace)
   local entries = lists.map(trace:tables(), function(name)
-    return manual.entry {
-      name,
-      glossary.table(trace.format, name) or "The format says nothing of it",
-    }
+    return manual.entry { name, glossary.table(trace.format, name) or UNDESCRIBED }
   end)
-  return ('Tables, and what a row is; help "NAME" explains the columns\n%s\n%s'):format(
-    table.concat(entries),
-    section_called "A trace"
-  )
+  return 'The tables of the trace; help "NAME" explains the columns of one\n'
+    .. table.concat(entries)
+    .. "\n"
+    .. manual.entry { "Methods", table.concat(lists.sorted_keys(api.members["trace:"]), ", ") }
+    .. 'More: help "traces", help "windows", or help "trace:narrow" for one method\n'
 end
 
----@param value any
+---@param value table # an object or a module
 ---@return string?
 local function on_object(value)
-  local entries = {}
-  for _, name in ipairs(lists.sorted_keys(getmetatable(value) or value)) do
-    local title = api.titles[value[name]]
-    for _, entry in ipairs(title and manual.entries(title) or {}) do
-      local text = manual.entry(entry.cells)
-      entries[#entries + 1], entries[text] = not entries[text] and text or nil, true
-    end
+  local titles = lists.map(lists.sorted_keys(getmetatable(value) or value), function(name)
+    return api.titles[value[name]]
+  end)
+  if #titles > 0 then
+    return manual.briefs(titles)
   end
-  return #entries > 0 and table.concat(entries) or nil
 end
 
 ---@param globals table
 ---@param ... any # the thing to explain, if any
 ---@return string
 return function(globals, ...)
-  local value = ...
+  local value, trace = ..., rawget(globals, "trace")
+  if not traces.is(trace) then
+    trace = nil
+  end
   if select("#", ...) == 0 or value == globals.help or value == globals.reload then
-    return section_called "At the prompt"
-      .. "\n"
-      .. manual.entry { "Topics", table.concat(manual.topics(), ", ") }
+    local topics = manual.entry { "Topics", table.concat(manual.topics(), ", ") }
+    return manual.topic "At the prompt" .. "\n" .. topics
   elseif type(value) == "string" then
-    return on_name(rawget(globals, "trace"), value)
+    return on_name(trace, value)
   elseif tables.is(value) then
-    return on_table(rawget(globals, "trace"), value)
+    return on_table(trace, value)
   elseif traces.is(value) then
     return on_trace(value)
   elseif calls.command_of(value) then
     return on_command(assert(calls.command_of(value)))
+  elseif api.titles[value] then
+    return assert(on_entries(api.titles[value]))
   end
-  return api.titles[value] and entries_for(api.titles[value])
-    or type(value) == "table" and on_object(value)
+  local members = type(value) == "table" and on_object(value)
+  return members
     or ("That is a Lua %s, not a part of lutra; help() lists the topics.\n"):format(type(value))
 end
