@@ -6,6 +6,11 @@ local calls = require "lutra.cli.repl.calls"
 local session = require "lutra.cli.repl.session"
 local show = require "lutra.cli.repl.show"
 
+---@class lutra.OnceOptions: lutra.Options
+---@field code string
+---@field traces lutra.Trace[]
+---@field format string
+
 return commands.define {
   summary = "Evaluate a line of Lua, and print its value",
   description = "The code has the same globals as the REPL. A table is printed with all its rows.",
@@ -20,6 +25,7 @@ return commands.define {
       help = "traces to open; the first is the global `trace`",
     },
   },
+  ---@param options lutra.OnceOptions
   run = function(_, options)
     local chunk, problem = session.compile(options.code, "-e", session.globals(options.traces))
     local values = table.pack((chunk or errors.fail(assert(problem)))())
