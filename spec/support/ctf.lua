@@ -35,6 +35,12 @@ function ctf.metadata(events, env)
   return table.concat(parts)
 end
 
+-- That metadata with another clock, which has the name and the attributes that are given.
+function ctf.with_clock(metadata, name, attributes)
+  local clock = ("clock { name = %s; %s };"):format(name, attributes)
+  return (metadata:gsub("clock %b{};", clock):gsub("clock%.c%.", ("clock.%s."):format(name)))
+end
+
 -- The payload is what `string.pack` makes of the rest, little-endian.
 function ctf.event(id, ts, tid, layout, ...)
   return ("<BI8I4" .. (layout or "")):pack(id, ts, tid, ...)

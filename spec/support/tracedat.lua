@@ -205,8 +205,8 @@ local function buffer_section(out, spec, order, word, block)
     entries, body =
       entries .. (order .. "I4I8I8"):pack(cpu, start + 16 + #body, #data), body .. data
   end
-  local option = (order .. "I8zzI4I4"):pack(start, spec.buffer_name or "", "local", 4096, spec.cpus)
-    .. entries
+  local name, clock = spec.buffer_name or "", spec.clock or "local"
+  local option = (order .. "I8zzI4I4"):pack(start, name, clock, 4096, spec.cpus) .. entries
   return out .. (order .. "I2I2I4s8"):pack(3, spec.zlib and 1 or 0, 0, body),
     (order .. "I2s4"):pack(3, option)
 end
@@ -234,7 +234,7 @@ local function version_7(out, spec, order, word, options)
 end
 
 -- `spec` lists the events, and may have: cpus, version, order, word, zlib, names, symbols, strings, formats,
--- options (texts by id), and instance (another list of events, with cpus and buffer_name).
+-- clock (in version 7), options (texts by id), and instance (another list of events, with cpus and buffer_name).
 function tracedat.file(spec)
   local order, word, options = spec.order or "<", spec.word or 8, ""
   spec.cpus = spec.cpus or 1

@@ -67,6 +67,15 @@ function wire.system(release)
   return wire.packet(1, 45, message(1, message(1, "Linux", 3, release)))
 end
 
+-- A snapshot of clocks: the trace's own clock, and then the id and the value of each in turn.
+function wire.snapshot(primary, ...)
+  local readings, values = {}, { ... }
+  for index = 1, #values, 2 do
+    readings[#readings + 1] = message(1, message(1, values[index], 2, values[index + 1]))
+  end
+  return wire.packet(1, 6, table.concat(readings) .. message(2, primary))
+end
+
 wire.SYNC =
   message(1, message(36, "\x82\x47\x7a\x76\xb2\x8d\x42\xba\x81\xdc\x33\x32\x6d\x57\xa0\x79"))
 

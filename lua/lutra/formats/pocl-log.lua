@@ -115,4 +115,8 @@ return lutra.format {
   detect = LINE,
   models = { "pocl", "devices" },
   tables = tables,
+  -- The log does not name its clock, but PoCL on Linux reads no other.
+  clocks = function()
+    return { { clock = "monotonic_raw", by = "PoCL's choice of clock on Linux" } }
+  end,
 }

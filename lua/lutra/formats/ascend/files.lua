@@ -104,6 +104,19 @@ function files.find(path)
   return streams, infos, unreadable
 end
 
+---@param path string # of the job folder
+---@param name string
+---@return string[] # the paths of the plain files in it that have that name
+function files.named(path, name)
+  local found = {}
+  for _, file in ipairs(lutra.files(path, DEPTH, {})) do
+    if file:match "[^/]*$" == name and lfs.attributes(file, "mode") == "file" then
+      table.insert(found, file)
+    end
+  end
+  return found
+end
+
 local RECORD_KINDS =
   { hwts = true, stars = true, aicore = true, ts_track = true, training = true, runtime = true }
 

@@ -109,6 +109,9 @@ return {
   models = { "devices" },
   tables = tables,
   headline = require "lutra.formats.ascend.headline",
+  clocks = function(trace)
+    return require "lutra.formats.ascend.ties"(trace)
+  end,
   span = function(trace)
     local ends = trace.slices:select("ts = ts + dur"):concat(trace.steps:select "ts = ts + total")
     return ends

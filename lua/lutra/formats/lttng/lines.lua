@@ -103,6 +103,12 @@ local function clock_of(source)
 end
 
 ---@param source lutra.Source
+---@return string # how its times are printed: "seconds", "date", "local", "cycles" or "none"
+function lines.clock_name(source)
+  return clock_of(source).name
+end
+
+---@param source lutra.Source
 ---@return number
 function lines.share(source)
   local head = source:bytes(1, 1 << 14)

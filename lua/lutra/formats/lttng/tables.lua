@@ -91,4 +91,7 @@ return {
   models = { "pocl", "kernel", "devices", "system", { "tracks", ends_by_name = false } },
   tables = tables,
   headline = headline,
+  clocks = function(trace)
+    return require "lutra.formats.lttng.ties"(trace)
+  end,
 }

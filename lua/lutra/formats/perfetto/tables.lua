@@ -203,4 +203,7 @@ return {
   end,
   headline = headline,
   span = span,
+  clocks = function(trace)
+    return require "lutra.formats.perfetto.ties"(trace, file_of(trace))
+  end,
 }

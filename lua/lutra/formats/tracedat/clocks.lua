@@ -1,4 +1,4 @@
--- The options of a trace.dat that move its times, applied as trace-cmd applies them.
+-- The options of a trace.dat that move its times, applied as trace-cmd applies them, and the clock that they are on.
 local header = require "lutra.formats.tracedat.header"
 local lutra = require "lutra"
 
@@ -116,40 +116,37 @@ end
 
 ---@param head lutra.DatHeader
 ---@return table<integer, lutra.Cursor> # the last option of each id, at its start
----@return integer # ns to add to every time
+---@return integer # ns to add to every time, to make it a date
+---@return integer # and more, which the user asked for
 local function options_of(head)
-  local by_id, offset = {}, 0
+  local by_id, to_date, offset = {}, 0, 0
   for _, option in ipairs(head.options) do
     by_id[option.id], option.data.at = option.data, 0
     if option.id == DATE then
-      offset = offset + integer_in(option.data) * 1000 -- from microseconds
+      to_date = to_date + integer_in(option.data) * 1000 -- from microseconds
     elseif option.id == OFFSET then
       offset = offset + integer_in(option.data)
     end
   end
-  return by_id, offset
+  return by_id, to_date, offset
 end
 
----@param trace lutra.Trace
 ---@param head lutra.DatHeader
----@param usual string # for a buffer that names none
+---@param options table<integer, lutra.Cursor>
+---@param default string # for a buffer of which the file does not say
 ---@return string[] # the clocks of the buffers that hold anything
-local function clocks_of(trace, head, usual)
+local function clocks_of(head, options, default)
+  local listed = options[CLOCK] and header.chosen_clock(options[CLOCK].source:bytes(1, 4096))
   local names, seen = {}, {}
   for _, buffer in ipairs(head.buffers) do
     local name = buffer.clock
     if not name or name == "" then
-      name = usual
+      name = listed or default
     end
     if #buffer > 0 and not seen[name] then
       table.insert(names, name)
       seen[name] = true
     end
-  end
-  if #names > 1 then
-    local message =
-      "its buffers have different clocks (%s), so the times of one do not compare with another's"
-    trace:report { kind = "several_clocks", message = message:format(table.concat(names, ", ")) }
   end
   return names
 end
@@ -159,7 +156,7 @@ end
 ---@param records lutra.Table # ts, buffer, cpu
 ---@return lutra.Table
 function clocks.corrected(trace, head, records)
-  local options, offset = options_of(head)
+  local options, to_date, offset = options_of(head)
   for number, buffer in ipairs(head.buffers) do
     if options[GUEST_SHIFT] and buffer.name == "" then
       records = on_host_clock(records, options[GUEST_SHIFT], number)
@@ -169,11 +166,16 @@ function clocks.corrected(trace, head, records)
   if options[TSC_TO_NS] then
     records = in_nanoseconds(records, options[TSC_TO_NS])
   end
-  if offset ~= 0 then
-    records = records:with("ts = ts + $offset", { offset = offset })
+  if to_date + offset ~= 0 then
+    records = records:with("ts = ts + $offset", { offset = to_date + offset })
   end
-  local listed = options[CLOCK] and header.chosen_clock(options[CLOCK].source:bytes(1, 4096))
-  for _, clock in ipairs(clocks_of(trace, head, listed or "local")) do
+  local names = clocks_of(head, options, "local")
+  if #names > 1 then
+    local message =
+      "its buffers have different clocks (%s), so the times of one do not compare with another's"
+    trace:report { kind = "several_clocks", message = message:format(table.concat(names, ", ")) }
+  end
+  for _, clock in ipairs(names) do
     if not COUNT_NANOSECONDS[clock] and not options[TSC_TO_NS] then
       local message =
         "times are in ticks of the clock '%s', whose length is unknown; record with -C boot or -C mono"
@@ -182,6 +184,33 @@ function clocks.corrected(trace, head, records)
     end
   end
   return records
+end
+
+-- The clocks that programs can read too. The others are ftrace's own.
+local OF_PROGRAMS = { mono = "monotonic", mono_raw = "monotonic_raw", boot = "boot", tai = "tai" }
+
+---@param head lutra.DatHeader
+---@return lutra.Tie[]
+function clocks.ties(head)
+  local options, to_date, offset = options_of(head)
+  local names, ties = clocks_of(head, options, ""), {}
+  if #names ~= 1 then
+    return ties
+  end
+  local clock = OF_PROGRAMS[names[1]] or "ftrace_" .. names[1]
+  -- A guest's times have been moved to its host's clock, which none of its own programs reads.
+  if options[GUEST_SHIFT] then
+    return { { clock = "host_" .. clock, offset = -(to_date + offset) } }
+  elseif options[TSC_TO_NS] then
+    return { { clock = "ftrace_tsc2nsec", offset = -(to_date + offset) } }
+  end
+  if names[1] ~= "" then
+    table.insert(ties, { clock = clock, offset = -(to_date + offset) })
+  end
+  if options[DATE] then
+    table.insert(ties, { clock = "realtime", offset = -offset, by = "trace-cmd's --date" })
+  end
+  return ties
 end
 
 return clocks

@@ -125,6 +125,9 @@ local function read(trace)
     with_times = function(records)
       return clocks.corrected(trace, head, records)
     end,
+    ties = function()
+      return clocks.ties(head)
+    end,
   }
 end
 

@@ -26,6 +26,7 @@ local typed = require "lutra.formats.common.binary.typed"
 ---@field capture lutra.Capture # what the file says beside its pages
 ---@field facts lutra.Fact[] # more for `summary`
 ---@field with_times? fun(records: lutra.Table): lutra.Table # corrects their `ts`
+---@field ties? fun(): lutra.Tie[] # of those times, if the file names its clock
 ---@field state_of? lutra.StateNamer # if a switch's format lists no letters
 ---@field idle_prefix? string # before its CPU's number in the name of an idle thread
 
@@ -258,6 +259,13 @@ function ring_buffer.format(read)
     end,
     span = function(trace)
       return kernel:span(trace)
+    end,
+    clocks = function(trace)
+      local ties = file_of(trace).ties
+      if ties then
+        return ties()
+      end
+      return {}
     end,
   }
 end

@@ -267,8 +267,12 @@ end
 
 READERS["clock-class"] = function(metadata, fragment)
   local offset = table_of(fragment["offset-from-origin"] or {}, "a clock's offset")
-  metadata.clocks[tostring(fragment.id)] =
-    types.clock(whole(fragment.frequency), whole(offset.seconds), whole(offset.cycles))
+  metadata.clocks[tostring(fragment.id)] = types.clock(
+    whole(fragment.frequency),
+    whole(offset.seconds),
+    whole(offset.cycles),
+    fragment.name
+  )
 end
 
 READERS["data-stream-class"] = function(metadata, fragment)

@@ -277,7 +277,7 @@ local function clock_of(stream)
       found = clock
     end
   end
-  return types.clock(found.freq, found.offset_s, found.offset)
+  return types.clock(found.freq, found.offset_s, found.offset, found.name)
 end
 
 ---@param block table<string, any>

@@ -37,7 +37,7 @@ local types = {}
 ---@field context? lutra.CtfType
 ---@field payload? lutra.CtfType
 
----@alias lutra.CtfClock { hertz: integer, seconds: integer, cycles: integer }
+---@alias lutra.CtfClock { name: string, hertz: integer, seconds: integer, cycles: integer }
 
 ---@class lutra.CtfStream
 ---@field id integer
@@ -177,9 +177,11 @@ end
 ---@param hertz any
 ---@param seconds any
 ---@param cycles any
+---@param name any
 ---@return lutra.CtfClock
-function types.clock(hertz, seconds, cycles)
+function types.clock(hertz, seconds, cycles, name)
   return {
+    name = tostring(name or ""),
     hertz = types.number(hertz or 1000000000, 1, math.maxinteger, "a clock's frequency"),
     seconds = types.number(seconds or 0, -(1 << 32), 1 << 32, "a clock's offset"),
     cycles = types.number(cycles or 0, -(1 << 62), 1 << 62, "a clock's offset"),
