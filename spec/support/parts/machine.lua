@@ -11,6 +11,7 @@ local wire = require "spec.support.wire"
 local machine = {}
 
 local CPUS, THREADS, TICK, TICKS = 4, 14, 20000, 15000
+local START = 1000000000
 
 -- Each event has a ts, a cpu, the tid that runs, and one of `switch`, `wake` and `marker`.
 local function simulate(seed)
@@ -90,14 +91,13 @@ local function each(events, disguise, write)
     return tid == 0 and 0 or (disguise.id or tonumber)(100 + tid)
   end
   for _, event in ipairs(events) do
-    local ts, tid, name =
-      1000000000 + event.ts + (disguise.shift or 0), id(event.tid), "t" .. event.tid
-    if event.switch then
+    local ts, tid, name = START + event.ts + (disguise.shift or 0), id(event.tid), "t" .. event.tid
+    if event.switch and write.switch then
       local to = event.switch.to
       write.switch(ts, event.cpu, tid, name, event.switch.state, id(to), "t" .. to)
-    elseif event.wake then
+    elseif event.wake and write.wake then
       write.wake(ts, event.cpu, tid, id(event.wake.tid), "t" .. event.wake.tid, event.wake.target)
-    elseif write.marker then
+    elseif event.marker and write.marker then
       write.marker(ts, event.cpu, tid, event.marker == "" and "E|1" or "B|1|" .. event.marker)
     end
   end
@@ -162,7 +162,12 @@ local function records_of(events, disguise)
 end
 
 function WRITERS.tracedat(events, disguise)
-  return host.file(tracedat.file(records_of(events, disguise)))
+  local records = records_of(events, disguise)
+  if disguise.stated_shift then -- as by trace-cmd record -C mono --ts-offset
+    records.version, records.clock = 7, "mono"
+    records.options = { [7] = disguise.stated_shift .. "\0" }
+  end
+  return host.file(tracedat.file(records))
 end
 
 function WRITERS.hitrace(events, disguise)
@@ -201,6 +206,9 @@ end
 
 function WRITERS.perfetto(events, disguise)
   local packets = { wire.system "5.10.1" }
+  if (disguise.stated_shift or 0) ~= 0 then -- its own clock is the monotonic one, and its events are on boot
+    table.insert(packets, wire.snapshot(3, 6, 1000, 3, 1000 + disguise.stated_shift))
+  end
   local add, finish = in_rounds(30000000, function(cpu, list)
     table.insert(packets, wire.bundle(cpu, table.concat(list)) .. wire.SYNC)
   end)
@@ -229,14 +237,28 @@ local KERNEL_METADATA = ctf.metadata({
     "string prev_comm; u32 prev_tid; u32 prev_prio; u32 prev_state; string next_comm; u32 next_tid; u32 next_prio;",
   },
   { "sched_waking", "string comm; u32 tid; u32 prio; u32 target_cpu;" },
-}, 'domain = "kernel";')
+}, 'domain = "kernel"; tracer_name = "lttng-modules";')
 
-function WRITERS.ctf(events, disguise)
-  local files, sequences = { metadata = KERNEL_METADATA }, {}
-  local add, finish = in_rounds(30000000, function(cpu, list)
+local PROGRAM_METADATA = ctf.metadata({
+  { "lttng_ust_cyg_profile_fast:func_entry", "string addr;" },
+  { "lttng_ust_cyg_profile_fast:func_exit", "u8 unused;" },
+}, 'domain = "ust"; tracer_name = "lttng-ust";')
+
+-- Gives functions that add an event to one tracer's files, and that finish them.
+local function ctf_tracer(files, folder, metadata, disguise)
+  local sequences = {}
+  if disguise.stated_shift then
+    metadata = ctf.with_clock(metadata, "monotonic", ("offset = %d;"):format(disguise.stated_shift))
+  end
+  return in_rounds(30000000, function(cpu, list)
+    local path = folder .. "channel_" .. cpu
     list.cpu, list.sequence, sequences[cpu] = cpu, sequences[cpu] or 0, (sequences[cpu] or 0) + 1
-    files["channel_" .. cpu] = (files["channel_" .. cpu] or "") .. ctf.packet(list)
+    files[path], files[folder .. "metadata"] = (files[path] or "") .. ctf.packet(list), metadata
   end)
+end
+
+local function ctf_kernel(files, folder, events, disguise)
+  local add, finish = ctf_tracer(files, folder, KERNEL_METADATA, disguise)
   each(events, disguise, {
     switch = function(ts, cpu, tid, name, state, to, to_name)
       add(
@@ -250,15 +272,53 @@ function WRITERS.ctf(events, disguise)
     end,
   })
   finish()
+  return files
+end
+
+function WRITERS.ctf(events, disguise)
+  return ctf.folder(ctf_kernel({}, "", events, disguise))
+end
+
+-- A session of LTTng that also traces the program, whose markers are calls of functions.
+function WRITERS.ctf_session(events, disguise)
+  local files = ctf_kernel({}, "kernel/", events, disguise)
+  local add, finish = ctf_tracer(files, "ust/", PROGRAM_METADATA, disguise)
+  each(events, disguise, {
+    marker = function(ts, cpu, tid, text)
+      local name = text:match "^B|1|(.*)"
+      if name then
+        add(ts, cpu, ctf.event(0, ts, tid, "z", name))
+      else
+        add(ts, cpu, ctf.event(1, ts, tid, "B", 0))
+      end
+    end,
+  })
+  finish()
   return ctf.folder(files)
 end
 
--- Gives a function that writes one simulation in that format. It takes a disguise: any of `shift` and `id`.
+local function chosen(events, disguise)
+  local kept = {}
+  for _, event in ipairs(events) do
+    local half, ts = event.marker and "markers" or "kernel", START + event.ts
+    local is_in_time = ts >= (disguise.from or ts) and ts <= (disguise.to or ts)
+    if half == (disguise.only or half) and is_in_time then
+      table.insert(kept, event)
+    end
+  end
+  return kept
+end
+
+-- Gives a function that writes one simulation in that format. It takes a disguise, with any of:
+--   shift, id      what to add to the times, and a function that changes ids
+--   stated_shift   the same as `shift`, but the file says so, by its clocks; only some formats can
+--   only           "markers" or "kernel": which events to keep
+--   from, to       the times between which to keep them, before any shift
 function machine.recorded_as(format, seed)
   local events
   return function(disguise)
-    events = events or simulate(seed)
-    return WRITERS[format](events, disguise or {})
+    events, disguise = events or simulate(seed), disguise or {}
+    return WRITERS[format](chosen(events, disguise), disguise)
   end
 end
 
