@@ -179,6 +179,15 @@ describe("the clock of a CTF trace #warns", function()
     assert.same({ realtime = 0 }, offsets_of(path))
   end)
 
+  local real = host.shared "pocl/corpus/remote.ctf"
+  if real then
+    it("gives the values that babeltrace prints as cycles, in a real session", function()
+      local cycles = lutra.source(host.shared "pocl/corpus/remote.cycles.txt.gz"):bytes(1, 64)
+      local first = lutra.open(real).events:get "ts"
+      assert.equal(tonumber(cycles:match "^%[(%d+)%]"), first + offset_to(MONOTONIC, real))
+    end)
+  end
+
   it("is the date in babeltrace's text, if that shows one", function()
     local function printed(time)
       return host.file(("[%s] box app:tick: { cpu_id = 0 }, { n = 1 }\n"):format(time):rep(2))
