@@ -1,7 +1,8 @@
 -- Each race makes its input in a folder, and gives its contenders: a name and a command. Ratios are
--- to the first.
+-- to the first, or to the last before them that `is_baseline`.
 local host = require "spec.support.host"
 local lutra = require "lutra"
+local ranks = require "spec.bench.ranks"
 
 local races = { NAMES = {} }
 
@@ -364,6 +365,45 @@ for name, layout in pairs { chrome = "", ["chrome-one-line"] = "--one-line --epo
     }
   end)
 end
+
+local JOB_COMMANDS = { "top", "devices", "gaps", "summary" }
+
+local function check_kernels(folder, input, job)
+  local count = host.shell(("lutra -e '#trace.device_work' %s"):format(input), folder).out
+  assert(tonumber(count) == ranks.kernels(job), input .. " lacks kernels")
+end
+
+-- Each command on two inputs, freely and with a limit on memory. An input is its path and its description.
+local function job_race(first, second)
+  local race = {}
+  for _, command in ipairs(JOB_COMMANDS) do
+    for _, limit in ipairs { "", " --memory 64M" } do
+      local line = ("lutra %s %%s%s"):format(command, limit)
+      local name = ("lutra %s%s, on %s"):format(command, limit, first[2])
+      table.insert(race, { name, line:format(first[1]), is_baseline = true })
+      table.insert(race, { "the same, on " .. second[2], line:format(second[1]) })
+    end
+  end
+  return race
+end
+
+define("job", function(folder, megabytes)
+  local job = ranks.job(64, (megabytes or 600) * 1000000)
+  ranks.write_as_one(folder .. "/one.json", job)
+  ranks.write_folder(folder .. "/ranks", job)
+  check_kernels(folder, "one.json", job)
+  check_kernels(folder, "ranks", job)
+  return job_race({ "one.json", "one file" }, { "ranks", "64 ranks" })
+end)
+
+-- The size is that of the larger job. A rank is as large in both.
+define("scale-job", function(folder, megabytes)
+  local large = ranks.job(640, (megabytes or 600) * 1000000)
+  ranks.write_folder(folder .. "/small", { size = 64, steps = large.steps })
+  ranks.write_folder(folder .. "/large", large)
+  check_kernels(folder, "large", large)
+  return job_race({ "small", "64 ranks" }, { "large", "640 ranks" })
+end)
 
 define("parquet", function(folder, megabytes)
   if not repeated("ohos5_ffrt.ftrace.zst", folder .. "/in", megabytes or 300) then

@@ -53,7 +53,11 @@ local function run(name, megabytes, rows)
       end
     end
   end
+  local baseline = race[1]
   for _, contender in ipairs(race) do
+    if contender.is_baseline then
+      baseline = contender
+    end
     table.sort(contender.times)
     contender.median = contender.times[(#contender.times + 1) // 2]
     local peak = not contender.slow and peak_memory(contender, folder) or nil
@@ -61,7 +65,7 @@ local function run(name, megabytes, rows)
       name,
       contender[1],
       contender.median,
-      ("%.2fx"):format(contender.median / race[1].median),
+      ("%.2fx"):format(contender.median / baseline.median),
       peak
     )
   end
