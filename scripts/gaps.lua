@@ -61,7 +61,11 @@ return lutra.command {
   },
   options = {
     { "--longest", type = "flag", help = "list the longest gaps, with what the host was doing" },
-    { "--states", type = "flag", help = "split the waits for the host by the launching thread's states" },
+    {
+      "--states",
+      type = "flag",
+      help = "split the waits for the host by the launching thread's states",
+    },
     { "--launches", type = "flag", help = "show the delay from launch to start" },
     {
       "--top",

@@ -55,8 +55,8 @@ describe("analyses.devices", function()
 
   it("refuses a wrong `by`, no ranks, and a trace with no device", function()
     assert.equal(
-      "the option by must be device, step or stream, not 'rank'",
-      data.failure(devices.use, lutra.open(RANK_0), { by = "rank" })
+      "the option by must be device, step, stream or rank, not 'cpu'",
+      data.failure(devices.use, lutra.open(RANK_0), { by = "cpu" })
     )
     assert.matches("at least one", data.failure(devices.across_ranks, {}))
     assert.matches("has no " .. devices.NEEDS.what, data.failure(devices.use, open "demo.ftrace"))

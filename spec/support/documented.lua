@@ -3,8 +3,9 @@ local lutra = require "lutra"
 
 local KINDS = { analyses = true, formats = true, layouts = true, models = true }
 
+-- The changelog also names modules that are gone.
 local function text_of(path)
-  if path:find "%.md$" then
+  if path:find "%.md$" and not path:find "changelog%.md$" then
     return lutra.source(path):bytes()
   end
   return ""
