@@ -17,9 +17,9 @@ local kinds = { TEXT_OUTPUT = "table" }
 ---@type lutra.OutputKind[]
 local ALL = {
   { name = "table", write_table = sinks.table },
-  { name = "csv", write_table = sinks.csv },
-  { name = "json", write_table = sinks.json },
-  { name = "jsonl", write_table = sinks.jsonl },
+  { name = "csv", endings = { ".csv" }, write_table = sinks.csv },
+  { name = "json", endings = { ".json" }, write_table = sinks.json },
+  { name = "jsonl", endings = { ".jsonl" }, write_table = sinks.jsonl },
   {
     name = "parquet",
     endings = { ".parquet" },
