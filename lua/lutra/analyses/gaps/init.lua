@@ -12,40 +12,6 @@ local gaps = {}
 -- A shorter gap is the device's own cost of going from one kernel to the next.
 local BETWEEN_KERNELS = 30000 -- ns
 
----The device waited for the host if the next work was launched only after the gap had begun.
----Time that was not recorded is no gap.
----@param trace lutra.Trace
----@param keys? string|string[]
----@param condition? string
----@return lutra.Table
-local function between(trace, keys, condition)
-  local work, short = devices.work(trace), BETWEEN_KERNELS
-  if work:unit "dur" == "ticks" then
-    short = 0
-  end
-  local after_gaps =
-    work:over(keys or "device", "idle_since = prev(max(ts + dur))"):where "ts > idle_since"
-  local rows = trace:narrow(after_gaps, { where = condition }):with({
-    "dur = ts - idle_since",
-    "ts = idle_since",
-    "cause = if launch_ts > idle_since then 'host_wait' elseif dur < $short then 'kernel_wait' else 'other' end",
-    "_gap = row()",
-  }, { short = short })
-  local unrecorded =
-    rows:select("ts", "dur", "device", "_gap"):intersect(coverage.gaps(trace, "device"), "device")
-  return rows:anti_join(unrecorded, "_gap"):drop("_gap", "idle_since")
-end
-
----@param trace lutra.Trace
----@param keys? string|string[] # { "device" } for the device as a whole, or with "stream" for each of those
----@param condition? string # on the work that ends a gap
----@return lutra.Table # the work after each gap, with the `ts`, `dur` and `cause` of the gap
-function gaps.between(trace, keys, condition)
-  return by_rank(trace, function(rank)
-    return between(rank, keys, condition)
-  end)
-end
-
 ---@param trace lutra.Trace
 ---@param ... string # more columns
 ---@return string[] # those that tell one device from another, and then the others
@@ -54,6 +20,38 @@ local function device_and(trace, ...)
     return { "rank", "device", ... }
   end
   return { "device", ... }
+end
+
+---The device waited for the host if the next work was launched only after the gap had begun.
+---Time that was not recorded is no gap.
+---@param trace lutra.Trace
+---@param keys? string|string[] # { "device" } for the device as a whole, or with "stream" for each of those
+---@param condition? string # on the work that ends a gap
+---@return lutra.Table # the work after each gap, with the `ts`, `dur` and `cause` of the gap
+function gaps.between(trace, keys, condition)
+  local work, short = devices.work(trace), BETWEEN_KERNELS
+  if work:unit "dur" == "ticks" then
+    short = 0
+  end
+  if type(keys) ~= "table" then
+    keys = { keys or "device" }
+  end
+  if #trace:split_by_rank() > 0 then
+    keys = { "rank", table.unpack(keys) }
+  end
+  local after_gaps = work:over(keys, "idle_since = prev(max(ts + dur))"):where "ts > idle_since"
+  local rows = trace:narrow(after_gaps, { where = condition }):with({
+    "dur = ts - idle_since",
+    "ts = idle_since",
+    "cause = if launch_ts > idle_since then 'host_wait' elseif dur < $short then 'kernel_wait' else 'other' end",
+    "_gap = row()",
+  }, { short = short })
+  local lacking = by_rank(trace, function(rank)
+    return coverage.gaps(rank, "device")
+  end)
+  local unrecorded =
+    rows:select(device_and(trace, "ts", "dur", "_gap")):intersect(lacking, device_and(trace))
+  return rows:anti_join(unrecorded, "_gap"):drop("_gap", "idle_since")
 end
 
 ---@param rows lutra.Table # some gaps
