@@ -2,7 +2,7 @@
 -- passed over. Begins and ends pair on a stack for each `stack`, whichever threads write them.
 local lutra = require "lutra"
 local named_ends = require "lutra.models.common.named_ends"
-local threads = require "lutra.models.kernel.threads"
+local names = require "lutra.models.kernel.names"
 
 -- stylua: ignore
 local takes = {
@@ -118,7 +118,7 @@ local function named(trace, rows, own_track)
   if rows:has "thread" then
     return rows
   end
-  return threads.on_slices(trace, rows)
+  return names.on_slices(trace, rows)
 end
 
 function tables.slices(trace, given)

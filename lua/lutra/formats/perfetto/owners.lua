@@ -1,7 +1,7 @@
 -- Who the threads and processes are that programs describe. A program writes the ids that it sees, which in a
 -- container or a sandbox are not the kernel's.
 local ids = require "lutra.models.common.ids"
-local kernel_threads = require "lutra.models.kernel.threads"
+local kernel_names = require "lutra.models.kernel.names"
 local lutra = require "lutra"
 local packets = require "lutra.formats.perfetto.packets"
 
@@ -85,7 +85,7 @@ local function contained(switches, described, inner)
     claims:semi_join(inner:where "host_pid == host_tid", { "writer = host_pid", "own_pid = inner" })
   local alike = described
     :with("short = sub(name, 1, $bytes)", { bytes = NAME_BYTES })
-    :semi_join(kernel_threads.names(switches), { "own_tid = tid", "short = name" })
+    :semi_join(kernel_names.in_switches(switches), { "own_tid = tid", "short = name" })
   local doubted = claims
     :where("is_only_one and (is_shared or $has_kernel)", { has_kernel = #switches > 0 })
     :anti_join(alike, "writer")

@@ -2,12 +2,12 @@
 local blocked_reasons = require "lutra.models.kernel.blocked_reasons"
 local coverage = require "lutra.models.common.coverage"
 local gaps = require "lutra.models.kernel.gaps"
-local lutra = require "lutra"
 local losses = require "lutra.models.kernel.losses"
+local lutra = require "lutra"
+local names = require "lutra.models.kernel.names"
 local sched = require "lutra.models.kernel.sched"
 local state_numbers = require "lutra.models.kernel.state_numbers"
 local states = require "lutra.models.kernel.states"
-local threads = require "lutra.models.kernel.threads"
 local unseen = require "lutra.models.kernel.unseen"
 local wakers = require "lutra.models.kernel.wakers"
 
@@ -156,11 +156,11 @@ function tables.states(trace, given)
 end
 
 function tables.threads(_, given)
-  return threads.all(given.threads, given.switches)
+  return names.of_threads(given.threads, given.switches)
 end
 
 function tables.processes(trace, given)
-  return threads.processes(trace.threads, given.processes)
+  return names.of_processes(trace.threads, given.processes)
 end
 
 function tables.counters(_, given)
