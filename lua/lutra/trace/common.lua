@@ -258,6 +258,23 @@ function common.nothing()
   return tables.NOTHING
 end
 
+---From the events; or without those, from the slices, the marks and what the models take.
+---@param trace lutra.Trace
+---@return lutra.Table # `first` and `last`
+function common.default_span(trace)
+  local times
+  if trace:has "events" and trace.events:has "ts" then
+    times = trace.events
+  else
+    local slices = trace.slices
+    times = slices:select("ts"):concat(slices:select "ts = ts + dur", trace.marks:select "ts")
+    for _, name in ipairs(trace._format.timed) do
+      times = times:concat(trace[name]:select "ts")
+    end
+  end
+  return times:group({}, { "first = min(ts)", "last = max(ts)" })
+end
+
 ---The definitions that hold unless a format has its own.
 ---@type table<string, lutra.Maker>
 common.DEFAULTS = { slices = common.nothing, counters = common.nothing, marks = common.loose_ends }

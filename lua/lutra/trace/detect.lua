@@ -289,7 +289,7 @@ function methods:include(format, source)
   end
   local reading = formats.completed(formats.named(format))
   local inner = traces.new(reading, self.path, source, with_defaults(self.options, reading), self)
-  require "lutra.trace.include"(self, inner, self._format.span or traces.usual_span)
+  require "lutra.trace.include"(self, inner)
   return inner
 end
 

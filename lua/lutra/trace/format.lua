@@ -17,7 +17,7 @@ local traces = require "lutra.trace"
 ---@field summary string
 ---@field module? string # gives more of these fields, and is loaded only to open a trace
 ---@field tables? table<string, lutra.Maker> # names starting with "_" are private
----@field models? (string|table)[] # which work more tables out from those; each a name, or that and settings
+---@field models? (string|lutra.ModelEntry)[] # which work more tables out from those; each a name, or that and settings
 ---@field detect? lutra.Rule|fun(source: lutra.Source, surest: number): boolean|number|nil # how sure, from 0 to 1
 ---@field detect_folder? fun(path: string): boolean?, string? # if traces are folders; and what it looks for
 ---@field open? fun(trace: lutra.Trace): lutra.Source? # unwraps `trace.source`, or makes one
@@ -52,7 +52,7 @@ local traces = require "lutra.trace"
 ---@field split_by_rank? function
 ---@field adds_to_own? boolean # what a model gives is put together with the format's table of that name
 ---The rest is only for a file of a combined trace, whose shared models run on all files at once.
----@field shared_models table[] # their entries
+---@field shared_models lutra.ModelEntry[]
 ---@field is_shared table<string, true> # the tables that those take or give
 ---@field unshared table<string, lutra.Maker[]> # what makes each table without them
 ---@field is_muted? table<string, true> # their own tables, whose problems the combined trace reports
@@ -126,7 +126,7 @@ function formats.completed(format, is_part)
   reading.tables = lists.copy(reading.tables, format.tables)
   reading.own_tables = lists.copy(reading.tables)
   if is_part then
-    models.prepare_part(reading)
+    require("lutra.trace.part").prepare(reading)
   end
   for _, entry in ipairs(reading.models or {}) do
     models.apply(reading, entry)

@@ -1,28 +1,26 @@
 -- A trace that holds another, of another format, as Chrome's JSON may hold ftrace text.
 local common = require "lutra.trace.common"
 local lists = require "lutra.base.lists"
-local operators = require "lutra.table.expression.operators"
+local merge = require "lutra.trace.merge"
 local tables = require "lutra.table"
 
----Rows end to end. A column that is numbers in one table and text in the other becomes text.
 ---@param own lutra.Table
 ---@param theirs lutra.Table
----@return lutra.Table
+---@return lutra.Table # the rows of both, in order of time
 local function put_together(own, theirs)
-  for _, name in ipairs(tables.names(own)) do
-    local as_text = { [name] = ("`%s` .. ''"):format(name) }
-    local other_type = theirs:has(name) and tables.held(theirs, name):type() or "null"
-    if #own == 0 and theirs:has(name) then
-      own = own:drop(name)
-    elseif not operators.common_type(tables.held(own, name):type(), other_type) then
-      own, theirs = own:with(as_text), theirs:with(as_text)
-    end
-  end
   if #own == 0 then
     return theirs:ensure(table.unpack(tables.names(own)))
   end
-  local all = #theirs > 0 and own:concat(theirs) or own:ensure(table.unpack(tables.names(theirs)))
-  return all:has "ts" and all:sort "ts" or all
+  local all
+  if #theirs == 0 then
+    all = merge.with_common_types(own, theirs):ensure(table.unpack(tables.names(theirs)))
+  else
+    all = merge.concat(own, theirs)
+  end
+  if all:has "ts" then
+    return all:sort "ts"
+  end
+  return all
 end
 
 ---@param inner lutra.Trace
@@ -42,9 +40,9 @@ end
 ---Gives a trace the tables, the span and the facts of the inner one too.
 ---@param trace lutra.Trace
 ---@param inner lutra.Trace
----@param own_span fun(trace: lutra.Trace): lutra.Table
-return function(trace, inner, own_span)
-  local reading, headline = trace._format, trace._format.headline
+return function(trace, inner)
+  local reading = trace._format
+  local own_span, own_headline = reading.span or common.default_span, reading.headline
   for _, name in ipairs(inner:tables()) do
     if name ~= "problems" then
       reading.tables[name] = with_inner(inner, name, reading.tables[name] or common.DEFAULTS[name])
@@ -56,6 +54,9 @@ return function(trace, inner, own_span)
       :group({}, { "first = min(first)", "last = max(last)" })
   end
   function reading.headline(_, facts)
-    return lists.extend(headline and headline(trace, facts) or facts, inner:headline())
+    if own_headline then
+      facts = own_headline(trace, facts) or facts
+    end
+    return lists.extend(facts, inner:headline())
   end
 end

@@ -1,14 +1,12 @@
--- An open trace. Its tables are fields, computed on first use and kept.
+-- An open trace. Its tables are fields, built on first use and kept. Its methods are in methods.lua and selection.lua.
 local account = require "lutra.trace.account"
 local api = require "lutra.base.api"
+local build = require "lutra.trace.build"
 local common = require "lutra.trace.common"
-local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
 local new_problems = require "lutra.trace.problems"
-local rejections = require "lutra.table.rejections"
 local settings = require "lutra.base.settings"
-local tables = require "lutra.table"
 
 ---@alias lutra.Maker fun(trace: lutra.Trace): any, any
 
@@ -34,323 +32,7 @@ local tables = require "lutra.table"
 ---@field _loose? lutra.Table # the loose ends of the slices
 local Trace = {}
 
----Adds a problem to the trace's account. Reading goes on.
----@param problem lutra.Problem
-function Trace:report(problem)
-  account.report(self, problem)
-end
-
----Whether the tables that have been read so far have a problem of this kind. It builds none.
----@param kind string
----@return boolean
-function Trace:has_problem(kind)
-  errors.expect(kind, "string", "a problem's kind")
-  for _, part in ipairs(self._parts or {}) do
-    if part.trace:has_problem(kind) then
-      return true
-    end
-  end
-  return self._problems:has(kind)
-end
-
----The expression whose sum is the time that rows of this table take.
----@param name string
----@return string
-function Trace:measure(name)
-  local measures = self._format.adds_up or {}
-  if type(measures) == "function" then
-    measures = measures(self)
-  end
-  return measures[name] or "dur"
-end
-
----Leaves out the slices that only repeat the time of others, such as a producer's own sums.
----@param rows lutra.Table # of `slices`
----@return lutra.Table
----@return integer # how many are left out
-function Trace:without_repeats(rows)
-  tables.expect(rows, "the slices")
-  local repeats = self._format.repeats
-  local count = repeats and rows:value(("count(%s)"):format(repeats)) or 0
-  return count > 0 and rows:where(("not (%s)"):format(repeats)) or rows, count
-end
-
----Whether the trace's files are binary, so that `raw` is no line of text.
----@return boolean
-function Trace:is_binary()
-  return self._format.binary == true
-end
-
----The typed fields of some events, if the format knows them without reading their `payload`.
----@param events lutra.Table # rows of `events`, all of one name
----@return lutra.Table? # a row for each, with only its fields
----@return boolean? # whether those hold all that the payloads do
-function Trace:fields_of(events)
-  tables.expect(events, "the events")
-  if self._format.fields then
-    return self._format.fields(self, events)
-  end
-end
-
----Adds a scan to the account of lines. Only a `quiet` match needs this call.
----@param tally lutra.Tally
----@param options? { ends_whole?: boolean } # true if a last line with no ending is known not to be cut
-function Trace:count_lines(tally, options)
-  if type(tally) ~= "table" or not (tally.used and tally.ignored and tally.rejected) then
-    errors.misuse "count_lines needs the tally that source:match gives"
-  end
-  errors.expect_keys(options or {}, { "ends_whole" }, "count_lines")
-  account.count(self, tally, options and options.ends_whole)
-end
-
----Counts the lines of these rows as rejected, though they fit their rule, and reports why. The
----format leaves the rows out itself.
----@param rows lutra.Table
----@param reason lutra.Problem # with at least a `kind`
-function Trace:reject(rows, reason)
-  tables.expect(rows, "what to reject")
-  errors.expect(reason, "table", "the reason")
-  account.report(self, lists.copy(reason, { rows = rows }))
-  account.move(self, #rows, "rejected")
-end
-
----Counts the lines of these rows as ignored, though they fit their rule.
----@param rows lutra.Table
-function Trace:ignore(rows)
-  tables.expect(rows, "what to ignore")
-  account.move(self, #rows, "ignored")
-end
-
----Refuses the question unless there are rows.
----@param rows lutra.Table|string # or the name of a table, which the format may lack
----@param what? string # what is missing, such as "sched_switch events"
----@param remedy? string # what to record
----@return lutra.Table rows
-function Trace:need(rows, what, remedy)
-  if type(rows) == "string" then
-    local name, usual = rows, common.SHARED[rows] or {}
-    what, remedy = what or usual.what or name, remedy or usual.remedy
-    if self:has(name) then
-      rows = self[name]
-    else
-      rows, remedy = tables.NOTHING, remedy or errors.unknown("table", name, self:tables())
-    end
-  end
-  tables.expect(rows, "what is needed")
-  if #rows == 0 then
-    errors.fail((remedy and "%s has no %s; %s" or "%s has no %s"):format(self.name, what, remedy))
-  end
-  return rows
-end
-
----Some columns of a table that the trace may lack. One that the table lacks is null.
----@param name string
----@param ... string # the columns
----@return lutra.Table # with no rows, if the trace lacks the table
-function Trace:optional(name, ...)
-  errors.expect(name, "string", "the table's name")
-  local rows = tables.NOTHING
-  if self:has(name) then
-    rows = self[name]
-  end
-  return rows:ensure(...):select(...)
-end
-
----The names of the trace's tables.
----@return string[]
-function Trace:tables()
-  local names = lists.set { "problems", table.unpack(lists.sorted_keys(common.COLUMNS)) }
-  for name in pairs(self._format.tables) do
-    names[name] = not name:find "^_" or nil
-  end
-  return lists.sorted_keys(names)
-end
-
----Whether the trace has a table of this name.
----@param name string
----@return boolean
-function Trace:has(name)
-  return lists.has(self:tables(), name)
-end
-
----Says that only these tables will be read, so that the format may keep less of the file. It has no effect once any
----has been read. Other tables stay right, but may cost a second scan.
----@param ... string
-function Trace:will_read(...)
-  for _, name in ipairs { ... } do
-    errors.expect(name, "string", "a table's name")
-  end
-  if not self._has_built then
-    self._reads = lists.extend(self._reads or {}, { ... })
-  end
-end
-
----Whether any of these tables may be read. It is false only after `will_read`, and even then a table that is read
----must be right.
----@param ... string
----@return boolean
-function Trace:may_read(...)
-  local is_read = not self._reads
-  for _, name in ipairs { ... } do
-    if not self:has(name) then
-      errors.misuse("%s", errors.unknown("table", name, self:tables()))
-    end
-    is_read = is_read or lists.has(self._reads, name)
-  end
-  return is_read
-end
-
----@param trace lutra.Trace
-local function build_all(trace)
-  for _, part in ipairs(trace._parts or {}) do
-    if #part.trace._format.shared_models == 0 then
-      build_all(part.trace)
-    end
-  end
-  for _, name in ipairs(trace:tables()) do
-    local _ = name == "problems" or lists.has(trace._format.unchecked, name) or trace[name]
-  end
-end
-
----How many lines were used, ignored and rejected. This builds every table.
----@return lutra.Fates
-function Trace:lines()
-  build_all(self)
-  local lines = lists.copy(self._lines)
-  for _, part in ipairs(self._parts or {}) do
-    for fate, count in pairs(part.trace._lines) do
-      lines[fate] = lines[fate] + count
-    end
-  end
-  return lines
-end
-
----From the events; or without those, from the slices, the marks and what the models take.
----@param trace lutra.Trace
----@return lutra.Table
-local function usual_span(trace)
-  local times = trace:has "events" and trace.events
-  if not (times and times:has "ts") then
-    times =
-      trace.slices:select("ts"):concat(trace.slices:select "ts = ts + dur", trace.marks:select "ts")
-    for _, name in ipairs(trace._format.timed) do
-      times = times:concat(trace[name]:select "ts")
-    end
-  end
-  return times:group({}, { "first = min(ts)", "last = max(ts)" })
-end
-
----The first and last instant of the trace, as `first` and `last` in one row.
----@return lutra.Table
-function Trace:span()
-  self._span = self._span or (self._format.span or usual_span)(self)
-  return self._span
-end
-
----What the format and its models have to say first about this trace.
----@return lutra.Fact[]
-function Trace:headline()
-  local facts = {}
-  for _, headline in ipairs(self._format.headlines) do
-    lists.extend(facts, headline(self))
-  end
-  return self._format.headline and self._format.headline(self, facts) or facts
-end
-
----A file that lies beside the trace's own, in its folder or its archive.
----@param name string # such as "start_info" or "../info_*.json"
----@return lutra.Source? # nil if there is none
-function Trace:neighbour(name)
-  errors.expect(name, "string", "the file's name")
-  return self._format.neighbour and self._format.neighbour(name)
-end
-
----Calls a function with each file of a combined trace alone, and puts the results together as its tables are.
----@param compute fun(file: lutra.Trace): lutra.Table?
----@return lutra.Table
-function Trace:by_file(compute)
-  errors.expect(compute, "function", "what by_file calls")
-  if self._format.by_file then
-    return self._format.by_file(self, compute)
-  end
-  return compute(self) or tables.NOTHING
-end
-
----A trace for each rank of a job, with this one's clock and ids.
----@return lutra.Trace[] # none, unless this is a combined trace with ranks
-function Trace:split_by_rank()
-  if self._format.split_by_rank then
-    return self._format.split_by_rank(self)
-  end
-  return {}
-end
-
----Answers a query in SQLite's SQL.
----@param query string
----@param values? table<string, any> # more tables, and values for `$name`
----@return lutra.Table
-function Trace:sql(query, values)
-  return require("lutra.table.sql").select(query, values, self)
-end
-
 local meta = {}
-
-api.publish(Trace, "trace:", meta)
-
----@param trace lutra.Trace
----@param name string # of a common table
----@param rows lutra.Table
----@return lutra.Table
-local function as_common(trace, name, rows)
-  local problem, make = common.validate(rows, name), trace._format.own_tables[name]
-  if problem and make and not errors.is_own(make) then
-    errors.in_function(make, problem)
-  elseif problem then
-    errors.fail(("%s: %s"):format(trace._format.path, problem))
-  end
-  return common.conformed(trace, rows, name)
-end
-
----@param trace lutra.Trace
----@param name string
----@param make lutra.Maker
-local function build(trace, name, make)
-  local title = name:match "%S+$" or trace._title
-  if trace._building[name] then
-    rawset(trace, "_circles", (trace._circles or 0) + 1)
-    local what = title and ("the table '%s'"):format(title) or "a cached function"
-    errors.misuse("%s is defined in terms of itself", what)
-  end
-  for _, undo in ipairs(trace._undo[name] or {}) do
-    undo()
-  end
-  local label = core.progress("reading " .. (title or "trace"):match "_?(.*)")
-  local outer, outer_title = trace._current, trace._title
-  local taker = rejections.hand_to(function(rejected, reason)
-    trace:reject(rejected, reason)
-  end)
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      trace._building[name], trace._current, trace._title = nil, outer, outer_title
-      rejections.hand_to(taker)
-      core.progress(label)
-    end,
-  })
-  trace._building[name], trace._current, trace._undo[name] = true, name, {}
-  trace._title, trace._has_built = title, true
-  local rows, loose = make(trace)
-  if not name:find "^_" and not tables.is(rows) then
-    errors.in_function(make, ("'%s' must give a lutra table"):format(name))
-  elseif name == "slices" and tables.is(loose) then
-    trace._loose = loose
-    for _, problem in ipairs(common.problems_of(loose)) do
-      account.report(trace, problem)
-    end
-  end
-  rows = common.COLUMNS[name] and as_common(trace, name, rows) or rows
-  rawset(trace, name, rows)
-  trace._undo[name] = nil
-end
 
 local MAY_BE_NIL = lists.set {
   "source",
@@ -368,20 +50,30 @@ local MAY_BE_NIL = lists.set {
 local OPENED = {}
 
 ---@param trace lutra.Trace
+---@return lutra.Table # its own, and then those of each of its files
+local function all_problems(trace)
+  local of_parts = lists.map(trace._parts or {}, function(part)
+    return part.trace._problems:table()
+  end)
+  return trace._problems:table():concat(table.unpack(of_parts))
+end
+
+---@param trace lutra.Trace
 ---@param name string
 ---@return any
 function meta.__index(trace, name)
   local make = trace._format.tables[name] or common.DEFAULTS[name]
   if make then
-    build(trace, name, make)
+    build.table(trace, name, make)
     return rawget(trace, name)
   elseif name == "problems" then
-    build_all(trace)
-    return trace._problems:table():concat(table.unpack(lists.map(trace._parts or {}, function(part)
-      return part.trace._problems:table()
-    end)))
+    build.all(trace)
+    return all_problems(trace)
   elseif name == "source" and rawget(trace, OPENED) then
-    return trace._current and rawget(trace, OPENED) or trace._format.as_read(trace)
+    if trace._current then
+      return rawget(trace, OPENED)
+    end
+    return trace._format.as_read(trace)
   elseif Trace[name] or MAY_BE_NIL[name] then
     return Trace[name]
   end
@@ -395,7 +87,7 @@ function meta.__tostring(trace)
   return ("%s (%s): %s"):format(trace.name, trace.format, table.concat(trace:tables(), ", "))
 end
 
-local traces = { usual_span = usual_span }
+local traces = {}
 
 ---Names that a format cannot give to a table. A method that is not listed gives way to such a table,
 ---so that a new method breaks no format.
@@ -410,6 +102,7 @@ function traces.extend(methods)
   api.extend(Trace, methods, "trace:", meta)
 end
 
+traces.extend(require "lutra.trace.methods")
 traces.extend(require "lutra.trace.selection")
 
 ---Makes a function of a trace run only once for each trace, as the definition of a table does.
@@ -423,7 +116,7 @@ function traces.cached(compute)
     if not traces.is(trace) then
       errors.misuse("a cached function takes a trace, not a %s", type(trace))
     elseif rawget(trace, name) == nil then
-      build(trace, name, function()
+      build.table(trace, name, function()
         return { compute = compute, value = compute(trace) }
       end)
     end
@@ -455,7 +148,10 @@ end
 ---@param outer? lutra.Trace # which holds this one, and keeps its account
 ---@return lutra.Trace
 function traces.new(format, path, source, options, outer)
-  local name = source and source.name or path
+  local name = path
+  if source then
+    name = source.name
+  end
   format.binary = traces.is_binary(format, path)
   local trace = setmetatable({
     path = path,
@@ -464,17 +160,27 @@ function traces.new(format, path, source, options, outer)
     options = options,
     source = source,
     _format = format,
-    _problems = outer and outer._problems or new_problems(name, format.binary, settings.log),
-    _lines = outer and outer._lines or { used = 0, ignored = 0, rejected = 0 },
     _building = {},
     _undo = {},
-    _rejecting = outer and outer._rejecting or {},
   }, meta) --[[@as lutra.Trace]]
-  source = format.open and format.open(trace) or source
+  if outer then
+    trace._problems, trace._lines, trace._rejecting =
+      outer._problems, outer._lines, outer._rejecting
+  else
+    trace._problems = new_problems(name, format.binary, settings.log)
+    trace._lines, trace._rejecting = { used = 0, ignored = 0, rejected = 0 }, {}
+  end
+  if format.open then
+    source = format.open(trace) or source
+  end
   if source then
     account.watch(trace, source)
-    rawset(trace, "source", nil)
-    rawset(trace, format.as_read and OPENED or "source", source)
+    if format.as_read then
+      rawset(trace, "source", nil)
+      rawset(trace, OPENED, source)
+    else
+      rawset(trace, "source", source)
+    end
   end
   return trace
 end
