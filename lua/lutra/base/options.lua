@@ -33,7 +33,9 @@ local options = {}
 ---@return integer?
 local function whole_number(text)
   local number = tonumber(text)
-  return math.type(number) == "integer" and number --[[@as integer]] or nil
+  if math.type(number) == "integer" then
+    return number --[[@as integer]]
+  end
 end
 
 ---@param text string
@@ -45,7 +47,11 @@ end
 ---@param text string
 ---@return integer?
 local function limit(text)
-  return count(text) == 0 and math.maxinteger or count(text)
+  local number = count(text)
+  if number == 0 then
+    return math.maxinteger
+  end
+  return number
 end
 
 ---@param text string
@@ -65,9 +71,14 @@ local function columns(text)
     end)
   end
   for first, after in masked:gmatch "()[^,]+()" do
-    list[#list + 1] = text:sub(first --[[@as integer]], after - 1):match "^%s*(.*%S)"
+    local column = text:sub(first --[[@as integer]], after - 1):match "^%s*(.*%S)"
+    if column then
+      table.insert(list, column)
+    end
   end
-  return #list > 0 and list or nil
+  if #list > 0 then
+    return list
+  end
 end
 
 -- How to read each type, and what to say it must be.
@@ -146,7 +157,10 @@ function options.with_common(own, common)
         "%s",
         errors.unknown("common option", name, lists.sorted_keys(options.COMMON))
       )
-    all[#all + 1] = common[name] ~= nil and lists.copy(option, { default = common[name] }) or option
+    if common[name] ~= nil then
+      option = lists.copy(option, { default = common[name] })
+    end
+    all[#all + 1] = option
     if
       name == "to"
       and lists.has(common, "from")
@@ -163,13 +177,28 @@ end
 ---@param time string|integer
 ---@param sign "+"|"-"
 ---@param length string|integer
----@return string|integer # text stays text, since each trace has a start of its own
+---@return string|integer # text stays text, which each trace resolves and a command line can repeat
 local function moved(time, sign, length)
   if type(time) == "string" then
-    return ("%s %s %s"):format(time, sign, type(length) == "string" and length or length .. "ns")
+    if type(length) ~= "string" then
+      length = length .. "ns"
+    end
+    return ("%s %s %s"):format(time, sign, length)
   end
   local amount = math.tointeger(length) or units.duration(length --[[@as string]])
-  return sign == "+" and time + amount or time - amount
+  if sign == "+" then
+    return time + amount
+  end
+  return time - amount
+end
+
+---Takes apart the text that `moved` gives, such as "+1.5s + 27ms".
+---@param text string
+---@return string? time # nil for any other text
+---@return "+"|"-" sign
+---@return string length
+function options.split_moved(text)
+  return text:match "^(.*%S) ([+-]) (%S+)$"
 end
 
 ---Turns --for into the end that is missing.
@@ -180,9 +209,10 @@ function options.close_window(values)
     errors.fail("give at most two of --from, --to and --for", 2)
   elseif length and not (tostring(length):find "^%d+$" or units.duration(length)) then
     errors.fail(("--for must be a time with its unit, such as 27ms, not '%s'"):format(length), 2)
+  elseif length and to then
+    values["for"], values.from = nil, moved(to, "-", length)
   elseif length then
-    values["for"], values[to and "from" or "to"] =
-      nil, moved(to or from or "+0", to and "-" or "+", length)
+    values["for"], values.to = nil, moved(from or "+0", "+", length)
   end
 end
 
@@ -230,16 +260,20 @@ function options.value_of(option, given)
   if given == nil then
     given = option.default
   end
+  local function value_of(item)
+    if type(item) == "string" then
+      return read(option, item)
+    end
+    return item
+  end
   if option.many then
-    return lists.map(lists.of(given), function(item)
-      return type(item) == "string" and read(option, item) or item
-    end)
+    return lists.map(lists.of(given), value_of)
   elseif option.type == "flag" then
     return given or false
   elseif option.type == "limit" then
     given = given and tostring(given)
   end
-  return type(given) == "string" and read(option, given) or given
+  return value_of(given)
 end
 
 ---A key of --sort is evaluated without its sign, and a --where for the answer in brackets, after any --having.
@@ -247,10 +281,18 @@ end
 ---@param text string # an option's
 ---@return boolean
 local function is_made_of(expression, text)
-  return expression == text
-    or expression == text:gsub("^[+-]", "")
-    or (expression or ""):find("(" .. text .. ")", 1, true) ~= nil
-      and assert(expression):find "^%(" ~= nil
+  if not expression then
+    return false
+  elseif expression == text or expression == text:gsub("^[+-]", "") then
+    return true
+  end
+  return expression:find "^%(" ~= nil and expression:find("(" .. text .. ")", 1, true) ~= nil
+end
+
+---@param option lutra.Option
+---@return boolean
+local function holds_expressions(option)
+  return option.type == "expression" or option.type == "columns"
 end
 
 ---Runs a function. A mistake in an expression that one of the options gave is wrong usage, and
@@ -266,9 +308,8 @@ function options.blaming(list, values, work, ...)
     return table.unpack(results, 2, results.n)
   end
   local failure = errors.as_failure(results[2])
-  for _, option in ipairs(list) do
-    local is_code = option.type == "expression" or option.type == "columns"
-    for _, text in ipairs(is_code and lists.of(values[options.key_of(option)]) or {}) do
+  for _, option in ipairs(lists.filter(list, holds_expressions)) do
+    for _, text in ipairs(lists.of(values[options.key_of(option)])) do
       if type(text) == "string" and is_made_of(failure.expression, text) then
         errors.fail(option[1]:match "%S+$" .. " " .. failure.cause, 2)
       end
@@ -282,12 +323,12 @@ end
 ---@return lutra.Option[]
 function options.distinct(list)
   local taken = {}
-  return lists.map(list, function(option)
+  return lists.filter(list, function(option)
     local free = true
     for name in option[1]:gmatch "%S+" do
       free, taken[name] = free and not taken[name], true
     end
-    return free and option or nil
+    return free
   end)
 end
 

@@ -12,8 +12,10 @@ local account = {}
 ---@param trace lutra.Trace
 ---@param undo? function
 local function on_rebuild(trace, undo)
-  local list = trace._undo[trace._current] or {}
-  list[#list + 1] = undo
+  local steps = trace._undo[trace._current]
+  if steps and undo then
+    table.insert(steps, undo)
+  end
 end
 
 ---@param trace lutra.Trace
@@ -50,15 +52,11 @@ local NO_LINE_FITS = "%s:%d: no line is %s data; %s, or choose another --input-f
 local function refuse_or_warn(trace, first_rejected, cause)
   if first_rejected then
     local place = first_rejected:select("file = file(raw)", "line = line(raw)"):record()
-    errors.fail(
-      NO_LINE_FITS:format(
-        place.file,
-        place.line,
-        trace.format,
-        cause and ("the first is left out because %s. Correct that"):format(cause)
-          or "lutra explain says why"
-      )
-    )
+    local advice = "lutra explain says why"
+    if cause then
+      advice = ("the first is left out because %s. Correct that"):format(cause)
+    end
+    errors.fail(NO_LINE_FITS:format(place.file, place.line, trace.format, advice))
   end
   account.report(trace, { kind = "empty", message = "the trace holds 0 events" })
 end
@@ -66,8 +64,13 @@ end
 ---@param trace lutra.Trace
 ---@param tally lutra.Tally
 local function report_damage(trace, tally)
-  local cut, parts = tally.cut or tables.NOTHING, tally.is_array and "elements" or "lines"
-  local cause = tally._cause and (" (the first because %s)"):format(tally._cause) or ""
+  local cut, parts, cause = tally.cut or tables.NOTHING, "lines", ""
+  if tally.is_array then
+    parts = "elements"
+  end
+  if tally._cause then
+    cause = (" (the first because %s)"):format(tally._cause)
+  end
   account.report(trace, {
     kind = "unreadable",
     message = "unreadable " .. parts .. cause,
@@ -106,18 +109,22 @@ function account.count(trace, tally, ends_whole)
       example = false,
     })
   end
-  trace._rejecting[#trace._rejecting + 1] = tally._rule and tally
+  if tally._rule then
+    table.insert(trace._rejecting, tally)
+  end
   if tally.used == 0 and tally.first_rejected then
     refuse_or_warn(trace, tally.first_rejected, tally._cause)
   end
   add_lines(trace, tally)
   trace._problems.by_offset = trace._problems.by_offset or tally.is_array
   report_damage(trace, tally)
-  account.report(trace, {
-    kind = "unterminated",
-    message = "last lines that have no line ending, and may be cut short",
-    rows = not ends_whole and tally.unterminated or tables.NOTHING,
-  })
+  if tally.unterminated and not ends_whole then
+    account.report(trace, {
+      kind = "unterminated",
+      message = "last lines that have no line ending, and may be cut short",
+      rows = tally.unterminated,
+    })
+  end
   if tally.used == 0 then
     refuse_or_warn(trace)
   end

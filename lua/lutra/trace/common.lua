@@ -63,8 +63,8 @@ end
 ---@param name string # of a common table
 ---@return string? # why the rows cannot be that table
 function common.validate(rows, name)
-  for _, essential in ipairs(#rows > 0 and ESSENTIAL[name] or {}) do
-    if not rows:has(essential) then
+  for _, essential in ipairs(ESSENTIAL[name]) do
+    if #rows > 0 and not rows:has(essential) then
       local has = table.concat(tables.names(rows), ", ")
       return ("the table '%s' needs a column '%s', and has only %s"):format(name, essential, has)
     end
@@ -82,7 +82,10 @@ end
 ---@param name string
 ---@return lutra.Column
 local function as_time(column, name)
-  return column:unit() == "ticks" and column or column:with_unit(TIMES[name])
+  if column:unit() == "ticks" then
+    return column
+  end
+  return column:with_unit(TIMES[name])
 end
 
 ---@param rows lutra.Table # with `ts`
@@ -102,8 +105,11 @@ local function with_common_columns(rows, name)
     end
     return tables.held(rows:ensure(own), own)
   end)
-  local first =
-    tables.new(#rows, names, columns, rows:has "raw" and tables.column(rows, "raw") or nil)
+  local raw
+  if rows:has "raw" then
+    raw = tables.column(rows, "raw")
+  end
+  local first = tables.new(#rows, names, columns, raw)
   return first:beside(rows:ensure(table.unpack(names)):drop(table.unpack(names)))
 end
 
@@ -133,22 +139,25 @@ end
 local function end_of(trace)
   local circles = trace._circles
   local ok, span = pcall(trace.span, trace)
-  if not ok and trace._circles == circles then
+  if ok then
+    return span:get "last"
+  elseif trace._circles == circles then
     error(span, 0)
   end
-  return ok and span:get "last" or nil
 end
 
 ---A new value may be among events that are missing. Only a CPU itself writes its idle states.
 ---@param trace lutra.Trace
 ---@param counters lutra.Table # with `dur`
 ---@return lutra.Table # in which that is null across such events
-local function doubted(trace, counters)
+local function without_unknown_durations(trace, counters)
   if not trace:has "sched" then
     return counters
   end
-  local gaps = trace:has "coverage" and trace.coverage:where "cpu and not recorded"
-    or tables.NOTHING
+  local gaps = tables.NOTHING
+  if trace:has "coverage" then
+    gaps = trace.coverage:where "cpu and not recorded"
+  end
   if #gaps > 0 then
     local spans = counters
       :ensure("cpu")
@@ -158,8 +167,8 @@ local function doubted(trace, counters)
     local found = spans:join(unseen:group("_row", "_is_unseen = true"), "_row"):select "_is_unseen"
     counters = counters:beside(found):with("dur = if not _is_unseen then dur end"):drop "_is_unseen"
   end
-  local losses = trace:has "losses" and trace.losses or tables.NOTHING
-  if #losses == 0 or not losses:has "ts" then
+  local losses = trace:has "losses" and trace.losses
+  if not losses or #losses == 0 or not losses:has "ts" then
     return counters
   end
   local latest = counters:select("ts = ts + dur"):asof(losses:select("ts", "_lost = ts"))
@@ -198,8 +207,8 @@ local function with_durations(trace, counters)
   elseif counters:value "count(ts)" == 0 then
     return counters:with "dur = ts - ts"
   end
-  local series = lists.map({ "name", "process", "cpu", "tid", "track" }, function(key)
-    return counters:has(key) and key or nil
+  local series = lists.filter({ "name", "process", "cpu", "tid", "track" }, function(key)
+    return counters:has(key)
   end)
   local last = math.max(end_of(trace) or math.mininteger, counters:value "max(ts)")
   local rows = counters:with "_row = row()"
@@ -208,7 +217,10 @@ local function with_durations(trace, counters)
   if trace._parts then
     timed = within_files(trace, timed, last)
   end
-  return doubted(trace, (ordered == rows and timed or timed:sort "_row"):drop "_row")
+  if ordered ~= rows then
+    timed = timed:sort "_row"
+  end
+  return without_unknown_durations(trace, timed:drop "_row")
 end
 
 ---What slices on tracks lack of `depth` and `self` follows from their times.
@@ -224,8 +236,8 @@ function common.conformed(trace, rows, name)
     return whole
   end
   whole = without_negative(trace, whole)
-  local lacking = lists.map({ "depth", "self" }, function(column)
-    return rows:has "track" and not rows:has(column) and column or nil
+  local lacking = lists.filter({ "depth", "self" }, function(column)
+    return rows:has "track" and not rows:has(column)
   end)
   if #lacking == 0 then
     return whole
@@ -250,7 +262,8 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # the loose ends of its slices
 function common.loose_ends(trace)
-  return trace.slices and trace._loose or tables.NOTHING
+  local _ = trace.slices -- building them finds the loose ends
+  return trace._loose or tables.NOTHING
 end
 
 ---@return lutra.Table

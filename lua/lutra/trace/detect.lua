@@ -38,7 +38,9 @@ local function all_chosen(choice)
   end
   return lists.map(search.names "formats", function(name)
     return formats.unless_broken(name, function(format)
-      return (not choice or detect.is_chosen(choice, format)) and format or nil
+      if not choice or detect.is_chosen(choice, format) then
+        return format
+      end
     end)
   end)
 end
@@ -57,8 +59,8 @@ function detect.refuse(choice, format, name)
       table.concat(choice.tables, " and ")
     )
   end
-  local advice = choice.instead and "; " .. choice.instead or ""
-  errors.fail(("%s is %s, but %s reads %s%s"):format(name, format, choice.reader, read, advice))
+  local message = ("%s is %s, but %s reads %s"):format(name, format, choice.reader, read)
+  errors.fail(table.concat({ message, choice.instead }, "; "))
 end
 
 ---@param format lutra.Format
@@ -76,8 +78,10 @@ local function certainty(format, input, surest)
   end
   if type(answer) == "number" then
     return answer
+  elseif answer then
+    return 1
   end
-  return answer and 1 or 0
+  return 0
 end
 
 local BARELY_SURE = 0.002
@@ -95,7 +99,8 @@ local function likeliest(input, choice)
       best, highest = format, score
     end
   end
-  for _, name in ipairs(choice and choice.names or search.names "formats") do
+  local names = choice and choice.names
+  for _, name in ipairs(names or search.names "formats") do
     formats.unless_broken(name, weigh)
     if highest >= 1 then
       break
@@ -112,16 +117,16 @@ local NO_FORMAT = "%s is in no format that can be read here (%s); if it is, name
 ---@return any # never returns
 local function refuse_file(input, candidates)
   local names = lists.map(candidates, function(format)
-    return format.detect and format.name
+    if format.detect then
+      return format.name
+    end
   end)
   if #names == 0 then
     errors.fail(input.path .. " is a file, but this needs a folder")
   end
   for _, format in ipairs(candidates) do
-    local described = rules.is(format.detect) and format.detect --[[@as any]]
-    local cause = described
-      and described._near_miss
-      and described:_near_miss(input:source_for(format))
+    local rule = format.detect --[[@as any]]
+    local cause = rules.is(rule) and rule._near_miss and rule:_near_miss(input:source_for(format))
     if cause then
       errors.fail(("%s looks like %s, but %s"):format(input.name, format.name, cause))
     end
@@ -139,7 +144,10 @@ end
 ---@return any # never returns
 local function refuse_folder(input, candidates)
   local sought = lists.map(candidates, function(format)
-    return format.detect_folder and (select(2, format.detect_folder(input.path)) or format.name)
+    if format.detect_folder then
+      local _, description = format.detect_folder(input.path)
+      return description or format.name
+    end
   end)
   if #sought == 0 then
     errors.fail(input.path .. " is a folder, but this needs a file")
@@ -167,7 +175,7 @@ end
 ---@param input lutra.Opened
 ---@param choice? lutra.FormatChoice
 ---@return lutra.Format
-local function format_told(input, choice)
+local function detected_format(input, choice)
   local first = choice and choice.may_be_empty and input:is_empty() and all_chosen(choice)[1]
   if first and first.may_be_empty then
     input.may_be_empty = true
@@ -177,8 +185,12 @@ local function format_told(input, choice)
   if choice and score < BARELY_SURE then
     format = likeliest(input) or format
   end
-  local refuse = input.bytes and refuse_file or refuse_folder
-  return format or refuse(input, all_chosen(choice))
+  if format then
+    return format
+  elseif input.bytes then
+    return refuse_file(input, all_chosen(choice))
+  end
+  return refuse_folder(input, all_chosen(choice))
 end
 
 ---@param options table<string, any>
@@ -215,8 +227,12 @@ end
 ---@param is_part? boolean # of a combined trace
 ---@return lutra.Trace
 function detect.trace_of(input, options, choice, is_part)
-  local name = options.input_format
-  local format = name and format_named(input, name) or format_told(input, choice)
+  local format
+  if options.input_format then
+    format = format_named(input, options.input_format)
+  else
+    format = detected_format(input, choice)
+  end
   if choice and not detect.is_chosen(choice, format) then
     detect.refuse(choice, assert(format.name), input.name)
   end

@@ -13,8 +13,10 @@ return function(title, shape)
   local is_checked = false
   local function check(value, path)
     local problem, place = require("lutra.base.schema").validate(value, shape)
-    if problem then
-      errors.fail(("%s: %s%s"):format(path, place == "" and "" or place .. ": ", problem))
+    if problem and place == "" then
+      errors.fail(("%s: %s"):format(path, problem))
+    elseif problem then
+      errors.fail(("%s: %s: %s"):format(path, place, problem))
     end
     is_checked = true
   end
@@ -26,5 +28,8 @@ return function(title, shape)
   elseif not is_checked then
     check(value, path)
   end
-  return value, bundled and overrides.load(kind, name, bundled) or value
+  if not bundled then
+    return value, value
+  end
+  return value, overrides.load(kind, name, bundled)
 end

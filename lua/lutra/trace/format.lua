@@ -115,7 +115,10 @@ end
 ---@param is_part? boolean # of a combined trace
 ---@return lutra.Reading
 function formats.completed(format, is_part)
-  local more = format.module and require(format.module) or {}
+  local more = {}
+  if format.module then
+    more = require(format.module) or {}
+  end
   local keys =
     lists.words "tables models open as_read adds_up unchecked repeats fields headline span clock_start clocks"
   errors.expect_keys(more, keys, format.module or "")
@@ -184,7 +187,7 @@ function formats.unless_broken(name, use)
     return result
   end
   local lacks_memory = type(result) == "string" -- Lua then calls no handler
-  if result == errors.INTERRUPTED or lacks_memory or loaded and not result.is_mistake then
+  if result == errors.INTERRUPTED or lacks_memory or (loaded and not result.is_mistake) then
     error(result, 0)
   end
   left_out[name] = true
@@ -208,8 +211,8 @@ function formats.all_tables()
   for _, format in ipairs(formats.all()) do
     names = lists.copy(names, formats.completed(format).tables)
   end
-  return lists.map(lists.sorted_keys(names), function(name)
-    return not name:find "^_" and name or nil
+  return lists.filter(lists.sorted_keys(names), function(name)
+    return not name:find "^_"
   end)
 end
 

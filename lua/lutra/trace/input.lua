@@ -106,13 +106,18 @@ local function file_in(folder, name)
   local before, starred, after = name:match "^(.-)([^/]*%*[^/]*)(.*)$"
   if not starred then
     inputs.look_for(folder .. name)
-    return lfs.attributes(folder .. name, "mode") == "file" and folder .. name or nil
+    if lfs.attributes(folder .. name, "mode") == "file" then
+      return folder .. name
+    end
+    return nil
   end
   local is_folder, entries, state = pcall(lfs.dir, folder .. before)
   local fitting = {}
   if is_folder then
     for entry in entries, state do
-      fitting[#fitting + 1] = entry:match(pattern_of(starred))
+      if entry:find(pattern_of(starred)) then
+        table.insert(fitting, entry)
+      end
     end
   end
   table.sort(fitting)

@@ -52,7 +52,10 @@ local function as_taken(layer, name, make, rows)
     errors.in_function(make, problem:format(name, kind))
   end
   rows = common.with_instants(rows)
-  return taken.as_given and rows or rows:by_time()
+  if taken.as_given then
+    return rows
+  end
+  return rows:by_time()
 end
 
 ---Moves the definition of a table that the model takes out of the way of the model's own.
@@ -78,7 +81,7 @@ local function take(layer, name)
     return
   end
   makers[name] = function(trace)
-    return table.unpack(trace[below])
+    return table.unpack(trace[below], 1, 2)
   end
   if lists.has(layer.model.takes[name], "ts") then
     table.insert(layer.reading.timed, hidden(layer, name))

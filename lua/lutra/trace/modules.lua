@@ -36,7 +36,9 @@ function modules.searcher(module)
     return nil
   end
   overrides.refuse_circle(title)
-  shared[module] = kind == "lib" or nil
+  if kind == "lib" then
+    shared[module] = true
+  end
   return function(...)
     return overrides.load(kind, name, path --[[@as string]], ...)
   end, path

@@ -16,14 +16,19 @@ local function offset_of(given)
     return nil
   end
   local sign, amount = tostring(given):match "^([+-]?)(.*)"
-  local size = amount == "0" and 0 or units.duration(amount)
+  if amount == "0" then
+    return 0
+  end
+  local size = units.duration(amount)
   if not size then
     errors.fail(
       ("--offset must be a time with its unit, such as -4.5s, or auto, not '%s'"):format(given),
       2
     )
+  elseif sign == "-" then
+    return -size
   end
-  return sign == "-" and -size or size
+  return size
 end
 
 ---So that one option serves many traces, a file that is not there is looked for beside the trace.
@@ -38,7 +43,10 @@ local function companion(path, given)
   if lfs.attributes(path, "mode") == "directory" then
     folder = path:gsub("/*$", "/", 1)
   end
-  return lfs.attributes(folder .. given) and folder .. given or given
+  if lfs.attributes(folder .. given) then
+    return folder .. given
+  end
+  return given
 end
 
 ---@param path string
@@ -82,6 +90,8 @@ return function(path, options, choice)
   errors.expect(path, "string", "the path of a trace")
   errors.expect(options, "table|nil", "the options")
   local trace = open(path, options or {}, choice)
-  local _ = settings.strict and trace.problems
+  if settings.strict then
+    local _ = trace.problems -- reading it builds every table
+  end
   return trace
 end

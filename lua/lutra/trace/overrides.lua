@@ -27,8 +27,10 @@ function overrides.split(title)
       return file.title
     end)
     local nearest = errors.nearest(plain, known) or errors.nearest("formats/" .. plain, known)
-    local hint = nearest and ("did you mean '%s'?"):format(nearest)
-      or "name one such as 'formats/pocl/phases'"
+    local hint = "name one such as 'formats/pocl/phases'"
+    if nearest then
+      hint = ("did you mean '%s'?"):format(nearest)
+    end
     errors.misuse("no file '%s' is on the search path; %s", title, hint)
   end
   return kind, name
@@ -105,16 +107,23 @@ function overrides.original(title)
   local own = running_among(paths)
   if own == #paths then
     errors.misuse("%s overrides no other file, so it has no original", title)
+  elseif own then
+    return overrides.load(kind, name, paths[own + 1])
   end
-  return overrides.load(kind, name, paths[own and own + 1 or #paths])
+  return overrides.load(kind, name, paths[#paths])
 end
 
 ---@param path string
 ---@return string? # the title that the file gives to `lutra.original`
 function overrides.original_named_in(path)
-  local file <close> = io.open(path, "rb")
-  local code = (file and file:read "a" or ""):gsub("%-%-[^\n]*", "")
+  local code = (search.text_of(path) or ""):gsub("%-%-[^\n]*", "")
   return code:match "%.original%s*%(?%s*[\"']([^\"']+)"
+end
+
+---@param file lutra.File
+---@return boolean # whether it, or another file of its name, has been required
+local function is_loaded(file)
+  return package.loaded["lutra." .. file.title:gsub("/", ".")] ~= nil
 end
 
 ---A new command, format or model may start from another, and so may a module that the user's own code
@@ -122,11 +131,11 @@ end
 ---@param file lutra.File
 ---@return string? # why it has no effect, if it is an override under a misspelt name
 local function misnamed(file)
-  local is_entry = file.kind == "lib" or file.kind ~= "layouts" and not file.name:find "/"
-  local meant = not is_entry
-    and not search.find_bundled(file.kind, file.name)
-    and not package.loaded["lutra." .. file.title:gsub("/", ".")]
-    and overrides.original_named_in(file.path)
+  local is_entry = file.kind == "lib" or (file.kind ~= "layouts" and not file.name:find "/")
+  if is_entry or search.find_bundled(file.kind, file.name) or is_loaded(file) then
+    return nil
+  end
+  local meant = overrides.original_named_in(file.path)
   if meant and meant ~= file.title then
     return ("it changes %s, so it must be called %s.lua"):format(meant, meant)
   end
@@ -147,10 +156,11 @@ end
 ---@param file lutra.File
 ---@return string? # why it has no effect, if it is an override of a file that is in use
 local function hidden(file)
-  local hider = package.loaded["lutra." .. file.title:gsub("/", ".")]
-    and overrides.original_named_in(file.path)
-    and overrides.hider_of(file)
-  return hider and ("%s comes first, and is a whole copy"):format(hider) or nil
+  if not (is_loaded(file) and overrides.original_named_in(file.path)) then
+    return nil
+  end
+  local hider = overrides.hider_of(file)
+  return hider and ("%s comes first, and is a whole copy"):format(hider)
 end
 
 ---@return string[] # a message for each override that is never loaded
@@ -166,10 +176,11 @@ end
 function overrides.astray()
   local messages = {}
   for _, root in ipairs(search.own_roots()) do
-    for _, path in ipairs(search.files_astray(root)) do
+    for _, path in ipairs(search.misplaced_files(root)) do
       local meant = overrides.original_named_in(path)
-      messages[#messages + 1] = meant
-        and ("%s has no effect: it must be %s/%s.lua"):format(path, root, meant)
+      if meant then
+        table.insert(messages, ("%s has no effect: it must be %s/%s.lua"):format(path, root, meant))
+      end
     end
   end
   return messages

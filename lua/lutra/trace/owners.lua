@@ -2,7 +2,13 @@
 local lists = require "lutra.base.lists"
 local settings = require "lutra.base.settings"
 
--- For each option: the columns that may hold the id, the one that may hold the name, and the table that names ids.
+---@class lutra.OwnerKind
+---@field option "process"|"thread"
+---@field ids string[] # the two columns that may hold the id
+---@field name string # the column that may hold the name
+---@field named_in "processes"|"threads" # the table that names the ids
+
+---@type lutra.OwnerKind[]
 local OWNERS = {
   { option = "process", ids = { "process", "pid" }, name = "process_name", named_in = "processes" },
   { option = "thread", ids = { "tid", "track" }, name = "thread", named_in = "threads" },
@@ -18,21 +24,24 @@ local RECORDED_IN = { processes = "os_pid", threads = "os_tid" }
 local function known(trace, name, column)
   local rows = trace:has(name) and trace[name]
   if rows and rows:has(ID_IN[name]) and rows:has(column) then
-    return rows:group(("id = %s .. ''"):format(ID_IN[name]), ("found = last(%s)"):format(column))
+    return rows:group(
+      ("id = tostring(%s)"):format(ID_IN[name]),
+      ("found = last(%s)"):format(column)
+    )
   end
 end
 
 ---@param trace lutra.Trace
 ---@param keys lutra.Table
----@param owner table # one of OWNERS
+---@param owner lutra.OwnerKind
 ---@return lutra.Table # with the owner's `id` and the `recorded` one as text, and its `name`
 local function identified(trace, keys, owner)
   local first, second = table.unpack(owner.ids)
-  keys = keys:with(("id = %s .. '' or %s .. ''"):format(first, second))
+  keys = keys:with(("id = tostring(%s) or tostring(%s)"):format(first, second))
   local pids = owner.option == "process" and known(trace, "threads", "pid")
   if pids then
-    keys = keys:with("thread_id = tid .. ''"):join(pids, "thread_id = id")
-    keys = keys:with("id = id or found .. ''"):drop "found"
+    keys = keys:with("thread_id = tostring(tid)"):join(pids, "thread_id = id")
+    keys = keys:with("id = id or tostring(found)"):drop "found"
   end
   local recorded = known(trace, owner.named_in, RECORDED_IN[owner.named_in])
   if recorded then
@@ -41,11 +50,20 @@ local function identified(trace, keys, owner)
     keys = keys:with(("recorded = tostring(%s)"):format(second))
   end
   local names = known(trace, owner.named_in, "name")
-  keys = names and keys:join(names, "id") or keys:ensure "found"
-  keys = keys:with(("name = %s .. '' or found or id"):format(owner.name))
+  if names then
+    keys = keys:join(names, "id")
+  else
+    keys = keys:ensure "found"
+  end
+  keys = keys:with(("name = tostring(%s) or found or id"):format(owner.name))
   local labels = known(trace, owner.named_in, "label")
-  return labels and keys:drop("found"):join(labels, "id"):with "name = name .. ' ' .. found or name"
-    or keys
+  if not labels then
+    return keys
+  end
+  return keys
+    :drop("found")
+    :join(labels, "id")
+    :with "name = if found then name .. ' ' .. found else name end"
 end
 
 ---@param keys lutra.Table # with `id`, `recorded` and `name`
@@ -63,14 +81,16 @@ end
 
 local MOST_LISTED = 6
 
----@param owner table # one of OWNERS
+---@param owner lutra.OwnerKind
 ---@param given string
 ---@param found lutra.Table # `id` and `name` of the rows' owners, and whether each `_is_chosen`
 local function tell_of_choice(owner, given, found)
   local names = found:where("_is_chosen"):group "name"
   if #names > 1 and not given:find "^%d+$" then
     local listed = names:head(MOST_LISTED):value "concat(name, ', ')"
-      .. (#names > MOST_LISTED and ", and more" or "")
+    if #names > MOST_LISTED then
+      listed = listed .. ", and more"
+    end
     settings.log:note(("--%s %s takes %s"):format(owner.option, given, listed))
   elseif #names == 0 and #found > 0 then
     local message = ("--%s %s matches none of these rows"):format(owner.option, given)
@@ -86,7 +106,7 @@ end
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
----@param options table
+---@param options lutra.Selection
 ---@return lutra.Table
 return function(trace, rows, options)
   for _, owner in ipairs(OWNERS) do

@@ -12,7 +12,7 @@ local function once(make)
     return { make(trace) }
   end)
   return function(trace)
-    return table.unpack(results(trace))
+    return table.unpack(results(trace), 1, 2)
   end
 end
 

@@ -6,7 +6,7 @@ local new_builder = require "lutra.table.builder"
 
 ---@class lutra.Problem
 ---@field kind string # one word, the same for every problem of the kind
----@field message? string # for people; the count is put after it
+---@field message? string # for text output; the count is put after it
 ---@field severity? "warning"|"info" # only a warning is printed, and fails --strict; the default
 ---@field rows? lutra.Table # gives the count, unless that is given, and the place, from `raw`
 ---@field count? integer # 0 reports nothing
@@ -33,7 +33,10 @@ local EXAMPLE_BYTES = 160
 ---@param count integer
 local function take_back(account, entry, count)
   entry.count = (entry.count or 1) - count
-  for index, other in ipairs(entry.count == 0 and account.entries or {}) do
+  if entry.count ~= 0 then
+    return
+  end
+  for index, other in ipairs(account.entries) do
     if other == entry then
       account.entries[entry.kind] = nil
       table.remove(account.entries, index)
@@ -52,7 +55,10 @@ function Problems:add(problem)
   elseif problem.rows then
     tables.expect(problem.rows, "a problem's rows")
   end
-  local count = problem.count or problem.rows and #problem.rows
+  local count = problem.count
+  if not count and problem.rows then
+    count = #problem.rows
+  end
   if count == 0 then
     return
   end
@@ -80,16 +86,13 @@ local function place_of(account, entry)
   if not (rows and #rows > 0 and tables.knows_places(rows)) then
     return entry
   end
-  local binary = account.binary or entry.example == false
   local first = rows:sort("position(raw)"):head(1) -- they may be in order of time
-  local place = first
-    :select(
-      "file = file(raw)",
-      "offset = offset(raw)",
-      binary and "line = nil" or "line = line(raw)"
-    )
-    :record()
-  place.example = not binary and (entry.example or first:get "raw") or nil
+  local place = first:select("file = file(raw)", "offset = offset(raw)"):record()
+  if account.binary or entry.example == false then
+    return place
+  end
+  place.line = first:select("line = line(raw)"):get "line"
+  place.example = entry.example or first:get "raw"
   if account.by_offset and place.example then
     place.example = place.example:sub(1, 10 * EXAMPLE_BYTES):gsub("%s+", " ")
   end
@@ -99,8 +102,14 @@ end
 ---@param text? string|false
 ---@return string?
 local function shortened(text)
-  text = text and text:sub(1, 10 * EXAMPLE_BYTES):match "^%s*(.*)"
-  return text and #text > EXAMPLE_BYTES and text:sub(1, EXAMPLE_BYTES) .. "..." or text or nil
+  if not text then
+    return nil
+  end
+  local trimmed = text:sub(1, 10 * EXAMPLE_BYTES):match "^%s*(.*)"
+  if #trimmed > EXAMPLE_BYTES then
+    return trimmed:sub(1, EXAMPLE_BYTES) .. "..."
+  end
+  return trimmed
 end
 
 ---@param entry lutra.Problem
@@ -143,21 +152,23 @@ end
 ---@return string
 local function describe(account, entry)
   local at = place_of(account, entry)
-  local place = at.line and ":" .. at.line or ""
+  local place = at.file or account.file
+  if at.line then
+    place = place .. ":" .. at.line
+  end
   if at.offset and (account.by_offset or not at.line) then
     place = ("%s, byte %d"):format(place, at.offset)
   end
-  local count = entry.count and ": " .. entry.count or ""
-  local example = at.example
-    and at.example ~= ""
-    and (' (%s"%s")'):format((entry.count or 1) > 1 and "first: " or "", shortened(at.example))
-  return ("%s%s: %s%s%s"):format(
-    at.file or account.file,
-    place,
-    message_of(entry),
-    count,
-    example or ""
-  )
+  local text = ("%s: %s"):format(place, message_of(entry))
+  if entry.count then
+    text = text .. ": " .. entry.count
+  end
+  if not at.example or at.example == "" then
+    return text
+  elseif (entry.count or 1) > 1 then
+    return ('%s (first: "%s")'):format(text, shortened(at.example))
+  end
+  return ('%s ("%s")'):format(text, shortened(at.example))
 end
 
 ---The warnings that are new since the last call.

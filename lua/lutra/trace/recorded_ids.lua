@@ -1,4 +1,4 @@
--- People see the ids that were recorded, even where two threads or processes shared one.
+-- Text output shows the ids that were recorded, even where two threads or processes shared one.
 
 -- For each table of owners: its column of ids and of recorded ids, and the columns of an answer that hold such ids.
 local OWNERS = {

@@ -18,15 +18,21 @@ search.KINDS = { "scripts", "formats", "models", "analyses", "layouts", "lib" }
 ---@return string?
 local function setting(name)
   local value = os.getenv(name)
-  return value ~= "" and value or nil
+  if value ~= "" then
+    return value
+  end
 end
 
 ---@param variable string
 ---@param otherwise string # within the home folder
 ---@return string?
 local function own_folder(variable, otherwise)
-  local base = setting(variable) or setting "HOME" and setting "HOME" .. otherwise
-  return base and base .. "/lutra"
+  local base, home = setting(variable), setting "HOME"
+  if base then
+    return base .. "/lutra"
+  elseif home then
+    return home .. otherwise .. "/lutra"
+  end
 end
 
 ---@return string?
@@ -43,7 +49,10 @@ end
 ---@param kind lutra.Kind
 ---@return string
 function search.bundled_folder(kind)
-  return settings.home .. (kind == "scripts" and "/" or "/lua/lutra/") .. kind
+  if kind == "scripts" then
+    return settings.home .. "/scripts"
+  end
+  return settings.home .. "/lua/lutra/" .. kind
 end
 
 ---@param kind lutra.Kind
@@ -53,15 +62,19 @@ function search.is_bundled(kind, path)
   return path:find(search.bundled_folder(kind) .. "/", 1, true) == 1
 end
 
+---@return string[] # the entries of LUTRA_PATH
+local function path_roots()
+  local roots = {}
+  for root in (setting "LUTRA_PATH" or ""):gmatch "[^:]+" do
+    table.insert(roots, root)
+  end
+  return roots
+end
+
 ---The team's and the user's, in search order.
 ---@return string[]
 function search.own_roots()
-  local roots = {}
-  for root in (setting "LUTRA_PATH" or ""):gmatch "[^:]+" do
-    roots[#roots + 1] = root
-  end
-  roots[#roots + 1] = search.user_folder()
-  return roots
+  return lists.extend(path_roots(), { search.user_folder() })
 end
 
 ---In search order.
@@ -154,31 +167,39 @@ end
 ---@field relative string # the same with its ending, which may be "/init.lua"
 ---@field path string
 
+---@param path string
+---@return boolean
+local function is_folder(path)
+  return lfs.attributes(path, "mode") == "directory"
+end
+
 ---@param found lutra.File[]
 ---@param kind lutra.Kind
 ---@param folder string
 local function add_files(found, kind, folder)
-  for _, path in
-    ipairs(lfs.attributes(folder, "mode") == "directory" and folders.files(folder) or {})
-  do
+  if not is_folder(folder) then
+    return
+  end
+  for _, path in ipairs(folders.files(folder)) do
     local inside = path:sub(#folder + 2)
     local name = inside:match "^(.*)/init%.lua$" or inside:match "^(.*)%.lua$"
-    found[#found + 1] = name
-      and {
+    if name then
+      table.insert(found, {
         kind = kind,
         name = name,
         title = kind .. "/" .. name,
         relative = kind .. "/" .. inside,
         path = path,
-      }
+      })
+    end
   end
 end
 
 ---@return lutra.File[] # those that are not bundled, in search order
 function search.own_files()
   local found = {}
-  for _, root in ipairs(search.own_roots()) do
-    for _, kind in ipairs(lfs.attributes(root) and search.KINDS or {}) do
+  for _, root in ipairs(lists.filter(search.own_roots(), is_folder)) do
+    for _, kind in ipairs(search.KINDS) do
       add_files(found, kind, root .. "/" .. kind)
     end
   end
@@ -187,34 +208,38 @@ end
 
 local DEEPEST, LARGEST = 5, 1 << 16 -- folders, and bytes
 
+local SEARCHED = lists.set { "spec", "scripts", "formats", "models", "analyses", "layouts" }
+
+---@param inside string # a file's path within a folder of the search path
+---@return boolean # whether it is Lua outside the folders that are searched, or something else inside them
+local function is_misplaced(inside)
+  local folder = inside:match "^[^/]*"
+  if not inside:find "%.lua$" then
+    return SEARCHED[folder] == true
+  elseif folder == "lib" then
+    return SEARCHED[inside:match "^lib/([^/]*)/"] == true
+  end
+  return not SEARCHED[folder]
+end
+
 ---@param root string
 ---@return string[] # its small files that no search can find
-function search.files_astray(root)
-  local found, is_searched =
-    {}, lists.set(lists.words "spec scripts formats models analyses layouts")
-  for _, path in
-    ipairs(lfs.attributes(root, "mode") == "directory" and folders.files(root, DEEPEST) or {})
-  do
-    local inside = path:sub(#root + 1):gsub("^/+", "")
-    local is_lua, folder = inside:find "%.lua$", inside:match "^[^/]*"
-    local is_shared = folder == "lib" and not is_searched[inside:match "^lib/([^/]*)/"]
-    local is_astray = is_lua and not (is_searched[folder] or is_shared)
-      or not is_lua and is_searched[folder]
-    local is_backup = inside:find "~$" or ("/" .. inside):find "/%."
-    if is_astray and not is_backup and (lfs.attributes(path, "size") or 0) < LARGEST then
-      found[#found + 1] = path
-    end
+function search.misplaced_files(root)
+  if not is_folder(root) then
+    return {}
   end
-  return found
+  return lists.filter(folders.files(root, DEEPEST), function(path)
+    local inside = path:sub(#root + 1):gsub("^/+", "")
+    local is_backup = inside:find "~$" or ("/" .. inside):find "/%."
+    return is_misplaced(inside) and not is_backup and (lfs.attributes(path, "size") or 0) < LARGEST
+  end)
 end
 
 ---@return string[] # the entries of LUTRA_PATH that are no folders
 function search.missing_roots()
-  local missing = {}
-  for root in (setting "LUTRA_PATH" or ""):gmatch "[^:]+" do
-    missing[#missing + 1] = lfs.attributes(root, "mode") ~= "directory" and root or nil
-  end
-  return missing
+  return lists.filter(path_roots(), function(root)
+    return not is_folder(root)
+  end)
 end
 
 ---@return lutra.File[]
@@ -243,7 +268,9 @@ local function names_in(folder)
   elseif readable then
     for entry in entries, state do
       local name = entry:gsub("%.lua$", "")
-      names[#names + 1] = name:find "^[%w_-]+$" and file_in(folder, name) and name or nil
+      if name:find "^[%w_-]+$" and file_in(folder, name) then
+        table.insert(names, name)
+      end
     end
   end
   table.sort(names)
@@ -257,8 +284,10 @@ function search.names(kind)
   local names, seen = {}, {}
   for _, folder in ipairs(search.folders(kind)) do
     for _, name in ipairs(names_in(folder)) do
-      names[#names + 1] = not seen[name] and name or nil
-      seen[name] = true
+      if not seen[name] then
+        table.insert(names, name)
+        seen[name] = true
+      end
     end
   end
   return names
@@ -267,8 +296,8 @@ end
 ---@param path string
 ---@return function? # if the file is bundled, and is as it was when lutra was built
 local function precompiled(path)
-  local file <close> = path:find(settings.home, 1, true) == 1 and io.open(path, "rb") or nil
-  local rest = file and core.compiled(file:read "a" or "")
+  local text = path:find(settings.home, 1, true) == 1 and search.text_of(path)
+  local rest = text and core.compiled(text)
   if rest then
     local name = "@" .. path
     local empty = string.dump(assert(load("", name)))

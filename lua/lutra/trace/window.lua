@@ -1,6 +1,7 @@
 -- The part of a trace that --from and --to ask for, and cutting tables to it.
 local cells = require "lutra.write.cells"
 local errors = require "lutra.base.errors"
+local options_of = require "lutra.base.options"
 local rules = require "lutra.read.rule"
 local units = require "lutra.base.units"
 
@@ -50,7 +51,9 @@ local function bare_time(trace, text)
   local function is_inside(time)
     return time and span.first and time >= span.first and time <= span.last
   end
-  if nanoseconds and (not seconds or is_inside(nanoseconds) and not is_inside(seconds)) then
+  if nanoseconds and not seconds then
+    return nanoseconds
+  elseif nanoseconds and is_inside(nanoseconds) and not is_inside(seconds) then
     return nanoseconds
   end
   return seconds
@@ -64,17 +67,25 @@ local function time_of(trace, given, name)
   local date = given:find "^%d+[-T]" and date_of(given)
   if date then
     local clock_start = trace._format.clock_start
-    return date - (clock_start and clock_start(trace) or 0)
+    local start = clock_start and clock_start(trace)
+    return date - (start or 0)
   end
   local span, sign, amount = trace:span(), given:match "^(%+?)(.*)"
   local value
   if span:unit "first" == "ticks" or not amount:find "^[%d.]+$" then
     value = length_of(trace, amount, name)
+  elseif sign == "+" then
+    value = units.duration(amount .. "s") or bare_time(trace, amount)
   else
-    value = sign == "+" and units.duration(amount .. "s") or bare_time(trace, amount)
+    value = bare_time(trace, amount)
   end
-  local origin = sign == "+" and span:get "first" or 0
-  return value and origin + value >= origin and origin + value or nil
+  local origin = 0
+  if sign == "+" then
+    origin = span:get "first" or 0
+  end
+  if value and origin + value >= origin then -- otherwise it has overflowed
+    return origin + value
+  end
 end
 
 ---@param trace lutra.Trace
@@ -85,7 +96,7 @@ function window.instant(trace, given, name)
   if type(given) ~= "string" then
     return given
   end
-  local start, sign, length = given:match "^(.*%S) ([+-]) (%S+)$"
+  local start, sign, length = options_of.split_moved(given)
   if not start then
     local problem =
       "%s must be a time on the trace's clock, such as 7200.5s, a date, or +1.5s from its start, not '%s'"
@@ -94,12 +105,14 @@ function window.instant(trace, given, name)
   local time = assert(window.instant(trace, start, name))
   local amount = length_of(trace, length, "--for")
     or errors.fail(("--for must be a time with its unit, such as 27ms, not '%s'"):format(length), 2)
-  return sign == "-" and time - amount
-    or time + math.min(amount, math.maxinteger - math.max(time, 0))
+  if sign == "-" then
+    return time - amount
+  end
+  return time + math.min(amount, math.maxinteger - math.max(time, 0))
 end
 
 ---@param trace lutra.Trace
----@param options table
+---@param options lutra.Selection
 ---@return lutra.Window
 function window.of(trace, options)
   if options.from == nil and options.to == nil then
@@ -208,7 +221,10 @@ end
 ---@param condition? string
 ---@return lutra.Table
 function window.overlapping(rows, bounds, condition)
-  return chosen(rows, bounds, condition, rows:has "dur" and OVERLAPS or STARTS_INSIDE)
+  if rows:has "dur" then
+    return chosen(rows, bounds, condition, OVERLAPS)
+  end
+  return chosen(rows, bounds, condition, STARTS_INSIDE)
 end
 
 ---@param rows lutra.Table
@@ -226,8 +242,10 @@ end
 local function width_of(trace, rows, given)
   local in_ticks = rows:unit "ts" == "ticks"
   local width = given ---@type any
-  if type(given) == "string" then
-    width = units.duration(in_ticks and given .. "ns" or given)
+  if type(given) == "string" and in_ticks then
+    width = units.duration(given .. "ns")
+  elseif type(given) == "string" then
+    width = units.duration(given)
   end
   if not width and in_ticks then
     errors.fail(
@@ -254,26 +272,26 @@ function window.in_buckets(trace, rows, given)
   errors.expect(given, "string|number", "the width")
   local width = width_of(trace, rows, given)
   local whole = rows:with { "_row = row()", "_stop = ts + dur", "_dur = dur" }
-  local pieces = whole:buckets(width)
+  local bucketed = whole:buckets(width)
   if rows:has "self" then
-    pieces = pieces
-      :beside(whole:select("_whole_self = self"):pick(pieces, "_row"))
+    bucketed = bucketed
+      :beside(whole:select("_whole_self = self"):pick(bucketed, "_row"))
       :with("self = _whole_self")
       :drop "_whole_self"
   end
   if rows:has "own" then
-    pieces = pieces:with(OWN_CLIPPED)
+    bucketed = bucketed:with(OWN_CLIPPED)
   end
   if is_nested(rows) then
-    local cut = pieces:where("dur < _dur"):select("ts", "dur", "_row", "bucket")
+    local cut = bucketed:where("dur < _dur"):select("ts", "dur", "_row", "bucket")
     local uncovered =
       cut:subtract(children_of(whole), "_row"):group({ "_row", "bucket" }, "_self = sum(dur)")
-    pieces = pieces
+    bucketed = bucketed
       :join(uncovered, { "_row", "bucket" })
-      :with("self = dur < _dur and min(self, _self or 0) or self")
+      :with("self = if dur < _dur then min(self, _self or 0) else self end")
       :drop "_self"
   end
-  return pieces:drop("_row", "_stop", "_dur")
+  return bucketed:drop("_row", "_stop", "_dur")
 end
 
 return window

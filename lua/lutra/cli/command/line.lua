@@ -93,7 +93,11 @@ local function format_options(command)
   for _, format in ipairs(formats.all()) do
     if format.options and (not choice or detect.is_chosen(choice, format)) then
       for _, option in ipairs(format.options) do
-        all[#all + 1] = choice and option or lists.copy(option, { hidden = true })
+        if choice then
+          table.insert(all, option)
+        else
+          table.insert(all, lists.copy(option, { hidden = true }))
+        end
       end
     end
   end
@@ -105,15 +109,46 @@ end
 ---@param with_formats boolean # those of the formats too, which means loading them
 ---@return lutra.Option[]
 function line.options_of(command, with_formats)
-  local all = command.input ~= false and input_options(command.input or {}) or {}
+  local all = {}
+  if command.input ~= false then
+    all = input_options(command.input or {})
+  end
   lists.extend(all, command.options or {})
-  lists.extend(all, command.own_output and {} or TABLE_OPTIONS)
+  if not command.own_output then
+    lists.extend(all, TABLE_OPTIONS)
+  end
   if opens_traces(command) then
     all[#all + 1] = INPUT_FORMAT
-    lists.extend(all, with_formats and format_options(command) or {})
+    if with_formats then
+      lists.extend(all, format_options(command))
+    end
     lists.extend(all, line.COMBINING)
   end
   return options.distinct(lists.extend(all, line.GLOBAL_OPTIONS))
+end
+
+---@param option lutra.Option # with dashes
+---@return string|integer # how often it may be given, as argparse writes that
+local function option_count(option)
+  if option.many then
+    return "*"
+  elseif option.required then
+    return 1
+  end
+  return "0-1"
+end
+
+---@param option lutra.Option # without dashes
+---@return string|integer # how many arguments it takes, as argparse writes that
+local function argument_count(option)
+  if option.many and option.required then
+    return "+"
+  elseif option.many then
+    return "*"
+  elseif option.required then
+    return 1
+  end
+  return "?"
 end
 
 ---@param parser any
@@ -123,15 +158,18 @@ local function add_option(parser, option)
   if option.type == "flag" then
     element = parser:flag(option[1])
   elseif option[1]:find "^%-" then
-    element = parser:option(option[1]):count(option.many and "*" or option.required and 1 or "0-1")
-    element:args(option.several and "+" or 1)
+    element = parser:option(option[1]):count(option_count(option)):args(1)
+    if option.several then
+      element:args "+"
+    end
   else
-    local counts = option.many and { "+", "*" } or { 1, "?" }
-    element =
-      parser:argument(option.value or option[1]:upper()):args(counts[option.required and 1 or 2])
+    element = parser:argument(option.value or option[1]:upper()):args(argument_count(option))
   end
-  local default = option.default ~= nil and (" (default: %s)"):format(option.default) or ""
-  element:target(options.key_of(option)):description((option.help or "") .. default)
+  local description = option.help or ""
+  if option.default ~= nil then
+    description = ("%s (default: %s)"):format(description, option.default)
+  end
+  element:target(options.key_of(option)):description(description)
   element:hidden(option.hidden == true)
   if option.type ~= "flag" then
     local choices = option.choices and "{" .. table.concat(option.choices, ",") .. "}"
@@ -181,8 +219,10 @@ local function reworded(problem, list)
     return option[1]:match "%-%-%S+" or option[1]:match "^%-%S+"
   end)
   local nearest = unknown and errors.nearest(unknown, known)
-  return nearest and ("unknown option '%s'; did you mean '%s'?"):format(unknown, nearest)
-    or problem:gsub("\n.*", "") .. ";"
+  if nearest then
+    return ("unknown option '%s'; did you mean '%s'?"):format(unknown, nearest)
+  end
+  return problem:gsub("\n.*", "") .. ";"
 end
 
 ---@param list lutra.Option[]
@@ -283,7 +323,10 @@ function line.take_global(arguments)
       taken[#taken + 1] = table.remove(arguments, 1)
     end
   end
-  return #taken > 0 and values_of(parser_for("", "", list), list, taken, "lutra --help") or {}
+  if #taken == 0 then
+    return {}
+  end
+  return values_of(parser_for("", "", list), list, taken, "lutra --help")
 end
 
 return line

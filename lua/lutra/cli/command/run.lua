@@ -83,13 +83,17 @@ end
 ---@param values table<string, any>
 local function open_others(command, values)
   local function opened(given)
-    return type(given) == "string" and open_trace(given, run.opening_options(command, values))
-      or given
+    if type(given) == "string" then
+      return open_trace(given, run.opening_options(command, values))
+    end
+    return given
   end
   for _, option in ipairs(command.options or {}) do
     local key = options.key_of(option)
-    if option.type == "trace" then
-      values[key] = option.many and lists.map(values[key], opened) or opened(values[key])
+    if option.type == "trace" and option.many then
+      values[key] = lists.map(values[key], opened)
+    elseif option.type == "trace" then
+      values[key] = opened(values[key])
     end
   end
 end
@@ -109,56 +113,66 @@ end
 ---@param trace? lutra.Trace
 ---@param values table<string, any>
 ---@return lutra.Table? rows
----@return lutra.Writer? for_people
+---@return lutra.Writer? write_text
 ---@return string? verdict
 function run.answer(command, name, trace, values)
   run.prepare(command, values)
   core.progress(name)
   local needs = command.needs or {}
-  for _, needed in ipairs(trace and not needs.may_be_empty and needs or {}) do
-    assert(trace):need(needed, needs.what, needs.remedy)
+  if trace and not needs.may_be_empty then
+    for _, needed in ipairs(needs) do
+      trace:need(needed, needs.what, needs.remedy)
+    end
   end
   local typed = lists.copy(values)
   local _ <close> = optional_condition.offer(place_where(command, values))
-  local rows, for_people, verdict =
+  local rows, write_text, verdict =
     options.blaming(command.options or {}, typed, command.run, trace, values)
   if rows ~= nil and not tables.is(rows) then
     errors.fail(("%s: run must return a lutra table or nothing, not a %s"):format(name, type(rows)))
   end
-  -- The second result of `spans` or `match` is not meant for people.
-  return rows,
-    type(for_people) ~= "table" and for_people or nil,
-    type(verdict) == "string" and verdict or nil
+  -- The second result of `spans` or `match` is no writer of text output.
+  if type(write_text) == "table" then
+    write_text = nil
+  end
+  if type(verdict) ~= "string" then
+    verdict = nil
+  end
+  return rows, write_text or nil, verdict
 end
 
 ---@param rows lutra.Table
----@param for_people? lutra.Writer
+---@param write_text? lutra.Writer
 ---@param values table<string, any> # with `format` and `output`
-local function deliver(rows, for_people, values)
+local function deliver(rows, write_text, values)
   core.progress "writing"
   local format = values.format or kinds.TEXT_OUTPUT
   if format == kinds.TEXT_OUTPUT then
     format = kinds.for_file(values.output)
   end
-  files.save(values.output, format == kinds.TEXT_OUTPUT and for_people or function(file)
+  local function write_rows(file)
     rows:write(file, format)
-  end)
-  for _, note in ipairs(format ~= kinds.TEXT_OUTPUT and rows:notes() or {}) do
+  end
+  if format == kinds.TEXT_OUTPUT then
+    files.save(values.output, write_text or write_rows)
+    return
+  end
+  files.save(values.output, write_rows)
+  for _, note in ipairs(rows:notes()) do
     settings.log:say("note: " .. note)
   end
 end
 
+local FILTERS = { "where", "having", "process", "thread", "from", "to", "for" }
+
 ---@param rows lutra.Table
 ---@param values table<string, any>
 local function explain_if_empty(rows, values)
-  local given = lists.map(
-    { "where", "having", "process", "thread", "from", "to", "for" },
-    function(key)
-      return values[key] and "--" .. key or nil
-    end
-  )
+  local given = lists.filter(FILTERS, function(key)
+    return values[key]
+  end)
   if #rows == 0 and #rows:notes() == 0 and #given > 0 then
-    settings.log:note(("no rows are left after %s"):format(table.concat(given, " and ")))
+    settings.log:note("no rows are left after --" .. table.concat(given, " and --"))
   end
 end
 
@@ -190,15 +204,18 @@ function run.with_line(command, name, arguments)
   local values = line.parse(command, name, arguments)
   refuse_misplaced_trace(command, name, values)
   run.apply_global(values, command)
-  local trace = command.input ~= false and open_input(command, name, values) or nil
+  local trace
+  if command.input ~= false then
+    trace = open_input(command, name, values)
+  end
   local reads = trace and commands.reads_of(command, values)
   if trace and reads then
     trace:will_read(table.unpack(reads))
   end
   local typed = lists.copy(values)
-  local rows, for_people, verdict = run.answer(command, name, trace, values)
+  local rows, write_text, verdict = run.answer(command, name, trace, values)
   if rows then
-    options.blaming(command.options or {}, typed, deliver, rows, for_people, values)
+    options.blaming(command.options or {}, typed, deliver, rows, write_text, values)
     explain_if_empty(rows, typed)
   end
   local rewritten = trace and mapped.rewritten()
@@ -211,9 +228,12 @@ function run.with_line(command, name, arguments)
   end
 end
 
+---A command's options by their keys, and its arguments in order.
+---@alias lutra.Arguments table<string|integer, any>
+
 ---@param command lutra.Command
 ---@param name string
----@param given table # options by their keys, and the arguments in order
+---@param given lutra.Arguments
 ---@return table<string, any>
 local function values_from(command, name, given)
   local values, arguments = {}, lists.extend({}, given)
@@ -221,9 +241,11 @@ local function values_from(command, name, given)
   for _, option in ipairs(command.options or {}) do
     local key = options.key_of(option)
     local value = given[key]
-    if value == nil and not option[1]:find "^%-" then
-      value = option.many and arguments or table.remove(arguments, 1)
-      arguments = option.many and {} or arguments
+    local takes_argument = value == nil and not option[1]:find "^%-"
+    if takes_argument and option.many then
+      value, arguments = arguments, {}
+    elseif takes_argument then
+      value = table.remove(arguments, 1)
     end
     if value == nil and option.required then
       errors.misuse("%s needs its '%s'", name, key)
@@ -239,9 +261,9 @@ end
 ---Runs a command on an open trace, and gives what its `run` does.
 ---@param name string
 ---@param trace? lutra.Trace
----@param given? table
+---@param given? lutra.Arguments
 ---@return lutra.Table? rows
----@return lutra.Writer? for_people
+---@return lutra.Writer? write_text
 ---@return string? verdict
 function run.call(name, trace, given)
   errors.expect(name, "string", "the command's name")
@@ -260,9 +282,9 @@ local methods = {}
 
 ---Runs a command on this trace, and gives what its `run` does.
 ---@param command string
----@param given? table # options by name, and the arguments as a list. Text is read as if it had been typed
+---@param given? lutra.Arguments # options by name, and the arguments as a list. Text is read as if it had been typed
 ---@return lutra.Table rows
----@return lutra.Writer? for_people
+---@return lutra.Writer? write_text
 ---@return string? verdict
 function methods:run(command, given)
   ---@diagnostic disable-next-line: return-type-mismatch
@@ -274,9 +296,16 @@ end
 ---@param ... string|number|string[] # what follows the trace, as for `lutra.command_line`
 ---@return string
 function methods:command_line(command, ...)
-  local words = { "lutra", command, { self.path == "-" and "TRACE" or self.path }, ... }
+  local path = self.path
+  if path == "-" then
+    path = "TRACE"
+  end
+  local words = { "lutra", command, { path }, ... }
   local opening = lists.extend({ { "--input-format" } }, self._format.options or {})
-  for _, option in ipairs(lists.extend(opening, self._parts and line.COMBINING or {})) do
+  if self._parts then
+    lists.extend(opening, line.COMBINING)
+  end
+  for _, option in ipairs(opening) do
     local value, flag = self.options[options.key_of(option)], option[1]:match "%S+$"
     if value == true then
       table.insert(words, flag)
@@ -284,7 +313,11 @@ function methods:command_line(command, ...)
       for _, item in ipairs(lists.of(value)) do
         local is_time = option.type == "duration"
           or (flag == "--offset" and option.many and math.type(item))
-        lists.extend(words, { flag, is_time and item .. "ns" or item })
+        if is_time then
+          lists.extend(words, { flag, item .. "ns" })
+        else
+          lists.extend(words, { flag, item })
+        end
       end
     end
   end
