@@ -81,7 +81,7 @@ local function take(layer, name)
     return
   end
   makers[name] = function(trace)
-    return table.unpack(trace[below], 1, 2)
+    return trace[below][1], trace[below][2]
   end
   if lists.has(layer.model.takes[name], "ts") then
     table.insert(layer.reading.timed, hidden(layer, name))

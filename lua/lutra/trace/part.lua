@@ -9,10 +9,12 @@ local part = {}
 ---@return lutra.Maker # which runs once for each trace, though a file's own tables and the combined ones both call it
 local function once(make)
   local results = traces.cached(function(trace)
-    return { make(trace) }
+    local rows, loose = make(trace)
+    return { rows = rows, loose = loose }
   end)
   return function(trace)
-    return table.unpack(results(trace), 1, 2)
+    local made = results(trace)
+    return made.rows, made.loose
   end
 end
 
