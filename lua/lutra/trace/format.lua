@@ -17,7 +17,7 @@ local traces = require "lutra.trace"
 ---@field summary string
 ---@field module? string # gives more of these fields, and is loaded only to open a trace
 ---@field tables? table<string, lutra.Maker> # names starting with "_" are private
----@field models? (string|table)[] # which work more tables out from those; each a name, or that and settings
+---@field models? (string|lutra.ModelEntry)[] # which work more tables out from those; each a name, or that and settings
 ---@field detect? lutra.Rule|fun(source: lutra.Source, surest: number): boolean|number|nil # how sure, from 0 to 1
 ---@field detect_folder? fun(path: string): boolean?, string? # if traces are folders; and what it looks for
 ---@field open? fun(trace: lutra.Trace): lutra.Source? # unwraps `trace.source`, or makes one
@@ -52,7 +52,7 @@ local traces = require "lutra.trace"
 ---@field split_by_rank? function
 ---@field adds_to_own? boolean # what a model gives is put together with the format's table of that name
 ---The rest is only for a file of a combined trace, whose shared models run on all files at once.
----@field shared_models table[] # their entries
+---@field shared_models lutra.ModelEntry[]
 ---@field is_shared table<string, true> # the tables that those take or give
 ---@field unshared table<string, lutra.Maker[]> # what makes each table without them
 ---@field is_muted? table<string, true> # their own tables, whose problems the combined trace reports
@@ -115,7 +115,10 @@ end
 ---@param is_part? boolean # of a combined trace
 ---@return lutra.Reading
 function formats.completed(format, is_part)
-  local more = format.module and require(format.module) or {}
+  local more = {}
+  if format.module then
+    more = require(format.module) or {}
+  end
   local keys =
     lists.words "tables models open as_read adds_up unchecked repeats fields headline span clock_start clocks"
   errors.expect_keys(more, keys, format.module or "")
@@ -126,7 +129,7 @@ function formats.completed(format, is_part)
   reading.tables = lists.copy(reading.tables, format.tables)
   reading.own_tables = lists.copy(reading.tables)
   if is_part then
-    models.prepare_part(reading)
+    require("lutra.trace.part").prepare(reading)
   end
   for _, entry in ipairs(reading.models or {}) do
     models.apply(reading, entry)
@@ -184,7 +187,7 @@ function formats.unless_broken(name, use)
     return result
   end
   local lacks_memory = type(result) == "string" -- Lua then calls no handler
-  if result == errors.INTERRUPTED or lacks_memory or loaded and not result.is_mistake then
+  if result == errors.INTERRUPTED or lacks_memory or (loaded and not result.is_mistake) then
     error(result, 0)
   end
   left_out[name] = true
@@ -208,8 +211,8 @@ function formats.all_tables()
   for _, format in ipairs(formats.all()) do
     names = lists.copy(names, formats.completed(format).tables)
   end
-  return lists.map(lists.sorted_keys(names), function(name)
-    return not name:find "^_" and name or nil
+  return lists.filter(lists.sorted_keys(names), function(name)
+    return not name:find "^_"
   end)
 end
 
