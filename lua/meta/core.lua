@@ -7,7 +7,7 @@
 ---@alias lutra.Range { start: integer, stop: integer } # half open
 
 ---See Part in include/lutra/write.h.
----@class lutra.Part
+---@class lutra.TemplatePart
 ---@field literal? string
 ---@field starts_item? boolean
 ---@field column? lutra.Column
@@ -24,7 +24,7 @@
 ---@field renames? string[] # each old key, then its new one
 
 ---@class lutra.Layout
----@field [integer] lutra.Part[]
+---@field [integer] lutra.TemplatePart[]
 ---@field rows integer
 ---@field choice? lutra.Column
 ---@field between? string
@@ -139,7 +139,7 @@
 ---@field texts fun(layout: lutra.Layout): lutra.Column
 ---@field measure fun(layout: lutra.Layout): integer
 ---@field width fun(text: string): integer
----@field format_cell fun(part: lutra.Part): string
+---@field format_cell fun(part: lutra.TemplatePart): string
 ---@field create fun(pattern: string, target?: string): file*?, string # the file and its path
 ---@field finish_file fun(path: string, target?: string): boolean?, string? # renames, or else removes
 ---@field flush fun(file: file*): boolean?, string?

@@ -113,6 +113,27 @@ describe("a window", function()
     assert.equal(expected, from_lua:render "csv")
   end)
 
+  it("may be given by its length to a method or an analysis", function()
+    local expected = { from = 7200002000000, to = 7200005000000 }
+    assert.same(expected, lutra.open(DEMO):window { from = "7200.002", ["for"] = "3ms" })
+    assert.same(expected, lutra.open(DEMO):window { to = 7200005000000, ["for"] = 3000000 })
+  end)
+
+  it("is refused as a fraction of a nanosecond, which was meant as seconds", function()
+    assert.error_matches(function()
+      lutra.open(DEMO):window { from = 7200.002 }
+    end, "from must be whole nanoseconds")
+    assert.same({ from = 7200000000000 }, lutra.open(DEMO):window { from = 7200e9 })
+  end)
+
+  it("is written in the format that the output's ending names", function()
+    for _, format in ipairs { "csv", "json", "jsonl" } do
+      local path = host.folder() .. "/slices." .. format
+      host.run("top", DEMO, "-o", path)
+      assert.equal(host.run("top", DEMO, "--format", format).out, host.read(path))
+    end
+  end)
+
   it("is refused with all three ends, or a length with no unit", function()
     assert.equal(2, host.run("top", DEMO, "--from", "+0", "--to", "+1", "--for", "1ms").status)
     assert.matches("%-%-for must be a time with its unit", host.run("top", DEMO, "--for", "3").err)

@@ -109,8 +109,8 @@ local function likeliest(input, choice)
   return best, highest
 end
 
-local NO_FORMAT = "%s is in no format that can be read here (%s); if it is, name it with "
-  .. "--input-format, and lutra explain says why its lines fail"
+local NO_FORMAT = "%s is in no format that can be read here (%s). To read it as one of them, give "
+  .. "--input-format NAME; `lutra explain` shows why its lines do not match"
 
 ---@param input lutra.Opened
 ---@param candidates lutra.Format[]

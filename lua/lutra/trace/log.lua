@@ -65,8 +65,8 @@ function Log:take()
   end
   if is_in_tmpfs then
     self:note(
-      "tables that pass the memory budget go to TMPDIR, which is a tmpfs and so saves no memory; "
-        .. "set it to a disk"
+      "tables that exceed the memory budget are stored in TMPDIR, which is a tmpfs and so saves no memory; "
+        .. "set TMPDIR to a folder on a disk"
     )
   end
   if is_rounded then

@@ -7,6 +7,7 @@ local window = require "lutra.trace.window"
 ---@class lutra.Selection
 ---@field from? string|integer
 ---@field to? string|integer
+---@field for? string|integer # the length, in place of one end
 ---@field where? string
 ---@field process? string|integer
 ---@field thread? string|integer

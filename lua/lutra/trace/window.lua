@@ -93,7 +93,10 @@ end
 ---@param name string
 ---@return integer?
 function window.instant(trace, given, name)
-  if type(given) ~= "string" then
+  if math.type(given) == "float" then
+    local problem = "%s must be whole nanoseconds, or a text such as '7200.5s', not the number %s"
+    return math.tointeger(given) or errors.misuse(problem, name:match "%w+", given)
+  elseif type(given) ~= "string" then
     return given
   end
   local start, sign, length = options_of.split_moved(given)
@@ -115,6 +118,11 @@ end
 ---@param options lutra.Selection
 ---@return lutra.Window
 function window.of(trace, options)
+  -- A command line's --for is already resolved, so one that is left in the trace's options is the command's own.
+  if options["for"] and not trace.options["for"] then
+    options = { from = options.from, to = options.to, ["for"] = options["for"] }
+    options_of.close_window(options)
+  end
   if options.from == nil and options.to == nil then
     return {}
   end

@@ -8,7 +8,7 @@ local units = require "lutra.base.units"
 local cells = {}
 
 ---An instant keeps every digit, in seconds.
----@type table<lutra.Unit, lutra.Part>
+---@type table<lutra.Unit, lutra.TemplatePart>
 local TEXT_OUTPUT = {
   duration = { style = "duration" },
   instant = { style = "decimal", scale = 9, least = 6, most = 9, suffix = " s" },
@@ -40,7 +40,7 @@ local KNOWN = {
 ---Ticks have no known length, so a time unit leaves them as they are.
 ---@param filter string
 ---@param unit? lutra.Unit
----@return lutra.Part?
+---@return lutra.TemplatePart?
 local function number_filter(filter, unit)
   local base, places, more = filter:match "^(%a*)%.?(%d*)(%+?)$"
   local least = tonumber(places or "", 10)
@@ -65,7 +65,7 @@ end
 
 ---@param filter string
 ---@param column lutra.Column
----@return lutra.Part
+---@return lutra.TemplatePart
 local function settings_of(filter, column)
   local side, width = filter:match "^([<>])(%d%d?%d?%d?%d?%d?%d?%d?)$"
   if side == "<" then
@@ -101,7 +101,7 @@ end
 
 ---@param column lutra.Column
 ---@param filters string # such as "us|>8"
----@return lutra.Part
+---@return lutra.TemplatePart
 function cells.part(column, filters)
   local part = { column = column }
   for filter in filters:gmatch "[^|]+" do

@@ -9,7 +9,7 @@ local sinks = {}
 
 ---@param file file*
 ---@param rows lutra.Table
----@param parts lutra.Part[]
+---@param parts lutra.TemplatePart[]
 ---@param options { before?: string, ending: string, between?: string, after?: string, trim?: boolean }
 local function write(file, rows, parts, options)
   parts[#parts + 1] = { literal = options.ending }
@@ -32,7 +32,7 @@ end
 ---@param rows lutra.Table
 ---@param name string
 ---@param filters? string # in place of the usual ones
----@return lutra.Part
+---@return lutra.TemplatePart
 local function readable(rows, name, filters)
   local column = tables.column(rows, name)
   local part = cells.part(column, (filters or "human") .. "|terminal")
@@ -94,7 +94,7 @@ function sinks.csv(file, rows)
 end
 
 ---@param rows lutra.Table
----@return lutra.Part[] # an object, without its closing brace
+---@return lutra.TemplatePart[] # an object, without its closing brace
 local function members(rows)
   local parts = { { literal = "{" } }
   for index, name in ipairs(tables.names(rows)) do

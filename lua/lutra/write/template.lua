@@ -49,7 +49,7 @@ end
 ---@param items lutra.Segment[][]
 ---@param rows lutra.Table
 ---@param fields? lutra.Fields
----@return lutra.Part[]
+---@return lutra.TemplatePart[]
 local function parts_of(items, rows, fields)
   local parts = {}
   for _, segments in ipairs(items) do

@@ -55,6 +55,7 @@ local function rows_of(trace, options, notes)
     local rows = threads.times(trace, {
       from = options.from,
       to = options.to,
+      ["for"] = options["for"],
       where = options.where,
       process = options.process,
       thread = options.thread,

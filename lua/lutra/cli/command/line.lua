@@ -11,8 +11,7 @@ local options = require "lutra.base.options"
 local line = {}
 
 ---@type lutra.Option
-line.PROFILE =
-  { "--profile", type = "flag", help = "say what each line of the scripts and formats has cost" }
+line.PROFILE = { "--profile", type = "flag", help = "print the time spent on each line of Lua" }
 
 ---What every command takes.
 ---@type lutra.Option[]
@@ -22,7 +21,7 @@ line.GLOBAL_OPTIONS = {
     "--memory",
     type = "size",
     value = "SIZE",
-    help = "tables beyond this go to a file in TMPDIR (default: half of what is allowed)",
+    help = "memory for tables; the rest go to a file in TMPDIR (default: half of the memory)",
   },
   { "--strict", type = "flag", help = "read everything, and exit 3 if there is any warning" },
   { "--exact", type = "flag", help = "in CSV, put no ' before text that looks like a formula" },
@@ -40,8 +39,11 @@ local TABLE_OPTIONS = {
   { "-o --output", value = "FILE", help = "write the result to a file" },
 }
 
-local INPUT_FORMAT =
-  { "--input-format", value = "NAME", help = "the trace's format (default: told from its content)" }
+local INPUT_FORMAT = {
+  "--input-format",
+  value = "NAME",
+  help = "the trace's format (default: detected from its content)",
+}
 
 ---@type lutra.Option[]
 line.COMBINING = {

@@ -32,9 +32,12 @@ end
 ---@param nanoseconds integer
 ---@return string # as --offset takes it
 function clocks.typed(nanoseconds)
-  local sign = nanoseconds < 0 and "-" or "+"
   local size = math.abs(nanoseconds)
-  return ("%s%d.%09d"):format(sign, size // 1000000000, size % 1000000000):gsub("%.?0*$", "") .. "s"
+  local seconds = ("%d.%09d"):format(size // 1000000000, size % 1000000000):gsub("%.?0*$", "")
+  if nanoseconds < 0 then
+    return ("-%ss"):format(seconds)
+  end
+  return ("+%ss"):format(seconds)
 end
 
 ---Each host counts its other clocks from its own start, so different ranks can share only the date.
@@ -116,19 +119,15 @@ end
 ---@param others lutra.Part[]
 local function assume(part, others)
   local other = others[1]
-  local named, unnamed, sign = other, part, -1
+  local named, unnamed, sign, subject = other, part, -1, "it"
   if #part.ties > 0 then
-    named, unnamed, sign = part, other, 1
+    named, unnamed, sign, subject = part, other, 1, other.trace.name
   end
   local likely = #unnamed.ties == 0 and named.ties[1]
   if likely and overlaps(part, other.offset + sign * likely.offset, others) then
     part.offset = other.offset + sign * likely.offset
     local how = "%s names no clock, and is taken to be on %s%s"
-    part.how = how:format(
-      unnamed == part and "it" or unnamed.trace.name,
-      likely.clock,
-      evidence(part, likely)
-    )
+    part.how = how:format(subject, likely.clock, evidence(part, likely))
   else
     part.offset = other.offset
     part.how = ("nothing ties it to %s, so both are taken to be on one clock"):format(

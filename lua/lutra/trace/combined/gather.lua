@@ -54,7 +54,9 @@ local function jobs_among(parts)
   return lists.map(parts, function(part)
     local is_new = part.rank == parts[1].rank or not sizes[part.world_size or 0]
     sizes[part.world_size or 0] = true
-    return is_new and part.trace.name or nil
+    if is_new then
+      return part.trace.name
+    end
   end)
 end
 
@@ -111,7 +113,9 @@ end
 local function in_folder(group, options, left_out)
   local paths, parts = folders.files(group.name, DEEPEST, {}), {}
   local ranked = lists.map(formats.all(), function(format)
-    return format.rank and format.name
+    if format.rank then
+      return format.name
+    end
   end)
   if #paths > MOST_FILES then
     errors.fail(
@@ -123,7 +127,9 @@ local function in_folder(group, options, left_out)
       try(path, function()
         local trace = detect.part_of(open_input(path), options, ranked)
         local part = trace and part_of(trace, group)
-        return part and part.rank and part or nil
+        if part and part.rank then
+          return part
+        end
       end, parts, left_out)
     end
   end
@@ -138,11 +144,14 @@ local function offsets_in(member)
   local document, offsets, machine = cjson.decode(member.source:bytes()), {}, nil
   local manifest = type(document) == "table" and document.perfetto_manifest
   if type(manifest) ~= "table" or type(manifest.files or {}) ~= "table" then
-    errors.fail(member.source.name .. " is not a valid manifest")
+    return errors.fail(member.source.name .. " is not a valid manifest")
   end
   for _, file in ipairs(manifest.files or {}) do
-    local own = type(file.machine) == "table" and file.machine.name or ""
-    if own ~= (machine or own) then
+    local own = ""
+    if type(file.machine) == "table" then
+      own = file.machine.name or ""
+    end
+    if machine and own ~= machine then
       errors.fail(
         member.source.name
           .. " names several machines; unpack the archive, and open the files of one"
@@ -185,9 +194,11 @@ local function in_archive(archive, group, options, left_out)
     end
     return names[a] < names[b]
   end)
-  for _, part in ipairs(next(offsets) and parts or {}) do
+  for _, part in ipairs(parts) do
     local own, first = offsets[names[part]], offsets[names[parts[1]]]
-    part.stated_offset = (own or first) and (own or 0) - (first or 0)
+    if own or first then
+      part.stated_offset = (own or 0) - (first or 0)
+    end
   end
   return in_order(parts)
 end
@@ -264,15 +275,20 @@ return function(groups, first, options, choice)
   local parts, left_out, own = {}, {}, lists.copy(options)
   own.with, own.offset = nil, nil
   for index, group in ipairs(groups) do
-    lists.extend(
-      parts,
-      parts_in(index == 1 and first or open_input(group.name), group, own, choice, left_out)
-    )
+    local input = first
+    if index > 1 then
+      input = open_input(group.name)
+    end
+    lists.extend(parts, parts_in(input, group, own, choice, left_out))
     own = lists.copy(own)
     own.input_format = nil -- it names only the first one's
   end
   refuse_twice(parts)
-  refuse_several_jobs(parts, #groups == 1 and first.name or "what is given")
+  if #groups == 1 then
+    refuse_several_jobs(parts, first.name)
+  else
+    refuse_several_jobs(parts, "the list of files")
+  end
 
   local trace
   if #parts == 1 and first.members then

@@ -194,11 +194,14 @@ local function new_ids_of(part, number, tids, pids)
   if part.has_host_ids then
     return new
   end
-  local shared = shared_processes(part)
+  local shared, origin = shared_processes(part), "file " .. number
+  if part.rank then
+    origin = "rank " .. part.rank
+  end
   for _, process in ipairs(part.processes) do
     local id = shared[process] or claim(pids, process) ---@type integer|string|nil
     if id and not process:find "^%-?%d+$" then -- a made-up process has a name for an id
-      id = ("%s (%s %d)"):format(process, part.rank and "rank" or "file", part.rank or number)
+      id = ("%s (%s)"):format(process, origin)
     end
     if tostring(id) ~= process then
       new.pids[process] = id
@@ -214,7 +217,11 @@ function identity.resolve(parts)
   local programs, kernels = {}, {}
   for _, part in ipairs(parts) do
     part.threads, part.processes = threads_of(part), processes_of(part)
-    table.insert(part.has_switches and kernels or programs, part)
+    if part.has_switches then
+      table.insert(kernels, part)
+    else
+      table.insert(programs, part)
+    end
   end
   share(programs, kernels)
 
@@ -224,8 +231,10 @@ function identity.resolve(parts)
         tids.taken[tostring(thread.host or thread.tid)] = true
       end
     end
-    for _, process in ipairs(part.has_host_ids and part.processes or {}) do
-      pids.taken[process] = true
+    if part.has_host_ids then
+      for _, process in ipairs(part.processes) do
+        pids.taken[process] = true
+      end
     end
     for _, pid in pairs(shared_processes(part)) do
       pids.taken[tostring(pid)] = true

@@ -63,7 +63,10 @@ local function captures_of(parts)
     "aligned:text",
   }
   for _, part in ipairs(parts) do
-    local ts, dur = part.first and part.first + part.offset, part.first and part.last - part.first
+    local ts, dur
+    if part.first then
+      ts, dur = part.first + part.offset, part.last - part.first
+    end
     rows:add(part.trace.name, part.trace.format, part.rank, ts, dur, part.offset, part.how)
   end
   return rows:finish()
@@ -198,7 +201,9 @@ function combined.by_file(trace, compute)
   local found = {}
   for _, part in ipairs(trace._parts) do
     local rows = compute(part.trace)
-    found[#found + 1] = rows and combined_rows.moved(part, rows)
+    if rows then
+      table.insert(found, combined_rows.moved(part, rows))
+    end
   end
   return combined_rows.joined(found)
 end

@@ -1,5 +1,6 @@
 -- Moving one file's rows onto the combined trace's clock and ids, and putting several files' rows together.
 local lists = require "lutra.base.lists"
+local merge = require "lutra.trace.merge"
 local operators = require "lutra.table.expression.operators"
 local tables = require "lutra.table"
 
@@ -66,31 +67,11 @@ function combined_rows.moved(part, rows)
       end)
     end
   end
-  if
-    part.rank
-    and #rows:columns() > 0
-    and (not rows:has "rank" or tables.held(rows, "rank"):type() == "null")
-  then
+  local has_ranks = rows:has "rank" and tables.held(rows, "rank"):type() ~= "null"
+  if part.rank and not has_ranks and #rows:columns() > 0 then
     return rows:with("rank = $rank", { rank = part.rank })
   end
   return rows
-end
-
----@param parts lutra.Table[]
----@return table<string, true> # the columns that hold text in some of them, and something else in others
-local function mixed_columns(parts)
-  local types, is_mixed = {}, {}
-  for _, rows in ipairs(parts) do
-    for _, column in ipairs(rows:columns()) do
-      local common = operators.common_type(types[column.name] or "null", column.type)
-      if common then
-        types[column.name] = common
-      else
-        is_mixed[column.name] = true
-      end
-    end
-  end
-  return is_mixed
 end
 
 ---Text that lies in several files must be copied into one column, so that waits until the column is read.
@@ -117,7 +98,7 @@ function combined_rows.joined(parts)
   end)
   local all = filled[1] or parts[1] or tables.NOTHING
   if #filled > 1 then
-    local is_mixed = mixed_columns(filled)
+    local is_mixed = merge.mixed_columns(filled)
     filled = lists.map(filled, function(rows)
       return ready_to_join(rows, is_mixed)
     end)

@@ -37,7 +37,9 @@ function combined_tables.before_models(part, name)
     local rows, ends = make(part.trace)
     if name == "slices" and part.trace._format.is_shared.slices then
       rows = common.conformed(part.trace, rows, name)
-      loose[#loose + 1] = tables.is(ends) and ends or nil
+      if tables.is(ends) then
+        table.insert(loose, ends)
+      end
     elseif name == "coverage" and index > 1 then -- a model of devices also passes on what it was given
       rows = rows:where "not cpu"
     end
@@ -124,7 +126,10 @@ local function maker_of(parts, name, has_models)
       rows = rows:sort "ts"
     end
     loose = combined_rows.joined(loose)
-    return rows, loose:has "kind" and loose or nil
+    if loose:has "kind" then
+      return rows, loose
+    end
+    return rows
   end
 end
 

@@ -9,6 +9,18 @@ local threads = {}
 
 local MAPPING = "pid_mapping.json"
 
+---Nested containers give an id for each, the innermost last.
+---@param entry any # of the mapping
+---@return integer?
+local function inner_id(entry)
+  if type(entry) ~= "table" then
+    return nil
+  elseif type(entry.NSpid) == "number" then
+    return math.tointeger(entry.NSpid)
+  end
+  return math.tointeger(tonumber(tostring(entry.NSpid):match "(%d+)%s*$"))
+end
+
 ---@param part lutra.Part
 ---@param kernels lutra.Part[]
 ---@return table<integer, integer[]> # for each id in a container, the host's ids that may be it
@@ -31,10 +43,7 @@ local function mapping_for(part, kernels)
   end
   local hosts = {}
   for _, key in ipairs(lists.sorted_keys(entries)) do
-    -- Nested containers give an id for each, the innermost last.
-    local listed = type(entries[key]) == "table" and tostring(entries[key].NSpid):gsub("%.0$", "")
-    local host, inner =
-      math.tointeger(tonumber(key)), math.tointeger(tonumber((listed or ""):match "(%d+)%s*$"))
+    local host, inner = math.tointeger(tonumber(key)), inner_id(entries[key])
     if host and inner and inner ~= host then
       hosts[inner] = lists.extend(hosts[inner] or {}, { host })
     end
@@ -47,15 +56,18 @@ end
 ---@return lutra.Table # `tid` of each of its threads, with each `os_tid` that it may have on the host
 local function host_ids_of(part, mapping)
   local rows, is_contained = new_builder { "tid:int", "os_tid:int" }, false
-  for _, thread in ipairs(part.threads) do
-    is_contained = is_contained or (thread.is_real and mapping[thread.os_tid] ~= nil)
+  local of_host = lists.filter(part.threads, function(thread)
+    return thread.is_real
+  end)
+  for _, thread in ipairs(of_host) do
+    is_contained = is_contained or mapping[thread.os_tid] ~= nil
   end
-  for _, thread in ipairs(part.threads) do
+  for _, thread in ipairs(of_host) do
     local ids = { thread.os_tid }
     if is_contained then
       ids = mapping[thread.os_tid] or {}
     end
-    for _, id in ipairs(thread.is_real and ids or {}) do
+    for _, id in ipairs(ids) do
       rows:add(thread.tid, id)
     end
   end
