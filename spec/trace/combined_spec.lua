@@ -178,7 +178,92 @@ describe("a profile beside the kernel's trace", function()
   end)
 end)
 
+describe("two files with devices", function()
+  it("keep their devices apart, and the time between them is not idle", function()
+    local folder = folder_of { ["a.json"] = torch {}, ["b.json"] = torch { start = 60000000 } }
+    host.shell("tar -cf both a.json b.json", folder)
+    assert.same(
+      { { device = "0", idle = 4 * MS }, { device = "0 (file 2)", idle = 4 * MS } },
+      lutra.open(folder .. "both"):run("devices"):select("device", "idle"):records()
+    )
+  end)
+
+  it("are refused if only one is a job's", function()
+    local files = { ["job/0.json"] = torch { rank = 0 }, ["b.json"] = torch {} }
+    assert.matches(
+      "b.json has work of a device but states no rank",
+      host.with_files(files, "lutra devices job --with b.json").err
+    )
+  end)
+end)
+
+describe("files of markers that follow one another", function()
+  local function markers(second, texts)
+    local lines = {}
+    for index, text in ipairs(texts) do
+      lines[index] = ("app-9 (9) [000] .... %d.%03d000: tracing_mark_write: %s\n"):format(
+        second,
+        index,
+        text
+      )
+    end
+    return table.concat(lines)
+  end
+
+  it("have no slice across the time between them", function()
+    local folder = folder_of {
+      a = markers(10, { "B|9|whole", "E|9", "B|9|cut" }),
+      b = markers(70, { "E|9", "B|9|whole", "E|9" }),
+    }
+    host.shell("tar -cf both a b", folder)
+    local whole = { name = "whole", dur = MS }
+    assert.same(
+      { whole, whole },
+      lutra.open(folder .. "both").slices:select("name", "dur"):records()
+    )
+  end)
+end)
+
+describe("a counter", function()
+  it("holds until its own file ends, though another ends sooner", function()
+    local frequency = "a-1 [000] .... 100.000050: cpu_frequency: state=1000 cpu_id=0\n"
+    local late = "a-1 [000] .... 100.100050: tracing_mark_write: late\n"
+    local sample = ',{"ph":"C","name":"queue","pid":500,"ts":7500,"args":{"n":1}}]}'
+    local folder = folder_of {
+      k = frequency .. preempting(500) .. late,
+      ["t.json"] = torch({ tid = 500 }):gsub("\n]}", sample),
+    }
+    local counters =
+      lutra.open(folder .. "k", { with = folder .. "t.json", offset = "100s" }).counters
+    assert.same({ 100 * MS, MS }, counters:values "dur")
+  end)
+end)
+
 describe("a thread in a container", function()
+  it("is not the host's thread of its number if nothing shows that one running", function()
+    local turns = {
+      { 200, "python3", 500, "S" },
+      { 8650, "ksoftirqd", 41, "S" },
+      { 8700, "swapper/0", 0, "R" },
+    }
+    local folder = folder_of { ["t.json"] = torch {}, k = kernel(turns) }
+    local trace = lutra.open(folder .. "t.json", { with = folder .. "k", offset = "-100s" })
+    assert.same({ dur = 4 * MS }, longest_gap(trace))
+    assert.equal(1, trace.problems:where("kind == 'unmapped_threads'"):get "count")
+  end)
+
+  it("gets a warning if many of its slices start while it is off the CPUs", function()
+    local early = ('{"ph":"X","name":"a","pid":500,"tid":500,"ts":%d,"dur":1},')
+      :rep(3)
+      :format(3000, 3100, 3200)
+    local files =
+      { ["t.json"] = torch({ tid = 500 }):gsub("%[\n", "[" .. early), k = preempting(500) }
+    assert.matches(
+      "the offset is probably wrong: 3 of 7 slices of thread 500",
+      host.with_files(files, "lutra top t.json --with k --offset -100s").err
+    )
+  end)
+
   local function opened(mapping)
     local folder =
       folder_of { ["t.json"] = torch {}, k = preempting(500), ["pid_mapping.json"] = mapping }
@@ -340,6 +425,19 @@ describe("a folder of ranks", function()
     )
   end)
 
+  it("warns of a rank's empty file, and not of an empty log", function()
+    assert.equal(0, host.with_files(JOB, ": >job/out.log; lutra top job --strict").status)
+    assert.matches("job/c.json is empty", host.with_files(JOB, ": >job/c.json; lutra top job").err)
+  end)
+
+  it("gives the devices of the other ranks if one has no work", function()
+    local files = { ["job/0.json"] = torch { rank = 0 }, ["job/1.json"] = torch { rank = 1 } }
+    files["job/1.json"] = files["job/1.json"]:gsub('"kernel"', '"cpu_op"')
+    local rows = lutra.open(folder_of(files) .. "job"):run "devices"
+    assert.same({ 0 }, rows:values "rank")
+    assert.matches("1 of the job's 2 ranks is missing", table.concat(rows:notes()))
+  end)
+
   for said, files in pairs {
     ["holds several jobs; give one of them: all/x, all/y"] = {
       ["all/x/0.json"] = torch { rank = 0 },
@@ -417,6 +515,14 @@ describe("an archive", function()
     )
     assert.same({ 1, "" }, { result.status, result.out })
     assert.matches("has no times", result.err)
+  end)
+
+  it("is refused if its job and its kernel's trace share no time", function()
+    local files = { a = preempting(500), ["b.json"] = torch { rank = 0 }, c = preempting(500) }
+    for _, members in ipairs { "a b.json", "b.json c" } do
+      local result = host.with_files(files, ("tar -cf t %s; lutra top t"):format(members))
+      assert.matches("^lutra: the files do not overlap in time", result.err)
+    end
   end)
 
   it("with no trace in it says so", function()

@@ -181,22 +181,6 @@ end
 ---Recorders are started and stopped one after another, so files that end this close together end alike.
 common.SLACK = 10000000
 
----In a combined trace, a counter's last value is not known to hold once a file that may have written it has ended.
----@param trace lutra.Trace
----@param counters lutra.Table # with `dur`
----@param last integer # the end of the trace
----@return lutra.Table
-local function within_files(trace, counters, last)
-  local values = { last = last, slack = common.SLACK }
-  local ends = trace.captures:select("ts = ts + dur"):where("ts < $last - $slack", values)
-  local next_ends =
-    counters:select("ts = -number(ts)"):asof(ends:select("_end = ts", "ts = -number(ts)"))
-  return counters
-    :beside(next_ends:select "_end")
-    :with("dur = if _end and ts + dur == $last then _end - ts else dur end", values)
-    :drop "_end"
-end
-
 ---A value holds until the next of its counter, or else until the trace ends.
 ---@param trace lutra.Trace
 ---@param counters lutra.Table
@@ -215,7 +199,8 @@ local function with_durations(trace, counters)
   local ordered = rows:by_time()
   local timed = ordered:over(series, "dur = (next(ts) or $last) - ts", { last = last })
   if trace._parts then
-    timed = within_files(trace, timed, last)
+    local values = { last = last, slack = common.SLACK }
+    timed = require("lutra.trace.combined.counters").within_files(trace._parts, timed, values)
   end
   if ordered ~= rows then
     timed = timed:sort "_row"
@@ -230,7 +215,9 @@ end
 ---@return lutra.Table # with that table's columns first
 function common.conformed(trace, rows, name)
   local whole = with_common_columns(rows, name)
-  if name == "counters" then
+  if name == "counters" and trace._parts then
+    return require("lutra.trace.combined.counters").restored(with_durations(trace, whole))
+  elseif name == "counters" then
     return with_durations(trace, whole)
   elseif name ~= "slices" then
     return whole

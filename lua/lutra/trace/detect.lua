@@ -153,7 +153,7 @@ local function refuse_folder(input, candidates)
     errors.fail(input.path .. " is a folder, but this needs a file")
   end
   local message = "%s is a folder that holds no trace; lutra looked for %s"
-  table.insert(sought, "the files of a job's ranks, each of which says its rank")
+  table.insert(sought, "files that state their rank in a job, up to four folders deep")
   errors.fail(message:format(input.path, table.concat(sought, "; and for ")))
 end
 

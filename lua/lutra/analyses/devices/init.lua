@@ -104,8 +104,14 @@ end
 ---@return lutra.Table # those keys, window, busy, idle, compute, communication, overlap, copy, and two shares
 function devices.use(trace, options)
   options = options or {}
-  if #trace:split_by_rank() > 0 then
-    return devices.across_ranks(trace:split_by_rank(), options)
+  local working = {}
+  for _, rank in ipairs(trace:split_by_rank()) do
+    if #rank:optional("device_work", "ts") > 0 then
+      table.insert(working, rank)
+    end
+  end
+  if #working > 0 then
+    return devices.across_ranks(working, options)
   end
   local rows, totals = usage_of(trace, options), { other = 0, stepless = 0 }
   add_to(totals, trace, options)

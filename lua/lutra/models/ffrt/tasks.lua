@@ -76,10 +76,7 @@ local function with_implied(steps, markers)
     :select("ts", "tid", "pid", "gid", "life", "step", "is_implied = true")
     :with({ state = "$states[step]" }, { states = STATES })
   -- An implied start comes before the marker of its instant, and an implied end after it.
-  return added
-    :where("step == 'start'")
-    :concat(steps, added:where "step == 'done'")
-    :sort("ts", "position(raw)")
+  return added:where("step == 'start'"):concat(steps, added:where "step == 'done'"):by_time()
 end
 
 ---A gid is unique only in a process, and libuv tasks reuse theirs. So a submit starts a new `life` of its gid, unless

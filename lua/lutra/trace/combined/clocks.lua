@@ -119,15 +119,17 @@ end
 ---@param others lutra.Part[]
 local function assume(part, others)
   local other = others[1]
-  local named, unnamed, sign, subject = other, part, -1, "it"
-  if #part.ties > 0 then
-    named, unnamed, sign, subject = part, other, 1, other.trace.name
+  local likely, offset, unnamed
+  if #part.ties == 0 and #other.ties > 0 then
+    likely, unnamed = other.ties[1], "it"
+    offset = other.offset - likely.offset
+  elseif #other.ties == 0 and #part.ties > 0 then
+    likely, unnamed = part.ties[1], other.trace.name
+    offset = other.offset + likely.offset
   end
-  local likely = #unnamed.ties == 0 and named.ties[1]
-  if likely and overlaps(part, other.offset + sign * likely.offset, others) then
-    part.offset = other.offset + sign * likely.offset
+  if likely and overlaps(part, offset, others) then
     local how = "%s names no clock, and is taken to be on %s%s"
-    part.how = how:format(subject, likely.clock, evidence(part, likely))
+    part.offset, part.how = offset, how:format(unnamed, likely.clock, evidence(part, likely))
   else
     part.offset = other.offset
     part.how = ("nothing ties it to %s, so both are taken to be on one clock"):format(
@@ -152,10 +154,14 @@ end
 ---@return any # never returns
 local function refuse_apart(part, other)
   local spans = ("%s, but %s"):format(span_of(other), span_of(part))
-  if part.group == other.group then
+  if part.group == other.group and part.rank and other.rank then
     errors.fail(
       ("%s holds several jobs, or ranks whose clocks differ: %s"):format(part.group.name, spans)
     )
+  elseif part.group == other.group then
+    local problem = "the files do not overlap in time: %s. If they are of one moment, unpack %s, "
+      .. "and give them with --with and --offset"
+    errors.fail(problem:format(spans, part.group.name))
   end
   local aligning = clocks.typed(other.first + other.offset - part.first)
   local problem = "the files do not overlap in time: %s (%s). If they are of one moment, give --offset; "
@@ -179,7 +185,10 @@ end
 ---The files of a folder or an archive are aligned with one another, and its first with those given before it.
 ---@param parts lutra.Part[] # each of which gains its `offset`, and all but the first `how` that was found
 function clocks.align(parts)
-  local aligned = {}
+  local aligned, has_ranks = {}, {}
+  for _, part in ipairs(parts) do
+    has_ranks[part.group] = has_ranks[part.group] or part.rank ~= nil
+  end
   for index, part in ipairs(parts) do
     measure(part)
     local others = lists.filter(aligned, function(other)
@@ -203,8 +212,9 @@ function clocks.align(parts)
       is_assumed = true
     end
 
-    -- An archive may hold captures that follow one another.
-    if (is_first_of_group or part.rank) and not overlaps(part, part.offset, others) then
+    -- An archive may hold captures that follow one another, unless it is a job's.
+    local must_overlap = is_first_of_group or has_ranks[part.group]
+    if must_overlap and not overlaps(part, part.offset, others) then
       refuse_apart(
         part,
         lists.filter(others, function(other)

@@ -10,7 +10,7 @@ local lfs = require "lfs"
 local lists = require "lutra.base.lists"
 local open_input = require "lutra.trace.input"
 
-local DEEPEST, MOST_FILES = 3, 20000 -- in a folder of ranks
+local DEEPEST, MOST_FILES = 4, 20000 -- in a folder of ranks
 local MOST_NAMED = 6
 
 ---Something in a folder or an archive that is not a part of the trace.
@@ -50,14 +50,14 @@ local function jobs_among(parts)
     return names
   end
   -- One job has each rank once, and one size.
-  local sizes = {}
-  return lists.map(parts, function(part)
-    local is_new = part.rank == parts[1].rank or not sizes[part.world_size or 0]
-    sizes[part.world_size or 0] = true
-    if is_new then
-      return part.trace.name
+  local files, has_size = {}, {}
+  for _, part in ipairs(parts) do
+    if part.rank == parts[1].rank or not has_size[part.world_size or 0] then
+      table.insert(files, part.trace.name)
     end
-  end)
+    has_size[part.world_size or 0] = true
+  end
+  return files
 end
 
 ---@param parts lutra.Part[]
@@ -106,6 +106,20 @@ local function try(name, open, parts, left_out)
   end
 end
 
+-- A rank that crashed leaves an empty file. Other empty files, such as logs, are no loss.
+local PROFILE_ENDINGS = { "%.json$", "%.json%.gz$" }
+
+---@param input lutra.Opened
+---@return lutra.Opened # the same
+local function unless_empty_profile(input)
+  for _, ending in ipairs(PROFILE_ENDINGS) do
+    if not input.members and #input.bytes == 0 and input.name:find(ending) then
+      errors.fail(input.name .. " is empty")
+    end
+  end
+  return input
+end
+
 ---@param group lutra.PartGroup
 ---@param options table<string, any>
 ---@param left_out lutra.LeftOut[]
@@ -125,7 +139,7 @@ local function in_folder(group, options, left_out)
   for _, path in ipairs(paths) do
     if lfs.attributes(path, "mode") == "file" then
       try(path, function()
-        local trace = detect.part_of(open_input(path), options, ranked)
+        local trace = detect.part_of(unless_empty_profile(open_input(path)), options, ranked)
         local part = trace and part_of(trace, group)
         if part and part.rank then
           return part
@@ -180,7 +194,7 @@ local function in_archive(archive, group, options, left_out)
   end
   for _, member in ipairs(members) do
     try(member.source.name, function()
-      local trace = detect.part_of(archive:member(member), options)
+      local trace = detect.part_of(unless_empty_profile(archive:member(member)), options)
       local part = trace and part_of(trace, group)
       if part then
         names[part] = member.name
@@ -228,7 +242,7 @@ local function parts_in(input, group, options, choice, left_out)
   end
   for _, file in ipairs(left_out) do
     if file.cause then
-      errors.fail(file.cause)
+      errors.fail(("%s (%s)"):format(NO_MEMBER:format(input.name), file.cause))
     end
   end
   return errors.fail(NO_MEMBER:format(input.name))

@@ -14,6 +14,7 @@ local identity = {}
 ---@field is_real boolean # it is a thread of the host, and not a stream of a device
 ---@field host? integer # its id in the other files, if it is shared with them
 ---@field host_pid? integer
+---@field is_disputed? boolean # several ranks seem to share it
 
 ---The ids that change, by the old id as text.
 ---@alias lutra.NewIds { tids: table<string, integer>, pids: table<string, integer|string> }
@@ -84,41 +85,48 @@ end
 ---A thread that two ranks seem to share is at most one of theirs, and nothing says whose.
 ---@param parts lutra.Part[]
 local function unshare_between_ranks(parts)
-  local ranks_of = {}
+  local claims = {} ---@type table<integer, { thread: lutra.PartThread, rank: integer }[]>
   for _, part in ipairs(parts) do
     for _, thread in ipairs(part.threads) do
       if part.rank and thread.host then
-        ranks_of[thread.host] = lists.copy(ranks_of[thread.host] or {}, { [part.rank] = true })
+        claims[thread.host] = claims[thread.host] or {}
+        table.insert(claims[thread.host], { thread = thread, rank = part.rank })
       end
     end
   end
-  for _, part in ipairs(parts) do
-    for _, thread in ipairs(part.threads) do
-      local ranks = part.rank and ranks_of[thread.host]
-      if ranks and next(ranks, (next(ranks))) then
-        thread.host, thread.host_pid = nil, nil
+  for _, rivals in pairs(claims) do
+    if rivals[1].rank ~= rivals[#rivals].rank then
+      for _, rival in ipairs(rivals) do
+        rival.thread.host, rival.thread.host_pid, rival.thread.is_disputed = nil, nil, true
       end
     end
   end
 end
 
+local DISPUTED = "threads with no states, because several ranks have a thread of their id that runs when %s shows it "
+  .. "running. Open that host's rank alone, or put a pid_mapping.json beside each rank"
 local UNMAPPED = "threads with no states, because %s has no thread of their id that runs when they do. If they were in "
   .. "a container, put pid_mapping.json beside the file; otherwise check the offset"
 
 ---@param part lutra.Part
 ---@param kernel lutra.Part
 local function report_unmapped(part, kernel)
-  local unmapped = lists.filter(part.threads, function(thread)
-    return thread.is_real and not thread.host
-  end)
-  if #unmapped > 0 then
-    local first = unmapped[1]
-    part.trace:report {
-      kind = "unmapped_threads",
-      message = UNMAPPED:format(kernel.trace.name),
-      count = #unmapped,
-      example = ("%s (%d)"):format(first.name or "thread", first.os_tid),
-    }
+  for _, thread in ipairs(part.threads) do
+    if thread.is_real and not thread.host then
+      local message, example = UNMAPPED, thread.name or "thread"
+      if thread.is_disputed then
+        message = DISPUTED
+      end
+      if not example:find(tostring(thread.os_tid), 1, true) then
+        example = ("%s (%d)"):format(example, thread.os_tid)
+      end
+      part.trace:report {
+        kind = "unmapped_threads",
+        message = message:format(kernel.trace.name),
+        count = 1,
+        example = example,
+      }
+    end
   end
 end
 

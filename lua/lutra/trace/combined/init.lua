@@ -3,6 +3,7 @@ local clocks = require "lutra.trace.combined.clocks"
 local combined_rows = require "lutra.trace.combined.rows"
 local combined_tables = require "lutra.trace.combined.tables"
 local coverage = require "lutra.trace.combined.coverage"
+local devices = require "lutra.trace.combined.devices"
 local errors = require "lutra.base.errors"
 local identity = require "lutra.trace.combined.identity"
 local lists = require "lutra.base.lists"
@@ -32,6 +33,7 @@ local traces = require "lutra.trace"
 ---@field processes string[]
 ---@field view? lutra.Trace # of its rank
 ---@field new_ids fun(): lutra.NewIds
+---@field device_suffix fun(): string?
 
 local combined = {}
 
@@ -172,8 +174,11 @@ end
 function combined.new(parts, path, options)
   clocks.align(parts)
   local resolved
-  for _, part in ipairs(parts) do
+  for number, part in ipairs(parts) do
     classify(part)
+    function part.device_suffix()
+      return devices.suffix(parts, number)
+    end
     function part.new_ids()
       resolved = resolved or identity.resolve(parts)
       return resolved[part]
@@ -183,6 +188,7 @@ function combined.new(parts, path, options)
     return part.has_switches
   end)
   coverage.refuse_twice(kernels)
+  devices.refuse_beside_ranks(parts, combined.ranks_among(parts))
   if #kernels > 0 then
     parts[1].new_ids() -- so that every command warns of threads that cannot be mapped
   end

@@ -67,6 +67,10 @@ function combined_rows.moved(part, rows)
       end)
     end
   end
+  local suffix = rows:has "device" and part.device_suffix and part.device_suffix()
+  if suffix then
+    rows = rows:with("device = tostring(device) .. $suffix", { suffix = suffix })
+  end
   local has_ranks = rows:has "rank" and tables.held(rows, "rank"):type() ~= "null"
   if part.rank and not has_ranks and #rows:columns() > 0 then
     return rows:with("rank = $rank", { rank = part.rank })

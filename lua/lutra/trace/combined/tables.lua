@@ -2,6 +2,7 @@
 -- run once, on all of them.
 local combined_rows = require "lutra.trace.combined.rows"
 local common = require "lutra.trace.common"
+local counters = require "lutra.trace.combined.counters"
 local coverage = require "lutra.trace.combined.coverage"
 local identity = require "lutra.trace.combined.identity"
 local lists = require "lutra.base.lists"
@@ -40,7 +41,10 @@ function combined_tables.before_models(part, name)
       if tables.is(ends) then
         table.insert(loose, ends)
       end
-    elseif name == "coverage" and index > 1 then -- a model of devices also passes on what it was given
+    elseif name == "counters" and part.trace._format.is_shared.counters and #rows > 0 then
+      rows = common.conformed(part.trace, rows, name)
+    elseif name == "coverage" and index > 1 then
+      -- The first definition is the format's. A later one is a model's, which repeats the format's rows of CPUs.
       rows = rows:where "not cpu"
     end
     found[index] = rows
@@ -109,13 +113,18 @@ local function maker_of(parts, name, has_models)
   return function(trace)
     local found, loose = {}, {}
     for index, part in ipairs(parts) do
-      found[index], loose[#loose + 1] = combined_tables.of_part(trace, part, name)
-      if name == "counters" and has_models and found[index]:has "dur" then
-        found[index] = found[index]:drop "dur" -- those of the models have none yet
+      local rows, ends = combined_tables.of_part(trace, part, name)
+      if name == "counters" and has_models then
+        rows = counters.put_aside(rows)
+      end
+      found[index] = rows
+      if ends then
+        table.insert(loose, ends)
       end
     end
     if name == "coverage" then
       table.insert(found, coverage.outside(trace, kernels))
+      table.insert(found, coverage.between_markers(parts))
     elseif name == "marks" then
       table.insert(found, common.loose_ends(trace))
     end

@@ -53,9 +53,10 @@ end
 
 ---@param part lutra.Part
 ---@param mapping table<integer, integer[]>
----@return lutra.Table # `tid` of each of its threads, with each `os_tid` that it may have on the host
+---@return lutra.Table # `tid` of each of its threads, with each `os_tid` that it may have on the host, and whether
+---that `is_mapped`
 local function host_ids_of(part, mapping)
-  local rows, is_contained = new_builder { "tid:int", "os_tid:int" }, false
+  local rows, is_contained = new_builder { "tid:int", "os_tid:int", "is_mapped:bool" }, false
   local of_host = lists.filter(part.threads, function(thread)
     return thread.is_real
   end)
@@ -68,7 +69,7 @@ local function host_ids_of(part, mapping)
       ids = mapping[thread.os_tid] or {}
     end
     for _, id in ipairs(ids) do
-      rows:add(thread.tid, id)
+      rows:add(thread.tid, id, is_contained)
     end
   end
   return rows:finish()
@@ -93,8 +94,8 @@ end
 ---@param candidates lutra.Table # tid, host
 ---@param activity lutra.Table
 ---@param kernel lutra.Part
----@return lutra.Table # the candidates, less those that were mostly off the CPUs at those times
-local function not_disproved(candidates, activity, kernel)
+---@return lutra.Table # the candidates, with how often each was `on` and `off` the CPUs at those times
+local function with_evidence(candidates, activity, kernel)
   local states = kernel.trace
     :optional("states", "ts", "dur", "tid", "state")
     :semi_join(candidates, "tid = host")
@@ -102,12 +103,32 @@ local function not_disproved(candidates, activity, kernel)
       { "ts = ts + $offset", "dur", "host = tid", "is_running = state == 'Running'" },
       { offset = kernel.offset }
     )
-  local disproved = activity
-    :join(candidates, "tid")
-    :enclosing(states:drop "raw", "host")
-    :group({ "tid", "host" }, "is_off = count(is_running == false) > count(is_running)")
-    :where "is_off"
-  return candidates:anti_join(disproved, { "tid", "host" })
+  local counts = activity:join(candidates, "tid"):enclosing(states:drop "raw", "host"):group(
+    { "tid", "host" },
+    { "on = count(is_running)", "off = count(is_running == false)" }
+  )
+  return candidates:join(counts, { "tid", "host" }):with { "on = on or 0", "off = off or 0" }
+end
+
+-- Times are rounded, and clocks are tied to some microseconds, so a few slices may seem to start off the CPUs.
+local MOST_OFF = 1 / 10
+
+---@param part lutra.Part
+---@param kernel lutra.Part
+---@param matches lutra.Table # with `on` and `off`
+local function report_contradictions(part, kernel, matches)
+  local worst = matches
+    :where("off >= 3 and off > $most * (on + off)", { most = MOST_OFF })
+    :sort("-off")
+    :records()[1]
+  if worst then
+    local message =
+      "the offset is probably wrong: %d of %d slices of thread %d start while %s shows it off the CPUs"
+    part.trace:report {
+      kind = "doubtful_clock",
+      message = message:format(worst.off, worst.on + worst.off, worst.os_tid, kernel.trace.name),
+    }
+  end
 end
 
 ---@param part lutra.Part # a file without the scheduler's events
@@ -126,7 +147,10 @@ function threads.matched(part, kernels)
     found[index] = candidates:where "host"
     -- What the kernel itself has written needs no proof, unless it gave the id to several threads.
     if not part.has_host_ids or #found[index]:distinct "tid" < #found[index] then
-      found[index] = not_disproved(found[index], activity, kernel)
+      local matches =
+        with_evidence(found[index], activity, kernel):where "on >= off and (on > 0 or is_mapped)"
+      report_contradictions(part, kernel, matches)
+      found[index] = matches:drop("on", "off")
     end
   end
   return found[1]
