@@ -12,17 +12,18 @@ local VIEWS = {
   {
     name = "labels",
     rows = tasks.waits,
-    title = "Tasks by KEY, with the wait from submit, or the end of a delay, to start",
-    note = "Here, running is the time on a worker, whether or not the worker had a CPU.",
+    title = "Tasks by KEY",
+    note = "A wait lasts from a task's submit, or from the end of its delay, until it starts. "
+      .. "running is the time on a worker, whether or not the worker had a CPU.",
   },
-  { name = "life", rows = tasks.lives, title = "Where their lives went" },
+  { name = "life", rows = tasks.lives, title = "Time in each phase of the tasks" },
   { name = "reasons", rows = tasks.reasons, title = "Blocked time by reason" },
   { name = "workers", rows = tasks.workers, title = "Workers by QoS" },
   {
     name = "unfinished",
     rows = tasks.unfinished,
     title = "Tasks that never ran or never finished",
-    note = "An idle queue is a task that never finishes, and does not hang.",
+    note = "An idle queue also appears as a task that never finishes. That does not mean that it hangs.",
   },
 }
 
@@ -53,7 +54,7 @@ end
 return lutra.command {
   summary = "FFRT: every process's tasks by label, with their waits, run time and blocked time",
   group = "waits",
-  description = "--where can use qos and the columns of the table tasks. There, the label shown here is called name.",
+  description = "--where can use qos and the columns of the table tasks. To test the label, write name.",
   needs = { "tasks", may_be_empty = true },
   common = { "from", "to", "where", "process", "sort", "top" },
   -- stylua: ignore

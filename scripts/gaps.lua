@@ -9,10 +9,10 @@ local lutra = require "lutra"
 
 local SHOWN = 10
 
-local LEGEND = [[
+local LEGEND = ([[
 host_wait: the next work was launched only after the gap had begun.
-kernel_wait: it was already launched, and the gap is under 30 us. other: any longer wait.
-]]
+kernel_wait: it was already launched, and the gap is under %g us. other: any longer wait.
+]]):format(gaps.BETWEEN_KERNELS / 1000)
 
 ---@param file file*
 ---@param trace lutra.Trace
@@ -25,6 +25,7 @@ local function write_all(file, trace, causes, options)
   if gaps.have_states(trace) then
     file:write "\nThe waits for the host, by what the launching thread was doing\n"
     local states = gaps.by_state(trace, options)
+    -- `drop` gives a table without notes, so they are put back.
     trace
       :with_recorded_ids(states)
       :drop("other_tid")
@@ -37,6 +38,7 @@ local function write_all(file, trace, causes, options)
     trace,
     { from = options.from, to = options.to, where = options.where, top = options.top }
   )
+  -- The notes that both tables have were already written under the causes.
   trace:with_recorded_ids(longest):without_notes(causes:notes()):write(file)
   local delays = gaps.launch_delays(trace, options)
   if #delays:where "count > 0" > 0 then
@@ -92,6 +94,7 @@ return lutra.command {
     local causes = gaps.by_cause(trace, options)
     return causes:listed(options),
       function(file)
+        -- `arranged` is `listed` without --top. In text, --top limits the other tables, and every cause is shown.
         write_all(file, trace, causes:arranged(options), options)
       end
   end,

@@ -29,7 +29,7 @@ return lutra.command {
     end)
     trace:report {
       kind = "incomplete",
-      message = "lines whose command or message lacks its begin or end, so that not all its bars are drawn",
+      message = "events of commands or messages that are only partly drawn, because their begin or end is missing",
       rows = rows:where "is_incomplete",
     }
     trace:report {

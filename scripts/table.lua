@@ -55,8 +55,8 @@ return lutra.command {
       local names = table.concat(trace:tables(), ", ")
       lutra.fail(("%s has no table '%s'; it has %s"):format(trace.name, options.name, names), 2)
     elseif #trace[options.name] == 0 and options.name ~= "problems" then
-      local note = "lutra: %s has no %s; they come from events of which it has none that "
-        .. "can be read. With no name, lutra table lists what it has.\n"
+      local note = "lutra: %s has no %s: the events for that table were not recorded, or cannot be read. "
+        .. "To list the tables that have rows, leave out the name.\n"
       io.stderr:write(note:format(lutra.show(trace.name), options.name))
     end
     return chosen(trace, options):listed(options)

@@ -23,7 +23,7 @@ return lutra.command {
   run = function(trace, options)
     local rows = threads.times(trace, options):listed(options)
     local is_by_process = options.by == "pid" or options.by == "process"
-    if is_by_process and #rows:where "not pid" > 0 then
+    if is_by_process and #rows:where("not pid") > 0 then
       rows = rows:with_note(NO_PID)
     end
     return rows, function(file)

@@ -257,7 +257,7 @@ describe("analyses.cpus", function()
 100 0 2 switch 2 S 1
 ]]
     local rows = cpus.use(trace)
-    assert.matches("on CPU 0 is only 25.0%%", cpus.note_on_frequencies(trace, rows))
+    assert.matches("CPU 0 is known for only 25.0%%", cpus.note_on_frequencies(trace, rows))
     assert.is_nil(cpus.note_on_frequencies(trace, rows, { from = "+75us" }))
   end)
 

@@ -133,7 +133,7 @@ describe("analyses.diff", function()
       assert.same({ { "1", 10 }, { "2", 0 } }, in_us(rows, "track", "change"))
     end
     assert.matches(
-      "most of all load",
+      "the largest growth is in load",
       (select(2, diff.runs(run(100), run(130), { fail_over = 20 })))
     )
     assert.is_nil((select(2, diff.runs(run(100), run(130), { fail_over = "40%" }))))

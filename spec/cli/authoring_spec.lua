@@ -26,6 +26,21 @@ describe("lutra new", function()
     assert.equal("c/lutra/formats/mine.lua\nname,dur\nload page,250000000\n", result.out)
   end)
 
+  it("writes a model that works", function()
+    local format = [[
+      local lutra = require "lutra"
+      local line = lutra.rule "{ts:seconds} queue {queue} {change:int}"
+      local tables = { queue_events = function(trace) return trace.source:match(line) end }
+      return lutra.format { summary = "", detect = line, models = { "mine" }, tables = tables }
+    ]]
+    local result = as_user(
+      "lutra new model mine && lutra sql log 'select length from queue_lengths' --format csv; lutra new model kernel",
+      { log = "1.0 queue a 3\n1.5 queue a -1\n", ["c/lutra/formats/spool.lua"] = format }
+    )
+    assert.equal("c/lutra/models/mine.lua\nlength\n3\n2\n", result.out)
+    assert.matches("lutra copy models/kernel", result.err)
+  end)
+
   it("overwrites and hides nothing", function()
     local result = as_user(
       "lutra new command a; cat c/lutra/scripts/a.lua; lutra new format ftrace; lutra new command ../x; ls c/lutra",

@@ -143,7 +143,7 @@ describe("lutra batch", function()
     local folder, run = folder_of {}
     host.write(folder .. "/a", host.read(samples.named { "f", "g", "h" }))
     assert.matches(
-      "note: traces whose table has a note: 1",
+      "status.csv has notes on 1 of the traces",
       run("lutra batch top a --top 2 -o out").err
     )
     assert.matches("the first 2 of 3 rows", host.read(folder .. "/out/status.csv"))

@@ -3,6 +3,7 @@ local complete = require "lutra.cli.repl.complete"
 local glossary = require "lutra.cli.repl.glossary"
 local host = require "spec.support.host"
 local lutra = require "lutra"
+local manual = require "lutra.cli.repl.manual"
 
 local function typed(lines)
   local result = host.with_files(
@@ -69,6 +70,23 @@ describe("help", function()
     assert.matches("^  threads.times%(trace, options%)\n", typed 'help "threads.times"')
     assert.matches("^  stem%(s%)\n", typed 'help "stem"')
     assert.matches("x in {1, 2}", typed 'help "in"')
+  end)
+
+  it("explains a module of the manual, and one of its functions", function()
+    assert.matches("threads.times.*threads.added_up", typed 'help "lutra.analyses.threads"')
+    assert.matches(
+      "threads.times.*threads.added_up",
+      typed 'help(require "lutra.analyses.threads", nil)'
+    )
+    local entry = typed 'help(require("lutra.analyses.latency").of)'
+    assert.matches("^  latency.of%(trace, options%)\n", entry)
+    assert.not_matches("sketch", entry)
+  end)
+
+  it("shows no Markdown link", function()
+    for _, topic in ipairs(manual.topics()) do
+      assert.not_matches("%]%([^)]*%.md", manual.topic(topic))
+    end
   end)
 
   it("gives all that a name means", function()

@@ -95,7 +95,7 @@ describe("lutra devices", function()
     )
     local rows = lutra.open(host.sample "ascend/named_ops", { mhz = 100 }):run "devices"
     assert.same({ { 16500, 16400 } }, data.rows(rows, "busy", "compute"))
-    assert.matches("does not tell the kind of 100 ns", rows:notes()[2])
+    assert.matches("has 100 ns of work of an unknown kind", rows:notes()[2])
   end)
 
   it("lets Ascend's own analysis decide which tasks compute", function()
@@ -153,7 +153,7 @@ describe("lutra gaps", function()
       { { "DataLoader.next", 90, "cutlass::gemm", 1400, 210 } },
       in_us(rows, { "host", "round(host_share)", "next_work" }, { "ts", "dur" })
     )
-    assert.matches("the 1 longest of 2 gaps", rows:notes()[1])
+    assert.matches("This is the longest of 2 gaps", rows:notes()[1])
   end)
 
   it("gives the delay from the end of each launch", function()

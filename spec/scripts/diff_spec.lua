@@ -141,7 +141,7 @@ describe("diff between sets", function()
     assert.equal(0, diff(SLOWER, BEFORE, "--fail-over 10%").status)
     local noisy = diff(BEFORE, runs("a", 130, 101, 140), "--fail-over 10%")
     assert.equal(0, noisy.status)
-    assert.matches("no more than noise may explain: 1", noisy.out)
+    assert.matches("the growth may be noise: 1", noisy.out)
   end)
 
   it("takes equal values for no growth", function()

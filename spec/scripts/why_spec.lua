@@ -8,6 +8,13 @@ local NULL = data.NULL
 local TEXT = host.read(asking.PATH)
 local PATH, answer, in_us, trace_of = asking.PATH, asking.answer, asking.in_us, asking.trace_of
 
+describe("why, given a thread's name", function()
+  it("says only that there is no such thread", function()
+    local result = host.run("why", PATH, "nobody")
+    assert.matches("^lutra: [^\n]*has no thread 'nobody'[^\n]*\n$", result.err)
+  end)
+end)
+
 describe("top --states", function()
   it("splits slices by their threads' states, with IO wait apart", function()
     assert.same(

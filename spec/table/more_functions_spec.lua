@@ -142,7 +142,10 @@ describe("map", function()
     local files = { ["own/formats/f.lua"] = format, log = "one\nsix\ntwo\nsix\n" }
     local result = host.with_files(files, "lutra summary log --input-format f")
     assert.matches("events +2\n.*lines used +2\n.*lines rejected +2\n", result.out)
-    assert.matches('log:2: rows that are rejected %(no number%): 2 %(first: "six"%)', result.err)
+    assert.matches(
+      'log:2: rows left out by lutra.reject %(no number%): 2 %(first: "six"%)',
+      result.err
+    )
   end)
 end)
 

@@ -63,6 +63,8 @@ describe("SQL", function()
       ['select 1 from t where name = "zzz"'] = "single quotes",
       ["select 1 from rows"] = "no table 'rows'; choose from t",
       ["select 1 from t where dur > 1ms"] = "write 1000000",
+      ["select s.durr from t as s"] = "the table t has no column 'durr'; did you mean 'dur'",
+      ["select s.dur from t, (select 1) s"] = "no column 's.dur' in the tables that this part",
       ["select $x"] = "no parameter 'x'",
       ["select sum(ts) from t, (select 1 from t)"] = "overflow",
       ["delete from t"] = "may not be modified",

@@ -51,8 +51,8 @@ end
 ---@return string? # what a reader of its devices' idle time must know
 function coverage.note_on_devices(trace)
   if #coverage.gaps(trace, "device") > 0 then
-    return "At times the device's work was not fully recorded; the table coverage says when. not_traced is the part "
-      .. "of that with no known work, and is not idle. The shares are of the recorded time."
+    return "Some of the device's work was not recorded; the table coverage says when. Such time counts as "
+      .. "not_traced, and not as idle, unless work is known in it. Shares are computed from the recorded time."
   end
 end
 

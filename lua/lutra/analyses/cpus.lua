@@ -177,7 +177,8 @@ function cpus.note_on_frequencies(trace, rows, options)
     :where("share < 95")
     :sort("share", "cpu")
   if #partial > 0 then
-    local note = "A frequency is of the time in which it is known, which on CPU %d is only %s."
+    local note =
+      "The frequency of CPU %d is known for only %s of the time, and the figures cover only that part."
     return note:format(partial:get "cpu", lutra.show(partial:get "share", "percent"))
   end
 end

@@ -52,8 +52,8 @@ local function all_spans(trace, options)
 end
 
 local REPEATS = "Slices that only repeat the time of others are left out: %d. --all counts them."
-local CUT =
-  "Slices that the window cuts: %d. Sums have their parts in it, and the other figures their whole lengths."
+local CUT = "Slices that cross an edge of the window: %d. "
+  .. "Sums count only the part inside it; the mean, percentiles and max use the whole slice."
 local OVERLAP = "These slices overlap, so a total counts only the time that each adds."
 
 ---@param trace lutra.Trace

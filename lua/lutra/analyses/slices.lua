@@ -1,6 +1,6 @@
 -- Slices beside the states of their threads.
+local kernel = require "lutra.models.kernel.threads"
 local overlaps = require "lutra.models.common.overlaps"
-local threads = require "lutra.models.kernel.threads"
 
 local slices = {}
 
@@ -32,7 +32,7 @@ end
 
 -- The times that are added up, each with the condition for the states that count.
 local COUNTED = { io_wait = "io_wait == 1", traced = "true" }
-for _, doing in ipairs(threads.DOINGS) do
+for _, doing in ipairs(kernel.DOINGS) do
   COUNTED[doing] = ("doing == '%s'"):format(doing)
 end
 
@@ -73,7 +73,7 @@ function slices.with_states(trace, rows)
     :need("states")
     :ensure("io_wait")
     :semi_join(spans, "tid")
-    :map("state", "doing:text", threads.doing)
+    :map("state", "doing:text", kernel.doing)
     :select("ts", "dur", "tid", "doing", "io_wait")
     :drop("raw")
     :where("ts and dur")

@@ -14,6 +14,7 @@ local function chosen_states(trace, options)
   local states = trace:owned_by(trace:need "states", options):ensure("cpu", "waker", "wake_event")
   local runs = states:select("tid", "cpu"):drop("raw"):where "cpu"
   local moves = runs:over("tid", "has_moved = cpu ~= (prev(cpu) or cpu)"):select "has_moved"
+  -- The second argument of `beside` is a condition: `moves` has a row only for each state that has a `cpu`.
   local rows = kernel.narrowed(trace, states:beside(moves, "cpu"):with "began = ts", options)
   if options.every then
     -- A state whose end is not known still counts in the bucket of its start.
@@ -35,6 +36,7 @@ local function by_thread(trace, options, buckets)
   local by_state = chosen_states(trace, options):group({ "tid", "state", table.unpack(buckets) }, {
     dur = "sum(dur)",
     moves = ("count(%s and has_moved)"):format(begins),
+    -- A thread that becomes runnable without a wake-up was preempted.
     unwoken = ("count(%s and not wake_event and not waker)"):format(begins),
   })
   local times = by_state
@@ -48,6 +50,7 @@ local function by_thread(trace, options, buckets)
       "preemptions = sum(if doing == 'runnable' then unwoken end) or 0",
     })
   local named = kernel.with_names(trace, times)
+  -- This puts `bucket` first. Without --every, `select(buckets)` has no columns and adds nothing.
   return named:select(buckets):beside(named:select("tid", "name", "pid", table.unpack(FIGURES)))
 end
 

@@ -284,6 +284,9 @@ end
 ---@return string
 function errors.unknown(what, name, known, meant)
   name = tostring(name)
+  known = lists.filter(known, function(other)
+    return other ~= name -- never suggest what was typed
+  end)
   local nearest, hint = meant or errors.nearest(name, known), "there are none"
   if nearest then
     hint = ("did you mean '%s'?"):format(nearest)

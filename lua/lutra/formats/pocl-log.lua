@@ -63,11 +63,11 @@ local changes_of = lutra.cached(function(trace)
   return rows:with { "process = nil", "label = kernel or name" }
 end)
 
--- As babeltrace prints one.
+-- The log has no payloads, so this builds the text that babeltrace would print for the same event.
 local PAYLOAD = "payload = 'event_id = ' .. id .. ', dev_id = ' .. device .. ', queue_id = ' .. queue"
   .. " .. (if bytes then ', size = ' .. bytes else '' end)"
 
----As the format lttng has them, so that the same commands serve.
+---This table has the same columns as in the format lttng, so that `lutra pocl` works on both formats.
 function tables.points(trace)
   return changes_of(trace):select(
     "ts",

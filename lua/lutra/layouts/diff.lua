@@ -3,6 +3,16 @@ local with_short_names = require "lutra.layouts.kernel-names"
 
 local SIGNED = { change = "human|signed", percent = "human|signed" }
 
+---@param count integer
+---@param noun string
+---@return string # such as "1 run" or "5 runs"
+local function counted(count, noun)
+  if count == 1 then
+    return "1 " .. noun
+  end
+  return ("%d %ss"):format(count, noun)
+end
+
 ---@param file file*
 ---@param changes lutra.Table # of all keys
 ---@param names lutra.Table[] # of the runs' kernels
@@ -15,10 +25,13 @@ return function(file, changes, names, options)
   else
     file:write("Changed: ", #changed)
   end
-  file:write((", of %d keys"):format(#changes))
+  file:write(", of ", counted(#changes, "key"))
   if options.before and #options.before > 0 then
     file:write(
-      (", in the medians of %d runs before and %d after"):format(#options.before, #options.after)
+      (", in the medians of %s before and %d after"):format(
+        counted(#options.before, "run"),
+        #options.after
+      )
     )
   end
   file:write "\n"

@@ -10,7 +10,8 @@ local MOST_SUMS = 5
 ---@param subject lutra.Subject
 ---@param rows lutra.Table # with `state`
 ---@param measure string # their column of time
-local function write_head(file, subject, rows, measure)
+---@param lead? string # put before the subtotals
+local function write_head(file, subject, rows, measure, lead)
   local unit, length = rows:unit(measure), math.max(subject.to - subject.from, 0)
   local start = lutra.show(subject.from, subject.spans:unit "ts" or "instant")
   file:write(("%s: %s from %s\n"):format(subject.title, lutra.show(length, unit), start))
@@ -19,11 +20,11 @@ local function write_head(file, subject, rows, measure)
     local share = lutra.show(100 * (total / math.max(length, 1)), "percent")
     subtotals[row] = ("%s %s (%s)"):format(state, lutra.show(total, unit), share)
   end
-  file:write(table.concat(subtotals, ", "), "\n\n")
+  file:write(lead or "", table.concat(subtotals, ", "), "\n\n")
 end
 
-local OUTSIDE = "Time before a thread's first event or after its last is no sign of loss: "
-  .. "a thread that sleeps, or does not exist, has no events."
+local OUTSIDE = "The time before a thread's first event or after its last does not mean that events were lost. "
+  .. "The thread may have been asleep, or may not have existed."
 
 -- The parts of a row's `detail`. A part is null where a value that it needs is.
 local DETAILS = {
@@ -92,12 +93,14 @@ local DOING = {
 ---@param options? lutra.Options
 function layout.chain(file, trace, subject, steps, options)
   options = options or {}
-  write_head(file, subject, steps, "dur")
+  write_head(file, subject, steps, "dur", "Along the chain: ")
   steps = trace:with_recorded_ids(steps):with(DOING)
   local chosen = steps:arranged { having = options.having }
   local longest = chosen:sort("-dur"):head(options.top or #chosen):sort("ts"):arranged(options)
   longest:select("ts", "dur", "depth", "tid", "thread", "state = doing", "slice"):write(file)
-  if #longest < #chosen then
+  if #longest == 1 and #chosen > 1 then
+    file:write(("This is the longest of %d steps; --top 0 shows all.\n"):format(#chosen))
+  elseif #longest < #chosen then
     local note = "These are the %d longest of %d steps; --top 0 shows all.\n"
     file:write(note:format(#longest, #chosen))
   end

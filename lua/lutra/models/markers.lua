@@ -7,9 +7,9 @@
 --   C      sets a counter
 local counters = require "lutra.models.common.counters"
 local coverage = require "lutra.models.common.coverage"
+local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
 local named_ends = require "lutra.models.common.named_ends"
-local threads = require "lutra.models.kernel.threads"
 
 -- stylua: ignore
 local takes = {
@@ -70,7 +70,7 @@ function tables.threads(_, given)
 end
 
 function tables.processes(trace, given)
-  return threads.processes(trace.threads, given.processes)
+  return kernel.processes(trace.threads, given.processes)
 end
 
 ---@param trace lutra.Trace
@@ -234,7 +234,7 @@ function tables.slices(trace, given)
       :with "kind = if is_unseen then 'untimed' else kind end"
     slices = slices:where "not is_unseen"
   end
-  return threads.on_slices(trace, with_process(trace, slices:by_time())),
+  return kernel.on_slices(trace, with_process(trace, slices:by_time())),
     with_process(trace, loose:by_time()):select(gives.marks)
 end
 

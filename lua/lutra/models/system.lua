@@ -1,5 +1,5 @@
--- What the kernel does for threads, from the events at its two ends: binder calls, interrupts and
--- requests to disks. Nothing is timed across events that may be missing.
+-- Binder calls, interrupts and disk requests. Each is timed by pairing the event that starts it with the event
+-- that ends it. If events may have been lost between those two, its duration is null.
 local coverage = require "lutra.models.common.coverage"
 local losses = require "lutra.models.kernel.losses"
 local lutra = require "lutra"

@@ -1,8 +1,8 @@
 -- Events on tracks, as slices and marks. An event's `phase` is begin, end, whole or instant; any other is
 -- passed over. Begins and ends pair on a stack for each `stack`, whichever threads write them.
+local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
 local named_ends = require "lutra.models.common.named_ends"
-local threads = require "lutra.models.kernel.threads"
 
 -- stylua: ignore
 local takes = {
@@ -118,7 +118,7 @@ local function named(trace, rows, own_track)
   if rows:has "thread" then
     return rows
   end
-  return threads.on_slices(trace, rows)
+  return kernel.on_slices(trace, rows)
 end
 
 function tables.slices(trace, given)

@@ -40,9 +40,9 @@ function Table:per(keys, compute)
   end))
 end
 
----With a column that is made only when it is read, and only for the rows that are left by then.
----@param name string # of a column of text; or as "name:int", of integers
----@param make fun(rows: lutra.Table): lutra.Table # gets those rows of this table, and gives them that column
+---Adds a column that is computed only when it is read, and only for the rows that later steps have kept.
+---@param name string # the column holds text, or integers if the name ends in ":int"
+---@param make fun(rows: lutra.Table): lutra.Table # takes the kept rows, and returns them with that column
 ---@return lutra.Table
 function Table:defer(name, make)
   errors.expect(name, "string", "a column's name")
@@ -59,7 +59,8 @@ function Table:defer(name, make)
     local made = make(rows)
     local kind = Table._is(made) and #made == #rows and made:has(name) and made:_column(name):type()
     if kind ~= "null" and operators.FAMILIES[kind] ~= family then
-      local problem = "it must give a row for each that it got, with %s in the column '%s'"
+      local problem =
+        "the function of defer must return as many rows as it gets, with %s in the column '%s'"
       errors.in_function(make, problem:format(words, name))
     end
     return made:select(name)

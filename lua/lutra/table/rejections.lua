@@ -43,7 +43,7 @@ end
 ---@return lutra.Table # the others
 function rejections.taken_from(rows)
   local rejected = rows:where "_rejected"
-  local message = ("rows that are rejected (%s)"):format(
+  local message = ("rows left out by lutra.reject (%s)"):format(
     rejected:group("_rejected"):head(3):value "concat(_rejected, '; ')"
   )
   taker(rejected, { kind = "rejected_rows", message = message })

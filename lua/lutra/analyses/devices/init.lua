@@ -89,11 +89,12 @@ local function with_notes(rows, options, totals)
   end
   if row_kind(options) == "step" and totals.stepless > 0 then
     local note = "A row with no step holds the work that was launched before the recording "
-      .. "or outside every step (pieces of work: %d)."
+      .. "or outside every step (kernels and copies: %d)."
     table.insert(notes, note:format(totals.stepless))
   end
   if totals.other > 0 then
-    local note = "The trace does not tell the kind of %s of the work, which counts only as busy."
+    local note = "The trace has %s of work of an unknown kind. That time counts as busy, "
+      .. "but not as compute, communication or copy."
     table.insert(notes, note:format(lutra.show(totals.other, rows:unit "busy")))
   end
   return rows:without_notes():with_note(notes)

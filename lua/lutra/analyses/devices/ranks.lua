@@ -132,18 +132,33 @@ local function verdict(all, steps)
     :sort "-steps"
   local best = most:records()[1] or { steps = 0 }
   if best.steps < MOST_STEPS * #steps then
-    local cause = "no rank waits less than all the others by a tenth of a step, "
-      .. "in three quarters of the steps (at most in %d of %d)"
-    return nil, cause:format(best.steps, #steps)
+    local rule = "a straggler waits less than every other rank by a tenth of a step"
+    if #steps == 1 then
+      return nil, rule .. ", and no rank does so"
+    elseif best.steps == 0 then
+      return nil, ("%s, and no rank does so in any of the %d steps"):format(rule, #steps)
+    end
+    local cause =
+      "%s, in three quarters of the steps, and no rank does so in more than %d of the %d"
+    return nil, cause:format(rule, best.steps, #steps)
   end
   local rank = all[best.number]
-  local text = (
-    "The straggler is rank %d (%s). The others wait for it in collectives: "
-    .. "it waits %s less than any of them"
-  ):format(rank.rank, rank.name, lutra.show(best.lead, most:unit "lead"))
-  if rank.has_steps then
-    text = ("%s, in %d of %d steps"):format(text, best.steps, #steps)
+  local lead = lutra.show(best.lead, most:unit "lead")
+  local evidence = ("it waits %s less than any of them"):format(lead)
+  if #steps > 1 then
+    evidence = ("it waits about %s less in each step than any of them. That holds in %d of %d steps"):format(
+      lead,
+      best.steps,
+      #steps
+    )
+  elseif rank.has_steps then
+    evidence = evidence .. ", in the one step that can be compared"
   end
+  local text = ("The straggler is rank %d (%s). The others wait for it in collectives: %s"):format(
+    rank.rank,
+    rank.name,
+    evidence
+  )
   if not rank.world_size then
     text = text .. ". The files do not say whether the job has more ranks"
   end

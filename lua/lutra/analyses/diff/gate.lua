@@ -56,7 +56,7 @@ function gate.floor(rows, given)
     or lutra.fail(("--floor must be a share, a time or a number, not '%s'"):format(text), 2)
 end
 
----Only the keys that reach the floor in some run are tested, so only they share the bar.
+---Only the keys that reach the floor in some run are tested, so only they share the risk of a false alarm.
 ---@param rows lutra.Table # the changes of sets
 ---@param floor number
 ---@return lutra.Table # with `beyond_noise`, of growth, and without `_greatest`
@@ -83,9 +83,9 @@ function gate.too_few(before, after, keys)
     if keys == 1 then
       counted = "1 key"
     end
-    local problem = "%d runs before and %d after are too few to tell growth from noise in %s: "
-      .. "that takes %d on each side"
-    return problem:format(before, after, counted, noise.runs_needed(keys))
+    local problem =
+      "too few runs to tell growth from noise in %s (%d before, %d after); record %d on each side"
+    return problem:format(counted, before, after, noise.runs_needed(keys))
   end
 end
 
@@ -96,7 +96,7 @@ end
 function gate.past(rows, threshold, floor)
   local is_of_times = rows:unit "change" == "duration"
   if threshold.amount and #rows > 0 and threshold.is_time ~= is_of_times then
-    local remedy = "no time, so give the amount as a number after a share, such as 0%,5"
+    local remedy = "not a time, so give a percentage and then a plain number, such as 0%,5"
     if is_of_times then
       remedy = "a time, so give the amount with its unit, such as 1ms"
     end
@@ -127,7 +127,7 @@ function gate.verdict(rows, grown, threshold)
     if grown:get "percent" then
       growth = "+" .. lutra.show(grown:get "percent", "percent")
     end
-    return ("keys that grew by more than %s: %d; most of all %s (%s)"):format(
+    return ("keys that grew by more than %s: %d; the largest growth is in %s (%s)"):format(
       limit,
       #grown,
       key,
@@ -136,7 +136,7 @@ function gate.verdict(rows, grown, threshold)
   elseif rows:value "count(not status)" == 0 then
     return "no key is in both traces, so nothing was compared"
   elseif gone > 50 then
-    return ("keys with %s of the first trace's sum are gone from the second, so most was not compared"):format(
+    return ("the keys that are gone made up %s of the earlier total, so most of it was not compared"):format(
       lutra.show(gone, "percent")
     )
   end

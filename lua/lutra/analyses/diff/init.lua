@@ -44,8 +44,8 @@ local function end_to_end(first, second)
   return table.move(second, 1, #second, #first + 1, { table.unpack(first) })
 end
 
-local FOLDED =
-  "Names whose ids differ between the runs are one key, with # for the ids; --keep-ids keeps them apart."
+local FOLDED = "Names that differ only in their ids are compared as one key, with # in place of the id; "
+  .. "--keep-ids keeps them apart."
 
 ---Names that differ only in their ids become one key.
 ---@param runs lutra.RunValues[] # which are changed
@@ -94,9 +94,9 @@ local function of_sets(before, after, options, threshold)
   local rows, tested = gate.with_noise(all, floor)
   local too_few = gate.too_few(#before, #after, tested)
   if too_few and threshold then
-    lutra.fail(too_few .. "; or compare fewer keys, with --where or --floor", 2)
+    lutra.fail(too_few .. ", or compare fewer keys with --where or --floor", 2)
   elseif too_few then
-    return rows:with_note(too_few .. ".")
+    return rows:with_note(("There are %s."):format(too_few))
   elseif not threshold then
     return rows
   end
@@ -104,7 +104,7 @@ local function of_sets(before, after, options, threshold)
   local past = gate.past(chosen, threshold --[[@as lutra.Threshold]], floor)
   local unsure = past:value "count(not beyond_noise)"
   if unsure > 0 then
-    local note = "Keys that grew by more than %s, but no more than noise may explain: %d."
+    local note = "Keys that grew by more than %s, but pass because the growth may be noise: %d."
     rows = rows:with_note(note:format(threshold.text, unsure))
   end
   return rows, gate.verdict(chosen, past:where "beyond_noise", threshold)
@@ -129,7 +129,7 @@ local function compared(before, after, options, compare)
   end
   local twice = soundness.given_twice(end_to_end(before, after))
   if twice and (threshold or compare == of_sets) then
-    lutra.fail(twice .. " is given twice; each run may count once, on one side", 2)
+    lutra.fail(twice .. " is given twice; give each run only once, either before or after", 2)
   end
   local earlier, later = measured(before, options), measured(after, options)
   local runs, names, healths = end_to_end(earlier, later), {}, {}

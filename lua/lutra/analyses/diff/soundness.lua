@@ -49,7 +49,7 @@ end
 ---@field loss? string # the message of its first
 ---@field is_open boolean # its JSON array is not closed
 
--- Recorders start their CPUs one after another, so many a capture lacks this share of its time on some CPU.
+-- Recorders start their CPUs one after another, so a capture often lacks this share of its time on some CPU.
 local USUAL_GAPS = 0.02
 
 ---@param trace lutra.Trace
@@ -90,12 +90,12 @@ function soundness.verdict(runs)
   end
   for _, run in ipairs(runs) do
     if run.loss then
-      return ("%s is cut or damaged, so it may hide a slowdown (%s); record it again"):format(
+      return ("%s is incomplete or damaged (%s), which could hide a slowdown; record it again"):format(
         run.name,
         run.loss
       )
     elseif run.is_open and closed then
-      return ("%s is cut short: its array is not closed, and that of %s is; record it again"):format(
+      return ("%s is cut short: its JSON array is not closed, unlike the one in %s; record it again"):format(
         run.name,
         closed.name
       )

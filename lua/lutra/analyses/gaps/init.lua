@@ -10,7 +10,7 @@ local validate = require "lutra.analyses.common.validate"
 local gaps = {}
 
 -- A shorter gap is the device's own cost of going from one kernel to the next.
-local BETWEEN_KERNELS = 30000 -- ns
+gaps.BETWEEN_KERNELS = 30000 -- ns
 
 ---The device waited for the host if the next work was launched only after the gap had begun.
 ---Time that was not recorded is no gap.
@@ -19,7 +19,7 @@ local BETWEEN_KERNELS = 30000 -- ns
 ---@param condition? string
 ---@return lutra.Table
 local function between(trace, keys, condition)
-  local work, short = devices.work(trace), BETWEEN_KERNELS
+  local work, short = devices.work(trace), gaps.BETWEEN_KERNELS
   if work:unit "dur" == "ticks" then
     short = 0
   end
@@ -56,9 +56,10 @@ local function device_and(trace, ...)
   return { "device", ... }
 end
 
+---Finds the slice that was innermost for the longest time, in each gap and on each of the host's tracks.
 ---@param rows lutra.Table # some gaps
 ---@param host_work lutra.Table
----@return lutra.Table # for each gap and track: `gap`, `track`, the `host` slice with most own `time`
+---@return lutra.Table # gap, track, that slice's name as `host` and its `time`, and the time that any slice `covered`
 local function busiest_in(rows, host_work)
   local keys = {}
   if host_work:has "rank" then
@@ -102,10 +103,11 @@ local function with_notes(trace, rows, options)
   local work = trace:narrow(trace.device_work, options)
   local lacking = work:value "count(not launch_ts)"
   if lacking > 0 and lacking == #work then
-    rows = rows:with_note "The trace has no launches, so no gap can be put down to the host."
+    rows =
+      rows:with_note "The trace has no launches, so lutra cannot tell which gaps were waits for the host."
   elseif lacking > 0 then
     local note =
-      "%d of %d pieces of work have no launch, so the gaps before them cannot be put down to the host."
+      "The launch is missing for %d of %d kernels and copies, so lutra cannot tell if those waited for the host."
     rows = rows:with_note(note:format(lacking, #work))
   end
   return rows:with_note(coverage.note_on_devices(trace))
@@ -168,7 +170,9 @@ function gaps.longest(trace, options)
   else
     rows = explained(all:head(validate.top(options, LONGEST)))
   end
-  if #rows < #all then
+  if #rows == 1 and #all > 1 then
+    rows = rows:with_note(("This is the longest of %d gaps; --top 0 shows all."):format(#all))
+  elseif #rows < #all then
     rows = rows:with_note(
       ("These are the %d longest of %d gaps; --top 0 shows all."):format(#rows, #all)
     )

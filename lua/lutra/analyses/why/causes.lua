@@ -1,9 +1,9 @@
 -- What a thread's time went to: where it ran, whom it waited behind, and what it slept for.
 local cpus = require "lutra.analyses.cpus"
+local kernel = require "lutra.models.kernel.threads"
 local overlaps = require "lutra.models.common.overlaps"
 local queues = require "lutra.analyses.why.queues"
 local slices = require "lutra.analyses.slices"
-local threads = require "lutra.models.kernel.threads"
 
 local causes = {}
 
@@ -12,7 +12,7 @@ local causes = {}
 ---@param tid string # a column
 ---@return lutra.Table # with `who`: that thread's name and id
 local function with_who(trace, rows, tid)
-  return rows:beside(threads.labels(trace, rows:select("tid = " .. tid)):select "who = label")
+  return rows:beside(kernel.labels(trace, rows:select("tid = " .. tid)):select "who = label")
 end
 
 ---@param trace lutra.Trace
@@ -129,7 +129,7 @@ function causes.of(trace, spans)
       "other_tid = next(waker)",
       "is_woken = next(wake_event) ~= nil or other_tid ~= nil",
     })
-    :map("state", "state:text", threads.doing)
+    :map("state", "state:text", kernel.doing)
   local own = states:intersect(spans, "tid")
   return running(trace, own:where "state == 'running'"):concat(
     runnable(trace, states:where "state == 'runnable' and dur", spans),

@@ -1,7 +1,7 @@
 -- The chain of wake-ups: each sleep is replaced by what its waker was doing in that time, and so on.
+local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
 local slices = require "lutra.analyses.slices"
-local threads = require "lutra.models.kernel.threads"
 
 local chain = {}
 
@@ -32,7 +32,7 @@ local function steps_in(trace, window)
   local in_window = "dur > 0 and ts < $to and ts + dur > $from"
   local known = states
     :where(in_window, window)
-    :map("state", "state:text", threads.doing)
+    :map("state", "state:text", kernel.doing)
     :with("is_sleep = state == 'sleeping' or state == 'blocked'")
     :select(
       "ts",
@@ -133,7 +133,7 @@ function chain.of(trace, spans)
     walked:beside(steps:select("state", "cpu", "io_wait", "blocked_function"):pick(walked, "step"))
   local names = slices.on_threads(trace.slices):select("ts", "dur", "tid", "slice = name")
   local rows = slices.cut_by(timed, names):sort "ts"
-  return threads.with_names(trace, rows):select(
+  return kernel.with_names(trace, rows):select(
     "ts",
     "dur",
     "depth",

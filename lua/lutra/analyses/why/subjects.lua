@@ -1,8 +1,8 @@
 -- What a question about time is asked of: a thread, one of its slices or binder calls, or an FFRT task.
 local extents = require("lutra.analyses.common.spans").extents
+local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
 local slices = require "lutra.analyses.slices"
-local threads = require "lutra.models.kernel.threads"
 
 local subjects = {}
 
@@ -52,7 +52,7 @@ end
 ---@param found lutra.Table # threads
 ---@return string # the first of them, as in "7 (worker in app), 9 (worker in server)"
 local function listed(trace, found)
-  local text = threads
+  local text = kernel
     .with_process_names(trace, found:head(MOST_LISTED):select("tid", "pid", "name"))
     :with({
       "process = process_name or 'process ' .. pid",
@@ -62,7 +62,20 @@ local function listed(trace, found)
   return lutra.show(text)
 end
 
----A whole name comes before part of one, and that before the main thread of a process of that name.
+---`trace:owned_by` would match in the same way, but it prints notes about options that the user did not give.
+---@param owners lutra.Table # threads or processes
+---@param given string
+---@return lutra.Table # those whose name or label contains the text, in any case
+local function containing(owners, given)
+  return owners
+    :ensure("name", "label")
+    :map("(name or '') .. ' ' .. (label or '')", "is_match:bool", function(text)
+      return text:lower():find(given:lower(), 1, true) ~= nil
+    end)
+    :where "is_match"
+end
+
+---Tries a whole name first, then a part of one, and then the main thread of a process of that name.
 ---@param trace lutra.Trace
 ---@param given string # a tid or a name
 ---@param options lutra.WhyOptions
@@ -74,11 +87,13 @@ local function tid_of(trace, given, options)
     "tostring(tid) == $given or tostring(os_tid) == $given or name == $given",
     { given = given }
   )
-  if #found == 0 then
-    found = trace:owned_by(all, { thread = given })
+  local is_name = not given:find "^%d+$"
+  if #found == 0 and is_name then
+    found = containing(all, given)
   end
-  if #found == 0 then
-    found = trace:owned_by(all:where "tid == pid", { process = given })
+  if #found == 0 and is_name then
+    local processes = containing(trace:optional("processes", "pid", "name", "label"), given)
+    found = all:where("tid == pid"):semi_join(processes, "pid")
   end
   trace:need(found, ("thread '%s'"):format(given), "lutra threads lists them")
   local shares_id = #found > 1 and found:value "count_distinct(os_tid)" == 1
@@ -182,7 +197,7 @@ local function of_thread(trace, options)
   end
   local spans = trace:between(from, to):with({ tid = "$tid" }, { tid = tid })
   return {
-    title = title .. lutra.show(threads.labels(trace, spans):get "label"),
+    title = title .. lutra.show(kernel.labels(trace, spans):get "label"),
     from = from,
     to = to,
     spans = spans,

@@ -227,8 +227,8 @@ local function conclude(outcomes, folder)
   local warned = outcomes:value "count(warnings > 0)"
   local noted = outcomes:where "notes"
   if #noted > 0 then
-    local note = "note: traces whose table has a note: %d; see %s/status.csv (first: %s)"
-    settings.log:say(note:format(#noted, folder, noted:get "notes"))
+    local note = "note: %s/status.csv has notes on %d of the traces. The first says: %s"
+    settings.log:say(note:format(folder, #noted, noted:get "notes"))
   end
   if warned > 0 then
     settings.log:warn(("traces with warnings: %d; see %s/status.csv"):format(warned, folder))

@@ -6,12 +6,12 @@ local errors = require "lutra.base.errors"
 ---@param lines { used: integer, ignored: integer }
 local function explain_none(trace, lines)
   if lines.used + lines.ignored == 0 then
-    print "It is not read by lines; lutra summary lists its problems."
+    print "This trace is not read line by line, so there is no line to explain. lutra summary lists its problems."
   else
     print(("No line fails a rule: %d used, %d ignored."):format(lines.used, lines.ignored))
   end
   if trace.problems:value "count(severity == 'warning')" > 0 then
-    print "The warnings are about what lines say; lutra table TRACE problems shows the first of each."
+    print "The warnings have other causes. lutra table TRACE problems shows where each first occurs."
   end
 end
 

@@ -49,7 +49,7 @@ local function effect_of(file)
       if overrides.original_named_in(path) then
         return "adds to " .. other
       end
-      return "replaces " .. other
+      return "a copy that replaces " .. other
     end
   end
 end
@@ -66,7 +66,7 @@ local function summary(load, name)
 end
 
 return commands.define {
-  summary = "List the commands, formats, models, analyses, layouts and overrides, and where each is",
+  summary = "List the commands, formats, models, analyses, layouts, overrides and copies",
   group = "extend",
   input = false,
   run = function()

@@ -57,6 +57,24 @@ return lutra.format {
 }
 ]]
 
+local MODEL = [[
+-- As it stands, this derives the length of each queue from events that add or remove items.
+-- A format uses it by providing the table queue_events, and listing: models = { "NAME" }
+local lutra = require "lutra"
+
+return lutra.model {
+  summary = "My NAME model",
+  takes = { queue_events = { "ts", "queue", "change", required = true } },
+  -- A column that is not listed here is left out of the table.
+  gives = { queue_lengths = { "ts", "queue", "length" } },
+  tables = {
+    queue_lengths = function(_, given)
+      return given.queue_events:over("queue", "length = sum(change)")
+    end,
+  },
+}
+]]
+
 local OVERRIDE = [[
 -- Changes to NAME. The bundled file shows what there is to change:
 --   PATH
@@ -97,7 +115,7 @@ local function check_name(name)
   end
 end
 
----@param what "command"|"format"
+---@param what "command"|"format"|"model"
 ---@param kind lutra.Kind
 ---@param name string
 local function refuse_taken(what, kind, name)
@@ -152,6 +170,12 @@ function STARTS.format(name)
   return ("formats/%s.lua"):format(name), (FORMAT:gsub("NAME", name))
 end
 
+function STARTS.model(name)
+  check_name(name)
+  refuse_taken("model", "models", name)
+  return ("models/%s.lua"):format(name), (MODEL:gsub("NAME", name))
+end
+
 function STARTS.test(name)
   check_name(name)
   return ("spec/%s_spec.lua"):format(name:gsub("_spec$", "")), (TEST:gsub("NAME", name))
@@ -169,7 +193,7 @@ end
 ---@field name? string
 
 return commands.define {
-  summary = "Create a command, a format, an override or a test of your own",
+  summary = "Create a command, a format, a model, an override or a test of your own",
   group = "extend",
   description = "Writes a working file into your folder, and prints its path.",
   input = false,

@@ -111,7 +111,7 @@ local function no_topic(trace, name)
   if trace then
     lists.extend(known, trace:tables())
   end
-  if errors.nearest(name, known) then
+  if errors.nearest(name, known) and not lists.has(known, name) then
     return errors.unknown("topic", name, known)
   end
   return ("no topic '%s'; help() lists the topics"):format(name)
@@ -131,6 +131,7 @@ local function on_name(trace, name)
   end
   texts[#texts + 1] = manual.topic(name)
   texts[#texts + 1] = on_format(name)
+  texts[#texts + 1] = manual.module(name)
   if #texts == 0 then
     texts[#texts + 1] = on_entries(name)
     texts[#texts + 1] = on_other_table(name)
@@ -186,6 +187,24 @@ local function on_object(value)
   end
 end
 
+---@param value any
+---@return string? # its entry, if it is a loaded module that the manual names, or a function of one
+local function on_module(value)
+  for _, name in ipairs(lists.sorted_keys(package.loaded)) do
+    local module, text = package.loaded[name], nil
+    if rawequal(module, value) then
+      text = manual.module(name)
+    elseif type(module) == "table" and type(value) == "function" then
+      for member, other in next, module do
+        text = text or (rawequal(other, value) and manual.module(name, member))
+      end
+    end
+    if text then
+      return text
+    end
+  end
+end
+
 ---@param globals table
 ---@param ... any # the thing to explain, if any
 ---@return string
@@ -209,6 +228,7 @@ return function(globals, ...)
     return assert(on_entries(api.titles[value]))
   end
   local members = type(value) == "table" and on_object(value)
-  return members
+  return on_module(value)
+    or members
     or ("That is a Lua %s, not a part of lutra; help() lists the topics.\n"):format(type(value))
 end

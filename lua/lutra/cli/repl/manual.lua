@@ -87,7 +87,10 @@ end
 ---@param text string # Markdown
 ---@return string # without its links and the marks of code
 local function plain(text)
-  local unlinked = text:gsub("%[(`[^`]+`)%]%([^)]*%)", "%1"):gsub("%[([^%]`]+)%]%([^)]*%)", "%1")
+  local unlinked = text
+    :gsub("%[(`[^`]+`)%]%([^)]*%)", "%1")
+    :gsub("%[([^%]`]+)%]%([^)]*%)", "%1")
+    :gsub("%[([^%[%]]+)%]%([^)]*%.md[^)]*%)", "%1") -- a link whose text mixes words and code
   return (unlinked:gsub("`", ""))
 end
 
@@ -255,6 +258,30 @@ function manual.entries(name)
     end
   end
   return lists.extend(functions, rows)
+end
+
+---The rows of the page Analyses that follow the module's name, or that start with it.
+---@param module string # such as "lutra.analyses.threads"
+---@param member? string # gives only this one's row
+---@return string?
+function manual.module(module, member)
+  local texts = {}
+  for _, section in ipairs(manual.sections "reference/analyses") do
+    local current
+    for index, line in ipairs(section.lines) do
+      local named, cells =
+        line:match "^|? ?`(lutra%.%a+%.[%w_.-]+)`", cells_at(section.lines, index)
+      current = named or current
+      if current == module and cells and (named or not member or defines(cells[1], member)) then
+        table.insert(texts, manual.entry(cells))
+      elseif named == module and not member then
+        table.insert(texts, wrapped(line, ""))
+      end
+    end
+  end
+  if #texts > 0 then
+    return table.concat(texts)
+  end
 end
 
 return manual

@@ -300,7 +300,7 @@ end
 
 local NUMBERS = lutra.rule "{count:int}{?/{written:int}?}{_:rest}"
 
----Reports what the kernel lost, and gives its loss lines.
+---Warns of the events that the kernel lost, and returns the lines that announce a loss.
 ---@param trace lutra.Trace
 ---@param notices lutra.Table # the lines that are not events
 ---@return lutra.Table # cpu and count
@@ -309,7 +309,7 @@ function lines.losses(trace, notices)
   local lost, overwritten = notices:where "rule == 'lost'", notices:where "written > count"
   local message = "events that the kernel lost"
   if lost:value "count(not count)" > 0 then
-    message = message .. ", at least"
+    message = message .. " (a lower bound, since it did not count every loss)"
   end
   trace:report {
     kind = "lost_events",
@@ -325,7 +325,7 @@ function lines.losses(trace, notices)
   }
   trace:report {
     kind = "late_cpu",
-    message = "CPUs whose events start late, so that earlier totals lack them",
+    message = "CPUs whose events start late, and which are missing from the totals before then",
     rows = notices:where "rule == 'late'",
   }
   return lost:select("cpu", "count")

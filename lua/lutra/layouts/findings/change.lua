@@ -21,7 +21,7 @@ local function largest(comparison, rows, what)
   local row = rows:record()
   local qualifier, change = "", figure(rows, "change")
   if row.beyond_noise then
-    qualifier = " beyond the noise"
+    qualifier = " that noise cannot explain"
   end
   if row.change > 0 then
     change = "+" .. change
@@ -37,7 +37,7 @@ local function largest(comparison, rows, what)
     change
   )
   if row.beyond_noise == false and what == "change" then
-    text = text .. " No growth is beyond the noise of the runs."
+    text = text .. " All growth is small enough to be noise between the runs."
   end
   return { text, line = comparison.line, is_bad = row.change > 0 and row.beyond_noise ~= false }
 end
@@ -48,7 +48,7 @@ local function greatest_change(comparison)
   return comparison.rows:value "max(abs(change))" or 0
 end
 
----A comparison of only some of the time speaks only if it has most of the change that a whole one finds.
+---A comparison that covers only part of the time is used only if it finds at least half of the whole change.
 ---@param comparisons lutra.ReportComparison[]
 ---@return lutra.ReportComparison?
 local function most_telling(comparisons)
@@ -90,8 +90,8 @@ local function say_if_unequal(before, after, say)
   local earlier, later = before:between(), after:between()
   local ratio = (later:get "dur" or 0) / (earlier:get "dur" or 0)
   if ratio > UNEQUAL or ratio < 1 / UNEQUAL then
-    local text =
-      "The runs differ in length, %s before and %s after, so totals may mislead; --per evens that out."
+    local text = "The runs differ in length (%s before, %s after), so their totals may mislead. "
+      .. "Use --per to compare them per frame, step or second."
     say { text:format(words.first(earlier, "dur"), words.first(later, "dur")) }
   end
 end

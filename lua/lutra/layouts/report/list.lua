@@ -214,9 +214,9 @@ local LIST = [[
 <div class="scroll" tabindex="0"><table>%s<tbody>
 %s</tbody></table></div></div>]]
 
-local FIRST = "These are the first %d of %d rows. Sorting and the filter see only these."
-local PART =
-  "These are %d of %d rows: the first, and those that lead in each column. Sorting and the filter see only these."
+local FIRST = "These are the first %d of %d rows. Sorting and filtering apply only to these."
+local PART = "These are %d of %d rows: the first ones, and those with the largest values in each column. "
+  .. "Sorting and filtering apply only to these."
 
 ---@param all lutra.Table
 ---@param look lutra.ListLook

@@ -115,6 +115,35 @@ local function attach(query, name, rows)
 end
 
 ---@param query lutra.Query
+---@param alias string # a table's name, or its alias in the query
+---@return string? # the name of the attached table that it stands for
+local function table_behind(query, alias)
+  local text = query.text:lower():gsub("%s+as%s+", " ")
+  for name in text:gmatch("([%w_]+)%s+" .. alias:lower():gsub("%p", "%%%0") .. "%f[^%w_]") do
+    if query.attached[name] then
+      return name
+    end
+  end
+  return query.attached[alias:lower()] and alias:lower()
+end
+
+---@param query lutra.Query
+---@param written string # such as "pid" or "s.pid"
+---@return string # a message
+local function no_column(query, written)
+  local alias, name = written:match "([^.]+)%.([^.]+)$"
+  local owner = alias and table_behind(query, alias)
+  local known = lists.sorted_keys(lists.set(query.columns))
+  if owner and not query.attached[owner]:has(name) then
+    local problem = errors.unknown("column", name, query.attached[owner]:_all_names())
+    return ("the table %s has %s"):format(owner, problem)
+  elseif lists.has(known, name or written) then
+    return ("no column '%s' in the tables that this part of the query selects from"):format(written)
+  end
+  return errors.unknown("column", name or written, known)
+end
+
+---@param query lutra.Query
 ---@param problem string # SQLite's
 ---@return any # never returns
 local function refuse(query, problem)
@@ -124,7 +153,7 @@ local function refuse(query, problem)
   if kind == "table" then
     message = errors.unknown(kind, name:match "[^.]*$", table_names(query))
   elseif kind == "column" then
-    message = errors.unknown(kind, name:match "[^.]*$", lists.sorted_keys(lists.set(query.columns)))
+    message = no_column(query, name)
   end
   local time = units.duration(problem:match '^unrecognized token: "(.*)"' or "")
   if time then
