@@ -8,6 +8,7 @@ local CLEAN = {
   ["src/main.c"] = "",
   ["docs/a.md"] = "`lutra.analyses.x` is there.\n| `x.named(trace)` | Rows |",
   ["scripts/c.lua"] = 'local y = require "lutra.analyses.x"\nreturn y.named',
+  ["lua/lutra/analyses/own/init.lua"] = 'require("lutra.analyses.own.part").hidden()',
 }
 
 local function check(added)
@@ -40,6 +41,13 @@ describe("the check of the layers", function()
     },
     ["the manual does not name hidden of lutra.analyses.x"] = {
       ["scripts/b.lua"] = 'local y = require "lutra.analyses.x"\nreturn y.hidden()',
+    },
+    ["analyses/a.lua: the manual does not name lutra.analyses.ab"] = {
+      ["lua/lutra/analyses/a.lua"] = 'local ab = require "lutra.analyses.ab"',
+    },
+    ["system.lua: the manual does not name hidden of lutra.models.y"] = {
+      ["docs/b.md"] = "`lutra.models.y` is there.",
+      ["lua/lutra/models/system.lua"] = 'local hidden = require("lutra.models.y").hidden',
     },
     ["loose.lua: it is in no layer"] = { ["lua/lutra/loose.lua"] = "" },
     ["_columns is private\n"] = { ["lua/lutra/formats/a.lua"] = "return rows._columns" },

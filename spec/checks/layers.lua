@@ -104,20 +104,34 @@ end
 
 local documented = dofile(arg[0]:match "^(.*)checks/" .. "support/documented.lua")(root)
 
--- A user's copy of a command must keep working, so a command uses only what the manual names.
-local function check_command(file, code)
-  for used in code:gmatch 'require[ (]"(lutra%.[%w._-]*)"' do
-    local name = code:match('local ([%w_]+) = require "' .. used:gsub("%p", "%%%0") .. '"')
+local COPIED_MODELS = set_of "lutra.models.system lutra.models.markers lutra.models.tracks"
+
+-- A user's copy must keep working, so it uses only what the manual names, apart from the modules under `own`.
+local function check_uses(file, code, own)
+  local function check_member(used, member)
+    if not documented[used][member] then
+      breach(file.path, "the manual does not name %s of %s", member, used)
+    end
+  end
+  local function check_module(used)
+    local quoted = '"' .. used:gsub("%p", "%%%0") .. '"'
+    local name = code:match("local ([%w_]+) =%s+require " .. quoted)
+    local member = code:match("require%(" .. quoted .. "%)%.([%w_]+)")
     if not documented[used] then
       breach(file.path, "the manual does not name %s", used)
-    elseif not name then
-      breach(file.path, "it must keep %s in a local, so that its uses can be checked", used)
-    else
-      for member in code:gsub('"[^"\n]*"', '""'):gmatch("%f[%w_.]" .. name .. "%s*[.:]([%w_]+)") do
-        if not documented[used][member] then
-          breach(file.path, "the manual does not name %s of %s", member, used)
-        end
+    elseif name then
+      for found in code:gsub('"[^"\n]*"', '""'):gmatch("%f[%w_.]" .. name .. "%s*[.:]([%w_]+)") do
+        check_member(used, found)
       end
+    elseif member then
+      check_member(used, member)
+    else
+      breach(file.path, "it must keep %s in a local, so that its uses can be checked", used)
+    end
+  end
+  for used in code:gmatch 'require[ (]"(lutra%.[%w._-]*)"' do
+    if not own or (used .. "."):sub(1, #own + 1) ~= own .. "." then
+      check_module(used)
     end
   end
 end
@@ -147,8 +161,10 @@ local function check_lua(file)
   end
   local folder = module:match "^lutra%.formats%.[^.]+"
   modules[module] = {}
-  if layer == "scripts" then
-    check_command(file, code)
+  if layer == "scripts" or COPIED_MODELS[module] then
+    check_uses(file, code)
+  elseif layer == "analyses" then
+    check_uses(file, code, module:match "^lutra%.analyses%.[^.]+")
   end
   for _, load in ipairs(loaded_by(code)) do
     local used = load.module
