@@ -151,7 +151,7 @@ describe("diff between sets", function()
   it("refuses to judge too few runs, but still compares them", function()
     local result = diff({ BEFORE[1], BEFORE[2] }, SLOWER, "--fail-over 10%")
     assert.equal(2, result.status)
-    assert.matches("too few .* takes 3 on each side", result.err)
+    assert.matches("too few .* record 3 on each side", result.err)
     assert.equal(0, diff({ BEFORE[1] }, SLOWER).status)
   end)
 

@@ -135,7 +135,12 @@ local function no_column(query, written)
   local owner = alias and table_behind(query, alias)
   local known = lists.sorted_keys(lists.set(query.columns))
   if owner and not query.attached[owner]:has(name) then
-    local problem = errors.unknown("column", name, query.attached[owner]:_all_names())
+    local rows = query.attached[owner]
+    local meant
+    if name == "pid" and rows:has "process" then -- as slices do
+      meant = "process"
+    end
+    local problem = errors.unknown("column", name, rows:_all_names(), meant)
     return ("the table %s has %s"):format(owner, problem)
   elseif lists.has(known, name or written) then
     return ("no column '%s' in the tables that this part of the query selects from"):format(written)
