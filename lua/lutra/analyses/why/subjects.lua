@@ -23,6 +23,7 @@ local subjects = {}
 ---@field depth? integer
 ---@field async? boolean
 ---@field tid? integer
+---@field rank? integer
 ---@field track? string|integer
 ---@field thread? string
 ---@field process? string|integer

@@ -197,7 +197,7 @@ function clocks.ties(head)
   if #names ~= 1 then
     return ties
   end
-  local clock = OF_PROGRAMS[names[1]] or "ftrace_" .. names[1]
+  local clock = OF_PROGRAMS[names[1]] or ("ftrace_" .. names[1])
   -- A guest's times have been moved to its host's clock, which none of its own programs reads.
   if options[GUEST_SHIFT] then
     return { { clock = "host_" .. clock, offset = -(to_date + offset) } }

@@ -136,9 +136,10 @@ end
 ---@return string # such as "OS_FFRT_2_1 (13025) in hdcd (12240)"
 function words.thread(trace, tid)
   local thread = known(trace, "threads", "tid", tid)
-  local own = labelled("thread", thread.name, thread.os_tid or tid)
-  if thread.name and thread.name:find("^thread " .. (thread.os_tid or tid) .. " ") then
-    own = thread.name -- PyTorch's have the id already
+  local name, id = thread.name, thread.os_tid or tid
+  local own = labelled("thread", name, id)
+  if name and name:find("^thread " .. id .. " ") then
+    own = name -- PyTorch's have the id already
   end
   if thread.pid and thread.pid ~= tid then
     return own .. " in " .. words.process(trace, thread.pid)

@@ -95,6 +95,7 @@ end
 ---@param left_out lutra.LeftOut[] # which gains it otherwise
 local function try(name, open, parts, left_out)
   local ok, result = xpcall(open, errors.as_failure)
+  ---@cast result any
   if ok and result then
     table.insert(parts, result)
   elseif ok then
