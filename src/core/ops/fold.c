@@ -155,10 +155,26 @@ static void add_floats(const Column *values, Range rows, const int32_t *groups, 
     }
 }
 
+VECTORISED static int64_t count_all(const Column *values, Range rows) {
+    int64_t total = 0;
+    bool is_bool = values->type == TYPE_BOOL;
+    Vector vector;
+    for (size_t start = rows.start; start < rows.end; start += BATCH) {
+        size_t count = min_size(BATCH, rows.end - start);
+        column_read(values, start, count, &vector);
+        for (size_t i = 0; i < count; i++) {
+            total += !vector.states[i] & (!is_bool | (vector.cells[i] != 0));
+        }
+    }
+    return total;
+}
+
 static void fold_chunk(void *context, size_t chunk) {
     const Folding *job = context;
     Range rows = chunk_rows(job->groups, job->chunks, chunk);
-    if (job->values->type == TYPE_FLOAT && job->fold == FOLD_SUM) {
+    if (job->fold == FOLD_COUNT && job->groups->highest == 1) {
+        states_of(job, chunk)[1].count = count_all(job->values, rows);
+    } else if (job->values->type == TYPE_FLOAT && job->fold == FOLD_SUM) {
         add_floats(job->values, rows, job->groups->cells, states_of(job, chunk));
     } else {
         fold_rows(job->fold, job->values, rows, job->groups->cells, states_of(job, chunk), NULL);

@@ -330,11 +330,15 @@ static Column number_rows(KeyTable *table, const Column *columns, bool add) {
     return groups;
 }
 
+VECTORISED static void put_in_first_group(void *groups, Range rows) {
+    for (size_t row = rows.start; row < rows.end; row++) {
+        ((int32_t *)groups)[row] = 1;
+    }
+}
+
 static Column one_group(size_t rows, Column *firsts) {
     Column groups = column_new_index(rows, 1);
-    for (size_t row = 0; row < rows; row++) {
-        ((int32_t *)groups.cells)[row] = 1;
-    }
+    parallel_for_rows((Range){0, rows}, put_in_first_group, groups.cells);
     *firsts = column_new_index(1, rows);
     column_set(firsts, 0, 1, rows > 0);
     return groups;

@@ -82,8 +82,9 @@ kinds.of = lutra.cached(function(trace)
     local stacked =
       distinct:with("number = row()"):over({ "process", "track" }, "stack = first(number)")
     local named = exported.with_own_ids(trace, names.added_to(trace, stacked:drop "number"))
+    named = named:map("name", "lower_name:text", string.lower)
     found.producers = producers_of(named)
-    found.kinds = with_roles(named, found.producers)
+    found.kinds = with_roles(named, found.producers):drop "lower_name"
     return distinct:select "kind = row()"
   end)
   drop_timeless_work(trace, found)

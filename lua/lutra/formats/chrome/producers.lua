@@ -1,7 +1,8 @@
 -- What the slices of each program that writes Chrome's JSON mean. To change an entry, or add a program:
 --   lutra new override formats/chrome/producers
 --
--- Each condition is an expression on a slice's name, category, process, track, process_name, label and thread.
+-- Each condition is an expression on a slice's name, category, process, track, process_name, label and thread, and on
+-- `lower_name`, which is the name in lower case.
 -- Each of these programs closes its array of events, so a file of theirs that does not is cut short.
 -- An entry applies to a file in which any slice fits its `sign`. A slice gets the first of its `roles` that fits:
 --   sum, derived                   it repeats the time of other slices, so hot lists leave it out
@@ -11,16 +12,15 @@
 --   launch, operator               the host's call that starts some work, and the operator around that call
 --   step                           one step of a training run; the first number in its name is the step's
 
--- A kernel whose name fits one of these Lua patterns is communication.
+-- A kernel whose name holds one of these, in any case, is communication.
+-- stylua: ignore
 local COLLECTIVES = {
-  "[nNrR][cC][cC][lL]",
-  "cross_device_reduce",
-  "[aA][lL][lL]_?[rR][eE][dD][uU][cC][eE]",
-  "[aA][lL][lL]_?[gG][aA][tT][hH][eE][rR]",
-  "[rR][eE][dD][uU][cC][eE]_?[sS][cC][aA][tT][tT][eE][rR]",
-  "[aA][lL][lL]_?[tT][oO]_?[aA][lL][lL]",
+  "nccl", "rccl", "cross_device_reduce", "allreduce", "all_reduce", "allgather", "all_gather",
+  "reducescatter", "reduce_scatter", "alltoall", "all_to_all", "all_toall", "allto_all",
 }
-local IS_COLLECTIVE = "match(name, '" .. table.concat(COLLECTIVES, "') or match(name, '") .. "')"
+local IS_COLLECTIVE = "contains(lower_name, '"
+  .. table.concat(COLLECTIVES, "') or contains(lower_name, '")
+  .. "')"
 
 return {
   pytorch = {

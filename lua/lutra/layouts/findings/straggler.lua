@@ -1,16 +1,19 @@
 -- The rank of a job that the others wait for.
-local devices = require "lutra.analyses.devices"
+local ranks = require "lutra.analyses.devices.ranks"
 
 return {
   needs = { "captures", device_work = { "rank" } },
   find = function(trace, scope, say)
-    local ranks = trace:split_by_rank()
-    if #ranks < 2 or trace.device_work:value "count_distinct(rank)" < #ranks then
+    local traces, all = trace:split_by_rank(), {}
+    if #traces < 2 or trace.device_work:value "count_distinct(rank)" < #traces then
       return
     end
-    local rows = devices.use(trace, trace:window(scope))
-    if #rows:where "straggler" > 0 then
-      say { rows:notes()[1], command = { "devices" }, is_bad = true }
+    for number, rank in ipairs(traces) do
+      all[number] = ranks.of(rank, trace:window(scope))
+    end
+    local waits, note = ranks.compared(all)
+    if #waits:where "straggler" > 0 then
+      say { note, command = { "devices" }, is_bad = true }
     end
   end,
 }

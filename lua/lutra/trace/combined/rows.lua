@@ -39,10 +39,10 @@ local function renumbered(rows, column, new_ids)
     deferred, mapped, as_own = name .. ":int", name .. ":int", math.tointeger
   end
   return rows:defer(deferred, function(wanted)
-    local ids = new_ids()
-    if not next(ids) then
+    if #wanted == 0 or not next(new_ids()) then
       return wanted
     end
+    local ids = new_ids()
     return wanted:map(name, mapped, function(id)
       return as_own(ids[tostring(id)] or id)
     end)
