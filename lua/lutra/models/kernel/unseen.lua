@@ -134,6 +134,14 @@ local function false_idles(waits, switches)
     :select("ts = since", "dur = length")
 end
 
+---@param spans lutra.Table # many
+---@param holes lutra.Table # few
+---@return lutra.Table # for each span, the `hole_end` of the last hole that starts before the span ends
+local function last_hole_before_end(spans, holes)
+  local ends = holes:union():select("ts", "hole_end = ts + dur")
+  return spans:select("ts = ts + dur - 1"):asof(ends):select "hole_end"
+end
+
 ---Where a recorder drops switches without saying so, a long wait or sleep may be several. So may a long run, if it
 ---is not known which CPU lacks them.
 ---@param states lutra.Table
@@ -145,18 +153,16 @@ function unseen.across_holes(states, switches, known_holes, anywhere)
   local rows = states
     :select({ "ts", "dur", "queue", "state", "is_long = number(dur) > $long" }, { long = LONG })
     :drop "raw"
-  local long = rows:where("is_long"):with "number = row()"
+  local long = rows:where "is_long"
   local holes = known_holes:concat(false_idles(long:where "state in {'R', 'R+'}", switches))
-  local exposed = long:intersect(holes:union()):where "state ~= 'Running'"
-  if #anywhere > 0 then
-    exposed = exposed:concat(long:intersect(anywhere:union()))
-  end
-  if #exposed == 0 then
+  if #holes + #anywhere == 0 then
     return states
   end
-  local doubted = exposed:group("number", "is_doubted = true")
-  local marked = rows:beside(long:join(doubted, "number"):select "is_doubted", "is_long")
-  return states:beside(marked:select "dur = if not is_doubted then dur end")
+  local doubts = long
+    :beside(last_hole_before_end(long, holes))
+    :beside(last_hole_before_end(long, anywhere):select "other_end = hole_end")
+    :select "is_doubted = (hole_end > ts and state ~= 'Running') or other_end > ts"
+  return states:beside(rows:beside(doubts, "is_long"):select "dur = if not is_doubted then dur end")
 end
 
 return unseen
