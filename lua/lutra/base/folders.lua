@@ -35,6 +35,23 @@ local function entries_of(folder, unreadable)
   return paths
 end
 
+---@param folder string
+---@param pattern string # a Lua pattern
+---@return string[] # the names in it that fit, in order; none if it cannot be read
+function folders.names_fitting(folder, pattern)
+  local readable, entries, state = pcall(lfs.dir, folder)
+  local names = {}
+  if readable then
+    for name in entries, state do
+      if name:find(pattern) then
+        table.insert(names, name)
+      end
+    end
+  end
+  table.sort(names)
+  return names
+end
+
 ---@param found string[]
 ---@param folder string
 ---@param depth integer

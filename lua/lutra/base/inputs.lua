@@ -8,11 +8,11 @@ local inputs = {}
 ---@type table<string, string>
 local paths = {}
 
----Hears of each input before it is read.
----@type fun(path: string)?
+---Hears of each input before it is read. With a pattern, the input is only the names in that folder that fit it.
+---@type fun(path: string, pattern?: string)?
 local observer
 
----@param listener fun(path: string)
+---@param listener fun(path: string, pattern?: string)
 function inputs.observe(listener)
   observer = listener
 end
@@ -31,6 +31,17 @@ function inputs.look_for(path)
   if observer then
     observer(path)
   end
+end
+
+---For a choice among a folder's names, which another name would change.
+---@param folder string
+---@param pattern string # a Lua pattern
+---@return string[] # the names that fit, in order
+function inputs.look_in(folder, pattern)
+  if observer then
+    observer(folder, pattern)
+  end
+  return folders.names_fitting(folder, pattern)
 end
 
 ---An input that has been deleted since may have passed its inode on to another file.

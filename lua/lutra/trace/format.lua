@@ -47,7 +47,7 @@ local traces = require "lutra.trace"
 ---@field unchecked string[] # with those of the models
 ---@field timed string[] # the tables with times that the models take
 ---@field lacked table<string, string> # for each table that nothing gives, a model that takes it
----@field neighbour? fun(name: string): lutra.Source? # a file beside the trace
+---@field neighbour? fun(name: string): lutra.Source?, integer # a file beside the trace, and how many fit
 ---@field by_file? function # these two are a combined trace's methods
 ---@field split_by_rank? function
 ---@field adds_to_own? boolean # what a model gives is put together with the format's table of that name

@@ -2,6 +2,7 @@
 local errors = require "lutra.base.errors"
 local inputs = require "lutra.base.inputs"
 local lfs = require "lfs"
+local lists = require "lutra.base.lists"
 local shell = require "lutra.write.shell"
 local traces = require "lutra.trace"
 local open = require "lutra.read.open"
@@ -11,7 +12,7 @@ local open = require "lutra.read.open"
 ---@field name string # for messages
 ---@field bytes? lutra.Source # absent for a folder
 ---@field members? lutra.Member[] # of an archive
----@field neighbour fun(name: string): lutra.Source? # a file beside it
+---@field neighbour fun(name: string): lutra.Source?, integer # the first file beside it that fits, and how many do
 ---@field may_be_empty? boolean
 ---@field package text? lutra.Source
 local Opened = {}
@@ -101,32 +102,21 @@ end
 
 ---@param folder string # that ends in a slash
 ---@param name string # a path from there, with any *
----@return string? # the first file that it fits
-local function file_in(folder, name)
+---@return string[] # the files that it fits, in order
+local function files_in(folder, name)
   local before, starred, after = name:match "^(.-)([^/]*%*[^/]*)(.*)$"
   if not starred then
     inputs.look_for(folder .. name)
     if lfs.attributes(folder .. name, "mode") == "file" then
-      return folder .. name
+      return { folder .. name }
     end
-    return nil
+    return {}
   end
-  local is_folder, entries, state = pcall(lfs.dir, folder .. before)
-  local fitting = {}
-  if is_folder then
-    for entry in entries, state do
-      if entry:find(pattern_of(starred)) then
-        table.insert(fitting, entry)
-      end
-    end
+  local found = {}
+  for _, entry in ipairs(inputs.look_in(folder .. before, pattern_of(starred))) do
+    lists.extend(found, files_in(folder .. before .. entry, after))
   end
-  table.sort(fitting)
-  for _, entry in ipairs(fitting) do
-    local found = file_in(folder .. before .. entry, after)
-    if found then
-      return found
-    end
-  end
+  return found
 end
 
 ---@param member lutra.Member # of this archive
@@ -136,11 +126,16 @@ function Opened:member(member)
   local input = setmetatable({ path = source.name, name = source.name, bytes = source }, Opened)
   function input.neighbour(name)
     local wanted = pattern_of(normalised(member.name .. "/../" .. name))
-    for _, other in ipairs(self.members) do
-      if normalised(other.name):find(wanted) then
-        return other.source
-      end
+    local found = lists.filter(self.members, function(other)
+      return normalised(other.name):find(wanted) ~= nil
+    end)
+    table.sort(found, function(a, b)
+      return a.name < b.name
+    end)
+    if #found == 0 then
+      return nil, 0
     end
+    return found[1].source, #found
   end
   refuse_packed(source)
   return input
@@ -156,10 +151,14 @@ return function(path)
     refuse_packed(input.bytes)
   end
   function input.neighbour(name)
-    local found = path ~= "-" and file_in(folder, name)
-    if found then
-      return open.files(found)
+    if path == "-" then
+      return nil, 0
     end
+    local found = files_in(folder, name)
+    if #found == 0 then
+      return nil, 0
+    end
+    return open.files(found[1]), #found
   end
   return input
 end

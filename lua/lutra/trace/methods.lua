@@ -218,12 +218,20 @@ function Trace:headline()
   return facts
 end
 
----A file that lies beside the trace's own, in its folder or its archive.
+---A file that lies beside the trace's own, in its folder or its archive. Of several, it is the first by name.
 ---@param name string # such as "start_info" or "../info_*.json"
 ---@return lutra.Source? # nil if there is none
 function Trace:neighbour(name)
   errors.expect(name, "string", "the file's name")
-  return self._format.neighbour and self._format.neighbour(name)
+  if not self._format.neighbour then
+    return nil
+  end
+  local source, count = self._format.neighbour(name)
+  if source and count > 1 and not self:has_problem "several_neighbours" then
+    local message = "%d files fit %s, and only %s is used; if that is of another run, move it away"
+    self:report { kind = "several_neighbours", message = message:format(count, name, source.name) }
+  end
+  return source
 end
 
 ---Calls a function with each file of a combined trace alone, and puts the results together as its tables are.

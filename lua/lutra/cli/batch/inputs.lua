@@ -12,10 +12,16 @@ local open = require "lutra.read.open"
 
 local inputs = {}
 
----@param path string # of a file or a folder
+-- Stands between a folder and a pattern for its names, since no path holds it.
+local LISTING = "\0"
+
+---@param path string # of a file or a folder; or a folder, LISTING and a pattern
 ---@return string? # what changes when that does; nil for a pipe, which is never the same twice
 local function state_of(path)
-  if not lfs.attributes(path) then
+  local folder, pattern = path:match("^(.-)" .. LISTING .. "(.*)$")
+  if folder then
+    return core.hash(table.concat(folders.names_fitting(folder, pattern), "/"))
+  elseif not lfs.attributes(path) then
     return "absent"
   elseif lfs.attributes(path, "mode") ~= "directory" then
     return core.file_state(path)
@@ -34,7 +40,10 @@ local shared = {}
 ---@return fun(): lutra.Table # which gives the `path` and `state` of those, and of all before that were no trace's
 function inputs.watch(is_reading)
   local own = {}
-  observe(function(path)
+  observe(function(path, pattern)
+    if pattern then
+      path = path .. LISTING .. pattern
+    end
     local states = shared
     if is_reading() and not overrides.is_loading() then
       states = own

@@ -1,0 +1,77 @@
+-- What commands make of combined traces. Each right value follows from how the files are made here.
+local host = require "spec.support.host"
+
+---@param files table<string, string>
+---@param text string
+---@return string out
+---@return string err
+local function run(files, text)
+  local result = host.with_files(files, "set -e\n" .. text)
+  assert.equal(0, result.status, result.err)
+  return result.out, result.err
+end
+
+---@param events string[]
+---@param rank? integer # of two
+---@return string
+local function profile(events, rank)
+  local job = ""
+  if rank then
+    job = ('"distributedInfo":{"rank":%d,"world_size":2},'):format(rank)
+  end
+  local form = '{%s"baseTimeNanoseconds":1700000000000000000,"traceEvents":[\n%s\n]}'
+  return form:format(job, table.concat(events, ",\n"))
+end
+
+---Times are in microseconds.
+local function span(category, name, pid, tid, ts, dur, args)
+  local form = '{"ph":"X","cat":"%s","name":"%s","pid":%s,"tid":%d,"ts":%d,"dur":%d,"args":{%s}}'
+  return form:format(category, name, pid, tid, ts, dur, args or "")
+end
+
+local function naming(what, pid, tid, name)
+  local form = '{"ph":"M","name":"%s_name","pid":%d,"tid":%d,"args":{"name":"%s"}}'
+  return form:format(what, pid, tid, name)
+end
+
+---A line of ftrace text, `us` after time 0.
+local function line(tid, us, event)
+  return ("t%d-%d (%d) [000] d..2 0.%06d: %s\n"):format(tid, tid, tid, us, event)
+end
+
+local function switch(us, from, to)
+  local form = "sched_switch: prev_comm=t%d prev_pid=%d prev_prio=120 prev_state=S "
+    .. "==> next_comm=t%d next_pid=%d next_prio=120"
+  return line(from, us, form:format(from, from, to, to))
+end
+
+local ONE_SLICE = profile { span("cpu_op", "mm", 5, 5, 1000, 1000) }
+
+describe("a file that is found through a *", function()
+  local FILES = {
+    ["r/OUT/t.json"] = ONE_SLICE,
+    ["r/OUT/k"] = switch(100, 0, 5) .. switch(9000, 5, 0),
+    -- The profile's time 0 is at 300 us on the kernel's clock.
+    info = '{"collectionTimeBegin": "1700000000000000", "clockMonotonicRaw": "300000"}',
+  }
+  local ADD = "mkdir -p r/PROF_%d/host; cp info r/PROF_%d/host/start_info\n"
+
+  it("makes a batch's answer stale when its folder appears, and only then", function()
+    local batch = "lutra batch threads r/OUT/t.json --with k --from 0ms --to 5ms -o out\n"
+    local running = "cut -d, -f5 out/result.csv\n"
+    local out = run(
+      FILES,
+      batch .. running .. "mkdir r/other\n" .. batch .. ADD:format(0, 0) .. batch .. running
+    )
+    assert.matches("0 were done.*\n4900000\n.*1 were done.*0 were done.*\n5000000\n", out)
+  end)
+
+  it("is the first of several, with a warning", function()
+    local _, err =
+      run(FILES, ADD:format(1, 1) .. ADD:format(0, 0) .. "lutra top r/OUT/t.json --with k")
+    assert.matches(
+      "warning: [^\n]*2 files fit [^\n]* only r/OUT/../PROF_0/host/start_info is used",
+      err
+    )
+  end)
+end)
