@@ -75,3 +75,19 @@ describe("a file that is found through a *", function()
     )
   end)
 end)
+
+describe("frames beside a profile whose processes have names for ids", function()
+  it("are explained", function()
+    local files = {
+      ["t.json"] = profile { span("Trace", "PyTorch Profiler", '"Spans"', 1, 1000, 30000) },
+      k = line(9, 1000, "tracing_mark_write: B|9|Choreographer#doFrame 1")
+        .. line(9, 2000, "tracing_mark_write: B|9|layout")
+        .. line(9, 20000, "tracing_mark_write: E|9")
+        .. line(9, 21000, "tracing_mark_write: E|9"),
+    }
+    for _, pair in ipairs { "k --with t.json", "t.json --with k" } do
+      local out = run(files, "lutra frames --each --format csv --offset 0 " .. pair)
+      assert.matches("\n1000000,20000000,true,9,[^\n]*,layout\n$", out)
+    end
+  end)
+end)

@@ -137,17 +137,10 @@ end
 ---@param judged lutra.Table
 ---@return lutra.Table # `slowest_part`: for each, the name of the slices inside it that have the most self time
 local function slowest_parts(trace, judged)
-  -- A null key would match nothing, so -1 stands for no process.
-  local own = judged:select(
-    "ts",
-    "dur",
-    "process = process or -1",
-    "track",
-    "frame = row()",
-    "frame_depth = depth"
-  )
-  local parts =
-    trace.slices:select("ts", "dur", "process = process or -1", "track", "name", "self", "depth")
+  -- A null key would match nothing, so "" stands for no process. An id may be a number or text.
+  local process = "process = tostring(process) or ''"
+  local own = judged:select("ts", "dur", process, "track", "frame = row()", "frame_depth = depth")
+  local parts = trace.slices:select("ts", "dur", process, "track", "name", "self", "depth")
   local slowest = own
     :intersect(parts, { "process", "track" })
     :where("depth > frame_depth")
