@@ -91,3 +91,56 @@ describe("frames beside a profile whose processes have names for ids", function(
     end
   end)
 end)
+
+describe("the Chrome export of a job", function()
+  -- Both ranks use one pid, one device and one correlation. Rank 1 launches later, and in its step 2.
+  local function torch(rank)
+    return profile({
+      naming("process", 5, 0, "python3"),
+      span("user_annotation", "ProfilerStep#" .. rank + 1, 5, 5, 100 + rank, 5000),
+      span("cuda_runtime", "launch", 5, 5, 500 + 100 * rank, 10, '"correlation":1'),
+      span("kernel", "mm", 0, 7, 1000, 1000 + 1000 * rank, '"correlation":1'),
+    }, rank)
+  end
+
+  -- A stream and a group of collectives share the number 0.
+  local function ascend(rank)
+    return profile({
+      naming("process", 10, 0, "Ascend Hardware"),
+      naming("thread", 10, 0, "Stream 0"),
+      naming("process", 11, 0, "HCCL"),
+      naming("thread", 11, 0, "Group 0 Communication"),
+      span("", "mm", 10, 0, 1000, 1000, '"Task Type":"AI_CORE"'),
+      span("", "hcom_allReduce__1_0_1", 11, 0, 3000, 2000 + 1000 * rank),
+    }, rank)
+  end
+
+  local function exported(make, text)
+    return run(
+      { ["job/0.json"] = make(0), ["job/1.json"] = make(1) },
+      "lutra export job -o e.json\n" .. text
+    )
+  end
+
+  it("has the rank in the name of each process", function()
+    local out = exported(torch, "cat e.json")
+    assert.matches('"name":"python3 (rank 0)"', out, 1, true)
+    assert.matches('"name":"python3 (rank 1)"', out, 1, true)
+  end)
+
+  it("is read back with each rank's own device, launches and steps", function()
+    local query = "select device, dur, launch_ts, step from device_work order by 1"
+    assert.equal(
+      "device,dur,launch_ts,step\n0 of rank 0,1000000,500000,1\n0 of rank 1,2000000,600000,2\n",
+      (exported(torch, "lutra sql e.json --format csv " .. host.quote(query)))
+    )
+  end)
+
+  it("keeps Ascend's devices apart, each with its communication", function()
+    local query = "select device, sum(dur) as busy from device_work group by 1 order by 1"
+    assert.equal(
+      "device,busy\n0 of rank 0,3000000\n0 of rank 1,4000000\n",
+      (exported(ascend, "lutra sql e.json --format csv " .. host.quote(query)))
+    )
+  end)
+end)

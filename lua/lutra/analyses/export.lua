@@ -56,6 +56,7 @@ function export.timeline(trace, options)
     slices = trace:narrow(trace.slices, options):where "ts and dur >= 0",
     marks = trace:narrow(trace.marks, window):where "ts",
     counters = counters_in(trace, window),
+    is_combined = trace:has "captures",
   }
   if has_rows(trace, "sched") then
     timeline.sched = trace:narrow(trace.sched, window):where "tid ~= 0"
@@ -65,6 +66,9 @@ function export.timeline(trace, options)
   end
   if has_rows(trace, "threads") then
     timeline.threads = trace.threads
+  end
+  if #trace:split_by_rank() > 1 then
+    timeline.job_processes = trace:optional("processes", "pid", "os_pid", "label")
   end
   if trace:has "device_steps" then
     -- A step that has no device is the host's, and so is among the slices already.

@@ -17,6 +17,8 @@ local chrome = {}
 ---@field steps? lutra.Table # ts, dur, step, device
 ---@field collectives? lutra.Table # ts, dur, step, device, stream, number
 ---@field threads? lutra.Table
+---@field is_combined? boolean # of several files, whose `threads` may take streams with one number for one thread
+---@field job_processes? lutra.Table # pid, os_pid, label; only for a job of several ranks, whose rows have `rank`
 
 -- Made-up pids and tids count from here, above any that a kernel gives.
 local MADE_UP = 1 << 23
@@ -28,7 +30,15 @@ local SLICE = '{"ph":"X",' .. PLACE .. ',"dur":{dur|us},"name":{name|json},"cat"
 -- file back as the slices that it was made from.
 local NESTING = ',"lutra_depth":{depth|json},"lutra_self":{self|json}'
 
+-- These members tell lutra what a rank's own file said of a process.
+local OF_RANK =
+  '"rank":{rank},"own_name":{given_name|json},"label":{label|json},"os_pid":{os_pid|json}'
+
 local CASES = {
+  process_of_rank = '{"ph":"M","pid":{pid},"name":"process_name","args":{"name":{name|json},'
+    .. '"process":{process|json},'
+    .. OF_RANK
+    .. "}}",
   process = '{"ph":"M","pid":{pid},"name":"process_name","args":{"name":{name|json},"process":{process|json}}}',
   track = '{"ph":"M","pid":{pid},"tid":{tid},"name":"thread_name","args":{"name":{name|json},"track":{track|json}}}',
   cpu = SLICE .. ',"args":{"tid":{id}}}',
@@ -78,12 +88,18 @@ local function common_rows(timeline, own)
   }
   local counters = placed(timeline.counters:ensure "track"):with "kind = 'counter'"
   local place = { "process", "process_name", "track", "track_name", "thread" }
+  local owner = { "process" }
+  if timeline.job_processes then
+    slices, marks, counters = slices:ensure "rank", marks:ensure "rank", counters:ensure "rank"
+    table.insert(place, "rank")
+    table.insert(owner, "rank")
+  end
   return slices
     :select("ts", "dur", "depth", "self", "name", "category", table.unpack(place))
     :beside(own:with "kind = 'slice' .. arg_mask")
     :concat(
       marks:select("kind", "ts", "name", table.unpack(place)),
-      counters:select("kind", "ts", "name", "value", "process")
+      counters:select("kind", "ts", "name", "value", table.unpack(owner))
     )
 end
 
@@ -132,11 +148,19 @@ end
 
 ---@param rows lutra.Table # with ts, dur, step and device
 ---@param columns string[] # name, category and track
+---@param is_job boolean # whose ranks may give their devices the same numbers
 ---@return lutra.Table
-local function step_rows(rows, columns)
+local function step_rows(rows, columns, is_job)
   local shared =
     { "kind = 'in_step'", "ts", "dur", "depth = 0", "id = step", "process = tostring(device)" }
-  return rows:select(shared):beside(rows:select(columns)):with "process_name = 'device ' .. process"
+  local steps =
+    rows:select(shared):beside(rows:select(columns)):with "process_name = 'device ' .. process"
+  if not is_job then
+    return steps
+  end
+  return steps
+    :beside(rows:ensure("rank"):select "rank")
+    :with "process = if rank then process_name .. ' (rank ' .. rank .. ')' else process end"
 end
 
 local STEP = { "name = 'step ' .. step", "category = 'lutra.step'", "track = 'steps'" }
@@ -152,7 +176,7 @@ local COLLECTIVE = {
 ---@param threads lutra.Table
 ---@return lutra.Table
 local function drawn(timeline, own, threads)
-  local parts = {}
+  local parts, is_job = {}, timeline.job_processes ~= nil
   if timeline.sched then
     table.insert(parts, cpu_rows(timeline.sched, threads))
   end
@@ -160,10 +184,10 @@ local function drawn(timeline, own, threads)
     table.insert(parts, task_rows(timeline.task_runs, threads))
   end
   if timeline.steps then
-    table.insert(parts, step_rows(timeline.steps, STEP))
+    table.insert(parts, step_rows(timeline.steps, STEP, is_job))
   end
   if timeline.collectives then
-    table.insert(parts, step_rows(timeline.collectives, COLLECTIVE))
+    table.insert(parts, step_rows(timeline.collectives, COLLECTIVE, is_job))
   end
   return common_rows(timeline, own)
     :concat(table.unpack(parts))
@@ -198,35 +222,57 @@ local function processes_of(rows, threads)
     :select({
       "process_key",
       "kind = 'process'",
+      "given_name",
       "process",
       "pid = thread or $made_up + row()",
       "name = given_name or thread_name or numbered_name or process or 'trace'",
     }, { made_up = MADE_UP })
 end
 
+---@param processes lutra.Table
+---@param rows lutra.Table # with `rank`
+---@param known lutra.Table # pid, os_pid, label
+---@return lutra.Table # in which the name of a rank's process ends in that rank
+local function with_ranks(processes, rows, known)
+  return processes
+    :join(rows:where("rank"):group("process_key", "rank = first(rank)"), "process_key")
+    :join(known:select("process = tostring(pid)", "os_pid", "label"), "process")
+    :with {
+      "ending = ' (rank ' .. rank .. ')'",
+      "name = if rank and not contains(name, ending) then name .. ending else name end",
+      "kind = if rank then 'process_of_rank' else kind end",
+    }
+end
+
 ---A real thread keeps its tid, in the first process and on the first lane that it is seen in.
 ---@param rows lutra.Table
 ---@param threads lutra.Table
+---@param is_combined boolean
 ---@return lutra.Table # a row for each `track_key`
-local function tracks_of(rows, threads)
+local function tracks_of(rows, threads, is_combined)
   return rows
     :where("kind ~= 'counter'")
     :group(
       { "track_key", "pid", "track", "thread", "lane" },
-      { order = "first(order)", given_name = "first(track_name)" }
+      { order = "first(order)", given_name = "first(track_name)", owner = "first(process)" }
     )
     :sort("pid", "order", "thread", "track", "lane")
     :over("thread", { is_first = "count() == 1" })
     :map("track", "numbered:bool", is_number)
     :join(threads, "thread")
     :with("numbered_name = if numbered then 'track ' .. track end")
+    :with(
+      "is_elsewhere = $is_combined and tostring(thread_pid) ~= owner",
+      { is_combined = is_combined }
+    )
     :select({
       "track_key",
       "kind = 'track'",
       "track",
       "pid",
       "tid = if is_first and thread then thread else 2 * $made_up + row() end",
-      "name = thread_name or given_name or numbered_name or track or 'slices'",
+      "name = if is_elsewhere then given_name or thread_name else thread_name or given_name end",
+      "name = name or numbered_name or track or 'slices'",
       "name = if lane > 1 then name .. ' (' .. lane .. ')' else name end",
     }, { made_up = MADE_UP })
 end
@@ -271,8 +317,13 @@ function chrome.write(file, timeline)
     :over("process", { process_key = "first(row())" })
     :over({ "process", "track", "thread", "lane" }, { track_key = "first(row())" })
   local processes = processes_of(rows, threads)
+  if timeline.job_processes then
+    processes = with_ranks(processes, rows, timeline.job_processes)
+  else
+    processes = processes:ensure("rank", "label", "os_pid")
+  end
   rows = rows:join(processes:select("process_key", "pid"), "process_key")
-  local tracks = tracks_of(rows, threads)
+  local tracks = tracks_of(rows, threads, timeline.is_combined == true)
   local origin = rows:value "min(ts) or 0"
   rows = rows
     :join(tracks:select("track_key", "tid"), "track_key")

@@ -21,6 +21,9 @@ local function spans_where(found, condition, values)
     "producer",
     ("is_chosen = phase == 'X' and (%s)"):format(condition),
   }, values)
+  if found.kinds:has "job_rank" then
+    chosen = chosen:beside(found.kinds:select "job_rank")
+  end
   local rows = found.events:beside(chosen:pick(found.events, "kind"))
   return rows:where("is_chosen and dur >= 0"):drop "is_chosen"
 end
@@ -58,13 +61,27 @@ local function tasks_under(tasks, marks, never)
   return work:concat(bare:where "2 * dur > whole")
 end
 
+---The ranks in the export of a job may give their devices the same numbers, so there a device is "0 of rank 1".
+---@param found lutra.ChromeKinds
+---@param producer lutra.Producer
+---@return lutra.Table # the `device` of each kind
+local function devices_of_kinds(found, producer)
+  local device = { device = producer.device or "process" }
+  if not found.kinds:has "job_rank" then
+    return found.kinds:select(device)
+  end
+  return found.kinds
+    :with("process = if job_rank >= 0 and os_pid then os_pid else process end")
+    :with(device)
+    :select "device = if job_rank >= 0 then device .. ' of rank ' .. job_rank else tostring(device) end"
+end
+
 ---@param found lutra.ChromeKinds
 ---@param producer lutra.Producer
 ---@param rows lutra.Table # spans, with their `kind`
 ---@return lutra.Table # with `device`
 local function with_devices(found, producer, rows)
-  local device_of_kind = found.kinds:select { device = producer.device or "process" }
-  return rows:beside(device_of_kind:pick(rows, "kind"))
+  return rows:beside(devices_of_kinds(found, producer):pick(rows, "kind"))
 end
 
 ---@param trace lutra.Trace
@@ -264,11 +281,34 @@ function devices.gaps(trace)
     :select("ts = start", "dur = all_resumed - ts", "recorded = false", "cause = 'lost'")
 end
 
+---@param found lutra.ChromeKinds # of the export of a job
+---@param steps lutra.Table
+---@return lutra.Table # each step once for each `device` of its rank
+local function on_own_devices(found, steps)
+  local owners = lutra.builder({ "device:text", "device_rank:int" }):finish()
+  for number, producer in ipairs(found.producers) do
+    local own = found.kinds:beside(devices_of_kinds(found, producer)):where(
+      ("producer == $number and (%s or role == 'task')"):format(IS_WORK),
+      { number = number }
+    )
+    owners = owners:concat(own:group { "device", "device_rank = job_rank" })
+  end
+  if #owners == 0 then
+    return steps
+  end
+  return steps:cross_join(owners):where("job_rank == device_rank"):drop "device_rank"
+end
+
 ---@param trace lutra.Trace
----@return lutra.Table # ts, dur, step
+---@return lutra.Table # ts, dur, step; and `device` in the export of a job
 function devices.steps(trace)
-  local steps = spans_where(kinds.of(trace), "role == 'step'")
-  return steps:select("ts", "dur", "step = tonumber(match(name, '%d+'))")
+  local found = kinds.of(trace)
+  local spans = spans_where(found, "role == 'step'")
+  local steps = spans:select("ts", "dur", "step = tonumber(match(name, '%d+'))")
+  if spans:has "job_rank" then
+    return on_own_devices(found, steps:beside(spans:select "job_rank")):drop "job_rank"
+  end
+  return steps
 end
 
 ---The host's work is every slice on a thread, unless its process is a device or holds sums of other slices.

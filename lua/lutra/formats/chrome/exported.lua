@@ -68,6 +68,39 @@ function exported.with_own_ids(trace, rows)
     :drop("own_process", "own_track")
 end
 
+local OF_RANK = lutra.json {
+  { "job_rank", "int", key = "rank" },
+  "own_name",
+  { "own_label", key = "label" },
+  "os_pid",
+}
+
+---The export of a job puts its rank in the name of each process.
+---@param trace lutra.Trace
+---@param rows lutra.Table # with `process`, `process_name` and `label`, as viewers were given them
+---@return lutra.Table # for a job, with those names as its ranks had them, `job_rank` and `os_pid`
+function exported.with_ranks(trace, rows)
+  if not header_of(trace) then
+    return rows
+  end
+  local ranked = reading
+    .document(trace).events
+    :where("phase == 'M' and name == 'process_name'")
+    :match("args", OF_RANK)
+    :where "job_rank"
+  if #ranked == 0 then
+    return rows
+  end
+  return rows
+    :join(ranked:select("process", "job_rank", "own_name", "own_label", "os_pid"), "process")
+    :with({
+      "process_name = if job_rank then own_name else process_name end",
+      "label = own_label or label",
+      "job_rank = job_rank or -1", -- a null would match nothing in a join
+    })
+    :drop("own_name", "own_label")
+end
+
 local OWN_TIME = lutra.json { { "own", "int" } }
 
 ---@param trace lutra.Trace

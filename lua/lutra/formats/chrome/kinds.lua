@@ -81,7 +81,8 @@ kinds.of = lutra.cached(function(trace)
   found.events = events:per({ "phase", "process", "track", "category", "name" }, function(distinct)
     local stacked =
       distinct:with("number = row()"):over({ "process", "track" }, "stack = first(number)")
-    local named = exported.with_own_ids(trace, names.added_to(trace, stacked:drop "number"))
+    local named = exported.with_ranks(trace, names.added_to(trace, stacked:drop "number"))
+    named = exported.with_own_ids(trace, named)
     found.producers = producers_of(named)
     found.kinds = with_roles(named, found.producers)
     return distinct:select "kind = row()"

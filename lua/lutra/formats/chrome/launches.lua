@@ -10,18 +10,28 @@ local function with_ids(rows, keys)
   return rows:ensure("id"):drop("id"):match("args", lutra.json { { "id", "int", key = keys } })
 end
 
+---In the export of a job, each rank counts its own ids.
+---@param rows lutra.Table
+---@return string[] # the columns that make an id unique
+local function id_columns(rows)
+  if rows:has "job_rank" then
+    return { "job_rank", "id" }
+  end
+  return { "id" }
+end
+
 ---Several kernels may share a launch, as those of a graph do. Of several calls with one id, the last counts.
 ---@param work lutra.Table
 ---@param calls lutra.Table
 ---@param keys string[] # of the members of `args` that are equal in both
 ---@return lutra.Table # with `launch_ts`, `launch_dur` and `launch_track`
 function launches.with_calls(work, calls, keys)
-  local by_id = with_ids(calls, keys):where("id >= 0"):sort("ts"):group("id", {
+  local by_id = with_ids(calls, keys):where("id >= 0"):sort("ts"):group(id_columns(calls), {
     "launch_ts = last(ts)",
     "launch_dur = last(dur)",
     "launch_track = last(track)",
   })
-  return with_ids(work, keys):join(by_id, "id")
+  return with_ids(work, keys):join(by_id, id_columns(calls))
 end
 
 local CALL = { "launch_ts", "launch_dur", "launch_track" }
@@ -43,8 +53,9 @@ function launches.operators(work, operators, keys)
   if not keys then
     return rows:select "operator = around"
   end
-  local named = with_ids(operators, keys):where("id > 0"):group("id", "named = last(name)")
-  return with_ids(rows, keys):join(named, "id"):select "operator = named or around"
+  local id = id_columns(operators)
+  local named = with_ids(operators, keys):where("id > 0"):group(id, "named = last(name)")
+  return with_ids(rows, keys):join(named, id):select "operator = named or around"
 end
 
 local FLOW_ID = lutra.json { "id" }
