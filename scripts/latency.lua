@@ -4,15 +4,15 @@ local lutra = require "lutra"
 return lutra.command {
   summary = "How long woken threads wait for a CPU",
   group = "waits",
-  description = "--where can use the columns of the table states, and the woken thread's name, pid and cpu.",
+  description = "--where can use the columns of the table states, and the woken thread's name, pid, cpu and any rank.",
   common = { "from", "to", "where", "process", "thread", "sort", "top" },
   answer_columns = { "count", "p50", "p99", "max" },
   options = {
     {
       "--by",
-      choices = { "tid", "pid", "process", "name" },
+      choices = { "tid", "pid", "process", "name", "rank" },
       default = "tid",
-      help = "a row for each thread, each process (or pid), or each name",
+      help = "a row for each thread, each process (or pid), each name, or each rank of a job",
     },
     {
       "--min-count",

@@ -6,7 +6,7 @@ local NO_PID = "The row with no pid holds the threads whose process the trace do
 return lutra.command {
   summary = "Each thread's time: running, waiting for a CPU, asleep and blocked",
   group = "waits",
-  description = "--where can use the columns of the table states, and the thread's name and pid.",
+  description = "--where can use the columns of the table states, and the thread's name, pid and, in a job, rank.",
   common = { "from", "to", "where", "process", "thread", "every", "sort", "top" },
   -- stylua: ignore
   answer_columns = {
@@ -15,9 +15,9 @@ return lutra.command {
   options = {
     {
       "--by",
-      choices = { "tid", "pid", "process", "name" },
+      choices = { "tid", "pid", "process", "name", "rank" },
       default = "tid",
-      help = "group by thread, by process (or pid), or by name",
+      help = "group by thread, by process (or pid), by name, or by a job's rank",
     },
   },
   run = function(trace, options)
@@ -34,7 +34,11 @@ return lutra.command {
   total = {
     part = threads.times,
     merge = function(parts, options)
-      return threads.added_up(parts, "name"):arranged(options):top(options.top)
+      local key = "name"
+      if options.by == "rank" then
+        key = "rank"
+      end
+      return threads.added_up(parts, key):arranged(options):top(options.top)
     end,
   },
 }

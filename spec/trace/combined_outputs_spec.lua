@@ -144,3 +144,41 @@ describe("the Chrome export of a job", function()
     )
   end)
 end)
+
+describe("the threads of a job", function()
+  local function waking(us, by, tid)
+    return line(by, us, ("sched_waking: comm=t%d pid=%d prio=120 target_cpu=000"):format(tid, tid))
+  end
+
+  -- Rank 0's thread waits 100 us and runs 1 ms; rank 1's waits 300 us and runs 2 ms.
+  local FILES = {
+    ["job/0.json"] = profile({ span("cpu_op", "mm", 5, 5, 1100, 3000) }, 0),
+    ["job/1.json"] = profile({ span("cpu_op", "mm", 6, 6, 2100, 1000) }, 1),
+    k = waking(900, 0, 5)
+      .. switch(1000, 0, 5)
+      .. waking(1700, 5, 6)
+      .. switch(2000, 5, 6)
+      .. switch(4000, 6, 0),
+  }
+
+  local function answer(command, fields)
+    local form = "lutra %s job --with k --offset 0 --format csv | cut -d, -f%s"
+    return (run(FILES, form:format(command, fields)))
+  end
+
+  it("are grouped by rank", function()
+    assert.equal("rank,running\n1,2000000\n0,1000000\n", answer("threads --by rank", "1,3"))
+    assert.equal("rank,max\n1,300000\n0,100000\n", answer("latency --by rank", "1,5"))
+  end)
+
+  it("are chosen by rank", function()
+    assert.equal("tid,running\n5,1000000\n", answer("threads --where 'rank == 0'", "1,4"))
+    assert.equal("tid,max\n6,300000\n", answer("latency --where 'rank == 1'", "1,6"))
+  end)
+
+  it("have no rank in a kernel's trace alone", function()
+    local result = host.with_files(FILES, "lutra threads k --by rank")
+    assert.equal(1, result.status)
+    assert.matches("k has no ranks", result.err)
+  end)
+end)

@@ -1,6 +1,7 @@
 -- How long woken threads wait for a CPU.
 local coverage = require "lutra.analyses.coverage"
 local kernel = require "lutra.models.kernel.threads"
+local ranks = require "lutra.analyses.common.ranks"
 local validate = require "lutra.analyses.common.validate"
 
 local latency = {}
@@ -19,9 +20,9 @@ local function chosen_waits(trace, options)
 end
 
 ---@param options lutra.Options
----@return string # "tid", "pid" or "name"
+---@return string # "tid", "pid", "name" or "rank"
 local function key_of(options)
-  local by = validate.choice("by", options.by, { "tid", "pid", "process", "name" })
+  local by = validate.choice("by", options.by, { "tid", "pid", "process", "name", "rank" })
   if by == "process" then
     return "pid"
   end
@@ -40,7 +41,7 @@ local function as_answer(rows, keys, options)
 end
 
 ---@param trace lutra.Trace
----@param options? lutra.LatencyOptions # `by` is "tid", "pid" or "name"
+---@param options? lutra.LatencyOptions # `by` is "tid", "pid", "name" or "rank"
 ---@return lutra.Table # that key, name, count, p50, p99, max, and the events `since` which the waits are counted
 function latency.of(trace, options)
   options = options or {}
@@ -53,15 +54,22 @@ function latency.of(trace, options)
   elseif by == "name" then
     rows = kernel.with_names(trace, waits:select("tid", "dur")):group("name", STATISTICS)
     keys = { "name" }
+  elseif by == "rank" then
+    rows = ranks.of_threads(trace, waits:select("tid", "dur")):group("rank", STATISTICS)
+    keys = { "rank" }
   else
     rows, keys = kernel.with_names(trace, waits:group("tid", STATISTICS)), { "tid", "name" }
   end
   local since = waits:group("wake_event"):value "concat(wake_event, ' or ')" or ""
   rows = as_answer(rows:with("since = $since", { since = since }), keys, options)
-  return rows:sort("-p99", keys[1]):with_note(coverage.note_on_states(trace))
+  rows = rows:sort("-p99", keys[1])
+  if by == "rank" then
+    rows = ranks.noted(rows)
+  end
+  return rows:with_note(coverage.note_on_states(trace))
 end
 
----An id means nothing in another trace, so the waits go by the name of their thread or process.
+---An id means nothing in another trace, so the waits go by the name of their thread or process, or by rank.
 ---@param trace lutra.Trace
 ---@param options? lutra.LatencyOptions
 ---@return lutra.Table # for `merged`
@@ -70,18 +78,24 @@ function latency.sketch(trace, options)
   local waits = kernel.with_names(trace, chosen_waits(trace, options))
   if key_of(options) == "pid" then
     waits = kernel.with_process_names(trace, waits):with "name = process_name"
+  elseif key_of(options) == "rank" then
+    return ranks.of_threads(trace, waits):sketch({ "rank", "since = wake_event" }, "dur")
   end
   return waits:sketch({ "name", "since = wake_event" }, "dur")
 end
 
 ---@param sketches lutra.Table # of several traces, end to end
 ---@param options? lutra.LatencyOptions
----@return lutra.Table # as `of` gives by name
+---@return lutra.Table # as `of` gives by name, or by rank
 function latency.merged(sketches, options)
-  local events =
-    sketches:distinct({ "name", "since" }):group("name", { since = "concat(since, ' or ')" })
-  local rows = sketches:unsketch({ "name" }):join(events, "name")
-  return as_answer(rows, { "name" }, options or {}):sort "-p99"
+  options = options or {}
+  local key = "name"
+  if key_of(options) == "rank" then
+    key = "rank"
+  end
+  local events = sketches:distinct({ key, "since" }):group(key, { since = "concat(since, ' or ')" })
+  local rows = sketches:unsketch({ key }):join(events, key)
+  return as_answer(rows, { key }, options):sort "-p99"
 end
 
 return latency

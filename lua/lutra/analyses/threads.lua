@@ -1,6 +1,7 @@
 -- Where each thread's time went: running, waiting for a CPU, asleep or blocked.
 local coverage = require "lutra.analyses.coverage"
 local kernel = require "lutra.models.kernel.threads"
+local ranks = require "lutra.analyses.common.ranks"
 local validate = require "lutra.analyses.common.validate"
 
 local threads = {}
@@ -89,11 +90,11 @@ local function with_notes(trace, rows, where)
 end
 
 ---@param trace lutra.Trace
----@param options? lutra.Options # `by` is "tid", "pid" or "name"
+---@param options? lutra.Options # `by` is "tid", "pid", "name" or "rank"
 ---@return lutra.Table
 function threads.times(trace, options)
   options = options or {}
-  local by = validate.choice("by", options.by, { "tid", "pid", "process", "name" })
+  local by = validate.choice("by", options.by, { "tid", "pid", "process", "name", "rank" })
   trace:will_read("states", "threads", "wakeups")
   local buckets = {}
   if options.every then
@@ -105,6 +106,9 @@ function threads.times(trace, options)
   elseif by == "name" then
     local sums = threads.added_up(rows, { "name", table.unpack(buckets) })
     rows = sums:select(buckets):beside(sums):sort("-running", "name")
+  elseif by == "rank" then
+    local sums = threads.added_up(ranks.of_threads(trace, rows), { "rank", table.unpack(buckets) })
+    rows = ranks.noted(sums:select(buckets):beside(sums):sort("-running", "rank"))
   else
     rows = by_process(trace, rows, buckets):sort("-running", "pid")
   end

@@ -33,7 +33,22 @@ function threads.labels(trace, rows)
     :select "label = (name or 'thread') .. ' (' .. (os_tid or tid) .. ')'"
 end
 
----As `trace:narrow`, but the condition sees the thread's name and pid too.
+---A thread is of the rank whose file has its slices.
+---@param trace lutra.Trace
+---@param rows lutra.Table # with `tid`
+---@return lutra.Table # with the thread's `rank`; as they are, unless the trace is a job
+function threads.with_ranks(trace, rows)
+  local found = {}
+  for index, rank in ipairs(trace:split_by_rank()) do
+    found[index] = rank:optional("slices", "tid", "rank"):group { "tid", "rank" }
+  end
+  if #found == 0 then
+    return rows
+  end
+  return rows:ensure("rank"):drop("rank"):join(found[1]:concat(table.unpack(found, 2)), "tid")
+end
+
+---As `trace:narrow`, but the condition sees the thread's name, pid and any rank too.
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # with `tid`
 ---@param options? lutra.Selection
@@ -41,7 +56,7 @@ end
 function threads.narrowed(trace, rows, options)
   options = options or {}
   if options.where then
-    rows = threads.with_names(trace, rows)
+    rows = threads.with_ranks(trace, threads.with_names(trace, rows))
   end
   return trace:narrow(rows, options)
 end
@@ -63,7 +78,7 @@ function threads.wakeup_waits(trace, options)
   local waits = rows:where "wake_event and dur"
   trace:need(waits, "wake-ups", "record sched_waking or sched_wakeup beside sched_switch")
   if options.where then
-    waits = threads.with_names(trace, waits)
+    waits = threads.with_ranks(trace, threads.with_names(trace, waits))
   end
   return trace:overlapping(waits, options)
 end
