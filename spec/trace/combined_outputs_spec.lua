@@ -182,3 +182,26 @@ describe("the threads of a job", function()
     assert.matches("k has no ranks", result.err)
   end)
 end)
+
+describe("a --with that is both in the current folder and beside the trace", function()
+  local FILES = {
+    ["r/t.json"] = ONE_SLICE,
+    ["r/k"] = switch(100, 0, 5) .. switch(3100, 5, 0),
+    k = switch(100, 0, 5) .. switch(7100, 5, 0),
+  }
+  local BATCH = "lutra batch threads r/t.json --with k --offset 0 -o out; cat out/result.csv\n"
+
+  it("is the current folder's for one trace", function()
+    assert.matches(
+      ",7000000,",
+      (run(FILES, "lutra threads r/t.json --with k --offset 0 --format csv"))
+    )
+  end)
+
+  it("is the trace's own in a batch, even if that comes after a first run", function()
+    assert.matches(
+      ",7000000,.*,3000000,",
+      (run(FILES, "mv r/k own\n" .. BATCH .. "mv own r/k\n" .. BATCH))
+    )
+  end)
+end)

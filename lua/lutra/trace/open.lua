@@ -1,6 +1,7 @@
 -- Opening what a path names as a trace: a file, a folder of ranks or an archive, alone or with others.
 local detect = require "lutra.trace.detect"
 local errors = require "lutra.base.errors"
+local inputs = require "lutra.base.inputs"
 local lfs = require "lfs"
 local lists = require "lutra.base.lists"
 local open_input = require "lutra.trace.input"
@@ -31,20 +32,28 @@ local function offset_of(given)
   return size
 end
 
----So that one option serves many traces, a file that is not there is looked for beside the trace.
+---So that one option serves many traces, a file is looked for both in the current folder and beside the trace.
 ---@param path string # of the trace
 ---@param given string
+---@param is_beside_first? boolean
 ---@return string
-local function companion(path, given)
-  if given == "-" or given:find "^/" or lfs.attributes(given) then
+local function companion(path, given, is_beside_first)
+  if given == "-" or given:find "^/" then
     return given
   end
   local folder = path:match "^(.*/)" or ""
   if lfs.attributes(path, "mode") == "directory" then
     folder = path:gsub("/*$", "/", 1)
   end
-  if lfs.attributes(folder .. given) then
-    return folder .. given
+  local places = { given, folder .. given }
+  if is_beside_first then
+    places = { folder .. given, given }
+  end
+  for _, place in ipairs(places) do
+    if lfs.attributes(place) then
+      return place
+    end
+    inputs.look_for(place)
   end
   return given
 end
@@ -60,7 +69,8 @@ local function groups_of(path, options)
   local groups = { { name = path } }
   for index, other in ipairs(others) do
     errors.expect(other, "string", "each path of `with`")
-    table.insert(groups, { name = companion(path, other), offset = offset_of(offsets[index]) })
+    local name = companion(path, other, settings.is_batch)
+    table.insert(groups, { name = name, offset = offset_of(offsets[index]) })
   end
   return groups
 end

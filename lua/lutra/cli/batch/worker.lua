@@ -111,6 +111,7 @@ function worker.run(plan, shard, job_of)
   inputs.watch(function()
     return false
   end)
+  settings.is_batch = true
   local job = job_of(arguments)
   run.apply_global { strict = job.values.strict }
   for _, path, part in items:where("shard == $shard", { shard = shard }):rows("trace", "part") do
