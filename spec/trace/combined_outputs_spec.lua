@@ -205,3 +205,26 @@ describe("a --with that is both in the current folder and beside the trace", fun
     )
   end)
 end)
+
+describe("the words about a combined trace", function()
+  it("say once in a report that there is no straggler", function()
+    local files = {}
+    for rank = 0, 1 do
+      files[("job/%d.json"):format(rank)] =
+        profile({ span("kernel", "mm", 0, 7, 1000, 1000) }, rank)
+    end
+    local page = run(files, "lutra report job -o r.html; cat r.html")
+    assert.equal(1, select(2, page:gsub("No straggler is named", "")))
+  end)
+
+  it("call a thread whose name is empty by its id", function()
+    local files = {
+      ["t.json"] = profile { naming("thread", 5, 6, ""), span("", "compile", 5, 6, 1000, 1000) },
+      k = switch(100, 0, 9) .. switch(3100, 9, 0),
+    }
+    assert.matches(
+      '"compile" on thread 6 ',
+      (run(files, "lutra summary t.json --with k --offset 0"))
+    )
+  end)
+end)

@@ -117,7 +117,7 @@ end
 ---@param id? string|integer
 ---@return string
 local function labelled(what, name, id)
-  if name then
+  if name and name ~= "" then
     return ("%s (%s)"):format(name, id)
   end
   return ("%s %s"):format(what, id)

@@ -209,7 +209,7 @@ function use.of_devices(trace, scope, add)
   add(
     "Devices",
     "When each device has work. At the right is its busy time. A share is of the time from its first work to its last.",
-    chart .. html.table(usage, { "busy", "idle" }) .. html.notes(usage:notes())
+    chart .. html.table(usage, { "busy", "idle" })
   )
   local figures = { "mean = mean(_length)", "p99 = p99(_length)", "max = max(_length)" }
   local kernels = work:rank({ "name = short_name", "kind" }, trace:measure "device_work", figures)

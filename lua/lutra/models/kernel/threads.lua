@@ -30,7 +30,7 @@ function threads.labels(trace, rows)
   return rows
     :select("tid")
     :join(known, "tid")
-    :select "label = (name or 'thread') .. ' (' .. (os_tid or tid) .. ')'"
+    :select "label = (if name ~= '' then name else 'thread' end) .. ' (' .. (os_tid or tid) .. ')'"
 end
 
 ---A thread is of the rank whose file has its slices.
