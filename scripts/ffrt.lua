@@ -14,6 +14,21 @@ local function default_folder(trace)
   return trace.path .. "_result"
 end
 
+---@param trace lutra.Trace
+---@return string[] # the names of its files that hold a kernel's events
+local function kernel_files(trace)
+  local names = {}
+  trace:by_file(function(file)
+    if file:has "switches" then
+      table.insert(names, file.name)
+    end
+  end)
+  return names
+end
+
+local NOT_REFINED = "trace_refine.ftrace is not written, since it is a copy of one file, and the kernel's events "
+  .. "are in several (%s); for a timeline of them all, use lutra export"
+
 return lutra.command {
   summary = "Report on one process's FFRT tasks and worker threads",
   group = "convert",
@@ -29,13 +44,23 @@ return lutra.command {
   run = function(trace, options)
     local report = ffrt.report(trace, options.pid)
     local folder = options.output or default_folder(trace)
+    local sources = kernel_files(trace)
+    local is_split = #sources > 1
     lutra.save_all(folder, function(save)
-      save("trace_refine.ftrace", function(file)
-        layout.write_refined(file, trace, ffrt.edits(trace, report.pid))
-      end)
+      if not is_split then
+        save("trace_refine.ftrace", function(file)
+          layout.write_refined(file, trace, ffrt.edits(trace, report.pid))
+        end)
+      end
       layout.save(save, report)
     end)
-    layout.headline(io.stdout, report, folder)
+    layout.headline(io.stdout, report, folder, is_split)
+    if is_split then
+      trace:report {
+        kind = "no_refined_trace",
+        message = NOT_REFINED:format(table.concat(sources, ", ")),
+      }
+    end
     if #trace.switches == 0 then
       trace:report {
         kind = "no_switches",

@@ -228,3 +228,16 @@ describe("the words about a combined trace", function()
     )
   end)
 end)
+
+describe("ffrt on a capture that is split in two", function()
+  it("writes no refined trace, and says why", function()
+    local files = { whole = host.read(host.sample "ftrace/01_ffrt40.ftrace") }
+    local out, err = run(
+      files,
+      "grep -v sched_switch whole >m; grep sched_switch whole >s; lutra ffrt m --with s --offset 0 -o out; ls out"
+    )
+    assert.matches("\nsummary.txt\n", out)
+    assert.not_matches("trace_refine", out)
+    assert.matches("trace_refine.ftrace is not written[^\n]*several %(m, s%)", err)
+  end)
+end)

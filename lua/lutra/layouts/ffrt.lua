@@ -262,6 +262,16 @@ local function name_leftovers(file, report, folder)
 end
 
 ---@param file file*
+---@param folder string
+local function name_old_refined(file, folder)
+  for _, path in ipairs(lutra.files(folder, 1)) do
+    if path:find "/trace_refine%.ftrace$" then
+      file:write "Not from this run: trace_refine.ftrace\n"
+    end
+  end
+end
+
+---@param file file*
 ---@param report lutra.FfrtReport
 local function name_busiest(file, report)
   local ran = report.threads:where("dur"):sort "-dur"
@@ -280,7 +290,8 @@ end
 ---@param file file*
 ---@param report lutra.FfrtReport
 ---@param folder string
-function layout.headline(file, report, folder)
+---@param lacks_refined? boolean # no refined trace was written
+function layout.headline(file, report, folder, lacks_refined)
   local workers = report.threads:value "count(worker)"
   file:write(
     ("Process %s: %s, %d done; %s among %s\n"):format(
@@ -297,8 +308,14 @@ function layout.headline(file, report, folder)
     file:write("Other processes with tasks, for -p: ", listed, "\n")
   end
   local wrote = "Wrote summary.txt, task_info.csv, trace_refine.ftrace and %s in %s\n"
+  if lacks_refined then
+    wrote = "Wrote summary.txt, task_info.csv and %s in %s\n"
+  end
   file:write(wrote:format(words.count(workers, "worker file"), lutra.show(folder)))
   name_leftovers(file, report, folder)
+  if lacks_refined then
+    name_old_refined(file, folder)
+  end
 end
 
 -- In the refined trace. `head` is the line up to the marker's text.
