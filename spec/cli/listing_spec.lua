@@ -122,7 +122,7 @@ describe("a window", function()
   it("is refused as a fraction of a nanosecond, which was meant as seconds", function()
     assert.error_matches(function()
       lutra.open(DEMO):window { from = 7200.002 }
-    end, "from must be whole nanoseconds")
+    end, "a time must be whole nanoseconds")
     assert.same({ from = 7200000000000 }, lutra.open(DEMO):window { from = 7200e9 })
   end)
 

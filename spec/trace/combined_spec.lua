@@ -469,6 +469,7 @@ describe("a folder of ranks", function()
       k = preempting(500),
     }
     local trace = lutra.open(folder .. "job", { with = folder .. "k", offset = "-100s" })
+    assert.equal(0, trace.threads:where("tid == 500"):get "rank")
     local gaps = trace:run("gaps", { longest = true }):sort "rank"
     assert.matches("1.json$", trace.problems:where("kind == 'unmapped_threads'"):get "file")
     assert.same(

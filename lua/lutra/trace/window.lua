@@ -94,8 +94,9 @@ end
 ---@return integer?
 function window.instant(trace, given, name)
   if math.type(given) == "float" then
-    local problem = "%s must be whole nanoseconds, or a text such as '7200.5s', not the number %s"
-    return math.tointeger(given) or errors.misuse(problem, name:match "%w+", given)
+    local problem =
+      "a time must be whole nanoseconds, or a text such as '7200.5s', not the number %s"
+    return math.tointeger(given) or errors.misuse(problem, given)
   elseif type(given) ~= "string" then
     return given
   end

@@ -81,8 +81,8 @@ kinds.of = lutra.cached(function(trace)
   found.events = events:per({ "phase", "process", "track", "category", "name" }, function(distinct)
     local stacked =
       distinct:with("number = row()"):over({ "process", "track" }, "stack = first(number)")
-    local named = exported.with_own_ids(trace, names.added_to(trace, stacked:drop "number"))
-    named = named:map("name", "lower_name:text", string.lower)
+    local named = exported.with_ranks(trace, names.added_to(trace, stacked:drop "number"))
+    named = exported.with_own_ids(trace, named):map("name", "lower_name:text", string.lower)
     found.producers = producers_of(named)
     found.kinds = with_roles(named, found.producers):drop "lower_name"
     return distinct:select "kind = row()"

@@ -173,6 +173,28 @@ local function is_unchecked(parts, name)
   return true
 end
 
+---The models that the files share know nothing of ranks, and so leave them out of `threads`.
+---@param parts lutra.Part[]
+---@param make lutra.Maker # of `threads`
+---@return lutra.Maker
+local function with_ranks(parts, make)
+  return function(trace)
+    local of_ranks = {}
+    for _, part in ipairs(parts) do
+      if part.rank then
+        table.insert(of_ranks, identity.threads(part):select("tid", "rank"))
+      end
+    end
+    if #of_ranks == 0 then
+      return make(trace)
+    end
+    return make(trace)
+      :ensure("rank")
+      :drop("rank")
+      :join(combined_rows.joined(of_ranks):distinct "tid", "tid")
+  end
+end
+
 ---@param reading lutra.Reading # which gains the tables
 ---@param parts lutra.Part[]
 function combined_tables.define(reading, parts)
@@ -196,6 +218,9 @@ function combined_tables.define(reading, parts)
   reading.adds_to_own = true
   for _, entry in ipairs(entries) do
     models.apply(reading, entry)
+  end
+  if #entries > 0 then
+    reading.tables.threads = with_ranks(parts, reading.tables.threads)
   end
 end
 
