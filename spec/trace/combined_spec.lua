@@ -259,7 +259,7 @@ describe("a thread in a container", function()
     local files =
       { ["t.json"] = torch({ tid = 500 }):gsub("%[\n", "[" .. early), k = preempting(500) }
     assert.matches(
-      "the offset is probably wrong: 3 of 7 slices of thread 500",
+      "the offset is probably wrong: 3 of 8 slices of thread 500",
       host.with_files(files, "lutra top t.json --with k --offset -100s").err
     )
   end)

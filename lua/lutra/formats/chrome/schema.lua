@@ -31,7 +31,7 @@ local ROLES = {
 local DESCRIBED = lutra
   .builder({ "name:text", "category:text", "process:text", "track:text" })
   :finish()
-  :with { "process_name = name", "label = name", "thread = name" }
+  :with { "lower_name = name", "process_name = name", "label = name", "thread = name" }
 
 ---@type lutra.Shape
 local EXPRESSION = {

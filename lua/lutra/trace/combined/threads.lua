@@ -75,20 +75,20 @@ local function host_ids_of(part, mapping)
   return rows:finish()
 end
 
----A slice that lasts for most of the file may have been open before it, so its start shows nothing.
+---A slice that lasts for most of the file may have been open before it, so its start disproves nothing.
 ---@param part lutra.Part
----@return lutra.Table # ts, tid: when its threads were surely running, on the combined clock
+---@return lutra.Table # ts, tid: when its threads were running, on the combined clock; and whether that `is_sure`
 local function activity_of(part)
   local rows
   if part.has_host_ids then
-    rows = part.trace:optional("markers", "ts", "tid")
+    rows = part.trace:optional("markers", "ts", "tid"):with "is_sure = true"
   else
-    rows = part.trace:optional("slices", "ts", "dur", "tid", "async"):where(
-      "tid and not async and 2 * dur < $length",
-      { length = (part.last or 0) - (part.first or 0) }
-    )
+    rows = part.trace
+      :optional("slices", "ts", "dur", "tid", "async")
+      :where("tid and not async")
+      :with("is_sure = 2 * dur < $length", { length = (part.last or 0) - (part.first or 0) })
   end
-  return rows:select({ "ts = ts + $offset", "tid" }, { offset = part.offset }):drop "raw"
+  return rows:select({ "ts = ts + $offset", "tid", "is_sure" }, { offset = part.offset }):drop "raw"
 end
 
 ---@param candidates lutra.Table # tid, host
@@ -105,7 +105,7 @@ local function with_evidence(candidates, activity, kernel)
     )
   local counts = activity:join(candidates, "tid"):enclosing(states:drop "raw", "host"):group(
     { "tid", "host" },
-    { "on = count(is_running)", "off = count(is_running == false)" }
+    { "on = count(is_running)", "off = count(is_sure and is_running == false)" }
   )
   return candidates:join(counts, { "tid", "host" }):with { "on = on or 0", "off = off or 0" }
 end
