@@ -163,7 +163,8 @@ VECTORISED static int64_t count_all(const Column *values, Range rows) {
         size_t count = min_size(BATCH, rows.end - start);
         column_read(values, start, count, &vector);
         for (size_t i = 0; i < count; i++) {
-            total += !vector.states[i] & (!is_bool | (vector.cells[i] != 0));
+            bool counts = !is_bool || vector.cells[i] != 0;
+            total += counts && !vector.states[i];
         }
     }
     return total;
