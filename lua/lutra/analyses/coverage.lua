@@ -29,7 +29,7 @@ function coverage.note_on_states(trace)
   if #coverage.gaps(trace) > 0 then
     local note =
       "%s. The times leave out the waits, sleeps and runs whose length is unknown: %d of %d."
-    local unknown = trace.states:value "count() - count(dur)"
+    local unknown = #trace.states - trace.states:value "count(dur)"
     return note:format(coverage.summary(trace), unknown, #trace.states)
   end
 end

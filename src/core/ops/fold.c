@@ -157,14 +157,13 @@ static void add_floats(const Column *values, Range rows, const int32_t *groups, 
 
 VECTORISED static int64_t count_all(const Column *values, Range rows) {
     int64_t total = 0;
-    bool is_bool = values->type == TYPE_BOOL;
+    int64_t always = values->type != TYPE_BOOL; /* of booleans, only the true ones count */
     Vector vector;
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
         size_t count = min_size(BATCH, rows.end - start);
         column_read(values, start, count, &vector);
         for (size_t i = 0; i < count; i++) {
-            bool counts = !is_bool || vector.cells[i] != 0;
-            total += counts && !vector.states[i];
+            total += (vector.states[i] == 0) & ((vector.cells[i] | always) != 0);
         }
     }
     return total;

@@ -116,9 +116,10 @@ VECTORISED static uint32_t limit_of(const Column *column, size_t rows) {
         stored.count > SLOTS_PER_ROW * rows) {
         return 0;
     }
+    size_t most = min_size(SLOTS_PER_ROW * rows, INT32_MAX);
     uint32_t highest = 0;
     int32_t room[BATCH];
-    for (size_t start = 0; start < stored.count; start += BATCH) {
+    for (size_t start = 0; start < stored.count && highest < most; start += BATCH) {
         size_t count = min_size(BATCH, stored.count - start);
         const int32_t *cells = column_read_small(&stored, start, count, room);
         for (size_t i = 0; i < count; i++) {
@@ -126,7 +127,7 @@ VECTORISED static uint32_t limit_of(const Column *column, size_t rows) {
             highest = cell > highest ? cell : highest;
         }
     }
-    return highest < min_size(SLOTS_PER_ROW * rows, INT32_MAX) ? highest + 1 : 0;
+    return highest < most ? highest + 1 : 0;
 }
 
 /* The keys of a batch of rows. */
@@ -282,6 +283,29 @@ static void look_up_all(const KeyTable *table, const Column *columns, Range rows
     parallel_for_rows(rows, look_up, &(Lookup){table, columns, groups});
 }
 
+/* Numbers the few rows of a batch whose keys were not yet known when it was looked up. */
+static void add_missing(KeyTable *table, const Column *columns, Range rows, int32_t *groups) {
+    if (table->limit || table->words > 1) {
+        number_range(table, columns, rows, true, groups);
+        return;
+    }
+    Keys keys;
+    read_keys(table, columns, rows.start, rows.end - rows.start, &keys);
+    for (size_t row = rows.start; row < rows.end; row++) {
+        if (groups[row] != NARROW_NULL) {
+            continue;
+        }
+        const uint64_t *key = &keys.words[0][row - rows.start];
+        int32_t *slot = find_slot(table, key, 1);
+        if (!*slot) {
+            table->keys[table->count] = *key;
+            table->firsts[table->count++] = (int32_t)row + 1;
+            *slot = (int32_t)table->count;
+        }
+        groups[row] = *slot;
+    }
+}
+
 VECTORISED static bool lacks_group(const int32_t *groups, Range rows) {
     int32_t bits = 0;
     for (size_t row = rows.start; row < rows.end; row++) {
@@ -302,9 +326,12 @@ static void add_all(KeyTable *table, const Column *columns, size_t rows, int32_t
             look_up_all(table, columns, (Range){start, looked_up}, groups);
         }
         size_t known = table->count;
-        if (start >= looked_up || lacks_group(groups, batch)) {
+        if (start >= looked_up) {
             make_room(table);
             number_range(table, columns, batch, true, groups);
+        } else if (lacks_group(groups, batch)) {
+            make_room(table);
+            add_missing(table, columns, batch, groups);
         }
         quiet = table->count == known ? quiet + 1 : quiet - min_size(quiet, 2);
     }

@@ -18,15 +18,6 @@ local IS_WAKEUP = "edge > $IN"
 -- comes within this many nanoseconds of the switch.
 edges.WAKEUP_RACE = 1000000
 
----@param event string
----@return integer
-local function kind_of_wakeup(event)
-  if event:find "sched_waking$" then
-    return KINDS.WAKING
-  end
-  return KINDS.WAKEUP
-end
-
 ---@param switches lutra.Table
 ---@param wakeups lutra.Table
 ---@return lutra.Table # in order of time: ts, tid, edge, losses, and the `state` that follows. A switch in has `cpu`
@@ -49,7 +40,7 @@ function edges.of(switches, wakeups)
   local wakes = wakeups
     :select("ts", "tid", "losses", "waker", "wake_event = event", "queue = target_cpu", "untraced")
     :where("tid > 0")
-    :map("wake_event", "edge:int", kind_of_wakeup)
+    :with("edge = if ends(wake_event, 'sched_waking') then $WAKING else $WAKEUP end", KINDS)
     :with "state = 'R'"
   return outs:concat(ins, wakes):by_time "switch"
 end

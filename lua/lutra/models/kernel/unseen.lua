@@ -134,12 +134,11 @@ local function false_idles(waits, switches)
     :select("ts = since", "dur = length")
 end
 
----@param spans lutra.Table # many
----@param holes lutra.Table # few
----@return lutra.Table # for each span, the `hole_end` of the last hole that starts before the span ends
-local function last_hole_before_end(spans, holes)
-  local ends = holes:union():select("ts", "hole_end = ts + dur")
-  return spans:select("ts = ts + dur - 1"):asof(ends):select "hole_end"
+---@param instants lutra.Table # ts
+---@param holes lutra.Table
+---@return lutra.Table # for each, the `hole_end` of the last hole that has started by then
+local function last_hole(instants, holes)
+  return instants:asof(holes:union():select("ts", "hole_end = ts + dur")):select "hole_end"
 end
 
 ---Where a recorder drops switches without saying so, a long wait or sleep may be several. So may a long run, if it
@@ -158,9 +157,10 @@ function unseen.across_holes(states, switches, known_holes, anywhere)
   if #holes + #anywhere == 0 then
     return states
   end
+  local ends = long:select "ts = ts + dur - 1"
   local doubts = long
-    :beside(last_hole_before_end(long, holes))
-    :beside(last_hole_before_end(long, anywhere):select "other_end = hole_end")
+    :beside(last_hole(ends, holes))
+    :beside(last_hole(ends, anywhere):select "other_end = hole_end")
     :select "is_doubted = (hole_end > ts and state ~= 'Running') or other_end > ts"
   return states:beside(rows:beside(doubts, "is_long"):select "dur = if not is_doubted then dur end")
 end
