@@ -373,11 +373,11 @@ local function check_kernels(folder, input, job)
   assert(tonumber(count) == ranks.kernels(job), input .. " lacks kernels")
 end
 
--- Each command on two inputs, freely and with a limit on memory. An input is its path and its description.
-local function job_race(first, second)
+-- Each command on two inputs, with each of the limits. An input is its path and its description.
+local function job_race(first, second, limits)
   local race = {}
   for _, command in ipairs(JOB_COMMANDS) do
-    for _, limit in ipairs { "", " --memory 64M" } do
+    for _, limit in ipairs(limits) do
       local line = ("lutra %s %%s%s"):format(command, limit)
       local name = ("lutra %s%s, on %s"):format(command, limit, first[2])
       table.insert(race, { name, line:format(first[1]), is_baseline = true })
@@ -393,16 +393,16 @@ define("job", function(folder, megabytes)
   ranks.write_folder(folder .. "/ranks", job)
   check_kernels(folder, "one.json", job)
   check_kernels(folder, "ranks", job)
-  return job_race({ "one.json", "one file" }, { "ranks", "64 ranks" })
+  return job_race({ "one.json", "one file" }, { "ranks", "64 ranks" }, { "", " --memory 64M" })
 end)
 
 -- The size is that of the larger job. A rank is as large in both.
 define("scale-job", function(folder, megabytes)
-  local large = ranks.job(640, (megabytes or 600) * 1000000)
+  local large = ranks.job(640, (megabytes or 200) * 1000000)
   ranks.write_folder(folder .. "/small", { size = 64, steps = large.steps })
   ranks.write_folder(folder .. "/large", large)
   check_kernels(folder, "large", large)
-  return job_race({ "small", "64 ranks" }, { "large", "640 ranks" })
+  return job_race({ "small", "64 ranks" }, { "large", "640 ranks" }, { "" })
 end)
 
 define("parquet", function(folder, megabytes)

@@ -65,6 +65,17 @@ static void collect_finalised(lua_State *L) {
     }
 }
 
+/* A pass over a large heap misses the cache at each object, so from then on most passes visit only
+ * the young ones. A job of hundreds of ranks has such a heap. */
+static void collect_young_if_large(lua_State *L) {
+    enum { LARGE = 8 << 20, YOUNG_PERCENT = 5 };
+    static bool is_generational;
+    if (!is_generational && heap_size(L) > LARGE && lua_gc(L, LUA_GCISRUNNING) == 1) {
+        is_generational = true;
+        lua_gc(L, LUA_GCGEN, YOUNG_PERCENT, 0);
+    }
+}
+
 static int symbol_pins;
 
 void pin_symbols(void) {
@@ -97,6 +108,7 @@ void *push_scratch(lua_State *L, size_t count, size_t size) {
 void *push_object(lua_State *L, const char *class, size_t size) {
     collect_for_core(L);
     collect_finalised(L);
+    collect_young_if_large(L);
     spare_inputs();
     void *object = push_scratch(L, 1, size);
     luaL_setmetatable(L, class);

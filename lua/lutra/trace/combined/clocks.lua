@@ -185,15 +185,14 @@ end
 ---The files of a folder or an archive are aligned with one another, and its first with those given before it.
 ---@param parts lutra.Part[] # each of which gains its `offset`, and all but the first `how` that was found
 function clocks.align(parts)
-  local aligned, has_ranks = {}, {}
+  local aligned, in_group, has_ranks = {}, {}, {}
   for _, part in ipairs(parts) do
     has_ranks[part.group] = has_ranks[part.group] or part.rank ~= nil
   end
   for index, part in ipairs(parts) do
     measure(part)
-    local others = lists.filter(aligned, function(other)
-      return other.group == part.group
-    end)
+    in_group[part.group] = in_group[part.group] or {}
+    local others = in_group[part.group]
     local is_first_of_group = #others == 0
     if is_first_of_group then
       others = aligned
@@ -227,6 +226,7 @@ function clocks.align(parts)
       )
     end
     table.insert(aligned, part)
+    table.insert(in_group[part.group], part)
   end
 end
 
