@@ -28,7 +28,7 @@ static size_t heap_size(lua_State *L) {
 /* The collector cannot see the core's memory, so it is run when that has grown by enough to pay for
  * a pass over the Lua heap. */
 static void collect_for_core(lua_State *L) {
-    enum { SLACK = 16 << 20 };
+    enum { SLACK = 6 << 20 };
     static size_t kept;
     size_t in_use = memory_in_use();
     kept = in_use < kept ? in_use : kept;
