@@ -146,7 +146,7 @@ describe("analyses.threads", function()
 
   it("refuses a wrong `by`, and a trace with no scheduler", function()
     assert.equal(
-      "the option by must be tid, pid, process or name, not 'cpu'",
+      "the option by must be tid, pid, process, name or rank, not 'cpu'",
       data.failure(threads.times, sample(), { by = "cpu" })
     )
     assert.matches(
@@ -206,7 +206,7 @@ describe("analyses.latency", function()
   it("refuses a wrong `by`, and a trace with no scheduler", function()
     for _, f in ipairs { latency.of, latency.sketch } do
       assert.matches(
-        "by must be tid, pid, process or name",
+        "by must be tid, pid, process, name or rank",
         data.failure(f, sample(), { by = "cpu" })
       )
       assert.matches("rank0.json has no ", data.failure(f, without_scheduler()))

@@ -188,6 +188,39 @@ describe("two files with devices", function()
     )
   end)
 
+  local WAITING = ',{"ph":"X","cat":"cpu_op","name":"%s","pid":41,"tid":41,"ts":2000,"dur":%d}]}'
+  local function waiting_in(name, us, rank)
+    return (torch({ rank = rank }):gsub("\n]}", WAITING:format(name, us)))
+  end
+
+  it("have their gaps explained by their own hosts, as have ranks in an export", function()
+    local folder = folder_of {
+      ["a.json"] = waiting_in("load", 3000),
+      ["b.json"] = waiting_in("sleep", 3600),
+      ["job/a.json"] = waiting_in("load", 3000, 0),
+      ["job/b.json"] = waiting_in("sleep", 3600, 1),
+    }
+    host.run("export", folder .. "job", "-o", folder .. "job.json")
+    for _, trace in ipairs {
+      lutra.open(folder .. "a.json", { with = folder .. "b.json" }),
+      lutra.open(folder .. "job.json"),
+    } do
+      assert.same(
+        { { host = "load", host_share = 75 }, { host = "sleep", host_share = 90 } },
+        trace:run("gaps", { longest = true }):sort("device"):select("host", "host_share"):records()
+      )
+    end
+  end)
+
+  it("have no work of devices in their export, nor in the export of that", function()
+    local folder = folder_of { ["a.json"] = torch {}, ["b.json"] = torch {} }
+    host.shell("lutra export a.json --with b.json -o e.json; lutra export e.json -o f.json", folder)
+    for _, name in ipairs { "e.json", "f.json" } do
+      local trace = lutra.open(folder .. name)
+      assert.same({ 0, 4 }, { #trace.device_work, #trace.slices:where "name == 'mm'" })
+    end
+  end)
+
   it("are refused if only one is a job's", function()
     local files = { ["job/0.json"] = torch { rank = 0 }, ["b.json"] = torch {} }
     assert.matches(
@@ -435,7 +468,7 @@ describe("a folder of ranks", function()
     files["job/1.json"] = files["job/1.json"]:gsub('"kernel"', '"cpu_op"')
     local rows = lutra.open(folder_of(files) .. "job"):run "devices"
     assert.same({ 0 }, rows:values "rank")
-    assert.matches("1 of the job's 2 ranks is missing", table.concat(rows:notes()))
+    assert.matches("1.json has no work of a device", table.concat(rows:notes()))
   end)
 
   for said, files in pairs {

@@ -44,6 +44,14 @@ local function counters_in(trace, window)
 end
 
 ---@param trace lutra.Trace
+---@return boolean # whether it has devices of several files, that only their names tell apart
+local function mixes_devices(trace)
+  local names = trace:optional("device_work", "device"):group "name = tostring(device)"
+  local is_marked = "contains(name, ' (file ') or contains(name, ' of rank ')"
+  return #names:where(is_marked) > 0 or trace:has_problem "mixed_devices"
+end
+
+---@param trace lutra.Trace
 ---@param options? lutra.Selection # `where` chooses slices
 ---@return lutra.Timeline # for layouts/chrome
 function export.timeline(trace, options)
@@ -57,6 +65,7 @@ function export.timeline(trace, options)
     marks = trace:narrow(trace.marks, window):where "ts",
     counters = counters_in(trace, window),
     is_combined = trace:has "captures",
+    mixes_devices = mixes_devices(trace),
   }
   if has_rows(trace, "sched") then
     timeline.sched = trace:narrow(trace.sched, window):where "tid ~= 0"

@@ -93,8 +93,10 @@ function latency.merged(sketches, options)
   if key_of(options) == "rank" then
     key = "rank"
   end
-  local events = sketches:distinct({ key, "since" }):group(key, { since = "concat(since, ' or ')" })
-  local rows = sketches:unsketch({ key }):join(events, key)
+  local as_text = { _key = ("tostring(%s) or ''"):format(key) } -- a null would match nothing in a join
+  local events =
+    sketches:distinct({ key, "since" }):group(as_text, { since = "concat(since, ' or ')" })
+  local rows = sketches:unsketch({ key }):with(as_text):join(events, "_key"):drop "_key"
   return as_answer(rows, { key }, options):sort "-p99"
 end
 

@@ -17,6 +17,7 @@ local chrome = {}
 ---@field steps? lutra.Table # ts, dur, step, device
 ---@field collectives? lutra.Table # ts, dur, step, device, stream, number
 ---@field threads? lutra.Table
+---@field mixes_devices? boolean # of several files, which a reader of the export cannot tell apart
 ---@field is_combined? boolean # of several files, whose `threads` may take streams with one number for one thread
 ---@field job_processes? lutra.Table # pid, os_pid, label; only for a job of several ranks, whose rows have `rank`
 
@@ -295,6 +296,9 @@ end
 ---@return string
 local function opening(timeline, origin, unit)
   local about = ('"origin":"%d","format":%s'):format(origin, lutra.filter(timeline.format, "json"))
+  if timeline.mixes_devices then
+    about = about .. ',"devices":"mixed"'
+  end
   if timeline.adds_up_own then
     about = about .. ',"adds_up":"own"'
   end

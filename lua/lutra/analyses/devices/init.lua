@@ -100,25 +100,6 @@ local function with_notes(rows, options, totals)
   return rows:without_notes():with_note(notes)
 end
 
----@param trace lutra.Trace
----@param options? lutra.Options # `by` is "device", "step" or "stream"
----@return lutra.Table # those keys, window, busy, idle, compute, communication, overlap, copy, and two shares
-function devices.use(trace, options)
-  options = options or {}
-  local working = {}
-  for _, rank in ipairs(trace:split_by_rank()) do
-    if #rank:optional("device_work", "ts") > 0 then
-      table.insert(working, rank)
-    end
-  end
-  if #working > 0 then
-    return devices.across_ranks(working, options)
-  end
-  local rows, totals = usage_of(trace, options), { other = 0, stepless = 0 }
-  add_to(totals, trace, options)
-  return with_notes(rows, options, totals)
-end
-
 ---@param first lutra.Table
 ---@param second lutra.Table
 ---@return lutra.Table # end to end; a key that is a number in only one of them becomes text
@@ -141,26 +122,24 @@ end
 ---@param rows lutra.Table # the use of each rank's devices, with the `number` of its trace
 ---@param all lutra.Rank[]
 ---@param by string # "device" or "step"
+---@param lack? string
 ---@return lutra.Table # with `wait` and `straggler`
 ---@return string # a note on the straggler
-local function with_waits(rows, all, by)
+local function with_waits(rows, all, by, lack)
   local keys, order = { "number" }, { "rank" }
   if by == "step" then
     keys, order = { "number", "step" }, { "step", "rank" }
   end
-  local waits, note = ranks.compared(all)
+  local waits, note = ranks.compared(all, lack)
   local sums = waits:group(keys, { "straggler = count(straggler) > 0", "wait = sum(wait)" })
   return rows:join(sums, keys):with("straggler = straggler == true"):sort(order), note
 end
 
----@param traces lutra.TraceOrPath[] # of all the ranks of a job
----@param options? lutra.Options
----@return lutra.Table # as `use` gives, with `rank`, `trace`, `wait` and `straggler`
-function devices.across_ranks(traces, options)
-  options = options or {}
-  if #traces == 0 then
-    lutra.fail("give a list of the ranks' traces, with at least one", 2)
-  end
+---@param traces lutra.TraceOrPath[]
+---@param options lutra.Options
+---@param lack? string # why some rank is not among them, if that is known
+---@return lutra.Table
+local function use_of_ranks(traces, options, lack)
   local rows, all, totals = lutra.builder({}):finish(), {}, { other = 0, stepless = 0 }
   for number, trace in ipairs(traces) do
     if type(trace) == "string" then
@@ -176,9 +155,40 @@ function devices.across_ranks(traces, options)
   end
   local note
   if row_kind(options) ~= "stream" then
-    rows, note = with_waits(rows, all, row_kind(options))
+    rows, note = with_waits(rows, all, row_kind(options), lack)
   end
   return with_notes(rows:select("rank"):beside(rows:drop "number"):with_note(note), options, totals)
+end
+
+---@param traces lutra.TraceOrPath[] # of all the ranks of a job
+---@param options? lutra.Options
+---@return lutra.Table # as `use` gives, with `rank`, `trace`, `wait` and `straggler`
+function devices.across_ranks(traces, options)
+  if #traces == 0 then
+    lutra.fail("give a list of the ranks' traces, with at least one", 2)
+  end
+  return use_of_ranks(traces, options or {})
+end
+
+---@param trace lutra.Trace
+---@param options? lutra.Options # `by` is "device", "step" or "stream"
+---@return lutra.Table # those keys, window, busy, idle, compute, communication, overlap, copy, and two shares
+function devices.use(trace, options)
+  options = options or {}
+  local working, lack = {}, nil
+  for _, rank in ipairs(trace:split_by_rank()) do
+    if #rank:optional("device_work", "ts") > 0 then
+      table.insert(working, rank)
+    else
+      lack = rank.name .. " has no work of a device"
+    end
+  end
+  if #working > 0 then
+    return use_of_ranks(working, options, lack)
+  end
+  local rows, totals = usage_of(trace, options), { other = 0, stepless = 0 }
+  add_to(totals, trace, options)
+  return with_notes(rows, options, totals)
 end
 
 return devices

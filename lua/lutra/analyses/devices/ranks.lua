@@ -166,9 +166,10 @@ local function verdict(all, steps)
 end
 
 ---@param all lutra.Rank[]
+---@param lack? string # why some rank is not among them, if that is known
 ---@return lutra.Table # number, step, wait, and whether it is the `straggler` there
 ---@return string # a note that names the straggler, or says why none is named
-function ranks.compared(all)
+function ranks.compared(all, lack)
   local shared = together(all, "steps")
     :group("step", { "ranks = count()", "window = max(window)" })
     :where("ranks == $count", { count = #all })
@@ -184,7 +185,7 @@ function ranks.compared(all)
   end
   local waits = collectives.waits(calls)
   local steps = leaders(waits, shared, #all)
-  local straggler, reason = nil, mismatch or missing
+  local straggler, reason = nil, mismatch or lack or missing
   if not reason then
     straggler, reason = verdict(all, steps)
   end

@@ -62,6 +62,8 @@ local function busiest_in(rows, host_work)
   local keys = {}
   if host_work:has "rank" then
     keys = { "rank" }
+  elseif host_work:has "device" then
+    keys = { "device" }
   end
   local spans =
     host_work:ensure("track"):select("ts", "dur", "name", "track", table.unpack(keys)):drop "raw"

@@ -1,5 +1,6 @@
 -- The work of devices, the host's work and the steps, as the model `devices` takes them.
 local exported = require "lutra.formats.chrome.exported"
+local exported = require "lutra.formats.chrome.exported"
 local kinds = require "lutra.formats.chrome.kinds"
 local launches = require "lutra.formats.chrome.launches"
 local lutra = require "lutra"
@@ -241,6 +242,9 @@ end
 function devices.work(trace)
   local found = kinds.of(trace)
   local rows = lutra.builder({ "device:text" }):finish()
+  if exported.mixes_devices(trace) then
+    return rows
+  end
   for number = 1, #found.producers do
     local work = work_of(trace, found, number)
     if #rows == 0 then
@@ -282,21 +286,21 @@ function devices.gaps(trace)
 end
 
 ---@param found lutra.ChromeKinds # of the export of a job
----@param steps lutra.Table
----@return lutra.Table # each step once for each `device` of its rank
-local function on_own_devices(found, steps)
-  local owners = lutra.builder({ "device:text", "device_rank:int" }):finish()
+---@param rows lutra.Table # with `job_rank`
+---@return lutra.Table # each row once for each `device` of its rank
+local function on_own_devices(found, rows)
+  local owners = lutra.builder({ "device:text", "job_rank:int" }):finish()
   for number, producer in ipairs(found.producers) do
     local own = found.kinds:beside(devices_of_kinds(found, producer)):where(
       ("producer == $number and (%s or role == 'task')"):format(IS_WORK),
       { number = number }
     )
-    owners = owners:concat(own:group { "device", "device_rank = job_rank" })
+    owners = owners:concat(own:group { "device", "job_rank" })
   end
   if #owners == 0 then
-    return steps
+    return rows
   end
-  return steps:cross_join(owners):where("job_rank == device_rank"):drop "device_rank"
+  return rows:join(owners, "job_rank"):where "device"
 end
 
 ---@param trace lutra.Trace
@@ -313,14 +317,21 @@ end
 
 ---The host's work is every slice on a thread, unless its process is a device or holds sums of other slices.
 ---@param trace lutra.Trace
----@return lutra.Table # ts, dur, name, track
+---@return lutra.Table # ts, dur, name, track; and `device` in the export of a job
 function devices.host_work(trace)
-  local is_on_device = IS_WORK .. " or role in {'task', 'wait', 'derived', 'sum'}"
-  return trace.slices
+  local found, is_on_device =
+    kinds.of(trace), IS_WORK .. " or role in {'task', 'wait', 'derived', 'sum'}"
+  local rows = trace.slices
     :with("process = tostring(process)")
-    :anti_join(kinds.of(trace).kinds:where(is_on_device), "process")
-    :where("not async")
-    :select("ts", "dur", "name", "track")
+    :anti_join(found.kinds:where(is_on_device), "process")
+    :where "not async"
+  if not found.kinds:has "job_rank" then
+    return rows:select("ts", "dur", "name", "track")
+  end
+  local ranked = rows
+    :select("ts", "dur", "name", "track", "process")
+    :join(found.kinds:group("process", "job_rank = first(job_rank)"), "process")
+  return on_own_devices(found, ranked):drop("process", "job_rank")
 end
 
 return devices

@@ -4,10 +4,10 @@ local reading = require "lutra.formats.chrome.reading"
 
 local exported = {}
 
-local OTHER_DATA = lutra.json { { "origin", "int" }, "format", "unit", "adds_up" }
+local OTHER_DATA = lutra.json { { "origin", "int" }, "format", "unit", "adds_up", "devices" }
 
 ---@param trace lutra.Trace
----@return { origin: integer, format?: string, unit?: string, adds_up?: string }? # nil unless lutra wrote the file
+---@return { origin: integer, format?: string, unit?: string, adds_up?: string, devices?: string }? # nil unless lutra wrote the file
 local function header_of(trace)
   local header = reading.member(trace, "otherData", OTHER_DATA)
   if header.origin and math.abs(header.origin) < 1 << 62 then
@@ -99,6 +99,22 @@ function exported.with_ranks(trace, rows)
       "job_rank = job_rank or -1", -- a null would match nothing in a join
     })
     :drop("own_name", "own_label")
+end
+
+---The export of several files with devices does not say which launch belongs to which of them.
+---@param trace lutra.Trace
+---@return boolean
+function exported.mixes_devices(trace)
+  local header = header_of(trace)
+  if not header or header.devices ~= "mixed" then
+    return false
+  end
+  trace:report {
+    kind = "mixed_devices",
+    severity = "info",
+    message = "this is the export of several files with devices; to ask about the devices, open those files",
+  }
+  return true
 end
 
 local OWN_TIME = lutra.json { { "own", "int" } }

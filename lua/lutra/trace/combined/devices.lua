@@ -1,5 +1,6 @@
 -- Keeping the devices of a combined trace apart. Each file numbers its own, so an equal number proves nothing.
 local errors = require "lutra.base.errors"
+local lists = require "lutra.base.lists"
 
 local devices = {}
 
@@ -34,6 +35,18 @@ function devices.suffix(parts, number)
       return (" (file %d)"):format(number)
     end
   end
+end
+
+---A file's host launches the work of that file's devices only.
+---@param parts lutra.Part[]
+---@param part lutra.Part # one of them
+---@param host_work lutra.Table # of that one
+---@return lutra.Table # with a row for each `device` of the file, if several files that are no ranks have devices
+function devices.with_own(parts, part, host_work)
+  if part.rank or host_work:has "device" or #lists.filter(parts, has_work) < 2 then
+    return host_work
+  end
+  return host_work:cross_join(part.trace:optional("device_work", "device"):group "device")
 end
 
 return devices

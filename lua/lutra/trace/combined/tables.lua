@@ -4,6 +4,7 @@ local combined_rows = require "lutra.trace.combined.rows"
 local common = require "lutra.trace.common"
 local counters = require "lutra.trace.combined.counters"
 local coverage = require "lutra.trace.combined.coverage"
+local devices = require "lutra.trace.combined.devices"
 local identity = require "lutra.trace.combined.identity"
 local lists = require "lutra.base.lists"
 local models = require "lutra.trace.model"
@@ -89,6 +90,8 @@ function combined_tables.of_part(trace, part, name)
   local rows, loose = combined_tables.before_models(part, name)
   if name == "flows" and #rows > 0 then
     rows = with_slice_numbers(trace, part, rows)
+  elseif name == "host_work" then
+    rows = devices.with_own(trace._parts, part, rows)
   end
   return combined_rows.moved(part, rows), combined_rows.moved(part, loose)
 end
