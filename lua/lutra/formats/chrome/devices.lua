@@ -1,6 +1,5 @@
 -- The work of devices, the host's work and the steps, as the model `devices` takes them.
 local exported = require "lutra.formats.chrome.exported"
-local exported = require "lutra.formats.chrome.exported"
 local kinds = require "lutra.formats.chrome.kinds"
 local launches = require "lutra.formats.chrome.launches"
 local lutra = require "lutra"

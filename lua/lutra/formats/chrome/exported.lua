@@ -6,8 +6,9 @@ local exported = {}
 
 local OTHER_DATA = lutra.json { { "origin", "int" }, "format", "unit", "adds_up", "devices" }
 
+---A file has a header only if lutra wrote it.
 ---@param trace lutra.Trace
----@return { origin: integer, format?: string, unit?: string, adds_up?: string, devices?: string }? # nil unless lutra wrote the file
+---@return { origin: integer, format?: string, unit?: string, adds_up?: string, devices?: string }?
 local function header_of(trace)
   local header = reading.member(trace, "otherData", OTHER_DATA)
   if header.origin and math.abs(header.origin) < 1 << 62 then
