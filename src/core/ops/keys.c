@@ -176,6 +176,13 @@ VECTORISED static void read_keys(const KeyTable *table, const Column *columns, s
     }
 }
 
+/* Makes a group of a key that first appears in this row, and gives its number. */
+INLINE int32_t add_key(KeyTable *table, const uint64_t *key, size_t words, size_t row) {
+    memcpy(table->keys + table->count * words, key, words * sizeof *key);
+    table->firsts[table->count++] = (int32_t)row + 1;
+    return (int32_t)table->count;
+}
+
 /* Inlined with the usual numbers of words. */
 INLINE void number_batch(KeyTable *shared, const Keys *keys, size_t words, Range rows, bool add,
                          int32_t *groups) {
@@ -194,9 +201,7 @@ INLINE void number_batch(KeyTable *shared, const Keys *keys, size_t words, Range
         }
         int32_t *slot = find_slot(&table, key, words);
         if (!*slot && add) {
-            memcpy(table.keys + table.count * words, key, words * sizeof *key);
-            table.firsts[table.count++] = (int32_t)row + 1;
-            *slot = (int32_t)table.count;
+            *slot = add_key(&table, key, words, row);
         }
         groups[row] = add || (*slot && !(table.for_join && keys->has_null[row - rows.start]))
                           ? *slot
@@ -298,9 +303,7 @@ static void add_missing(KeyTable *table, const Column *columns, Range rows, int3
         const uint64_t *key = &keys.words[0][row - rows.start];
         int32_t *slot = find_slot(table, key, 1);
         if (!*slot) {
-            table->keys[table->count] = *key;
-            table->firsts[table->count++] = (int32_t)row + 1;
-            *slot = (int32_t)table->count;
+            *slot = add_key(table, key, 1, row);
         }
         groups[row] = *slot;
     }

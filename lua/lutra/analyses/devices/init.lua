@@ -75,7 +75,8 @@ local function with_notes(rows, options, totals)
   if rows:value "sum(communication)" == 0 and not totals.caveat then
     table.insert(notes, "There is no communication, so none can be hidden behind compute.")
   end
-  if rows:has "wait" and (options.from or options.to or options.where) then
+  local is_narrowed = options.from or options.to or options.where
+  if rows:has "wait" and is_narrowed then
     table.insert(
       notes,
       "wait and the straggler are of the whole steps that have any of the chosen work."

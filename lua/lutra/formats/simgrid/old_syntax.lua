@@ -57,9 +57,11 @@ local EXTRA_FIELD = {
 ---@return lutra.ActionFault? # if that cannot be done
 function old_syntax.normalize(action, dialect, rank)
   local name, words, ranks = action.name, action.words, dialect.ranks
-  action.is_padded = (name == "gatherv" or name == "scatterv")
-    and (#words == ranks + 3 or #words == ranks + 5)
-  if dialect.padded and (name == "gatherv" or name == "scatterv" or name == "reducescatter") then
+  local is_gather_or_scatter = name == "gatherv" or name == "scatterv"
+  local has_padded_length = #words == ranks + 3 or #words == ranks + 5
+  local may_be_padded = is_gather_or_scatter or name == "reducescatter"
+  action.is_padded = is_gather_or_scatter and has_padded_length
+  if dialect.padded and may_be_padded then
     unpad(name, words, ranks, rank)
   elseif name == "alltoallv" and ranks > 1 and #words >= 4 * ranks + 2 then
     remove_displacements(words, ranks)
