@@ -6,6 +6,7 @@
 ---@field actions lutra.Table
 ---@field additions lutra.Table
 ---@field aicore lutra.Table
+---@field backward_links lutra.Table
 ---@field binder lutra.Table
 ---@field binder_events lutra.Table
 ---@field block_events lutra.Table
@@ -19,6 +20,7 @@
 ---@field counters lutra.Table
 ---@field coverage lutra.Table
 ---@field dependencies lutra.Table
+---@field device_memory lutra.Table
 ---@field device_steps lutra.Table
 ---@field device_work lutra.Table
 ---@field enqueue_events lutra.Table

@@ -107,7 +107,7 @@ for name, right in pairs(assert(dkjson.decode(host.read(folder .. "/expected.jso
     assert.same({ used = right.elements, ignored = 0, rejected = 0 }, trace:lines())
     assert.same(right.phases, data.map(trace.events:group("phase", "n = count()"), "phase", "n"))
     assert.same({ first = right.first, last = right.last }, trace:span():record())
-    assert.equal(right.counter_values, #trace.counters)
+    assert.equal(right.counter_values, #trace.counters - 2 * #trace.device_memory)
     assert.equal(
       right.base,
       math.tointeger(data.map(trace.metadata, "name", "value").baseTimeNanoseconds)

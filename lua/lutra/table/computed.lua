@@ -41,15 +41,16 @@ function Table:per(keys, compute)
 end
 
 ---Adds a column that is computed only when it is read, and only for the rows that later steps have kept.
----@param name string # the column holds text, or integers if the name ends in ":int"
+---@param name string # the column holds text, or integers if the name ends in ":int" or ":bytes"
 ---@param make fun(rows: lutra.Table): lutra.Table # takes the kept rows, and returns them with that column
 ---@return lutra.Table
 function Table:defer(name, make)
   errors.expect(name, "string", "a column's name")
   errors.expect(make, "function", "what defer calls")
   local family, held, words = "text", "symbol", "text"
-  if name:find ":int$" then
-    name, family, held, words = name:sub(1, -5), operators.FAMILIES.int, "int", "integers"
+  local unit = name:match ":(bytes)$"
+  if unit or name:find ":int$" then
+    name, family, held, words = name:match "^(.*):", operators.FAMILIES.int, "int", "integers"
   end
   if name == "raw" then
     errors.misuse "the column raw cannot be deferred"
@@ -63,9 +64,12 @@ function Table:defer(name, make)
         "the function of defer must return as many rows as it gets, with %s in the column '%s'"
       errors.in_function(make, problem:format(words, name))
     end
+    if unit then
+      return made:select { [name] = ("bytes(`%s`)"):format(name) }
+    end
     return made:select(name)
   end
-  local column = deferred.new(held, nil, function(selection)
+  local column = deferred.new(held, unit, function(selection)
     if not selection then
       return values_of(self):_column(name)
     end

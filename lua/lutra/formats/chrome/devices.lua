@@ -1,4 +1,5 @@
 -- The work of devices, the host's work and the steps, as the model `devices` takes them.
+local collectives = require "lutra.formats.chrome.collectives"
 local exported = require "lutra.formats.chrome.exported"
 local kinds = require "lutra.formats.chrome.kinds"
 local launches = require "lutra.formats.chrome.launches"
@@ -7,6 +8,13 @@ local names = require "lutra.formats.chrome.names"
 local reading = require "lutra.formats.chrome.reading"
 
 local devices = {}
+
+-- The columns of `device_work` that only some producers fill.
+-- stylua: ignore
+local OPTIONAL = {
+  "launch_ts", "launch_dur", "launch_track", "origin_ts", "origin_track", "operator", "collective", "group",
+  "group_size", "collective_id",
+}
 
 local IS_WORK = "role in {'compute', 'communication', 'copy'}"
 
@@ -107,40 +115,18 @@ local function computing_tasks(trace, found, producer, tasks)
   return work:with "role = 'compute'"
 end
 
----@param work lutra.Table
----@param column string
----@param key? string # the member of `args` that holds the value; without one, the work's name is the value
----@param default string # an expression
----@return lutra.Table # only that column, which is null for work that is not communication
-local function collective_column(work, column, key, default)
-  local function compute(rows)
-    if key then
-      rows = rows:match("args", lutra.json { { "found", key = key } })
-    else
-      rows = rows:with "found = name"
+---@param work lutra.Table # with the `message` size of each collective
+---@param key? string # the member of `args` that holds a copy's size
+---@return lutra.Table # with `bytes`
+local function with_bytes(work, key)
+  return work:defer("bytes:bytes", function(rows)
+    if not key then
+      return rows:select "bytes = message"
     end
-    return rows:select {
-      [column] = ("if role == 'communication' then found or %s end"):format(default),
-    }
-  end
-  return work:defer(column, compute):select(column)
-end
-
-local GROUPS = lutra.json { { "group_count", "int", key = "pg_count" } }
-
----A job with one group of ranks need not name it.
----@param trace lutra.Trace
----@param members { op?: string, group?: string } # of `args`
----@param work lutra.Table
----@return lutra.Table # with `collective` and `group`
-local function with_collectives(trace, members, work)
-  local default_group = "nil"
-  if reading.member(trace, "distributedInfo", GROUPS).group_count == 1 then
-    default_group = "'0'"
-  end
-  return work
-    :beside(collective_column(work, "collective", members.op, "nil"))
-    :beside(collective_column(work, "group", members.group, default_group))
+    local copies =
+      rows:where("role == 'copy'"):match("args", lutra.json { { "size", "int", key = key } })
+    return rows:beside(copies:select "size", "role == 'copy'"):select "bytes = message or size"
+  end)
 end
 
 ---@param trace lutra.Trace
@@ -169,32 +155,24 @@ local function work_of(trace, found, number)
     work = launches.with_origins(work, exported.events(trace), producer.origin_flows)
   end
   if producer.collective then
-    work = with_collectives(trace, producer.collective, work)
+    work = collectives.added_to(trace, producer.collective, work)
   end
-  return work
-    :ensure("launch_ts", "launch_dur", "launch_track", "origin_ts", "collective", "group")
-    :defer("operator", function(rows)
-      return launches.operators(
-        rows,
-        spans_where(found, "role == 'operator'"),
-        producer.operator_id
-      )
+  work = work:ensure("message", table.unpack(OPTIONAL))
+  if producer.operator_id then
+    work = work:defer("operator", function(rows)
+      return launches.operators(rows, spans "role == 'operator'", producer.operator_id)
     end)
-    :select(
-      "ts",
-      "dur",
-      "name",
-      "kind = role",
-      "device",
-      "stream = track",
-      "launch_ts",
-      "launch_dur",
-      "launch_track",
-      "operator",
-      "origin_ts",
-      "collective",
-      "group"
-    )
+  end
+  return with_bytes(work, producer.bytes):select(
+    "ts",
+    "dur",
+    "name",
+    "kind = role",
+    "device",
+    "stream = track",
+    "bytes",
+    table.unpack(OPTIONAL)
+  )
 end
 
 ---@param rows lutra.Table
@@ -314,23 +292,94 @@ function devices.steps(trace)
   return steps
 end
 
+---@param found lutra.ChromeKinds
+---@param slices lutra.Table # with `args`
+---@return lutra.Table # with the `shape` of their inputs
+local function with_shapes(found, slices)
+  for _, producer in ipairs(found.producers) do
+    if producer.shape then
+      return slices:defer("shape", function(rows)
+        return rows:match("args", lutra.json { { "shape", key = producer.shape } })
+      end)
+    end
+  end
+  return slices:ensure "shape"
+end
+
+---@param found lutra.ChromeKinds
+---@param rows lutra.Table # with `process`, as text
+---@return lutra.Table # without it; in the export of a job, each row once for each `device` of its rank
+local function for_own_devices(found, rows)
+  if not found.kinds:has "job_rank" then
+    return rows:drop "process"
+  end
+  local ranked = rows:join(found.kinds:group("process", "job_rank = first(job_rank)"), "process")
+  return on_own_devices(found, ranked):drop("process", "job_rank")
+end
+
+local HOST_ROLES = {
+  launch = "call",
+  operator = "operator",
+  annotation = "annotation",
+  step = "annotation",
+  ["function"] = "function",
+}
+
 ---The host's work is every slice on a thread, unless its process is a device or holds sums of other slices.
 ---@param trace lutra.Trace
----@return lutra.Table # ts, dur, name, track; and `device` in the export of a job
+---@return lutra.Table # ts, dur, name, track, role, shape; and `device` in the export of a job
 function devices.host_work(trace)
   local found, is_on_device =
     kinds.of(trace), IS_WORK .. " or role in {'task', 'wait', 'derived', 'sum'}"
-  local rows = trace.slices
+  local slices = trace.slices
     :with("process = tostring(process)")
     :anti_join(found.kinds:where(is_on_device), "process")
     :where "not async"
-  if not found.kinds:has "job_rank" then
-    return rows:select("ts", "dur", "name", "track")
+  local rows = with_shapes(found, slices):select(
+    { "ts", "dur", "name", "track", "role = $roles[role]", "shape", "process" },
+    { roles = HOST_ROLES }
+  )
+  return for_own_devices(found, rows)
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table # ts, track, forward_ts, forward_track
+function devices.backward_links(trace)
+  local rows =
+    lutra.builder({ "ts:instant", "track", "forward_ts:instant", "forward_track" }):finish()
+  for _, producer in ipairs(kinds.of(trace).producers) do
+    if producer.backward_flows then
+      local arrows = launches.arrows(exported.events(trace), producer.backward_flows)
+      rows = rows:concat(
+        arrows:select("ts", "track", "forward_ts = start_ts", "forward_track = start_track")
+      )
+    end
   end
-  local ranked = rows
-    :select("ts", "dur", "name", "track", "process")
-    :join(found.kinds:group("process", "job_rank = first(job_rank)"), "process")
-  return on_own_devices(found, ranked):drop("process", "job_rank")
+  return rows
+end
+
+---An export has the counters that were made of these, and so gives none.
+---@param trace lutra.Trace
+---@return lutra.Table # ts, device, allocated, reserved, track
+function devices.memory(trace)
+  local rows = lutra.builder({ "ts:instant", "device:int" }):finish()
+  for _, producer in ipairs(kinds.of(trace).producers) do
+    local members = producer.memory
+    if members and not exported.is(trace) then
+      local samples = exported.events(trace):where("name == $name", members):match(
+        "args",
+        lutra.json {
+          { "device", "int", key = members.device },
+          { "type", "int", key = members.type },
+          { "allocated", "bytes", key = members.allocated },
+          { "reserved", "bytes", key = members.reserved },
+        }
+      )
+      samples = samples:where("device >= 0 and (allocated or reserved)"):where(members.is_device)
+      rows = rows:concat(samples:select("ts", "device", "allocated", "reserved", "track"))
+    end
+  end
+  return rows
 end
 
 return devices

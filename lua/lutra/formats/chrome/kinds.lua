@@ -1,6 +1,7 @@
 -- Which programs wrote a file, and what role each slice has. Events that differ only in their times and `args` are
 -- of one *kind*. A file has few kinds, so names and roles are worked out once for each.
 local all_producers = require "lutra.formats.chrome.schema"
+local device_kinds = require "lutra.models.devices.kinds"
 local exported = require "lutra.formats.chrome.exported"
 local lutra = require "lutra"
 local names = require "lutra.formats.chrome.names"
@@ -82,9 +83,11 @@ kinds.of = lutra.cached(function(trace)
     local stacked =
       distinct:with("number = row()"):over({ "process", "track" }, "stack = first(number)")
     local named = exported.with_ranks(trace, names.added_to(trace, stacked:drop "number"))
-    named = exported.with_own_ids(trace, named):map("name", "lower_name:text", string.lower)
+    named = exported
+      .with_own_ids(trace, named)
+      :map("name", "is_collective:bool", device_kinds.is_communication)
     found.producers = producers_of(named)
-    found.kinds = with_roles(named, found.producers):drop "lower_name"
+    found.kinds = with_roles(named, found.producers):drop "is_collective"
     return distinct:select "kind = row()"
   end)
   drop_timeless_work(trace, found)

@@ -34,44 +34,47 @@ function launches.with_calls(work, calls, keys)
   return with_ids(work, keys):join(by_id, id_columns(calls))
 end
 
-local CALL = { "launch_ts", "launch_dur", "launch_track" }
-
----The operator is the one that has the work's id, or else the innermost one that holds the whole launch.
+---The model finds an operator by the time of the launch, so this is for work whose launch is missing.
 ---@param work lutra.Table
 ---@param operators lutra.Table
----@param keys? string[] # of the members of `args` that are equal in both
+---@param keys string[] # of the members of `args` that are equal in both
 ---@return lutra.Table # `operator`
 function launches.operators(work, operators, keys)
-  local calls = work:group(CALL)
-  local around = operators
-    :select("ts", "dur", "track", "operator = name")
-    :drop("raw")
-    :concat(calls:select("ts = launch_ts", "dur = launch_dur", "track = launch_track"))
-    :nest("track")
-    :select("around = operator[parent]")
-  local rows = work:join(calls:beside(around:tail(#calls)), CALL)
-  if not keys then
-    return rows:select "operator = around"
+  local unlaunched = work:where "not (launch_ts or origin_ts)"
+  if #unlaunched == 0 then
+    return work:select "operator = null('')"
   end
   local id = id_columns(operators)
-  local named = with_ids(operators, keys):where("id > 0"):group(id, "named = last(name)")
-  return with_ids(rows, keys):join(named, id):select "operator = named or around"
+  local named = with_ids(operators, keys):where("id > 0"):group(id, "operator = last(name)")
+  local found = with_ids(unlaunched:drop "operator", keys):join(named, id):select "operator"
+  return work:select("launch_ts", "origin_ts"):beside(found, "not (launch_ts or origin_ts)")
 end
 
 local FLOW_ID = lutra.json { "id" }
 
----@param work lutra.Table
 ---@param events lutra.Table
----@param category string # of the arrows
----@return lutra.Table # with `origin_ts`: the start of the arrow that ends where the work starts
-function launches.with_origins(work, events, category)
+---@param category string
+---@return lutra.Table # the ends of those arrows, each with the `start_ts` and `start_track` of its start
+function launches.arrows(events, category)
   local ends = events
     :where("category == $category and phase in {'s', 'f'}", { category = category })
     :match("raw", FLOW_ID)
-  local starts = ends:where("phase == 's'"):group("id", "origin_ts = first(ts)")
+  local starts =
+    ends:where("phase == 's'"):group("id", { "start_ts = first(ts)", "start_track = first(track)" })
+  return ends:where("phase == 'f'"):join(starts, "id"):where "start_ts"
+end
+
+---@param work lutra.Table
+---@param events lutra.Table
+---@param category string # of the arrows
+---@return lutra.Table # with `origin_ts` and `origin_track`: the start of the arrow that ends where the work starts
+function launches.with_origins(work, events, category)
   local keys = { "ts", "process", "track" }
-  local arrivals = ends:where("phase == 'f'"):join(starts, "id")
-  return work:join(arrivals:group(keys, "origin_ts = first(origin_ts)"), keys)
+  local origins = launches.arrows(events, category):group(
+    keys,
+    { "origin_ts = first(start_ts)", "origin_track = first(start_track)" }
+  )
+  return work:join(origins, keys)
 end
 
 return launches

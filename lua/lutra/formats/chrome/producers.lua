@@ -2,7 +2,7 @@
 --   lutra new override formats/chrome/producers
 --
 -- Each condition is an expression on a slice's name, category, process, track, process_name, label and thread, and on
--- `lower_name`, which is the name in lower case.
+-- `is_collective`, which says whether the name holds a word of models/devices/communication.
 -- Each of these programs closes its array of events, so a file of theirs that does not is cut short.
 -- An entry applies to a file in which any slice fits its `sign`. A slice gets the first of its `roles` that fits:
 --   sum, derived                   it repeats the time of other slices, so hot lists leave it out
@@ -10,17 +10,8 @@
 --   task                           it is on a device, and `tasks` says whether it is work
 --   wait                           it is on a device, but is not work
 --   launch, operator               the host's call that starts some work, and the operator around that call
+--   annotation, function           a range that the program has named, and a call of a Python function
 --   step                           one step of a training run; the first number in its name is the step's
-
--- A kernel whose name holds one of these, in any case, is communication.
--- stylua: ignore
-local COLLECTIVES = {
-  "nccl", "rccl", "cross_device_reduce", "allreduce", "all_reduce", "allgather", "all_gather",
-  "reducescatter", "reduce_scatter", "alltoall", "all_to_all", "all_toall", "allto_all",
-}
-local IS_COLLECTIVE = "contains(lower_name, '"
-  .. table.concat(COLLECTIVES, "') or contains(lower_name, '")
-  .. "')"
 
 return {
   pytorch = {
@@ -32,21 +23,49 @@ return {
       { "sum", "category == 'Trace'" },
       { "derived", "category == 'gpu_user_annotation'" },
       { "wait", "category == 'cuda_sync'" },
-      { "communication", "category in {'kernel', 'Kernel'} and (" .. IS_COLLECTIVE .. ")" },
+      { "communication", "category in {'kernel', 'Kernel'} and is_collective" },
       { "compute", "category in {'kernel', 'Kernel'}" },
-      { "communication", "category == 'mtia_ccp_events' and (" .. IS_COLLECTIVE .. ")" },
+      { "communication", "category == 'mtia_ccp_events' and is_collective" },
       { "compute", "category == 'mtia_ccp_events'" },
       { "copy", "category in {'gpu_memcpy', 'gpu_memset', 'Memcpy', 'Memset'}" },
       { "launch", "category == 'Runtime' or ends(category, '_runtime') or ends(category, '_driver')" },
       { "step", "starts(name, 'ProfilerStep#')" },
       { "operator", "category in {'cpu_op', 'Operator'}" },
+      { "annotation", "category == 'user_annotation'" },
+      { "function", "category == 'python_function'" },
     },
     device = "process",
-    -- The members of `args` that tie a kernel to its launch, and to its operator.
+    -- The members of `args` that tie a kernel to its launch, and to its operator where the launch is missing.
     launch_id = { "correlation" },
     operator_id = { "External id", "external id" },
-    -- Those that name a collective's operation and its group of ranks.
-    collective = { op = "Collective name", group = "Process Group Name" },
+    -- Those that hold the sizes of an operator's inputs, and of a copy.
+    shape = "Input Dims",
+    bytes = "bytes",
+    -- Those that describe a collective. Its size is the larger count of `elements`, times the width of its `type`.
+    collective = {
+      op = "Collective name",
+      group = "Process Group Name",
+      group_size = "Group size",
+      elements = { "In msg nelems", "Out msg nelems" },
+      type = "dtype",
+      -- stylua: ignore
+      widths = {
+        Bool = 1, Byte = 1, Char = 1, Short = 2, Int = 4, Long = 8, UInt16 = 2, UInt32 = 4, UInt64 = 8,
+        Half = 2, BFloat16 = 2, Float = 4, Double = 8, ComplexHalf = 4, ComplexFloat = 8, ComplexDouble = 16,
+        Float8_e4m3fn = 1, Float8_e4m3fnuz = 1, Float8_e5m2 = 1, Float8_e5m2fnuz = 1, Float8_e8m0fnu = 1,
+      },
+    },
+    -- The category of the arrows that lead from a forward operator to its backward one.
+    backward_flows = "fwdbwd",
+    -- The instants that tell how much memory is in use, and their members. `is_device` is a condition on `type`.
+    memory = {
+      name = "[memory]",
+      device = "Device Id",
+      type = "Device Type",
+      is_device = "type ~= 0",
+      allocated = "Total Allocated",
+      reserved = "Total Reserved",
+    },
   },
 
   ascend = {
@@ -67,7 +86,7 @@ return {
     -- The category of the arrows that lead from an operator to the start of its work.
     origin_flows = "async_npu",
     -- A collective's name has its group and its number in it.
-    collective = {},
+    collective = { matches_by_name = true },
     tasks = {
       type = "Task Type",
       -- Ascend's own analysis marks when the device computes. Where a file has that, it decides for every task
@@ -96,7 +115,7 @@ return {
     -- stylua: ignore
     roles = {
       { "copy", "category == 'Kernel' and (starts(name, 'Memcpy') or starts(name, 'Memset'))" },
-      { "communication", "category == 'Kernel' and (" .. IS_COLLECTIVE .. ")" },
+      { "communication", "category == 'Kernel' and is_collective" },
       { "compute", "category == 'Kernel'" },
       { "operator", "category == 'Node'" },
     },

@@ -1,6 +1,15 @@
 -- Validates formats/chrome/producers, and gives its entries in the order of their keys.
 local lutra = require "lutra"
 
+---@class lutra.CollectiveMembers
+---@field matches_by_name? boolean
+---@field op? string
+---@field group? string
+---@field group_size? string
+---@field elements? string[]
+---@field type? string
+---@field widths? table<string, integer>
+
 ---@class lutra.Producer
 ---@field name string
 ---@field sign string
@@ -11,7 +20,11 @@ local lutra = require "lutra"
 ---@field operator_id? string[]
 ---@field tasks? { type: string, computing?: string, never?: string[], compute: string[] }
 ---@field origin_flows? string
----@field collective? { op?: string, group?: string }
+---@field backward_flows? string
+---@field shape? string
+---@field bytes? string
+---@field collective? lutra.CollectiveMembers
+---@field memory? table<string, string>
 ---@field writes_at_end? boolean
 
 local ROLES = {
@@ -24,6 +37,8 @@ local ROLES = {
   "wait",
   "launch",
   "operator",
+  "annotation",
+  "function",
   "step",
 }
 
@@ -31,7 +46,7 @@ local ROLES = {
 local DESCRIBED = lutra
   .builder({ "name:text", "category:text", "process:text", "track:text" })
   :finish()
-  :with { "lower_name = name", "process_name = name", "label = name", "thread = name" }
+  :with { "is_collective = false", "process_name = name", "label = name", "thread = name" }
 
 ---@type lutra.Shape
 local EXPRESSION = {
@@ -67,7 +82,24 @@ local PRODUCER = {
       },
     },
     origin_flows = "string",
-    collective = { fields = { op = "string", group = "string" } },
+    backward_flows = "string",
+    shape = "string",
+    bytes = "string",
+    collective = {
+      fields = {
+        matches_by_name = "boolean",
+        op = "string",
+        group = "string",
+        group_size = "string",
+        elements = { list = "string" },
+        type = "string",
+        widths = { values = "integer" },
+      },
+    },
+    memory = {
+      required = { "name", "device", "type", "is_device", "allocated", "reserved" },
+      values = "string",
+    },
     writes_at_end = "boolean",
   },
 }

@@ -19,6 +19,8 @@ local tables = {
   device_work = devices.work,
   device_steps = devices.steps,
   host_work = devices.host_work,
+  backward_links = devices.backward_links,
+  device_memory = devices.memory,
 }
 
 local READ = { "M", "C", "s", "t", "f", table.unpack(kinds.LETTERS) }

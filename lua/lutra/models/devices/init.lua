@@ -1,6 +1,8 @@
--- An accelerator's work: what kind it is, which call launched it, and which step it belongs to.
+-- An accelerator's work: what kind it is, which code asked for it, and which step it belongs to.
+local context = require "lutra.models.devices.context"
 local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
+local memory = require "lutra.models.devices.memory"
 local overlaps = require "lutra.models.common.overlaps"
 local short_name = require "lutra.models.devices.short_name"
 
@@ -8,24 +10,33 @@ local short_name = require "lutra.models.devices.short_name"
 local takes = {
   -- `kind` is compute, communication, copy, or other for work whose kind the trace does not tell. The launch
   -- is the host's call that started the work, and the origin is when the program asked for it, if that was earlier.
-  device_work  = { "ts", "dur", "name", "kind", "device", required = true, as_given = true,
-                   optional = { "stream", "launch_ts", "launch_dur", "launch_track", "operator", "step", "rank",
-                                "origin_ts", "world_size", "collective", "group" } },
-  -- A step with no `device` is of them all.
-  device_steps = { "ts", "dur", "step", optional = { "device" }, as_given = true },
-  host_work    = { "ts", "dur", "name", optional = { "track" }, as_given = true },
+  -- Collectives match across ranks by their `collective_id`, or else by their order in their step and `group`.
+  device_work    = { "ts", "dur", "name", "kind", "device", required = true, as_given = true,
+                     optional = { "stream", "launch_ts", "launch_dur", "launch_track", "operator", "step", "rank",
+                                  "origin_ts", "origin_track", "world_size", "collective", "collective_id", "group",
+                                  "group_size", "bytes" } },
+  -- A step with no `device` is of them all. `window` is its length on the device, where the work does not show that.
+  device_steps   = { "ts", "dur", "step", optional = { "device", "window" }, as_given = true },
+  -- `role` is operator, annotation, function (of Python) or call (of the device's runtime).
+  host_work      = { "ts", "dur", "name", optional = { "track", "role", "shape" }, as_given = true },
+  -- An instant in an operator of the backward pass, and one in its forward operator.
+  backward_links = { "ts", "track", "forward_ts", "forward_track", as_given = true },
+  device_memory  = { "ts", "device", optional = { "allocated", "reserved", "track", "operator" } },
   -- A gap with no `device` and no `cpu` is on every device.
-  coverage     = coverage.TAKEN,
+  coverage       = coverage.TAKEN,
 }
 
 -- stylua: ignore
 local gives = {
-  device_work  = { "ts", "dur", "name", "short_name", "kind", "device", "stream", "step", "operator", "launch_ts",
-                   "launch_dur", "launch_track", "delay", "rank", "origin_ts", "world_size", "collective", "group",
-                   "launch_tid", more = true },
-  coverage     = coverage.COLUMNS,
-  device_steps = { "ts", "dur", "step", "device" },
-  host_work    = { "ts", "dur", "name", "track" },
+  device_work   = { "ts", "dur", "name", "short_name", "kind", "device", "stream", "step", "operator", "launch_ts",
+                    "launch_dur", "launch_track", "delay", "rank", "origin_ts", "world_size", "collective", "group",
+                    "launch_tid", "origin_track", "module", "annotation", "python_function", "shape", "group_size",
+                    "bytes", "collective_id", more = true },
+  coverage      = coverage.COLUMNS,
+  device_steps  = { "ts", "dur", "step", "device", "window" },
+  host_work     = { "ts", "dur", "name", "track", "role", "shape" },
+  device_memory = { "ts", "device", "allocated", "reserved", "track", "operator" },
+  counters      = { "ts", "name", "value" },
 }
 
 ---@type table<string, lutra.ModelMaker>
@@ -38,7 +49,7 @@ local tables = {}
 ---@param steps lutra.Table
 ---@return lutra.Table
 local function in_steps(work, steps)
-  if #steps == 0 then
+  if #steps == 0 or work:value "count(step)" > 0 then
     return work
   end
   local keys = {}
@@ -78,10 +89,22 @@ local function with_launching_threads(work)
   end)
 end
 
-function tables.device_work(_, given)
-  local work =
-    given.device_work:where("ts and dur >= 0"):sort("ts"):with "origin_ts = origin_ts or launch_ts"
-  return in_steps(work, given.device_steps)
+---@param work lutra.Table
+---@return lutra.Table # in which the origin is the launch, unless the format knows an earlier one
+local function with_origins(work)
+  if work:value "count(origin_ts)" == 0 then
+    return work:with { "origin_ts = launch_ts", "origin_track = launch_track" }
+  end
+  return work:with {
+    "origin_track = if origin_ts and origin_track then origin_track else launch_track end",
+    "origin_ts = origin_ts or launch_ts",
+  }
+end
+
+function tables.device_work(trace, given)
+  local work = with_origins(given.device_work:where("ts and dur >= 0"):sort "ts")
+  return context
+    .added_to(in_steps(work, given.device_steps), trace, given)
     :with("delay = max(ts - launch_ts - (launch_dur or 0), 0)")
     :defer("short_name", with_short_names)
     :defer("launch_tid:int", with_launching_threads)
@@ -92,7 +115,15 @@ function tables.device_steps(_, given)
 end
 
 function tables.host_work(_, given)
-  return given.host_work
+  return context.with_roles(given.host_work)
+end
+
+function tables.device_memory(trace, given)
+  return memory.with_operators(trace, given.device_memory)
+end
+
+function tables.counters(trace)
+  return memory.counters(trace.device_memory)
 end
 
 ---A device that seems idle just before or after a gap may have been busy, so such a pause is a gap too.
@@ -128,10 +159,10 @@ function tables.coverage(trace, given)
 end
 
 return lutra.model {
-  summary = "Accelerators: their work, its launches, and steps",
+  summary = "Accelerators: their work, its launches, steps and memory",
   each_file = true,
   takes = takes,
   gives = gives,
   tables = tables,
-  unchecked = { "device_work", "device_steps", "host_work" },
+  unchecked = { "device_work", "device_steps", "host_work", "backward_links", "device_memory" },
 }
