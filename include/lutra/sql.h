@@ -7,7 +7,11 @@
 
 #include "lutra/column.h"
 
-/* An empty database in memory, with percentile functions; or NULL. End it with sqlite3_close. */
+/* A connection as sqlite3_open_v2 makes it, with lutra's functions; or NULL. End it with
+ * sqlite3_close. */
+sqlite3 *sql_connect(const char *name, int flags, const char *file_system, Error *error);
+
+/* The same for an empty database in memory. */
 sqlite3 *sql_open(Error *error);
 
 /* Offers the columns, which it shares, as a table. `schema` is a CREATE TABLE statement for them.

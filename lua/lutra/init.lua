@@ -105,6 +105,14 @@ function lutra.csv(spec)
   return require "lutra.read.structured.csv"(spec)
 end
 
+---Opens an SQLite database for reading.
+---@param source lutra.Source|string # or a path
+---@param trace? lutra.Trace # which gets the problems; without one they are warnings
+---@return lutra.Sqlite
+function lutra.sqlite(source, trace)
+  return require "lutra.read.sqlite"(source, trace)
+end
+
 ---Prints a warning, which fails --strict.
 ---@param message string
 function lutra.warn(message)

@@ -76,12 +76,14 @@
 ---@field parameters fun(self): string[]
 ---@field declare fun(self, name: string, arguments: integer, number: integer) # a function of texts
 ---@field run fun(self, values: lutra.Column[], functions: function[]): lutra.Column[]?, string? # those, by number
+---@field scan fun(self, schema: table): lutra.Column[], boolean, integer, integer # see src/bind/sql.c
 
 ---@class lutra.Core
 ---@field version string
 ---@field open fun(path: string, name: string, unpack: boolean): lutra.Bytes?, string?
 ---@field members fun(bytes: lutra.Bytes, start: integer, stop: integer, name: string): { name: string, path: string, bytes: lutra.Bytes }[]?, string?
 ---@field from_text fun(text: string, name: string, first_line: integer): lutra.Bytes?, string?
+---@field read_database fun(bytes: lutra.Bytes, start: integer, stop: integer): lutra.Database?, string?
 ---@field chain fun(): lutra.Chain
 ---@field frame fun(framing: table, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column, lutra.Column, lutra.Column # records, gaps, their sizes
 ---@field read_records fun(fields: table[], spans: lutra.Column): lutra.Column[]

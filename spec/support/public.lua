@@ -55,6 +55,7 @@ end
 
 lutra.json {}
 lutra.csv {}
+require "lutra.read.sqlite"
 for prefix, members in pairs(api.members) do
   add("functions " .. prefix:sub(1, -2), names_of(members))
 end

@@ -11,6 +11,7 @@
 
 #include "lutra/fields.h"
 #include "lutra/record.h"
+#include "lutra/structured.h"
 
 /* Each adds its functions to the table on top of the stack. */
 void bind_source(lua_State *L);
@@ -92,6 +93,8 @@ const Column *check_keys(lua_State *L, int index, size_t rows, size_t *count);
 /* The Lua value at `index` as a cell of its natural type; TYPE_NULL for nil or a NaN. */
 Type check_cell(lua_State *L, int index, int64_t *cell);
 
+/* From the field `columns` of the table at `index`. */
+void check_schema_columns(lua_State *L, int index, Schema *schema);
 Syntax check_syntax(lua_State *L, int index);
 RecordField check_record_field(lua_State *L, int index);
 /* Pushes their spans, and their sizes, which may be more than a span can hold. */

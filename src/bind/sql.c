@@ -1,14 +1,14 @@
 /* A database, with one statement at a time. */
-#include "lutra/sql.h"
-
 #include <limits.h>
 
 #include "bind.h"
+#include "lutra/database.h"
 
 #define DATABASE "lutra.Database"
 
 typedef struct {
     sqlite3 *connection;
+    Reader *reader; /* which owns the connection, if that is to a source */
     sqlite3_stmt *statement;
     lua_State *runner; /* of the statement, while it runs */
 } Database;
@@ -38,6 +38,19 @@ static int open_database(lua_State *L) {
     Error error;
     database->connection = sql_open(&error);
     return database->connection ? 1 : luaL_error(L, "%s", error.message);
+}
+
+static int read_database(lua_State *L) {
+    Source *source = check_source(L, 1);
+    Range range = check_range(L, 2, 3, source);
+    Database *database = push_object(L, DATABASE, sizeof *database);
+    Error error;
+    database->reader = reader_open(source, range, &error);
+    if (!database->reader) {
+        return push_failure(L, &error);
+    }
+    database->connection = reader_connection(database->reader);
+    return 1;
 }
 
 static int attach(lua_State *L) {
@@ -164,7 +177,12 @@ static int run(lua_State *L) {
     Column *results = push_column_list(L, count);
     Error error;
     pin_symbols(); /* only the core holds those of the rows so far */
-    bool has_run = !statement || sql_run(statement, values, results, &error);
+    bool has_run = true;
+    if (statement && database->reader) {
+        has_run = reader_query(database->reader, statement, values, results, &error);
+    } else if (statement) {
+        has_run = sql_run(statement, values, results, &error);
+    }
     unpin_symbols();
     if (!has_run) {
         return push_failure(L, &error);
@@ -173,19 +191,45 @@ static int run(lua_State *L) {
     return 1;
 }
 
+/* Takes a schema's columns. Gives the columns read, whether the scan ended early, how many rows it
+ * rejected, and the column to blame for the first. */
+static int scan(lua_State *L) {
+    collect_symbols(L);
+    const Database *database = check_database(L);
+    luaL_argcheck(L, database->reader && database->statement, 1, "nothing to scan");
+    luaL_checktype(L, 2, LUA_TTABLE);
+    Schema *schema = push_scratch(L, 1, sizeof *schema);
+    check_schema_columns(L, 2, schema);
+    Column *results = push_column_list(L, schema->column_count);
+    ScanOutcome outcome;
+    reader_scan(database->reader, database->statement, schema, results, &outcome);
+    hand_over_columns(L, results, schema->column_count);
+    check_interrupt(L);
+    lua_pushboolean(L, outcome.is_damaged);
+    lua_pushinteger(L, (lua_Integer)outcome.rejected);
+    lua_pushinteger(L, (lua_Integer)outcome.first_column + 1);
+    return 4;
+}
+
 static int release(lua_State *L) {
     Database *database = luaL_checkudata(L, 1, DATABASE);
     sqlite3_finalize(database->statement);
-    sqlite3_close(database->connection);
+    if (database->reader) {
+        reader_close(database->reader);
+    } else {
+        sqlite3_close(database->connection);
+    }
     *database = (Database){0};
     return 0;
 }
 
 void bind_sql(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"attach", attach}, {"declare", declare}, {"prepare", prepare}, {"parameters", parameters},
-        {"run", run},       {"__close", release}, {"__gc", release},    {NULL, NULL}};
-    static const luaL_Reg functions[] = {{"database", open_database}, {NULL, NULL}};
+        {"attach", attach},         {"declare", declare}, {"prepare", prepare},
+        {"parameters", parameters}, {"run", run},         {"scan", scan},
+        {"__close", release},       {"__gc", release},    {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"database", open_database}, {"read_database", read_database}, {NULL, NULL}};
     define_class(L, DATABASE, methods);
     luaL_setfuncs(L, functions, 0);
 }

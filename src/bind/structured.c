@@ -5,7 +5,7 @@
 
 static const char *const flaws[] = {"syntax", "cut", "depth", "length", "value", "cells"};
 
-static void check_picked_columns(lua_State *L, int index, Schema *schema) {
+void check_schema_columns(lua_State *L, int index, Schema *schema) {
     static const char *const kinds[] = {"name",  "text", "written", "id",      "int", "uint",
                                         "float", "bool", "decimal", "iso8601", NULL};
     lua_getfield(L, index, "columns");
@@ -44,7 +44,7 @@ static const Schema *check_schema(lua_State *L, int index) {
     schema->separator = field_text(L, index, "separator").data[0];
     schema->cell_count = (size_t)field_integer(L, index, "cell_count", 0, INT32_MAX);
     schema->header = field_text(L, index, "header");
-    check_picked_columns(L, index, schema);
+    check_schema_columns(L, index, schema);
     check_picked_keys(L, index, schema);
     return schema;
 }

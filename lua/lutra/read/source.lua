@@ -11,6 +11,7 @@ local mapped = require "lutra.read.mapped"
 ---@field name string # for messages
 ---@field _bytes lutra.Bytes
 ---@field _ranges lutra.Range[] # ascending; the end of each ends a line
+---@field _archive? lutra.Member[] # that it is one of
 ---@field package _observer? fun(rule: lutra.Rule|lutra.Record, tally: lutra.Tally, source: lutra.Source)
 ---@operator len: integer
 local Source = {}
@@ -262,12 +263,14 @@ function Source:members()
   if not members then
     return nil
   end
-  return lists.map(members, function(member)
+  local archive = {}
+  for index, member in ipairs(members) do
     local source = whole(member.path, member.bytes)
-    source._observer = self._observer
+    source._observer, source._archive = self._observer, archive
     mapped.share(self._bytes, member.bytes)
-    return { name = member.name, source = source }
-  end)
+    archive[index] = { name = member.name, source = source }
+  end
+  return lists.extend({}, archive)
 end
 
 ---As UTF-8 text: without a byte-order mark, and converted if the mark is UTF-16's.

@@ -133,7 +133,7 @@ local function refuse_file(input, candidates)
   end
   if assert(input.bytes):bytes(1, 16) == "SQLite format 3\0" then
     local problem =
-      "%s is an SQLite database, which no format here reads; a script can, with lutra.sql and attach"
+      "%s is an SQLite database of no producer that lutra knows; a script can read it with lutra.sqlite"
     errors.fail(problem:format(input.name))
   end
   errors.fail(NO_FORMAT:format(input.name, table.concat(names, ", ")))

@@ -14,11 +14,9 @@ static int is_cancelled(void *unused) {
     return parallel_cancelled();
 }
 
-sqlite3 *sql_open(Error *error) {
+sqlite3 *sql_connect(const char *name, int flags, const char *file_system, Error *error) {
     sqlite3 *database;
-    int status =
-        sqlite3_open_v2(":memory:", &database,
-                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
+    int status = sqlite3_open_v2(name, &database, flags | SQLITE_OPEN_NOMUTEX, file_system);
     if (status != SQLITE_OK) {
         error_set(error, "%s", sqlite3_errstr(status));
         sqlite3_close(database);
@@ -30,6 +28,10 @@ sqlite3 *sql_open(Error *error) {
     sql_add_percentiles(database);
     sql_add_scalars(database);
     return database;
+}
+
+sqlite3 *sql_open(Error *error) {
+    return sql_connect(":memory:", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL, error);
 }
 
 static void bind_value(sqlite3_stmt *statement, int number, const Column *value) {

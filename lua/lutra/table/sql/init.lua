@@ -294,4 +294,6 @@ function sql.select(text, values, trace)
   return sql.run(text, values, trace) or errors.mistake_in(text, "it selects nothing")
 end
 
+sql.distinct_names = distinct_names
+
 return sql
