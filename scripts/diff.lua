@@ -14,7 +14,7 @@ return lutra.command {
     .. "a thread state (running, runnable, sleeping or blocked), an aggregate such as p95(self), "
     .. "or an expression to sum. With --before and --after, --fail-over ignores growth that noise can explain.",
   input = { name = "A", help = "the trace before", optional = true },
-  common = { "from", "to", "where", "process", "thread", "sort", "top", by = "name" },
+  common = { "from", "to", "where", "process", "thread", "sort", "top" },
   -- stylua: ignore
   answer_columns = {
     "before", "after", "change", "percent", "status", "before_spread", "after_spread", "before_runs",
@@ -35,6 +35,17 @@ return lutra.command {
       several = true,
       value = "TRACE",
       help = "in place of B: the runs after",
+    },
+    {
+      "--by",
+      type = "columns",
+      value = "COLUMNS",
+      help = "group by these columns (default: name)",
+    },
+    {
+      "--kernels",
+      type = "flag",
+      help = "compare the work on accelerators, by short_name unless --by is given",
     },
     { "--metric", type = "expression", default = "total", help = "what to compare" },
     {

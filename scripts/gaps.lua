@@ -59,9 +59,15 @@ return lutra.command {
   answer_columns = {
     "cause", "idle", "share", "count", "total", "min", "p50", "p99", "max", "unlaunched", "on_streams",
     "host_share", "host", "next_work", "tid", "thread", "state", "reason", "running", "runnable", "sleeping",
-    "blocked", "not_traced",
+    "blocked", "not_traced", "within",
   },
   options = {
+    {
+      "--by",
+      choices = { "cause", "host", "step" },
+      default = "cause",
+      help = "split the idle time by its cause, and also by the host's slice or the step",
+    },
     { "--longest", type = "flag", help = "list the longest gaps, with what the host was doing" },
     {
       "--states",
@@ -73,16 +79,24 @@ return lutra.command {
       "--top",
       type = "limit",
       value = "N",
-      help = "rows to show; 0 for all (default: 10 of the longest gaps, otherwise all)",
+      help = "rows to show; 0 for all (default: 10 of the longest gaps, 20 with --by host, otherwise all)",
     },
   },
   ---@param options lutra.GapsOptions
   run = function(trace, options)
-    if
-      (options.longest and options.launches)
-      or (options.states and (options.longest or options.launches))
-    then
-      lutra.fail("give only one of --longest, --states and --launches", 2)
+    local is_split, asked = options.by ~= "cause", 0
+    for _, is_asked in ipairs { is_split, options.longest, options.states, options.launches } do
+      if is_asked then
+        asked = asked + 1
+      end
+    end
+    if asked > 1 then
+      lutra.fail("give only one of --by, --longest, --states and --launches", 2)
+    elseif is_split then
+      if options.by == "host" then
+        options.top = options.top or 20
+      end
+      return gaps.split(trace, options):listed(options)
     elseif options.states then
       return gaps.by_state(trace, options):listed(options)
     elseif options.longest then

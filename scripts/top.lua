@@ -65,7 +65,7 @@ return lutra.command {
     {
       "--kernels",
       type = "flag",
-      help = "count only work on accelerators, by short_name unless --by is given",
+      help = "count only work on accelerators, by short_name, or by operator, module, annotation, python_function or shape",
     },
     { "--all", type = "flag", help = "include slices that repeat others' time, such as totals" },
   },

@@ -1,4 +1,5 @@
 -- Hot lists: what takes the time, among slices or the work of devices.
+local attribution = require "lutra.analyses.devices.attribution"
 local coverage = require "lutra.analyses.coverage"
 local devices = require "lutra.analyses.devices"
 local kernel = require "lutra.models.kernel.threads"
@@ -143,6 +144,9 @@ function hot.list(trace, options)
   local list = with_shares(rows:rank(keys, measure, with_state_sums(figures, options)), options)
   if measure ~= "dur" then
     list = list:with_note(OVERLAP)
+  end
+  if options.kernels then
+    list = list:with_note(attribution.notes(trace, rows, keys))
   end
   return list:with_note(rows:notes())
 end

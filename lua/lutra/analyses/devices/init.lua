@@ -1,5 +1,6 @@
 -- How busy each accelerator was, whether compute hides communication, and which rank the others wait for.
 local coverage = require "lutra.analyses.coverage"
+local job = require "lutra.analyses.devices.job"
 local lutra = require "lutra"
 local ranks = require "lutra.analyses.devices.ranks"
 local usage = require "lutra.analyses.devices.usage"
@@ -11,13 +12,22 @@ local devices = {}
 devices.NEEDS = {
   "device_work",
   what = "work of a device",
-  remedy = "lutra knows the work of PyTorch, Ascend, PoCL and u_trace, if the device's activity was recorded too",
+  remedy = "lutra knows the work of PyTorch, Nsight Systems, Ascend, PoCL and u_trace, if the device's activity was recorded too",
 }
 
 ---@param trace lutra.Trace
 ---@return lutra.Table # its `device_work`, which must have rows
 function devices.work(trace)
   return trace:need("device_work", devices.NEEDS.what, devices.NEEDS.remedy)
+end
+
+---@param trace lutra.Trace # which is refused unless some of its work is in a step
+function devices.need_steps(trace)
+  trace:need(
+    devices.work(trace):where "step",
+    "steps that hold any work",
+    "mark them, as with the profiler's step() in PyTorch"
+  )
 end
 
 ---@param options lutra.Options
@@ -30,13 +40,10 @@ end
 ---@param options lutra.Options
 ---@return lutra.Table
 local function usage_of(trace, options)
-  local by, work = row_kind(options), devices.work(trace)
+  local by = row_kind(options)
+  devices.work(trace)
   if by == "step" then
-    trace:need(
-      work:where "step",
-      "steps that hold any work",
-      "mark them, as with the profiler's step() in PyTorch"
-    )
+    devices.need_steps(trace)
   end
   if by == "device" or by == "rank" then
     return usage.by(trace, { "device" }, options)
@@ -131,7 +138,7 @@ local function with_waits(rows, all, by, lack)
   if by == "step" then
     keys, order = { "number", "step" }, { "step", "rank" }
   end
-  local waits, note = ranks.compared(all, lack)
+  local waits, note = ranks.compared(all, ranks.matched(all), lack)
   local sums = waits:group(keys, { "straggler = count(straggler) > 0", "wait = sum(wait)" })
   return rows:join(sums, keys):with("straggler = straggler == true"):sort(order), note
 end
@@ -142,11 +149,8 @@ end
 ---@return lutra.Table
 local function use_of_ranks(traces, options, lack)
   local rows, all, totals = lutra.builder({}):finish(), {}, { other = 0, stepless = 0 }
-  for number, trace in ipairs(traces) do
-    if type(trace) == "string" then
-      collectgarbage() -- each trace may take much of the memory
-      trace = lutra.open(trace, options)
-    end
+  for number, given in ipairs(traces) do
+    local trace = job.opened(given, options)
     local own = usage_of(trace, options)
     all[number] = ranks.of(trace, options)
     add_to(totals, trace, options)
@@ -176,14 +180,7 @@ end
 ---@return lutra.Table # those keys, window, busy, idle, compute, communication, overlap, copy, and two shares
 function devices.use(trace, options)
   options = options or {}
-  local working, lack = {}, nil
-  for _, rank in ipairs(trace:split_by_rank()) do
-    if #rank:optional("device_work", "ts") > 0 then
-      table.insert(working, rank)
-    else
-      lack = rank.name .. " has no work of a device"
-    end
-  end
+  local working, lack = job.working_ranks(trace)
   if #working > 0 then
     return use_of_ranks(working, options, lack)
   end

@@ -1,7 +1,7 @@
 -- Which of a job's ranks the others wait for.
-local collectives = require "lutra.analyses.devices.collectives"
 local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
+local matching = require "lutra.analyses.devices.matching"
 local usage = require "lutra.analyses.devices.usage"
 
 local ranks = {}
@@ -11,10 +11,29 @@ local ranks = {}
 ---@field name string # of the trace
 ---@field rank? integer
 ---@field world_size? integer
----@field is_whole boolean
+---@field largest_group? integer
+---@field is_whole boolean # it lacks no collective
 ---@field has_steps boolean # otherwise all its work counts as step 0
 ---@field steps lutra.Table # step, window
 ---@field collectives lutra.Table
+
+---@param trace lutra.Trace
+---@param work lutra.Table
+---@return lutra.Table # ts, dur, step; and its `window`, which the profiler may state
+local function step_windows(trace, work)
+  local stated = trace.device_steps:group("step", "stated = max(window)")
+  return usage.step_windows(work):join(stated, "step"):with "window = stated or dur"
+end
+
+---@param trace lutra.Trace
+---@param work lutra.Table
+---@param options lutra.Selection
+---@return lutra.Table # the communication, and whether each `is_chosen`
+local function communication_in(trace, work, options)
+  local calls = work:where("kind == 'communication'"):with "_call = row()"
+  local chosen = trace:overlapping(calls, options):select("_call", "is_chosen = true")
+  return calls:join(chosen, "_call")
+end
 
 ---@param trace lutra.Trace
 ---@param options lutra.Selection # which chooses steps
@@ -26,27 +45,33 @@ function ranks.of(trace, options)
     work = work:with "step = 0"
   end
   local chosen = trace:narrow(work, { where = options.where })
-  local windows = usage.step_windows(work):semi_join(chosen, "step"):with "window = dur"
+  local windows = step_windows(trace, work):semi_join(chosen, "step")
+  local collectives = matching.of_rank(communication_in(trace, work, options))
   return {
     name = trace.name,
     rank = work:value "first(rank)",
     world_size = work:value "first(world_size)",
-    is_whole = #coverage.gaps(trace, "device") == 0,
+    largest_group = collectives:value "max(size)",
+    is_whole = #coverage.gaps(trace, "device"):where "cause ~= 'only collectives'" == 0,
     has_steps = has_steps,
     steps = trace:narrow(windows, trace:window(options)):group("step", "window = max(window)"),
-    collectives = collectives.of_rank(work),
+    collectives = collectives,
   }
 end
 
 ---@param all lutra.Rank[]
 ---@param part "steps"|"collectives"
----@return lutra.Table # those tables end to end, with the `number` of each rank
+---@return lutra.Table # those tables end to end, with the `number` of each one's trace, and its `rank`
 local function together(all, part)
   local parts = {}
   for number, rank in ipairs(all) do
-    parts[number] = rank[part]:with({ "number = $number" }, { number = number })
+    local own = { number = number, rank = rank.rank }
+    parts[number] = rank[part]:with({ "number = $number" }, own)
+    if rank.rank then
+      parts[number] = parts[number]:with({ "rank = $rank" }, own)
+    end
   end
-  return parts[1]:concat(table.unpack(parts, 2))
+  return parts[1]:concat(table.unpack(parts, 2)):ensure "rank"
 end
 
 ---@param all lutra.Rank[]
@@ -76,13 +101,13 @@ end
 ---@param all lutra.Rank[]
 ---@return string? # why some rank's work may be missing
 ---@return integer # how many ranks the job has, as far as the files say
-local function incomplete(all)
+function ranks.incomplete(all)
   local size = all[1].world_size or #all
   for _, rank in ipairs(all) do
     if not rank.rank then
       return ("%s does not say which rank it is, so others may be missing"):format(rank.name), size
     end
-    size = math.max(size, rank.rank + 1)
+    size = math.max(size, rank.rank + 1, rank.largest_group or 0)
   end
   if size > #all then
     local problem = "%d of the job's %d ranks are missing"
@@ -166,24 +191,48 @@ local function verdict(all, steps)
 end
 
 ---@param all lutra.Rank[]
----@param lack? string # why some rank is not among them, if that is known
----@return lutra.Table # number, step, wait, and whether it is the `straggler` there
----@return string # a note that names the straggler, or says why none is named
-function ranks.compared(all, lack)
-  local shared = together(all, "steps")
+---@return lutra.Table # step, window: the steps that all have
+local function shared_steps(all)
+  return together(all, "steps")
     :group("step", { "ranks = count()", "window = max(window)" })
     :where("ranks == $count", { count = #all })
     :drop "ranks"
-  local mismatch = other_job(all, shared)
-  local missing, size = incomplete(all)
-  local calls = together(all, "collectives"):semi_join(shared, "step")
-  if mismatch then
-    calls = calls:head(0)
+end
+
+---@param all lutra.Rank[]
+---@return string? # why they cannot be of one job
+function ranks.mismatch(all)
+  return other_job(all, shared_steps(all))
+end
+
+---@param all lutra.Rank[]
+---@return lutra.Table # their collectives, as `matching.matched` gives them, each with its `number` and `rank`
+function ranks.matched(all)
+  local calls = together(all, "collectives")
+  local _, size = ranks.incomplete(all)
+  if size == 2 and #all == 2 then -- two ranks can form only one group, so their collectives need not name it
+    calls = calls:with { "size = if group then size else 2 end", "group = group or ''" }
   end
-  if size == 2 then -- two ranks can form only one group, so their collectives need not name it
-    calls = calls:with "group = group or ''"
+  -- Without steps, only an equal count on another device shows that the recording began at the same collective.
+  local is_unchecked = not all[1].has_steps and #calls:group { "number", "device" } < 2
+  if ranks.mismatch(all) then
+    calls = calls:with "group = null('')"
+  elseif is_unchecked then
+    calls = calls:with "group = if collective_id then group end"
   end
-  local waits = collectives.waits(calls)
+  return matching.matched(calls)
+end
+
+---@param all lutra.Rank[]
+---@param calls lutra.Table # from `ranks.matched`
+---@param lack? string # why some rank is not among them, if that is known
+---@return lutra.Table # number, step, wait, and whether it is the `straggler` there
+---@return string # a note that names the straggler, or says why none is named
+function ranks.compared(all, calls, lack)
+  local shared = shared_steps(all)
+  local mismatch, missing = other_job(all, shared), ranks.incomplete(all)
+  local waits =
+    calls:where("wait"):semi_join(shared, "step"):group({ "number", "step" }, "wait = sum(wait)")
   local steps = leaders(waits, shared, #all)
   local straggler, reason = nil, mismatch or lack or missing
   if not reason then

@@ -2,6 +2,7 @@
 local changes = require "lutra.analyses.diff.changes"
 local families = require "lutra.analyses.diff.families"
 local gate = require "lutra.analyses.diff.gate"
+local job = require "lutra.analyses.devices.job"
 local lutra = require "lutra"
 local soundness = require "lutra.analyses.diff.soundness"
 local validate = require "lutra.analyses.common.validate"
@@ -12,6 +13,7 @@ local diff = {}
 ---@class lutra.DiffOptions: lutra.Options
 ---@field metric? string
 ---@field table? string
+---@field kernels? boolean # the work of devices, in place of slices
 ---@field per? "frame"|"step"|"second"
 ---@field all? boolean # also the slices that only repeat the time of others
 ---@field keep_ids? boolean
@@ -27,11 +29,7 @@ local diff = {}
 local function measured(runs, options)
   local found = {}
   for index, run in ipairs(runs) do
-    if type(run) == "string" then
-      collectgarbage() -- each trace may take much of the memory
-      run = lutra.open(run, options)
-    end
-    found[index] = values.of(run, options)
+    found[index] = values.of(job.opened(run, options), options)
   end
   return found
 end

@@ -1,5 +1,7 @@
 -- One run's value for each key, as the options of `diff` ask for it.
 local app_frames = require "lutra.analyses.frames"
+local attribution = require "lutra.analyses.devices.attribution"
+local devices = require "lutra.analyses.devices"
 local families = require "lutra.analyses.diff.families"
 local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
@@ -27,7 +29,14 @@ local THREAD_TIMES = { running = true, runnable = true, sleeping = true, blocked
 ---@param options lutra.Measurement
 ---@return string
 local function table_name(options)
-  if options.table then
+  if options.kernels and options.table then
+    lutra.fail(
+      "--kernels compares the table device_work, so give only one of --kernels and --table",
+      2
+    )
+  elseif options.kernels then
+    return "device_work"
+  elseif options.table then
     return options.table
   elseif THREAD_TIMES[options.metric] then
     return "threads"
@@ -66,6 +75,9 @@ local function rows_of(trace, options, notes)
       table.insert(notes, caveat)
     end
     return rows
+  end
+  if options.kernels then
+    devices.work(trace)
   end
   local owned = trace:owned_by(trace:need(name), options)
   local rows
@@ -208,8 +220,12 @@ end
 ---@param given lutra.DiffOptions
 ---@return lutra.Measurement
 local function with_defaults(given)
-  local by = given.by or "name"
-  if type(by) == "string" then
+  local by = given.by
+  if not by and given.kernels then
+    by = { "short_name" }
+  elseif not by then
+    by = { "name" }
+  elseif type(by) == "string" then
     by = { by }
   end
   local options = setmetatable({ metric = given.metric or "total", by = by }, { __index = given })
@@ -241,7 +257,11 @@ function values.of(trace, given)
       per_unit(trace, run.rows, options), per_unit(trace, run.families, options)
     table.insert(run.notes, ("Each value is for one %s."):format(options.per))
   end
-  if table_name(options) == "slices" and all:has "short_name" then
+  if table_name(options) == "device_work" then
+    for _, note in ipairs(attribution.notes(trace, all, options.by)) do
+      table.insert(run.notes, ("%s: %s"):format(trace.name, note))
+    end
+  elseif table_name(options) == "slices" and all:has "short_name" then
     run.names = all:group("name", "short_name = first(short_name)")
   end
   return run

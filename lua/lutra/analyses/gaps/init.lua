@@ -5,6 +5,7 @@ local devices = require "lutra.analyses.devices"
 local kernel = require "lutra.models.kernel.threads"
 local launcher = require "lutra.analyses.gaps.launcher"
 local overlaps = require "lutra.models.common.overlaps"
+local split = require "lutra.analyses.gaps.split"
 local validate = require "lutra.analyses.common.validate"
 
 local gaps = {}
@@ -43,7 +44,8 @@ function gaps.between(trace, keys, condition)
   local rows = trace:narrow(after_gaps, { where = condition }):with({
     "dur = ts - idle_since",
     "ts = idle_since",
-    "cause = if launch_ts > idle_since then 'host_wait' elseif dur < $short then 'kernel_wait' else 'other' end",
+    "is_asked_late = (launch_ts or origin_ts) > idle_since",
+    "cause = if is_asked_late then 'host_wait' elseif dur < $short then 'kernel_wait' else 'other' end",
     "_gap = row()",
   }, { short = short })
   local lacking = by_rank(trace, function(rank)
@@ -51,7 +53,7 @@ function gaps.between(trace, keys, condition)
   end)
   local unrecorded =
     rows:select(device_and(trace, "ts", "dur", "_gap")):intersect(lacking, device_and(trace))
-  return rows:anti_join(unrecorded, "_gap"):drop("_gap", "idle_since")
+  return rows:anti_join(unrecorded, "_gap"):drop("_gap", "idle_since", "is_asked_late")
 end
 
 ---Finds the slice that was innermost for the longest time, in each gap and on each of the host's tracks.
@@ -80,6 +82,10 @@ local function busiest_in(rows, host_work)
     :rename { host = "name" }
 end
 
+-- The thread that is behind in a gap: the program's, unless that had already asked for the work.
+local ASKER =
+  "asker = if origin_ts > ts or not launch_track then origin_track else launch_track end"
+
 ---The thread that launched the next work is looked at first, unless it was in no slice for most of the gap.
 ---@param rows lutra.Table # some gaps
 ---@param host_work lutra.Table
@@ -87,8 +93,8 @@ end
 local function with_host(rows, host_work)
   rows = rows:with "gap = row()"
   local chosen = busiest_in(rows, host_work)
-    :join(rows:select("gap", "dur", "launch_track"):drop "raw", "gap")
-    :with("is_launching = tostring(track) == tostring(launch_track) and 2 * covered >= dur")
+    :join(rows:select("gap", "dur", ASKER):drop "raw", "gap")
+    :with("is_launching = tostring(track) == tostring(asker) and 2 * covered >= dur")
     :sort("not is_launching", "-covered", "-time")
     :distinct("gap")
     :select("gap", "host", "host_share = percent(100 * (time / dur))")
@@ -102,7 +108,11 @@ end
 local function with_notes(trace, rows, options)
   local work = trace:narrow(trace.device_work, options)
   local lacking = work:value "count(not launch_ts)"
-  if lacking > 0 and lacking == #work then
+  if lacking > 0 and lacking == #work and work:value "count(origin_ts)" > 0 then
+    rows = rows:with_note(
+      "The trace has the start of each operator, but no launches, so more of the gaps may be waits for the host."
+    )
+  elseif lacking > 0 and lacking == #work then
     rows =
       rows:with_note "The trace has no launches, so lutra cannot tell which gaps were waits for the host."
   elseif lacking > 0 then
@@ -141,6 +151,22 @@ function gaps.by_cause(trace, options)
     :select(device_and(trace, "cause", "idle", "share", "count", "max", "on_streams"))
     :sort(device_and(trace, "-idle"))
   return with_notes(trace, rows, options)
+end
+
+---@param trace lutra.Trace
+---@param options? lutra.Options # `by` is "host" or "step"
+---@return lutra.Table # device; cause, host and within, or step and cause; idle, share, count, max
+function gaps.split(trace, options)
+  options = options or {}
+  local function gaps_of(rank)
+    return rank:narrow(gaps.between(rank, { "device" }, options.where), trace:window(options))
+  end
+  if validate.choice("by", options.by, { "host", "step" }) == "host" then
+    devices.work(trace)
+    return with_notes(trace, split.by_host(trace, gaps_of), options)
+  end
+  devices.need_steps(trace)
+  return with_notes(trace, split.by_step(trace, gaps_of), options)
 end
 
 local LONGEST = 10

@@ -1,0 +1,87 @@
+-- Walks back through each step of a device, from the work that ends it, along what each piece of work waited for.
+local causes = require "lutra.analyses.critical_path.causes"
+local coverage = require "lutra.analyses.coverage"
+local extents = require("lutra.analyses.common.spans").extents
+local lutra = require "lutra"
+local usage = require "lutra.analyses.devices.usage"
+
+---@param work lutra.Table # `device_work`
+---@return lutra.Table # device, step, ts, dur; a device with no steps has one window, over all its work
+local function windows_of(work)
+  local steps = usage.step_windows(work)
+  return steps:concat(extents(work, "device"):anti_join(steps, "device")):where "dur > 0"
+end
+
+---@param work lutra.Table # with the `previous` work on the path, and the instant at which the path `leaves` that
+---@param windows lutra.Table # with the number of the `last` work of each
+---@return lutra.Table # window, number: the work on the path, latest first
+local function visits_of(work, windows)
+  local previous, leaves = work:values "previous", work:values "leaves"
+  local visits = lutra.builder { "window:int", "number:int" }
+  for window, start, last in windows:rows("ts", "last") do
+    local number = last
+    visits:add(window, number)
+    while previous[number] ~= 0 and leaves[number] > start do
+      number = previous[number]
+      visits:add(window, number)
+    end
+  end
+  return visits:finish()
+end
+
+-- The parts of the path from the work before to the end of this work: each with its name, its start and its end.
+local PARTS = {
+  { "kind", "ts", "if is_last then window_stop else next_leaves end" },
+  { "'queue'", "if cause then leaves elseif not asked then window_start end", "ts" },
+  { "'launch'", "if not cause then asked end", "ts" },
+  { "'host'", "if not cause then woke or window_start end", "asked" },
+  { "'sync'", "if awaited then leaves end", "woke" },
+}
+
+---@param path lutra.Table
+---@param part string[] # one of PARTS
+---@return lutra.Table
+local function spans_of(path, part)
+  return path
+    :with({ ("from = max(%s, window_start)"):format(part[2]), ("to = %s"):format(part[3]) })
+    :where("to > from")
+    :select("ts = from", "dur = to - from", "device", "step", "part = " .. part[1], "row")
+end
+
+---Where the device was not recorded, it may have had work that the path does not show.
+---@param trace lutra.Trace
+---@param waits lutra.Table
+---@return lutra.Table
+local function with_untraced(trace, waits)
+  local gaps = coverage.gaps(trace, "device"):select("ts", "dur", "device")
+  if #gaps == 0 then
+    return waits
+  end
+  local untraced = waits:intersect(gaps, "device"):with "part = 'not_traced'"
+  return waits:subtract(gaps, "device"):concat(untraced)
+end
+
+---@param trace lutra.Trace # of one rank
+---@return lutra.Table # ts, dur, device, step, part, and the `row` in `device_work` of the work that it is or leads to
+return function(trace)
+  local work, endings = causes.of(trace)
+  work = work:with {
+    "previous = cause or awaited or 0",
+    "leaves = min(stop[previous], ts) or ts",
+  }
+  local windows = windows_of(trace.device_work)
+  local lasts = windows:select("ts = ts + dur", "device"):asof(endings, "device")
+  windows = windows:beside(lasts:select "last = other")
+  local visits = visits_of(work, windows)
+  local bounds = windows:select("step", "window_start = ts", "window_stop = ts + dur")
+  local path = work
+    :pick(visits, "number")
+    :beside(bounds:pick(visits, "window"))
+    :beside(visits:select "is_last = window ~= window[row() - 1]")
+    :with "next_leaves = leaves[row() - 1]"
+  local waits = spans_of(path, PARTS[2])
+  for index = 3, #PARTS do
+    waits = waits:concat(spans_of(path, PARTS[index]))
+  end
+  return spans_of(path, PARTS[1]):concat(with_untraced(trace, waits))
+end
