@@ -59,7 +59,7 @@ return lutra.command {
   answer_columns = {
     "cause", "idle", "share", "count", "total", "min", "p50", "p99", "max", "unlaunched", "on_streams",
     "host_share", "host", "next_work", "tid", "thread", "state", "reason", "running", "runnable", "sleeping",
-    "blocked", "not_traced", "within",
+    "blocked", "off_cpu", "not_traced", "within",
   },
   options = {
     {

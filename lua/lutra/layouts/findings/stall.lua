@@ -1,4 +1,4 @@
--- Why a device waited for the host, where the kernel's events tell what the launching thread did.
+-- Why a device waited for the host, where context switches tell what the launching thread did.
 local gaps = require "lutra.analyses.gaps"
 local lutra = require "lutra"
 local words = require "lutra.layouts.findings.words"
@@ -16,6 +16,8 @@ local function doing(row)
   local verb = "slept"
   if row.state == "blocked" then
     verb = "was blocked"
+  elseif row.state == "off CPU" then
+    verb = "was off its CPU"
   end
   if row.reason and row.reason:find "^woken" then
     return ("%s until it was %s"):format(verb, row.reason)
@@ -29,7 +31,7 @@ end
 local NOTABLE = { share = 10 }
 
 return {
-  needs = { "states", device_work = { "launch_tid" } },
+  needs = { device_work = { "launch_tid" } },
   find = function(trace, scope, say)
     if not gaps.have_states(trace) then
       return

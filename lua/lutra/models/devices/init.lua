@@ -16,7 +16,8 @@ local takes = {
                                   "origin_ts", "origin_track", "world_size", "collective", "collective_id", "group",
                                   "group_size", "bytes" } },
   -- A step with no `device` is of them all. `window` is its length on the device, where the work does not show that.
-  device_steps   = { "ts", "dur", "step", optional = { "device", "window" }, as_given = true },
+  -- One with a `pid` holds only the work with that `pid`.
+  device_steps   = { "ts", "dur", "step", optional = { "device", "window", "pid" }, as_given = true },
   -- `role` is operator, annotation, function (of Python) or call (of the device's runtime).
   host_work      = { "ts", "dur", "name", optional = { "track", "role", "shape" }, as_given = true },
   -- An instant in an operator of the backward pass, and one in its forward operator.
@@ -55,6 +56,9 @@ local function in_steps(work, steps)
   local keys = {}
   if steps:value "count(device)" > 0 then
     keys = { "device" }
+  end
+  if steps:value "count(pid)" > 0 then
+    table.insert(keys, "pid")
   end
   local spans = steps:select("ts", "stop = ts + dur", "step", table.unpack(keys))
   local with_origins = work:value "count(origin_ts)"

@@ -8,6 +8,7 @@ return function(name)
   end
   -- CUTLASS has one function for all its kernels, whose own name is the template's argument.
   name = name:match "^[%w ]*cutlass::[%w_]*[kK]ernel%d*<%s*([%w_:]+)" or name
-  local bare = name:gsub("%(anonymous namespace%)::", ""):gsub("%b()", ""):gsub("%b<>", "")
+  local bare = name:gsub("%(anonymous namespace%)::", ""):gsub("<unnamed>::", "")
+  bare = bare:gsub("%b()", ""):gsub("%b<>", "")
   return bare:gsub("%s*%[clone [^]]*%]", ""):match "(%S+)%s*$" or name
 end

@@ -1,0 +1,44 @@
+-- Nsight Systems' profiles, as `nsys export --type sqlite` writes them.
+local lutra = require "lutra"
+
+-- An export may lack any table, so one of these is enough.
+local SIGNS = {
+  StringIds = true,
+  META_DATA_EXPORT = true,
+  EXPORT_META_DATA = true,
+  TARGET_INFO_SESSION_START_TIME = true,
+}
+
+local REPORT = "%s is a report of Nsight Systems, whose format is not public; "
+  .. "convert it with `nsys export --type sqlite`, and open the .sqlite file"
+local ROCPD = "%s is a rocpd database of rocprofv3, which lutra does not read; "
+  .. "convert it with `rocpd convert -i FILE --output-format pftrace`, or read it in a script with lutra.sqlite"
+
+---@param source lutra.Source
+---@return boolean
+local function detect(source)
+  local head = source:bytes(1, 28)
+  if head == "NVIDIA Tegra Profiler Report" then
+    lutra.fail(REPORT:format(source.name))
+  elseif head:sub(1, 16) ~= "SQLite format 3\0" then
+    return false
+  end
+  for _, name in ipairs(lutra.sqlite(source):tables()) do
+    if SIGNS[name] then
+      return true
+    elseif name:find "^rocpd_" then
+      lutra.fail(ROCPD:format(source.name))
+    end
+  end
+  return false
+end
+
+return lutra.format {
+  summary = "Nsight Systems' profiles, exported as SQLite",
+  binary = true,
+  detect = detect,
+  options = {
+    { "--step-range", value = "NAME", help = "nsys: the NVTX range that marks each step" },
+  },
+  module = "lutra.formats.nsys.tables",
+}
