@@ -6,7 +6,7 @@
 #include "lutra/items.h"
 #include "lutra/json.h"
 
-enum { MAX_SCHEMA_ENTRIES = 64 };
+enum { MAX_SCHEMA_ENTRIES = 64, MAX_NULL_WORDS = 16 };
 
 /* How a value is read. A number may be in quotes, and no time passes through a double. */
 typedef enum {
@@ -41,10 +41,12 @@ typedef struct {
     ColumnSpec columns[MAX_SCHEMA_ENTRIES];
     SchemaKey keys[MAX_SCHEMA_ENTRIES];
     size_t column_count, key_count;
-    uint64_t required; /* a bit for each column without which an element is ignored */
-    char separator;    /* of CSV */
-    size_t cell_count; /* in each record */
-    Text header;       /* a line that is ignored wherever it comes */
+    uint64_t required;               /* a bit for each column without which an element is ignored */
+    char separator;                  /* of CSV */
+    size_t cell_count;               /* in each record */
+    Text header;                     /* a line that is ignored wherever it comes */
+    Text null_words[MAX_NULL_WORDS]; /* a cell of CSV that is one of these is null */
+    size_t null_word_count;
 } Schema;
 
 typedef struct {

@@ -37,6 +37,14 @@ describe("lutra.csv", function()
     assert.same({ { 2, "b" }, { N, N } }, data.rows(cells:match("line", csv), "n", "note"))
   end)
 
+  it("takes the given words for null, and a time that ends in a tab", function()
+    local text = 'ts,note\n1.5\t,N/A\n"N/A",N/AB\nN/A\t,-\n'
+    local rows, counts = read(text, { null = { "N/A", "-" }, { "ts", "us" }, "note" })
+    assert.same({ { { 1500, N }, { N, "N/AB" }, { N, N } }, 0 }, { rows, counts[3] })
+    assert.same({ { 1500, "N/A" } }, (read(text, { { "ts", "us" }, "note" })))
+    assert.matches("each word for null", data.failure(lutra.csv, { "n", null = { 0 } }))
+  end)
+
   it("ignores empty rows and a repeated header, and rejects what stands above that", function()
     local rows, counts, tally = read("7,Report\n\nn,note\n1,a\n\n,\n  \nn,note\n2,b\n", SPEC)
     assert.same({ { { 1, "a" }, { 2, "b" } }, { 2, 6, 1 } }, { rows, counts })

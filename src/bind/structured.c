@@ -35,6 +35,18 @@ static void check_picked_keys(lua_State *L, int index, Schema *schema) {
     lua_pop(L, 1);
 }
 
+static void check_null_words(lua_State *L, int index, Schema *schema) {
+    bool has_words = lua_getfield(L, index, "null_words") == LUA_TTABLE;
+    schema->null_word_count = has_words ? lua_rawlen(L, -1) : 0;
+    luaL_argcheck(L, schema->null_word_count <= MAX_NULL_WORDS, index, "too many words for null");
+    for (size_t i = 0; i < schema->null_word_count; i++) {
+        luaL_argcheck(L, lua_rawgeti(L, -1, (lua_Integer)i + 1) == LUA_TSTRING, index, "no word");
+        schema->null_words[i] = check_text(L, -1);
+        lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+}
+
 static const Schema *check_schema(lua_State *L, int index) {
     static const char *const encodings[] = {"lines", "array", "csv", NULL};
     luaL_checktype(L, index, LUA_TTABLE);
@@ -46,6 +58,7 @@ static const Schema *check_schema(lua_State *L, int index) {
     schema->header = field_text(L, index, "header");
     check_schema_columns(L, index, schema);
     check_picked_keys(L, index, schema);
+    check_null_words(L, index, schema);
     return schema;
 }
 

@@ -9,12 +9,14 @@ local schema = require "lutra.read.structured.schema"
 ---@field [integer] lutra.SchemaEntry|string
 ---@field separator? string # unless given, a comma, or else what the header has of ";", a tab and "|"
 ---@field header? string[] # the names of the cells, for text that has no header
+---@field null? string|string[] # words that stand for null, such as "N/A"
 ---@field units? table<string, lutra.Unit>
 
 ---@class lutra.Csv
 ---@field package _wanted lutra.SchemaColumn[]
 ---@field package _separator string
 ---@field package _separators string[] # that a header may have
+---@field package _null_words string[]
 ---@field package _titles? string[]
 local Csv = {}
 Csv.__index = Csv
@@ -67,13 +69,30 @@ local function header_of(csv, titles, separator)
   return header
 end
 
+local MOST_NULL_WORDS = 16
+
+---@param given? string|string[]
+---@return string[]
+local function null_words_of(given)
+  errors.expect(given, "string|table|nil", "the words for null")
+  local words = lists.extend({}, lists.of(given))
+  for _, word in ipairs(words) do
+    errors.expect(word, "string", "each word for null")
+  end
+  if #words > MOST_NULL_WORDS then
+    errors.misuse("CSV is read with at most %d words for null", MOST_NULL_WORDS)
+  end
+  return words
+end
+
 ---@param spec lutra.CsvSpec
 ---@return lutra.Csv
 local function new(spec)
-  errors.expect_keys(spec, { "separator", "header", "units" }, "csv")
+  errors.expect_keys(spec, { "separator", "header", "null", "units" }, "csv")
   errors.expect(spec.separator, "string|nil", "the separator")
   errors.expect(spec.header, "table|nil", "the header")
   local csv = { _wanted = schema.columns_of(spec), _separator = spec.separator or "," }
+  csv._null_words = null_words_of(spec.null)
   csv._separators = lists.of(spec.separator or { ",", ";", "\t", "|" })
   if not csv._separator:find '^[^"\r\n\0]$' then
     errors.misuse "the separator must be one byte, and no quote or line ending"
@@ -139,6 +158,7 @@ local function described(csv, header, line)
     separator = header.separator,
     cell_count = #header.titles,
     header = line,
+    null_words = csv._null_words,
   }
 end
 
@@ -157,7 +177,7 @@ local function next_header(csv, bytes, header, range, name)
   end
   local first_cells = lists.copy(
     described(csv, header, own),
-    { columns = FIRST_CELL, keys = { { cell = 0, column = 1 } } }
+    { columns = FIRST_CELL, null_words = {}, keys = { { cell = 0, column = 1 } } }
   )
   local rows, tally = schema.scan(first_cells, bytes, range, name)
   local starts = rows

@@ -70,12 +70,22 @@ void csv_unescape(Text text, Buffer *buffer) {
     }
 }
 
-/* The keys are in the order of their cells. An empty cell is null, in quotes or not. */
+/* Quotes make no difference, and nor do blanks around a word. */
+static bool is_null(const Schema *schema, Text cell) {
+    for (size_t i = 0; i < schema->null_word_count; i++) {
+        if (text_compare(trimmed(cell), schema->null_words[i]) == 0) {
+            return true;
+        }
+    }
+    return cell.length == 0;
+}
+
+/* The keys are in the order of their cells. */
 static const SchemaKey *keep_cell(Reading *reading, const SchemaKey *key, size_t cell,
                                   Value value) {
     const SchemaKey *end = reading->schema->keys + reading->schema->key_count;
     for (; key < end && key->cell == cell; key++) {
-        if (value.text.length > 0) {
+        if (!is_null(reading->schema, value.text)) {
             reading->values[key->column] = value;
             reading->found |= (uint64_t)1 << key->column;
         }
