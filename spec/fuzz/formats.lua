@@ -163,6 +163,12 @@ function targets.simgrid.seeds()
   return seeds
 end
 
+local OF_DEVICES = { "devices", "gaps", "collectives", "export", "report", "top" }
+
+targets["ascend-db"] = of_file("ascend-db", "ascend-ranks", "%.db$", OF_DEVICES)
+targets["ascend-summary"] =
+  of_file("ascend-summary", "ascend-ranks", "/[ck][%l_]+%.%l+$", OF_DEVICES)
+
 -- An input is a job: each file's name and then its bytes, after a mark.
 local MARK = "\n@file "
 

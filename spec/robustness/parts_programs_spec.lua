@@ -1,4 +1,5 @@
 -- Parts and disguises of programs' and devices' captures, against the whole. spec/support/parts has the rules.
+local ascend = require "spec.support.ascend_ranks"
 local host = require "spec.support.host"
 local job = require "spec.support.parts.job"
 local lutra = require "lutra"
@@ -56,6 +57,13 @@ describe("a capture of a program:", function()
   capture("PoCL's text", "lines", parts.shared "pocl/corpus/remote.txt")
   capture("PoCL's log", "lines", parts.shared "pocl/corpus/text_v3.1.log")
   capture("anv26_overlap", "lines", parts.shared("utrace/corpus/anv26_overlap.csv", disguised_csv))
+  capture("a simulated Ascend database", "ascend_database", function(disguise)
+    return ascend.database(host.folder(), 0, { steps = 200, disguise = disguise })
+  end)
+  capture("ascend_db", "ascend_database", parts.shared "profilers/corpus/ascend_db.tar.zst")
+  capture("simulated Ascend summaries", "ascend_summaries", function()
+    return ascend.kernels(ascend.collectives(host.folder(), 0, 40), 0, 40)
+  end, true)
   capture("widedeep_job", "ascend", parts.shared "ascend/corpus/widedeep_job")
 end)
 

@@ -29,7 +29,8 @@ local DAMAGE = {
   end,
 }
 
-local BINARY = { ascend = true, tracedat = true, hitrace = true, perfetto = true }
+local BINARY =
+  { ascend = true, ["ascend-ranks"] = true, tracedat = true, hitrace = true, perfetto = true }
 
 -- How many lines must be accounted for. Pages and packed traces are unwrapped first, and a list's own
 -- lines do not count. JSON is counted by its elements.
@@ -79,6 +80,7 @@ local REPLACEMENTS = {
   utrace = "intel-measure",
   simgrid = "simgrid-convert",
   ascend = "ascend",
+  ["ascend-ranks"] = "devices",
 }
 
 -- As a user would, in processes of their own.

@@ -13,6 +13,8 @@ local SAMPLES = {
   "hitrace/01_nameless_switches.sys",
   "perfetto/01_compact_sched.pftrace",
   "ascend/all_kinds",
+  "ascend-ranks/job/rank0_ascend_pt",
+  "ascend-ranks/kernels",
   "pocl/basic.txt",
   "pocl/pocl_text.log",
   "utrace/stall.csv",

@@ -232,6 +232,8 @@ function Sqlite:table(name, spec)
   local from = "where 0"
   if has_rows then
     from = ("from %s not indexed"):format(quoted(name))
+  elseif stored then
+    from = ("from %s where 0"):format(quoted(name))
   end
   local arguments = lists.map(wanted, function(column)
     return quoted(column.name)

@@ -257,14 +257,33 @@ function detect.part_of(input, options, names)
   end
 end
 
+---@return string[] # the names of the formats whose files may be ranks
+function detect.ranked_formats()
+  return lists.map(formats.all(), function(format)
+    if format.rank then
+      return format.name
+    end
+  end)
+end
+
+---A format that is unsure of a folder leaves it to the files in it, unless the command reads none of those.
 ---@param input lutra.Opened # a folder
 ---@param options table<string, any>
+---@param choice? lutra.FormatChoice
 ---@return boolean # whether it is one trace in some format, and so no folder of ranks
-function detect.claims_folder(input, options)
+function detect.claims_folder(input, options, choice)
   if options.input_format then
     return not formats.named(options.input_format).rank
   end
-  return likeliest(input) ~= nil
+  local format, score = likeliest(input)
+  if not format or score >= SURE_ENOUGH then
+    return format ~= nil
+  elseif not choice or not detect.is_chosen(choice, format) then
+    return false
+  end
+  return #lists.filter(all_chosen(choice), function(other)
+    return other.select_files ~= nil
+  end) == 0
 end
 
 ---@param input lutra.Opened

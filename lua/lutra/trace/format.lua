@@ -13,13 +13,16 @@ local traces = require "lutra.trace"
 ---A name, a value, and the value's unit if it has one.
 ---@alias lutra.Fact { [1]: string, [2]: any, [3]?: lutra.Unit }
 
+---The sources that hold one recording, the best first. Each is a file, or several that continue one another.
+---@alias lutra.Recording string[][]
+
 ---@class lutra.Format
 ---@field summary string
 ---@field module? string # gives more of these fields, and is loaded only to open a trace
 ---@field tables? table<string, lutra.Maker> # names starting with "_" are private
 ---@field models? (string|lutra.ModelEntry)[] # which work more tables out from those; each a name, or that and settings
 ---@field detect? lutra.Rule|fun(source: lutra.Source, surest: number): boolean|number|nil # how sure, from 0 to 1
----@field detect_folder? fun(path: string): boolean?, string? # if traces are folders; and what it looks for
+---@field detect_folder? fun(path: string): boolean|number|nil, string? # if traces are folders; and what it looks for
 ---@field open? fun(trace: lutra.Trace): lutra.Source? # unwraps `trace.source`, or makes one
 ---@field adds_up? table<string, string>|fun(trace: lutra.Trace): table<string, string> # what to add up, if not `dur`
 ---@field unchecked? string[] # tables whose making finds no problem, and which a summary so need not build
@@ -30,7 +33,8 @@ local traces = require "lutra.trace"
 ---@field span? fun(trace: lutra.Trace): lutra.Table # see Trace:span
 ---@field clock_start? fun(trace: lutra.Trace): integer? # the date of the time 0, in nanoseconds since 1970
 ---@field clocks? fun(trace: lutra.Trace): lutra.Tie[] # what ties its times to other files'
----@field rank? fun(trace: lutra.Trace): integer?, integer? # which rank of a job it is, and of how many
+---@field rank? fun(trace: lutra.Trace): integer?, integer?, integer? # which rank it is; of how many; or of at least how many
+---@field select_files? fun(paths: string[]): lutra.Recording[], string[] # and the paths of none
 ---@field binary? boolean|fun(path: string): boolean # whether its files are not text
 ---@field fields? fun(trace: lutra.Trace, events: lutra.Table): lutra.Table?, boolean? # see Trace:fields_of
 ---@field may_be_empty? boolean # an empty file is a trace with no events, if the format is asked for
@@ -78,6 +82,7 @@ local KEYS = {
   "clock_start",
   "clocks",
   "rank",
+  "select_files",
   "binary",
   "fields",
   "may_be_empty",

@@ -84,7 +84,7 @@ local function open(path, options, choice)
   if
     #groups == 1
     and not input.members
-    and (input.bytes or detect.claims_folder(input, options))
+    and (input.bytes or detect.claims_folder(input, options, choice))
   then
     return detect.trace_of(input, options, choice)
   end

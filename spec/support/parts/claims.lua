@@ -26,6 +26,9 @@ end
 
 local IS_WAIT = "state in {'R', 'R+'}"
 
+-- A database may lose a name and keep its span.
+local HAS_NAME = "name ~= '(no name)'"
+
 return {
   {
     "a wait for a CPU",
@@ -48,7 +51,7 @@ return {
     end,
   },
   { "a time on a CPU", table = "sched", said = timed("sched", "cpu .. ' ' .. tid") },
-  { "a slice", table = "slices", said = timed("slices", "name") },
+  { "a slice", table = "slices", said = timed("slices", "name", HAS_NAME) },
   { "a binder call", table = "binder", said = timed("binder", "client") },
   { "a handler's run", table = "irqs", said = timed("irqs", "cpu") },
   {
@@ -64,7 +67,7 @@ return {
     end,
   },
   { "a task's run", table = "task_spans", said = timed("task_spans", "gid", "state == 'running'") },
-  { "a piece of work", table = "device_work", said = timed("device_work", "name") },
+  { "a piece of work", table = "device_work", said = timed("device_work", "name", HAS_NAME) },
   {
     "a value that holds",
     table = "counters",

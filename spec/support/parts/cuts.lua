@@ -266,6 +266,29 @@ cuts.ascend = {
   ["zeroed page"] = in_folder(LOG, zero_page),
 }
 
+-- A page that is cut or zeroed may be of a table that is not read.
+cuts.ascend_database = {
+  ["cut database"] = in_folder("profiler_%d+%.db$", function(bytes)
+    return cut_tail(bytes), true
+  end),
+  ["zeroed page"] = in_folder("profiler_%d+%.db$", function(bytes)
+    return (zero_page(bytes))
+  end),
+}
+
+cuts.ascend_summaries = {
+  ["cut kernels"] = in_folder("kernel_details%.csv$", function(bytes)
+    return cut_tail(bytes), true
+  end),
+  ["kernels cut between lines"] = in_folder("kernel_details%.csv$", function(bytes)
+    return cut_lines(bytes), true
+  end),
+  ["dropped kernels"] = in_folder("kernel_details%.csv$", drop),
+  ["cut collectives"] = in_folder("communication%.json$", function(bytes)
+    return cut_tail(bytes), true
+  end),
+}
+
 cuts.chrome = {
   ["cut tail"] = changing(function(bytes)
     return cut_tail(bytes), true

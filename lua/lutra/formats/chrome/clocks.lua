@@ -1,4 +1,5 @@
 -- What ties the times of a Chrome trace to other clocks.
+local profile = require "lutra.formats.common.ascend.profile"
 local reading = require "lutra.formats.chrome.reading"
 
 local clocks = {}
@@ -36,41 +37,6 @@ function clocks.start(trace)
   return base
 end
 
-local DRIFTS = "there is no start_info, so the clocks are tied by profiler_info, through CLOCK_MONOTONIC; "
-  .. "a capture on the clock mono_raw drifts from that"
-
----Ascend's profiler makes its dates from CLOCK_MONOTONIC_RAW, and notes the difference in `start_info`.
----@param trace lutra.Trace
----@param start integer # the date of its time 0
----@return lutra.Tie?
-local function of_ascend(trace, start)
-  local info = trace:neighbour "start_info" or trace:neighbour "../PROF_*/host/start_info"
-  if info then
-    local date, raw =
-      integer_at(info:bytes(), "collectionTimeBegin"), integer_at(info:bytes(), "clockMonotonicRaw")
-    if date and raw then
-      return { clock = "monotonic_raw", offset = start - (1000 * date - raw), by = "start_info" }
-    end
-    trace:report {
-      kind = "unread_start_info",
-      message = info.name .. " lacks collectionTimeBegin or clockMonotonicRaw",
-    }
-  end
-  info = trace:neighbour "../profiler_info*.json"
-  if info then
-    local date, since_boot =
-      integer_at(info:bytes(), "collectionTimeEnd"), integer_at(info:bytes(), "MonotonicTimeEnd")
-    if date and since_boot then
-      return {
-        clock = "monotonic",
-        offset = start - (date - since_boot),
-        by = "profiler_info",
-        doubt = DRIFTS,
-      }
-    end
-  end
-end
-
 ---@param trace lutra.Trace
 ---@return lutra.Tie[]
 function clocks.ties(trace)
@@ -78,7 +44,7 @@ function clocks.ties(trace)
   if member_text(trace, "viztracer_metadata") ~= "" or metadata:find '"LINUX_CLOCK_MONOTONIC"' then
     return { { clock = "monotonic" } }
   end
-  return { start and of_ascend(trace, start) }
+  return { start and profile.tie(trace, start) }
 end
 
 return clocks

@@ -51,9 +51,6 @@ function collectives.added_to(trace, members, work)
   if reading.member(trace, "distributedInfo", GROUPS).group_count == 1 then
     rows = rows:with "group = group or '0'"
   end
-  if members.matches_by_name then
-    rows = rows:with "collective_id = name"
-  end
   local found = with_sizes(rows:ensure "collective_id", members):select(
     "collective",
     "collective_id",

@@ -1,10 +1,12 @@
 -- The work of devices, the host's work and the steps, as the model `devices` takes them.
+local ascend = require "lutra.formats.chrome.ascend"
 local collectives = require "lutra.formats.chrome.collectives"
 local exported = require "lutra.formats.chrome.exported"
 local kinds = require "lutra.formats.chrome.kinds"
 local launches = require "lutra.formats.chrome.launches"
 local lutra = require "lutra"
 local names = require "lutra.formats.chrome.names"
+local places = require "lutra.formats.common.place"
 local reading = require "lutra.formats.chrome.reading"
 
 local devices = {}
@@ -70,26 +72,31 @@ local function tasks_under(tasks, marks, never)
 end
 
 ---The ranks in the export of a job may give their devices the same numbers, so there a device is "0 of rank 1".
----@param found lutra.ChromeKinds
+---@param trace lutra.Trace
 ---@param producer lutra.Producer
 ---@return lutra.Table # the `device` of each kind
-local function devices_of_kinds(found, producer)
-  local device = { device = producer.device or "process" }
-  if not found.kinds:has "job_rank" then
-    return found.kinds:select(device)
+local function devices_of_kinds(trace, producer)
+  local rows = kinds.of(trace).kinds
+  local is_job = rows:has "job_rank"
+  if is_job then
+    rows = rows:with "process = if job_rank >= 0 and os_pid then os_pid else process end"
   end
-  return found.kinds
-    :with("process = if job_rank >= 0 and os_pid then os_pid else process end")
-    :with(device)
-    :select "device = if job_rank >= 0 then device .. ' of rank ' .. job_rank else tostring(device) end"
+  rows = rows:with { device = producer.device or "process" }
+  if producer.ascend_folder then
+    rows = ascend.with_devices(trace, rows)
+  end
+  if is_job then
+    return rows:select "device = if job_rank >= 0 then device .. ' of rank ' .. job_rank else tostring(device) end"
+  end
+  return rows:select "device"
 end
 
----@param found lutra.ChromeKinds
+---@param trace lutra.Trace
 ---@param producer lutra.Producer
 ---@param rows lutra.Table # spans, with their `kind`
 ---@return lutra.Table # with `device`
-local function with_devices(found, producer, rows)
-  return rows:beside(devices_of_kinds(found, producer):pick(rows, "kind"))
+local function with_devices(trace, producer, rows)
+  return rows:beside(devices_of_kinds(trace, producer):pick(rows, "kind"))
 end
 
 ---@param trace lutra.Trace
@@ -105,7 +112,7 @@ local function computing_tasks(trace, found, producer, tasks)
     count = #tasks:group { "device", "process" } - #tasks:group "device",
   }
   tasks = tasks:match("args", lutra.json { { "type", key = rules.type } })
-  local marks = with_devices(found, producer, spans_where(found, rules.computing or "false"))
+  local marks = with_devices(trace, producer, spans_where(found, rules.computing or "false"))
   local work
   if #marks > 0 then
     work = tasks_under(tasks, marks, rules.never or {})
@@ -138,9 +145,9 @@ local function work_of(trace, found, number)
   local function spans(condition)
     return spans_where(found, "producer == $number and " .. condition, { number = number })
   end
-  local work = with_devices(found, producer, spans(IS_WORK))
+  local work = with_devices(trace, producer, spans(IS_WORK))
   if producer.tasks then
-    local tasks = with_devices(found, producer, spans "role == 'task'")
+    local tasks = with_devices(trace, producer, spans "role == 'task'")
     work = work:concat(computing_tasks(trace, found, producer, tasks))
   end
   if producer.stream then
@@ -154,7 +161,11 @@ local function work_of(trace, found, number)
   if producer.origin_flows then
     work = launches.with_origins(work, exported.events(trace), producer.origin_flows)
   end
-  if producer.collective then
+  if producer.ascend_folder then
+    local is_collective = "role == 'communication'"
+    local described = ascend.collectives(trace, work:where(is_collective):select("name", "args"))
+    work = work:beside(described:drop "raw", is_collective)
+  elseif producer.collective then
     work = collectives.added_to(trace, producer.collective, work)
   end
   work = work:ensure("message", table.unpack(OPTIONAL))
@@ -190,28 +201,15 @@ end
 
 local DISTRIBUTED = lutra.json { { "rank", "int" }, { "world_size", "int" } }
 
+---PyTorch says it in the trace, and Ascend's profiler in the files around it.
 ---@param trace lutra.Trace
----@param file string # beside it
----@param key string
----@return integer?
-local function number_in(trace, file, key)
-  local source = trace:neighbour(file)
-  return source
-    and math.tointeger(tonumber(source:bytes():match('"' .. key .. '"%s*:%s*"?(%d+)') or ""))
-end
-
----PyTorch says it in the trace, and Ascend's profiler in the folder above.
----@param trace lutra.Trace
----@return { rank?: integer, world_size?: integer }
+---@return lutra.JobPlace
 function devices.place_in_job(trace)
   local place = reading.member(trace, "distributedInfo", DISTRIBUTED)
-  if place.rank or not trace.path:find "trace_view%.json[.%w]*$" then
+  if place.rank or exported.is(trace) or not ascend.is(trace) then
     return place
   end
-  return {
-    rank = number_in(trace, "../profiler_info*.json", "rank_id"),
-    world_size = number_in(trace, "../profiler_metadata.json", "world_size"),
-  }
+  return ascend.place(trace)
 end
 
 ---@param trace lutra.Trace
@@ -231,10 +229,7 @@ function devices.work(trace)
     end
   end
   rows = as_numbers(as_numbers(rows:ensure "stream", "device"), "stream")
-  for column, value in pairs(devices.place_in_job(trace)) do
-    rows = rows:with({ [column] = "$value" }, { value = value })
-  end
-  return rows
+  return places.added_to(rows, devices.place_in_job(trace))
 end
 
 ---A program writes its events in any order, so a file that is cut may lack work at any time. Where events are
@@ -262,13 +257,14 @@ function devices.gaps(trace)
     :select("ts = start", "dur = all_resumed - ts", "recorded = false", "cause = 'lost'")
 end
 
----@param found lutra.ChromeKinds # of the export of a job
+---@param trace lutra.Trace # the export of a job
 ---@param rows lutra.Table # with `job_rank`
 ---@return lutra.Table # each row once for each `device` of its rank
-local function on_own_devices(found, rows)
+local function on_own_devices(trace, rows)
+  local found = kinds.of(trace)
   local owners = lutra.builder({ "device:text", "job_rank:int" }):finish()
   for number, producer in ipairs(found.producers) do
-    local own = found.kinds:beside(devices_of_kinds(found, producer)):where(
+    local own = found.kinds:beside(devices_of_kinds(trace, producer)):where(
       ("producer == $number and (%s or role == 'task')"):format(IS_WORK),
       { number = number }
     )
@@ -287,7 +283,7 @@ function devices.steps(trace)
   local spans = spans_where(found, "role == 'step'")
   local steps = spans:select("ts", "dur", "step = tonumber(match(name, '%d+'))")
   if spans:has "job_rank" then
-    return on_own_devices(found, steps:beside(spans:select "job_rank")):drop "job_rank"
+    return on_own_devices(trace, steps:beside(spans:select "job_rank")):drop "job_rank"
   end
   return steps
 end
@@ -306,15 +302,16 @@ local function with_shapes(found, slices)
   return slices:ensure "shape"
 end
 
----@param found lutra.ChromeKinds
+---@param trace lutra.Trace
 ---@param rows lutra.Table # with `process`, as text
 ---@return lutra.Table # without it; in the export of a job, each row once for each `device` of its rank
-local function for_own_devices(found, rows)
+local function for_own_devices(trace, rows)
+  local found = kinds.of(trace)
   if not found.kinds:has "job_rank" then
     return rows:drop "process"
   end
   local ranked = rows:join(found.kinds:group("process", "job_rank = first(job_rank)"), "process")
-  return on_own_devices(found, ranked):drop("process", "job_rank")
+  return on_own_devices(trace, ranked):drop("process", "job_rank")
 end
 
 local HOST_ROLES = {
@@ -339,7 +336,7 @@ function devices.host_work(trace)
     { "ts", "dur", "name", "track", "role = $roles[role]", "shape", "process" },
     { roles = HOST_ROLES }
   )
-  return for_own_devices(found, rows)
+  return for_own_devices(trace, rows)
 end
 
 ---@param trace lutra.Trace
@@ -365,7 +362,9 @@ function devices.memory(trace)
   local rows = lutra.builder({ "ts:instant", "device:int" }):finish()
   for _, producer in ipairs(kinds.of(trace).producers) do
     local members = producer.memory
-    if members and not exported.is(trace) then
+    if producer.ascend_folder and not exported.is(trace) then
+      rows = rows:concat(ascend.memory(trace))
+    elseif members and not exported.is(trace) then
       local samples = exported.events(trace):where("name == $name", members):match(
         "args",
         lutra.json {

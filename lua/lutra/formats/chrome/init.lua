@@ -13,7 +13,7 @@ return lutra.format {
   end,
   rank = function(trace)
     local place = require("lutra.formats.chrome.devices").place_in_job(trace)
-    return place.rank, place.world_size
+    return place.rank, place.world_size, place.least_size
   end,
   module = "lutra.formats.chrome.tables",
 }

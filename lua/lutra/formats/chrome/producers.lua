@@ -81,12 +81,12 @@ return {
       { "task", "process_name == 'Ascend Hardware'" },
       { "launch", "process_name == 'CANN'" },
     },
-    device = "match(label, '%d+') or '0'",
+    device = "match(label, '%d+')",
+    -- The files around the trace give its rank, its memory, the groups of its collectives, and a device with no label.
+    ascend_folder = true,
     launch_id = { "connection_id" },
     -- The category of the arrows that lead from an operator to the start of its work.
     origin_flows = "async_npu",
-    -- A collective's name has its group and its number in it.
-    collective = { matches_by_name = true },
     tasks = {
       type = "Task Type",
       -- Ascend's own analysis marks when the device computes. Where a file has that, it decides for every task

@@ -2,7 +2,6 @@
 local lutra = require "lutra"
 
 ---@class lutra.CollectiveMembers
----@field matches_by_name? boolean
 ---@field op? string
 ---@field group? string
 ---@field group_size? string
@@ -25,6 +24,7 @@ local lutra = require "lutra"
 ---@field bytes? string
 ---@field collective? lutra.CollectiveMembers
 ---@field memory? table<string, string>
+---@field ascend_folder? boolean
 ---@field writes_at_end? boolean
 
 local ROLES = {
@@ -87,7 +87,6 @@ local PRODUCER = {
     bytes = "string",
     collective = {
       fields = {
-        matches_by_name = "boolean",
         op = "string",
         group = "string",
         group_size = "string",
@@ -100,6 +99,7 @@ local PRODUCER = {
       required = { "name", "device", "type", "is_device", "allocated", "reserved" },
       values = "string",
     },
+    ascend_folder = "boolean",
     writes_at_end = "boolean",
   },
 }

@@ -1,9 +1,11 @@
 -- The tables of a trace in Chrome's JSON.
+local ascend = require "lutra.formats.chrome.ascend"
 local clocks = require "lutra.formats.chrome.clocks"
 local devices = require "lutra.formats.chrome.devices"
 local exported = require "lutra.formats.chrome.exported"
 local kinds = require "lutra.formats.chrome.kinds"
 local names = require "lutra.formats.chrome.names"
+local places = require "lutra.formats.common.place"
 local reading = require "lutra.formats.chrome.reading"
 local tracks = require "lutra.formats.chrome.tracks"
 
@@ -76,10 +78,10 @@ local function headline(trace)
   if #producers > 0 then
     table.insert(facts, { "written by", table.concat(producers, " and ") })
   end
-  local place = devices.place_in_job(trace)
-  if place.rank and place.world_size then
-    table.insert(facts, { "rank", ("%d of %d"):format(place.rank, place.world_size) })
+  if ascend.is(trace) then
+    table.insert(facts, { "read from", trace.name:match "[^/]*$" })
   end
+  places.add_fact(facts, devices.place_in_job(trace))
   table.insert(facts, { "processes", #trace.tracks:group "process" })
   table.insert(facts, { "tracks", #trace.tracks })
   return facts

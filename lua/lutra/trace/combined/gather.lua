@@ -4,17 +4,17 @@ local combined = require "lutra.trace.combined"
 local detect = require "lutra.trace.detect"
 local errors = require "lutra.base.errors"
 local folders = require "lutra.base.folders"
-local formats = require "lutra.trace.format"
 local inputs = require "lutra.base.inputs"
 local lfs = require "lfs"
 local lists = require "lutra.base.lists"
 local open_input = require "lutra.trace.input"
+local recordings = require "lutra.trace.combined.recordings"
 
 local DEEPEST, MOST_FILES = 4, 20000 -- in a folder of ranks
 local MOST_NAMED = 6
 
 ---Something in a folder or an archive that is not a part of the trace.
----@alias lutra.LeftOut { name: string, cause?: string }
+---@alias lutra.LeftOut { name: string, cause?: string, is_selected?: boolean }
 
 ---@param trace lutra.Trace
 ---@param group lutra.PartGroup
@@ -22,7 +22,7 @@ local MOST_NAMED = 6
 local function part_of(trace, group)
   local part = { trace = trace, group = group }
   if trace._format.rank then
-    part.rank, part.world_size = trace._format.rank(trace)
+    part.rank, part.world_size, part.least_size = trace._format.rank(trace)
   end
   return part --[[@as lutra.Part]]
 end
@@ -58,6 +58,25 @@ local function jobs_among(parts)
     has_size[part.world_size or 0] = true
   end
   return files
+end
+
+---A rank that knows only a lower bound takes the size that another states, or else the largest bound.
+---@param ranks lutra.Part[]
+local function settle_size(ranks)
+  local stated, least, highest = nil, 0, 0
+  for _, part in ipairs(ranks) do
+    stated = stated or part.world_size
+    least, highest = math.max(least, part.least_size or 0), math.max(highest, part.rank or 0)
+  end
+  local size = stated
+  if not size and least > 0 then
+    size = math.max(least, highest + 1)
+  end
+  for _, part in ipairs(ranks) do
+    if part.least_size then
+      part.world_size, part.is_size_a_bound = part.world_size or size, size ~= stated
+    end
+  end
 end
 
 ---@param parts lutra.Part[]
@@ -121,32 +140,56 @@ local function unless_empty_profile(input)
   return input
 end
 
+---Of the sources of each recording, the first that can be read is its part.
+---@param found lutra.Recording[]
+---@param open fun(paths: string[]): lutra.Opened
 ---@param group lutra.PartGroup
 ---@param options table<string, any>
 ---@param left_out lutra.LeftOut[]
----@return lutra.Part[] # the files in the folder that say which rank they are
-local function in_folder(group, options, left_out)
-  local paths, parts = folders.files(group.name, DEEPEST, {}), {}
-  local ranked = lists.map(formats.all(), function(format)
-    if format.rank then
-      return format.name
+---@return lutra.Part[]
+local function of_recordings(found, open, group, options, left_out)
+  local parts, ranked = {}, detect.ranked_formats()
+  for _, sources in ipairs(found) do
+    local before = #parts
+    for _, paths in ipairs(sources) do
+      try(paths[1], function()
+        local input = open(paths)
+        local trace = detect.part_of(input, options, ranked)
+          or errors.fail(input.name .. " is empty, or does not hold what its name says")
+        return lists.copy(part_of(trace, group), { is_selected = true })
+      end, parts, left_out)
+      if #parts > before then
+        break
+      end
+      left_out[#left_out].is_selected = true
     end
-  end)
+  end
+  return parts
+end
+
+---@param group lutra.PartGroup
+---@param options table<string, any>
+---@param left_out lutra.LeftOut[]
+---@return lutra.Part[] # the files in the folder that a format selects, or that say which rank they are
+local function in_folder(group, options, left_out)
+  local paths, ranked = folders.files(group.name, DEEPEST, {}), detect.ranked_formats()
   if #paths > MOST_FILES then
     errors.fail(
       ("%s holds more than %d files, and so is not read as a job"):format(group.name, MOST_FILES)
     )
   end
-  for _, path in ipairs(paths) do
-    if lfs.attributes(path, "mode") == "file" then
-      try(path, function()
-        local trace = detect.part_of(unless_empty_profile(open_input(path)), options, ranked)
-        local part = trace and part_of(trace, group)
-        if part and part.rank then
-          return part
-        end
-      end, parts, left_out)
-    end
+  local found, others = recordings.among(lists.filter(paths, function(path)
+    return lfs.attributes(path, "mode") == "file"
+  end))
+  local parts = of_recordings(found, recordings.open_files, group, options, left_out)
+  for _, path in ipairs(others) do
+    try(path, function()
+      local trace = detect.part_of(unless_empty_profile(open_input(path)), options, ranked)
+      local part = trace and part_of(trace, group)
+      if part and part.rank then
+        return part
+      end
+    end, parts, left_out)
   end
   inputs.protect(group.name)
   return in_order(parts)
@@ -185,7 +228,7 @@ end
 ---@param left_out lutra.LeftOut[]
 ---@return lutra.Part[] # binary traces first, as Perfetto reads them, and each kind by name
 local function in_archive(archive, group, options, left_out)
-  local members, parts, offsets, names = {}, {}, {}, {}
+  local members, offsets, names = {}, {}, {}
   for _, member in ipairs(assert(archive.members)) do
     if member.source:bytes(1, 64):find '^%s*{%s*"perfetto_manifest"' then
       offsets = offsets_in(member)
@@ -193,7 +236,12 @@ local function in_archive(archive, group, options, left_out)
       table.insert(members, member)
     end
   end
-  for _, member in ipairs(members) do
+  local found, others, open = recordings.in_archive(archive, members)
+  local parts = of_recordings(found, open, group, options, left_out)
+  for _, part in ipairs(parts) do
+    names[part] = part.trace.name
+  end
+  for _, member in ipairs(others) do
     try(member.source.name, function()
       local trace = detect.part_of(unless_empty_profile(archive:member(member)), options)
       local part = trace and part_of(trace, group)
@@ -231,20 +279,23 @@ local function parts_in(input, group, options, choice, left_out)
   local parts
   if input.members then
     parts = in_archive(input, group, options, left_out)
-  elseif input.bytes or detect.claims_folder(input, options) then
+  elseif input.bytes or detect.claims_folder(input, options, choice) then
     return { part_of(detect.trace_of(input, options, nil, true), group) }
   else
     parts = in_folder(group, options, left_out)
   end
   if #parts > 0 then
     return parts
-  elseif not input.members then
-    return detect.refuse_folder(input, choice)
   end
   for _, file in ipairs(left_out) do
-    if file.cause then
+    if file.cause and file.is_selected then
+      errors.fail(file.cause)
+    elseif file.cause and input.members then
       errors.fail(("%s (%s)"):format(NO_MEMBER:format(input.name), file.cause))
     end
+  end
+  if not input.members then
+    return detect.refuse_folder(input, choice)
   end
   return errors.fail(NO_MEMBER:format(input.name))
 end
@@ -299,6 +350,7 @@ return function(groups, first, options, choice)
     own.input_format = nil -- it names only the first one's
   end
   refuse_twice(parts)
+  settle_size(combined.ranks_among(parts))
   if #groups == 1 then
     refuse_several_jobs(parts, first.name)
   else
@@ -306,7 +358,7 @@ return function(groups, first, options, choice)
   end
 
   local trace
-  if #parts == 1 and first.members then
+  if #parts == 1 and (first.members or parts[1].is_selected) then
     trace = parts[1].trace
     trace.path, trace._format.is_muted = first.path, nil
   else

@@ -21,6 +21,9 @@ local traces = require "lutra.trace"
 ---@field group lutra.PartGroup
 ---@field rank? integer
 ---@field world_size? integer
+---@field least_size? integer # of the job, if its size may be unknown
+---@field is_size_a_bound? boolean # `world_size` is only the largest `least_size` of its job
+---@field is_selected? boolean # by a format, as the source of a recording
 ---@field stated_offset? integer # from an archive's manifest
 ---@field offset integer # to add to its times
 ---@field how? string # that was found
@@ -82,10 +85,11 @@ local MOST_LISTED = 4 -- ranks
 local function facts_of(parts, of_models)
   local facts, ranks = { { "files", #parts } }, combined.ranks_among(parts)
   if #ranks > 0 then
-    table.insert(
-      facts,
-      { "ranks", ("%d of %s"):format(#ranks, ranks[1].world_size or "an unknown number") }
-    )
+    local size = tostring(ranks[1].world_size or "an unknown number")
+    if ranks[1].is_size_a_bound then
+      size = "at least " .. size
+    end
+    table.insert(facts, { "ranks", ("%d of %s"):format(#ranks, size) })
   end
   for number, part in ipairs(parts) do
     if not part.rank or #ranks <= MOST_LISTED or number <= 2 then

@@ -71,6 +71,9 @@ function combined_rows.moved(part, rows)
   if suffix then
     rows = rows:with("device = tostring(device) .. $suffix", { suffix = suffix })
   end
+  if part.least_size and part.world_size and rows:has "world_size" then
+    rows = rows:with("world_size = $size", { size = part.world_size })
+  end
   local has_ranks = rows:has "rank" and tables.held(rows, "rank"):type() ~= "null"
   if part.rank and not has_ranks and #rows:columns() > 0 then
     return rows:with("rank = $rank", { rank = part.rank })
