@@ -46,25 +46,39 @@ calls.of_system = lutra.cached(function(trace)
   return with_names(trace, (database.spans(trace, "OSRT_API", { "globalTid", "nameId" })))
 end)
 
-local KEYS = { "pid", "correlationId" }
+local NUMBER = "number = correlationId & 0xffffffff"
 
----Each process numbers its own calls. Where a driver's call repeats the number of the runtime's, the first counts.
+---Each process numbers its own calls. The numbers in use are laid end to end, since a join is fastest on one small key.
+---@param rows lutra.Table # with `pid` and `correlationId`
+---@return fun(some: lutra.Table): lutra.Table # which gives the `key` of such rows
+local function keys_for(rows)
+  local in_use = rows
+    :select("pid", NUMBER)
+    :group("pid", { "lowest = min(number)", "highest = max(number)" })
+    :over({}, "shift = sum(highest - lowest + 1) - highest")
+  return function(some)
+    return some
+      :select("pid", NUMBER)
+      :join(in_use, "pid")
+      :select "key = if number >= lowest and number <= highest then number + shift end"
+  end
+end
+
+---Where a driver's call repeats the number of the runtime's, the first counts.
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # with `pid` and `correlationId`
 ---@return lutra.Table # with the `launch_ts`, `launch_dur` and `globalTid` of the call that caused each
 function calls.joined_to(trace, rows)
-  local launches = calls.of_cuda(trace):select(
-    "launch_ts = ts",
-    "launch_dur = dur",
-    "globalTid",
-    "correlationId",
-    "pid = " .. database.pid_in "globalTid"
-  )
-  local joined = rows:join(launches, KEYS)
-  if #joined > #rows then
-    joined = rows:join(launches:sort("launch_ts"):distinct(KEYS), KEYS)
+  local all, keys = calls.of_cuda(trace), keys_for(rows)
+  local launches = all
+    :select("launch_ts = ts", "launch_dur = dur", "globalTid")
+    :beside(keys(all:with("pid = " .. database.pid_in "globalTid")))
+  local wanted = keys(rows)
+  local found = wanted:join(launches, "key")
+  if #found > #rows then
+    found = wanted:join(launches:sort("launch_ts"):distinct "key", "key")
   end
-  return joined
+  return rows:beside(found:drop "key")
 end
 
 return calls

@@ -208,13 +208,16 @@ end
 ---@return lutra.Table # `coverage`, as the model `devices` takes it
 function work.gaps(trace)
   local found = read(trace)
+  if not found.lack then
+    return lutra.builder({ "ts:instant", "dur:duration", "recorded:bool" }):finish()
+  end
   return found.rows
     :group({}, { "start = min(ts)", "dur = max(ts + dur) - start" })
     :select(
       { "ts = start", "dur", "recorded = false", "cause = $cause" },
-      { cause = found.lack or "" }
+      { cause = found.lack }
     )
-    :where "ts and cause ~= ''"
+    :where "ts"
 end
 
 -- The values of `memKind` for memory of the host.

@@ -66,12 +66,12 @@ INLINE ReadOutcome read_value(Gathering *gathering, ColumnSpec spec, sqlite3_val
 static void keep_chunks(Gathering *gathering) {
     for (size_t i = 0; i < gathering->schema->column_count; i++) {
         Gathered *column = &gathering->columns[i];
-        Column filled = column->chunk;
+        Column filled = column->chunk; /* borrowed */
         filled.count = gathering->filled;
-        column_forget_nulls_if_none(&filled);
+        if (!memchr(filled.nulls, true, filled.count)) {
+            filled.nulls = NULL;
+        }
         LIST_ADD(&column->full, column_concat(&filled, 1));
-        column_release(&filled);
-        column->chunk = column_new(TYPE_INT, WIDTH_WIDE, CHUNK_ROWS, true);
     }
     gathering->filled = 0;
 }

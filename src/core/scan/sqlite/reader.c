@@ -166,4 +166,5 @@ void reader_scan(Reader *reader, sqlite3_stmt *statement, const Schema *schema, 
     reader->gathering = NULL;
     gather_finish(&gathering, source_origin(reader->source, reader->range.start)->file, results);
     *outcome = gathering.outcome;
+    source_set_aside(reader->source, reader->range);
 }
