@@ -21,6 +21,7 @@
 ---@field coverage lutra.Table
 ---@field dependencies lutra.Table
 ---@field device_memory lutra.Table
+---@field cpu_spans lutra.Table
 ---@field device_steps lutra.Table
 ---@field device_work lutra.Table
 ---@field enqueue_events lutra.Table

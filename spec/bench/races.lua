@@ -405,6 +405,39 @@ define("scale-job", function(folder, megabytes)
   return job_race({ "small", "64 ranks" }, { "large", "640 ranks" }, { "" })
 end)
 
+local OF_DEVICES = { "devices %s", "top %s --kernels --by module", "critical-path %s" }
+
+define("nsys", function(folder, megabytes)
+  local nsys, race = require "spec.bench.nsys", {}
+  local kernels = nsys.generate(folder .. "/in", (megabytes or 300) * 1000000)
+  local counted =
+    host.shell([[lutra -e 'trace.device_work:value "count(step and module)"' in]], folder)
+  assert(tonumber(counted.out) == kernels, "some kernels lack their step or module")
+  for index, command in ipairs(OF_DEVICES) do
+    race[index] = { "lutra " .. command:gsub(" %%s", ""), "lutra " .. command:format "in" }
+  end
+  if os.getenv "PANDAS" then
+    local command = ("%s -c %s"):format(host.quote(os.getenv "PANDAS"), host.quote(nsys.PANDAS))
+    table.insert(
+      race,
+      { "Python's sqlite3 and pandas, only to read and join", command, slow = true }
+    )
+  end
+  return race
+end)
+
+define("scale-nsys", function(folder, megabytes)
+  local nsys, race = require "spec.bench.nsys", {}
+  nsys.generate(folder .. "/small", (megabytes or 30) * 1000000)
+  nsys.generate(folder .. "/large", (megabytes or 30) * 10000000)
+  for _, command in ipairs(OF_DEVICES) do
+    local name = "lutra " .. command:gsub(" %%s", "")
+    table.insert(race, { name, "lutra " .. command:format "small", is_baseline = true })
+    table.insert(race, { "the same, on ten times as much", "lutra " .. command:format "large" })
+  end
+  return race
+end)
+
 define("parquet", function(folder, megabytes)
   if not repeated("ohos5_ffrt.ftrace.zst", folder .. "/in", megabytes or 300) then
     return nil

@@ -68,7 +68,7 @@ end
 local function examine(path, format, commands, input, folder)
   local trace =
     unless_refused(lutra.open, path, #input % 5 > 0 and { input_format = format } or nil)
-  if trace and trace.format == format and trace:is_binary() and format ~= "ascend" then
+  if trace and trace.format == format and trace:is_binary() and trace:has "states" then
     examine_binary(trace, commands, input, folder)
   elseif trace and trace.format == format and unless_refused(trace.lines, trace) then
     quietly(unless_refused, ask, trace, "summary", folder)
@@ -151,6 +151,8 @@ targets.utrace = of_file(
 )
 targets.chrome =
   of_file("chrome", "chrome", ".", { "devices", "gaps", "export", "report", "top", "events" })
+targets.nsys =
+  of_file("nsys", "nsys", ".", { "devices", "gaps", "critical-path", "export", "report", "top" })
 targets.simgrid =
   of_file("simgrid", "simgrid", ".", { "simgrid-convert", "mpi-check", "mpi-stats", "report" })
 

@@ -1,5 +1,6 @@
 -- Parts and disguises of programs' and devices' captures, against the whole. spec/support/parts has the rules.
 local ascend = require "spec.support.ascend_ranks"
+local databases = require "spec.support.databases"
 local host = require "spec.support.host"
 local job = require "spec.support.parts.job"
 local lutra = require "lutra"
@@ -42,6 +43,30 @@ local function disguised_csv(text, disguise)
   )
 end
 
+local function disguised_nsys(bytes, disguise)
+  local path, updates = host.file(bytes), {}
+  local db, shift = lutra.sqlite(lutra.source_of(bytes)), disguise.shift or 0
+  local step = disguise.id and 5000 or 0
+  local added = {
+    start = shift,
+    ["end"] = shift,
+    pid = step,
+    globalPid = step << 24,
+    globalTid = (step << 24) + step,
+  }
+  for _, name in ipairs(db:tables()) do
+    for _, column in ipairs(db:columns(name)) do
+      if added[column] then
+        table.insert(
+          updates,
+          ('update %s set "%s" = "%s" + %d;'):format(name, column, column, added[column])
+        )
+      end
+    end
+  end
+  return host.read(databases.made(table.concat(updates), path))
+end
+
 describe("a capture of a program:", function()
   capture("simulated PyTorch", "chrome", simulated)
   capture(
@@ -50,6 +75,13 @@ describe("a capture of a program:", function()
     parts.shared("chrome/corpus/torch_rank0.json.zst", disguised_json)
   )
   capture("ascend_torch_npu", "chrome", parts.shared "chrome/corpus/ascend_torch_npu.json.zst")
+  for _, name in ipairs { "nsys_2gpu", "nsys_sched" } do
+    capture(
+      name,
+      "sqlite",
+      parts.shared(("profilers/corpus/%s.sqlite.zst"):format(name), disguised_nsys)
+    )
+  end
   capture("cmake", "chrome", parts.shared("chrome/corpus/cmake.json.zst", disguised_json))
   capture("chrome_scroll", "track_events", parts.shared "perfetto/corpus/chrome_scroll.pftrace.zst")
   capture("ust23_functions", "ctf_unindexed", parts.shared "ctf/corpus/ust23_functions.ctf.tar.zst")

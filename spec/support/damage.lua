@@ -29,8 +29,14 @@ local DAMAGE = {
   end,
 }
 
-local BINARY =
-  { ascend = true, ["ascend-ranks"] = true, tracedat = true, hitrace = true, perfetto = true }
+local BINARY = {
+  nsys = true,
+  ascend = true,
+  ["ascend-ranks"] = true,
+  tracedat = true,
+  hitrace = true,
+  perfetto = true,
+}
 
 -- How many lines must be accounted for. Pages and packed traces are unwrapped first, and a list's own
 -- lines do not count. JSON is counted by its elements.
@@ -76,6 +82,7 @@ local REPLACEMENTS = {
   hitrace = "ffrt",
   perfetto = "ffrt",
   chrome = "export",
+  nsys = "gaps",
   pocl = "pocl",
   utrace = "intel-measure",
   simgrid = "simgrid-convert",

@@ -17,6 +17,7 @@ local SAMPLES = {
   "ascend-ranks/kernels",
   "pocl/basic.txt",
   "pocl/pocl_text.log",
+  "nsys/train.sqlite",
   "utrace/stall.csv",
   "simgrid/exchange/list.txt",
 }

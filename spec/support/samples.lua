@@ -11,6 +11,7 @@ samples.TIMED = {
   "utrace/overlap.csv",
   "chrome/page.json",
   "chrome/rank0.json",
+  "nsys/train.sqlite",
 }
 samples.ALL = { "simgrid/exchange/list.txt", table.unpack(samples.TIMED) }
 

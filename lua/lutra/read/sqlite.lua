@@ -139,7 +139,7 @@ local function refuse(source, problem)
   if is_cut(source) then
     errors.fail(source.name .. " is an SQLite database that is cut short within its list of tables")
   end
-  errors.fail(("%s is a damaged SQLite database: %s"):format(source.name, problem))
+  errors.fail(("%s is an SQLite database that is damaged: %s"):format(source.name, problem))
 end
 
 ---@param db lutra.Sqlite
@@ -220,20 +220,17 @@ function Sqlite:table(name, spec)
   check_file(self)
   local wanted = schema.columns_of(spec)
   local terms, lacking = selected(wanted, stored or {})
-  local has_rows = stored ~= nil
   for index, column in ipairs(lacking) do
     outcome.lacking[index] = column.name
     if stored and column.required then
       local message = "the table %s is left out, because it has no column %s"
       report(self, "missing_column", message:format(name, column.keys[1]))
-      has_rows, outcome.is_partial = false, true
+      outcome.is_partial = true
     end
   end
-  local from = "where 0"
-  if has_rows then
-    from = ("from %s not indexed"):format(quoted(name))
-  elseif stored then
-    from = ("from %s where 0"):format(quoted(name))
+  local from = ("from %s not indexed"):format(quoted(name))
+  if not stored or outcome.is_partial then
+    terms, from = selected(wanted, {}), "where 0"
   end
   local arguments = lists.map(wanted, function(column)
     return quoted(column.name)

@@ -299,6 +299,16 @@ cuts.chrome = {
   ["zeroed page"] = changing(zero_page),
 }
 
+-- A page of zeros may be of a table that is not read.
+cuts.sqlite = {
+  ["cut tail"] = changing(function(bytes)
+    return cut_tail(bytes), true
+  end),
+  ["zeroed page"] = changing(function(bytes)
+    return (zero_page(bytes))
+  end),
+}
+
 cuts.lines = {
   ["cut tail"] = changing(cut_tail),
   ["cut between lines"] = changing(cut_lines),

@@ -213,10 +213,7 @@ function work.gaps(trace)
   end
   return found.rows
     :group({}, { "start = min(ts)", "dur = max(ts + dur) - start" })
-    :select(
-      { "ts = start", "dur", "recorded = false", "cause = $cause" },
-      { cause = found.lack }
-    )
+    :select({ "ts = start", "dur", "recorded = false", "cause = $cause" }, { cause = found.lack })
     :where "ts"
 end
 
