@@ -6,7 +6,7 @@ return lutra.command {
   summary = "A job's collectives: their sizes, waits, transfers and bandwidths",
   group = "waits",
   description = "Give a job's folder, or the traces of all its ranks. A collective is listed whole "
-    .. "if the window and --where choose its kernel on any rank.",
+    .. "if the window and --where choose its kernel on any rank. A row of a rank has only its chosen kernels.",
   needs = devices.NEEDS,
   common = { "from", "to", "where", "sort", top = 0 },
   -- stylua: ignore

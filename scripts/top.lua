@@ -43,6 +43,7 @@ end
 return lutra.command {
   summary = "What takes the time: slices by name or any other key",
   group = "time",
+  description = "With --kernels, --by also takes operator, module, annotation, python_function and shape.",
   common = { "from", "to", "where", "process", "thread", "every", "sort", "top" },
   -- stylua: ignore
   answer_columns = {
@@ -65,7 +66,7 @@ return lutra.command {
     {
       "--kernels",
       type = "flag",
-      help = "count only work on accelerators, by short_name, or by operator, module, annotation, python_function or shape",
+      help = "count only work on accelerators, by short_name unless --by is given",
     },
     { "--all", type = "flag", help = "include slices that repeat others' time, such as totals" },
   },

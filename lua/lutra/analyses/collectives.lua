@@ -150,7 +150,8 @@ end
 ---@return string
 local function waits_by(found, keys)
   local waits, note = ranks.compared(found.all, found.calls, found.lack)
-  local rows = found.chosen:join(waits:drop "wait", { "number", "step" })
+  local rows =
+    found.calls:where("is_chosen and match"):join(waits:drop "wait", { "number", "step" })
   if not found.all[1].has_steps then
     rows = rows:with "step = null(0)"
   end

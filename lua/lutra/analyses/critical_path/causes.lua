@@ -88,11 +88,12 @@ local function waits_of_host(trace, work, endings)
 end
 
 ---@param trace lutra.Trace # of one rank
+---@param all lutra.Table # its `device_work`
 ---@return lutra.Table # its work; with the `cause` that it waited for, or else the instant at which the host last
 ---`woke` from waiting for the `awaited` work. `row` is its row in `device_work`
 ---@return lutra.Table # ts, device, other: the instant at which each ends, and its number
-function causes.of(trace)
-  local work = trace.device_work
+function causes.of(trace, all)
+  local work = all
     :drop("raw")
     :select({
       "ts",

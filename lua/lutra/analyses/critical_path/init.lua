@@ -14,7 +14,7 @@ local IS_WORK = "part in {'compute', 'communication', 'copy', 'other'}"
 
 ---@param trace lutra.Trace # of one rank
 ---@param options? lutra.Selection # `where` is a condition on the result
----@return lutra.Table # ts, dur, device, step, part, rank; and `row`, in `device_work`, of the work that it is or leads to
+---@return lutra.Table # ts, dur, device, step, part, rank, and the `row` of the work that it is or leads to
 function critical_path.spans(trace, options)
   local work = devices.work(trace)
   local spans = walk(trace)

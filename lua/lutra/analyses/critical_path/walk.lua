@@ -61,15 +61,17 @@ local function with_untraced(trace, waits)
   return waits:subtract(gaps, "device"):concat(untraced)
 end
 
----@param trace lutra.Trace # of one rank
----@return lutra.Table # ts, dur, device, step, part, and the `row` in `device_work` of the work that it is or leads to
-return function(trace)
-  local work, endings = causes.of(trace)
+---@param trace lutra.Trace
+---@param all lutra.Table # its `device_work`, in which no device is null
+---@return lutra.Table # the spans of work
+---@return lutra.Table # those between
+local function path_of(trace, all)
+  local work, endings = causes.of(trace, all)
   work = work:with {
     "previous = cause or awaited or 0",
     "leaves = min(stop[previous], ts) or ts",
   }
-  local windows = windows_of(trace.device_work)
+  local windows = windows_of(all)
   local lasts = windows:select("ts = ts + dur", "device"):asof(endings, "device")
   windows = windows:beside(lasts:select "last = other")
   local visits = visits_of(work, windows)
@@ -83,5 +85,24 @@ return function(trace)
   for index = 3, #PARTS do
     waits = waits:concat(spans_of(path, PARTS[index]))
   end
-  return spans_of(path, PARTS[1]):concat(with_untraced(trace, waits))
+  return spans_of(path, PARTS[1]), waits
+end
+
+---@param trace lutra.Trace # of one rank
+---@return lutra.Table # ts, dur, device, step, part, and the `row` in `device_work` of the work that it is or leads to
+return function(trace)
+  local all = trace.device_work
+  if all:value "count(device)" == #all then
+    local work, waits = path_of(trace, all)
+    return work:concat(with_untraced(trace, waits))
+  end
+  -- A null key would match nothing, so the work that names no device walks as one device with an empty name.
+  local work, waits = path_of(trace, all:with "device = tostring(device) or ''")
+  local function with_own_device(spans)
+    return spans
+      :beside(all:select("own = device"):drop("raw"):pick(spans, "row"))
+      :with("device = own")
+      :drop "own"
+  end
+  return with_own_device(work):concat(with_untraced(trace, with_own_device(waits)))
 end

@@ -21,7 +21,7 @@ end
 ---The thread that asks for the next work counts first. Where it is in no slice, as PyTorch's backward thread is between
 ---two passes, another thread that asks for this device's work counts.
 ---@param trace lutra.Trace # of one rank
----@param waits lutra.Table # ts, dur, device, the asking thread's `track`, and any more; they do not overlap on a device
+---@param waits lutra.Table # ts, dur, device, the asking thread's `track`, and any more
 ---@return lutra.Table # their pieces, each with the innermost slice as `host` or null, and that slice's `track`
 local function pieces_of(trace, waits)
   local slices = innermost_slices(trace, waits)

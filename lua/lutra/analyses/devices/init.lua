@@ -12,7 +12,8 @@ local devices = {}
 devices.NEEDS = {
   "device_work",
   what = "work of a device",
-  remedy = "lutra knows the work of PyTorch, Nsight Systems, Ascend, PoCL and u_trace, if the device's activity was recorded too",
+  remedy = "lutra knows the work of PyTorch, Nsight Systems, Ascend, PoCL and u_trace, "
+    .. "if the device's activity was recorded too",
 }
 
 ---@param trace lutra.Trace

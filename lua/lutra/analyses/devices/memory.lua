@@ -14,7 +14,8 @@ memory.NEEDS = {
 ---@return lutra.Table # the samples in the window, and for each device the one that holds at its start
 local function samples_in(trace, keys, options)
   local all = trace:need("device_memory", memory.NEEDS.what, memory.NEEDS.remedy)
-  local held = all:over(keys, "dur = max(next(ts) - ts, 1) or zero(ts - ts) + 1")
+  local last = { last = trace:span():get "last" }
+  local held = all:over(keys, "dur = max((next(ts) or $last) - ts, 1)", last)
   return trace:overlapping(held, options)
 end
 

@@ -14,7 +14,8 @@ local ranks = {}
 ---@field largest_group? integer
 ---@field is_whole boolean # it lacks no collective
 ---@field has_steps boolean # otherwise all its work counts as step 0
----@field steps lutra.Table # step, window
+---@field steps lutra.Table # step, window: those that are chosen
+---@field all_steps lutra.Table
 ---@field collectives lutra.Table
 
 ---@param trace lutra.Trace
@@ -45,7 +46,8 @@ function ranks.of(trace, options)
     work = work:with "step = 0"
   end
   local chosen = trace:narrow(work, { where = options.where })
-  local windows = step_windows(trace, work):semi_join(chosen, "step")
+  local all_steps = step_windows(trace, work)
+  local windows = all_steps:semi_join(chosen, "step")
   local collectives = matching.of_rank(communication_in(trace, work, options))
   return {
     name = trace.name,
@@ -55,12 +57,13 @@ function ranks.of(trace, options)
     is_whole = #coverage.gaps(trace, "device"):where "cause ~= 'only collectives'" == 0,
     has_steps = has_steps,
     steps = trace:narrow(windows, trace:window(options)):group("step", "window = max(window)"),
+    all_steps = all_steps:group("step", "window = max(window)"),
     collectives = collectives,
   }
 end
 
 ---@param all lutra.Rank[]
----@param part "steps"|"collectives"
+---@param part "steps"|"all_steps"|"collectives"
 ---@return lutra.Table # those tables end to end, with the `number` of each one's trace, and its `rank`
 local function together(all, part)
   local parts = {}
@@ -75,10 +78,19 @@ local function together(all, part)
 end
 
 ---@param all lutra.Rank[]
----@param shared lutra.Table # the steps that all have
+---@param which "steps"|"all_steps"
+---@return lutra.Table # step, window: those that all ranks have
+local function shared_steps(all, which)
+  return together(all, which)
+    :group("step", { "ranks = count()", "window = max(window)" })
+    :where("ranks == $count", { count = #all })
+    :drop "ranks"
+end
+
+---@param all lutra.Rank[]
 ---@return string? # why they cannot be of one job
-local function other_job(all, shared)
-  local first, is_given = all[1], {}
+function ranks.mismatch(all)
+  local first, is_given, shared = all[1], {}, shared_steps(all, "all_steps")
   for _, rank in ipairs(all) do
     if rank.world_size ~= first.world_size then
       return ("the files are of different jobs, with %s and %s ranks"):format(
@@ -87,8 +99,6 @@ local function other_job(all, shared)
       )
     elseif rank.rank and is_given[rank.rank] then
       return ("rank %d is given twice"):format(rank.rank)
-    elseif #rank.steps == 0 then
-      return ("%s has no work among what is chosen"):format(rank.name)
     elseif rank.has_steps ~= first.has_steps or #shared == 0 then
       return "the files have no step in common, so they may be of different jobs"
     end
@@ -122,6 +132,16 @@ function ranks.incomplete(all)
     end
   end
   return nil, size
+end
+
+---@param all lutra.Rank[]
+---@return string? # if the options leave nothing of some rank
+local function unchosen(all)
+  for _, rank in ipairs(all) do
+    if #rank.steps == 0 then
+      return ("%s has no work among what is chosen"):format(rank.name)
+    end
+  end
 end
 
 -- A straggler waits less than any other rank by this share of the step's longest window, in this share of the steps.
@@ -191,21 +211,6 @@ local function verdict(all, steps)
 end
 
 ---@param all lutra.Rank[]
----@return lutra.Table # step, window: the steps that all have
-local function shared_steps(all)
-  return together(all, "steps")
-    :group("step", { "ranks = count()", "window = max(window)" })
-    :where("ranks == $count", { count = #all })
-    :drop "ranks"
-end
-
----@param all lutra.Rank[]
----@return string? # why they cannot be of one job
-function ranks.mismatch(all)
-  return other_job(all, shared_steps(all))
-end
-
----@param all lutra.Rank[]
 ---@return lutra.Table # their collectives, as `matching.matched` gives them, each with its `number` and `rank`
 function ranks.matched(all)
   local calls = together(all, "collectives")
@@ -229,8 +234,8 @@ end
 ---@return lutra.Table # number, step, wait, and whether it is the `straggler` there
 ---@return string # a note that names the straggler, or says why none is named
 function ranks.compared(all, calls, lack)
-  local shared = shared_steps(all)
-  local mismatch, missing = other_job(all, shared), ranks.incomplete(all)
+  local shared = shared_steps(all, "steps")
+  local mismatch, missing = ranks.mismatch(all) or unchosen(all), ranks.incomplete(all)
   local waits =
     calls:where("wait"):semi_join(shared, "step"):group({ "number", "step" }, "wait = sum(wait)")
   local steps = leaders(waits, shared, #all)

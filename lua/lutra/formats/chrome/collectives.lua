@@ -41,7 +41,7 @@ end
 ---@param trace lutra.Trace
 ---@param members lutra.CollectiveMembers
 ---@param work lutra.Table
----@return lutra.Table # with `collective`, `collective_id`, `group`, `group_size` and `message`, which only communication has
+---@return lutra.Table # with `collective`, `collective_id`, `group`, `group_size` and `message`
 function collectives.added_to(trace, members, work)
   local rows = work:where("role == 'communication'"):select("name", "args")
   rows = with_member(rows, "collective", "name", members.op)

@@ -11,6 +11,7 @@ local findings = {}
 ---@field command? any[] # that shows more: its name, and what follows the trace
 ---@field line? string # that command as it is typed; made from `command` unless given
 ---@field is_bad? boolean
+---@field comes_last? boolean # after the findings of all files
 ---@field is_of_whole? boolean # so that its command gets no window
 
 ---What the findings are about.
@@ -48,7 +49,7 @@ end
 ---@return lutra.Finding[]
 function findings.of(trace, scope)
   scope = scope or {}
-  local found = {}
+  local found, last = {}, {}
   local function say(finding)
     if type(finding) ~= "table" or type(finding[1]) ~= "string" then
       error('a finding is written as say { "A sentence.", command = { "top" } }', 2)
@@ -56,7 +57,11 @@ function findings.of(trace, scope)
     if finding.command and not finding.line then
       finding.line = line_of(trace, scope, finding)
     end
-    table.insert(found, finding)
+    if finding.comes_last then
+      table.insert(last, finding)
+    else
+      table.insert(found, finding)
+    end
   end
   for _, name in ipairs(NAMES) do
     local finder = lutra.editable("layouts/findings/" .. name, FINDER) ---@type lutra.Finder
@@ -64,7 +69,7 @@ function findings.of(trace, scope)
       finder.find(trace, scope, say)
     end
   end
-  return found
+  return table.move(last, 1, #last, #found + 1, found)
 end
 
 ---@param file file*

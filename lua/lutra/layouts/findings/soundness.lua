@@ -131,7 +131,7 @@ return {
     end
     local has_gaps = say_gaps(trace, say)
     if not has_gaps and #warnings == 0 then
-      say { on_sound_capture(trace, capture) }
+      say { on_sound_capture(trace, capture), comes_last = true }
     end
   end,
 }
