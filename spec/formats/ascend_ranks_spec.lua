@@ -123,6 +123,8 @@ describe("an Ascend database", function()
     ["drop table COMPUTE_TASK_INFO;"] = "lacks: COMPUTE_TASK_INFO",
     ["drop table COMMUNICATION_OP;"] = "lacks: COMMUNICATION_OP",
     ["drop table COMMUNICATION_OP; drop table COMMUNICATION_TASK_INFO;"] = "lacks: COMMUNICATION_OP",
+    ["delete from TASK;"] = "lacks: TASK",
+    ["delete from COMPUTE_TASK_INFO;"] = "lacks: COMPUTE_TASK_INFO",
     ["alter table TASK drop endNs;"] = "no column endNs",
     ["update TASK set endNs = 5 where globalTaskId = 20;"] = "times are impossible",
   } do

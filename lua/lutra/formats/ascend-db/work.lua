@@ -101,22 +101,31 @@ function work.steps(trace)
 end
 
 ---@param trace lutra.Trace
----@return boolean # whether the database names collectives and has none
-local function lacks_collectives(trace)
-  local names = reading.rows(trace, "strings")
-  local is_lacking = #reading.rows(trace, "collectives") == 0
-    and #names:where "starts(value, 'hcom_') and contains(value, '__')" > 0
-  if is_lacking and reading.is_whole(trace, "collectives") then
-    reading.report_lack(trace, "table", "COMMUNICATION_OP")
+---@return string? # a table that has no rows, although others name work that belongs in it
+local function emptied_table(trace)
+  if #reading.rows(trace, "tasks") == 0 and #reading.rows(trace, "kernels") > 0 then
+    return "TASK"
   end
-  return is_lacking
+  local names = reading.rows(trace, "strings")
+  if #reading.rows(trace, "kernels") == 0 and #names:where "starts(value, 'KERNEL_')" > 0 then
+    return "COMPUTE_TASK_INFO"
+  end
+  local is_collective = "starts(value, 'hcom_') and contains(value, '__')"
+  if #reading.rows(trace, "collectives") == 0 and #names:where(is_collective) > 0 then
+    return "COMMUNICATION_OP"
+  end
 end
 
 ---Rows are stored in no order of time, so those that are lost may be of any time.
 ---@param trace lutra.Trace
 ---@return lutra.Table # `coverage`
 function work.gaps(trace)
-  if lacks_collectives(trace) or not reading.is_whole(trace, "tasks", "kernels", "collectives") then
+  local is_whole = reading.is_whole(trace, "tasks", "kernels", "collectives")
+  local emptied = is_whole and emptied_table(trace)
+  if emptied then
+    reading.report_lack(trace, "table", emptied)
+  end
+  if emptied or not is_whole then
     return trace:between():with { "recorded = false", "cause = 'cut'" }
   end
   return lutra.builder({ "ts:instant", "dur:duration", "recorded:bool", "cause:text" }):finish()

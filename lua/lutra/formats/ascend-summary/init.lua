@@ -8,7 +8,8 @@ return lutra.format {
     if head:find '^%s*{%s*"step%d*"%s*:%s*{%s*"[cp]' then
       return head:find '"collective"%s*:%s*{' ~= nil or head:find '"p2p"%s*:%s*{' ~= nil
     end
-    return head:find 'Accelerator Core"?[,;]"?Start Time%(us%)' ~= nil
+    head = head:lower()
+    return head:find "accelerator core" ~= nil and head:find "start time%(us%)" ~= nil
   end,
   rank = function(trace)
     local place = require("lutra.formats.ascend-summary.work").place(trace)

@@ -49,7 +49,7 @@ work.read = lutra.cached(function(trace)
   local listed, has_all_collectives = summaries.collectives(trace, json)
   local collectives = groups.with_sizes(collectives_of(kernels, listed), groups.sizes(trace))
   local compute = kernels
-    :where(("not (%s or core in {'HCCL', 'COMMUNICATION'})"):format(hccl.IS_COLLECTIVE))
+    :where(("name and not (%s or core in {'HCCL', 'COMMUNICATION'})"):format(hccl.IS_COLLECTIVE))
     :select("ts", "dur", "name", "category", "step", "stream", "kind = 'compute'")
   local all = compute:concat(
     collectives
@@ -58,13 +58,14 @@ work.read = lutra.cached(function(trace)
   )
   local rows =
     all:where("ts > 0 and ts < $latest and dur >= 0 and dur < $latest", { latest = LATEST })
+  local unusable = #all - #rows + kernels:value "count(not name)"
   trace:report {
-    kind = "timeless_events",
-    message = "kernels and collectives left out because they have no usable time",
-    count = #all - #rows,
+    kind = "unusable_work",
+    message = "kernels and collectives left out because they have no name or no usable time",
+    count = unusable,
   }
   if #rows == 0 then
-    lutra.fail(trace.name .. " has no whole kernel or collective; it may be cut short")
+    lutra.fail(trace.name .. " has no kernel or collective whose name and times can be read")
   end
   local names = {}
   for _, source in pairs { json, csv } do
@@ -75,7 +76,7 @@ work.read = lutra.cached(function(trace)
     rows = rows:sort("ts"):with("device = $device", { device = device or "unknown" }),
     names = names,
     has_kernels = #compute > 0,
-    is_whole = has_all_kernels and has_all_collectives and #rows == #all,
+    is_whole = has_all_kernels and has_all_collectives and unusable == 0,
   }
 end)
 

@@ -16,23 +16,17 @@ local function report_damage(trace, source, count)
   }
 end
 
--- Versions differ in their columns, and the header is far shorter than this.
-local LONGEST_HEADER = 8192
-
----Reads the columns that the header has. The others are null.
+---Versions differ in their columns, so this reads those that the header has. The others are null.
 ---@param trace lutra.Trace
 ---@param source? lutra.Source
 ---@param columns lutra.SchemaEntry[]
 ---@return lutra.Table
 ---@return boolean # whether no record is damaged
 local function read_csv(trace, source, columns)
-  local text = (source or lutra.source_of("", "")):text()
-  local header, present, names = text:bytes(1, LONGEST_HEADER):match "[^\n]*", { null = "N/A" }, {}
+  local text, present, names = (source or lutra.source_of("", "")):text(), { null = "N/A" }, {}
   for index, column in ipairs(columns) do
     names[index] = column[1]
-    if
-      header:find(column.key --[[@as string]], 1, true)
-    then
+    if source and lutra.csv({ { "cell", key = column.key } }):share(text) > 0 then
       table.insert(present, column)
     end
   end
@@ -40,14 +34,8 @@ local function read_csv(trace, source, columns)
     report_damage(trace, text, math.min(#text, 1))
     return lutra.builder(names):finish(), #text == 0
   end
-  local whole, cut = text:whole_lines()
-  local rows, tally = whole:match(lutra.csv(present), { quiet = true })
-  local damaged = tally.rejected
-  if cut then
-    -- An editor may have removed the last line's ending, so the line counts if it has all its cells.
-    rows, tally = text:match(lutra.csv(present), { quiet = true })
-    damaged = tally.rejected + #(tally.cut or {})
-  end
+  local rows, tally = text:match(lutra.csv(present), { quiet = true })
+  local damaged = tally.rejected + #(tally.cut or {})
   report_damage(trace, text, damaged)
   return rows:drop("raw"):ensure(table.unpack(names)), damaged == 0
 end
@@ -68,7 +56,8 @@ local KERNELS = {
 ---@return lutra.Table # the columns of KERNELS
 ---@return boolean # whether no record is damaged
 function summaries.kernels(trace, source)
-  return read_csv(trace, source, KERNELS)
+  local rows, is_whole = read_csv(trace, source, KERNELS)
+  return rows:with { "name = match(name, '%S.*')", "core = match(core, '%S+')" }, is_whole
 end
 
 local STEPS = {
