@@ -132,6 +132,7 @@ end
 ---@return boolean
 local function is_companion(path, by_folder)
   for start in ("/" .. path):gmatch "()/" do
+    ---@cast start integer
     if by_folder[path:sub(1, start - 1)] then
       for _, pattern in ipairs(COMPANIONS) do
         if path:sub(start):find(pattern) then
