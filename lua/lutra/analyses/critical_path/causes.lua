@@ -3,7 +3,7 @@ local BETWEEN_KERNELS = require("lutra.analyses.gaps").BETWEEN_KERNELS
 
 local causes = {}
 
--- The functions here pass `work` in order of time. A row has its `number`, its `stop`, and the time at which it was
+-- The functions here pass `work` by device, and then in order of time. A row has its `number`, its `stop`, and the time at which it was
 -- `asked` for.
 
 ---@param work lutra.Table
@@ -110,7 +110,7 @@ function causes.of(trace, all)
       "asked = min(launch_ts or origin_ts, ts)",
       "row = row()",
     })
-    :sort("ts", "stop")
+    :sort("device", "ts", "stop")
     :with "number = row()"
   local endings = endings_of(work)
   local rows = with_work_before(work, endings)

@@ -12,26 +12,35 @@ local function windows_of(work)
   return steps:concat(extents(work, "device"):anti_join(steps, "device")):where "dur > 0"
 end
 
----@param work lutra.Table # with the `previous` work on the path, and the instant at which the path `leaves` that
----@param windows lutra.Table # with the number of the `last` work of each
----@return lutra.Table # window, number: the work on the path, latest first
-local function visits_of(work, windows)
-  local previous, leaves = work:values "previous", work:values "leaves"
-  local visits = lutra.builder { "window:int", "number:int" }
-  for window, start, last in windows:rows("ts", "last") do
-    local number = last
-    visits:add(window, number)
-    while previous[number] ~= 0 and leaves[number] > start do
-      number = previous[number]
-      visits:add(window, number)
+---Most work waits for the row before it, so the walk takes a whole run of such rows at once.
+---@param work lutra.Table # with the `previous` work on the path, and the instant at which the path `leaves` for that
+---@param windows lutra.Table # with the numbers of the `last` work of each, and of the `first` that it can need
+---@return lutra.Table # window; `ts` and `dur`, a range of numbers on its path; and the instant of its `entry` there
+local function runs_of(work, windows)
+  local rows = work
+    :select("number", "previous", "leaves", "is_head = previous == 0 or previous ~= number - 1")
+    :over({}, "run = count(is_head)")
+  local heads = rows:with("previous_run = run[previous] or 0"):where "is_head"
+  local head, previous = heads:values "number", heads:values "previous"
+  local leaves, previous_run = heads:values "leaves", heads:values "previous_run"
+  local starts = windows:beside(rows:pick(windows, "last"):select "run"):with "stop = ts + dur"
+  local runs = lutra.builder { "window:int", "ts:int", "dur:int", "entry:int" }
+  for window, start, stop, first, last, last_run in
+    starts:rows("ts", "stop", "first", "last", "run")
+  do
+    local run, high, entry = last_run, last, stop
+    while run > 0 and entry > start do
+      local low = math.max(head[run], math.min(first, high))
+      runs:add(window, low, high - low + 1, entry)
+      run, high, entry = previous_run[run], previous[run], leaves[run]
     end
   end
-  return visits:finish()
+  return runs:finish():with "high = ts + dur - 1"
 end
 
 -- The parts of the path from the work before to the end of this work: each with its name, its start and its end.
 local PARTS = {
-  { "kind", "ts", "if is_last then window_stop else next_leaves end" },
+  { "kind", "ts", "if number == high then zero(ts) + entry else next_leaves end" },
   { "'queue'", "if cause then leaves elseif not asked then window_start end", "ts" },
   { "'launch'", "if not cause then asked end", "ts" },
   { "'host'", "if not cause then woke or window_start end", "asked" },
@@ -73,14 +82,15 @@ local function path_of(trace, all)
   }
   local windows = windows_of(all)
   local lasts = windows:select("ts = ts + dur", "device"):asof(endings, "device")
-  windows = windows:beside(lasts:select "last = other")
-  local visits = visits_of(work, windows)
-  local bounds = windows:select("step", "window_start = ts", "window_stop = ts + dur")
+  local firsts =
+    windows:select("ts", "device"):asof(work:select("ts", "device", "number"), "device")
+  windows = windows:beside(lasts:select "last = other"):beside(firsts:select "first = number or 1")
+  local visits = work:select("ts = number", "dur = 1"):intersect(runs_of(work, windows))
   local path = work
-    :pick(visits, "number")
-    :beside(bounds:pick(visits, "window"))
-    :beside(visits:select "is_last = window ~= window[row() - 1]")
-    :with "next_leaves = leaves[row() - 1]"
+    :with("next_leaves = leaves[number + 1]")
+    :pick(visits, "ts")
+    :beside(visits:select("high", "entry"))
+    :beside(windows:select("step", "window_start = ts"):pick(visits, "window"))
   local waits = spans_of(path, PARTS[2])
   for index = 3, #PARTS do
     waits = waits:concat(spans_of(path, PARTS[index]))
