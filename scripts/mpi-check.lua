@@ -12,7 +12,11 @@ return lutra.command {
     default = "-",
     help = "a list of the ranks' files, or one shared trace",
   },
-  needs = { "findings", may_be_empty = true },
+  needs = {
+    "findings",
+    may_be_empty = true,
+    instead = "for a Paje trace, try lutra mpi-waits or lutra top",
+  },
   common = { "where", "sort", top = 0 },
   answer_columns = {},
   run = function(trace, options)

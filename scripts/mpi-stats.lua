@@ -53,7 +53,13 @@ return lutra.command {
     default = "-",
     help = "a list of the ranks' files, or one shared trace",
   },
-  needs = { "ranks", "messages", "collectives", may_be_empty = true },
+  needs = {
+    "ranks",
+    "messages",
+    "collectives",
+    may_be_empty = true,
+    instead = "for a Paje trace, try lutra mpi-waits or lutra top",
+  },
   common = { "where", "sort", top = 0 },
   answer_columns = {},
   options = {

@@ -6,6 +6,7 @@ return {
   "frames",
   "straggler",
   "bound",
+  "mpi-waits",
   "stall",
   "devices",
   "memory",

@@ -1,0 +1,120 @@
+-- How long the ranks of an MPI program wait for each other, from the tables mpi_calls and mpi_messages.
+local collectives = require "lutra.analyses.mpi_waits.collectives"
+local lutra = require "lutra"
+local messages = require "lutra.analyses.mpi_waits.messages"
+
+local mpi_waits = {}
+
+local KINDS = { "late_sender", "late_receiver", "collective_wait" }
+
+local REMEDY = "record the program itself with smpirun -trace, and not with -trace-ti or -replay"
+local UNMATCHED = "collective_wait is unknown, because %s. The trace names no communicators, "
+  .. "so collectives are matched only if all ranks call the same ones together."
+local UNKNOWN = "Calls whose wait is unknown, because the trace does not show the other side, are left out: "
+  .. "%d, which last %s in all."
+local UNFINISHED = "Calls that do not end in the trace are left out: %d."
+
+---@class lutra.MpiWaits
+---@field rows lutra.Table # ts, dur, rank, kind, call, peer, location, is_known. An unknown wait has its call's `dur`
+---@field ranks lutra.Table
+---@field reason? string # why the collectives cannot be matched
+
+---@type fun(trace: lutra.Trace): lutra.MpiWaits
+local waits_of = lutra.cached(function(trace)
+  local calls = trace:need("mpi_calls", "timed MPI calls", REMEDY):ensure "location"
+  local coverage = trace:optional("coverage", "ts", "rank", "cause")
+  local ranks = calls:group("rank"):sort "rank"
+  local lost_from = coverage:where("cause == 'lost'"):value "min(ts)"
+  local at_collectives, reason = collectives.waits(calls, #ranks, lost_from)
+  local rows = at_collectives:with("kind = 'collective_wait'"):drop("raw"):concat(
+    messages.late_senders(trace.mpi_messages):with "kind = 'late_sender'",
+    messages.late_receivers(trace.mpi_messages):with("kind = 'late_receiver'"):drop "raw"
+  )
+  local located =
+    calls:where("location and dur > 0"):distinct({ "rank", "ts" }):select("rank", "ts", "location")
+  return { rows = rows:join(located:drop "raw", { "rank", "ts" }), ranks = ranks, reason = reason }
+end)
+
+---@param trace lutra.Trace
+---@param rows lutra.Table # the waits that were asked for
+---@param options lutra.Selection
+---@return string[]
+local function notes_on(trace, rows, options)
+  local notes, reason, unknown = {}, waits_of(trace).reason, rows:where "not is_known"
+  if reason then
+    table.insert(notes, UNMATCHED:format(reason))
+    unknown = unknown:where "kind ~= 'collective_wait'"
+  end
+  if #unknown > 0 then
+    table.insert(notes, UNKNOWN:format(#unknown, lutra.show(unknown:value "sum(dur)", "duration")))
+  end
+  local unfinished = trace:starting_in(trace.mpi_calls:where "not dur", { to = options.to })
+  if #unfinished > 0 then
+    table.insert(notes, UNFINISHED:format(#unfinished))
+  end
+  return notes
+end
+
+---Single waits. Those that reach into the window are whole.
+---@param trace lutra.Trace
+---@param options? lutra.Selection
+---@return lutra.Table # ts, dur, rank, kind, call, peer, location; the longest first
+function mpi_waits.each(trace, options)
+  options = options or {}
+  local rows = trace:overlapping(waits_of(trace).rows, options)
+  return rows
+    :where("is_known")
+    :select("ts", "dur", "rank", "kind", "call", "peer", "location")
+    :sort("-dur", "ts", "rank")
+    :with_note(notes_on(trace, rows, options))
+end
+
+---A sum is unknown if only unknown waits could add to it.
+---@param trace lutra.Trace
+---@return string[]
+local function sums(trace)
+  local columns = {}
+  for index, kind in ipairs(KINDS) do
+    local sum = "KIND = sum(if is_known and kind == 'KIND' then dur end) "
+      .. "or (if count(kind == 'KIND') == 0 then duration(0) end)"
+    if kind == "collective_wait" and waits_of(trace).reason then
+      sum = "KIND = duration(nil)"
+    end
+    columns[index] = sum:gsub("KIND", kind)
+  end
+  return columns
+end
+
+---@param trace lutra.Trace
+---@param options? lutra.Options
+---@return lutra.Table # the keys of `by`, or else every rank; late_sender, late_receiver, collective_wait
+function mpi_waits.of(trace, options)
+  options = options or {}
+  local waits = waits_of(trace)
+  local rows = trace:narrow(waits.rows, options)
+  local notes, keys = notes_on(trace, rows, options), options.by or "rank"
+  if keys == "rank" or (#keys == 1 and keys[1] == "rank") then
+    local every_rank = waits.rows:head(0):concat(waits.ranks):where(options.where or "true")
+    return every_rank:concat(rows):group(keys, sums(trace)):sort("rank"):with_note(notes)
+  end
+  return rows
+    :group(keys, { "_total = sum(if is_known then dur end)", table.unpack(sums(trace)) })
+    :sort("-_total")
+    :drop("_total")
+    :with_note(notes)
+end
+
+---A rank that is late because it was itself waiting only passes a delay on, so that time does not count against it.
+---@param trace lutra.Trace
+---@param options? lutra.Selection # its window
+---@return lutra.Table # peer, call, total: how long ranks waited in that call while that peer did not; the longest first
+---@return integer # the time in calls whose wait is unknown
+function mpi_waits.causes(trace, options)
+  local rows = trace:narrow(waits_of(trace).rows, trace:window(options or {}))
+  local known = rows:where("is_known"):select("ts", "dur", "rank", "peer", "call")
+  local causes = known:subtract(known:select("ts", "dur", "peer = rank"), "peer")
+  return causes:group({ "peer", "call" }, "total = sum(dur)"):sort "-total",
+    rows:value "sum(if not is_known then dur end)" or 0
+end
+
+return mpi_waits
