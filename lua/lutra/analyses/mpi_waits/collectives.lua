@@ -15,6 +15,7 @@ local HOLDS_ALL = {
   MPI_Alltoallv = false,
   MPI_Alltoallw = false,
 }
+collectives.HOLDS_ALL = HOLDS_ALL
 
 ---@param calls lutra.Table # collectives, with `nth`
 ---@param rounds lutra.Table # a row for each `nth`
@@ -45,11 +46,10 @@ local function contradiction(calls, rounds, finished)
 end
 
 ---@param all lutra.Table # mpi_calls
----@param ranks integer # how many there are
 ---@param lost_from? integer # the time from which calls may be missing, so that their order is unknown
 ---@return lutra.Table # ts, dur, rank, call, peer, is_known
 ---@return string? # why no wait is known
-function collectives.waits(all, ranks, lost_from)
+function collectives.waits(all, lost_from)
   local limit = { lost_from = lost_from or math.maxinteger }
   local calls = all
     :where("$holds[name] ~= nil", { holds = HOLDS_ALL })
@@ -76,7 +76,7 @@ function collectives.waits(all, ranks, lost_from)
   end
   local waits = calls
     :beside(rounds:select("members", "last_entry", "peer"):pick(calls, "nth"))
-    :with("is_known = members == $ranks", { ranks = ranks })
+    :with("is_known = members == $ranks", { ranks = all:value "count_distinct(rank)" })
     :select(
       "ts",
       "dur = if is_known and dur then min(last_entry - ts, dur) else dur end",

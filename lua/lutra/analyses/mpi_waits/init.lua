@@ -10,47 +10,88 @@ local KINDS = { "late_sender", "late_receiver", "collective_wait" }
 local REMEDY = "record the program itself with smpirun -trace, and not with -trace-ti or -replay"
 local UNMATCHED = "collective_wait is unknown, because %s. The trace names no communicators, "
   .. "so collectives are matched only if all ranks call the same ones together."
-local UNKNOWN = "Calls whose wait is unknown, because the trace does not show the other side, are left out: "
+local UNKNOWN = "Calls whose wait is unknown, because the trace lacks their end or the other side, are left out: "
   .. "%d, which last %s in all."
-local UNFINISHED = "Calls that do not end in the trace are left out: %d."
+local UNSEEN = "Messages that no call in the trace is known to receive: %d. Any wait for them is left out."
 
 ---@class lutra.MpiWaits
 ---@field rows lutra.Table # ts, dur, rank, kind, call, peer, location, is_known. An unknown wait has its call's `dur`
 ---@field ranks lutra.Table
 ---@field reason? string # why the collectives cannot be matched
 
+---@param name string # of a call
+---@return string? # the kind of wait that it can have
+local function kind_of(name)
+  if collectives.HOLDS_ALL[name] ~= nil then
+    return "collective_wait"
+  elseif name == "MPI_Send" or name == "MPI_Ssend" then
+    return "late_receiver"
+  elseif name == "MPI_Recv" or name:find "^MPI_Sendrecv" or name:find "^MPI_Wait" then
+    return "late_sender"
+  end
+end
+
+---Such a call is taken to last until its rank's next call, or else until the trace ends.
+---@param trace lutra.Trace
+---@param calls lutra.Table
+---@return lutra.Table # the unknown waits of the calls that do not end
+local function of_unfinished(trace, calls)
+  return calls
+    :semi_join(calls:where "not dur", "rank")
+    :over("rank", "stop = next(ts) or $last", trace:span():record())
+    :where("not dur")
+    :map("name", "kind:text", kind_of)
+    :where("kind")
+    :select("ts", "dur = max(stop - ts, 0)", "rank", "kind", "call = name", "is_known = false")
+end
+
+---@param trace lutra.Trace # of one run
+---@return lutra.Table # the `rows` of lutra.MpiWaits
+---@return string? # its `reason`
+local function waits_in(trace)
+  local calls = trace:optional("mpi_calls", "ts", "dur", "rank", "name", "location"):drop "raw"
+  if #calls == 0 then
+    return calls:select "ts"
+  end
+  local sent = trace.mpi_messages:drop "raw"
+  local lost_from = trace:optional("coverage", "ts", "cause"):where("cause == 'lost'"):value "min(ts)"
+  local at_collectives, reason = collectives.waits(calls, lost_from)
+  local rows = at_collectives:with("kind = 'collective_wait'"):concat(
+    messages.late_senders(sent):with "kind = 'late_sender'",
+    messages.unseen_receives(sent):with "kind = 'late_sender'",
+    messages.late_receivers(sent):with "kind = 'late_receiver'",
+    of_unfinished(trace, calls)
+  )
+  local located = calls:where("location and dur > 0"):distinct { "rank", "ts" }
+  return rows:join(located:select("rank", "ts", "location"), { "rank", "ts" }), reason
+end
+
 ---@type fun(trace: lutra.Trace): lutra.MpiWaits
 local waits_of = lutra.cached(function(trace)
-  local calls = trace:need("mpi_calls", "timed MPI calls", REMEDY):ensure "location"
-  local coverage = trace:optional("coverage", "ts", "rank", "cause")
-  local ranks = calls:group("rank"):sort "rank"
-  local lost_from = coverage:where("cause == 'lost'"):value "min(ts)"
-  local at_collectives, reason = collectives.waits(calls, #ranks, lost_from)
-  local rows = at_collectives:with("kind = 'collective_wait'"):drop("raw"):concat(
-    messages.late_senders(trace.mpi_messages):with "kind = 'late_sender'",
-    messages.late_receivers(trace.mpi_messages):with("kind = 'late_receiver'"):drop "raw"
-  )
-  local located =
-    calls:where("location and dur > 0"):distinct({ "rank", "ts" }):select("rank", "ts", "location")
-  return { rows = rows:join(located:drop "raw", { "rank", "ts" }), ranks = ranks, reason = reason }
+  local ranks, reason = trace:need("mpi_calls", "timed MPI calls", REMEDY):group "rank", nil
+  local rows = trace:by_file(function(file)
+    local of_file, reason_of_file = waits_in(file)
+    reason = reason or reason_of_file
+    return of_file
+  end)
+  return { rows = rows, ranks = ranks, reason = reason }
 end)
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # the waits that were asked for
----@param options lutra.Selection
 ---@return string[]
-local function notes_on(trace, rows, options)
+local function notes_on(trace, rows)
   local notes, reason, unknown = {}, waits_of(trace).reason, rows:where "not is_known"
   if reason then
     table.insert(notes, UNMATCHED:format(reason))
     unknown = unknown:where "kind ~= 'collective_wait'"
   end
-  if #unknown > 0 then
-    table.insert(notes, UNKNOWN:format(#unknown, lutra.show(unknown:value "sum(dur)", "duration")))
+  local calls = unknown:where "call"
+  if #calls > 0 then
+    table.insert(notes, UNKNOWN:format(#calls, lutra.show(calls:value "sum(dur)", "duration")))
   end
-  local unfinished = trace:starting_in(trace.mpi_calls:where "not dur", { to = options.to })
-  if #unfinished > 0 then
-    table.insert(notes, UNFINISHED:format(#unfinished))
+  if #unknown > #calls then
+    table.insert(notes, UNSEEN:format(#unknown - #calls))
   end
   return notes
 end
@@ -66,7 +107,7 @@ function mpi_waits.each(trace, options)
     :where("is_known")
     :select("ts", "dur", "rank", "kind", "call", "peer", "location")
     :sort("-dur", "ts", "rank")
-    :with_note(notes_on(trace, rows, options))
+    :with_note(notes_on(trace, rows))
 end
 
 ---A sum is unknown if only unknown waits could add to it.
@@ -92,12 +133,16 @@ function mpi_waits.of(trace, options)
   options = options or {}
   local waits = waits_of(trace)
   local rows = trace:narrow(waits.rows, options)
-  local notes, keys = notes_on(trace, rows, options), options.by or "rank"
+  local notes, keys = notes_on(trace, rows), options.by or "rank"
   if keys == "rank" or (#keys == 1 and keys[1] == "rank") then
-    local every_rank = waits.rows:head(0):concat(waits.ranks):where(options.where or "true")
+    local every_rank = waits.rows:head(0)
+    if #trace:narrow(trace:between(), trace:window(options)) > 0 then
+      every_rank = every_rank:concat(waits.ranks):where(options.where or "true")
+    end
     return every_rank:concat(rows):group(keys, sums(trace)):sort("rank"):with_note(notes)
   end
   return rows
+    :where("call")
     :group(keys, { "_total = sum(if is_known then dur end)", table.unpack(sums(trace)) })
     :sort("-_total")
     :drop("_total")

@@ -19,6 +19,15 @@ function messages.late_senders(all)
     :select("ts = receive_ts", "dur", "rank = dst", "call", "peer", "is_known")
 end
 
+---A message may be received by a call that the trace does not show, in which its rank may have waited.
+---@param all lutra.Table # mpi_messages
+---@return lutra.Table # ts, dur, rank, is_known
+function messages.unseen_receives(all)
+  return all
+    :where("send_ts and not receive_ts")
+    :select("ts = send_ts", "dur = duration(0)", "rank = dst", "is_known = false")
+end
+
 ---A send that returned before its receive began was buffered, and did not wait.
 ---@param all lutra.Table # mpi_messages
 ---@return lutra.Table # ts, dur, rank, call, peer, is_known

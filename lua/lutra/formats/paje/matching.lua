@@ -54,7 +54,8 @@ local function with_wildcards(sends, receives)
 end
 
 ---A send that a receive seems to take may have gone to a receive that left no trace. Then the sends outnumber
----the receives, and a match is sure only if no later send had been made by then.
+---the receives, and a match is sure only if no later send had been made by then. A receive with no
+---send before it shows that a send left no trace, and then no match on its channel is sure.
 ---@param sends lutra.Table
 ---@param receives lutra.Table # with `taken`
 ---@param unseen lutra.Table # `dst`: the ranks that may have such receives
@@ -68,9 +69,12 @@ local function only_sure(sends, receives, unseen)
       :join(left:group(CHANNEL, "has_surplus = true"), CHANNEL)
       :select("sent = place", "later = if has_surplus then later end")
   end
-  return receives
-    :beside(times:pick(receives, "taken"))
-    :with "taken = if sent < place and not (later < place) then taken end"
+  local timed = receives:beside(times:pick(receives, "taken"))
+  local lacking = timed:where "not (sent < place)"
+  if #lacking > 0 then
+    timed = timed:over(CHANNEL, "taken = if whole(count(not (sent < place))) == 0 then taken end")
+  end
+  return timed:with "taken = if not (later < place) then taken end"
 end
 
 ---After lost lines the order of the messages is unknown, so those stay unmatched.

@@ -57,7 +57,7 @@ return {
         main_call(causes:where("peer == $peer", culprit))
       )
     else
-      text = ("%s The largest part is in %s, and the trace points to no single rank as the cause."):format(
+      text = ("%s The largest known part is in %s, and the trace points to no single rank as the cause."):format(
         text,
         main_call(causes)
       )
