@@ -57,6 +57,8 @@
 ---@field processes lutra.Table
 ---@field ranges lutra.Table
 ---@field ranks lutra.Table
+---@field mpi_calls lutra.Table
+---@field mpi_messages lutra.Table
 ---@field run_ticks lutra.Table
 ---@field runs lutra.Table
 ---@field runtime lutra.Table

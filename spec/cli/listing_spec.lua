@@ -27,6 +27,7 @@ local LISTS = {
   { "pocl-commands", "pocl/pocl_text.log", by = "total" },
   { "ascend-ops", "ascend/named_ops", "--by", "op", by = "total" },
   { "mpi-stats", "simgrid/exchange/list.txt", by = "flops" },
+  { "mpi-waits", "paje/full.paje", by = "collective_wait" },
 }
 
 local function figures(case, ...)

@@ -155,6 +155,7 @@ targets.nsys =
   of_file("nsys", "nsys", ".", { "devices", "gaps", "critical-path", "export", "report", "top" })
 targets.simgrid =
   of_file("simgrid", "simgrid", ".", { "simgrid-convert", "mpi-check", "mpi-stats", "report" })
+targets.paje = of_file("paje", "paje", "%.paje$", { "mpi-waits", "top", "export", "report" })
 
 -- Ranks that share one file need no list.
 function targets.simgrid.seeds()

@@ -25,6 +25,7 @@ local SAMPLES = {
   { "utrace/basic.csv", "events" },
   { "ascend/two_streams", "hwts", framing = 4 },
   { "simgrid/exchange/list.txt", "actions" },
+  { "paje/plain.paje", "mpi_calls" },
   { "tracedat/01_records.dat", "events", framing = 2 },
   { "hitrace/01_nameless_switches.sys", "events", framing = 2 },
   { "perfetto/08_old_kernel.pftrace", "events", framing = 2 },

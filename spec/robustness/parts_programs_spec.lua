@@ -67,6 +67,14 @@ local function disguised_nsys(bytes, disguise)
   return host.read(databases.made(table.concat(updates), path))
 end
 
+local function paje(name)
+  return function(disguise)
+    local seconds = (disguise and disguise.shift or 0) // 1000000000
+    local text = host.read(host.sample("paje/" .. name .. ".paje"))
+    return host.file((text:gsub("(\n%d+ )0%.", "%1" .. seconds .. ".")))
+  end
+end
+
 describe("a capture of a program:", function()
   capture("simulated PyTorch", "chrome", simulated)
   capture(
@@ -97,6 +105,8 @@ describe("a capture of a program:", function()
     return ascend.kernels(ascend.collectives(host.folder(), 0, 40), 0, 40)
   end, true)
   capture("widedeep_job", "ascend", parts.shared "ascend/corpus/widedeep_job")
+  capture("SimGrid's Paje", "paje", paje "plain")
+  capture("SimGrid's Paje with internals", "paje", paje "full")
 end)
 
 describe("the straggler of a job", function()

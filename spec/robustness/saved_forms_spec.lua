@@ -14,6 +14,7 @@ local FORMATS = {
   { "chrome/page.json", "slices", "layout" },
   { "chrome/rank0.json", "slices" },
   { "simgrid/exchange/rank0.txt", "actions", more = "simgrid/exchange/rank1.txt" },
+  { "paje/mixed.paje", "mpi_calls" },
 }
 
 -- Shell text that turns `clean` into `saved`.

@@ -86,6 +86,7 @@ local REPLACEMENTS = {
   pocl = "pocl",
   utrace = "intel-measure",
   simgrid = "simgrid-convert",
+  paje = "mpi-waits",
   ascend = "ascend",
   ["ascend-ranks"] = "devices",
 }

@@ -20,6 +20,7 @@ local SAMPLES = {
   "nsys/train.sqlite",
   "utrace/stall.csv",
   "simgrid/exchange/list.txt",
+  "paje/full.paje",
 }
 
 -- The commands that give a table, each with a sample that it can answer for.
@@ -31,6 +32,7 @@ local ANSWERS = {
   ["pocl/basic.txt"] = { "pocl-commands" },
   ["utrace/stall.csv"] = { "gpu-frames", "gpu-top" },
   ["simgrid/exchange/list.txt"] = { "mpi-check", "mpi-stats" },
+  ["paje/full.paje"] = { "mpi-waits" },
 }
 
 local lines = {}

@@ -12,6 +12,7 @@ samples.TIMED = {
   "chrome/page.json",
   "chrome/rank0.json",
   "nsys/train.sqlite",
+  "paje/full.paje",
 }
 samples.ALL = { "simgrid/exchange/list.txt", table.unpack(samples.TIMED) }
 

@@ -3,6 +3,7 @@
 -- A claim applies to traces that have rows in its `table`. `said` gives spans. `disproved` gets those of the part
 -- and the whole trace, and gives the false ones. Without it, a span is false unless the whole has the same one.
 local gaps = require "lutra.analyses.gaps"
+local mpi_waits = require "lutra.analyses.mpi_waits"
 
 local function overlapping(said, facts, key)
   local numbered = said:with "number = row()"
@@ -68,6 +69,13 @@ return {
   },
   { "a task's run", table = "task_spans", said = timed("task_spans", "gid", "state == 'running'") },
   { "a piece of work", table = "device_work", said = timed("device_work", "name", HAS_NAME) },
+  {
+    "an MPI wait",
+    table = "mpi_calls",
+    said = function(trace)
+      return mpi_waits.each(trace):select("ts", "dur", "key = rank .. kind .. (peer or -1)")
+    end,
+  },
   {
     "a value that holds",
     table = "counters",

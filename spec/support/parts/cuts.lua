@@ -315,4 +315,17 @@ cuts.lines = {
   ["zeroed page"] = changing(zero_page),
 }
 
+-- Its definitions take the first page, and every rank ends with MPI_Finalize.
+cuts.paje = {
+  ["cut tail"] = changing(function(bytes)
+    return cut_tail(bytes), true
+  end),
+  ["cut between lines"] = changing(function(bytes)
+    return cut_lines(bytes), true
+  end),
+  ["zeroed page"] = changing(function(bytes)
+    return zeroed(bytes, math.max(somewhere(bytes) // PAGE, 1) * PAGE + 1), true
+  end),
+}
+
 return cuts

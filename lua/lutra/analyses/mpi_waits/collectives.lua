@@ -47,7 +47,7 @@ end
 
 ---@param all lutra.Table # mpi_calls
 ---@param lost_from? integer # the time from which calls may be missing, so that their order is unknown
----@return lutra.Table # ts, dur, rank, call, peer, is_known
+---@return lutra.Table # ts, dur, rank, call, peer, is_known, others_ts
 ---@return string? # why no wait is known
 function collectives.waits(all, lost_from)
   local limit = { lost_from = lost_from or math.maxinteger }
@@ -64,6 +64,7 @@ function collectives.waits(all, lost_from)
       "kinds = count_distinct(name)",
       "name = first(name)",
       "last_entry = max(ts)",
+      "others_ts = max(if ts < latest then ts end)",
       "first_exit = min(ts + dur)",
       "peer = if count(ts == latest) == 1 then first(if ts == latest then rank end) end",
     })
@@ -75,7 +76,7 @@ function collectives.waits(all, lost_from)
     rounds = rounds:head(0)
   end
   local waits = calls
-    :beside(rounds:select("members", "last_entry", "peer"):pick(calls, "nth"))
+    :beside(rounds:select("members", "last_entry", "peer", "others_ts"):pick(calls, "nth"))
     :with("is_known = members == $ranks", { ranks = all:value "count_distinct(rank)" })
     :select(
       "ts",
@@ -83,7 +84,8 @@ function collectives.waits(all, lost_from)
       "rank",
       "call = name",
       "peer = if is_known then peer end",
-      "is_known"
+      "is_known",
+      "others_ts"
     )
   return waits:where "dur > 0", reason
 end

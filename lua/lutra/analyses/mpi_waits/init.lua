@@ -2,6 +2,7 @@
 local collectives = require "lutra.analyses.mpi_waits.collectives"
 local lutra = require "lutra"
 local messages = require "lutra.analyses.mpi_waits.messages"
+local spans = require "lutra.analyses.common.spans"
 
 local mpi_waits = {}
 
@@ -12,10 +13,12 @@ local UNMATCHED = "collective_wait is unknown, because %s. The trace names no co
   .. "so collectives are matched only if all ranks call the same ones together."
 local UNKNOWN = "Calls whose wait is unknown, because the trace lacks their end or the other side, are left out: "
   .. "%d, which last %s in all."
-local UNSEEN = "Messages that no call in the trace is known to receive: %d. Any wait for them is left out."
+local UNSEEN =
+  "Messages that no call in the trace is known to receive: %d. Any wait for them is left out."
 
+---An unknown wait has its call's `dur`. `others_ts` is when the last rank other than the peer came.
 ---@class lutra.MpiWaits
----@field rows lutra.Table # ts, dur, rank, kind, call, peer, location, is_known. An unknown wait has its call's `dur`
+---@field rows lutra.Table # ts, dur, rank, kind, call, peer, location, is_known, others_ts
 ---@field ranks lutra.Table
 ---@field reason? string # why the collectives cannot be matched
 
@@ -31,14 +34,19 @@ local function kind_of(name)
   end
 end
 
----Such a call is taken to last until its rank's next call, or else until the trace ends.
----@param trace lutra.Trace
+---@param calls lutra.Table
+---@return lutra.Table # one row, from the start of the first to the end of the last
+local function extent_of(calls)
+  return spans.extents(calls:select("ts", "dur = dur or 0"), {})
+end
+
+---Such a call is taken to last until its rank's next call, or else until the last call ends.
 ---@param calls lutra.Table
 ---@return lutra.Table # the unknown waits of the calls that do not end
-local function of_unfinished(trace, calls)
+local function of_unfinished(calls)
   return calls
     :semi_join(calls:where "not dur", "rank")
-    :over("rank", "stop = next(ts) or $last", trace:span():record())
+    :over("rank", "stop = next(ts) or $ts + $dur", extent_of(calls):record())
     :where("not dur")
     :map("name", "kind:text", kind_of)
     :where("kind")
@@ -53,14 +61,15 @@ local function waits_in(trace)
   if #calls == 0 then
     return calls:select "ts"
   end
-  local sent = trace.mpi_messages:drop "raw"
-  local lost_from = trace:optional("coverage", "ts", "cause"):where("cause == 'lost'"):value "min(ts)"
+  local sent = trace:optional("mpi_messages", table.unpack(messages.COLUMNS)):drop "raw"
+  local lost_from =
+    trace:optional("coverage", "ts", "cause"):where("cause == 'lost'"):value "min(ts)"
   local at_collectives, reason = collectives.waits(calls, lost_from)
   local rows = at_collectives:with("kind = 'collective_wait'"):concat(
     messages.late_senders(sent):with "kind = 'late_sender'",
     messages.unseen_receives(sent):with "kind = 'late_sender'",
     messages.late_receivers(sent):with "kind = 'late_receiver'",
-    of_unfinished(trace, calls)
+    of_unfinished(calls)
   )
   local located = calls:where("location and dur > 0"):distinct { "rank", "ts" }
   return rows:join(located:select("rank", "ts", "location"), { "rank", "ts" }), reason
@@ -136,7 +145,7 @@ function mpi_waits.of(trace, options)
   local notes, keys = notes_on(trace, rows), options.by or "rank"
   if keys == "rank" or (#keys == 1 and keys[1] == "rank") then
     local every_rank = waits.rows:head(0)
-    if #trace:narrow(trace:between(), trace:window(options)) > 0 then
+    if #trace:narrow(extent_of(trace.mpi_calls), trace:window(options)) > 0 then
       every_rank = every_rank:concat(waits.ranks):where(options.where or "true")
     end
     return every_rank:concat(rows):group(keys, sums(trace)):sort("rank"):with_note(notes)
@@ -150,16 +159,25 @@ function mpi_waits.of(trace, options)
 end
 
 ---A rank that is late because it was itself waiting only passes a delay on, so that time does not count against it.
+---Time in which several ranks were still missing has no peer.
 ---@param trace lutra.Trace
 ---@param options? lutra.Selection # its window
----@return lutra.Table # peer, call, total: how long ranks waited in that call while that peer did not; the longest first
----@return integer # the time in calls whose wait is unknown
+---@return lutra.Table # peer, call, total; the longest first
+---@return { all: integer, waiting: integer, unknown: integer } # the time of all ranks, and its parts
 function mpi_waits.causes(trace, options)
-  local rows = trace:narrow(waits_of(trace).rows, trace:window(options or {}))
-  local known = rows:where("is_known"):select("ts", "dur", "rank", "peer", "call")
-  local causes = known:subtract(known:select("ts", "dur", "peer = rank"), "peer")
-  return causes:group({ "peer", "call" }, "total = sum(dur)"):sort "-total",
-    rows:value "sum(if not is_known then dur end)" or 0
+  local waits, window = waits_of(trace), trace:window(options or {})
+  local rows = trace:narrow(waits.rows, window)
+  local known = rows:where("is_known"):with "shared = min(max(others_ts - ts, 0), dur) or 0"
+  local causes = known
+    :select("ts = ts + shared", "dur = dur - shared", "peer", "call")
+    :subtract(known:select("ts", "dur", "peer = rank"), "peer")
+    :concat(known:where("shared > 0"):select("dur = shared", "call"))
+  local time = {
+    all = #waits.ranks * (trace:narrow(extent_of(trace.mpi_calls), window):value "sum(dur)" or 0),
+    waiting = known:value "sum(dur)" or 0,
+    unknown = rows:value "sum(if not is_known then dur end)" or 0,
+  }
+  return causes:group({ "peer", "call" }, "total = sum(dur)"):sort "-total", time
 end
 
 return mpi_waits

@@ -3,20 +3,19 @@ local lutra = require "lutra"
 
 local HEAD = 65536 -- bytes
 
----Only comments come before the first definition.
+---The score is below 1, so that a trace in another format may quote a definition.
 ---@param source lutra.Source
----@return boolean
-local function starts_with_definition(source)
+---@return number
+local function certainty(source)
   local head = source:sub(1, math.min(#source, HEAD))
-  local start = head:find "%EventDef"
-  if not start then
-    return false
+  if head:bytes(1, 9) == "%EventDef" or head:find "\n%EventDef" then
+    return 0.9
   end
-  return not ("\n" .. head:bytes(1, start - 1)):find "\n[ \t\r]*[^#%s]"
+  return 0
 end
 
 return lutra.format {
   summary = "SimGrid's Paje traces of MPI programs, with times (smpirun -trace)",
-  detect = starts_with_definition,
+  detect = certainty,
   module = "lutra.formats.paje.tables",
 }

@@ -119,7 +119,7 @@ end
 ---@return lutra.Fact[]
 local function headline(trace)
   local calls = trace.mpi_calls
-  return { { "Ranks", calls:value "count_distinct(rank)" }, { "MPI calls", #calls } }
+  return { { "ranks", calls:value "count_distinct(rank)" }, { "MPI calls", #calls } }
 end
 
 return {

@@ -34,23 +34,18 @@ return {
     if #trace.mpi_calls == 0 then
       return
     end
-    local window = trace:window(scope)
-    local causes, unknown = mpi_waits.causes(trace, window)
-    local ranks = mpi_waits.of(trace, window)
-    local waited =
-      ranks:value "sum((late_sender or 0) + (late_receiver or 0) + (collective_wait or 0))"
-    local all_time = 1.0 * #ranks * (trace:narrow(trace:between(), window):value "sum(dur)" or 0)
-    if #causes == 0 or waited < LEAST_SHARE * all_time then
+    local causes, time = mpi_waits.causes(trace, scope)
+    if #causes == 0 or time.waiting < LEAST_SHARE * time.all then
       return
     end
-    local share = words.share(waited, all_time)
-    if unknown > 0 then
+    local share = words.share(time.waiting, time.all)
+    if time.unknown > 0 then
       share = "at least " .. share
     end
     local text = ("The ranks wait for each other for %s of their time."):format(share)
-    local culprit, command = culprit_of(causes, unknown), { "mpi-waits", "--by", "peer,call" }
+    local culprit, command = culprit_of(causes, time.unknown), { "mpi-waits", "--by", "peer,call" }
     if culprit then
-      text = ("%s They wait most for rank %d: %s in all, with the largest part in %s."):format(
+      text = ("%s They wait most for rank %d: %s for it alone, with the largest part in %s."):format(
         text,
         culprit.peer,
         lutra.show(culprit.total, "duration"),
