@@ -59,7 +59,7 @@ end
 local function waits_in(trace)
   local calls = trace:optional("mpi_calls", "ts", "dur", "rank", "name", "location"):drop "raw"
   if #calls == 0 then
-    return calls:select "ts"
+    return (calls:select "ts")
   end
   local sent = trace:optional("mpi_messages", table.unpack(messages.COLUMNS)):drop "raw"
   local lost_from =

@@ -52,7 +52,8 @@ local function losses_of(trace, rejected, timed)
 end
 
 local IS_ABOUT_CONTAINER = "not (rule in {'type', 'value', 'create', 'unread', 'damaged'})"
-local IS_COMPLETE = "ts and $containers[container] ~= nil and (type or rule == 'destroy')"
+local IS_COMPLETE =
+  "number(ts) >= 0 and $containers[container] ~= nil and (type or rule == 'destroy')"
 
 ---@type fun(trace: lutra.Trace): lutra.PajeScan
 lines.scan = lutra.cached(function(trace)
@@ -73,7 +74,7 @@ lines.scan = lutra.cached(function(trace)
   )
   trace:reject(orphans, {
     kind = "unknown_container",
-    message = "lines with no time or type, or about a container that the file does not create",
+    message = "lines with no valid time or type, or about a container that the file does not create",
   })
   trace:report {
     kind = "unread_lines",
