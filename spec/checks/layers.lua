@@ -203,11 +203,12 @@ local C_LAYERS = {
   { "core/scan/text", "filtered_scan rule" },
   { "core/scan/binary", "bit_decoder paged record" },
   { "core/scan/protobuf", "protobuf" },
-  { "core/scan/structured", "json structured" },
+  { "core/scan/structured", "json structured typed" },
   { "core/ops", "expr ops sweep" },
   { "core/mpi", "mpi_matching" },
   { "core/write", "pack parquet write" },
   { "core/sql", "sql" },
+  { "core/database", "database" },
   { "bind", "bind" },
   { "process", "process" },
 }

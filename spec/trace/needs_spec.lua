@@ -31,7 +31,10 @@ describe("a command's needs", function()
   end)
 
   it("refuse an empty table, with what to record, unless it may be empty", function()
-    assert.matches("has no context switches; this needs", run('{ "states" }', "pocl/basic.txt").err)
+    assert.matches(
+      "has no context switches from the kernel; this needs",
+      run('{ "states" }', "pocl/basic.txt").err
+    )
     assert.matches(
       "has no gaps; try again\n$",
       run('{ "losses", what = "gaps", remedy = "try again" }', "demo.ftrace").err

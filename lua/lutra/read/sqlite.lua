@@ -24,7 +24,7 @@ local tables = require "lutra.table"
 ---@field package _database lutra.Database
 ---@field package _source lutra.Source
 ---@field package _trace? lutra.Trace
----@field package _names string[] # of its tables
+---@field package _tables string[] # of its tables
 ---@field package _reported table<string, true>
 local Sqlite = {}
 Sqlite.__index = Sqlite
@@ -129,7 +129,8 @@ local function run(db, sql, params)
   if not columns then
     return nil, problem
   end
-  return tables.new(#columns[1], require("lutra.table.sql").distinct_names(described), columns)
+  local names = require("lutra.table.sql").distinct_names(described)
+  return tables.new(#columns[1], names, columns), nil
 end
 
 ---@param source lutra.Source
@@ -152,14 +153,14 @@ end
 
 ---@return string[]
 function Sqlite:tables()
-  return lists.extend({}, self._names)
+  return lists.extend({}, self._tables)
 end
 
 ---@param name string
 ---@return string[]? # nil if there is no such table
 function Sqlite:columns(name)
   errors.expect(name, "string", "the table's name")
-  if by_lower_case(self._names)[name:lower()] then
+  if by_lower_case(self._tables)[name:lower()] then
     return ask(self, ("pragma table_info(%s)"):format(quoted(name))):values "name"
   end
 end
@@ -275,6 +276,6 @@ return function(source, trace)
   local database, problem = core.read_database(source._bytes, range.start, range.stop)
   local db = { _source = source, _trace = trace, _reported = {} }
   db._database = database or refuse(source, problem)
-  db._names = ask(db, TABLES):values "name"
+  db._tables = ask(db, TABLES):values "name"
   return setmetatable(db, Sqlite)
 end

@@ -12,8 +12,8 @@ common.COLUMNS = {
 }
 
 local SWITCHES = {
-  what = "context switches",
-  remedy = "this needs the kernel's sched_switch events, which ftrace, Perfetto and LTTng can record",
+  what = "context switches from the kernel",
+  remedy = "this needs its sched_switch events, which ftrace, Perfetto and LTTng can record",
 }
 
 ---What to say of a trace that lacks a shared table, whatever its format.

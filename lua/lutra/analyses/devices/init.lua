@@ -27,7 +27,7 @@ function devices.need_steps(trace)
   trace:need(
     devices.work(trace):where "step",
     "steps that hold any work",
-    "mark them, as with the profiler's step() in PyTorch"
+    "mark them, as with the profiler's step() in PyTorch, or name their range with --step-range for Nsight Systems"
   )
 end
 

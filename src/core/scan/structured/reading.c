@@ -1,7 +1,7 @@
 #include "reading.h"
 
 #include "lutra/parallel.h"
-#include "typed.h"
+#include "lutra/typed.h"
 
 /* On a span whose text has escapes. No span reaches this bit. */
 #define MARK INT64_MIN

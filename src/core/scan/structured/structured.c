@@ -2,8 +2,8 @@
  * each chunk guesses its first one. A chunk whose guess is not where the one before it stopped is
  * then read again from there. */
 #include "lutra/parallel.h"
+#include "lutra/typed.h"
 #include "reading.h"
-#include "typed.h"
 
 enum { CHUNK_BYTES = 1 << 20, BUDGET_PER_CHUNK = 1 << 26, BYTES_PER_ROW = 200 };
 

@@ -1,4 +1,4 @@
-#include "typed.h"
+#include "lutra/typed.h"
 
 #include <strings.h>
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "../structured/typed.h"
+#include "lutra/typed.h"
 
 enum { CHUNK_ROWS = 1 << 14, LONGEST_DOUBLE = 32 };
 

@@ -1,4 +1,4 @@
-/* From the text of a value in JSON or CSV to a cell of its column's type. */
+/* From the text of a value in JSON, CSV or SQLite to a cell of its column's type. */
 #ifndef LUTRA_TYPED_H
 #define LUTRA_TYPED_H
 
