@@ -33,7 +33,7 @@ local traces = require "lutra.trace"
 ---@field span? fun(trace: lutra.Trace): lutra.Table # see Trace:span
 ---@field clock_start? fun(trace: lutra.Trace): integer? # the date of the time 0, in nanoseconds since 1970
 ---@field clocks? fun(trace: lutra.Trace): lutra.Tie[] # what ties its times to other files'
----@field rank? fun(trace: lutra.Trace): integer?, integer?, integer? # which rank it is; of how many; or of at least how many
+---@field rank? fun(trace: lutra.Trace): integer?, integer?, integer? # its rank, the job's size, or a lower bound
 ---@field select_files? fun(paths: string[]): lutra.Recording[], string[] # and the paths of none
 ---@field binary? boolean|fun(path: string): boolean # whether its files are not text
 ---@field fields? fun(trace: lutra.Trace, events: lutra.Table): lutra.Table?, boolean? # see Trace:fields_of

@@ -131,8 +131,8 @@ end
 ---@param by_folder table<string, any> # the folders of ranks
 ---@return boolean
 local function is_companion(path, by_folder)
-  for start in ("/" .. path):gmatch "()/" do
-    ---@cast start integer
+  for position in ("/" .. path):gmatch "()/" do
+    local start = tonumber(position) --[[@as integer]]
     if by_folder[path:sub(1, start - 1)] then
       for _, pattern in ipairs(COMPANIONS) do
         if path:sub(start):find(pattern) then
