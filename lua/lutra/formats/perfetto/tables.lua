@@ -2,44 +2,20 @@
 local binary = require "lutra.formats.common.binary"
 local bundles = require "lutra.formats.perfetto.bundles"
 local check_health = require "lutra.formats.perfetto.health"
-local clocks = require "lutra.formats.perfetto.clocks"
 local counters_of = require "lutra.formats.perfetto.counters"
 local ffrt = require "lutra.formats.common.ffrt"
+local file_of = require "lutra.formats.perfetto.file"
 local kernel_headline = require "lutra.formats.common.headline"
 local kernel_tables = require "lutra.formats.common.kernel_tables"
 local kernels = require "lutra.formats.common.kernel"
 local kinds = require "lutra.formats.perfetto.kinds"
 local lutra = require "lutra"
 local owners = require "lutra.formats.perfetto.owners"
-local packets = require "lutra.formats.perfetto.packets"
 local sequences = require "lutra.formats.perfetto.sequences"
 local threads = require "lutra.formats.perfetto.threads"
 local track_events = require "lutra.formats.perfetto.track_events"
 local tracks = require "lutra.formats.perfetto.tracks"
 local typed = require "lutra.formats.common.binary.typed"
-
----What every table needs of the file.
----@class lutra.PerfettoFile
----@field packets lutra.Table # all, in the file's order, with their sequence's state
----@field others lutra.Table # those that hold something other than a TrackEvent, with a column for each such thing
----@field missing lutra.Table # `ts`: each position in the file at which packets are missing
----@field bundles lutra.Table # of the kernel's events
----@field clocks lutra.Clocks
-
----@type fun(trace: lutra.Trace): lutra.PerfettoFile
-local file_of = lutra.cached(function(trace)
-  local rows, missing = packets.read(trace)
-  rows = sequences.with_states(rows)
-  local others = packets.others(rows)
-  local all_bundles = bundles.read(trace, others)
-  return {
-    packets = rows,
-    others = others,
-    missing = missing,
-    bundles = all_bundles,
-    clocks = clocks.read(trace, others, all_bundles),
-  }
-end)
 
 ---This also warns of what the recorder has lost, so both the kernel's events and the programs' call it.
 local capture_of = lutra.cached(function(trace)

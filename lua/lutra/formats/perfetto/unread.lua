@@ -43,11 +43,17 @@ for _, number in ipairs(SETTINGS) do
   KINDS[number] = "settings"
 end
 
+-- These are read by the tables that need them, through formats/perfetto/contents.
+local IS_READ = {}
+
 local CONTENT = lutra.protobuf { { "content", "which", 1 } }
 
 ---@param number integer
----@return string
+---@return string?
 local function name_of(number)
+  if IS_READ[number] then
+    return nil
+  end
   return KINDS[number] or ("field %d"):format(number)
 end
 
