@@ -24,6 +24,7 @@ typedef struct {
     uint32_t number;       /* unless it is one of the last two kinds */
     const uint32_t *among; /* for those; with none, any number will do */
     size_t among_count;
+    uint32_t from; /* unless 0, those two look for any number from this one on */
 } WireField;
 
 /* Reads a message from each cell of a column that is text, or all null. Of a field that comes twice

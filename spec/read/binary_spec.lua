@@ -137,6 +137,19 @@ describe("protobuf", function()
     }, data.rows(rows:match("body", fields), "a", "damaged"))
   end)
 
+  it("chooses the first field from some number on", function()
+    local rows = rows_of(
+      message(3, "name", 7, "a"),
+      message(3, "name", 8, 1, 70000, "b", 9, "c"),
+      message(6, "name")
+    ):match(
+      "body",
+      lutra.protobuf { { "kind", "which", from = 7 }, { "far", "which", from = 70001 } }
+    )
+    assert.same({ { 7 }, { 70000 }, { data.NULL } }, data.rows(rows, "kind"))
+    assert.equal(0, rows:value "count(far)")
+  end)
+
   it("keeps a large value that comes late among many small ones", function()
     local bodies = {
       [9001] = message(1, 1 << 40, 2, "rare"),

@@ -126,6 +126,7 @@ static const WireField *check_wire_fields(lua_State *L, int index, size_t *count
         luaL_checktype(L, -1, LUA_TTABLE);
         fields[i].kind = (WireKind)field_option(L, -1, "kind", kinds);
         fields[i].number = (uint32_t)field_integer(L, -1, "number", 0, MAX_FIELD_NUMBER);
+        fields[i].from = (uint32_t)field_integer(L, -1, "from", 0, MAX_FIELD_NUMBER);
         check_among(L, &fields[i]);
         lua_pop(L, 1);
     }

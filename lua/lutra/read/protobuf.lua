@@ -14,6 +14,7 @@ local UNITS = lists.words "instant duration ticks bytes percent"
 ---@field [2] string
 ---@field [3]? integer|string # for `which` and `which_bytes`, the path to the message that they look in
 ---@field among? integer[] # the only numbers that those two look for
+---@field from? integer # the lowest number that they look for
 ---@field unit? lutra.Unit
 
 ---@class lutra.ProtobufSpec
@@ -24,6 +25,7 @@ local UNITS = lists.words "instant duration ticks bytes percent"
 ---@field kind string
 ---@field number? integer
 ---@field among? integer[]
+---@field from? integer
 ---@field given? lutra.ProtobufField
 ---@field inner? lutra.Level # if it is a message, and only its fields are wanted
 
@@ -164,9 +166,9 @@ end
 ---@param field lutra.ProtobufField
 local function place(level, field)
   local chooses, path = field[2]:find "^which", {}
-  if field.among and not chooses then
+  if (field.among or field.from) and not chooses then
     errors.misuse(
-      "the field '%s' has `among`, which only the types which and which_bytes take",
+      "the field '%s' has `among` or `from`, which only the types which and which_bytes take",
       field[1]
     )
   end
@@ -185,13 +187,14 @@ local function place(level, field)
   local among = lists.map(field.among or {}, function(number)
     return as_number(tostring(number), field)
   end)
-  add(level, { kind = field[2], number = own, among = among, given = field })
+  local from = field.from and as_number(tostring(field.from), field)
+  add(level, { kind = field[2], number = own, among = among, from = from, given = field })
 end
 
 ---@param field lutra.ProtobufField
 ---@param names string[] # of those before it
 local function check(field, names)
-  errors.expect_keys(field, { "among", "unit" }, "a protobuf's field")
+  errors.expect_keys(field, { "among", "from", "unit" }, "a protobuf's field")
   errors.expect(field[1], "string", "a field's name")
   errors.expect(field.among, "table|nil", "`among`")
   if field[1] == "damaged" or lists.has(names, field[1]) then

@@ -27,6 +27,11 @@ void index_fields(FieldIndex *index, const WireField *fields, size_t count) {
         FieldSet field = (FieldSet)1 << i;
         if (fields[i].kind < WIRE_WHICH) {
             index_number(index, fields[i].number, field);
+        } else if (fields[i].from > 0) {
+            index->of_large |= field;
+            for (uint32_t number = fields[i].from; number < INDEXED_NUMBERS; number++) {
+                index->by_number[number] |= field;
+            }
         } else if (fields[i].among_count == 0) {
             index->of_any |= field;
         }
@@ -43,7 +48,7 @@ FieldSet fields_of_large_number(const FieldIndex *index, uint32_t number) {
     FieldSet found = 0;
     for (size_t i = 0; i < index->count; i++) {
         const WireField *field = &index->fields[i];
-        bool wants = field->number == number;
+        bool wants = field->number == number || (field->from > 0 && number >= field->from);
         for (size_t j = 0; j < field->among_count; j++) {
             wants |= field->among[j] == number;
         }
