@@ -20,7 +20,7 @@ return {
     { "submit", "B", "P {gid:int}" }, -- 5.1 on
     { "ready", "F", "R" },
     { "start", "B", "FFRT::[{label}]|{gid:int}" }, -- 4.0, 4.1
-    { "start", "B", "FFRT{label}|{gid:int}" }, -- 5.0 on
+    { "start", "B", "FFRT{label}|{gid:int}{?@?}" }, -- 5.0 on; hiprofiler leaves a stray @ after some
     { "reason", "B", "FFBK[{reason}]|{gid:int}" }, -- 4.0, 4.1
     { "reason", "B", "FFBK{reason}|{gid:int}" }, -- 5.0 on
     { "block", "F", "B" },
