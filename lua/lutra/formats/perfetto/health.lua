@@ -1,4 +1,5 @@
 -- What a recorder says of its own losses, and of the kernel's.
+local cpu_buffers = require "lutra.formats.common.protobuf.cpu_buffers"
 local lutra = require "lutra"
 local packets = require "lutra.formats.perfetto.packets"
 
@@ -8,13 +9,6 @@ local PHASE = lutra.protobuf { { "phase", "int", 1 } }
 
 -- Each is a kind of page that the recorder could not parse. Status 12 loses nothing.
 local PARSE_ERRORS = lutra.protobuf { { "status", "int", 9 } }
-
-local CPU = lutra.protobuf {
-  { "cpu", "int", "2.1" },
-  { "overrun", "int", "2.3" },
-  { "commit_overrun", "int", "2.4" },
-  { "dropped", "int", "2.8" },
-}
 
 local BUFFER = lutra.protobuf {
   { "overwritten", "int", "1.3" },
@@ -32,19 +26,8 @@ local function check_kernel(trace, others)
     message = "the recorder says that it could not parse some of the kernel's pages, so events are missing",
     rows = stats:explode("kernel_stats", PARSE_ERRORS):where("status ~= 12"):head(1),
   }
-  local grown = packets
-    .exploded(trace, stats, "kernel_stats", CPU)
-    :with("lost = (overrun or 0) + (commit_overrun or 0) + (dropped or 0)")
-    :group("cpu = cpu or 0", {
-      "at_start = first(phase == $start and lost) or 0",
-      "more = last(phase == $stop and lost) - at_start",
-    }, PHASES)
-  trace:report {
-    kind = "overwritten",
-    message = "events that the kernel overwrote or dropped; record with a larger buffer_size_kb",
-    count = grown:value "sum(more > 0 and more) or 0",
-  }
-  return grown:value "count(more > 0)" > 0
+  local cpus = packets.exploded(trace, stats, "kernel_stats", cpu_buffers.CPU)
+  return cpu_buffers.check_overruns(trace, cpus, PHASES)
 end
 
 ---@param trace lutra.Trace
@@ -95,23 +78,13 @@ local function check_end(trace, others)
   return is_cut
 end
 
----Packets that are missing after a CPU's last bundle, or before its first, may have been its own.
 ---@param file lutra.PerfettoFile
----@return integer[] # the CPUs that may lack their last events for that reason
----@return boolean # whether any may lack its first
-local function cpus_near_holes(file)
+---@return lutra.Table # `ts`: each position at which packets are missing or damaged
+local function holes_in(file)
   local position = "ts = position(raw)"
   local damaged =
     file.others:where("bundle"):select(position):anti_join(file.bundles:select(position), "ts")
-  local missing = file.missing:concat(damaged)
-  if #missing == 0 then
-    return {}, false
-  end
-  local holes = missing:group({}, { "earliest = min(ts)", "latest = max(ts)" }):record()
-  local cpus =
-    file.bundles:group("cpu", { "first = min(position(raw))", "last = max(position(raw))" })
-  return cpus:where("last < $latest", holes):values "cpu",
-    cpus:value("count(first > $earliest)", holes) > 0
+  return file.missing:concat(damaged)
 end
 
 ---@param trace lutra.Trace
@@ -122,7 +95,7 @@ return function(trace, file)
   local buffers = check_recorder(trace, file.others)
   local starts_late = check_starts(trace, file.bundles)
   local lacks_end = check_end(trace, file.others)
-  local cut_cpus, lacks_start = cpus_near_holes(file)
+  local cut_cpus, lacks_start = cpu_buffers.near_holes(file.bundles, holes_in(file))
   local has_wrapped = buffers:value "count(overwritten > 0)" > 0
   return {
     is_cut = lacks_end or buffers:value "count(discarded > 0)" > 0,

@@ -1,51 +1,14 @@
 -- The kinds of kernel event in a Perfetto trace. An event is stored in one of four ways: as a message with a schema,
 -- as a message that lutra does not know, as a generic event that names its own fields, or in compact arrays.
-local field_map = require "lutra.formats.common.field_map"
 local generic = require "lutra.formats.perfetto.generic"
 local lutra = require "lutra"
+local numbered = require "lutra.formats.common.protobuf.kinds"
 local packets = require "lutra.formats.perfetto.packets"
 local schemas = require "lutra.formats.perfetto.schemas"
 local sequences = require "lutra.formats.perfetto.sequences"
 local state_numbers = require "lutra.models.kernel.state_numbers"
 
 local kinds = {}
-
----@param schema lutra.Schema
----@param events fun(): lutra.Table
----@return lutra.EventKind
-local function kind_with_schema(schema, events)
-  local kind = { id = schema.id, name = schema.name, events = events }
-  local group = field_map.group_of(schema.name)
-  local fields ---@type lutra.EventField[]?
-  -- A search for the fields in use reads every event. The most frequent kinds are spared that.
-  if field_map.frequent[schema.name] then
-    fields = schema
-  elseif schema.name == "print" then
-    kind.declared = schema
-  end
-  function kind.fields()
-    fields = fields or schemas.fields_in_use(schema, events())
-    return fields
-  end
-  function kind.read(rows, columns)
-    return schemas.read(schema, rows, columns, group ~= nil) -- the models take signed numbers
-  end
-  return kind
-end
-
-local BODY = lutra.protobuf { { "body", "which_bytes" } }
-
----Such an event is called by its number, and its payload is its bytes in hex.
----@param id integer
----@param events fun(): lutra.Table
----@return lutra.EventKind
-local function unknown_kind(id, events)
-  local kind = kind_with_schema({ id = id, name = tostring(id), by_name = {} }, events)
-  function kind.payloads(rows)
-    return lutra.template("{body|hexdump}"):each(rows:match("raw", BODY), "payload")
-  end
-  return kind
-end
 
 ---@param trace lutra.Trace
 ---@param bundles lutra.Table
@@ -66,9 +29,9 @@ local function plain_kinds(trace, bundles, all)
     if all.generic[id] then
       found[index] = generic.kind(id, all.generic[id], events)
     elseif schema then
-      found[index] = kind_with_schema(schema, events)
+      found[index] = numbered.with_schema(schema, events)
     else
-      found[index] = unknown_kind(id, events)
+      found[index] = numbered.unknown(id, events)
     end
   end
   return found
