@@ -11,7 +11,7 @@ return lutra.command {
   common = { "from", "to", "where", "sort", top = 0 },
   -- stylua: ignore
   answer_columns = {
-    "op", "size", "count", "transfer", "wait", "bus_bandwidth", "bandwidth", "total", "complete", "straggler",
+    "count", "transfer", "wait", "bus_bandwidth", "bandwidth", "total", "complete", "straggler",
     "last_rank", "members",
   },
   options = {
@@ -20,14 +20,23 @@ return lutra.command {
       "--by",
       choices = collectives.ROWS,
       default = "op",
-      help = "a row for each operation and size, rank, step and rank, or single call",
+      help = "a row for each operation and size, rank, step and rank, or single call; or for the unmatched kernels",
     },
   },
   ---@param options lutra.DevicesOptions
   run = function(trace, options)
+    local traces = trace ---@type lutra.Trace|lutra.TraceOrPath[]
     if #options.others > 0 then
-      return collectives.list({ trace, table.unpack(options.others) }, options):listed(options)
+      traces = { trace, table.unpack(options.others) }
     end
-    return collectives.list(trace, options):listed(options)
+    local rows, unmatched = collectives.list(traces, options)
+    if #rows > 0 or #unmatched == 0 then
+      return rows:listed(options)
+    end
+    return rows:listed(options),
+      function(file)
+        file:write "No collective can be matched across ranks, so these have no wait or transfer\n"
+        unmatched:with_note(rows:notes()):write(file)
+      end
   end,
 }

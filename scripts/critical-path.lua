@@ -3,7 +3,7 @@ local devices = require "lutra.analyses.devices"
 local lutra = require "lutra"
 
 local LEGEND = [[
-host: the device waits for the program to launch its next work. launch: from that call to the work's start.
+host: the program has not yet launched the path's next work. launch: from that call to the work's start.
 queue: from one piece of work to the next. sync: from the end of work until the host that waits for it goes on.
 ]]
 
@@ -14,7 +14,7 @@ return lutra.command {
     .. "--where chooses by rank, device, step or part.",
   needs = devices.NEEDS,
   common = { "from", "to", "where", "sort" },
-  answer_columns = { "part", "total", "share", "name", "within" },
+  answer_columns = { "total", "share", "name", "within" },
   options = {
     {
       "--by",

@@ -31,7 +31,9 @@ return lutra.command {
   },
   ---@param options lutra.MpiWaitsOptions
   run = function(trace, options)
-    if options.longest then
+    if options.longest and options.by then
+      lutra.fail("give only one of --longest and --by", 2)
+    elseif options.longest then
       return mpi_waits.each(trace, options):listed(options)
     end
     local rows = mpi_waits.of(trace, options):listed(options)

@@ -130,7 +130,7 @@ describe("lutra.sqlite", function()
     local rows, read = db:table("numbers", { { "n", "int" }, "word" })
     assert.is_true(read.is_partial and #rows > COUNT // 3 and #rows < COUNT)
     assert.equal(#rows, #rows:where "word == 'word ' .. n")
-    assert.matches("cut short.*numbers can be read only in part", warnings())
+    assert.matches("cut short.*only in part, such as numbers", warnings())
     assert.matches("cut.db is cut or damaged", failure(db.query, db, "select sum(n) from numbers"))
   end)
 

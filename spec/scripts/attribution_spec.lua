@@ -70,6 +70,14 @@ describe("a device's work", function()
     )
   end)
 
+  it("keeps the module of its backward pass in an export", function()
+    local exported = host.folder() .. "/out.json"
+    host.run("export", layer():path(), "-o", exported)
+    local trace = lutra.open(exported)
+    assert.equal("Linear_0", trace.device_work:where("name == 'gemm_backward'"):get "module")
+    assert.same({}, data.problems(trace))
+  end)
+
   it("is in a slice that starts with its launch, and not in one that ends there", function()
     local profile = torch
       .profile()
@@ -102,7 +110,12 @@ end)
 describe("lutra top --kernels", function()
   it("says how much work has no key, and why", function()
     local note = opened(layer()):run("top", { kernels = true, by = "module" }):notes()[1]
-    assert.matches("no module: 2 of 4 kernels and copies, or 20.0% of the time", note, 1, true)
+    assert.matches(
+      "no module: 2 of 4 kernels and copies, which take 20.000 us of 100.000 us",
+      note,
+      1,
+      true
+    )
     assert.matches(
       "15.000 us was launched outside every module %(mostly in graphs.*5.000 us before the recording",
       note

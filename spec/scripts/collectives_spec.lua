@@ -45,6 +45,9 @@ describe("lutra collectives", function()
   it("matches all ranks, whichever are chosen", function()
     local rows = run(late_job(), { by = "rank", where = "rank == 1" })
     assert.same({ { 1, 300000 } }, data.rows(rows, "rank", "wait"))
+    assert.is_true(
+      run(late_job(), { by = "rank", where = "rank == 3 and op == 'allreduce'" }):get "straggler"
+    )
     assert.equal(900000, run(late_job(), { from = "100us", to = "110us" }):get "wait")
   end)
 
@@ -78,6 +81,45 @@ describe("lutra collectives", function()
     assert.matches("ranks differ in their operations.*: 2, which take 60.000 us", rows:notes()[1])
   end)
 
+  it("matches nothing in a group whose sizes show that the ranks' orders differ", function()
+    local function with_sizes(rank, ...)
+      local profile = torch.profile(rank, 2)
+      for index, elements in ipairs { ... } do
+        profile:collective("allreduce", 100 * index, 50, "0", 2, elements)
+      end
+      return profile
+    end
+    local job = { with_sizes(0, 1, 2, 2), with_sizes(1, 2, 2, 1) }
+    assert.equal(0, #run(job))
+    assert.same({ [4] = 2, [8] = 4 }, data.map(run(job, { by = "unmatched" }), "bytes", "count"))
+  end)
+
+  it("does not take a pipeline's waiting stage for the straggler", function()
+    local waiting = rank_of(0, 2)
+      :collective("recv", 100, 700, "0", 2, 1)
+      :collective("allreduce", 900, 10, "0", 2, 1)
+    local busy = rank_of(1, 2):kernel("gemm", 100, 590, { launch = 90 })
+    busy:collective("send", 690, 10, "0", 2, 1):collective("allreduce", 700, 210, "0", 2, 1)
+    local rows = run({ waiting, busy }, { by = "rank" })
+    assert.same({ false, false }, rows:values "straggler")
+    assert.matches(
+      "rank 0 waits least in collectives, but spends that time in sends",
+      rows:notes()[1]
+    )
+  end)
+
+  it("finds the cause of a straggler that lies before its first launch", function()
+    local job = late_job()
+    job[4]:slice("python_function", "load", 10, 380)
+    local out = host.run("summary", torch.job(job)).out
+    assert.matches('Before its first launch, rank 3 spends 300.000 us more .* in "load"', out)
+  end)
+
+  it("says in the findings that a rank is missing", function()
+    local out = host.run("summary", torch.job { table.unpack(late_job(), 1, 3) }).out
+    assert.matches("%* No straggler is named: 1 of the job's 4 ranks is missing", out)
+  end)
+
   it("matches nothing in the files of two jobs", function()
     local result = host.run("collectives", late_job()[1]:path(), late_job()[1]:path())
     assert.matches("No collective is matched, since rank 0 is given twice", result.out)
@@ -86,6 +128,6 @@ describe("lutra collectives", function()
   it("refuses a trace with no communication", function()
     local result = host.run("collectives", torch.profile():kernel("a", 1, 1):path())
     assert.same({ 1, "" }, { result.status, result.out })
-    assert.matches("has no collectives", result.err)
+    assert.matches("has no kernel that is known to be a collective", result.err)
   end)
 end)

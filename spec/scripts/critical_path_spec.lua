@@ -164,6 +164,14 @@ describe("the finding on what bounds a device", function()
     assert.matches('is "wait", with 600.000 us', first, 1, true)
   end)
 
+  it("does not blame a small slice for time that is in none", function()
+    local profile = with_a_loader():kernel("c", 1000, 10, { launch = 990 })
+    assert.matches(
+      "is code for which the trace has no slice",
+      host.run("summary", profile:path()).out
+    )
+  end)
+
   it("names compute and its operator", function()
     local profile =
       torch.profile():slice("cpu_op", "aten::mm", 80, 15):kernel("gemm", 100, 50, { launch = 90 })

@@ -95,7 +95,7 @@ describe("lutra devices", function()
     )
     local rows = lutra.open(host.sample "ascend/named_ops", { mhz = 100 }):run "devices"
     assert.same({ { 16500, 16400 } }, data.rows(rows, "busy", "compute"))
-    assert.matches("has 100 ns of work of an unknown kind", rows:notes()[2])
+    assert.matches("has 100 ns of work of an unknown kind", rows:notes()[1])
   end)
 
   it("lets Ascend's own analysis decide which tasks compute", function()

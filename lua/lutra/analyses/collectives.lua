@@ -8,7 +8,7 @@ local validate = require "lutra.analyses.common.validate"
 local collectives = {}
 
 -- The values of the option `by`.
-collectives.ROWS = { "op", "rank", "step", "call" }
+collectives.ROWS = { "op", "rank", "step", "call", "unmatched" }
 
 ---@class lutra.MatchedJob
 ---@field all lutra.Rank[]
@@ -17,23 +17,36 @@ collectives.ROWS = { "op", "rank", "step", "call" }
 ---@field chosen lutra.Table # those of the matches that the options choose on any rank
 
 ---@param traces lutra.Trace|lutra.TraceOrPath[]
+---@return lutra.TraceOrPath[] # one for each rank
+---@return string? # why some rank is not among them
+local function ranks_in(traces)
+  if not getmetatable(traces) then
+    return traces --[[@as lutra.TraceOrPath[] ]]
+  end
+  local trace = traces --[[@as lutra.Trace]]
+  local working, lack = job.working_ranks(trace)
+  if #working == 0 then
+    return { trace }
+  end
+  return working, lack
+end
+
+---@param traces lutra.Trace|lutra.TraceOrPath[]
 ---@param options lutra.Options
 ---@return lutra.MatchedJob
 local function matched_job(traces, options)
-  local list, lack = traces, nil
-  if getmetatable(traces) then
-    list, lack = job.working_ranks(traces --[[@as lutra.Trace]])
-    list[1] = list[1] or traces
-  end
-  local all, name = {}, nil
+  local all, list, lack = {}, ranks_in(traces)
   for number, given in ipairs(list) do
     local trace = job.opened(given, options)
     devices.work(trace)
-    all[number], name = ranks.of(trace, options), name or trace.name
+    all[number] = ranks.of(trace, options)
   end
   local calls = ranks.matched(all)
   if #calls == 0 then
-    lutra.fail(name .. " has no collectives; lutra top --kernels lists the work that it has")
+    lutra.fail(
+      all[1].name
+        .. " has no kernel that is known to be a collective; lutra top --kernels lists its work"
+    )
   end
   local chosen = calls:semi_join(calls:where "is_chosen", "match")
   return { all = all, lack = lack, calls = calls, chosen = chosen }
@@ -54,12 +67,12 @@ local function note_on_unmatched(found)
   elseif left:value "count(step)" == 0 then
     cause = "they were launched before the recording or outside every step"
   elseif left:value "count(step and group)" == 0 then
-    cause = "they do not name their group of ranks, as in older versions of PyTorch"
+    cause = "they do not name their group of ranks"
   else
-    cause = "the ranks differ in their operations, or in how many a step has"
+    cause = "the ranks differ in their operations, their sizes, or how many a step has"
   end
-  local note = "Communication kernels that are left out, since %s: %d, which take %s. "
-    .. "lutra top --kernels counts them."
+  local note = "Communication kernels that are not matched, since %s: %d, which take %s. "
+    .. "--by unmatched lists them."
   return note:format(cause, #left, lutra.show(left:value "sum(dur)", left:unit "dur"))
 end
 
@@ -71,9 +84,12 @@ local function note_on_missing(found)
   if partial == 0 then
     return nil
   end
-  local cause = found.lack
-    or ranks.incomplete(found.all)
-    or "the files do not state the groups' sizes"
+  local cause = found.lack or ranks.incomplete(found.all)
+  if not cause and matches:value "count(size)" < #matches then
+    cause = "the files do not state the groups' sizes"
+  elseif not cause then
+    cause = "some ranks did not record them"
+  end
   local note = "In %d of %d collectives, not every rank is known: %s. There, transfer may still hold a wait "
     .. "for another rank, so the true transfer may be shorter, and the wait and bandwidths greater."
   return note:format(partial, #matches, cause)
@@ -86,7 +102,7 @@ local OF_MATCH = {
   "op = first(op)",
   "size = first(size)",
   "bytes = max(bytes)",
-  "members = count()",
+  "members = first(members)",
   "start = min(ts)",
   "total = sum(dur)",
   "transfer = first(transfer)",
@@ -116,7 +132,7 @@ function LISTS.op(found)
   local rows = matches_of(found.chosen)
     :group({ "op", "size", "bytes" }, {
       "count = count()",
-      "complete = count(members >= size)",
+      "complete = if count(members) > 0 then count(members >= size) end",
       "total = sum(total)",
       "transfer = sum(transfer)",
       "wait = sum(wait)",
@@ -126,9 +142,6 @@ function LISTS.op(found)
   rows = rows:select {
     "op", "size", "bytes", "count", "transfer", "wait", "bus_bandwidth", "bandwidth", "total", "complete",
   }
-  if rows:value "count(bandwidth)" > 0 then
-    return rows:sort "-total", UNITS
-  end
   return rows:sort "-total"
 end
 
@@ -150,8 +163,7 @@ end
 ---@return string
 local function waits_by(found, keys)
   local waits, note = ranks.compared(found.all, found.calls, found.lack)
-  local rows =
-    found.calls:where("is_chosen and match"):join(waits:drop "wait", { "number", "step" })
+  local rows = found.calls:where("is_chosen"):join(waits:drop "wait", { "number", "step" })
   if not found.all[1].has_steps then
     rows = rows:with "step = null(0)"
   end
@@ -165,6 +177,14 @@ local function waits_by(found, keys)
   return rows:sort(table.unpack(keys)):drop "number", note
 end
 
+function LISTS.unmatched(found)
+  return found.calls
+    :where("is_chosen and not match")
+    :group({ "op", "size", "bytes" }, { "count = count()", "total = sum(dur)", "least = min(dur)" })
+    :rename({ min = "least" })
+    :sort "-total"
+end
+
 function LISTS.rank(found)
   return waits_by(found, { "rank" })
 end
@@ -176,12 +196,21 @@ end
 ---@param traces lutra.Trace|lutra.TraceOrPath[] # a job or one of its ranks; or a list with a trace for each rank
 ---@param options? lutra.Options # `by` is one of ROWS; `where` is a condition on `device_work`
 ---@return lutra.Table
+---@return lutra.Table # the kernels that are in no match, by operation and size
 function collectives.list(traces, options)
   options = options or {}
   local by = validate.choice("by", options.by, collectives.ROWS)
   local found = matched_job(traces, options)
   local rows, note = LISTS[by](found)
-  return rows:with_note(note):with_note(note_on_missing(found)):with_note(note_on_unmatched(found))
+  if by == "unmatched" then
+    return rows, rows
+  elseif
+    rows:ensure("bus_bandwidth", "bandwidth"):value "count(bus_bandwidth or bandwidth)" > 0
+  then
+    note = UNITS
+  end
+  rows = rows:with_note(note):with_note(note_on_missing(found)):with_note(note_on_unmatched(found))
+  return rows, (LISTS.unmatched(found))
 end
 
 return collectives

@@ -12,6 +12,7 @@ local chrome = {}
 ---@field slices lutra.Table # `process_name` and `thread`, if it has them, name the process and the track
 ---@field marks lutra.Table # likewise
 ---@field counters lutra.Table
+---@field arrows? lutra.Table # the ends of arrows, placed as slices are, with `kind`, `id` and `category`
 ---@field sched? lutra.Table # without idle
 ---@field task_runs? lutra.Table
 ---@field steps? lutra.Table # ts, dur, step, device
@@ -26,6 +27,7 @@ local MADE_UP = 1 << 23
 
 local PLACE = '"pid":{pid},"tid":{tid},"ts":{time|us}'
 local SLICE = '{"ph":"X",' .. PLACE .. ',"dur":{dur|us},"name":{name|json},"cat":{category|json}'
+local ARROW = PLACE .. ',"id":{id},"name":{name|json},"cat":{category|json}'
 
 -- Viewers ignore the members `process`, `track`, `lutra_depth` and `lutra_self`. With those, lutra reads the
 -- file back as the slices that it was made from.
@@ -48,6 +50,8 @@ local CASES = {
     .. ',"bind_id":{task},"flow_in":{resumes},"flow_out":{goes_on},"args":{"gid":{id}}}',
   in_step = SLICE .. ',"args":{"step":{id|json}}}',
   mark = '{"ph":"i","s":"t",' .. PLACE .. ',"name":{name|json},"cat":"lutra.mark"}',
+  arrow_start = '{"ph":"s",' .. ARROW .. "}",
+  arrow_end = '{"ph":"f","bp":"e",' .. ARROW .. "}",
   counter = '{"ph":"C","pid":{pid},"ts":{time|us},"name":{name|json},"args":{"value":{value}}}',
 }
 
@@ -95,12 +99,15 @@ local function common_rows(timeline, own)
     table.insert(place, "rank")
     table.insert(owner, "rank")
   end
+  local arrows = timeline.arrows
+    and placed(timeline.arrows):select("kind", "ts", "name", "category", "id", table.unpack(place))
   return slices
     :select("ts", "dur", "depth", "self", "name", "category", table.unpack(place))
     :beside(own:with "kind = 'slice' .. arg_mask")
     :concat(
       marks:select("kind", "ts", "name", table.unpack(place)),
-      counters:select("kind", "ts", "name", "value", table.unpack(owner))
+      counters:select("kind", "ts", "name", "value", table.unpack(owner)),
+      arrows
     )
 end
 

@@ -244,7 +244,7 @@ function Sqlite:table(name, spec)
   end
   local columns, is_damaged, rejected, blamed = self._database:scan { columns = wanted }
   if is_damaged then
-    report(self, "damaged_table", ("the table %s can be read only in part"):format(name))
+    report(self, "damaged_table", ("tables that can be read only in part, such as %s"):format(name))
   end
   if rejected > 0 then
     local message = "rows of %s left out, because a value such as %s is missing or of another type"

@@ -14,7 +14,7 @@ local CONTEXTS = {
   module = {
     "module",
     is_source = "role == 'module'",
-    remedy = "record with with_stack=True in PyTorch",
+    remedy = "record with with_stack=True in PyTorch's own profiler",
   },
   annotation = {
     "annotation",
@@ -24,7 +24,7 @@ local CONTEXTS = {
   python_function = {
     "Python function",
     is_source = "role == 'function'",
-    remedy = "record with with_stack=True in PyTorch",
+    remedy = "record with with_stack=True in PyTorch's own profiler",
   },
   shape = {
     "shape",
@@ -40,11 +40,21 @@ local CONTEXTS = {
 ---@return string # where it was launched
 local function outside_of(trace, outside, about)
   local place = "outside every " .. (about.source or about[1])
+  if #outside == 0 then
+    return place
+  end
   local launches = outside:select("ts = launch_ts", "track = launch_track", "device"):drop "raw"
   local graphs = trace.host_work:where "contains(name, 'Graph')"
   local calls = context.around(launches, graphs, "call"):beside(outside:select "dur"):where "found"
   if #calls > 0 and 2 * calls:value "sum(dur)" > outside:value "sum(dur)" then
     return place .. " (mostly in graphs, whose kernels the trace does not tie to their code)"
+  end
+  local sources = trace.host_work:where(about.is_source):group "origin_track = track"
+  if
+    2 * (outside:anti_join(sources, "origin_track"):value "sum(dur)" or 0)
+    > outside:value "sum(dur)"
+  then
+    return place .. " (mostly by a thread that has none, such as that of the backward pass)"
   end
   return place
 end
@@ -61,12 +71,12 @@ local function note_on(trace, work, column)
   local function amount(rows)
     return lutra.show(rows:value "sum(dur)", rows:unit "dur")
   end
-  local share = 100 * (lacking:value "sum(dur)" / math.max(work:value "sum(dur)", 1))
-  local head = ("Work with no %s: %d of %d kernels and copies, or %s of the time."):format(
+  local head = ("Work with no %s: %d of %d kernels and copies, which take %s of %s."):format(
     about[1],
     #lacking,
     #work,
-    lutra.show(share, "percent")
+    amount(lacking),
+    amount(work)
   )
   local unlaunched, outside = lacking:where "not origin_ts", lacking:where "origin_ts"
   if trace.device_work:value "count(origin_ts)" == 0 then
@@ -75,7 +85,7 @@ local function note_on(trace, work, column)
     return ("%s The trace has no %ss; %s."):format(head, about[1], about.remedy)
   end
   local early, late =
-    "before the recording, or by a call that it lacks", outside_of(trace, outside, about)
+    "before the recording, or by a call that was not recorded", outside_of(trace, outside, about)
   if #outside == 0 then
     return ("%s It was launched %s."):format(head, early)
   elseif #unlaunched == 0 then

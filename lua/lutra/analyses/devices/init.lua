@@ -80,7 +80,7 @@ local function with_notes(rows, options, totals)
   else
     rows = rows:drop "not_traced"
   end
-  if rows:value "sum(communication)" == 0 and not totals.caveat then
+  if rows:value "sum(communication)" == 0 and not totals.caveat and totals.other == 0 then
     table.insert(notes, "There is no communication, so none can be hidden behind compute.")
   end
   local is_narrowed = options.from or options.to or options.where

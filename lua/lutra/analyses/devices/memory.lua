@@ -34,7 +34,10 @@ function memory.peaks(trace, options)
     })
     :where("is_peak")
     :distinct(keys)
-  local figures = peaks:select("allocated", "reserved = most_reserved", "ts", "operator")
+  local from = { from = trace:window(options or {}).from or math.mininteger }
+  local figures = peaks
+    :with({ "operator = if ts >= $from then operator end", "ts = max(ts, $from)" }, from)
+    :select("allocated", "reserved = most_reserved", "ts", "operator")
   return peaks:select(keys):beside(figures):sort(table.unpack(keys))
 end
 

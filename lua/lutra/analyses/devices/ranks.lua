@@ -1,7 +1,7 @@
--- Which of a job's ranks the others wait for.
+-- The ranks of a job: whether they are of one job and complete, and how long each waits for the others.
 local coverage = require "lutra.models.common.coverage"
-local lutra = require "lutra"
 local matching = require "lutra.analyses.devices.matching"
+local stragglers = require "lutra.analyses.devices.stragglers"
 local usage = require "lutra.analyses.devices.usage"
 
 local ranks = {}
@@ -14,8 +14,8 @@ local ranks = {}
 ---@field largest_group? integer
 ---@field is_whole boolean # it lacks no collective
 ---@field has_steps boolean # otherwise all its work counts as step 0
----@field steps lutra.Table # step, window: those that are chosen
----@field all_steps lutra.Table
+---@field steps lutra.Table # step: those that are chosen
+---@field all_steps lutra.Table # step, window
 ---@field collectives lutra.Table
 
 ---@param trace lutra.Trace
@@ -40,7 +40,7 @@ end
 ---@param options lutra.Selection # which chooses steps
 ---@return lutra.Rank
 function ranks.of(trace, options)
-  local work = trace.device_work
+  local work = matching.with_operations(trace.device_work)
   local has_steps = work:value "count(step)" > 0
   if not has_steps then
     work = work:with "step = 0"
@@ -56,7 +56,7 @@ function ranks.of(trace, options)
     largest_group = collectives:value "max(size)",
     is_whole = #coverage.gaps(trace, "device"):where "cause ~= 'only collectives'" == 0,
     has_steps = has_steps,
-    steps = trace:narrow(windows, trace:window(options)):group("step", "window = max(window)"),
+    steps = trace:narrow(windows, trace:window(options)):group "step",
     all_steps = all_steps:group("step", "window = max(window)"),
     collectives = collectives,
   }
@@ -78,10 +78,9 @@ local function together(all, part)
 end
 
 ---@param all lutra.Rank[]
----@param which "steps"|"all_steps"
 ---@return lutra.Table # step, window: those that all ranks have
-local function shared_steps(all, which)
-  return together(all, which)
+local function shared_steps(all)
+  return together(all, "all_steps")
     :group("step", { "ranks = count()", "window = max(window)" })
     :where("ranks == $count", { count = #all })
     :drop "ranks"
@@ -90,7 +89,7 @@ end
 ---@param all lutra.Rank[]
 ---@return string? # why they cannot be of one job
 function ranks.mismatch(all)
-  local first, is_given, shared = all[1], {}, shared_steps(all, "all_steps")
+  local first, is_given, shared = all[1], {}, shared_steps(all)
   for _, rank in ipairs(all) do
     if rank.world_size ~= first.world_size then
       return ("the files are of different jobs, with %s and %s ranks"):format(
@@ -135,82 +134,6 @@ function ranks.incomplete(all)
 end
 
 ---@param all lutra.Rank[]
----@return string? # if the options leave nothing of some rank
-local function unchosen(all)
-  for _, rank in ipairs(all) do
-    if #rank.steps == 0 then
-      return ("%s has no work among what is chosen"):format(rank.name)
-    end
-  end
-end
-
--- A straggler waits less than any other rank by this share of the step's longest window, in this share of the steps.
-local LEAD, MOST_STEPS = 1 / 10, 3 / 4
-
----@param waits lutra.Table # number, step, wait
----@param shared lutra.Table # step, window
----@param count integer # of ranks
----@return lutra.Table # for each step in which all have a wait: the `number` of the rank with the least, its `lead`,
----and whether that `is_clear`
-local function leaders(waits, shared, count)
-  return waits
-    :sort("step", "wait")
-    :over("step", "lead = next(wait) - wait")
-    :group("step", { "number = first(number)", "lead = first(lead)", "ranks = count()" })
-    :where("ranks == $count", { count = count })
-    :join(shared, "step")
-    :with({ "is_clear = lead > 0 and lead >= $share * window" }, { share = LEAD })
-end
-
----@param all lutra.Rank[]
----@param steps lutra.Table # from `leaders`
----@return integer? # the number of the straggler
----@return string # the evidence, or why there is none
-local function verdict(all, steps)
-  if #steps == 0 then
-    return nil,
-      "no collective can be matched across all the ranks, since they do not name their groups or differ between ranks"
-  end
-  local most = steps
-    :where("is_clear")
-    :group("number", { "steps = count()", "lead = median(lead)" })
-    :sort "-steps"
-  local best = most:records()[1] or { steps = 0 }
-  if best.steps < MOST_STEPS * #steps then
-    local rule = "a straggler waits less than every other rank by a tenth of a step"
-    if #steps == 1 then
-      return nil, rule .. ", and no rank does so"
-    elseif best.steps == 0 then
-      return nil, ("%s, and no rank does so in any of the %d steps"):format(rule, #steps)
-    end
-    local cause =
-      "%s, in three quarters of the steps, and no rank does so in more than %d of the %d"
-    return nil, cause:format(rule, best.steps, #steps)
-  end
-  local rank = all[best.number]
-  local lead = lutra.show(best.lead, most:unit "lead")
-  local evidence = ("it waits %s less than any of them"):format(lead)
-  if #steps > 1 then
-    evidence = ("it waits about %s less in each step than any of them. That holds in %d of %d steps"):format(
-      lead,
-      best.steps,
-      #steps
-    )
-  elseif rank.has_steps then
-    evidence = evidence .. ", in the one step that can be compared"
-  end
-  local text = ("The straggler is rank %d (%s). The others wait for it in collectives: %s"):format(
-    rank.rank,
-    rank.name,
-    evidence
-  )
-  if not rank.world_size then
-    text = text .. ". The files do not say whether the job has more ranks"
-  end
-  return best.number, text .. "."
-end
-
----@param all lutra.Rank[]
 ---@return lutra.Table # their collectives, as `matching.matched` gives them, each with its `number` and `rank`
 function ranks.matched(all)
   local calls = together(all, "collectives")
@@ -234,14 +157,20 @@ end
 ---@return lutra.Table # number, step, wait, and whether it is the `straggler` there
 ---@return string # a note that names the straggler, or says why none is named
 function ranks.compared(all, calls, lack)
-  local shared = shared_steps(all, "steps")
-  local mismatch, missing = ranks.mismatch(all) or unchosen(all), ranks.incomplete(all)
-  local waits =
-    calls:where("wait"):semi_join(shared, "step"):group({ "number", "step" }, "wait = sum(wait)")
-  local steps = leaders(waits, shared, #all)
-  local straggler, reason = nil, mismatch or lack or missing
-  if not reason then
-    straggler, reason = verdict(all, steps)
+  local shared = shared_steps(all):semi_join(together(all, "steps"), "step")
+  local times = calls
+    :semi_join(shared, "step")
+    :group(
+      { "number", "step" },
+      { "elsewhere = sum(if not wait then dur end)", "wait = sum(wait)" }
+    )
+    :where "wait"
+  local waits, steps = times:drop "elsewhere", stragglers.leaders(times, shared, #all)
+  local straggler, reason = nil, ranks.mismatch(all) or lack or ranks.incomplete(all)
+  if not reason and #shared == 0 then
+    reason = "no step has work among what is chosen"
+  elseif not reason then
+    straggler, reason = stragglers.verdict(all, steps)
   end
   if not straggler then
     return waits:with "straggler = false", ("No straggler is named: %s."):format(reason)

@@ -105,6 +105,28 @@ local function notes_on(trace, rows)
   return notes
 end
 
+local UNMEASURED = "The ranks spend %s more in MPI calls, and the most in %s. That is transfer, or a wait that is not "
+  .. "measured: for a collective with a root, a nonblocking send or collective, or a late MPI_Irecv."
+
+---@param trace lutra.Trace
+---@param window lutra.Window
+---@return string? # if the measured waits are less than half of the time in calls
+local function note_on_rest(trace, window)
+  local waits =
+    trace:narrow(waits_of(trace).rows, window):group("name = call", "waiting = sum(dur)")
+  local calls = trace
+    :narrow(trace.mpi_calls:select("ts", "dur", "name"), window)
+    :group("name", "total = sum(dur)")
+  local rest =
+    calls:join(waits, "name"):with("rest = total - (waiting or zero(total))"):sort "-rest"
+  if rest:value "sum(rest) > (sum(waiting) or 0)" then
+    return UNMEASURED:format(
+      lutra.show(rest:value "sum(rest)", "duration"),
+      lutra.show(rest:get "name")
+    )
+  end
+end
+
 ---Single waits. Those that reach into the window are whole.
 ---@param trace lutra.Trace
 ---@param options? lutra.Selection
@@ -143,6 +165,9 @@ function mpi_waits.of(trace, options)
   local waits = waits_of(trace)
   local rows = trace:narrow(waits.rows, options)
   local notes, keys = notes_on(trace, rows), options.by or "rank"
+  if not options.where then
+    notes[#notes + 1] = note_on_rest(trace, trace:window(options))
+  end
   if keys == "rank" or (#keys == 1 and keys[1] == "rank") then
     local every_rank = waits.rows:head(0)
     if #trace:narrow(extent_of(trace.mpi_calls), trace:window(options)) > 0 then

@@ -159,7 +159,7 @@ local function work_of(trace, found, number)
     work = launches.with_calls(work, spans "role == 'launch'", producer.launch_id)
   end
   if producer.origin_flows then
-    work = launches.with_origins(work, exported.events(trace), producer.origin_flows)
+    work = launches.with_origins(trace, work, producer.origin_flows)
   end
   if producer.ascend_folder then
     local is_collective = "role == 'communication'"
@@ -339,6 +339,9 @@ function devices.host_work(trace)
   return for_own_devices(trace, rows)
 end
 
+local LINK =
+  { "ts", "track", "forward_ts = start_ts", "forward_track = start_track", "process = own_process" }
+
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, track, forward_ts, forward_track
 function devices.backward_links(trace)
@@ -346,10 +349,8 @@ function devices.backward_links(trace)
     lutra.builder({ "ts:instant", "track", "forward_ts:instant", "forward_track" }):finish()
   for _, producer in ipairs(kinds.of(trace).producers) do
     if producer.backward_flows then
-      local arrows = launches.arrows(exported.events(trace), producer.backward_flows)
-      rows = rows:concat(
-        arrows:select("ts", "track", "forward_ts = start_ts", "forward_track = start_track")
-      )
+      local arrows = launches.arrows(trace, producer.backward_flows)
+      rows = rows:concat(for_own_devices(trace, arrows:select(LINK)))
     end
   end
   return rows

@@ -1,4 +1,5 @@
 -- What started a device's work: the host's call that launched it, and the operator around that call.
+local exported = require "lutra.formats.chrome.exported"
 local lutra = require "lutra"
 
 local launches = {}
@@ -52,25 +53,27 @@ end
 
 local FLOW_ID = lutra.json { "id" }
 
----@param events lutra.Table
+---@param trace lutra.Trace
 ---@param category string
 ---@return lutra.Table # the ends of those arrows, each with the `start_ts` and `start_track` of its start
-function launches.arrows(events, category)
-  local ends = events
+function launches.arrows(trace, category)
+  local ends = exported
+    .events(trace)
     :where("category == $category and phase in {'s', 'f'}", { category = category })
     :match("raw", FLOW_ID)
+  ends = ends:beside(exported.with_own_ids(trace, ends):select("track", "own_process = process"))
   local starts =
     ends:where("phase == 's'"):group("id", { "start_ts = first(ts)", "start_track = first(track)" })
   return ends:where("phase == 'f'"):join(starts, "id"):where "start_ts"
 end
 
+---@param trace lutra.Trace
 ---@param work lutra.Table
----@param events lutra.Table
 ---@param category string # of the arrows
 ---@return lutra.Table # with `origin_ts` and `origin_track`: the start of the arrow that ends where the work starts
-function launches.with_origins(work, events, category)
+function launches.with_origins(trace, work, category)
   local keys = { "ts", "process", "track" }
-  local origins = launches.arrows(events, category):group(
+  local origins = launches.arrows(trace, category):group(
     keys,
     { "origin_ts = first(start_ts)", "origin_track = first(start_track)" }
   )

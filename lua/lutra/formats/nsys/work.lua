@@ -125,7 +125,7 @@ local read = lutra.cached(function(trace)
     local rows, outcome = database.spans(trace, PREFIX .. entry.name, columns)
     if outcome.is_partial then
       lack = "cut"
-    elseif outcome.is_missing and was_asked_for(trace, entry) then
+    elseif #rows == 0 and was_asked_for(trace, entry) then
       lack = "missing"
     end
     rows = entry.named(trace, rows):ensure "bytes"

@@ -1,7 +1,8 @@
--- What bounds a device's steps: the host, communication, compute or copies.
+-- What bounds a device's steps: a straggler, the host, communication, compute or copies.
 local job = require "lutra.analyses.devices.job"
 local lutra = require "lutra"
 local path = require "lutra.layouts.findings.path"
+local straggler_among = require "lutra.layouts.findings.straggler"
 local words = require "lutra.layouts.findings.words"
 
 local SUBJECTS = {
@@ -15,10 +16,10 @@ local SUBJECTS = {
 }
 
 local NOUNS = {
-  host = "the host's time",
-  communication = "the communication",
-  compute = "the compute",
-  copy = "the copying",
+  host = "the host's time on the path",
+  communication = "the communication on the path",
+  compute = "the compute on the path",
+  copy = "the copying on the path",
   other = "that work",
 }
 
@@ -116,39 +117,61 @@ local function verdict_on(rank, spans, what)
     return text
   end
   local idle = idle_share(rank, spans)
-  if idle >= LEAST_IDLE then
+  if idle >= causes:get "share" - LEAST_IDLE and idle >= LEAST_IDLE then
     return text
+  elseif idle >= LEAST_IDLE then
+    local limit = " Other work runs meanwhile, so the device is idle for only %s of the path."
+    return text .. limit:format(lutra.show(idle, "percent"))
   end
   local doubt = "The host is %s of the critical path of %s, but the device is idle for only %s of it. "
     .. "So a faster host would gain little, and its launches may be waiting for room in the device's queue."
   return doubt:format(words.first(causes, "share"), what, lutra.show(idle, "percent"))
 end
 
+---@param rank lutra.Trace
+---@param is_of_job boolean
+---@param window lutra.Window
+---@return lutra.Finding?
+local function bound_of(rank, is_of_job, window)
+  -- Without launches, a wait for the host cannot be told from any other gap.
+  if 2 * rank.device_work:value "count(origin_ts)" <= #rank.device_work then
+    return nil
+  end
+  local spans = of_one_device(path.of(rank, window))
+  if #spans == 0 then
+    return nil
+  end
+  local device = { device = spans:get "device" }
+  if is_of_job then
+    device.rank = spans:get "rank"
+  end
+  local what = "device " .. words.device(device)
+  if spans:get "step" then
+    what = "the steps of " .. what
+  end
+  local text = verdict_on(rank, spans, what)
+  if text then
+    return { text, command = path.command(rank, is_of_job) }
+  end
+end
+
 ---@type lutra.Finder
 return {
   needs = { device_work = { "origin_ts" } },
   find = function(trace, scope, say)
-    local ranks = job.working_ranks(trace)
-    local rank = least_waiting(ranks) or trace
-    -- Without launches, a wait for the host cannot be told from any other gap.
-    if 2 * rank.device_work:value "count(origin_ts)" <= #rank.device_work then
-      return
+    local ranks, lack = job.working_ranks(trace)
+    local window, found, doubt = trace:window(scope), {}, nil
+    if #ranks > 1 and not lack then
+      found, doubt = straggler_among(ranks, window)
     end
-    local spans = of_one_device(path.of(rank, trace:window(scope)))
-    if #spans == 0 then
-      return
+    if #found == 0 then
+      found = { bound_of(least_waiting(ranks) or trace, #ranks > 0, window) }
     end
-    local device = { device = spans:get "device" }
-    if #ranks > 0 then
-      device.rank = spans:get "rank"
+    if doubt then
+      table.insert(found, { doubt, command = { "collectives", "--by", "rank" } })
     end
-    local what = "device " .. words.device(device)
-    if spans:get "step" then
-      what = "the steps of " .. what
-    end
-    local text = verdict_on(rank, spans, what)
-    if text then
-      say { text, command = path.command(rank, #ranks > 0) }
+    for _, finding in ipairs(found) do
+      say(finding)
     end
   end,
 }

@@ -35,8 +35,11 @@ local function idlest(trace, devices, window)
   end
   local longest = trace:overlapping(own, window):group({}, "dur = max(dur)")
   local name = words.device(device)
-  if #devices > 1 then
-    name = ("%s, the idlest of %d,"):format(name, #devices)
+  local known = devices:value "count(idle)"
+  if known > 1 and known < #devices then
+    name = ("%s, the idlest of the %d whose idle time is known,"):format(name, known)
+  elseif known > 1 then
+    name = ("%s, the idlest of %d,"):format(name, known)
   end
   local text = ("Device %s was idle for %s of %s (%s)."):format(
     name,

@@ -4,7 +4,6 @@ return {
   "change",
   "soundness",
   "frames",
-  "straggler",
   "bound",
   "mpi-waits",
   "stall",

@@ -16,28 +16,39 @@ function path.of(trace, window)
     :with({ "cause = $causes[part] or part" }, { causes = CAUSES })
 end
 
+-- What stands for the host's time that has no name.
+local NAMELESS = {
+  host = "code for which the trace has no slice",
+  launch = "the time from launches to the start of their work",
+  sync = "the time from the end of work until the waiting host goes on",
+}
+
 ---Compute is named by its operator, since one operator runs many kernels.
 ---@param trace lutra.Trace
 ---@param spans lutra.Table # from `path.of`
 ---@param cause string
----@return lutra.Table # name, within, total: the code that takes that time, the most first
+---@return lutra.Table # part, name, within, total: the code that takes that time, the most first
 function path.code_in(trace, spans, cause)
-  local rows = critical_path.named(trace, spans:where("part == $cause", { cause = cause }))
+  local rows = critical_path.named(trace, spans:where("cause == $cause", { cause = cause }))
   if cause == "compute" then
-    rows = rows:with { "name = within or name", "within = null('')" }
-  elseif cause ~= "host" then
-    rows = rows:with "within = null('')"
+    rows = rows:with "name = within or name"
   end
-  return rows:where("name"):group({ "name", "within" }, "total = sum(dur)"):sort "-total"
+  return rows
+    :with("within = if part == 'host' and name then within end")
+    :group({ "part", "name", "within" }, "total = sum(dur)")
+    :sort "-total"
 end
 
 ---@param code lutra.Table # from `path.code_in`
 ---@return string # its first row, such as "sleep" within "load_batch"
 function path.named(code)
-  if code:get "within" then
-    return ("%s within %s"):format(words.name(code:get "name"), words.name(code:get "within"))
+  local row = code:record()
+  if not row.name then
+    return NAMELESS[row.part] or "work with no name"
+  elseif row.within then
+    return ("%s within %s"):format(words.name(row.name), words.name(row.within))
   end
-  return words.name(code:get "name")
+  return words.name(row.name)
 end
 
 ---@param trace lutra.Trace # of one rank

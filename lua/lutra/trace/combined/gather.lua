@@ -79,6 +79,9 @@ local function settle_size(ranks)
   end
 end
 
+local RECORDINGS = "%s holds several jobs or recordings: rank %d is in both %s and %s. "
+  .. "Put the files of one recording in a folder of their own, or give one file and the others with --with"
+
 ---@param parts lutra.Part[]
 ---@param name string # of all that was given
 local function refuse_several_jobs(parts, name)
@@ -89,6 +92,13 @@ local function refuse_several_jobs(parts, name)
       local jobs = jobs_among(ranks)
       if #jobs < 2 then
         jobs = { (twin or ranks[1]).trace.name, part.trace.name }
+      end
+      if
+        twin
+        and #ranks > #jobs
+        and twin.trace.name:match "^.*/" == part.trace.name:match "^.*/"
+      then
+        errors.fail(RECORDINGS:format(name, part.rank, twin.trace.name, part.trace.name))
       end
       errors.fail(("%s holds several jobs; give one of them: %s"):format(name, listed(jobs)))
     end

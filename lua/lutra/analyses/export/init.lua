@@ -1,4 +1,6 @@
 -- What an export holds of a trace: all its tables, or those that make a timeline.
+local arrows_of = require "lutra.analyses.export.arrows"
+
 local export = {}
 
 ---@param trace lutra.Trace
@@ -64,6 +66,7 @@ function export.timeline(trace, options)
     slices = trace:narrow(trace.slices, options):where "ts and dur >= 0",
     marks = trace:narrow(trace.marks, window):where "ts",
     counters = counters_in(trace, window),
+    arrows = arrows_of(trace, window),
     is_combined = trace:has "captures",
     mixes_devices = mixes_devices(trace),
   }
