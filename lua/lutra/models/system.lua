@@ -1,5 +1,5 @@
--- Binder calls, interrupts and disk requests. Each is timed by pairing the event that starts it with the event
--- that ends it. If events may have been lost between those two, its duration is null.
+-- Binder calls, interrupts, disk requests and counters. Each span is timed by pairing the event that starts it with the
+-- event that ends it. If events may have been lost between those two, its duration is null.
 local coverage = require "lutra.models.common.coverage"
 local losses = require "lutra.models.kernel.losses"
 local lutra = require "lutra"
@@ -11,6 +11,8 @@ local takes = {
   irq_events    = { "ts", "cpu", "enters", "irq", optional = { "kind", "name" } },
   -- `phase` is issue, requeue or complete.
   block_events  = { "ts", "phase", "device", "sector", optional = { "tid", "bytes", "operation", "error" } },
+  -- A value with a `tid` belongs to that thread's process.
+  counter_events = { "ts", "name", "value", optional = { "process", "tid", "cpu", "track", "unit", "polled" } },
   losses        = { "ts", optional = { "cpu" } },
 }
 
@@ -18,6 +20,7 @@ local takes = {
 local gives = {
   binder   = { "ts", "dur", "client", "server", "code", "oneway", "server_dur" },
   irqs     = { "ts", "dur", "cpu", "kind", "irq", "name" },
+  counters = { "ts", "name", "value", "process", "cpu", "tid", "track", "unit", "polled" },
   block_io = { "ts", "dur", "device", "sector", "bytes", "operation", "tid", "error" },
 }
 
@@ -100,8 +103,21 @@ function tables.block_io(trace, given)
     :with { "dur = if not is_unseen then dur end", "error = if not is_unseen then outcome end" }
 end
 
+---A value keeps its `tid` only if the trace does not know that thread's process.
+function tables.counters(trace, given)
+  local rows = given.counter_events
+  if rows:value "count(tid)" == 0 then
+    return rows
+  end
+  local main_threads = trace:optional("processes", "pid"):select("tid = pid", "pid")
+  local owners = main_threads:concat(trace:optional("threads", "tid", "pid"))
+  return rows
+    :join(owners:group("tid", "pid = last(pid)"), "tid")
+    :with { "process = process or pid", "tid = if not process then tid end" }
+end
+
 return lutra.model {
-  summary = "The kernel's services: from their events to binder calls, interrupts and disk requests",
+  summary = "The kernel's services: from their events to binder calls, interrupts, disk requests and counters",
   takes = takes,
   gives = gives,
   tables = tables,

@@ -194,10 +194,18 @@ local function with_durations(trace, counters)
   local series = lists.filter({ "name", "process", "cpu", "tid", "track" }, function(key)
     return counters:has(key)
   end)
-  local last = math.max(end_of(trace) or math.mininteger, counters:value "max(ts)")
+  -- Polls may go on after the events have ended, and say nothing of the other counters then.
+  local last = math.max(
+    end_of(trace) or counters:value "max(ts)",
+    counters:ensure("polled"):value "max(if not polled then ts end)" or math.mininteger
+  )
   local rows = counters:with "_row = row()"
   local ordered = rows:by_time()
-  local timed = ordered:over(series, "dur = (next(ts) or $last) - ts", { last = last })
+  local timed = ordered:over(
+    series,
+    "dur = (next(ts) or if ts > $last then ts else $last end) - ts",
+    { last = last }
+  )
   if trace._parts then
     local values = { last = last, slack = common.SLACK }
     timed = require("lutra.trace.combined.counters").within_files(trace._parts, timed, values)
@@ -205,7 +213,16 @@ local function with_durations(trace, counters)
   if ordered ~= rows then
     timed = timed:sort "_row"
   end
-  return without_unknown_durations(trace, timed:drop "_row")
+  timed = timed:drop "_row"
+  local known = without_unknown_durations(trace, timed)
+  if known == timed or not timed:has "polled" then
+    return known
+  end
+  -- A poll is not among the kernel's events, and so is not lost with them.
+  return known
+    :beside(timed:select "_dur = dur")
+    :with("dur = if polled then _dur else dur end")
+    :drop "_dur"
 end
 
 ---What slices on tracks lack of `depth` and `self` follows from their times.

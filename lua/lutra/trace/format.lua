@@ -26,6 +26,7 @@ local traces = require "lutra.trace"
 ---@field open? fun(trace: lutra.Trace): lutra.Source? # unwraps `trace.source`, or makes one
 ---@field adds_up? table<string, string>|fun(trace: lutra.Trace): table<string, string> # what to add up, if not `dur`
 ---@field unchecked? string[] # tables whose making finds no problem, and which a summary so need not build
+---@field personal? string[] # tables that tell of a person, and so stay out of exports, reports and batches
 ---@field repeats? string # a condition for the slices that only repeat the time of others
 ---@field as_read? fun(trace: lutra.Trace): lutra.Source # `trace.source` for commands, if reading splits lines
 ---@field options? lutra.Option[] # offered by every command, and found in `trace.options`
@@ -75,6 +76,7 @@ local KEYS = {
   "as_read",
   "adds_up",
   "unchecked",
+  "personal",
   "repeats",
   "options",
   "headline",
@@ -125,13 +127,18 @@ function formats.completed(format, is_part)
     more = require(format.module) or {}
   end
   local keys =
-    lists.words "tables models open as_read adds_up unchecked repeats fields headline span clock_start clocks"
+    lists.words "tables models open as_read adds_up unchecked personal repeats fields headline span clock_start clocks"
   errors.expect_keys(more, keys, format.module or "")
   local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {}, lacked = {} })
   reading.unchecked = lists.extend({}, reading.unchecked or {})
   check_tables(reading.tables)
   check_tables(format.tables or {})
   reading.tables = lists.copy(reading.tables, format.tables)
+  if settings.is_batch then -- which saves every answer
+    for _, name in ipairs(reading.personal or {}) do
+      reading.tables[name] = nil
+    end
+  end
   reading.own_tables = lists.copy(reading.tables)
   if is_part then
     require("lutra.trace.part").prepare(reading)

@@ -95,6 +95,9 @@ function merge.table_of(trace, name, first, second)
   elseif tables.is(more_loose) then
     loose = merge.concat(loose, more_loose)
   end
+  if name == "counters" then
+    require("lutra.trace.counter_values").check(trace, { rows, more })
+  end
   if name == "slices" then
     return nested_together(rows, more), loose
   elseif common.COLUMNS[name] then

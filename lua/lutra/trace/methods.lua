@@ -158,6 +158,19 @@ function Trace:has(name)
   return lists.has(self:tables(), name)
 end
 
+---Whether a table tells of a person, as the list of their apps does. What writes out all tables must leave it out.
+---@param name string
+---@return boolean
+function Trace:is_personal(name)
+  errors.expect(name, "string", "the table's name")
+  for _, part in ipairs(self._parts or {}) do
+    if part.trace:is_personal(name) then
+      return true
+    end
+  end
+  return lists.has(self._format.personal or {}, name)
+end
+
 ---Says that only these tables will be read, so that the format may keep less of the file. It has no effect once any
 ---has been read. Other tables stay right, but may cost a second scan.
 ---@param ... string

@@ -5,14 +5,14 @@ local export = {}
 
 ---@param trace lutra.Trace
 ---@param options? lutra.Selection # `where` chooses slices
----@return table<string, lutra.Table> # by name, cut to the window
+---@return table<string, lutra.Table> # by name, cut to the window; without the personal ones
 function export.tables(trace, options)
   options = options or {}
   local tables, window = {}, trace:window(options)
   for _, name in ipairs(trace:tables()) do
     if name == "slices" then
       tables[name] = trace:narrow(trace.slices, options)
-    else
+    elseif not trace:is_personal(name) then
       tables[name] = trace:narrow(trace[name], window)
     end
   end

@@ -1,4 +1,5 @@
 -- The tables that the models take, and that every format makes alike of the kernel's events.
+local counter_events = require "lutra.formats.common.counter_events"
 local coverage = require "lutra.formats.common.coverage"
 local field_map = require "lutra.formats.common.field_map"
 local locks = require "lutra.formats.common.locks"
@@ -8,6 +9,7 @@ local system = require "lutra.formats.common.system"
 local makers = {
   coverage = coverage,
   locks = locks,
+  counter_events = counter_events,
   binder_events = system.binder_events,
   irq_events = system.irq_events,
   block_events = system.block_events,

@@ -62,45 +62,63 @@ memory.VMSTAT = words [[
   workingset_restore_anon workingset_restore_file
 ]]
 
--- Each: the column in which a format has it, the counter's name, and what gives its value.
+local MOST_KIB = math.maxinteger // KIB
+
+-- Each: the column in which a format has a size, and the counter's name.
 local OF_PROCESS = {
-  { "virtual", "mem.virt", KIB },
-  { "rss", "mem.rss", KIB },
-  { "anon", "mem.rss.anon", KIB },
-  { "file", "mem.rss.file", KIB },
-  { "shmem", "mem.rss.shmem", KIB },
-  { "swap", "mem.swap", KIB },
-  { "locked", "mem.locked", KIB },
-  { "peak", "mem.rss.watermark", KIB },
-  { "oom_score", "oom_score_adj", 1 },
+  { "virtual", "mem.virt" },
+  { "rss", "mem.rss" },
+  { "anon", "mem.rss.anon" },
+  { "file", "mem.rss.file" },
+  { "shmem", "mem.rss.shmem" },
+  { "swap", "mem.swap" },
+  { "locked", "mem.locked" },
+  { "peak", "mem.rss.watermark" },
 }
 
+---@param rows lutra.Table # with `value` in kB, which is null or absurd in some
+---@return lutra.Table # the others, in bytes
+local function in_bytes(rows)
+  return rows
+    :where("value >= 0 and value <= $most", { most = MOST_KIB })
+    :with({ "value = value * $kib", "unit = 'bytes'" }, { kib = KIB })
+end
+
 ---@param polls lutra.Table # ts, pid; in kB any of virtual, rss, anon, file, shmem, swap, locked and peak; oom_score
----@return lutra.Table # ts, name, value, process: a row for each that is not null, with sizes in bytes
+---@return lutra.Table # ts, name, value, process, unit: a row for each that is not null, with sizes in bytes
 function memory.of_processes(polls)
-  local parts = {}
-  for index, counter in ipairs(OF_PROCESS) do
-    local column, name, factor = table.unpack(counter)
-    parts[index] = polls
-      :ensure(column)
-      :select("ts", "process = pid", "value = " .. column)
-      :where("abs(value / 1) < $most", { most = math.maxinteger // KIB })
-      :select(
-        { "ts", "name = $name", "value = value * $factor", "process" },
-        { name = name, factor = factor }
-      )
+  local function values(column, name)
+    local columns = { "ts", "name = $name", "value = " .. column, "process = pid" }
+    return polls:ensure(column):select(columns, { name = name })
   end
-  return parts[1]:concat(table.unpack(parts, 2))
+  local sizes = {}
+  for index, counter in ipairs(OF_PROCESS) do
+    sizes[index] = values(table.unpack(counter))
+  end
+  return in_bytes(sizes[1]:concat(table.unpack(sizes, 2))):concat(
+    values("oom_score", "oom_score_adj"):where "value"
+  )
 end
 
 ---@param polls lutra.Table # ts, key, and `size` in kB
 ---@param names string[] # by key, such as `memory.MEMINFO`
----@return lutra.Table # ts, name, value: in bytes. A key with no name is called as in "meminfo 99"
+---@return lutra.Table # ts, name, value, unit: in bytes. A key with no name is called as in "meminfo 99"
 function memory.of_system(polls, names)
-  return polls:where("key and abs(size / 1) < $most", { most = math.maxinteger // KIB }):select(
-    { "ts", "name = $names[key] or 'meminfo ' .. key", "value = size * $factor" },
-    { names = names, factor = KIB }
-  )
+  local columns = { "ts", "name = $names[key] or 'meminfo ' .. key", "value = size" }
+  return in_bytes(polls:where("key"):select(columns, { names = names }))
+end
+
+---@param totals lutra.Table # ts, gpu, `size` in bytes, and pid, which is 0 for all processes together
+---@return lutra.Table # ts, name, value, process, track, unit
+function memory.of_gpus(totals)
+  return totals:select {
+    "ts",
+    "name = 'GPU Memory'",
+    "value = size or 0",
+    "process = if pid > 0 then pid end",
+    "track = if gpu > 0 then 'GPU ' .. gpu end",
+    "unit = 'bytes'",
+  }
 end
 
 return memory

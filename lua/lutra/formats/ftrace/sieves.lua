@@ -71,12 +71,19 @@ local ALWAYS = { "switch", "marker", "new_thread", "rename" }
 -- Wake-ups and migrations also show which CPUs a capture lacks, and so what is known of any span.
 local TIMED = { "coverage", "states", "slices", "marks", "counters", "task_spans", "task_phases" }
 
+local COUNTED = { "counter_events", "counters" }
+
 -- The tables that need each other group.
 local READERS = {
   wakeup = { "wakeups", table.unpack(TIMED) },
   migration = { "migrations", table.unpack(TIMED) },
   blocked_reason = { "blocked_reasons", "states", "task_phases" },
   power = { "power", "counters" },
+  rss = COUNTED,
+  oom_score = COUNTED,
+  clock_rate = COUNTED,
+  gpu_frequency = COUNTED,
+  gpu_memory = COUNTED,
 }
 
 ---@param trace lutra.Trace

@@ -29,8 +29,8 @@ end
 
 ---@param trace lutra.Trace
 ---@param number integer
----@return lutra.Table # the same, with their `ts` on the trace's clock; those that cannot be put there are left out
-function contents.timed(trace, number)
+---@return lutra.Table # the same, with a `ts` that is null where it cannot be put on the trace's clock
+local function with_times(trace, number)
   local known, rows = file_of(trace).clocks, contents.untimed(trace, number)
   if #rows == 0 then
     return rows:with "ts = instant(0)"
@@ -41,13 +41,53 @@ function contents.timed(trace, number)
   else
     rows = clocks.with_own_times(known, rows)
   end
-  rows = clocks.converted(known, rows)
+  return clocks.converted(known, rows)
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table
+---@return lutra.Table # those that have a `ts`
+local function without_untimed(trace, rows)
+  if #rows == 0 then
+    return rows
+  end
   trace:report {
     kind = "unknown_time",
     message = "packets left out because they have no time that can be put on the trace's clock",
     rows = rows:where "not ts",
   }
   return rows:where "ts"
+end
+
+---@param trace lutra.Trace
+---@param number integer
+---@return lutra.Table # the same, with their `ts` on the trace's clock; those that cannot be put there are left out
+function contents.timed(trace, number)
+  return without_untimed(trace, with_times(trace, number))
+end
+
+---For the parts of packets that have times of their own.
+---@param trace lutra.Trace
+---@param parts lutra.Table # with `time` in ns
+---@param clock integer # of those times
+---@return lutra.Table # with `ts` on the trace's clock; those that cannot be put there are left out
+function contents.on_clock(trace, parts, clock)
+  local keyed = parts:with("key = $clock", { clock = clock })
+  return without_untimed(trace, clocks.converted(file_of(trace).clocks, keyed):drop "key")
+end
+
+-- The kinds that tell of something that happened: statistics, battery, log, power, GPU and frames.
+local HAPPENINGS = { 7, 9, 38, 39, 40, 53, 71, 76 }
+
+---For a trace with no events of the kernel or of programs.
+---@param trace lutra.Trace
+---@return lutra.Table # `ts` of each packet that tells of something that happened; it may be null
+function contents.times(trace)
+  local parts = {}
+  for index, number in ipairs(HAPPENINGS) do
+    parts[index] = with_times(trace, number):select "ts"
+  end
+  return parts[1]:concat(table.unpack(parts, 2))
 end
 
 return contents

@@ -1,4 +1,5 @@
 -- The values of counter tracks. An event is one value itself, or carries some beside what it says.
+local counters = require "lutra.models.common.counters"
 local lutra = require "lutra"
 
 local VALUE =
@@ -119,13 +120,10 @@ end
 ---@param tracks lutra.Table # from `tracks.with_owners`
 ---@return lutra.Table # ts, name, value, process, tid, track
 return function(trace, events, tracks)
-  local values = values_in(events)
-  local value = "whole" -- all remain integers, unless there is a float
-  if values:value "count(float)" > 0 then
-    value = "whole or float"
-  end
-  return on_tracks(trace, values, tracks)
-    :with({ "value = " .. value, "value = value * (factor or 1)" })
+  local values = on_tracks(trace, values_in(events), tracks):with "fraction = float"
+  return counters
+    .with_values(trace, values)
+    :with("value = value * (factor or 1)")
     :over(
       { "sequence", "generation", "uuid" },
       "value = if is_incremental then sum(is_incremental and value) else value end"

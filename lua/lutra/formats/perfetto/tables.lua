@@ -2,6 +2,8 @@
 local binary = require "lutra.formats.common.binary"
 local bundles = require "lutra.formats.perfetto.bundles"
 local check_health = require "lutra.formats.perfetto.health"
+local contents = require "lutra.formats.perfetto.contents"
+local counters = require "lutra.models.common.counters"
 local counters_of = require "lutra.formats.perfetto.counters"
 local ffrt = require "lutra.formats.common.ffrt"
 local file_of = require "lutra.formats.perfetto.file"
@@ -9,8 +11,11 @@ local kernel_headline = require "lutra.formats.common.headline"
 local kernel_tables = require "lutra.formats.common.kernel_tables"
 local kernels = require "lutra.formats.common.kernel"
 local kinds = require "lutra.formats.perfetto.kinds"
+local logs_of = require "lutra.formats.perfetto.logs"
 local lutra = require "lutra"
 local owners = require "lutra.formats.perfetto.owners"
+local packages_of = require "lutra.formats.perfetto.packages"
+local polled_of = require "lutra.formats.perfetto.polled"
 local sequences = require "lutra.formats.perfetto.sequences"
 local threads = require "lutra.formats.perfetto.threads"
 local track_events = require "lutra.formats.perfetto.track_events"
@@ -29,7 +34,7 @@ local kernel_events_of = lutra.cached(function(trace)
   local events = bundles.events(trace, file)
   capture_of(trace)
   local count = #events.plain + #events.switches + #events.wakings
-  if count == 0 and file.packets:value "count(event)" == 0 then
+  if count == 0 and file.packets:value "count(event)" == 0 and #contents.times(trace) == 0 then
     trace:report { kind = "empty", message = "the trace holds no kernel events and no track events" }
   end
   return events
@@ -134,6 +139,19 @@ function tables.counters(trace)
   return counters_of(trace, track_events_of(trace), tracks_of(trace))
 end
 
+local kernel_counters = tables.counter_events
+
+function tables.counter_events(trace)
+  local polled = kernel:identified(trace, polled_of(trace), "process")
+  return counters.concat(trace, kernel_counters(trace), polled):by_time()
+end
+
+function tables.logs(trace)
+  return kernel:identified(trace, logs_of(trace), "pid", "tid")
+end
+
+tables.packages = packages_of
+
 function tables.threads(trace)
   local of_kernel, described = kernel_threads(trace), owners_of(trace).threads
   if #described == 0 and file_of(trace).packets:value "count(event)" == 0 then
@@ -161,6 +179,13 @@ local function headline(trace, of_models)
   if #trace.track_events > 0 then
     table.insert(facts, { "track events", #trace.track_events })
   end
+  local polled = trace.counter_events:value "count(polled)"
+  if polled > 0 then
+    table.insert(facts, { "polled values", polled })
+  end
+  if #trace.logs > 0 then
+    table.insert(facts, { "log entries", #trace.logs })
+  end
   return facts
 end
 
@@ -168,12 +193,23 @@ end
 ---@return lutra.Table
 local function span(trace)
   local own = trace.track_events:group({}, { "first = min(ts)", "last = max(ts + (dur or 0))" })
-  return kernel:span(trace):concat(own):group({}, { "first = min(first)", "last = max(last)" })
+  local of_events = kernel
+    :span(trace)
+    :concat(own)
+    :group({}, { "first = min(first)", "last = max(last)" })
+  if of_events:get "first" then
+    return of_events
+  end
+  return contents
+    .times(trace)
+    :concat(trace.counter_events:select "ts", trace.logs:select "ts")
+    :group({}, { "first = min(ts)", "last = max(ts)" })
 end
 
 return {
   models = { "kernel", "markers", ffrt.model, "system", "tracks" },
   tables = tables,
+  personal = { "packages" },
   fields = function(trace, events)
     return binary.fields(by_kind(trace).kinds, events)
   end,

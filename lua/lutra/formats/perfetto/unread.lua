@@ -5,14 +5,8 @@ local lutra = require "lutra"
 local KINDS = {
   [4] = "inode map",
   [5] = "Chrome events",
-  [7] = "system statistics",
-  [9] = "process statistics",
   [37] = "heap profile",
-  [38] = "battery",
-  [39] = "Android log",
-  [40] = "power rails",
   [46] = "trigger",
-  [47] = "package list",
   [52] = "GPU counters",
   [53] = "GPU render stages",
   [54] = "Chrome samples",
@@ -23,7 +17,6 @@ local KINDS = {
   [65] = "Vulkan calls",
   [66] = "stack samples",
   [68] = "memory maps",
-  [71] = "GPU memory",
   [73] = "memory snapshot",
   [76] = "frame timeline",
   [77] = "energy estimates",
@@ -44,7 +37,15 @@ for _, number in ipairs(SETTINGS) do
 end
 
 -- These are read by the tables that need them, through formats/perfetto/contents.
-local IS_READ = {}
+local IS_READ = {
+  [7] = "system statistics",
+  [9] = "process statistics",
+  [38] = "battery",
+  [39] = "Android log",
+  [40] = "power rails",
+  [47] = "package list",
+  [71] = "GPU memory",
+}
 
 local CONTENT = lutra.protobuf { { "content", "which", 1 } }
 

@@ -47,6 +47,41 @@ return {
     about = { "cpu_id" },
   },
 
+  -- Counters of memory, clocks and GPUs.
+  rss = {
+    events = { "rss_stat", "rss_stat_throttled" },
+    subsystem = "kmem",
+    member = { "member", "type" },
+    size = { "size" },
+    is_current = { "curr" },
+    mm = { "mm_id" },
+  },
+  oom_score = {
+    events = { "oom_score_adj_update" },
+    subsystem = "oom",
+    about = { "pid" },
+    value = { "oom_score_adj" },
+  },
+  clock_rate = {
+    events = { "clock_set_rate" },
+    subsystem = "power",
+    clock = { "name" },
+    value = { "state" },
+  },
+  gpu_frequency = {
+    events = { "gpu_frequency" },
+    subsystem = "power",
+    gpu = { "gpu_id" },
+    value = { "state" },
+  },
+  gpu_memory = {
+    events = { "gpu_mem_total" },
+    subsystem = "gpu_mem",
+    gpu = { "gpu_id" },
+    about = { "pid" },
+    size = { "size" },
+  },
+
   -- The lives of threads.
   new_thread = {
     events = { "task_newtask", "sched_process_fork" },

@@ -15,5 +15,6 @@ return {
   "threads",
   "tasks",
   "cpus",
+  "counters",
   "ranks",
 }

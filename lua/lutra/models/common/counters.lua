@@ -1,4 +1,6 @@
 -- The values of counters, which share one column.
+local values = require "lutra.trace.counter_values"
+
 local counters = {}
 
 ---@param trace lutra.Trace
@@ -8,17 +10,17 @@ function counters.with_values(trace, rows)
   if rows:value "count(fraction and not whole)" == 0 then
     return rows:with "value = whole"
   end
-  local large = rows:where "whole > 1 << 53 or whole < -(1 << 53)"
-  trace:report {
-    kind = "rounded_counters",
-    message = "counters' values that have lost their last digits, because others have fractions and all are floats",
-    rows = large
-      :map("whole", "is_rounded:bool", function(whole)
-        return whole + 0.0 ~= whole
-      end)
-      :where "is_rounded",
-  }
+  values.report_rounded(trace, rows:select "value = whole")
   return rows:with "value = whole or fraction"
+end
+
+---@param trace lutra.Trace
+---@param first lutra.Table # with `value`
+---@param second lutra.Table
+---@return lutra.Table # the rows of both
+function counters.concat(trace, first, second)
+  values.check(trace, { first, second })
+  return first:concat(second)
 end
 
 return counters
