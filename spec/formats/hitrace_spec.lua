@@ -65,7 +65,6 @@ describe("a raw hitrace capture", function()
   end)
 
   for what, case in pairs {
-    ["hiprofiler's"] = { "OHOSPROF\0\0", "trace_streamer .* %-e trace.db.*capture with hitrace" },
     ["of another type"] = { "\x49\xdf\2\0\1\0\0\0\24\0\0\0", "of type 2.*hitrace_converter.py %-b" },
     ["cut in its header"] = { "\x49\xdf\1\0", "cut short" },
   } do

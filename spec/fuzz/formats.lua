@@ -109,6 +109,7 @@ end
 targets.tracedat =
   of_binary("tracedat", "%.dat$", captures.kernel(), captures.kernel { version = 7, zlib = true })
 targets.hitrace = of_binary("hitrace", "%.sys$", captures.hitrace(captures.two_cpus()))
+targets.htrace = of_binary("htrace", "%.htrace$")
 targets.perfetto =
   of_binary("perfetto", "%.pftrace$", captures.perfetto_kernel(), captures.perfetto_tracks())
 

@@ -28,6 +28,7 @@ local SAMPLES = {
   { "paje/plain.paje", "mpi_calls" },
   { "tracedat/01_records.dat", "events", framing = 2 },
   { "hitrace/01_nameless_switches.sys", "events", framing = 2 },
+  { "htrace/01_ftrace_plugin.htrace", "events", framing = 2 },
   { "perfetto/08_old_kernel.pftrace", "events", framing = 2 },
   { "perfetto/11_tracks.pftrace", "track_events", framing = 2 },
 }

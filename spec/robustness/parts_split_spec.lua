@@ -130,6 +130,7 @@ local FORMATS = {
   { "hitrace" },
   { "perfetto", states_clock = true },
   { "ctf_session", states_clock = true },
+  { "htrace", states_clock = true },
 }
 
 for seed, format in ipairs(FORMATS) do

@@ -35,6 +35,7 @@ local BINARY = {
   ["ascend-ranks"] = true,
   tracedat = true,
   hitrace = true,
+  htrace = true,
   perfetto = true,
 }
 
@@ -80,6 +81,7 @@ local REPLACEMENTS = {
   ftrace = "ffrt",
   tracedat = "ffrt",
   hitrace = "ffrt",
+  htrace = "ffrt",
   perfetto = "ffrt",
   chrome = "export",
   nsys = "gaps",

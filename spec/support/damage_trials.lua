@@ -13,7 +13,7 @@ return function(folder)
       host.root
     )
     assert.equal(0, result.status, result.err)
-    local least = ({ hitrace = 1, nsys = 1, chrome = 2 * trials })[folder] or 5 * trials -- those have few samples
+    local least = ({ hitrace = 1, htrace = 1, nsys = 1, chrome = 2 * trials })[folder] or 5 * trials -- those have few samples
     assert.is_true(tonumber(result.out:match "^(%d+) were read\n$") >= least)
   end)
 end

@@ -2,6 +2,7 @@
 -- it. Each format lists its ways. A way gets the capture's path, and gives that of the part. Its second result says
 -- whether the part shows that it is one, so that lutra must not call it sound.
 local host = require "spec.support.host"
+local htrace = require "spec.support.htrace"
 local lfs = require "lfs"
 local lutra = require "lutra"
 local read_header = require "lutra.formats.tracedat.versions"
@@ -222,6 +223,32 @@ cuts.perfetto = {
 }
 for name, way in pairs(cuts.track_events) do
   cuts.perfetto[name] = way
+end
+
+local FRAME = lutra.record { size = "length + 4", { "length", "u32", at = 0 } }
+local BUNDLE = lutra.protobuf { { "bundle", "bytes", "3.2" }, { "cpu", "int", "3.2.1" } }
+
+cuts.hiprofiler_markers = {
+  ["cut tail"] = changing(function(bytes)
+    return cut_tail(bytes), true
+  end),
+  ["zeroed page"] = changing(zero_page),
+  ["never finished"] = changing(function(bytes)
+    return bytes:sub(1, 8) .. ("<i8"):pack(1024) .. cut_tail(bytes):sub(17), true
+  end),
+}
+
+cuts.htrace = {
+  ["dropped CPUs"] = changing(function(_, path)
+    local messages = lutra.source(path):sub(1025):match(FRAME):with "body = sub(raw, 5)"
+    local kept = messages
+      :match("body", BUNDLE)
+      :where("not (bundle and $dropped[cpu or 0])", { dropped = some_cpus(path) })
+    return htrace.section(table.concat(kept:values "raw")), has_wakeups(path)
+  end),
+}
+for name, way in pairs(cuts.hiprofiler_markers) do
+  cuts.htrace[name] = way
 end
 
 -- Changes one of a folder's larger files whose paths fit the pattern, in a copy.

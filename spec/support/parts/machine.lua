@@ -5,6 +5,7 @@
 local captures = require "spec.support.captures"
 local ctf = require "spec.support.ctf"
 local host = require "spec.support.host"
+local htrace = require "spec.support.htrace"
 local tracedat = require "spec.support.tracedat"
 local wire = require "spec.support.wire"
 
@@ -229,6 +230,54 @@ function WRITERS.perfetto(events, disguise)
   })
   finish()
   return host.file(table.concat(packets))
+end
+
+function WRITERS.htrace(events, disguise)
+  local shift = disguise.stated_shift or 0 -- of its own clock, the monotonic one, against boot
+  local messages = { htrace.kernel(htrace.statistics(0, "mono", { 0, 0, 0, 0 })) }
+  local add, finish = in_rounds(30000000, function(cpu, list)
+    for first = 1, #list, 60 do -- about a page
+      local page = table.concat(list, "", first, math.min(first + 59, #list))
+      table.insert(messages, htrace.kernel(htrace.bundle(cpu, page)))
+    end
+  end)
+  local function record(ts, cpu, tid, ...)
+    add(ts, cpu, htrace.event(ts + shift, { tid }, ...))
+  end
+  each(events, disguise, {
+    switch = function(ts, cpu, tid, name, state, to, to_name)
+      record(
+        ts,
+        cpu,
+        tid,
+        2417,
+        1,
+        name,
+        2,
+        tid,
+        3,
+        120,
+        4,
+        STATES[state],
+        5,
+        to_name,
+        6,
+        to,
+        7,
+        120
+      )
+    end,
+    wake = function(ts, cpu, tid, woken, name, target)
+      record(ts, cpu, tid, 2422, 1, name, 2, woken, 3, 120, 5, target)
+    end,
+    marker = function(ts, cpu, tid, text)
+      record(ts, cpu, tid, 1109, 2, text .. "\n")
+    end,
+  })
+  finish()
+  return host.file(
+    htrace.section(table.concat(messages), { boot = 1 << 50, mono = (1 << 50) + shift })
+  )
 end
 
 local KERNEL_METADATA = ctf.metadata({

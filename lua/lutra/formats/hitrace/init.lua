@@ -6,8 +6,7 @@ return lutra.format {
   summary = "hitrace's raw .sys captures from OpenHarmony and HarmonyOS, with FFRT's tasks",
   binary = true,
   detect = function(source)
-    local kind = magic.kind_of(source)
-    return kind == "hitrace" or kind == "hiprofiler"
+    return magic.kind_of(source) == "hitrace"
   end,
   open = function(trace)
     require("lutra.formats.hitrace.segments").refuse_others(trace.source)

@@ -27,12 +27,8 @@ local TEXTS = {
 
 ---@param source lutra.Source
 function segments.refuse_others(source)
-  local kind, name = magic.kind_of(source), source.name
-  if kind == "hiprofiler" then
-    local problem = "%s is a hiprofiler protobuf trace, which lutra does not read; "
-      .. "trace_streamer %s -e trace.db converts it to SQLite, or else capture with hitrace"
-    lutra.fail(problem:format(name, lutra.command_line { name }))
-  elseif kind ~= "hitrace" then
+  local name = source.name
+  if magic.kind_of(source) ~= "hitrace" then
     lutra.fail(name .. " does not start as a raw hitrace capture does; leave out --input-format")
   elseif #source < HEADER then
     lutra.fail(name .. " is cut short in its header; copy or capture the file again")

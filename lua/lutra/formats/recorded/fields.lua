@@ -1,5 +1,5 @@
 -- Which of the kernel's events, and which of their fields, feed the models. It serves ftrace text, trace.dat,
--- hitrace, Perfetto and LTTng alike. To add your kernel's own name for an event or a field:
+-- hitrace, .htrace, Perfetto and LTTng alike. To add your kernel's own name for an event or a field:
 --   lutra new override formats/recorded/fields
 --
 -- Each entry lists its `events`, and for each column the fields that may hold it. The first that an event has

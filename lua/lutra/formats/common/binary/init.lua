@@ -1,4 +1,4 @@
--- The tables of `ftrace`, for a binary capture of a kernel's events: trace.dat, hitrace or Perfetto.
+-- The tables of `ftrace`, for a binary capture of a kernel's events: trace.dat, hitrace, .htrace or Perfetto.
 local atrace = require "lutra.formats.common.atrace"
 local ffrt = require "lutra.formats.common.ffrt"
 local payloads = require "lutra.formats.common.binary.payloads"
@@ -82,14 +82,15 @@ end
 ---@param kernel lutra.Kernel # whose `times` are every event, with tid, kind, flags, and perhaps preempt and buffer
 ---@param recorded lutra.BinaryEvents
 ---@param writers lutra.Table # from `binary.writers`
+---@param all? lutra.Table # every event, if there are more than those `times`
 ---@return lutra.Table # `events`
-function binary.events(trace, kernel, recorded, writers)
+function binary.events(trace, kernel, recorded, writers, all)
   local names = {}
   for _, kind in ipairs(recorded.kinds) do
     names[kind.id] = kind.name
   end
-  local heads =
-    kernel.reader.times(trace):by_time():ensure("preempt"):map("kind", "name:text", names)
+  all = all or kernel.reader.times(trace)
+  local heads = all:by_time():ensure("preempt"):map("kind", "name:text", names)
   local threads = kernel:identified(trace, heads:select("ts", "tid"), "tid"):select "thread = tid"
   local rows = with_stacks(recorded.kinds, heads:beside(threads))
     :defer("payload", function(events)

@@ -8,13 +8,18 @@ local SYMBOL = lutra.rule "{address:hex} {_:word} {symbol:text}{? {_:rest}?}"
 -- An address as a signed integer, so that `asof` can look it up as a time. Without its top bit it keeps its order.
 local ORDERED = "scale(%s & 0x7fffffffffffffff, 1, 1)"
 
----@param text lutra.Source # lines as in /proc/kallsyms
+---@param listed lutra.Table # address, symbol
 ---@return lutra.Table # `ts`, the address; and `symbol`
-function addresses.symbols(text)
-  return text
-    :match(SYMBOL, { quiet = true })
+function addresses.ordered(listed)
+  return listed
     :where("address ~= 0") -- all are 0 for a reader who may not see them
     :select("ts = " .. ORDERED:format "address", "symbol")
+end
+
+---@param text lutra.Source # lines as in /proc/kallsyms
+---@return lutra.Table # as `addresses.ordered` gives
+function addresses.symbols(text)
+  return addresses.ordered((text:match(SYMBOL, { quiet = true })))
 end
 
 ---@param symbols lutra.Table
