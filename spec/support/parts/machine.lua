@@ -233,8 +233,11 @@ function WRITERS.perfetto(events, disguise)
 end
 
 function WRITERS.htrace(events, disguise)
-  local shift = disguise.stated_shift or 0 -- of its own clock, the monotonic one, against boot
-  local messages = { htrace.kernel(htrace.statistics(0, "mono", { 0, 0, 0, 0 })) }
+  local shift, clock, header = disguise.stated_shift or 0, "boot", {}
+  if shift ~= 0 then -- its own clock is the monotonic one, and its header ties that to boot
+    clock, header = "mono", { boot = 1000, mono = 1000 + shift }
+  end
+  local messages = { htrace.kernel(htrace.statistics(0, clock, { 0, 0, 0, 0 })) }
   local add, finish = in_rounds(30000000, function(cpu, list)
     for first = 1, #list, 60 do -- about a page
       local page = table.concat(list, "", first, math.min(first + 59, #list))
@@ -275,9 +278,7 @@ function WRITERS.htrace(events, disguise)
     end,
   })
   finish()
-  return host.file(
-    htrace.section(table.concat(messages), { boot = 1 << 50, mono = (1 << 50) + shift })
-  )
+  return host.file(htrace.section(table.concat(messages), header))
 end
 
 local KERNEL_METADATA = ctf.metadata({

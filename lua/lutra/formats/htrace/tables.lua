@@ -68,8 +68,11 @@ function tables.losses(trace)
   return bundles_of(trace).losses
 end
 
-function tables.counters(trace)
-  return kernel:identified(trace, polls.counters(trace), "process")
+local kernel_counters = tables.counter_events
+
+function tables.counter_events(trace)
+  local polled = kernel:identified(trace, polls.counters(trace), "process")
+  return kernel_counters(trace):concat(polled):by_time()
 end
 
 function tables.threads(trace)
@@ -90,7 +93,12 @@ local function headline(trace, of_models)
   if #kernel.cpu_spans(trace) > 0 then
     cpus = #kernel.cpu_spans(trace)
   end
-  return kernel_headline(trace, cpus, of_models)
+  local facts = kernel_headline(trace, cpus, of_models)
+  local polled = trace.counter_events:value "count(polled)"
+  if polled > 0 then
+    table.insert(facts, { "polled values", polled })
+  end
+  return facts
 end
 
 ---@param trace lutra.Trace
