@@ -36,7 +36,7 @@ end
 ---A hole does not say which CPU's events it held, so it counts as a loss on each.
 ---@param bundles lutra.Table # in the file's order
 ---@param holes lutra.Table # `ts`: their positions
----@return lutra.Table # with `is_after_loss`, and the number of its `segment`: a CPU's bundles from one loss to the next
+---@return lutra.Table # with `is_after_loss`, and its `segment`: a CPU's bundles from one loss to the next
 local function with_segments(bundles, holes)
   return messages.count_holes(bundles, holes):over(
     "cpu",
