@@ -56,13 +56,31 @@ Text pairs_in(const Syntax *syntax, Text text) {
     return text_between(skip_blanks(text.data, end), end);
 }
 
-/* Keys are letters, digits, "_" and "."; the bytes of one are taken 16 at a time. */
-static inline const char *skip_key(const char *at, const char *end) {
+/* Letters, digits, "_" and ".", taken 16 at a time. */
+static inline const char *skip_word(const char *at, const char *end) {
     for (unsigned length = 16; length == 16 && at < end; at += length) {
         length = (unsigned)__builtin_ctz(
             ~(alphanumeric_bits(at) | bytes_equal(at, '_') | bytes_equal(at, '.')));
     }
     return at < end ? at : end;
+}
+
+/* Past an index such as "[12]", or `at` if none is there. */
+static inline const char *skip_index(const char *at, const char *end) {
+    if (at == end || *at != '[') {
+        return at;
+    }
+    const char *stop = skip_word(at + 1, end);
+    return stop > at + 1 && stop < end && *stop == ']' ? stop + 1 : at;
+}
+
+/* A key is a word, which may go on after indexes, as in "rows[0].size". */
+static inline const char *skip_key(const char *at, const char *end) {
+    const char *stop = skip_word(at, end);
+    for (const char *next; stop > at && (next = skip_index(stop, end)) > stop;) {
+        stop = skip_word(next, end);
+    }
+    return stop;
 }
 
 /* Where the value starts, if a key and the sign are at `at`. */
