@@ -14,7 +14,7 @@ return lutra.command {
   -- stylua: ignore
   answer_columns = {
     "state", "cause", "total", "share", "count", "other_tid", "state_total", "cpu", "moved_to", "frequency",
-    "io_wait", "blocked_function", "waiting_for", "slice",
+    "io_wait", "blocked_function", "waiting_for", "slice", "handler", "prio", "other_prio",
   },
   options = {
     { "who", value = "THREAD", help = "a tid, or a name or part of one" },

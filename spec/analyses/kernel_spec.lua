@@ -55,6 +55,10 @@ do
     elseif event == "cpu_idle" and asleep[cpu] then
       table.insert(IDLES, { cpu = cpu, from = asleep[cpu], to = us })
       asleep[cpu] = nil
+    elseif event == "irq_handler_entry" and asleep[cpu] then
+      table.insert(IDLES, { cpu = cpu, from = asleep[cpu], to = us })
+    elseif event == "irq_handler_exit" and asleep[cpu] then
+      asleep[cpu] = us
     elseif text:find "^B|" then
       open[tid] = open[tid] or {}
       table.insert(open[tid], { tid = tid, name = text:match "^B|%d+|(.*)", from = us })

@@ -30,7 +30,10 @@ describe("the kernel's events in a Perfetto trace", function()
       assert.same({ "perfetto", 7, {} }, { trace.format, #trace.events, data.problems(trace) })
       assert.same({ { 10, 1200, 300 }, { 11, 1500, 500 }, { 10, 2000, 1000 } }, sched_slices(trace))
       assert.same({ "R+", "D", "S" }, trace.sched:values "end_state")
-      assert.same({ { 1400, 11, "beta", 10, "sched_waking", 0 } }, data.rows(trace.wakeups))
+      assert.same(
+        { { 1400, 11, "beta", 10, "sched_waking", 0, data.NULL } },
+        data.rows(trace.wakeups)
+      )
       assert.same({ { "draw", 1300, 1200, "10" } }, slices(trace))
       assert.same({ [10] = 10, [11] = 10, [12] = NULL }, data.map(trace.threads, "tid", "pid"))
       assert.same({ { 10, "com.example" } }, data.rows(trace.processes, "pid", "name"))

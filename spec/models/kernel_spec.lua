@@ -32,7 +32,7 @@ describe("a format that gives only switches and wake-ups", function()
 
   it("gets threads, cpus, latency and why", function()
     assert.equal("1,sensor,,7ms,1ms,1ms,0,0,0\n2,logger,,3ms,5ms,0,0,0,1\n", rows "threads log")
-    assert.equal("0,10ms,0,0,,100,\n", rows "cpus log")
+    assert.equal("0,10ms,0,0,,100,,,\n", rows "cpus log")
     assert.equal("1,sensor,1,1ms,1ms,1ms,the wake-up\n", rows "latency log")
     assert.equal(
       "running,on CPU 0,7ms,70,2,\n"

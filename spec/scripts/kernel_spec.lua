@@ -175,7 +175,7 @@ describe("cpus", function()
       answer("cpus", { by = "frequency" }, "cpu", "frequency", "time", "busy")
     )
     assert.same(
-      { 1, 0, 8940 + 16000, 2 },
+      { 1, 0, 8940 + 16000 - 30, 2 }, -- the disk's handler takes 30
       answer("cpus", { by = "idle" }, "cpu", "idle_state", "time", "count")[2]
     )
     assert.same(

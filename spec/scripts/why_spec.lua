@@ -66,7 +66,8 @@ describe("why", function()
       {
         { "running", "on CPU 1", 14950, (10950 * 600000 + 4000 * 1200000) // 14950, NULL },
         { "blocked", "IO wait in read_pages", 8920, NULL, 1 },
-        { "runnable", "for an idle CPU to start it", 30, NULL, NULL },
+        { "runnable", "for an idle CPU to start it", 20, NULL, NULL },
+        { "runnable", "behind interrupt disk", 10, NULL, NULL },
       },
       answer(
         "why",

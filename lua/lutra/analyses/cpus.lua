@@ -1,5 +1,6 @@
--- Each CPU's time: busy, idle and not traced, at which frequency, and in which idle state.
+-- Each CPU's time: in threads, in handlers, idle and not traced; at which frequency, and in which idle state.
 local coverage = require "lutra.analyses.coverage"
+local interrupts = require "lutra.analyses.interrupts"
 local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
 
@@ -39,10 +40,28 @@ local function chosen_sched(trace, options)
 end
 
 ---@param trace lutra.Trace
+---@param spans lutra.Table # with `cpu`
+---@return lutra.Table # their parts in which no interrupt handler runs
+local function outside_handlers(trace, spans)
+  local handled = interrupts.times(trace)
+  if #handled == 0 then
+    return spans
+  end
+  return spans:subtract(handled, "cpu")
+end
+
+---@param trace lutra.Trace
 ---@param options lutra.Options
 ---@return lutra.Table # ts, dur, cpu
 local function busy_spans(trace, options)
-  return chosen_sched(trace, options):where("tid ~= 0"):select("ts", "dur", "cpu")
+  local runs = chosen_sched(trace, options):where("tid ~= 0"):select("ts", "dur", "cpu")
+  return outside_handlers(trace, runs)
+end
+
+---@param options lutra.Options
+---@return boolean
+local function chooses_threads(options)
+  return (options.where or options.process or options.thread) ~= nil
 end
 
 ---Every CPU with any event, or that the capture is known to lack. If threads are chosen, only those that they run on.
@@ -50,7 +69,7 @@ end
 ---@param options lutra.Options
 ---@return lutra.Table # `cpu`
 local function listed_cpus(trace, options)
-  if options.where or options.process or options.thread then
+  if chooses_threads(options) then
     return chosen_sched(trace, options):group "cpu"
   end
   local seen = trace:optional("events", "cpu")
@@ -82,40 +101,73 @@ local function without_unused_bucket(rows, options)
 end
 
 ---@param trace lutra.Trace
+---@param options lutra.Options
+---@param grid lutra.Table
+---@return lutra.Table # with `irq` and `softirq`, each null if no such handler was recorded; and as `in_use`, the part
+---of them that counts for `use`
+local function with_handlers(trace, options, grid)
+  local all = interrupts.times(trace)
+  local known = all:group(
+    {},
+    { hard = "count(kind ~= 'soft') > 0", soft = "count(kind == 'soft') > 0" }
+  )
+  local times = cut(trace, all, options):group(KEY, {
+    irq = "sum(if kind ~= 'soft' then dur end)",
+    softirq = "sum(if kind == 'soft' then dur end)",
+  })
+  local in_use = all:subtract(coverage.gaps(trace), "cpu")
+  if chooses_threads(options) then
+    in_use = in_use:head(0)
+  end
+  return grid
+    :join(times, KEY)
+    :join(cut(trace, in_use, options):group(KEY, { in_use = "sum(dur)" }), KEY)
+    :with({
+      irq = "if $hard then irq or zero(length) else null(length) end",
+      softirq = "if $soft then softirq or zero(length) else null(length) end",
+    }, known:record())
+end
+
+---Unless threads are chosen, the five times add up to the length of the window.
+---@param trace lutra.Trace
 ---@param options? lutra.Options
----@return lutra.Table # cpu, busy, idle, not_traced, use, and the mean `frequency` and `busy_frequency` in kHz
+---@return lutra.Table # cpu, busy, irq, softirq, idle, not_traced, use,
+---and the mean `frequency` and `busy_frequency` in kHz
 function cpus.use(trace, options)
   options = options or {}
   local busy, speeds = cut(trace, busy_spans(trace, options), options), cpus.frequencies(trace)
-  local sched = cut(trace, trace.sched, options)
-  local rows = grid_of(trace, options)
+  local sched = cut(trace, outside_handlers(trace, trace.sched), options)
+  local rows = with_handlers(trace, options, grid_of(trace, options))
     :join(sched:group(KEY, { traced = "sum(dur)", idle = "sum(if tid == 0 then dur end)" }), KEY)
     :join(cut(trace, coverage.gaps(trace), options):group(KEY, { unrecorded = "sum(dur)" }), KEY)
     :join(busy:group(KEY, { busy = "sum(dur)" }), KEY)
     :join(cut(trace, speeds, options):group(KEY, { frequency = MEAN_FREQUENCY }), KEY)
     :join(busy:intersect(speeds, "cpu"):group(KEY, { busy_frequency = MEAN_FREQUENCY }), KEY)
+    :with("used = (busy or 0) + (in_use or 0)")
     :select {
       "bucket",
       "cpu",
       "busy = busy or 0",
       "idle = idle or 0",
-      "not_traced = length - (traced or 0)",
+      "not_traced = length - (traced or 0) - (irq or 0) - (softirq or 0)",
       "frequency",
-      "use = if traced > 0 then percent(100 * (busy / (length - (unrecorded or 0)))) end",
+      "use = if traced > 0 or not_traced == 0 then percent(100 * (used / (length - (unrecorded or 0)))) end",
       "busy_frequency",
+      "irq",
+      "softirq",
     }
   return without_unused_bucket(rows, options)
 end
 
 ---@param trace lutra.Trace
 ---@param options lutra.Options
----@param spans lutra.Table # ts, dur, cpu, and the column
+---@param spans lutra.Table # ts, dur, cpu, the column, and `span`, which is equal in the parts of one
 ---@param column string
 ---@return lutra.Table # bucket, slot, cpu, that column, and its `time`, its `share` of the window, and its `count`
 local function residency(trace, options, spans, column)
   local times = cut(trace, spans, options):group(
     { "slot", "cpu", column },
-    { time = "sum(dur)", count = "count()" }
+    { time = "sum(dur)", count = "count_distinct(span)" }
   )
   return grid_of(trace, options)
     :join(times, KEY)
@@ -135,7 +187,7 @@ function cpus.by_frequency(trace, options)
     "CPU frequencies",
     "record cpu_frequency: the category freq"
   )
-  local rows = residency(trace, options, speeds, "frequency")
+  local rows = residency(trace, options, speeds:with "span = row()", "frequency")
     :join(cut(trace, busy:intersect(speeds, "cpu"), options):group(key, { busy = "sum(dur)" }), key)
     :select("bucket", "cpu", "frequency", "time", "share", "busy = busy or 0")
   return without_unused_bucket(rows, options)
@@ -149,8 +201,8 @@ function cpus.by_idle_state(trace, options)
   trace:need "sched"
   local sleeps = trace.counters:ensure("cpu"):where "name == 'cpu_idle' and value >= 0"
   trace:need(sleeps, "idle states", "record cpu_idle: the category idle")
-  local spans = sleeps:select("ts", "dur", "cpu", "idle_state = round(value)")
-  local rows = residency(trace, options, spans, "idle_state"):select(
+  local spans = sleeps:select("ts", "dur", "cpu", "idle_state = round(value)", "span = row()")
+  local rows = residency(trace, options, outside_handlers(trace, spans), "idle_state"):select(
     "bucket",
     "cpu",
     "idle_state",

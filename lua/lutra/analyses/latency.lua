@@ -1,6 +1,8 @@
 -- How long woken threads wait for a CPU.
 local coverage = require "lutra.analyses.coverage"
+local handlers = require "lutra.models.kernel.handlers"
 local kernel = require "lutra.models.kernel.threads"
+local queues = require "lutra.analyses.why.queues"
 local ranks = require "lutra.analyses.common.ranks"
 local validate = require "lutra.analyses.common.validate"
 
@@ -15,7 +17,7 @@ local STATISTICS = { "count = count()", "p50 = p50(dur)", "p99 = p99(dur)", "max
 ---@param options lutra.Selection
 ---@return lutra.Table # the states from a wake-up to the switch-in
 local function chosen_waits(trace, options)
-  trace:will_read("states", "threads")
+  trace:will_read("states", "threads", "irqs")
   return trace:owned_by(kernel.wakeup_waits(trace, options), options)
 end
 
@@ -67,6 +69,55 @@ function latency.of(trace, options)
     rows = ranks.noted(rows)
   end
   return rows:with_note(coverage.note_on_states(trace))
+end
+
+---@param trace lutra.Trace
+---@param waits lutra.Table # some of its states
+---@return lutra.Table # for each, the `cpu` that it ends on and its main cause
+local function causes_of(trace, waits)
+  local numbered = waits:select("ts", "dur", "tid", "state_id = row()", "prev_cpu = nil")
+  local runs = trace.states:semi_join(waits, "tid"):ensure("cpu"):where "cpu"
+  local ends = numbered:select("ts = ts + dur", "tid"):asof(runs:select("ts", "tid", "cpu"), "tid")
+  local ranges = queues.of(trace, numbered:beside(ends:select "next_cpu = cpu"))
+  return numbered
+    :select("state_id")
+    :beside(ends:select "cpu")
+    :join(queues.main_causes(queues.with_holders(trace, ranges), "state_id"), "state_id")
+    :select("cpu", "cause", "cause_dur = total", "handler", "other_tid", "other_prio")
+end
+
+---@param waits lutra.Table
+---@param most? integer
+---@return lutra.Table # that many, the longest first
+local function longest(waits, most)
+  if most and #waits > most then
+    -- That many threads have a wait of this length or more, so the shorter ones need no sorting.
+    local maxima = waits:group("tid", "dur = max(dur)"):sort("-dur"):head(most)
+    if #maxima == most then
+      waits = waits:where("dur >= $least", { least = maxima:get("dur", most) })
+    end
+  end
+  return waits:sort("-dur"):head(most or #waits)
+end
+
+---@param trace lutra.Trace
+---@param options? lutra.Selection
+---@param most? integer # only this many of the longest
+---@return lutra.Table # a row for each wait, the longest first: ts, dur, tid, name, prio, woken_by, cpu, the `cause`
+---that took the most of it and its `cause_dur`, handler, other_tid and other_prio
+function latency.waits(trace, options, most)
+  local waits = longest(chosen_waits(trace, options or {}), most):ensure("waker", "prio")
+  local wakers = waits
+    :select("waker")
+    :beside(kernel.labels(trace, waits:select "tid = waker"))
+    :beside(handlers.waking(trace, waits:select("ts", "tid", "event = wake_event")))
+    :select "woken_by = if waker > 0 then label else handler or 'an interrupt' end"
+  return kernel
+    .with_names(trace, waits)
+    :select("ts", "dur", "tid", "name", "prio")
+    :beside(wakers)
+    :beside(causes_of(trace, waits))
+    :with_note(coverage.note_on_states(trace))
 end
 
 ---An id means nothing in another trace, so the waits go by the name of their thread or process, or by rank.

@@ -1,5 +1,6 @@
 -- How `lutra why` looks as text.
 local lutra = require "lutra"
+local waits = require "lutra.layouts.waits"
 local why = require "lutra.analyses.why"
 
 local layout = {}
@@ -30,11 +31,23 @@ local OUTSIDE = "The time before a thread's first event or after its last does n
 local DETAILS = {
   "speed = 'at ' .. round(frequency / 1000) .. ' MHz'",
   "move = if moved_to then ', then moved to CPU ' .. moved_to else '' end",
-  "queue = if state == 'runnable' then 'on CPU ' .. cpu .. move end",
+  "rivalry = if priorities then '; ' .. priorities else '' end",
+  "queue = if state == 'runnable' then 'on CPU ' .. cpu .. move .. rivalry end",
+  "interrupted = if state == 'running' and handler then 'on CPU ' .. cpu end",
+  "waker = if not starts(cause, 'woken') then 'woken by ' .. handler end",
   "place = if starts(cause, 'woken') then 'in ' .. blocked_function end",
-  "wait = if place then waiting_for .. ', ' .. place else waiting_for end",
-  "detail = speed or queue or wait or place",
+  "wait = waiting_for .. ', ' .. (place or waker) or waiting_for or place or waker",
+  "detail = interrupted or speed or queue or wait",
 }
+
+---@param rows lutra.Table
+---@return lutra.Table
+local function without_empty_detail(rows)
+  if rows:value "count(detail)" == 0 then
+    return rows:drop "detail"
+  end
+  return rows
+end
 
 ---@param file file*
 ---@param trace lutra.Trace
@@ -53,14 +66,11 @@ end
 ---@param options? lutra.Options
 function layout.causes(file, trace, subject, causes, options)
   write_head(file, subject, causes, "total")
-  local shown = causes
-    :arranged(options or {})
+  local shown = waits
+    .with_priorities(trace, causes:arranged(options or {}))
     :with(DETAILS)
     :select("state", "cause", "total", "share", "count", "detail")
-  if shown:value "count(detail)" == 0 then
-    shown = shown:drop "detail"
-  end
-  shown = shown:with_note(causes:notes())
+  shown = without_empty_detail(shown):with_note(causes:notes())
   if #shown:where "ends(cause, 'first event') or ends(cause, 'last event')" > 0 then
     shown = shown:with_note(OUTSIDE)
   end
@@ -84,6 +94,7 @@ local DOING = {
   "what = if io_wait == 1 then 'IO wait' else state end",
   "place = if cpu then ' on CPU ' .. cpu elseif blocked_function then ' in ' .. blocked_function else '' end",
   "doing = what .. place",
+  "doing = if handler then doing .. ', ' .. cause else doing end",
 }
 
 ---@param file file*
@@ -97,7 +108,11 @@ function layout.chain(file, trace, subject, steps, options)
   steps = trace:with_recorded_ids(steps):with(DOING)
   local chosen = steps:arranged { having = options.having }
   local longest = chosen:sort("-dur"):head(options.top or #chosen):sort("ts"):arranged(options)
-  longest:select("ts", "dur", "depth", "tid", "thread", "state = doing", "slice"):write(file)
+  local shown = waits
+    .with_priorities(trace, longest)
+    :with("detail = if other_tid > 0 then cause .. '; ' .. priorities or cause end")
+    :select("ts", "dur", "depth", "tid", "thread", "state = doing", "slice", "detail")
+  without_empty_detail(shown):write(file)
   if #longest == 1 and #chosen > 1 then
     file:write(("This is the longest of %d steps; --top 0 shows all.\n"):format(#chosen))
   elseif #longest < #chosen then

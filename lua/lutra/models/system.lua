@@ -64,14 +64,21 @@ function tables.binder(trace, given)
   }
 end
 
-function tables.irqs(_, given)
-  return losses
+---A handler ends before its CPU's next switch. If it seems not to, its exit and a later entry are missing.
+function tables.irqs(trace, given)
+  local runs = losses
     .count_on_cpus(given.irq_events, given.losses)
     :over(
       { "cpu", "kind", "irq", "cpu_losses" },
       "dur = if next(enters) == false then next(ts) - ts end"
     )
     :where "enters"
+  if #runs == 0 then
+    return runs
+  end
+  local switches = trace:optional("switches", "ts", "cpu"):with "switched = ts"
+  local latest = runs:select("ts = ts + (dur or 0) - 1", "cpu"):asof(switches, "cpu")
+  return runs:beside(latest:select "switched"):with "dur = if switched > ts then nil else dur end"
 end
 
 local REQUEST = { "device", "sector", "losses" }

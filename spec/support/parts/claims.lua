@@ -56,6 +56,15 @@ return {
   { "a binder call", table = "binder", said = timed("binder", "client") },
   { "a handler's run", table = "irqs", said = timed("irqs", "cpu") },
   {
+    "a wake-up by a handler",
+    table = "irqs",
+    said = function(trace)
+      return trace.wakeups
+        :where("handler")
+        :select("ts", "dur = duration(1)", "key = tid .. ' ' .. handler")
+    end,
+  },
+  {
     "a task's wait",
     table = "task_spans",
     said = timed("task_spans", "pid .. ':' .. gid", "state ~= 'running'"),

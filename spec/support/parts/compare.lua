@@ -6,6 +6,7 @@ local cuts = require "spec.support.parts.cuts"
 local data = require "spec.support.data"
 local findings = require "lutra.layouts.findings"
 local host = require "spec.support.host"
+local interrupts = require "lutra.analyses.interrupts"
 local lutra = require "lutra"
 
 local parts = {}
@@ -80,7 +81,16 @@ local function check_verdicts(part, whole, is_evident)
   end
 end
 
+-- A handler whose end was lost has no length, so a part never has more time in handlers than the whole.
+local function check_handlers(part, whole)
+  if has_rows(part, "irqs") then
+    local extra = interrupts.times(part):subtract(interrupts.times(whole), "cpu")
+    assert(#extra == 0, ("%d times in handlers are false"):format(#extra))
+  end
+end
+
 local function check_part(part, whole, is_evident, log)
+  check_handlers(part, whole)
   for _, claim in ipairs(claims) do
     if has_rows(whole, claim.table) and has_rows(part, claim.table) then
       check_claim(claim, part, whole, log)

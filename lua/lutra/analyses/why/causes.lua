@@ -1,5 +1,6 @@
 -- What a thread's time went to: where it ran, whom it waited behind, and what it slept for.
 local cpus = require "lutra.analyses.cpus"
+local handlers = require "lutra.models.kernel.handlers"
 local kernel = require "lutra.models.kernel.threads"
 local overlaps = require "lutra.models.common.overlaps"
 local queues = require "lutra.analyses.why.queues"
@@ -19,13 +20,19 @@ end
 ---@param runs lutra.Table
 ---@return lutra.Table
 local function running(trace, runs)
-  return overlaps.cut_by(runs, cpus.frequencies(trace), "cpu"):select(
+  local ranges = overlaps.cut_by(
+    runs:select("ts", "dur", "tid", "state_id", "state", "cpu"),
+    cpus.frequencies(trace),
+    "cpu"
+  )
+  return handlers.interrupting(trace, ranges):select(
     "ts",
     "dur",
     "tid",
     "state_id",
     "state",
-    "cause = 'on CPU ' .. cpu",
+    "cause = cause or 'on CPU ' .. cpu",
+    "handler",
     "cpu",
     "frequency"
   )
@@ -37,17 +44,22 @@ end
 ---@return lutra.Table
 local function runnable(trace, waits, spans)
   local ranges = queues.with_holders(trace, queues.of(trace, waits):intersect(spans, "tid"))
-  return with_who(trace, ranges, "other_tid"):select {
-    "ts",
-    "dur",
-    "tid",
-    "state_id",
-    "state = 'runnable'",
-    "cause = if other_tid == 0 then 'for an idle CPU to start it' else 'behind ' .. who end",
-    "other_tid",
-    "cpu",
-    "moved_to",
-  }
+  return ranges
+    :join(waits:select("state_id", "prio"):semi_join(ranges, "state_id"), "state_id")
+    :select {
+      "ts",
+      "dur",
+      "tid",
+      "state_id",
+      "state = 'runnable'",
+      "cause",
+      "handler",
+      "prio = if other_tid > 0 then prio end",
+      "other_prio",
+      "other_tid",
+      "cpu",
+      "moved_to",
+    }
 end
 
 ---@param trace lutra.Trace
@@ -71,7 +83,8 @@ end
 
 -- A sleep is told by its waker, unless it is a wait for IO or in the kernel, whose function says more.
 local SLEEP_CAUSE = {
-  "woken = if other_tid > 0 then 'woken by ' .. who elseif is_woken then 'woken by an interrupt' end",
+  "waker_name = if other_tid > 0 then who elseif is_woken then handler or 'an interrupt' end",
+  "woken = 'woken by ' .. waker_name",
   "place = 'in ' .. blocked_function",
   "in_io = if io_wait == 1 and place then 'IO wait ' .. place elseif io_wait == 1 then 'IO wait' end",
   "in_kernel = if state == 'blocked' then place end",
@@ -83,6 +96,9 @@ local SLEEP_CAUSE = {
 ---@param sleeps lutra.Table
 ---@return lutra.Table
 local function asleep(trace, sleeps)
+  sleeps = sleeps:beside(
+    handlers.waking(trace, sleeps:select("ts = woken_at", "tid", "event = woken_with"))
+  )
   return with_who(trace, slices.cut_by(sleeps, calls_and_locks(trace)), "other_tid")
     :with(SLEEP_CAUSE)
     :select(
@@ -92,6 +108,7 @@ local function asleep(trace, sleeps)
       "state_id",
       "state",
       "cause",
+      "handler",
       "other_tid",
       "io_wait",
       "blocked_function",
@@ -117,20 +134,18 @@ end
 ---@param trace lutra.Trace
 ---@param spans lutra.Table # ts, dur, tid: times of threads, which do not overlap
 ---@return lutra.Table # ranges that add up to them: ts, dur, tid, state, cause, `state_id`, which numbers the states,
----other_tid, cpu, moved_to, frequency, io_wait, blocked_function and waiting_for
+---other_tid, cpu, moved_to, frequency, io_wait, blocked_function, waiting_for, handler, prio and other_prio
 function causes.of(trace, spans)
-  local states = trace.states
-    :semi_join(spans, "tid")
-    :ensure("cpu", "waker", "wake_event", "io_wait", "blocked_function")
+  local states = queues
+    .with_neighbours(trace.states:semi_join(spans, "tid"))
+    :ensure("waker", "io_wait", "blocked_function")
     :with("state_id = row()")
     :over("tid", {
-      "prev_cpu = if not wake_event then prev(cpu) end",
-      "next_cpu = next(cpu)",
       "other_tid = next(waker)",
-      "is_woken = next(wake_event) ~= nil or other_tid ~= nil",
+      "is_woken = woken_with ~= nil or other_tid ~= nil",
     })
     :map("state", "state:text", kernel.doing)
-  local own = states:intersect(spans, "tid")
+  local own = states:drop("prio"):intersect(spans, "tid")
   return running(trace, own:where "state == 'running'"):concat(
     runnable(trace, states:where "state == 'runnable' and dur", spans),
     asleep(trace, own:where "state == 'sleeping' or state == 'blocked'"),

@@ -2,6 +2,7 @@
 local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
 local slices = require "lutra.analyses.slices"
+local with_causes = require "lutra.analyses.why.steps"
 
 local chain = {}
 
@@ -44,7 +45,8 @@ local function steps_in(trace, window)
       "blocked_function",
       "is_sleep",
       "woken_by",
-      "woken_at"
+      "woken_at",
+      "state_id = number"
     )
   return first_sleeps(trace, states)
     :where(in_window, window)
@@ -117,9 +119,8 @@ end
 
 ---@param trace lutra.Trace
 ---@param spans lutra.Table # ts, dur, tid: times of threads, which do not overlap
----@return lutra.Table # ts, dur, depth, tid, thread, state, slice, cpu, io_wait, blocked_function;
----it tiles them, in order of time
-function chain.of(trace, spans)
+---@return lutra.Table # the steps in no order, each with the `state_id` of its state
+local function steps_of(trace, spans)
   local window = { from = spans:value "min(ts)" or 0, to = spans:value "max(ts + dur)" or 0 }
   local steps = steps_in(trace, window)
   local links, roots = links_of(steps), spans:beside(entries(spans, steps, "tid"))
@@ -129,11 +130,19 @@ function chain.of(trace, spans)
   end
   local units = { ts = steps:unit "ts" or "instant", dur = steps:unit "dur" or "duration" }
   local walked = ranges:finish():with { ts = units.ts .. "(ts)", dur = units.dur .. "(dur)" }
-  local timed =
-    walked:beside(steps:select("state", "cpu", "io_wait", "blocked_function"):pick(walked, "step"))
+  local timed = walked:beside(
+    steps:select("state", "cpu", "io_wait", "blocked_function", "state_id"):pick(walked, "step")
+  )
   local names = slices.on_threads(trace.slices):select("ts", "dur", "tid", "slice = name")
-  local rows = slices.cut_by(timed, names):sort "ts"
-  return kernel.with_names(trace, rows):select(
+  return slices.cut_by(timed, names)
+end
+
+---@param trace lutra.Trace
+---@param steps lutra.Table
+---@param ... string # more columns to keep
+---@return lutra.Table
+local function as_chain(trace, steps, ...)
+  return kernel.with_names(trace, steps:sort "ts"):select(
     "ts",
     "dur",
     "depth",
@@ -143,8 +152,25 @@ function chain.of(trace, spans)
     "slice",
     "cpu",
     "io_wait",
-    "blocked_function"
+    "blocked_function",
+    ...
   )
+end
+
+---@param trace lutra.Trace
+---@param spans lutra.Table # ts, dur, tid: times of threads, which do not overlap
+---@return lutra.Table # ts, dur, depth, tid, thread, state, slice, cpu, io_wait, blocked_function;
+---it tiles them, in order of time
+function chain.of(trace, spans)
+  return as_chain(trace, steps_of(trace, spans))
+end
+
+---@param trace lutra.Trace
+---@param spans lutra.Table
+---@return lutra.Table # as `of` gives, cut at interrupt handlers, with cause, handler, other_tid, prio and other_prio
+function chain.with_causes(trace, spans)
+  local steps = with_causes(trace, steps_of(trace, spans))
+  return as_chain(trace, steps, "cause", "handler", "other_tid", "prio", "other_prio")
 end
 
 return chain

@@ -14,8 +14,18 @@ local why = {}
 ---@field task? string # an FFRT task, as "PID:GID"
 
 -- What tells two rows of one state apart.
-local DETAILS =
-  { "cause", "other_tid", "cpu", "moved_to", "io_wait", "blocked_function", "waiting_for" }
+local DETAILS = {
+  "cause",
+  "other_tid",
+  "cpu",
+  "moved_to",
+  "io_wait",
+  "blocked_function",
+  "waiting_for",
+  "handler",
+  "prio",
+  "other_prio",
+}
 
 local SUMS = {
   "total = sum(dur)",
@@ -61,7 +71,7 @@ function why.causes(trace, options)
     :with("count = if count > 0 then count end")
   -- stylua: ignore
   local columns = { "state", "cause", "total", "share", "count", "other_tid", "state_total", "cpu", "moved_to",
-                    "frequency", "io_wait", "blocked_function", "waiting_for" }
+                    "frequency", "io_wait", "blocked_function", "waiting_for", "handler", "prio", "other_prio" }
   return rows:select(columns):with_note(note), subject
 end
 
@@ -76,7 +86,7 @@ function why.chain(trace, options)
   if kernel.caveat(trace) then
     trace:need("wakeups", "wake-ups", "record sched_waking or sched_wakeup beside sched_switch")
   end
-  local steps = chain.of(trace, subject.spans)
+  local steps = chain.with_causes(trace, subject.spans)
   if subject.apart then
     steps = steps:concat(subject.apart:select("ts", "dur", "depth = 0", "state", "slice = cause"))
   end

@@ -15,8 +15,9 @@ local lutra = require "lutra"
 ---@field columns lutra.MappedColumn[]
 
 ---What each format gives: a group's events in order of time, with `ts`, `cpu`, the `event`'s name, the `tid`
----that ran, and the group's columns, which are null where they cannot be read. A wake-up has `in_interrupt`,
----which is null if the capture does not say. `is_partial` marks a null that has been reported already.
+---that ran, and the group's columns, which are null where they cannot be read. A wake-up has `in_interrupt`
+---and `in_hard_interrupt`, which are null if the capture does not say. `is_partial` marks a null that has been
+---reported already.
 ---@alias lutra.EventReader fun(trace: lutra.Trace, group: lutra.EventGroup): lutra.Table
 
 -- Each group's columns, as NAME:TYPE. One with a star is required.
@@ -42,8 +43,8 @@ local SCHEMA = {
   softirq_exit   = "irq:int*",
   timer_entry    = "",
   timer_exit     = "",
-  vector_entry   = "",
-  vector_exit    = "",
+  vector_entry   = "irq:int",
+  vector_exit    = "irq:int",
   binder_send    = "id:int* reply:int* call_flags:int code:int",
   binder_receive = "id:int*",
   block_issue    = "device:any sector:uint* sectors:int* operation:any issuer:id",
@@ -137,8 +138,8 @@ function field_map.group_of(name)
   return field_map.frequent[name]
 end
 
----The bits of an event's flags for a hard, a soft and a non-maskable interrupt.
-field_map.IN_INTERRUPT = { bits = 0x08 | 0x10 | 0x40 }
+---The bits of an event's flags for a hard, a soft and a non-maskable interrupt; and those without the soft one.
+field_map.IN_INTERRUPT = { bits = 0x08 | 0x10 | 0x40, hard_bits = 0x08 | 0x40 }
 
 ---@param fields lutra.Table # those of some events
 ---@return table<string, boolean> # whether each is text

@@ -51,13 +51,28 @@ local SOFTIRQS = {
   "RCU",
 }
 
+---On x86, the CPU's timer and the interrupts between CPUs have events of their own, such as `local_timer_entry`.
+---@param trace lutra.Trace
+---@param kernel lutra.Kernel
+---@return lutra.Table? # their entries and exits, if exits were recorded
+local function vector_events(trace, kernel)
+  local exits = kernel.events.vector_exit(trace)
+  if #exits == 0 then
+    return nil
+  end
+  return kernel.events
+    .vector_entry(trace)
+    :with({ "enters = true", "name = gsub(match(event, '(.*)_entry$'), '^.*irq_vectors.', '')" })
+    :concat(exits:with "enters = false")
+end
+
 ---@param trace lutra.Trace
 ---@param kernel lutra.Kernel
 ---@return lutra.Table
 function system.irq_events(trace, kernel)
   local events = kernel.events
   local hard = events.irq_entry(trace):with { "enters = true", "name = tostring(handler)" }
-  hard = hard:concat(events.irq_exit(trace):with "enters = false")
+  hard = hard:concat(events.irq_exit(trace):with "enters = false", vector_events(trace, kernel))
   local soft = events.softirq_entry(trace)
   soft = soft:with({ "enters = true", "name = $names[irq]" }, { names = SOFTIRQS })
   soft = soft:concat(events.softirq_exit(trace):with "enters = false")

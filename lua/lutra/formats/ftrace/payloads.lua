@@ -69,9 +69,10 @@ local function parts_of(trace, group, sieve, events)
 end
 
 ---@param flags string
----@return boolean
+---@return boolean # whether the event is from any interrupt
+---@return boolean # and whether from a hard one
 local function is_in_interrupt(flags)
-  return flags:find "^..+[hHsSzZ]" ~= nil
+  return flags:find "^..+[hHsSzZ]" ~= nil, flags:find "^..+[hHzZ]" ~= nil
 end
 
 ---@param trace lutra.Trace
@@ -91,7 +92,7 @@ function payloads.read(trace, group, sifted, none)
     rows = rows:concat(table.unpack(parts, 2)):by_time()
   end
   if group.name == "wakeup" then
-    return rows:map("flags", "in_interrupt:bool", is_in_interrupt)
+    return rows:map("flags", { "in_interrupt:bool", "in_hard_interrupt:bool" }, is_in_interrupt)
   end
   return rows
 end

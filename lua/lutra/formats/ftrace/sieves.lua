@@ -85,6 +85,10 @@ local READERS = {
   gpu_frequency = COUNTED,
   gpu_memory = COUNTED,
 }
+for _, kind in ipairs { "irq", "softirq", "vector" } do
+  READERS[kind .. "_entry"] = { "irq_events", "irqs" }
+  READERS[kind .. "_exit"] = { "irq_events", "irqs" }
+end
 
 ---@param trace lutra.Trace
 ---@return lutra.Sieves? # for the tables that may be read; nil if those need every event

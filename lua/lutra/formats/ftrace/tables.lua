@@ -26,10 +26,22 @@ local full_pass = lutra.cached(function(trace)
   return first_pass(trace)
 end)
 
+local event_names = lutra.cached(function(trace)
+  return full_pass(trace).events:select("name"):drop("raw"):group "name"
+end)
+
+---A trace has few of the kinds of event that lutra knows, so its rows are searched only for those.
 ---@type lutra.SiftedEvents
 local function sifted(trace, sieve)
   local taken = first_pass(trace).sifted or {}
-  return taken[sieve] or sieves.apply(sieve, full_pass(trace).events)
+  if taken[sieve] then
+    return taken[sieve]
+  end
+  local events = full_pass(trace).events
+  if #event_names(trace):where("name in $names", { names = sieve.when }) == 0 then
+    events = events:head(0)
+  end
+  return sieves.apply(sieve, events)
 end
 
 local kernel = new_kernel {

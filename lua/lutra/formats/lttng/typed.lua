@@ -121,23 +121,26 @@ local with_own_tid = fields({ { "own_tid", "id", key = "tid" } }, "context")
 return function(trace, group)
   local events = events_of(trace, group)
   if #events == 0 then
-    local none = events:select("ts", "cpu", "tid = thread", "event = name", "in_interrupt = nil")
-    return field_map.with_all_columns(group, none)
+    local none = events:select("ts", "cpu", "tid = thread", "event = name")
+    return field_map.with_all_columns(group, none:ensure("in_interrupt", "in_hard_interrupt"))
   end
   local own = events:ensure "own_tid"
   if events:value "count(thread)" > 0 then
     own = with_own_tid(trace, events)
   end
-  local rows = with_columns(trace, group, events):beside(own:select "own_tid"):with(
-    { "tid = common_pid or own_tid", "in_interrupt = common_flags & $bits > 0" },
-    field_map.IN_INTERRUPT
-  )
+  local rows = with_columns(trace, group, events):beside(own:select "own_tid"):with({
+    "tid = common_pid or own_tid",
+    "in_interrupt = common_flags & $bits > 0",
+    "in_hard_interrupt = common_flags & $hard_bits > 0",
+  }, field_map.IN_INTERRUPT)
   if group.name == "switch" then -- LTTng takes 100 from the kernel's priorities, and perf does not
     return rows:with {
       "taken = if contains(event, ':') then 0 else 100 end",
       "prev_prio = prev_prio + taken",
       "next_prio = next_prio + taken",
     }
+  elseif group.name == "wakeup" then -- here only some releases of LTTng take the 100, so the number is ambiguous
+    return rows:with "prio = if contains(event, ':') then prio end"
   elseif group.name == "blocked_reason" then -- CTF has no table of symbols
     return rows:with "caller = caller or caller_address"
   end

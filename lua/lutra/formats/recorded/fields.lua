@@ -132,6 +132,7 @@ return {
       "irq_work_entry",
     },
     subsystem = "x86_irq_vectors",
+    irq = { "vector" },
   },
   vector_exit = {
     events = {
@@ -142,6 +143,7 @@ return {
       "irq_work_exit",
     },
     subsystem = "x86_irq_vectors",
+    irq = { "vector" },
   },
 
   binder_send = {

@@ -4,6 +4,7 @@ return {
   "change",
   "soundness",
   "frames",
+  "interrupts",
   "bound",
   "mpi-waits",
   "stall",

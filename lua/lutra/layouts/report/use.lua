@@ -4,6 +4,7 @@ local charts = require "lutra.layouts.report.charts"
 local coverage = require "lutra.analyses.coverage"
 local device_analysis = require "lutra.analyses.devices"
 local html = require "lutra.layouts.report.html"
+local interrupts = require "lutra.analyses.interrupts"
 local lutra = require "lutra"
 local needs = require "lutra.layouts.needs"
 local spans = require "lutra.analyses.common.spans"
@@ -99,7 +100,14 @@ local function of_cpus(trace, scope, add)
   if not bins then
     return
   end
-  local heat = heat_of(sched:where "tid ~= 0", lines, bins)
+  local busy, handled = sched:where "tid ~= 0", interrupts.times(trace, scope)
+  local note = "How busy the CPUs are, together and each. At the right is each one's busy time."
+  if #handled > 0 then
+    local drawn = handled:intersect(spans.extents(sched, {})):semi_join(cpus, "cpu")
+    busy = busy:concat(drawn):union("cpu"):join(cpus, "cpu")
+    note = note .. " Interrupt handlers count as busy."
+  end
+  local heat = heat_of(busy, lines, bins)
   local traced = charts.coverage(sched:concat(cpus:select "y"), bins):join(lines, "y")
   heat.gaps = traced:where "covered < count / 2"
   local total = heat.rows:group(
@@ -110,7 +118,7 @@ local function of_cpus(trace, scope, add)
   local together = charts.columns(total, { "busy" }, {}, { y = "of all CPUs busy" })
   add(
     "Use over time",
-    "How busy the CPUs are, together and each. At the right is each one's busy time.",
+    note,
     ('<div class="indented">%s</div>%s'):format(together, charts.heat(heat))
   )
 end

@@ -2,9 +2,11 @@
 local blocked_reasons = require "lutra.models.kernel.blocked_reasons"
 local coverage = require "lutra.models.common.coverage"
 local gaps = require "lutra.models.kernel.gaps"
+local handlers = require "lutra.models.kernel.handlers"
 local losses = require "lutra.models.kernel.losses"
 local lutra = require "lutra"
 local names = require "lutra.models.kernel.names"
+local priorities = require "lutra.models.kernel.priorities"
 local sched = require "lutra.models.kernel.sched"
 local state_numbers = require "lutra.models.kernel.state_numbers"
 local states = require "lutra.models.kernel.states"
@@ -17,7 +19,7 @@ local takes = {
   switches        = { "ts", "cpu", "prev_tid", "prev_comm", "prev_state", "next_tid", "next_comm",
                       optional = { "prev_prio", "next_prio" }, required = true },
   wakeups         = { "ts", "tid", optional = { "name", "event", "waker", "waker_cpu", "in_interrupt", "target_cpu",
-                                                "untraced" } },
+                                                "untraced", "cpu", "in_hard_interrupt", "prio" } },
   interrupts      = { "ts", "cpu", "enters" },
   blocked_reasons = { "ts", "tid", optional = { "io_wait", "blocked_function" } },
   power           = { "ts", "cpu", "name", "value" },
@@ -32,9 +34,9 @@ local takes = {
 -- stylua: ignore
 local gives = {
   switches  = { "ts", "cpu", "prev_tid", "prev_comm", "prev_state", "next_tid", "next_comm", "prev_prio", "next_prio" },
-  wakeups   = { "ts", "tid", "name", "waker", "event", "target_cpu" },
+  wakeups   = { "ts", "tid", "name", "waker", "event", "target_cpu", "handler" },
   sched     = { "ts", "dur", "cpu", "tid", "end_state" },
-  states    = { "ts", "dur", "tid", "state", "waker", "cpu", "wake_event", "io_wait", "blocked_function" },
+  states    = { "ts", "dur", "tid", "state", "waker", "cpu", "wake_event", "io_wait", "blocked_function", "prio" },
   threads   = { "tid", "pid", "name", "os_tid" },
   processes = { "pid", "name", "os_pid" },
   coverage  = coverage.COLUMNS,
@@ -77,12 +79,16 @@ function tables.sched(_, given)
 end
 
 ---A format says who ran, as `waker` and `in_interrupt`; or else only where, as `waker_cpu`.
-function tables.wakeups(_, given)
+function tables.wakeups(trace, given)
   local rows = given.wakeups
   if rows:value "count(waker_cpu)" > 0 then
     rows = wakers.from_cpus(rows, given.switches, given.interrupts)
   end
-  return rows:with { waker = "if not in_interrupt then waker end", event = "event or 'the wake-up'" }
+  rows =
+    rows:with { waker = "if not in_interrupt then waker end", event = "event or 'the wake-up'" }
+  return rows:defer("handler", function(wanted)
+    return handlers.of_wakeups(trace, wanted)
+  end)
 end
 
 ---Each `cpu` onto which a thread is woken.
@@ -137,6 +143,7 @@ end
 
 function tables.states(trace, given)
   local wakeups, cpus, switches = trace.wakeups, given._cpus, given._paired.switches
+  wakeups = wakeups:ensure("handler"):drop "handler"
   if #wakeups == #given.wakeups then -- unless a later model has replaced them
     wakeups = wakeups:beside(untraced(given.wakeups, given._targets, cpus))
   end
@@ -152,7 +159,10 @@ function tables.states(trace, given)
   if #unrecorded > 0 then
     rows = unseen.across_gaps(rows, { switches = switches, wakeups = wakeups, gaps = unrecorded })
   end
-  return blocked_reasons.added_to(rows:drop "queue", given.blocked_reasons)
+  rows = blocked_reasons.added_to(rows:drop "queue", given.blocked_reasons)
+  return rows:defer("prio:int", function(wanted)
+    return priorities.of_states(wanted, given.switches, given.wakeups)
+  end)
 end
 
 function tables.threads(_, given)

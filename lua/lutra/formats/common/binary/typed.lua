@@ -223,9 +223,12 @@ function typed.read(recorded, group)
   if
     group.name == "wakeup" and all:value("count(flags & $bits > 0)", field_map.IN_INTERRUPT) > 0
   then
-    return all:with("in_interrupt = flags & $bits > 0", field_map.IN_INTERRUPT)
+    return all:with(
+      { "in_interrupt = flags & $bits > 0", "in_hard_interrupt = flags & $hard_bits > 0" },
+      field_map.IN_INTERRUPT
+    )
   end
-  return all:ensure "in_interrupt"
+  return all:ensure("in_interrupt", "in_hard_interrupt")
 end
 
 return typed
