@@ -47,7 +47,13 @@ return lutra.command {
       type = "flag",
       help = "compare the work on accelerators, by short_name unless --by is given",
     },
-    { "--metric", type = "expression", default = "total", help = "what to compare" },
+    { "--startups", type = "flag", help = "compare the starts of apps, by package and type" },
+    { "--frames", type = "flag", help = "compare the share of late frames, by process_name" },
+    {
+      "--metric",
+      type = "expression",
+      help = "what to compare (default: total; dur for starts, and late_share for frames)",
+    },
     {
       "--per",
       choices = { "frame", "step", "second" },
@@ -69,6 +75,11 @@ return lutra.command {
       value = "N%,AMOUNT",
       help = "exit 3 if any key grew by more than this, such as 10%, 1ms or 10%,1ms (both); "
         .. "also if a run is cut or damaged, or if most of the first run could not be compared",
+    },
+    {
+      "--fail-above",
+      value = "LIMIT",
+      help = "exit 3 if any key is above this after, such as 500ms or 5%; also if a run is cut or damaged",
     },
     {
       "--floor",

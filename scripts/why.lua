@@ -7,14 +7,14 @@ local why = require "lutra.analyses.why"
 ---@field chain boolean
 
 return lutra.command {
-  summary = "Where the time of a thread, slice or task went, and who it waited for",
+  summary = "Where the time of a thread, slice, frame, start or task went, and who it waited for",
   group = "waits",
   description = "Without THREAD, it explains the trace's slowest slice. --where, --at and --rank choose another.",
   common = { "from", "to", "where", "process", "thread", "sort", "top" },
   -- stylua: ignore
   answer_columns = {
     "state", "cause", "total", "share", "count", "other_tid", "state_total", "cpu", "moved_to", "frequency",
-    "io_wait", "blocked_function", "waiting_for", "slice", "handler", "prio", "other_prio",
+    "io_wait", "blocked_function", "waiting_for", "slice", "handler", "prio", "other_prio", "part",
   },
   options = {
     { "who", value = "THREAD", help = "a tid, or a name or part of one" },
@@ -31,6 +31,9 @@ return lutra.command {
       type = "flag",
       help = "follow each sleep to what the waking thread was doing, recursively",
     },
+    { "--frame", type = "flag", help = "explain a frame, across its UI and render threads" },
+    { "--startup", type = "flag", help = "explain the start of an app, on its main thread" },
+    { "--phase", value = "NAME", help = "explain only this phase of that start" },
     { "--task", value = "PID:GID", help = "explain the life of an FFRT task" },
   },
   ---@param options lutra.WhyCommandOptions

@@ -31,6 +31,7 @@
 ---@field files lutra.Table
 ---@field findings lutra.Table
 ---@field flows lutra.Table
+---@field frame_timeline lutra.Table
 ---@field frames lutra.Table
 ---@field host_work lutra.Table
 ---@field hwts lutra.Table

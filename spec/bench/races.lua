@@ -320,6 +320,24 @@ define("perfetto", function(folder, megabytes)
     }
 end)
 
+-- LUTRA_RELEASE may name an earlier build, whose summary is then the baseline.
+define("apps", function(folder, megabytes)
+  local real = host.shared "mobile/corpus/android15_cold_start.pftrace.zst"
+  if not real then
+    return nil
+  end
+  host.shell(("zstd -dc %s > real"):format(host.quote(real)), folder)
+  local copies = math.ceil((megabytes or 100) * 1000000 / #host.read(folder .. "/real"))
+  local repeater = host.quote(host.shared "../tools/repeat/repeat_perfetto.py")
+  assert(host.shell(("python3 %s real %d in"):format(repeater, copies), folder).status == 0)
+  return {
+    { "summary", host.quote(os.getenv "LUTRA_RELEASE" or "lutra") .. " summary in" },
+    { "lutra frames", "lutra frames in" },
+    { "lutra startups", "lutra startups in" },
+    { "lutra counters", "lutra counters in" },
+  }
+end)
+
 define("perfetto-tracks", function(folder, megabytes)
   return capture("perfetto", folder .. "/in", megabytes or 100, "--kind track")
     and { { "lutra top", "lutra top in" }, trace_processor "select count(*) from slice" }

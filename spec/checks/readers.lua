@@ -264,13 +264,46 @@ describe("Perfetto's trace processor", function()
       end,
       module = "android.binder",
     },
-    frames = {
-      [[select ts || ' ' || dur || ' ' || pid as line from slice s join thread_track t on s.track_id = t.id
-          join thread using (utid) join process using (upid)
-        where s.name glob 'Choreographer#doFrame*' and s.name not glob '*resynced*' and dur >= 0]],
+    ["frame timeline"] = {
+      [[select ts || ' ' || dur || ' ' || kind || ' ' || pid || ' ' || name as line from (
+          select ts, dur, 'actual' as kind, upid, name from actual_frame_timeline_slice union all
+          select ts, dur, 'expected', upid, name from expected_frame_timeline_slice where layer_name is null
+        ) join (select upid, pid from process) using (upid)]],
       function(trace)
-        return trace:run("frames", { each = true }), "{ts} {dur} {process}"
+        return trace.frame_timeline:where "kind == 'actual' or side == 'display'",
+          "{ts} {dur|or -1} {kind} {process} {token}"
       end,
+    },
+    ["frames of the timeline"] = {
+      [[select min(ts) || ' ' || (max(ts + dur) - min(ts)) || ' ' || pid || ' ' || surface_frame_token
+          || ' ' || max(jank_type glob '*App Deadline*') as line
+        from actual_frame_timeline_slice join (select upid, pid from process) using (upid)
+        where layer_name is not null and dur >= 0 group by upid, surface_frame_token]],
+      function(trace)
+        return trace
+          :run("frames", { each = true })
+          :with "missed = if verdict == 'app' then 1 else 0 end",
+          "{ts} {dur} {process} {token} {missed}"
+      end,
+    },
+    -- It ends a frame with the drawing, even if the UI thread goes on.
+    ["frames of slices"] = {
+      [[select f.ts || ' ' || f.dur || ' ' || pid as line
+        from android_frames f join thread t on t.utid = f.ui_thread_utid join process p on p.upid = t.upid]],
+      function(trace)
+        local rows =
+          require("lutra.analyses.frames").of(trace):with "drawn = render_ts + render_dur - ts"
+        return rows, "{ts} {drawn} {process}"
+      end,
+      module = "android.frames.timeline",
+    },
+    starts = {
+      [[select ts || ' ' || dur || ' ' || package || ' ' || time_to_initial_display || ' ' || time_to_full_display as line
+        from android_startups join android_startup_time_to_display using (startup_id)]],
+      function(trace)
+        return trace:run "startups", "{ts} {dur} {package} {first_display} {full_display}"
+      end,
+      module = "android.startup.time_to_display",
     },
     counters = {
       "select ts || ' ' || cast(value as int) as line from counter",
@@ -315,12 +348,29 @@ describe("Perfetto's trace processor", function()
   end)
 
   for name, questions in pairs {
-    ["android_startup.pftrace.zst"] = { "sched", "states in slices", "binder", "frames" },
-    ["android_plain.pftrace.zst"] = { "events", "sched" },
-    ["chrome_scroll.pftrace.zst"] = { "slices", "counters" },
+    ["perfetto/corpus/android_startup.pftrace.zst"] = {
+      "sched",
+      "states in slices",
+      "binder",
+      "frame timeline",
+      "frames of the timeline",
+      "starts",
+    },
+    ["perfetto/corpus/android_plain.pftrace.zst"] = { "events", "sched" },
+    ["perfetto/corpus/chrome_scroll.pftrace.zst"] = { "slices", "counters" },
+    ["mobile/corpus/android15_cold_start.pftrace.zst"] = {
+      "frame timeline",
+      "frames of the timeline",
+      "starts",
+    },
+    ["mobile/corpus/android12_jank_log.pftrace.zst"] = {
+      "frame timeline",
+      "frames of the timeline",
+    },
+    ["mobile/corpus/android7_cold_start.pftrace.zst"] = { "frames of slices", "starts" },
   } do
-    local path = host.shared("perfetto/corpus/" .. name);
-    (path and it or pending)("finds the same in " .. name, function()
+    local path = host.shared(name);
+    (path and it or pending)("finds the same in " .. name .. " #warns", function()
       compare(unwrapped(path), table.unpack(questions))
     end)
   end

@@ -93,11 +93,11 @@ describe("in real captures,", function()
   )
 
   check(
-    "no frame is called on time while the frame timeline is unread",
+    "a short frame is late if the frame timeline says so",
     "perfetto/corpus/android_startup.pftrace.zst",
     function(path)
       local text = host.run("summary", path).out
-      assert.matches("does not read its frame timeline", text)
+      assert.matches("Of 6 frames, the platform counts 1 as late", text)
       assert.not_matches("took longer than", text)
       assert.not_matches("measureBlock[^\n]*\n    lutra", text)
       assert.equal("su", data.map(lutra.open(path).threads, "tid", "name")[7821])

@@ -1,30 +1,80 @@
--- How `lutra frames` looks as text: the frames by process, and then the longest.
+-- How `lutra frames` looks as text: the frames by process, the causes of the late ones, and then the longest.
 local frames = require "lutra.analyses.frames"
 local lutra = require "lutra"
 
 local WORST = 5
-local HEADING =
-  "Frames by process; late ones took over %s on the UI thread, without the render thread\n"
+
+local BUDGETS = {
+  given = "%s",
+  measured = "the screen's period of %s",
+  assumed = "%s, the period of an assumed 60 Hz screen",
+}
+
+---@param trace lutra.Trace
+---@param judged lutra.Table
+---@param options lutra.FrameOptions
+---@return string # what `late` means
+local function meaning_of_late(trace, judged, options)
+  local verdicts = judged:value "count(verdict)"
+  if verdicts == #judged and #judged > 0 and not options.budget then
+    return "late ones missed the platform's deadline, or were dropped"
+  end
+  local budget, source = frames.budget_of(trace, options)
+  local rule = "took over " .. BUDGETS[source]:format(lutra.show(budget, "duration"))
+  if judged:value "count(render_ts) + count(verdict)" == 0 then
+    rule = rule .. ", on the UI thread alone"
+  end
+  if verdicts > 0 and not options.budget then
+    return "late ones missed the platform's deadline, or without a verdict " .. rule
+  end
+  return "late ones " .. rule
+end
+
+---@param rows lutra.Table
+---@param ... string
+---@return lutra.Table # without those of the columns that are null or 0 in every row
+local function without_empty(rows, ...)
+  for _, name in ipairs { ... } do
+    if
+      rows:has(name) and rows:value(("count(%s and tostring(%s) ~= '0')"):format(name, name)) == 0
+    then
+      rows = rows:drop(name)
+    end
+  end
+  return rows
+end
 
 ---@param file file*
 ---@param trace lutra.Trace
 ---@param worst lutra.Table # explained frames
 local function write_longest(file, trace, worst)
-  local shown = trace:with_recorded_ids(worst):ensure("io_wait", "not_traced")
-  shown = shown:drop("late", "process", "process_name", "name", "io_wait")
-  if #shown:where "not_traced > 0" == 0 then
-    shown = shown:drop "not_traced"
+  local shown = trace:with_recorded_ids(worst):ensure "io_wait"
+  shown = shown:drop(
+    "late",
+    "process_name",
+    "name",
+    "io_wait",
+    "ui_dur",
+    "render_dur",
+    "render_tid",
+    "cause"
+  )
+  if shown:value "count(tid)" == 0 then
+    shown = shown:select("ts", "dur", "process", "token", "verdict", "overrun")
+  else
+    shown = shown:drop("process", "token")
   end
-  file:write "\nThe longest frames\n"
-  shown:with_note(worst:notes()):write(file)
+  if worst:value "count(verdict)" > 0 then
+    file:write "\nThe longest frames, late ones first\n"
+  else
+    file:write "\nThe longest frames\n"
+  end
+  without_empty(shown, "not_traced", "verdict", "overrun"):with_note(worst:notes()):write(file)
   -- The only note that they can have says that there are no wake-ups to follow.
-  if worst:has "running" and worst:get "tid" and #worst:notes() == 0 then
+  if worst:has "running" and worst:get "process" and #worst:notes() == 0 then
     local at = lutra.show(worst:get "ts", worst:unit "ts"):match "^%S+"
-    file:write(
-      "To follow the longest: ",
-      trace:command_line("why", worst:get "tid", "--at", at, "--chain"),
-      "\n"
-    )
+    local words = { "why", "--frame", "--process", worst:get "process", "--at", at, "--chain" }
+    file:write("To follow the first: ", trace:command_line(table.unpack(words)), "\n")
   end
 end
 
@@ -34,9 +84,19 @@ end
 ---@param judged lutra.Table
 ---@param options? lutra.FrameOptions
 return function(file, trace, by_process, judged, options)
-  file:write(HEADING:format(lutra.show(frames.budget_of(options or {}), "duration")))
-  trace:with_recorded_ids(by_process):write(file)
+  options = options or {}
+  file:write("Frames by process; ", meaning_of_late(trace, judged, options), "\n")
+  local shown = without_empty(by_process, "app", "system", "dropped", "stuffed", "unknown")
+  trace:with_recorded_ids(shown:without_notes():with_note(by_process:notes())):write(file)
+  if judged:value "count(late)" > 0 then
+    file:write "\nWhy frames were late\n"
+    without_empty(frames.by_cause(trace, judged):without_notes(), "slowest_part"):write(file)
+  end
   if #judged > 0 then
-    write_longest(file, trace, frames.explained(trace, judged:sort("-dur"):head(WORST)))
+    write_longest(
+      file,
+      trace,
+      frames.explained(trace, judged:sort("late ~= true", "-dur"):head(WORST))
+    )
   end
 end

@@ -70,6 +70,9 @@ function layout.causes(file, trace, subject, causes, options)
     .with_priorities(trace, causes:arranged(options or {}))
     :with(DETAILS)
     :select("state", "cause", "total", "share", "count", "detail")
+  if causes:has "part" then
+    shown = causes:arranged(options or {}):select("part"):beside(shown)
+  end
   shown = without_empty_detail(shown):with_note(causes:notes())
   if #shown:where "ends(cause, 'first event') or ends(cause, 'last event')" > 0 then
     shown = shown:with_note(OUTSIDE)

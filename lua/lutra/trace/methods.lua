@@ -62,6 +62,19 @@ function Trace:is_binary()
   return self._format.binary == true
 end
 
+---@param clock string # such as "monotonic" or "realtime"
+---@return integer? # what to add to the trace's times to get that clock's, if the file ties the two
+function Trace:clock_offset(clock)
+  if not self._format.clocks then
+    return nil
+  end
+  for _, tie in ipairs(self._format.clocks(self)) do
+    if tie.clock == clock then
+      return tie.offset or 0
+    end
+  end
+end
+
 ---The typed fields of some events, if the format knows them without reading their `payload`.
 ---@param events lutra.Table # rows of `events`, all of one name
 ---@return lutra.Table? # a row for each, with only its fields

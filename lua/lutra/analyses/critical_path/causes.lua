@@ -3,8 +3,8 @@ local BETWEEN_KERNELS = require("lutra.analyses.gaps").BETWEEN_KERNELS
 
 local causes = {}
 
--- The functions here pass `work` by device, and then in order of time. A row has its `number`, its `stop`, and the time at which it was
--- `asked` for.
+-- The functions here pass `work` by device, and then in order of time. A row has its `number`, its
+-- `stop`, and the time at which it was `asked` for.
 
 ---@param work lutra.Table
 ---@return lutra.Table # ts, device, other, other_origin: the instant at which each ends, in that order

@@ -142,4 +142,37 @@ function gate.verdict(rows, grown, threshold)
   end
 end
 
+---@param rows lutra.Table # changes
+---@param given string|number # a time, a percentage or a number, as the metric is
+---@return number
+local function limit_of(rows, given)
+  local text, unit = tostring(given), rows:unit "after"
+  local limit, example = tonumber(text), "a plain number"
+  if unit == "duration" then
+    limit, example = lutra.duration(text), "a time with its unit, such as 500ms"
+  elseif unit == "percent" then
+    limit, example = tonumber(text:match "^(.*)%%$" or text), "a share, such as 5%"
+  end
+  return limit
+    or lutra.fail(("--fail-above must be %s, like the metric, not '%s'"):format(example, text), 2)
+end
+
+---@param rows lutra.Table # changes
+---@param given string|number # the limit
+---@return string? # why the values after fail it, whatever they were before
+function gate.limit_verdict(rows, given)
+  if rows:value "count(after)" == 0 then
+    return "nothing was measured after, so nothing was held to the limit"
+  end
+  local above = rows:where("after > $limit", { limit = limit_of(rows, given) }):sort "-after"
+  if #above > 0 then
+    return ("keys above the limit of %s: %d; the highest is %s (%s)"):format(
+      given,
+      #above,
+      lutra.show(above:get(above:columns()[1].name) or "the one with no name"),
+      lutra.show(above:get "after", above:unit "after")
+    )
+  end
+end
+
 return gate

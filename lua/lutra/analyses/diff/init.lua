@@ -14,6 +14,9 @@ local diff = {}
 ---@field metric? string
 ---@field table? string
 ---@field kernels? boolean # the work of devices, in place of slices
+---@field startups? boolean # the starts of apps
+---@field frames? boolean
+---@field fail_above? string|number
 ---@field per? "frame"|"step"|"second"
 ---@field all? boolean # also the slices that only repeat the time of others
 ---@field keep_ids? boolean
@@ -141,6 +144,10 @@ local function compared(before, after, options, compare)
   end
   local notes = fold_families(runs)
   local rows, verdict = compare(earlier, later, options, threshold)
+  if options.fail_above then
+    local above = gate.limit_verdict(rows:where(options.having or "true"), options.fail_above)
+    verdict = verdict or above
+  end
   rows = rows:without_notes():with_note(notes):with_note(rows:notes())
   return rows, soundness.verdict(healths) or verdict, names
 end

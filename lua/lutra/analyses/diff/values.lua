@@ -1,11 +1,11 @@
 -- One run's value for each key, as the options of `diff` ask for it.
 local app_frames = require "lutra.analyses.frames"
 local attribution = require "lutra.analyses.devices.attribution"
-local devices = require "lutra.analyses.devices"
 local families = require "lutra.analyses.diff.families"
 local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
 local soundness = require "lutra.analyses.diff.soundness"
+local subjects = require "lutra.analyses.diff.subjects"
 local threads = require "lutra.analyses.threads"
 
 local values = {}
@@ -23,20 +23,14 @@ local values = {}
 ---@class lutra.Measurement: lutra.DiffOptions
 ---@field metric string
 ---@field by string[]
+---@field subject? lutra.DiffSubject
 
 local THREAD_TIMES = { running = true, runnable = true, sleeping = true, blocked = true }
 
 ---@param options lutra.Measurement
 ---@return string
 local function table_name(options)
-  if options.kernels and options.table then
-    lutra.fail(
-      "--kernels compares the table device_work, so give only one of --kernels and --table",
-      2
-    )
-  elseif options.kernels then
-    return "device_work"
-  elseif options.table then
+  if options.table then
     return options.table
   elseif THREAD_TIMES[options.metric] then
     return "threads"
@@ -76,10 +70,14 @@ local function rows_of(trace, options, notes)
     end
     return rows
   end
-  if options.kernels then
-    devices.work(trace)
+  local owned
+  if options.subject and options.subject.is_whole then
+    return options.subject.rows(trace, options)
+  elseif options.subject then
+    owned = trace:owned_by(options.subject.rows(trace, options), options)
+  else
+    owned = trace:owned_by(trace:need(name), options)
   end
-  local owned = trace:owned_by(trace:need(name), options)
   local rows
   if judges_lengths(options.metric) and owned:has "ts" and owned:has "dur" then
     rows = trace:overlapping(owned, options)
@@ -220,15 +218,17 @@ end
 ---@param given lutra.DiffOptions
 ---@return lutra.Measurement
 local function with_defaults(given)
-  local by = given.by
-  if not by and given.kernels then
-    by = { "short_name" }
-  elseif not by then
-    by = { "name" }
-  elseif type(by) == "string" then
+  local subject = subjects.chosen(given)
+  local defaults = subject or { by = "name" }
+  local by, metric = given.by or defaults.by, given.metric or defaults.metric or "total"
+  if type(by) == "string" then
     by = { by }
   end
-  local options = setmetatable({ metric = given.metric or "total", by = by }, { __index = given })
+  if subject then
+    metric = subject.metrics[metric] or metric
+  end
+  local own = { metric = metric, by = by, subject = subject, table = defaults.table }
+  local options = setmetatable(own, { __index = given })
   return options --[[@as lutra.Measurement]]
 end
 
@@ -238,7 +238,7 @@ end
 function values.of(trace, given)
   local options = with_defaults(given)
   local run = { notes = {}, stemmed = {} }
-  if options.fail_over then
+  if options.fail_over or options.fail_above then
     run.health = soundness.of(trace, options)
   end
   local all = in_counted_units(trace, rows_of(trace, options, run.notes), options)

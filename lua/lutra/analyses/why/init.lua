@@ -11,6 +11,9 @@ local why = {}
 ---@field slowest? boolean # only the thread's slowest slice
 ---@field at? string|integer # the innermost slice or binder call at this time
 ---@field rank? integer # the Nth slowest slice; with `at`, the Nth from the inside
+---@field frame? boolean # a frame, on its UI and render threads
+---@field startup? boolean # the start of an app
+---@field phase? string # only this phase of that start
 ---@field task? string # an FFRT task, as "PID:GID"
 
 -- What tells two rows of one state apart.
@@ -25,6 +28,7 @@ local DETAILS = {
   "handler",
   "prio",
   "other_prio",
+  "part",
 }
 
 local SUMS = {
@@ -57,6 +61,9 @@ function why.causes(trace, options)
   if #subject.spans > 0 then
     ranges, note = causes.of(trace, subject.spans), kernel.caveat(trace)
   end
+  if subject.spans:has "part" and #subject.spans > 0 then
+    ranges = ranges:join(subject.spans:select("tid", "part"):distinct "tid", "tid")
+  end
   local all = ranges
     :concat(subject.apart)
     :ensure("state", "state_id", "frequency", table.unpack(DETAILS))
@@ -72,6 +79,9 @@ function why.causes(trace, options)
   -- stylua: ignore
   local columns = { "state", "cause", "total", "share", "count", "other_tid", "state_total", "cpu", "moved_to",
                     "frequency", "io_wait", "blocked_function", "waiting_for", "handler", "prio", "other_prio" }
+  if subject.spans:has "part" then
+    table.insert(columns, "part")
+  end
   return rows:select(columns):with_note(note), subject
 end
 

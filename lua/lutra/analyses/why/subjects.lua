@@ -1,7 +1,9 @@
--- What a question about time is asked of: a thread, one of its slices or binder calls, or an FFRT task.
+-- What a question about time is asked of: a thread, one of its slices or binder calls, a frame, a start, or a task.
+local apps = require "lutra.analyses.why.apps"
 local extents = require("lutra.analyses.common.spans").extents
 local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
+local ranked = require "lutra.analyses.why.ranked"
 local slices = require "lutra.analyses.slices"
 
 local subjects = {}
@@ -10,7 +12,7 @@ local subjects = {}
 ---@field title string
 ---@field from integer
 ---@field to integer
----@field spans lutra.Table # ts, dur, tid: when it is on which thread
+---@field spans lutra.Table # ts, dur, tid: when it is on which thread; and `part`, if its threads have roles
 ---@field apart? lutra.Table # ts, dur, state, cause, other_tid: when it is on none
 
 ---One row of `slices`, as a record.
@@ -111,48 +113,6 @@ local function tid_of(trace, given, options)
   return found:get "tid"
 end
 
----Of spans that hold the instant, the one that starts last is the innermost.
----@param trace lutra.Trace
----@param spans lutra.Table
----@param options lutra.WhyOptions
----@param what string
----@param remedy string
----@return table<string, any> # the span that --at and --rank choose, as a record
-local function ranked(trace, spans, options, what, remedy)
-  local rank = options.rank or 1
-  if options.at then
-    local at = trace:instant(options.at, "--at")
-    spans =
-      spans:where("ts == $at or (ts < $at and $at < ts + dur)", { at = at }):sort("-ts", "-dur")
-    what = what .. " at that time, within any --from and --to"
-  else
-    spans = spans:sort "-dur"
-  end
-  trace:need(spans, what, remedy)
-  if rank < 1 or rank > #spans then
-    lutra.fail(
-      ("--rank must be from 1 to %d, since there are no more to choose from"):format(#spans),
-      2
-    )
-  end
-  return spans:record(rank)
-end
-
----@param trace lutra.Trace
----@param options lutra.WhyOptions
----@return string? # advice, if the slices that `where` chooses are async
-local function advice_on_async(trace, options)
-  if not (options.where and trace.slices:has "async") then
-    return nil
-  end
-  local async = trace:overlapping(trace.slices, options):where("async"):sort "-dur"
-  if #async > 0 then
-    local advice =
-      "the longest that fits is async, and so on none; give a thread, with --from %s --for %dns"
-    return advice:format(lutra.filter(async:get "ts", "s.9", async:unit "ts"), async:get "dur")
-  end
-end
-
 ---@param trace lutra.Trace
 ---@param tid? integer
 ---@param options lutra.WhyOptions
@@ -174,10 +134,10 @@ local function slice_of(trace, tid, options)
   if tid then
     spans = spans:where("tid == $tid", { tid = tid })
   end
-  local remedy = "for all of a thread's time, give the thread alone, or with --from and --to"
-  if #spans == 0 then
-    remedy = advice_on_async(trace, options) or remedy
+  if #spans == 0 and (options.where or not (tid or options.at)) then
+    spans = apps.async_slices(trace, tid, options)
   end
+  local remedy = "for all of a thread's time, give the thread alone, or with --from and --to"
   return ranked(trace, spans, options, "such slice on a thread", remedy)
 end
 
@@ -195,6 +155,9 @@ local function of_thread(trace, options)
     local slice = slice_of(trace, tid, options)
     from, to, tid = slice.ts, slice.ts + slice.dur, slice.tid
     title = lutra.show(slice.name) .. " on "
+    if slice.async then
+      title = lutra.show(slice.name) .. ", which is async, by the thread "
+    end
   end
   local spans = trace:between(from, to):with({ tid = "$tid" }, { tid = tid })
   return {
@@ -263,12 +226,22 @@ end
 ---@param options lutra.WhyOptions
 ---@return lutra.Subject
 function subjects.of(trace, options)
+  local is_startup = options.startup or options.phase
   if options.task and (options.thread or options.where) then
     lutra.fail("--task takes no thread and no --where", 2)
+  elseif (options.task and options.frame) or (is_startup and (options.task or options.frame)) then
+    lutra.fail("give only one of --frame, --startup and --task", 2)
   elseif options.task then
     return of_task(trace, options)
   end
   trace:need "states"
+  if options.frame then
+    return apps.frame(trace, options)
+  elseif is_startup and options.thread then
+    return apps.start(trace, options, tid_of(trace, tostring(options.thread), {}))
+  elseif is_startup then
+    return apps.start(trace, options)
+  end
   return of_thread(trace, options)
 end
 

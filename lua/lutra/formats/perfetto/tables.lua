@@ -126,6 +126,21 @@ function tables.markers(trace)
   return binary.markers(trace, kernel, by_kind(trace))
 end
 
+function tables.frame_timeline(trace)
+  return require "lutra.formats.perfetto.frame_timeline"(trace)
+end
+
+local SYSTEM = lutra.protobuf { { "sdk", "int", 5 } }
+
+function tables.metadata(trace)
+  local system = file_of(trace).others:where("system"):select("system"):match("system", SYSTEM)
+  return system
+    :where("sdk")
+    :head(1)
+    :select("name = 'android_sdk'", "value = tostring(sdk)")
+    :drop "raw"
+end
+
 function tables.losses(trace)
   return kernel_events_of(trace).losses
 end
@@ -209,6 +224,7 @@ end
 return {
   models = { "kernel", "markers", ffrt.model, "system", "tracks" },
   tables = tables,
+  unchecked = { "metadata" },
   personal = { "packages" },
   fields = function(trace, events)
     return binary.fields(by_kind(trace).kinds, events)

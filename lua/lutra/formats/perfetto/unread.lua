@@ -18,7 +18,6 @@ local KINDS = {
   [66] = "stack samples",
   [68] = "memory maps",
   [73] = "memory snapshot",
-  [76] = "frame timeline",
   [77] = "energy estimates",
   [84] = "statsd atoms",
   [88] = "network packets",
@@ -45,6 +44,7 @@ local IS_READ = {
   [40] = "power rails",
   [47] = "package list",
   [71] = "GPU memory",
+  [76] = "frame timeline",
 }
 
 local CONTENT = lutra.protobuf { { "content", "which", 1 } }

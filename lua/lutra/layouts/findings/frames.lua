@@ -4,42 +4,81 @@ local coverage = require "lutra.analyses.coverage"
 local lutra = require "lutra"
 local words = require "lutra.layouts.findings.words"
 
-local COUNTED = "Of %s%s, %d took longer than %s. The longest took %s"
-local UNREAD = "Which of %s were late is in the frame timeline, which lutra does not read. "
-  .. "The longest on a UI thread took %s"
+---@param frames lutra.Table # that all have the platform's verdict
+---@return string
+local function by_verdicts(frames)
+  local counts = frames
+    :group(
+      {},
+      { "lates = count(late)", "own = count(verdict == 'app')", "unknown = count(late == nil)" }
+    )
+    :record()
+  local text = ("Of %s, the platform counts %d as late"):format(
+    words.count(#frames, "frame"),
+    counts.lates
+  )
+  if counts.own > 0 and counts.own < counts.lates then
+    text = ("%s, %d of them because of their app"):format(text, counts.own)
+  end
+  if counts.unknown > 0 then
+    text = ("%s, and it has no verdict on %d"):format(text, counts.unknown)
+  end
+  return text .. "."
+end
+
+---@param trace lutra.Trace
+---@param frames lutra.Table
+---@return string
+local function by_lengths(trace, frames)
+  local budget, source = app_frames.budget_of(trace)
+  local limit, known = lutra.show(budget, "duration"), ""
+  if source == "measured" then
+    limit = "the screen's period of " .. limit
+  end
+  if #coverage.gaps(trace) > 0 then
+    known = " whose length is known"
+  end
+  local late = frames:value("count(dur > $budget)", { budget = budget })
+  return ("Of %s%s, %d took longer than %s."):format(
+    words.count(#frames, "frame"),
+    known,
+    late,
+    limit
+  )
+end
 
 ---@type lutra.Finder
 return {
   needs = { slices = { "ts", "dur", "name" } },
   find = function(trace, scope, say)
-    local frames = trace:overlapping(app_frames.of(trace), trace:window(scope)):sort "-dur"
-    if #frames == 0 or frames:unit "dur" ~= "duration" then
+    local all = trace:overlapping(app_frames.of(trace), trace:window(scope))
+    if #all == 0 or all:unit "dur" ~= "duration" then
       return
     end
-    local budget, worst = assert(lutra.duration(app_frames.BUDGET)), frames:record()
-    local late = frames:value("count(dur > $budget)", { budget = budget })
-    local longest = ("%s, in %s at %s."):format(
+    local frames, longest = app_frames.with_lateness(trace, all):sort "-dur", "The longest"
+    local text
+    if frames:value "count(verdict)" == 0 then
+      text = by_lengths(trace, frames)
+    else
+      frames = frames:where "verdict"
+      text = by_verdicts(frames)
+      if frames:value "count(late)" > 0 then
+        frames, longest = frames:where "late", "The longest late one"
+      end
+    end
+    text = ("%s %s took %s, in %s at %s."):format(
+      text,
+      longest,
       words.first(frames, "dur"),
-      words.process(trace, worst.process),
-      words.since_start(trace, worst.ts)
+      words.process(trace, frames:get "process"),
+      words.since_start(trace, frames:get "ts")
     )
-    local count, has_unread = words.count(#frames, "frame"), app_frames.has_unread_timeline(trace)
-    local known = ""
-    if #coverage.gaps(trace) > 0 then
-      known = " whose length is known"
-    end
-    local text = COUNTED:format(count, known, late, lutra.show(budget, "duration"), longest)
-    if has_unread and late == 0 then
-      text = UNREAD:format(count, longest)
-    elseif has_unread then
-      text = text .. " " .. app_frames.UNREAD_TIMELINE
-    end
     -- `frames` takes those that start in its window.
     local command = { "frames" }
     if scope.from then
-      command = { "frames", "--from", words.typed_time(trace, frames:value "min(ts)") }
+      command = { "frames", "--from", words.typed_time(trace, all:value "min(ts)") }
     end
     words.add_option(command, "to", scope.to)
-    say { text, command = command, is_bad = late > 0, is_of_whole = true }
+    say { text, command = command, is_bad = frames:value "count(late)" > 0, is_of_whole = true }
   end,
 }

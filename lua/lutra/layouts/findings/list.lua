@@ -3,6 +3,7 @@
 return {
   "change",
   "soundness",
+  "startups",
   "frames",
   "interrupts",
   "bound",

@@ -165,7 +165,10 @@ end
 ---@param add lutra.AddSection
 return function(trace, scope, add)
   local all, title = trace.slices, "Worst frames"
-  local candidates = trace:overlapping(app_frames.of(trace), scope)
+  local candidates = trace:overlapping(
+    app_frames.of(trace):where("ui_ts"):with { "ts = ui_ts", "dur = ui_dur" },
+    scope
+  )
   if #candidates == 0 then
     all, title = trace:without_repeats(trace.slices), "Worst slices"
     candidates = trace:overlapping(all, scope):where "not (depth > 0)"

@@ -1,0 +1,120 @@
+-- Finds the slices and instants that formats/common/startups names.
+local lutra = require "lutra"
+
+local markers = {}
+
+local PHASES = { list = { required = { 1, 2 }, fields = { "string", "pattern", type = "string" } } }
+
+local RULES = lutra.editable("formats/common/startups", {
+  required = { "android", "openharmony" },
+  fields = {
+    android = {
+      required = {
+        "launch",
+        "outcome",
+        "completed",
+        "launching",
+        "intent",
+        "finished",
+        "phases",
+        "fully_drawn",
+      },
+      fields = { completed = { values = "string|boolean" }, phases = PHASES },
+      values = "pattern",
+    },
+    openharmony = {
+      required = { "before", "application", "ability", "foreground" },
+      fields = { before = PHASES, foreground = { list = "pattern" } },
+      values = "pattern",
+    },
+  },
+})
+
+markers.ANDROID, markers.OPENHARMONY = RULES.android, RULES.openharmony
+
+---A slice or an instant.
+---@class lutra.StartMarker
+---@field ts integer
+---@field stop? integer
+---@field process? integer|string
+---@field is_main boolean # it is on its process's main thread
+---@field [integer] string # the pattern's captures
+
+---Most traces have many names and no start, so the plain text in a pattern is looked for first.
+---@param pattern string
+---@return string # letters that every name which fits must hold
+local function plain_part(pattern)
+  return pattern:match "^%^?([%w: ]*)[%w: ][*?-]" or pattern:match "^%^?([%w: ]*)"
+end
+
+---@param rows lutra.Table # slices or marks
+---@param pattern string
+---@return lutra.StartMarker[] # in order of time
+function markers.fitting(rows, pattern)
+  local found = {}
+  if #rows == 0 then
+    return found
+  end
+  local near = rows
+    :where("contains(tostring(name), $part)", { part = plain_part(pattern) })
+    :ensure("dur", "tid", "async")
+    :sort "ts"
+  local columns = near:select(
+    "ts",
+    "ts + dur",
+    "process",
+    "tostring(name)",
+    "not async and tostring(tid) == tostring(process)"
+  )
+  for _, ts, stop, process, name, is_main in columns:rows() do
+    local marker = { name:match(pattern) }
+    if marker[1] then
+      marker.ts, marker.stop, marker.process, marker.is_main = ts, stop, process, is_main
+      table.insert(found, marker)
+    end
+  end
+  return found
+end
+
+---@generic T
+---@param list T[] # in order of `ts`
+---@param from integer
+---@param to integer
+---@return T[] # those that begin from the one time and before the other
+function markers.between(list, from, to)
+  local low, high = 1, #list + 1
+  while low < high do
+    local middle = (low + high) // 2
+    if list[middle].ts < from then
+      low = middle + 1
+    else
+      high = middle
+    end
+  end
+  local found = {}
+  while list[low] and list[low].ts < to do
+    table.insert(found, list[low])
+    low = low + 1
+  end
+  return found
+end
+
+---@generic T
+---@param list T[]
+---@return table<any, T[]> # by `process`; one that has none gives an empty list
+function markers.by_process(list)
+  local lists = {}
+  for _, marker in ipairs(list) do
+    if marker.process then
+      lists[marker.process] = lists[marker.process] or {}
+      table.insert(lists[marker.process], marker)
+    end
+  end
+  return setmetatable(lists, {
+    __index = function()
+      return {}
+    end,
+  })
+end
+
+return markers
