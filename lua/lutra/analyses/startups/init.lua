@@ -107,8 +107,7 @@ local function chosen(trace, options)
   local rows =
     trace:overlapping(trace:owned_by(all, { process = options.process }), options):with_note(cut)
   if rows:value "count(lacks_frame)" > 0 then
-    rows =
-      rows:with_note (NO_FRAME)
+    rows = rows:with_note(NO_FRAME)
   end
   return rows:with_note(coverage.note_on_slices(trace))
 end
@@ -144,8 +143,7 @@ function startups.phases(trace, options)
   rows =
     rows:beside(slices.with_states(trace, on_main):select(slices.TIMES)):with_note(starts:notes())
   if rows:value "count(not_traced > 0)" > 0 then
-    rows =
-      rows:with_note (ON_MAIN_THREAD)
+    rows = rows:with_note(ON_MAIN_THREAD)
   end
   return rows:with_note(kernel.caveat(trace))
 end
