@@ -327,9 +327,10 @@ define("apps", function(folder, megabytes)
     return nil
   end
   host.shell(("zstd -dc %s > real"):format(host.quote(real)), folder)
-  local copies = math.ceil((megabytes or 100) * 1000000 / #host.read(folder .. "/real"))
   local repeater = host.quote(host.shared "../tools/repeat/repeat_perfetto.py")
-  assert(host.shell(("python3 %s real %d in"):format(repeater, copies), folder).status == 0)
+  assert(
+    host.shell(("python3 %s real %d in"):format(repeater, megabytes or 100), folder).status == 0
+  )
   return {
     { "summary", host.quote(os.getenv "LUTRA_RELEASE" or "lutra") .. " summary in" },
     { "lutra frames", "lutra frames in" },
