@@ -13,6 +13,7 @@ return lutra.command {
     .. "and a window begins with the value that was set before it. "
     .. "--where can use the columns of the table counters.",
   common = { "from", "to", "where", "process", "sort", top = 0 },
+  reads = { "counters", "processes" },
   answer_columns = { "count", "min", "mean", "max", "last", "process_name" },
   options = {
     { "name", help = "only the counters of this name, or else those with it in their names" },
@@ -32,7 +33,18 @@ return lutra.command {
     local values = counters.values(trace, options)
     local rows
     if options.each then
-      rows = values:select("ts", "dur", "name", "process", "value", "unit", "cpu", "tid", "track")
+      rows = values:select(
+        "ts",
+        "dur",
+        "name",
+        "process",
+        "value",
+        "unit",
+        "cpu",
+        "tid",
+        "track",
+        "rank"
+      )
     else
       rows = counters.series(trace, values)
     end

@@ -17,6 +17,7 @@
 ---@field collectives lutra.Table
 ---@field command_events lutra.Table
 ---@field commands lutra.Table
+---@field counter_events lutra.Table
 ---@field counters lutra.Table
 ---@field coverage lutra.Table
 ---@field dependencies lutra.Table
@@ -39,6 +40,7 @@
 ---@field irq_events lutra.Table
 ---@field irqs lutra.Table
 ---@field locks lutra.Table
+---@field logs lutra.Table
 ---@field losses lutra.Table
 ---@field markers lutra.Table
 ---@field marks lutra.Table
@@ -53,6 +55,8 @@
 ---@field operators lutra.Table
 ---@field phases lutra.Table
 ---@field points lutra.Table
+---@field packages lutra.Table
+---@field polled_counters lutra.Table
 ---@field power lutra.Table
 ---@field problems lutra.Table
 ---@field processes lutra.Table

@@ -375,3 +375,5 @@ describe("Perfetto's trace processor", function()
     end)
   end
 end)
+
+require "spec.checks.counters"

@@ -94,7 +94,8 @@ targets.ftrace = of_file(
   "ftrace/[^/]*$",
   { "ffrt", "ffrt-tasks", "export", "report", "top", "cpus", "why" }
 )
-local OF_KERNELS = { "summary", "ffrt", "threads", "export", "report", "top", "cpus", "latency" }
+local OF_KERNELS =
+  { "summary", "counters", "ffrt", "threads", "export", "report", "top", "cpus", "latency" }
 
 local function of_binary(format, ending, ...)
   local target, built = of_file(format, format, ending, OF_KERNELS), { ... }

@@ -167,6 +167,7 @@ local function six_parts(spec, order, word)
     "cpu_idle",
     "mixed",
     "tracing_mark_write",
+    table.unpack(spec.more or {}),
   }
   return {
     "header_page\0" .. sized(8, tracedat.header_page(word)) .. "header_event\0" .. sized(8, ""),
@@ -233,7 +234,7 @@ local function version_7(out, spec, order, word, options)
   return out:sub(1, link) .. (order .. "I8"):pack(#out) .. out:sub(link + 9) .. sections
 end
 
--- `spec` lists the events, and may have: cpus, version, order, word, zlib, names, symbols, strings, formats,
+-- `spec` lists the events, and may have: cpus, version, order, word, zlib, names, symbols, strings, formats, more,
 -- clock (in version 7), options (texts by id), and instance (another list of events, with cpus and buffer_name).
 function tracedat.file(spec)
   local order, word, options = spec.order or "<", spec.word or 8, ""

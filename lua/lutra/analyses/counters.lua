@@ -6,7 +6,7 @@ local counters = {}
 ---@field power? boolean # in the place of the counters, the power of the rails
 
 ---The columns that tell one series from another.
-local SERIES = { "name", "process", "cpu", "tid", "track" }
+local SERIES = { "name", "process", "cpu", "tid", "track", "rank" }
 
 ---@param trace lutra.Trace
 ---@return lutra.Table
@@ -65,10 +65,12 @@ function counters.values(trace, options)
 end
 
 -- Values that hold for no time, such as the last of a trace, count alike if the series has no others.
+local PLAIN_MEAN = "(if count(dur) == count() or count(ts) == 0 then mean(value / 1) end)"
+
 local FIGURES = {
   "count = count()",
   "min = min(value)",
-  "mean = sum(value / 1 * (dur / 1)) / sum(dur / 1) or (if count(dur) == count() or count(ts) == 0 then mean(value / 1) end)",
+  "mean = sum(value / 1 * (dur / 1)) / sum(dur / 1) or " .. PLAIN_MEAN,
   "max = max(value)",
   "last = last(value)",
   "unit = last(unit)",
@@ -102,7 +104,8 @@ function counters.series(trace, values)
       "process_name",
       "cpu",
       "tid",
-      "track"
+      "track",
+      "rank"
     )
   if values:value "count(ts and not dur)" > 0 then
     return rows:with_note "A mean leaves out the values that hold for an unknown time, because events may be missing."

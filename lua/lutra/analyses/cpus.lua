@@ -10,14 +10,24 @@ local cpus = {}
 local SLOT, KEY = "slot = number(bucket) or 0", { "slot", "cpu" }
 local MEAN_FREQUENCY = "round(sum(1.0 * frequency * dur) / sum(dur))"
 
+---The table `counters` has these too, among many more that cost time to read.
+---@param trace lutra.Trace
+---@param name "cpu_frequency"|"cpu_idle"
+---@return lutra.Table # ts, dur, cpu, value
+local function power_states(trace, name)
+  if trace:has "power" and trace.power:has "cpu" then
+    return trace:with_durations(trace.power:where("name == $name and cpu", { name = name }))
+  end
+  return trace
+    :optional("counters", "ts", "dur", "name", "cpu", "value")
+    :where("name == $name and cpu", { name = name })
+end
+
 ---How fast each CPU ran, and when.
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, dur, cpu, and its `frequency` in kHz
 function cpus.frequencies(trace)
-  return trace
-    :optional("counters", "ts", "dur", "name", "cpu", "value")
-    :where("name == 'cpu_frequency' and cpu")
-    :select("ts", "dur", "cpu", "frequency = round(value)")
+  return power_states(trace, "cpu_frequency"):select("ts", "dur", "cpu", "frequency = round(value)")
 end
 
 ---@param trace lutra.Trace
@@ -199,7 +209,7 @@ end
 function cpus.by_idle_state(trace, options)
   options = options or {}
   trace:need "sched"
-  local sleeps = trace.counters:ensure("cpu"):where "name == 'cpu_idle' and value >= 0"
+  local sleeps = power_states(trace, "cpu_idle"):where "value >= 0"
   trace:need(sleeps, "idle states", "record cpu_idle: the category idle")
   local spans = sleeps:select("ts", "dur", "cpu", "idle_state = round(value)", "span = row()")
   local rows = residency(trace, options, outside_handlers(trace, spans), "idle_state"):select(

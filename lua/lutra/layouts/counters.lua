@@ -36,7 +36,7 @@ local function with_figures(rows, column)
 end
 
 local FIGURES = { "value", "min", "mean", "max", "last" }
-local OWNERS = { "process", "process_name", "cpu", "tid", "track" }
+local OWNERS = { "process", "process_name", "cpu", "tid", "track", "rank" }
 
 ---@param file file*
 ---@param trace lutra.Trace
@@ -62,6 +62,7 @@ local TITLE = {
   { "tid", " of thread %s" },
   { "cpu", " on CPU %s" },
   { "track", ", %s" },
+  { "rank", ", rank %s" },
 }
 
 ---@param series table<string, any>

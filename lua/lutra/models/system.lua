@@ -1,5 +1,6 @@
 -- Binder calls, interrupts, disk requests and counters. Each span is timed by pairing the event that starts it with the
 -- event that ends it. If events may have been lost between those two, its duration is null.
+local counters = require "lutra.models.common.counters"
 local coverage = require "lutra.models.common.coverage"
 local losses = require "lutra.models.kernel.losses"
 local lutra = require "lutra"
@@ -12,7 +13,8 @@ local takes = {
   -- `phase` is issue, requeue or complete.
   block_events  = { "ts", "phase", "device", "sector", optional = { "tid", "bytes", "operation", "error" } },
   -- A value with a `tid` belongs to that thread's process.
-  counter_events = { "ts", "name", "value", optional = { "process", "tid", "cpu", "track", "unit", "polled" } },
+  counter_events  = { "ts", "name", "value", optional = { "process", "tid", "track", "unit" } },
+  polled_counters = { "ts", "name", "value", optional = { "process", "cpu", "track", "unit" } },
   losses        = { "ts", optional = { "cpu" } },
 }
 
@@ -111,8 +113,10 @@ function tables.block_io(trace, given)
 end
 
 ---A value keeps its `tid` only if the trace does not know that thread's process.
-function tables.counters(trace, given)
-  local rows = given.counter_events
+---@param trace lutra.Trace
+---@param rows lutra.Table
+---@return lutra.Table
+local function with_processes(trace, rows)
   if rows:value "count(tid)" == 0 then
     return rows
   end
@@ -123,9 +127,15 @@ function tables.counters(trace, given)
     :with { "process = process or pid", "tid = if not process then tid end" }
 end
 
+function tables.counters(trace, given)
+  local polled = given.polled_counters:with "polled = true"
+  return counters.concat(trace, with_processes(trace, given.counter_events), polled):by_time()
+end
+
 return lutra.model {
   summary = "The kernel's services: from their events to binder calls, interrupts, disk requests and counters",
   takes = takes,
   gives = gives,
   tables = tables,
+  unchecked = { "counters", "counter_events" },
 }

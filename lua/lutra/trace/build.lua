@@ -81,6 +81,9 @@ function build.all(trace)
       local _ = trace[name] -- reading it builds it
     end
   end
+  for _, name in ipairs(trace._format.checked or {}) do
+    local _ = trace._format.tables[name] and trace[name]
+  end
 end
 
 return build

@@ -185,7 +185,7 @@ common.SLACK = 10000000
 ---@param trace lutra.Trace
 ---@param counters lutra.Table
 ---@return lutra.Table # with `dur`
-local function with_durations(trace, counters)
+function common.with_durations(trace, counters)
   if counters:has "dur" then
     return counters
   elseif counters:value "count(ts)" == 0 then
@@ -233,9 +233,9 @@ end
 function common.conformed(trace, rows, name)
   local whole = with_common_columns(rows, name)
   if name == "counters" and trace._parts then
-    return require("lutra.trace.combined.counters").restored(with_durations(trace, whole))
+    return require("lutra.trace.combined.counters").restored(common.with_durations(trace, whole))
   elseif name == "counters" then
-    return with_durations(trace, whole)
+    return common.with_durations(trace, whole)
   elseif name ~= "slices" then
     return whole
   end

@@ -50,6 +50,7 @@ local traces = require "lutra.trace"
 ---@field own_tables table<string, lutra.Maker> # without the models'
 ---@field headlines (fun(trace: lutra.Trace): lutra.Fact[])[] # of the models
 ---@field unchecked string[] # with those of the models
+---@field checked? string[] # private tables that may find a problem: the parts of an unchecked one
 ---@field timed string[] # the tables with times that the models take
 ---@field lacked table<string, string> # for each table that nothing gives, a model that takes it
 ---@field neighbour? fun(name: string): lutra.Source?, integer # a file beside the trace, and how many fit

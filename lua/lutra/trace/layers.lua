@@ -127,6 +127,24 @@ local function as_declared(layer, name, rows, given)
   return rows:select(names)
 end
 
+---A model's `unchecked` spares only its own rows of a common table. Those below it are still checked.
+---@param layer lutra.Layer
+---@param name string
+---@param below lutra.Maker
+---@return lutra.Maker # to use in its place
+local function checked_apart(layer, name, below)
+  local reading, apart = layer.reading, hidden(layer, "below " .. name)
+  reading.tables[apart] = function(trace)
+    local rows, loose = below(trace)
+    require("lutra.trace.merge").validate(name, below, rows)
+    return { rows, loose }
+  end
+  reading.checked = lists.extend({ apart }, reading.checked or {})
+  return function(trace)
+    return trace[apart][1], trace[apart][2]
+  end
+end
+
 ---@param layer lutra.Layer
 ---@param name string
 local function give(layer, name)
@@ -166,6 +184,13 @@ local function give(layer, name)
   elseif not below or layer.model.takes[name] then
     makers[name] = made
   elseif common.COLUMNS[name] or layer.reading.adds_to_own then
+    if common.COLUMNS[name] and lists.has(layer.model.unchecked or {}, name) then
+      below = checked_apart(layer, name, below)
+    elseif common.COLUMNS[name] then
+      layer.reading.unchecked = lists.filter(layer.reading.unchecked, function(other)
+        return other ~= name
+      end)
+    end
     makers[name] = function(trace)
       return require("lutra.trace.merge").table_of(trace, name, below, made)
     end

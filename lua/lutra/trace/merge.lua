@@ -74,6 +74,19 @@ local function nested_together(first, second)
     :drop("_depth", "_self")
 end
 
+---Blames a user's definition for rows that cannot be the common table of that name.
+---@param name string
+---@param make lutra.Maker
+---@param rows any # that it gave
+function merge.validate(name, make, rows)
+  if common.COLUMNS[name] and not errors.is_own(make) and tables.is(rows) then
+    local problem = common.validate(rows, name)
+    if problem then
+      errors.in_function(make, problem)
+    end
+  end
+end
+
 ---Makes a table that has two definitions.
 ---@param trace lutra.Trace
 ---@param name string
@@ -83,12 +96,7 @@ end
 ---@return lutra.Table? # the loose ends of both
 function merge.table_of(trace, name, first, second)
   local rows, loose = first(trace)
-  if common.COLUMNS[name] and not errors.is_own(first) and tables.is(rows) then
-    local problem = common.validate(rows, name)
-    if problem then
-      errors.in_function(first, problem)
-    end
-  end
+  merge.validate(name, first, rows)
   local more, more_loose = second(trace)
   if not tables.is(loose) then
     loose = more_loose
@@ -96,7 +104,7 @@ function merge.table_of(trace, name, first, second)
     loose = merge.concat(loose, more_loose)
   end
   if name == "counters" then
-    require("lutra.trace.counter_values").check(trace, { rows, more })
+    trace:report_rounding { rows, more }
   end
   if name == "slices" then
     return nested_together(rows, more), loose

@@ -56,6 +56,24 @@ function Trace:without_repeats(rows)
   return rows:where(("not (%s)"):format(repeats)), count
 end
 
+---Warns if putting these counters together would round an integer, because some are floats.
+---@param parts lutra.Table[] # each with a `value`
+function Trace:report_rounding(parts)
+  errors.expect(parts, "table", "the list of tables")
+  for _, rows in ipairs(parts) do
+    tables.expect(rows, "each of the list")
+  end
+  require "lutra.trace.rounding"(self, parts)
+end
+
+---Adds how long each value holds, as the table `counters` has it.
+---@param values lutra.Table # ts, name, value, and any of process, cpu, tid and track
+---@return lutra.Table # with `dur`
+function Trace:with_durations(values)
+  tables.expect(values, "the values")
+  return common.with_durations(self, values)
+end
+
 ---Whether the trace's files are binary, so that `raw` is no line of text.
 ---@return boolean
 function Trace:is_binary()

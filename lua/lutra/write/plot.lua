@@ -38,7 +38,10 @@ local function points_of(rows, value, x)
   if axes.x == "ts" and rows:has "value" and rows:has "dur" then
     holds_for = "dur" -- as a counter's value does
   end
-  return points:beside(rows:select { holds_for = holds_for }):where "x and y"
+  points = points:beside(rows:select { holds_for = holds_for }):where "x and y"
+  -- The axis runs on until the last value ends.
+  local ends = points:where("holds_for > 0"):select("x = x + holds_for", "y"):sort "x"
+  return points:concat(ends:tail(1))
 end
 
 ---Points that are evenly spaced get equally many characters each.
@@ -51,6 +54,9 @@ local function columns_of(points, width)
   local scale = { first = places:get "x", length = places:get("x", #places) - places:get "x" }
   local step = places:over({}, "gap = x - prev(x)"):value "min(gap)" or 1
   local slots = math.floor(math.min(scale.length / step + 1.5, width))
+  if points:value "count(holds_for > 0)" > 0 then
+    slots = width
+  end
   scale.per_x = 0.0
   if scale.length > 0 then
     scale.per_x = (slots - 1) / scale.length

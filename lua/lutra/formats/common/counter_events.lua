@@ -39,8 +39,11 @@ local function rss_name(member)
   return RSS_NAMES[tostring(member)] or "mem.unknown"
 end
 
+---Gives the rows with the id of whoever had that column's number at the time.
+---@alias lutra.Identified fun(rows: lutra.Table, column: string): lutra.Table
+
 ---By group of events: from those, with their threads' ids, to values.
----@type table<string, fun(events: lutra.Table, identified: fun(rows: lutra.Table, id: string): lutra.Table): lutra.Table>
+---@type table<string, fun(events: lutra.Table, identified: lutra.Identified): lutra.Table>
 local values_of = {}
 
 function values_of.rss(events, identified)
@@ -71,6 +74,7 @@ function values_of.gpu_memory(events, identified)
   return identified(memory.of_gpus(events:select("ts", "gpu", "pid = about", "size")), "process")
 end
 
+local COLUMNS = { "ts", "name", "value", "process", "tid", "track", "unit" }
 local GROUPS = { "rss", "oom_score", "clock_rate", "gpu_frequency", "gpu_memory" }
 
 ---@param trace lutra.Trace
@@ -80,12 +84,12 @@ return function(trace, kernel)
   local function identified(rows, column)
     return kernel:identified(trace, rows, column)
   end
-  local all = kernel.events.clock_rate(trace):head(0):select("ts"):ensure("name", "value")
+  local all = kernel.events.clock_rate(trace):head(0):select "ts"
   for _, group in ipairs(GROUPS) do
     local events = kernel.events[group](trace)
     if #events > 0 then
       all = all:concat(values_of[group](events, identified))
     end
   end
-  return all:ensure("process", "tid", "track", "unit"):by_time()
+  return all:ensure(table.unpack(COLUMNS)):select(COLUMNS):by_time()
 end

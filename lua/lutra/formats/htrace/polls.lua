@@ -50,7 +50,7 @@ end
 
 ---The recorder leaves out zeros. But if a poll has no process's RSS, it was not asked for their sizes.
 ---@param trace lutra.Trace
----@return lutra.Table # rows for `counter_events`
+---@return lutra.Table # `polled_counters`
 function polls.counters(trace)
   local rows = polls.all(trace):where "content == 'memory'"
   local of_processes = messages
@@ -62,7 +62,6 @@ function polls.counters(trace)
   return memory
     .of_processes(of_processes)
     :concat(memory.of_system(of_system, memory.HTRACE_MEMINFO))
-    :with "polled = true"
 end
 
 return polls

@@ -68,11 +68,8 @@ function tables.losses(trace)
   return bundles_of(trace).losses
 end
 
-local kernel_counters = tables.counter_events
-
-function tables.counter_events(trace)
-  local polled = kernel:identified(trace, polls.counters(trace), "process")
-  return kernel_counters(trace):concat(polled):by_time()
+function tables.polled_counters(trace)
+  return kernel:identified(trace, polls.counters(trace), "process")
 end
 
 function tables.threads(trace)
@@ -94,9 +91,8 @@ local function headline(trace, of_models)
     cpus = #kernel.cpu_spans(trace)
   end
   local facts = kernel_headline(trace, cpus, of_models)
-  local polled = trace.counter_events:value "count(polled)"
-  if polled > 0 then
-    table.insert(facts, { "polled values", polled })
+  if #trace.polled_counters > 0 then
+    table.insert(facts, { "polled values", #trace.polled_counters })
   end
   return facts
 end

@@ -154,11 +154,13 @@ local function of_battery(trace, polls)
   )
 end
 
+local COLUMNS = { "ts", "name", "value", "process", "cpu", "track", "unit" }
+
 -- By the packets' numbers.
 local READERS = { { 7, of_system }, { 9, of_processes }, { 38, of_battery }, { 71, of_gpus } }
 
 ---@param trace lutra.Trace
----@return lutra.Table # ts, name, value, process, cpu, track, unit, polled; with the ids as they were recorded
+---@return lutra.Table # `polled_counters`, with the ids as they were recorded
 return function(trace)
   local all = rails(trace)
   for _, reader in ipairs(READERS) do
@@ -167,5 +169,5 @@ return function(trace)
       all = counters.concat(trace, all, reader[2](trace, polls:select("ts", "body")))
     end
   end
-  return all:where("value"):ensure("process", "cpu", "track", "unit"):with "polled = true"
+  return all:where("value"):ensure(table.unpack(COLUMNS)):select(COLUMNS)
 end

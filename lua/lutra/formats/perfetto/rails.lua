@@ -6,6 +6,7 @@ local packets = require "lutra.formats.perfetto.packets"
 
 local POWER_RAILS = 40
 
+local WHOLE = lutra.protobuf { { "first", "bytes", 1 } } -- so that a damaged packet is reported once
 local RAIL = lutra.protobuf { { "index", "int", "1.1" }, { "rail", "bytes", "1.2" } }
 local ENERGY =
   lutra.protobuf { { "index", "int", "2.1" }, { "ms", "int", "2.2" }, { "value", "int", "2.3" } }
@@ -33,6 +34,7 @@ return function(trace)
   if #polls == 0 then
     return polls:select("ts = instant(0)"):ensure("name", "value")
   end
+  polls = packets.matched(trace, polls, "body", WHOLE)
   local rails = packets
     .exploded(trace, polls, "body", RAIL)
     :group("index = index or 0", "rail = last(rail)")

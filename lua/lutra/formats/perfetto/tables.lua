@@ -3,7 +3,6 @@ local binary = require "lutra.formats.common.binary"
 local bundles = require "lutra.formats.perfetto.bundles"
 local check_health = require "lutra.formats.perfetto.health"
 local contents = require "lutra.formats.perfetto.contents"
-local counters = require "lutra.models.common.counters"
 local counters_of = require "lutra.formats.perfetto.counters"
 local ffrt = require "lutra.formats.common.ffrt"
 local file_of = require "lutra.formats.perfetto.file"
@@ -154,11 +153,8 @@ function tables.counters(trace)
   return counters_of(trace, track_events_of(trace), tracks_of(trace))
 end
 
-local kernel_counters = tables.counter_events
-
-function tables.counter_events(trace)
-  local polled = kernel:identified(trace, polled_of(trace), "process")
-  return counters.concat(trace, kernel_counters(trace), polled):by_time()
+function tables.polled_counters(trace)
+  return kernel:identified(trace, polled_of(trace), "process")
 end
 
 function tables.logs(trace)
@@ -194,9 +190,8 @@ local function headline(trace, of_models)
   if #trace.track_events > 0 then
     table.insert(facts, { "track events", #trace.track_events })
   end
-  local polled = trace.counter_events:value "count(polled)"
-  if polled > 0 then
-    table.insert(facts, { "polled values", polled })
+  if #trace.polled_counters > 0 then
+    table.insert(facts, { "polled values", #trace.polled_counters })
   end
   if #trace.logs > 0 then
     table.insert(facts, { "log entries", #trace.logs })
@@ -217,7 +212,7 @@ local function span(trace)
   end
   return contents
     .times(trace)
-    :concat(trace.counter_events:select "ts", trace.logs:select "ts")
+    :concat(trace.polled_counters:select "ts", trace.logs:select "ts")
     :group({}, { "first = min(ts)", "last = max(ts)" })
 end
 

@@ -1,4 +1,5 @@
--- The process with the most memory of its own, and the one whose memory grew most.
+-- The process with the most memory of its own, and the one whose memory grew most. A trace that shows threads
+-- or slices was recorded for those, and is spared the reading of its counters.
 local lutra = require "lutra"
 local words = require "lutra.layouts.findings.words"
 
@@ -51,9 +52,12 @@ end
 
 ---@type lutra.Finder
 return {
-  needs = { counters = { "unit" } },
+  needs = { "counters" },
   find = function(trace, scope, say)
-    local sizes = trace.counters:where "unit == 'bytes' and process"
+    if #trace:optional("sched", "ts") > 0 or #trace.slices > 0 then
+      return
+    end
+    local sizes = trace.counters:ensure("unit"):where "unit == 'bytes' and process"
     for _, measure in ipairs(MEASURES) do
       local values = trace:narrow(sizes:where("name == $name", measure), trace:window(scope))
       if #values > 0 then

@@ -1,6 +1,4 @@
 -- The values of counters, which share one column.
-local values = require "lutra.trace.counter_values"
-
 local counters = {}
 
 ---@param trace lutra.Trace
@@ -10,7 +8,7 @@ function counters.with_values(trace, rows)
   if rows:value "count(fraction and not whole)" == 0 then
     return rows:with "value = whole"
   end
-  values.report_rounded(trace, rows:select "value = whole")
+  trace:report_rounding { rows:select "value = whole", rows:select "value = fraction" }
   return rows:with "value = whole or fraction"
 end
 
@@ -19,7 +17,7 @@ end
 ---@param second lutra.Table
 ---@return lutra.Table # the rows of both
 function counters.concat(trace, first, second)
-  values.check(trace, { first, second })
+  trace:report_rounding { first, second }
   return first:concat(second)
 end
 

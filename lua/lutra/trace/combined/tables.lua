@@ -128,8 +128,8 @@ local function maker_of(parts, name, has_models)
     if name == "coverage" then
       table.insert(found, coverage.outside(trace, kernels))
       table.insert(found, coverage.between_markers(parts))
-    elseif name == "counters" or name == "counter_events" then
-      require("lutra.trace.counter_values").check(trace, found)
+    elseif name == "counters" or name == "polled_counters" then
+      trace:report_rounding(found)
     elseif name == "marks" then
       table.insert(found, common.loose_ends(trace))
     end

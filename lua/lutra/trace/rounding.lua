@@ -1,11 +1,9 @@
 -- All counters share the column `value`, so one that has fractions makes floats of the others' integers.
 local lists = require "lutra.base.lists"
 
-local counter_values = {}
-
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # whose `value`, an integer, is about to become a float
-function counter_values.report_rounded(trace, rows)
+local function report_rounded(trace, rows)
   local large = rows:where "value > 1 << 53 or value < -(1 << 53)"
   trace:report {
     kind = "rounded_counters",
@@ -31,15 +29,13 @@ end
 ---Warns if putting these counters together changes a value.
 ---@param trace lutra.Trace
 ---@param parts lutra.Table[]
-function counter_values.check(trace, parts)
+return function(trace, parts)
   if not lists.has(lists.map(parts, type_of), "float") then
     return
   end
   for _, rows in ipairs(parts) do
     if type_of(rows) == "int" or type_of(rows) == "uint" then
-      counter_values.report_rounded(trace, rows)
+      report_rounded(trace, rows)
     end
   end
 end
-
-return counter_values
