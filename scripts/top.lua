@@ -68,6 +68,7 @@ return lutra.command {
       type = "flag",
       help = "count only work on accelerators, by short_name unless --by is given",
     },
+    { "--syscalls", type = "flag", help = "count system calls in place of slices" },
     { "--all", type = "flag", help = "include slices that repeat others' time, such as totals" },
   },
   ---@param given lutra.TopOptions

@@ -34,6 +34,7 @@
 ---@field flows lutra.Table
 ---@field frame_timeline lutra.Table
 ---@field frames lutra.Table
+---@field function_events lutra.Table
 ---@field host_work lutra.Table
 ---@field hwts lutra.Table
 ---@field interrupts lutra.Table
@@ -74,6 +75,8 @@
 ---@field step_means lutra.Table
 ---@field steps lutra.Table
 ---@field switches lutra.Table
+---@field syscall_events lutra.Table
+---@field syscalls lutra.Table
 ---@field task_phases lutra.Table
 ---@field task_spans lutra.Table
 ---@field task_steps lutra.Table

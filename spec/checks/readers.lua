@@ -377,3 +377,4 @@ describe("Perfetto's trace processor", function()
 end)
 
 require "spec.checks.counters"
+require "spec.checks.flows"

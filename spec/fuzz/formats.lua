@@ -54,7 +54,7 @@ end
 -- so its hash chooses a command, for one input in eight.
 local function examine_binary(trace, commands, input, folder)
   local choice = tonumber(core.hash(input):sub(1, 6), 16)
-  for _, name in ipairs { "events", "slices", "counters", "states" } do
+  for _, name in ipairs { "events", "slices", "counters", "states", "flows", "syscalls", "binder" } do
     unless_refused(function()
       return trace[name]:render "json"
     end)

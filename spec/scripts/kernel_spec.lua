@@ -75,7 +75,10 @@ end)
 describe("the kernel's services", function()
   it("are tables", function()
     local trace = lutra.open(PATH)
-    assert.same({ { 52000, 21160, 3100, 1210, 3, false, 21040 } }, in_us(trace.binder))
+    assert.same(
+      { { 52000, 21160, 3100, 1210, 3, false, 21040 } },
+      in_us(trace.binder:drop("method", "delivery"))
+    )
     assert.same({ { 49000, 9010, "8,0", 2048, 65536, "R", 1230, 0 } }, in_us(trace.block_io))
     assert.same({ { 58000, 30, 1, "hard", 12, "disk" } }, in_us(trace.irqs:where "cpu == 1"))
     assert.same({

@@ -135,4 +135,122 @@ function captures.perfetto_tracks()
   }
 end
 
+-- Thread 60 is in vfs_write, and there in copy_pages. Thread 61 makes system calls, recorded in both ways.
+function captures.kernel_calls()
+  local write, copy = 0xffffffff81000000, 0xffffffff81000100
+  return tracedat.file {
+    { 1000, 0, 60, "funcgraph_entry", write, 0 },
+    { 1100, 0, 60, "funcgraph_entry", copy, 1 },
+    { 1700, 0, 60, "funcgraph_exit", copy, 1 },
+    { 1900, 0, 60, "funcgraph_exit", write, 0 },
+    { 2000, 0, 61, "sys_enter", 3, ("<I8I8"):pack(7, 0) },
+    { 2010, 0, 61, "sys_enter_close", 3, 7 },
+    { 2100, 0, 61, "sys_exit", 3, -9 },
+    { 2110, 0, 61, "sys_exit_close", 3, -9 },
+    { 2200, 0, 61, "sys_enter", 1, ("<I8I8"):pack(2, 4096) },
+    { 2500, 0, 61, "sys_exit", 1, 12 },
+    symbols = "ffffffff81000000 T vfs_write\nffffffff81000100 t copy_pages\n",
+    options = { [5] = "Linux box 6.1.0 x86_64\0" },
+    -- stylua: ignore
+    more = { "funcgraph_entry", "funcgraph_exit", "sys_enter", "sys_exit", "sys_enter_close",
+                    "sys_exit_close" },
+  }
+end
+
+function captures.perfetto_calls()
+  return table.concat {
+    packet(1, 45, message(1, message(1, "Linux", 3, "6.1.0", 4, "aarch64"))),
+    packet(2, 13, 1, 12, message(26, message(1, 1, 2, "vfs_read"), 26, message(1, 2, 2, "copy"))),
+    wire.bundle(
+      0,
+      wire.event(1000, 10, 329, 1, 63, 2, 4, 2, 512),
+      wire.event(1100, 10, 437, 1, 0, 2, 1),
+      wire.event(1200, 10, 437, 1, 1, 2, 2),
+      wire.event(1500, 10, 438, 2, 1, 3, 2),
+      wire.event(1800, 10, 438, 2, 0, 3, 1),
+      wire.event(2000, 10, 330, 1, 63, 2, -11),
+      wire.event(2100, 10, 329, 1, 139),
+      wire.event(2150, 10, 330, 1, -1, 2, 0),
+      wire.event(2200, 10, 329, 1, 9999)
+    ),
+  }
+end
+
+-- Flows of every syntax between the threads 11 and 12, whose sequences have those numbers too.
+function captures.perfetto_flows()
+  local parts = {}
+  local function event(tid, ts, ...)
+    table.insert(parts, packet(tid, 8, ts, 13, 2, 11, table.concat { ... }))
+  end
+  local function slice(tid, ts, name, of_begin, of_end)
+    event(tid, ts, message(9, 1, 23, name), of_begin or "")
+    event(tid, ts + 50, message(9, 2), of_end or "")
+  end
+  local function fixed(number, id)
+    return wire.varint(number << 3 | 1) .. ("<i8"):pack(id)
+  end
+  local function bound(tid, ts, name, direction)
+    event(tid, ts, message(23, name, 6, message(2, ("X"):byte(), 3, 0, 8, 9, 13, direction)))
+  end
+  local function own(tid, ts, letter)
+    event(tid, ts, message(23, "hop", 22, "ipc", 6, message(2, letter:byte(), 6, 4)))
+  end
+  for tid = 11, 12 do
+    table.insert(parts, packet(tid, 13, 1, 59, message(11, message(11, tid))))
+    table.insert(parts, packet(tid, 60, message(1, tid, 4, message(1, 10, 2, tid))))
+  end
+  slice(11, 100, "post", fixed(47, -1))
+  slice(12, 200, "run", fixed(47, -1))
+  slice(11, 300, "reply", fixed(48, -1))
+  slice(12, 400, "stray", fixed(48, -1))
+  event(11, 500, message(9, 3, 23, "ping", 36, 7))
+  slice(12, 600, "pong", nil, message(42, 7))
+  bound(11, 700, "closed", 3)
+  bound(11, 710, "out", 2)
+  bound(12, 720, "in", 1)
+  bound(12, 730, "through", 3)
+  bound(11, 740, "last", 1)
+  slice(11, 800, "sender")
+  own(11, 810, "s")
+  own(12, 890, "f")
+  slice(12, 900, "receiver")
+  return table.concat(parts)
+end
+
+function captures.perfetto_nested()
+  local rect = message(10, "rect", 11, message(1, 1, 4, -3), 11, message(10, "h", 5, 1.5))
+  local rows = message(10, "rows", 12, message(3, 7), 12, message(11, message(10, "ok", 2, 1)))
+  local begin = message(9, 1, 23, "draw", 4, rect, 4, rows, 4, message(10, "n", 6, "a b"))
+  return table.concat {
+    packet(5, 13, 1, 12, message(3, message(1, 1, 2, "x")), 59, message(11, message(11, 1))),
+    packet(5, 60, message(1, 1, 4, message(1, 10, 2, 11))),
+    packet(5, 8, 100, 11, begin),
+    packet(5, 8, 110, 11, message(9, 1, 23, "bare")),
+    packet(5, 8, 120, 11, message(9, 2, 4, message(10, "late", 3, 1))),
+    packet(5, 8, 200, 11, message(9, 2, 4, message(10, "result", 4, 0))),
+  }
+end
+
+-- A driver that interns its names, and an older one that lists them.
+function captures.perfetto_gpu()
+  local names = {}
+  for id, name in ipairs { "queue 0", "pass", "binning", "render" } do
+    names[id] = message(24, message(1, id, 2, name))
+  end
+  local function stage(ts, dur, id, ...)
+    return packet(3, 8, ts, 53, message(1, ts, 2, dur, 13, 1, 14, id, ...))
+  end
+  local lists = message(2, message(1, "blitter"), 3, message(1, "clear"), 3, message(1, "copy"))
+  return table.concat {
+    packet(3, 13, 1, 12, table.concat(names)),
+    stage(1000, 900, 2, 6, message(1, "width", 2, "64")),
+    stage(1100, 100, 3),
+    stage(1200, 600, 4),
+    stage(3000, 50, 4),
+    stage(3100, false, 3),
+    packet(4, 8, 1, 53, message(7, lists)),
+    packet(4, 8, 2000, 53, message(1, 1, 2, 70, 3, 0, 4, 1, 11, 1)),
+  }
+end
+
 return captures

@@ -68,6 +68,12 @@ tracedat.EVENTS = {
     { "char name[16]", "c16" },
     { "int start", "i4" },
   },
+  funcgraph_entry = { 11, '"in"', { "unsigned long func", "IW" }, { "int depth", "i4" } },
+  funcgraph_exit = { 10, '"out"', { "unsigned long func", "IW" }, { "int depth", "i4" } },
+  sys_enter = { 19, '"in"', { "long id", "iW" }, { "unsigned long args[2]", "c16" } },
+  sys_exit = { 18, '"out"', { "long id", "iW" }, { "long ret", "iW" } },
+  sys_enter_close = { 21, '"in"', { "int __syscall_nr", "i4" }, { "unsigned int fd", "IW" } },
+  sys_exit_close = { 20, '"out"', { "int __syscall_nr", "i4" }, { "long ret", "iW" } },
 }
 
 local COMMON = {

@@ -10,6 +10,7 @@ local hot = {}
 
 ---@class lutra.HotOptions: lutra.Options
 ---@field kernels? boolean # the work of devices, in place of slices
+---@field syscalls? boolean # system calls, in place of slices
 ---@field all? boolean # also the slices that only repeat the time of others
 ---@field states? boolean # add how long their threads ran, waited and slept
 ---@field share_of? string # the sum that `share` is of; "total" unless given
@@ -27,6 +28,27 @@ local function states_in(options)
 end
 
 ---@param trace lutra.Trace
+---@return lutra.Table # the system calls that have a duration, in the shape of slices
+local function timed_syscalls(trace)
+  local remedy = "record their entries and their exits"
+  local calls = trace:optional("syscalls", "ts", "dur", "tid", "name", "number", "args", "result")
+  return trace
+    :need(calls:where "dur", "finished system calls", remedy)
+    :join(trace.threads:select("tid", "process = pid", "thread = name"), "tid")
+    :with { "self = dur", "track = tostring(tid)", "async = false" }
+end
+
+---@param trace lutra.Trace
+---@return lutra.Table
+local function needed_slices(trace)
+  if #trace.slices == 0 and trace:optional("syscalls", "dur"):value "count(dur)" > 0 then
+    local command = trace:command_line("top", "--syscalls")
+    trace:need("slices", "slices", "for the time in its system calls, run: " .. command)
+  end
+  return trace:need "slices"
+end
+
+---@param trace lutra.Trace
 ---@param options lutra.HotOptions
 ---@return lutra.Table # slices, or work in their shape, with their whole lengths as `_length`
 ---@return string # the expression that adds up
@@ -34,6 +56,10 @@ local function all_spans(trace, options)
   local rows, name
   if options.kernels and options.states then
     lutra.fail("a kernel runs on no thread, so --kernels has no states", 2)
+  elseif options.kernels and options.syscalls then
+    lutra.fail("give either --kernels or --syscalls", 2)
+  elseif options.syscalls then
+    rows, name = timed_syscalls(trace), "syscalls"
   elseif options.kernels then
     rows, name = devices.work(trace), "device_work"
     rows = rows:with {
@@ -47,7 +73,7 @@ local function all_spans(trace, options)
     if options.states then
       trace:will_read "states"
     end
-    rows, name = trace:need "slices", "slices"
+    rows, name = needed_slices(trace), "slices"
   end
   return trace:owned_by(rows, options):with "_length = dur", trace:measure(name)
 end
@@ -58,13 +84,22 @@ local CUT = "Slices that cross an edge of the window: %d. "
 local OVERLAP = "These slices overlap, so a total counts only the time that each adds."
 
 ---@param trace lutra.Trace
+---@return string?
+local function note_on_syscalls(trace)
+  local count = trace.syscalls:value "count(not dur)"
+  if count > 0 then
+    return ("System calls whose exit was not recorded are left out: %d."):format(count)
+  end
+end
+
+---@param trace lutra.Trace
 ---@param rows lutra.Table # from `all_spans`, in the window
 ---@param measure string
 ---@param options lutra.HotOptions
 ---@return lutra.Table # those that count, cut into buckets, with any states, and with notes
 local function counted(trace, rows, measure, options)
   local repeats = 0
-  if not (options.all or options.kernels) then
+  if not (options.all or options.kernels or options.syscalls) then
     rows, repeats = trace:without_repeats(rows)
   end
   rows = trace:in_buckets(rows, options.every)
@@ -85,6 +120,8 @@ local function counted(trace, rows, measure, options)
   end
   if options.kernels then
     return rows
+  elseif options.syscalls then
+    return rows:with_note(note_on_syscalls(trace))
   end
   return rows:with_note(coverage.note_on_slices(trace))
 end

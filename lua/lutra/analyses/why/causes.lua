@@ -65,12 +65,12 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # ts, dur, tid, and in words what the thread is `waiting_for`
 local function calls_and_locks(trace)
-  local calls = trace:optional("binder", "ts", "dur", "client", "server", "code")
+  local calls = trace:optional("binder", "ts", "dur", "client", "server", "code", "method")
   local locks = trace:optional("locks", "ts", "dur", "tid", "owner", "owner_name", "lock")
-  local in_calls = with_who(trace, calls, "server"):with {
+  local in_calls = with_who(trace, calls:where "dur", "server"):with {
     "to_server = if who then ' to ' .. who else '' end",
-    "with_code = if code then ', code ' .. code else '' end",
-    "waiting_for = 'binder call' .. to_server .. with_code",
+    "with_method = if method then ', ' .. method elseif code then ', code ' .. code else '' end",
+    "waiting_for = 'binder call' .. to_server .. with_method",
   }
   local on_locks = with_who(trace, locks, "owner"):with {
     "holder = who or owner_name",

@@ -11,6 +11,7 @@ local lutra = require "lutra"
 ---@class lutra.EventGroup
 ---@field name string
 ---@field events string[]
+---@field prefixes string[] # of the names of more events, for system calls
 ---@field subsystem? string
 ---@field columns lutra.MappedColumn[]
 
@@ -50,6 +51,10 @@ local SCHEMA = {
   block_issue    = "device:any sector:uint* sectors:int* operation:any issuer:id",
   block_requeue  = "device:any sector:uint*",
   block_complete = "device:any sector:uint* error:int",
+  syscall_entry  = "number:int",
+  syscall_exit   = "result:int",
+  function_entry = "caller_address:address* caller:text depth:int",
+  function_exit  = "caller_address:address* caller:text depth:int",
   marker         = "text:text* letter:int begins:int bits:int owner:int label:text value:int",
 }
 
@@ -63,6 +68,8 @@ for name, columns in pairs(SCHEMA) do
   end
   shape.fields[name] = entry
 end
+shape.fields.syscall_entry.fields.prefixes = NAMES
+shape.fields.syscall_exit.fields.prefixes = NAMES
 
 local edited, bundled = lutra.editable("formats/recorded/fields", shape)
 
@@ -99,6 +106,7 @@ local function new_group(name)
   return {
     name = name,
     events = entry.events,
+    prefixes = entry.prefixes or usual.prefixes or {},
     subsystem = entry.subsystem or usual.subsystem,
     columns = columns,
   }

@@ -12,6 +12,7 @@ local lutra = require "lutra"
 ---@field times lutra.TableOf # `ts` and `cpu` of events: at least each CPU's first and last, and those next to a loss
 ---@field capture fun(trace: lutra.Trace): lutra.Capture
 ---@field cpu_spans? lutra.TableOf # as `kernel.cpu_spans` gives, if there is a faster way than from `times`
+---@field machine? fun(trace: lutra.Trace): string? # the architecture, as `uname -m` prints it
 ---@field names? lutra.TableOf # `tid` and `name` of threads, if events lack the `comm` of the one that ran
 
 ---The kernel's events in one format. Each function does its work once for each trace.

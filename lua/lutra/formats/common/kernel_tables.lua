@@ -13,6 +13,7 @@ local makers = {
   binder_events = system.binder_events,
   irq_events = system.irq_events,
   block_events = system.block_events,
+  syscall_events = system.syscall_events,
 }
 
 function makers.switches(trace, kernel)

@@ -1,4 +1,4 @@
--- The kernel's events for binder, interrupts and disks, as the model `system` takes them.
+-- The kernel's events for binder, interrupts, disks and system calls, as the model `system` takes them.
 
 local system = {}
 
@@ -148,6 +148,24 @@ function system.block_events(trace, kernel)
     "operation",
     "error"
   )
+end
+
+---@param trace lutra.Trace
+---@param kernel lutra.Kernel
+---@return lutra.Table
+function system.syscall_events(trace, kernel)
+  local machine = kernel.reader.machine and kernel.reader.machine(trace)
+  local events = require "lutra.formats.common.syscalls"(trace, machine)
+  return with_threads(trace, kernel, events):select {
+    "ts",
+    "tid",
+    "enters",
+    "name",
+    "number",
+    "is_raw",
+    "args",
+    "result",
+  }
 end
 
 return system

@@ -24,6 +24,8 @@ return {
   softirq_entry = SOFTIRQ,
   softirq_exit = SOFTIRQ,
   softirq_raise = SOFTIRQ,
+  sys_enter = { "NR {id:int} ({args})" },
+  sys_exit = { "NR {id:int} = {ret:int}" },
   task_newtask = {
     "pid={pid:int} comm={comm} clone_flags={clone_flags:hex} oom_score_adj={oom_score_adj:int}",
   },

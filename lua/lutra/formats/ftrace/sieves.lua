@@ -93,7 +93,7 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Sieves? # for the tables that may be read; nil if those need every event
 function sieves.for_trace(trace)
-  if trace:may_read("events", table.unpack(rules.ADDED)) then
+  if trace:may_read("events", "syscalls", table.unpack(rules.ADDED)) then
     return nil
   end
   local wanted = { rules.ADDED }

@@ -11,6 +11,7 @@ local payloads = require "lutra.formats.ftrace.payloads"
 local rules = require "lutra.formats.ftrace.rules"
 local scan = require "lutra.formats.ftrace.scan"
 local sieves = require "lutra.formats.ftrace.sieves"
+local with_syscall_names = require "lutra.formats.ftrace.syscalls"
 local wrappers = require "lutra.formats.ftrace.wrappers"
 
 ---The pass over the text. It is filtered, if the trace knows which tables will be read.
@@ -62,7 +63,7 @@ local tables = kernel_tables(kernel)
 function tables.events(trace)
   local pass = full_pass(trace)
   return kernel
-    :identified(trace, extras.added_to(pass.events, pass.owned), "tid", "pid")
+    :identified(trace, extras.added_to(with_syscall_names(pass.events), pass.owned), "tid", "pid")
     :map("comm", "known:text", heads.real_name)
     :join(trace.threads:select("tid", "thread_pid = pid", "thread_name = name"), "tid")
     :with({ pid = "pid or thread_pid", comm = "known or thread_name" })
@@ -98,7 +99,7 @@ end
 
 -- Each event that the user has added gets a table. These names are taken too, by the models and by lutra.
 local TAKEN = " sched states slices marks counters tasks task_steps task_spans task_phases problems "
-  .. "binder irqs block_io "
+  .. "binder irqs block_io syscalls "
 
 for _, name in ipairs(rules.ADDED) do
   if tables[name] or TAKEN:find(" " .. name .. " ", 1, true) then

@@ -275,7 +275,7 @@ return {
   [2021] = "wakeup_source_deactivate 1:name:s 2:state:u",
   [2100] = "console 1:msg:s",
   [2200] = "sys_enter 1:id:u 2:args:u*",
-  [2201] = "sys_exit 1:id:u 2:ret:u",
+  [2201] = "sys_exit 1:id:i 2:ret:i",
   [2300] = "rcu_utilization 1:s:s",
   [2400] = "sched_kthread_stop 1:comm:s 2:pid:i",
   [2401] = "sched_kthread_stop_ret 1:ret:i",

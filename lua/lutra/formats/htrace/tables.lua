@@ -64,6 +64,10 @@ function tables.markers(trace)
   return binary.markers(trace, kernel, by_kind(trace))
 end
 
+function tables.function_events(trace)
+  return binary.function_events(trace, kernel)
+end
+
 function tables.losses(trace)
   return bundles_of(trace).losses
 end
@@ -108,7 +112,7 @@ local function span(trace)
 end
 
 return {
-  models = { "kernel", "markers", ffrt.model, "system" },
+  models = { "kernel", "markers", ffrt.model, "system", "function_graph" },
   tables = tables,
   fields = function(trace, events)
     return binary.fields(by_kind(trace).kinds, events)

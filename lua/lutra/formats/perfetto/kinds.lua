@@ -110,7 +110,13 @@ local function device_of(number)
   return ("%d,%d"):format(major, minor)
 end
 
-local SYSTEM = lutra.protobuf { { "release", "bytes", "1.3" } }
+local SYSTEM = lutra.protobuf { { "release", "bytes", "1.3" }, { "architecture", "bytes", "1.4" } }
+
+---@param file lutra.PerfettoFile
+---@return lutra.Table # the kernel's `release` and `architecture`, for each packet that tells of the system
+function kinds.system(file)
+  return file.others:where("system"):match("system", SYSTEM)
+end
 
 ---@param trace lutra.Trace
 ---@param file lutra.PerfettoFile

@@ -1,4 +1,5 @@
 -- From a Perfetto trace's packets to the typed events that the models take.
+local arguments = require "lutra.formats.perfetto.arguments"
 local binary = require "lutra.formats.common.binary"
 local bundles = require "lutra.formats.perfetto.bundles"
 local check_health = require "lutra.formats.perfetto.health"
@@ -15,6 +16,7 @@ local lutra = require "lutra"
 local owners = require "lutra.formats.perfetto.owners"
 local packages_of = require "lutra.formats.perfetto.packages"
 local polled_of = require "lutra.formats.perfetto.polled"
+local render_stages = require "lutra.formats.perfetto.render_stages"
 local sequences = require "lutra.formats.perfetto.sequences"
 local threads = require "lutra.formats.perfetto.threads"
 local track_events = require "lutra.formats.perfetto.track_events"
@@ -68,6 +70,9 @@ local kernel = kernels.new {
       :group("cpu", { "first = min(first)", "last = max(last)" })
   end,
   capture = capture_of,
+  machine = function(trace)
+    return kinds.system(file_of(trace)):value "first(architecture)"
+  end,
   names = function(trace)
     return trees_of(trace).threads
   end,
@@ -145,8 +150,18 @@ function tables.losses(trace)
 end
 
 function tables.track_events(trace)
-  local rows = track_events_of(trace)
-  return track_events.for_model(trace, rows, file_of(trace).others, categories_of(trace))
+  local rows = track_events.for_model(trace, track_events_of(trace), categories_of(trace))
+  return render_stages.added_to(trace, rows)
+end
+
+tables.device_work = render_stages.work
+
+function tables.flows(trace)
+  return require "lutra.formats.perfetto.flows"(trace, track_events_of(trace), categories_of(trace))
+end
+
+function tables.function_events(trace)
+  return binary.function_events(trace, kernel)
 end
 
 function tables.counters(trace)
@@ -217,7 +232,16 @@ local function span(trace)
 end
 
 return {
-  models = { "kernel", "markers", ffrt.model, "system", "tracks" },
+  models = {
+    "kernel",
+    "markers",
+    ffrt.model,
+    "devices",
+    "system",
+    "function_graph",
+    { "tracks", joined_args = arguments.JOINED },
+  },
+  unchecked = { "flows" },
   tables = tables,
   unchecked = { "metadata" },
   personal = { "packages" },

@@ -1,4 +1,5 @@
 -- The events that programs write through Perfetto's SDK, as the model `tracks` takes them.
+local arguments = require "lutra.formats.perfetto.arguments"
 local clocks = require "lutra.formats.perfetto.clocks"
 local lutra = require "lutra"
 local packets = require "lutra.formats.perfetto.packets"
@@ -165,16 +166,15 @@ end
 ---Few questions read the categories and the arguments, so those are made on first use.
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # from `tracks.place`
----@param others lutra.Table # the packets that may hold interned tables
 ---@param categories lutra.Table # the interned ones
 ---@return lutra.Table # `track_events`
-function track_events.for_model(trace, rows, others, categories)
+function track_events.for_model(trace, rows, categories)
   return split_at_losses(rows)
     :defer("category", function(events)
       return texts.with_categories(events, categories)
     end)
     :defer("args", function(events)
-      return texts.with_arguments(trace, events, others)
+      return arguments.added_to(trace, events)
     end)
     :select({
       "ts",

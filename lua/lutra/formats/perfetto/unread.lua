@@ -8,7 +8,6 @@ local KINDS = {
   [37] = "heap profile",
   [46] = "trigger",
   [52] = "GPU counters",
-  [53] = "GPU render stages",
   [54] = "Chrome samples",
   [56] = "heap graph",
   [57] = "graphics frames",
@@ -43,6 +42,7 @@ local IS_READ = {
   [39] = "Android log",
   [40] = "power rails",
   [47] = "package list",
+  [53] = "GPU render stages",
   [71] = "GPU memory",
   [76] = "frame timeline",
 }

@@ -183,6 +183,32 @@ return {
     error = { "error", "errors" },
   },
 
+  -- An event whose name has one of the `prefixes` is of the system call that the rest of its name tells.
+  syscall_entry = {
+    events = { "sys_enter" },
+    prefixes = { "sys_enter_", "syscall_entry_", "compat_syscall_entry_" },
+    number = { "id" },
+  },
+  syscall_exit = {
+    events = { "sys_exit", "exit_syscall" },
+    prefixes = { "sys_exit_", "syscall_exit_", "compat_syscall_exit_" },
+    result = { "ret" },
+  },
+
+  -- The tracer function_graph, in binary captures.
+  function_entry = {
+    events = { "funcgraph_entry" },
+    caller_address = { "func" },
+    caller = { "func_name" },
+    depth = { "depth" },
+  },
+  function_exit = {
+    events = { "funcgraph_exit" },
+    caller_address = { "func" },
+    caller = { "func_name" },
+    depth = { "depth" },
+  },
+
   -- A program writes a marker's `text`. A driver writes its parts: the code of its `letter`, or whether it
   -- `begins` a slice, or `bits` that stand for a begin (1), an end (2) or a counter (4).
   marker = {

@@ -96,6 +96,16 @@ local function facts_of(head)
   return facts
 end
 
+---@param head lutra.DatHeader
+---@return string? # the last word of the system's description
+local function architecture_of(head)
+  for _, option in ipairs(head.options) do
+    if option.id == UNAME then
+      return option.data.source:bytes(1, 400):match " ([%w_]+)%z"
+    end
+  end
+end
+
 local ENDIANS = { ["<"] = "little", [">"] = "big" }
 
 ---@param trace lutra.Trace
@@ -122,6 +132,7 @@ local function read(trace)
       is_overwritten = is_overwritten,
     },
     facts = facts_of(head),
+    architecture = architecture_of(head),
     with_times = function(records)
       return clocks.corrected(trace, head, records)
     end,

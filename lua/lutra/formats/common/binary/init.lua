@@ -40,6 +40,16 @@ function binary.markers(trace, kernel, recorded)
   return kernel:identified(trace, rows, "tid", "pid")
 end
 
+---@param trace lutra.Trace
+---@param kernel lutra.Kernel
+---@return lutra.Table # `function_events`, as the model `function_graph` takes it
+function binary.function_events(trace, kernel)
+  local entries = kernel.events.function_entry(trace):with "enters = true"
+  local exits = kernel.events.function_exit(trace):with "enters = false"
+  local rows = entries:concat(exits):select("ts", "cpu", "tid", "enters", "name = caller", "depth")
+  return kernel:identified(trace, rows:by_time(), "tid")
+end
+
 ---The kernel records a call stack as an event of its own, after the one that it belongs to.
 ---@param kinds lutra.EventKind[]
 ---@param heads lutra.Table # in order of time, with `name`

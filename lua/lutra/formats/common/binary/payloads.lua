@@ -14,7 +14,22 @@ local PRINTED = {
   blocked_reason = "pid={blocked} iowait={io_wait} caller={caller}",
   power = "state={value} cpu_id={about}",
   marker = "{text}",
+  function_entry = "func={caller} depth={depth}",
+  function_exit = "func={caller} depth={depth}",
 }
+
+---@param name string # of an event
+---@return lutra.EventGroup? # its group, if PRINTED has that
+local function printed_group(name)
+  for _, group in ipairs { field_map.groups.function_entry, field_map.groups.function_exit } do
+    for _, event in ipairs(group.events) do
+      if event == name then
+        return group
+      end
+    end
+  end
+  return field_map.group_of(name)
+end
 
 -- A wake-up's `success` is always 1.
 local LEFT_OUT = { wakeup = "success" }
@@ -63,7 +78,7 @@ end
 ---@param rows lutra.Table # some of its events
 ---@return lutra.Table # with the column `payload` alone
 local function of_kind(kind, rows)
-  local group = field_map.group_of(kind.name)
+  local group = printed_group(kind.name)
   if kind.payloads then
     return kind.payloads(rows)
   elseif not group then
@@ -84,7 +99,7 @@ end
 ---@param rows lutra.Table # some of its events
 ---@return lutra.Table? # a column for each key of their payloads; nil if a payload is more than its fields
 function payloads.fields(kind, rows)
-  local group = field_map.group_of(kind.name)
+  local group = printed_group(kind.name)
   if kind.payloads or group == field_map.groups.marker then
     return nil
   end

@@ -86,6 +86,8 @@ function complete.blocked_reason(kind, rows, fields)
   return rows
 end
 
+complete.function_entry, complete.function_exit = complete.blocked_reason, complete.blocked_reason
+
 function complete.block_issue(kind, rows)
   if kind.device_of then
     return rows:map("device", "device:text", kind.device_of)

@@ -25,6 +25,7 @@ local typed = require "lutra.formats.common.binary.typed"
 ---@field threads lutra.Table # from `ring_buffer.saved_threads`
 ---@field capture lutra.Capture # what the file says beside its pages
 ---@field facts lutra.Fact[] # more for `summary`
+---@field architecture? string # as `uname -m` prints it
 ---@field with_times? fun(records: lutra.Table): lutra.Table # corrects their `ts`
 ---@field ties? fun(): lutra.Tie[] # of those times, if the file names its clock
 ---@field state_of? lutra.StateNamer # if a switch's format lists no letters
@@ -215,6 +216,10 @@ local function tables_of(kernel, file_of, events_of)
     return binary.markers(trace, kernel, events_of(trace))
   end
 
+  function tables.function_events(trace)
+    return binary.function_events(trace, kernel)
+  end
+
   ---Only a loss in the buffer that has a CPU's switches touches the scheduler's tables.
   function tables.losses(trace)
     local events = events_of(trace)
@@ -243,12 +248,15 @@ function ring_buffer.format(read)
     capture = function(trace)
       return events_of(trace).capture
     end,
+    machine = function(trace)
+      return file_of(trace).architecture
+    end,
     names = function(trace)
       return file_of(trace).threads
     end,
   }
   return {
-    models = { "kernel", "markers", ffrt.model, "system" },
+    models = { "kernel", "markers", ffrt.model, "system", "function_graph" },
     tables = tables_of(kernel, file_of, events_of),
     fields = function(trace, events)
       return binary.fields(events_of(trace).kinds, events)

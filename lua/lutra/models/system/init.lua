@@ -1,5 +1,5 @@
--- Binder calls, interrupts, disk requests and counters. Each span is timed by pairing the event that starts it with the
--- event that ends it. If events may have been lost between those two, its duration is null.
+-- Binder calls, system calls, interrupts, disk requests and counters. Each span is timed by pairing the event that
+-- starts it with the event that ends it. If events may have been lost between those two, its duration is null.
 local counters = require "lutra.models.common.counters"
 local coverage = require "lutra.models.common.coverage"
 local losses = require "lutra.models.kernel.losses"
@@ -15,15 +15,18 @@ local takes = {
   -- A value with a `tid` belongs to that thread's process.
   counter_events  = { "ts", "name", "value", optional = { "process", "tid", "track", "unit" } },
   polled_counters = { "ts", "name", "value", optional = { "process", "cpu", "track", "unit" } },
+  -- An event `is_raw` if it is of raw_syscalls. An exit with no name is that of any call.
+  syscall_events = { "ts", "tid", "enters", "name", optional = { "number", "is_raw", "args", "result" } },
   losses        = { "ts", optional = { "cpu" } },
 }
 
 -- stylua: ignore
 local gives = {
-  binder   = { "ts", "dur", "client", "server", "code", "oneway", "server_dur" },
+  binder   = { "ts", "dur", "client", "server", "code", "oneway", "server_dur", "method", "delivery" },
   irqs     = { "ts", "dur", "cpu", "kind", "irq", "name" },
   counters = { "ts", "name", "value", "process", "cpu", "tid", "track", "unit", "polled" },
   block_io = { "ts", "dur", "device", "sector", "bytes", "operation", "tid", "error" },
+  syscalls = { "ts", "dur", "tid", "name", "number", "args", "result" },
 }
 
 ---@type table<string, lutra.ModelMaker>
@@ -60,10 +63,16 @@ function tables.binder(trace, given)
       "server_dur = if is_answered then ts[mate] - received end",
     })
     :where "phase == 'call'"
-  return calls:beside(coverage.unseen(trace, calls:select("ts", "dur", "tid = client"))):with {
-    "dur = if not is_unseen then dur end",
-    "server_dur = if not is_unseen then server_dur end",
-  }
+  return calls
+    :beside(coverage.unseen(trace, calls:select("ts", "dur", "tid = client")))
+    :with({
+      "dur = if not is_unseen then dur end",
+      "server_dur = if not is_unseen then server_dur end",
+      "delivery = received - ts",
+    })
+    :defer("method", function(left)
+      return require("lutra.models.system.binder").methods(trace, given, left)
+    end)
 end
 
 ---A handler ends before its CPU's next switch. If it seems not to, its exit and a later entry are missing.
@@ -132,8 +141,13 @@ function tables.counters(trace, given)
   return counters.concat(trace, with_processes(trace, given.counter_events), polled):by_time()
 end
 
+function tables.syscalls(trace, given)
+  return require "lutra.models.system.syscalls"(trace, given)
+end
+
 return lutra.model {
-  summary = "The kernel's services: from their events to binder calls, interrupts, disk requests and counters",
+  summary = "The kernel's services: binder calls, system calls, interrupts, disk requests and counters",
+  unchecked = { "syscall_events", "syscalls" },
   takes = takes,
   gives = gives,
   tables = tables,
