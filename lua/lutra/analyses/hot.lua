@@ -35,7 +35,7 @@ local function timed_syscalls(trace)
   return trace
     :need(calls:where "dur", "finished system calls", remedy)
     :join(trace.threads:select("tid", "process = pid", "thread = name"), "tid")
-    :with { "self = dur", "track = tostring(tid)", "async = false" }
+    :with { "self = dur", "depth = 0", "track = tostring(tid)", "async = false" }
 end
 
 ---@param trace lutra.Trace

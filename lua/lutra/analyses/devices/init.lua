@@ -12,7 +12,8 @@ local devices = {}
 devices.NEEDS = {
   "device_work",
   what = "work of a device",
-  remedy = "lutra knows the work of PyTorch, Nsight Systems, Ascend, PoCL and u_trace, "
+  remedy = "lutra knows the work of PyTorch, Nsight Systems, Ascend, PoCL, u_trace "
+    .. "and GPU drivers in Perfetto, "
     .. "if the device's activity was recorded too",
 }
 
