@@ -106,4 +106,21 @@ typedef struct {
 /* Matches opening and closing rows on a stack per group. A row that is both only opens. */
 Pairing rows_paired(const Column *groups, const Column *opens, const Column *closes);
 
+/* The next two take rows as a forest. `parents` holds each row's parent, from 1. A row is a root
+ * unless its parent is an earlier row. */
+
+/* Gives rows one number if their paths from the root have the same groups. The numbers are in order
+ * of first appearance, so a parent's is lower than its children's. */
+Column rows_by_path(const Column *parents, const Column *groups);
+
+typedef struct {
+    Column depth;       /* from 0 */
+    Column order;       /* from 1, in which each row is followed by all the rows below it */
+    Column size;        /* how many those are, with the row itself */
+    Column is_repeated; /* whether a row above it is of its group */
+} Preorder;
+
+/* Children come in the order of their rows. */
+Preorder rows_in_preorder(const Column *parents, const Column *groups);
+
 #endif

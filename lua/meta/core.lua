@@ -123,6 +123,8 @@
 ---@field concat_groups fun(symbols: lutra.Column, groups: lutra.Column, separator: string): lutra.Column
 ---@field running fun(fold: string, values: lutra.Column, groups: lutra.Column): lutra.Column?, string?
 ---@field neighbours fun(groups: lutra.Column, following: boolean): lutra.Column
+---@field paths fun(groups: lutra.Column, parents: lutra.Column): lutra.Column
+---@field preorder fun(groups: lutra.Column, parents: lutra.Column): lutra.Column, ...
 ---@field pair fun(groups: lutra.Column, opens: lutra.Column, closes: lutra.Column): lutra.Column, lutra.Column, lutra.Column
 ---@field lanes fun(groups: lutra.Column, starts: lutra.Column, stops: lutra.Column, depths: lutra.Column): lutra.Column
 ---@field number_keys fun(left: lutra.Column[], left_rows: integer, right: lutra.Column[], right_rows: integer): lutra.Column, lutra.Column

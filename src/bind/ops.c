@@ -224,6 +224,29 @@ static int lanes(lua_State *L) {
     return 1;
 }
 
+static int paths(lua_State *L) {
+    const Column *parents = check_column(L, 2);
+    const Column *groups = check_groups(L, 1, parents);
+    Column *result = push_column(L);
+    *result = rows_by_path(parents, groups);
+    return 1;
+}
+
+static int preorder(lua_State *L) {
+    const Column *parents = check_column(L, 2);
+    const Column *groups = check_groups(L, 1, parents);
+    Column *depth = push_column(L);
+    Column *order = push_column(L);
+    Column *size = push_column(L);
+    Column *is_repeated = push_column(L);
+    Preorder walk = rows_in_preorder(parents, groups);
+    *depth = walk.depth;
+    *order = walk.order;
+    *size = walk.size;
+    *is_repeated = walk.is_repeated;
+    return 4;
+}
+
 void bind_ops(lua_State *L) {
     static const luaL_Reg functions[] = {{"evaluate", evaluate},
                                          {"take", take},
@@ -238,6 +261,8 @@ void bind_ops(lua_State *L) {
                                          {"neighbours", neighbours},
                                          {"pair", pair},
                                          {"lanes", lanes},
+                                         {"paths", paths},
+                                         {"preorder", preorder},
                                          {"concat_groups", concat_groups},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);

@@ -17,6 +17,7 @@ require "lutra.table.notes"
 require "lutra.table.time"
 require "lutra.table.sketch"
 require "lutra.table.spans"
+require "lutra.table.trees"
 
 ---How many rows have a value in each range: `from`, up to but without `to`.
 ---@param expression string
