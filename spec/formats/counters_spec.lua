@@ -413,7 +413,7 @@ a-1 [000] .... 5.0: cpu_frequency: state=300 cpu_id=0
 a-1 [000] .... 6.0: cpu_frequency: state=300 cpu_id=0
 ]])
     local rows = trace:run "counters"
-    assert.same({ { 0, 200, 900 }, { 1, NULL, 700 } }, data.rows(rows, "cpu", "mean", "max"))
+    assert.same({ { 0, 200, 900 }, { 1, 700, 700 } }, data.rows(rows, "cpu", "mean", "max"))
     assert.matches("unknown time", rows:notes()[1])
     assert.is_not_nil(data.problems(trace).lost_events)
   end)
@@ -422,9 +422,9 @@ a-1 [000] .... 6.0: cpu_frequency: state=300 cpu_id=0
     local folder = host.folder()
     for rank = 0, 1 do
       local text = '{"distributedInfo": {"rank": %d, "world_size": 2}, "traceEvents": ['
-        .. '{"ph": "X", "name": "step", "pid": 1, "tid": 1, "ts": 1, "dur": 9},'
-        .. '{"ph": "i", "name": "[memory]", "pid": 1, "tid": 1, "ts": 2,'
-        .. ' "args": {"Device Type": 1, "Device Id": 0, "Bytes": 1, "Total Allocated": %d}}]}'
+        .. '{"ph": "X", "cat": "cpu_op", "name": "step", "pid": 1, "tid": 1, "ts": 1, "dur": 9},'
+        .. '{"ph": "i", "cat": "cpu_instant_event", "name": "[memory]", "pid": 1, "tid": 1, "ts": 2,'
+        .. ' "args": {"Device Type": 1, "Device Id": 0, "Total Reserved": 200, "Total Allocated": %d}}]}'
       host.write(("%s/rank%d.json"):format(folder, rank), text:format(rank, 100 + rank))
     end
     local rows = lutra.open(folder):run("counters", { "allocated" })

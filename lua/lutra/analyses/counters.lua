@@ -65,7 +65,9 @@ function counters.values(trace, options)
 end
 
 -- Values that hold for no time, such as the last of a trace, count alike if the series has no others.
-local PLAIN_MEAN = "(if count(dur) == count() or count(ts) == 0 then mean(value / 1) end)"
+-- So do values that are all equal.
+local PLAIN_MEAN =
+  "(if count(dur) == count() or count(ts) == 0 or min(value) == max(value) then mean(value / 1) end)"
 
 local FIGURES = {
   "count = count()",

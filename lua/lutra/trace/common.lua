@@ -218,11 +218,12 @@ function common.with_durations(trace, counters)
   if known == timed or not timed:has "polled" then
     return known
   end
-  -- A poll is not among the kernel's events, and so is not lost with them.
+  -- Polls are not lost with the kernel's events. So a value holds until the next poll, unless events set it too.
   return known
     :beside(timed:select "_dur = dur")
-    :with("dur = if polled then _dur else dur end")
-    :drop "_dur"
+    :over("name", "_has_events = whole(count(not polled)) > 0")
+    :over(series, "dur = if not _has_events and ts < whole(max(ts)) then _dur else dur end")
+    :drop("_dur", "_has_events")
 end
 
 ---What slices on tracks lack of `depth` and `self` follows from their times.

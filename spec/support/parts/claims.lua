@@ -90,8 +90,11 @@ return {
     table = "counters",
     said = function(trace)
       local last = trace:span():record()
+      -- A process's series come from polls and from its threads' events. A cut file may lack the polls and the
+      -- threads' processes at any time, since the recorder writes those late.
       return trace.counters
         :ensure("cpu")
+        :where("not (starts(name, 'mem.') or name == 'oom_score_adj')")
         :where("dur and ts + dur < $last", last)
         :select("ts", "dur", "key = name .. (tostring(cpu) or '')")
     end,

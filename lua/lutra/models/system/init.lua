@@ -124,12 +124,16 @@ end
 ---A value keeps its `tid` only if the trace does not know that thread's process.
 ---@param trace lutra.Trace
 ---@param rows lutra.Table
+---@param polled lutra.Table # which may know of more processes
 ---@return lutra.Table
-local function with_processes(trace, rows)
+local function with_processes(trace, rows, polled)
   if rows:value "count(tid)" == 0 then
     return rows
   end
-  local main_threads = trace:optional("processes", "pid"):select("tid = pid", "pid")
+  local main_threads = trace
+    :optional("processes", "pid")
+    :concat(polled:group "pid = process")
+    :select("tid = pid", "pid")
   local owners = main_threads:concat(trace:optional("threads", "tid", "pid"))
   return rows
     :join(owners:group("tid", "pid = last(pid)"), "tid")
@@ -138,7 +142,9 @@ end
 
 function tables.counters(trace, given)
   local polled = given.polled_counters:with "polled = true"
-  return counters.concat(trace, with_processes(trace, given.counter_events), polled):by_time()
+  return counters
+    .concat(trace, with_processes(trace, given.counter_events, polled), polled)
+    :by_time()
 end
 
 function tables.syscalls(trace, given)
