@@ -70,6 +70,13 @@ function lutra.record(spec)
   return require "lutra.read.record"(spec)
 end
 
+---Describes the pieces of a text between its separators, for `t:explode`.
+---@param spec lutra.SplitSpec
+---@return lutra.Split
+function lutra.split(spec)
+  return require "lutra.read.split"(spec)
+end
+
 ---Describes the records in a ring buffer's pages, for `t:explode`.
 ---@param spec lutra.PagesSpec
 ---@return lutra.Pages

@@ -94,6 +94,7 @@
 ---@field scan_structured fun(schema: table, bytes: lutra.Bytes, start: integer, stop: integer): lutra.Column[], lutra.ElementTally # see src/bind/structured.c
 ---@field read_structured fun(schema: table, texts: lutra.Column): lutra.Column[]
 ---@field explode_json fun(texts: lutra.Column): lutra.Column[]?, string # as `read_pages`, with the keys last
+---@field split_texts fun(texts: lutra.Column, separator: string, unless_before: string, backwards?: boolean): lutra.Column[]?, string? # as `read_pages`
 ---@field skip_json_space fun(bytes: lutra.Bytes, start: integer, stop: integer): integer
 ---@field read_json_key fun(bytes: lutra.Bytes, start: integer, stop: integer): string?, integer # and where its value starts
 ---@field skip_json_value fun(bytes: lutra.Bytes, start: integer, stop: integer): integer?, string # its end, or the flaw

@@ -2,6 +2,7 @@
 #include "bind.h"
 #include "lutra/paged.h"
 #include "lutra/protobuf.h"
+#include "lutra/split.h"
 #include "lutra/structured.h"
 
 enum { HEAD_BYTES = 16, ITEM_COLUMNS = 4 };
@@ -166,6 +167,17 @@ static int explode_json(lua_State *L) {
     return push_items(L, found, &items, columns, ITEM_COLUMNS + 1, &error);
 }
 
+static int explode_texts(lua_State *L) {
+    const Column *texts = check_bytes(L, 1);
+    Splitting splitting = {check_text(L, 2), check_text(L, 3), lua_toboolean(L, 4)};
+    luaL_argcheck(L, splitting.separator.length > 0, 2, "no separator");
+    Column *columns = push_column_list(L, ITEM_COLUMNS);
+    Items items = {0};
+    Error error;
+    bool found = split_texts(&splitting, texts, &items, &error);
+    return push_items(L, found, &items, columns, ITEM_COLUMNS, &error);
+}
+
 /* One list serves every call, so an error while pushing leaks nothing. */
 static int frame_messages(lua_State *L) {
     static RangeList gaps;
@@ -184,9 +196,12 @@ static int frame_messages(lua_State *L) {
 }
 
 void bind_items(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"read_pages", read_pages},     {"read_messages", read_messages},
-        {"read_repeats", read_repeats}, {"frame_messages", frame_messages},
-        {"explode_json", explode_json}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"read_pages", read_pages},
+                                         {"read_messages", read_messages},
+                                         {"read_repeats", read_repeats},
+                                         {"frame_messages", frame_messages},
+                                         {"explode_json", explode_json},
+                                         {"split_texts", explode_texts},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }
