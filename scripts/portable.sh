@@ -4,7 +4,7 @@
 declare -A debian_name=([x86_64]=amd64 [aarch64]=arm64) conda_name=([x86_64]=64 [aarch64]=aarch64)
 static_libraries=(liblua5.4-dev lua-lpeg-dev lua-cjson-dev lua-filesystem-dev zlib1g-dev libzstd-dev
     libutf8proc-dev libxxhash-dev libsimde-dev libedit-dev libncurses-dev libbsd-dev libsqlite3-dev
-    libarchive-dev liblzma-dev libbz2-dev
+    libarchive-dev liblzma-dev libbz2-dev libiberty-dev
     libtinfo6 libbz2-1.0 lua-argparse # for their licences
     lua-term lua-system)              # for busted
 

@@ -19,7 +19,7 @@ endfunction()
 # need(LIST HEADER NAME...): adds a library to that list, and its header's folder to the includes.
 macro(need list header first_name)
   find_under_names(${first_name}_library ${first_name} ${ARGN})
-  find_path(${first_name}_include ${header} PATH_SUFFIXES lua5.4 lua54 lua-5.4)
+  find_path(${first_name}_include ${header} PATH_SUFFIXES lua5.4 lua54 lua-5.4 libiberty)
   if(NOT ${first_name}_library OR NOT ${first_name}_include)
     message(FATAL_ERROR "Cannot find the library ${first_name} and its ${header}; docs/start/install.md names the packages")
   endif()
@@ -32,6 +32,8 @@ find_path(SIMDE_INCLUDE simde/x86/sse2.h REQUIRED)
 need(core_libraries sqlite3.h sqlite3)
 need(core_libraries zstd.h zstd)
 need(core_libraries utf8proc.h utf8proc)
+need(core_libraries demangle.h iberty) # src/core/ops/demangle.c keeps its LGPL part out
+need(core_libraries lzma.h lzma)
 
 find_path(isal_include isa-l/igzip_lib.h)
 if(LUTRA_ISAL AND isal_include)

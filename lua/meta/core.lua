@@ -103,6 +103,7 @@
 ---@field program fun(routines: table, column_types: table[], numbers: table<string, integer>): lutra.Program
 ---@field run fun(arguments: string[], name: string): lutra.Bytes?, any, integer # what it printed, to each stream, and its status
 ---@field read_fields fun(syntax: table, columns: table[], wanted: table[], texts: lutra.Column): lutra.Column[]
+---@field demangle fun(names: lutra.Column): lutra.Column
 ---@field split_pairs fun(syntax: table, text: string): string[]
 ---@field constant fun(value: any, rows: integer): lutra.Column
 ---@field rows fun(columns: lutra.Column[], rows: integer): fun(): integer, any, any

@@ -204,7 +204,7 @@ local C_LAYERS = {
   { "core/scan/binary", "bit_decoder paged record" },
   { "core/scan/protobuf", "protobuf" },
   { "core/scan/structured", "json structured typed" },
-  { "core/ops", "expr ops sweep" },
+  { "core/ops", "demangle expr ops sweep" },
   { "core/mpi", "mpi_matching" },
   { "core/write", "pack parquet write" },
   { "core/sql", "sql" },

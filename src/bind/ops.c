@@ -1,6 +1,7 @@
 #include "lutra/ops.h"
 
 #include "bind.h"
+#include "lutra/demangle.h"
 #include "lutra/expr.h"
 
 static const char *const fold_names[] = {"count", "sum",  "min",        "max", "first",
@@ -247,6 +248,14 @@ static int preorder(lua_State *L) {
     return 4;
 }
 
+static int demangle(lua_State *L) {
+    const Column *names = check_column(L, 1);
+    luaL_argcheck(L, names->type == TYPE_NULL || names->type >= TYPE_SYMBOL, 1, "text expected");
+    Column *result = push_column(L);
+    *result = column_demangled(names);
+    return 1;
+}
+
 void bind_ops(lua_State *L) {
     static const luaL_Reg functions[] = {{"evaluate", evaluate},
                                          {"take", take},
@@ -263,6 +272,7 @@ void bind_ops(lua_State *L) {
                                          {"lanes", lanes},
                                          {"paths", paths},
                                          {"preorder", preorder},
+                                         {"demangle", demangle},
                                          {"concat_groups", concat_groups},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);

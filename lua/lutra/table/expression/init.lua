@@ -135,7 +135,7 @@ local function not_a_function(node)
   mistake("%s", errors.unknown("function", name, operators.functions()))
 end
 
-local ON_TEXTS = lists.set { "field", "gsub", "match", "stem", "tonumber" }
+local ON_TEXTS = lists.set { "demangle", "field", "gsub", "match", "stem", "tonumber" }
 
 ---@param node lutra.Node
 ---@param scope lutra.Scope

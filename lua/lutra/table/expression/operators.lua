@@ -487,7 +487,10 @@ local OPERATORS_BY_NAME = lists.set { "and", "complement", "if", "negative", "no
 ---@return string[] # the functions that users may call, in alphabetical order
 function operators.functions()
   local names = lists.set(
-    lists.extend({ "row", "field", "gsub", "match", "stem", "tonumber" }, operators.AGGREGATES)
+    lists.extend(
+      { "row", "demangle", "field", "gsub", "match", "stem", "tonumber" },
+      operators.AGGREGATES
+    )
   )
   for name in pairs(operators.all) do
     if name:find "^%a+$" and not OPERATORS_BY_NAME[name] then

@@ -1,4 +1,4 @@
--- The functions of expressions that run Lua once for each distinct text.
+-- The functions of expressions that run once for each distinct text.
 local Table = require "lutra.table.class"
 local core = require "lutra.core"
 local distinct = require "lutra.table.distinct"
@@ -65,6 +65,16 @@ functions.stem = {
     return each(texts, "value:text", function(text)
       return (text:gsub("%w+", without_id))
     end)
+  end,
+}
+
+functions.demangle = {
+  more = 0,
+  make = function(texts)
+    local plain = distinct.computed({ texts }, #texts, function(names, count)
+      return Table._new(count, { "name" }, { core.demangle(names[1]) })
+    end)
+    return plain:_column "name"
   end,
 }
 

@@ -1,4 +1,4 @@
--- `field` and `stem` in SQL. SQLite asks for one value at a time, but both are fast only on whole columns. So once
+-- Functions of text in SQL. SQLite asks for one value at a time, but they are fast only on whole columns. So once
 -- a query has asked for enough values, the columns that it passes to the function are worked out whole, and later
 -- calls look their values up.
 local lists = require "lutra.base.lists"
@@ -9,6 +9,7 @@ local texts = {}
 local FUNCTIONS = {
   { name = "field", arguments = 2, expression = "field(text, $key)" },
   { name = "stem", arguments = 1, expression = "stem(text)" },
+  { name = "demangle", arguments = 1, expression = "demangle(text)" },
 }
 
 ---@param database lutra.Database
