@@ -47,12 +47,24 @@ return lutra.command {
       type = "flag",
       help = "compare the work on accelerators, by short_name unless --by is given",
     },
+    {
+      "--functions",
+      type = "flag",
+      help = "compare functions by their sampled self time (the default with no slices)",
+    },
+    {
+      "--slice",
+      value = "NAME",
+      help = "compare only the functions that ran inside the slices of this name",
+    },
+    { "--event", value = "NAME", help = "the sampled event by which to compare functions" },
+    { "--off-cpu", type = "flag", help = "compare the functions in which threads waited" },
     { "--startups", type = "flag", help = "compare the starts of apps, by package and type" },
     { "--frames", type = "flag", help = "compare the share of late frames, by process_name" },
     {
       "--metric",
       type = "expression",
-      help = "what to compare (default: total; dur for starts, and late_share for frames)",
+      help = "what to compare (default: total; self for functions, dur for starts, and late_share for frames)",
     },
     {
       "--per",

@@ -1,5 +1,6 @@
 local layout = require "lutra.layouts.why"
 local lutra = require "lutra"
+local stacks_layout = require "lutra.layouts.why-stacks"
 local why = require "lutra.analyses.why"
 
 ---@class lutra.WhyCommandOptions: lutra.WhyOptions
@@ -47,12 +48,14 @@ return lutra.command {
       return steps:arranged(options),
         function(file)
           layout.chain(file, trace, subject, steps, options)
+          stacks_layout(file, trace, steps:ensure "tid")
         end
     end
     local causes, subject = why.causes(trace, options)
     return causes:arranged(options),
       function(file)
         layout.causes(file, trace, subject, causes, options)
+        stacks_layout(file, trace, subject.spans)
       end
   end,
 }

@@ -1,6 +1,9 @@
 -- How `lutra diff` looks as text: only the keys that changed.
 local with_short_names = require "lutra.layouts.kernel-names"
 
+local UNSURE =
+  "Changes that the chance of sampling can explain are left out: %d. --format csv has them."
+
 local SIGNED = { change = "human|signed", percent = "human|signed" }
 
 ---@param count integer
@@ -20,6 +23,14 @@ end
 return function(file, changes, names, options)
   options = options or {}
   local changed = changes:where "change ~= 0 or status"
+  local is_sampled, notes = changes:has "beyond_noise" and not changes:has "chance", changes:notes()
+  if is_sampled then
+    local unsure = #changed:where "not beyond_noise"
+    changed = changed:where("beyond_noise"):drop "beyond_noise"
+    if unsure > 0 then
+      table.insert(notes, 1, UNSURE:format(unsure))
+    end
+  end
   if #changed == 0 then
     file:write "No change"
   else
@@ -36,7 +47,9 @@ return function(file, changes, names, options)
   end
   file:write "\n"
   if #changed > 0 then
-    local shown = changed:without_notes():with_note(changes:notes()):listed(options)
+    local shown = changed:without_notes():with_note(notes):listed(options)
     with_short_names(shown, table.unpack(names)):write(file, "table", SIGNED)
+  elseif is_sampled then
+    file:write(table.concat(notes, "\n"), "\n")
   end
 end

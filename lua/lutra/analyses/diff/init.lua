@@ -4,6 +4,7 @@ local families = require "lutra.analyses.diff.families"
 local gate = require "lutra.analyses.diff.gate"
 local job = require "lutra.analyses.devices.job"
 local lutra = require "lutra"
+local sampling = require "lutra.analyses.diff.sampling"
 local soundness = require "lutra.analyses.diff.soundness"
 local validate = require "lutra.analyses.common.validate"
 local values = require "lutra.analyses.diff.values"
@@ -16,6 +17,10 @@ local diff = {}
 ---@field kernels? boolean # the work of devices, in place of slices
 ---@field startups? boolean # the starts of apps
 ---@field frames? boolean
+---@field functions? boolean # by sampled stacks
+---@field slice? string
+---@field event? string
+---@field off_cpu? boolean
 ---@field fail_above? string|number
 ---@field per? "frame"|"step"|"second"
 ---@field all? boolean # also the slices that only repeat the time of others
@@ -76,11 +81,18 @@ end
 local function of_runs(before, after, options, threshold)
   local rows = changes.of_runs(before[1], after[1])
   local floor = gate.floor(rows, options.floor)
+  if before[1].variances and after[1].variances then
+    rows = sampling.with_noise(rows, before[1], after[1])
+  end
   if not threshold then
     return rows
   end
   local chosen = rows:where(options.having or "true")
-  return rows, gate.verdict(chosen, gate.past(chosen, threshold, floor), threshold)
+  local past = gate.past(chosen, threshold, floor)
+  if past:has "beyond_noise" then
+    past = past:where "beyond_noise"
+  end
+  return rows, gate.verdict(chosen, past, threshold)
 end
 
 ---@param before lutra.RunValues[]
@@ -141,6 +153,9 @@ local function compared(before, after, options, compare)
     if run.health then
       table.insert(healths, run.health)
     end
+  end
+  if runs[1].variances then
+    sampling.refuse_other_events(runs)
   end
   local notes = fold_families(runs)
   local rows, verdict = compare(earlier, later, options, threshold)

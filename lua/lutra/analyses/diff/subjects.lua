@@ -1,10 +1,14 @@
--- What `diff` can compare by a flag, in place of a table: kernels, the starts of apps, and frames.
+-- What `diff` can compare by a flag, in place of a table: kernels, functions, the starts of apps, and frames.
 local devices = require "lutra.analyses.devices"
 local frames = require "lutra.analyses.frames"
+local functions = require "lutra.analyses.functions"
 local lutra = require "lutra"
 local startups = require "lutra.analyses.startups"
 
 local subjects = {}
+
+local THREAD_TIMES = { running = true, runnable = true, sleeping = true, blocked = true }
+subjects.THREAD_TIMES = THREAD_TIMES
 
 ---@class lutra.DiffSubject
 ---@field table string # what messages call its rows
@@ -12,11 +16,29 @@ local subjects = {}
 ---@field is_whole? boolean # `rows` applies the options itself, and cuts no row
 ---@field by string[] # the default
 ---@field metric? string # the default
+---@field variances? table<string, string> # of the metrics that are estimates from samples, as aggregates
 ---@field metrics table<string, string> # the aggregates that names of metrics stand for
 
 ---@type table<string, lutra.DiffSubject>
 local SUBJECTS = {
   kernels = { table = "device_work", rows = devices.work, by = { "short_name" }, metrics = {} },
+  functions = {
+    table = "functions",
+    rows = function(trace, options)
+      return functions.of(trace, functions.chosen(trace, options))
+    end,
+    is_whole = true,
+    by = { "name" },
+    metric = "self",
+    metrics = {},
+    -- The number of samples in a function varies by its square root, as any count of rare events does.
+    variances = {
+      self = "sum(number(self) / self_samples * number(self))",
+      total = "sum(number(total) / total_samples * number(total))",
+      self_samples = "sum(1.0 * self_samples)",
+      total_samples = "sum(1.0 * total_samples)",
+    },
+  },
   startups = {
     table = "startups",
     rows = startups.list,
@@ -45,18 +67,31 @@ local SUBJECTS = {
   },
 }
 
+---A recording that has samples and no slices is compared by its functions.
+---@param trace lutra.Trace
 ---@param options lutra.DiffOptions
 ---@return lutra.DiffSubject?
-function subjects.chosen(options)
+function subjects.chosen(trace, options)
   local chosen
   for flag, subject in pairs(SUBJECTS) do
     if options[flag] and (chosen or options.table) then
-      lutra.fail("give only one of --kernels, --startups, --frames and --table", 2)
+      lutra.fail("give only one of --kernels, --functions, --startups, --frames and --table", 2)
     elseif options[flag] then
       chosen = subject
     end
   end
-  return chosen
+  if chosen or options.table then
+    return chosen
+  elseif options.slice or options.event or options.off_cpu then
+    return SUBJECTS.functions
+  elseif
+    trace:has "samples"
+    and not THREAD_TIMES[options.metric]
+    and #trace.slices == 0
+    and functions.are_in(trace)
+  then
+    return SUBJECTS.functions
+  end
 end
 
 return subjects

@@ -2,6 +2,7 @@
 local app_frames = require "lutra.analyses.frames"
 local attribution = require "lutra.analyses.devices.attribution"
 local families = require "lutra.analyses.diff.families"
+local functions = require "lutra.analyses.functions"
 local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
 local soundness = require "lutra.analyses.diff.soundness"
@@ -17,6 +18,8 @@ local values = {}
 ---@field health? lutra.RunHealth # for a gate
 ---@field adds_up boolean # so that a run which lacks a key has 0 of it
 ---@field notes string[]
+---@field variances? lutra.Table # the keys and `_variance`, if the values are estimates from samples
+---@field event? string # that was sampled
 ---@field names? lutra.Table # `name` and `short_name` of its kernels
 
 ---The options, with the defaults filled in.
@@ -25,14 +28,12 @@ local values = {}
 ---@field by string[]
 ---@field subject? lutra.DiffSubject
 
-local THREAD_TIMES = { running = true, runnable = true, sleeping = true, blocked = true }
-
 ---@param options lutra.Measurement
 ---@return string
 local function table_name(options)
   if options.table then
     return options.table
-  elseif THREAD_TIMES[options.metric] then
+  elseif subjects.THREAD_TIMES[options.metric] then
     return "threads"
   end
   return "slices"
@@ -215,10 +216,11 @@ local function per_unit(trace, rows, options)
   return rows:with({ _value = divided }, { count = count, scale = scale or 1 })
 end
 
+---@param trace lutra.Trace
 ---@param given lutra.DiffOptions
 ---@return lutra.Measurement
-local function with_defaults(given)
-  local subject = subjects.chosen(given)
+local function with_defaults(trace, given)
+  local subject = subjects.chosen(trace, given)
   local defaults = subject or { by = "name" }
   local by, metric = given.by or defaults.by, given.metric or defaults.metric or "total"
   if type(by) == "string" then
@@ -236,7 +238,7 @@ end
 ---@param given lutra.DiffOptions
 ---@return lutra.RunValues
 function values.of(trace, given)
-  local options = with_defaults(given)
+  local options = with_defaults(trace, given)
   local run = { notes = {}, stemmed = {} }
   if options.fail_over or options.fail_above then
     run.health = soundness.of(trace, options)
@@ -244,7 +246,12 @@ function values.of(trace, given)
   local all = in_counted_units(trace, rows_of(trace, options, run.notes), options)
   run.rows, run.adds_up = grouped(trace, all, options)
   run.families = run.rows
-  if not options.keep_ids then
+  local variance = options.subject and (options.subject.variances or {})[options.metric]
+  if variance then
+    run.variances = all:group(options.by, { _variance = variance })
+    run.event = functions.chosen(trace, options):ensure("event"):value "first(event)"
+    table.insert(run.notes, ("%s: %s"):format(trace.name, all:notes()[1]))
+  elseif not options.keep_ids then
     run.stemmed = families.keys_in(all, options.by)
   end
   if #run.stemmed > 0 then
@@ -255,6 +262,14 @@ function values.of(trace, given)
   elseif options.per then
     run.rows, run.families =
       per_unit(trace, run.rows, options), per_unit(trace, run.families, options)
+    if run.variances then -- it scales with the square of the value
+      local function scaled(rows)
+        return per_unit(trace, rows, options)
+      end
+      run.variances = scaled(scaled(run.variances:rename { _value = "_variance" })):rename {
+        _variance = "_value",
+      }
+    end
     table.insert(run.notes, ("Each value is for one %s."):format(options.per))
   end
   if table_name(options) == "device_work" then

@@ -205,13 +205,10 @@ function functions.of(trace, chosen, options)
   end
   local whole = { whole = chosen:value "sum(amount)" or 0 }
   return rows
-    :with(
-      {
-        "self_share = percent(100 * (self / $whole))",
-        "total_share = percent(100 * (total / $whole))",
-      },
-      whole
-    )
+    :with({
+      "self_share = percent(100 * (self / $whole))",
+      "total_share = percent(100 * (total / $whole))",
+    }, whole)
     :with_note(note)
     :with_note(chosen:notes())
 end

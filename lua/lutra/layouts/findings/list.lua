@@ -14,6 +14,7 @@ return {
   "steps",
   "gpu-frames",
   "slices",
+  "functions",
   "threads",
   "tasks",
   "cpus",

@@ -78,6 +78,38 @@ local function with_slice_numbers(trace, part, flows)
   return flows
 end
 
+-- For each table, the columns that hold the numbers of rows, and of which table.
+local ROW_NUMBERS = {
+  stacks = { id = "stacks", parent = "stacks" },
+  samples = { stack = "stacks" },
+  waits = { stack = "stacks" },
+  stack_frames = { parent = "stack_frames" },
+  sample_events = { frame = "stack_frames" },
+  wait_events = { frame = "stack_frames" },
+}
+
+---@param parts lutra.Part[]
+---@param part lutra.Part
+---@param rows lutra.Table # of that file
+---@param numbers table<string, string> # from ROW_NUMBERS
+---@return lutra.Table # in which those count the rows of the earlier files too
+local function after_earlier_files(parts, part, rows, numbers)
+  for column, counted in pairs(numbers) do
+    local earlier = 0
+    for _, other in ipairs(parts) do
+      if other == part then
+        break
+      elseif other.trace:has(counted) then
+        earlier = earlier + #other.trace[counted]
+      end
+    end
+    if earlier > 0 and rows:has(column) then
+      rows = rows:with({ [column] = column .. " + $earlier" }, { earlier = earlier })
+    end
+  end
+  return rows
+end
+
 ---@param trace lutra.Trace # the combined one
 ---@param part lutra.Part
 ---@param name string
@@ -90,6 +122,8 @@ function combined_tables.of_part(trace, part, name)
   local rows, loose = combined_tables.before_models(part, name)
   if name == "flows" and #rows > 0 then
     rows = with_slice_numbers(trace, part, rows)
+  elseif ROW_NUMBERS[name] and #rows > 0 then
+    rows = after_earlier_files(trace._parts, part, rows, ROW_NUMBERS[name])
   elseif name == "host_work" then
     rows = devices.with_own(trace._parts, part, rows)
   end
