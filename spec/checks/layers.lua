@@ -161,8 +161,11 @@ local function check_lua(file)
   end
   local folder = module:match "^lutra%.formats%.[^.]+"
   modules[module] = {}
-  if layer == "scripts" or COPIED_MODELS[module] then
+  local model = module:match "^lutra%.models%.[^.]+"
+  if layer == "scripts" then
     check_uses(file, code)
+  elseif COPIED_MODELS[model] then
+    check_uses(file, code, model)
   elseif layer == "analyses" then
     check_uses(file, code, module:match "^lutra%.analyses%.[^.]+")
   end

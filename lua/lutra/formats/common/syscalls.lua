@@ -108,8 +108,9 @@ end
 local function names_on(machine)
   local names, number = {}, 0
   for word in (NAMES[machine] or ""):gmatch "%S+" do
-    if math.tointeger(word) then
-      number = math.tointeger(word)
+    local given = math.tointeger(word)
+    if given then
+      number = given
     else
       names[number], number = word, number + 1
     end

@@ -241,9 +241,8 @@ return {
     "function_graph",
     { "tracks", joined_args = arguments.JOINED },
   },
-  unchecked = { "flows" },
   tables = tables,
-  unchecked = { "metadata" },
+  unchecked = { "flows", "metadata" },
   personal = { "packages" },
   fields = function(trace, events)
     return binary.fields(by_kind(trace).kinds, events)

@@ -153,9 +153,8 @@ end
 
 return lutra.model {
   summary = "The kernel's services: binder calls, system calls, interrupts, disk requests and counters",
-  unchecked = { "syscall_events", "syscalls" },
   takes = takes,
   gives = gives,
   tables = tables,
-  unchecked = { "counters", "counter_events" },
+  unchecked = { "counters", "counter_events", "syscalls", "syscall_events" },
 }
