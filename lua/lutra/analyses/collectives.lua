@@ -125,7 +125,9 @@ local BANDWIDTHS = {
 }
 local UNITS = "Bandwidths are in GB/s."
 
----@type table<string, fun(found: lutra.MatchedJob): lutra.Table, string?>
+---@alias lutra.CollectiveList fun(found: lutra.MatchedJob): lutra.Table, string?
+
+---@type table<string, lutra.CollectiveList>
 local LISTS = {}
 
 function LISTS.op(found)

@@ -11,16 +11,13 @@ local values = require "lutra.analyses.diff.values"
 
 local diff = {}
 
----@class lutra.DiffOptions: lutra.Options
+---@class lutra.DiffOptions: lutra.StackOptions
 ---@field metric? string
 ---@field table? string
 ---@field kernels? boolean # the work of devices, in place of slices
 ---@field startups? boolean # the starts of apps
 ---@field frames? boolean
 ---@field functions? boolean # by sampled stacks
----@field slice? string
----@field event? string
----@field off_cpu? boolean
 ---@field fail_above? string|number
 ---@field per? "frame"|"step"|"second"
 ---@field all? boolean # also the slices that only repeat the time of others

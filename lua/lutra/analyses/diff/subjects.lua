@@ -12,7 +12,7 @@ subjects.THREAD_TIMES = THREAD_TIMES
 
 ---@class lutra.DiffSubject
 ---@field table string # what messages call its rows
----@field rows fun(trace: lutra.Trace, options: lutra.Options): lutra.Table
+---@field rows fun(trace: lutra.Trace, options: any): lutra.Table
 ---@field is_whole? boolean # `rows` applies the options itself, and cuts no row
 ---@field by string[] # the default
 ---@field metric? string # the default

@@ -76,11 +76,10 @@ function markers.fitting(rows, pattern)
   return found
 end
 
----@generic T
----@param list T[] # in order of `ts`
+---@param list table[] # in order of `ts`
 ---@param from integer
 ---@param to integer
----@return T[] # those that begin from the one time and before the other
+---@return table[] # those that begin from the one time and before the other
 function markers.between(list, from, to)
   local low, high = 1, #list + 1
   while low < high do

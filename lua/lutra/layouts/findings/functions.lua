@@ -13,7 +13,7 @@ return {
     then
       return
     end
-    local chosen = functions.chosen(trace, window)
+    local chosen = functions.chosen(trace, { from = window.from, to = window.to })
     local hottest = functions.of(trace, chosen):head(1)
     if #hottest == 0 or not hottest:get "self_share" then
       return
