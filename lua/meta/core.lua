@@ -45,6 +45,7 @@
 ---@field type fun(self): lutra.Type
 ---@field unit fun(self): lutra.Unit?
 ---@field with_unit fun(self, unit?: lutra.Unit): lutra.Column
+---@field is_ascii fun(self: lutra.Column): boolean # true of any column that is not text
 ---@field locate fun(self, place: string): lutra.Column
 
 ---See include/lutra/sweep.h: groups, starts, lengths, and perhaps places.

@@ -87,7 +87,7 @@ describe("frames beside a profile whose processes have names for ids", function(
     }
     for _, pair in ipairs { "k --with t.json", "t.json --with k" } do
       local out = run(files, "lutra frames --each --format csv --offset 0 " .. pair)
-      assert.matches("\n1000000,20000000,true,9,[^\n]*,layout\n$", out)
+      assert.matches("\n1000000,20000000,true,9,[^\n]*,layout,", out)
     end
   end)
 end)

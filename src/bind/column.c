@@ -164,6 +164,27 @@ static int with_unit(lua_State *L) {
     return 1;
 }
 
+static bool text_is_ascii(Text text) {
+    unsigned bits = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        bits |= (unsigned char)text.data[i];
+    }
+    return bits <= 0x7f;
+}
+
+static int is_ascii(lua_State *L) {
+    const Column *column = check_column(L, 1);
+    bool is_plain = true;
+    for (size_t row = 0; is_plain && is_textual(column->type) && row < column->count; row++) {
+        int64_t cell;
+        if (column_get(column, row, &cell)) {
+            is_plain = text_is_ascii(cell_text(column->type, column->source, cell));
+        }
+    }
+    lua_pushboolean(L, is_plain);
+    return 1;
+}
+
 static int locate(lua_State *L) {
     static const char *const places[] = {"file", "line", "offset", "position", NULL};
     const Column *column = check_column(L, 1);
@@ -222,8 +243,9 @@ static int rows(lua_State *L) {
 
 void bind_column(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"get", get},       {"type", type_of}, {"unit", unit_of}, {"with_unit", with_unit},
-        {"locate", locate}, {"__len", length}, {"__gc", release}, {NULL, NULL}};
+        {"get", get},       {"type", type_of},      {"unit", unit_of}, {"with_unit", with_unit},
+        {"locate", locate}, {"is_ascii", is_ascii}, {"__len", length}, {"__gc", release},
+        {NULL, NULL}};
     static const luaL_Reg functions[] = {{"constant", constant}, {"rows", rows}, {NULL, NULL}};
     static const luaL_Reg held_methods[] = {
         {"__close", release_held}, {"__gc", release_held}, {NULL, NULL}};

@@ -18,7 +18,8 @@ Split.__index = Split
 ---@return string[]|string # the names of the fields, or the problem
 function Split:_explode(_, texts)
   local spec = self._spec
-  local columns, problem = core.split_texts(texts, spec[1], spec.unless_before or "", spec.backwards)
+  local columns, problem =
+    core.split_texts(texts, spec[1], spec.unless_before or "", spec.backwards)
   return columns, problem or {}
 end
 

@@ -1,4 +1,5 @@
 -- Tables as an SQLite database. SQLite needs a file of its own, which is then copied to the output.
+local column_of = require("lutra.table").column
 local expect_table = require("lutra.table").expect
 local core = require "lutra.core"
 local errors = require "lutra.base.errors"
@@ -47,18 +48,12 @@ local function repaired(text)
   return table.concat(parts, "\u{FFFD}")
 end
 
-local BEYOND_ASCII =
-  "select 1 from t where %s glob '*[^' || char(1) || '-' || char(127) || ']*' limit 1"
-
 ---Other programs refuse a database whose text is not UTF-8.
 ---@param rows lutra.Table
 ---@return lutra.Table
 local function as_utf8(rows)
   for _, column in ipairs(rows:columns()) do
-    local query = BEYOND_ASCII:format(quoted(column.name))
-    if
-      (column.type == "text" or column.type == "symbol") and #sql.select(query, { t = rows }) > 0
-    then
+    if not column_of(rows, column.name):is_ascii() then
       rows = rows:map(column.name, column.name .. ":text", repaired)
     end
   end

@@ -23,7 +23,10 @@ local tables = {}
 ---@type fun(trace: lutra.Trace): lutra.Table
 local lines_of = lutra.cached(function(trace)
   local rows = trace.source:match(LINE)
-  trace:reject(rows:where "(fraction or whole) < 0", { kind = "negative_count", message = "lines with a negative count" })
+  trace:reject(
+    rows:where "(fraction or whole) < 0",
+    { kind = "negative_count", message = "lines with a negative count" }
+  )
   rows = rows:where "(fraction or whole) >= 0"
   if rows:value "count(fraction)" == 0 then
     return rows:select("stack", "count = whole")
@@ -41,7 +44,9 @@ function tables.stack_frames(trace)
   return cut(trace).frames
     :select("parent = if line == line[row() - 1] then row() - 1 end", "text = raw")
     :per("text", function(texts)
-      return texts:match("text", FRAME):select("name", "kind = if rule in {'kernel', 'jit'} then rule end")
+      return texts
+        :match("text", FRAME)
+        :select("name", "kind = if rule in {'kernel', 'jit'} then rule end")
     end)
     :drop "text"
 end
