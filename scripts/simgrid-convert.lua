@@ -4,7 +4,7 @@ local lutra = require "lutra"
 ---@param name string
 ---@return string # as the converted file is called, which is not compressed
 local function unpacked(name)
-  return (name:gsub("%.gz$", ""):gsub("%.zst$", ""))
+  return (name:gsub("%.[gx]z$", ""):gsub("%.zst$", ""))
 end
 
 ---@param files lutra.RankFile[]

@@ -42,12 +42,12 @@ typedef struct Source {
     struct Source *older, *newer; /* in the list of all that are open */
 } Source;
 
-typedef enum { CODEC_GZIP, CODEC_ZSTD, CODEC_ZLIB, CODEC_UTF16 } Codec;
+typedef enum { CODEC_GZIP, CODEC_ZSTD, CODEC_ZLIB, CODEC_UTF16, CODEC_XZ } Codec;
 
 /* These give one reference, or NULL and the cause. */
 
-/* Maps a plain file and spools anything else. "-" is standard input. With `unpack`, gzip and
- * zstd are told by their magic and unpacked. */
+/* Maps a plain file and spools anything else. "-" is standard input. With `unpack`, gzip,
+ * zstd and xz are told by their magic and unpacked. */
 Source *source_open(const char *path, const char *name, bool unpack, Error *error);
 Source *source_from_text(Text text, Origin origin, Error *error);
 /* The caller fills it. This never fails. */

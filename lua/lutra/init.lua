@@ -37,6 +37,7 @@ local lutra = {
   builder = require "lutra.table.builder",
 
   source = open.files,
+  try_source = open.untrusted,
   run = open.program,
   source_of = sources.of_text,
 

@@ -151,6 +151,7 @@
 ---@field finish_file fun(path: string, target?: string): boolean?, string? # renames, or else removes
 ---@field flush fun(file: file*): boolean?, string?
 ---@field real_path fun(path: string): string?
+---@field is_kernel_file fun(path: string): boolean
 ---@field file_state fun(path: string): string? # what changes when a plain file does
 ---@field compiled fun(text: string): string? # of a bundled file as it was built: all that follows its path
 ---@field concluded fun(status: integer) # for a process that a script ends with status 0

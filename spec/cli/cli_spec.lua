@@ -255,7 +255,9 @@ describe("unusable input exits 1:", function()
     ["head -c 5000 " .. host.quote(host.binary) .. " >x"] = "x is in no format",
     ["gzip <" .. TRACE .. " | head -c 200 >x"] = "x: the gzip stream is cut short",
     ["tr '\\n' '\\r' <" .. TRACE .. " >x"] = "CR alone",
-    ["printf '\\3757zXZ\\0\\0' >x"] = "xz %-dk x",
+    ["xz <" .. TRACE .. " | head -c 200 >x"] = "x: the xz stream is cut short",
+    ["printf '\\3757zXZ\\0 is not followed by a header' >x"] = "x: the xz stream is damaged",
+    ["printf 'BZh91AY&SY' >x"] = "bzip2 %-dk x",
   } do
     it(setup, function()
       expect_failure(host.shell(setup .. "; lutra summary x"), 1, message)

@@ -29,8 +29,8 @@ describe("a command that lutra prints", function()
   end
 
   it("quotes the file in a refusal's advice", function()
-    local result = host.with_files({ ["a $(b).xz"] = "\xfd7zXZ\0\0" }, "lutra summary *.xz")
-    assert.matches("xz -dk 'a $(b).xz'\n", result.err, 1, true)
+    local result = host.with_files({ ["a $(b).bz2"] = "BZh91AY&SY" }, "lutra summary *.bz2")
+    assert.matches("bzip2 -dk 'a $(b).bz2'\n", result.err, 1, true)
   end)
 
   it("has the options that the finding depended on, and in a page no folder", function()

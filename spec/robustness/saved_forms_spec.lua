@@ -28,6 +28,7 @@ local SAME_RESULT = {
   ["trailing blanks"] = [[sed 's/$/  /' clean >saved]],
   gzip = "gzip <clean >saved",
   ["a tar archive"] = "tar -czf saved clean",
+  xz = "xz <clean >saved",
   zstd = "zstd -q <clean >saved",
   ["gzip around a byte-order mark"] = [[{ printf '\357\273\277'; cat clean; } | gzip >saved]],
 }
@@ -43,7 +44,6 @@ local SAME_RESULT_BY = {
 }
 
 local REFUSED = {
-  [ [[printf '\3757zXZ\0\0\4' | cat - clean >saved]] ] = "xz %-dk saved",
   [ [[printf 'BZh91AY&SY' | cat - clean >saved]] ] = "bzip2 %-dk saved",
 }
 

@@ -52,7 +52,7 @@ static int from_text(lua_State *L) {
     return *source ? 1 : push_failure(L, &error);
 }
 
-static const char *const codecs[] = {"gzip", "zstd", "zlib", "utf16", NULL};
+static const char *const codecs[] = {"gzip", "zstd", "zlib", "utf16", "xz", NULL};
 
 static int decode(lua_State *L) {
     const Source *packed = check_source(L, 1);

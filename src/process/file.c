@@ -2,9 +2,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "lutra/memory.h"
@@ -138,9 +140,25 @@ static int file_state(lua_State *L) {
     return 1;
 }
 
+/* The kernel's own files claim to be regular. Their file systems have no blocks, but nor have a few
+ * that do store files. */
+static int is_kernel_file(lua_State *L) {
+    enum { FUSE = 0x65735546, OVERLAY = 0x794c7630 }; /* which old headers lack */
+    struct statfs system;
+    bool has_no_blocks = statfs(luaL_checkstring(L, 1), &system) == 0 && system.f_blocks == 0;
+    lua_pushboolean(L, has_no_blocks && system.f_type != TMPFS_MAGIC &&
+                           system.f_type != RAMFS_MAGIC && system.f_type != V9FS_MAGIC &&
+                           system.f_type != OVERLAY && system.f_type != FUSE);
+    return 1;
+}
+
 void bind_file(lua_State *L) {
-    static const luaL_Reg functions[] = {{"create", create},         {"finish_file", finish_file},
-                                         {"flush", flush},           {"real_path", real_path},
-                                         {"file_state", file_state}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"create", create},
+                                         {"finish_file", finish_file},
+                                         {"flush", flush},
+                                         {"real_path", real_path},
+                                         {"file_state", file_state},
+                                         {"is_kernel_file", is_kernel_file},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

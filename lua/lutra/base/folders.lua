@@ -1,4 +1,5 @@
 -- Listing folders, and telling which paths are one file.
+local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local lfs = require "lfs"
 
@@ -12,6 +13,13 @@ function folders.identity(path)
   if status and (status.mode == "file" or status.mode == "directory") then
     return status.dev .. ":" .. status.ino
   end
+end
+
+---False for a pipe, a device, or a file of /proc or /sys: reading those may block, never end, or have effects.
+---@param path string
+---@return boolean
+function folders.is_ordinary_file(path)
+  return lfs.attributes(path, "mode") == "file" and not core.is_kernel_file(path)
 end
 
 ---@param folder string

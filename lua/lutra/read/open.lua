@@ -1,6 +1,7 @@
 -- Sources from files, and from what a program prints.
 local core = require "lutra.core"
 local errors = require "lutra.base.errors"
+local folders = require "lutra.base.folders"
 local inputs = require "lutra.base.inputs"
 local mapped = require "lutra.read.mapped"
 local lfs = require "lfs"
@@ -14,7 +15,7 @@ local MOST_EXPANSION, ALWAYS_ALLOWED = 500, 1 << 28
 
 ---@class lutra.SourceOptions
 ---@field text? boolean # each file as `source:text()` gives it
----@field packed? fun(path: string): boolean # which files may be gzip or zstd; all unless given
+---@field packed? fun(path: string): boolean # which files may be compressed; all unless given
 
 ---@param path string
 ---@param options lutra.SourceOptions
@@ -92,6 +93,36 @@ function open.files(path, options)
     return sources.narrowed(source, { { start = 0, stop = 0 } })
   end
   return source
+end
+
+---Opens a path that a trace names, and so may be anything. Nothing is unpacked.
+---@param path string
+---@return lutra.Source? # nil if it is absent, or cannot be read
+---@return string? # why it cannot
+function open.untrusted(path)
+  errors.expect(path, "string", "a path")
+  if path:find "\0" then
+    return nil
+  end
+  local status = lfs.attributes(path)
+  if status and status.mode == "directory" then
+    inputs.look_in(path, "")
+  else
+    inputs.look_for(path)
+  end
+  if not status then
+    return nil
+  elseif not folders.is_ordinary_file(path) then
+    return nil, "not an ordinary file"
+  elseif status.size == 0 then
+    return sources.of_text("", path)
+  end
+  local bytes, problem = core.open(path:gsub("^%-$", "./-"), path, false)
+  if not bytes then
+    return nil, problem
+  end
+  mapped.add(bytes, path)
+  return sources.of_bytes(path, bytes)
 end
 
 ---Runs a program, with no shell and no input, and gives what it printed.

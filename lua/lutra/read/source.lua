@@ -198,10 +198,10 @@ end
 ---@class lutra.Stretch
 ---@field first integer # its position, as for `sub`
 ---@field size integer
----@field codec? "zlib"|"zstd"|"gzip" # with none, it is copied
+---@field codec? "zlib"|"zstd"|"gzip"|"xz" # with none, it is copied
 ---@field plain_size? integer # what the file says that it unpacks to
 
-local CODECS = { "zlib", "zstd", "gzip" }
+local CODECS = { "zlib", "zstd", "gzip", "xz" }
 
 ---@param source lutra.Source
 ---@param stretch lutra.Stretch

@@ -1,5 +1,6 @@
 -- What a trace's path names, before its format is known: a folder, or a file's bytes and its text.
 local errors = require "lutra.base.errors"
+local folders = require "lutra.base.folders"
 local inputs = require "lutra.base.inputs"
 local lfs = require "lfs"
 local lists = require "lutra.base.lists"
@@ -18,27 +19,11 @@ local open = require "lutra.read.open"
 local Opened = {}
 Opened.__index = Opened
 
--- Compression that lutra does not undo: an offset, the magic there, and the remedy.
----@type { [1]: integer, [2]: string, [3]: string, [4]: string }[]
-local PACKED = {
-  { 1, "\xfd7zXZ\0", "compressed with xz", "xz -dk" },
-  { 5, "1AY&SY", "compressed with bzip2", "bzip2 -dk" },
-}
-
 ---@param source lutra.Source
-local function refuse_packed(source)
-  for _, kind in ipairs(PACKED) do
-    local at, magic, what, command = kind[1], kind[2], kind[3], kind[4]
-    if source:bytes(at, at + #magic - 1) == magic then
-      errors.fail(
-        ("%s is %s; unpack it first: %s %s"):format(
-          source.name,
-          what,
-          command,
-          shell.line { source.name }
-        )
-      )
-    end
+local function refuse_bzip2(source)
+  if source:bytes(5, 10) == "1AY&SY" then
+    local message = "%s is compressed with bzip2; unpack it first: bzip2 -dk %s"
+    errors.fail(message:format(source.name, shell.line { source.name }))
   end
 end
 
@@ -107,7 +92,7 @@ local function files_in(folder, name)
   local before, starred, after = name:match "^(.-)([^/]*%*[^/]*)(.*)$"
   if not starred then
     inputs.look_for(folder .. name)
-    if lfs.attributes(folder .. name, "mode") == "file" then
+    if folders.is_ordinary_file(folder .. name) then
       return { folder .. name }
     end
     return {}
@@ -137,7 +122,7 @@ function Opened:member(member)
     end
     return found[1].source, #found
   end
-  refuse_packed(source)
+  refuse_bzip2(source)
   return input
 end
 
@@ -148,7 +133,7 @@ return function(path)
   if path == "-" or lfs.attributes(path, "mode") ~= "directory" then
     input.bytes, folder = open.files(path), path:match "^(.*/)" or "./"
     input.name, input.members = input.bytes.name, input.bytes:members()
-    refuse_packed(input.bytes)
+    refuse_bzip2(input.bytes)
   end
   function input.neighbour(name)
     if path == "-" then

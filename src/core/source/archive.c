@@ -1,5 +1,5 @@
 /* A member that is stored stays where it lies. The others share a spool, and those that are then
- * gzip or zstd a second one, since a process may map only so many files. */
+ * compressed a second one, since a process may map only so many files. */
 #include "lutra/archive.h"
 
 #include <stdio.h>

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <iconv.h>
+#include <lzma.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -108,6 +109,52 @@ static void end_zstd(void *context) {
     ZSTD_freeDCtx(context);
 }
 
+static bool start_xz(lzma_stream *stream, Error *error) {
+    enum { MOST_MEMORY = 1 << 30 }; /* xz -9 needs 65 MiB */
+    return lzma_stream_decoder(stream, MOST_MEMORY, LZMA_CONCATENATED) == LZMA_OK ||
+           error_set(error, "out of memory");
+}
+
+static void end_xz(void *stream) {
+    lzma_end(stream);
+    memory_free(stream);
+}
+
+static void *begin_xz(Text input, Error *error) {
+    (void)input;
+    lzma_stream *stream = memory_zeroed(1, sizeof *stream);
+    if (!start_xz(stream, error)) {
+        end_xz(stream);
+        return NULL;
+    }
+    return stream;
+}
+
+static bool xz_step(Decoding *job, Buffer *block, Error *error) {
+    lzma_stream *stream = job->state;
+    stream->next_in = (const uint8_t *)job->input.data;
+    stream->avail_in = job->input.length;
+    stream->next_out = (uint8_t *)block->data + block->length;
+    stream->avail_out = block->capacity - block->length;
+    lzma_ret status = lzma_code(stream, LZMA_FINISH);
+    block->length = block->capacity - stream->avail_out;
+    job->input = after(job->input, job->input.length - stream->avail_in);
+    job->is_done = status == LZMA_STREAM_END;
+    switch (status) {
+    case LZMA_OK:
+        return true;
+    case LZMA_STREAM_END:
+        return start_xz(stream, error); /* the state may serve another input */
+    case LZMA_BUF_ERROR:
+        return cut_short("xz", error);
+    case LZMA_MEM_ERROR:
+    case LZMA_MEMLIMIT_ERROR:
+        return error_set(error, "the xz stream's window does not fit in memory; unpack it first");
+    default:
+        return damaged("xz", "invalid data", error);
+    }
+}
+
 typedef struct {
     iconv_t converter;
     const char *start; /* of the input */
@@ -150,4 +197,5 @@ const Decoder decoders[] = {
     [CODEC_ZSTD] = {begin_zstd, zstd_step, end_zstd},
     [CODEC_ZLIB] = {begin_zlib, inflate_step, end_inflating},
     [CODEC_UTF16] = {begin_utf16, utf16_step, end_utf16},
+    [CODEC_XZ] = {begin_xz, xz_step, end_xz},
 };

@@ -31,7 +31,7 @@ static inline size_t most_unpacked(size_t packed) {
 /* For an input that gives more. Returns false. */
 bool refuse_expansion(Error *error);
 
-/* Whether the text starts as gzip or zstd does, and as which. */
+/* Whether the text starts as gzip, zstd or xz does, and as which. */
 bool is_packed(Text text, Codec *codec);
 /* Adds what `input` decodes to to a spool, and takes its size from `room`. */
 bool spool_decoded(int spool, Text input, Codec codec, size_t *room, Error *error);

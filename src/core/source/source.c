@@ -117,8 +117,12 @@ static Source *read_file(int file, Origin origin, Error *error) {
 }
 
 bool is_packed(Text text, Codec *codec) {
-    char head[4] = {0};
+    char head[6] = {0};
     memcpy(head, text.data, min_size(text.length, sizeof head));
+    if (text.length >= sizeof head && memcmp(head, "\3757zXZ", sizeof head) == 0) {
+        *codec = CODEC_XZ;
+        return true;
+    }
     bool gzip = memcmp(head, "\x1f\x8b\x08", 3) == 0;
     bool skippable_frame = (head[0] & 0xf0) == 0x50 && memcmp(head + 1, "\x2a\x4d\x18", 3) == 0;
     *codec = gzip ? CODEC_GZIP : CODEC_ZSTD;

@@ -85,7 +85,7 @@ function files.find(path)
   local streams, by_stem, infos, unreadable = {}, {}, {}, {}
   for _, file in ipairs(lutra.files(path, DEPTH, unreadable)) do
     local folder, name = file:match "^(.*)/(.*)"
-    local stem, number = name:gsub("%.zst$", ""):gsub("%.gz$", ""):match "^(.*)%.slice_(%d+)$"
+    local stem, number = name:gsub("%.zst$", ""):gsub("%.[gx]z$", ""):match "^(.*)%.slice_(%d+)$"
     local stream = stem and (by_stem[folder .. "/" .. stem] or stream_named(folder, stem))
     if stream then
       refuse_special_file(file)

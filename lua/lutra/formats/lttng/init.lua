@@ -12,7 +12,7 @@ local DEPTH = 10
 ---@return boolean
 local function holds_ctf(folder)
   for _, path in ipairs(lutra.files(folder, DEPTH, {})) do
-    if path:find "/metadata$" or path:find "/metadata%.gz$" or path:find "/metadata%.zst$" then
+    if path:find "/metadata$" or path:find "/metadata%.[gx]z$" or path:find "/metadata%.zst$" then
       return true
     end
   end

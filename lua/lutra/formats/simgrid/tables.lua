@@ -16,8 +16,9 @@ local faults_of = lutra.cached(function(trace)
   return check.faults(programs.read(trace))
 end)
 
--- Byte-order marks, and the magic numbers of gzip and zstd.
-local MARKS = { "^\xef\xbb\xbf", "^\xff\xfe", "^\xfe\xff", "^\x1f\x8b", "^\x28\xb5\x2f\xfd" }
+-- Byte-order marks, and the magic numbers of gzip, zstd and xz.
+local MARKS =
+  { "^\xef\xbb\xbf", "^\xff\xfe", "^\xfe\xff", "^\x1f\x8b", "^\x28\xb5\x2f\xfd", "^\xfd7zX" }
 
 ---@param path string
 ---@return boolean # whether it starts with none of the MARKS

@@ -43,7 +43,7 @@ local COMPANIONS = {
 ---@param path string
 ---@return lutra.AscendFile?
 local function source_at(path)
-  local name = path:match("[^/]*$"):gsub("%.gz$", ""):gsub("%.zst$", "")
+  local name = path:match("[^/]*$"):gsub("%.[gx]z$", ""):gsub("%.zst$", "")
   local function part(pattern)
     return pattern and name:match(pattern)
   end

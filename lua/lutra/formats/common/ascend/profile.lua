@@ -16,7 +16,10 @@ end
 ---@param name string
 ---@return lutra.Source? # that file beside the trace's, which may be compressed
 function profile.beside(trace, name)
-  return trace:neighbour(name) or trace:neighbour(name .. ".gz") or trace:neighbour(name .. ".zst")
+  return trace:neighbour(name)
+    or trace:neighbour(name .. ".gz")
+    or trace:neighbour(name .. ".zst")
+    or trace:neighbour(name .. ".xz")
 end
 
 ---@param trace lutra.Trace
