@@ -2,7 +2,7 @@
 #ifndef LUTRA_RECORD_H
 #define LUTRA_RECORD_H
 
-#include "lutra/column.h"
+#include "lutra/items.h"
 
 enum { MAX_MAGIC = 16, MAX_VARINTS_BEFORE = 8 };
 
@@ -37,6 +37,13 @@ typedef struct {
     size_t size;
 } KeyedSize;
 
+/* A record whose `type` has this key is followed by `factor` times `length` bytes of its own. */
+typedef struct {
+    int64_t key;
+    RecordField type, length;
+    size_t factor;
+} Attachment;
+
 typedef struct {
     size_t size; /* of every record; 0 if `length` gives each one's */
     RecordField length;
@@ -47,6 +54,8 @@ typedef struct {
     unsigned counted_varints;
     const KeyedSize *sizes; /* if there are any, the field's value is a key into these instead */
     size_t size_count;
+    const Attachment *attachments;
+    size_t attachment_count;
     size_t least; /* a smaller length is damage; it covers `length` and the magic */
     size_t magic_at, magic_size;
     uint8_t magic[MAX_MAGIC], mask[MAX_MAGIC]; /* only the mask's bits are compared */
@@ -61,6 +70,9 @@ bool spans_of_list(CellList *cells, Source *source, Column *spans, Error *error)
  * are in none: a cut record, or bytes skipped to find the magic again. */
 bool records_frame(const Framing *framing, Source *source, const Range *ranges, size_t range_count,
                    Column *spans, RangeList *gaps, Error *error);
+
+/* Cuts each cell of a text column into records of one size. Bytes that are left over are damage. */
+bool records_explode(size_t size, const Column *arrays, Items *items, Error *error);
 
 /* A column for each field of the records in a text column. A field past its record's end is null.
  * A full 64-bit unsigned field or varint is TYPE_UINT, and any other integer TYPE_INT. */

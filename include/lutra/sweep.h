@@ -32,6 +32,16 @@ bool spans_latest(Spans left, Spans right, Column *rows, Error *error);
  * the one that starts last, then the shortest, and then the later row. */
 bool spans_enclosing(Spans left, Spans right, Column *rows, Error *error);
 
+/* Rows with a time and an unsigned address. Only ranges have sizes. */
+typedef struct {
+    Spans times;
+    const Column *addresses, *sizes;
+} Addresses;
+
+/* For each left row, the last range of its group that starts no later in time and holds its
+ * address; or null. */
+bool spans_covering(Addresses left, Addresses right, Column *rows, Error *error);
+
 /* These three give pieces in the order of the left rows, and then of time. */
 
 /* A piece for each two spans of one group that share any time. */

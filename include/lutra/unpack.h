@@ -8,7 +8,10 @@
 
 typedef struct {
     Range packed;
-    bool is_plain; /* it is copied, and the next two mean nothing */
+    bool is_plain; /* it is copied, and the next three mean nothing */
+    /* It continues the one zstd stream of all such ranges, which need not end. It gives what can
+     * be decoded so far, even if it is damaged; the next two mean nothing. */
+    bool is_streamed;
     Codec codec;
     size_t claimed; /* its unpacked size, as the file says; or UNKNOWN_SIZE */
     /* The results. A range that is damaged, or is not of the size claimed, gives no bytes. */

@@ -94,6 +94,7 @@
 ---@field frame_messages fun(number?: integer, resume: string, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column, lutra.Column, lutra.Column # as `frame`
 ---@field scan_structured fun(schema: table, bytes: lutra.Bytes, start: integer, stop: integer): lutra.Column[], lutra.ElementTally # see src/bind/structured.c
 ---@field read_structured fun(schema: table, texts: lutra.Column): lutra.Column[]
+---@field explode_records fun(size: integer, arrays: lutra.Column): lutra.Column[]?, string? # as `read_pages`
 ---@field explode_json fun(texts: lutra.Column): lutra.Column[]?, string # as `read_pages`, with the keys last
 ---@field split_texts fun(texts: lutra.Column, separator: string, unless_before: string, backwards?: boolean): lutra.Column[]?, string? # as `read_pages`
 ---@field skip_json_space fun(bytes: lutra.Bytes, start: integer, stop: integer): integer
@@ -132,6 +133,7 @@
 ---@field lanes fun(groups: lutra.Column, starts: lutra.Column, stops: lutra.Column, depths: lutra.Column): lutra.Column
 ---@field number_keys fun(left: lutra.Column[], left_rows: integer, right: lutra.Column[], right_rows: integer): lutra.Column, lutra.Column
 ---@field merge fun(first: lutra.Column, second: lutra.Column): lutra.Column|boolean # the rows in order, or whether they are so
+---@field covering fun(left: lutra.Spans, right: lutra.Spans, ...: lutra.Column): lutra.Column[]?, string?
 ---@field enclosing fun(left: lutra.Spans, right: lutra.Spans): lutra.Column[]?, string? # the right rows
 ---@field latest fun(left: lutra.Spans, right: lutra.Spans): lutra.Column[]?, string? # the right rows
 ---@field intersect fun(left: lutra.Spans, right: lutra.Spans): lutra.Column[]?, string? # rows, starts, lengths, right rows

@@ -355,7 +355,6 @@ end)
 describe("a file that is not ftrace text", function()
   local zlib = host.read(host.sample "ftrace/30_bare_zlib.trace")
   for what, case in pairs {
-    ["a perf recording"] = { "PERFILE2\0\0", "perf script" },
     ["a cut zlib stream"] = { zlib:sub(1, 100), "zlib stream is cut short" },
     ["a damaged zlib stream"] = { zlib:sub(1, -2) .. "?", "zlib stream is damaged" },
     ["a page with no trace"] = { "<!DOCTYPE html>\n<html>sched_switch: </html>\n", "in no format" },

@@ -2,6 +2,7 @@
 #include "bind.h"
 #include "lutra/paged.h"
 #include "lutra/protobuf.h"
+#include "lutra/record.h"
 #include "lutra/split.h"
 #include "lutra/structured.h"
 
@@ -157,6 +158,17 @@ static int read_repeats(lua_State *L) {
     return push_items(L, found, &items, columns, ITEM_COLUMNS + count, &error);
 }
 
+static int explode_records(lua_State *L) {
+    size_t size = check_size(L, 1, MAX_TEXT_LENGTH);
+    luaL_argcheck(L, size > 0, 1, "out of range");
+    const Column *arrays = check_bytes(L, 2);
+    Column *columns = push_column_list(L, ITEM_COLUMNS);
+    Items items = {0};
+    Error error;
+    bool found = records_explode(size, arrays, &items, &error);
+    return push_items(L, found, &items, columns, ITEM_COLUMNS, &error);
+}
+
 /* The list ends with the keys. */
 static int explode_json(lua_State *L) {
     const Column *texts = check_bytes(L, 1);
@@ -196,12 +208,10 @@ static int frame_messages(lua_State *L) {
 }
 
 void bind_items(lua_State *L) {
-    static const luaL_Reg functions[] = {{"read_pages", read_pages},
-                                         {"read_messages", read_messages},
-                                         {"read_repeats", read_repeats},
-                                         {"frame_messages", frame_messages},
-                                         {"explode_json", explode_json},
-                                         {"split_texts", explode_texts},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"read_pages", read_pages},     {"read_messages", read_messages},
+        {"read_repeats", read_repeats}, {"frame_messages", frame_messages},
+        {"explode_json", explode_json}, {"explode_records", explode_records},
+        {"split_texts", explode_texts}, {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

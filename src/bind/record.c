@@ -37,6 +37,31 @@ static void check_sizes(lua_State *L, int index, Framing *framing) {
     framing->sizes = sizes;
 }
 
+static RecordField check_integer_field(lua_State *L, const char *key) {
+    lua_getfield(L, -1, key);
+    RecordField field = check_record_field(L, -1);
+    luaL_argcheck(L, field.kind == RECORD_INTEGER, 1, "bad field");
+    lua_pop(L, 1);
+    return field;
+}
+
+/* Pushes the memory that holds them. */
+static void check_attachments(lua_State *L, int index, Framing *framing) {
+    lua_getfield(L, index, "attachments");
+    framing->attachment_count = lua_rawlen(L, -1);
+    Attachment *list = push_scratch(L, framing->attachment_count, sizeof *list);
+    for (size_t i = 0; i < framing->attachment_count; i++) {
+        lua_rawgeti(L, -2, (lua_Integer)i + 1);
+        luaL_checktype(L, -1, LUA_TTABLE);
+        list[i].key = field_integer(L, -1, "key", LUA_MININTEGER, LUA_MAXINTEGER);
+        list[i].factor = (size_t)field_integer(L, -1, "factor", 1, MAX_TEXT_LENGTH);
+        list[i].type = check_integer_field(L, "type");
+        list[i].length = check_integer_field(L, "length");
+        lua_pop(L, 1);
+    }
+    framing->attachments = list;
+}
+
 static void check_length(lua_State *L, int index, Framing *framing) {
     const lua_Integer most = MAX_TEXT_LENGTH;
     lua_getfield(L, index, "length");
@@ -64,6 +89,7 @@ static Framing check_framing(lua_State *L, int index) {
     if (framing.size == 0) {
         check_length(L, index, &framing);
     }
+    check_attachments(L, index, &framing);
     size_t ends[] = {1, framing.magic_at + magic.length, framing.length.at + framing.length.size};
     for (size_t i = 0; i < sizeof ends / sizeof *ends; i++) {
         framing.least = ends[i] > framing.least ? ends[i] : framing.least;

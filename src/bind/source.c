@@ -68,6 +68,7 @@ static int decode(lua_State *L) {
 static PackedRange check_packed_range(lua_State *L, Range packed) {
     lua_Integer claimed = field_integer(L, -1, "claimed", -1, LUA_MAXINTEGER);
     return (PackedRange){packed, .is_plain = field_text(L, -1, "codec").length == 0,
+                         .is_streamed = field_boolean(L, -1, "is_streamed"),
                          .codec = (Codec)field_option(L, -1, "codec", codecs),
                          .claimed = claimed < 0 ? UNKNOWN_SIZE : (size_t)claimed};
 }

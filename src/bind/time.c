@@ -76,6 +76,25 @@ static int enclosing(lua_State *L) {
     return look_up(L, spans_enclosing);
 }
 
+static const Column *check_beside(lua_State *L, int index, Spans spans) {
+    const Column *column = check_column(L, index);
+    luaL_argcheck(L, column->count == spans.starts->count, index, "columns differ in length");
+    return column;
+}
+
+/* After the two tables come the addresses of each, and the sizes of the second. */
+static int covering(lua_State *L) {
+    Addresses left = {0};
+    Addresses right = {0};
+    check_two_tables(L, &left.times, &right.times);
+    left.addresses = check_beside(L, 3, left.times);
+    right.addresses = check_beside(L, 4, right.times);
+    right.sizes = check_beside(L, 5, right.times);
+    Column *rows = push_column_list(L, 1);
+    Error error;
+    return deliver(L, spans_covering(left, right, rows, &error), rows, 1, &error);
+}
+
 static int unite(lua_State *L) {
     Spans spans = check_spans(L, LEFT_AT);
     push_column_list(L, PIECE_COLUMNS);
@@ -130,10 +149,16 @@ static int merge(lua_State *L) {
 }
 
 void bind_time(lua_State *L) {
-    static const luaL_Reg functions[] = {{"intersect", intersect}, {"subtract", subtract},
-                                         {"latest", latest},       {"enclosing", enclosing},
-                                         {"unite", unite},         {"cut", cut},
-                                         {"nest", nest},           {"number_keys", number_keys},
-                                         {"merge", merge},         {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"intersect", intersect},
+                                         {"subtract", subtract},
+                                         {"latest", latest},
+                                         {"enclosing", enclosing},
+                                         {"unite", unite},
+                                         {"cut", cut},
+                                         {"nest", nest},
+                                         {"number_keys", number_keys},
+                                         {"merge", merge},
+                                         {"covering", covering},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -200,6 +200,7 @@ end
 ---@field size integer
 ---@field codec? "zlib"|"zstd"|"gzip"|"xz" # with none, it is copied
 ---@field plain_size? integer # what the file says that it unpacks to
+---@field is_streamed? boolean # it is a piece of the one zstd stream of all such stretches, which need not end
 
 local CODECS = { "zlib", "zstd", "gzip", "xz" }
 
@@ -219,12 +220,20 @@ local function as_packed(source, stretch)
     errors.misuse("%d bytes from %d on do not lie in a source of %d", size, first, #source)
   elseif stretch.codec and not lists.has(CODECS, stretch.codec) then
     errors.misuse("%s", errors.unknown("codec", stretch.codec, CODECS))
+  elseif stretch.is_streamed and (stretch.codec ~= "zstd" or stretch.plain_size) then
+    errors.misuse "`is_streamed` needs the codec zstd, and takes no `plain_size`"
   end
   local start = source:position() + first - 1
-  return { start = start, stop = start + size, codec = stretch.codec, claimed = claimed }
+  return {
+    start = start,
+    stop = start + size,
+    codec = stretch.codec,
+    claimed = claimed,
+    is_streamed = stretch.is_streamed,
+  }
 end
 
----Unpacks stretches on all cores, into one source in which each is a part.
+---Unpacks stretches on all cores, into one source in which each is a part. Streamed neighbours share one.
 ---@param stretches lutra.Stretch[]
 ---@return lutra.Source
 ---@return table<integer, true> # which of them are damaged; their parts are empty
@@ -237,9 +246,14 @@ function Source:unpack(stretches)
     return as_packed(self, stretch)
   end)
   local result, damaged = whole(self.name, self._bytes:unpack(packed)), {}
-  result._ranges, result._observer = packed, self._observer
+  result._ranges, result._observer = {}, self._observer
   for index, stretch in ipairs(packed) do
     damaged[index] = stretch.is_damaged or nil
+    if stretch.is_streamed and index > 1 and packed[index - 1].is_streamed then
+      result._ranges[#result._ranges].stop = stretch.stop
+    else
+      table.insert(result._ranges, stretch)
+    end
   end
   return result, damaged
 end

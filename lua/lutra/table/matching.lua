@@ -57,12 +57,12 @@ end
 ---A row for each record or repeated value that lies in a column's bytes. It has its fields, and the other
 ---columns of the row that it lies in; `raw` is its own bytes.
 ---@param bytes string # a column, or an expression
----@param layout lutra.Pages|lutra.Protobuf|lutra.Json|lutra.Split
+---@param layout lutra.Record|lutra.Pages|lutra.Protobuf|lutra.Json|lutra.Split
 ---@return lutra.Table
 ---@return lutra.Table # this table, with how many `items` each row gave, and whether it is `damaged`
 function Table:explode(bytes, layout)
   if type(layout) ~= "table" or not rawget(getmetatable(layout) or {}, "_explode") then
-    errors.misuse "explode needs a column, and lutra.pages, lutra.protobuf, lutra.json or lutra.split"
+    errors.misuse "explode needs a column, and lutra.record, lutra.pages, lutra.protobuf, lutra.json or lutra.split"
   end
   local column = self:_evaluate(bytes)
   if column:type() ~= "text" and column:type() ~= "null" then

@@ -149,6 +149,33 @@ function Table:enclosing(spans, keys, ...)
   return self:_with_rows_of(added, found[1])
 end
 
+---@param rows lutra.Table
+---@param name "address"|"size"
+---@return lutra.Column
+local function integers(rows, name)
+  local column = rows:_column(name)
+  if not lists.has({ "int", "uint", "null" }, column:type()) then
+    errors.misuse("the column '%s' must hold integers", name)
+  end
+  return column
+end
+
+---Each row, with the other columns of the latest range that holds its `address` at its `ts`, or with nulls.
+---@param ranges lutra.Table # from `ts` on, each holds `size` addresses from its `address`
+---@param keys? string|string[] # as for `join`
+---@return lutra.Table
+function Table:covering(ranges, keys, ...)
+  refuse_extra_key(...)
+  local groups, other_groups, rest = matched(self, ranges, keys)
+  local left = { groups, times(self, "ts"), core.constant(0, #self) }
+  local right = { other_groups, times(ranges, "ts"), core.constant(0, #ranges) }
+  local addresses, starts, sizes =
+    integers(self, "address"), integers(ranges, "address"), integers(ranges, "size")
+  local added = self:_unclashed(rest:drop("ts", "address", "size"))
+  local found = swept("covering", core.covering(left, right, addresses, starts, sizes))
+  return self:_with_rows_of(added, found[1])
+end
+
 ---A row for each pair of spans that share any time, with the columns of both, and the `ts` and
 ---`dur` of what they share.
 ---@param other lutra.Table

@@ -22,6 +22,8 @@ typedef struct {
     /* No more ranges than jobs are under way, and they are consecutive, so they take turns. */
     Worker workers[MAX_JOBS];
     size_t jobs;
+    Worker stream; /* of the streamed ranges, which are decoded as they are written */
+    bool is_stream_damaged;
     size_t allowed;        /* bytes */
     atomic_size_t decoded; /* bytes, those of damaged ranges too */
     int spool;
@@ -65,7 +67,8 @@ static void decode_range(void *context, size_t index) {
     PackedRange *range = &job->ranges[index];
     Worker worker = job->workers[index % job->jobs];
     worker.plain.length = 0;
-    if (!range->is_plain && !job->has_failed && !decode(job, range, &worker)) {
+    if (!range->is_plain && !range->is_streamed && !job->has_failed &&
+        !decode(job, range, &worker)) {
         range->is_damaged = true;
         worker.plain.length = 0;
         end_codec(&worker);
@@ -73,17 +76,45 @@ static void decode_range(void *context, size_t index) {
     job->workers[index % job->jobs] = worker;
 }
 
-static void write_range(void *context, size_t index) {
-    Unpacking *job = context;
-    PackedRange *range = &job->ranges[index];
-    Text text = range->is_plain ? source_text(job->source, range->packed)
-                                : buffer_text(&job->workers[index % job->jobs].plain);
-    range->plain = (Range){job->written, job->written + text.length};
+static void write_text(Unpacking *job, Text text) {
     job->written += text.length;
     if (!job->has_failed) {
         job->has_failed = job->decoded > job->allowed ? !refuse_expansion(&job->error)
                                                       : !spool_write(job->spool, text, &job->error);
     }
+}
+
+/* A step that has used all of its input fails only because the stream has not ended. */
+static void write_streamed(Unpacking *job, PackedRange *range) {
+    const Decoder *decoder = &decoders[CODEC_ZSTD];
+    Decoding decoding = {source_text(job->source, range->packed), job->stream.state, false};
+    Error error;
+    if (!decoding.state) {
+        decoding.state = job->stream.state = decoder->begin(decoding.input, &error);
+        job->is_stream_damaged |= !decoding.state;
+    }
+    decoding.is_done = decoding.input.length == 0;
+    while (!decoding.is_done && !job->is_stream_damaged && !job->has_failed) {
+        Buffer step = {buffer_room(&job->stream.plain, STEP_BYTES), .capacity = STEP_BYTES};
+        job->is_stream_damaged = !decoder->step(&decoding, &step, &error) && !decoding.is_done;
+        job->decoded += step.length;
+        write_text(job, buffer_text(&step));
+    }
+    range->is_damaged = job->is_stream_damaged;
+}
+
+static void write_range(void *context, size_t index) {
+    Unpacking *job = context;
+    PackedRange *range = &job->ranges[index];
+    size_t start = job->written;
+    if (range->is_streamed) {
+        write_streamed(job, range);
+    } else if (range->is_plain) {
+        write_text(job, source_text(job->source, range->packed));
+    } else {
+        write_text(job, buffer_text(&job->workers[index % job->jobs].plain));
+    }
+    range->plain = (Range){start, job->written};
 }
 
 static bool unpack(void *context, int spool, Error *error) {
@@ -94,6 +125,8 @@ static bool unpack(void *context, int spool, Error *error) {
         end_codec(worker);
         buffer_free(&worker->plain);
     }
+    end_codec(&job->stream);
+    buffer_free(&job->stream.plain);
     *error = job->error;
     return !job->has_failed;
 }
@@ -125,7 +158,11 @@ static void note_origins(const Unpacking *job, Source *plain) {
 }
 
 Source *source_unpack(const Source *source, PackedRange *ranges, size_t count, Error *error) {
-    Unpacking job = {source, ranges, count, .jobs = (size_t)parallel_jobs(),
+    Unpacking job = {source,
+                     ranges,
+                     count,
+                     .jobs = (size_t)parallel_jobs(),
+                     .stream.codec = CODEC_ZSTD,
                      .allowed = most_unpacked(source->size)};
     if (!claims_are_allowed(&job)) {
         error_set(error,

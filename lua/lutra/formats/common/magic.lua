@@ -6,6 +6,8 @@ local STARTS = {
   { "\x49\xdf", "hitrace" },
   { "OHOSPROF", "hiprofiler" },
   { "PERFILE2", "perf" },
+  { "2ELIFREP", "perf" }, -- of a big-endian machine
+  { "PERFFILE", "perf" }, -- from before 2012
 }
 
 local PACKETS_TRIED = 3

@@ -7,12 +7,7 @@ local wrappers = {}
 
 ---@param source lutra.Source
 local function refuse_binary(source)
-  local kind = magic.kind_of(source)
-  if kind == "perf" then
-    local problem =
-      "%s is a perf recording, not text; convert it: perf script --ns -i %s > trace.txt"
-    lutra.fail(problem:format(source.name, lutra.command_line { source.name }))
-  elseif kind then
+  if magic.kind_of(source) then
     lutra.fail(source.name .. " is a binary capture, not ftrace text; leave out --input-format")
   end
 end
@@ -162,9 +157,9 @@ end
 ---@param source lutra.Source
 ---@return boolean|number
 function wrappers.detect(source)
-  local head, binary = head_of(source), magic.kind_of(source)
-  if binary then
-    return binary == "perf" -- so that `open` can say how to convert it
+  local head = head_of(source)
+  if magic.kind_of(source) then
+    return false
   elseif head:find "^# tracer: " then
     return true
   end

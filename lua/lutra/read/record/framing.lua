@@ -92,6 +92,43 @@ local function by_cases(head, spec)
   return lists.copy(finding(head, spec.by), { sizes = sizes })
 end
 
+---@param field lutra.PlacedField
+---@return lutra.PlacedField
+local function fixed_integer(field)
+  if field.kind ~= "integer" or field.place then
+    errors.misuse("for `followed_by`, '%s' must be an integer at a fixed place", field.given[1])
+  end
+  return field
+end
+
+---@param head lutra.PlacedField[]
+---@param spec lutra.RecordSpec
+---@return table[] # for each case that is `followed_by` more bytes, how the core finds their number
+local function attachments_of(head, spec)
+  local attachments = {}
+  for key, case in pairs(spec.cases or {}) do
+    if case.followed_by then
+      local known = lists.extend({}, head)
+      for _, field in ipairs(case) do
+        table.insert(known, fields.placed(field, known, spec.endian))
+      end
+      local name, factor = tostring(case.followed_by):match "^(.-)%s*%*%s*(%d+)$"
+      table.insert(attachments, {
+        key = key,
+        type = fixed_integer(fields.named(head, spec.by)),
+        length = fixed_integer(fields.named(known, name or case.followed_by)),
+        factor = fields.whole(
+          tonumber(factor or 1),
+          1,
+          fields.LONGEST,
+          "the factor in `followed_by`"
+        ),
+      })
+    end
+  end
+  return attachments
+end
+
 ---@param spec lutra.RecordSpec
 ---@param head lutra.PlacedField[] # the fields that every record has
 ---@return table? # nil if nothing gives a size
@@ -105,6 +142,7 @@ return function(spec, head)
   elseif not framing then
     return nil
   end
+  framing.attachments = attachments_of(head, spec)
   local magic = spec.magic or { "" }
   errors.expect_keys(magic, { "at", "mask" }, "a record's magic")
   errors.expect(magic[1], "string", "the magic's bytes")

@@ -12,7 +12,7 @@ local tables = require "lutra.table"
 ---@field magic? { [1]: string, at?: integer, mask?: string } # bytes that every record holds
 ---@field endian? "little"|"big" # little unless given
 ---@field by? string # the field that says which case a record is
----@field cases? table<integer, { [integer]: lutra.RecordField, size?: integer }> # what else each has
+---@field cases? table<integer, { [integer]: lutra.RecordField, size?: integer, followed_by?: string }>
 
 ---@class lutra.RecordCase
 ---@field key integer
@@ -92,6 +92,31 @@ function Record:_apply(_, spans)
   return self:_read(spans)
 end
 
+---@param _ lutra.Table
+---@param arrays lutra.Column
+---@return lutra.Column[]? # each record's row and bytes; each row's count and damage; then the fields
+---@return string[]|string # the names of the fields, or why there are none
+function Record:_explode(_, arrays)
+  local framing = self._framing or {}
+  if not framing.size or framing.magic ~= "" or #framing.attachments > 0 then
+    errors.misuse "to explode, a record needs a number as its `size`, and no magic or `followed_by`"
+  end
+  local columns, problem = core.explode_records(framing.size, arrays)
+  if not columns then
+    return nil, problem --[[@as string]]
+  elseif arrays:type() == "null" then
+    return lists.extend(
+      columns,
+      lists.map(self._names, function()
+        return columns[2]
+      end)
+    ),
+      self._names
+  end
+  local names, values = self:_read(columns[2])
+  return lists.extend(columns, values), names
+end
+
 ---@param given lutra.RecordField[]
 ---@param head lutra.PlacedField[] # which come before them
 ---@param endian? string
@@ -117,7 +142,7 @@ local function cases_of(spec, head)
   end
   for key, case in pairs(spec.cases or {}) do
     fields.whole(key, math.mininteger, math.maxinteger, "the key of a case")
-    errors.expect_keys(case, { "size" }, "the case " .. key)
+    errors.expect_keys(case, { "size", "followed_by" }, "the case " .. key)
     if #case > 0 then
       table.insert(cases, { key = key, fields = placed(case, head, spec.endian) })
     end

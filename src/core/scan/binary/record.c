@@ -132,7 +132,7 @@ static void frame_part_of_run(void *context, Range records) {
 /* Takes, on all cores, the records up to the first damage. It leaves the last, which may be cut. */
 static size_t frame_run(const Stream *stream, size_t start, CellList *spans) {
     size_t size = stream->framing->size;
-    size_t most = size ? (stream->end - start) / size : 0;
+    size_t most = size && !stream->framing->attachment_count ? (stream->end - start) / size : 0;
     LIST_RESERVE(spans, most);
     Run run = {*stream, start, spans->items + spans->count, most};
     parallel_for_rows((Range){0, most}, frame_part_of_run, &run);
@@ -141,13 +141,30 @@ static size_t frame_run(const Stream *stream, size_t start, CellList *spans) {
     return start + taken * size;
 }
 
+/* How many bytes follow the record as its own; SIZE_MAX for more than any source has. */
+static size_t attached_size(const Framing *framing, const char *record, size_t size) {
+    for (size_t i = 0; i < framing->attachment_count; i++) {
+        const Attachment *own = &framing->attachments[i];
+        if (own->type.at + own->type.size <= size && own->length.at + own->length.size <= size &&
+            record_integer(&own->type, record) == own->key) {
+            uint64_t length = (uint64_t)record_integer(&own->length, record);
+            return length > SIZE_MAX / own->factor ? SIZE_MAX : length * own->factor;
+        }
+    }
+    return 0;
+}
+
 static void frame_range(const Framing *framing, const Source *source, Range range, CellList *spans,
                         RangeList *gaps) {
     Stream stream = {framing, source->data, range.end};
     for (size_t at = frame_run(&stream, range.start, spans); at < range.end;) {
         size_t size = whole_size(&stream, at);
         size_t next = size ? 0 : resume(&stream, at);
-        if (size && at + size < range.end && !claimed_size(&stream, at + size)) {
+        size_t attached = attached_size(framing, stream.data + at, size);
+        if (attached > range.end - at - size) {
+            next = resume(&stream, at);
+        } else if (size && !attached && at + size < range.end &&
+                   !claimed_size(&stream, at + size)) {
             next = start_inside(&stream, at, size);
         }
         if (next) {
@@ -155,7 +172,7 @@ static void frame_range(const Framing *framing, const Source *source, Range rang
             at = next;
         } else {
             LIST_ADD(spans, span_cell(at, size));
-            at += size;
+            at += size + attached;
         }
     }
 }

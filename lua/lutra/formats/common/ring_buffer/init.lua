@@ -16,8 +16,10 @@ local typed = require "lutra.formats.common.binary.typed"
 ---@class lutra.RingFile
 ---@field endian "little"|"big"
 ---@field word integer # bytes of the kernel's long
----@field page_layout lutra.PageLayout
----@field runs lutra.Run[] # where the pages are
+---@field page_layout? lutra.PageLayout
+---@field runs? lutra.Run[] # where the pages are
+---@field records? lutra.Table # ts, cpu and `raw` of each event, if the file has them without pages
+---@field losses? lutra.Table # with those: cpu, count, ts
 ---@field buffers string[] # their names
 ---@field formats table<integer, string> # the text of each event's format, by id
 ---@field symbols fun(): lutra.Source # as in /proc/kallsyms
@@ -113,9 +115,6 @@ local function known_records(trace, file, machine, records)
   if #left_out > 0 then
     records = records:where(("not (%s)"):format(is_unknown), params)
   end
-  if #records == 0 then
-    trace:report { kind = "empty", message = "the trace holds 0 events" }
-  end
   local kinds = {}
   for index, id in ipairs(ids) do
     kinds[index] = new_kind(machine, id, layouts[id], records)
@@ -145,11 +144,14 @@ end
 ---@param file lutra.RingFile
 ---@param machine lutra.Machine
 ---@return lutra.RingEvents
-local function read_events(trace, file, machine)
-  local layout = file.page_layout
+local function read_pages(trace, file, machine)
+  local layout = assert(file.page_layout)
   local all_records, all_pages = ring.records(trace, ring.read(trace, file.runs, layout), layout)
   all_records = with_heads(file, all_records)
   local records, kinds = known_records(trace, file, machine, all_records)
+  if #records == 0 then
+    trace:report { kind = "empty", message = "the trace holds 0 events" }
+  end
   local events = {
     kinds = kinds,
     records = records,
@@ -162,6 +164,25 @@ local function read_events(trace, file, machine)
     events.main_buffers = typed.main_buffers(kinds, events.none)
   end
   return events
+end
+
+---@param trace lutra.Trace
+---@param file lutra.RingFile
+---@param machine lutra.Machine
+---@return lutra.RingEvents
+local function read_events(trace, file, machine)
+  if not file.records then
+    return read_pages(trace, file, machine)
+  end
+  local records, kinds = known_records(trace, file, machine, with_heads(file, file.records))
+  return {
+    kinds = kinds,
+    records = records,
+    none = records:head(0),
+    buffers = file.buffers,
+    losses = file.losses,
+    capture = file.capture,
+  }
 end
 
 ---@param file_of fun(trace: lutra.Trace): lutra.RingFile
@@ -235,6 +256,7 @@ end
 
 ---@param read fun(trace: lutra.Trace): lutra.RingFile
 ---@return table # what the format's `module` returns
+---@return lutra.Kernel
 function ring_buffer.format(read)
   local file_of = lutra.cached(read)
   local events_of = cached_events(file_of)
@@ -275,7 +297,8 @@ function ring_buffer.format(read)
       end
       return {}
     end,
-  }
+  },
+    kernel
 end
 
 return ring_buffer
