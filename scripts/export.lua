@@ -1,13 +1,16 @@
 local chrome = require "lutra.layouts.chrome"
 local export = require "lutra.analyses.export"
+local flame = require "lutra.analyses.flame"
+local folded = require "lutra.layouts.folded"
 local lutra = require "lutra"
+local with_stack_options = require "lutra.layouts.stack-options"
 
----@class lutra.ExportOptions: lutra.Options
+---@class lutra.ExportOptions: lutra.FlameOptions
 ---@field as? string
 ---@field output string
 
--- A timeline for viewers, and each kind of output that holds several tables.
-local NAMES, KINDS, BY_ENDING = { "chrome" }, {}, {}
+-- A timeline for viewers, stacks for flame graphs, and each kind of output that holds several tables.
+local NAMES, KINDS, BY_ENDING = { "chrome", "folded" }, {}, { [".folded"] = "folded" }
 for _, kind in ipairs(lutra.outputs()) do
   if kind.write_tables or kind.is_folder then
     table.insert(NAMES, kind.name)
@@ -59,18 +62,31 @@ local function save_folder(folder, kind, tables)
   warn_of_others(folder, kind.name, written)
 end
 
+---@param trace lutra.Trace
+---@param options lutra.ExportOptions
+local function save_folded(trace, options)
+  local stacks = flame.folded(trace, options)
+  lutra.save(options.output, function(file)
+    folded:write(file, stacks)
+  end)
+  for _, note in ipairs(stacks:notes()) do
+    io.stderr:write(lutra.show(note), "\n")
+  end
+end
+
 return lutra.command {
-  summary = "Write a trace for Perfetto and other viewers, or its tables as SQLite or Parquet",
+  summary = "Write a trace for Perfetto and other viewers, its stacks folded, or its tables as SQLite or Parquet",
   group = "convert",
   description = "To make a huge trace small enough for a viewer, export a window: --from +1s --for 200ms. "
-    .. "--where filters the slices.",
+    .. "--where filters the slices. --slice, --event and --off-cpu choose the stacks for --as folded.",
   own_output = true,
   common = { "from", "to", "where" },
-  options = {
+  options = with_stack_options {
     {
       "--as",
       choices = NAMES,
-      help = "the kind of file (default: sqlite for FILE.db, parquet for FOLDER.parquet, or else chrome)",
+      help = "the kind of file (default: sqlite for FILE.db, parquet for FOLDER.parquet, "
+        .. "folded for FILE.folded, or else chrome)",
     },
     {
       "-o --output",
@@ -82,8 +98,13 @@ return lutra.command {
   ---@param options lutra.ExportOptions
   run = function(trace, options)
     local ending = options.output:match "%.[%w-]+$"
-    local kind = KINDS[options.as or BY_ENDING[ending]]
-    if not options.as and (ending == ".pftrace" or ending == ".perfetto-trace") then
+    local name = options.as or BY_ENDING[ending]
+    local kind = KINDS[name]
+    if name == "folded" then
+      save_folded(trace, options)
+    elseif options.slice or options.event or options.off_cpu then
+      lutra.fail("--slice, --event and --off-cpu are only for --as folded", 2)
+    elseif not options.as and (ending == ".pftrace" or ending == ".perfetto-trace") then
       lutra.fail(
         "lutra writes Chrome's JSON, which Perfetto's viewer opens; name the output FILE.json",
         2

@@ -1,6 +1,7 @@
 local functions = require "lutra.analyses.functions"
 local layout = require "lutra.layouts.functions"
 local lutra = require "lutra"
+local with_stack_options = require "lutra.layouts.stack-options"
 
 return lutra.command {
   summary = "Which functions take the time, by sampled stacks",
@@ -10,14 +11,7 @@ return lutra.command {
   common = { "from", "to", "where", "process", "thread", "sort", "top" },
   -- stylua: ignore
   answer_columns = { "name", "module", "self", "total", "self_samples", "total_samples", "self_share", "total_share" },
-  options = {
-    { "--slice", value = "NAME", help = "only what ran inside the slices of this name" },
-    {
-      "--event",
-      value = "NAME",
-      help = "the sampled event (default: a clock or cycles, or else the commonest)",
-    },
-    { "--off-cpu", type = "flag", help = "where threads waited, in place of where they ran" },
+  options = with_stack_options {
     {
       "--by",
       choices = functions.ROWS,

@@ -161,3 +161,117 @@ describe("Chromium", function()
     )
   end
 end)
+
+describe("a flame graph in Chromium", function()
+  local STACKS = "main;parse;scan 30\nmain;parse;parse 10\nmain;draw;scan 20\nmain;draw;fill 40\n"
+  -- A name, a row, a left edge and a width.
+  local WHOLE = {
+    { "all", 0, 0, 100 },
+    { "main", 1, 0, 100 },
+    { "draw", 2, 0, 60 },
+    { "parse", 2, 60, 40 },
+    { "fill", 3, 0, 40 },
+    { "scan", 3, 40, 20 },
+    { "parse", 3, 60, 10 },
+    { "scan", 3, 70, 30 },
+  }
+
+  local function drawn(name, ...)
+    local path, inputs = host.folder() .. "/" .. name, {}
+    for index, text in ipairs { ... } do
+      inputs[index] = host.file(text, "stacks.folded")
+    end
+    assert.equal(0, host.run("flame", "-o", path, table.unpack(inputs)).status)
+    return path
+  end
+
+  -- What it shows at first, and after each step.
+  local function driven(path, width, ...)
+    local page = dkjson.decode(node("flame.js", assert(os.getenv "CHROMIUM"), path, width, ...))
+    assert.same({ {}, {} }, { page.errors, page.requests })
+    local is_page = path:find "html$" ~= nil
+    for _, seen in ipairs(page.seen) do
+      assert.same({ 0, is_page and 1 or 0 }, { seen.overflow, seen.foreign })
+      table.sort(seen.frames, function(a, b)
+        return a[2] * 1000 + a[3] < b[2] * 1000 + b[3]
+      end)
+    end
+    assert.equal(is_page, page.backgrounds[1] ~= page.backgrounds[2])
+    return page.seen
+  end
+
+  local function each(seen, key)
+    local values = {}
+    for index, step in ipairs(seen) do
+      values[index] = step[key]
+    end
+    return values
+  end
+
+  for _, width in ipairs { 1280, 390 } do
+    it("zooms and resets by clicks at " .. width .. " px", function()
+      local seen = driven(drawn("a.html", STACKS), width, "click:parse", "click:all")
+      assert.same(WHOLE, seen[1].frames)
+      assert.same(
+        { WHOLE[1], WHOLE[2], { "parse", 2, 0, 100 }, { "parse", 3, 0, 25 }, { "scan", 3, 25, 75 } },
+        seen[2].frames
+      )
+      assert.equal("total 40 (40.00%), self 0, samples: 40", seen[2].figures)
+      assert.same(WHOLE, seen[3].frames)
+    end)
+  end
+
+  it("moves and zooms by keyboard", function()
+    local steps = {}
+    for key in
+      ("Tab Tab ArrowDown ArrowDown ArrowRight Enter ArrowDown ArrowLeft ArrowUp Backspace"):gmatch "%w+"
+    do
+      table.insert(steps, "press:" .. key)
+    end
+    local seen = driven(drawn("a.html", STACKS), 1280, table.unpack(steps))
+    assert.equal(
+      "all all all main draw parse parse scan parse parse parse",
+      table.concat(each(seen, "current"), " ")
+    )
+    assert.same({ "parse", 2, 0, 100 }, seen[7].frames[3])
+    assert.same(WHOLE, seen[11].frames)
+  end)
+
+  it("searches, and counts a recursive function once", function()
+    local path = drawn("a.html", STACKS)
+    local seen = driven(path, 390, "press:/", "type:SCAN", "press:Enter", "press:Enter")
+    assert.equal("Matched: 2 frames, 50.00% of all", seen[3].matched)
+    assert.matches("^total 30 ", seen[4].figures)
+    assert.matches("^total 20 ", seen[5].figures)
+    assert.equal(
+      "Matched: 2 frames, 40.00% of all",
+      driven(path, 1280, "press:/", "type:parse")[3].matched
+    )
+  end)
+
+  it("shows what vanished", function()
+    local path = drawn("a.html", "main;old 20\nmain;both 20\n", "main;both 80\n")
+    local seen = driven(path, 1280, "click:old", "press:/", "type:both")
+    assert.same({ { "both", 2, 0, 80 }, { "old", 2, 80, 20 } }, { table.unpack(seen[1].frames, 3) })
+    assert.matches("^20 → 0 ", seen[2].figures)
+    assert.equal("Matched: 1 frame, 50.00% before, 100.00% after", seen[4].matched)
+  end)
+
+  it("has the same frames as an SVG", function()
+    assert.same(WHOLE, driven(drawn("a.svg", STACKS), 1280)[1].frames)
+  end)
+
+  for _, file in ipairs { "a.html", "a.svg" } do
+    it("shows hostile names as text in " .. file, function()
+      local lines, expected = {}, {}
+      for index, name in ipairs(samples.HOSTILE_FRAMES) do
+        lines[index], expected[name.shown] = "main;" .. name[1] .. " 1\n", true
+      end
+      local shown = {}
+      for _, frame in ipairs(driven(drawn(file, table.concat(lines)), 1280)[1].frames) do
+        shown[frame[1]] = frame[2] == 2 or nil
+      end
+      assert.same(expected, shown)
+    end)
+  end
+end)

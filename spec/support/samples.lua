@@ -16,6 +16,24 @@ samples.TIMED = {
 }
 samples.ALL = { "simgrid/exchange/list.txt", table.unpack(samples.TIMED) }
 
+-- Names of functions, each with how a flame graph shows it.
+samples.HOSTILE_FRAMES = {
+  { "bell\a\27[31m", shown = "bell\\x07\\x1b[31m" },
+  { "bad\xff\xed\xa0\x80", shown = "bad\\xff\\xed\\xa0\\x80" },
+  { "no\u{ffff}", shown = "no\u{fffd}" },
+  { ("é"):rep(10000), shown = ("é"):rep(249) .. "…" .. ("é"):rep(250) },
+}
+for _, name in ipairs {
+  "</script><script>alert(1)</script>",
+  "<!--<script>",
+  "\"'><img src=x onerror=alert(1)>",
+  "]]></title></svg>&amp",
+  "%s{name}$&\\",
+  "line\u{2028}break",
+} do
+  table.insert(samples.HOSTILE_FRAMES, { name, shown = name })
+end
+
 -- ftrace text with a slice of each name, one after the other, on a thread of the same name.
 function samples.named(names)
   local lines = {}

@@ -21,6 +21,20 @@ function slices.on_threads(rows)
   return rows:ensure("tid", "async"):where "tid and not async"
 end
 
+---@param rows lutra.Table # slices
+---@param name string
+---@return lutra.Table # those of that name, or else those whose names hold it
+---@return string? # a note, in the latter case
+function slices.named(rows, name)
+  local found = rows:where("tostring(name) == $name", { name = name })
+  if #found > 0 then
+    return found
+  end
+  found = rows:where("contains(tostring(name), $name)", { name = name })
+  local note = "No slice is called %s, so this is of the %d whose names hold that."
+  return found, note:format(name, #found)
+end
+
 ---@param trace lutra.Trace
 ---@return lutra.Table # the slices of threads that never end, each with its `dur` until the trace does
 function slices.unfinished(trace)

@@ -34,6 +34,8 @@ local function with_totals(nodes, keys)
   )
 end
 
+functions.with_totals = with_totals
+
 ---@param trace lutra.Trace
 ---@param chosen lutra.Table # from `functions.chosen`
 ---@return lutra.Table # all of `stacks`, with the `self` and `self_samples` of those

@@ -57,15 +57,7 @@ end
 ---@return lutra.Table # ts, dur, tid: the time in the slices of that name, or else in those whose names hold it
 ---@return string? # a note, in the latter case
 local function slices_named(trace, name)
-  local all, note = slices.on_threads(trace.slices), nil
-  local found = all:where("tostring(name) == $name", { name = name })
-  if #found == 0 then
-    found = all:where("contains(tostring(name), $name)", { name = name })
-    note = ("No slice is called %s, so this is of the %d whose names hold that."):format(
-      name,
-      #found
-    )
-  end
+  local found, note = slices.named(slices.on_threads(trace.slices), name)
   local remedy = "lutra top lists the slices, and --with adds a file that has them"
   trace:need(found, ("slice '%s' on a thread"):format(name), remedy)
   return found:select("ts", "dur", "tid"):drop("raw"):union "tid", note

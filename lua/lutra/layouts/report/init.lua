@@ -41,7 +41,7 @@ local SECTIONS = {
 ---@param traces lutra.Trace[]
 ---@return string
 local function short(traces)
-  local first = traces[1].name:match "([^/]+)/*$" or traces[1].name
+  local first = html.file_name(traces[1])
   if #traces > 1 then
     return ("%s and %d more"):format(first, #traces - 1)
   end
@@ -145,19 +145,6 @@ local function add_findings_and_changes(trace, runs, scope, add)
   changes.draw(asked.changes or {}, scope, add)
 end
 
----@param trace lutra.Trace
----@param scope lutra.ReportScope
----@return string # markup: the format, and the options that were given
-local function subtitle(trace, scope)
-  local parts = { trace.format }
-  for _, key in ipairs { "from", "to", "where", "per" } do
-    if scope[key] then
-      table.insert(parts, ("%s %s"):format(key, html.text(scope[key])))
-    end
-  end
-  return table.concat(parts, " · ")
-end
-
 ---@param file file*
 ---@param before? lutra.Trace # to compare with
 ---@param trace lutra.Trace
@@ -175,5 +162,5 @@ return function(file, before, trace, scope)
   if runs then
     title = short(runs.before) .. " → " .. short(runs.after)
   end
-  page(file, html.text(title), subtitle(trace, scope), drawn)
+  page(file, html.text(title), html.subtitle(trace, scope), drawn)
 end

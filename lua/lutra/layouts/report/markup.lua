@@ -103,6 +103,27 @@ function markup.notes(notes)
   return table.concat(paragraphs)
 end
 
+---@param trace lutra.Trace
+---@return string # its name without its folder; not yet markup
+function markup.file_name(trace)
+  return trace.name:match "([^/]+)/*$" or trace.name
+end
+
+local SHOWN_OPTIONS = { "from", "to", "where", "per", "process", "thread", "slice", "event" }
+
+---@param trace lutra.Trace
+---@param options table<string, any>
+---@return string # the format, and the options that were given
+function markup.subtitle(trace, options)
+  local parts = { trace.format }
+  for _, key in ipairs(SHOWN_OPTIONS) do
+    if options[key] then
+      table.insert(parts, ("%s %s"):format(key, markup.text(options[key])))
+    end
+  end
+  return table.concat(parts, " · ")
+end
+
 ---@param title string # markup
 ---@param body string
 ---@return string

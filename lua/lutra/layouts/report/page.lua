@@ -16,13 +16,24 @@ local HEAD = [[
 local SECTION =
   '<section id="s%d"><div><h2>%s</h2><span class="note">%s</span></div>\n%s</section>\n'
 
+---What a kind of page adds to the frame.
+---@class lutra.PageKind
+---@field style string
+---@field script string
+---@field hint string # for its footer
+
+---@type lutra.PageKind
+local REPORT = { style = "", script = SCRIPT, hint = "Click a column's title to sort by it." }
+
 ---All arguments are markup.
 ---@param file file*
 ---@param title string
 ---@param about string
 ---@param sections { title: string, note: string, body: string }[]
-return function(file, title, about, sections)
-  file:write(HEAD, "<title>", title, "</title>\n<style>\n", STYLE, "</style>\n")
+---@param kind? lutra.PageKind # the report, unless given
+return function(file, title, about, sections, kind)
+  kind = kind or REPORT
+  file:write(HEAD, "<title>", title, "</title>\n<style>\n", STYLE, kind.style, "</style>\n")
   file:write("<header><h1>", title, "</h1><p>", about, "</p><nav>")
   for index, section in ipairs(sections) do
     file:write(('<a href="#s%d">%s</a>'):format(index, section.title))
@@ -31,10 +42,6 @@ return function(file, title, about, sections)
   for index, section in ipairs(sections) do
     file:write(SECTION:format(index, section.title, section.note, section.body))
   end
-  file:write(
-    "<footer>Made by lutra ",
-    lutra.version,
-    ". Click a column's title to sort by it.</footer>\n"
-  )
-  file:write("<script>\n", SCRIPT, "</script>\n</html>\n")
+  file:write("<footer>Made by lutra ", lutra.version, ". ", kind.hint, "</footer>\n")
+  file:write("<script>\n", kind.script, "</script>\n</html>\n")
 end
