@@ -72,6 +72,7 @@ typedef struct {
     size_t alternative_count;
     Field fields[MAX_FIELDS];
     size_t field_count;
+    bool ignores_tabbed; /* a line that starts with a tab counts as blank */
     /* Set by rule_prepare. */
     uint32_t serial;
     size_t digit_blind; /* how many alternatives, from the first, treat all digits alike */

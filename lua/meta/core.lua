@@ -112,7 +112,7 @@
 ---@field write_pack fun(file: file*, label: string, columns: lutra.Column[], rows: integer): true?, string?
 ---@field read_pack fun(bytes: lutra.Bytes, start: integer, stop: integer): string?, lutra.Column[], integer, integer
 ---@field builder fun(types: lutra.Type[]): lutra.Rows
----@field matcher fun(fields: table[], alternatives: table[]): lutra.Matcher
+---@field matcher fun(fields: table[], alternatives: table[], ignores_tabbed?: boolean): lutra.Matcher
 ---@field evaluate fun(value: lutra.Value, rows: integer): lutra.Column?, string?
 ---@field take fun(columns: table<any, lutra.Column>, selection: lutra.Column, rows: integer): table<any, lutra.Column>
 ---@field table fun(listed: integer, keyed: integer): table # empty, with room

@@ -100,6 +100,7 @@ static int new_rule(lua_State *L) {
         read_alternative(L, rule, &rule->alternatives[i]);
         lua_pop(L, 1);
     }
+    rule->ignores_tabbed = lua_toboolean(L, 3);
     rule_prepare(rule);
     return 1;
 }

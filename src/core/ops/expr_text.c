@@ -95,9 +95,63 @@ static void substring(Call call) {
     }
 }
 
+static const char *after_line(const char *at, const char *end) {
+    const char *newline = memchr(at, '\n', (size_t)(end - at));
+    return newline ? newline + 1 : end;
+}
+
+static bool is_blank_line(const char *at, const char *end) {
+    while (at < end && (*at == ' ' || *at == '\t' || *at == '\r')) {
+        at++;
+    }
+    return at == end || *at == '\n';
+}
+
+/* Passes over up to `*count` of them, and sets that to how many there were. */
+static const char *after_blank_lines(const char *at, const char *end, size_t *count) {
+    size_t most = *count;
+    for (*count = 0; *count < most && at < end && is_blank_line(at, end); ++*count) {
+        at = after_line(at, end);
+    }
+    return at;
+}
+
+/* Under a line that starts with a space only tabs count, so no line is read many times. Text may be
+ * double-spaced, which the gap under the first line shows. */
+static Text indented_under(Text line, const char *end) {
+    if (line.length == 0 || line.data[0] == '\t') {
+        return (Text){line.data, 0};
+    }
+    size_t spacing = 1;
+    const char *first = after_blank_lines(after_line(line.data + line.length, end), end, &spacing);
+    const char *limit = first + min_size((size_t)(end - first), MAX_TEXT_LENGTH);
+    bool spaces_count = line.data[0] != ' ' && spacing == 0;
+    const char *last = first;
+    for (const char *at = first; !is_blank_line(at, limit) && (*at == '\t' || (*at == ' ' && spaces_count));) {
+        size_t blanks = spacing;
+        last = after_line(at, limit);
+        at = after_blank_lines(last, limit, &blanks);
+    }
+    while (last > first && (unsigned char)last[-1] <= ' ') {
+        last--;
+    }
+    return text_between(first, last);
+}
+
+static void indented(Call call) {
+    Operand *a = call.arguments;
+    for (size_t i = 0; i < call.count; i++) {
+        if (!a->vector.states[i] && a->type == TYPE_TEXT) {
+            Text lines = indented_under(operand_text(a, i), a->source->data + a->source->size);
+            a->vector.cells[i] = span_cell((size_t)(lines.data - a->source->data), lines.length);
+        }
+    }
+}
+
 const Operator text_operators[] = {
     {"contains", 2, contains, true, NULL}, {"starts", 2, starts, true, NULL},
     {"ends", 2, ends, true, NULL},         {"#", 1, length, true, NULL},
     {"intern", 1, intern, true, NULL},     {"..", ANY_ARITY, concatenate, true, NULL},
-    {"sub", 3, substring, true, NULL},     {0},
+    {"sub", 3, substring, true, NULL},     {"indented", 1, indented, true, NULL},
+    {0},
 };

@@ -46,8 +46,7 @@ function extras.with_continued(rows)
     :drop("follows", "follows_known", "looks_cut", "is_indented", "may_be_text")
 end
 
----The kernel prints a stack as an entry of its own, after the event on the same CPU. perf prints the
----frames right under the event.
+---The kernel prints a stack as an entry of its own, after the event on the same CPU.
 ---@param rows lutra.Table # every line, in the file's order
 ---@return lutra.Table # the frames and continued lines, with `rule`, `payload`, and `owner`: the event's position
 function extras.with_owners(rows)

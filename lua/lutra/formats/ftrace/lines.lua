@@ -1,6 +1,7 @@
 -- The lines of ftrace text: events, and what the kernel says about its own buffers.
 local joined = require "lutra.formats.ftrace.joined"
 local lutra = require "lutra"
+local perf_heads = require "lutra.formats.ftrace.perf_heads"
 
 local lines = {}
 
@@ -28,7 +29,8 @@ local function heads_with(time)
     -- trace-cmd report -R has flags in hex, and leaves no blank before an integer of 12 digits.
     packed = "{comm}-{tid:id} [{cpu:id}]{?-0x{_:hex} ?}{? {flags:[%w.]5}?}{? ?}" .. time,
     perf = perf .. "[{cpu:id}] " .. time .. ": ",
-    perf_sample = perf .. "{?[{cpu:id}] ?}" .. time .. ": {_:uint} ",
+    perf_sample = perf .. "{?[{cpu:id}] ?}" .. time .. ": {?{_:uint} ?}",
+    perf_untimed = perf .. "{?[{cpu:id}] ?}{?{_:uint} ?}",
   }
   return heads
 end
@@ -138,7 +140,20 @@ local function rare_lines(heads)
       samples = { { "sh 9 [001] 5.8: 250000 cpu-clock:", name = "cpu-clock" } },
     },
     { "event", heads.packed .. ": " .. EVENT },
-    { "frame", "{_:hex} {payload:text} ({_})", samples = { "401200 main+0x10 (/bin/sh)" } },
+  }
+end
+
+---These would fit too much in any text but perf's. The frames under a head are read only by the tables that need them.
+---@param heads lutra.LineHeads
+---@return lutra.RuleSpec
+local function perf_lines(heads)
+  return {
+    { "event", heads.perf_sample .. "{?{_:[%w_-]}:?}{name:word}: {payload:rest}" },
+    { "untimed", heads.perf_untimed .. "{name:word}: {payload:rest}", samples = { "sh 9 cycles:" } },
+    { "frame", "{_:hex} {_} {_:block}", ignore = true, samples = { "401200 main+0x10 (/bin/sh)" } },
+    { "frame", "{_:hex} {_:word}", ignore = true },
+    { "source line", "{_:word}:{_:id}{? ({_})?}", ignore = true },
+    { "source line", "{_:word}[{_:hex}]", ignore = true },
   }
 end
 
@@ -155,12 +170,15 @@ local function other_bodies(head)
   }
 end
 
----@alias lutra.FtraceClock "decimal_seconds"|"ticks"
+---@alias lutra.FtraceDialect "seconds"|"ticks"|"perf"
 
----@param clock lutra.FtraceClock
+---@param dialect lutra.FtraceDialect
 ---@return lutra.RuleSpec
-local function alternatives(clock)
-  local all, heads = {}, heads_with("{ts:" .. clock .. "}")
+local function alternatives(dialect)
+  local all, heads = {}, heads_with "{ts:decimal_seconds}"
+  if dialect == "ticks" then
+    heads = heads_with "{ts:ticks}"
+  end
   local function add(more)
     table.move(more, 1, #more, #all + 1, all)
   end
@@ -168,7 +186,10 @@ local function alternatives(clock)
   add(usual_events(heads))
   add(NOTICES)
   add(rare_lines(heads))
-  if clock == "ticks" then
+  if dialect == "perf" then
+    add(perf_lines(heads))
+    all.ignore_tabbed = true
+  elseif dialect == "ticks" then
     add(other_bodies(heads.usual))
     add(other_bodies(heads.latency))
     for index, line in ipairs(all) do -- the samples are in seconds
@@ -195,9 +216,12 @@ local in_seconds ---@type lutra.Rule? # made on first use, since a folder never 
 ---The clocks `counter`, `uptime` and `x86-tsc` print bare integers, in ticks of unknown length.
 ---@param source lutra.Source
 ---@return lutra.Rule
----@return lutra.FtraceClock
+---@return lutra.FtraceDialect
 local function rule_for(source)
-  in_seconds = in_seconds or lutra.rule(alternatives "decimal_seconds")
+  if perf_heads.are_in(source) then
+    return lutra.rule(alternatives "perf"), "perf"
+  end
+  in_seconds = in_seconds or lutra.rule(alternatives "seconds")
   local sample = start_of(source, 1 << 13)
   local rows, tally = sample:match(in_seconds, { quiet = true })
   if tally.rejected > 0 and sample:find ":" and rows:value "count(ts)" == 0 then
@@ -206,14 +230,18 @@ local function rule_for(source)
       return in_ticks, "ticks"
     end
   end
-  return in_seconds, "decimal_seconds"
+  return in_seconds, "seconds"
 end
 
 ---How much of the start of a source is ftrace text, from 0 to 1.
 ---@param source lutra.Source
 ---@return number
 function lines.share(source)
-  local rule = rule_for(source)
+  local rule, dialect = rule_for(source)
+  if dialect == "perf" then
+    local _, tally = start_of(perf_heads.after_comments(source), 1 << 16):match(rule, { quiet = true })
+    return tally.used / math.max(tally.used + tally.rejected, 1)
+  end
   local share = rule:share(source)
   if share == 0 then
     return 0
@@ -292,8 +320,8 @@ end
 ---@return lutra.Table
 ---@return lutra.Tally
 function lines.read_all(text)
-  local _, clock = rule_for(text)
-  local spec = alternatives(clock)
+  local _, dialect = rule_for(text)
+  local spec = alternatives(dialect)
   table.insert(spec, { "other", "{payload:rest}" })
   return text:match(lutra.rule(spec), { quiet = true })
 end

@@ -4,6 +4,7 @@
 local extras = require "lutra.formats.ftrace.extras"
 local heads = require "lutra.formats.ftrace.heads"
 local lines = require "lutra.formats.ftrace.lines"
+local perf_heads = require "lutra.formats.ftrace.perf_heads"
 local rules = require "lutra.formats.ftrace.rules"
 local sieves = require "lutra.formats.ftrace.sieves"
 local zeros = require "lutra.formats.common.zeros"
@@ -11,6 +12,9 @@ local zeros = require "lutra.formats.common.zeros"
 ---@class lutra.FtraceScan
 ---@field events lutra.Table # ts, cpu, tid, pid, comm, name, payload, flags; only an outline, if any are sifted
 ---@field sifted? table<lutra.Sieve, lutra.Table>
+---@field untimed lutra.Table # the heads of samples that perf has printed with no time
+---@field lines lutra.Table # all that say something, in the file's order; or the outline
+---@field is_perf boolean # whether perf script has printed the text
 ---@field heads lutra.Table # from `heads.distinct`
 ---@field losses lutra.Table
 ---@field capture lutra.Capture
@@ -119,8 +123,9 @@ end
 ---@param trace lutra.Trace
 ---@param events lutra.Table # in the file's order
 ---@param tally lutra.Tally
+---@param is_whole boolean # whether the last line is known to be
 ---@return lutra.Table? # that event
-local function check_last_line(trace, events, tally)
+local function check_last_line(trace, events, tally, is_whole)
   if #events == 0 then
     trace:count_lines(tally, { ends_whole = true })
     return nil
@@ -129,7 +134,7 @@ local function check_last_line(trace, events, tally)
   local name, payload = last:get "name", last:get "payload"
   local is_cut = rules.rejects(name, payload)
   -- A line that is rejected here needs no second warning that it may be cut.
-  trace:count_lines(tally, { ends_whole = is_cut or is_surely_whole(name, payload) })
+  trace:count_lines(tally, { ends_whole = is_cut or is_whole or is_surely_whole(name, payload) })
   if is_cut then
     trace:reject(last, UNREADABLE)
     return last
@@ -218,7 +223,8 @@ function scan.read(trace, wanted)
   if #notices > 0 then
     events = rows:where "rule == 'event'"
   end
-  local cut = check_last_line(trace, events, read.tally)
+  local is_perf = perf_heads.are_in(read.text)
+  local cut = check_last_line(trace, events, read.tally, is_perf and perf_heads.ends_whole(read.text))
   if cut then
     events = events:head(#events - 1)
   end
@@ -226,10 +232,18 @@ function scan.read(trace, wanted)
   -- The header that counts the buffer's entries is a comment like any other.
   trace:ignore(notices:where "rule == 'header'")
 
+  local untimed, named = notices:where "rule == 'untimed'", events
+  if #untimed > 0 then
+    named = events:concat(untimed)
+  end
+
   return {
     events = events,
+    untimed = untimed,
+    lines = rows,
+    is_perf = is_perf,
     sifted = wanted and read.sifted and by_sieve(wanted, read.sifted, partial, cut),
-    heads = heads.distinct(trace, events),
+    heads = heads.distinct(trace, named),
     losses = losses,
     capture = lines.capture(notices),
     owned = owned_lines(trace, rows, notices),

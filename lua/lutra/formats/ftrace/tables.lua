@@ -1,5 +1,6 @@
 -- The typed events of an ftrace trace, from which its models work out the rest.
 local atrace = require "lutra.formats.common.atrace"
+local call_stacks = require "lutra.formats.common.call_stacks"
 local extras = require "lutra.formats.ftrace.extras"
 local ffrt = require "lutra.formats.common.ffrt"
 local heads = require "lutra.formats.ftrace.heads"
@@ -62,13 +63,27 @@ local tables = kernel_tables(kernel)
 ---What a line does not know of its thread is taken from the thread's other lines.
 function tables.events(trace)
   local pass = full_pass(trace)
+  local rows = extras.added_to(with_syscall_names(pass.events), pass.owned)
+  if pass.is_perf then
+    rows = rows:defer("stack", require("lutra.formats.ftrace.perf_frames").texts)
+  end
   return kernel
-    :identified(trace, extras.added_to(with_syscall_names(pass.events), pass.owned), "tid", "pid")
+    :identified(trace, rows, "tid", "pid")
     :map("comm", "known:text", heads.real_name)
     :join(trace.threads:select("tid", "thread_pid = pid", "thread_name = name"), "tid")
     :with({ pid = "pid or thread_pid", comm = "known or thread_name" })
     :select("ts", "cpu", "tid", "pid", "comm", "name", "payload", "flags", "stack", "more")
 end
+
+-- Most traces have no stacks, which the first pass shows even if it is filtered.
+call_stacks.add_tables(tables, function(trace)
+  if first_pass(trace).is_perf then
+    local pass = full_pass(trace)
+    return require "lutra.formats.ftrace.perf_samples"(trace, kernel, pass.events:concat(pass.untimed))
+  elseif first_pass(trace).owned:value "count(rule == 'frame')" > 0 then
+    return require "lutra.formats.ftrace.kernel_stacks"(trace, kernel, with_syscall_names(full_pass(trace).lines))
+  end
+end)
 
 function tables.losses(trace)
   return first_pass(trace).losses
@@ -99,7 +114,7 @@ end
 
 -- Each event that the user has added gets a table. These names are taken too, by the models and by lutra.
 local TAKEN = " sched states slices marks counters tasks task_steps task_spans task_phases problems "
-  .. "binder irqs block_io syscalls "
+  .. "binder irqs block_io syscalls samples stacks waits "
 
 for _, name in ipairs(rules.ADDED) do
   if tables[name] or TAKEN:find(" " .. name .. " ", 1, true) then
@@ -123,7 +138,7 @@ local function headline(trace, of_models)
 end
 
 return {
-  models = { "kernel", "markers", ffrt.model, "system" },
+  models = { "kernel", "markers", ffrt.model, "system", "stacks" },
   tables = tables,
   fields = payloads.fields,
   headline = headline,

@@ -76,8 +76,8 @@ function contents.on_clock(trace, parts, clock)
   return without_untimed(trace, clocks.converted(file_of(trace).clocks, keyed):drop "key")
 end
 
--- The kinds that tell of something that happened: statistics, battery, log, power, GPU and frames.
-local HAPPENINGS = { 7, 9, 38, 39, 40, 53, 71, 76 }
+-- The kinds that tell of something that happened: statistics, battery, log, power, GPU, samples and frames.
+local HAPPENINGS = { 7, 9, 38, 39, 40, 53, 66, 71, 76 }
 
 ---For a trace with no events of the kernel or of programs.
 ---@param trace lutra.Trace

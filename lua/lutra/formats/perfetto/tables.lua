@@ -2,6 +2,7 @@
 local arguments = require "lutra.formats.perfetto.arguments"
 local binary = require "lutra.formats.common.binary"
 local bundles = require "lutra.formats.perfetto.bundles"
+local call_stacks = require "lutra.formats.common.call_stacks"
 local check_health = require "lutra.formats.perfetto.health"
 local contents = require "lutra.formats.perfetto.contents"
 local counters_of = require "lutra.formats.perfetto.counters"
@@ -83,8 +84,20 @@ local active_threads = lutra.cached(function(trace)
   return writers:concat(kernel:switched_threads(trace)):group "tid"
 end)
 
+local SAMPLE, SAMPLED = 66, lutra.protobuf { { "pid", "int", 2 }, { "tid", "int", 3 }, { "stack", "int", 4 } }
+
+---`tid` and `pid` of the threads that have samples.
+local sampled_threads = lutra.cached(function(trace)
+  local rows = contents.untimed(trace, SAMPLE):select("body"):match("body", SAMPLED)
+  return rows:where("stack and tid"):group("tid", "pid = last(pid)")
+end)
+
 local kernel_threads = lutra.cached(function(trace)
-  return kernel:threads(trace, trees_of(trace).threads, active_threads(trace))
+  local listed, active, sampled = trees_of(trace).threads, active_threads(trace), sampled_threads(trace)
+  if #sampled > 0 then
+    listed, active = sampled:concat(listed), active:concat(sampled)
+  end
+  return kernel:threads(trace, listed, active)
 end)
 
 -- Programs' events.
@@ -178,6 +191,12 @@ end
 
 tables.packages = packages_of
 
+call_stacks.add_tables(tables, function(trace)
+  if #contents.untimed(trace, SAMPLE) > 0 then
+    return require "lutra.formats.perfetto.samples"(trace, kernel)
+  end
+end)
+
 function tables.threads(trace)
   local of_kernel, described = kernel_threads(trace), owners_of(trace).threads
   if #described == 0 and file_of(trace).packets:value "count(event)" == 0 then
@@ -239,6 +258,7 @@ return {
     "devices",
     "system",
     "function_graph",
+    "stacks",
     { "tracks", joined_args = arguments.JOINED },
   },
   tables = tables,

@@ -14,7 +14,6 @@ local KINDS = {
   [62] = "Vulkan memory",
   [63] = "GPU log",
   [65] = "Vulkan calls",
-  [66] = "stack samples",
   [68] = "memory maps",
   [73] = "memory snapshot",
   [77] = "energy estimates",
@@ -43,6 +42,7 @@ local IS_READ = {
   [40] = "power rails",
   [47] = "package list",
   [53] = "GPU render stages",
+  [66] = "stack samples",
   [71] = "GPU memory",
   [76] = "frame timeline",
 }

@@ -19,6 +19,7 @@ local sources = require "lutra.read.source"
 ---@class lutra.RuleSpec
 ---@field [integer] lutra.Alternative|string
 ---@field by? string # the column that chooses among the alternatives
+---@field ignore_tabbed? boolean # lines that start with a tab are not matched
 ---@field units? table<string, lutra.Unit> # for fields whose type implies another, or none
 ---@field samples? (string|table)[] # for a rule of one template
 
@@ -121,7 +122,7 @@ end
 ---@param spec lutra.RuleSpec
 ---@return lutra.Alternative[]
 local function alternatives_of(spec)
-  errors.expect_keys(spec, { "by", "units", "samples" }, "a rule")
+  errors.expect_keys(spec, { "by", "units", "samples", "ignore_tabbed" }, "a rule")
   if #spec == 0 then
     errors.misuse "a rule needs a template"
   end
@@ -172,7 +173,7 @@ local function new(spec)
     errors.misuse "a field cannot be called 'rule': that column names the alternative"
   end
   return setmetatable({
-    _matcher = core.matcher(fields, programs),
+    _matcher = core.matcher(fields, programs, spec.ignore_tabbed),
     _fields = fields,
     _alternatives = alternatives,
     _by = spec.by,

@@ -481,6 +481,12 @@ end)
 define("sub", "text integer integer", function(text, first, last)
   return apply("sub", text.type, nil, text, first, last)
 end)
+define("indented", "text", function(line)
+  if line.type == "symbol" then
+    mistake "indented needs a line of the input, such as raw"
+  end
+  return apply("indented", line.type, nil, line)
+end)
 
 local OPERATORS_BY_NAME = lists.set { "and", "complement", "if", "negative", "not", "or" }
 

@@ -403,7 +403,8 @@ VECTORISED static bool filter_lines(Worker *worker, Lines *lines) {
 static void add_to_outline(Worker *worker, Range range) {
     ChunkBuffer *buffer = &worker->buffers[worker->filter->sieve_count];
     size_t fields = worker->filter->rule->field_count;
-    for (Lines lines = {worker->source->data, .rest = range}; lines.rest.start < lines.rest.end;) {
+    Lines lines = {worker->source->data, .rest = range, .ignores_tabbed = worker->filter->rule->ignores_tabbed};
+    while (lines.rest.start < lines.rest.end) {
         if (buffer->count + LINES_AHEAD > buffer->cleared) {
             chunk_buffer_make_room(buffer, LINES_AHEAD);
             memcpy(worker->outliner.targets, buffer->columns.items, fields * sizeof(Target));
@@ -469,7 +470,7 @@ Tally filter_chunk(const ScanFilter *filter, uint32_t serial, const Source *sour
     worker->source = source;
     worker->buffers = buffers;
     begin(worker, serial, chunk.end - chunk.start);
-    Lines lines = {source->data, .rest = chunk};
+    Lines lines = {source->data, .rest = chunk, .ignores_tabbed = filter->rule->ignores_tabbed};
     bool is_plain = filter_lines(worker, &lines);
     if (filter->outline.key_count > 0 && is_plain) {
         outline_keys(worker);

@@ -7,6 +7,7 @@
 typedef struct {
     const char *data; /* of the source */
     Range rest;
+    bool ignores_tabbed;
     Tally tally;
 } Lines;
 
@@ -76,11 +77,28 @@ INLINE bool take_line_with_signature(Lines *lines, const char *first, uint64_t k
     return true;
 }
 
+/* NUL bytes are a hole in the file, which has taken the ends of other lines with it. No signature
+ * that is remembered has one. */
+static inline bool is_readable(Text line) {
+    return line.length > 0 && !memchr(line.data, 0, line.length);
+}
+
+/* It counts as blank, unless it is damaged. */
+INLINE void take_tabbed_line(Lines *lines, const char *first, Line *line) {
+    take_any_line(lines, first, line);
+    line->text.length = is_readable(line->text) ? 0 : line->text.length;
+    line->has_signature = false;
+}
+
 INLINE void take_line(Lines *lines, bool wants_signature, uint64_t key, Line *line) {
     enum { PREFETCHED = 2048 };
     const char *first = lines->data + lines->rest.start;
     __builtin_prefetch(first + PREFETCHED);
     __builtin_prefetch(first + PREFETCHED + 64);
+    if (__builtin_expect(*first == '\t', 0) && lines->ignores_tabbed) {
+        take_tabbed_line(lines, first, line);
+        return;
+    }
     first =
         (unsigned char)*first <= ' ' ? skip_blanks(first, lines->data + lines->rest.end) : first;
     if (wants_signature && take_line_with_signature(lines, first, key, line)) {
@@ -98,7 +116,7 @@ INLINE void take_line(Lines *lines, bool wants_signature, uint64_t key, Line *li
  * `cache` may be NULL. */
 INLINE size_t take_lines(Lines *lines, const SignatureCache *cache, uint64_t key, Line *batch) {
     enum { STAYS_NEAR = 1 << 16 }; /* bytes of signatures */
-    Lines own = {lines->data, .rest = lines->rest};
+    Lines own = {lines->data, .rest = lines->rest, .ignores_tabbed = lines->ignores_tabbed};
     bool is_far = cache && cache->used > STAYS_NEAR;
     Line *end = batch;
     for (; end < batch + LINES_AHEAD && own.rest.start < own.rest.end; end++) {
@@ -114,12 +132,6 @@ INLINE size_t take_lines(Lines *lines, const SignatureCache *cache, uint64_t key
     }
     lines->rest = own.rest;
     return (size_t)(end - batch);
-}
-
-/* NUL bytes are a hole in the file, which has taken the ends of other lines with it. No signature
- * that is remembered has one. */
-static inline bool is_readable(Text line) {
-    return line.length > 0 && !memchr(line.data, 0, line.length);
 }
 
 INLINE int64_t line_cell(const Line *line) {

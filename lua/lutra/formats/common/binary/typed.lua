@@ -22,6 +22,7 @@ local lutra = require "lutra"
 ---@field device_of? fun(number: integer): string # "major,minor", if the number is not the kernel's own
 ---@field with_functions? fun(rows: lutra.Table): lutra.Table # adds `caller`, for each `caller_address`
 ---@field with_names? fun(rows: lutra.Table, tid: string, name: string): lutra.Table # for events that hold none
+---@field frames? fun(rows: lutra.Table): lutra.Table # of call stacks: the row as `stack`, and each `frame`
 ---@field payloads? fun(rows: lutra.Table): lutra.Table # `payload`, if that is not its fields one by one
 
 local typed = {}

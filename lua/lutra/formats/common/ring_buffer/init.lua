@@ -2,6 +2,7 @@
 -- only finds those parts in its file; `ring_buffer.format` does the rest.
 local addresses = require "lutra.formats.common.ring_buffer.addresses"
 local binary = require "lutra.formats.common.binary"
+local call_stacks = require "lutra.formats.common.call_stacks"
 local event_formats = require "lutra.formats.common.ring_buffer.event_formats"
 local ffrt = require "lutra.formats.common.ffrt"
 local headline = require "lutra.formats.common.headline"
@@ -237,6 +238,10 @@ local function tables_of(kernel, file_of, events_of)
     return binary.markers(trace, kernel, events_of(trace))
   end
 
+  call_stacks.add_tables(tables, function(trace)
+    return require "lutra.formats.common.ring_buffer.stacks"(trace, kernel, events_of(trace))
+  end)
+
   function tables.function_events(trace)
     return binary.function_events(trace, kernel)
   end
@@ -278,7 +283,7 @@ function ring_buffer.format(read)
     end,
   }
   return {
-    models = { "kernel", "markers", ffrt.model, "system", "function_graph" },
+    models = { "kernel", "markers", ffrt.model, "system", "function_graph", "stacks" },
     tables = tables_of(kernel, file_of, events_of),
     fields = function(trace, events)
       return binary.fields(events_of(trace).kinds, events)

@@ -6,8 +6,8 @@ local printk = require "lutra.formats.common.ring_buffer.printk"
 ---@param machine lutra.Machine
 ---@param layout lutra.KernelLayout
 ---@param rows lutra.Table
----@return lutra.Table # with `payload`
-local function stack_payloads(machine, layout, rows)
+---@return lutra.Table # for each of their frames, the leaf first: the `stack`, which is a row's number, and the `frame`
+local function frames_of(machine, layout, rows)
   local word = lutra.pages {
     { size = machine.word, payload = 0 },
     head = { { "any", "u8", at = 0 } },
@@ -22,9 +22,16 @@ local function stack_payloads(machine, layout, rows)
     :match("raw", address)
     :over("stack", ("is_past_end = count(address == 0 or address == %s) > 0"):format(all_ones))
     :where "not is_past_end"
-  local texts =
-    machine.with_functions(frames, "address", "frame"):group("stack", "frames = concat(frame, ',')")
-  return stacks:join(texts, "stack"):select "payload = 'caller=' .. (frames or '')"
+  return machine.with_functions(frames, "address", "frame")
+end
+
+---@param machine lutra.Machine
+---@param layout lutra.KernelLayout
+---@param rows lutra.Table
+---@return lutra.Table # with `payload`
+local function stack_payloads(machine, layout, rows)
+  local texts = frames_of(machine, layout, rows):group("stack", "frames = concat(frame, ',')")
+  return rows:select("stack = row()"):join(texts, "stack"):select "payload = 'caller=' .. (frames or '')"
 end
 
 ---@param layout lutra.KernelLayout
@@ -108,6 +115,12 @@ end
 ---@param records lutra.Table # of every kind
 ---@return lutra.EventKind
 return function(machine, id, layout, records)
+  local frames
+  if layout.name == "kernel_stack" and layout.fields.caller then
+    function frames(rows)
+      return frames_of(machine, layout, rows)
+    end
+  end
   return {
     id = id,
     name = layout.name,
@@ -128,5 +141,6 @@ return function(machine, id, layout, records)
       return with_saved_names(machine, rows, tid, name)
     end,
     payloads = own_payloads(machine, layout),
+    frames = frames,
   }
 end
