@@ -67,7 +67,7 @@ end
 local function save_folded(trace, options)
   local stacks = flame.folded(trace, options)
   lutra.save(options.output, function(file)
-    folded:write(file, stacks)
+    folded(file, stacks)
   end)
   for _, note in ipairs(stacks:notes()) do
     io.stderr:write(lutra.show(note), "\n")

@@ -479,6 +479,28 @@ define("parquet", function(folder, megabytes)
   }
 end)
 
+define("flame", function(folder, megabytes)
+  local generator = host.shared "stacks/gen.py"
+  if not generator then
+    return nil
+  end
+  local generate_it = "/usr/bin/python3 -B %s --mb %d in"
+  assert(
+    host.shell(generate_it:format(host.quote(generator), megabytes or 100), folder).status == 0
+  )
+  local symbols = "--symfs in.root --kallsyms in.root/kallsyms"
+  local fold = ("perf script -i in %s | mawk -f %s"):format(
+    symbols,
+    host.quote(host.root .. "/spec/bench/fold.awk")
+  )
+  return {
+    { "lutra flame", "lutra flame in -o out.html " .. symbols },
+    { "lutra export --as folded", "lutra export in --as folded -o - " .. symbols },
+    { "perf script, folded by mawk", "sh -c " .. host.quote(fold), slow = true },
+    outputs = "out.html",
+  }
+end)
+
 define("ctf", function(folder, megabytes)
   local demo, pairs_fired = host.shared "ctf/demo", (megabytes or 250) * 10000
   local record = host.quote(host.root .. "/spec/bench/record-ctf.sh")

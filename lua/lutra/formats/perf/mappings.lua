@@ -171,13 +171,10 @@ function mappings.with_modules(trace, places)
   local changes = mappings.changes(trace):drop "raw"
   local ranges =
     changes:where("module"):select("ts = version", "space", "address", "size", "mapping = version")
-  local versions = places:select(
-    {
-      "version = if mode == $modes['kernel'] then $last elseif mode == $modes['user'] then version end",
-      "address",
-    },
-    { modes = mappings.MODES, last = changes:value "max(if not pid then version end)" or 0 }
-  )
+  local versions = places:select({
+    "version = if mode == $modes['kernel'] then $last elseif mode == $modes['user'] then version end",
+    "address",
+  }, { modes = mappings.MODES, last = changes:value "max(if not pid then version end)" or 0 })
   local columns =
     changes:select("module", "build_id", "is_jit", "pid", "start = address", "file_offset")
   return places:beside(columns:pick(found_in(changes, ranges, versions, 0), "mapping"))

@@ -20,7 +20,7 @@ boxes.COLOURS = {
   jit = { fill = "#a5d9a0", label = "JIT code" },
   unnamed = { fill = "#d9cdbf", label = "no symbol" },
   group = { fill = "#d3d8e0" },
-  same = { fill = "#e4e6ea", label = "within 5%" },
+  same = { fill = "#e4e6ea", label = "no clear change" },
   up1 = { fill = "#fad3cb", label = "5% more" },
   up2 = { fill = "#f6a898", label = "20% more" },
   up3 = { fill = "#f07c68", label = "50% more" },
@@ -33,8 +33,13 @@ boxes.COLOURS = {
 local KINDS = { "kernel", "jit", "unnamed" }
 local SCALE = { "gone", "down3", "down2", "down1", "same", "up1", "up2", "up3", "new" }
 
+-- A figure that rests on n samples has a standard error of the figure over the root of n. This allows for three.
+local IS_NOISE = "noun == 'samples' and "
+  .. "1.0 * change * change < 9 * (before * (before / count_before) + after * (after / count_after))"
+
 local BY_CHANGE = [[
   if before == after then 'same' elseif after == 0 then 'gone' elseif before == 0 then 'new'
+  elseif is_noise then 'same'
   elseif growth >= 50 then 'up3' elseif growth >= 20 then 'up2' elseif growth >= 5 then 'up1'
   elseif growth <= -50 then 'down3' elseif growth <= -20 then 'down2' elseif growth <= -5 then 'down1'
   else 'same' end]]
@@ -49,19 +54,19 @@ local function colour_of(name, kind)
   elseif boxes.COLOURS[kind] then
     return kind --[[@as string]]
   end
-  local hash = 0
-  for _, byte in ipairs { name:byte(1, 64) } do
-    hash = (hash * 31 + byte) % 65521
-  end
-  return "warm" .. hash % 5
+  local middle, last = name:byte(#name // 2) or 0, name:byte(-1) or 0
+  return "warm" .. (#name + 2 * middle + 3 * last) % 5
 end
 
 ---@param text string
 ---@param bytes? integer
 ---@return string # short, and with escapes for what a browser would hide or XML forbids
 function boxes.legible(text, bytes)
-  local shown = lutra.show(words.shortened(text, bytes or LONGEST_NAME, "…"))
-  return (shown:gsub("\xef\xbf[\xbe\xbf]", "\u{fffd}"))
+  local short = words.shortened(text, bytes or LONGEST_NAME, "…")
+  if short:find "^[ -~]*$" then
+    return short
+  end
+  return (lutra.show(short):gsub("\xef\xbf[\xbe\xbf]", "\u{fffd}"))
 end
 
 local FIGURES =
@@ -78,6 +83,7 @@ local function described(frames)
     frames = frames:with {
       "change = after - before",
       "growth = percent(if change == 0 then 0.0 else 100 * (change / before) end)",
+      "is_noise = " .. IS_NOISE,
       "colour = " .. BY_CHANGE,
     }
     return frames:beside(CHANGES:each(frames, "figures"))

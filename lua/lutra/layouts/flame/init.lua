@@ -47,7 +47,10 @@ local function notes_of(frames, traces)
   end
   for _, trace in ipairs(traces) do
     for _, message, count in trace.problems:where("severity ~= 'info'"):rows("message", "count") do
-      table.insert(notes, ("Warning on %s: %s (%d)."):format(html.file_name(trace), message, count))
+      if count > 1 then
+        message = ("%s: %d"):format(message, count)
+      end
+      table.insert(notes, ("Warning on %s: %s."):format(html.file_name(trace), message))
     end
   end
   return table.move(notes, 1, math.min(#notes, MOST_NOTES), 1, {})

@@ -6,7 +6,7 @@ local lutra = require "lutra"
 local write_page = require "lutra.layouts.report.page"
 
 ---@type lutra.FlamePicture
-local page = { FRAMES = 25000 }
+local page = { FRAMES = 15000 }
 
 local STYLE = [[
 body { max-width: none } nav { display: none }

@@ -83,7 +83,7 @@ local function legend_of(rows, y)
     '<rect x="%d" y="%d" width="10" height="10" fill="%s"/><text x="%d" y="%d">%s</text>\n'
   local keys = {}
   for index, name in ipairs(boxes.legend(rows)) do
-    local x, colour = 110 * (index - 1), boxes.COLOURS[name]
+    local x, colour = 132 * (index - 1), boxes.COLOURS[name]
     keys[index] = KEY:format(x, y - 9, colour.fill, x + 14, y, colour.label)
   end
   return table.concat(keys)
