@@ -15,7 +15,7 @@ return lutra.command {
   -- stylua: ignore
   answer_columns = {
     "frames", "late", "late_share", "p50", "p90", "p99", "max", "running", "runnable", "sleeping", "blocked",
-    "io_wait", "not_traced", "slowest_part", "cause", "app", "system", "dropped", "stuffed", "unknown",
+    "io_wait", "not_traced", "slowest_part", "cause", "slice", "app", "system", "dropped", "stuffed", "unknown",
   },
   options = {
     {

@@ -108,7 +108,7 @@ describe("lutra frames, with a frame timeline", function()
     )
     assert.same(
       { { "the render thread took too long", 1, "flush" }, { "it started late", 1, N } },
-      data.rows(trace:run("frames", { causes = true }), "cause", "frames", "slowest_part")
+      data.rows(trace:run("frames", { causes = true }), "cause", "frames", "slice")
     )
   end)
 end)
@@ -127,6 +127,32 @@ describe("lutra frames, by the slices", function()
     local rows = opened(host.file(markers(table.unpack(SLICES)))):run("frames", { each = true })
     assert.same({ { 10 * MS, 5 * MS, false } }, data.rows(rows, "dur", "ui_dur", "late"))
     assert.matches("drew nothing are not counted: 1. The longest took 30.000 ms", rows:notes()[1])
+  end)
+
+  it("counts a frame that a main thread draws in software", function()
+    local software = markers(
+      { 70, 800, "B|800|Choreographer#doFrame" },
+      { 140, 800, "B|800|queueBuffer" },
+      { 141, 800, "E|800" },
+      { 150, 800, "E|800" }
+    )
+    local rows = opened(host.file(markers(table.unpack(SLICES)) .. software)):run "frames"
+    assert.same({ [700] = 0, [800] = 1 }, data.map(rows, "process", "late"))
+  end)
+
+  it("follows the screen from 120 Hz to 60 Hz", function()
+    local events, ms = {}, 0
+    for flip = 1, 60 do
+      ms = ms + (flip <= 40 and 8 or 16)
+      table.insert(events, { ms, 600, "C|600|VSYNC-app|" .. flip % 2 })
+      if flip == 10 or flip == 55 then
+        table.insert(events, { ms, 700, "B|700|Choreographer#doFrame" })
+      elseif flip == 12 or flip == 56 then
+        table.insert(events, #events, { ms - 5, 700, "E|700" })
+      end
+    end
+    local rows = opened(host.file(markers(table.unpack(events)))):run("frames", { each = true })
+    assert.same({ { 11 * MS, true }, { 11 * MS, false } }, data.rows(rows, "dur", "late"))
   end)
 
   it("measures the screen's period, through its pauses", function()

@@ -74,7 +74,10 @@ describe("lutra startups, on Android", function()
 
   it("does not count a launch within a process", function()
     local result = host.run("startups", changed("completed%-cold", "completed-same-process"))
-    assert.matches("has no whole start of an app; start the app while recording", result.err)
+    assert.matches(
+      "has no whole start of an app; a launch .* Android calls it completed%-same%-process",
+      result.err
+    )
   end)
 
   it("reads Android 9, and Android 10 from its intent", function()
@@ -98,7 +101,7 @@ describe("lutra startups, on Android", function()
 
   it("says that a start is cut", function()
     local cut = host.file(host.read(COLD):match "^(.*)\n[^\n]*F|900|launching:" .. "\n")
-    assert.matches("A start near 100.012000 s is left out", host.run("startups", cut).err)
+    assert.matches("a launch near 100.012000 s is left out", host.run("startups", cut).err)
   end)
 
   it("leaves the process unknown if only another app is at work", function()
@@ -106,6 +109,20 @@ describe("lutra startups, on Android", function()
       { { N, "cold", 300, N } },
       starts(changed("example%.notes%-", "other.program-", "=example%.notes", "=other.program"))
     )
+  end)
+
+  it("takes the process that runs the activity, of several of the app #warns", function()
+    local binding =
+      marked("20 400 B|400|bindApplication\n25 400 E|400"):gsub("app%-", "m.example.notes-")
+    local text = host.read(
+      changed("example%.notes%-", "xample.notes:ui-", "=example%.notes", "=xample.notes:ui")
+    )
+    assert.equal(500, lutra.open(host.file(text .. binding)):run("startups"):get "process")
+  end)
+
+  it("begins the first frame even if that has no end", function()
+    local path = changed("[^\n]*100.272000[^\n]*\n", "", "[^\n]*DrawFrames[^\n]*\n", "")
+    assert.same({ { "resume", 10 }, { "first frame", 50 } }, { table.unpack(phases(path), 4) })
   end)
 
   it("finds a hot start of an old Android, which the system does not mark", function()
@@ -171,6 +188,16 @@ describe("lutra startups, on OpenHarmony", function()
     )
   end)
 
+  it("does not join a start to an attach or a touch of long before", function()
+    local stale = marked [[
+      1 20 B|20|H:client dispatch touchId:1
+      2 20 E|20
+      5 30 B|30|H:AppMgrServiceInner::AttachApplication(x)##com.notes
+      6 30 E|30]]
+    local later = marked((START:gsub("touchId", "other"))):gsub(" 100%.", " 120.")
+    assert.same({ { 100, "cold", 145, N } }, starts(host.file(stale .. later)))
+  end)
+
   it("does not count a process that starts in the background", function()
     assert.equal(
       1,
@@ -233,6 +260,14 @@ describe("lutra diff", function()
     })
     assert.equal(0, status("--startups", "--metric", "first_display", "--fail-above", "295ms"))
     assert.equal(3, status("--startups", "--metric", "full_display", "--fail-above", "1s"))
+  end)
+
+  it("fails if a start never ends, or the metric was not measured", function()
+    local hanging = host.file(host.read(COLD) .. marked "400 900 S|900|launchingActivity#8|0")
+    assert.equal(3, host.run("diff", COLD, hanging, "--startups", "--fail-above", "1s").status)
+    local result =
+      host.run("diff", COLD, slower, "--startups", "--metric", "full_display", "--fail-over", "10%")
+    assert.equal(3, result.status)
   end)
 
   it("gates on the share of late frames", function()

@@ -97,7 +97,7 @@ describe("in real captures,", function()
     "perfetto/corpus/android_startup.pftrace.zst",
     function(path)
       local text = host.run("summary", path).out
-      assert.matches("Of 6 frames, the platform counts 1 as late", text)
+      assert.matches("Of 6 frames, the platform counts 1 as jank", text)
       assert.not_matches("took longer than", text)
       assert.not_matches("measureBlock[^\n]*\n    lutra", text)
       assert.equal("su", data.map(lutra.open(path).threads, "tid", "name")[7821])

@@ -7,6 +7,15 @@ local slices = {}
 -- The columns that `with_states` adds. `io_wait` is a part of the two before it.
 slices.TIMES = { "running", "runnable", "sleeping", "blocked", "io_wait", "not_traced" }
 
+-- An expression for the `tid` of the main thread of a row's `process`, which has the process's id.
+slices.MAIN_THREAD = "tid = floor(tonumber(tostring(process)))"
+
+---@param trace lutra.Trace
+---@return boolean # whether the scheduler's events tell what any thread did
+function slices.have_states(trace)
+  return trace:has "states" and trace.states:value "count(dur)" > 0
+end
+
 ---@param count integer # as `trace:without_repeats` gives it
 ---@return string?
 function slices.note_on_repeats(count)

@@ -1,6 +1,7 @@
 -- Counters as text. Each row has a unit of its own, so the figures are written one by one.
 local counters = require "lutra.analyses.counters"
 local lutra = require "lutra"
+local words = require "lutra.layouts.findings.words"
 
 local layout = {}
 
@@ -35,6 +36,7 @@ local function with_figures(rows, column)
   end)
 end
 
+local LONGEST_NAME = 60 -- bytes
 local FIGURES = { "value", "min", "mean", "max", "last" }
 local OWNERS = { "process", "process_name", "cpu", "tid", "track", "rank" }
 
@@ -47,6 +49,11 @@ function layout.table(file, trace, rows)
     if shown:has(column) then
       shown = with_figures(shown, column)
     end
+  end
+  if shown:has "name" then
+    shown = shown:map("tostring(name)", "name:text", function(name)
+      return words.shortened(name, LONGEST_NAME, "...")
+    end)
   end
   for _, column in ipairs(OWNERS) do
     if shown:has(column) and shown:value(("count(%s)"):format(column)) == 0 then

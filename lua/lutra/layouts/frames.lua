@@ -16,16 +16,19 @@ local BUDGETS = {
 ---@return string # what `late` means
 local function meaning_of_late(trace, judged, options)
   local verdicts = judged:value "count(verdict)"
-  if verdicts == #judged and #judged > 0 and not options.budget then
-    return "late ones missed the platform's deadline, or were dropped"
+  if verdicts == #judged and not options.budget then
+    return "late ones are those that the platform counts as jank"
   end
   local budget, source = frames.budget_of(trace, options)
   local rule = "took over " .. BUDGETS[source]:format(lutra.show(budget, "duration"))
+  if judged:ensure("other_period"):value "count(other_period)" > 0 then
+    rule = rule .. ", or its period at the time"
+  end
   if judged:value "count(render_ts) + count(verdict)" == 0 then
     rule = rule .. ", on the UI thread alone"
   end
   if verdicts > 0 and not options.budget then
-    return "late ones missed the platform's deadline, or without a verdict " .. rule
+    return "late ones are those that the platform counts as jank, or with no verdict " .. rule
   end
   return "late ones " .. rule
 end
@@ -85,12 +88,14 @@ end
 ---@param options? lutra.FrameOptions
 return function(file, trace, by_process, judged, options)
   options = options or {}
-  file:write("Frames by process; ", meaning_of_late(trace, judged, options), "\n")
+  if #judged > 0 then
+    file:write("Frames by process; ", meaning_of_late(trace, judged, options), "\n")
+  end
   local shown = without_empty(by_process, "app", "system", "dropped", "stuffed", "unknown")
   trace:with_recorded_ids(shown:without_notes():with_note(by_process:notes())):write(file)
   if judged:value "count(late)" > 0 then
     file:write "\nWhy frames were late\n"
-    without_empty(frames.by_cause(trace, judged):without_notes(), "slowest_part"):write(file)
+    without_empty(frames.by_cause(trace, judged):without_notes(), "slice"):write(file)
   end
   if #judged > 0 then
     write_longest(

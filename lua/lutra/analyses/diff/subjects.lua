@@ -14,6 +14,7 @@ subjects.THREAD_TIMES = THREAD_TIMES
 ---@field table string # what messages call its rows
 ---@field rows fun(trace: lutra.Trace, options: any): lutra.Table
 ---@field is_whole? boolean # `rows` applies the options itself, and cuts no row
+---@field incomplete? fun(trace: lutra.Trace): string? # what of it the trace shows only in part
 ---@field by string[] # the default
 ---@field metric? string # the default
 ---@field variances? table<string, string> # of the metrics that are estimates from samples, as aggregates
@@ -42,6 +43,7 @@ local SUBJECTS = {
   startups = {
     table = "startups",
     rows = startups.list,
+    incomplete = startups.incomplete,
     is_whole = true,
     by = { "package", "type" },
     metric = "dur",

@@ -242,9 +242,23 @@ function values.of(trace, given)
   local run = { notes = {}, stemmed = {} }
   if options.fail_over or options.fail_above then
     run.health = soundness.of(trace, options)
+    if options.subject and options.subject.incomplete then
+      run.health.loss = run.health.loss or options.subject.incomplete(trace)
+    end
+  end
+  if
+    options.per
+    and options.subject
+    and options.subject.is_whole
+    and not options.subject.variances
+  then
+    lutra.fail("--per divides a sum or a count, so it is not for starts or frames", 2)
   end
   local all = in_counted_units(trace, rows_of(trace, options, run.notes), options)
   run.rows, run.adds_up = grouped(trace, all, options)
+  if options.subject then
+    run.rows = run.rows:where "_value ~= nil" -- what a run did not measure is gone, and is not 0
+  end
   run.families = run.rows
   local variance = options.subject and (options.subject.variances or {})[options.metric]
   if variance then

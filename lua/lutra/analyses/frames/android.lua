@@ -1,4 +1,5 @@
 -- Android's frames, by the slices of their UI and render threads.
+local lutra = require "lutra"
 local names = require "lutra.analyses.frames.names"
 
 local android = {}
@@ -30,6 +31,20 @@ local function draws_by_frame(ui, draws)
     :group("frame", OF_DRAWS)
 end
 
+---@param trace lutra.Trace
+---@param ui lutra.Table
+---@return lutra.Table # `frame` and `in_software`, for those of main threads that hand over a buffer themselves
+local function drawn_in_software(trace, ui)
+  local on_main =
+    ui:where("tostring(tid) == tostring(process)"):select("ts", "dur", "tid", "frame"):drop "raw"
+  return names
+    .fitting(trace.slices:ensure "tid", names.ANDROID.software)
+    :select("ts", "tid")
+    :enclosing(on_main, "tid")
+    :where("frame")
+    :group("frame", "in_software = true")
+end
+
 ---A trace with no draws at all does not show the render thread, so there every frame counts as drawn.
 ---@param trace lutra.Trace
 ---@param slices lutra.Table # of frames, of any system
@@ -42,26 +57,63 @@ function android.frames(trace, slices)
   end
   local draws = names.fitting(trace.slices:ensure "tid", names.ANDROID.draw):with(TOKEN)
   return ui:join(draws_by_frame(ui, draws), "frame")
+    :join(drawn_in_software(trace, ui), "frame")
     :with({
-      "is_drawn = render_ts ~= nil or $has_none",
+      "is_drawn = render_ts ~= nil or in_software == true or $has_none",
       "dur = max(dur, render_ts + render_dur - ts) or dur",
     }, { has_none = #draws == 0 })
-    :drop "frame"
+    :drop("frame", "in_software")
 end
 
----The counter stops while no app wants a vsync, so the median is the period.
----@param trace lutra.Trace
----@return integer? # of the screen, in nanoseconds
-function android.period(trace)
+-- No screen is slower than this while an app draws, so a longer gap is a pause.
+local LONGEST_PERIOD = 50000000 -- ns
+
+---The counter stops while no app wants a vsync.
+---@type fun(trace: lutra.Trace): lutra.Table # `ts` and `gap`: each flip, and the time until the next
+local vsyncs_of = lutra.cached(function(trace)
   local flips
   if trace:has "markers" then -- these are far cheaper than all counters
     flips = trace.markers:where("phase == 'C' and name == $vsync", names.ANDROID)
   else
     flips = trace.counters:where("tostring(name) == $vsync", names.ANDROID)
   end
-  if #flips > 2 then
-    return flips:sort("ts"):over({}, "gap = ts - prev(ts)"):value "median(if gap > 0 then gap end)"
+  return flips:select("ts"):drop("raw"):sort("ts"):over({}, "gap = next(ts) - ts"):where "gap > 0"
+end)
+
+---@param trace lutra.Trace
+---@return integer? # the screen's usual period, in nanoseconds
+function android.period(trace)
+  local vsyncs = vsyncs_of(trace)
+  local usual = #vsyncs > 1 and vsyncs:value "median(gap)"
+  if usual and usual <= LONGEST_PERIOD then
+    return usual
   end
+end
+
+-- The rate has changed where the median of so many gaps differs from the usual one by this share.
+local RATES = { gaps = 8, share = 1 / 4, longest = LONGEST_PERIOD }
+
+---A screen may change its rate during a trace.
+---@param trace lutra.Trace
+---@param frames lutra.Table
+---@return lutra.Table # for each, the `other_period` if the screen then has another than its usual one
+function android.other_periods(trace, frames)
+  local usual = android.period(trace)
+  if not usual then
+    return frames:select "other_period = null(dur)"
+  end
+  local groups = vsyncs_of(trace)
+    :where("gap <= $longest", RATES)
+    :group(
+      { "nth = (row() - 1) // $gaps" },
+      { "start = first(ts)", "period = median(gap)", "count = count()" },
+      RATES
+    )
+    :where("2 * count >= $gaps", RATES)
+  return frames:select("ts"):asof(groups:select("ts = start", "period")):select(
+    { "other_period = if abs(period - $usual) > $share * $usual then period end" },
+    { usual = usual, share = RATES.share }
+  )
 end
 
 return android

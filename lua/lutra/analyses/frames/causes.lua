@@ -79,7 +79,7 @@ local DOING = {
 ---@return lutra.Table # frame, part, time, cause: each part's time, by its thread's states where those are known
 local function times_on_threads(trace, spans)
   local unknown = "cause = 'the ' .. part .. ' took too long'"
-  if not trace:has "states" or trace.states:value "count(dur)" == 0 then
+  if not slices.have_states(trace) then
     return spans:select("frame", "part", "time = dur", unknown)
   end
   local timed = slices.with_states(trace, spans)

@@ -58,7 +58,9 @@ function frames.with_lateness(trace, rows, options)
     return rows
   end
   local values = { budget = frames.budget_of(trace) }
-  return rows:with("late = if verdict then late else dur > $budget end", values)
+  return rows
+    :beside(android.other_periods(trace, rows))
+    :with("late = if verdict then late else dur > (other_period or $budget) end", values)
 end
 
 local RECORD = "record Android's frame timeline or its categories gfx and view, "
@@ -97,12 +99,16 @@ end
 local function notes_on_uncounted(trace, options)
   local all = trace:starting_in(trace:owned_by(found.slices(trace), options), trace:window(options))
   local counted = frames.of(trace, options):select("process", "track", "ui_ts"):drop "raw"
-  local left =
-    all:select("ui_ts", "dur", "track", "is_drawn"):anti_join(counted, { "track", "ui_ts" })
+  local left = all
+    :select("ui_ts", "dur", "track", "is_drawn", "process", "process_name")
+    :anti_join(counted, { "track", "ui_ts" })
   local notes, blank = {}, left:where "not is_drawn"
   if #blank > 0 then
-    local note = "Callbacks for a frame that drew nothing are not counted: %d. The longest took %s."
-    table.insert(notes, note:format(#blank, lutra.show(blank:value "max(dur)", "duration")))
+    local note =
+      "Callbacks for a frame that drew nothing are not counted: %d. The longest took %s, in %s."
+    local longest = blank:sort("-dur"):record()
+    local process = lutra.show(longest.process_name or ("process " .. tostring(longest.process)))
+    table.insert(notes, note:format(#blank, lutra.show(longest.dur, "duration"), process))
   end
   if #left > #blank then
     local note =
@@ -122,8 +128,12 @@ function frames.judged(trace, options)
   if all:unit "dur" == "ticks" then
     lutra.fail(trace.name .. " counts ticks of unknown length, so no frame can be called late")
   end
+  local owned = trace:owned_by(frames.with_lateness(trace, all, options), options)
+  if #owned == 0 then
+    return owned
+  end
   return trace
-    :starting_in(trace:owned_by(frames.with_lateness(trace, all, options), options), options)
+    :starting_in(owned, options)
     :with_note(notes_on_uncounted(trace, options))
     :with_note(note_on_unfinished(trace, options))
     :with_note(coverage.note_on_slices(trace))
@@ -181,7 +191,7 @@ end
 function frames.explained(trace, judged)
   local rows = judged:select("ts", "dur", "late", "process", "process_name", "tid", "name")
   local spans, caveat = causes.spans(judged), nil
-  if trace:has "states" and trace.states:value "count(dur)" > 0 then
+  if slices.have_states(trace) then
     rows, caveat = rows:beside(times_of(trace, judged, spans)), kernel.caveat(trace)
   end
   local slowest = judged
@@ -197,7 +207,7 @@ end
 
 ---@param trace lutra.Trace
 ---@param judged lutra.Table
----@return lutra.Table # for each `cause` of late frames: their number, the longest, and their commonest `slowest_part`
+---@return lutra.Table # for each `cause` of late frames: their number, the longest, and the `slice` that is most often to blame
 function frames.by_cause(trace, judged)
   local late = judged:where "late"
   return causes
@@ -206,7 +216,7 @@ function frames.by_cause(trace, judged)
     :over({ "cause", "slowest_part" }, "alike = whole(count(slowest_part))")
     :sort("-alike", "-dur")
     :group("cause", { "frames = count()", "max = max(dur)", "part = first(slowest_part)" })
-    :rename({ slowest_part = "part" })
+    :rename({ slice = "part" })
     :sort("-frames", "-max")
     :with_note(judged:notes())
 end

@@ -9,8 +9,8 @@ local RENDERING = lutra.editable("formats/common/rendering", {
   required = { "android", "openharmony" },
   fields = {
     android = {
-      required = { "ui", "draw", "vsync" },
-      fields = { ui = "pattern", draw = "pattern", vsync = "string" },
+      required = { "ui", "draw", "software", "vsync" },
+      fields = { ui = "pattern", draw = "pattern", software = "pattern", vsync = "string" },
     },
     openharmony = { required = { "frame", "app", "render", "shows", "gpu" }, values = "pattern" },
   },

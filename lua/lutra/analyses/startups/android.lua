@@ -1,83 +1,23 @@
--- The starts of Android's apps, by the markers of system_server and of the app's main thread.
+-- The starts of Android's apps: which process starts, and its phases, by the markers of its main thread.
 local frames = require "lutra.analyses.frames"
+local launches = require "lutra.analyses.startups.launches"
 local markers = require "lutra.analyses.startups.markers"
 
-local RULES, NEVER = markers.ANDROID, math.maxinteger
+local RULES = markers.ANDROID
 
 -- The functions here pass lutra.Start records, which gain their fields one after another.
 
----@param trace lutra.Trace
----@param launches lutra.StartMarker[]
----@return lutra.Start[]? # nil if the trace has no outcomes, as before Android 13
-local function by_outcomes(trace, launches)
-  if #launches == 0 then
-    return nil
-  end
-  local outcomes = markers.fitting(trace.marks, RULES.outcome)
-  if #outcomes == 0 then
-    return nil
-  end
-  local starts = {}
-  for _, launch in ipairs(launches) do
-    for _, outcome in ipairs(markers.between(outcomes, launch.ts, NEVER)) do
-      if outcome[1] == launch[1] then
-        local completed = RULES.completed[outcome[2]]
-        if completed then
-          local start = { ts = launch.ts, stop = launch.stop, package = outcome[3] }
-          if completed ~= true then
-            start.type = completed
-          end
-          table.insert(starts, start)
-        end
-        break
-      end
-    end
-  end
-  return starts
-end
-
----@param trace lutra.Trace
----@param launchings lutra.StartMarker[]
----@return lutra.Start[]
-local function by_launchings(trace, launchings)
-  if #launchings == 0 then
-    return {}
-  end
-  local intents, finishes =
-    markers.fitting(trace.slices, RULES.intent), markers.fitting(trace.slices, RULES.finished)
-  local starts, count = {}, 0
-  for _, launching in ipairs(launchings) do
-    while intents[count + 1] and intents[count + 1].ts <= launching.ts do
-      count = count + 1
-    end
-    local start = { ts = launching.ts, stop = launching.stop, package = launching[1] }
-    if #intents == 0 then
-      table.insert(starts, start)
-    elseif count > 0 then
-      start.ts = intents[count].ts
-      local next_intent = intents[count + 1] or { ts = NEVER }
-      if #markers.between(finishes, start.ts, next_intent.ts) > 0 then
-        table.insert(starts, start)
-      end
-    end
-  end
-  return starts
-end
-
----A forked app is first called after the zygote, and the kernel keeps only the last 15 letters of a name.
+---A process may be called "PACKAGE:part", and the kernel keeps only the last 15 letters of a name.
 ---@param name? string # of a process
 ---@param package string
 ---@return integer # how well it fits; 0 if it is another app's
 local function fit_of(name, package)
+  local base = (name or ""):match "^[^:]*"
   if name == package then
     return 3
-  elseif
-    name
-    and name ~= ""
-    and (package:sub(-#name) == name or name:sub(1, #package + 1) == package .. ":")
-  then
+  elseif base ~= "" and package:sub(-#base) == base then
     return 2
-  elseif not name or not name:find "%." then
+  elseif base == "" or RULES.unnamed[name] then
     return 1
   end
   return 0
@@ -87,6 +27,7 @@ end
 ---@field phases lutra.StartMarker[][] # for each of RULES.phases
 ---@field names table<any, string> # of the processes
 ---@field frames table<any, table[]> # by process: ts, stop, and `drawn`, the end of the drawing
+---@field cut_frames table<any, table[]> # by process: the `ts` of frames that the trace does not show whole
 ---@field reports table<any, lutra.StartMarker[]> # by process
 
 ---@param trace lutra.Trace
@@ -103,61 +44,72 @@ local function markers_of(trace)
     frames
       .of(trace, { slices = true })
       :select("ts", "process", "stop = ts + dur", "drawn = render_ts + render_dur or stop")
-  found.frames = markers.by_process(drawn:sort("ts"):records())
-  found.reports = markers.by_process(markers.fitting(trace.slices, RULES.fully_drawn))
+  found.frames = markers.by(drawn:sort("ts"):records(), "process")
+  local cut = trace.marks
+    :where("kind ~= 'instant'")
+    :map("name", "frame_kind:int", frames.kind_of)
+    :where "frame_kind"
+  found.cut_frames = markers.by(cut:select("ts", "process"):sort("ts"):records(), "process")
+  found.reports = markers.by(markers.fitting(trace.slices, RULES.fully_drawn), "process")
   return found
 end
 
+---An app may bind several processes, so one that runs a later phase, such as the activity's, counts first.
 ---@param start lutra.Start
 ---@param found lutra.AndroidMarkers
----@return integer|string|nil # the process that fits the package best, of those that begin a phase in the start
+---@return integer|string|nil # the process that fits the package best
 local function app_of(start, found)
-  local best, best_fit = nil, 0
-  for _, list in ipairs(found.phases) do
-    for _, marker in ipairs(markers.between(list, start.ts, start.stop)) do
+  for index = #found.phases, 1, -1 do
+    local best, best_fit = nil, 0
+    for _, marker in ipairs(markers.between(found.phases[index], start.ts, start.stop)) do
       local fit = fit_of(found.names[marker.process], start.package)
       if marker.is_main and fit > best_fit then
         best, best_fit = marker.process, fit
       end
     end
+    if best then
+      return best
+    end
   end
-  return best
 end
 
 ---@param start lutra.Start # which gains its type, landmarks and first display
 ---@param found lutra.AndroidMarkers
 local function add_landmarks(start, found)
+  local function is_of_app(marker)
+    return marker.is_main and marker.process == start.process
+  end
   for index, phase in ipairs(RULES.phases) do
-    for _, marker in ipairs(markers.between(found.phases[index], start.ts, start.stop)) do
-      if marker.is_main and marker.process == start.process then
-        start.type = start.type or phase.type
-        table.insert(start.landmarks, { phase[1], marker.ts })
-        break
-      end
+    local marker = markers.first(found.phases[index], start.ts, start.stop, is_of_app)
+    if marker then
+      start.type = start.type or phase.type
+      table.insert(start.landmarks, { phase[1], marker.ts })
     end
   end
-  local first = markers.between(found.frames[start.process], start.ts, start.stop)[1]
-  if first then
+  local first = markers.first(found.frames[start.process], start.ts, start.stop)
+  local cut = markers.first(found.cut_frames[start.process], start.ts, start.stop)
+  if cut and not (first and first.ts < cut.ts) then
+    table.insert(start.landmarks, { "first frame", cut.ts })
+  elseif first then
     start.first_display = first.drawn - start.ts
     table.insert(start.landmarks, { "first frame", first.ts })
     table.insert(start.landmarks, { "show", first.drawn })
+  else
+    start.caveat = "frame"
   end
 end
 
 ---@param start lutra.Start
 ---@param found lutra.AndroidMarkers
----@param restart integer # when its process next starts
+---@param restart? integer # when its process next starts
 ---@return integer?
 local function full_display(start, found, restart)
-  local report = markers.between(found.reports[start.process], start.ts, restart)[1]
-  if not report then
-    return nil
-  end
-  for _, frame in ipairs(markers.between(found.frames[start.process], start.ts, restart)) do
-    if frame.stop > report.ts then
-      return frame.drawn - start.ts
-    end
-  end
+  local report = markers.first(found.reports[start.process], start.ts, restart)
+  local frame = report
+    and markers.first(found.frames[start.process], start.ts, restart, function(frame)
+      return frame.stop > report.ts
+    end)
+  return frame and frame.drawn - start.ts
 end
 
 local LAST_WITHOUT_HOT_MARKERS = 28 -- SDK
@@ -168,12 +120,9 @@ local LAST_WITHOUT_HOT_MARKERS = 28 -- SDK
 local function add_hot_starts(starts, found)
   local launched = { table.unpack(starts) }
   for _, resume in ipairs(found.phases[#found.phases]) do
-    local frame, is_launched =
-      markers.between(found.frames[resume.process], resume.ts, NEVER)[1], false
-    for _, start in ipairs(launched) do
-      is_launched = is_launched or (start.ts <= resume.ts and resume.ts < start.stop)
-    end
-    if frame and resume.is_main and not is_launched then
+    local frame = markers.first(found.frames[resume.process], resume.ts)
+    local launch = markers.last(launched, resume.ts + 1)
+    if frame and resume.is_main and not (launch and resume.ts < launch.stop) then
       table.insert(
         starts,
         { ts = resume.ts, stop = frame.stop, package = found.names[resume.process] or "" }
@@ -187,13 +136,13 @@ end
 
 ---@param trace lutra.Trace
 ---@return lutra.Start[]
+---@return lutra.SkippedStart[]
 return function(trace)
-  local starts = by_outcomes(trace, markers.fitting(trace.slices, RULES.launch))
-    or by_launchings(trace, markers.fitting(trace.slices, RULES.launching))
+  local starts, skipped = launches(trace)
   local sdk = trace:optional("metadata", "name", "value"):where "name == 'android_sdk'"
   local has_unmarked = #sdk > 0 and tonumber(sdk:get "value") <= LAST_WITHOUT_HOT_MARKERS
   if #starts == 0 and not has_unmarked then
-    return starts
+    return starts, skipped
   end
   local found, restarts = markers_of(trace), {}
   if has_unmarked then
@@ -204,9 +153,11 @@ return function(trace)
     start.process, start.landmarks = app_of(start, found), { { "launch", start.ts } }
     if start.process then
       add_landmarks(start, found)
-      start.full_display = full_display(start, found, restarts[start.process] or NEVER)
+      start.full_display = full_display(start, found, restarts[start.process])
       restarts[start.process] = start.ts
+    else
+      start.caveat = "process"
     end
   end
-  return starts
+  return starts, skipped
 end

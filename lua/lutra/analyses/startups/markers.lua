@@ -17,9 +17,14 @@ local RULES = lutra.editable("formats/common/startups", {
         "intent",
         "finished",
         "phases",
+        "unnamed",
         "fully_drawn",
       },
-      fields = { completed = { values = "string|boolean" }, phases = PHASES },
+      fields = {
+        unnamed = { values = "boolean" },
+        completed = { values = "string|boolean" },
+        phases = PHASES,
+      },
       values = "pattern",
     },
     openharmony = {
@@ -77,36 +82,60 @@ function markers.fitting(rows, pattern)
 end
 
 ---@param list table[] # in order of `ts`
----@param from integer
----@param to integer
----@return table[] # those that begin from the one time and before the other
-function markers.between(list, from, to)
+---@param time integer
+---@return integer # the index of the first that begins at that time or later
+local function index_of(list, time)
   local low, high = 1, #list + 1
   while low < high do
     local middle = (low + high) // 2
-    if list[middle].ts < from then
+    if list[middle].ts < time then
       low = middle + 1
     else
       high = middle
     end
   end
-  local found = {}
-  while list[low] and list[low].ts < to do
-    table.insert(found, list[low])
-    low = low + 1
-  end
-  return found
+  return low
 end
 
----@generic T
----@param list T[]
----@return table<any, T[]> # by `process`; one that has none gives an empty list
-function markers.by_process(list)
+---@param list table[] # in order of `ts`
+---@param from integer
+---@param to? integer
+---@param is_wanted? fun(marker: table): boolean
+---@return table? # the first that begins from the one time and before the other
+function markers.first(list, from, to, is_wanted)
+  for index = index_of(list, from), #list do
+    if to and list[index].ts >= to then
+      return nil
+    elseif not is_wanted or is_wanted(list[index]) then
+      return list[index]
+    end
+  end
+end
+
+---@param list table[] # in order of `ts`
+---@param to integer
+---@return table? # the last that begins before that time
+function markers.last(list, to)
+  return list[index_of(list, to) - 1]
+end
+
+---@param list table[] # in order of `ts`
+---@param from integer
+---@param to integer
+---@return table[] # those that begin from the one time and before the other
+function markers.between(list, from, to)
+  return table.move(list, index_of(list, from), index_of(list, to) - 1, 1, {})
+end
+
+---@param list table[]
+---@param key "process"|integer # a field, or the number of a capture
+---@return table<any, table[]> # by that; a value that none has gives an empty list
+function markers.by(list, key)
   local lists = {}
   for _, marker in ipairs(list) do
-    if marker.process then
-      lists[marker.process] = lists[marker.process] or {}
-      table.insert(lists[marker.process], marker)
+    if marker[key] then
+      lists[marker[key]] = lists[marker[key]] or {}
+      table.insert(lists[marker[key]], marker)
     end
   end
   return setmetatable(lists, {

@@ -3,12 +3,10 @@ local frames = require "lutra.analyses.frames"
 local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
 local ranked = require "lutra.analyses.why.ranked"
+local slices = require "lutra.analyses.slices"
 local startups = require "lutra.analyses.startups"
 
 local apps = {}
-
--- A process's main thread has its id.
-local MAIN_THREAD = "tid = floor(tonumber(tostring(process)))"
 
 ---@param trace lutra.Trace
 ---@param spans lutra.Table
@@ -34,6 +32,26 @@ local function frame_title(frame)
   return title
 end
 
+---@param frame table<string, any>
+---@param row lutra.Table # the same
+---@return string? # what the platform says of a late one, which its threads do not show
+local function note_on(frame, row)
+  if not (frame.late and frame.verdict) then
+    return nil
+  elseif frame.verdict ~= "app" and frame.reason then
+    return ("The platform's reason is that %s, which the app's threads do not explain."):format(
+      frame.reason
+    )
+  elseif (frame.overrun or 0) > 0 then
+    local note =
+      "The frame started %s after it was due to, which is not in these rows, and ended %s after its deadline."
+    return note:format(
+      lutra.show(frame.delay, row:unit "delay"),
+      lutra.show(frame.overrun, row:unit "overrun")
+    )
+  end
+end
+
 ---A frame that only its slices show can be chosen too.
 ---@param trace lutra.Trace
 ---@param options lutra.WhyOptions
@@ -50,10 +68,14 @@ end
 ---@return lutra.Subject
 function apps.frame(trace, options)
   local rows = frames_to_choose(trace, options)
+  if not (options.at or options.rank) and rows:value "count(late)" > 0 then
+    rows = rows:where "late"
+  end
   local frame = ranked(trace, rows, options, "such frame", "lutra frames --each lists them")
   local own = rows:where("number == $number", frame)
-  local whole, title = own:select("ts", "dur", MAIN_THREAD):drop "raw", frame_title(frame)
-  local subject = { title = title, from = frame.ts, to = frame.ts + frame.dur }
+  local whole, title = own:select("ts", "dur", slices.MAIN_THREAD):drop "raw", frame_title(frame)
+  local subject =
+    { note = note_on(frame, own), title = title, from = frame.ts, to = frame.ts + frame.dur }
   subject.spans = frames.spans(own):where("tid"):select("ts", "dur", "tid", "part")
   if #subject.spans == 0 then
     subject.spans = trace:need(
@@ -138,7 +160,7 @@ function apps.async_slices(trace, tid, options)
     end)
     :with({
       "process = if app and (names_app or ts == start_ts) then app else tostring(process) end",
-      MAIN_THREAD,
+      slices.MAIN_THREAD,
     })
     :where "tid"
 end

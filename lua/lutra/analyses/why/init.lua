@@ -82,7 +82,7 @@ function why.causes(trace, options)
   if subject.spans:has "part" then
     table.insert(columns, "part")
   end
-  return rows:select(columns):with_note(note), subject
+  return rows:select(columns):with_note(subject.note):with_note(note), subject
 end
 
 ---Each sleep is replaced by what its waker was doing in that time, and so on.

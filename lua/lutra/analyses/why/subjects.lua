@@ -13,6 +13,7 @@ local subjects = {}
 ---@field from integer
 ---@field to integer
 ---@field spans lutra.Table # ts, dur, tid: when it is on which thread; and `part`, if its threads have roles
+---@field note? string
 ---@field apart? lutra.Table # ts, dur, state, cause, other_tid: when it is on none
 
 ---One row of `slices`, as a record.

@@ -7,6 +7,8 @@ return {
     -- The UI thread's part of a frame, and the render thread's. The capture is the frame's token.
     ui = "^Choreographer#doFrame ?(%-?%d*)$",
     draw = "^DrawFrames? ?(%-?%d*)$",
+    -- A frame of a main thread with this inside is drawn there, in software.
+    software = "^queueBuffer$",
     -- The name of the counter that flips at each vsync.
     vsync = "VSYNC-app",
   },

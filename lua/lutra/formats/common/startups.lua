@@ -24,6 +24,15 @@ return {
       { "create", "^activityStart$", type = "warm" },
       { "resume", "^activityResume$", type = "hot" },
     },
+    -- What a process is called before it takes its app's name.
+    unnamed = {
+      zygote = true,
+      zygote64 = true,
+      usap32 = true,
+      usap64 = true,
+      main = true,
+      ["<pre-initialized>"] = true,
+    },
     fully_drawn = "^reportFullyDrawn",
   },
 

@@ -13,7 +13,7 @@ local function by_verdicts(frames)
       { "lates = count(late)", "own = count(verdict == 'app')", "unknown = count(late == nil)" }
     )
     :record()
-  local text = ("Of %s, the platform counts %d as late"):format(
+  local text = ("Of %s, the platform counts %d as jank"):format(
     words.count(#frames, "frame"),
     counts.lates
   )
@@ -38,7 +38,10 @@ local function by_lengths(trace, frames)
   if #coverage.gaps(trace) > 0 then
     known = " whose length is known"
   end
-  local late = frames:value("count(dur > $budget)", { budget = budget })
+  if frames:ensure("other_period"):value "count(other_period)" > 0 then
+    limit = "the screen's period at the time"
+  end
+  local late = frames:value "count(late)"
   return ("Of %s%s, %d took longer than %s."):format(
     words.count(#frames, "frame"),
     known,
@@ -60,8 +63,12 @@ return {
     if frames:value "count(verdict)" == 0 then
       text = by_lengths(trace, frames)
     else
-      frames = frames:where "verdict"
-      text = by_verdicts(frames)
+      text = by_verdicts(frames:where "verdict")
+      local others = frames:where "not verdict"
+      if #others > 0 then
+        local more = "%s Of %d more that it does not list, %d took longer than the screen's period."
+        text = more:format(text, #others, others:value "count(late)")
+      end
       if frames:value "count(late)" > 0 then
         frames, longest = frames:where "late", "The longest late one"
       end

@@ -31,7 +31,7 @@ return {
       words.first(starts, "dur"),
       words.since_start(trace, start.ts)
     )
-    if start.lacks_frame then
+    if start.caveat == "foreground" then
       text = text .. " until it came to the foreground"
     end
     if #phases > 1 then
@@ -40,6 +40,9 @@ return {
         words.name(phases:get "phase"),
         words.first(phases, "dur")
       )
+    end
+    if start.caveat == "frame" and phases:get "ts" == phases:value "max(ts)" then
+      text = text .. ", which includes a first frame that the trace does not show"
     end
     local command = { "startups", "--phases" }
     if start.process and needs.has_rows(trace, "states") then

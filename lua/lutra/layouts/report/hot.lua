@@ -17,7 +17,7 @@ local HOT_BYTES, THREAD_BYTES = 400000, 250000 -- of the page, for the lists tha
 ---@param rows lutra.Table # slices
 ---@return boolean # whether the scheduler's events tell what their threads did
 local function have_states(trace, rows)
-  return trace:has "states" and trace.states:value "count(dur)" > 0 and #slices.on_threads(rows) > 0
+  return slices.have_states(trace) and #slices.on_threads(rows) > 0
 end
 
 local STATE_SUMS = { "max = max(_length)" }
