@@ -122,7 +122,7 @@ local function add_doubts(trace, rows, notes)
   if stackless then
     table.insert(
       notes,
-      ("Samples that have no stack, and so are in no function: %s."):format(stackless)
+      ("Those that have no stack, and so are in no function: %s."):format(stackless)
     )
   end
 end
@@ -133,6 +133,7 @@ end
 ---@return lutra.Table
 local function chosen_waits(trace, options, notes)
   local all = trace:need("waits", "stacks of waiting threads", RECORD_WAITS)
+  trace:need(all:where "stack", "stacks of waiting threads", RECORD_WAITS)
   local timed = kernel.with_names(trace, all:where "dur"):drop "name"
   local rows = narrowed(trace, timed, options, notes):with { "amount = dur", "count = 1" }
   local time = lutra.show(rows:value "sum(dur)" or 0, "duration")
