@@ -70,7 +70,7 @@ local function save_folded(trace, options)
     folded(file, stacks)
   end)
   for _, note in ipairs(stacks:notes()) do
-    io.stderr:write(lutra.show(note), "\n")
+    io.stderr:write("lutra: note: ", lutra.show(note), "\n")
   end
 end
 
