@@ -246,6 +246,41 @@ describe("the difference of two traces", function()
   end)
 end)
 
+describe("a real recording", function()
+  local FOLDER = host.sample "stacks"
+  local function recording(name)
+    return lutra.open(FOLDER .. "/" .. name, { symfs = FOLDER })
+  end
+
+  -- The counts are those of perf script.
+  it("shows what grew between two runs #warns", function()
+    local frames = flame.difference(recording "phases.data", recording "phases_slow_z.data")
+    local blur = frames:where("name == 'gfx::blur(int)' and name[parent] == 'gfx::draw()'"):record()
+    assert.same(
+      { 36, 119, 41500000 },
+      { blur.count_before, blur.count_after, blur.after - blur.before }
+    )
+    assert.equal(39, by_path(frames, "count_before")["[cut stacks]"])
+    assert_adds_up(frames)
+  end)
+
+  it("reads back from folded stacks as the same functions #warns", function()
+    local path = host.folder() .. "/out.folded"
+    assert.equal(
+      0,
+      host.run("export", FOLDER .. "/phases.data", "--symfs", FOLDER, "-o", path).status
+    )
+    local function functions_of(trace)
+      return trace
+        :run("functions", { top = 0 })
+        :select("name", "self_samples", "total_samples")
+        :sort("name")
+        :records()
+    end
+    assert.same(functions_of(recording "phases.data"), functions_of(opened(path)))
+  end)
+end)
+
 describe("a large flame graph", function()
   it("merges the narrowest frames under their parents", function()
     local frames =

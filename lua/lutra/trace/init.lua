@@ -50,15 +50,6 @@ local MAY_BE_NIL = lists.set {
 local OPENED = {}
 
 ---@param trace lutra.Trace
----@return lutra.Table # its own, and then those of each of its files
-local function all_problems(trace)
-  local of_parts = lists.map(trace._parts or {}, function(part)
-    return part.trace._problems:table()
-  end)
-  return trace._problems:table():concat(table.unpack(of_parts))
-end
-
----@param trace lutra.Trace
 ---@param name string
 ---@return any
 function meta.__index(trace, name)
@@ -68,7 +59,7 @@ function meta.__index(trace, name)
     return rawget(trace, name)
   elseif name == "problems" then
     build.all(trace)
-    return all_problems(trace)
+    return Trace.problems_so_far(trace)
   elseif name == "source" and rawget(trace, OPENED) then
     if trace._current then
       return rawget(trace, OPENED)

@@ -28,6 +28,16 @@ function Trace:has_problem(kind)
   return self._problems:has(kind)
 end
 
+---The problems of the tables that have been read so far. It builds none.
+---@return lutra.Table # its own, and then those of each of its files
+function Trace:problems_so_far()
+  local of_parts = {}
+  for index, part in ipairs(self._parts or {}) do
+    of_parts[index] = part.trace._problems:table()
+  end
+  return self._problems:table():concat(table.unpack(of_parts))
+end
+
 ---The expression whose sum is the time that rows of this table take.
 ---@param name string
 ---@return string

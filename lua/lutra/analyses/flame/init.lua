@@ -151,7 +151,8 @@ local UNITS = { duration = "nanoseconds", ticks = "ticks" }
 ---@return lutra.Table # `stack` and `weight`, with notes
 function flame.folded(trace, options)
   options = options or {}
-  local frames, meaning
+  local frames ---@type lutra.Table
+  local meaning ---@type string
   if draws_stacks(trace, options) then
     local chosen = functions.chosen(trace, options)
     meaning = UNITS[chosen:unit "amount"] or "counts of " .. sampled.measure(chosen)

@@ -46,7 +46,8 @@ local function notes_of(frames, traces)
     table.insert(notes, 1, WIDTHS)
   end
   for _, trace in ipairs(traces) do
-    for _, message, count in trace.problems:where("severity ~= 'info'"):rows("message", "count") do
+    local warnings = trace:problems_so_far():where "severity ~= 'info'"
+    for _, message, count in warnings:rows("message", "count") do
       if count > 1 then
         message = ("%s: %d"):format(message, count)
       end

@@ -5,7 +5,6 @@ local html = require "lutra.layouts.report.markup"
 local lutra = require "lutra"
 local write_page = require "lutra.layouts.report.page"
 
----@type lutra.FlamePicture
 local page = { FRAMES = 15000 }
 
 local STYLE = [[
@@ -58,6 +57,8 @@ local FRAME = lutra.template {
 }
 
 ---Without a "<", no name can end the element that holds the data.
+---@param rows lutra.Table # from `boxes.of`
+---@return string
 function page.frames(rows)
   return (FRAME:render(rows:ensure("before", "after")):gsub("<", "\\u003c"))
 end
@@ -72,6 +73,10 @@ local function colour_rules()
   return table.concat(rules)
 end
 
+---@param file file*
+---@param caption lutra.FlameCaption
+---@param rows lutra.Table
+---@param frames string # from `page.frames`
 function page.write(file, caption, rows, frames)
   local keys = {}
   for index, colour in ipairs(boxes.legend(rows)) do

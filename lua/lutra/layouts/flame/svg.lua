@@ -2,7 +2,6 @@
 local boxes = require "lutra.layouts.flame.boxes"
 local lutra = require "lutra"
 
----@type lutra.FlamePicture
 local svg = { FRAMES = 8000 }
 
 local WIDTH, MARGIN, ROW, LETTER = 1200, 10, 17, 7.25 -- pixels
@@ -34,6 +33,8 @@ local function fitting(label, letters)
   return label:sub(1, utf8.offset(label, letters) - 1) .. "…"
 end
 
+---@param rows lutra.Table # from `boxes.of`
+---@return string
 function svg.frames(rows)
   local placed = rows:with({
     "x = $width * (start / total[1]) or 0",
@@ -89,6 +90,10 @@ local function legend_of(rows, y)
   return table.concat(keys)
 end
 
+---@param file file*
+---@param caption lutra.FlameCaption
+---@param rows lutra.Table
+---@param frames string # from `svg.frames`
 function svg.write(file, caption, rows, frames)
   local lines = wrapped(caption.notes)
   table.insert(lines, 1, caption.about)
