@@ -93,17 +93,18 @@ check_cross() {
         specs "$on_new" spec/table spec/read spec/write --exclude-tags=native
 }
 
-# Clang, shared libraries under other names, zlib, and Lua's modules loaded at run time.
+# Clang, shared libraries under other names, zlib, and Lua's modules loaded at run time. conda-forge has no
+# libiberty, so that is the system's.
 check_conda() {
     local prefix
     build_lutra
     install clang lua-cjson lua-filesystem zip
-    prefix=$(from_conda libarchive 3 lua=5.4 zstd libsqlite libedit libutf8proc zlib xxhash)
+    prefix=$(from_conda libarchive 3 lua=5.4 zstd libsqlite libedit libutf8proc zlib xxhash liblzma-devel)
     compile "$build/conda" -DCMAKE_C_COMPILER=clang -DCMAKE_PREFIX_PATH="$prefix" -DLUTRA_WERROR=ON \
         -DLUTRA_STATIC=OFF -DLUTRA_ISAL=OFF -Dlua5.4_library="$prefix/lib/liblua.so"
     local library linked
     linked=$(ldd "$build/conda/lutra")
-    for library in lua zstd sqlite3 edit z archive; do
+    for library in lua zstd sqlite3 edit z lzma archive; do
         grep -q "lib$library\.so.* => $prefix/" <<<"$linked" || die "lib$library is not conda-forge's"
     done
     spec/checks/same-bytes.sh "$build/lutra" "$build/conda/lutra"

@@ -89,6 +89,12 @@ try "$work/archive"
 tutorial "$work/archive"
 expect_text 'Lua.org' cat archive/share/lutra/licences/liblua5.4-dev
 expect_text 'Tim Kientzle' cat archive/share/lutra/licences/libarchive-dev
+expect_text 'Free Software Foundation' cat archive/share/lutra/licences/libiberty-dev
+expect_text 'XZ Utils' cat archive/share/lutra/licences/liblzma-dev
+if objdump -T archive/bin/lutra | grep _sch_tolower; then
+    echo "libiberty's table of characters is linked in, and it is under the plain LGPL" >&2
+    exit 1
+fi
 dpkg-deb --extract lutra.deb unpacked
 try "$work/unpacked/usr"
 

@@ -30,7 +30,7 @@ end
 ---@param path string # of a file that should hold packets
 function missing.refuse_packed(trace, path)
   local start = start_of(path)
-  if start:find "^\x1f\x8b\x08" or start:find "^\x28\xb5\x2f\xfd" then
+  if start:find "^\x1f\x8b\x08" or start:find "^\x28\xb5\x2f\xfd" or start:find "^\xfd7zXZ" then
     lutra.fail(("%s is compressed; unpack the files of %s first"):format(path, trace.name))
   end
 end
