@@ -226,7 +226,7 @@ static int lanes(lua_State *L) {
 }
 
 static int paths(lua_State *L) {
-    const Column *parents = check_column(L, 2);
+    Column *parents = check_column(L, 2);
     const Column *groups = check_groups(L, 1, parents);
     Column *result = push_column(L);
     *result = rows_by_path(parents, groups);
@@ -234,7 +234,7 @@ static int paths(lua_State *L) {
 }
 
 static int preorder(lua_State *L) {
-    const Column *parents = check_column(L, 2);
+    Column *parents = check_column(L, 2);
     const Column *groups = check_groups(L, 1, parents);
     Column *depth = push_column(L);
     Column *order = push_column(L);
