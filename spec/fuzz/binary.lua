@@ -205,12 +205,13 @@ targets.protobuf = {
   end,
 }
 
-local CODECS = { "zlib", "zstd", "gzip" }
+local CODECS = { "zlib", "zstd", "gzip", "xz" }
 
 -- An input is a byte for the codec, two for the size that is claimed, and then a stream.
 targets.unpack = {
   seeds = function()
     local seeds = { "\0\0\0" .. wire.zlib "some text", "\4\9\0" .. wire.zlib "some text" }
+    seeds[3] = "\3\0\0" .. assert(lutra.run { "xz", "-0c", "spec/samples/pipeline.strace" }).out:bytes()
     for _, file in ipairs(common.contents("spec/samples/perfetto", "0[23]_")) do
       local stream = fields_of(fields_of(file)[1][2])[1]
       seeds[#seeds + 1] = (stream[1] == 50 and "\0" or "\1") .. "\0\0" .. stream[2]
@@ -222,7 +223,7 @@ targets.unpack = {
       return
     end
     local choice, claimed = ("<BI2"):unpack(input)
-    local stream = { first = 4, size = #input - 3, codec = CODECS[choice % 4 % 3 + 1] }
+    local stream = { first = 4, size = #input - 3, codec = CODECS[choice % 4 + 1] }
     stream.plain_size = choice & 4 > 0 and claimed or nil
     local source, copy = lutra.source_of(input), { first = 1, size = 3 }
     local ok, plain, damaged =

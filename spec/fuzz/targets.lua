@@ -7,6 +7,7 @@ local target = require("spec.fuzz.parsers")[name]
   or require("spec.fuzz.binary")[name]
   or require("spec.fuzz.structured")[name]
   or require("spec.fuzz.ctf")[name]
+  or require("spec.fuzz.symbols")[name]
   or require("spec.fuzz.formats")[name]
 assert(target, "no target " .. name)
 
