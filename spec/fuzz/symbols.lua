@@ -8,16 +8,11 @@ local targets = {}
 
 local PHASES = "spec/samples/stacks/phases"
 
--- Stands for a trace, whose warnings would otherwise pile up.
-local function trace_with(options)
-  local trace = { options = options }
-  function trace.has_problem() end
-  function trace.neighbour() end
-  function trace.report(_, problem)
-    assert(problem.message:find "^%C+$", "a warning is not safe to print")
-  end
-  return trace
-end
+-- Its warnings are checked, and not kept.
+local trace = lutra.open "spec/samples/stacks/phases.folded"
+rawset(trace, "report", function(_, problem)
+  assert(problem.message:find "^%C+$", "a warning is not safe to print")
+end)
 
 local function write(path, text)
   os.remove(path) -- an earlier input may still be mapped
@@ -64,7 +59,7 @@ targets.elf = {
     for _, section in ipairs(file and #file.sections < 40 and file.sections or {}) do
       places = places:concat(places:head(1):with("offset = $at", { at = section.offset & 0xffffff }))
     end
-    check(symbols.in_files(trace_with {}, places), places)
+    check(symbols.in_files(trace, places), places)
   end,
 }
 
@@ -81,7 +76,7 @@ targets.symbols = {
   end,
   try = function(input, folder)
     local path = write(folder .. "/perf-1.map", "\n" .. input) -- so that it is never taken to be compressed
-    local trace = trace_with { kallsyms = path, symfs = folder }
+    trace.options.kallsyms, trace.options.symfs = path, folder
     for _, kernel in ipairs { {}, { text_symbol = "_text", text_address = 0xffffffff81000000 } } do
       check(symbols.in_kernel(trace, ADDRESSES, kernel), ADDRESSES)
     end
