@@ -32,9 +32,32 @@ ffffffffc0001000 t xfs_read	[xfs]
     ["below a prompt"] = "# cat /proc/kallsyms\n" .. KALLSYMS,
   } do
     it("gives each function the addresses up to the next symbol, " .. title, function()
-      local addresses = { 5, TEXT + 0x1ff, TEXT + 0x3fff, TEXT + 0x4000, TEXT + 0x5010, TEXT + 0x900000, 0xffffffffc0001010, 0xffffffffc0002010, -1 }
-      local expected = { false, "__x64_sys_getpid", "weak_one", false, "last_of_kernel", false, "xfs_read", "ext4_read", false }
-      assert.same({ expected, "" }, { name_all(text, { text_symbol = "_text", text_address = TEXT }, addresses) })
+      local addresses = {
+        5,
+        TEXT + 0x1ff,
+        TEXT + 0x3fff,
+        TEXT + 0x4000,
+        TEXT + 0x5010,
+        TEXT + 0x900000,
+        0xffffffffc0001010,
+        0xffffffffc0002010,
+        -1,
+      }
+      local expected = {
+        false,
+        "__x64_sys_getpid",
+        "weak_one",
+        false,
+        "last_of_kernel",
+        false,
+        "xfs_read",
+        "ext4_read",
+        false,
+      }
+      assert.same(
+        { expected, "" },
+        { name_all(text, { text_symbol = "_text", text_address = TEXT }, addresses) }
+      )
     end)
   end
 
@@ -68,18 +91,33 @@ ffffffffc0001000 t xfs_read	[xfs]
       local trace = lutra.open("stacks", { input_format = "folded" })
       print(require("lutra.formats.common.symbols").in_kernel(trace, places, kernel):get "name")]]
     local id = ("ab"):rep(20)
-    local files = { ["s.lua"] = script, stacks = "a;b 1\n", [".debug/[kernel.kallsyms]/" .. id .. "/kallsyms"] = KALLSYMS }
-    local result = host.with_files(files, ("export HOME=$PWD; lutra s.lua %s; lutra s.lua cd%s"):format(id, id:sub(3)))
+    local files = {
+      ["s.lua"] = script,
+      stacks = "a;b 1\n",
+      [".debug/[kernel.kallsyms]/" .. id .. "/kallsyms"] = KALLSYMS,
+    }
+    local result = host.with_files(
+      files,
+      ("export HOME=$PWD; lutra s.lua %s; lutra s.lua cd%s"):format(id, id:sub(3))
+    )
     assert.equal("weak_one\nnil\n", result.out)
   end)
 end)
 
 describe("a JIT map", function()
   local PID = 2000000001 -- which no process has, so that /tmp has no map of it
-  local MAP = "1000 20 old\r\n0x2000 0x10 LazyCompile:~run app.js:12\n1000 10 new\n3000 0 empty\nnonsense\n4000 8 _Z1fv"
+  local MAP =
+    "1000 20 old\r\n0x2000 0x10 LazyCompile:~run app.js:12\n1000 10 new\n3000 0 empty\nnonsense\n4000 8 _Z1fv"
 
   local function name_all(trace)
-    local list = { { PID, 0x1000 }, { PID, 0x200f }, { PID, 0x2010 }, { PID, 0x3000 }, { PID, 0x4000 }, { PID + 1, 0x1000 } }
+    local list = {
+      { PID, 0x1000 },
+      { PID, 0x200f },
+      { PID, 0x2010 },
+      { PID, 0x3000 },
+      { PID, 0x4000 },
+      { PID + 1, 0x1000 },
+    }
     return naming.names(symbols.in_jit_maps(trace, naming.rows({ "pid", "address:uint" }, list)))
   end
 
@@ -89,14 +127,20 @@ describe("a JIT map", function()
       host.write(folder .. "/root/other", "")
       host.write(("%s/%sperf-%d.map"):format(folder, place, PID), MAP)
       local trace = naming.trace({ symfs = folder .. "/root" }, folder)
-      assert.same({ "new", "LazyCompile:~run app.js:12", false, false, "f()", false }, name_all(trace))
+      assert.same(
+        { "new", "LazyCompile:~run app.js:12", false, false, "f()", false },
+        name_all(trace)
+      )
       assert.matches("found in perf-2000000002.map; ", naming.warnings(trace), 1, true)
     end)
   end
 
   it("beside the recording is not read if it is a pipe or a file of the kernel", function()
     local folder = host.folder()
-    host.shell(("mkfifo perf-%d.map; ln -s /proc/self/maps perf-%d.map"):format(PID, PID + 1), folder)
+    host.shell(
+      ("mkfifo perf-%d.map; ln -s /proc/self/maps perf-%d.map"):format(PID, PID + 1),
+      folder
+    )
     local trace = naming.trace({}, folder)
     assert.is_nil(trace:neighbour(("perf-%d.map"):format(PID + 1)))
     assert.same({ false, false, false, false, false, false }, name_all(trace))
@@ -112,7 +156,21 @@ describe("a recording's own list", function()
       { "b", 0x20, -1, "huge" },
       { "a", -16, 0, "top" },
     })
-    local places = naming.rows({ "key", "address:uint" }, { { "a", 0xf }, { "a", 0x2f }, { "a", 0x38 }, { "b", 0x38 }, { "a", -1 }, { "c", 0x30 }, { "a" } })
-    assert.same({ false, "bare()", false, "huge", "top", false, false }, naming.names(symbols.in_list(places, list)))
+    local places = naming.rows(
+      { "key", "address:uint" },
+      {
+        { "a", 0xf },
+        { "a", 0x2f },
+        { "a", 0x38 },
+        { "b", 0x38 },
+        { "a", -1 },
+        { "c", 0x30 },
+        { "a" },
+      }
+    )
+    assert.same(
+      { false, "bare()", false, "huge", "top", false, false },
+      naming.names(symbols.in_list(places, list))
+    )
   end)
 end)

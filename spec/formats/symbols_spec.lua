@@ -16,7 +16,10 @@ end
 local function functions_of(path)
   local segments, found = {}, {}
   for offset, address, size in run("readelf -lW " .. path):gmatch "LOAD +(%S+) (%S+) %S+ (%S+)" do
-    table.insert(segments, { offset = tonumber(offset), address = tonumber(address), size = tonumber(size) })
+    table.insert(
+      segments,
+      { offset = tonumber(offset), address = tonumber(address), size = tonumber(size) }
+    )
   end
   for address, size, name in run("nm -CS " .. path):gmatch "(%x+) (%x+) [TtWi] ([^\n]+)" do
     for _, segment in ipairs(segments) do
@@ -59,7 +62,10 @@ int shown(int x) { return hidden(x) + 1; }
 local function build(source, flags, name)
   local folder = host.folder()
   host.write(folder .. "/" .. (name or "a.c"), source)
-  run(("gcc -shared -nostdlib -fPIC -Wl,--build-id=0x%s %s a.* -o lib.so"):format(ID, flags or ""), folder)
+  run(
+    ("gcc -shared -nostdlib -fPIC -Wl,--build-id=0x%s %s a.* -o lib.so"):format(ID, flags or ""),
+    folder
+  )
   return folder
 end
 
@@ -68,7 +74,11 @@ describe("an ELF file", function()
     expect_all_named(PHASES, PHASES_ID, 15)
   end)
 
-  for _, flags in ipairs { "-Wl,-Ttext=0x765000", "-Wl,-Ttext-segment=0x400000", "-m32 -fno-PIC -Wl,-Ttext=0x90001000" } do
+  for _, flags in ipairs {
+    "-Wl,-Ttext=0x765000",
+    "-Wl,-Ttext-segment=0x400000",
+    "-m32 -fno-PIC -Wl,-Ttext=0x90001000",
+  } do
     it("whose addresses are not its offsets: " .. flags, function()
       if flags:find "m32" and run "uname -m" ~= "x86_64\n" then
         return pending "it needs a compiler for i386"
@@ -88,24 +98,40 @@ describe("an ELF file", function()
 
   it("of big-endian 32-bit ARM, where an address's low bit marks Thumb code", function()
     local symbol = (">I4I4I4BBI2"):pack(1, 0x8041, 4, 0x12, 0, 1)
-    local file = "\127ELF\1\2\1" .. ("\0"):rep(9)
+    local file = "\127ELF\1\2\1"
+      .. ("\0"):rep(9)
       .. (">I2I2I4I4I4I4I4I2I2I2I2I2I2"):pack(3, 40, 1, 0, 52, 84, 0, 52, 32, 1, 40, 3, 0)
       .. (">I4I4I4I4I4I4I4I4"):pack(1, 0, 0x8000, 0x8000, 200, 200, 5, 4)
       .. ("\0"):rep(40)
       .. (">I4I4I4I4I4I4I4I4I4I4"):pack(0, 2, 0, 0, 204, 16, 2, 0, 4, 16)
       .. (">I4I4I4I4I4I4I4I4I4I4"):pack(0, 3, 0, 0, 220, 7, 0, 0, 1, 0)
-      .. symbol .. "\0thumb\0"
+      .. symbol
+      .. "\0thumb\0"
     local symfs = host.file(file, "arm.so"):match "^(.*)/"
-    assert.same({ false, "thumb", "thumb", false }, (name_offsets({ symfs = symfs }, "/lib/arm.so", nil, { 0x3f, 0x40, 0x43, 0x44 })))
+    assert.same(
+      { false, "thumb", "thumb", false },
+      (name_offsets({ symfs = symfs }, "/lib/arm.so", nil, { 0x3f, 0x40, 0x43, 0x44 }))
+    )
   end)
 
   describe("with unusual symbols", function()
     local function define(name, binding, size)
-      return (".type %s,@function\n%s %s\n%s:\n.size %s,%d\n"):format(name, binding, name, name, name, size)
+      return (".type %s,@function\n%s %s\n%s:\n.size %s,%d\n"):format(
+        name,
+        binding,
+        name,
+        name,
+        name,
+        size
+      )
     end
 
     local function names_at(parts, distances)
-      local path = build(".text\n" .. define("first", ".globl", 4) .. ".long 0\n" .. table.concat(parts), "", "a.s") .. "/lib.so"
+      local path = build(
+        ".text\n" .. define("first", ".globl", 4) .. ".long 0\n" .. table.concat(parts),
+        "",
+        "a.s"
+      ) .. "/lib.so"
       local start, offsets = functions_of(path).first.offset + 4, {}
       for index, distance in ipairs(distances) do
         offsets[index] = start + distance
@@ -128,13 +154,27 @@ describe("an ELF file", function()
       end)
     end
 
-    it("gives no name past a size, and lets a size of 0 reach the next symbol or the section's end", function()
-      local parts = { define("sized", ".globl", 4), ".quad 0\n", define("bare", ".globl", 0), ".quad 0\n", define("last", ".globl", 0), ".quad 0\n.section .more,\"ax\"\n.quad 0\n" }
-      assert.same({ "sized", false, "bare", "last", false }, names_at(parts, { 3, 4, 15, 23, 24 }))
-    end)
+    it(
+      "gives no name past a size, and lets a size of 0 reach the next symbol or the section's end",
+      function()
+        local parts = {
+          define("sized", ".globl", 4),
+          ".quad 0\n",
+          define("bare", ".globl", 0),
+          ".quad 0\n",
+          define("last", ".globl", 0),
+          '.quad 0\n.section .more,"ax"\n.quad 0\n',
+        }
+        assert.same(
+          { "sized", false, "bare", "last", false },
+          names_at(parts, { 3, 4, 15, 23, 24 })
+        )
+      end
+    )
 
     it("returns to the outer function after one inside it", function()
-      local parts = { define("outer", ".globl", 12), ".long 0\n", define("inner", ".local", 4), ".quad 0\n" }
+      local parts =
+        { define("outer", ".globl", 12), ".long 0\n", define("inner", ".local", 4), ".quad 0\n" }
       assert.same({ "outer", "inner", "outer" }, names_at(parts, { 0, 4, 8 }))
     end)
   end)
@@ -146,7 +186,8 @@ describe("the search for a module", function()
     built = build(SOURCE, "-Wl,-Ttext=0x765000")
     local found = functions_of(built .. "/lib.so")
     offsets = { found.shown.offset, found.hidden.offset }
-    run([[
+    run(
+      [[
       strip lib.so -o stripped
       objcopy --only-keep-debug lib.so debug
       objcopy -S --keep-symbol=hidden debug mini && xz mini
@@ -155,7 +196,9 @@ describe("the search for a module", function()
       gcc -shared -nostdlib -fPIC -Wl,--build-id a.c -Wl,-Ttext=0x765000 -o other
       gcc -shared -nostdlib -fPIC -Wl,--build-id=none a.c -Wl,-Ttext=0x765000 -o no_id
       gcc -shared -nostdlib -fPIC -Wl,--build-id=0x0102030405060708 a.c -Wl,-Ttext=0x765000 -o short_id
-      head -c 5000 lib.so >cut]], built)
+      head -c 5000 lib.so >cut]],
+      built
+    )
   end)
 
   local function folder_with(files)
@@ -167,7 +210,12 @@ describe("the search for a module", function()
   end
 
   local function search(files, id, module)
-    return name_offsets({ symfs = folder_with(files) }, module or "/in/container/lib.so", id or ID, offsets)
+    return name_offsets(
+      { symfs = folder_with(files) },
+      module or "/in/container/lib.so",
+      id or ID,
+      offsets
+    )
   end
 
   local BY_ID = ".build-id/00/" .. ID:sub(3)
@@ -177,8 +225,14 @@ describe("the search for a module", function()
     ["by its build id, under any name"] = { renamed = "lib.so", ["lib.so"] = "other" },
     ["in perf's archive"] = { [BY_ID .. "/elf"] = "lib.so" },
     ["after another build of it"] = { ["in/container/lib.so"] = "other", ["lib.so"] = "lib.so" },
-    ["with a debug file beside it"] = { ["in/container/lib.so"] = "stripped", ["in/container/lib.so.debug"] = "debug" },
-    ["with a distribution's debug file"] = { ["lib.so"] = "stripped", ["usr/lib/debug/" .. BY_ID .. ".debug"] = "debug" },
+    ["with a debug file beside it"] = {
+      ["in/container/lib.so"] = "stripped",
+      ["in/container/lib.so.debug"] = "debug",
+    },
+    ["with a distribution's debug file"] = {
+      ["lib.so"] = "stripped",
+      ["usr/lib/debug/" .. BY_ID .. ".debug"] = "debug",
+    },
     ["after its debug file"] = { ["in/container/lib.so"] = "debug", ["lib.so"] = "stripped" },
     ["with .gnu_debugdata"] = { ["lib.so"] = "with_mini" },
   } do
@@ -189,7 +243,10 @@ describe("the search for a module", function()
 
   it("takes a short build id that perf has filled up with zeros", function()
     local files = { [".build-id/01/02030405060708/elf"] = "short_id" }
-    assert.same({ { "shown", "hidden" }, "" }, { search(files, "0102030405060708" .. ("0"):rep(24)) })
+    assert.same(
+      { { "shown", "hidden" }, "" },
+      { search(files, "0102030405060708" .. ("0"):rep(24)) }
+    )
   end)
 
   for _, case in ipairs {
@@ -216,13 +273,22 @@ describe("the search for a module", function()
 
   it("uses the file in a deleted one's place only if its build id fits", function()
     assert.same({ false, false }, (name_offsets({}, built .. "/lib.so (deleted)", nil, offsets)))
-    assert.same({ "shown", "hidden" }, (name_offsets({}, built .. "/lib.so (deleted)", ID, offsets)))
+    assert.same(
+      { "shown", "hidden" },
+      (name_offsets({}, built .. "/lib.so (deleted)", ID, offsets))
+    )
   end)
 
   it("opens no pipe, device, folder or file of the kernel", function()
     local folder = host.folder()
     run("mkfifo pipe; ln -s /proc/self/maps link", folder)
-    for _, path in ipairs { folder .. "/pipe", folder .. "/link", folder, "/dev/zero", "/sys/kernel/uevent_seqnum" } do
+    for _, path in ipairs {
+      folder .. "/pipe",
+      folder .. "/link",
+      folder,
+      "/dev/zero",
+      "/sys/kernel/uevent_seqnum",
+    } do
       local names, warnings = name_offsets({}, path, ID, { 0 })
       assert.same({ false }, names)
       assert.matches("(not an ordinary file)", warnings, 1, true)
@@ -233,13 +299,18 @@ describe("the search for a module", function()
   end)
 
   it("names the most sampled of many missing modules, in one warning", function()
-    local trace, list = naming.trace(), { { "/no/hot\27.so", nil, 1 }, { "/no/hot\27.so", nil, 2 }, {} }
+    local trace, list =
+      naming.trace(), { { "/no/hot\27.so", nil, 1 }, { "/no/hot\27.so", nil, 2 }, {} }
     for index = 1, 50 do
       table.insert(list, 1, { "/no/cold" .. index, nil, 1 })
     end
-    local names = symbols.in_files(trace, naming.rows({ "module:text", "build_id:text", "offset:uint" }, list))
+    local names =
+      symbols.in_files(trace, naming.rows({ "module:text", "build_id:text", "offset:uint" }, list))
     assert.same({ 53, 0 }, { #names, names:value "count(name)" })
-    assert.matches("^functions have no names in hot\\%w+%.so, cold%d+, cold%d+ and 48 more %(not found%); [^\n]*%-%-symfs$", naming.warnings(trace))
+    assert.matches(
+      "^functions have no names in hot\\%w+%.so, cold%d+, cold%d+ and 48 more %(not found%); [^\n]*%-%-symfs$",
+      naming.warnings(trace)
+    )
   end)
 
   it("refuses a --symfs that is no folder", function()
@@ -254,11 +325,21 @@ describe("the search for a module", function()
         return symbols.in_files(trace, (trace.source:match(lutra.rule "{module} {build_id} {offset:int}")))
       end
       return lutra.format { summary = "Places", detect = lutra.rule "/in/{_:rest}", tables = { named = named } }]]
-    local files = { ["own/formats/places.lua"] = format, ["in/a"] = ("/in/lib.so %s %d\n"):format(ID, offsets[2]) }
-    local result = host.with_files(files, ([[
+    local files = {
+      ["own/formats/places.lua"] = format,
+      ["in/a"] = ("/in/lib.so %s %d\n"):format(ID, offsets[2]),
+    }
+    local result = host.with_files(
+      files,
+      ([[
       export HOME=$PWD; cached=.debug/%s
       again() { lutra batch table --name named in/a -o out >/dev/null 2>&1; grep -c hidden out/result.csv; }
-      again; mkdir -p $cached; cp %s/lib.so $cached/elf; again; cp %s/other $cached/elf; again]]):format(BY_ID, built, built))
+      again; mkdir -p $cached; cp %s/lib.so $cached/elf; again; cp %s/other $cached/elf; again]]):format(
+        BY_ID,
+        built,
+        built
+      )
+    )
     assert.equal("0\n1\n0\n", result.out)
   end)
 end)

@@ -211,7 +211,8 @@ local CODECS = { "zlib", "zstd", "gzip", "xz" }
 targets.unpack = {
   seeds = function()
     local seeds = { "\0\0\0" .. wire.zlib "some text", "\4\9\0" .. wire.zlib "some text" }
-    seeds[3] = "\3\0\0" .. assert(lutra.run { "xz", "-0c", "spec/samples/pipeline.strace" }).out:bytes()
+    seeds[3] = "\3\0\0"
+      .. assert(lutra.run { "xz", "-0c", "spec/samples/pipeline.strace" }).out:bytes()
     for _, file in ipairs(common.contents("spec/samples/perfetto", "0[23]_")) do
       local stream = fields_of(fields_of(file)[1][2])[1]
       seeds[#seeds + 1] = (stream[1] == 50 and "\0" or "\1") .. "\0\0" .. stream[2]

@@ -34,7 +34,8 @@ local function check(names, places)
   assert(names:value "count(name == '')" == 0, "a name is empty")
 end
 
-local OFFSETS = places_at { 0, 0x40, 0x100, 0x180, 0x1000, 0x1004, 0x1150, 0x1230, 0x12c2, 0x1700, 1 << 62, -1 }
+local OFFSETS =
+  places_at { 0, 0x40, 0x100, 0x180, 0x1000, 0x1004, 0x1150, 0x1230, 0x12c2, 0x1700, 1 << 62, -1 }
 
 -- Small libraries of both classes, and one with .gnu_debugdata.
 local BUILD_SEEDS = [[
@@ -57,13 +58,15 @@ targets.elf = {
     local path, file = write(folder .. "/module", input), elf.read(lutra.source_of(input))
     local places = OFFSETS:with({ module = "$path", offset = "address" }, { path = path })
     for _, section in ipairs(file and #file.sections < 40 and file.sections or {}) do
-      places = places:concat(places:head(1):with("offset = $at", { at = section.offset & 0xffffff }))
+      places =
+        places:concat(places:head(1):with("offset = $at", { at = section.offset & 0xffffff }))
     end
     check(symbols.in_files(trace, places), places)
   end,
 }
 
-local ADDRESSES = places_at { 0, 0x1000, 0x1010, 1 << 62, 1 << 63, 0xffffffff81000110, 0xffffffffc0000000, -1 }
+local ADDRESSES =
+  places_at { 0, 0x1000, 0x1010, 1 << 62, 1 << 63, 0xffffffff81000110, 0xffffffffc0000000, -1 }
 
 -- An input is read both as kallsyms and as a JIT map.
 targets.symbols = {

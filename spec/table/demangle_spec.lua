@@ -22,7 +22,8 @@ end
 local function doubling_type(depth)
   local digits, type = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", "S_IiiE"
   for level = 0, depth - 1 do
-    local number = digits:sub(level // 36 + 1, level // 36 + 1):gsub("0", "") .. digits:sub(level % 36 + 1, level % 36 + 1)
+    local number = digits:sub(level // 36 + 1, level // 36 + 1):gsub("0", "")
+      .. digits:sub(level % 36 + 1, level % 36 + 1)
     type = ("S_I%sS%s_E"):format(type, number)
   end
   return "1p" .. type:sub(3)
@@ -49,18 +50,35 @@ describe("demangle", function()
   end)
 
   it("keeps other text, and null", function()
-    local others = { "main", "i", "", "_Z", "_Zx!", "_R", "_Reset", "_Z1fv\0x", "gfx::blur(int)", "_Z" .. ("P"):rep(1 << 20) }
+    local others = {
+      "main",
+      "i",
+      "",
+      "_Z",
+      "_Zx!",
+      "_R",
+      "_Reset",
+      "_Z1fv\0x",
+      "gfx::blur(int)",
+      "_Z" .. ("P"):rep(1 << 20),
+    }
     assert.same(others, demangled(others))
     assert.is_nil(lutra.sql("select null as s"):select("s = demangle(s)"):get "s")
   end)
 
   it("works in SQL", function()
-    assert.equal("gfx::blur(int)@plt", lutra.sql("select demangle('_ZN3gfx4blurEi@plt') as s"):get "s")
+    assert.equal(
+      "gfx::blur(int)@plt",
+      lutra.sql("select demangle('_ZN3gfx4blurEi@plt') as s"):get "s"
+    )
   end)
 
   it("keeps a name that would give too much text", function()
     local small, huge = "_Z1f" .. doubling_type(1), "_Z1f" .. doubling_type(60)
-    assert.same({ "f(p<p<int, int>, p<int, int> >)", huge, "g()" }, demangled { small, huge, "_Z1gv" })
+    assert.same(
+      { "f(p<p<int, int>, p<int, int> >)", huge, "g()" },
+      demangled { small, huge, "_Z1gv" }
+    )
   end)
 
   -- ThreadSanitizer holds a signal back until the code calls the C library.
