@@ -102,7 +102,7 @@ describe("functions", function()
   end)
 
   it("keeps the stacks of two files apart", function()
-    local other = script { { 20, 6, "draw loop", pid = 20 }, { 20, 7, "leaf loop", pid = 20 } }
+    local other = script { { 20, 2, "draw loop", pid = 20 }, { 20, 3, "leaf loop", pid = 20 } }
     local both = lutra.open(path, { with = { other }, offset = { 0 } })
     assert.same(
       { { "main", 2, 2 }, { "leaf", 1, 1 }, { "loop", 1, 1 }, { "work", 0, 1 } },
@@ -117,23 +117,23 @@ describe("on a program that perf recorded", function()
   local function run(text)
     return host.shell(("lutra %s --symfs ."):format(text), folder)
   end
-  local function answer(text)
-    local result = run(text .. " --format csv")
-    assert.equal(0, result.status, result.err)
-    return lutra.read_csv(host.file(result.out))
+  local function inside(slice, first, second)
+    local trace = lutra.open(folder .. first, { with = folder .. second, symfs = folder })
+    local rows = trace:run("functions", { slice = slice }):where "self_samples > 0"
+    -- Whether the C library has names depends on the machine.
+    assert.equal(0, #trace.problems:where "severity ~= 'info' and not contains(message, '.so')")
+    return counts(rows)
   end
 
   it("functions keeps what ran inside another file's slices, whichever file is first", function()
-    for _, files in ipairs { "phases.json --with phases.data", "phases.data --with phases.json" } do
-      local rows = answer(("functions %s --slice draw"):format(files)):where "self_samples > 0"
-      assert.same({
-        { "gfx::Canvas<float>::fill(float)", 62, 62 },
-        { "gfx::blur(int)", 36, 36 },
-        { "gfx::blur(double)", 20, 20 },
-      }, counts(rows))
-    end
-    local jobs = answer "functions phases.json --with phases.data --slice job"
-    assert.same({ { "checksum", 116, 116 } }, counts(jobs:where "self_samples > 0"))
+    local drawn = {
+      { "gfx::Canvas<float>::fill(float)", 62, 62 },
+      { "gfx::blur(int)", 36, 36 },
+      { "gfx::blur(double)", 20, 20 },
+    }
+    assert.same(drawn, inside("draw", "/phases.json", "/phases.data"))
+    assert.same(drawn, inside("draw", "/phases.data", "/phases.json"))
+    assert.same({ { "checksum", 116, 116 } }, inside("job", "/phases.json", "/phases.data"))
   end)
 
   it("functions counts the stacks that were cut", function()
@@ -160,13 +160,18 @@ describe("why", function()
     return
   end
 
-  it("names the functions under a thread's running time, as the trace processor counts them", function()
-    local out = host.run("why", corpus .. "/android_samples.pftrace.zst", "--thread", "416").out
-    assert.matches("by 83 samples\n[^\n]*\n[^\n]* 71 +kernel +transfer_max_buffers\n", out)
-  end)
+  it(
+    "names the functions under a thread's running time, as the trace processor counts them",
+    function()
+      local out = host.run("why", corpus .. "/android_samples.pftrace.zst", "--thread", "416").out
+      assert.matches("by 83 samples\n[^\n]*\n[^\n]* 71 +kernel +transfer_max_buffers\n", out)
+    end
+  )
 
   it("functions --off-cpu gives the waits that simpleperf recorded", function()
-    local rows = lutra.open(corpus .. "/simpleperf_offcpu.data.zst"):run("functions", { off_cpu = true })
+    local trace = lutra.open(corpus .. "/simpleperf_offcpu.data.zst")
+    local rows = trace:run("functions", { off_cpu = true })
+    assert.equal(1, #trace.problems:where "contains(message, 'throttled')")
     assert.same(
       { { "syscall", 157957826 }, { "__epoll_pwait", 136581577 }, { "__ioctl", 46942558 } },
       data.rows(rows:head(3), "name", "self")
