@@ -102,7 +102,7 @@ function tracedat.format_of(name, word)
   return ("name: %s\nID: %d\nformat:\n%s\nprint fmt: %s\n"):format(name, event[1], fields, event[2])
 end
 
-local function payload_of(event, order, word)
+function tracedat.payload_of(event, order, word)
   local described = tracedat.EVENTS[event[4]]
   local bytes = (order .. "I2I1I1i4"):pack(described[1], event.flags or 0, 0, event[3])
   for index = 3, #described do
@@ -136,7 +136,7 @@ function tracedat.pages(events, cpu, order, word)
   end
   for _, event in ipairs(events) do
     if event[2] == cpu then
-      local payload = payload_of(event, order, word)
+      local payload = tracedat.payload_of(event, order, word)
       if not first or event.new_page or #records + #payload + 16 > 4080 then
         close()
         records, first, last = "", event[1], event[1]
@@ -155,7 +155,7 @@ function tracedat.header_page(word)
   ):format(word, 8 + word, 4088 - word)
 end
 
-local function six_parts(spec, order, word)
+function tracedat.six_parts(spec, order, word)
   local function sized(code, text)
     return (order .. "s" .. code):pack(text)
   end
@@ -190,7 +190,9 @@ local function padded(bytes)
 end
 
 local function version_6(out, spec, order, word, options)
-  out = out .. table.concat(six_parts(spec, order, word)) .. (order .. "I4"):pack(spec.cpus)
+  out = out
+    .. table.concat(tracedat.six_parts(spec, order, word))
+    .. (order .. "I4"):pack(spec.cpus)
   out = out .. "options  \0" .. options .. "\0\0flyrecord\0"
   local data, start = "", #padded(out .. ("\0"):rep(16 * spec.cpus))
   for cpu = 0, spec.cpus - 1 do
@@ -226,7 +228,7 @@ local function version_7(out, spec, order, word, options)
   out = out .. (spec.zlib and "zlib\0\0" or "none\0\0")
   local link = #out
   out = out .. ("\0"):rep(8)
-  for index, part in ipairs(six_parts(spec, order, word)) do
+  for index, part in ipairs(tracedat.six_parts(spec, order, word)) do
     options = options .. (order .. "I2I4I8"):pack(15 + index, 8, #out)
     out = out .. (order .. "I2I2I4s8"):pack(15 + index, 0, 0, part)
   end

@@ -131,6 +131,9 @@ fields.samples = lutra.cached(function(trace)
     rows = rows:where "not is_whole",
     example = false,
   }
+  if #rows == 0 and #records.of_type(file.others, "switch", "switch_on_cpu") == 0 then
+    trace:report { kind = "empty", message = "the recording holds no samples" }
+  end
   return rows:where("is_whole"):drop("is_whole"):with(CHECKED):by_time()
 end)
 

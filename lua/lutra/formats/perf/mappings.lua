@@ -42,28 +42,32 @@ local function with_hex(rows)
     :with "build_id = if match(build_id, '[^0]') then build_id end"
 end
 
----Without a size, an id is padded with zeros to 20 bytes.
----@param file lutra.PerfFile
----@return lutra.Table # path, listed_id
-local function listed_ids(file)
+---@param id string
+---@param is_sized boolean
+---@return string # without a size, an id of 16 bytes is padded with zeros to 20
+local function unpadded(id, is_sized)
+  if id and not is_sized then
+    return (id:gsub("00000000$", ""))
+  end
+  return id
+end
+
+---path, listed_id
+---@type lutra.TableOf
+local listed_ids = lutra.cached(function(trace)
+  local file = file_of(trace)
   local rows = records.of_type(file.others, "build_id"):select({}):match("raw", BUILD_ID)
   if file.features.build_ids then
     rows = file.features.build_ids.source:match(BUILD_ID, { quiet = true })
   end
-  return with_hex(
-      rows:with(
-        "id = sub(raw, 13, 12 + (if misc & $has_id_size > 0 then min(id_size, 20) else 20 end))",
-        MISC
-      )
-    )
-    :with(
-      "build_id = if misc & $has_id_size > 0 then build_id else match(build_id, '^("
-        .. ("%x"):rep(32)
-        .. ")00000000$') or build_id end",
-      MISC
-    )
-    :group("path", "listed_id = last(build_id)")
-end
+  rows = rows:with({
+    "is_sized = misc & $has_id_size > 0",
+    "id = sub(raw, 13, 12 + (if is_sized then min(id_size, 20) else 20 end))",
+  }, MISC)
+  return with_hex(rows)
+    :map({ "build_id", "is_sized" }, "whole:text", unpadded)
+    :group("path", "listed_id = last(whole)")
+end)
 
 -- The starts of the names of memory that no file backs, where JIT compilers put code.
 local ANONYMOUS =
@@ -97,7 +101,7 @@ local function read_mappings(trace)
       "text_symbol = if starts(path, $kernel) then sub(path, #$kernel + 1) end",
       "path = if text_symbol then $kernel else path end",
     }, { kernel = mappings.KERNEL, mode = mappings.MODES.kernel })
-    :join(listed_ids(file_of(trace)), "path")
+    :join(listed_ids(trace), "path")
     :map("path", "is_jit:bool", is_anonymous)
     :select {
       "ts",
@@ -112,6 +116,23 @@ local function read_mappings(trace)
     }
 end
 
+local KERNEL_SYMBOL = lutra.record {
+  { "address", "u64", at = 8 },
+  { "size", "u32", at = 16 },
+  { "symbol", "string", at = 24 },
+}
+
+---The kernel announces the code that it makes while it runs, such as BPF programs.
+---@param trace lutra.Trace
+---@return lutra.Table # ts, address, size, module, symbol
+local function read_kernel_symbols(trace)
+  return fields
+    .others(trace, "kernel_symbol")
+    :select("ts")
+    :match("raw", KERNEL_SYMBOL)
+    :with "module = '[bpf]'"
+end
+
 ---Every change, with its `version`. An exec or a fork starts a new address `space`. After a fork, an address that
 ---the space itself does not map is found in the parent's version that it `inherits`.
 ---@type lutra.TableOf
@@ -123,7 +144,7 @@ mappings.changes = lutra.cached(function(trace)
       :where("pid == tid and pid ~= parent_pid")
       :select("ts", "pid", "starts_anew = true", "parent = if not is_listed then parent_pid end")
   local rows = read_mappings(trace)
-    :concat(execs, forks)
+    :concat(read_kernel_symbols(trace), execs, forks)
     :by_time()
     :with("version = row()")
     :over("pid", "space = last(if starts_anew or count() == 1 then version end)")
@@ -166,7 +187,7 @@ end
 ---The kernel's mappings serve every process, at any time.
 ---@param trace lutra.Trace
 ---@param places lutra.Table # version, mode, address
----@return lutra.Table # with the module, build_id, is_jit, pid, start and file_offset of its mapping, or nulls
+---@return lutra.Table # with the module, build_id, is_jit, pid, start, file_offset and symbol of its mapping, or nulls
 function mappings.with_modules(trace, places)
   local changes = mappings.changes(trace):drop "raw"
   local ranges =
@@ -175,8 +196,15 @@ function mappings.with_modules(trace, places)
     "version = if mode == $modes['kernel'] then $last elseif mode == $modes['user'] then version end",
     "address",
   }, { modes = mappings.MODES, last = changes:value "max(if not pid then version end)" or 0 })
-  local columns =
-    changes:select("module", "build_id", "is_jit", "pid", "start = address", "file_offset")
+  local columns = changes:select(
+    "module",
+    "build_id",
+    "is_jit",
+    "pid",
+    "start = address",
+    "file_offset",
+    "symbol"
+  )
   return places:beside(columns:pick(found_in(changes, ranges, versions, 0), "mapping"))
 end
 
@@ -184,14 +212,13 @@ end
 ---@return { build_id?: string, text_symbol?: string, text_address?: integer }
 function mappings.kernel(trace)
   local text = mappings.changes(trace):where("text_symbol"):tail(1):records()[1] or {}
-  if text.text_symbol == "" or text.file_offset == 0 then
-    return { build_id = text.build_id }
+  local listed =
+    listed_ids(trace):value("last(if path == $path then listed_id end)", { path = mappings.KERNEL })
+  local kernel = { build_id = text.build_id or listed }
+  if text.text_symbol ~= "" and text.file_offset ~= 0 then
+    kernel.text_symbol, kernel.text_address = text.text_symbol, text.file_offset
   end
-  return {
-    build_id = text.build_id,
-    text_symbol = text.text_symbol,
-    text_address = text.file_offset,
-  }
+  return kernel
 end
 
 return mappings

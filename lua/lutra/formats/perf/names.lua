@@ -62,10 +62,12 @@ return function(trace, addresses)
       -- The kernel's own list may also have the symbols of its modules.
       "key = if base then module elseif mode == $kernel and $lists_kernel then $kernel_module end",
       "base = base or (if key then 'absolute' end)",
-      "source = if key then 'list' elseif mode == $kernel then 'kernel' elseif is_jit then 'jit' elseif module then 'file' end",
+      "is_jit = is_jit and mode == $user",
+      "source = if symbol then nil elseif key then 'list' elseif mode == $kernel then 'kernel' "
+        .. "elseif is_jit then 'jit' elseif module then 'file' end",
     }, params)
     :with(OFFSETS)
-    :ensure "name"
+    :with "name = symbol"
   places = with_names(
     places,
     "list",

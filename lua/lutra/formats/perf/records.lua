@@ -7,8 +7,8 @@ local records = {}
 records.TYPES = {
   mmap = 1, lost = 2, comm = 3, exit = 4, throttle = 5, fork = 7, sample = 9, mmap2 = 10, lost_samples = 13,
   switch = 14, switch_on_cpu = 15, kernel_symbol = 17, deferred_chain = 22,
-  attribute = 64, tracing_data = 66, build_id = 67, hardware_trace = 71, event_update = 78, feature = 80,
-  compressed = 81, compressed_sized = 83,
+  attribute = 64, tracing_data = 66, build_id = 67, round_end = 68, hardware_trace = 71, event_update = 78,
+  feature = 80, compressed = 81, compressed_sized = 83,
   -- simpleperf's own
   kallsyms = 32769, split = 32772, split_end = 32773, event_ids = 32774, own_tracing_data = 32777,
 }

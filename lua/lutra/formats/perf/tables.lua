@@ -24,11 +24,9 @@ kernel.reused = lutra.cached(function(trace)
 end)
 
 ---@param trace lutra.Trace
----@param rows lutra.Table
----@param ... string # columns of recorded ids
----@return lutra.Table
-local function identified(trace, rows, ...)
-  return kernel:identified(trace, tracepoints.on_host(trace, rows, ...), ...)
+---@return lutra.Table # as `waits.switches` gives, with the host's ids
+local function switches_of(trace)
+  return tracepoints.on_host(trace, waits.switches(trace), "tid")
 end
 
 ---The samples that are about code. A tracepoint with no stack is only an event.
@@ -46,13 +44,15 @@ local stacked = lutra.cached(function(trace)
   losses_of(trace)
   local samples = of_code(trace, chains(trace))
   local frames, leaves = stacks(trace, samples)
-  samples = identified(trace, samples:beside(leaves), "tid", "pid"):with {
-    "tid = if tid >= 0 then tid end",
-    "pid = if pid >= 0 then pid end",
-    "period = period or fixed_period",
-    "period = if period >= 0 and period < 1 << 48 then period end",
-    "is_off_cpu = event == 'offcpu-time'",
-  }
+  samples = kernel
+    :identified(trace, tracepoints.with_writers(trace, samples:beside(leaves)), "tid", "pid")
+    :with {
+      "tid = if tid >= 0 then tid end",
+      "pid = if pid >= 0 then pid end",
+      "period = period or fixed_period",
+      "period = if period >= 0 and period < 1 << 48 then period end",
+      "is_off_cpu = event == 'offcpu-time'",
+    }
   return { frames = frames, samples = samples }
 end)
 
@@ -77,20 +77,25 @@ end
 
 ---Records of switches have no stacks, so they are the waits only if no sample is.
 function tables.wait_events(trace)
-  local samples, switches = stacked(trace).samples, identified(trace, waits.switches(trace), "tid")
+  local samples, switches =
+    stacked(trace).samples, kernel:identified(trace, switches_of(trace), "tid")
   -- perf record --off-cpu adds up the waits in each stack, and gives the sums false times.
   local sums = samples:where("is_off_cpu"):with { "ts = instant(nil)", "dur = duration(period)" }
   local rows = waits.of_samples(trace, samples:where "time and tid > 0", switches):concat(sums)
   if #rows == 0 then
     rows = waits.between(trace, switches):ensure("frame", "flaw")
   end
-  return rows:select("ts", "dur", "tid", "state", "frame", "flaw")
+  local states =
+    trace.switches:select("ts", "tid = prev_tid", "prev_state"):distinct { "ts", "tid" }
+  return rows
+    :join(states, { "ts", "tid" })
+    :select("ts", "dur", "tid", "state = prev_state or state", "frame", "flaw")
 end
 
 function tables.threads(trace)
   local sampled = tracepoints.on_host(trace, fields.samples(trace):group "tid", "tid")
   local active = sampled
-    :concat(tracepoints.on_host(trace, waits.switches(trace):group "tid", "tid"))
+    :concat(switches_of(trace):group "tid")
     :concat(kernel.reader.times(trace):group "tid", kernel:switched_threads(trace))
   return kernel:threads(trace, tracepoints.threads(trace), active:group "tid")
 end

@@ -55,6 +55,21 @@ function tracepoints.on_host(trace, rows, ...)
   return rows
 end
 
+---A tracepoint's payload names its thread, even if that is ending or outside the container.
+---@param trace lutra.Trace
+---@param samples lutra.Table # with `is_tracepoint`
+---@return lutra.Table # with the host's tid and pid
+function tracepoints.with_writers(trace, samples)
+  if #with_payloads(trace) == 0 then
+    return samples
+  end
+  return tracepoints
+    .on_host(trace, samples, "tid", "pid")
+    :match("if is_tracepoint then payload end", WRITER)
+    :with({ "pid = if pid > 0 or not (host_tid > 0) then pid end", "tid = host_tid or tid" })
+    :drop "host_tid"
+end
+
 ---ts, tid, pid, name: what the recording says of threads, the latest last.
 ---@type lutra.TableOf
 tracepoints.threads = lutra.cached(function(trace)
