@@ -479,7 +479,8 @@ define("parquet", function(folder, megabytes)
   }
 end)
 
-define("flame", function(folder, megabytes)
+-- Writes a perf.data, and gives the options that name its addresses. Nil without the shared folder.
+local function sampled(folder, megabytes)
   local generator = host.shared "stacks/gen.py"
   if not generator then
     return nil
@@ -488,7 +489,30 @@ define("flame", function(folder, megabytes)
   assert(
     host.shell(generate_it:format(host.quote(generator), megabytes or 100), folder).status == 0
   )
-  local symbols = "--symfs in.root --kallsyms in.root/kallsyms"
+  return "--symfs in.root --kallsyms in.root/kallsyms"
+end
+
+define("functions", function(folder, megabytes)
+  local symbols = sampled(folder, megabytes)
+  if not symbols then
+    return nil
+  end
+  return {
+    { "lutra functions", "lutra functions in " .. symbols },
+    { "the same, on one core", "lutra functions in --jobs 1 " .. symbols },
+    {
+      "perf report --children",
+      "perf report -i in --stdio --children -g none -s sym " .. symbols,
+      slow = true,
+    },
+  }
+end)
+
+define("flame", function(folder, megabytes)
+  local symbols = sampled(folder, megabytes)
+  if not symbols then
+    return nil
+  end
   local fold = ("perf script -i in %s | mawk -f %s"):format(
     symbols,
     host.quote(host.root .. "/spec/bench/fold.awk")

@@ -49,17 +49,14 @@ end
 describe("perf's recording of the program phases #warns", function()
   it("gives its samples, threads and functions", function()
     local trace = own "phases.data"
-    check_some(
-      {
-        count = 582,
-        first = 1312228136876,
-        last = 1312493455390,
-        periods = 291000000,
-        frames = 7675,
-        cut = 39,
-      },
-      facts(trace, trace.samples)
-    )
+    check_some({
+      count = 582,
+      first = 1312228136876,
+      last = 1312493455390,
+      periods = 291000000,
+      frames = 7675,
+      cut = 39,
+    }, facts(trace, trace.samples))
     assert.same(
       { [13176] = 385, [13178] = 78, [13177] = 77, [13179] = 42 },
       by_thread(trace.samples)
@@ -124,17 +121,14 @@ describe("perf's recording of the program phases #warns", function()
   for _, name in ipairs { "phases_slow_z.data", "03_compressed_83.data" } do
     it("is unpacked from " .. name, function()
       local trace = own(name)
-      check_some(
-        {
-          count = 656,
-          first = 1312623680357,
-          last = 1312929775358,
-          periods = 328000000,
-          frames = 8071,
-          cut = 40,
-        },
-        facts(trace, trace.samples)
-      )
+      check_some({
+        count = 656,
+        first = 1312623680357,
+        last = 1312929775358,
+        periods = 328000000,
+        frames = 8071,
+        cut = 40,
+      }, facts(trace, trace.samples))
       assert.same(
         { [13181] = 457, [13183] = 80, [13182] = 79, [13184] = 40 },
         by_thread(trace.samples)
@@ -285,17 +279,12 @@ describe("a public perf.data #warns", function()
       { [1074] = 153, [1073] = 129, [242] = 97, [244] = 70, [1781] = 50 },
       by_thread(trace.samples)
     )
-    check_functions(
-      trace,
-      {},
-      "self_samples",
-      {
-        _raw_spin_unlock_irq = 243,
-        __softirqentry_text_start = 70,
-        finish_task_switch = 17,
-        __schedule = 16,
-      }
-    )
+    check_functions(trace, {}, "self_samples", {
+      _raw_spin_unlock_irq = 243,
+      __softirqentry_text_start = 70,
+      finish_task_switch = 17,
+      __schedule = 16,
+    })
     check_functions(
       trace,
       {},
@@ -305,17 +294,14 @@ describe("a public perf.data #warns", function()
   end)
 
   public("hiperf_dedup", function(trace)
-    check_some(
-      {
-        count = 16,
-        first = 10256995962454,
-        last = 10257798790743,
-        periods = 930438,
-        frames = 317,
-        deepest = 32,
-      },
-      facts(trace, trace.samples)
-    )
+    check_some({
+      count = 16,
+      first = 10256995962454,
+      last = 10257798790743,
+      periods = 930438,
+      frames = 317,
+      deepest = 32,
+    }, facts(trace, trace.samples))
     assert.same({ [784] = 16 }, by_thread(trace.samples))
     check_functions(trace, {}, "self_samples", { _raw_spin_unlock_irq = 10 })
     check_functions(

@@ -77,15 +77,12 @@ describe("the records of a perf.data", function()
       sample(3, 10, { REST, MAIN }, { event = 3, counters = { 2, 0, 5, 103, 6, 104 } }),
       sample(4, 10, { REST, WORK }, { event = 4, counters = { 5, 0, 0 } }),
     }
-    assert.same(
-      {
-        { "cycles", 5, NULL },
-        { "cpu_core/instructions/", 9, NULL },
-        { "faults:u", 1000, NULL },
-        { "faults:k", 1000, NULL },
-      },
-      data.rows(trace.samples, "event", "period", "weight")
-    )
+    assert.same({
+      { "cycles", 5, NULL },
+      { "cpu_core/instructions/", 9, NULL },
+      { "faults:u", 1000, NULL },
+      { "faults:k", 1000, NULL },
+    }, data.rows(trace.samples, "event", "period", "weight"))
     assert.same({ main = 1, work = 1, ["main;rest"] = 1, ["work;rest"] = 1 }, perf.folded(trace))
     assert.same({ main = 5 }, data.map(trace:run "functions", "name", "total"))
     assert.same({}, data.problems(trace))
@@ -463,14 +460,12 @@ describe("the tracepoints of a perf.data", function()
   end)
 
   it("count a wait once if there are records of switches too", function()
-    check(
-      scheduled {
-        switch(101, 21, "preempted"),
-        switch(200, 21, "enters"),
-        switch(201, 20, "blocks"),
-        switch(500, 20, "enters"),
-      }
-    )
+    check(scheduled {
+      switch(101, 21, "preempted"),
+      switch(200, 21, "enters"),
+      switch(201, 20, "blocks"),
+      switch(500, 20, "enters"),
+    })
   end)
 
   it("leave no sched slice across a loss, even if its time is after the next event's", function()
@@ -493,13 +488,11 @@ describe("the clock of a perf.data", function()
   local PROGRAM = '[{"ph": "X", "name": "step", "pid": 10, "tid": 10, "ts": 1, "dur": 2}]'
 
   local function inside(clock)
-    local recording = host.file(
-      bytes_of {
-        events = { { clock = clock } },
-        sample(2000, 10, { WORK }),
-        sample(5000, 10, { REST }),
-      }
-    )
+    local recording = host.file(bytes_of {
+      events = { { clock = clock } },
+      sample(2000, 10, { WORK }),
+      sample(5000, 10, { REST }),
+    })
     return host.run("functions", host.file(PROGRAM), "--with", recording, "--slice", "step")
   end
 

@@ -7,6 +7,7 @@ local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local lfs = require "lfs"
 local lutra = require "lutra"
+local perf = require "spec.support.perf"
 local settings = require "lutra.base.settings"
 
 local targets = {}
@@ -56,7 +57,7 @@ local function examine_binary(trace, commands, input, folder)
   local choice = tonumber(core.hash(input):sub(1, 6), 16)
   for _, name in ipairs { "events", "slices", "counters", "states", "flows", "syscalls", "binder" } do
     unless_refused(function()
-      return trace[name]:render "json"
+      return trace:has(name) and trace[name]:render "json"
     end)
   end
   if choice % 8 == 0 then
@@ -113,6 +114,23 @@ targets.hitrace = of_binary("hitrace", "%.sys$", captures.hitrace(captures.two_c
 targets.htrace = of_binary("htrace", "%.htrace$")
 targets.perfetto =
   of_binary("perfetto", "%.pftrace$", captures.perfetto_kernel(), captures.perfetto_tracks())
+
+-- An input is a recording. Its stacks are built whichever command its hash chooses.
+targets.perf = {
+  seeds = perf.assorted,
+  try = function(input, scratch)
+    write(scratch .. "/input", input)
+    local trace = unless_refused(lutra.open, scratch .. "/input", { input_format = "perf" })
+    for _, name in ipairs(trace and { "samples", "waits", "stacks", "threads", "processes" } or {}) do
+      unless_refused(function()
+        return trace[name]:render "json"
+      end)
+    end
+    if trace then
+      examine_binary(trace, { "summary", "functions", "threads", "report" }, input, scratch)
+    end
+  end,
+}
 
 targets.lttng = of_file(
   "lttng",

@@ -221,6 +221,30 @@ describe("unpacking stretches", function()
     return host.shell(program .. " -c " .. host.quote(host.file(text))).out
   end
 
+  it(
+    "joins the pieces of a zstd stream that does not end, and keeps what comes before damage",
+    function()
+      local function block(text) -- stored as it is, and not the last
+        return ("<I3"):pack(#text << 3) .. text
+      end
+      local function unpacked(stream)
+        local source, stretches = lutra.source_of("head" .. stream), { { first = 1, size = 4 } }
+        for first = 5, #source, 5 do
+          local size = math.min(5, #source + 1 - first)
+          table.insert(
+            stretches,
+            { first = first, size = size, codec = "zstd", is_streamed = true }
+          )
+        end
+        local plain, damaged = source:unpack(stretches)
+        return { #plain:parts(), plain:parts()[2]:bytes(), damaged[#stretches] }
+      end
+      local start = "\x28\xb5\x2f\xfd\0\0" .. block "first,"
+      assert.same({ 2, "first, next" }, unpacked(start .. block " next"))
+      assert.same({ 2, "first,", true }, unpacked(start .. "\xff\xff\xff" .. block " next"))
+    end
+  )
+
   it("gives a part for each, whose bytes know their place in the file", function()
     local pieces =
       { "plain\n", wire.zlib "one\ntwo\n", packed_by("zstd", "three\n"), packed_by("gzip", "four") }

@@ -16,6 +16,35 @@ local function varint(value)
 end
 
 describe("a record", function()
+  it("may be followed by bytes that its size does not count", function()
+    local spec = {
+      size = 2,
+      { "type", "u8", at = 0 },
+      by = "type",
+      cases = { [7] = { { "words", "u8", at = 1 }, followed_by = "words * 2" } },
+    }
+    assert.same({ { { 7, 2 }, { 1, NULL } }, 0 }, { read(spec, "\7\2\7\7\7\7\1\9") })
+    assert.same({ { { 1, NULL } }, 5 }, { read(spec, "\1\9\7\2abc") })
+    spec.cases[7][1] = { "words", "string", at = 1 }
+    assert.matches("must be an integer", data.failure(lutra.record, spec))
+  end)
+
+  it("of one size is an item of an array", function()
+    local lists = lutra
+      .source_of("\5\1\0\2\0\9\0\2\3\0")
+      :match(lutra.record { size = "n + 1", { "n", "u8", at = 0 } })
+    local item = lutra.record { size = 2, { "value", "u16", at = 0 } }
+    local items, counted = lists:explode("sub(raw, 2)", item)
+    assert.same(
+      { { 5, 1, 1 }, { 5, 2, 3 }, { 2, 3, 8 } },
+      data.rows(items, "n", "value", "offset(raw)")
+    )
+    assert.same({ { 2, true }, { 0, false }, { 1, false } }, data.rows(counted, "items", "damaged"))
+    assert.same({}, lists:explode("nil", item):values "value")
+    local sized = lutra.record { size = "n", { "n", "u8", at = 0 } }
+    assert.matches("needs a number as its `size`", data.failure(lists.explode, lists, "raw", sized))
+  end)
+
   it("has floats in both byte orders, which are null unless finite", function()
     local spec = { size = 12, { "a", "f32", at = 0 }, { "b", "f64be", at = 4 } }
     local bytes = ("<f>d"):pack(-1.25, 1e300) .. ("<f>d"):pack(math.huge, 0 / 0)

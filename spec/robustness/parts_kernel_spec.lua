@@ -32,6 +32,7 @@ describe("a capture of a kernel:", function()
   capture("simulated .sys", "hitrace", machine.recorded_as("hitrace", 3))
   capture("simulated Perfetto", "perfetto", machine.recorded_as("perfetto", 4))
   capture("simulated .htrace", "htrace", machine.recorded_as("htrace", 6))
+  capture("simulated perf.data", "perf", machine.recorded_as("perf", 7))
   capture("simulated CTF", "ctf", machine.recorded_as("ctf", 5))
   capture(
     "ohos5_ffrt.ftrace",

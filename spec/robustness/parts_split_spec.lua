@@ -131,6 +131,7 @@ local FORMATS = {
   { "perfetto", states_clock = true },
   { "ctf_session", states_clock = true },
   { "htrace", states_clock = true },
+  { "perf" },
 }
 
 for seed, format in ipairs(FORMATS) do

@@ -1,5 +1,7 @@
 -- Writes perf.data files, as include/uapi/linux/perf_event.h and perf's header.c lay them out.
+local host = require "spec.support.host"
 local tracedat = require "spec.support.tracedat"
+local wire = require "spec.support.wire"
 
 local perf = { KERNEL = -128, USER = -512 }
 
@@ -230,6 +232,72 @@ function perf.hiperf_symbols(files)
     end
   end
   return out
+end
+
+-- Small recordings that have every kind of record and feature, for damage and fuzzing.
+function perf.assorted()
+  local function recording(spec)
+    local kernel = { perf.KERNEL, 0xffffffff81000010, perf.USER, 0x1110, 0x1010 }
+    for _, item in ipairs {
+      perf.mmap(0, -1, 0xffffffff81000000, 0x1000, "[kernel.kallsyms]_text"),
+      perf.mmap(0, 10, 0x1000, 0x1000, "/app"),
+      perf.comm(1, 10, 10, "app"),
+      perf.fork(2, 11, 11, 10),
+      perf.sample(3, 11, { 0xffffffff81000010 }, { misc = 1, chain = kernel }),
+      perf.sample(4, 10, { 0x1110 }, { chain = { -640, 7 } }),
+      perf.switch(5, 10, "blocks"),
+      perf.ROUND,
+      perf.lost(6, 0, 2),
+      perf.switch(7, 10, "enters"),
+      perf.other(22, 8, perf.words { 7, 1, 0x1110 }),
+      perf.other(17, 8, ("<i8I4I4z"):pack(0xffffffffc0000000, 64, 1, "bpf_go_")),
+      perf.exit(9, 11),
+      perf.record(71, 0, perf.words { 4 }) .. "more",
+    } do
+      table.insert(spec, item)
+    end
+    return perf.file(spec)
+  end
+  local function scheduled(is_pipe)
+    return recording {
+      pipe = is_pipe,
+      events = perf.with_tracepoints(),
+      features = { [7] = ("<I4I4"):pack(2, 2), [29] = ("<I4I4i8i8"):pack(1, 1, 50, 3) },
+      perf.tracepoint(tracedat.switch(10, 0, 10, 1, 11), { 0x1110 }),
+      perf.tracepoint({ 11, 0, 11, "sched_waking", "t10", 10, 120, 0 }, { 0x1010 }),
+      perf.tracepoint(tracedat.switch(12, 0, 11, 0, 10), { 0x1010 }),
+    }
+  end
+  local hiperf = {
+    [192] = perf.hiperf_symbols { { "/app", 0, 0, { 0, 0x200, "main" } } },
+    [197] = ("<I4I4I4I4I4i8"):pack(1, 10, 0, 1, 5, 0x1010),
+  }
+  local symbol = wire.message(1, 0x10, 2, 8, 3, "main")
+  local kallsyms = perf.record(32769, 0, ("<s4"):pack "ffffffff81000000 T schedule\n")
+  local packed = host.shell(
+    "zstd -c "
+      .. host.quote(host.file(perf.record(9, 2, perf.words { 101, 0x1010, 10, 9, 0, 1, 0 })))
+  ).out
+  return {
+    scheduled(false),
+    scheduled(true),
+    recording {
+      features = hiperf,
+      perf.sample(3, 10, { 0x1010 }, { chain = {}, tail = perf.words { 5 } }),
+    },
+    recording {
+      features = { [132] = ("<s4"):pack(wire.message(1, "/app", 2, 2, 4, symbol)) },
+      kallsyms,
+    },
+    recording {
+      features = {
+        [128] = ("<s4"):pack(("<zI4i8I4i8I4zi8"):pack("/app", 2, 0, 1, 0x10, 8, "main", 0)),
+        [129] = "trace_offcpu\0true\0",
+      },
+    },
+    recording { perf.record(81, 0, packed:sub(1, 12)), perf.record(81, 0, packed:sub(13)) },
+    host.read(host.sample "stacks/05_mappings.data"),
+  }
 end
 
 -- Each stack's names from the root, with the number of its rows in `samples` or `waits`.

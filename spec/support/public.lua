@@ -11,6 +11,7 @@ local SAMPLES = {
   "demo.ftrace",
   "tracedat/07_instances_v6.dat",
   "hitrace/01_nameless_switches.sys",
+  "stacks/05_mappings.data",
   "htrace/02_all_plugins.htrace",
   "perfetto/01_compact_sched.pftrace",
   "ascend/all_kinds",

@@ -52,6 +52,7 @@ return {
     end,
   },
   { "a time on a CPU", table = "sched", said = timed("sched", "cpu .. ' ' .. tid") },
+  { "a time off the CPU", table = "waits", said = timed("waits", "tid") },
   { "a slice", table = "slices", said = timed("slices", "name", HAS_NAME) },
   { "a binder call", table = "binder", said = timed("binder", "client") },
   { "a handler's run", table = "irqs", said = timed("irqs", "cpu") },

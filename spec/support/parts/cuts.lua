@@ -225,6 +225,26 @@ for name, way in pairs(cuts.track_events) do
   cuts.perfetto[name] = way
 end
 
+local PERF_RECORD = lutra.record {
+  size = "size",
+  { "type", "u32", at = 0 },
+  { "size", "u16", at = 6 },
+  { "cpu", "u32", at = 40 },
+}
+
+cuts.perf = {
+  ["cut tail"] = changing(function(bytes)
+    return bytes:sub(1, somewhere(bytes) | 1), true
+  end),
+  ["zeroed page"] = changing(zero_page),
+  ["dropped CPUs"] = changing(function(bytes, path)
+    local start = lutra.open(path).events:value "min(offset(raw))" - (8 + 6 * 8 + 3 * 8 + 4) -- of the first sample
+    local records = lutra.source_of(bytes:sub(start + 1)):match(PERF_RECORD)
+    local kept = records:where("not $dropped[cpu]", { dropped = some_cpus(path) })
+    return bytes:sub(1, start) .. table.concat(kept:values "raw"), has_wakeups(path)
+  end),
+}
+
 local FRAME = lutra.record { size = "length + 4", { "length", "u32", at = 0 } }
 local BUNDLE = lutra.protobuf { { "bundle", "bytes", "3.2" }, { "cpu", "int", "3.2.1" } }
 

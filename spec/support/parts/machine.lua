@@ -6,6 +6,7 @@ local captures = require "spec.support.captures"
 local ctf = require "spec.support.ctf"
 local host = require "spec.support.host"
 local htrace = require "spec.support.htrace"
+local perf = require "spec.support.perf"
 local tracedat = require "spec.support.tracedat"
 local wire = require "spec.support.wire"
 
@@ -203,6 +204,23 @@ local function in_rounds(period, flush)
     table.insert(buffers[cpu], event)
   end,
     flush_all
+end
+
+-- The pipe form has the events' formats first, so a part of it can be read. Every switch has a stack.
+function WRITERS.perf(events, disguise)
+  local spec = {
+    pipe = true,
+    events = perf.with_tracepoints(),
+    features = { [7] = ("<I4I4"):pack(CPUS, CPUS) },
+  }
+  local add, finish = in_rounds(30000000, function(_, list)
+    table.move(list, 1, #list, #spec + 1, spec)
+  end)
+  for _, record in ipairs(records_of(events, disguise)) do
+    add(record[1], record[2], perf.tracepoint(record, { 0x1000 }))
+  end
+  finish()
+  return host.file(perf.file(spec))
 end
 
 function WRITERS.perfetto(events, disguise)

@@ -127,7 +127,8 @@ static Text indented_under(Text line, const char *end) {
     const char *limit = first + min_size((size_t)(end - first), MAX_TEXT_LENGTH);
     bool spaces_count = line.data[0] != ' ' && spacing == 0;
     const char *last = first;
-    for (const char *at = first; !is_blank_line(at, limit) && (*at == '\t' || (*at == ' ' && spaces_count));) {
+    for (const char *at = first;
+         !is_blank_line(at, limit) && (*at == '\t' || (*at == ' ' && spaces_count));) {
         size_t blanks = spacing;
         last = after_line(at, limit);
         at = after_blank_lines(last, limit, &blanks);
@@ -149,9 +150,13 @@ static void indented(Call call) {
 }
 
 const Operator text_operators[] = {
-    {"contains", 2, contains, true, NULL}, {"starts", 2, starts, true, NULL},
-    {"ends", 2, ends, true, NULL},         {"#", 1, length, true, NULL},
-    {"intern", 1, intern, true, NULL},     {"..", ANY_ARITY, concatenate, true, NULL},
-    {"sub", 3, substring, true, NULL},     {"indented", 1, indented, true, NULL},
+    {"contains", 2, contains, true, NULL},
+    {"starts", 2, starts, true, NULL},
+    {"ends", 2, ends, true, NULL},
+    {"#", 1, length, true, NULL},
+    {"intern", 1, intern, true, NULL},
+    {"..", ANY_ARITY, concatenate, true, NULL},
+    {"sub", 3, substring, true, NULL},
+    {"indented", 1, indented, true, NULL},
     {0},
 };

@@ -40,11 +40,22 @@ function call_stacks.of_events(trace, kernel, frames, events)
     :join(trace.threads:select("tid", "thread_pid = pid"), "tid")
     :with "pid = pid or thread_pid"
   -- In a container, only the payload has the id that the switches go by.
-  local waits = events:where("is_switch and frame"):select("ts", "frame", "flaw", "place = position(raw)")
+  local waits =
+    events:where("is_switch and frame"):select("ts", "frame", "flaw", "place = position(raw)")
   local switches = trace.switches:select("place = position(raw)", "tid = prev_tid"):drop "raw"
   return {
     stack_frames = frames,
-    sample_events = samples:select("ts", "tid", "pid", "cpu", "event", "period", "weight", "frame", "flaw"),
+    sample_events = samples:select(
+      "ts",
+      "tid",
+      "pid",
+      "cpu",
+      "event",
+      "period",
+      "weight",
+      "frame",
+      "flaw"
+    ),
     wait_events = waits:join(switches, "place"):where("tid > 0"):drop "place",
   }
 end
@@ -80,8 +91,14 @@ function call_stacks.of_entries(trace, kernel, entries, frames)
     :sort("owner", "-row()")
     :with "parent = if owner == owner[row() - 1] then row() - 1 end"
   local leaves = chained:group("owner", "frame = last(row())")
-  local events = entries:pick(leaves, "owner"):beside(leaves:select "frame"):rename { event = "name" }
-  return call_stacks.of_events(trace, kernel, chained:select("parent", "name", "module", "kind"), events)
+  local events =
+    entries:pick(leaves, "owner"):beside(leaves:select "frame"):rename { event = "name" }
+  return call_stacks.of_events(
+    trace,
+    kernel,
+    chained:select("parent", "name", "module", "kind"),
+    events
+  )
 end
 
 return call_stacks

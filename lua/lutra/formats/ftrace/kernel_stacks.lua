@@ -3,8 +3,16 @@ local call_stacks = require "lutra.formats.common.call_stacks"
 local lutra = require "lutra"
 
 local FRAME = lutra.rule {
-  { "address", "{?<{_:hex}>?}{?0x{_:[%x]}?}{?({_:hex})?}{?{_:[?]}?}{? ({_:hex})?}", samples = { "<00007f01>", "??" } },
-  { "in file", "{module}[+0x{_:hex}]{? <{_:hex}>?}", samples = { { "/bin/sh[+0x1f]", module = "/bin/sh" } } },
+  {
+    "address",
+    "{?<{_:hex}>?}{?0x{_:[%x]}?}{?({_:hex})?}{?{_:[?]}?}{? ({_:hex})?}",
+    samples = { "<00007f01>", "??" },
+  },
+  {
+    "in file",
+    "{module}[+0x{_:hex}]{? <{_:hex}>?}",
+    samples = { { "/bin/sh[+0x1f]", module = "/bin/sh" } },
+  },
   {
     "function",
     "{name:word}{?+0x{_:hex}{?/0x{_:hex}?}?}{? [{_:word}]?}{? <{_:hex}>?}{? ({_:hex})?}",
@@ -33,9 +41,17 @@ local ENTRY = {
 return function(trace, kernel, rows)
   local numbered = rows:over("cpu", "losses = count(rule == 'lost')"):over({}, "entry = count(ts)")
   local entries = call_stacks.with_owners(numbered:where("ts"):select(ENTRY))
-  local frames = numbered:where("rule == 'frame'"):select("entry", "payload"):per("payload", function(texts)
-    return texts:match("payload", FRAME):select("name", "module")
-  end)
+  local frames = numbered
+    :where("rule == 'frame'")
+    :select("entry", "payload")
+    :per("payload", function(texts)
+      return texts:match("payload", FRAME):select("name", "module")
+    end)
   local kinds = entries:select "kind = if name == 'user_stack' then 'user' else 'kernel' end"
-  return call_stacks.of_entries(trace, kernel, entries, frames:beside(kinds:drop("raw"):pick(frames, "entry")))
+  return call_stacks.of_entries(
+    trace,
+    kernel,
+    entries,
+    frames:beside(kinds:drop("raw"):pick(frames, "entry"))
+  )
 end

@@ -149,7 +149,11 @@ end
 local function perf_lines(heads)
   return {
     { "event", heads.perf_sample .. "{?{_:[%w_-]}:?}{name:word}: {payload:rest}" },
-    { "untimed", heads.perf_untimed .. "{name:word}: {payload:rest}", samples = { "sh 9 cycles:" } },
+    {
+      "untimed",
+      heads.perf_untimed .. "{name:word}: {payload:rest}",
+      samples = { "sh 9 cycles:" },
+    },
     { "frame", "{_:hex} {_} {_:block}", ignore = true, samples = { "401200 main+0x10 (/bin/sh)" } },
     { "frame", "{_:hex} {_:word}", ignore = true },
     { "source line", "{_:word}:{_:id}{? ({_})?}", ignore = true },
@@ -239,7 +243,8 @@ end
 function lines.share(source)
   local rule, dialect = rule_for(source)
   if dialect == "perf" then
-    local _, tally = start_of(perf_heads.after_comments(source), 1 << 16):match(rule, { quiet = true })
+    local _, tally =
+      start_of(perf_heads.after_comments(source), 1 << 16):match(rule, { quiet = true })
     return tally.used / math.max(tally.used + tally.rejected, 1)
   end
   local share = rule:share(source)

@@ -26,12 +26,22 @@ local SYMBOL = lutra.rule "{name}{?+0x{_:hex}?}"
 ---@param module string
 ---@return string
 local function kind_of(module)
-  for _, pattern in ipairs { "^%[kernel", "^%[guest%.kernel", "/vmlinu[xz][^/]*$", "%.ko$", "%.ko%.%a+$" } do
+  for _, pattern in ipairs {
+    "^%[kernel",
+    "^%[guest%.kernel",
+    "/vmlinu[xz][^/]*$",
+    "%.ko$",
+    "%.ko%.%a+$",
+  } do
     if module:find(pattern) then
       return "kernel"
     end
   end
-  if module:find "/perf%-%d+%.map$" or module:find "/jitted%-%d+%-%d+%.so$" or module:find "^%[JIT" then
+  if
+    module:find "/perf%-%d+%.map$"
+    or module:find "/jitted%-%d+%-%d+%.so$"
+    or module:find "^%[JIT"
+  then
     return "jit"
   end
   return "user"
@@ -68,7 +78,10 @@ end
 ---@param texts lutra.Table # `payload`
 ---@return lutra.Table # `is_frame`, for each
 function perf_frames.told(texts)
-  return texts:select("payload"):match("payload", FRAME):select "is_frame = rule == 'frame' and symbol ~= nil"
+  return texts
+    :select("payload")
+    :match("payload", FRAME)
+    :select "is_frame = rule == 'frame' and symbol ~= nil"
 end
 
 ---@param trace lutra.Trace
@@ -76,7 +89,11 @@ end
 ---@return lutra.Table # those that are frames, with the columns of `frames_in`
 local function read(trace, rows)
   rows = rows:per("line", frames_in)
-  trace:report { kind = "unreadable_frame", message = "unreadable lines in call stacks", rows = rows:where "not rule" }
+  trace:report {
+    kind = "unreadable_frame",
+    message = "unreadable lines in call stacks",
+    rows = rows:where "not rule",
+  }
   return rows:drop "line"
 end
 
@@ -98,14 +115,16 @@ function perf_frames.chained(trace, samples)
   local parts = samples:select("lines"):match("lines", LEAF):over("callers", "chain = first(row())")
   local lines = parts:where("chain == row()"):select("chain", "callers"):explode("callers", CALLERS)
   local callers = read(trace, lines:select("chain", "line = raw")):where "rule ~= 'other'"
-  callers = with_modules_of_inlined(callers:drop "raw"):with "parent = if chain == chain[row() - 1] then row() - 1 end"
+  callers =
+    with_modules_of_inlined(callers:drop "raw"):with "parent = if chain == chain[row() - 1] then row() - 1 end"
   local chains = callers:group("chain", {
     "parent = last(row())",
     "depth = count(not is_inlined)",
     "is_damaged = count(not rule) > 0",
   })
   local leaves = read(trace, parts:select("chain", "line = leaf")):drop("raw"):join(chains, "chain")
-  local outer = callers:select("outer_address = address", "outer_module = module", "outer_kind = kind")
+  local outer =
+    callers:select("outer_address = address", "outer_module = module", "outer_kind = kind")
   leaves = leaves:beside(outer:pick(leaves, "parent")):with {
     "is_inside = is_inlined and address == outer_address",
     "module = if is_inside then outer_module else module end",

@@ -56,7 +56,10 @@ function perf_heads.are_in(source)
   local heads = sample:match(perf_heads.rule(), { quiet = true })
   local has_frame = "match(indented(raw), '^%s+%x+ %S') or match(payload, '^%x+ %S.* %(.*%)$')"
   return heads:value("count(rule == 'timed')") > heads:value "count(rule == 'kernel')"
-    or (heads:value "count(rule == 'kernel')" == 0 and #heads:where("rule == 'untimed'"):where(has_frame) > 0)
+    or (
+      heads:value "count(rule == 'kernel')" == 0
+      and #heads:where("rule == 'untimed'"):where(has_frame) > 0
+    )
 end
 
 ---@param source lutra.Source

@@ -1,26 +1,11 @@
 -- The samples in the text of perf script, and the stacks under its tracepoints.
+local bare_name = require "lutra.formats.common.perf_event_name"
 local call_stacks = require "lutra.formats.common.call_stacks"
 local perf_frames = require "lutra.formats.ftrace.perf_frames"
 local perf_heads = require "lutra.formats.ftrace.perf_heads"
 
 -- The kernel's default for kernel.perf_event_max_stack.
 local MOST_FRAMES = 127
-
-local MODIFIERS = "[ukhIGHpPSDWebR]"
-
----@param spelling string # such as cycles:u, cpu-clock/freq=9/u, cpu_core/cycles/ or sched:sched_waking
----@return string # without options and modifiers
-local function bare_name(spelling)
-  local unit, inner = spelling:match "^([^/]+)/([^/]*)/"
-  if not unit then
-    return spelling:match("^(.*):" .. MODIFIERS .. "+$") or spelling
-  end
-  local event = inner:match "^[%w_.-]+%f[,:\0]"
-  if event then
-    return ("%s/%s/"):format(unit, event)
-  end
-  return unit
-end
 
 ---Two spellings are different events if one thread has samples of both, as with cycles:u and cycles:k.
 ---@param rows lutra.Table # with `spelling` and `tid`
@@ -32,7 +17,10 @@ local function with_events(rows)
     :group({ "tid", "bare" }, "spellings = count()")
     :where("spellings > 1")
     :group "bare"
-  return rows:with("event = if bare in $shared then spelling else bare end", { shared = shared:values "bare" })
+  return rows:with(
+    "event = if bare in $shared then spelling else bare end",
+    { shared = shared:values "bare" }
+  )
 end
 
 ---A file may be cut inside a frame's name, and then its last stack would end in a function that does not exist.
@@ -88,7 +76,9 @@ return function(trace, kernel, heads)
     })
   local frames, events = with_frames(trace, rows)
   local stacks = call_stacks.of_events(trace, kernel, frames, events:where "bare ~= 'offcpu-time'")
-  local off_cpu = events:where("bare == 'offcpu-time' and ts"):select("ts", "tid", "frame", "flaw", "dur = duration(period)")
+  local off_cpu = events
+    :where("bare == 'offcpu-time' and ts")
+    :select("ts", "tid", "frame", "flaw", "dur = duration(period)")
   stacks.wait_events = stacks.wait_events:concat(kernel:identified(trace, off_cpu, "tid"))
   return stacks
 end

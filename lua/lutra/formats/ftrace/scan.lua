@@ -224,7 +224,8 @@ function scan.read(trace, wanted)
     events = rows:where "rule == 'event'"
   end
   local is_perf = perf_heads.are_in(read.text)
-  local cut = check_last_line(trace, events, read.tally, is_perf and perf_heads.ends_whole(read.text))
+  local cut =
+    check_last_line(trace, events, read.tally, is_perf and perf_heads.ends_whole(read.text))
   if cut then
     events = events:head(#events - 1)
   end

@@ -79,9 +79,17 @@ end
 call_stacks.add_tables(tables, function(trace)
   if first_pass(trace).is_perf then
     local pass = full_pass(trace)
-    return require "lutra.formats.ftrace.perf_samples"(trace, kernel, pass.events:concat(pass.untimed))
+    return require "lutra.formats.ftrace.perf_samples"(
+      trace,
+      kernel,
+      pass.events:concat(pass.untimed)
+    )
   elseif first_pass(trace).owned:value "count(rule == 'frame')" > 0 then
-    return require "lutra.formats.ftrace.kernel_stacks"(trace, kernel, with_syscall_names(full_pass(trace).lines))
+    return require "lutra.formats.ftrace.kernel_stacks"(
+      trace,
+      kernel,
+      with_syscall_names(full_pass(trace).lines)
+    )
   end
 end)
 

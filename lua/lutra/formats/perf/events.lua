@@ -1,5 +1,6 @@
 -- What the recorded events are, and what they are called.
 local attributes = require "lutra.formats.perf.attributes"
+local bare_name = require "lutra.formats.common.perf_event_name"
 local file_of = require "lutra.formats.perf.file"
 local header = require "lutra.formats.tracedat.header"
 local lutra = require "lutra"
@@ -92,33 +93,6 @@ local function recorded_names(file)
   return names
 end
 
--- Terms between slashes that say how to sample, and not what.
-local IS_OPTION = {}
-for term in
-  ("call-graph freq period stack-size max-stack time inherit no-inherit overwrite no-overwrite"):gmatch "%S+"
-do
-  IS_OPTION[term] = true
-end
-
----@param name string # such as cycles:ppp, cpu-clock/freq=99/u or cpu_core/cycles/P
----@return string
-local function without_options(name)
-  local head, terms = name:match "^([^/]+)/(.*)/%a*$"
-  if not head then
-    return (name:gsub(":[ukhpPGHSDIWebR]+$", ""))
-  end
-  local kept = {}
-  for term in terms:gmatch "[^,]+" do
-    if not IS_OPTION[term:match "^[^=]*"] then
-      table.insert(kept, (term:gsub(":[ukhpPGH]+$", "")))
-    end
-  end
-  if #kept == 0 then
-    return head
-  end
-  return ("%s/%s/"):format(head, table.concat(kept, ","))
-end
-
 ---A row for each attribute: its `event` without options, unless two would then be one; `fixed_period`, `max_stack`, and
 ---whether it `is_clock`, `is_tracepoint`, `is_switch`, `has_chain` and `omits_user_frames`.
 ---@type lutra.TableOf
@@ -141,7 +115,7 @@ events.listed = lutra.cached(function(trace)
   end
   return rows
     :finish()
-    :map("whole", "short:text", without_options)
+    :map("whole", "short:text", bare_name)
     :over("short", "event = if whole(count()) == 1 then short else whole end")
     :over("event", "event = if count() == 1 then event else event .. ' #' .. count() end")
     :with("is_switch = is_tracepoint and ends(short, 'sched_switch')")

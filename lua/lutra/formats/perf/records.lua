@@ -47,8 +47,11 @@ local function framed(trace, data, record)
   if #rest == 0 then
     return rows, false
   end
-  local is_text = not rest:select("start = sub(raw, 1, 8)"):get("start"):find "[\0-\8]"
-    and rest:get "bytes" >= 8
+  local start = rest:select("start = sub(raw, 1, 8)"):get "start"
+  local is_text = start:find "^[\t\n\r -~]+$" and #start == 8
+  if start == ("\0"):rep(8) then -- zeros may have started in the last record
+    rows = rows:head(math.max(#rows - 1, 0))
+  end
   local message = "bytes at the end left out because the file is cut short or damaged there"
   if is_text then
     message = "bytes at the end left out because they are text, such as perf's messages"

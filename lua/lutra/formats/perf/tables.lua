@@ -105,7 +105,6 @@ function tables.processes(trace)
   return kernel:identified(trace, listed, "pid"):select("pid", "name")
 end
 
-table.insert(format.models, "stacks")
 format.clocks = require "lutra.formats.perf.clocks"
 
 function format.open(trace)

@@ -47,10 +47,11 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table # generation, frame_id, name, module, kind
 local function functions_of(trace)
-  local names = sequences
-    .interned(trace, file_of(trace).others, NAMES)
-    :match("text", NAME)
-    :select("generation", "name_id = id", "name = if name ~= '' then demangle(name) end")
+  local names = sequences.interned(trace, file_of(trace).others, NAMES):match("text", NAME):select(
+    "generation",
+    "name_id = id",
+    "name = if name ~= '' then demangle(name) end"
+  )
   return packets
     .matched(trace, entries_of(trace, FRAMES, "frame_id"), "entry", FRAME)
     :join(names, { "generation", "name_id" })

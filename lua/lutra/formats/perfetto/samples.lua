@@ -87,7 +87,8 @@ local function at_switches(trace, rows)
   if #rows == 0 then
     return rows
   end
-  local states = trace.states:select("ts", "tid", "left = if state == 'Running' then ts + dur else ts end")
+  local states =
+    trace.states:select("ts", "tid", "left = if state == 'Running' then ts + dur else ts end")
   local found = rows:select("ts", "tid"):asof(states:drop "raw", "tid")
   return rows:beside(found:select "left"):with "ts = if abs(left - ts) < 1ms then left else ts end"
 end
@@ -112,9 +113,22 @@ return function(trace, kernel)
   rows = kernel:identified(trace, rows, "tid", "pid")
   return {
     stack_frames = frames,
-    sample_events = rows
-      :where("not is_switch")
-      :select("ts", "tid", "pid", "cpu", "event", "period", "weight", "frame", "flaw"),
-    wait_events = at_switches(trace, rows:where "is_switch and tid > 0"):select("ts", "tid", "frame", "flaw"),
+    sample_events = rows:where("not is_switch"):select(
+      "ts",
+      "tid",
+      "pid",
+      "cpu",
+      "event",
+      "period",
+      "weight",
+      "frame",
+      "flaw"
+    ),
+    wait_events = at_switches(trace, rows:where "is_switch and tid > 0"):select(
+      "ts",
+      "tid",
+      "frame",
+      "flaw"
+    ),
   }
 end

@@ -84,7 +84,8 @@ local active_threads = lutra.cached(function(trace)
   return writers:concat(kernel:switched_threads(trace)):group "tid"
 end)
 
-local SAMPLE, SAMPLED = 66, lutra.protobuf { { "pid", "int", 2 }, { "tid", "int", 3 }, { "stack", "int", 4 } }
+local SAMPLE, SAMPLED =
+  66, lutra.protobuf { { "pid", "int", 2 }, { "tid", "int", 3 }, { "stack", "int", 4 } }
 
 ---`tid` and `pid` of the threads that have samples.
 local sampled_threads = lutra.cached(function(trace)
@@ -93,7 +94,8 @@ local sampled_threads = lutra.cached(function(trace)
 end)
 
 local kernel_threads = lutra.cached(function(trace)
-  local listed, active, sampled = trees_of(trace).threads, active_threads(trace), sampled_threads(trace)
+  local listed, active, sampled =
+    trees_of(trace).threads, active_threads(trace), sampled_threads(trace)
   if #sampled > 0 then
     listed, active = sampled:concat(listed), active:concat(sampled)
   end

@@ -403,7 +403,8 @@ VECTORISED static bool filter_lines(Worker *worker, Lines *lines) {
 static void add_to_outline(Worker *worker, Range range) {
     ChunkBuffer *buffer = &worker->buffers[worker->filter->sieve_count];
     size_t fields = worker->filter->rule->field_count;
-    Lines lines = {worker->source->data, .rest = range, .ignores_tabbed = worker->filter->rule->ignores_tabbed};
+    Lines lines = {worker->source->data, .rest = range,
+                   .ignores_tabbed = worker->filter->rule->ignores_tabbed};
     while (lines.rest.start < lines.rest.end) {
         if (buffer->count + LINES_AHEAD > buffer->cleared) {
             chunk_buffer_make_room(buffer, LINES_AHEAD);

@@ -67,7 +67,8 @@ static void count_lines(void *context, size_t index) {
 static void scan_chunk(void *context, size_t index) {
     const Scan *scan = context;
     Chunk *chunk = &scan->chunks[index];
-    Lines lines = {scan->source->data, .rest = scan->ranges[index], .ignores_tabbed = scan->rule->ignores_tabbed};
+    Lines lines = {scan->source->data, .rest = scan->ranges[index],
+                   .ignores_tabbed = scan->rule->ignores_tabbed};
     Matcher matcher;
     aim(&matcher, scan->rule, scan->matches, chunk->room, INPUT_LINES);
     /* Rows that no line fills are never touched, and so cost no memory. */

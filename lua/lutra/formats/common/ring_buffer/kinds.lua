@@ -31,7 +31,10 @@ end
 ---@return lutra.Table # with `payload`
 local function stack_payloads(machine, layout, rows)
   local texts = frames_of(machine, layout, rows):group("stack", "frames = concat(frame, ',')")
-  return rows:select("stack = row()"):join(texts, "stack"):select "payload = 'caller=' .. (frames or '')"
+  return rows
+    :select("stack = row()")
+    :join(texts, "stack")
+    :select "payload = 'caller=' .. (frames or '')"
 end
 
 ---@param layout lutra.KernelLayout
