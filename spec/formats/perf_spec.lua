@@ -244,6 +244,17 @@ describe("the stacks of a perf.data", function()
     )
   end)
 
+  it("are in a mapping of data only for simpleperf, whose dex files are such", function()
+    for meta, name in pairs { [false] = "main", ["app_type\0debuggable\0"] = "other" } do
+      local trace = open {
+        features = { [129] = meta },
+        mmap(1, 10, 0x1000, 0x1000, "/other", { misc = 2 | 1 << 13 }),
+        sample(2, 10, { MAIN }),
+      }
+      assert.same({ { [name] = 1 }, {} }, { perf.folded(trace), data.problems(trace) })
+    end
+  end)
+
   it("name a BPF program by the kernel's record of it", function()
     local trace = open {
       perf.other(17, 0, ("<i8I4I2I2c16"):pack(0xffffffffc0000000, 64, 1, 0, "bpf_prog_1_go")),

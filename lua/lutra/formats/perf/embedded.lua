@@ -124,7 +124,8 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.EmbeddedSymbols # only of the files that have any
 return function(trace)
-  local features, found = file_of(trace).features, nil
+  local features = file_of(trace).features
+  local found
   if features.simpleperf_messages then
     found = of_simpleperf(features.simpleperf_messages)
   elseif features.simpleperf_files then

@@ -70,8 +70,16 @@ local listed_ids = lutra.cached(function(trace)
 end)
 
 -- The starts of the names of memory that no file backs, where JIT compilers put code.
-local ANONYMOUS =
-  { "//anon", "/dev/zero", "/anon_hugepage", "[anon:", "[heap]", "[stack", "/SYSV", "/memfd:" }
+local ANONYMOUS = {
+  "//anon",
+  "/dev/zero",
+  "/anon_hugepage",
+  "[anon:",
+  "[heap]",
+  "[stack",
+  "/SYSV",
+  "/memfd:doublemapper",
+}
 
 ---@param path string
 ---@return boolean
@@ -88,9 +96,14 @@ end
 ---@return lutra.Table # ts, pid, address, size, file_offset, module, build_id, is_jit, text_symbol. The kernel's have
 ---no pid.
 local function read_mappings(trace)
+  -- Java's code in a dex file is mapped as data, and only simpleperf has frames in it.
+  local skipped = { misc = MISC.is_data }
+  if file_of(trace).features.simpleperf_meta then
+    skipped.misc = 0
+  end
   local rows = fields
     .others(trace, "mmap", "mmap2")
-    :where("misc & $is_data == 0", MISC)
+    :where("misc & $misc == 0", skipped)
     :select("ts", "misc")
     :match("raw", MAPPING)
     :where("path")

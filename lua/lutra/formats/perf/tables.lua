@@ -131,6 +131,9 @@ function format.headline(trace, of_models)
   if #kernel.reader.times(trace) == 0 then
     table.remove(facts, 1)
   end
+  if #trace.sample_events > 0 then
+    table.insert(facts, 1, { "samples", #trace.sample_events })
+  end
   return facts
 end
 
