@@ -156,18 +156,15 @@ describe("a recording's own list", function()
       { "b", 0x20, -1, "huge" },
       { "a", -16, 0, "top" },
     })
-    local places = naming.rows(
-      { "key", "address:uint" },
-      {
-        { "a", 0xf },
-        { "a", 0x2f },
-        { "a", 0x38 },
-        { "b", 0x38 },
-        { "a", -1 },
-        { "c", 0x30 },
-        { "a" },
-      }
-    )
+    local places = naming.rows({ "key", "address:uint" }, {
+      { "a", 0xf },
+      { "a", 0x2f },
+      { "a", 0x38 },
+      { "b", 0x38 },
+      { "a", -1 },
+      { "c", 0x30 },
+      { "a" },
+    })
     assert.same(
       { false, "bare()", false, "huge", "top", false, false },
       naming.names(symbols.in_list(places, list))

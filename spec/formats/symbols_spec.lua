@@ -271,6 +271,17 @@ describe("the search for a module", function()
     assert.matches("^no build id was recorded for lib.so", warnings)
   end)
 
+  it("does not warn of that if the other modules prove this to be the recorded machine", function()
+    local function warnings_with(other)
+      local list = { { built .. "/lib.so", nil, offsets[1] }, { PHASES, PHASES_ID, 0x1000 }, other }
+      local trace = naming.trace()
+      symbols.in_files(trace, naming.rows({ "module:text", "build_id:text", "offset:uint" }, list))
+      return naming.warnings(trace)
+    end
+    assert.equal("", warnings_with())
+    assert.matches("no build id was recorded", warnings_with { built .. "/other", ID, 0 })
+  end)
+
   it("uses the file in a deleted one's place only if its build id fits", function()
     assert.same({ false, false }, (name_offsets({}, built .. "/lib.so (deleted)", nil, offsets)))
     assert.same(

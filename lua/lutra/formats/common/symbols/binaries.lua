@@ -56,7 +56,7 @@ return function(trace, places)
     places:where("module"):group({ "module", "build_id" }, "count = count()"):sort "-count"
   local named, lacking, unverified = {}, {}, {}
   for _, module, id in modules:rows("module", "build_id") do
-    local found = search(trace, module:sub(1, LONGEST_PATH), id)
+    local found = search.module(trace, module:sub(1, LONGEST_PATH), id)
     if not found.binary then
       add_lacking(lacking, found.reason or "not found", module)
     elseif #found.tables == 0 then
@@ -79,7 +79,7 @@ return function(trace, places)
     end
   end
   report_lacking(trace, lacking)
-  if #unverified > 0 then
+  if #unverified > 0 and not search.is_same_machine(modules) then
     local message = "no build id was recorded for %s, so the names come from this machine's files, and are "
       .. "wrong if those differ; record with --buildid-mmap, or give the right files with --symfs"
     report.once(trace, "unverified_symbols", message:format(report.few(unverified)))

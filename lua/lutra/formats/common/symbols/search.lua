@@ -5,6 +5,8 @@ local elf_symbols = require "lutra.formats.common.symbols.elf_symbols"
 local folders = require "lutra.formats.common.symbols.folders"
 local lutra = require "lutra"
 
+local search = {}
+
 ---@class lutra.FoundModule
 ---@field binary? lutra.Elf
 ---@field tables lutra.SymbolTable[]
@@ -94,7 +96,7 @@ end
 ---@param module string # its path, as it was recorded
 ---@param id? string # its build id, if that was recorded
 ---@return lutra.FoundModule
-return function(trace, module, id)
+function search.module(trace, module, id)
   local symfs, found = folders.symfs(trace), { tables = {} }
   local path, deleted = module:gsub(" %(deleted%)$", "")
   if not folders.padded_id(id) then
@@ -115,3 +117,21 @@ return function(trace, module, id)
   end
   return found
 end
+
+---Whether this machine's files are the recorded ones, as far as the build ids show.
+---@param modules lutra.Table # module, build_id
+---@return boolean
+function search.is_same_machine(modules)
+  local has_proof = false
+  for _, path, id in modules:where("build_id and starts(module, '/')"):rows("module", "build_id") do
+    local file = folders.padded_id(id) and open(path)
+    if file and folders.padded_id(file.build_id) ~= folders.padded_id(id) then
+      return false
+    elseif file then
+      has_proof = true
+    end
+  end
+  return has_proof
+end
+
+return search
