@@ -203,7 +203,7 @@ local C_LAYERS = {
   { "core/table", "builder column" },
   { "core/scan", "items" },
   { "core/scan/fields", "fields" },
-  { "core/scan/text", "filtered_scan rule" },
+  { "core/scan/text", "filtered_scan rule split" },
   { "core/scan/binary", "bit_decoder paged record" },
   { "core/scan/protobuf", "protobuf" },
   { "core/scan/structured", "json structured typed" },

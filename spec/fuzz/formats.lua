@@ -55,7 +55,18 @@ end
 -- so its hash chooses a command, for one input in eight.
 local function examine_binary(trace, commands, input, folder)
   local choice = tonumber(core.hash(input):sub(1, 6), 16)
-  for _, name in ipairs { "events", "slices", "counters", "states", "flows", "syscalls", "binder" } do
+  for _, name in ipairs {
+    "events",
+    "slices",
+    "counters",
+    "states",
+    "flows",
+    "syscalls",
+    "binder",
+    "samples",
+    "stacks",
+    "waits",
+  } do
     unless_refused(function()
       return trace:has(name) and trace[name]:render "json"
     end)
@@ -95,6 +106,10 @@ targets.ftrace = of_file(
   "ftrace/[^/]*$",
   { "ffrt", "ffrt-tasks", "export", "report", "top", "cpus", "why" }
 )
+targets["perf-script"] =
+  of_file("ftrace", "stacks", "01_text", { "functions", "events", "threads" })
+targets.folded = of_file("folded", "stacks", "folded", { "functions" })
+
 local OF_KERNELS =
   { "summary", "counters", "ffrt", "threads", "export", "report", "top", "cpus", "latency" }
 
@@ -112,8 +127,13 @@ targets.tracedat =
   of_binary("tracedat", "%.dat$", captures.kernel(), captures.kernel { version = 7, zlib = true })
 targets.hitrace = of_binary("hitrace", "%.sys$", captures.hitrace(captures.two_cpus()))
 targets.htrace = of_binary("htrace", "%.htrace$")
-targets.perfetto =
-  of_binary("perfetto", "%.pftrace$", captures.perfetto_kernel(), captures.perfetto_tracks())
+targets.perfetto = of_binary(
+  "perfetto",
+  "%.pftrace$",
+  captures.perfetto_kernel(),
+  captures.perfetto_tracks(),
+  captures.perfetto_samples()
+)
 
 -- An input is a recording. Its stacks are built whichever command its hash chooses.
 targets.perf = {

@@ -26,6 +26,7 @@ local SAMPLES = {
   { "ascend/two_streams", "hwts", framing = 4 },
   { "simgrid/exchange/list.txt", "actions" },
   { "paje/plain.paje", "mpi_calls" },
+  { "stacks/phases.folded", "sample_events" },
   { "tracedat/01_records.dat", "events", framing = 2 },
   { "hitrace/01_nameless_switches.sys", "events", framing = 2 },
   { "htrace/01_ftrace_plugin.htrace", "events", framing = 2 },

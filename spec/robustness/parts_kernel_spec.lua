@@ -50,6 +50,8 @@ describe("a capture of a kernel:", function()
   capture("arm32_v6", "tracedat", parts.shared "tracedat/corpus/arm32_v6.dat.zst")
   capture("arm64_v6", "tracedat", parts.shared "tracedat/corpus/arm64_v6.dat.zst")
   capture("android_startup", "perfetto", parts.shared "perfetto/corpus/android_startup.pftrace.zst")
+  capture("android_samples", "perfetto", parts.shared "stacks/corpus/android_samples.pftrace.zst")
+  capture("phases_script", "ftrace_in_order", parts.shared "stacks/corpus/phases_script.txt.zst")
   capture("android_plain", "perfetto", parts.shared "perfetto/corpus/android_plain.pftrace.zst")
   capture(
     "android12_jank_log",

@@ -15,6 +15,9 @@ local FORMATS = {
   { "chrome/rank0.json", "slices" },
   { "simgrid/exchange/rank0.txt", "actions", more = "simgrid/exchange/rank1.txt" },
   { "paje/mixed.paje", "mpi_calls" },
+  { "stacks/phases.folded", "stacks", "checksum" },
+  { "../formats/inputs/call-stacks-and-samples.txt", "stacks", "hash_block" },
+  { "../formats/inputs/kernel-stack-traces.txt", "stacks", "msleep" },
 }
 
 -- Shell text that turns `clean` into `saved`.

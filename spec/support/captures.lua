@@ -253,4 +253,41 @@ function captures.perfetto_gpu()
   }
 end
 
+-- Samples at 1000 Hz of thread 11, of which one is broken and one skipped, and a loss.
+function captures.perfetto_samples(timebase)
+  local function entry(number, id, ...)
+    return message(number, message(1, id, ...))
+  end
+  local interned = table.concat {
+    entry(5, 1, 2, "main"),
+    entry(5, 2, 2, "_ZN3gfx4blurEi"),
+    entry(5, 3, 2, "sys_read"),
+    entry(5, 4, 2, "ERROR INVALID_MAP"),
+    entry(17, 1, 2, "system"),
+    entry(17, 2, 2, "libapp.so"),
+    entry(17, 3, 2, "kernel"),
+    entry(19, 1, 7, 1, 7, 2),
+    entry(19, 2, 7, 3),
+    entry(6, 1, 2, 1, 3, 1),
+    entry(6, 2, 2, 2, 3, 1),
+    entry(6, 3, 2, 3, 3, 2),
+    entry(6, 4, 2, 4),
+    entry(6, 5, 3, 1, 4, 0x1000),
+    entry(7, 1, 2, 1, 2, 2),
+    entry(7, 2, 2, { 1, 5, 3 }),
+    entry(7, 3, 2, 4, 2, 2),
+  }
+  local function sample(ts, ...)
+    return packet(6, 8, ts, 13, 2, 66, message(1, 0, 2, 10, 3, 11, ...))
+  end
+  return table.concat {
+    packet(6, 13, 1, 59, message(12, message(1, timebase or message(2, 1000, 4, 1))), 12, interned),
+    sample(1000000, 4, 1, 6, 1000000),
+    sample(2000000, 4, 2, 6, 2000000),
+    sample(3000000, 18, 1),
+    packet(6, 8, 4000000, 13, 2, 66, message(1, 0, 17, 5)),
+    sample(90000000, 4, 3, 6, 90000000, 16, 3),
+  }
+end
+
 return captures

@@ -44,6 +44,8 @@ local BINARY = {
 local function lines_in(path, text)
   if BINARY[folder] or folder == "chrome" or path:find "%.html$" or path:find "%.trace$" then
     return nil
+  elseif folder == "stacks" and not (path:find "%.txt$" or path:find "%.folded$") then
+    return nil
   elseif folder ~= "simgrid" then
     return files.line_count(text)
   elseif path:find "/list%.txt$" or not files.files(path:match "^(.*)/", "/list%.txt$")[1] then
@@ -89,6 +91,7 @@ local REPLACEMENTS = {
   utrace = "intel-measure",
   simgrid = "simgrid-convert",
   paje = "mpi-waits",
+  stacks = "functions",
   ascend = "ascend",
   ["ascend-ranks"] = "devices",
 }

@@ -105,5 +105,5 @@ return lutra.model {
   takes = takes,
   gives = gives,
   tables = tables,
-  unchecked = { "stacks", "samples", "waits", "stack_frames", "sample_events", "wait_events" },
+  unchecked = { "stacks", "samples", "waits", "stack_frames", "wait_events" },
 }

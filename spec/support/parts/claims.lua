@@ -54,6 +54,25 @@ return {
   { "a time on a CPU", table = "sched", said = timed("sched", "cpu .. ' ' .. tid") },
   { "a time off the CPU", table = "waits", said = timed("waits", "tid") },
   { "a slice", table = "slices", said = timed("slices", "name", HAS_NAME) },
+  {
+    "a sample",
+    table = "samples",
+    said = function(trace)
+      local leaves = trace.stacks:select("name"):pick(trace.samples, "stack")
+      return trace.samples
+        :beside(leaves)
+        :where("name")
+        :select("ts", "dur = duration(1)", "key = tid .. ' ' .. (event or '') .. ' ' .. name")
+    end,
+  },
+  {
+    "a wait in a stack",
+    table = "waits",
+    said = timed("waits", "tid"),
+    disproved = function(said, whole)
+      return overlapping(said, timed("states", "tid", "dur and state == 'Running'")(whole), "key")
+    end,
+  },
   { "a binder call", table = "binder", said = timed("binder", "client") },
   { "a handler's run", table = "irqs", said = timed("irqs", "cpu") },
   {

@@ -5,7 +5,8 @@ local HEAD, LINES = 1 << 20, 40 -- how many bytes and lines detection looks at
 
 -- What a log or a table has between semicolons, and a stack has not.
 local NO_FUNCTIONS = {
-  "^[%d%s.,:/+-]*$", -- numbers, a date, or nothing
+  "^$",
+  "^[+-]?%d[%d%s.,:/+-]*$", -- a number or a date
   "^%W?%d+[.:/-]%d+[.:/-]%d+", -- a date or a time that starts a message
   "^%W*%d+%.%d%d%d",
   "%d%d:%d%d:%d%d",

@@ -15,6 +15,7 @@ local FRAME = lutra.rule {
     "{address:hex} {symbol:text} {bracket:block}",
     samples = { { "2f00 f(int (*)()) const+0x4 (/a (old).so)", bracket = "(/a (old).so)" } },
   },
+  { "frame", "{address:hex} {bracket:block}", samples = { "1c00 (/bin/sh)" } },
   { "frame", "{address:hex}{? {symbol:rest}?}", samples = { "1c00 main" } },
   { "other", "{?{_:[ ]}?}" }, -- a blank line
   { "other", "{_}:{_:id}{? ({_})?}", samples = { "app.c:12 (inlined)" } }, -- the source lines of -F +srcline
@@ -55,7 +56,7 @@ local function frames_in(lines)
     :match("line", FRAME)
     :with "has_module = starts(bracket, '(')"
   if rows:value "count(has_module == false)" > 0 then -- a name that ends as "f [clone .cold]" does
-    rows = rows:match("line", WHOLE_SYMBOL):with "symbol = if has_module then symbol else whole end"
+    rows = rows:match("line", WHOLE_SYMBOL):with "symbol = if has_module == false then whole else symbol end"
   end
   return rows
     :match("symbol", SYMBOL)
@@ -68,7 +69,7 @@ local function frames_in(lines)
       "rule",
       "address",
       "symbol",
-      "name = if name ~= '[unknown]' then demangle(name) end",
+      "name = if not (name in {'', '[unknown]'}) then demangle(name) end",
       "module",
       "kind = if address >= 0xffff000000000000 then 'kernel' else kind end",
       "is_inlined = place == 'inlined'",

@@ -16,10 +16,11 @@ function addresses.ordered(listed)
     :select("ts = " .. ORDERED:format "address", "symbol")
 end
 
+---Of several names for one address, the kernel lists the function's own before a section's.
 ---@param text lutra.Source # lines as in /proc/kallsyms
 ---@return lutra.Table # as `addresses.ordered` gives
 function addresses.symbols(text)
-  return addresses.ordered((text:match(SYMBOL, { quiet = true })))
+  return addresses.ordered(text:match(SYMBOL, { quiet = true }):distinct "address")
 end
 
 ---@param symbols lutra.Table

@@ -1,0 +1,1 @@
+require "spec.support.damage_trials" "stacks"
