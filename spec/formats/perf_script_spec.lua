@@ -184,6 +184,12 @@ describe("the text of perf script", function()
     )
   end)
 
+  it("has a wait with no time for each sum of perf record --off-cpu", function()
+    local trace = open(sample("sh 9 [000] 1.5: 7000 offcpu-time:", "read (/a)"))
+    assert.same({ { NULL, 7000, 9 } }, data.rows(trace.waits, "ts", "dur", "tid"))
+    assert.equal(0, #trace.samples)
+  end)
+
   it("is not found in a log whose lines look like heads with no time", function()
     local result = host.run(
       "summary",

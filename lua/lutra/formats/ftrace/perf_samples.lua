@@ -76,9 +76,10 @@ return function(trace, kernel, heads)
     })
   local frames, events = with_frames(trace, rows)
   local stacks = call_stacks.of_events(trace, kernel, frames, events:where "bare ~= 'offcpu-time'")
-  local off_cpu = events
-    :where("bare == 'offcpu-time' and ts")
-    :select("ts", "tid", "frame", "flaw", "dur = duration(period)")
-  stacks.wait_events = stacks.wait_events:concat(kernel:identified(trace, off_cpu, "tid"))
+  -- perf record --off-cpu adds up the waits in each stack, and gives the sums false times.
+  local sums = events
+    :where("bare == 'offcpu-time'")
+    :select("ts = null(ts)", "tid", "frame", "flaw", "dur = duration(period)")
+  stacks.wait_events = stacks.wait_events:concat(sums)
   return stacks
 end
