@@ -101,17 +101,14 @@ describe("the text of perf script", function()
       text[index] = sample(("sh 9 [000] 1.00000%d: 7 %s: "):format(index, event), "f (/a)")
     end
     local trace = open(table.concat(text))
-    assert.same(
-      {
-        "cycles:u",
-        "cycles:k",
-        "cpu-clock",
-        "cpu_core/instructions/",
-        "cpu_atom/instructions/",
-        "sched:sched_process_exec",
-      },
-      trace.samples:values "event"
-    )
+    assert.same({
+      "cycles:u",
+      "cycles:k",
+      "cpu-clock",
+      "cpu_core/instructions/",
+      "cpu_atom/instructions/",
+      "sched:sched_process_exec",
+    }, trace.samples:values "event")
     stacks.expect(trace, { f = 1 }, { f = 1 })
   end)
 
@@ -145,16 +142,13 @@ describe("the text of perf script", function()
       "sh 9 1.0: 1 cycles:\n\t 10 inner+0x1 (inlined)\n  a.h:3\n\t 10 middle+0x1 (inlined)\n  a.h:9\n"
         .. "\t 10 outer+0x1 (/a)\n  a.c:7\n\t 20 run [clone .cold]\n  libb.so[20]\n\t 30 _ZN1a1bEv (/b)\n\n"
     )
-    assert.same(
-      {
-        { "a::b()", "/b" },
-        { "run [clone .cold]", NULL },
-        { "outer", "/a" },
-        { "middle", "/a" },
-        { "inner", "/a" },
-      },
-      data.rows(trace.stacks, "name", "module")
-    )
+    assert.same({
+      { "a::b()", "/b" },
+      { "run [clone .cold]", NULL },
+      { "outer", "/a" },
+      { "middle", "/a" },
+      { "inner", "/a" },
+    }, data.rows(trace.stacks, "name", "module"))
   end)
 
   it("warns of a damaged frame, and leaves out a sample that the file ends in", function()
@@ -211,25 +205,21 @@ describe("the text of perf script", function()
       { [13176] = "phases", [13178] = "worker-2", [13177] = "worker one", [13179] = "phases" },
       data.map(trace.threads, "tid", "name")
     )
-    stacks.expect(
-      trace,
-      {
-        checksum = 177,
-        ["json::scan_token"] = 124,
-        read_block = 80,
-        child_work = 42,
-        descend = 39,
-        ["gfx::blur"] = 56,
-      },
-      {
-        main = 425,
-        ["json::parse"] = 144,
-        ["json::parse_value"] = 124,
-        load = 121,
-        ["gfx::draw"] = 118,
-        worker = 116,
-      }
-    )
+    stacks.expect(trace, {
+      checksum = 177,
+      ["json::scan_token"] = 124,
+      read_block = 80,
+      child_work = 42,
+      descend = 39,
+      ["gfx::blur"] = 56,
+    }, {
+      main = 425,
+      ["json::parse"] = 144,
+      ["json::parse_value"] = 124,
+      load = 121,
+      ["gfx::draw"] = 118,
+      worker = 116,
+    })
   end)
 
   local iperf = host.shared "stacks/corpus/iperf_script.txt.zst";

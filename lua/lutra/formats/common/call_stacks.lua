@@ -62,7 +62,7 @@ end
 
 ---The kernel records a stack as an entry of its own, right after its event. Only an interrupt's events can come
 ---between the two, so each `context` of a CPU is taken alone.
----@param entries lutra.Table # in the order of each CPU: ts, cpu, tid, name, buffer, context, and the CPU's `losses` so far
+---@param entries lutra.Table # in the order of each CPU: ts, cpu, tid, name, buffer, context, `losses` so far
 ---@return lutra.Table # with `owner`: for a stack, the row of its event; null if that is missing
 function call_stacks.with_owners(entries)
   return entries

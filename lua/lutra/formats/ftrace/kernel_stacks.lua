@@ -29,7 +29,8 @@ local ENTRY = {
   "tid",
   "pid",
   "losses",
-  "name = if rule ~= 'stack' then name elseif contains(raw, '<user stack trace>') then 'user_stack' else 'kernel_stack' end",
+  "name = if rule ~= 'stack' then name "
+    .. "elseif contains(raw, '<user stack trace>') then 'user_stack' else 'kernel_stack' end",
   "buffer = match(comm, '^([^%s:]+): ')", -- trace-cmd names it, if it reads several
   "context = match(flags, '^..+([hHsSzZ])')",
 }

@@ -56,7 +56,9 @@ local function frames_in(lines)
     :match("line", FRAME)
     :with "has_module = starts(bracket, '(')"
   if rows:value "count(has_module == false)" > 0 then -- a name that ends as "f [clone .cold]" does
-    rows = rows:match("line", WHOLE_SYMBOL):with "symbol = if has_module == false then whole else symbol end"
+    rows = rows
+      :match("line", WHOLE_SYMBOL)
+      :with "symbol = if has_module == false then whole else symbol end"
   end
   return rows
     :match("symbol", SYMBOL)

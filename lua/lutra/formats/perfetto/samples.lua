@@ -43,7 +43,8 @@ local EVENT = {
   "is_switch = ends(kernel_name, 'sched_switch') == true",
   "is_clock = kernel_name in {'cpu-clock', 'task-clock'}",
   -- The counter's own values would give the time in which a CPU was idle to its next sample.
-  "period = if period > 0 and period < 1 << 40 then period elseif is_clock and frequency > 0 then 1000000000 // frequency end",
+  "period = if period > 0 and period < 1 << 40 then period "
+    .. "elseif is_clock and frequency > 0 then 1000000000 // frequency end",
   "weight = if is_clock then duration(period) end",
 }
 
