@@ -40,6 +40,7 @@ local function hiperf_nodes(part)
       local node, value = part:read "I4i8"
       nodes[node] = value
     end
+    nodes[0] = nil -- a caller of 0 ends a stack
     processes[pid] = nodes
   end
   return processes
@@ -68,7 +69,7 @@ local function from_hiperf_tree(samples, part)
         address = address | -1 << 40
       end
       table.insert(words, ("<i8"):pack(address))
-      value = caller > 0 and nodes[caller] or nil
+      value = nodes[caller]
     end
     return table.concat(words)
   end):drop("node", "place")
