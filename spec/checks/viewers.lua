@@ -43,7 +43,8 @@ describe("Perfetto's trace processor", function()
       assert.same({
         errors = "",
         count = #trace.slices,
-        total = trace.slices:value "sum(dur)",
+        -- It reads a length in microseconds as a float, multiplies that, and drops the fraction.
+        total = trace.slices:value "sum(floor(number(dur) / 1000 * 1000))",
         flows = runs and #runs - #runs:group "task" or 0,
         counters = #trace.counters,
       }, loaded(written("export", path)))
