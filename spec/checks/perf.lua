@@ -88,13 +88,10 @@ describe("perf script", function()
         end
         local text = lutra.open(host.file(output_of("perf script -f --ns -G -i in", folder)))
         assert.equal(text.states:render "csv", trace.states:render "csv")
-        assert.same(
-          { 0, 0 },
-          {
-            #trace.problems:where "severity == 'warning'",
-            #text.problems:where "kind == 'rejected'",
-          }
-        )
+        assert.same({ 0, 0 }, {
+          #trace.problems:where "severity == 'warning'",
+          #text.problems:where "kind == 'rejected'",
+        })
       end
     )
   end

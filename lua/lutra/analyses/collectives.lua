@@ -125,7 +125,7 @@ local BANDWIDTHS = {
 }
 local UNITS = "Bandwidths are in GB/s."
 
----@alias lutra.CollectiveList fun(found: lutra.MatchedJob): lutra.Table, string?
+---@alias lutra.CollectiveList fun(found: lutra.MatchedJob): (rows: lutra.Table, note: string?)
 
 ---@type table<string, lutra.CollectiveList>
 local LISTS = {}

@@ -115,14 +115,14 @@ function open.untrusted(path)
   elseif not folders.is_ordinary_file(path) then
     return nil, "not an ordinary file"
   elseif status.size == 0 then
-    return sources.of_text("", path)
+    return (sources.of_text("", path))
   end
   local bytes, problem = core.open(path:gsub("^%-$", "./-"), path, false)
   if not bytes then
     return nil, problem
   end
   mapped.add(bytes, path)
-  return sources.of_bytes(path, bytes)
+  return (sources.of_bytes(path, bytes))
 end
 
 ---Runs a program, with no shell and no input, and gives what it printed.

@@ -70,8 +70,8 @@ end
 ---@param parts lutra.Table[] # each with a `value`
 function Trace:report_rounding(parts)
   errors.expect(parts, "table", "the list of tables")
-  for _, rows in ipairs(parts) do
-    tables.expect(rows, "each of the list")
+  for index = 1, #parts do
+    tables.expect(parts[index], "each of the list")
   end
   require "lutra.trace.rounding"(self, parts)
 end

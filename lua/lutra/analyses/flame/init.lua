@@ -155,7 +155,7 @@ function flame.folded(trace, options)
   local meaning ---@type string
   if draws_stacks(trace, options) then
     local chosen = functions.chosen(trace, options)
-    meaning = UNITS[chosen:unit "amount"] or "counts of " .. sampled.measure(chosen)
+    meaning = UNITS[chosen:unit "amount"] or ("counts of " .. sampled.measure(chosen))
     if not options.off_cpu and chosen:value "count_distinct(amount / count)" <= 1 then
       chosen, meaning = chosen:with("amount = count"):with_note(chosen:notes()), "counts of samples"
     end

@@ -207,7 +207,7 @@ end
 
 ---@param trace lutra.Trace
 ---@param judged lutra.Table
----@return lutra.Table # for each `cause` of late frames: their number, the longest, and the `slice` that is most often to blame
+---@return lutra.Table # for each `cause` of late frames: their number, the longest, and the commonest `slice`
 function frames.by_cause(trace, judged)
   local late = judged:where "late"
   return causes
