@@ -26,6 +26,10 @@ return lutra.command {
   },
   ---@param options lutra.FlameCommandOptions
   run = function(trace, options)
+    local ending = options.output:lower():match "%.(%a+)$"
+    if ending == "png" or ending == "jpg" or ending == "pdf" then
+      lutra.fail("flame writes HTML or SVG, so end the output's name in .html or .svg", 2)
+    end
     local frames
     if options.other then
       frames = flame.difference(trace, options.other, options)

@@ -45,7 +45,7 @@ describe("functions", function()
     assert.same({ { "walk", 5, 5 }, { "main", 3, 3 } }, calls { callers = "leaf" })
     assert.same({ { "main", 2, 7 }, { "walk", 0, 5 } }, calls { callers = "wal" })
     assert.same({ { "leaf", 3, 3 }, { "walk", 2, 7 } }, calls { callees = "main" })
-    assert.same({ { "[root]", 1, 1 } }, calls { callers = "other" })
+    assert.same({ { "[no caller recorded]", 1, 1 } }, calls { callers = "other" })
   end)
 
   it("refuses what it cannot answer, and says why", function()
@@ -111,6 +111,61 @@ describe("functions", function()
   end)
 end)
 
+describe("diff of sampled runs", function()
+  -- Each row has a function, a period, and how many such samples there are.
+  local function run_of(rows)
+    local lines = {}
+    for _, row in ipairs(rows) do
+      for _ = 1, row[3] do
+        local sample = "app 7 1.%06d: %d cycles:\n\t10 %s (/app)\n\t20 main (/app)\n"
+        table.insert(lines, sample:format(#lines, row[2], row[1]))
+      end
+    end
+    return host.file(table.concat(lines, "\n") .. "\n")
+  end
+  local function status(before, after)
+    return host.run("diff", before, after, "--fail-over", "10%").status
+  end
+
+  it("takes one heavy sample for chance, and many light ones for a change", function()
+    local before = run_of { { "work", 10, 200 } }
+    assert.equal(0, status(before, run_of { { "work", 10, 200 }, { "work", 5000, 1 } }))
+    assert.equal(3, status(before, run_of { { "work", 10, 700 } }))
+  end)
+
+  it("does not call a function new if the other run was too coarse to see it", function()
+    local fine = run_of { { "work", 10, 300 }, { "spin", 10, 100 } }
+    assert.equal(0, status(run_of { { "work", 1000, 4 } }, fine))
+    assert.equal(3, status(run_of { { "work", 10, 300 } }, fine))
+  end)
+
+  it("does not take fractions for counts of samples", function()
+    assert.equal(3, status(folded "main;a 0.5\nmain;b 1\n", folded "main;a 5.0\nmain;b 1\n"))
+  end)
+
+  it("refuses totals that a run did not record", function()
+    local flat = host.file(("app 7 1.000001: 10 cycles: 10 work (/app)\n"):rep(3))
+    local result = host.run("diff", flat, run_of { { "work", 10, 3 } }, "--metric", "total")
+    assert.matches("totals are unknown", result.err, 1, true)
+  end)
+end)
+
+describe("flame", function()
+  it("writes no page under the name of a picture", function()
+    local result = host.run("flame", folded "main 1\n", "-o", "graph.png")
+    assert.same({ 2, true }, { result.status, result.err:find "HTML or SVG" ~= nil })
+  end)
+end)
+
+describe("perf script's text", function()
+  it("is refused if its time would be misread", function()
+    for _, head in ipairs { "app 7 1.000001: ", "app 7 U 1.000001: 250000 cpu-clock:u: " } do
+      local text = (head .. "\n\t10 work (/app)\n\n"):rep(2)
+      assert.matches("without -F", host.run("functions", host.file(text)).err, 1, true)
+    end
+  end)
+end)
+
 -- The values are those of perf script on the same recordings.
 describe("on a program that perf recorded", function()
   local folder = host.sample "stacks"
@@ -164,7 +219,8 @@ describe("why", function()
     "names the functions under a thread's running time, as the trace processor counts them",
     function()
       local out = host.run("why", corpus .. "/android_samples.pftrace.zst", "--thread", "416").out
-      assert.matches("by 83 samples\n[^\n]*\n[^\n]* 71 +kernel +transfer_max_buffers\n", out)
+      assert.matches("ran the most\n[^\n]*\n[^\n]* 71 +kernel +transfer_max_buffers\n", out)
+      assert.matches("Samples of cpu-clock: 83;", out, 1, true)
     end
   )
 
@@ -177,5 +233,7 @@ describe("why", function()
       data.rows(rows:head(3), "name", "self")
     )
     assert.matches("left out: 5.", notes(rows), 1, true)
+    local of_thread = trace:run("functions", { off_cpu = true, thread = "6557" })
+    assert.matches("left out: 1.", notes(of_thread), 1, true)
   end)
 end)

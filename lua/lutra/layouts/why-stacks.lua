@@ -1,7 +1,6 @@
 -- What `lutra why` adds as text if the trace has sampled stacks.
 local functions_layout = require "lutra.layouts.functions"
 local stacks = require "lutra.analyses.why.stacks"
-local words = require "lutra.layouts.findings.words"
 
 local MOST_FUNCTIONS, MOST_WAITS = 5, 3
 
@@ -13,9 +12,9 @@ return function(file, trace, spans)
   if running and #running == 0 then
     file:write "\nNo sample falls in this time, so the functions that ran are unknown.\n"
   elseif running then
-    local samples = words.count(math.floor(running:value "sum(self_samples)"), "sample")
-    file:write(("\nThe functions that ran the most, by %s\n"):format(samples))
-    functions_layout(file, trace, running:where("self_samples > 0"):head(MOST_FUNCTIONS))
+    file:write "\nThe functions that ran the most\n"
+    local most = running:where("self_samples > 0"):head(MOST_FUNCTIONS)
+    functions_layout(file, trace, most:without_notes():with_note(running:notes()))
   end
   local waiting = stacks.waiting(trace, spans, MOST_WAITS)
   if waiting and #waiting > 0 then

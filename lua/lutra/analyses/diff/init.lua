@@ -151,7 +151,7 @@ local function compared(before, after, options, compare)
       table.insert(healths, run.health)
     end
   end
-  if runs[1].variances then
+  if runs[1].variances or runs[1].event then
     sampling.refuse_other_events(runs)
   end
   local notes = fold_families(runs)

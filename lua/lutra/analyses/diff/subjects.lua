@@ -17,7 +17,7 @@ subjects.THREAD_TIMES = THREAD_TIMES
 ---@field incomplete? fun(trace: lutra.Trace): string? # what of it the trace shows only in part
 ---@field by string[] # the default
 ---@field metric? string # the default
----@field variances? table<string, string> # of the metrics that are estimates from samples, as aggregates
+---@field is_sampled? boolean # its values are estimates from samples
 ---@field metrics table<string, string> # the aggregates that names of metrics stand for
 
 ---@type table<string, lutra.DiffSubject>
@@ -26,19 +26,19 @@ local SUBJECTS = {
   functions = {
     table = "functions",
     rows = function(trace, options)
-      return functions.of(trace, functions.chosen(trace, options))
+      local rows = functions.of(trace, functions.chosen(trace, options))
+      if options.metric:find "total" and #rows > 0 and rows:value "count(total)" == 0 then
+        lutra.fail(
+          trace.name .. " has no callers, so its totals are unknown; compare --metric self"
+        )
+      end
+      return rows
     end,
     is_whole = true,
     by = { "name" },
     metric = "self",
     metrics = {},
-    -- The number of samples in a function varies by its square root, as any count of rare events does.
-    variances = {
-      self = "sum(number(self) / self_samples * number(self))",
-      total = "sum(number(total) / total_samples * number(total))",
-      self_samples = "sum(1.0 * self_samples)",
-      total_samples = "sum(1.0 * total_samples)",
-    },
+    is_sampled = true,
   },
   startups = {
     table = "startups",

@@ -2,9 +2,9 @@
 local app_frames = require "lutra.analyses.frames"
 local attribution = require "lutra.analyses.devices.attribution"
 local families = require "lutra.analyses.diff.families"
-local functions = require "lutra.analyses.functions"
 local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
+local sampling = require "lutra.analyses.diff.sampling"
 local soundness = require "lutra.analyses.diff.soundness"
 local subjects = require "lutra.analyses.diff.subjects"
 local threads = require "lutra.analyses.threads"
@@ -19,6 +19,7 @@ local values = {}
 ---@field adds_up boolean # so that a run which lacks a key has 0 of it
 ---@field notes string[]
 ---@field variances? lutra.Table # the keys and `_variance`, if the values are estimates from samples
+---@field sample? lutra.Table # one row, with the `_value` that a sample adds on average
 ---@field event? string # that was sampled
 ---@field names? lutra.Table # `name` and `short_name` of its kernels
 
@@ -250,7 +251,7 @@ function values.of(trace, given)
     options.per
     and options.subject
     and options.subject.is_whole
-    and not options.subject.variances
+    and not options.subject.is_sampled
   then
     lutra.fail("--per divides a sum or a count, so it is not for starts or frames", 2)
   end
@@ -260,11 +261,11 @@ function values.of(trace, given)
     run.rows = run.rows:where "_value ~= nil" -- what a run did not measure is gone, and is not 0
   end
   run.families = run.rows
-  local variance = options.subject and (options.subject.variances or {})[options.metric]
-  if variance then
-    run.variances = all:group(options.by, { _variance = variance })
-    run.event = functions.chosen(trace, options):ensure("event"):value "first(event)"
-    table.insert(run.notes, ("%s: %s"):format(trace.name, all:notes()[1]))
+  if options.subject and options.subject.is_sampled then
+    run.variances, run.sample, run.event = sampling.of(trace, options)
+    for _, note in ipairs(all:notes()) do
+      table.insert(run.notes, ("%s: %s"):format(trace.name, note))
+    end
   elseif not options.keep_ids then
     run.stemmed = families.keys_in(all, options.by)
   end
@@ -280,6 +281,7 @@ function values.of(trace, given)
       local function scaled(rows)
         return per_unit(trace, rows, options)
       end
+      run.sample = scaled(run.sample)
       run.variances = scaled(scaled(run.variances:rename { _value = "_variance" })):rename {
         _variance = "_value",
       }

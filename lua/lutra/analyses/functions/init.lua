@@ -4,7 +4,8 @@ local lutra = require "lutra"
 local samples = require "lutra.analyses.functions.samples"
 local validate = require "lutra.analyses.common.validate"
 
-local functions = { chosen = samples.chosen, are_in = samples.are_in }
+local functions =
+  { chosen = samples.chosen, are_in = samples.are_in, measure_time = samples.measure_time }
 
 ---@class lutra.FunctionOptions: lutra.StackOptions
 ---@field callers? string # list the callers of this function
@@ -114,7 +115,7 @@ local CALLS = {
   callers = {
     "is_wanted = name == $name",
     "module = module[parent]",
-    "name = name[parent] or '[root]'",
+    "name = name[parent] or '[no caller recorded]'",
   },
   callees = { "is_wanted = name[parent] == $name" },
 }
@@ -142,6 +143,9 @@ end
 ---@param key "tid"|"pid"
 ---@return lutra.Table
 local function for_each_owner(trace, chosen, key)
+  if #chosen > 0 then
+    trace:need(chosen:where(key), ("%s in its samples"):format(key), "leave out --by")
+  end
   local nodes = trace.stacks:preorder { "name", "module" }
   local leaves = chosen
     :where("stack")

@@ -9,6 +9,7 @@ local samples = {}
 ---@field event? string
 ---@field slice? string # only what is inside the slices of this name
 ---@field off_cpu? boolean # the waits, in place of the samples
+---@field spans? lutra.Table # ts, dur, tid: only what is inside these
 
 local RECORD = "record with perf record -g, simpleperf, hiperf or Perfetto's data source linux.perf"
 local RECORD_WAITS = "record stacks with the context switches, as with perf record -g -e sched:sched_switch, "
@@ -18,6 +19,14 @@ local RECORD_WAITS = "record stacks with the context switches, as with perf reco
 ---@return boolean
 function samples.are_in(trace)
   return trace:has "samples" and #trace.samples > 0
+end
+
+---@param rows lutra.Table # of `samples`
+---@return boolean # false for events such as page faults, whose stacks do not show where the time went
+function samples.measure_time(rows)
+  local is_time =
+    "weight ~= nil or contains(event or '', 'cycles') or contains(event or '', '-clock')"
+  return #rows:where(is_time) > 0
 end
 
 ---The periods of different events have different meanings, so they are never added up.
@@ -63,6 +72,18 @@ local function slices_named(trace, name)
   return found:select("ts", "dur", "tid"):drop("raw"):union "tid", note
 end
 
+---@param rows lutra.Table
+---@param spans lutra.Table # ts, dur, tid
+---@param are_waits? boolean
+---@return lutra.Table # the samples in those spans, or the parts of the waits
+local function inside(rows, spans, are_waits)
+  spans = spans:select("ts", "dur", "tid"):drop "raw"
+  if are_waits then
+    return rows:intersect(spans, "tid")
+  end
+  return rows:enclosing(spans:with "_is_inside = true", "tid"):where("_is_inside"):drop "_is_inside"
+end
+
 local NONE_INSIDE = "No sample is inside those slices. If they are from another file, check that both have the same "
   .. "thread ids and clock; perf record -k mono uses the clock that programs read."
 
@@ -80,27 +101,26 @@ local function narrowed(trace, rows, options, notes)
     lutra.fail(trace.name .. " has no times, so it takes no window and no --slice", 2)
   end
   rows = trace:narrow(trace:owned_by(rows, options), options)
+  if options.spans then
+    rows = inside(rows, options.spans, options.off_cpu)
+  end
   if not options.slice then
     return rows
   end
   local spans, note = slices_named(trace, options.slice)
   notes[#notes + 1] = note
-  if options.off_cpu then
-    return rows:intersect(spans, "tid")
-  end
-  local inside =
-    rows:enclosing(spans:with "_is_inside = true", "tid"):where("_is_inside"):drop "_is_inside"
-  if #inside == 0 then
+  rows = inside(rows, spans, options.off_cpu)
+  if #rows == 0 and not options.off_cpu then
     table.insert(notes, NONE_INSIDE)
   end
-  return inside
+  return rows
 end
 
 -- What a reader must know of each `flaw`.
 local FLAWS = {
   cut = "Stacks that were cut at the recorder's limit, and so lack their outermost callers: %s.",
   broken = "Stacks that could not be unwound to their roots, and so lack some callers: %s.",
-  ["no callers"] = "Callers are missing in %s samples. Run perf script --ns -i FILE > stacks.txt where it was "
+  ["no callers"] = "Samples whose callers are missing: %s. Run perf script --ns -i FILE > stacks.txt where it was "
     .. "recorded, or build with -fno-omit-frame-pointer and record with -g.",
 }
 
@@ -134,15 +154,13 @@ end
 local function chosen_waits(trace, options, notes)
   local all = trace:need("waits", "stacks of waiting threads", RECORD_WAITS)
   trace:need(all:where "stack", "stacks of waiting threads", RECORD_WAITS)
-  local timed = kernel.with_names(trace, all:where "dur"):drop "name"
-  local rows = narrowed(trace, timed, options, notes):with { "amount = dur", "count = 1" }
+  all = kernel.with_names(trace, all):drop "name"
+  local rows = narrowed(trace, all:where "dur", options, notes):with { "amount = dur", "count = 1" }
+  local unended = narrowed(trace, all:where("not dur"):with "dur = 1ns", options, {})
   local time = lutra.show(rows:value "sum(dur)" or 0, "duration")
   table.insert(notes, 1, ("Waits: %d, which last %s in all."):format(#rows, time))
-  if #timed < #all then
-    table.insert(
-      notes,
-      ("Waits whose end was not recorded are left out: %d."):format(#all - #timed)
-    )
+  if #unended > 0 then
+    table.insert(notes, ("Waits whose end was not recorded are left out: %d."):format(#unended))
   end
   return rows
 end

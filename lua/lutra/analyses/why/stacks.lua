@@ -7,24 +7,32 @@ local stacks = {}
 ---@param spans lutra.Table # ts, dur, tid
 ---@return lutra.Table? # as `functions.of` gives, for the samples in them; nil if the trace has no samples of time
 function stacks.running(trace, spans)
-  if not functions.are_in(trace) then
+  if not (functions.are_in(trace) and functions.measure_time(trace.samples)) then
     return nil
   end
-  local all = functions.chosen(trace)
-  -- The stacks of other events, such as page faults, do not show where the time went.
-  if
-    all:value "count(weight ~= nil or contains(event or '', 'cycles') or contains(event or '', '-clock'))"
-    == 0
-  then
-    return nil
-  end
-  local own = spans:select("ts", "dur", "tid", "_is_inside = true"):drop "raw"
-  return functions.of(trace, all:enclosing(own, "tid"):where "_is_inside"):without_notes()
+  return functions.list(trace, { spans = spans })
 end
 
 -- Every wait ends in these, so they tell nothing.
 local SCHEDULER =
   { __schedule = true, schedule = true, __switch_to = true, finish_task_switch = true }
+
+local MOST_ABOVE_SCHEDULER = 8 -- the tracer's own frames
+
+---@param tree lutra.Table # `stacks`
+---@param leaf integer
+---@return integer # the caller of the scheduler, or else the leaf
+local function below_scheduler(tree, leaf)
+  local found, id = leaf, leaf ---@type integer, integer?
+  for _ = 1, MOST_ABOVE_SCHEDULER do
+    local parent = id and tree:get("parent", id)
+    if parent and SCHEDULER[tree:get("name", id)] then
+      found = parent
+    end
+    id = parent
+  end
+  return found
+end
 
 -- How many frames to give, from the innermost on, in the kernel and in the program.
 local MOST_FRAMES = { kernel = 4, program = 6 }
@@ -33,19 +41,17 @@ local MOST_FRAMES = { kernel = 4, program = 6 }
 ---@param leaf integer
 ---@return string # such as "futex_wait < do_futex < ... < main"
 local function innermost_frames(tree, leaf)
-  local names, counts, id = {}, { kernel = 0, program = 0 }, leaf ---@type string[], table, integer?
+  local names, counts, id = {}, { kernel = 0, program = 0 }, below_scheduler(tree, leaf) ---@type string[], table, integer?
   while id and counts.program <= MOST_FRAMES.program do
     local name, side = tree:get("name", id), "program"
     if tree:get("kind", id) == "kernel" then
       side = "kernel"
     end
-    if not (SCHEDULER[name] and #names == 0 and tree:get("parent", id)) then
-      counts[side] = counts[side] + 1
-      if counts[side] <= MOST_FRAMES[side] then
-        table.insert(names, name)
-      elseif counts[side] == MOST_FRAMES[side] + 1 then
-        table.insert(names, "...")
-      end
+    counts[side] = counts[side] + 1
+    if counts[side] <= MOST_FRAMES[side] then
+      table.insert(names, name)
+    elseif counts[side] == MOST_FRAMES[side] + 1 then
+      table.insert(names, "...")
     end
     id = tree:get("parent", id)
   end

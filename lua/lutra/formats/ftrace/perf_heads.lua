@@ -62,6 +62,19 @@ function perf_heads.are_in(source)
     )
 end
 
+---With some lists of fields, the time would pass for the name of the event or for a part of the thread's.
+---@param source lutra.Source # for which `are_in` is true
+function perf_heads.refuse_other_fields(source)
+  local text = perf_heads.after_comments(source)
+  local heads = text:sub(1, math.min(#text, 1 << 13)):match(perf_heads.rule(), { quiet = true })
+  local misread = "rule == 'untimed' and match(raw, '^[^:]* %d+%.%d+:')"
+  if heads:value "count(rule == 'timed')" == 0 and #heads:where(misread) > 0 then
+    local problem = "%s has no event right after each time, or has other fields before the time; "
+      .. "print it again with perf script --ns, without -F"
+    lutra.fail(problem:format(source.name))
+  end
+end
+
 ---@param source lutra.Source
 ---@return boolean # whether its last line is surely whole, as one that ends in a module is
 function perf_heads.ends_whole(source)

@@ -224,6 +224,9 @@ function scan.read(trace, wanted)
     events = rows:where "rule == 'event'"
   end
   local is_perf = perf_heads.are_in(read.text)
+  if is_perf then
+    perf_heads.refuse_other_fields(read.text)
+  end
   local cut =
     check_last_line(trace, events, read.tally, is_perf and perf_heads.ends_whole(read.text))
   if cut then

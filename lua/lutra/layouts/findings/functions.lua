@@ -18,14 +18,21 @@ return {
     if #hottest == 0 or not hottest:get "self_share" then
       return
     end
-    local what, samples = "function", ("%s samples"):format(lutra.show(chosen:value "sum(count)"))
+    local count = chosen:value "sum(count)" -- of folded stacks, it may have a fraction
+    local what, samples = "function", lutra.show(count) .. " samples"
+    if count == 1 then
+      samples = "1 sample"
+    end
     if chosen:get "event" then
       samples = ("%s of %s"):format(samples, chosen:get "event")
     end
     if #trace.stacks:where("name == $name and not has_name", hottest:record()) > 0 then
-      what = "code, which has no name,"
+      what = "nameless code"
     end
     local text = "By %s, the hottest %s is %s, with %s in itself."
+    if chosen:get "ts" and not functions.measure_time(chosen) then
+      text = "Of %s, the most end in the %s %s: %s. These samples are not known to stand for time."
+    end
     say {
       text:format(
         samples,
