@@ -125,7 +125,8 @@ local BANDWIDTHS = {
 }
 local UNITS = "Bandwidths are in GB/s."
 
----@alias lutra.CollectiveList fun(found: lutra.MatchedJob): (rows: lutra.Table, note: string?)
+---Gives the rows, and perhaps a note.
+---@alias lutra.CollectiveList fun(found: lutra.MatchedJob): lutra.Table, any
 
 ---@type table<string, lutra.CollectiveList>
 local LISTS = {}

@@ -41,7 +41,8 @@ local MOST_FRAMES = { kernel = 4, program = 6 }
 ---@param leaf integer
 ---@return string # such as "futex_wait < do_futex < ... < main"
 local function innermost_frames(tree, leaf)
-  local names, counts, id = {}, { kernel = 0, program = 0 }, below_scheduler(tree, leaf) ---@type string[], table, integer?
+  local names, counts = {}, { kernel = 0, program = 0 }
+  local id = below_scheduler(tree, leaf) ---@type integer?
   while id and counts.program <= MOST_FRAMES.program do
     local name, side = tree:get("name", id), "program"
     if tree:get("kind", id) == "kernel" then

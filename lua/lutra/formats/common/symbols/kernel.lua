@@ -62,7 +62,7 @@ local function shifted_names(places, listed, kernel)
   end
   local shift = anchor:get "address" - kernel.text_address
   if shift == 0 then
-    return (ranges.names(places, functions_of(listed)))
+    return ranges.names(places, functions_of(listed)), nil
   end
   local moved = places:map("address", "moved:uint", function(address)
     return address + shift -- which wraps around, unlike an expression
@@ -90,7 +90,7 @@ local function names_of(trace, places, kernel)
   elseif #listed == 0 then
     return nil, source.name .. " hides its addresses"
   elseif not kernel.text_symbol or (kernel.text_address or 0) == 0 then
-    return ranges.names(places, functions_of(listed))
+    return ranges.names(places, functions_of(listed)), nil
   end
   return shifted_names(places, listed, kernel),
     ("%s lacks %s"):format(source.name, report.few { kernel.text_symbol })
