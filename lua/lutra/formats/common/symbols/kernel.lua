@@ -62,7 +62,7 @@ local function shifted_names(places, listed, kernel)
   end
   local shift = anchor:get "address" - kernel.text_address
   if shift == 0 then
-    return ranges.names(places, functions_of(listed)), nil
+    return ranges.names(places, functions_of(listed))
   end
   local moved = places:map("address", "moved:uint", function(address)
     return address + shift -- which wraps around, unlike an expression
