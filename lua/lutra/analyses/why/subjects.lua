@@ -228,9 +228,15 @@ end
 ---@return lutra.Subject
 function subjects.of(trace, options)
   local is_startup = options.startup or options.phase
+  local subjects_given = 0
+  for _, given in pairs { options.task, options.frame, is_startup } do
+    if given then
+      subjects_given = subjects_given + 1
+    end
+  end
   if options.task and (options.thread or options.where) then
     lutra.fail("--task takes no thread and no --where", 2)
-  elseif (options.task and options.frame) or (is_startup and (options.task or options.frame)) then
+  elseif subjects_given > 1 then
     lutra.fail("give only one of --frame, --startup and --task", 2)
   elseif options.task then
     return of_task(trace, options)
