@@ -70,7 +70,9 @@ describe("DuckDB and pyarrow #warns", function()
       local folder, trace, tables = host.folder(), lutra.open(host.sample(name)), {}
       assert.equal(0, host.run("export", host.sample(name), "--as", "parquet", "-o", folder).status)
       for _, own in ipairs(trace:tables()) do
-        tables[own] = trace[own]
+        if not trace:is_personal(own) then
+          tables[own] = trace[own]
+        end
       end
       compare(folder, tables)
     end)

@@ -160,6 +160,11 @@ describe("the text of perf script", function()
     assert.equal(1, data.problems(cut).cut_sample)
   end)
 
+  it("has no samples if the file has only tracepoints, and ends inside one", function()
+    local text = host.read(host.sample "ftrace/31_perf_script.txt")
+    assert.equal(0, #lutra.open(host.file(text:sub(1, -4))).samples)
+  end)
+
   it("has a wait for each switch, by the thread of its payload, and no sample of it", function()
     local switch = "%s [000] 1.000%d: sched:sched_switch: prev_comm=t prev_pid=%d prev_prio=120 prev_state=%s ==> "
       .. "next_comm=t next_pid=%d next_prio=120"

@@ -28,7 +28,7 @@ end
 ---@param rows lutra.Table # with `lines`
 ---@return lutra.Table
 local function without_cut(trace, rows)
-  if perf_heads.ends_whole(trace.source) then
+  if #rows == 0 or perf_heads.ends_whole(trace.source) then
     return rows
   end
   local last = rows:value "max(position(raw))"
