@@ -17,7 +17,7 @@ const Operator *operator_named(const char *name) {
     const Operator *lists[] = {number_operators, logic_operators, text_operators};
     for (size_t i = 0; i < sizeof lists / sizeof(const Operator *); i++) {
         for (const Operator *entry = lists[i]; entry->name; entry++) {
-            if (strcmp(entry->name, name) == 0) {
+            if (entry->name[0] == name[0] && strcmp(entry->name, name) == 0) {
                 return entry;
             }
         }

@@ -91,10 +91,11 @@ static inline bool store(Fold fold, Type type, const State *state, Column *resul
 INLINE bool fold_each(Fold fold, Column values, Range rows, const int32_t *groups, State *states,
                       Column *running) {
     bool fits = true;
+    Column read = values; /* the compiler forgets what it knows of a column that it hands on */
     Vector vector;
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
         size_t count = min_size(BATCH, rows.end - start);
-        column_read(&values, start, count, &vector);
+        column_read(&read, start, count, &vector);
         for (size_t i = 0; i < count; i++) {
             State *state = &states[groups[start + i]];
             if (!vector.states[i]) {
@@ -109,11 +110,16 @@ INLINE bool fold_each(Fold fold, Column values, Range rows, const int32_t *group
 /* `running`, unless NULL, gets each row's result. The commonest folds get loops of their own. */
 INLINE bool fold_rows(Fold fold, const Column *values, Range rows, const int32_t *groups,
                       State *states, Column *running) {
+    if (values->type == TYPE_INT && (fold == FOLD_MIN || fold == FOLD_MAX || fold == FOLD_SUM)) {
+        Column integers = *values;
+        integers.type = TYPE_INT; /* as a constant, so that no cell's type is tested */
+        return fold == FOLD_MIN   ? fold_each(FOLD_MIN, integers, rows, groups, states, running)
+               : fold == FOLD_MAX ? fold_each(FOLD_MAX, integers, rows, groups, states, running)
+                                  : fold_each(FOLD_SUM, integers, rows, groups, states, running);
+    }
     switch (fold) {
     case FOLD_COUNT:
         return fold_each(FOLD_COUNT, *values, rows, groups, states, running);
-    case FOLD_SUM:
-        return fold_each(FOLD_SUM, *values, rows, groups, states, running);
     case FOLD_FIRST:
         return fold_each(FOLD_FIRST, *values, rows, groups, states, running);
     case FOLD_LAST:
@@ -132,7 +138,7 @@ typedef struct {
 } Folding;
 
 static State *states_of(const Folding *job, size_t chunk) {
-    return job->states + chunk * (job->groups->highest + 1);
+    return job->states + chunk * items_per_chunk(job->groups, sizeof(State));
 }
 
 /* Each addition waits for the one before, so the sum stays in a register while the group does. */
@@ -196,7 +202,7 @@ static void add_state(Fold fold, const Column *values, State *state, const State
 static State *fold_all(Fold fold, const Column *values, const Column *groups) {
     bool adds_floats = values->type == TYPE_FLOAT && (fold == FOLD_SUM || fold == FOLD_MEAN);
     Folding job = {fold, values, groups, .chunks = adds_floats ? 1 : chunks_for(groups)};
-    job.states = memory_zeroed(job.chunks * (groups->highest + 1), sizeof(State));
+    job.states = memory_zeroed(job.chunks * items_per_chunk(groups, sizeof(State)), sizeof(State));
     parallel_for(job.chunks, fold_chunk, &job);
     for (size_t chunk = 1; chunk < job.chunks; chunk++) {
         for (size_t group = 1; group <= groups->highest; group++) {

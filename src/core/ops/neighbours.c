@@ -18,7 +18,7 @@ typedef struct {
 } Linking;
 
 static Ends *ends_of(const Linking *job, size_t chunk) {
-    return job->ends + chunk * (job->groups->highest + 1);
+    return job->ends + chunk * items_per_chunk(job->groups, sizeof(Ends));
 }
 
 static void link_chunk(void *context, size_t chunk) {
@@ -38,7 +38,7 @@ static void link_chunk(void *context, size_t chunk) {
 Column rows_neighbouring(const Column *groups, bool following) {
     Column result = column_new_index(groups->count, groups->count);
     Linking job = {groups, following, chunks_for(groups), .neighbours = result.cells};
-    job.ends = memory_zeroed(job.chunks * (groups->highest + 1), sizeof(Ends));
+    job.ends = memory_zeroed(job.chunks * items_per_chunk(groups, sizeof(Ends)), sizeof(Ends));
     parallel_for(job.chunks, link_chunk, &job);
     Ends *so_far = ends_of(&job, following ? job.chunks - 1 : 0);
     for (size_t i = 1; i < job.chunks; i++) {

@@ -72,6 +72,7 @@ INLINE void read_batch(Reading *job, Range rows, Vector *vectors) {
     column_read(job->messages, rows.start, count, &spans);
     FieldSet touched = 0;
     for (size_t i = 0; i < count; i++) {
+        prefetch_text(source, &spans, i, count);
         Text message = source_text(source, span_range(spans.cells[i]));
         bool is_damaged = !read_message(job, message, i, vectors, &touched);
         for (size_t field = 0; is_damaged && field < job->index.count; field++) {

@@ -6,7 +6,7 @@
 #include "lutra/parallel.h"
 
 /* Large chunks make a short outline, and small ones keep all cores busy. */
-enum { LEAST_CHUNK = 1 << 17, MOST_CHUNK = 1 << 22, CHUNKS_WANTED = 32 };
+enum { LEAST_CHUNK = 1 << 17, MOST_CHUNK = 1 << 23, CHUNKS_WANTED = 32 };
 
 typedef struct {
     ChunkBuffer tables[MAX_SIEVES + 1];
@@ -44,7 +44,7 @@ static void filter_task(void *context, size_t index) {
     for (size_t i = 0; i < job->filter->sieve_count; i++) {
         job->latest_rows[i] = chunk->tables[i].count;
     }
-    if (!job->filter->keeps_text && range.end - range.start >= MOST_CHUNK / 4) {
+    if (!job->filter->keeps_text && range.end - range.start >= MOST_CHUNK / 8) {
         source_set_aside(job->source, range);
     }
 }
