@@ -112,6 +112,10 @@ describe("why", function()
       in_us(trace:run("why", { 1 }):rank("state", "total"), "state", "total")
     )
     assert.same({ overlapping_stay = 1 }, data.problems(trace))
+    assert.same(
+      { 10000 },
+      require("lutra.analyses.summary").busiest_threads(trace):values "running"
+    )
   end)
 
   it("says if the trace marks no interrupts", function()

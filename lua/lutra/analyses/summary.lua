@@ -7,9 +7,12 @@ local summary = {}
 ---@param options? lutra.Selection # its window
 ---@return lutra.Table # tid, name, pid, running; no rows unless the trace has the scheduler's events
 function summary.busiest_threads(trace, options)
+  local runs = trace
+    :optional("states", "ts", "dur", "tid", "state")
+    :drop("raw")
+    :where "state == 'Running' and dur"
   return trace
-    :narrow(trace:optional("sched", "ts", "dur", "tid"), trace:window(options or {}))
-    :where("tid ~= 0")
+    :narrow(runs, trace:window(options or {}))
     :rank("tid", "dur")
     :join(trace:optional("threads", "tid", "name", "pid"), "tid")
     :select("tid", "name", "pid", "running = total")

@@ -1,13 +1,14 @@
 -- The thread that ran the most, and the one that waited longest for a CPU.
 local coverage = require "lutra.analyses.coverage"
+local summary = require "lutra.analyses.summary"
 local words = require "lutra.layouts.findings.words"
 
 ---@type lutra.Finder
 return {
-  needs = { sched = { "tid", "dur" }, states = { "ts", "tid", "state", "dur" } },
+  needs = { states = { "ts", "tid", "state", "dur" } },
   find = function(trace, scope, say)
     local window = trace:window(scope)
-    local ran = trace:narrow(trace.sched, window):where("tid ~= 0 and dur > 0"):rank("tid", "dur")
+    local ran = summary.busiest_threads(trace, window):where("running > 0"):rank("tid", "running")
     local is_partial = #trace:narrow(coverage.gaps(trace), window) > 0
     local among_runs, among_waits = "", ""
     if is_partial then
