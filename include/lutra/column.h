@@ -90,6 +90,9 @@ const int32_t *column_read_small(const Column *column, size_t start, size_t coun
 void column_write_small(Column *column, size_t start, size_t count, const int32_t *cells);
 void vector_widen(Vector *vector, const int32_t *cells, size_t count);
 
+/* Any number that is not from 1 to `highest` becomes null. Views that are taken by one index share
+ * it. */
+Column column_as_index(const Column *rows, size_t highest);
 /* Views of the rows that `rows` numbers, from 1. Any other number gives a null row. */
 void columns_take(const Column *columns, size_t count, const Column *rows, Column *results);
 /* The parts are of one type, or null. Text of several sources, or beside symbols, becomes symbols.

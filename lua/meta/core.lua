@@ -115,6 +115,7 @@
 ---@field matcher fun(fields: table[], alternatives: table[], ignores_tabbed?: boolean): lutra.Matcher
 ---@field evaluate fun(value: lutra.Value, rows: integer): lutra.Column?, string?
 ---@field take fun(columns: table<any, lutra.Column>, selection: lutra.Column, rows: integer): table<any, lutra.Column>
+---@field as_index fun(rows: lutra.Column, highest: integer): lutra.Column # which views can share
 ---@field table fun(listed: integer, keyed: integer): table # empty, with room
 ---@field copy fun(map: table): table
 ---@field concat fun(parts: lutra.Column[]): lutra.Column

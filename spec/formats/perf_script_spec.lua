@@ -160,9 +160,11 @@ describe("the text of perf script", function()
     assert.equal(1, data.problems(cut).cut_sample)
   end)
 
-  it("has no samples if the file has only tracepoints, and ends inside one", function()
+  it("has no samples if the file ends inside its first line", function()
     local text = host.read(host.sample "ftrace/31_perf_script.txt")
-    assert.equal(0, #lutra.open(host.file(text:sub(1, -4))).samples)
+    local cut = lutra.open(host.file(text:sub(1, 100)))
+    assert.equal(0, #cut.samples)
+    assert.equal(1, data.problems(cut).unreadable)
   end)
 
   it("has a wait for each switch, by the thread of its payload, and no sample of it", function()

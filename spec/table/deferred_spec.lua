@@ -124,3 +124,54 @@ describe("a deferred column of integers", function()
     assert.same({ { 4, 6 }, 2 }, { rows:where("n > 1"):values "twice", seen })
   end)
 end)
+
+describe("defer_rows", function()
+  local rows, made
+
+  local function lazy()
+    rows = data.table({ "name:text", "n:int" }, { { "a", 1 }, { "b", 2 }, { "a", 3 }, { "c", 4 } })
+    made = {}
+    return rows:group("name", "count = count()"):defer_rows("name", function(parts)
+      table.insert(made, table.concat(parts:values "name"))
+      return rows:semi_join(parts, "name")
+    end)
+  end
+
+  it("makes no rows to count them, or to name the columns", function()
+    local t = lazy()
+    assert.same({ 4, 2, true, false }, { #t, #t:where "name == 'a'", t:has "n", t:has "count" })
+    assert.same({ "" }, made)
+  end)
+
+  it("makes only the parts that a condition on the keys keeps", function()
+    local kept = lazy():where("name ~= $name", { name = "b" }):where "name in {'a', 'b'}"
+    assert.same({ 1, 3 }, kept:values "n")
+    assert.same({ "a" }, made)
+  end)
+
+  it("makes all rows, once, for any other condition", function()
+    for condition, expected in pairs { ["n > 3"] = 4, ["row() == 3"] = 3, ["name[2] == name"] = 2 } do
+      local t = lazy()
+      assert.same({ expected }, t:where(condition):values "n")
+      assert.equal(10, t:value "sum(n)")
+      assert.same({ "abc" }, made)
+    end
+  end)
+
+  it("is a table like any other", function()
+    assert.equal(8, #lazy():concat(lazy()))
+    assert.equal(tostring(rows), tostring(lazy()))
+    assert.equal(10, lutra.sql("select sum(n) as n from t", { t = lazy() }):get "n")
+  end)
+
+  it("refuses a function that gives another number of rows", function()
+    local t = data
+      .table({ "name:text", "count:int" }, { { "a", 2 } })
+      :defer_rows("name", function(parts)
+        return parts
+      end)
+    assert.error_matches(function()
+      t:get "name"
+    end, "as many rows as its parts count")
+  end)
+end)

@@ -81,6 +81,14 @@ static int take(lua_State *L) {
     return 1;
 }
 
+static int as_index(lua_State *L) {
+    const Column *rows = check_column(L, 1);
+    size_t highest = check_size(L, 2, MAX_ROWS);
+    Column *result = push_column(L);
+    *result = column_as_index(rows, highest);
+    return 1;
+}
+
 static int concat(lua_State *L) {
     size_t count;
     const Column *parts = check_columns(L, 1, ANY_ROWS, &count);
@@ -259,6 +267,7 @@ static int demangle(lua_State *L) {
 void bind_ops(lua_State *L) {
     static const luaL_Reg functions[] = {{"evaluate", evaluate},
                                          {"take", take},
+                                         {"as_index", as_index},
                                          {"concat", concat},
                                          {"where", where},
                                          {"where_inverted", where_inverted},

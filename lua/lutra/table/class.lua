@@ -13,6 +13,9 @@ local lists = require "lutra.base.lists"
 local Table = {}
 Table.__index = Table
 
+-- The class of a table from `defer_rows`, until its rows are made.
+Table._Unmade = {}
+
 ---@param count integer
 ---@param names string[]
 ---@param columns lutra.Column[]
@@ -34,7 +37,8 @@ end
 ---@param value any
 ---@return boolean
 function Table._is(value)
-  return getmetatable(value) == Table
+  local class = getmetatable(value)
+  return class == Table or class == Table._Unmade
 end
 
 ---@param value any

@@ -80,21 +80,19 @@ local function picked(sizes, parts, name, rows)
   return core.take({ values }, order:_column "found", #values)[1]
 end
 
----A column is put together only when it is read if a part of it is deferred, or if it is large and some
----table lacks it: few readers want those.
+---A column is put together only when it is read, if it is large or a part of it is deferred.
 ---@param tables lutra.Table[]
 ---@param name string
 ---@param count integer # of all their rows
 ---@return any # a lutra.HeldColumn
 local function column_of(tables, name, count)
-  local is_deferred, is_sparse = false, false
+  local is_deferred = false
   local parts = lists.map(tables, function(part)
     is_deferred = is_deferred or deferred.is_unmade(part._columns[name])
-    is_sparse = is_sparse or #part > 0 and not part:has(name)
     return part._columns[name] or core.constant(nil, #part)
   end)
   local type, unit
-  if is_deferred or is_sparse and count >= WORTH_DEFERRING then
+  if is_deferred or count >= WORTH_DEFERRING then
     type, unit = kind_of(parts)
   end
   if not type then

@@ -2,10 +2,15 @@
 -- table holds one in a column's place, and hands it on unmade through all that only chooses rows or columns.
 local core = require "lutra.core"
 
+---The rows that are left of a first table. Columns that have been through the same steps share one.
+---@class lutra.RowsLeft
+---@field rows lutra.Column # their numbers
+---@field highest integer # how many rows that table has
+
 ---@class lutra.Deferred
 ---@field package make fun(rows?: lutra.Column): lutra.Column # for these rows of the first table, or all
 ---@field package kind { type: lutra.Type, unit?: lutra.Unit }
----@field package rows? lutra.Column
+---@field package left? lutra.RowsLeft
 ---@field package made? lutra.Column
 local Deferred = {}
 Deferred.__index = Deferred
@@ -47,7 +52,13 @@ function deferred.made(column)
   if type(column) ~= "table" then
     return column --[[@as lutra.Column]]
   end
-  column.made = column.made or column.make(column.rows)
+  local left = column.left
+  if left and not column.made then
+    left.rows = core.as_index(left.rows, left.highest)
+    column.made = column.make(left.rows)
+  elseif not column.made then
+    column.made = column.make()
+  end
   return column.made
 end
 
@@ -63,20 +74,25 @@ function deferred.take(columns, rows, count)
       if plain == columns then
         plain = core.copy(columns)
       end
-      plain[key] = column.made or column.rows or core.constant(nil, count)
+      plain[key] = column.made
       if not column.made then
         unmade[key] = column
       end
     end
   end
   local taken = core.take(plain, rows, count) ---@type table<any, any>
+  if not next(unmade) then
+    return taken
+  end
+  local first, later = { rows = rows, highest = count }, {}
   for key, column in pairs(unmade) do
-    local selection = rows
-    if column.rows then
-      selection = taken[key]
+    local before, left = column.left, first
+    if before then
+      left = later[before]
+        or { rows = core.take({ before.rows }, rows, count)[1], highest = before.highest }
+      later[before] = left
     end
-    taken[key] =
-      setmetatable({ kind = column.kind, make = column.make, rows = selection }, Deferred)
+    taken[key] = setmetatable({ kind = column.kind, make = column.make, left = left }, Deferred)
   end
   return taken
 end

@@ -196,7 +196,10 @@ end
 ---@param name string
 ---@return boolean
 function Trace:has(name)
-  return lists.has(self:tables(), name)
+  if name == "problems" or common.COLUMNS[name] then
+    return true
+  end
+  return self._format.tables[name] ~= nil and not name:find "^_"
 end
 
 ---Whether a table tells of a person, as the list of their apps does. What writes out all tables must leave it out.

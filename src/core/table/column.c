@@ -135,7 +135,7 @@ VECTORISED static void index_part(void *context, Range rows) {
     }
 }
 
-static Column as_index(const Column *rows, size_t highest) {
+Column column_as_index(const Column *rows, size_t highest) {
     if (rows->is_index && rows->highest <= highest) {
         return column_share(rows);
     }
@@ -247,7 +247,7 @@ void columns_take(const Column *columns, size_t count, const Column *rows, Colum
     if (count == 0) {
         return;
     }
-    Column index = as_index(rows, columns[0].count);
+    Column index = column_as_index(rows, columns[0].count);
     enum { SPREAD = 8 }; /* cells that are read so often are worth a copy */
     bool is_spread = index.count / SPREAD > columns[0].count;
     bool in_a_run = is_run(&index);

@@ -118,11 +118,13 @@ local FOLLOWS_LOSS =
 ---@param hwts lutra.Table
 ---@return lutra.Table # with `losses`: at how many places its device's records have been missing so far
 function records.with_losses(hwts)
-  local counted =
-    hwts
-      :select("device", "cnt", "place = position(raw)")
-      :over("device", ("losses = count(%s)"):format(FOLLOWS_LOSS), { size = HWTS_BYTES })
-  return hwts:beside(counted:select "losses")
+  local marked = hwts
+    :select("device", "cnt", "place = position(raw)")
+    :over("device", { follows_loss = FOLLOWS_LOSS }, { size = HWTS_BYTES })
+  if marked:value "count(follows_loss)" == 0 then
+    return hwts:with "losses = 0"
+  end
+  return hwts:beside(marked:over("device", "losses = count(follows_loss)"):select "losses")
 end
 
 return records

@@ -1,4 +1,5 @@
 -- What a capture did not record, as its table `coverage` says.
+local lutra = require "lutra"
 
 local coverage = {}
 
@@ -7,15 +8,24 @@ coverage.COLUMNS = { "ts", "dur", "cpu", "device", "rank", "recorded", "cause" }
 ---@type lutra.Taken
 coverage.TAKEN = { "recorded", optional = { "ts", "dur", "cpu", "device", "rank", "cause" } }
 
+---@param key string
+---@return lutra.TableOf
+local function gaps_of(key)
+  return lutra.cached(function(trace)
+    return trace
+      :optional("coverage", "ts", "dur", key, "recorded", "cause")
+      :where(key .. " ~= nil and not recorded")
+      :drop("recorded")
+  end)
+end
+
+local GAPS = { cpu = gaps_of "cpu", device = gaps_of "device" }
+
 ---@param trace lutra.Trace
 ---@param key? "cpu"|"device" # the first, unless given
 ---@return lutra.Table # ts, dur, that key and `cause`: when one of those was not recorded
 function coverage.gaps(trace, key)
-  key = key or "cpu"
-  return trace
-    :optional("coverage", "ts", "dur", key, "recorded", "cause")
-    :where(key .. " ~= nil and not recorded")
-    :drop("recorded")
+  return GAPS[key or "cpu"](trace)
 end
 
 ---@param gaps lutra.Table # ts, dur, cause and the key
@@ -61,7 +71,7 @@ end
 ---@return lutra.Table # for each, whether it `is_unseen` for a part of its time
 function coverage.unseen(trace, spans)
   local gaps = coverage.inner_gaps(trace)
-  if #gaps == 0 then
+  if #gaps == 0 or #spans == 0 then
     return spans:select "is_unseen = false"
   end
   local numbered = spans:ensure("tid"):select("ts", "dur", "tid", "span = row()")

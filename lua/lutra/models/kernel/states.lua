@@ -47,13 +47,14 @@ end
 
 ---A wait for a CPU ends with a switch in, and a sleep with that or a wake-up. Time on a CPU already has its `dur`.
 ---@param starts lutra.Table # the edges that start a state
----@return lutra.Table # with `dur`, the `following` edge, and the time `until_next`
+---@return lutra.Table # with `dur` and the `following` edge; time on a CPU that `overlaps` that edge ends there
 local function with_durations(starts)
   return starts:over({ "tid", "losses" }, {
     "following = next(edge)",
-    "until_next = next(ts) - ts",
+    "stop = next(ts)",
+    "overlaps = edge == $IN and stop - ts < dur",
     "has_known_end = (edge ~= $IN and following == $IN) or (edge == $SLEEP and following > $IN)",
-    "dur = if has_known_end and not untraced then until_next else dur end",
+    "dur = if overlaps or (has_known_end and not untraced) then stop - ts else dur end",
   }, edges.KINDS)
 end
 
@@ -63,7 +64,7 @@ end
 ---@return lutra.Table # in which such a state has no `dur`
 ---@return lutra.Table? # ts, dur: from its start to that edge
 local function without_overlaps(trace, rows)
-  local overlapping = rows:select("ts", "dur", "until_next"):where "until_next < dur"
+  local overlapping = rows:select("ts", "dur", "overlaps"):where "overlaps"
   if #overlapping == 0 then
     return rows
   end
@@ -73,8 +74,7 @@ local function without_overlaps(trace, rows)
       .. "the thread is seen elsewhere meanwhile",
     rows = overlapping,
   }
-  return rows:with "dur = if until_next < dur then nil else dur end",
-    overlapping:select("ts", "dur = until_next"):drop "raw"
+  return rows:with "dur = if not overlaps then dur end", overlapping:select("ts", "dur"):drop "raw"
 end
 
 ---`sched_waking` can come while a thread is still on its way to sleep. If the thread then runs with no other

@@ -48,13 +48,12 @@ local OTHER_NAME = { pid = "process", process = "pid" }
 
 function compilers.column(node, scope)
   local name = node.name --[[@as string]]
-  if not scope.table:has(name) and scope.table:has(OTHER_NAME[name]) then
-    mistake("no column '%s'; in these rows it is called '%s'", name, OTHER_NAME[name])
+  if scope.table._columns[name] then
+    return operators.of_column(scope.table:_column(name))
+  elseif scope.table:has(OTHER_NAME[name]) then
+    return mistake("no column '%s'; in these rows it is called '%s'", name, OTHER_NAME[name])
   end
-  if not scope.table:has(name) then
-    mistake("%s", errors.unknown("column", name, scope.table:_all_names()))
-  end
-  return operators.of_column(scope.table:_column(name))
+  return mistake("%s", errors.unknown("column", name, scope.table:_all_names()))
 end
 
 ---@param node lutra.Node
@@ -323,6 +322,36 @@ function expression.is_negated(text)
   return tree ~= nil and tree.name == "negative"
 end
 
+---@param node lutra.Node
+---@param names string[]
+---@return boolean
+local function depends_only_on(node, names)
+  local reads_other_rows = node.kind == "index" and node[1].kind ~= "parameter"
+  if reads_other_rows or (node.kind == "call" and node.name == "row") then
+    return false
+  elseif node.kind == "column" then
+    return lists.has(names, node.name)
+  end
+  for _, part in ipairs(node) do
+    if not depends_only_on(part, names) then
+      return false
+    end
+  end
+  return true
+end
+
+---Whether an expression gives the same value for all rows that agree in these columns.
+---@param text any
+---@param names string[]
+---@return boolean
+function expression.depends_only_on(text, names)
+  local tree = type(text) == "string" and parse(text)
+  if not tree then
+    return false
+  end
+  return depends_only_on(tree, names)
+end
+
 ---A column to compute.
 ---@class lutra.Definition
 ---@field name string
@@ -332,17 +361,32 @@ end
 ---"name = expression" or just an expression; a list of those; or expressions by name.
 ---@alias lutra.Definitions string|string[]|table<string, string>
 
+---Most operations are given the same few texts again and again.
+---@type table<string, lutra.Definition?>
+local listed = setmetatable({}, { __mode = "v" })
+
+---@param entry string
+---@return lutra.Definition
+local function listed_definition(entry)
+  errors.expect(entry, "string", "a column's definition")
+  local name, text = entry:match "^%s*([%a_][%w_]*)%s*=%s*([^=].*)$"
+  local definition = { name = name or entry, text = text or entry, sequential = true }
+  listed[entry] = definition
+  return definition
+end
+
 ---Listed definitions keep their order. Keyed ones follow, in alphabetical order.
 ---@param given? lutra.Definitions
 ---@return lutra.Definition[]
 function expression.definitions(given)
-  errors.expect(given, "string|table|nil", "a list of columns")
-  given = lists.of(given)
-  local definitions = lists.map(given, function(entry)
-    errors.expect(entry, "string", "a column's definition")
-    local name, text = entry:match "^%s*([%a_][%w_]*)%s*=%s*([^=].*)$"
-    return { name = name or entry, text = text or entry, sequential = true }
-  end)
+  if type(given) ~= "table" then
+    errors.expect(given, "string|table|nil", "a list of columns")
+    return { given and (listed[given] or listed_definition(given)) }
+  end
+  local definitions = core.table(#given, 0)
+  for index = 1, #given do
+    definitions[index] = listed[given[index]] or listed_definition(given[index])
+  end
   for _, name in ipairs(lists.sorted_keys(given)) do
     definitions[#definitions + 1] = { name = name, text = given[name], sequential = false }
   end

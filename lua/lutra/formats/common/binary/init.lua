@@ -55,9 +55,6 @@ end
 ---@param heads lutra.Table # in order of time, with `name`
 ---@return lutra.Table # with `stack`
 local function with_stacks(kinds, heads)
-  if heads:group("name"):value "count(name == 'kernel_stack')" == 0 then
-    return heads:ensure "stack"
-  end
   local numbered = heads:ensure("buffer"):with "_row = row()"
   local stacks = numbered
     :over({ "buffer", "cpu" }, { owner = "prev(_row)" })
@@ -89,20 +86,15 @@ function binary.writers(trace, kernel, listed, active)
 end
 
 ---@param trace lutra.Trace
----@param kernel lutra.Kernel # whose `times` are every event, with tid, kind, flags, and perhaps preempt and buffer
+---@param kernel lutra.Kernel
 ---@param recorded lutra.BinaryEvents
+---@param heads lutra.Table # events in order of time, with `name`
 ---@param writers lutra.Table # from `binary.writers`
----@param all? lutra.Table # every event, if there are more than those `times`
----@return lutra.Table # `events`
-function binary.events(trace, kernel, recorded, writers, all)
-  local names = {}
-  for _, kind in ipairs(recorded.kinds) do
-    names[kind.id] = kind.name
-  end
-  all = all or kernel.reader.times(trace)
-  local heads = all:by_time():ensure("preempt"):map("kind", "name:text", names)
+---@return lutra.Table # with the columns of `events`
+local function described(trace, kernel, recorded, heads, writers)
   local threads = kernel:identified(trace, heads:select("ts", "tid"), "tid"):select "thread = tid"
-  local rows = with_stacks(recorded.kinds, heads:beside(threads))
+  local rows = heads
+    :beside(threads)
     :defer("payload", function(events)
       return payloads.of(recorded.kinds, events)
     end)
@@ -117,6 +109,41 @@ function binary.events(trace, kernel, recorded, writers, all)
     table.insert(columns, "buffer = $buffers[buffer]")
   end
   return rows:select(columns, { buffers = recorded.buffers })
+end
+
+---Most questions want only the number of events, or those of one name.
+---@param trace lutra.Trace
+---@param kernel lutra.Kernel # whose `times` are every event, with tid, kind, flags, and perhaps preempt and buffer
+---@param recorded lutra.BinaryEvents
+---@param writers lutra.Table # from `binary.writers`
+---@param all? lutra.Table # every event, if there are more than those `times`
+---@return lutra.Table # `events`
+function binary.events(trace, kernel, recorded, writers, all)
+  local names = {}
+  for _, kind in ipairs(recorded.kinds) do
+    names[kind.id] = kind.name
+  end
+  all = all or kernel.reader.times(trace)
+  local kinds = all:group("kind", "count = count()"):map("kind", "name:text", names)
+  local has_stacks = kinds:value "count(name == 'kernel_stack')" > 0
+  return kinds:defer_rows("name", function(wanted)
+    local function of_wanted_kinds(rows)
+      if #wanted == #kinds then
+        return rows
+      end
+      return rows:where("kind in $kinds", { kinds = wanted:values "kind" })
+    end
+    local function in_order(rows)
+      return rows:by_time():ensure("preempt"):map("kind", "name:text", names)
+    end
+    local heads
+    if has_stacks then
+      heads = of_wanted_kinds(with_stacks(recorded.kinds, in_order(all)))
+    else
+      heads = in_order(of_wanted_kinds(all)):ensure "stack"
+    end
+    return described(trace, kernel, recorded, heads, writers)
+  end)
 end
 
 ---Several kinds may have one name. An event's place in the file tells which of them it is.
