@@ -1,5 +1,5 @@
-/* A stable radix sort by each key in turn, from the last to the first. Every cell is first turned
- * into an unsigned number of the same order. */
+/* A stable radix sort by the first key, and then of each run of ties by the next. Every cell is
+ * first turned into an unsigned number of the same order. */
 #include <stdlib.h>
 
 #include "lutra/memory.h"
@@ -7,7 +7,7 @@
 #include "lutra/parallel.h"
 #include "sort.h"
 
-enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, SHORT_DIGIT_BITS = 7 };
 
 static int compare_rows(const void *a, const void *b, void *column) {
     int64_t x;
@@ -53,10 +53,11 @@ static inline uint64_t ordered(Type type, int64_t cell) {
 }
 
 /* Moves rows with a null key to the end, and returns how many are left before them. */
-static size_t read_keys(const Column *column, bool descending, Items items, int32_t *spare) {
+static size_t read_keys(const Column *column, bool descending, Items items, size_t count,
+                        int32_t *spare) {
     size_t present = 0;
     size_t nulls = 0;
-    for (size_t i = 0; i < column->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         int64_t cell;
         int32_t row = items.rows[i];
         if (column_get(column, (size_t)row - 1, &cell)) {
@@ -71,18 +72,20 @@ static size_t read_keys(const Column *column, bool descending, Items items, int3
     return present;
 }
 
-static void radix_pass(Items from, Items to, size_t count, uint64_t lowest, int shift) {
-    uint32_t places[DIGITS] = {0};
+static void radix_pass(Items from, Items to, size_t count, uint64_t lowest, int shift, int bits) {
+    uint32_t digits = 1U << bits;
+    uint32_t places[DIGITS];
+    memset(places, 0, digits * sizeof *places);
     for (size_t i = 0; i < count; i++) {
-        places[(from.keys[i] - lowest) >> shift & (DIGITS - 1)]++;
+        places[(from.keys[i] - lowest) >> shift & (digits - 1)]++;
     }
-    for (uint32_t digit = 0, place = 0; digit < DIGITS; digit++) {
+    for (uint32_t digit = 0, place = 0; digit < digits; digit++) {
         uint32_t size = places[digit];
         places[digit] = place;
         place += size;
     }
     for (size_t i = 0; i < count; i++) {
-        uint32_t place = places[(from.keys[i] - lowest) >> shift & (DIGITS - 1)]++;
+        uint32_t place = places[(from.keys[i] - lowest) >> shift & (digits - 1)]++;
         to.keys[place] = from.keys[i];
         to.rows[place] = from.rows[i];
     }
@@ -133,12 +136,13 @@ static void radix_sort(Items items, Items spare, size_t count) {
         highest = items.keys[i] > highest ? items.keys[i] : highest;
     }
     Items from = items;
-    for (int shift = 0; shift < 64 && (highest - lowest) >> shift; shift += DIGIT_BITS) {
+    int bits = count < DIGITS ? SHORT_DIGIT_BITS : DIGIT_BITS;
+    for (int shift = 0; shift < 64 && (highest - lowest) >> shift; shift += bits) {
         if (parallel_cancelled()) {
             break;
         }
         Items to = from.rows == items.rows ? spare : items;
-        radix_pass(from, to, count, lowest, shift);
+        radix_pass(from, to, count, lowest, shift, bits);
         from = to;
     }
     if (from.rows != items.rows) {
@@ -156,38 +160,6 @@ void items_free(Items items) {
     memory_free(items.rows);
 }
 
-void items_sort(Items items, Items spare, size_t count) {
-    if (!merge_runs(items, spare, count)) {
-        radix_sort(items, spare, count);
-    }
-}
-
-Column rows_sorted(const Column *keys, const bool *descending, size_t key_count, size_t rows) {
-    Column index = column_new_index(rows, rows);
-    Items items = {memory_alloc(rows, sizeof(uint64_t)), index.cells};
-    Items spare = items_new(rows);
-    for (size_t row = 0; row < rows; row++) {
-        items.rows[row] = (int32_t)row + 1;
-    }
-    for (size_t k = key_count; k-- > 0;) {
-        Column key = is_textual(keys[k].type) ? text_ranks(&keys[k]) : column_share(&keys[k]);
-        items_sort(items, spare, read_keys(&key, descending[k], items, spare.rows));
-        column_release(&key);
-    }
-    memory_free(items.keys);
-    items_free(spare);
-    return index;
-}
-
-/* The values are put side by side by group, and each group is sorted for itself. */
-typedef struct {
-    Items items, spare;
-    uint32_t *ends; /* by group */
-    size_t groups, shares;
-    int64_t per_million;
-    int32_t *chosen;
-} Ranking;
-
 static void insertion_sort(Items items, size_t count) {
     for (size_t i = 1; i < count; i++) {
         uint64_t key = items.keys[i];
@@ -202,19 +174,82 @@ static void insertion_sort(Items items, size_t count) {
     }
 }
 
+void items_sort(Items items, Items spare, size_t count) {
+    enum { FEW = 64 };
+    if (count <= FEW) {
+        insertion_sort(items, count);
+    } else if (!merge_runs(items, spare, count)) {
+        radix_sort(items, spare, count);
+    }
+}
+
+typedef struct {
+    const Column *keys;
+    const bool *descending;
+    size_t key_count;
+    Column *comparable; /* each key, once it is needed; text as its ranks */
+    size_t prepared;
+    Items spare;
+} Sorting;
+
+/* NOLINTNEXTLINE(misc-no-recursion): once for each key */
+static void sort_ties(Sorting *job, size_t k, Items items, size_t count) {
+    if (k == job->prepared) {
+        const Column *key = &job->keys[job->prepared++];
+        job->comparable[k] = is_textual(key->type) ? text_ranks(key) : column_share(key);
+    }
+    size_t present =
+        read_keys(&job->comparable[k], job->descending[k], items, count, job->spare.rows);
+    items_sort(items, job->spare, present);
+    for (size_t start = 0; k + 1 < job->key_count && start < count;) {
+        size_t end = start < present ? start + 1 : count;
+        while (end < present && items.keys[end] == items.keys[start]) {
+            end++;
+        }
+        if (end - start > 1) {
+            sort_ties(job, k + 1, (Items){items.keys + start, items.rows + start}, end - start);
+        }
+        start = end;
+    }
+}
+
+Column rows_sorted(const Column *keys, const bool *descending, size_t key_count, size_t rows) {
+    Column index = column_new_index(rows, rows);
+    Items items = {memory_alloc(rows, sizeof(uint64_t)), index.cells};
+    Sorting job = {keys, descending, key_count, memory_alloc(key_count, sizeof(Column)),
+                   .spare = items_new(rows)};
+    for (size_t row = 0; row < rows; row++) {
+        items.rows[row] = (int32_t)row + 1;
+    }
+    if (key_count > 0) {
+        sort_ties(&job, 0, items, rows);
+    }
+    for (size_t k = 0; k < job.prepared; k++) {
+        column_release(&job.comparable[k]);
+    }
+    memory_free(job.comparable);
+    memory_free(items.keys);
+    items_free(job.spare);
+    return index;
+}
+
+/* The values are put side by side by group, and each group is sorted for itself. */
+typedef struct {
+    Items items, spare;
+    uint32_t *ends; /* by group */
+    size_t groups, shares;
+    int64_t per_million;
+    int32_t *chosen;
+} Ranking;
+
 static void rank_share(void *context, size_t share) {
-    enum { FEW = 96 };
     const Ranking *job = context;
     size_t last = job->groups * (share + 1) / job->shares;
     for (size_t group = job->groups * share / job->shares + 1; group <= last; group++) {
         size_t start = job->ends[group - 1];
         size_t count = job->ends[group] - start;
         Items own = {job->items.keys + start, job->items.rows + start};
-        if (count <= FEW) {
-            insertion_sort(own, count);
-        } else {
-            items_sort(own, (Items){job->spare.keys + start, job->spare.rows + start}, count);
-        }
+        items_sort(own, (Items){job->spare.keys + start, job->spare.rows + start}, count);
         job->chosen[group] = count ? own.rows[nearest_rank(count, job->per_million) - 1] : 0;
     }
 }
