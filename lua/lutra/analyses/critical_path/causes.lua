@@ -59,25 +59,30 @@ local function with_work_before(work, endings)
     :drop "other"
 end
 
----A call waits for the device if it synchronizes and some work ends during it, or if its own copy does.
 ---@param trace lutra.Trace
----@param work lutra.Table
----@param endings lutra.Table
----@return lutra.Table # ts, device, awaited: the end of each such call, and the number of that work
-local function waits_of_host(trace, work, endings)
-  local askers = work
-    :group({ "device", "track = origin_track" })
-    :concat(work:group { "device", "track = launch_track" })
-    :distinct()
-  local calls = trace.host_work
+---@return lutra.Table # start, ts, track: the calls that synchronize, each with its end as `ts`
+local function synchronizing_calls(trace)
+  return trace.host_work
     :where("contains(name, 'Synchronize')")
     :where("role == 'call'")
     :select("start = ts", "ts = ts + dur", "track")
     :drop "raw"
+end
+
+---A call waits for the device if it synchronizes and some work ends during it, or if its own copy does.
+---@param calls lutra.Table # from `synchronizing_calls`
+---@param work lutra.Table
+---@param endings lutra.Table
+---@return lutra.Table # ts, device, awaited: the end of each such call, and the number of that work
+local function waits_of_host(calls, work, endings)
   local copies = work:where "kind == 'copy' and launch_dur"
   local waits =
     copies:select("start = launch_ts", "ts = launch_ts + launch_dur", "device", "other = number")
   if #calls > 0 then
+    local askers = work
+      :group({ "device", "track = origin_track" })
+      :concat(work:group { "device", "track = launch_track" })
+      :distinct()
     waits = waits:concat(calls:join(askers, "track"):asof(endings, "device"))
   end
   return waits
@@ -93,6 +98,7 @@ end
 ---`woke` from waiting for the `awaited` work. `row` is its row in `device_work`
 ---@return lutra.Table # ts, device, other: the instant at which each ends, and its number
 function causes.of(trace, all)
+  local calls = synchronizing_calls(trace)
   local work = all
     :drop("raw")
     :select({
@@ -119,7 +125,7 @@ function causes.of(trace, all)
   if #wakes == 0 then
     return rows:with { "woke = null(ts)", "awaited = null(0)" }, endings
   end
-  wakes = wakes:asof(waits_of_host(trace, work, endings):with "woke = ts", "device")
+  wakes = wakes:asof(waits_of_host(calls, work, endings):with "woke = ts", "device")
   return rows:beside(wakes:select("woke", "awaited"), IS_ASKED_LATE), endings
 end
 

@@ -9,7 +9,8 @@ local usage = require "lutra.analyses.devices.usage"
 ---@return lutra.Table # device, step, ts, dur; a device with no steps has one window, over all its work
 local function windows_of(work)
   local steps = usage.step_windows(work)
-  return steps:concat(extents(work, "device"):anti_join(steps, "device")):where "dur > 0"
+  local stepless = work:select("ts", "dur", "device"):anti_join(steps, "device")
+  return steps:concat(extents(stepless, "device")):where "dur > 0"
 end
 
 ---Most work waits for the row before it, so the walk takes a whole run of such rows at once.
@@ -39,22 +40,25 @@ local function runs_of(work, windows)
 end
 
 -- The parts of the path from the work before to the end of this work: each with its name, its start and its end.
-local PARTS = {
-  { "kind", "ts", "if number == high then zero(ts) + entry else next_leaves end" },
-  { "'queue'", "if cause then leaves elseif not asked then window_start end", "ts" },
-  { "'launch'", "if not cause then asked end", "ts" },
-  { "'host'", "if not cause then woke or window_start end", "asked" },
-  { "'sync'", "if awaited then leaves end", "woke" },
-}
+local WORK = { "kind", "ts", "if number == high then zero(ts) + entry else next_leaves end" }
+local QUEUE = { "'queue'", "if cause then leaves elseif not asked then window_start end", "ts" }
+
+-- Only work that waited for the host has these.
+local LAUNCH = { "'launch'", "asked", "ts" }
+local HOST = { "'host'", "woke or window_start", "asked" }
+local SYNC = { "'sync'", "if awaited then leaves end", "woke" }
 
 ---@param path lutra.Table
----@param part string[] # one of PARTS
+---@param part string[]
 ---@return lutra.Table
 local function spans_of(path, part)
   return path
-    :with({ ("from = max(%s, window_start)"):format(part[2]), ("to = %s"):format(part[3]) })
-    :where("to > from")
-    :select("ts = from", "dur = to - from", "device", "step", "part = " .. part[1], "row")
+    :with({
+      ("from = max(%s, window_start)"):format(part[2]),
+      ("dur = (%s) - from"):format(part[3]),
+    })
+    :select("ts = from", "dur", "device", "step", "part = " .. part[1], "row")
+    :where "dur > 0"
 end
 
 ---Where the device was not recorded, it may have had work that the path does not show.
@@ -91,11 +95,13 @@ local function path_of(trace, all)
     :pick(visits, "ts")
     :beside(visits:select("high", "entry"))
     :beside(windows:select("step", "window_start = ts"):pick(visits, "window"))
-  local waits = spans_of(path, PARTS[2])
-  for index = 3, #PARTS do
-    waits = waits:concat(spans_of(path, PARTS[index]))
-  end
-  return spans_of(path, PARTS[1]), waits
+  local after_host = path:where "not cause"
+  local waits = spans_of(path, QUEUE):concat(
+    spans_of(after_host, LAUNCH),
+    spans_of(after_host, HOST),
+    spans_of(after_host, SYNC)
+  )
+  return spans_of(path, WORK), waits
 end
 
 ---@param trace lutra.Trace # of one rank

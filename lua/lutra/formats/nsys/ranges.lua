@@ -24,9 +24,13 @@ local function with_names(trace, rows)
   end
   rows = rows:match("text", OPERATOR):with "is_operator = bare ~= nil"
   local others = rows:where("not is_operator"):select("text"):match("text", SEQUENCE)
+  if rows:value "count(#more > 0)" == 0 then -- the texts, which are most of the table, are then freed
+    rows = rows:with "more = nil"
+  end
   return rows
     :beside(others:select "name = bare or text or ''", "not is_operator")
-    :with "name = bare or name"
+    :with("name = bare or name")
+    :drop("text", "bare", "rule")
 end
 
 ---@param trace lutra.Trace
