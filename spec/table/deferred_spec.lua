@@ -175,3 +175,39 @@ describe("defer_rows", function()
     end, "as many rows as its parts count")
   end)
 end)
+
+describe("the head of a large sorted table", function()
+  local builder = lutra.builder { "n:int", "few:int", "rare:int", "x:float", "name:text" }
+  math.randomseed(3)
+  local records = {}
+  for n = 1, 70000 do
+    local record = { n = n, few = math.random(50), x = math.random() - 0.5, name = "n" .. n % 9 }
+    record.rare = n % 20000 == 0 and n or nil
+    records[n] = record
+    builder:add(n, record.few, record.rare, record.x, record.name)
+  end
+  local rows = builder:finish()
+
+  local function first_by(count, comes_first)
+    table.sort(records, comes_first)
+    local numbers = {}
+    for index = 1, count do
+      numbers[index] = records[index].n
+    end
+    return numbers
+  end
+
+  it("has the rows that a whole sort puts first", function()
+    assert.same({ 70000, 69999 }, rows:sort("-n"):head(2):values "n")
+    assert.same({ 60000, 40000, 20000, 1, 2 }, rows:sort("-rare"):head(5):values "n")
+    assert.same({ 9, 18 }, rows:sort("name"):top(2):values "n")
+    local by_x = first_by(10, function(a, b)
+      return a.x < b.x
+    end)
+    assert.same(by_x, rows:sort("x"):head():values "n")
+    local by_few = first_by(30, function(a, b)
+      return a.few > b.few or (a.few == b.few and a.n < b.n)
+    end)
+    assert.same(by_few, rows:listed({ sort = "few", top = 30 }):values "n")
+  end)
+end)

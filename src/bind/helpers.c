@@ -33,9 +33,12 @@ static int hash(lua_State *L) {
     return 1;
 }
 
+/* A class may name another as its `__base`. */
 static bool is_method_of(lua_State *L, int class) {
     int top = lua_gettop(L);
-    bool is_member = top > 0 && lua_getmetatable(L, 1) && lua_rawequal(L, -1, class);
+    bool is_member = top > 0 && lua_getmetatable(L, 1) &&
+                     (lua_rawequal(L, -1, class) ||
+                      (luaL_getmetafield(L, 1, "__base") && lua_rawequal(L, -1, class)));
     lua_settop(L, top);
     return is_member;
 }

@@ -13,8 +13,8 @@ local lists = require "lutra.base.lists"
 local Table = {}
 Table.__index = Table
 
--- The class of a table from `defer_rows`, until its rows are made.
-Table._Unmade = {}
+-- The class of a table whose columns are not yet made.
+Table._Unmade = { __base = Table }
 
 ---@param count integer
 ---@param names string[]

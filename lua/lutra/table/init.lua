@@ -7,6 +7,7 @@ local lists = require "lutra.base.lists"
 local Table = require "lutra.table.class"
 
 require "lutra.table.ops"
+require "lutra.table.sort"
 require "lutra.table.joins"
 require "lutra.table.computed"
 require "lutra.table.concat"

@@ -1,4 +1,4 @@
--- Operations that choose, add and order the rows and columns of one table. All keep the order of rows.
+-- Operations that choose and add the rows and columns of one table. All keep the order of rows.
 local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local expression = require "lutra.table.expression"
@@ -202,35 +202,4 @@ function Table:pick(other, number)
     errors.misuse("pick needs row numbers, and '%s' is %s", number, rows:type())
   end
   return self:_take(rows)
-end
-
----@param rows lutra.Table
----@param key string
----@return boolean
-local function is_descending(rows, key)
-  if rows:has(key) or not key:find "^%-" then
-    return false
-  end
-  return rows:has(key:sub(2)) or expression.is_negated(key)
-end
-
----Sorted by each key in turn; "-" before one means descending. The sort is stable, text goes by its
----bytes, and nulls come last.
----@param ... string|string[]
----@return lutra.Table
-function Table:sort(...)
-  local given = { ... } ---@type any[]
-  local keys, descending = {}, {}
-  if select("#", ...) == 1 then
-    given = lists.of(...)
-  end
-  for index, key in ipairs(given) do
-    errors.expect(key, "string", "a sort key")
-    descending[index] = is_descending(self, key)
-    if descending[index] then
-      key = key:sub(2)
-    end
-    keys[index] = self:_evaluate(key)
-  end
-  return self:_take(core.sort(keys, descending, #self))
 end
