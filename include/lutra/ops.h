@@ -40,6 +40,10 @@ Column rows_where(const Column *condition, Column *places);
 /* Stable. Nulls come last in either direction. If work is cancelled, the order is any. */
 Column rows_sorted(const Column *keys, const bool *descending, size_t key_count, size_t rows);
 
+/* The same, but a null is less than any value, as in SQL. */
+Column rows_sorted_nulls_least(const Column *keys, const bool *descending, size_t key_count,
+                               size_t rows);
+
 typedef enum { RUNS_ONE, RUNS_MERGED, RUNS_MANY } Runs;
 
 /* What rows_sorted gives, if the rows are up to 512 ascending runs with no null. The first key is a

@@ -15,9 +15,10 @@ sqlite3 *sql_connect(const char *name, int flags, const char *file_system, Error
 sqlite3 *sql_open(Error *error);
 
 /* Offers the columns, which it shares, as a table. `schema` is a CREATE TABLE statement for them.
- * SQLite has no unsigned integers, so it gets the signed ones with the same bits. */
+ * SQLite has no unsigned integers, so it gets the signed ones with the same bits. With `may_sort`,
+ * the table sorts its own rows for a query. */
 bool sql_attach(sqlite3 *database, const char *name, const char *schema, const Column *columns,
-                size_t count, size_t rows, Error *error);
+                size_t count, size_t rows, bool may_sort, Error *error);
 
 /* Binds each of the statement's parameters to the first cell of a column, and runs it. `results`
  * gets a column for each of its own: floats where they mix with integers, and text where that mixes

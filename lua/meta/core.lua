@@ -72,7 +72,7 @@
 ---@field finish fun(self): lutra.Bytes?, string?
 
 ---@class lutra.Database
----@field attach fun(self, name: string, schema: string, columns: lutra.Column[], rows: integer)
+---@field attach fun(self, name: string, schema: string, columns: lutra.Column[], rows: integer, may_sort?: boolean)
 ---@field prepare fun(self, query: string): string?, any # what follows the statement; and, for each column, its name and declared type
 ---@field parameters fun(self): string[]
 ---@field declare fun(self, name: string, arguments: integer, number: integer) # a function of texts

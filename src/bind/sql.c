@@ -60,7 +60,7 @@ static int attach(lua_State *L) {
     const Column *columns = check_columns(L, 4, rows, &count);
     Error error;
     if (!sql_attach(database->connection, luaL_checkstring(L, 2), luaL_checkstring(L, 3), columns,
-                    count, rows, &error)) {
+                    count, rows, lua_toboolean(L, 6), &error)) {
         return luaL_error(L, "%s", error.message);
     }
     return 0;

@@ -187,6 +187,7 @@ typedef struct {
     const Column *keys;
     const bool *descending;
     size_t key_count;
+    bool are_nulls_least;
     Column *comparable; /* each key, once it is needed; text as its ranks */
     size_t prepared;
     Items spare;
@@ -211,17 +212,22 @@ static void sort_ties(Sorting *job, size_t k, Items items, size_t count) {
         }
         start = end;
     }
+    if (job->are_nulls_least && !job->descending[k] && present < count) {
+        memcpy(job->spare.rows, items.rows, present * sizeof *items.rows);
+        memmove(items.rows, items.rows + present, (count - present) * sizeof *items.rows);
+        memcpy(items.rows + count - present, job->spare.rows, present * sizeof *items.rows);
+    }
 }
 
-Column rows_sorted(const Column *keys, const bool *descending, size_t key_count, size_t rows) {
+static Column sorted(Sorting job, size_t rows) {
     Column index = column_new_index(rows, rows);
     Items items = {memory_alloc(rows, sizeof(uint64_t)), index.cells};
-    Sorting job = {keys, descending, key_count, memory_alloc(key_count, sizeof(Column)),
-                   .spare = items_new(rows)};
+    job.comparable = memory_alloc(job.key_count, sizeof(Column));
+    job.spare = items_new(rows);
     for (size_t row = 0; row < rows; row++) {
         items.rows[row] = (int32_t)row + 1;
     }
-    if (key_count > 0) {
+    if (job.key_count > 0) {
         sort_ties(&job, 0, items, rows);
     }
     for (size_t k = 0; k < job.prepared; k++) {
@@ -231,6 +237,15 @@ Column rows_sorted(const Column *keys, const bool *descending, size_t key_count,
     memory_free(items.keys);
     items_free(job.spare);
     return index;
+}
+
+Column rows_sorted(const Column *keys, const bool *descending, size_t key_count, size_t rows) {
+    return sorted((Sorting){keys, descending, key_count, .are_nulls_least = false}, rows);
+}
+
+Column rows_sorted_nulls_least(const Column *keys, const bool *descending, size_t key_count,
+                               size_t rows) {
+    return sorted((Sorting){keys, descending, key_count, .are_nulls_least = true}, rows);
 }
 
 /* The values are put side by side by group, and each group is sorted for itself. */

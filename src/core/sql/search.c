@@ -1,6 +1,8 @@
 /* A join searches its inner table once for each outer row. So the first search of a kind reads
  * every row, and later ones use an index, sorted by the columns that are compared. A query that
  * wants the least or greatest row within a bound gets rows in that order, and stops at the first.
+ * One that sorts or groups a whole table gets its rows sorted, which is faster than SQLite's own
+ * sort.
  */
 #include "search.h"
 
@@ -8,7 +10,7 @@
 
 #include "lutra/ops.h"
 
-enum { MAX_EQUAL = 8, NO_TERM = -1, ANY_COLUMN = -1 };
+enum { MAX_EQUAL = 8, MAX_SORTED = 8, NO_TERM = -1, ANY_COLUMN = -1 };
 
 typedef enum { BOUND_NONE, BOUND_INCLUDED, BOUND_EXCLUDED } Bound;
 typedef enum { ORDER_ANY, ORDER_ASCENDING, ORDER_DESCENDING } Order;
@@ -20,6 +22,10 @@ typedef struct {
     int equal_count;
     Bound low, high;
     Order order; /* by the bounded column, which SQLite has been promised */
+    /* If no condition is claimed, it may have been promised the order of these columns. */
+    int sorted_by[MAX_SORTED];
+    Order directions[MAX_SORTED];
+    int sorted_count;
 } Terms;
 
 struct Plan {
@@ -83,6 +89,19 @@ static Terms claim_terms(sqlite3_index_info *query) {
     return terms;
 }
 
+static void claim_order(const sqlite3_index_info *query, Terms *terms) {
+    bool is_possible =
+        query->nOrderBy <= MAX_SORTED && terms->equal_count == 0 && !terms->low && !terms->high;
+    for (int i = 0; is_possible && i < query->nOrderBy; i++) {
+        is_possible = query->aOrderBy[i].iColumn >= 0;
+    }
+    for (int i = 0; is_possible && i < query->nOrderBy; i++) {
+        terms->sorted_by[i] = query->aOrderBy[i].iColumn;
+        terms->directions[i] = query->aOrderBy[i].desc ? ORDER_DESCENDING : ORDER_ASCENDING;
+        terms->sorted_count++;
+    }
+}
+
 static int number_of(Searchable *table, Terms terms) {
     for (size_t i = 0; i < table->plans.count; i++) {
         if (memcmp(&table->plans.items[i].terms, &terms, sizeof terms) == 0) {
@@ -97,9 +116,12 @@ static int number_of(Searchable *table, Terms terms) {
  */
 void search_plan(Searchable *table, sqlite3_index_info *query) {
     Terms terms = claim_terms(query);
+    if (table->may_sort) {
+        claim_order(query, &terms);
+    }
     double rows = pow((double)table->rows, 1 / (1.0 + terms.equal_count));
     rows /= 1 << 2 * ((terms.low != BOUND_NONE) + (terms.high != BOUND_NONE));
-    query->orderByConsumed = terms.order != ORDER_ANY;
+    query->orderByConsumed = terms.order != ORDER_ANY || terms.sorted_count > 0;
     query->idxNum = number_of(table, terms);
     query->estimatedRows = (sqlite3_int64)rows + 1;
     query->estimatedCost = rows + 1;
@@ -197,9 +219,27 @@ static Found find_equal(const Searchable *table, Plan *plan, sqlite3_value **val
     return found;
 }
 
+static Found find_all_sorted(const Searchable *table, Plan *plan) {
+    const Terms *terms = &plan->terms;
+    if (!plan->index.cells) {
+        Column keys[MAX_SORTED];
+        bool descending[MAX_SORTED];
+        for (int i = 0; i < terms->sorted_count; i++) {
+            keys[i] = table->columns[terms->sorted_by[i]];
+            descending[i] = terms->directions[i] == ORDER_DESCENDING;
+        }
+        plan->index =
+            rows_sorted_nulls_least(keys, descending, (size_t)terms->sorted_count, table->rows);
+    }
+    return (Found){plan->index.cells, {0, table->rows}};
+}
+
 Found search_run(Searchable *table, int plan_number, sqlite3_value **values) {
     Plan *plan = &table->plans.items[plan_number];
     const Terms *terms = &plan->terms;
+    if (terms->sorted_count > 0) {
+        return find_all_sorted(table, plan);
+    }
     bool is_bounded = terms->low || terms->high;
     bool is_first = plan->uses++ == 0 && terms->order == ORDER_ANY;
     if (is_first || (terms->equal_count == 0 && !is_bounded)) {

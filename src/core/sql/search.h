@@ -9,6 +9,7 @@ typedef struct Plan Plan; /* search.c's own */
 typedef struct {
     Symbol schema;
     size_t count, rows;
+    bool may_sort;
     LIST_OF(Plan) plans;
     Column columns[];
 } Searchable;

@@ -103,7 +103,7 @@ static void release(void *context) {
 }
 
 bool sql_attach(sqlite3 *database, const char *name, const char *schema, const Column *columns,
-                size_t count, size_t rows, Error *error) {
+                size_t count, size_t rows, bool may_sort, Error *error) {
     /* With no xCreate, a module is a table of its own name. */
     static const sqlite3_module module = {.xConnect = connect_table,
                                           .xBestIndex = plan,
@@ -116,7 +116,8 @@ bool sql_attach(sqlite3 *database, const char *name, const char *schema, const C
                                           .xColumn = read_cell,
                                           .xRowid = read_rowid};
     Searchable *data = memory_alloc(1, sizeof *data + count * sizeof(Column));
-    *data = (Searchable){symbol_keep((Text){schema, strlen(schema)}), count, .rows = rows};
+    *data = (Searchable){symbol_keep((Text){schema, strlen(schema)}), count, .rows = rows,
+                         .may_sort = may_sort};
     for (size_t i = 0; i < count; i++) {
         data->columns[i] = column_share(&columns[i]);
         data->columns[i].type = columns[i].type == TYPE_UINT ? TYPE_INT : columns[i].type;

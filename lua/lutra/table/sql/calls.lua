@@ -2,10 +2,8 @@
 -- depend on their arguments, which SQLite allows no function. So each is run before the statement is
 -- prepared, and its result takes its place.
 local lists = require "lutra.base.lists"
-local lpeg = require "lpeg"
+local masked = require "lutra.table.sql.masked"
 local units = require "lutra.base.units"
-
-local P, Cs = lpeg.P, lpeg.Cs
 
 ---@class lutra.CallHost
 ---@field select fun(statement: string): lutra.Table
@@ -25,32 +23,6 @@ local ARGUMENTS = {
   nest = { "table" },
   buckets = { "table", "width" },
 }
-
----@param opening string
----@param closing string
----@param filler string
----@return any pattern
-local function blanked(opening, closing, filler)
-  return P(opening)
-    * (1 - P(closing)) ^ 0
-    * P(closing) ^ -1
-    / function(part)
-      return filler:rep(#part)
-    end
-end
-
-local QUOTED = blanked("'", "'", "_")
-  + blanked('"', '"', "_")
-  + blanked("`", "`", "_")
-  + blanked("[", "]", "_")
-local COMMENT = blanked("--", "\n", " ") + blanked("/*", "*/", " ")
-local MASK = Cs((QUOTED + COMMENT + 1) ^ 0)
-
----@param text string
----@return string # as long, in lower case, with no comments and nothing in quotes
-local function masked(text)
-  return MASK:match(text):lower()
-end
 
 ---@param text string # between the brackets of a call
 ---@return string[]

@@ -4,6 +4,7 @@ local calls = require "lutra.table.sql.calls"
 local core = require "lutra.core"
 local deferred = require "lutra.table.deferred"
 local errors = require "lutra.base.errors"
+local grouped = require "lutra.table.sql.grouped"
 local lists = require "lutra.base.lists"
 local settings = require "lutra.base.settings"
 local texts = require "lutra.table.sql.texts"
@@ -109,7 +110,15 @@ local function attach(query, name, rows)
       warn_if_negative(query, rows, column.name)
     end
   end
-  query.database:attach(name, types.schema(rows), columns_for(query, rows), #rows)
+  -- Rows that are only made distinct stay in the order in which they first come.
+  local may_sort = not query.text:lower():find "select%s+distinct"
+  query.database:attach(
+    name,
+    types.schema(rows, query.text),
+    columns_for(query, rows),
+    #rows,
+    may_sort
+  )
   query.attached[name:lower()] = rows
   lists.extend(query.columns, rows:_all_names())
 end
@@ -213,10 +222,15 @@ local function parameters(query)
 end
 
 ---@param query lutra.Query
----@param statement string
+---@param statement string # the one that was prepared last
 ---@param described { name: string, declared?: string }[]
+---@param host lutra.CallHost
 ---@return lutra.Table?
-local function run(query, statement, described)
+local function run(query, statement, described, host)
+  local faster = grouped(statement, host)
+  if faster then
+    prepare(query, faster)
+  end
   local columns, problem = query.database:run(parameters(query), texts.functions_for(query))
   columns = columns or refuse(query, problem --[[@as string]])
   if #columns == 0 then
@@ -234,7 +248,7 @@ local function host_of(query)
   function host.select(statement)
     statement = calls.expand(statement, host)
     local _, described = prepare(query, statement)
-    return run(query, statement, described) or refuse(query, "an argument selects nothing")
+    return run(query, statement, described, host) or refuse(query, "an argument selects nothing")
   end
   function host.table(name)
     -- An earlier statement may have made a view that hides the table.
@@ -276,11 +290,11 @@ function sql.run(text, values, trace)
     statements = 0,
     results = 0,
   }
-  local result
+  local host, result = host_of(query), nil
   while text:find "%S" do
-    text = calls.expand(text, host_of(query))
+    text = calls.expand(text, host)
     local rest, described = prepare(query, text)
-    result = run(query, text:sub(1, #text - #rest), described) or result
+    result = run(query, text:sub(1, #text - #rest), described, host) or result
     text, query.statements = rest, query.statements + 1
   end
   return result

@@ -13,8 +13,9 @@ local TAGS = { uint = "_unsigned", bool = "_bool" }
 ---A result column that is a table's own keeps its declared type, so that names lutra's type and unit.
 ---@param rows lutra.Table
 ---@param name string
+---@param text string # the query
 ---@return string
-local function declaration(rows, name)
+local function declaration(rows, name, text)
   local column = rows:_held(name)
   local kind = (SQL_TYPES[column:type()] or "BLOB") .. (TAGS[column:type()] or "")
   if column:unit() then
@@ -22,17 +23,18 @@ local function declaration(rows, name)
   end
   if not lists.has(rows._names, name) then
     kind = kind .. " HIDDEN"
-  elseif name == "ts" and rows:value "count(ts == nil)" == 0 then
+  elseif name == "ts" and text:lower():find "min%s*%(" and rows:value "count(ts == nil)" == 0 then
     kind = kind .. " NOT NULL" -- only then does SQLite take min(ts) from an index
   end
   return ('"%s" %s'):format(name:gsub('"', '""'), kind)
 end
 
 ---@param rows lutra.Table
+---@param text string # the query
 ---@return string # a statement that declares all its columns, and `raw` as a hidden one
-function types.schema(rows)
+function types.schema(rows, text)
   local declared = lists.map(rows:_all_names(), function(name)
-    return declaration(rows, name)
+    return declaration(rows, name, text)
   end)
   return ("CREATE TABLE x(%s)"):format(table.concat(declared, ", "))
 end
