@@ -3,14 +3,17 @@ local export = require "lutra.analyses.export"
 local flame = require "lutra.analyses.flame"
 local folded = require "lutra.layouts.folded"
 local lutra = require "lutra"
+local perfetto = require "lutra.layouts.perfetto"
 local with_stack_options = require "lutra.layouts.stack-options"
 
 ---@class lutra.ExportOptions: lutra.FlameOptions
 ---@field as? string
 ---@field output string
 
--- A timeline for viewers, stacks for flame graphs, and each kind of output that holds several tables.
-local NAMES, KINDS, BY_ENDING = { "chrome", "folded" }, {}, { [".folded"] = "folded" }
+-- Two timelines for viewers, stacks for flame graphs, and each kind of output that holds several tables.
+local NAMES, KINDS = { "perfetto", "chrome", "folded" }, {}
+local BY_ENDING =
+  { [".pftrace"] = "perfetto", [".perfetto-trace"] = "perfetto", [".folded"] = "folded" }
 for _, kind in ipairs(lutra.outputs()) do
   if kind.write_tables or kind.is_folder then
     table.insert(NAMES, kind.name)
@@ -74,6 +77,17 @@ local function save_folded(trace, options)
   end
 end
 
+---@param trace lutra.Trace
+---@param options lutra.ExportOptions
+local function save_perfetto(trace, options)
+  lutra.save(options.output, function(file)
+    if lutra.is_terminal(file) then
+      lutra.fail("Perfetto's format is not text; write it to a file with -o", 2)
+    end
+    perfetto.write(file, export.window(trace, options))
+  end)
+end
+
 return lutra.command {
   summary = "Write a trace for Perfetto and other viewers, its stacks folded, or its tables as SQLite or Parquet",
   group = "convert",
@@ -85,8 +99,8 @@ return lutra.command {
     {
       "--as",
       choices = NAMES,
-      help = "the kind of file (default: sqlite for FILE.db, parquet for FOLDER.parquet, "
-        .. "folded for FILE.folded, or else chrome)",
+      help = "the kind of file (default: perfetto for FILE.pftrace, sqlite for FILE.db, "
+        .. "parquet for FOLDER.parquet, folded for FILE.folded, or else chrome)",
     },
     {
       "-o --output",
@@ -97,18 +111,14 @@ return lutra.command {
   },
   ---@param options lutra.ExportOptions
   run = function(trace, options)
-    local ending = options.output:match "%.[%w-]+$"
-    local name = options.as or BY_ENDING[ending]
+    local name = options.as or BY_ENDING[options.output:match "%.[%w-]+$"]
     local kind = KINDS[name]
     if name == "folded" then
       save_folded(trace, options)
     elseif options.slice or options.event or options.off_cpu then
       lutra.fail("--slice, --event and --off-cpu are only for --as folded", 2)
-    elseif not options.as and (ending == ".pftrace" or ending == ".perfetto-trace") then
-      lutra.fail(
-        "lutra writes Chrome's JSON, which Perfetto's viewer opens; name the output FILE.json",
-        2
-      )
+    elseif name == "perfetto" then
+      save_perfetto(trace, options)
     elseif not kind then
       lutra.save(options.output, function(file)
         chrome.write(file, export.timeline(trace, options))

@@ -159,6 +159,21 @@ function lutra.write_sqlite(file, tables)
   kinds.writer("write_tables", "sqlite")(errors.expect_file(file), tables)
 end
 
+---Describes the protobuf message that each row of a table is written as.
+---@param fields lutra.EncodedField[]
+---@return lutra.Encoder
+function lutra.encoder(fields)
+  return require "lutra.write.encoder"(fields)
+end
+
+---Hands one file to one web page, on 127.0.0.1.
+---@param offer lutra.Offer
+---@return boolean? # whether it was fetched in time; nil if the port cannot be had
+---@return string? # why it cannot
+function lutra.serve(offer)
+  return require "lutra.write.serve"(offer)
+end
+
 ---Whether an open file is a terminal.
 ---@param file file*
 ---@return boolean

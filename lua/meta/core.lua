@@ -174,8 +174,17 @@
 ---@field read_line fun(prompt: string): string?
 ---@field remember_line fun(line: string, history?: string)
 ---@field write_row_groups fun(file: file*, columns: lutra.Column[], rows: integer, each: integer): lutra.Chunk[]?, any
+---@field encode fun(file: file*, steps: table[], columns: lutra.Column[], rows: integer): boolean?, string? # see lutra/encoder.h
+---@field listen fun(port: integer): lutra.Socket?, integer|string # and its port, or the problem
+---@field readable fun(sockets: lutra.Socket[], milliseconds: integer): lutra.Socket[], integer # and how long it waited
 ---@field database fun(): lutra.Database
 local core = {}
+
+---@class lutra.Socket
+---@field accept fun(self: lutra.Socket): lutra.Socket?
+---@field receive fun(self: lutra.Socket): string? # nil once the connection has ended
+---@field send fun(self: lutra.Socket, bytes: string, milliseconds: integer): boolean
+---@field close fun(self: lutra.Socket)
 
 ---Some rows of one column in a Parquet file. Sizes and `dictionary_end` are in bytes.
 ---@class lutra.Chunk

@@ -72,7 +72,7 @@ function host.shell(text, folder)
   local streams = host.folder()
   local command = table.concat({
     "cd " .. host.quote(folder or streams),
-    "unset LUTRA_PATH",
+    "unset LUTRA_PATH BROWSER DISPLAY WAYLAND_DISPLAY",
     "export XDG_CONFIG_HOME=" .. host.quote(streams .. "/config"),
     "export XDG_STATE_HOME=" .. host.quote(streams .. "/state"),
     "export PATH=" .. host.quote(host.binary:match "^(.*)/") .. ":$PATH",

@@ -63,6 +63,7 @@ end
 lutra.json {}
 lutra.csv {}
 require "lutra.read.sqlite"
+require "lutra.write.encoder"
 for prefix, members in pairs(api.members) do
   add("functions " .. prefix:sub(1, -2), names_of(members))
 end

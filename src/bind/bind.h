@@ -32,6 +32,7 @@ void bind_mpi_matching(lua_State *L);
 void bind_sql(lua_State *L);
 void bind_parquet(lua_State *L);
 void bind_pack(lua_State *L);
+void bind_encoder(lua_State *L);
 
 /* The key in the registry of what an interrupt raises. */
 #define INTERRUPT_KEY "lutra.interrupted"

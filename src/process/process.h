@@ -36,6 +36,7 @@ void bind_settings(lua_State *L);
 void bind_progress(lua_State *L);
 void bind_interrupt(lua_State *L);
 void bind_terminal(lua_State *L);
+void bind_socket(lua_State *L);
 
 /* Removes the temporary files of unfinished outputs. Safe in a signal handler. */
 void discard_unfinished_files(void);

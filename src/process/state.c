@@ -94,7 +94,7 @@ static int open_core(lua_State *L) {
         bind_rule,         bind_record,   bind_items,   bind_fields,   bind_structured,
         bind_bit_decoder,  bind_write,    bind_sql,     bind_parquet,  bind_pack,
         bind_mpi_matching, bind_helpers,  bind_file,    bind_settings, bind_progress,
-        bind_interrupt,    bind_terminal, bind_archive};
+        bind_interrupt,    bind_terminal, bind_archive, bind_encoder,  bind_socket};
     lua_newtable(L);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         parts[i](L);
