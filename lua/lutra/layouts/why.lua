@@ -1,4 +1,5 @@
 -- How `lutra why` looks as text.
+local kernel = require "lutra.models.kernel.threads"
 local lutra = require "lutra"
 local waits = require "lutra.layouts.waits"
 local why = require "lutra.analyses.why"
@@ -92,6 +93,36 @@ local function write_sums(file, what, rows, key)
   end
 end
 
+local MOST_LANES = 8
+
+---Draws a lane for each thread, with those nearest to the subject first.
+---@param file file*
+---@param trace lutra.Trace
+---@param subject lutra.Subject
+---@param steps lutra.Table
+local function write_lanes(file, trace, subject, steps)
+  steps = steps:ensure("tid"):with "key = tid or -1"
+  local all = steps:group({ "key", "tid" }, { "nearest = min(depth)", "total = sum(dur)" })
+  local lanes = all:sort("-total"):head(MOST_LANES):sort("nearest", "-total")
+  lanes = lanes
+    :beside(kernel.labels(trace, lanes))
+    :select("key", "lane = row()", "label = label or 'on no thread'")
+  local named = steps:where("slice"):select("ts", "dur", "key", "name = slice")
+  local spans = steps:select("ts", "dur", "key", "state"):concat(named:union { "key", "name" })
+  local picture = spans:join(lanes, "key"):where("lane"):timeline("lane", {
+    label = "label",
+    from = subject.from,
+    to = subject.to,
+    depth = 1,
+    blank = "not on the chain",
+    file = file,
+  })
+  file:write("\n", picture, "\n")
+  if #lanes < #all then
+    file:write(("These are the %d of %d threads with the most time.\n"):format(#lanes, #all))
+  end
+end
+
 -- A step's state, with where it ran or what it waited in.
 local DOING = {
   "what = if io_wait == 1 then 'IO wait' else state end",
@@ -108,6 +139,7 @@ local DOING = {
 function layout.chain(file, trace, subject, steps, options)
   options = options or {}
   write_head(file, subject, steps, "dur", "Along the chain: ")
+  local whole = steps
   steps = trace:with_recorded_ids(steps):with(DOING)
   local chosen = steps:arranged { having = options.having }
   local longest = chosen:sort("-dur"):head(options.top or #chosen):sort("ts"):arranged(options)
@@ -121,6 +153,9 @@ function layout.chain(file, trace, subject, steps, options)
   elseif #longest < #chosen then
     local note = "These are the %d longest of %d steps; --top 0 shows all.\n"
     file:write(note:format(#longest, #chosen))
+  end
+  if #whole > 0 then
+    write_lanes(file, trace, subject, whole)
   end
   write_sums(file, "thread", steps:rank({ "tid", "thread", "state = doing" }, "dur"), "state")
   write_sums(file, "slice", steps:rank({ "tid", "thread", "slice" }, "dur"):where "slice", "slice")

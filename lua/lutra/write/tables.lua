@@ -3,6 +3,7 @@ local cells = require "lutra.write.cells"
 local errors = require "lutra.base.errors"
 local files = require "lutra.write.files"
 local kinds = require "lutra.write.kinds"
+local lists = require "lutra.base.lists"
 local tables = require "lutra.table"
 
 local ROWS_SHOWN = 20
@@ -43,6 +44,15 @@ end
 ---@return string
 function methods:plot(value, options)
   return require "lutra.write.plot"(self, value, options or {})
+end
+
+---Lanes of spans along a time axis, as text for a terminal.
+---@param keys? string|string[] # the columns that tell the lanes apart
+---@param options? lutra.TimelineOptions
+---@return string
+function methods:timeline(keys, options)
+  errors.expect(keys, "string|table|nil", "the keys")
+  return require "lutra.write.timeline"(self, lists.of(keys), options or {})
 end
 
 ---@return string

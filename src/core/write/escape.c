@@ -53,8 +53,14 @@ static void add_to_html(Buffer *buffer, Text character, int32_t code) {
     }
 }
 
+/* Unicode's controls of direction, and its separators of lines, move the text around them. */
+static bool rearranges_line(int32_t code) {
+    return code == 0x061c || code == 0x200e || code == 0x200f ||
+           (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
 static void add_to_terminal(Buffer *buffer, Text character, int32_t code) {
-    if (code >= 0xa0) {
+    if (code >= 0xa0 && !rearranges_line(code)) {
         buffer_add(buffer, character);
         return;
     }
