@@ -40,11 +40,12 @@ local TRACK_LABEL = {
 ---Async slices may last for as long as the trace does, so their tracks come after the threads.
 ---@param trace lutra.Trace
 ---@param named lutra.Table # slices with `key`
+---@param open lutra.Table # unfinished ones, whose time is unknown
 ---@param window lutra.Window
 ---@return lutra.Table # their lanes, the most time in slices first
-local function track_lanes(trace, named, window)
+local function track_lanes(trace, named, open, window)
   local covered = trace:narrow(named:union "key", window):group("key", "time = number(sum(dur))")
-  local lanes = named:distinct("key"):join(covered, "key"):with("is_async = async == true")
+  local lanes = named:distinct("key"):concat(open):distinct("key"):join(covered, "key"):with("is_async = async == true")
   return trace
     :with_recorded_ids(lanes)
     :with(TRACK_LABEL)
@@ -88,7 +89,7 @@ return function(trace, options)
   local on_tracks = named:anti_join(threads, "key")
   local open_on_tracks = open:anti_join(threads, "key")
   local of_threads = thread_lanes(trace, states, window)
-  local of_tracks = track_lanes(trace, on_tracks:concat(open_on_tracks), window)
+  local of_tracks = track_lanes(trace, on_tracks, open_on_tracks, window)
   local layers = {
     trace:overlapping(states, window):map("state", "state:text", kernel.doing),
     trace:between():cross_join(of_threads:select "key"):with "state = 'not traced'",
