@@ -6,17 +6,25 @@ local lutra = require "lutra"
 ---@field each boolean
 ---@field causes boolean
 
+local CAUSE_COLUMNS = { "cause", "frames", "max", "slice" }
+-- stylua: ignore
+local FRAME_COLUMNS = {
+  "frames", "late", "late_share", "p50", "p90", "p99", "max", "running", "runnable", "sleeping", "blocked",
+  "io_wait", "not_traced", "slowest_part", "cause", "slice", "app", "system", "dropped", "stuffed", "unknown",
+}
+
 return lutra.command {
   summary = "Android's and OpenHarmony's frames: how long they take, how many are late, and why",
   group = "time",
   description = "A frame counts in full if it starts between --from and --to. "
     .. "--where can use a frame's token, verdict and overrun, and the columns of its slice on the UI thread.",
   common = { "from", "to", "where", "process", "thread", "sort", top = 0 },
-  -- stylua: ignore
-  answer_columns = {
-    "frames", "late", "late_share", "p50", "p90", "p99", "max", "running", "runnable", "sleeping", "blocked",
-    "io_wait", "not_traced", "slowest_part", "cause", "slice", "app", "system", "dropped", "stuffed", "unknown",
-  },
+  answer_columns = function(options)
+    if options.causes then
+      return CAUSE_COLUMNS
+    end
+    return FRAME_COLUMNS
+  end,
   options = {
     {
       "--budget",

@@ -205,3 +205,14 @@ describe("lutra frames, on OpenHarmony", function()
     assert.same({ { 24 * MS, true } }, data.rows(rows:head(1), "dur", "late"))
   end)
 end)
+
+describe("frames --causes", function()
+  it("takes --where late as a condition on the frames", function()
+    local function causes(condition)
+      return #lutra
+        .open(host.sample "slow_frame.ftrace")
+        :run("frames", { causes = true, where = condition })
+    end
+    assert.same({ 1, 0, 0 }, { causes "late", causes "not late", causes "frames > 1" })
+  end)
+end)

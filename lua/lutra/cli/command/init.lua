@@ -32,7 +32,7 @@ local shell = require "lutra.write.shell"
 ---@field input? lutra.Input|false # false for a command that opens no trace; `run` then gets nil
 ---@field needs? lutra.Needs
 ---@field reads? string[]|fun(options: lutra.Options): string[]? # for `trace:will_read`
----@field answer_columns? string[] # those that only its answer has
+---@field answer_columns? string[]|fun(options: lutra.Options): string[] # those that only its answer has
 ---@field options? lutra.Option[]
 ---@field common? table<integer|string, any> # the names of options that many commands share; or by name, a default
 ---@field group? string # under which question --help lists it
@@ -87,7 +87,7 @@ function commands.define(spec)
     "a command's needs"
   )
   errors.expect(spec.reads, "table|function|nil", "what a command reads")
-  errors.expect(spec.answer_columns, "table|nil", "the columns of a command's answer")
+  errors.expect(spec.answer_columns, "table|function|nil", "the columns of a command's answer")
   for _, name in ipairs(spec.needs or {}) do
     errors.expect(name, "string", "the name of a table that a command needs")
   end

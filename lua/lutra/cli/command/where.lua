@@ -65,7 +65,11 @@ end
 ---@param values lutra.Options
 ---@return table<string, true> # with the names that --by gives to its keys
 local function answer_columns(command, values)
-  local own = lists.set(command.answer_columns)
+  local listed = command.answer_columns
+  if type(listed) == "function" then
+    listed = listed(values)
+  end
+  local own = lists.set(listed)
   for _, key in ipairs(lists.of(values.by)) do
     local name = key:match "^%s*([%w_]+)%s*=[^=]"
     if name then
