@@ -57,6 +57,32 @@ local function without(pattern)
   return (BUSY:gsub(pattern, ""))
 end
 
+describe("why's count of a handler", function()
+  it("is how often the handler ran, even within one state", function()
+    local trace = open [[
+0 0 . switch 0 120 R 1 120
+10 1 h hard+ 7 disk
+12 1 h hard- 7
+20 1 h hard+ 7 disk
+22 1 h hard- 7
+30 1 . switch 1 120 R 2 120
+40 2 h hard+ 7 disk
+41 2 h hard- 7
+50 2 h hard+ 7 disk
+51 2 h hard- 7
+60 2 h hard+ 7 disk
+61 2 h hard- 7
+70 2 . switch 2 120 S 1 120
+]]
+    assert.same({
+      { "behind interrupt disk", 3, 3 },
+      { "behind t2 (2)", 37, 1 },
+      { "on CPU 0", 26, 1 },
+      { "paused by interrupt disk", 4, 2 },
+    }, in_us(trace:run("why", { "1" }):sort "cause", "cause", "total", "count"))
+  end)
+end)
+
 local TIMES = { "busy", "irq", "softirq", "idle", "not_traced" }
 
 local function times(trace, options)
@@ -143,14 +169,14 @@ describe("why", function()
 
   it("puts priorities in words, on Linux's scale or on HarmonyOS's", function()
     local text = text_of(BUSY)
-    local linux = "real-time priority (98) against its own normal priority (120)"
+    local linux = "that thread has real-time priority (98), the waiting one normal priority (120)"
     assert.truthy(host.run("why", host.file(text), "1").out:find(linux, 1, true))
     assert.truthy(host.run("why", host.file(text), "1", "--chain").out:find(linux, 1, true))
     text = text
       :gsub("comm=t0", "comm=tppmgr-idle-0")
       :gsub("prio=120", "prio=20")
       :gsub("prio=98", "prio=150")
-    local harmony = "real-time priority (150) against its own normal priority (20)"
+    local harmony = "that thread has real-time priority (150), the waiting one normal priority (20)"
     assert.truthy(host.run("why", host.file(text), "1").out:find(harmony, 1, true))
   end)
 
@@ -194,7 +220,8 @@ describe("latency", function()
 
   it("lists the longest waits under the threads", function()
     local out = host.run("latency", host.file(text_of(without "[^\n]*hard[^\n]*\n"))).out
-    local words = "behind t1 (1); normal priority (120) against its own real-time priority (98)"
+    local words =
+      "behind t1 (1); that thread has normal priority (120), the waiting one real-time priority (98)"
     assert.truthy(out:match("The longest waits\n.*"):find(words, 1, true))
   end)
 end)

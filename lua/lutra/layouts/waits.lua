@@ -12,7 +12,7 @@ function waits.with_priorities(trace, rows)
     .in_words(trace, own, "other_prio", "other_words")
     :with([[priorities =
       if prio == other_prio then 'both at ' .. own_words
-      else other_words .. ' against its own ' .. own_words end]])
+      else 'that thread has ' .. other_words .. ', the waiting one ' .. own_words end]])
     :drop("own_words", "other_words")
 end
 

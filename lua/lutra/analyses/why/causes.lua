@@ -33,6 +33,7 @@ local function running(trace, runs)
     "state",
     "cause = cause or 'on CPU ' .. cpu",
     "handler",
+    "handler_run",
     "cpu",
     "frequency"
   )
@@ -54,6 +55,7 @@ local function runnable(trace, waits, spans)
       "state = 'runnable'",
       "cause",
       "handler",
+      "handler_run",
       "prio = if other_tid > 0 then prio end",
       "other_prio",
       "other_tid",
@@ -134,7 +136,8 @@ end
 ---@param trace lutra.Trace
 ---@param spans lutra.Table # ts, dur, tid: times of threads, which do not overlap
 ---@return lutra.Table # ranges that add up to them: ts, dur, tid, state, cause, `state_id`, which numbers the states,
----other_tid, cpu, moved_to, frequency, io_wait, blocked_function, waiting_for, handler, prio and other_prio
+---other_tid, cpu, moved_to, frequency, io_wait, blocked_function, waiting_for, handler, handler_run,
+---prio and other_prio
 function causes.of(trace, spans)
   local states = queues
     .with_neighbours(trace.states:semi_join(spans, "tid"))

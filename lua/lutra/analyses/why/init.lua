@@ -35,6 +35,9 @@ local SUMS = {
   "total = sum(dur)",
   -- A state may be in several ranges. Time off any thread has no state, and counts range by range.
   "count = count_distinct(state_id) + count(not state_id and state ~= 'not traced')",
+  -- A handler may run many times during one state.
+  "handler_runs = count_distinct(handler_run)",
+  "count = if handler_runs > 0 then handler_runs else count end",
   "frequency = round(sum(1.0 * frequency * dur) / sum(if frequency then dur end))",
 }
 
@@ -66,7 +69,7 @@ function why.causes(trace, options)
   end
   local all = ranges
     :concat(subject.apart)
-    :ensure("state", "state_id", "frequency", table.unpack(DETAILS))
+    :ensure("state", "state_id", "handler_run", "frequency", table.unpack(DETAILS))
     :group({ "state", table.unpack(DETAILS) }, SUMS)
     :sort "-total"
   local first = all:head(validate.top(options, #all))

@@ -135,7 +135,9 @@ local function slice_of(trace, tid, options)
   if tid then
     spans = spans:where("tid == $tid", { tid = tid })
   end
-  if #spans == 0 and (options.where or not (tid or options.at)) then
+  local is_placed = tid ~= nil or options.at ~= nil
+  local may_be_async = options.where ~= nil or not is_placed
+  if #spans == 0 and may_be_async then
     spans = apps.async_slices(trace, tid, options)
   end
   local remedy = "for all of a thread's time, give the thread alone, or with --from and --to"

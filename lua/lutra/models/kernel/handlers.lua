@@ -22,13 +22,17 @@ end)
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # with ts, dur and cpu
----@return lutra.Table # cut further, with the `handler` that had the CPU, or null
+---@return lutra.Table # cut further, with the `handler` that had the CPU and the number of its `handler_run`, or nulls
 function handlers.cut(trace, rows)
   local own = handlers.own_times(trace)
   if #own == 0 then
-    return rows:ensure "handler"
+    return rows:ensure("handler", "handler_run")
   end
-  return overlaps.cut_by(rows, own:select("ts", "dur", "cpu", "handler"), "cpu")
+  return overlaps.cut_by(
+    rows,
+    own:select("ts", "dur", "cpu", "handler", "handler_run = run"),
+    "cpu"
+  )
 end
 
 ---Softirqs do not interrupt `ksoftirqd`, since that thread exists to run them.
