@@ -76,7 +76,8 @@ local function window_of(trace, options, extent)
   if extent and not (asked.from or asked.to) then
     from, to = extent:value "min(ts)" or from, extent:value "max(ts + dur)" or to
   end
-  return { from = math.max(from, first), to = math.min(to, last) }
+  from = math.max(from, first)
+  return { from = from, to = math.max(math.min(to, last), from) }
 end
 
 ---@param trace lutra.Trace

@@ -45,7 +45,12 @@ local TRACK_LABEL = {
 ---@return lutra.Table # their lanes, the most time in slices first
 local function track_lanes(trace, named, open, window)
   local covered = trace:narrow(named:union "key", window):group("key", "time = number(sum(dur))")
-  local lanes = named:distinct("key"):concat(open):distinct("key"):join(covered, "key"):with("is_async = async == true")
+  local lanes = named
+    :distinct("key")
+    :concat(open)
+    :distinct("key")
+    :join(covered, "key")
+    :with("is_async = async == true")
   return trace
     :with_recorded_ids(lanes)
     :with(TRACK_LABEL)

@@ -67,7 +67,7 @@ local function in_lanes(rows, keys, options)
   end
   lanes = lanes:select {
     "_first",
-    "lane = row()",
+    lane = "row()",
     label = ("tostring(%s) or ''"):format(options.label or table.concat(label, " .. ' ' .. ")),
   }
   local spans = numbered:ensure("name"):select {
