@@ -107,10 +107,10 @@ describe("timeline, of slices alone", function()
       { name = "b", ts = 200, ph = "B" },
       { name = "c", ts = 350, dur = 50 },
     }
-    assert_holds(picture(path, "--width", "44"), {
-      "1 1 ██████████          ???????????????█████",
-      "    [a       ]          [b (no end)        >",
-      "                                       [c  ]",
+    assert_holds(picture(path, "--width", "58"), {
+      "process 1 track 1 ██████████          ???????????????█████",
+      "                  [a       ]          [b (no end)        >",
+      "                                                     [c  ]",
     })
   end)
 end)

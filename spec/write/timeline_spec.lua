@@ -82,6 +82,12 @@ describe("t:timeline", function()
     assert.equal("a dr", draw(spans)[3])
   end)
 
+  it("prefers a bar to a letter that would stand for under an eighth of the cell", function()
+    local rows = spans_of { { 0, 1, "running" }, { 2, 1, "runnable" }, { 390, 10, "idle" } }
+    rows = rows:with "dur = if row() == 1 then 1us else dur end"
+    assert.matches("^a ▁ ", lines_of(rows:timeline("lane", { width = 42 }))[3])
+  end)
+
   it("never shows time that was not traced as idle", function()
     local spans = {
       { 0, 9, "idle" },

@@ -1,5 +1,5 @@
 -- A lane for each thread, with its states and its slices, and for each other track that has slices.
-local coverage = require "lutra.analyses.coverage"
+local coverage = require "lutra.models.common.coverage"
 local kernel = require "lutra.models.kernel.threads"
 
 local OWNER = { "tid", "async", "process", "track", "rank" }
@@ -29,11 +29,17 @@ local function thread_lanes(trace, states, window)
   return lanes:beside(kernel.labels(trace, lanes))
 end
 
+-- A named thread is labelled as in the kernel's traces. Any other track needs its process to be told from others.
 local TRACK_LABEL = {
   "id = tostring(track) or ''",
-  "own = if thread and tid and not contains(thread, id) then thread .. ' (' .. id .. ')' else thread or id end",
-  "owner = process_name or tostring(process)",
-  "label = if owner and not (thread and tid) then owner .. ' ' .. own else own end",
+  "title = if thread ~= '' then thread end",
+  "owner = if process_name ~= '' then process_name end",
+  "owner = owner or (if tonumber(tostring(process)) then 'process ' else '' end) .. process",
+  "own = title or (if tonumber(id) then 'track ' else '' end) .. id",
+  [[label =
+    if title and tid and contains(title, id) then title
+    elseif title and tid then title .. ' (' .. id .. ')'
+    else owner .. ' ' .. own or own end]],
   "label = if rank and process_name then 'rank ' .. rank .. ' ' .. label else label end",
 }
 
@@ -100,7 +106,11 @@ return function(trace, options)
     trace:between():cross_join(of_threads:select "key"):with "state = 'not traced'",
     on_tracks:union("key"):with "state = 'in a slice'",
     open_on_tracks:union("key"):with "state = 'not traced'",
-    coverage.gaps(trace):union():cross_join(of_tracks:select "key"):with "state = 'not traced'",
+    coverage
+      .inner_gaps(trace)
+      :union()
+      :cross_join(of_tracks:select "key")
+      :with "state = 'not traced'",
   }
   if options.where then
     table.insert(layers, 4, all:union("key"):with "state = 'not chosen'")

@@ -153,19 +153,16 @@ return function(file, window, shift)
     )
     :concat(
       spans:select({ "ts = ts + dur", "uuid", "order = end_order", "type = $END" }, messages),
-      drawn:where("not dur"):select(
-        {
-          "ts",
-          "uuid",
-          "iid",
-          "category",
-          "owner",
-          "whole",
-          "fraction",
-          "type = if is_counter then $COUNTER else $INSTANT end",
-        },
-        messages
-      )
+      drawn:where("not dur"):select({
+        "ts",
+        "uuid",
+        "iid",
+        "category",
+        "owner",
+        "whole",
+        "fraction",
+        "type = if is_counter then $COUNTER else $INSTANT end",
+      }, messages)
     )
     :sort("ts", "order")
     :with("ts = ts + $shift", { shift = shift })

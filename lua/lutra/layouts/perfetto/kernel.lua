@@ -53,26 +53,20 @@ local function all_switches(window)
   local idle = passing:group("cpu"):anti_join(running, "cpu"):with "tid = 0"
   local opening = passing
     :concat(running:select("cpu", "tid", "prio"), idle)
-    :over(
+    :over("cpu", {
+      "prev_tid = prev(tid) or 0",
+      "prev_state = prev(end_state) or 'R'",
+      "prev_prio = prev(prio)",
+    })
+    :select({
+      "ts = $from",
       "cpu",
-      {
-        "prev_tid = prev(tid) or 0",
-        "prev_state = prev(end_state) or 'R'",
-        "prev_prio = prev(prio)",
-      }
-    )
-    :select(
-      {
-        "ts = $from",
-        "cpu",
-        "prev_tid",
-        "prev_state",
-        "prev_prio",
-        "next_tid = tid",
-        "next_prio = prio",
-      },
-      ends
-    )
+      "prev_tid",
+      "prev_state",
+      "prev_prio",
+      "next_tid = tid",
+      "next_prio = prio",
+    }, ends)
   local closing = known.sched:where("ts + dur >= $to", ends):select(
     { "ts = $to", "cpu", "prev_tid = tid", "prev_state = end_state", "next_tid = 0" },
     ends
@@ -128,25 +122,22 @@ local function waking_events(window, switches, names)
     :where("wake_event and ts >= $from", { from = window.from })
     :select("ts = number(ts)", "tid", "waker", "prio")
   local on_cpus = switches:select("ts", "waker = next_tid", "waker_cpu = cpu")
-  return beside_switches(woken, switches):asof(on_cpus, "waker"):join(names, "tid"):select(
-    {
-      "ts",
-      "name",
-      "prio",
-      "event = 'sched_waking'",
-      "cpu = beside_cpu or waker_cpu or $any_cpu",
-      "order = beside_order or $late",
-      "subject = tid",
-      "tid = waker or 0",
-      "flags = if waker then $in_thread else $in_interrupt end",
-    },
-    {
-      any_cpu = switches:value "min(cpu)" or 0,
-      late = LATE,
-      in_thread = IN_THREAD,
-      in_interrupt = IN_INTERRUPT,
-    }
-  )
+  return beside_switches(woken, switches):asof(on_cpus, "waker"):join(names, "tid"):select({
+    "ts",
+    "name",
+    "prio",
+    "event = 'sched_waking'",
+    "cpu = beside_cpu or waker_cpu or $any_cpu",
+    "order = beside_order or $late",
+    "subject = tid",
+    "tid = waker or 0",
+    "flags = if waker then $in_thread else $in_interrupt end",
+  }, {
+    any_cpu = switches:value "min(cpu)" or 0,
+    late = LATE,
+    in_thread = IN_THREAD,
+    in_interrupt = IN_INTERRUPT,
+  })
 end
 
 ---@param window lutra.ExportedWindow
@@ -215,14 +206,10 @@ local function in_bundles(events, gaps)
   local rows = events
     :concat(resumed)
     :sort("cpu", "ts", "order")
-    :over(
-      "cpu",
-      {
-        "follows_loss = if is_gap and count() > 1 then true end",
-        "starts = is_gap or count() % $most == 1",
-      },
-      { most = BUNDLE_EVENTS }
-    )
+    :over("cpu", {
+      "follows_loss = if is_gap and count() > 1 then true end",
+      "starts = is_gap or count() % $most == 1",
+    }, { most = BUNDLE_EVENTS })
     :over({}, "parent = count(starts)")
   return rows:where "starts", rows:where "event"
 end

@@ -9,7 +9,7 @@
 local BUSY = { whole = "█", colour = "32", rank = 3 }
 local IDLE = { whole = "·", part = "·", colour = "2", rank = 0 }
 
--- Other states get a letter, and so does one whose mark an earlier one has taken.
+-- A state gets the first of its marks that no earlier state has taken, and otherwise a letter.
 ---@type [string, lutra.TimelineMark][]
 local KNOWN = {
   { "running", BUSY },
@@ -17,6 +17,7 @@ local KNOWN = {
   { "compute", BUSY },
   { "in MPI", BUSY },
   { "in a slice", BUSY },
+  { "in a slice", { whole = "#", part = "+", colour = "36", rank = 3 } },
   { "busy", BUSY },
   { "runnable", { whole = "R", part = "r", colour = "33", rank = 3 } },
   { "blocked", { whole = "D", part = "d", colour = "31", rank = 3 } },
@@ -54,7 +55,8 @@ return function(times)
   end
   for _, known in ipairs(KNOWN) do
     local state, mark = known[1], known[2]
-    if not taken[mark.whole] and #times:where("state == $state", { state = state }) > 0 then
+    local is_free = not marks[state] and not taken[mark.whole]
+    if is_free and #times:where("state == $state", { state = state }) > 0 then
       give(state, mark)
     end
   end

@@ -44,9 +44,27 @@ local function line_of(drawn, count)
   return table.concat(runs)
 end
 
--- A bar is exact to an eighth of a cell. So that it leaves no more than that unexplained, so much time that was
--- not traced hides every state.
-local RANK = "rank = if state == 'not traced' and dur >= length / 8 then 4 else $ranks[state] end"
+-- A bar is exact to an eighth of a cell. A letter does not show how much, so for less than that it yields to a bar.
+-- And that much time that was not traced hides every state.
+local RANK = {
+  "is_brief = dur < length / 8",
+  "rank = if state == 'not traced' and not is_brief then 4 else $ranks[state] end",
+  "yields = is_brief and not $has_bar[state]",
+}
+
+---@param times lutra.Table # lane, bucket, state, dur, and the `length` of the cell
+---@param marks table<string, lutra.TimelineMark>
+---@return lutra.Table # the row to show for each cell
+local function leading_states(times, marks)
+  local ranks, has_bar = { ["not traced"] = 2 }, { ["not traced"] = false }
+  for state, mark in pairs(marks) do
+    ranks[state], has_bar[state] = mark.rank, mark.part == nil
+  end
+  return times
+    :with(RANK, { ranks = ranks, has_bar = has_bar })
+    :sort("-rank", "yields", "-dur", "state")
+    :distinct { "lane", "bucket" }
+end
 
 ---@param order string[] # of states
 ---@param shown table<string, lutra.TimelineMark> # those that some cell shows
@@ -84,15 +102,13 @@ function states.draw(spans, scale, has_colour)
     :group({ "lane", "bucket", "state" }, "dur = sum(dur)")
     :with("length = min($cell, $to - $from - bucket)", scale)
   local marks, order = marks_of(times)
-  local ranks, colours, lanes, shown = { ["not traced"] = 2 }, {}, {}, {}
-  for state, mark in pairs(marks) do
-    ranks[state] = mark.rank
-    if has_colour then
+  local colours, lanes, shown = {}, {}, {}
+  if has_colour then
+    for state, mark in pairs(marks) do
       colours[state] = mark.colour
     end
   end
-  local leading =
-    times:with(RANK, { ranks = ranks }):sort("-rank", "-dur", "state"):distinct { "lane", "bucket" }
+  local leading = leading_states(times, marks)
   for _, lane, start, state, time, length in
     leading:rows("lane", "bucket", "state", "dur", "length")
   do
