@@ -6,8 +6,10 @@ return lutra.command {
   summary = "Lanes of CPUs, threads, streams or ranks along a time axis, drawn in the terminal",
   group = "time",
   description = "--top counts lanes. --where chooses among sched slices for CPUs, slices for threads, "
-    .. "and the work of devices or MPI calls for streams and ranks. CSV and JSON list the spans behind the picture.",
-  common = { "from", "to", "where", "process", "thread", top = 16 },
+    .. "and the work of devices or MPI calls for streams and ranks. CSV and JSON list the spans behind the picture, "
+    .. "which --having chooses among and --sort orders.",
+  common = { "from", "to", "where", "process", "thread", "sort", top = 16 },
+  answer_columns = { "lane", "label", "state" },
   options = {
     {
       "--by",
@@ -34,7 +36,9 @@ return lutra.command {
       lutra.fail("--width must be from 40 to 1000", 2)
     end
     local spans, window = timeline.spans(trace, options)
-    return trace:narrow(spans, window):sort("lane", "ts"):with_note(spans:notes()),
+    spans = spans:arranged { having = options.having }
+    local rows = trace:narrow(spans, window):sort("lane", "ts"):arranged { sort = options.sort }
+    return rows:with_note(spans:notes()),
       function(file)
         layout(file, trace, spans, window, options)
       end

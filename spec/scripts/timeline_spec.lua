@@ -86,6 +86,13 @@ describe("timeline, of a kernel's trace", function()
     assert.matches("busiest 1 of 2 lanes", result.err)
   end)
 
+  it("draws only the spans that --having keeps, and does not call the rest idle", function()
+    local path = asking.trace_of(KERNEL).path
+    local out = picture(path, "--having", "state == 'idle'", "--width", "46")
+    assert_holds(out, { "CPU 0" .. (" "):rep(31) .. "··········", "" })
+    assert.matches("blank: no span that %-%-having keeps", out)
+  end)
+
   it("counts the axis from the trace's start in a window too", function()
     local out =
       picture(asking.trace_of(KERNEL).path, "--from", "+200us", "--for", "40us", "--width", "46")

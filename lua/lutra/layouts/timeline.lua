@@ -4,8 +4,12 @@
 ---@param trace lutra.Trace
 ---@param spans lutra.Table # of `timeline.spans`
 ---@param window { from: integer, to: integer }
----@param options { width?: integer, depth?: integer }
+---@param options { width?: integer, depth?: integer, having?: string }
 return function(file, trace, spans, window, options)
+  local blank = "no slice recorded"
+  if options.having then
+    blank = "no span that --having keeps"
+  end
   local picture = spans:timeline("lane", {
     label = "label",
     from = window.from,
@@ -14,7 +18,7 @@ return function(file, trace, spans, window, options)
     width = options.width,
     depth = options.depth,
     top = 0,
-    blank = "no slice recorded",
+    blank = blank,
     file = file,
   })
   file:write(picture, "\n")
