@@ -19,6 +19,7 @@ return lutra.command {
   description = "A frame counts in full if it starts between --from and --to. "
     .. "--where can use a frame's token, verdict and overrun, and the columns of its slice on the UI thread.",
   common = { "from", "to", "where", "process", "thread", "sort", top = 0 },
+  ---@param options lutra.FramesCommandOptions
   answer_columns = function(options)
     if options.causes then
       return CAUSE_COLUMNS

@@ -69,7 +69,7 @@ local function answer_columns(command, values)
   if type(listed) == "function" then
     listed = listed(values)
   end
-  local own = lists.set(listed)
+  local own = lists.set(listed or {})
   for _, key in ipairs(lists.of(values.by)) do
     local name = key:match "^%s*([%w_]+)%s*=[^=]"
     if name then
