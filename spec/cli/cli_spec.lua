@@ -264,11 +264,14 @@ describe("unusable input exits 1:", function()
     end)
   end
 
-  it("a file that shrinks while it is read", function()
+  it("a file that is large enough to be mapped, and shrinks while it is read", function()
     local script =
       'local t = require("lutra").open "x"; io.open("x", "w"):close(); print(#t.events)'
     expect_failure(
-      with_files({ ["s.lua"] = script }, "cp " .. TRACE .. " x; lutra s.lua"),
+      with_files(
+        { ["s.lua"] = script },
+        "cp " .. TRACE .. " x; yes '#' | head -n 40000 >> x; lutra s.lua"
+      ),
       1,
       "x was cut short"
     )

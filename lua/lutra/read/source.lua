@@ -398,6 +398,9 @@ end
 ---@return lutra.Table? # that line, as one row with `raw`
 function Source:whole_lines()
   local last = self._ranges[#self._ranges]
+  if last.stop > last.start and self._bytes:read(last.stop - 1, last.stop) == "\n" then
+    return self
+  end
   local length = tail_length(narrowed(self, { last }))
   if length == 0 or not self:bytes(-length):find "%S" then
     return self

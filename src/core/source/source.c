@@ -103,11 +103,28 @@ static bool is_unmappable(int file) {
     return page == MAP_FAILED && errno != ENOMEM;
 }
 
+/* NULL unless the file has just so many bytes. */
+static Source *read_whole(int file, size_t size, Origin origin) {
+    Source *source = source_in_memory(size, origin);
+    if (pread(file, (void *)source->data, size, 0) != (ssize_t)size) {
+        source_release(source);
+        return NULL;
+    }
+    return source;
+}
+
 /* The kernel's own files are "regular" but claim no size; a redirected file may be part read. */
 static Source *read_file(int file, Origin origin, Error *error) {
     struct stat status;
     if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
         lseek(file, 0, SEEK_CUR) == 0) {
+        enum { WORTH_MAPPING = 1 << 16 };
+        Source *small = status.st_size < WORTH_MAPPING
+                            ? read_whole(file, (size_t)status.st_size, origin)
+                            : NULL;
+        if (small) {
+            return small;
+        }
         Source *mapped = source_map(file, (size_t)status.st_size, origin, error);
         if (mapped || !is_unmappable(file)) {
             return mapped;
