@@ -28,6 +28,8 @@
 ---@field enqueue_events lutra.Table
 ---@field enqueues lutra.Table
 ---@field events lutra.Table
+---@field exchange_patterns lutra.Table
+---@field exchange_senders lutra.Table
 ---@field exchanges lutra.Table
 ---@field files lutra.Table
 ---@field findings lutra.Table

@@ -56,6 +56,65 @@ function mpi.measure_of(matrix)
   return "messages"
 end
 
+---@param sent lutra.Table # src, dst, messages, bytes
+---@param senders lutra.Table # src, pattern
+---@param patterns lutra.Table # pattern, dst, messages, bytes
+---@return lutra.Table # those pairs, with their `pattern`, and what their alltoallv calls add
+local function with_exchanges(sent, senders, patterns)
+  return sent
+    :join(senders, "src")
+    :join(patterns:rename { calls = "messages", more = "bytes" }, { "pattern", "dst" })
+    :with {
+      "messages = messages + (calls or 0)",
+      "bytes = if calls then bytes + more else bytes end",
+    }
+end
+
+---The first sender of a pattern that sends nothing else to a rank is among as many as do, and one more.
+---@param rows lutra.Table # of `exchange_patterns`, with how many senders are `taken` by other messages
+---@param senders lutra.Table
+---@param sent lutra.Table
+---@return lutra.Table # with some `src`, that one among them
+local function with_first_senders(rows, senders, sent)
+  local numbered = senders:sort("src"):over("pattern", { "ts = count()", "dur = 1" })
+  return rows
+    :with({ "ts = 1", "dur = taken + 1" })
+    :intersect(numbered, "pattern")
+    :anti_join(sent, { "src", "dst" })
+end
+
+---The row of `matrix` that has the most bytes, or else messages, without making the others.
+---@param trace lutra.Trace
+---@return lutra.Table # one row, or none: src, dst, messages, bytes, the `measure`, and how many other pairs are `ties`
+function mpi.heaviest_pair(trace)
+  need_ranks(trace)
+  local senders = trace:optional("exchange_senders", "src", "pattern")
+  local patterns = trace:optional("exchange_patterns", "pattern", "dst", "messages", "bytes")
+  local sent = with_exchanges(
+    trace.messages:group({ "src", "dst" }, { "messages = count()", BYTES }),
+    senders,
+    patterns
+  )
+  local others = patterns
+    :join(senders:group("pattern", "senders = count()"), "pattern")
+    :join(sent:group({ "pattern", "dst" }, "taken = count()"), { "pattern", "dst" })
+    :with({ "taken = taken or 0", "pairs = senders - taken" })
+    :where "pairs > 0"
+  local all = sent:with("pairs = 1"):concat(others)
+  local measure = mpi.measure_of(all)
+  local heaviest =
+    all:where(measure .. " == $most", { most = all:value(("max(%s) or 0"):format(measure)) })
+  return heaviest
+    :where("src")
+    :concat(with_first_senders(heaviest:where("not src"):drop "src", senders, sent))
+    :sort("src", "dst")
+    :head(1)
+    :select(
+      { "src", "dst", "messages", "bytes", "measure = $measure", "ties = $pairs - 1" },
+      { measure = measure, pairs = heaviest:value "sum(pairs) or 0" }
+    )
+end
+
 ---@param bytes integer
 ---@return integer # the power of two that is at least that
 local function size_class(bytes)

@@ -117,12 +117,29 @@ function tables.messages(trace)
     :select("src = rank", "dst", "tag", "bytes")
 end
 
----An `alltoallv` names what it sends to each rank, as no other collective does.
-function tables.exchanges(trace)
-  local program = program_to_count(trace)
+---An `alltoallv` names what it sends to each rank, as no other collective does. Ranks that make the same calls share a
+---`pattern`, since a row for each pair of ranks may be too many.
+---@type fun(trace: lutra.Trace): lutra.Table
+local alltoallv_calls = lutra.cached(function(trace)
   local calls = sent_by_step(trace)
     :where("name == 'alltoallv' and count")
     :group({ "src = rank", "action", "size" }, "calls = count()")
+    :sort("src", "action", "size")
+  local described =
+    calls:group("src", "all = concat(action .. ' ' .. (tostring(size) or '') .. ' ' .. calls, ',')")
+  local numbered = described:per("all", function(distinct)
+    return distinct:select "pattern = row()"
+  end)
+  return calls:join(numbered:drop "all", "src")
+end)
+
+function tables.exchange_senders(trace)
+  return alltoallv_calls(trace):group { "src", "pattern" }
+end
+
+function tables.exchange_patterns(trace)
+  local program = program_to_count(trace)
+  local calls = alltoallv_calls(trace):distinct { "pattern", "action", "size" }
   local parts = lutra.builder { "action:int", "dst:int", "count:int" }
   for _, index in calls:group("action"):rows() do
     for dst = 0, program.dialect.ranks - 1 do
@@ -132,11 +149,15 @@ function tables.exchanges(trace)
   return calls
     :join(parts:finish():where "count > 0", "action")
     :where("dst")
-    :group({ "src", "dst" }, {
+    :group({ "pattern", "dst" }, {
       "messages = sum(calls)",
       "bytes = if count(not size) == 0 then bytes(sum(calls * count * size)) end",
     })
-    :sort("src", "dst")
+    :sort("pattern", "dst")
+end
+
+function tables.exchanges(trace)
+  return trace.exchange_senders:join(trace.exchange_patterns, "pattern"):where("dst"):drop "pattern"
 end
 
 function tables.collectives(trace)
@@ -226,5 +247,14 @@ return {
   tables = tables,
   headline = headline,
   -- Making `ranks` finds every problem.
-  unchecked = { "actions", "collectives", "coverage", "exchanges", "findings", "messages" },
+  unchecked = {
+    "actions",
+    "collectives",
+    "coverage",
+    "exchange_patterns",
+    "exchange_senders",
+    "exchanges",
+    "findings",
+    "messages",
+  },
 }

@@ -5,15 +5,13 @@ local words = require "lutra.layouts.findings.words"
 ---@param trace lutra.Trace
 ---@return lutra.Finding?
 local function heaviest_pair(trace)
-  local pairs_of_ranks = mpi.matrix(trace)
-  local measure = mpi.measure_of(pairs_of_ranks)
-  local heaviest = pairs_of_ranks:sort("-" .. measure)
+  local heaviest = mpi.heaviest_pair(trace)
   if #heaviest == 0 then
     return nil
   end
   local pair = heaviest:record()
   local amount = words.count(pair.messages, "message")
-  if measure == "bytes" then
+  if pair.measure == "bytes" then
     amount = words.first(heaviest, "bytes") .. " in " .. amount
   end
   local text = ("The heaviest pair is rank %d to rank %d, with %s."):format(
@@ -21,13 +19,12 @@ local function heaviest_pair(trace)
     pair.dst,
     amount
   )
-  local ties = #heaviest:where(measure .. " == $most", { most = pair[measure] }) - 1
-  if ties > 0 then
-    text = ("%s As much goes between %s."):format(text, words.count(ties, "other pair"))
+  if pair.ties > 0 then
+    text = ("%s As much goes between %s."):format(text, words.count(pair.ties, "other pair"))
   end
   return {
     text,
-    command = { "mpi-stats", "--show", "matrix", "--sort", measure, "--top", 10 },
+    command = { "mpi-stats", "--show", "matrix", "--sort", pair.measure, "--top", 10 },
     is_of_whole = true,
   }
 end
