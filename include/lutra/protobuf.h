@@ -15,6 +15,7 @@ typedef enum {
     WIRE_DELTA, /* an integer that adds to the one before it in its message */
     WIRE_FLOAT, /* of four or eight bytes; null unless it is finite */
     WIRE_BYTES,
+    WIRE_COUNT,      /* how many values a repeated integer has; not for protobuf_repeat */
     WIRE_WHICH,      /* the number of the first field that has a length, of those in `among` */
     WIRE_WHICH_BYTES /* and its bytes */
 } WireKind;

@@ -137,6 +137,7 @@ local EVERY_TYPE = lutra.protobuf {
   { "a", "uint", "1.8" },
   { "b", "zigzag", "1.1.1" },
   { "c", "float", "1.11.44" },
+  { "counted", "count", "1.2" },
   { "d", "which_bytes", "1.1", among = { 4, 400 } },
 }
 local SIDE_BY_SIDE = lutra.protobuf {

@@ -150,6 +150,12 @@ describe("protobuf", function()
     assert.equal(0, rows:value "count(far)")
   end)
 
+  it("counts the values of a repeated integer, packed or not", function()
+    local rows = rows_of(message(3, 1, 4, 9, 3, 300), message(3, "\1\172\2\0", 3, 5), message(4, 1))
+    local counted = rows:match("body", lutra.protobuf { { "n", "count", 3 } })
+    assert.same({ { 2 }, { 4 }, { data.NULL } }, data.rows(counted, "n"))
+  end)
+
   it("keeps a large value that comes late among many small ones", function()
     local bodies = {
       [9001] = message(1, 1 << 40, 2, "rare"),

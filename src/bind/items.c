@@ -117,8 +117,8 @@ static void check_among(lua_State *L, WireField *field) {
 }
 
 static const WireField *check_wire_fields(lua_State *L, int index, size_t *count) {
-    static const char *const kinds[] = {"int",   "uint",  "zigzag",      "delta", "float",
-                                        "bytes", "which", "which_bytes", NULL};
+    static const char *const kinds[] = {"int",   "uint",  "zigzag", "delta",       "float",
+                                        "bytes", "count", "which",  "which_bytes", NULL};
     luaL_checktype(L, index, LUA_TTABLE);
     *count = lua_rawlen(L, index);
     luaL_argcheck(L, *count <= MAX_WIRE_FIELDS, index, "too many fields");

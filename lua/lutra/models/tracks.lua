@@ -31,6 +31,23 @@ local settings = {
 local tables = {}
 
 ---@param trace lutra.Trace
+---@param edges lutra.Table
+---@param verdicts lutra.Table # for each that `opens` or `closes`, whether it `is_unmatched`
+---@return lutra.Table # in which those do neither
+local function without_unmatched(trace, edges, verdicts)
+  if verdicts:value "count(is_unmatched)" == 0 then
+    return edges
+  end
+  edges = edges:beside(verdicts, "opens or closes")
+  trace:report {
+    kind = "unmatched_slices",
+    message = "begins and ends that lack their other half, as the names of the ends around them show",
+    rows = edges:where "is_unmatched",
+  }
+  return edges:with { "opens = opens and not is_unmatched", "closes = closes and not is_unmatched" }
+end
+
+---@param trace lutra.Trace
 ---@param events lutra.Table
 ---@param by_name boolean
 ---@return lutra.Table # with `mate`: the row of a begin's end, or of an end's begin
@@ -42,14 +59,7 @@ local function paired(trace, events, by_name)
   end
   if by_name and edges:value "count(closes and name and name ~= '')" > 0 then
     local named = edges:where("opens or closes"):with "name = if name ~= '' then name end"
-    edges = edges
-      :beside(named_ends(named), "opens or closes")
-      :with { "opens = opens and not is_unmatched", "closes = closes and not is_unmatched" }
-    trace:report {
-      kind = "unmatched_slices",
-      message = "begins and ends that lack their other half, as the names of the ends around them show",
-      rows = edges:where "is_unmatched",
-    }
+    edges = without_unmatched(trace, edges, named_ends(named))
   end
   return events:beside(edges:pair({ by = "stack", open = "opens", close = "closes" }):select "mate")
 end
@@ -75,12 +85,14 @@ local function begun_of(trace, events, ends_by_name, joined_args)
     return events:where "phase == 'whole'", events:head(0)
   end
   local rows = paired(trace, events, ends_by_name)
-  rows = rows:with "dur = if phase == 'begin' and mate then ts[mate] - ts else dur end"
   if joined_args then
     rows = with_joined_args(rows, joined_args)
   end
   local begun = rows:where "phase == 'begin' or phase == 'whole'"
-  return begun:drop "mate", rows:where "phase == 'end' and not mate"
+  begun = begun
+    :beside(events:select("_stop = ts"):drop("raw"):pick(begun, "mate"))
+    :with "dur = if mate then _stop - ts else dur end"
+  return begun:drop("mate", "_stop"), rows:where "phase == 'end' and not mate"
 end
 
 ---A slice that never ends still counts in the depth of those inside it.

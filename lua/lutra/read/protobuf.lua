@@ -5,7 +5,7 @@ local lists = require "lutra.base.lists"
 local tables = require "lutra.table"
 
 local MOST_FIELDS, HIGHEST_NUMBER = 64, (1 << 29) - 1 -- MAX_WIRE_FIELDS and MAX_FIELD_NUMBER of the core
-local TYPES = lists.words "int uint zigzag delta float bytes which which_bytes"
+local TYPES = lists.words "int uint zigzag delta float bytes count which which_bytes"
 local UNITS = lists.words "instant duration ticks bytes percent"
 
 ---A name, a type, and the field's number, or the path to it through nested messages, such as "4.6".
@@ -93,7 +93,7 @@ end
 ---@return string[]|string # the names of the rest, or why there is none
 function Protobuf:_explode(_, bytes)
   for _, field in ipairs(self._level) do
-    if not field.number then
+    if not field.number or field.kind == "count" then
       errors.misuse("to explode, '%s' needs the number of a repeated field", field.given[1])
     end
   end

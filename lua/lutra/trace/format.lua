@@ -26,6 +26,7 @@ local traces = require "lutra.trace"
 ---@field open? fun(trace: lutra.Trace): lutra.Source? # unwraps `trace.source`, or makes one
 ---@field adds_up? table<string, string>|fun(trace: lutra.Trace): table<string, string> # what to add up, if not `dur`
 ---@field unchecked? string[] # tables whose making finds no problem, and which a summary so need not build
+---@field check? fun(trace: lutra.Trace) # reports what the `unchecked` tables would, at less cost
 ---@field personal? string[] # tables that tell of a person, and so stay out of exports, reports and batches
 ---@field repeats? string # a condition for the slices that only repeat the time of others
 ---@field as_read? fun(trace: lutra.Trace): lutra.Source # `trace.source` for commands, if reading splits lines
@@ -77,6 +78,7 @@ local KEYS = {
   "as_read",
   "adds_up",
   "unchecked",
+  "check",
   "personal",
   "repeats",
   "options",
@@ -128,7 +130,7 @@ function formats.completed(format, is_part)
     more = require(format.module) or {}
   end
   local keys =
-    lists.words "tables models open as_read adds_up unchecked personal repeats fields headline span clock_start clocks"
+    lists.words "tables models open as_read adds_up unchecked check personal repeats fields headline span clock_start clocks"
   errors.expect_keys(more, keys, format.module or "")
   local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {}, lacked = {} })
   reading.unchecked = lists.extend({}, reading.unchecked or {})
@@ -138,6 +140,13 @@ function formats.completed(format, is_part)
   if settings.is_batch then -- which saves every answer
     for _, name in ipairs(reading.personal or {}) do
       reading.tables[name] = nil
+    end
+  end
+  if reading.check then
+    reading.checked = { "_check" }
+    function reading.tables._check(trace)
+      reading.check(trace)
+      return true
     end
   end
   reading.own_tables = lists.copy(reading.tables)

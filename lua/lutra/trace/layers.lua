@@ -127,16 +127,16 @@ local function as_declared(layer, name, rows, given)
   return rows:select(names)
 end
 
----A model's `unchecked` spares only its own rows of a common table. Those below it are still checked.
+---`unchecked` spares only a format's or a model's own rows of a common table. The others are still checked.
 ---@param layer lutra.Layer
 ---@param name string
----@param below lutra.Maker
+---@param make lutra.Maker # of those
 ---@return lutra.Maker # to use in its place
-local function checked_apart(layer, name, below)
-  local reading, apart = layer.reading, hidden(layer, "below " .. name)
+local function checked_apart(layer, name, make)
+  local reading, apart = layer.reading, hidden(layer, "checked " .. name)
   reading.tables[apart] = function(trace)
-    local rows, loose = below(trace)
-    require("lutra.trace.merge").validate(name, below, rows)
+    local rows, loose = make(trace)
+    require("lutra.trace.merge").validate(name, make, rows)
     return { rows, loose }
   end
   reading.checked = lists.extend({ apart }, reading.checked or {})
@@ -184,12 +184,12 @@ local function give(layer, name)
   elseif not below or layer.model.takes[name] then
     makers[name] = made
   elseif common.COLUMNS[name] or layer.reading.adds_to_own then
-    if common.COLUMNS[name] and lists.has(layer.model.unchecked or {}, name) then
+    local spares_own = lists.has(layer.model.unchecked or {}, name)
+    local spares_below = lists.has(layer.reading.unchecked, name)
+    if common.COLUMNS[name] and spares_own and not spares_below then
       below = checked_apart(layer, name, below)
-    elseif common.COLUMNS[name] then
-      layer.reading.unchecked = lists.filter(layer.reading.unchecked, function(other)
-        return other ~= name
-      end)
+    elseif common.COLUMNS[name] and spares_below and not spares_own then
+      made = checked_apart(layer, name, made)
     end
     makers[name] = function(trace)
       return require("lutra.trace.merge").table_of(trace, name, below, made)

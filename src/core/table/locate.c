@@ -56,7 +56,10 @@ Column column_locate(const Column *column, Place place) {
         !source->origins->is_unpacked) {
         place = PLACE_POSITION;
     }
-    Column result = column_of_type(place == PLACE_FILE ? TYPE_SYMBOL : TYPE_INT, column->count);
+    Column result =
+        place == PLACE_POSITION && source->size < INT32_MAX
+            ? column_new(TYPE_INT, WIDTH_NARROW, column->count, true)
+            : column_of_type(place == PLACE_FILE ? TYPE_SYMBOL : TYPE_INT, column->count);
     size_t *before_block = memory_alloc(column->source->size / BLOCK + 1, sizeof(size_t));
     before_block[0] = 0;
     Locator locator = {.newlines = {column->source, before_block, .blocks_known = 1}};

@@ -54,9 +54,9 @@ end
 ---@return lutra.Table
 return function(trace, kernel)
   local waits = trace.slices
-    :where("starts(name, 'monitor contention ') or starts(name, 'Lock contention ')")
     :ensure("tid")
     :select("ts", "dur", "tid", "process", "name")
+    :where("starts(name, 'monitor contention ') or starts(name, 'Lock contention ')")
     :match("name", CONTENTION)
   local monitors = waits:where("rule == 'monitor'"):select("ts", "tid", "monitor_end = ts + dur")
   return with_owners(kernel:identified(trace, waits, "owner"), trace.threads)

@@ -1,6 +1,8 @@
 -- The values of counter tracks. An event is one value itself, or carries some beside what it says.
-local counters = require "lutra.models.common.counters"
+local common = require "lutra.models.common.counters"
 local lutra = require "lutra"
+
+local counters = {}
 
 local VALUE =
   lutra.protobuf { { "whole", "int", 30 }, { "float", "float", 44 }, { "float_bits", "int", 44 } }
@@ -61,16 +63,29 @@ local function with_labels(tracks)
     }
 end
 
+---@param rows lutra.Table # track events
+---@return lutra.Table # those that are values themselves, with `whole` or `float`
+local function own_values(rows)
+  return rows
+    :where("phase == 'counter'")
+    :match("event", VALUE)
+    :with("whole = if whole or float_bits then whole else 0 end") -- protobuf leaves out a 0
+end
+
 ---@param rows lutra.Table # track events in the file's order, with their `uuid`
 ---@return lutra.Table # every value in that order: ts, sequence, generation, uuid, and `whole` or `float`
 local function values_in(rows)
   local numbered = rows:with "place = row()"
-  local all = numbered
-    :where("phase == 'counter'")
-    :select("ts", "generation", "sequence", "place", "uuid", "event", "own_name = name")
-    :match("event", VALUE)
-    :with("whole = if whole or float_bits then whole else 0 end") -- protobuf leaves out a 0
-    :drop "event"
+  local all = own_values(numbered):select(
+    "ts",
+    "generation",
+    "sequence",
+    "place",
+    "uuid",
+    "own_name = name",
+    "whole",
+    "float"
+  )
   local events =
     numbered:select("ts", "generation", "sequence", "state", "event", "event_defaults", "place")
   for _, carried in ipairs(CARRIED) do
@@ -119,9 +134,9 @@ end
 ---@param events lutra.Table # track events in the file's order, with their `uuid`
 ---@param tracks lutra.Table # from `tracks.with_owners`
 ---@return lutra.Table # ts, name, value, process, tid, track
-return function(trace, events, tracks)
+function counters.table(trace, events, tracks)
   local values = on_tracks(trace, values_in(events), tracks):with "fraction = float"
-  return counters
+  return common
     .with_values(trace, values)
     :with("value = value * (factor or 1)")
     :over(
@@ -131,3 +146,33 @@ return function(trace, events, tracks)
     :select("ts", "name = name or own_name", "value", "process = pid", "tid", "track")
     :by_time()
 end
+
+local COUNTS =
+  lutra.protobuf { { "values", "count", 12 }, { "listed", "count", 31 }, { "floats", "count", 46 } }
+
+---@param events lutra.Table # state, event, event_defaults
+---@param tracks lutra.Table
+---@return boolean # whether all the values that they carry are integers, and have a track
+local function are_carried_soundly(events, tracks)
+  local counted, list = events:match("event", COUNTS), CARRIED[1].tracks
+  local usual, kinds = counted
+    :group({ "state", "values", "listed", "floats" }, "defaults = first(event_defaults)")
+    :explode("defaults", list)
+  local named =
+    usual:select("uuid"):concat(counted:where("listed"):explode("event", list):select "uuid")
+  return #kinds:where "floats or values > (listed or items)" == 0
+    and #named:anti_join(tracks, "uuid") == 0
+end
+
+---Most events of Chrome carry a value, so this takes far less than making the table does.
+---@param events lutra.Table # as for `counters.table`
+---@param tracks lutra.Table
+---@return boolean # true only if making that would find no problem
+function counters.are_sound(events, tracks)
+  local own = own_values(events:select("phase", "event", "uuid"))
+  return #own:where "not whole" == 0
+    and #own:anti_join(tracks, "uuid") == 0
+    and are_carried_soundly(events:select("state", "event", "event_defaults"), tracks)
+end
+
+return counters

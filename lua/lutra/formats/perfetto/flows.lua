@@ -4,6 +4,7 @@
 local flows = require "lutra.formats.common.flows"
 local lutra = require "lutra"
 local texts = require "lutra.formats.perfetto.texts"
+local track_events = require "lutra.formats.perfetto.track_events"
 
 -- An event's lists of ids: those that go on from it, and those that end there. Each has an old and a new field.
 local LISTS = {
@@ -73,19 +74,23 @@ local function own_points(events, slices, categories)
   if #rows == 0 then
     return nil
   end
-  local points = texts.with_categories(rows, categories):match("event", LEGACY):select({
-    "ts",
-    "at = position(raw)",
-    "name = name or ''",
-    "category",
-    "id = tostring(id or global_id or local_id)",
-    "process = tostring(process)",
-    "track",
-    "arrives = letter ~= $start",
-    "leaves = letter ~= $finish",
-    "opens = if letter ~= $step then letter == $start end",
-    "binds_next = letter == $finish and binds_enclosing ~= 1",
-  }, LETTERS)
+  local points = texts
+    .with_categories(rows, categories)
+    :match("event", LEGACY)
+    :match("event", track_events.IDS)
+    :select({
+      "ts",
+      "at = position(raw)",
+      "name = name or ''",
+      "category",
+      "id = tostring(id or global_id or local_id)",
+      "process = tostring(process)",
+      "track",
+      "arrives = letter ~= $start",
+      "leaves = letter ~= $finish",
+      "opens = if letter ~= $step then letter == $start end",
+      "binds_next = letter == $finish and binds_enclosing ~= 1",
+    }, LETTERS)
   return flows.with_slices(points:where "id", slices)
 end
 

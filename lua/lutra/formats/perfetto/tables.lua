@@ -5,7 +5,7 @@ local bundles = require "lutra.formats.perfetto.bundles"
 local call_stacks = require "lutra.formats.common.call_stacks"
 local check_health = require "lutra.formats.perfetto.health"
 local contents = require "lutra.formats.perfetto.contents"
-local counters_of = require "lutra.formats.perfetto.counters"
+local counters = require "lutra.formats.perfetto.counters"
 local ffrt = require "lutra.formats.common.ffrt"
 local file_of = require "lutra.formats.perfetto.file"
 local kernel_headline = require "lutra.formats.common.headline"
@@ -126,10 +126,15 @@ local categories_of = lutra.cached(function(trace)
   return sequences.interned(trace, file_of(trace).others, sequences.CATEGORIES)
 end)
 
+-- What later steps read of a track event. The other columns are freed.
+-- stylua: ignore
+local KEPT = { "ts", "phase", "letter", "dur_us", "name", "event", "event_defaults", "sequence", "state", "generation",
+               "losses", "stack", "process", "track", "tid", "async", "uuid" }
+
 local track_events_of = lutra.cached(function(trace)
   capture_of(trace)
   local rows = track_events.read(trace, file_of(trace), categories_of(trace))
-  return tracks.place(rows, tracks_of(trace), owners_of(trace).threads)
+  return tracks.place(rows, tracks_of(trace), owners_of(trace).threads):select(KEPT)
 end)
 
 -- The tables.
@@ -179,8 +184,17 @@ function tables.function_events(trace)
   return binary.function_events(trace, kernel)
 end
 
-function tables.counters(trace)
-  return counters_of(trace, track_events_of(trace), tracks_of(trace))
+local counters_of = lutra.cached(function(trace)
+  return counters.table(trace, track_events_of(trace), tracks_of(trace))
+end)
+
+tables.counters = counters_of
+
+---@param trace lutra.Trace
+local function check(trace)
+  if not counters.are_sound(track_events_of(trace), tracks_of(trace)) then
+    counters_of(trace)
+  end
 end
 
 function tables.polled_counters(trace)
@@ -264,7 +278,8 @@ return {
     { "tracks", joined_args = arguments.JOINED },
   },
   tables = tables,
-  unchecked = { "flows", "metadata" },
+  unchecked = { "counters", "flows", "metadata" },
+  check = check,
   personal = { "packages" },
   fields = function(trace, events)
     return binary.fields(by_kind(trace).kinds, events)

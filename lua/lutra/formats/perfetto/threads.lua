@@ -44,7 +44,7 @@ end
 ---@param events lutra.Table # track events, with `tid`
 ---@return lutra.Table # `threads`, as the kernel's model takes it
 function threads.merged(of_kernel, described, listed, events)
-  local writers = events:where("tid > 0"):group "tid"
+  local writers = events:group("tid"):where "tid > 0"
   local told = of_kernel:concat(
     writers,
     listed:anti_join(of_kernel, "tid"):select("tid", "pid", "name"):drop "raw",

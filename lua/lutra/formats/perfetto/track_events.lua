@@ -22,12 +22,16 @@ local EVENT = lutra.protobuf {
   { "legacy_name_id", "int", "6.1" },
   { "letter", "int", "6.2" },
   { "dur_us", "int", "6.3" },
+  { "other_pid", "int", "6.18" },
+  { "other_tid", "int", "6.19" },
+}
+
+-- Few events have these, so they are read only for those.
+track_events.IDS = lutra.protobuf {
   { "id", "int", "6.6" },
   { "scope", "bytes", "6.7" },
   { "local_id", "int", "6.10" },
   { "global_id", "int", "6.11" },
-  { "other_pid", "int", "6.18" },
-  { "other_tid", "int", "6.19" },
 }
 
 -- The phase of each type of event.
@@ -127,13 +131,16 @@ end
 ---@param categories lutra.Table # the interned ones
 ---@return lutra.Table # with `async_key`, a text that tells an async event's track
 local function with_async_keys(rows, categories)
-  local keys = texts.with_categories(rows:where "keyed_by", categories):select {
-    "owner = if local_id then 'process ' .. (other_pid or own_pid or 0) else '' end",
-    "number = id or global_id or local_id or 0",
-    "scoped_category = (category or '') .. ':' .. (scope or '')",
-    "subject = if keyed_by == 'name' then name or '' else scoped_category end",
-    "async_key = owner .. ' ' .. number .. ' ' .. keyed_by .. ' ' .. subject",
-  }
+  local keys = texts
+    .with_categories(rows:where "keyed_by", categories)
+    :match("event", track_events.IDS)
+    :select {
+      "owner = if local_id then 'process ' .. (other_pid or own_pid or 0) else '' end",
+      "number = id or global_id or local_id or 0",
+      "scoped_category = (category or '') .. ':' .. (scope or '')",
+      "subject = if keyed_by == 'name' then name or '' else scoped_category end",
+      "async_key = owner .. ' ' .. number .. ' ' .. keyed_by .. ' ' .. subject",
+    }
   return rows:beside(keys:select "async_key", "keyed_by")
 end
 

@@ -39,8 +39,10 @@ INLINE bool read_message(const Reading *job, Text message, size_t row, Vector *v
              set &= set - 1) {
             int field = __builtin_ctzll(set);
             int64_t cell;
-            if (wire_cell(job->index.fields[field].kind, &wire, data, &cell)) {
-                vectors[field].cells[row] = cell;
+            WireKind kind = job->index.fields[field].kind;
+            if (wire_cell(kind, &wire, data, &cell)) {
+                vectors[field].cells[row] =
+                    kind == WIRE_COUNT ? vectors[field].cells[row] + cell : cell;
                 vectors[field].states[row] = 0;
                 *touched |= set & -set;
                 wanted &= ~(job->firsts & set & -set);

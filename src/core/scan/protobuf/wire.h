@@ -74,6 +74,15 @@ INLINE bool wire_float(const Wire *wire, int64_t *cell) {
     return (wire->type == AS_FOUR || wire->type == AS_EIGHT) && isfinite(value);
 }
 
+/* Each packed varint ends with a byte that lacks the top bit. Other bytes count as one at least. */
+INLINE int64_t wire_count(const Wire *wire) {
+    int64_t count = wire->type != AS_LENGTH;
+    for (size_t at = 0; wire->type == AS_LENGTH && at < wire->value; at++) {
+        count += !(wire->start[at] & 0x80) || at + 1 == wire->value;
+    }
+    return count;
+}
+
 /* False if the field has no value of that kind. `data` is the source's. */
 INLINE bool wire_cell(WireKind kind, const Wire *wire, const char *data, int64_t *cell) {
     switch (kind) {
@@ -84,6 +93,9 @@ INLINE bool wire_cell(WireKind kind, const Wire *wire, const char *data, int64_t
     case WIRE_WHICH:
         *cell = wire->number;
         return wire->type == AS_LENGTH;
+    case WIRE_COUNT:
+        *cell = wire_count(wire);
+        return true;
     case WIRE_FLOAT:
         return wire_float(wire, cell);
     case WIRE_ZIGZAG:
@@ -102,7 +114,8 @@ INLINE uint64_t cell_bits(int64_t cell) {
 }
 
 static inline Width width_for(WireKind kind, uint64_t bits) {
-    bool is_integer = kind == WIRE_INT || kind == WIRE_ZIGZAG || kind == WIRE_WHICH;
+    bool is_integer =
+        kind == WIRE_INT || kind == WIRE_ZIGZAG || kind == WIRE_COUNT || kind == WIRE_WHICH;
     if (bits == 0) {
         return WIDTH_CONSTANT;
     }

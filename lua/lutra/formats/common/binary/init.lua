@@ -146,6 +146,14 @@ function binary.events(trace, kernel, recorded, writers, all)
   end)
 end
 
+---@param events lutra.Table
+---@param places lutra.Table # `_place`
+---@return boolean # whether those are just these events, in their order
+local function are_at(events, places)
+  return #events == #places
+    and events:beside(places):value "count(position(raw) == _place)" == #places
+end
+
 ---Several kinds may have one name. An event's place in the file tells which of them it is.
 ---@param kinds lutra.EventKind[]
 ---@param events lutra.Table # rows of `events`, all of one name
@@ -153,11 +161,16 @@ end
 ---@return boolean?
 function binary.fields(kinds, events)
   local name = events:value "first(name)"
-  local places = events:select "_place = position(raw)"
+  local places = events:select("_place = position(raw)"):drop "raw"
   local parts = {}
   for _, kind in ipairs(kinds) do
     if kind.name == name then
-      local own = kind.events():with("_place = position(raw)"):semi_join(places, "_place")
+      local own = kind.events():by_time()
+      if are_at(own, places) then
+        local fields = payloads.fields(kind, own)
+        return fields and fields:drop "raw", fields and true
+      end
+      own = own:with("_place = position(raw)"):semi_join(places, "_place")
       local fields = payloads.fields(kind, own)
       if not fields then
         return nil
@@ -170,7 +183,7 @@ function binary.fields(kinds, events)
   elseif #events > 0 then
     return nil
   end
-  return places:drop("_place", "raw"), true
+  return places:drop "_place", true
 end
 
 return binary
