@@ -190,11 +190,11 @@ describe("the head of a large sorted table", function()
 
   local function first_by(count, comes_first)
     table.sort(records, comes_first)
-    local numbers = {}
+    local firsts = {}
     for index = 1, count do
-      numbers[index] = records[index].n
+      firsts[index] = records[index].n
     end
-    return numbers
+    return firsts
   end
 
   it("has the rows that a whole sort puts first", function()

@@ -174,10 +174,14 @@ static bool text_is_ascii(Text text) {
 
 static int is_ascii(lua_State *L) {
     const Column *column = check_column(L, 1);
+    enum { REMEMBERED = 1024 };
+    int64_t seen[REMEMBERED]; /* most symbols come again and again */
+    memset(seen, 0xff, sizeof seen);
     bool is_plain = true;
     for (size_t row = 0; is_plain && is_textual(column->type) && row < column->count; row++) {
         int64_t cell;
-        if (column_get(column, row, &cell)) {
+        if (column_get(column, row, &cell) && seen[(uint64_t)cell % REMEMBERED] != cell) {
+            seen[(uint64_t)cell % REMEMBERED] = cell;
             is_plain = text_is_ascii(cell_text(column->type, column->source, cell));
         }
     }

@@ -65,6 +65,16 @@ local function compact_kind(compact, events)
     fields[index] = { name = name, is_text = name:find "comm$" ~= nil }
   end
   local own = events:with({ "kind = $id", "is_partial = not tid", "has_fields = true" }, compact)
+  -- Rows of the table `events` are found by their place in the file, once for all their fields.
+  local found = setmetatable({}, { __mode = "k" })
+  local function with_fields(rows)
+    if rows:has "has_fields" then
+      return rows
+    end
+    found[rows] = found[rows]
+      or rows:select("at = position(raw)"):join(own:with "at = position(raw)", "at")
+    return found[rows]
+  end
   return {
     id = compact.id,
     name = compact.name,
@@ -75,10 +85,7 @@ local function compact_kind(compact, events)
       return fields
     end,
     read = function(rows, columns)
-      local whole = rows
-      if not rows:has "has_fields" then -- rows of the table `events`, which are found by their place in the file
-        whole = rows:select("at = position(raw)"):join(own:with "at = position(raw)", "at")
-      end
+      local whole = with_fields(rows)
       return rows:beside(whole:select "is_partial"):beside(whole:select(columns))
     end,
   }
