@@ -27,7 +27,8 @@ typedef enum {
     ESCAPE_TERMINAL,
     ESCAPE_CSV_TERMINAL, /* control characters and invalid UTF-8 as \xNN */
     ESCAPE_HEXDUMP,      /* every byte as two hexadecimal digits */
-    ESCAPE_UTF8,         /* only what is invalid changes, to U+FFFD; not for a template */
+    ESCAPE_BASE64,
+    ESCAPE_UTF8, /* only what is invalid changes, to U+FFFD; not for a template */
 } Escape;
 
 /* A part of a template: `literal`, then a cell of `column` if there is one. Texts are borrowed,

@@ -86,6 +86,10 @@ describe("a filter", function()
     { "a\xff\xe2\x82\1", "json", '"a\u{fffd}\u{fffd}\u{fffd}\\u0001"' },
     { "</script>&'\"", "html", "&#60;/script&#62;&#38;&#39;&#34;" },
     { "\27[2J\xc2\x9bé\xff", "terminal", "\\x1b[2J\\xc2\\x9bé\\xff" },
+    { "foobar", "base64", "Zm9vYmFy" }, -- from RFC 4648
+    { "fooba", "base64", "Zm9vYmE=" },
+    { "foob", "base64", "Zm9vYg==" },
+    { "\0\xff\xfe", "base64", "AP/+" },
     { nil, "us|or None", "None" },
     { 12, "us", "12", "ticks" },
     { 999, "human", "999 ns", "duration" },

@@ -8,9 +8,9 @@ enum { MAX_DECIMALS = 18, MAX_DIGITS = 64, MAX_WIDTH = 1 << 28 };
 
 static const char *const style_names[] = {"plain",    "decimal", "hex",   "binary",
                                           "duration", "size",    "brief", NULL};
-static const char *const escape_names[] = {"none",      "json", "json_object", "csv",
-                                           "csv_exact", "html", "terminal",    "csv_terminal",
-                                           "hexdump",   NULL};
+static const char *const escape_names[] = {"none",      "json",   "json_object", "csv",
+                                           "csv_exact", "html",   "terminal",    "csv_terminal",
+                                           "hexdump",   "base64", NULL};
 
 static Part check_part(lua_State *L, int index, size_t rows) {
     luaL_checktype(L, index, LUA_TTABLE);

@@ -27,6 +27,7 @@ local KNOWN = {
   "signed",
   "hex",
   "hexdump",
+  "base64",
   "binary",
   "object",
   "suffix",
@@ -36,6 +37,8 @@ local KNOWN = {
   "us",
   "ns",
 }
+
+local ESCAPES = { "csv", "html", "terminal", "hexdump", "base64" }
 
 ---Ticks have no known length, so a time unit leaves them as they are.
 ---@param filter string
@@ -90,7 +93,7 @@ local function settings_of(filter, column)
     return { escape = filter, null = "{}" }
   elseif filter == "csv" and settings.exact then
     return { escape = "csv_exact" }
-  elseif filter == "csv" or filter == "html" or filter == "terminal" or filter == "hexdump" then
+  elseif lists.has(ESCAPES, filter) then
     return { escape = filter }
   elseif filter == "human" then
     return TEXT_OUTPUT[column:unit()] or { style = "brief" }
@@ -132,22 +135,42 @@ end
 
 local UNITS = { "instant", "duration", "ticks", "bytes", "percent" }
 
+-- A report writes tens of thousands of values with a handful of filters, so each is parsed once for each unit.
+---@type table<string, table<string, lutra.TemplatePart>>
+local parsed = { [""] = {} }
+for _, unit in ipairs(UNITS) do
+  parsed[unit] = {}
+end
+
 ---One Lua value, written as a template's field would be, but for padding.
 ---@param value any
 ---@param filters string # such as "us.3"
 ---@param unit? lutra.Unit
 ---@return string
 function cells.format(value, filters, unit)
-  errors.expect(filters, "string", "the filters")
-  errors.expect(value, "number|string|boolean|nil", "the value")
-  if unit and not lists.has(UNITS, unit) then
+  local parts, kind = parsed[unit or ""], type(value)
+  if kind ~= "number" and kind ~= "string" then
+    errors.expect(value, "number|string|boolean|nil", "the value")
+  end
+  if not parts or unit == "" then
     errors.misuse("%s", errors.unknown("unit", tostring(unit), UNITS))
   end
   local column = core.constant(value, 1)
   if unit then
     column = column:with_unit(unit)
   end
-  return core.format_cell(cells.part(column, filters))
+  local part = parts[filters]
+  if not part then
+    errors.expect(filters, "string", "the filters")
+    part = cells.part(column, filters)
+    if not filters:find "csv" then -- which depends on --exact
+      parts[filters] = part
+    end
+  end
+  part.column = column
+  local text = core.format_cell(part)
+  part.column = nil
+  return text
 end
 
 ---A value as text output shows it: a number with its unit, or text that is safe on a terminal.

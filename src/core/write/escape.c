@@ -126,6 +126,22 @@ static void write_hexdump(Buffer *buffer, Text text) {
     }
 }
 
+static void write_base64(Buffer *buffer, Text text) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t start = 0; start < text.length; start += 3) {
+        uint32_t bits = 0;
+        size_t count = 0;
+        for (; count < 3 && start + count < text.length; count++) {
+            bits |= (uint32_t)(uint8_t)text.data[start + count] << (16 - 8 * count);
+        }
+        char group[] = "====";
+        for (size_t i = 0; i <= count; i++) {
+            group[i] = digits[(bits >> (18 - 6 * i)) & 63];
+        }
+        buffer_add(buffer, (Text){group, 4});
+    }
+}
+
 static bool is_ascii(char byte) {
     return (uint8_t)byte < 0x80;
 }
@@ -178,6 +194,9 @@ void write_escaped(Buffer *buffer, Text text, Escape escape) {
         break;
     case ESCAPE_HEXDUMP:
         write_hexdump(buffer, text);
+        break;
+    case ESCAPE_BASE64:
+        write_base64(buffer, text);
         break;
     default:
         buffer_add(buffer, text);
