@@ -1,10 +1,13 @@
-// Opens reports in headless Chromium, and prints a line of JSON on what it finds in each.
+// Opens reports in a headless browser, and prints JSON on what it finds in each.
 //
-// usage: node browser.js CHROMIUM REPORT...
+// usage: node browser.js chrome|firefox EXECUTABLE JOBS DOWNLOADS
+// JOBS is a file of JSON: for each title, a report's `path`, and whether it `isToured`.
 "use strict";
-const { chromium } = require("playwright-core");
+const fs = require("fs");
+const puppeteer = require("puppeteer-core");
 const { pathToFileURL } = require("url");
-const [executablePath, ...reports] = process.argv.slice(2);
+const { resize, tour } = require("./tour.js");
+const [name, executablePath, jobs, downloads] = process.argv.slice(2);
 
 // Runs in the page: clicks twice on the title of every column of numbers.
 function trySorting() {
@@ -24,81 +27,138 @@ function trySorting() {
   return found;
 }
 
-// Runs in the page: what a reader at this width can see.
+// Runs in the page: what a reader at this width can see, with each list scrolled to its right end.
 function measure() {
-  const width = document.documentElement.clientWidth;
-  const boxes = [...document.querySelectorAll(".scroll")];
-  const rankings = [...document.querySelectorAll("th.ranking")];
-  const isWide = (box) => box.scrollWidth > box.clientWidth + 1;
-  const edge = (element) => element.getBoundingClientRect().right;
-  return {
-    overflow: document.documentElement.scrollWidth - width,
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const place = (element) => element.getBoundingClientRect();
+  const boxes = all(".scroll"), rankings = all("th.ranking"), wide = boxes.filter((box) => box.scrollWidth > box.clientWidth + 1);
+  const lines = all("td.long > div").map((text) => Math.round(text.clientHeight / parseFloat(getComputedStyle(text).lineHeight)));
+  const found = {
+    overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
     rankings: rankings.length,
-    hiddenRankings: rankings.filter((title) => edge(title) > edge(title.closest(".scroll")) + 1).length,
-    unsignedScrolls: boxes.filter((box) => isWide(box) && box.parentNode.querySelector(".hint").hidden).length,
-    unfiltered: boxes.filter((box) => !box.parentNode.querySelector("input")).length,
+    hiddenRankings: rankings.filter((title) => place(title).right > place(title.closest(".scroll")).right + 1).length,
+    unsignedScrolls: wide.filter((box) => box.parentNode.querySelector(".hint").hidden).length,
+    unfiltered: boxes.filter((box) => box.querySelector("tbody").rows.length > 8 && !box.parentNode.querySelector("input").offsetWidth).length,
+    mostLines: Math.max(0, ...lines),
+  };
+  for (const box of wide) box.scrollLeft = box.scrollWidth;
+  found.lostNames = wide.filter((box) => place(box.querySelector("tbody td")).left < place(box).left - 1).length;
+  for (const box of wide) box.scrollLeft = 0;
+  return found;
+}
+
+// Runs in the page: for the light and the dark look, the classes of the timelines' labels whose contrast is under
+// WCAG's 4.5. Firefox cannot be told to prefer a look, so the page's own rule for the dark one is switched.
+function looks() {
+  const rule = [...document.styleSheets[0].cssRules].find((each) => each.conditionText === "(prefers-color-scheme: dark)");
+  const luminance = (colour) => {
+    const [red, green, blue] = colour.match(/[\d.]+/g).map((part) => part / 255)
+      .map((part) => part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+  };
+  const isFaint = (label) => {
+    const { color, backgroundColor } = getComputedStyle(label), ratio = luminance(color) / luminance(backgroundColor);
+    return Math.max(ratio, 1 / ratio) < 4.5;
+  };
+  return ["not all", "all"].map((media) => {
+    rule.media.mediaText = media;
+    const faint = [...document.querySelectorAll(".lane i:not(:empty)")].filter(isFaint).map((label) => label.className);
+    return { background: getComputedStyle(document.body).backgroundColor, faint: [...new Set(faint)] };
+  });
+}
+
+// Runs in the page.
+function read() {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  return {
+    findings: all("#findings li").map((item) => item.textContent).join("\n"),
+    text: document.body.innerText,
+    cells: all("td").map((cell) => cell.textContent),
+    scripts: all("script").length,
+    deadLinks: all("a[href^='#']").map((link) => link.hash).filter((hash) => all(hash).length !== 1),
   };
 }
 
 // With the keyboard alone, filters the longest list by its last row's name, sorts it, and opens a folded name.
 async function tryKeyboard(page) {
-  const lists = page.locator(".list");
-  const lengths = await lists.evaluateAll((all) => all.map((list) => list.querySelector("tbody").rows.length));
-  const list = lists.nth(lengths.indexOf(Math.max(...lengths)));
-  const texts = await list.locator("tbody tr").evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
-  const wanted = texts.at(-1)[0].slice(-20).trim();
-  const found = { expected: texts.filter((cells) => cells.join("\n").toLowerCase().includes(wanted.toLowerCase())).length };
-  await list.locator("input").focus();
-  await page.keyboard.insertText(wanted.toUpperCase());
-  found.shown = await list.locator("tbody tr:visible").count();
-  await page.keyboard.type("no row has this");
-  found.none = await list.locator("tbody tr:visible").count();
-  await list.locator("input").fill("");
-  for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
-  found.sorted = await list.locator("th").first().getAttribute("aria-sort");
-  const folded = page.locator("details").first();
-  if (await folded.count()) {
-    await folded.locator("summary").press("Enter");
+  const list = await page.evaluateHandle(() => [...document.querySelectorAll(".list")]
+    .sort((a, b) => b.querySelector("tbody").rows.length - a.querySelector("tbody").rows.length)[0]);
+  const shown = () => list.evaluate((own) => [...own.querySelector("tbody").rows].filter((row) => row.offsetHeight).length);
+  const found = {};
+  if (await list.$eval("input", (input) => (input.focus(), input === document.activeElement))) {
+    const texts = await list.$$eval("tbody tr", (rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent.toLowerCase())));
+    const wanted = texts.at(-1)[0].match(/\S{1,6}(?=\s*$)/)[0];
+    found.expected = texts.filter((cells) => cells.some((cell) => cell.includes(wanted))).length;
+    await page.keyboard.type(wanted.toUpperCase());
+    found.shown = await shown();
+    await page.keyboard.type("^^");
+    found.none = await shown();
+    await list.$eval("input", (input) => input.select());
+    for (const key of ["Backspace", "Tab"]) await page.keyboard.press(key);
+  } else {
+    await list.$eval(".scroll", (box) => box.focus());
+  }
+  for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
+  found.sorted = await list.$eval("th", (title) => title.getAttribute("aria-sort"));
+  const folded = await page.$("details");
+  if (folded) {
+    await folded.$eval("summary", (summary) => summary.focus());
+    await page.keyboard.press("Enter");
     found.opened = await folded.evaluate((details) => details.open);
   }
   return found;
 }
 
-async function inspect(browser, report) {
+async function inspect(browser, job) {
   const page = await browser.newPage();
-  const url = pathToFileURL(report).href;
-  const found = { errors: [], requests: [], backgrounds: [] };
+  const url = pathToFileURL(job.path).href;
+  const found = { errors: [], requests: [], widths: [] };
   page.on("console", (message) => found.errors.push(message.text()));
   page.on("pageerror", (error) => found.errors.push(error.message));
-  page.on("request", (request) => request.url() === url || found.requests.push(request.url()));
+  page.on("request", (request) => request.url().startsWith(url) || /^(data|about):/.test(request.url()) || found.requests.push(request.url()));
+  await resize(page, 1280);
   await page.goto(url);
-  found.findings = (await page.locator("#findings li").allTextContents()).join("\n");
-  found.text = await page.locator("body").innerText();
-  found.widths = [];
+  Object.assign(found, await page.evaluate(read));
   for (const width of [1280, 390]) {
-    await page.setViewportSize({ width, height: 800 });
-    await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
-    found.widths.push({ ...(await page.evaluate(measure)), keyboard: await tryKeyboard(page) });
-    await page.reload();
+    await resize(page, width);
+    found.widths.push(await page.evaluate(measure));
   }
+  found.keyboard = await tryKeyboard(page);
   found.sorting = await page.evaluate(trySorting);
-  found.scripts = await page.locator("script").count();
-  found.cells = await page.locator("td").allTextContents();
-  for (const colorScheme of ["light", "dark"]) {
-    await page.emulateMedia({ colorScheme });
-    found.backgrounds.push(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
-  }
+  found.looks = await page.evaluate(looks);
+  if (job.isToured) found.tour = await tour(page, url, downloads);
   await page.close();
   return found;
 }
 
+// Neither browser may keep a page in memory, since that would not show whether a filter is applied again.
+const OPTIONS = {
+  chrome: {
+    args: ["--no-sandbox", "--disable-component-update", "--disable-features=BackForwardCache"],
+    downloadBehavior: { policy: "allow", downloadPath: downloads },
+  },
+  firefox: {
+    extraPrefsFirefox: {
+      "browser.download.folderList": 2,
+      "browser.download.dir": downloads,
+      "browser.download.alwaysOpenPanel": false,
+      "browser.sessionhistory.max_total_viewers": 0,
+    },
+  },
+};
+
 async function main() {
-  const args = ["--disable-background-networking", "--disable-component-update", "--disable-sync"];
-  const browser = await chromium.launch({ executablePath, args });
-  for (const report of reports) {
-    console.log(JSON.stringify(await inspect(browser, report)));
+  const browser = await puppeteer.launch({ browser: name, executablePath, ...OPTIONS[name] });
+  try {
+    const found = {};
+    for (const [title, job] of Object.entries(JSON.parse(fs.readFileSync(jobs)))) found[title] = await inspect(browser, job);
+    console.log(JSON.stringify(found));
+  } catch (error) {
+    console.error(error); // closing the browser may raise another
+    process.exitCode = 1;
+  } finally {
+    await browser.close();
   }
-  await browser.close();
 }
 
 main();

@@ -58,99 +58,185 @@ describe("Perfetto's trace processor", function()
   end)
 end)
 
-local function opened(...)
-  return dkjson.decode(node("browser.js", assert(os.getenv "CHROMIUM"), written("report", ...)))
+local HOSTILE =
+  { "<script>", "</script><script>alert(1)</script>", '"><img src=x onerror=alert(1)>' }
+local LONG_NAME = ("a_name_of_many_words::"):rep(9)
+
+-- Real traces, with what their findings and the rest of their pages must say.
+local REAL = {
+  {
+    "ftrace/corpus/ohos5_ffrt.ftrace.zst",
+    findings = {
+      "ran the most was SaInit0 .* 148.872 ms",
+      "longest wait for a CPU was 36.737 ms, by ksoftirqd/1",
+    },
+    text = {
+      "unknown name",
+      "CPU 3%s+673.612 ms",
+      "not traced",
+      "366 rows",
+      "hdcd %(12240%)",
+      "logarithmic",
+    },
+    cells = "GetBundleInfoV9",
+  },
+  {
+    "ftrace/corpus/systrace_legacy.html.zst",
+    findings = { "2 took longer" },
+    text = { "Worst frames", "Jank.*getDisplayList" },
+  },
+  {
+    "ascend/corpus/widedeep_job",
+    findings = { "205.381 ms" },
+    text = { "has no operator's name", "Work of the devices.*Adam%-op198.*Hot slices" },
+  },
+  {
+    "pocl/corpus/remote.txt",
+    findings = { 'kernel with the most time is "saxpy"' },
+    text = { "saxpy%s[^\n]*kernel" },
+  },
+  {
+    "simgrid/corpus/new-halo-16/trace.txt",
+    findings = { "heaviest pair is rank 0 to rank 4" },
+    text = { "13%s+14%s+15%s+the rank" },
+  },
+  {
+    "chrome/corpus/torch_rank0.json.zst",
+    findings = { "Device 0 was idle" },
+    text = { "Devices", "Idle causes.*waiting for the host.*## backward ##" },
+  },
+  {
+    "utrace/corpus/anv26_stall.csv",
+    "utrace/corpus/anv26_stall_slow.csv",
+    findings = { "^The largest change is in the shader .*%(%+6.771 ms%)", "24.9%%" },
+    text = { "24.9%%" },
+  },
+}
+
+local SAMPLES = {
+  "chrome/rank0.json",
+  "tracedat/07_instances_v6.dat",
+  "hitrace/01_nameless_switches.sys",
+  "perfetto/01_compact_sched.pftrace",
+  table.unpack(samples.ALL),
+}
+
+-- The traces of each page, by its title. Those with `is_toured` are also walked through as a reader would.
+local function report_inputs()
+  local inputs = {
+    hostile = { samples.named(HOSTILE), samples.named { "a", table.unpack(HOSTILE) } },
+    frame = { host.sample "slow_frame.ftrace", is_toured = true },
+    names = {
+      samples.named { LONG_NAME, "load big", "big load", "load small", "b", "c", "d", "e", "f" },
+      is_toured = true,
+    },
+  }
+  for _, name in ipairs(SAMPLES) do
+    inputs[name] = { host.sample(name) }
+  end
+  for _, case in ipairs(REAL) do
+    if host.shared(case[1]) then
+      inputs[case[1]] = { host.shared(case[1]), case[2] and host.shared(case[2]) }
+    end
+  end
+  return inputs
+end
+
+-- A browser takes seconds to start, so it opens all the pages in one run.
+local function opened_in(browser, executable)
+  local jobs = {}
+  for title, traces in pairs(report_inputs()) do
+    jobs[title] = { path = written("report", table.unpack(traces)), isToured = traces.is_toured }
+  end
+  local out = node("browser.js", browser, executable, host.file(dkjson.encode(jobs)), host.folder())
+  return dkjson.decode(out)
 end
 
 local function assert_usable(page)
   assert.same({ {}, {}, 1, 0 }, { page.errors, page.requests, page.scripts, page.sorting.unsorted })
   assert.is_true(page.sorting.columns > 0)
-  assert.not_equal(page.backgrounds[1], page.backgrounds[2])
+  assert.not_equal(page.looks[1].background, page.looks[2].background)
+  assert.same({ {}, {} }, { page.looks[1].faint, page.looks[2].faint })
+  assert.same({}, page.deadLinks)
   assert.matches("capture", page.findings)
   assert.equal(2, #page.widths)
   for _, seen in ipairs(page.widths) do
     assert.same(
-      { 0, 0, 0, 0 },
-      { seen.overflow, seen.hiddenRankings, seen.unsignedScrolls, seen.unfiltered }
+      { 0, 0, 0, 0, 0 },
+      { seen.overflow, seen.hiddenRankings, seen.unsignedScrolls, seen.unfiltered, seen.lostNames }
     )
     assert.is_true(seen.rankings > 0)
-    assert.same({ seen.keyboard.expected, 0 }, { seen.keyboard.shown, seen.keyboard.none })
-    assert.is_truthy(seen.keyboard.sorted)
-    assert.not_equal(false, seen.keyboard.opened)
   end
+  assert.is_true(page.widths[2].mostLines <= 2)
+  local keyboard = page.keyboard
+  if keyboard.expected then
+    assert.same({ keyboard.expected, 0 }, { keyboard.shown, keyboard.none })
+  end
+  assert.is_truthy(keyboard.sorted)
+  assert.not_equal(false, keyboard.opened)
 end
 
-describe("Chromium", function()
-  local BINARY = {
-    "tracedat/07_instances_v6.dat",
-    "hitrace/01_nameless_switches.sys",
-    "perfetto/01_compact_sched.pftrace",
-  }
-  local names = { "slow_frame.ftrace", "chrome/rank0.json", table.unpack(BINARY) }
-  for _, name in ipairs(table.move(samples.ALL, 1, #samples.ALL, #names + 1, names)) do
-    it("can read, sort and filter the report on " .. name .. ", at 1280 and 390 px", function()
-      assert_usable(opened(host.sample(name)))
+for _, browser in ipairs { { "Chromium", "chrome", "CHROMIUM" }, { "Firefox", "firefox", "FIREFOX" } } do
+  describe("the report in " .. browser[1], function()
+    local pages
+    lazy_setup(function()
+      pages = opened_in(browser[2], assert(os.getenv(browser[3])))
     end)
-  end
 
-  it("shows markup in a name as text", function()
-    local HOSTILE =
-      { "<script>", "</script><script>alert(1)</script>", '"><img src=x onerror=alert(1)>' }
-    local page = opened(samples.named(HOSTILE), samples.named { "a", table.unpack(HOSTILE) })
-    assert_usable(page)
-    assert.is_true(page.sorting.reordered > 0)
-    for _, name in ipairs(HOSTILE) do
-      assert.matches("\n" .. name .. "\n", "\n" .. table.concat(page.cells, "\n") .. "\n", 1, true)
+    for _, name in ipairs { "frame", "names", table.unpack(SAMPLES) } do
+      it("can be read, sorted and filtered for " .. name .. ", at 1280 and 390 px", function()
+        assert_usable(pages[name])
+      end)
     end
-  end)
 
-  -- Real traces, with what their findings and the rest of their pages must say.
-  for _, case in ipairs {
-    {
-      "ftrace/corpus/ohos5_ffrt.ftrace.zst",
-      findings = {
-        "ran the most was SaInit0 .* 148.872 ms",
-        "longest wait for a CPU was 36.737 ms, by ksoftirqd/1",
-      },
-      text = { "CPU 3%s+673.612 ms", "not traced", "366 rows", "hdcd %(12240%)", "logarithmic" },
-      cells = "GetBundleInfoV9",
-    },
-    {
-      "ftrace/corpus/systrace_legacy.html.zst",
-      findings = { "2 took longer" },
-      text = { "Worst frames" },
-    },
-    {
-      "ascend/corpus/widedeep_job",
-      findings = { "205.381 ms" },
-      text = { "has no operator's name", "Devices" },
-    },
-    {
-      "pocl/corpus/remote.txt",
-      findings = { 'kernel with the most time is "saxpy"' },
-      text = { "saxpy%s[^\n]*kernel" },
-    },
-    {
-      "simgrid/corpus/new-halo-16/trace.txt",
-      findings = { "heaviest pair is rank 0 to rank 4" },
-      text = { "13%s+14%s+15%s+the rank" },
-    },
-    {
-      "chrome/corpus/torch_rank0.json.zst",
-      findings = { "Device 0 was idle" },
-      text = { "Devices" },
-    },
-    {
-      "utrace/corpus/anv26_stall.csv",
-      "utrace/corpus/anv26_stall_slow.csv",
-      findings = { "^The largest change is in the shader .*%(%+6.771 ms%)", "24.9%%" },
-      text = { "24.9%%" },
-    },
-  } do
-    (host.shared(case[1]) and it or pending)(
-      "finds the answers on the page of " .. case[1],
-      function()
-        local page = opened(host.shared(case[1]), case[2] and host.shared(case[2]))
+    it("shows markup in a name as text", function()
+      assert_usable(pages.hostile)
+      assert.is_true(pages.hostile.sorting.reordered > 0)
+      local cells = "\n" .. table.concat(pages.hostile.cells, "\n") .. "\n"
+      for _, name in ipairs(HOSTILE) do
+        assert.matches("\n" .. name .. "\n", cells, 1, true)
+      end
+    end)
+
+    it("leads from a finding to its moment, and downloads that window", function()
+      local moment = pages.frame.tour.moment
+      assert.same(
+        { "#at-50100000-for-26000000-in-3100", true },
+        { moment.address, moment.isInView }
+      )
+      assert.matches("PackageManager %(1230%)", moment.text)
+      local frame = lutra.open(moment.file).slices:where "name == 'Choreographer#doFrame 104'"
+      assert.same({ 26000000 }, frame:values "dur")
+    end)
+
+    it("gives a chart's values by touch and by keyboard, and an address for a time", function()
+      local chart = pages.frame.tour.chart
+      assert.matches("^(%+[%d.]+ ms), busy: .*From %1 to ", chart.first)
+      assert.matches("^CPU %d, ", chart.below)
+      assert.matches("^#use%-%d+$", chart.address)
+      assert.matches("%(%d+%) for %d.*lutra export slow_frame.ftrace .*%-%-from %+", chart.tapped)
+      assert.equal(chart.tapped, chart.reopened)
+    end)
+
+    it("filters by every word, also after the reader comes back", function()
+      local filter = pages.names.tour.filter
+      table.sort(filter.typed)
+      table.sort(filter.afterReturn)
+      assert.same({ "big load", "load big" }, filter.typed)
+      if browser[1] == "Firefox" and filter.keptText == "" then -- it may empty the box
+        assert.equal(9, #filter.afterReturn)
+      else
+        assert.same({ "big  LOAD", filter.typed }, { filter.keptText, filter.afterReturn })
+      end
+    end)
+
+    it("opens a long name when it is tapped", function()
+      assert.is_true(pages.names.tour.linesOfOpenName > 2)
+    end)
+
+    for _, case in ipairs(REAL) do
+      (host.shared(case[1]) and it or pending)("has the answers for " .. case[1], function()
+        local page = pages[case[1]]
         assert_usable(page)
         for _, part in ipairs { "findings", "text" } do
           for _, pattern in ipairs(case[part]) do
@@ -158,10 +244,10 @@ describe("Chromium", function()
           end
         end
         assert.is_truthy(table.concat(page.cells):find(case.cells or "."))
-      end
-    )
-  end
-end)
+      end)
+    end
+  end)
+end
 
 describe("a flame graph in Chromium", function()
   local STACKS = "main;parse;scan 30\nmain;parse;parse 10\nmain;draw;scan 20\nmain;draw;fill 40\n"

@@ -105,10 +105,10 @@ describe("a report", function()
   it("keeps the last letter of a name in a timeline", function()
     local events =
       '[{"ph":"X","name":"all","ts":0,"dur":9},{"ph":"X","name":"caf\u{e9}","ts":1,"dur":5}]'
-    assert.matches("<h2>Worst slices.->caf\u{e9}</i>", report(host.file(events)))
+    assert.matches("<h2>Moments.->caf\u{e9}</i>", report(host.file(events)))
   end)
 
   it("draws the chain of the worst frame", function()
-    assert.matches("<h2>Worst frames.-PackageManager %(1230%).-</section>", report(SLOW))
+    assert.matches("PackageManager %(1230%)", report(SLOW):match "<h2>Moments.-</section>")
   end)
 end)

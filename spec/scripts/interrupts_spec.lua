@@ -246,6 +246,18 @@ describe("the findings and the report", function()
     assert.not_matches("Interrupt handlers ran", host.run("summary", calm).out)
   end)
 
+  it("leave the handlers' time out of the busiest thread's, as `cpus` does", function()
+    -- Thread 1 has the CPU for 95 us, 30 of them in the disk's handler. Thread 2 has it for 40 and 5.
+    local longer = BUSY:gsub("\n310 ", "\n340 ")
+    assert.matches(
+      "ran the most was t1 (1): 65.000 us, or 65.0% of all running time. "
+        .. "Interrupt handlers had its CPU for another 30.000 us.",
+      host.run("summary", host.file(text_of(longer))).out,
+      1,
+      true
+    )
+  end)
+
   it("draw the handlers as busy", function()
     local page = host.run("report", "-o", "-", host.file(text_of(BUSY))).out
     assert.matches(">205.000 us<", page:match "Interrupt handlers count as busy.-</section>")

@@ -46,6 +46,12 @@ return {
         words.share(peak.total, math.min(width, length - peak.bucket))
       ),
       command = { "cpus", "--sort", "busy" },
+      moment = {
+        title = ("The busiest time of CPU %d"):format(values.cpu),
+        ts = from + peak.bucket,
+        dur = math.min(width, length - peak.bucket),
+        cpu = values.cpu,
+      },
     }
   end,
 }

@@ -33,7 +33,8 @@ local function idlest(trace, devices, window)
   if device.rank then
     own = own:where("rank == $rank", device)
   end
-  local longest = trace:overlapping(own, window):group({}, "dur = max(dur)")
+  own = trace:overlapping(own, window)
+  local longest = own:where("dur == $most", { most = own:value "max(dur)" or 0 })
   local name = words.device(device)
   local known = devices:value "count(idle)"
   if known > 1 and known < #devices then
@@ -47,10 +48,17 @@ local function idlest(trace, devices, window)
     measured_time(rows, window),
     lutra.show(100 - device.busy_share, "percent")
   )
-  if longest:get "dur" then
-    text = ("%s Its longest gap was %s."):format(text, words.first(longest, "dur"))
+  if #longest == 0 then
+    return { text, command = { "gaps" } }
   end
-  return { text, command = { "gaps" } }
+  local moment = longest
+    :head(1)
+    :ensure("rank", "launch_track", "launch_tid")
+    :select("ts", "dur", "device", "rank", "track = launch_track", "tid = launch_tid")
+    :record()
+  moment.title = "The longest gap of device " .. words.device(device)
+  text = ("%s Its longest gap was %s."):format(text, words.first(longest, "dur"))
+  return { text, command = { "gaps" }, moment = moment }
 end
 
 -- Less of the window than this is not worth a finding.

@@ -86,6 +86,9 @@ return {
       command = { "frames", "--from", words.typed_time(trace, all:value "min(ts)") }
     end
     words.add_option(command, "to", scope.to)
-    say { text, command = command, is_bad = frames:value "count(late)" > 0, is_of_whole = true }
+    local moment = frames:record()
+    moment.title = longest:gsub(" one$", "") .. " frame"
+    local is_bad = frames:value "count(late)" > 0
+    say { text, command = command, is_bad = is_bad, is_of_whole = true, moment = moment }
   end,
 }

@@ -1,5 +1,6 @@
 -- The GPU's worst frame, and the shader that takes the most time.
 local frames = require "lutra.formats.utrace.frames"
+local spans = require "lutra.analyses.common.spans"
 local words = require "lutra.layouts.findings.words"
 
 ---@type lutra.Finder
@@ -11,6 +12,9 @@ return {
     if #chosen == 0 then
       return
     end
+    local work = trace.work:semi_join(chosen:head(1), { "context", "frame" })
+    local moment = spans.extents(work, {}):record()
+    moment.title = "The GPU's worst frame"
     say {
       ("The GPU's worst frame is number %d, with %s of work; the median of %s is %s."):format(
         chosen:get "frame",
@@ -19,6 +23,7 @@ return {
         words.first(chosen:group({}, "busy = median(busy)"), "busy")
       ),
       command = { "gpu-frames" },
+      moment = moment,
     }
     local shaders =
       frames.hot(trace, chosen, "shader", "shader"):where "shader ~= '(none)' and share"

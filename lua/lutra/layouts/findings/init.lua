@@ -13,6 +13,23 @@ local findings = {}
 ---@field is_bad? boolean
 ---@field comes_last? boolean # after the findings of all files
 ---@field is_of_whole? boolean # so that its command gets no window
+---@field moment? lutra.Moment # the time that it names, which the report draws
+
+---A span of time, and whose it is. The record of a slice or of a state will do.
+---@class lutra.Moment
+---@field ts integer
+---@field dur? integer # none for an instant
+---@field title? string
+---@field tid? integer
+---@field render_tid? integer # of a frame
+---@field async? boolean
+---@field process? string|integer
+---@field track? string|integer
+---@field depth? integer # of the first slices to draw
+---@field cpu? integer
+---@field device? string|integer
+---@field rank? integer
+---@field phases? lutra.Table # ts, dur, phase
 
 ---What the findings are about.
 ---@class lutra.FindingScope: lutra.Options
@@ -53,6 +70,9 @@ function findings.of(trace, scope)
   local function say(finding)
     if type(finding) ~= "table" or type(finding[1]) ~= "string" then
       error('a finding is written as say { "A sentence.", command = { "top" } }', 2)
+    end
+    if finding.moment and (type(finding.moment) ~= "table" or not math.type(finding.moment.ts)) then
+      error("a finding's moment is written as { ts = start, dur = length }", 2)
     end
     if finding.command and not finding.line then
       finding.line = line_of(trace, scope, finding)

@@ -1,4 +1,5 @@
 -- Interrupt handlers, if they took more of the CPUs than all threads did.
+local interruptions = require "lutra.layouts.findings.interruptions"
 local interrupts = require "lutra.analyses.interrupts"
 local words = require "lutra.layouts.findings.words"
 
@@ -10,11 +11,15 @@ return {
       return
     end
     local handled = interrupts.times(trace, scope)
-    local sched = trace:narrow(trace.sched, trace:window(scope)):select("ts", "dur", "cpu", "tid")
-    local threads =
-      sched:where("tid ~= 0"):subtract(handled, "cpu"):group({}, "total = sum(dur) or 0")
+    local window = trace:window(scope)
+    local taken = interruptions(trace, window)
+    local threads = trace:narrow(trace.sched, window):group(
+      {},
+      "total = (sum(if tid ~= 0 then dur end) or 0) - $taken",
+      { taken = taken:value "sum(if tid ~= 0 then handlers end) or 0" }
+    )
     -- The two can be compared only where it is known which threads ran.
-    if handled:intersect(sched, "cpu"):value "sum(dur) or 0" <= threads:get "total" then
+    if taken:value "sum(handlers) or 0" <= threads:get "total" then
       return
     end
     local handlers = handled:rank("handler", "dur", { "runs = count_distinct(run)" })

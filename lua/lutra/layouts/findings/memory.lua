@@ -22,6 +22,8 @@ return {
     if peak.operator then
       text = ("%s, in %s"):format(text, words.name(peak.operator))
     end
-    say { text .. ".", command = { "device-memory" } }
+    local moment =
+      { title = "The peak of memory", ts = peak.ts, device = peak.device, rank = peak.rank }
+    say { text .. ".", command = { "device-memory" }, moment = moment }
   end,
 }

@@ -188,11 +188,14 @@ return {
     end
     local text = sentence_on(trace, slowest, what, trace:window(scope))
     local states = slowest:has "not_traced" and by_states(trace, slowest)
+    local slice = slowest:record()
+    slice.title = "The slice " .. words.name(slice.short_name or slice.name)
     if states then
-      say { text .. states, command = words.why_command(trace, slowest:record()), is_of_whole = true }
+      local command = words.why_command(trace, slice)
+      say { text .. states, command = command, is_of_whole = true, moment = slice }
     else
       local parts = by_parts(trace:without_repeats(trace.slices), slowest)
-      say { text .. parts, command = listing_command(scope.where, condition) }
+      say { text .. parts, command = listing_command(scope.where, condition), moment = slice }
     end
   end,
 }

@@ -1,5 +1,6 @@
 -- The slowest start of an app, and its slowest phase.
 local needs = require "lutra.layouts.needs"
+local slices = require "lutra.analyses.slices"
 local startups = require "lutra.analyses.startups"
 local words = require "lutra.layouts.findings.words"
 
@@ -51,6 +52,8 @@ return {
         words.add_option(command, "at", words.typed_time(trace, start.ts))
       end
     end
-    say { text .. ".", command = command, is_of_whole = true }
+    local moment = starts:head(1):select("ts", "dur", "process", slices.MAIN_THREAD):record()
+    moment.title, moment.phases = "The start of " .. words.name(start.package), phases
+    say { text .. ".", command = command, is_of_whole = true, moment = moment }
   end,
 }

@@ -24,6 +24,7 @@ return {
         ),
         command = { "why", "--task", ("%s:%s"):format(wait.pid, wait.gid) },
         is_of_whole = true,
+        moment = { title = "The longest wait for a worker", ts = wait.ts, dur = wait.dur },
       }
     end
     local starved = trace

@@ -1,14 +1,31 @@
 -- The thread that ran the most, and the one that waited longest for a CPU.
 local coverage = require "lutra.analyses.coverage"
+local interruptions = require "lutra.layouts.findings.interruptions"
+local needs = require "lutra.layouts.needs"
 local summary = require "lutra.analyses.summary"
 local words = require "lutra.layouts.findings.words"
+
+---A thread keeps its CPU while an interrupt handler runs there, but that time is not its own.
+---@param trace lutra.Trace
+---@param window lutra.Window
+---@return lutra.Table # each thread's `total` and `share` without its time in `handlers`; the most first
+local function own_times(trace, window)
+  local ran = summary.busiest_threads(trace, window):with "handlers = zero(running)"
+  if needs.has_rows(trace, "irqs") and trace:has "sched" then
+    ran = ran:drop("handlers"):join(interruptions(trace, window), "tid")
+  end
+  return ran
+    :with("own = running - (handlers or zero(running))")
+    :where("own > 0")
+    :rank("tid", "own", { "handlers = sum(handlers)" })
+end
 
 ---@type lutra.Finder
 return {
   needs = { states = { "ts", "tid", "state", "dur" } },
   find = function(trace, scope, say)
     local window = trace:window(scope)
-    local ran = summary.busiest_threads(trace, window):where("running > 0"):rank("tid", "running")
+    local ran = own_times(trace, window)
     local is_partial = #trace:narrow(coverage.gaps(trace), window) > 0
     local among_runs, among_waits = "", ""
     if is_partial then
@@ -19,6 +36,12 @@ return {
     end
     if #ran > 0 then
       local text = "The thread that ran the most%s was %s: %s, or %s of all running time."
+      if (ran:get "handlers" or 0) > 0 then
+        text = ("%s Interrupt handlers had its CPU for another %s."):format(
+          text,
+          words.first(ran, "handlers")
+        )
+      end
       say {
         text:format(
           among_runs,
@@ -42,6 +65,12 @@ return {
         ),
         command = words.why_command(trace, wait),
         is_of_whole = true,
+        moment = {
+          title = "The longest wait for a CPU",
+          ts = wait.ts,
+          dur = wait.dur,
+          tid = wait.tid,
+        },
       }
     end
   end,

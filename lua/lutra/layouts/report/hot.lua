@@ -1,5 +1,6 @@
--- The report's lists of what takes the time: slices, and threads.
+-- The report's lists of what takes the time: slices, functions and threads.
 local charts = require "lutra.layouts.report.charts"
+local functions = require "lutra.analyses.functions"
 local hot_lists = require "lutra.analyses.hot"
 local html = require "lutra.layouts.report.html"
 local latency = require "lutra.analyses.latency"
@@ -57,10 +58,7 @@ local BY_TOTAL = "By total time. Self time leaves out the slices inside."
 ---@return lutra.Table
 local function longest(trace, all, with_states)
   local rows = all:sort("-dur"):head(LONGEST)
-  local start, times = "ts - instant($first)", rows:select "self"
-  if rows:unit "ts" == "ticks" then
-    start = "ts - $first"
-  end
+  local times = rows:select "self"
   if with_states then
     times = slices.with_states(trace, rows):select(threads.DOINGS)
   end
@@ -68,7 +66,7 @@ local function longest(trace, all, with_states)
     :select("name", "dur")
     :beside(names.of_slices(trace:with_recorded_ids(rows)):select("thread", "process"))
     :beside(times)
-    :beside(rows:select({ start = start }, trace:span():record()))
+    :beside(html.since_start(trace, rows:select "ts"))
   if #rows < #all then
     return list:with_note(("These are the %d longest of %d slices."):format(#rows, #all))
   end
@@ -124,13 +122,10 @@ function hot.threads(trace, scope, add)
     return
   end
   local times = thread_times.times(trace, trace:window(scope))
-  local list = html.table(
-    names.of_threads(trace, times),
-    { "running", "runnable" },
-    nil,
-    { top = scope.top, bytes = THREAD_BYTES }
-  )
-  add("Threads", "Runnable time is spent waiting for a CPU.", list .. html.notes(times:notes()))
+  local limits = { top = scope.top, bytes = THREAD_BYTES }
+  local list = html.table(names.of_threads(trace, times), { "running", "runnable" }, nil, limits)
+  local notes = times:with_note(names.note_on_processes(trace, times)):notes()
+  add("Threads", "Runnable time is spent waiting for a CPU.", list .. html.notes(notes))
   if trace.states:ensure("wake_event"):value "count(wake_event and dur)" > 0 then
     local rows = latency.of(trace, { from = scope.from, to = scope.to })
     local note = ("From %s to the switch-in."):format(rows:value "first(since)" or "the wake-up")
@@ -139,6 +134,33 @@ function hot.threads(trace, scope, add)
       note,
       html.table(names.of_threads(trace, rows:drop "since"), { "p99" }, nil, scope)
         .. html.notes(rows:notes())
+    )
+  end
+end
+
+---@param trace lutra.Trace
+---@param scope lutra.ReportScope
+---@param add lutra.AddSection
+function hot.functions(trace, scope, add)
+  local window = trace:window(scope)
+  if not functions.are_in(trace) or ((window.from or window.to) and not trace.samples:get "ts") then
+    return
+  end
+  local all = functions.list(trace, window)
+  if #all > 0 then
+    local rows = all:select(
+      "name",
+      "self",
+      "self_share",
+      "total",
+      "total_share",
+      "self_samples",
+      "module = match(tostring(module), '[^/]*$')"
+    )
+    add(
+      "Hottest functions",
+      "By the samples that end in each. A total also counts the functions that it calls.",
+      html.table(rows:without_notes():with_note(all:notes()), { "self" }, nil, scope)
     )
   end
 end

@@ -1,15 +1,19 @@
 -- What `lutra report` shows, and in which order. `style.lua` has the look, and `pictures.lua` the
 -- sections that only some traces have. Every list and chart has a bounded size, whatever the trace's.
+local apps = require "lutra.layouts.report.apps"
 local changes = require "lutra.layouts.report.changes"
 local findings = require "lutra.layouts.findings"
 local hot = require "lutra.layouts.report.hot"
 local html = require "lutra.layouts.report.html"
 local lutra = require "lutra"
+local moments = require "lutra.layouts.report.moments"
 local overview = require "lutra.layouts.report.overview"
 local page = require "lutra.layouts.report.page"
+local privacy = require "lutra.layouts.report.privacy"
 local sections = require "lutra.layouts.report.sections"
-local timelines = require "lutra.layouts.report.timelines"
 local use = require "lutra.layouts.report.use"
+local waits = require "lutra.layouts.report.waits"
+local worst = require "lutra.layouts.report.worst"
 
 local pictures = lutra.editable("layouts/report/pictures", sections.SHAPE)
 
@@ -27,15 +31,21 @@ local function own_pictures(trace, scope, add)
   sections.draw(pictures, trace, scope, add)
 end
 
+local WORK = { device_work = { "device", "kind", "short_name" } }
+
 -- stylua: ignore
 ---@type lutra.Picture[]
 local SECTIONS = {
-  { draw = use.over_time,  needs = { slices = {} } },
-  { draw = timelines,      needs = { slices = {} } },
-  { draw = own_pictures,   needs = {} },
-  { draw = use.of_devices, needs = { device_work = { "device", "kind", "short_name" } } },
-  { draw = hot.slices,     needs = { slices = {} } },
-  { draw = hot.threads,    needs = { states = { "tid", "state", "dur" } } },
+  { draw = apps.starts,       needs = { slices = { "ts", "dur", "name" } } },
+  { draw = apps.jank,         needs = { slices = { "ts", "dur", "name" } } },
+  { draw = use.over_time,     needs = { slices = {} } },
+  { draw = own_pictures,      needs = {} },
+  { draw = use.of_devices,    needs = WORK },
+  { draw = waits.idle_causes, needs = WORK },
+  { draw = waits.collectives, needs = WORK },
+  { draw = hot.functions,     needs = { "samples", "stacks" } },
+  { draw = hot.slices,        needs = { slices = {} } },
+  { draw = hot.threads,       needs = { states = { "tid", "state", "dur" } } },
 }
 
 ---@param traces lutra.Trace[]
@@ -76,43 +86,6 @@ local function add_overviews(before, trace, scope, add)
   end
 end
 
----@param text string
----@param old string
----@param new string
----@return string
-local function replaced(text, old, new)
-  return (text:gsub(old:gsub("%p", "%%%0"), (new:gsub("%%", "%%%%"))))
-end
-
----@param traces lutra.Trace[]
----@return string # the deepest folder that holds them all, with its last slash; or ""
-local function common_folder(traces)
-  local folder = traces[1].path:match "^(.*/)[^/]" or ""
-  for _, trace in ipairs(traces) do
-    while trace.path:sub(1, #folder) ~= folder do
-      folder = folder:match "^(.*/)[^/]*/$" or ""
-    end
-  end
-  return folder
-end
-
----A page is meant to be sent on, so it does not say in which folder its traces were.
----@param found lutra.Finding[] # which lose it
----@param traces lutra.Trace[]
-local function remove_folder(found, traces)
-  local folder = common_folder(traces)
-  for _, trace in ipairs(traces) do
-    local name = trace.path:sub(#folder + 1)
-    local quoted_path, quoted_name = lutra.command_line { trace.path }, lutra.command_line { name }
-    for _, finding in ipairs(found) do
-      finding[1] = replaced(finding[1], trace.path, name)
-      if finding.line then
-        finding.line = replaced(finding.line, quoted_path, quoted_name)
-      end
-    end
-  end
-end
-
 ---@param before? lutra.Trace
 ---@param trace lutra.Trace
 ---@param scope lutra.ReportScope
@@ -133,16 +106,45 @@ end
 ---@param runs? lutra.ComparedRuns
 ---@param scope lutra.ReportScope
 ---@param add lutra.AddSection
+---@return lutra.Moment[] # those that the findings name
 local function add_findings_and_changes(trace, runs, scope, add)
   ---@type lutra.FindingScope
   local asked = { from = scope.from, to = scope.to, where = scope.where, per = scope.per }
   if runs then
     asked.changes, asked.others = changes.of(runs, scope), runs.all
   end
-  local found = findings.of(trace, asked)
-  remove_folder(found, asked.others or { trace })
-  add("Findings", "Under each is the command that shows more.", overview.findings(found))
+  local found, renames = findings.of(trace, asked), privacy.renames(asked.others or { trace })
+  for _, message in trace.problems:rows "message" do -- which a finding may quote
+    table.insert(renames, 1, { old = message, new = html.without_advice(message) })
+  end
+  for _, finding in ipairs(found) do -- before a long text is cut in the middle of a path
+    finding[1] = privacy.hidden(finding[1], renames)
+    finding.line = finding.line and privacy.hidden(finding.line, renames)
+  end
+  local named = moments.of(found)
+  add("Findings", "Under each is the command that shows more.", overview.findings(trace, found))
   changes.draw(asked.changes or {}, scope, add)
+  return named
+end
+
+local MOST_BYTES = 1950000 -- of all sections, which leaves enough of 2 MB for the frame
+
+---Each list and picture is bounded, but a trace with all of them at their largest would still be too much.
+---@param drawn { body: string }[] # of which the largest are emptied until the rest fit
+---@return integer # the bytes that are left
+local function make_fit(drawn)
+  local room, largest = MOST_BYTES, drawn[1]
+  for _, section in ipairs(drawn) do
+    room = room - #section.body
+    if #section.body > #largest.body then
+      largest = section
+    end
+  end
+  if room >= 0 then
+    return room
+  end
+  largest.body = "<p>This is left out, to keep the page under 2 MB.</p>"
+  return make_fit(drawn)
 end
 
 ---@param file file*
@@ -152,12 +154,23 @@ end
 return function(file, before, trace, scope)
   scope = scope or {}
   local drawn, runs = {}, runs_of(before, trace, scope)
+  local renames = privacy.renames(runs and runs.all or { trace }, "html")
   local function add(title, note, body)
-    table.insert(drawn, { title = title, note = html.text(note), body = body })
+    table.insert(
+      drawn,
+      { title = title, note = html.text(note), body = privacy.hidden(body, renames) }
+    )
   end
-  add_findings_and_changes(trace, runs, scope, add)
+  local named = add_findings_and_changes(trace, runs, scope, add)
   add_overviews(before, trace, scope, add)
+  local place = #drawn + 1
+  moments.draw(trace, named, add)
+  worst(trace, scope, add, named)
   sections.draw(SECTIONS, trace, scope, add)
+  local room = make_fit(drawn)
+  if #named > 0 then
+    drawn[place].body = moments.with_files(trace, named, drawn[place].body, room)
+  end
   local title = short { trace }
   if runs then
     title = short(runs.before) .. " → " .. short(runs.after)

@@ -5,6 +5,7 @@ local markup = require "lutra.layouts.report.markup"
 local words = require "lutra.layouts.findings.words"
 
 local USUAL_BYTES, MOST_ROWS = 120000, 1000
+local FEW = 8 -- rows, which need no filter
 local NUMBER = "_number" -- a column that holds each row's place in the list
 local LEADERS = 10 -- of each column, which a list keeps even if it leaves out others
 local SHORT, LONG = 18, 60 -- bytes of a text that need not wrap, and of one that gets a wider column
@@ -88,9 +89,9 @@ local function cell(column, value, filters)
   elseif column.name == "message" then
     return ('<td class="long">%s</td>'):format(shown)
   elseif #value > LONG then
-    return ('<td class="long longer">%s</td>'):format(markup.name(value))
+    return ('<td class="long longer"><div>%s</div></td>'):format(markup.name(value))
   end
-  return ('<td class="long">%s</td>'):format(markup.name(value))
+  return ('<td class="long"><div>%s</div></td>'):format(markup.name(value))
 end
 
 ---@param name string # of a series
@@ -125,7 +126,8 @@ end
 
 ---@param rows lutra.Table # with the column NUMBER
 ---@param columns lutra.ColumnInfo[]
----@return lutra.Table # the rows that matter most come first: the leaders of each column, and then the rest in order
+---@return lutra.Table # the rows that matter most come first: the leaders of each column, and then the rest in order,
+---those with a name before those with only a number
 local function by_priority(rows, columns)
   if #rows <= LEADERS then
     return rows
@@ -136,6 +138,7 @@ local function by_priority(rows, columns)
       leaders = leaders:concat(rows:sort("-" .. quoted(column)):head(LEADERS))
     end
   end
+  rows = rows:sort(("match(tostring(%s), '^task %%d+$') ~= nil"):format(quoted(title_of(columns))))
   return leaders:concat(rows:head(MOST_ROWS)):distinct(NUMBER):head(MOST_ROWS)
 end
 
@@ -209,7 +212,7 @@ local function head_of(rows, columns, series)
 end
 
 local LIST = [[
-<div class="list"><div class="tools"><input type="search" placeholder="Filter" aria-label="Filter this list">
+<div class="%s"><div class="tools"><input type="search" placeholder="Filter" aria-label="Filter this list">
 <output>%s</output><span class="hint" hidden>Scroll sideways for more columns →</span></div>
 <div class="scroll" tabindex="0"><table>%s<tbody>
 %s</tbody></table></div></div>]]
@@ -230,7 +233,10 @@ return function(all, look)
   elseif #lines < #all then
     table.insert(notes, FIRST:format(#lines, #all))
   end
-  local count = words.count(#lines, "row")
-  return LIST:format(count, head_of(rows, columns, look.series), table.concat(lines, "\n"))
+  local count, class = words.count(#lines, "row"), "list"
+  if #lines <= FEW then
+    class = "list few"
+  end
+  return LIST:format(class, count, head_of(rows, columns, look.series), table.concat(lines, "\n"))
     .. markup.notes(notes)
 end

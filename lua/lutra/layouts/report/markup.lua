@@ -46,6 +46,15 @@ local COLOURS = {
   sleeping = "s3",
   blocked = "s4",
   ["not traced"] = "gap",
+  ["other thread"] = "s6",
+  slice = "s5",
+  phase = "s6",
+  frame = "s6",
+  ["late frame"] = "up",
+  compute = "s1",
+  other = "s3",
+  communication = "s4",
+  copy = "s2",
 }
 
 ---@param name string # of a series
@@ -92,15 +101,41 @@ function markup.stacked(record, series)
   return sum
 end
 
----A page has no options, so a note's advice on them is left out.
----@param notes string[]
+---A page has no options, so advice on them is left out: from a clause that names one to the end of its sentence.
+---@param text string
 ---@return string
-function markup.notes(notes)
+function markup.without_advice(text)
+  local sentences = (text .. " "):gsub("(.-[^%s])%. ", "%1.\0")
+  sentences = sentences:gsub("[^\0]+", function(sentence)
+    local flag = (" " .. sentence):find " %-%-%a"
+    if flag then
+      return (sentence:sub(1, flag):gsub("[^;]*$", "", 1):gsub(";$", "."))
+    end
+  end)
+  return (sentences:gsub("\0+", " "):match "^%s*(.-)%s*$")
+end
+
+---@param lines string[]
+---@return string # a paragraph for each
+function markup.lines(lines)
   local paragraphs = {}
-  for index, note in ipairs(notes) do
-    paragraphs[index] = ('<p class="note">%s</p>'):format(markup.text((note:gsub("; %-%-.*", "."))))
+  for index, line in ipairs(lines) do
+    paragraphs[index] = ('<p class="note">%s</p>'):format(markup.text(line))
   end
   return table.concat(paragraphs)
+end
+
+---@param notes string[] # of a table
+---@return string
+function markup.notes(notes)
+  local lines = {}
+  for _, note in ipairs(notes) do
+    local line = markup.without_advice(note)
+    if line ~= "" then
+      table.insert(lines, line)
+    end
+  end
+  return markup.lines(lines)
 end
 
 ---@param trace lutra.Trace

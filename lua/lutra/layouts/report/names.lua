@@ -63,4 +63,16 @@ function names.of_slices(slices)
   )
 end
 
+---@param trace lutra.Trace
+---@param rows lutra.Table # threads, with `pid`
+---@return string? # why some have only a number as their process
+function names.note_on_processes(trace, rows)
+  local known = threads.with_process_names(trace, rows:select "pid")
+  local count = known:value "count(pid and (tostring(process_name) or '') == '')"
+  if count > 0 then
+    local note = "Threads whose process has an unknown name, and is shown by its pid: %d."
+    return note:format(count)
+  end
+end
+
 return names

@@ -1,5 +1,6 @@
 -- The report's findings, its cards of facts, and the trace's health.
 local html = require "lutra.layouts.report.html"
+local moment = require "lutra.layouts.report.moment"
 local needs = require "lutra.layouts.needs"
 local trace_facts = require "lutra.layouts.facts"
 local words = require "lutra.layouts.findings.words"
@@ -8,19 +9,28 @@ local overview = {}
 
 local MOST_FACTS = 36
 
+---@param trace lutra.Trace
 ---@param found lutra.Finding[]
 ---@return string
-function overview.findings(found)
+function overview.findings(trace, found)
   local items = {}
   for index, finding in ipairs(found) do
-    local class, command = "", ""
+    local class, link, command = "", "", ""
+    if finding.moment then
+      link = (' <a href="#%s">See the moment</a>'):format(moment.address(trace, finding.moment))
+    end
     if finding.is_bad then
       class = "warns"
     end
     if finding.line then
       command = ("<code>%s</code>"):format(html.text(finding.line))
     end
-    items[index] = ('<li class="%s">%s%s</li>'):format(class, html.text(finding[1]), command)
+    items[index] = ('<li class="%s">%s%s%s</li>'):format(
+      class,
+      html.text(finding[1]),
+      link,
+      command
+    )
   end
   return ('<ul id="findings">%s</ul>'):format(table.concat(items, "\n"))
 end
@@ -61,7 +71,10 @@ local function health(trace)
   if #problems == 0 then
     return paragraph
   end
-  local listed = problems:sort("-severity"):select("message", "severity", "count", "line")
+  local listed = problems
+    :sort("-severity")
+    :map("message", "message:text", html.without_advice)
+    :select("message", "severity", "count", "line")
   return paragraph .. html.table(listed, nil, nil, { bytes = 20000 })
 end
 

@@ -2,11 +2,11 @@
 return [[
 :root { color-scheme: light dark; --page: #f4f5f7; --card: #fff; --text: #1c2330; --faint: #5d6778;
   --rule: #e2e5ea; --wash: #f0f2f5; --s1: #2f6fd6; --s2: #e8963a; --s3: #a9b3c3; --s4: #b4479a;
-  --good: #1a7f4b; --bad: #c2372b }
+  --s5: #a5dccf; --s6: #c3d3ee; --good: #1a7f4b; --bad: #c2372b; --on-strong: #fff; --on-weak: #12151b }
 @media (prefers-color-scheme: dark) {
   :root { --page: #12151b; --card: #1b2029; --text: #e3e7ee; --faint: #98a2b3; --rule: #2c3340;
     --wash: #232935; --s1: #5b9bf8; --s2: #f0a75a; --s3: #5c677b; --s4: #d879c2;
-    --good: #55c98c; --bad: #f47c70 } }
+    --s5: #22665a; --s6: #344a70; --good: #55c98c; --bad: #f47c70; --on-strong: #12151b; --on-weak: #fff } }
 * { box-sizing: border-box }
 body { margin: 0 auto; max-width: 1320px; padding: 24px 20px 40px; background: var(--page);
   color: var(--text); font: 14px/1.45 system-ui, sans-serif; font-variant-numeric: tabular-nums }
@@ -15,7 +15,8 @@ h2 { display: inline; margin: 0 10px 0 0; font-size: 17px }
 header p, footer, .note, figcaption, .top, .axis, dt, .heat span { color: var(--faint) }
 header p { margin: 2px 0 8px }
 nav { display: flex; flex-wrap: wrap; gap: 2px 16px }
-nav a { color: var(--s1); text-decoration: none }
+a { color: var(--s1) } nav a, figcaption a { text-decoration: none }
+li a { white-space: nowrap }
 footer { margin-top: 16px; font-size: 12px }
 section { margin-top: 16px; padding: 16px 18px; background: var(--card); border: 1px solid var(--rule);
   border-radius: 8px }
@@ -31,13 +32,15 @@ ul { margin: 0; padding: 0; list-style: none }
 li { margin-top: 8px; padding: 1px 0 1px 10px; border-left: 3px solid var(--s3); font-size: 15px;
   overflow-wrap: anywhere }
 li.warns { border-color: var(--bad) }
-li code { display: block; color: var(--faint); font-size: 12px; user-select: all }
+li code, .file code, .readout code { display: block; color: var(--faint); font-size: 12px; user-select: all }
 .tools { display: flex; flex-wrap: wrap; gap: 2px 12px; align-items: center; margin-bottom: 6px; font-size: 12px;
   color: var(--faint) }
 .tools input { width: 220px; padding: 4px 8px; border: 1px solid var(--faint); border-radius: 6px;
   background: var(--card); color: var(--text); font: inherit; font-size: 14px }
 .legend + :is(.list, figure) { margin-top: 10px }
 .scroll { max-height: 470px; overflow: auto }
+.few :is(input, output) { display: none }
+tr > :first-child { position: sticky; left: 0; background: var(--card) }
 thead tr { position: sticky; top: 0; z-index: 1; background: var(--card) }
 summary { cursor: pointer } details[open] summary { color: var(--faint) }
 table { width: 100%; border-collapse: collapse; font-size: 13px }
@@ -45,7 +48,7 @@ th, td { padding: 4px 8px; border-bottom: 1px solid var(--rule); text-align: lef
 td { white-space: nowrap } td.long { min-width: 14em; white-space: normal; overflow-wrap: anywhere }
 td.longer { min-width: 30em; word-break: break-all }
 tbody tr:last-child td { border: 0 }
-tbody tr:hover { background: var(--wash) }
+tbody tr:hover > td { background: var(--wash) }
 .n { width: 1%; text-align: right; white-space: nowrap }
 th button { padding: 0; border: 0; background: none; color: var(--faint); font: inherit;
   white-space: nowrap; cursor: pointer }
@@ -54,7 +57,7 @@ th[aria-sort=ascending] button::after { content: " ▲" }
 th:is([aria-sort=descending], [aria-sort=other]) button::after { content: " ▼" }
 .bar { width: 9%; min-width: 70px } .bar div { display: flex; height: 10px }
 .s1 { background: var(--s1) } .s2 { background: var(--s2) } .s3 { background: var(--s3) }
-.s4 { background: var(--s4) }
+.s4 { background: var(--s4) } .s5 { background: var(--s5) } .s6 { background: var(--s6) }
 .gap { background: repeating-linear-gradient(135deg, var(--s3) 0 1px, var(--card) 1px 4px) }
 .up { background: var(--bad) } .down { background: var(--good) }
 .legend { display: flex; flex-wrap: wrap; gap: 0 12px; font-size: 12px; color: var(--faint); white-space: nowrap }
@@ -85,17 +88,33 @@ figcaption { color: var(--text); font-weight: 600; font-size: 13px; overflow-wra
 .square .axis span { display: flex; flex: 1; justify-content: center; min-width: 0; white-space: nowrap }
 .lanes { display: grid; grid-template-columns: fit-content(30%) minmax(0, 1fr); gap: 2px 8px; margin-top: 4px;
   font-size: 11px }
-.lanes > span { align-self: center; text-align: right; color: var(--faint); overflow-wrap: anywhere }
+.lanes > span { align-self: center; overflow: hidden; text-align: right; text-overflow: ellipsis; white-space: nowrap;
+  color: var(--faint) }
 .lane { position: relative; height: 18px; align-self: center; background: var(--wash) }
-.lane i { position: absolute; min-width: 1px; height: 100%; overflow: hidden;
-  color: #fff; font-style: normal; line-height: 18px; text-indent: 3px; white-space: nowrap }
-.lane i:not(:empty) { border-right: 1px solid var(--card) }
-.lane .s2, .lane .s3 { color: #12151b }
+.lane i { position: absolute; bottom: 0; min-width: 1px; height: 100%; overflow: hidden;
+  color: var(--on-strong); font-style: normal; line-height: 18px; text-indent: 3px; white-space: nowrap }
+.lane i:not(.h0, .h1, .h2, .h3, .h4) { z-index: 1; box-shadow: -1px 0 var(--card) }
+.lane::after { content: ""; position: absolute; z-index: 2; inset: -1px auto -1px var(--start); width: var(--dur);
+  box-sizing: border-box; border: solid var(--text); border-width: 0 1px; opacity: .6; pointer-events: none }
+.lanes .ticks span { transform: translateX(calc(-1 * var(--at))); background-position: var(--at) 0 }
+.lane .h0 { height: 2px } .lane .h1 { height: 25% } .lane .h2 { height: 50% } .lane .h3 { height: 75% }
+.lane .s2 { color: #12151b } .lane :is(.s3, .s5, .s6) { color: var(--on-weak) }
+.moment { margin: 0 -8px 6px; padding: 6px 8px; border-radius: 6px; scroll-margin-top: 12px }
+.moment:target { outline: 2px solid var(--s1) }
+.moment p { margin: 3px 0 0; font-size: 13px; overflow-wrap: anywhere }
+.above { margin: 0 0 10px; font-size: 13px; overflow-wrap: anywhere } .above a { font-weight: 600 }
+.chosen { outline: 2px solid var(--text); z-index: 2 !important }
+.readout:not(:empty) { display: block; margin: 6px 0; padding: 6px 10px; border-radius: 6px; background: var(--wash);
+  font-size: 13px; overflow-wrap: anywhere }
+.readout b { display: block }
 @media (max-width: 600px) {
   body { padding: 12px 8px } section { padding: 12px 10px }
   dl { grid-template-columns: 1fr 1fr; grid-auto-flow: dense }
   th, td { padding: 4px 5px } .bar, thead td { display: none }
   td.long:first-child { min-width: 11em }
+  tr > :first-child { box-shadow: inset -1px 0 var(--rule) }
+  .long > div:not(:focus, :has([open])) { max-height: 2.9em; overflow: hidden;
+    display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2 }
   .columns, .heat > div:not(:last-child) { gap: 0 }
   .indented { margin: 0 66px 6px 52px } .heat { grid-template-columns: 48px minmax(0, 1fr) 62px; gap: 1px 4px } }
 ]]

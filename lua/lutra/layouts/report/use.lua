@@ -8,40 +8,13 @@ local interrupts = require "lutra.analyses.interrupts"
 local lutra = require "lutra"
 local needs = require "lutra.layouts.needs"
 local spans = require "lutra.analyses.common.spans"
-local words = require "lutra.layouts.findings.words"
+local threads = require "lutra.models.kernel.threads"
+local time_axis = require "lutra.layouts.report.time-axis"
 
 local use = {}
 
-local BINS, MOST_LINES = 120, 32
+local MOST_LINES, WORK_BYTES = 32, 200000
 local TIME = "time since the trace began"
-
----@class lutra.Bins
----@field first integer
----@field step integer
----@field all lutra.Table # with every `x`
----@field labels table<integer, string>
----@field axis string[]
-
----@param trace lutra.Trace
----@param rows lutra.Table # spans
----@return lutra.Bins? # nil if they take no time
-local function bins_over(trace, rows)
-  local first, last = rows:value "min(ts)", rows:value "max(ts + dur)"
-  if not last or last <= first then
-    return nil
-  end
-  local bins = { first = first, step = (last - first + BINS - 1) // BINS, labels = {}, axis = {} }
-  local all = lutra.builder { "x:int" }
-  for x = 0, (last - first - 1) // bins.step do
-    all:add(x)
-    bins.labels[x] = words.since_start(trace, first + x * bins.step)
-  end
-  for index, time in ipairs { first, first + (last - first) // 2, last } do
-    bins.axis[index] = words.since_start(trace, time)
-  end
-  bins.all = all:finish()
-  return bins
-end
 
 ---Where there are too many for a line each, neighbours share one.
 ---@param owners lutra.Table # with a column called `key`, in order
@@ -96,8 +69,8 @@ local function of_cpus(trace, scope, add)
     :narrow(trace.sched, trace:window(scope))
     :select("ts", "dur", "tid", "cpu")
     :join(cpus, "cpu")
-  local bins = bins_over(trace, sched)
-  if not bins then
+  local bins = time_axis.bins(trace, scope)
+  if not bins or #sched == 0 then
     return
   end
   local busy, handled = sched:where "tid ~= 0", interrupts.times(trace, scope)
@@ -116,10 +89,13 @@ local function of_cpus(trace, scope, add)
     { cpus = #cpus }
   )
   local together = charts.columns(total, { "busy" }, {}, { y = "of all CPUs busy" })
+  local chart = ('<div class="indented">%s</div>%s'):format(together, charts.heat(heat))
+  local leaders = time_axis.leaders(sched:where "tid ~= 0", "tid", bins)
+  leaders = leaders:beside(threads.labels(trace, leaders))
   add(
     "Use over time",
-    note,
-    ('<div class="indented">%s</div>%s'):format(together, charts.heat(heat))
+    note .. " Choose a time to see which threads ran.",
+    time_axis.with_details(trace, "use", chart, bins, leaders)
   )
 end
 
@@ -131,15 +107,21 @@ function use.over_time(trace, scope, add)
     return of_cpus(trace, scope, add)
   end
   local slices = trace:without_repeats(trace:narrow(trace.slices, scope))
-  local bins = bins_over(trace, slices)
-  if bins then
+  local bins = time_axis.bins(trace, scope)
+  if bins and #slices > 0 then
     -- A GPU frame's range spans the gaps in its work.
     local outermost = slices:where("not (depth > 0) and tostring(track) ~= 'frames'"):with "y = 0"
     local rows = charts
       .coverage(outermost, bins)
       :with({ label = "$labels[x]", slices = "round(100 * covered) / 100" }, bins)
     local chart = charts.columns(rows, { "slices" }, bins.axis, { x = TIME })
-    add("Use over time", "How many outermost slices are under way, on average.", chart)
+    chart = ('<div class="indented">%s</div>'):format(chart)
+    local leaders = time_axis.leaders(outermost, "name", bins):with "label = tostring(name)"
+    add(
+      "Use over time",
+      "How many outermost slices are under way, on average. Choose a time to see which.",
+      time_axis.with_details(trace, "use", chart, bins, leaders)
+    )
   end
 end
 
@@ -166,11 +148,11 @@ end
 
 ---@param trace lutra.Trace
 ---@param compute fun(rank: lutra.Trace): lutra.Table # rows with `device`
----@return lutra.Table # in which that is text, and in a job names the rank too
+---@return lutra.Table # in which that is text, and in a job such as 2:0, with the rank first
 local function of_named_devices(trace, compute)
   local rows = by_rank(trace, compute):with "device = tostring(device) or ''"
   if #trace:split_by_rank() > 0 then
-    return rows:with "device = device .. ' of rank ' .. rank"
+    return rows:with "device = rank .. ':' .. device"
   end
   return rows
 end
@@ -181,8 +163,16 @@ end
 ---@param window lutra.Window
 ---@return lutra.Heat # a line for each device; or for a single device, for each kind of its work
 local function heat_of_devices(trace, work, bins, window)
-  local owners = work:ensure("rank"):group({ "rank", "device" }):sort("rank", "device"):drop "rank"
-  local devices, lines = lines_for(owners, "device", "device ")
+  local owners = work:ensure("rank"):group({ "rank", "device" }):sort("rank", "device")
+  local key, title = "device", "device "
+  if #trace:split_by_rank() > 0 then
+    title = "rank "
+    if owners:value "count_distinct(rank)" == #owners then
+      key = "rank"
+    end
+  end
+  local devices, lines = lines_for(owners, key, title)
+  devices = devices:drop "rank"
   local heat
   if #devices == 1 then
     heat = by_kind(work, bins)
@@ -194,7 +184,7 @@ local function heat_of_devices(trace, work, bins, window)
   end)
   gaps = gaps:join(devices, "device"):where "y"
   if #gaps > 0 then
-    local drawn = gaps:intersect(spans.extents(work, {}))
+    local drawn = trace:narrow(gaps, bins.window)
     heat.gaps = charts.coverage(drawn, bins):join(lines, "y"):where "covered >= count / 2"
   end
   return heat
@@ -208,12 +198,17 @@ function use.of_devices(trace, scope, add)
   local work = of_named_devices(trace, function(rank)
     return rank:narrow(rank.device_work:with "_length = dur", window)
   end)
-  local bins = bins_over(trace, work)
-  if not bins then
+  local bins = time_axis.bins(trace, scope)
+  if not bins or #work == 0 then
     return
   end
   local chart = charts.heat(heat_of_devices(trace, work, bins, window))
+  local leaders = time_axis.leaders(work, "short_name", bins):with "label = tostring(short_name)"
+  chart = time_axis.with_details(trace, "devices", chart, bins, leaders)
   local usage = device_analysis.use(trace, window)
+  if usage:has "trace" and usage:has "rank" then
+    usage = usage:with("rank = 'rank ' .. rank"):drop("trace"):with_note(usage:notes())
+  end
   add(
     "Devices",
     "When each device has work. At the right is its busy time. A share is of the time from its first work to its last.",
@@ -224,7 +219,7 @@ function use.of_devices(trace, scope, add)
   add(
     "Work of the devices",
     "By total time. Kernels are of the kind compute.",
-    html.table(kernels, { "total" }, nil, scope)
+    html.table(kernels, { "total" }, nil, { top = scope.top, bytes = WORK_BYTES })
   )
 end
 
