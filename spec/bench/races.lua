@@ -320,23 +320,29 @@ define("perfetto", function(folder, megabytes)
     }
 end)
 
--- LUTRA_RELEASE may name an earlier build, whose summary is then the baseline.
-define("apps", function(folder, megabytes)
+-- A real start of an Android app, repeated as the file `in`. Nil without the shared folder.
+local function repeated_start(folder, megabytes)
   local real = host.shared "mobile/corpus/android15_cold_start.pftrace.zst"
   if not real then
     return nil
   end
   host.shell(("zstd -dc %s > real"):format(host.quote(real)), folder)
   local repeater = host.quote(host.shared "../tools/repeat/repeat_perfetto.py")
-  assert(
-    host.shell(("python3 %s real %d in"):format(repeater, megabytes or 100), folder).status == 0
-  )
-  return {
-    { "summary", host.quote(os.getenv "LUTRA_RELEASE" or "lutra") .. " summary in" },
-    { "lutra frames", "lutra frames in" },
-    { "lutra startups", "lutra startups in" },
-    { "lutra counters", "lutra counters in" },
-  }
+  assert(host.shell(("python3 %s real %d in"):format(repeater, megabytes), folder).status == 0)
+  return true
+end
+
+require "spec.bench.windows"(define, repeated, repeated_start)
+
+-- LUTRA_RELEASE may name an earlier build, whose summary is then the baseline.
+define("apps", function(folder, megabytes)
+  return repeated_start(folder, megabytes or 100)
+    and {
+      { "summary", host.quote(os.getenv "LUTRA_RELEASE" or "lutra") .. " summary in" },
+      { "lutra frames", "lutra frames in" },
+      { "lutra startups", "lutra startups in" },
+      { "lutra counters", "lutra counters in" },
+    }
 end)
 
 define("perfetto-tracks", function(folder, megabytes)

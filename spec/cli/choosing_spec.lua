@@ -77,7 +77,6 @@ describe("a message says", function()
     ["diff t t --process nosuch"] = "--process nosuch matches none",
     ["top t --format csv"] = "has got a ' in front",
     ["sql t 'select 0.5 union all select 9007199254740993'"] = "have lost their last digits",
-    ["export t -o t.pftrace"] = "name the output FILE.json",
     ["ascend-ops t"] = "try lutra top --kernels",
     ["table t slices --where 'pid == 1'"] = "in these rows it is called 'process'",
   } do

@@ -65,7 +65,31 @@ function build.table(trace, name, make)
     rows = as_common(trace, name, rows)
   end
   rawset(trace, name, rows)
+  if trace._wanted and trace._wanted.name == name:match "%S+$" then
+    trace._wanted.built[name] = trace._undo[name]
+  end
   trace._undo[name] = nil
+end
+
+---Builds a table for one window, in which its definition may leave out the rest. So it is not kept, and nor is
+---any private table that it is made from.
+---@param trace lutra.Trace
+---@param name string
+---@param window lutra.Window
+---@return lutra.Table
+function build.for_window(trace, name, window)
+  local wanted = { name = name, window = window, built = {} }
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      rawset(trace, "_wanted", nil)
+      for built, undos in pairs(wanted.is_partial and wanted.built or {}) do
+        rawset(trace, built, nil)
+        trace._undo[built] = undos
+      end
+    end,
+  })
+  rawset(trace, "_wanted", wanted)
+  return trace[name]
 end
 
 ---Builds every table that may find a problem.

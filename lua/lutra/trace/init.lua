@@ -29,6 +29,7 @@ local settings = require "lutra.base.settings"
 ---@field _span? lutra.Table
 ---@field _circles? integer # how often a table has asked for itself
 ---@field _reads? string[] # all the tables that will be read, if that was said in time
+---@field _wanted? { name: string, window: lutra.Window, built: table<string, function[]>, is_partial?: boolean }
 ---@field _loose? lutra.Table # the loose ends of the slices
 local Trace = {}
 
@@ -44,6 +45,7 @@ local MAY_BE_NIL = lists.set {
   "_span",
   "_reads",
   "_circles",
+  "_wanted",
 }
 
 -- The key of what `open` gave, in a trace whose format has `as_read`.

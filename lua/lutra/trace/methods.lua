@@ -242,6 +242,31 @@ function Trace:may_read(...)
   return is_read
 end
 
+---The rows of a table that overlap a window. The format may then skip the others, and the length of a span may be
+---wrong past the window's end.
+---@param name string
+---@param options lutra.Selection
+---@return lutra.Table
+function Trace:in_window(name, options)
+  errors.expect(name, "string", "the table's name")
+  local window = self:window(options)
+  if self._parts or self._current or not (window.from or window.to) then
+    return self:overlapping(self[name], window)
+  end
+  return self:overlapping(build.for_window(self, name, window), window)
+end
+
+---Tells the definition of a table that only a window of it is asked for. The result is then not kept.
+---@return { from: integer, to: integer }?
+function Trace:wanted_window()
+  local wanted = self._wanted
+  if not wanted or wanted.name ~= (self._current or ""):match "%S+$" then
+    return nil
+  end
+  wanted.is_partial = true
+  return { from = wanted.window.from or math.mininteger, to = wanted.window.to or math.maxinteger }
+end
+
 ---How many lines were used, ignored and rejected. This builds every table.
 ---@return lutra.Fates
 function Trace:lines()

@@ -1,7 +1,8 @@
 -- What an export holds of a trace: all its tables, or those that make a timeline.
 local arrows_of = require "lutra.analyses.export.arrows"
 
-local export = { place = require "lutra.analyses.export.place", window = require "lutra.analyses.export.window" }
+local export =
+  { place = require "lutra.analyses.export.place", window = require "lutra.analyses.export.window" }
 
 ---@param trace lutra.Trace
 ---@param options? lutra.Selection # `where` chooses slices

@@ -22,14 +22,14 @@ local function unknown_on_cpus(sched, cpus, gaps, span)
 end
 
 ---A thread's last state has no length either, but nothing contradicts it.
----@param states lutra.Table # in the window, and all those of unknown length
+---@param states lutra.Table # those in the window, those of unknown length, and each thread's next after it
 ---@param bounds { from: integer, to: integer }
----@return lutra.Table # ts, dur, tid, state: from the start of each such state to the thread's next
+---@return lutra.Table # ts, dur, tid: from the start of each such state to the thread's next
 local function unknown_on_threads(states, bounds)
   return states
     :over("tid", "stop = next(ts)")
     :where("not dur and stop > $from and ts < $to", bounds)
-    :select("ts", "dur = stop - ts", "tid", "state")
+    :select("ts", "dur = stop - ts", "tid")
 end
 
 ---@param trace lutra.Trace
@@ -45,21 +45,24 @@ return function(trace, bounds, gaps)
   local first, last = math.max(bounds.from, whole.first or 0), math.min(bounds.to, whole.last or 0)
   local inside = "ts < $to and (ts >= $from or ts + dur > $from)"
   local sched = trace.sched:where(inside, bounds)
-  local states = trace.states:where("tid ~= 0 and not dur or " .. inside, bounds):where "tid ~= 0"
-  local doubted = unknown_on_threads(states, bounds)
-  local cpus = trace
-    :optional("coverage", "cpu")
-    :where("cpu and $has_switches", { has_switches = #trace.switches > 0 })
-    :group "cpu"
+  local states = trace.states:where(
+    "tid ~= 0 and ts < $to and (not dur or ts >= $from or ts + dur > $from)",
+    bounds
+  )
+  local later = trace.states:select("ts", "tid"):where("ts >= $to", bounds):distinct "tid"
+  local doubted = unknown_on_threads(states:select("ts", "dur", "tid"):concat(later), bounds)
+  local cpus = trace:optional("coverage", "cpu"):where("cpu"):group "cpu"
   local span = trace:between(first, math.max(first, last)):select("ts", "dur")
-  return {
+  local irqs = trace:optional("irqs", "ts", "dur", "cpu", "kind", "irq", "name")
+  local kernel = {
     switches = trace.switches:where("ts >= $from and ts < $to", bounds):drop "raw",
     sched = sched:drop "raw",
     states = states:where(inside, bounds):drop "raw",
-    irqs = trace
-      :optional("irqs", "ts", "dur", "cpu", "kind", "irq", "name")
-      :where("dur and " .. inside, bounds),
+    irqs = irqs:where("dur and " .. inside, bounds),
     gaps = gaps,
-  },
-    unknown_on_cpus(sched, cpus, gaps, span):concat(doubted:intersect(span):drop "state")
+  }
+  if #trace.switches == 0 then -- no CPU has a lane, so none can look idle
+    return kernel, gaps
+  end
+  return kernel, unknown_on_cpus(sched, cpus, gaps, span):concat(doubted:intersect(span))
 end

@@ -1,4 +1,5 @@
 -- The arrows between the slices of a window: the trace's flows, or else one from each launch to its work.
+local lutra = require "lutra"
 
 ---@param slices lutra.Table # with `slice`
 ---@param work lutra.Table
@@ -19,12 +20,16 @@ end
 ---@param window lutra.Window
 ---@return lutra.Table # `source` and `target`, such rows; a source never starts after its target
 return function(trace, slices, window)
-  local links = trace:optional("flows", "source", "target")
-  if #links == 0 then
+  local links = lutra.builder({ "source:int", "target:int" }):finish()
+  if trace:has "flows" then
+    links = trace:in_window("flows", window):select("source", "target")
+  end
+  if #links == 0 or trace:has "captures" then
     local work = trace:optional("device_work", "ts", "dur", "rank", "launch_ts", "launch_dur")
-    links = launches(slices, trace:overlapping(work, window):where "launch_ts")
+    links = links:concat(launches(slices, trace:overlapping(work, window):where "launch_ts"))
   end
   return links
+    :distinct({ "source", "target" })
     :join(slices:select("source = slice", "leaves = ts"), "source")
     :join(slices:select("target = slice", "arrives = ts"), "target")
     :where("leaves <= arrives and source ~= target")

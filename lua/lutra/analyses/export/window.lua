@@ -5,7 +5,7 @@ local links_of = require "lutra.analyses.export.links"
 
 ---@class lutra.ExportedWindow
 ---@field from integer
----@field to integer # the window's end, or else just past the trace's
+---@field to integer # the window's end, or else the largest integer
 ---@field slices lutra.Table # with `slice`, its row in the trace's table, if it has one
 ---@field marks lutra.Table # with the earlier begins that have no end
 ---@field counters lutra.Table # with the value in force at `from`
@@ -19,7 +19,7 @@ local links_of = require "lutra.analyses.export.links"
 -- stylua: ignore
 local READS = {
   "slices", "marks", "counters", "coverage", "threads", "processes", "switches", "sched", "states", "wakeups", "irqs",
-  "binder_events",
+  "binder_events", "task_spans",
 }
 
 local PLACE = { "process", "process_name", "track", "tid", "thread", "async", "rank" }
@@ -91,17 +91,19 @@ end
 ---@return lutra.ExportedWindow
 return function(trace, options)
   options = options or {}
-  trace:will_read("task_spans", table.unpack(READS))
+  trace:will_read(table.unpack(READS))
   local window, span = trace:window(options), trace:span():record()
   local slices =
     trace:overlapping(trace.slices:with "slice = row()", options):where "ts and dur >= 0"
-  local counters = trace:overlapping(trace.counters, window):where "ts and value"
+  local counters = trace:in_window("counters", window):where "ts and value"
   local gaps = gaps_in(trace, window)
-  local bounds = {
-    from = window.from or math.min(span.first or 0, counters:value "min(ts)" or math.maxinteger),
-    to = window.to or math.maxinteger,
-  }
+  local first = math.min(span.first or 0, counters:value "min(ts)" or math.maxinteger)
+  local bounds = { from = math.max(window.from or first, first), to = window.to or math.maxinteger }
   local kernel, not_traced = kernel_of(trace, bounds, gaps:where "cpu")
+  local has_more = kernel or trace:has "device_steps" or #counters > 0
+  if not has_more and trace.marks:value "count(ts)" == 0 then
+    trace:need "slices"
+  end
   local others = placed(steps_in(trace, window)):concat(placed(runs_in(trace, window)))
   return {
     from = bounds.from,

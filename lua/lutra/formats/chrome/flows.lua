@@ -14,9 +14,11 @@ local POINT = lutra.json {
 ---An end binds to the next slice to start, unless it says "e" for the enclosing one.
 ---@param trace lutra.Trace
 ---@param slices lutra.Table
+---@param window lutra.Window
 ---@return lutra.Table # points
-local function of_events(trace, slices)
-  local events = exported.events(trace):where("phase in {'s', 't', 'f'}"):match("raw", POINT)
+local function of_events(trace, slices, window)
+  local events = trace:starting_in(exported.events(trace), window)
+  events = events:where("phase in {'s', 't', 'f'}"):match("raw", POINT)
   local points = exported.with_own_ids(trace, events):with {
     "id = id or other_id",
     "binds_next = phase == 'f' and binding ~= 'e'",
@@ -32,12 +34,16 @@ local CARRIED = lutra.json {
   { "arrives", "bool", key = "flow_in" },
 }
 
+-- Reading so many slices again takes less time than searching a large file.
+local FEW_SLICES = 20000
+
 ---A slice may carry an arrow's id itself. Such an arrow has no name or category.
 ---@param trace lutra.Trace
 ---@param slices lutra.Table
 ---@return lutra.Table? # points
 local function of_slices(trace, slices)
-  if #slices == 0 or not trace.source:find '"bind_id"' then
+  local is_few = #slices < FEW_SLICES
+  if #slices == 0 or not (is_few or trace.source:find '"bind_id"') then
     return nil
   end
   local rows = slices:select("ts", "process", "track", "slice"):match("raw", CARRIED)
@@ -63,8 +69,9 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 return function(trace)
-  local slices = flows.slices(trace)
-  local points = chained(of_events(trace, slices):concat(of_slices(trace, slices)))
+  local slices, window = flows.slices(trace), trace:wanted_window() or {}
+  local near = trace:overlapping(slices, window)
+  local points = chained(of_events(trace, near, window):concat(of_slices(trace, near)))
   local ends = points:where("arrives"):with { "from = before", "to = number" }
   local arrows =
     ends:concat(points:where("leaves and not is_taken and not arrives"):with "from = number")

@@ -84,6 +84,8 @@ local READERS = {
   clock_rate = COUNTED,
   gpu_frequency = COUNTED,
   gpu_memory = COUNTED,
+  binder_send = { "binder_events", "binder" },
+  binder_receive = { "binder_events", "binder" },
 }
 for _, kind in ipairs { "irq", "softirq", "vector" } do
   READERS[kind .. "_entry"] = { "irq_events", "irqs" }

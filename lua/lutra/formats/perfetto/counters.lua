@@ -72,6 +72,21 @@ local function own_values(rows)
     :with("whole = if whole or float_bits then whole else 0 end") -- protobuf leaves out a 0
 end
 
+---A value may be an increment, so it needs the earlier ones of its generation.
+---@param rows lutra.Table # track events
+---@param window { from: integer, to: integer }
+---@return lutra.Table # the counters' own events, and those that carry a value which may hold in the window
+local function needed_for(rows, window)
+  local early = rows:where("ts < $to", window)
+  local generations =
+    early
+      :group({ "sequence", "generation" }, "last = max(ts)")
+      :over("sequence", "is_needed = last >= $from or not (next(last) < $from)", window)
+  return early
+    :join(generations, { "sequence", "generation" })
+    :where "is_needed or phase == 'counter'"
+end
+
 ---@param rows lutra.Table # track events in the file's order, with their `uuid`
 ---@return lutra.Table # every value in that order: ts, sequence, generation, uuid, and `whole` or `float`
 local function values_in(rows)
@@ -135,6 +150,10 @@ end
 ---@param tracks lutra.Table # from `tracks.with_owners`
 ---@return lutra.Table # ts, name, value, process, tid, track
 function counters.table(trace, events, tracks)
+  local window = #events > 0 and trace:wanted_window()
+  if window then
+    events = needed_for(events, window)
+  end
   local values = on_tracks(trace, values_in(events), tracks):with "fraction = float"
   return common
     .with_values(trace, values)

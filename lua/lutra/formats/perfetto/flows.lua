@@ -99,10 +99,12 @@ end
 ---@param categories lutra.Table # the interned ones
 ---@return lutra.Table # `flows`
 return function(trace, events, categories)
-  local slices = flows.slices(trace)
+  local slices, window = flows.slices(trace), trace:wanted_window() or {}
+  local near = trace:overlapping(slices, window)
+  events = trace:starting_in(events, window)
   local on_slices = events:where("phase in {'begin', 'end', 'whole', 'instant'}"):sort "ts"
-  local points = carried_points(on_slices, slices)
-    :concat(own_points(events, slices, categories))
+  local points = carried_points(on_slices, near)
+    :concat(own_points(events, near, categories))
     :ensure("name", "category")
     :sort("ts", "at")
     :with("to = row()")

@@ -8,48 +8,42 @@ local PLACE =
   { "name", "category", "process", "process_name", "rank", "track", "thread", "tid", "async" }
 
 -- The viewer shows these anyway.
-local NOT_ARGUMENTS = {
-  ts = true,
-  dur = true,
-  self = true,
-  depth = true,
-  args = true,
-  slice = true,
-  role = true,
-  short_name = true,
-  parent = true,
-}
-for _, name in ipairs(PLACE) do
+local NOT_ARGUMENTS = {}
+for name in
+  ("ts dur self depth args slice role short_name parent " .. table.concat(PLACE, " ")):gmatch "%S+"
+do
   NOT_ARGUMENTS[name] = true
 end
 
 ---@param window lutra.ExportedWindow
 ---@return lutra.Table # as slices
 local function not_traced(window)
-  return window.not_traced:select {
+  local rows = window.not_traced:select {
     "ts",
     "dur",
     "tid",
     "cause = tostring(cause)",
     "async = true",
+    "process = if not tid then 'Not traced' end",
     "name = 'not traced'",
     "category = 'lutra.coverage'",
     "subject = if cpu then 'CPU ' .. cpu elseif device then 'device ' .. device end",
     "track = 'not traced' .. (': ' .. subject or '') .. (' (rank ' .. rank .. ')' or '')",
   }
+  return rows:drop "subject"
 end
 
 ---@param window lutra.ExportedWindow
 ---@return lutra.Table # with `parent`, its row; cut to the window, and with what it was before
 local function cut_slices(window)
-  local gaps = not_traced(window):drop "subject"
   return window.slices
-    :concat(gaps)
+    :concat(not_traced(window))
     :with({
       "parent = row()",
       "starts_before = ts < $from",
       "ends_after = ts + dur > $to",
-      "cut = if starts_before and ends_after then 'start and end' elseif starts_before then 'start' elseif ends_after then 'end' end",
+      "cut = if starts_before then 'start' elseif ends_after then 'end' end",
+      "cut = if starts_before and ends_after then 'start and end' else cut end",
       "whole_ts = if cut then ts end",
       "whole_dur = if cut then dur end",
       "dur = min(number(ts + dur), $to) - max(number(ts), $from)",
@@ -62,7 +56,10 @@ end
 ---@return lutra.Table
 local function counter_values(window)
   local rows = window.counters:where("not (" .. kernel.IS_POWER .. ")")
-  local is_whole = rows:select("value"):columns()[1].type == "int"
+  local value = "fraction = number(value)"
+  if rows:select("value"):columns()[1].type == "int" then
+    value = "whole = number(value)"
+  end
   return rows:select({
     "process",
     "process_name",
@@ -72,7 +69,7 @@ local function counter_values(window)
     "owner = tostring(cpu) or track",
     "track = if owner then (name or '') .. ' ' .. owner else name or 'counter' end",
     "is_counter = true",
-    is_whole and "whole = number(value)" or "fraction = number(value)",
+    value,
   }, { from = window.from })
 end
 
@@ -114,18 +111,23 @@ local function own_columns(slices)
   return names
 end
 
----@param file file*
 ---@param window lutra.ExportedWindow
----@param shift integer # to add to every time
-return function(file, window, shift)
-  local slices = cut_slices(window)
-  local marks = window.marks:with({
+---@param taken integer # numbers for `parent`
+---@return lutra.Table
+local function cut_marks(window, taken)
+  return window.marks:with({
     "parent = $taken + row()",
     "whole_ts = if ts < $from then ts end",
     "ts = max(number(ts), $from)",
     "name = if kind and kind ~= 'instant' then (name or '') .. ' (' .. kind .. ')' else name end",
-  }, { taken = #slices, from = window.from })
-  local binder = window.messages:where("tid"):select({
+  }, { taken = taken, from = window.from })
+end
+
+---@param window lutra.ExportedWindow
+---@param taken integer # numbers for `parent`
+---@return lutra.Table # an instant for each end of a message
+local function binder_instants(window, taken)
+  return window.messages:where("tid"):select({
     "tid",
     "phase",
     "parent = $taken + row()",
@@ -133,7 +135,58 @@ return function(file, window, shift)
     "name = 'binder ' .. phase",
     "category = 'lutra.binder'",
     "flow = 2 * id + 1",
-  }, { taken = #slices + #marks })
+  }, { taken = taken })
+end
+
+---@param drawn lutra.Table # with `uuid` and `iid`; only a slice has a `dur`
+---@return lutra.Table # in the order in which they are written
+local function events_of(drawn)
+  local rows = drawn:select(
+    "ts",
+    "dur",
+    "depth",
+    "uuid",
+    "iid",
+    "category",
+    "owner",
+    "is_counter",
+    "whole",
+    "fraction"
+  )
+  local spans = with_orders(rows:where "dur")
+  local begins = spans:with({ "order = begin_order", "type = $BEGIN" }, messages.TYPES)
+  local ends =
+    spans:select({ "ts = ts + dur", "uuid", "order = end_order", "type = $END" }, messages.TYPES)
+  local instants = rows
+    :where("not dur")
+    :with("type = if is_counter then $COUNTER else $INSTANT end", messages.TYPES)
+  return begins
+    :drop("dur", "depth", "begin_order", "end_order")
+    :concat(ends, instants)
+    :sort("ts", "order")
+end
+
+---The ids of binder's arrows are odd, and the others even.
+---@param links lutra.Table
+---@param slices lutra.Table
+---@param binder lutra.Table
+---@return lutra.Table # parent, flow: where an arrow leaves
+---@return lutra.Table # where it arrives
+local function arrows_of(links, slices, binder)
+  local flows, numbers = links:with "flow = 2 * row()", slices:select("slice", "parent")
+  local leaving = flows:join(numbers, "source = slice"):concat(binder:where "phase ~= 'receive'")
+  local arriving = flows:join(numbers, "target = slice"):concat(binder:where "phase == 'receive'")
+  return leaving:select("parent", "flow"):semi_join(arriving, "flow"),
+    arriving:select("parent", "flow"):semi_join(leaving, "flow")
+end
+
+---@param file file*
+---@param window lutra.ExportedWindow
+---@param shift integer # to add to every time
+return function(file, window, shift)
+  local slices = cut_slices(window)
+  local marks = cut_marks(window, #slices)
+  local binder = binder_instants(window, #slices + #marks)
   local drawn = slices
     :select("ts", "dur", "depth = depth or 0", "owner = parent", table.unpack(PLACE))
     :concat(
@@ -142,40 +195,15 @@ return function(file, window, shift)
       counter_values(window):drop "owner"
     )
     :ensure("whole", "fraction")
-  drawn = tracks.write(file, drawn, window)
-  drawn = messages.intern(file, messages.event_name, drawn, "name")
-  local spans =
-    with_orders(drawn:where("dur"):select("ts", "dur", "depth", "uuid", "iid", "category", "owner"))
-  local events = spans
-    :select(
-      { "ts", "uuid", "iid", "category", "owner", "order = begin_order", "type = $BEGIN" },
-      messages
-    )
-    :concat(
-      spans:select({ "ts = ts + dur", "uuid", "order = end_order", "type = $END" }, messages),
-      drawn:where("not dur"):select({
-        "ts",
-        "uuid",
-        "iid",
-        "category",
-        "owner",
-        "whole",
-        "fraction",
-        "type = if is_counter then $COUNTER else $INSTANT end",
-      }, messages)
-    )
-    :sort("ts", "order")
-    :with("ts = ts + $shift", { shift = shift })
+  drawn = messages.intern(file, messages.event_name, tracks.write(file, drawn, window), "name")
+  local events = events_of(drawn):with("ts = ts + $shift", { shift = shift })
   local arguments =
     arguments_of(slices, own_columns(slices)):concat(arguments_of(marks, { "whole_ts" }))
-  local links = window.links:with "flow = 2 * row()"
-  local numbers = slices:select("slice", "parent")
-  local departures = links:join(numbers, "source = slice"):concat(binder:where "phase ~= 'receive'")
-  local arrivals = links:join(numbers, "target = slice"):concat(binder:where "phase == 'receive'")
   arguments = messages.intern(file, messages.argument_name, arguments, "key")
+  local departures, arrivals = arrows_of(window.links, slices, binder)
   messages.track_event:write(file, events, {
     arguments = on_events(events, arguments),
-    departures = on_events(events, departures:select("parent", "flow"):semi_join(arrivals, "flow")),
-    arrivals = on_events(events, arrivals:select("parent", "flow"):semi_join(departures, "flow")),
+    departures = on_events(events, departures),
+    arrivals = on_events(events, arrivals),
   })
 end

@@ -17,7 +17,7 @@ messages.KERNEL_RELEASE = "5.10"
 messages.STATES = { R = 0, S = 1, D = 2, T = 4, t = 8, X = 16, x = 16, Z = 32, P = 64, I = 128 }
 messages.PREEMPTED = 256
 
-messages.BEGIN, messages.END, messages.INSTANT, messages.COUNTER = 1, 2, 3, 4
+messages.TYPES = { BEGIN = 1, END = 2, INSTANT = 3, COUNTER = 4 } -- of a track event
 
 messages.opening = packet(CLEARS_STATE, {
   45,

@@ -18,22 +18,28 @@ local function as_id(text)
   end
 end
 
+---The kernel knows best what a thread is called, and whose it is. Without it, `threads` may take the streams of
+---several processes for one thread.
+---@param window lutra.ExportedWindow
+---@return { has_kernel: boolean }
+local function sources_of(window)
+  return { has_kernel = window.kernel ~= nil and #window.kernel.states > 0 }
+end
+
 ---@param rows lutra.Table # process, track, tid, async, is_counter
 ---@param window lutra.ExportedWindow
 ---@return lutra.Table # in which `tid` is null but for a thread, and `is_on_thread` says that the track is its own
 local function with_threads(rows, window)
   local keys = { "process", "track", "tid", "async", "is_counter" }
   local owners = window.threads
-    :where(
-      "pid and $has_kernel",
-      { has_kernel = window.kernel ~= nil and #window.kernel.states > 0 }
-    )
+    :where("pid and $has_kernel", sources_of(window))
     :select("tid", "owner = tostring(pid)")
     :distinct "tid"
   local places = rows:per(keys, function(distinct)
     return distinct:map("process", "pid:int", as_id):join(owners, "tid"):select({
       "is_own = not (async or is_counter) and (not track or track == tostring(tid))",
-      "thread_id = if tid > 0 and tid <= $last and (pid or not process) and (is_own or async or is_counter) then tid end",
+      "has_ids = tid > 0 and tid <= $last and (pid ~= nil or not process)",
+      "thread_id = if has_ids and (is_own or async or is_counter) then tid end",
       "thread_process = if thread_id then owner or process or tostring(tid) end",
     }, { last = LAST_ID })
   end)
@@ -58,7 +64,8 @@ local function processes_of(places, window)
     :with({
       "own_name = known_name or given_name or (if not pid then process end)",
       "ending = '(rank ' .. rank .. ')'",
-      "own_name = if rank and not contains(own_name or '', ending) then (own_name or process) .. ' ' .. ending else own_name end",
+      "lacks_rank = rank and not contains(own_name or '', ending)",
+      "own_name = if lacks_rank then (own_name or process) .. ' ' .. ending else own_name end",
       "pid = pid or $made_up + row()",
     }, { made_up = MADE_UP })
     :select("process", "pid", "own_name", "kind = 'process'", "uuid = row()")
@@ -70,7 +77,6 @@ end
 ---@return lutra.Table # pid, tid, own_name
 local function threads_of(places, window, taken)
   local known = window.threads:select("tid", "known_name = tostring(name)"):distinct "tid"
-  local has_kernel = window.kernel ~= nil and #window.kernel.states > 0
   return places
     :where("tid")
     :group({ "pid", "tid" }, "given_name = first(if is_on_thread then thread end)")
@@ -81,7 +87,7 @@ local function threads_of(places, window, taken)
       "own_name = if $has_kernel then known_name or given_name else given_name or known_name end",
       "kind = 'thread'",
       "uuid = $taken + row()",
-    }, { taken = taken, has_kernel = has_kernel })
+    }, { taken = taken, has_kernel = sources_of(window).has_kernel })
 end
 
 ---Writes a descriptor for each track that the rows are on. Slices that overlap without nesting go on more tracks of the
@@ -106,13 +112,16 @@ function tracks.write(file, rows, window)
     "is_named = not is_on_thread or lane > 1",
     "uuid = if is_named then $taken + row() else thread_uuid end",
   }, { taken = #processes + #threads })
-  local named = places:where("is_named"):select {
-    "uuid",
+  local named = places:where("is_named"):with {
     "kind = if is_counter then 'counter' else 'track' end",
-    "name = if is_on_thread then 'overlapping slices' elseif tonumber(track) then thread or track else track or thread or 'slices' end",
+    "name = if tonumber(track) then thread or track else track or thread or 'slices' end",
+    "name = if is_on_thread then 'overlapping slices' else name end",
     "parent = thread_uuid or process_uuid",
   }
-  messages.track:write(file, processes:concat(threads, named))
+  messages.track:write(
+    file,
+    processes:concat(threads, named:select("uuid", "kind", "name", "parent"))
+  )
   return rows:join(places:select("place", "uuid"), "place")
 end
 

@@ -19,7 +19,10 @@ local LEAST_BYTES = 16 -- that a row takes in an export
 function viewer.origin(address)
   local scheme, host = address:lower():match "^(https?)://([%w.:_%[%]-]+)%f[/?#\0]"
   if not scheme then
-    lutra.fail(("--viewer must be an address such as http://127.0.0.1:10000, not '%s'"):format(address), 2)
+    lutra.fail(
+      ("--viewer must be an address such as http://127.0.0.1:10000, not '%s'"):format(address),
+      2
+    )
   end
   local usual_port = scheme == "https" and ":443$" or ":80$"
   return scheme .. "://" .. host:gsub(usual_port, "")
@@ -30,7 +33,9 @@ end
 ---@param limit integer
 ---@return string
 local function content_of(trace, window, limit)
-  local rows = 2 * #window.slices + #window.counters + (window.kernel and #window.kernel.switches or 0)
+  local rows = 2 * #window.slices
+    + #window.counters
+    + (window.kernel and #window.kernel.switches or 0)
   local content = rows * LEAST_BYTES <= limit and perfetto.render(window)
   if not content or #content > limit then
     local problem = "this much of %s is too large for a browser: its export would pass %s. "
@@ -40,16 +45,34 @@ local function content_of(trace, window, limit)
   return content --[[@as string]]
 end
 
+---The viewer ignores a zoom that reaches past the first or the last event.
+---@param window lutra.ExportedWindow
+---@param shown lutra.Window
+---@return integer from
+---@return integer to
+local function within_events(window, shown)
+  local spans = window.slices:select("ts", "dur"):concat(
+    window.marks:select "ts",
+    window.counters:select "ts",
+    window.not_traced:select("ts", "dur"),
+    window.kernel and window.kernel.sched:select("ts", "dur")
+  )
+  local first = math.max(spans:value "min(ts)" or window.from, window.from)
+  local last = math.min(spans:value "max(ts + (dur or 0))" or window.to, window.to)
+  return math.max(shown.from, first), math.min(shown.to, last)
+end
+
 ---@param base string # the viewer's address
 ---@param file string # the export's
 ---@param place lutra.Place
----@param shift integer
+---@param window lutra.ExportedWindow
 ---@return string
-local function link_to(base, file, place, shift)
+local function link_to(base, file, place, window)
+  local shift = perfetto.shift(window)
   local link = ("%s/#!/?url=%s"):format(base:gsub("#.*", ""):gsub("/+$", ""), file)
   if place.shown.from then
-    local from = math.max(place.shown.from + shift, 0)
-    link = link .. ("&visStart=%d&visEnd=%d"):format(from, place.shown.to + shift)
+    local from, to = within_events(window, place.shown)
+    link = link .. ("&visStart=%d&visEnd=%d"):format(from + shift, to + shift)
   end
   if place.slice then
     link = link .. ("&ts=%d&dur=%d"):format(place.slice.ts + shift, place.slice.dur)
@@ -96,7 +119,9 @@ local function announce(link, port, options)
       io.write(("The browser %s was not found.\n"):format(lutra.show(browser)))
     end
     io.write("Open this address in a browser:\n  ", link, "\n")
-    io.write("If the browser is on another machine, first run this there, with this machine as HOST:\n")
+    io.write(
+      "If the browser is on another machine, first run this there, with this machine as HOST:\n"
+    )
     io.write(("  ssh -N -L %d:127.0.0.1:%d HOST\n"):format(port, port))
   end
   io.stdout:flush()
@@ -119,10 +144,11 @@ function viewer.open(trace, window, place, options)
     timeout = options.timeout,
     ready = function(file, port)
       if place.slice then
-        local name, dur = lutra.show(place.slice.name), lutra.show(place.slice.dur, trace.slices:unit "dur")
+        local name, dur =
+          lutra.show(place.slice.name), lutra.show(place.slice.dur, trace.slices:unit "dur")
         io.write(("The slice is %s, which lasts %s.\n"):format(name, dur))
       end
-      announce(link_to(options.viewer, file, place, perfetto.shift(window)), port, options)
+      announce(link_to(options.viewer, file, place, window), port, options)
     end,
   }
   if is_fetched == nil then
