@@ -55,7 +55,8 @@ select json_object(
     from slice s join track t on t.id = s.track_id where category = 'lutra.coverage'
   ),
   'cut', (
-    select json_group_array(printf('%s %s %d', name, extract_arg(arg_set_id, 'debug.cut'), extract_arg(arg_set_id, 'debug.whole_dur')))
+    select json_group_array(printf('%s %s %d', name, extract_arg(arg_set_id, 'debug.cut'),
+      extract_arg(arg_set_id, 'debug.whole_dur')))
     from own where extract_arg(arg_set_id, 'debug.cut') is not null
   )
 )]]

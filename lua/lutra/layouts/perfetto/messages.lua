@@ -77,9 +77,11 @@ local KERNEL_EVENT = {
     { 5, "bytes", "name" }, { 6, "int", "subject" }, { 7, "int", "prio" },
   } },
   { 20, when = "event == 'sched_waking'", {
-    { 1, "bytes", "name" }, { 2, "int", "subject" }, { 3, "int", "prio" }, { 5, "int", "value" },
+    { 1, "bytes", "name" }, { 2, "int", "subject" }, { 3, "int", "prio" },
   } },
-  { 18, when = "event == 'sched_blocked_reason'", { { 1, "int", "subject" }, { 2, "int", "iid" }, { 3, "int", "value" } } },
+  { 18, when = "event == 'sched_blocked_reason'", {
+    { 1, "int", "subject" }, { 2, "int", "iid" }, { 3, "int", "value" },
+  } },
   { 11, when = "event == 'cpu_frequency'", { { 1, "int", "value" }, { 2, "int", "subject" } } },
   { 13, when = "event == 'cpu_idle'", { { 1, "int", "value" }, { 2, "int", "subject" } } },
   { 36, when = "event == 'hard_entry'", { { 1, "int", "subject" }, { 2, "bytes", "name" } } },
