@@ -5,6 +5,9 @@ local lutra = require "lutra"
 ---@param work lutra.Table
 ---@return lutra.Table # source, target
 local function launches(slices, work)
+  if not slices:has "rank" then -- the work of one rank's file has that column, but not its slices
+    work = work:with "rank = nil"
+  end
   local rows = slices:ensure("rank"):select("ts", "dur", "name", "slice", "job_rank = rank or -1")
   local calls = rows:select("job_rank", "launch_ts = ts", "launch_dur = dur", "source = slice")
   local by_call, by_work = { "job_rank", "launch_ts", "launch_dur" }, { "job_rank", "ts", "dur" }
