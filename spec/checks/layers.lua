@@ -209,7 +209,7 @@ local C_LAYERS = {
   { "core/scan/structured", "json structured typed" },
   { "core/ops", "demangle expr ops sweep" },
   { "core/mpi", "mpi_matching" },
-  { "core/write", "pack parquet write" },
+  { "core/write", "pack encoder parquet write" },
   { "core/sql", "sql" },
   { "core/database", "database" },
   { "bind", "bind" },

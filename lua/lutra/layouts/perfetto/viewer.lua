@@ -16,7 +16,7 @@ local LEAST_BYTES = 16 -- that a row takes in an export
 
 ---@param address string
 ---@return string # as a browser states it, without a default port
-function viewer.origin(address)
+local function origin_of(address)
   local scheme, host = address:lower():match "^(https?)://([%w.:_%[%]-]+)%f[/?#\0]"
   if not scheme then
     lutra.fail(
@@ -137,7 +137,7 @@ function viewer.open(trace, window, place, options)
     lutra.fail("--port must be at most 65535", 2)
   end
   local is_fetched, cause = lutra.serve {
-    origin = viewer.origin(options.viewer),
+    origin = origin_of(options.viewer),
     content = content_of(trace, window, options.limit),
     name = trace.name:gsub("/+$", ""):match("[^/]*$"):sub(1, 80) .. ".pftrace",
     port = options.port,
