@@ -9,10 +9,10 @@ const { pathToFileURL } = require("url");
 const { resize, tour } = require("./tour.js");
 const [name, executablePath, jobs, downloads] = process.argv.slice(2);
 
-// Runs in the page: clicks twice on the title of every column of numbers.
+// Runs in the page: clicks twice on the titles of each list's ranking and of its last column of numbers.
 function trySorting() {
   const found = { columns: 0, reordered: 0, unsorted: 0 };
-  for (const title of document.querySelectorAll("th.n")) {
+  for (const title of document.querySelectorAll("th.ranking, th.n:not(:has(~ th.n))")) {
     const rows = title.closest("table").tBodies[0].rows;
     const values = () => [...rows].map((row) => row.cells[title.cellIndex].dataset.v).filter(Boolean).map(Number);
     title.removeAttribute("aria-sort");

@@ -50,7 +50,7 @@ async function readChart(page) {
   await page.keyboard.press("Tab");
   for (const key of ["ArrowRight", "ArrowDown"]) await page.keyboard.press(key);
   found.below = await readout();
-  await tap(page, "#use .columns");
+  await tap(page, "#use .columns > :nth-child(90)");
   await until(async () => await readout() !== found.below);
   found.tapped = await readout();
   found.address = await page.evaluate(() => location.hash);

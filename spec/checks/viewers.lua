@@ -142,11 +142,14 @@ local function report_inputs()
   return inputs
 end
 
--- A browser takes seconds to start, so it opens all the pages in one run.
+local jobs = {}
+
+-- A browser takes seconds to start, so it opens all the pages in one run. Both open the same files.
 local function opened_in(browser, executable)
-  local jobs = {}
   for title, traces in pairs(report_inputs()) do
-    jobs[title] = { path = written("report", table.unpack(traces)), isToured = traces.is_toured }
+    if not jobs[title] then
+      jobs[title] = { path = written("report", table.unpack(traces)), isToured = traces.is_toured }
+    end
   end
   local out = node("browser.js", browser, executable, host.file(dkjson.encode(jobs)), host.folder())
   return dkjson.decode(out)
@@ -214,7 +217,10 @@ for _, browser in ipairs { { "Chromium", "chrome", "CHROMIUM" }, { "Firefox", "f
       assert.matches("^(%+[%d.]+ ms), busy: .*From %1 to ", chart.first)
       assert.matches("^CPU %d, ", chart.below)
       assert.matches("^#use%-%d+$", chart.address)
-      assert.matches("%(%d+%) for %d.*lutra export slow_frame.ftrace .*%-%-from %+", chart.tapped)
+      assert.matches(
+        "PackageManager %(1230%) for %d.*lutra export slow_frame.ftrace .*%-%-from %+",
+        chart.tapped
+      )
       assert.equal(chart.tapped, chart.reopened)
     end)
 

@@ -196,7 +196,7 @@ describe("a page that is sent on", function()
   it("has no advice on options", function()
     for note, expected in pairs {
       ["These are 10 of 930 gaps; --top 0 shows all."] = "These are 10 of 930 gaps.",
-      ["No names in a.so; put it in a folder and give that with --symfs"] = "No names in a.so.",
+      ["No names in a.so; put it in a folder and give that with --symfs"] = "No names in a.so",
       ["It took 1.5 s. Give --all to count them. They repeat."] = "It took 1.5 s. They repeat.",
       ["A well--known name stays."] = "A well--known name stays.",
     } do

@@ -47,7 +47,7 @@ function apps.jank(trace, scope, add)
   if #trace:starting_in(all, window) == 0 or all:unit "dur" ~= "duration" then
     return
   end
-  local judged = app_frames.judged(trace, window)
+  local judged = app_frames.judged(trace, { from = window.from, to = window.to })
   local processes = app_frames.by_process(judged)
   local rows = names.of_slices(trace:with_recorded_ids(processes):ensure "track"):select "process"
   rows = rows:beside(processes:drop("process", "process_name")):sort("-late", "-frames")

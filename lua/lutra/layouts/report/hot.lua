@@ -146,7 +146,7 @@ function hot.functions(trace, scope, add)
   if not functions.are_in(trace) or ((window.from or window.to) and not trace.samples:get "ts") then
     return
   end
-  local all = functions.list(trace, window)
+  local all = functions.list(trace, { from = window.from, to = window.to })
   if #all > 0 then
     local rows = all:select(
       "name",

@@ -78,7 +78,7 @@ end
 local function owned_by(rows, owner)
   rows = with_value(rows, "rank", owner.rank)
   if owner.tid and not owner.async and not owner.track then
-    return with_value(slices.on_threads(rows), "tid", owner.tid)
+    return slices.on_threads(rows:ensure("tid"):where("tid == $tid", { tid = owner.tid }))
   end
   rows = with_value(with_value(rows, "track", owner.track), "process", owner.process)
   local busiest = rows:group({ "process", "track" }, "count = count()"):sort "-count"
@@ -95,12 +95,11 @@ end
 ---Of the slices that last for all of the window, only the innermost is drawn, unless the owner has a `depth`.
 ---@param trace lutra.Trace
 ---@param window lutra.Window
----@param owner lutra.Moment|table
+---@param owner lutra.Moment
 ---@return lutra.LaneSpans # a lane for each level
 function lanes.of_slices(trace, window, owner)
-  local rows = owned_by(trace:without_repeats(trace:narrow(trace.slices, window)), owner)
-    :ensure("short_name", "thread")
-    :with "depth = depth or 0"
+  local near = owned_by(trace:without_repeats(trace:overlapping(trace.slices, window)), owner)
+  local rows = trace:narrow(near, window):ensure("short_name", "thread"):with "depth = depth or 0"
   local length = { length = window.to - window.from }
   local around = rows:value("max(if dur == $length then depth end)", length)
   local levels = { first = owner.depth or around or 0, count = MOST_LEVELS }

@@ -109,7 +109,7 @@ function markup.without_advice(text)
   sentences = sentences:gsub("[^\0]+", function(sentence)
     local flag = (" " .. sentence):find " %-%-%a"
     if flag then
-      return (sentence:sub(1, flag):gsub("[^;]*$", "", 1):gsub(";$", "."))
+      return (sentence:sub(1, flag):gsub("[^;]*$", "", 1):gsub(";$", sentence:match "(%.?) *$"))
     end
   end)
   return (sentences:gsub("\0+", " "):match "^%s*(.-)%s*$")

@@ -97,7 +97,7 @@ local function name_leaders(parts, lead, spans)
 end
 
 ---@param parts lutra.MomentParts
----@param owner lutra.Moment|table
+---@param owner lutra.Moment
 ---@param lead string # for the note on its states
 local function add_thread(parts, owner, lead)
   local trace, window = parts.trace, parts.window
@@ -126,7 +126,8 @@ local function add_own_lanes(parts)
     table.insert(parts.groups, lanes.of_frames(trace, parts.window, shown.process))
   end
   if shown.device and not shown.process and not lanes.has_states(trace, shown.tid) then
-    local host = { track = lanes.host_track(trace, parts.exact, shown), rank = shown.rank }
+    local host =
+      { ts = shown.ts, track = lanes.host_track(trace, parts.exact, shown), rank = shown.rank }
     if host.track then
       add_thread(parts, host, "The host")
     end
@@ -134,7 +135,7 @@ local function add_own_lanes(parts)
     add_thread(parts, shown, "Its thread")
   end
   if shown.render_tid and shown.render_tid ~= shown.tid then
-    add_thread(parts, { tid = shown.render_tid }, "Its render thread")
+    add_thread(parts, { ts = shown.ts, tid = shown.render_tid }, "Its render thread")
   end
 end
 

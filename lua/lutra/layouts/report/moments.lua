@@ -48,18 +48,18 @@ end
 local FILE = '<p class="file"><a download="%s.pftrace" href="data:application/octet-stream;base64,%s">'
   .. "Download this window</a> (%s), and open it in Perfetto's viewer.</p>"
 
--- No row of these tables takes fewer bytes in the page, so most windows that cannot fit are never exported.
-local EXPORTED, LEAST_BYTES = { "slices", "sched", "states" }, 20
+-- About the fewest bytes that a row of each table takes in the page. Most windows that cannot fit are never exported.
+local ROW_BYTES = { slices = 80, sched = 20, states = 20 }
 
 ---@param trace lutra.Trace
 ---@param window lutra.Window
 ---@return integer
 local function least_size(trace, window)
-  local rows = 0
-  for _, name in ipairs(EXPORTED) do
-    rows = rows + #trace:overlapping(trace:optional(name, "ts", "dur"), window)
+  local size = 0
+  for name, bytes in pairs(ROW_BYTES) do
+    size = size + bytes * #trace:overlapping(trace:optional(name, "ts", "dur"), window)
   end
-  return rows * LEAST_BYTES
+  return size
 end
 
 ---The smallest windows come first, so that as many as possible are in the page.

@@ -73,7 +73,7 @@ end
 local function renamed(text, rename)
   local parts, done = {}, 0
   local first, last = text:find(rename.old, 1, true)
-  while first and last >= first do
+  while first and last and last >= first do
     if first == 1 or not text:find("^[%w<]", first - 1) then
       table.insert(parts, text:sub(done + 1, first - 1) .. rename.new)
       done = last

@@ -40,7 +40,7 @@ li code, .file code, .readout code { display: block; color: var(--faint); font-s
 .legend + :is(.list, figure) { margin-top: 10px }
 .scroll { max-height: 470px; overflow: auto }
 .few :is(input, output) { display: none }
-tr > :first-child { position: sticky; left: 0; background: var(--card) }
+tr > :first-child { position: sticky; left: 0; background: var(--card) padding-box }
 thead tr { position: sticky; top: 0; z-index: 1; background: var(--card) }
 summary { cursor: pointer } details[open] summary { color: var(--faint) }
 table { width: 100%; border-collapse: collapse; font-size: 13px }
@@ -115,6 +115,6 @@ figcaption { color: var(--text); font-weight: 600; font-size: 13px; overflow-wra
   tr > :first-child { box-shadow: inset -1px 0 var(--rule) }
   .long > div:not(:focus, :has([open])) { max-height: 2.9em; overflow: hidden;
     display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2 }
-  .columns, .heat > div:not(:last-child) { gap: 0 }
+  .columns, .heat > div:not(:last-child) { gap: 0 } .lane i.narrow { text-indent: 100vw }
   .indented { margin: 0 66px 6px 52px } .heat { grid-template-columns: 48px minmax(0, 1fr) 62px; gap: 1px 4px } }
 ]]

@@ -5,7 +5,8 @@ local words = require "lutra.layouts.findings.words"
 
 local FINEST, MOST_BOXES, MOST_BYTES = 240, 500, 50000 -- bins; of one picture
 local HEIGHTS, LONGEST_LABEL = 4, 90
-local LABELLED = 40 -- a box has room for letters if it is longer than one part in this many
+-- A box has room for letters if it is longer than one part in this many.
+local LABELLED, LABELLED_ON_PHONE = 40, 10
 
 ---@param short lutra.Table # spans
 ---@param step integer # the width of a bin
@@ -68,6 +69,9 @@ local function box_of(box, length, unit)
     tip = ("%s in short spans, most in: %s"):format(time, label)
   elseif box.dur > length // LABELLED and box.kind ~= "not traced" then
     text = label
+    if box.dur < length // LABELLED_ON_PHONE then
+      class = class .. " narrow"
+    end
   end
   local width = html.percent(math.min(box.dur, length - box.ts), length)
   return BOX:format(class, html.percent(box.ts, length), width, tip, text)
@@ -94,13 +98,13 @@ local function lanes_of(boxes, titles, length, unit)
 end
 
 ---Where a moment lies in its picture.
----@class lutra.TimelineScale
+---@class lutra.MomentScale
 ---@field length integer # of the picture
 ---@field start integer # of the moment, from the picture's
 ---@field dur integer
 ---@field unit? lutra.Unit
 
----@param scale lutra.TimelineScale
+---@param scale lutra.MomentScale
 ---@return string # which counts from the moment's start
 local function axis_of(scale)
   local times, ticks = { 0, scale.dur // 2, scale.dur }, {}
@@ -122,7 +126,7 @@ local KEYED = "not (kind in {'slice', 'phase', 'frame', 'late frame'})"
 
 ---@param spans lutra.Table # y, kind, label, and ts and dur as numbers from the picture's start
 ---@param titles string[] # of each `y`, from 1
----@param scale lutra.TimelineScale
+---@param scale lutra.MomentScale
 ---@return string
 return function(spans, titles, scale)
   local length, bins, lanes = scale.length, FINEST, nil
