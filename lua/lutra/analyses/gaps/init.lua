@@ -91,6 +91,9 @@ local ASKER =
 ---@param host_work lutra.Table
 ---@return lutra.Table # with `host`, the innermost slice that took most of the gap, and its `host_share` of that
 local function with_host(rows, host_work)
+  if #host_work == 0 then -- whose times could not be compared with a device's ticks
+    return rows:ensure("host", "host_share")
+  end
   rows = rows:with "gap = row()"
   local chosen = busiest_in(rows, host_work)
     :join(rows:select("gap", "dur", ASKER):drop "raw", "gap")
