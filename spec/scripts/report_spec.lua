@@ -112,6 +112,116 @@ describe("a moment in the report", function()
   end)
 end)
 
+describe("the report's worst slices", function()
+  local function captions(page)
+    local found = {}
+    for caption in section(page, "Worst slices"):gmatch '<a href="#at[^>]*>&#34;(.-)&#34;' do
+      table.insert(found, caption)
+    end
+    return found
+  end
+
+  it("tell apart slices of the same time on two tracks", function()
+    local events = {}
+    for _, track in ipairs { "one", "two" } do
+      local form = '{"ph":"X","pid":"p","tid":"%s","name":"%s","ts":%d,"dur":%d}'
+      table.insert(events, form:format(track, "on " .. track, 0, 1000))
+      table.insert(events, form:format(track, "inside", 100, 500))
+    end
+    local page = report(chrome(events))
+    assert.same({ "on one", "on two" }, captions(page))
+    assert.equal(1, select(2, page:gsub("is drawn above", "")))
+    for _, track in ipairs { "one", "two" } do
+      assert.matches('id="at%-0%-for%-1000000%-in%-p%-' .. track .. '"', page)
+    end
+  end)
+
+  it("leave out one whose thread mostly sleeps", function()
+    local page = report(host.file(table.concat {
+      SWITCH:format("-----", "1.000000", "idle", 0, "R", "app", 7),
+      "app-7 (7) [001] ...1 1.001000: tracing_mark_write: B|7|work\n",
+      "app-7 (7) [001] ...1 1.009000: tracing_mark_write: E|7\n",
+      "app-7 (7) [001] ...1 1.010000: tracing_mark_write: B|7|more\n",
+      "app-7 (7) [001] ...1 1.012000: tracing_mark_write: E|7\n",
+      "app-7 (7) [001] ...1 1.013000: tracing_mark_write: B|7|last\n",
+      "app-7 (7) [001] ...1 1.014000: tracing_mark_write: E|7\n",
+      "app-7 (7) [001] ...1 1.015000: tracing_mark_write: B|7|epoll\n",
+      SWITCH:format("7", "1.016000", "app", 7, "S", "hog", 9):gsub("^x%-1", "app-7") .. "",
+      SWITCH:format("8", "1.090000", "hog", 9, "S", "app", 7):gsub("^x%-1", "hog-9") .. "",
+      "app-7 (7) [001] ...1 1.091000: tracing_mark_write: E|7\n",
+      SWITCH:format("7", "1.100000", "app", 7, "S", "idle", 0):gsub("^x%-1", "app-7") .. "",
+    }))
+    assert.same({ "work", "more", "last" }, captions(page))
+  end)
+end)
+
+local function on_real(title, name, check)
+  local path = host.shared(name);
+  (path and it or pending)(title, function()
+    check(report(path))
+  end)
+end
+
+describe("the report on a real trace", function()
+  on_real(
+    "has the phases of a start",
+    "mobile/corpus/android15_cold_start.pftrace.zst",
+    function(page)
+      assert.matches("cold .* launch .* bind .* first frame ", text_of(section(page, "Starts")))
+      assert.matches("The start of.-phases</span>", section(page, "Moments"))
+      assert.is_true(#page < 2000000)
+      assert.not_matches("not_traced", page)
+    end
+  )
+
+  on_real(
+    "draws the main thread of a frame that has no slices",
+    "mobile/corpus/android12_jank_log.pftrace.zst",
+    function(page)
+      local figure = page:match "The longest late frame.-</figure>"
+      assert.matches("<span>s.nexuslauncher %(1323%)</span>.*Its main thread: ", figure)
+    end
+  )
+
+  on_real(
+    "draws a task's phases and its worker",
+    "ftrace/corpus/ohos5_ffrt.ftrace.zst",
+    function(page)
+      local figure = page:match "The longest wait for a worker.-</figure>"
+      assert.matches('title="ready: 5.175 ms".*<span>OS_FFRT_2_6 %(1884%)</span>', figure)
+    end
+  )
+
+  -- Its tasks were recorded for 3 s in the middle of 117.
+  on_real(
+    "hatches a device's time that was not recorded",
+    "ascend/corpus/widedeep_job",
+    function(page)
+      assert.matches(
+        '<b class="gap" title="%+9.726 s: not traced">',
+        section(page, "Use over time")
+      )
+      assert.matches('<span>compute</span>[^\n]*class="gap"', section(page, "Devices"))
+      local figure = page:match "The longest gap.-</figure>"
+      for lane in figure:gmatch '<div class="lane">.-</div>' do
+        assert.matches('class="gap"', lane)
+      end
+    end
+  )
+
+  -- The last task starts 337637872 ticks after the one before it ends.
+  on_real(
+    "gives gaps in ticks, if the clock's rate is unknown",
+    "ascend/corpus/msprof_hwts",
+    function(page)
+      assert.matches(
+        "The longest gaps.* other 337637872 ticks",
+        text_of(section(page, "Idle causes"))
+      )
+    end
+  )
+end)
+
 describe("the report's charts over time", function()
   it("name the threads that ran in each part", function()
     local times = section(report(host.file(BLOCKED)), "Use over time")
@@ -173,14 +283,6 @@ describe("the report's sections", function()
       report(host.file(BLOCKED)):gsub("has an unknown name, and is shown by its pid: 1%.", "")
     assert.equal(1, count)
   end)
-
-  local start = host.shared "mobile/corpus/android15_cold_start.pftrace.zst";
-  (start and it or pending)("have the phases of a real start", function()
-    local page = report(start)
-    assert.matches("cold .* launch .* bind .* first frame ", text_of(section(page, "Starts")))
-    assert.matches("The start of.-phases</span>", section(page, "Moments"))
-    assert.is_true(#page < 2000000)
-  end)
 end)
 
 describe("a page that is sent on", function()
@@ -193,7 +295,24 @@ describe("a page that is sent on", function()
     end
   end)
 
+  it("names no folder in a command that is long", function()
+    local folder = host.folder() .. ("/" .. ("secret"):rep(40)):rep(3)
+    local line = "mkdir -p %s && cp %s %s/a.ftrace"
+    assert.equal(0, host.shell(line:format(folder, host.quote(host.file(BLOCKED)), folder)).status)
+    assert.not_matches("secret", report(folder .. "/a.ftrace"))
+  end)
+
+  it("names no folder of a rank's file", function()
+    local path = host.file("0 init\n0 finalize", "ranks.txt")
+    local page = report(path)
+    assert.matches("<td>ranks.txt</td>", section(page, "Replay"), 1, true)
+    local list = host.file(path .. "\n", "list.txt")
+    assert.not_matches(path:match "^(.*)/", report(list), 1, true)
+  end)
+
   it("has no advice on options", function()
+    local page = report(chrome { slice("a", 0, 100) }, chrome { slice("a", 0, 200) })
+    assert.matches("differ in length[^<-]*<code>lutra diff [^<]* %-%-per second<", page)
     for note, expected in pairs {
       ["These are 10 of 930 gaps; --top 0 shows all."] = "These are 10 of 930 gaps.",
       ["No names in a.so; put it in a folder and give that with --symfs"] = "No names in a.so",

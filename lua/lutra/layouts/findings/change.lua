@@ -85,14 +85,16 @@ local UNEQUAL = 1.25
 
 ---@param before lutra.Trace
 ---@param after lutra.Trace
+---@param comparison lutra.ReportComparison
 ---@param say fun(finding: lutra.Finding)
-local function say_if_unequal(before, after, say)
+local function say_if_unequal(before, after, comparison, say)
   local earlier, later = before:between(), after:between()
   local ratio = (later:get "dur" or 0) / (earlier:get "dur" or 0)
   if ratio > UNEQUAL or ratio < 1 / UNEQUAL then
     local text = "The runs differ in length (%s before, %s after), so their totals may mislead. "
-      .. "Use --per to compare them per frame, step or second."
-    say { text:format(words.first(earlier, "dur"), words.first(later, "dur")) }
+      .. "They can be compared per frame, step or second."
+    text = text:format(words.first(earlier, "dur"), words.first(later, "dur"))
+    say { text, line = comparison.line .. " --per second" }
   end
 end
 
@@ -111,7 +113,7 @@ return {
     end
     say_largest(comparison, say)
     if not (scope.per or scope.from or scope.to) then
-      say_if_unequal(scope.others[1], trace, say)
+      say_if_unequal(scope.others[1], trace, comparison, say)
     end
   end,
 }

@@ -2,6 +2,24 @@
 local memory = require "lutra.analyses.devices.memory"
 local words = require "lutra.layouts.findings.words"
 
+---@param trace lutra.Trace
+---@param peak { ts: integer, device: string|integer, rank?: integer, operator?: string }
+---@return lutra.Moment # the slice of its operator, or else its instant
+local function moment_of(trace, peak)
+  if peak.operator then
+    local around = trace.slices
+      :ensure("rank")
+      :where("tostring(name) == $operator and ts <= $ts and ts + dur >= $ts", peak)
+      :where("rank == $rank or $rank < 0", { rank = peak.rank or -1 })
+    if #around > 0 then
+      local slice = around:sort("dur"):record()
+      slice.title = ("The peak of memory, in %s"):format(words.name(peak.operator))
+      return slice
+    end
+  end
+  return { title = "The peak of memory", ts = peak.ts, device = peak.device, rank = peak.rank }
+end
+
 ---@type lutra.Finder
 return {
   needs = { device_memory = { "allocated" } },
@@ -22,8 +40,6 @@ return {
     if peak.operator then
       text = ("%s, in %s"):format(text, words.name(peak.operator))
     end
-    local moment =
-      { title = "The peak of memory", ts = peak.ts, device = peak.device, rank = peak.rank }
-    say { text .. ".", command = { "device-memory" }, moment = moment }
+    say { text .. ".", command = { "device-memory" }, moment = moment_of(trace, peak) }
   end,
 }

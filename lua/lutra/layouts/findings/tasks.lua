@@ -5,6 +5,20 @@ local words = require "lutra.layouts.findings.words"
 -- A task that became ready just before the end has not had its chance.
 local STARVED = { after = 10000000 }
 
+---@param trace lutra.Trace
+---@param wait { ts: integer, dur: integer, task: integer } # a phase
+---@return lutra.Moment # with the task's phases, and the worker that ran it next
+local function moment_of(trace, wait)
+  local phases = trace.task_phases:where("task == $task", wait)
+  return {
+    title = "The longest wait for a worker",
+    ts = wait.ts,
+    dur = wait.dur,
+    tid = phases:where("tid and ts >= $ts + $dur", wait):value "first(tid)",
+    phases = phases,
+  }
+end
+
 ---@type lutra.Finder
 return {
   needs = { tasks = { "pid", "gid", "ready", "start", "done" }, "task_phases" },
@@ -24,7 +38,7 @@ return {
         ),
         command = { "why", "--task", ("%s:%s"):format(wait.pid, wait.gid) },
         is_of_whole = true,
-        moment = { title = "The longest wait for a worker", ts = wait.ts, dur = wait.dur },
+        moment = moment_of(trace, wait),
       }
     end
     local starved = trace

@@ -16,8 +16,8 @@ local function phases_of(trace, window, longest)
   local phases = startups.phases(trace, { from = window.from, to = window.to, where = where })
   local rows = phases:drop("process", "package", "ts")
   if rows:has "running" then
-    rows = rows:select("phase", table.unpack(threads.DOINGS)):beside(rows:drop "io_wait")
-    rows = rows:select("phase", "dur"):beside(rows)
+    local first = rows:select("phase", "dur", "share", table.unpack(threads.DOINGS))
+    rows = first:beside(rows:drop "io_wait")
   end
   return html.short_table("The phases of the longest, in order", rows, "dur", phases:notes())
 end

@@ -5,6 +5,7 @@ local lutra = require "lutra"
 local charts = {}
 
 local MOST_COLUMNS = 240
+local GAP_KEY = '<span><i class="gap"></i>not traced</span>'
 
 ---@param labels string[] # markup, spread evenly
 ---@param title? string
@@ -19,13 +20,16 @@ function charts.axis(labels, title)
   return ("<div>%s</div>"):format(ticks)
 end
 
----@param record table<string, any> # with `label`, and a number for each of the series
+---@param record table<string, any> # with `label`, a number for each of the series, and perhaps `is_unknown`
 ---@param series string[]
 ---@param highest number # of the chart
 ---@param unit? lutra.Unit
 ---@return string
 local function column_of(record, series, highest, unit)
   local parts, tip = {}, { html.text(record.label) }
+  if record.is_unknown then
+    return ('<b class="gap" title="%s: not traced"></b>'):format(tip[1])
+  end
   for number, name in ipairs(series) do
     local value = record[name] or 0
     if value > 0 then
@@ -48,7 +52,7 @@ local function scale_of(highest, unit)
 end
 
 ---Stacked columns, one for each row.
----@param rows lutra.Table # with `label`
+---@param rows lutra.Table # with `label`. In a single series, one that `is_unknown` is hatched
 ---@param series string[]
 ---@param labels string[] # for the axis
 ---@param titles? { x?: string, y?: string } # of the axes. A single series is its own `y`
@@ -62,14 +66,17 @@ function charts.columns(rows, series, labels, titles)
   for index, record in ipairs(records) do
     columns[index] = column_of(record, series, highest, unit)
   end
-  local y = titles.y
+  local y, legend = titles.y, html.legend(series)
+  if rows:ensure("is_unknown"):value "count(is_unknown == true)" > 0 then
+    legend = ('<div class="legend">%s</div>'):format(GAP_KEY)
+  end
   if not y and #series == 1 then
     y = series[1]:gsub("_", " ")
   end
   return ('<div class="top"><span>%s %s</span>%s</div><div class="columns">%s</div>%s'):format(
     scale_of(highest, unit),
     html.text(y),
-    html.legend(series),
+    legend,
     table.concat(columns),
     charts.axis(labels, titles.x)
   )
@@ -163,7 +170,7 @@ local function heat_key(heat)
   local ramp = ('<span>%s 0 <i class="ramp"></i>%s</span>'):format(html.text(heat.meaning), full)
   local gap = ""
   if heat.gaps and #heat.gaps > 0 then
-    gap = '<span><i class="gap"></i>not traced</span>'
+    gap = GAP_KEY
   end
   return ('<div class="legend">%s%s</div>'):format(ramp, gap)
 end

@@ -163,13 +163,13 @@ return function(file, before, trace, scope)
   end
   local named = add_findings_and_changes(trace, runs, scope, add)
   add_overviews(before, trace, scope, add)
-  local place = #drawn + 1
   moments.draw(trace, named, add)
+  local of_moments = drawn[#drawn] -- if there are any
   worst(trace, scope, add, named)
   sections.draw(SECTIONS, trace, scope, add)
   local room = make_fit(drawn)
   if #named > 0 then
-    drawn[place].body = moments.with_files(trace, named, drawn[place].body, room)
+    of_moments.body = moments.with_files(trace, named, of_moments.body, room)
   end
   local title = short { trace }
   if runs then

@@ -24,6 +24,13 @@ function markup.text(value, unit)
   return lutra.filter(value, "human|html", unit)
 end
 
+---A command that is cut short would not run, and a part of a path would not be hidden.
+---@param line string
+---@return string
+function markup.command(line)
+  return lutra.filter(line, "human|html")
+end
+
 ---A browser's search opens a folded name, and so do the keyboard and a touch.
 ---@param text string
 ---@return string # a long one is folded
@@ -130,7 +137,7 @@ end
 function markup.notes(notes)
   local lines = {}
   for _, note in ipairs(notes) do
-    local line = markup.without_advice(note)
+    local line = markup.without_advice(note):gsub("not_traced", "not traced") -- as a column's title has it
     if line ~= "" then
       table.insert(lines, line)
     end

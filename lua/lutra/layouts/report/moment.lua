@@ -13,11 +13,23 @@ local AROUND_INSTANT = 200 -- likewise, of the whole trace
 local LEAST_SLEEP = 0.05 -- of a moment; in less, the wakers are not worth following
 local ALIKE = 100 -- two moments are one if they differ by less than one part in this many
 local LEADERS = 3
+local LONGEST_PART = 24 -- of an address, in bytes
 
 ---@param shown lutra.Moment
----@return string # its thread, process or device, in letters that suit an address
+---@return string[] # what tells its lanes from those of any other moment at the same time
 local function owner_of(shown)
-  return tostring(shown.tid or shown.process or shown.device or ""):gsub("%W", ""):sub(1, 20)
+  local keys, parts = { "rank", "process", "track", "cpu" }, {}
+  if shown.device and not shown.process then
+    keys = { "rank", "device" }
+  elseif shown.tid and not shown.async then
+    keys = { "tid" }
+  end
+  for _, key in ipairs(keys) do
+    if shown[key] then
+      table.insert(parts, tostring(shown[key]))
+    end
+  end
+  return parts
 end
 
 ---@param trace lutra.Trace
@@ -39,10 +51,14 @@ end
 ---@return string # its fragment, which stays the same when the page is made again
 function moment.address(trace, shown)
   local address = ("at-%d-for-%d"):format(shown.ts - trace:span():get "first", shown.dur or 0)
-  if owner_of(shown) ~= "" then
-    return address .. "-in-" .. owner_of(shown)
+  local parts = owner_of(shown)
+  if #parts == 0 then
+    return address
   end
-  return address
+  for index, part in ipairs(parts) do
+    parts[index] = part:gsub("%W", ""):sub(-LONGEST_PART)
+  end
+  return address .. "-in-" .. table.concat(parts, "-")
 end
 
 ---A frame and its slice differ by microseconds, and one picture serves both.
@@ -50,10 +66,10 @@ end
 ---@param shown lutra.Moment
 ---@return lutra.Moment? # the one of those that is nearly the same
 function moment.among(others, shown)
-  local dur = shown.dur or 0
+  local dur, owner = shown.dur or 0, table.concat(owner_of(shown), "\n")
   for _, other in ipairs(others) do
     local apart = math.abs(other.ts - shown.ts) + math.abs((other.dur or 0) - dur)
-    if owner_of(other) == owner_of(shown) and apart <= dur // ALIKE then
+    if table.concat(owner_of(other), "\n") == owner and apart <= dur // ALIKE then
       return other
     end
   end
@@ -71,10 +87,13 @@ function moment.caption(trace, shown)
   return ("%s: %s from %s"):format(html.text(title), length, start)
 end
 
+---@class lutra.DrawnMoment: lutra.Moment
+---@field lead? string # for the note on its thread's states
+
 ---What a figure is made of, as it grows.
 ---@class lutra.MomentParts
 ---@field trace lutra.Trace
----@field shown lutra.Moment
+---@field shown lutra.DrawnMoment
 ---@field window lutra.Window # that is drawn
 ---@field exact lutra.Window # the moment itself
 ---@field groups lutra.LaneSpans[]
@@ -117,23 +136,29 @@ local function add_thread(parts, owner, lead)
 end
 
 ---@param parts lutra.MomentParts
+local function add_owner(parts)
+  local trace, shown = parts.trace, parts.shown
+  local is_of_device = shown.device and not shown.process
+  if is_of_device and not lanes.has_states(trace, shown.tid) then
+    local track = lanes.host_track(trace, parts.exact, shown)
+    if track then
+      add_thread(parts, { ts = shown.ts, track = track, rank = shown.rank }, "The host")
+    end
+  elseif shown.tid or shown.track or not needs.has_rows(trace, "sched") then
+    add_thread(parts, shown, shown.lead or "Its thread")
+  end
+end
+
+---@param parts lutra.MomentParts
 local function add_own_lanes(parts)
   local trace, shown = parts.trace, parts.shown
   if shown.phases then
-    table.insert(parts.groups, lanes.of_phases(shown.phases))
+    table.insert(parts.groups, lanes.of_phases(trace:narrow(shown.phases, parts.window)))
   end
   if shown.process then
     table.insert(parts.groups, lanes.of_frames(trace, parts.window, shown.process))
   end
-  if shown.device and not shown.process and not lanes.has_states(trace, shown.tid) then
-    local host =
-      { ts = shown.ts, track = lanes.host_track(trace, parts.exact, shown), rank = shown.rank }
-    if host.track then
-      add_thread(parts, host, "The host")
-    end
-  elseif shown.tid or shown.track or not needs.has_rows(trace, "sched") then
-    add_thread(parts, shown, "Its thread")
-  end
+  add_owner(parts)
   if shown.render_tid and shown.render_tid ~= shown.tid then
     add_thread(parts, { ts = shown.ts, tid = shown.render_tid }, "Its render thread")
   end
@@ -179,6 +204,18 @@ local function stacked(parts)
   return all, titles
 end
 
+---The platform lists a frame even if no slice says which thread drew it.
+---@param trace lutra.Trace
+---@param shown lutra.Moment
+---@return lutra.DrawnMoment # on its process's main thread, if it names no other
+local function with_thread(trace, shown)
+  local main = tonumber(shown.process)
+  if shown.tid or shown.track or not lanes.has_states(trace, main) then
+    return shown
+  end
+  return setmetatable({ tid = main, lead = "Its main thread" }, { __index = shown })
+end
+
 local FIGURE =
   '<figure class="moment" id="%s"><figcaption><a href="#%s">%s</a></figcaption>%s%s%s</figure>'
 
@@ -193,8 +230,14 @@ function moment.figure(trace, shown, footer)
   if dur == 0 then
     exact = window
   end
-  local parts =
-    { trace = trace, shown = shown, window = window, exact = exact, groups = {}, notes = {} }
+  local parts = {
+    trace = trace,
+    shown = with_thread(trace, shown),
+    window = window,
+    exact = exact,
+    groups = {},
+    notes = {},
+  }
   add_own_lanes(parts)
   add_resources(parts)
   local spans, titles = stacked(parts)

@@ -4,6 +4,7 @@ local html = require "lutra.layouts.report.markup"
 local lutra = require "lutra"
 local moment = require "lutra.layouts.report.moment"
 local perfetto = require "lutra.layouts.perfetto"
+local slices = require "lutra.analyses.slices"
 local threads = require "lutra.models.kernel.threads"
 local words = require "lutra.layouts.findings.words"
 
@@ -14,11 +15,13 @@ local moments = {}
 function moments.of(found)
   local named = {}
   for _, finding in ipairs(found) do
-    local same = finding.moment and moment.among(named, finding.moment)
-    if same then
-      finding.moment = same
-    else
-      table.insert(named, finding.moment)
+    if finding.moment then
+      local same = moment.among(named, finding.moment)
+      if same then
+        finding.moment = same
+      else
+        table.insert(named, finding.moment)
+      end
     end
   end
   return named
@@ -36,13 +39,21 @@ function moments.draw(trace, named, add)
     local window = moment.window(trace, shown)
     local from, to = words.typed_time(trace, window.from), words.typed_time(trace, window.to)
     local line = trace:command_line("export", "--from", from, "--to", to, "-o", "moment.pftrace")
-    figures[index] = moment.figure(trace, shown, TOO_LARGE:format(index, html.text(line)))
+    figures[index] = moment.figure(trace, shown, TOO_LARGE:format(index, html.command(line)))
   end
-  if #figures > 0 then
-    local note = "The times that the findings name. A lane marked ↳ is a thread that was waited for. "
-      .. "A low bar stands for short spans that fill about that share of the time."
-    add("Moments", note, table.concat(figures) .. html.notes { threads.caveat(trace) })
+  if #figures == 0 then
+    return
   end
+  local body, note = table.concat(figures), "The times that the findings name."
+  if slices.have_states(trace) then
+    note = note .. " A lane marked ↳ is a thread that was waited for."
+    body = body .. html.notes { threads.caveat(trace) }
+  end
+  add(
+    "Moments",
+    note .. " A low bar stands for short spans that fill about that share of the time.",
+    body
+  )
 end
 
 local FILE = '<p class="file"><a download="%s.pftrace" href="data:application/octet-stream;base64,%s">'

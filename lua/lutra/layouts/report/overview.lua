@@ -23,7 +23,7 @@ function overview.findings(trace, found)
       class = "warns"
     end
     if finding.line then
-      command = ("<code>%s</code>"):format(html.text(finding.line))
+      command = ("<code>%s</code>"):format(html.command(finding.line))
     end
     items[index] = ('<li class="%s">%s%s%s</li>'):format(
       class,

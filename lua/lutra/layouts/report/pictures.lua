@@ -236,7 +236,8 @@ end
 ---@param add lutra.AddSection
 local function messages(trace, scope, add)
   if #trace.findings > 0 then
-    add("Replay", "What would stop or spoil a replay.", html.table(trace.findings, nil, nil, scope))
+    local rows = trace.findings:with "file = match(tostring(file), '[^/]*$')"
+    add("Replay", "What would stop or spoil a replay.", html.table(rows, nil, nil, scope))
   end
   communication(trace, scope, add)
   local ranks = trace.ranks:with {
@@ -270,5 +271,5 @@ return {
   { draw = frame_times,    needs = { frames = { "ts", "context", "frame", "busy", "idle", "partial" } } },
   { draw = shaders,        needs = { work = { "shader", "own" }, frames = { "frame", "partial" } } },
   { draw = messages,       needs = { ranks = { "rank", "flops" }, messages = { "src", "dst", "bytes" },
-                                     collectives = { "action" }, findings = {} } },
+                                     collectives = { "action" }, findings = { "file" } } },
 }

@@ -38,36 +38,59 @@ end
 
 ---@param trace lutra.Trace
 ---@param rows lutra.Table # with `device`
----@return lutra.Table # with its name as `owner`, which in a job has its rank too
+---@return lutra.Table # with the shortest name that tells it from the others, as `owner`
 local function with_owners(trace, rows)
-  if #trace:split_by_rank() > 0 then
-    return rows:with "owner = 'rank ' .. rank .. ', device ' .. (tostring(device) or '')"
+  if #trace:split_by_rank() == 0 then
+    return rows:with "owner = 'device ' .. (tostring(device) or '')"
   end
-  return rows:with "owner = 'device ' .. (tostring(device) or '')"
+  local devices = trace.device_work:group { "rank", "device" }
+  if #devices:group "rank" == #devices then
+    return rows:with "owner = 'rank ' .. rank"
+  end
+  return rows:with "owner = 'rank ' .. rank .. ', device ' .. (tostring(device) or '')"
+end
+
+---@param work lutra.Table # with `owner` and `title`
+---@param gaps lutra.Table # in which a device was not recorded, with `owner`
+---@param moment lutra.Moment
+---@return lutra.Table # a row for each stream, and for each device that has only gaps. Those of the moment's own rank
+---and device come first, and then the busiest
+local function streams_of(work, gaps, moment)
+  local silent = gaps:anti_join(work, "owner"):with "title = owner"
+  return work
+    :concat(silent)
+    :rank({ "title", "owner", "rank", "device", "stream" }, "dur")
+    :with({
+      "is_of_rank = rank == $rank or $rank < 0",
+      "is_of_device = tostring(device) == $device",
+    }, { device = tostring(moment.device), rank = moment.rank or -1 })
+    :sort("not is_of_rank", "not is_of_device")
 end
 
 ---@param trace lutra.Trace
 ---@param window lutra.Window
 ---@param moment lutra.Moment
----@return lutra.LaneSpans # a lane for each stream; those of the moment's own device come first
+---@return lutra.LaneSpans # a lane for each stream
 ---@return string? # a note on what is left out
 function resources.of_devices(trace, window, moment)
-  local work = trace:narrow(trace.device_work, window):ensure("rank", "stream")
-  work = with_owners(trace, work)
+  local work = with_owners(trace, trace:narrow(trace.device_work, window):ensure("rank", "stream"))
   work = work:with "title = if stream then owner .. ', stream ' .. stream else owner end"
   local gaps = by_rank(trace, function(rank)
     return rank:narrow(coverage.gaps(rank, "device"), window)
   end)
-  local spans = work
-    :select("ts", "dur", "rank", "device", "title", "kind", "label = tostring(short_name)")
-    :concat(with_owners(trace, gaps):with("title = owner"):with(UNKNOWN))
-  local own = { device = tostring(moment.device), rank = moment.rank or -1 }
-  local all = spans
-    :with("is_own = tostring(device) == $device and (rank == $rank or $rank < 0)", own)
-    :rank({ "title", "is_own" }, "dur")
+  gaps = with_owners(trace, gaps)
+  local all = streams_of(work, gaps, moment)
   local shown =
-    all:sort("not is_own"):head(MOST_STREAMS):sort("title"):select("title", "lane = row()")
-  spans = spans:semi_join(shown, "title"):join(shown, "title")
+    all:head(MOST_STREAMS):sort("rank", "device", "stream"):select("title", "owner", "lane = row()")
+  local spans = work
+    :select("ts", "dur", "title", "kind", "label = tostring(short_name)")
+    :semi_join(shown, "title")
+    :join(shown, "title")
+  if #gaps > 0 then
+    local whole = shown:cross_join(trace:between(window.from, window.to))
+    local unknown = whole:intersect(gaps:union "owner", "owner"):subtract(spans, "title")
+    spans = spans:concat(unknown:with(UNKNOWN))
+  end
   if #shown < #all then
     return spans, ("More streams that were not idle, and are left out: %d."):format(#all - #shown)
   end

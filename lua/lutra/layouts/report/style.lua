@@ -46,7 +46,7 @@ summary { cursor: pointer } details[open] summary { color: var(--faint) }
 table { width: 100%; border-collapse: collapse; font-size: 13px }
 th, td { padding: 4px 8px; border-bottom: 1px solid var(--rule); text-align: left }
 td { white-space: nowrap } td.long { min-width: 14em; white-space: normal; overflow-wrap: anywhere }
-td.longer { min-width: 30em; word-break: break-all }
+td.longer { min-width: 22em; word-break: break-all }
 tbody tr:last-child td { border: 0 }
 tbody tr:hover > td { background: var(--wash) }
 .n { width: 1%; text-align: right; white-space: nowrap }
@@ -116,5 +116,7 @@ figcaption { color: var(--text); font-weight: 600; font-size: 13px; overflow-wra
   .long > div:not(:focus, :has([open])) { max-height: 2.9em; overflow: hidden;
     display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2 }
   .columns, .heat > div:not(:last-child) { gap: 0 } .lane i.narrow { text-indent: 100vw }
+  .lanes { grid-template-columns: fit-content(36%) minmax(0, 1fr); gap: 2px 4px }
+  .lanes .ticks { font-size: 10px }
   .indented { margin: 0 66px 6px 52px } .heat { grid-template-columns: 48px minmax(0, 1fr) 62px; gap: 1px 4px } }
 ]]

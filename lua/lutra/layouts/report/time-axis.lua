@@ -100,7 +100,7 @@ function time_axis.with_details(trace, id, chart, bins, leaders)
   end
   return ('<div class="times" id="%s" data-command="%s">%s<ol hidden>%s</ol></div>'):format(
     id,
-    html.text(trace:command_line("export", "-o", "window.pftrace")),
+    html.command(trace:command_line("export", "-o", "window.pftrace")),
     chart,
     table.concat(items, "\n")
   )

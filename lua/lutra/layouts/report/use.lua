@@ -83,11 +83,10 @@ local function of_cpus(trace, scope, add)
   local heat = heat_of(busy, lines, bins)
   local traced = charts.coverage(sched:concat(cpus:select "y"), bins):join(lines, "y")
   heat.gaps = traced:where "covered < count / 2"
-  local total = heat.rows:group(
-    { "x", "label" },
-    { busy = "percent(100 * sum(covered) / $cpus)" },
-    { cpus = #cpus }
-  )
+  local total = heat.rows
+    :group({ "x", "label" }, { busy = "percent(100 * sum(covered) / $cpus)" }, { cpus = #cpus })
+    :join(traced:group("x", "traced = sum(covered)"), "x")
+    :with "is_unknown = traced == 0 and busy == 0"
   local together = charts.columns(total, { "busy" }, {}, { y = "of all CPUs busy" })
   local chart = ('<div class="indented">%s</div>%s'):format(together, charts.heat(heat))
   local leaders = time_axis.leaders(sched:where "tid ~= 0", "tid", bins)
@@ -97,6 +96,39 @@ local function of_cpus(trace, scope, add)
     note .. " Choose a time to see which threads ran.",
     time_axis.with_details(trace, "use", chart, bins, leaders)
   )
+end
+
+---@param trace lutra.Trace
+---@param compute fun(rank: lutra.Trace): lutra.Table # rows with `device`
+---@return lutra.Table # in which that is text, and in a job such as 2:0, with the rank first
+local function of_named_devices(trace, compute)
+  local rows = by_rank(trace, compute):with "device = tostring(device) or ''"
+  if #trace:split_by_rank() > 0 then
+    return rows:with "device = rank .. ':' .. device"
+  end
+  return rows
+end
+
+---@param trace lutra.Trace
+---@param bins lutra.Bins
+---@return lutra.Table # the spans in which a `device` was not recorded
+local function device_gaps(trace, bins)
+  return of_named_devices(trace, function(rank)
+    return rank:narrow(coverage.gaps(rank, "device"), bins.window)
+  end)
+end
+
+---@param trace lutra.Trace
+---@param rows lutra.Table # `x`, and how much of it slices have `covered`
+---@param bins lutra.Bins
+---@return lutra.Table # in which a time with no slices `is_unknown` if a device was not recorded for most of it
+local function with_unknown(trace, rows, bins)
+  local gaps = device_gaps(trace, bins)
+  if #gaps == 0 then
+    return rows
+  end
+  local unknown = charts.coverage(gaps:union():with "y = 0", bins):select("x", "unknown = covered")
+  return rows:join(unknown, "x"):with "is_unknown = covered == 0 and unknown >= 0.5"
 end
 
 ---@param trace lutra.Trace
@@ -114,7 +146,12 @@ function use.over_time(trace, scope, add)
     local rows = charts
       .coverage(outermost, bins)
       :with({ label = "$labels[x]", slices = "round(100 * covered) / 100" }, bins)
-    local chart = charts.columns(rows, { "slices" }, bins.axis, { x = TIME })
+    local chart = charts.columns(
+      with_unknown(trace, rows, bins),
+      { "slices" },
+      bins.axis,
+      { x = TIME }
+    )
     chart = ('<div class="indented">%s</div>'):format(chart)
     local leaders = time_axis.leaders(outermost, "name", bins):with "label = tostring(name)"
     add(
@@ -129,9 +166,9 @@ local KINDS = { "compute", "communication", "copy" }
 local SHORT_KINDS = { communication = "comms" }
 
 ---@param work lutra.Table # of one device
----@param bins lutra.Bins
----@return lutra.Heat
-local function by_kind(work, bins)
+---@return lutra.Table # the spans in which it is busy, with `y`
+---@return lutra.Table # a line for all of its work, and one for each kind
+local function by_kind(work)
   local lines, busy = lutra.builder { "y:int", "name:text", "count:int" }, work:union():with "y = 0"
   lines:add(0, "any", 1)
   local y = 0
@@ -143,26 +180,14 @@ local function by_kind(work, bins)
       busy = busy:concat(own:union():with("y = $y", { y = y }))
     end
   end
-  return heat_of(busy, lines:finish(), bins)
-end
-
----@param trace lutra.Trace
----@param compute fun(rank: lutra.Trace): lutra.Table # rows with `device`
----@return lutra.Table # in which that is text, and in a job such as 2:0, with the rank first
-local function of_named_devices(trace, compute)
-  local rows = by_rank(trace, compute):with "device = tostring(device) or ''"
-  if #trace:split_by_rank() > 0 then
-    return rows:with "device = rank .. ':' .. device"
-  end
-  return rows
+  return busy, lines:finish()
 end
 
 ---@param trace lutra.Trace
 ---@param work lutra.Table # in the window, with `device` as text
 ---@param bins lutra.Bins
----@param window lutra.Window
 ---@return lutra.Heat # a line for each device; or for a single device, for each kind of its work
-local function heat_of_devices(trace, work, bins, window)
+local function heat_of_devices(trace, work, bins)
   local owners = work:ensure("rank"):group({ "rank", "device" }):sort("rank", "device")
   local key, title = "device", "device "
   if #trace:split_by_rank() > 0 then
@@ -173,19 +198,17 @@ local function heat_of_devices(trace, work, bins, window)
   end
   local devices, lines = lines_for(owners, key, title)
   devices = devices:drop "rank"
-  local heat
+  local gaps = device_gaps(trace, bins):semi_join(devices, "device")
+  local busy
   if #devices == 1 then
-    heat = by_kind(work, bins)
+    busy, lines = by_kind(work)
+    gaps = gaps:cross_join(lines:select "y")
   else
-    heat = heat_of(work:union("device"):join(devices, "device"), lines, bins)
+    busy, gaps = work:union("device"):join(devices, "device"), gaps:join(devices, "device")
   end
-  local gaps = of_named_devices(trace, function(rank)
-    return rank:narrow(coverage.gaps(rank, "device"), window)
-  end)
-  gaps = gaps:join(devices, "device"):where "y"
+  local heat = heat_of(busy, lines, bins)
   if #gaps > 0 then
-    local drawn = trace:narrow(gaps, bins.window)
-    heat.gaps = charts.coverage(drawn, bins):join(lines, "y"):where "covered >= count / 2"
+    heat.gaps = charts.coverage(gaps, bins):join(lines, "y"):where "covered >= count / 2"
   end
   return heat
 end
@@ -202,7 +225,7 @@ function use.of_devices(trace, scope, add)
   if not bins or #work == 0 then
     return
   end
-  local chart = charts.heat(heat_of_devices(trace, work, bins, window))
+  local chart = charts.heat(heat_of_devices(trace, work, bins))
   local leaders = time_axis.leaders(work, "short_name", bins):with "label = tostring(short_name)"
   chart = time_axis.with_details(trace, "devices", chart, bins, leaders)
   local usage = device_analysis.use(trace, window)
