@@ -86,6 +86,11 @@ local REAL = {
     text = { "Worst frames", "Jank.*getDisplayList" },
   },
   {
+    "mobile/corpus/android7_cold_start.pftrace.zst",
+    findings = { "cold start of .* took 269.946 ms" },
+    text = { "Starts.*Jank.*in androidx.benchmark.integration.macrobenchmark.target%." }, -- wider than a phone
+  },
+  {
     "ascend/corpus/widedeep_job",
     findings = { "205.381 ms" },
     text = { "has no operator's name", "Work of the devices.*Adam%-op198.*Hot slices" },

@@ -87,13 +87,11 @@ function moment.caption(trace, shown)
   return ("%s: %s from %s"):format(html.text(title), length, start)
 end
 
----@class lutra.DrawnMoment: lutra.Moment
----@field lead? string # for the note on its thread's states
-
 ---What a figure is made of, as it grows.
 ---@class lutra.MomentParts
 ---@field trace lutra.Trace
----@field shown lutra.DrawnMoment
+---@field shown lutra.Moment
+---@field thread string # what to call its thread
 ---@field window lutra.Window # that is drawn
 ---@field exact lutra.Window # the moment itself
 ---@field groups lutra.LaneSpans[]
@@ -145,7 +143,7 @@ local function add_owner(parts)
       add_thread(parts, { ts = shown.ts, track = track, rank = shown.rank }, "The host")
     end
   elseif shown.tid or shown.track or not needs.has_rows(trace, "sched") then
-    add_thread(parts, shown, shown.lead or "Its thread")
+    add_thread(parts, shown, parts.thread)
   end
 end
 
@@ -207,13 +205,14 @@ end
 ---The platform lists a frame even if no slice says which thread drew it.
 ---@param trace lutra.Trace
 ---@param shown lutra.Moment
----@return lutra.DrawnMoment # on its process's main thread, if it names no other
+---@return lutra.Moment # on its process's main thread, if it names no other
+---@return string # what to call that thread
 local function with_thread(trace, shown)
-  local main = tonumber(shown.process)
+  local main = tonumber(shown.process) --[[@as integer?]]
   if shown.tid or shown.track or not lanes.has_states(trace, main) then
-    return shown
+    return shown, "Its thread"
   end
-  return setmetatable({ tid = main, lead = "Its main thread" }, { __index = shown })
+  return setmetatable({ tid = main }, { __index = shown }), "Its main thread"
 end
 
 local FIGURE =
@@ -230,14 +229,8 @@ function moment.figure(trace, shown, footer)
   if dur == 0 then
     exact = window
   end
-  local parts = {
-    trace = trace,
-    shown = with_thread(trace, shown),
-    window = window,
-    exact = exact,
-    groups = {},
-    notes = {},
-  }
+  local parts = { trace = trace, window = window, exact = exact, groups = {}, notes = {} }
+  parts.shown, parts.thread = with_thread(trace, shown)
   add_own_lanes(parts)
   add_resources(parts)
   local spans, titles = stacked(parts)

@@ -21,7 +21,7 @@ footer { margin-top: 16px; font-size: 12px }
 section { margin-top: 16px; padding: 16px 18px; background: var(--card); border: 1px solid var(--rule);
   border-radius: 8px }
 section > div:first-child { margin-bottom: 12px; overflow-wrap: anywhere }
-p { margin: 10px 0 4px }
+p { margin: 10px 0 4px; overflow-wrap: anywhere }
 .good { color: var(--good) } .bad { color: var(--bad) }
 dl { display: grid; grid-template-columns: repeat(auto-fill, minmax(170px, 1fr)); gap: 8px; margin: 0 }
 dl div { display: flex; flex-direction: column; justify-content: space-between; padding: 8px 10px;
@@ -101,8 +101,8 @@ figcaption { color: var(--text); font-weight: 600; font-size: 13px; overflow-wra
 .lane .s2 { color: #12151b } .lane :is(.s3, .s5, .s6) { color: var(--on-weak) }
 .moment { margin: 0 -8px 6px; padding: 6px 8px; border-radius: 6px; scroll-margin-top: 12px }
 .moment:target { outline: 2px solid var(--s1) }
-.moment p { margin: 3px 0 0; font-size: 13px; overflow-wrap: anywhere }
-.above { margin: 0 0 10px; font-size: 13px; overflow-wrap: anywhere } .above a { font-weight: 600 }
+.moment p { margin: 3px 0 0; font-size: 13px }
+.above { margin: 0 0 10px; font-size: 13px } .above a { font-weight: 600 }
 .chosen { outline: 2px solid var(--text); z-index: 2 !important }
 .readout:not(:empty) { display: block; margin: 6px 0; padding: 6px 10px; border-radius: 6px; background: var(--wash);
   font-size: 13px; overflow-wrap: anywhere }
