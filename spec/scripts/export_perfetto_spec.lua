@@ -93,11 +93,60 @@ describe("an export in Perfetto's format", function()
     assert.equal(0, #read_back(path).packages)
   end)
 
-  it("refuses a trace that has nothing on a timeline", function()
-    local result = host.run("export", host.file("main;draw 3\n", "a.folded"), "-o", "a.pftrace")
-    assert.equal(1, result.status)
-    assert.matches("has no slices", result.err)
+  it(
+    "draws each launch to its own work, where threads, streams and devices share times #warns",
+    function()
+      local events = {}
+      local function add(category, name, pid, tid, ts, id)
+        local event =
+          '{"ph":"X","cat":"%s","name":"%s","pid":%d,"tid":%d,"ts":%d,"dur":5,"args":{"correlation":%d}}'
+        table.insert(events, event:format(category, name, pid, tid, ts, id))
+      end
+      for id, place in ipairs { { 0, 7 }, { 0, 8 }, { 1, 7 } } do
+        add("cpu_op", "aten::mm", 100, 100 + id, 10, 0)
+        add("cuda_runtime", "cudaLaunchKernel", 100, 100 + id, 10, id)
+        add("kernel", "gemm", place[1], place[2], 20, id)
+      end
+      local copy = read_back(host.file('{"traceEvents":[' .. table.concat(events, ",") .. "]}"))
+      local ids = copy.slices:select "id = field(field(args, 'args'), 'correlation')"
+      local ends =
+        ids:pick(copy.flows, "source"):beside(ids:pick(copy.flows, "target"):select "to = id")
+      assert.same({ "1 1", "2 2", "3 3" }, lines(ends:sort "id", "{id} {to}"))
+    end
+  )
+
+  it("keeps an arrow that leaves an instant #warns", function()
+    local flows = read_back(host.sample "perfetto/flows.pftrace").flows
+    assert.equal(7, #flows)
+    assert.same(
+      { "500 600 pong" },
+      lines(flows:where "source_name == 'ping'", "{ts} {arrival} {target_name}")
+    )
   end)
+
+  it("has the collectives of Ascend's records #warns", function()
+    local path = host.sample "ascend/training_end_255"
+    local found = read_back(path).slices:where "category == 'lutra.collective'"
+    assert.equal(2, #found)
+    assert.same(lines(lutra.open(path).collectives, "{ts} {dur}"), lines(found, "{ts} {dur}"))
+  end)
+
+  it("has nothing after the trace's end #warns", function()
+    local text = exported.LOSSY:gsub("E|7", "C|7|depth|3")
+    local copy = read_back(host.file(text), "--from", "2")
+    assert.same({ 0, 0 }, { #copy.marks, #copy.counters })
+  end)
+
+  for name, text in pairs {
+    ["a.folded"] = "main;draw 3\n",
+    ["a.ftrace"] = "app-7 (7) [000] ..... 1.001000: sys_enter: NR 0 (0, 0, 0, 0, 0, 0)\n",
+  } do
+    it("refuses " .. name .. ", which has nothing on a timeline", function()
+      local result = host.run("export", host.file(text, name), "-o", "a.pftrace")
+      assert.equal(1, result.status)
+      assert.matches("has no slices", result.err)
+    end)
+  end
 end)
 
 describe("trace:in_window", function()

@@ -150,6 +150,15 @@ describe("the export for viewers", function()
     }, drawn)
   end)
 
+  it("keeps the arrows to the operators of a single rank #warns", function()
+    local path, copy = host.sample "ascend-ranks/job/rank1_ascend_pt", host.folder() .. "/a.json"
+    assert.equal(0, host.run("export", path, "-o", copy).status)
+    local asked = lutra.open(path).device_work:where "origin_ts ~= launch_ts"
+    local arrows = lutra.open(copy).flows:where "category == 'async_npu' and source and target"
+    assert.is_true(#asked > 0)
+    assert.same(asked:sort("ts"):values "name", arrows:sort("arrival"):values "target_name")
+  end)
+
   it("is checked by a count that sees an overlap", function()
     assert.equal(
       1,

@@ -133,6 +133,8 @@ describe("view", function()
     ["--limit 1K"] = "too large for a browser.*Choose a window",
     ["--slice nothing"] = "has no such slice",
     ["--at 3s"] = "outside the trace",
+    ["--from 3s --to 4s"] = "nothing to view outside the trace",
+    ["--at +9ms --from +1ms --for 2ms"] = "outside the window",
     ["--viewer ui.example"] = "%-%-viewer must be an address",
   } do
     it("refuses " .. options, function()

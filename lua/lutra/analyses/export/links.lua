@@ -1,40 +1,72 @@
--- The arrows between the slices of a window: the trace's flows, or else one from each launch to its work.
+-- The arrows between the slices and marks of a window: the trace's flows, or else one from each launch to its work.
 local lutra = require "lutra"
+local work = require "lutra.analyses.export.work"
 
+-- stylua: ignore
+local OF_WORK = {
+  "ts", "dur", "name", "device", "stream", "rank", "launch_ts", "launch_dur", "launch_track", "launch_tid",
+}
+
+---@param trace lutra.Trace
 ---@param slices lutra.Table # with `slice`
----@param work lutra.Table
+---@param window lutra.Window
 ---@return lutra.Table # source, target
-local function launches(slices, work)
-  if not slices:has "rank" then -- the work of one rank's file has that column, but not its slices
-    work = work:with "rank = nil"
-  end
-  local rows = slices:ensure("rank"):select("ts", "dur", "name", "slice", "job_rank = rank or -1")
-  local calls = rows:select("job_rank", "launch_ts = ts", "launch_dur = dur", "source = slice")
-  local by_call, by_work = { "job_rank", "launch_ts", "launch_dur" }, { "job_rank", "ts", "dur" }
+local function launches(trace, slices, window)
+  local rows = trace:overlapping(trace:optional("device_work", table.unpack(OF_WORK)), window)
+  rows = work.with_job_rank(slices, rows:where "launch_ts"):with "id = row()"
   return work
-    :with("job_rank = rank or -1")
-    :join(calls:distinct(by_call), by_call)
-    :join(rows:select("job_rank", "ts", "dur", "target = slice"):distinct(by_work), by_work)
+    .launches(slices, rows)
+    :rename({ source = "slice" })
+    :join(work.slices(slices, rows), "id")
+    :select("source", "target = slice")
+end
+
+---@param column string
+---@return string # an expression
+local function as_text(column)
+  return ("tostring(%s)"):format(column)
+end
+
+---An end that is on an instant or on an unfinished slice has a name, but no row number.
+---@param trace lutra.Trace
+---@param marks lutra.Table # with `slice`
+---@param window lutra.Window
+---@return lutra.Table # source, target
+local function flows(trace, marks, window)
+  local rows, key = trace:in_window("flows", window), { "ts", "name", "process", "track" }
+  local known = marks:select("slice", table.unpack(key)):distinct(key)
+  local function mark_at(ts, name, process, track)
+    return rows
+      :select({ ts = ts, name = as_text(name), process = as_text(process), track = as_text(track) })
+      :join(known, key)
+  end
+  return rows
     :select("source", "target")
+    :beside(mark_at("ts", "source_name", "process", "track"):select "left = slice")
+    :beside(
+      mark_at("arrival", "target_name", "target_process", "target_track"):select "reached = slice"
+    )
+    :select("source = source or left", "target = target or reached")
 end
 
 ---@param trace lutra.Trace
 ---@param slices lutra.Table # those in the window, with `slice`, their row in the trace's
+---@param marks lutra.Table # those in the window, with a negative `slice`
 ---@param window lutra.Window
----@return lutra.Table # `source` and `target`, such rows; a source never starts after its target
-return function(trace, slices, window)
+---@return lutra.Table # `source` and `target`, such numbers; a source never starts after its target
+return function(trace, slices, marks, window)
   local links = lutra.builder({ "source:int", "target:int" }):finish()
   if trace:has "flows" then
-    links = trace:in_window("flows", window):select("source", "target")
+    links = flows(trace, marks, window)
   end
   if #links == 0 or trace:has "captures" then
-    local work = trace:optional("device_work", "ts", "dur", "rank", "launch_ts", "launch_dur")
-    links = links:concat(launches(slices, trace:overlapping(work, window):where "launch_ts"))
+    links = links:concat(launches(trace, slices, window))
   end
+  local starts = slices:select("slice", "ts"):concat(marks:select("slice", "ts"))
   return links
     :distinct({ "source", "target" })
-    :join(slices:select("source = slice", "leaves = ts"), "source")
-    :join(slices:select("target = slice", "arrives = ts"), "target")
+    :join(starts:select("source = slice", "leaves = ts"), "source")
+    :join(starts:select("target = slice", "arrives = ts"), "target")
     :where("leaves <= arrives and source ~= target")
     :select("source", "target")
 end

@@ -32,13 +32,20 @@ local function chosen_slice(trace, options, at)
 end
 
 ---@param trace lutra.Trace
----@param at integer
-local function check_inside(trace, at)
+---@param asked lutra.Window
+---@param at? integer
+local function check_inside(trace, asked, at)
   local span = trace:span()
   local first, last, unit = span:get "first", span:get "last", span:unit "first"
-  if first and (at < first or at > last) then
+  if not first then
+    return
+  elseif (asked.to or last) < first or (asked.from or first) > last then
+    lutra.fail("there is nothing to view outside the trace", 2)
+  elseif at and (at < first or at > last) then
     local problem = "--at is outside the trace, which runs from %s to %s"
     lutra.fail(problem:format(lutra.show(first, unit), lutra.show(last, unit)), 2)
+  elseif at and (at < (asked.from or first) or at > (asked.to or last)) then
+    lutra.fail("--at is outside the window", 2)
   end
 end
 
@@ -56,9 +63,7 @@ end
 return function(trace, options)
   local asked, around = trace:window(options), math.max(options.around or AROUND, 1)
   local at = options.at and trace:instant(options.at, "--at")
-  if at then
-    check_inside(trace, at)
-  end
+  check_inside(trace, asked, at)
   if options.slice or options.where or options.process or options.thread then
     local slice = chosen_slice(trace, options, at):select("ts", "dur", "name"):record()
     local stop = slice.ts + slice.dur

@@ -7,9 +7,9 @@ local links_of = require "lutra.analyses.export.links"
 ---@field from integer
 ---@field to integer # the window's end, or else the largest integer
 ---@field slices lutra.Table # with `slice`, its row in the trace's table, if it has one
----@field marks lutra.Table # with the earlier begins that have no end
+---@field marks lutra.Table # with the earlier begins that have no end; each has a negative `slice`
 ---@field counters lutra.Table # with the value in force at `from`
----@field links lutra.Table # `source` and `target`: the `slice` of two slices
+---@field links lutra.Table # `source` and `target`: the `slice` of two slices or marks
 ---@field messages lutra.Table # as `binder_events`
 ---@field not_traced lutra.Table # ts, dur, cause; and a `cpu`, `device`, `rank` or `tid`
 ---@field threads lutra.Table # tid, pid, name
@@ -22,7 +22,22 @@ local READS = {
   "binder_events", "task_spans",
 }
 
+-- A trace needs a row with a time in one of these. The cheapest to make come first.
+local DRAWN = { "slices", "switches", "marks", "irqs", "device_steps", "counters" }
+
+local OF_RANK = "(' (rank ' .. rank .. ')' or '')"
+
 local PLACE = { "process", "process_name", "track", "tid", "thread", "async", "rank" }
+
+---@param trace lutra.Trace
+local function need_timeline(trace)
+  for _, name in ipairs(DRAWN) do
+    if trace:optional(name, "ts"):value "count(ts)" > 0 then
+      return
+    end
+  end
+  trace:need "slices"
+end
 
 ---@param trace lutra.Trace
 ---@param window lutra.Window
@@ -35,7 +50,22 @@ local function steps_in(trace, window)
     "rank",
     "name = 'step ' .. step",
     "category = 'lutra.step'",
-    "track = 'steps of device ' .. device",
+    "track = 'steps of device ' .. device .. " .. OF_RANK,
+  }
+end
+
+---@param trace lutra.Trace
+---@param window lutra.Window
+---@return lutra.Table # the collectives of Ascend's records, which are the only work that has no slices
+local function collectives_in(trace, window)
+  local rows = trace:optional("collectives", "ts", "dur", "number", "device", "stream", "rank")
+  return trace:overlapping(rows:where "device and dur >= 0", window):select {
+    "ts",
+    "dur",
+    "rank",
+    "name = 'collective ' .. number",
+    "category = 'lutra.collective'",
+    "track = 'collectives of device ' .. device .. (' stream ' .. stream or '') .. " .. OF_RANK,
   }
 end
 
@@ -63,6 +93,7 @@ local function marks_in(trace, bounds)
   return trace.marks
     :ensure("kind")
     :where("ts < $to and (ts >= $from or kind == 'unfinished')", bounds)
+    :with "slice = -row()"
 end
 
 ---@param rows lutra.Table
@@ -92,6 +123,7 @@ end
 return function(trace, options)
   options = options or {}
   trace:will_read(table.unpack(READS))
+  need_timeline(trace)
   local window, span = trace:window(options), trace:span():record()
   local slices =
     trace:overlapping(trace.slices:with "slice = row()", options):where "ts and dur >= 0"
@@ -100,18 +132,21 @@ return function(trace, options)
   local first = math.min(span.first or 0, counters:value "min(ts)" or math.maxinteger)
   local bounds = { from = math.max(window.from or first, first), to = window.to or math.maxinteger }
   local kernel, not_traced = kernel_of(trace, bounds, gaps:where "cpu")
-  local has_more = kernel or trace:has "device_steps" or #counters > 0
-  if not has_more and trace.marks:value "count(ts)" == 0 then
-    trace:need "slices"
+  local marks = placed(marks_in(trace, bounds))
+  if bounds.from > (span.last or 0) then -- nothing is known to last after the trace
+    marks, counters = marks:head(0), counters:head(0)
   end
-  local others = placed(steps_in(trace, window)):concat(placed(runs_in(trace, window)))
   return {
     from = bounds.from,
     to = bounds.to,
-    slices = placed(slices):concat(others),
-    marks = placed(marks_in(trace, bounds)),
+    slices = placed(slices):concat(
+      placed(steps_in(trace, window)),
+      placed(collectives_in(trace, window)),
+      placed(runs_in(trace, window))
+    ),
+    marks = marks,
     counters = placed(counters:ensure "cpu"),
-    links = links_of(trace, slices, window),
+    links = links_of(trace, slices, marks, window),
     messages = trace:starting_in(
       trace:optional("binder_events", "ts", "tid", "phase", "id"),
       window

@@ -168,12 +168,12 @@ end
 
 ---The ids of binder's arrows are odd, and the others even.
 ---@param links lutra.Table
----@param slices lutra.Table
+---@param numbers lutra.Table # the `slice` and the `parent` of each slice and mark
 ---@param binder lutra.Table
 ---@return lutra.Table # parent, flow: where an arrow leaves
 ---@return lutra.Table # where it arrives
-local function arrows_of(links, slices, binder)
-  local flows, numbers = links:with "flow = 2 * row()", slices:select("slice", "parent")
+local function arrows_of(links, numbers, binder)
+  local flows = links:with "flow = 2 * row()"
   local leaving = flows:join(numbers, "source = slice"):concat(binder:where "phase ~= 'receive'")
   local arriving = flows:join(numbers, "target = slice"):concat(binder:where "phase == 'receive'")
   return leaving:select("parent", "flow"):semi_join(arriving, "flow"),
@@ -200,7 +200,8 @@ return function(file, window, shift)
   local arguments =
     arguments_of(slices, own_columns(slices)):concat(arguments_of(marks, { "whole_ts" }))
   arguments = messages.intern(file, messages.argument_name, arguments, "key")
-  local departures, arrivals = arrows_of(window.links, slices, binder)
+  local numbers = slices:select("slice", "parent"):concat(marks:select("slice", "parent"))
+  local departures, arrivals = arrows_of(window.links, numbers, binder)
   messages.track_event:write(file, events, {
     arguments = on_events(events, arguments),
     departures = on_events(events, departures),
