@@ -115,6 +115,14 @@ describe("an export in Perfetto's format", function()
     end
   )
 
+  it("names a process with its label, which tells a GPU from its program #warns", function()
+    local json = host.file [=[[
+      {"ph":"M","pid":0,"name":"process_name","args":{"name":"python3"}},
+      {"ph":"M","pid":0,"name":"process_labels","args":{"labels":"GPU 0"}},
+      {"ph":"X","pid":0,"tid":7,"ts":1,"dur":2,"name":"gemm"}]]=]
+    assert.same({ "python3 GPU 0" }, read_back(json).slices:values "process_name")
+  end)
+
   it("keeps an arrow that leaves an instant #warns", function()
     local flows = read_back(host.sample "perfetto/flows.pftrace").flows
     assert.equal(7, #flows)

@@ -105,6 +105,17 @@ describe("t:timeline", function()
     assert.equal("a ???█" .. (" "):rep(34) .. "??", draw(spans)[3])
   end)
 
+  it("does not let a span of unknown length hide a known one", function()
+    local spans = { { 0, 40, "running" }, { 10, nil, "running" }, { 60, 10, "running" } }
+    assert.equal("a ████??█", draw(spans)[3])
+  end)
+
+  it("refuses a length that overflows", function()
+    assert.error_matches(function()
+      spans_of({ { 0, 10 } }):timeline("lane", { from = math.mininteger, to = 1 })
+    end, "overflow")
+  end)
+
   it("gives other states letters of their own", function()
     local lines = draw { { 0, 10, "parse" }, { 10, 10, "paint" }, { 20, 5, "parse" } }
     assert.equal("a APa", lines[3])

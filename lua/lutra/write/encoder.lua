@@ -107,16 +107,22 @@ end
 ---@param rows lutra.Table
 local function add_fields(plan, fields, rows)
   for _, field in ipairs(fields) do
-    local nested = type(field[2]) == "table" and field[2] --[[@as lutra.EncodedField[] ]]
+    local number, kind = field[1], field[2]
     if field.each then
       local children = children_of(plan, field.each)
       local parents = children:select "value = floor(parent)"
-      add_step(plan, nested and "repeated" or "inline", field[1], parents, function()
-        add_fields(plan, nested or { { field[1], field[2], field[3] } }, children)
-      end)
-    elseif nested then
-      add_step(plan, "message", field[1], rows:select { value = field.when or "true" }, function()
-        add_fields(plan, nested, rows)
+      if type(kind) == "table" then
+        add_step(plan, "repeated", number, parents, function()
+          add_fields(plan, kind, children)
+        end)
+      else
+        add_step(plan, "inline", number, parents, function()
+          add_value(plan, field, children)
+        end)
+      end
+    elseif type(kind) == "table" then
+      add_step(plan, "message", number, rows:select { value = field.when or "true" }, function()
+        add_fields(plan, kind, rows)
       end)
     else
       add_value(plan, field, rows)

@@ -18,7 +18,10 @@ local SEND_PATIENCE, LONGEST_WAIT = 10000, 60000 -- milliseconds
 ---@return string # that nobody can guess
 local function secret()
   local random <close>, cause = io.open("/dev/urandom", "rb")
-  local bytes = random and random:read(SECRET_BYTES) or errors.fail(tostring(cause))
+  if not random then
+    return errors.fail(tostring(cause))
+  end
+  local bytes = random:read(SECRET_BYTES)
   return ("%02x"):rep(SECRET_BYTES):format(bytes:byte(1, -1))
 end
 
@@ -108,6 +111,20 @@ function Clients:__close()
   end
 end
 
+---@param client lutra.Socket # that has sent something
+---@param path string
+---@param offer lutra.Offer
+---@return boolean # whether it has got the file
+function Clients:serve(client, path, offer)
+  local request = self:receive(client)
+  if not request then
+    return false
+  end
+  local has_file = answer(client, request, path, offer)
+  self:drop(client)
+  return has_file
+end
+
 ---@param offer lutra.Offer
 local function check(offer)
   errors.expect_keys(offer, { "content", "origin", "ready", "name", "port", "timeout" }, "serve")
@@ -144,13 +161,10 @@ return function(offer)
     local ready, waited = core.readable(watched, math.min(left, LONGEST_WAIT))
     left = left - math.max(waited, 1)
     for _, socket in ipairs(ready) do
-      local request = socket ~= listener and clients:receive(socket)
       if socket == listener then
         clients:add(listener:accept())
-      elseif request and answer(socket, request, path, offer) then
+      elseif clients:serve(socket, path, offer) then
         return true
-      elseif request then
-        clients:drop(socket)
       end
     end
   end

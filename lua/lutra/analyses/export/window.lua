@@ -13,7 +13,7 @@ local links_of = require "lutra.analyses.export.links"
 ---@field messages lutra.Table # as `binder_events`
 ---@field not_traced lutra.Table # ts, dur, cause; and a `cpu`, `device`, `rank` or `tid`
 ---@field threads lutra.Table # tid, pid, name
----@field processes lutra.Table # pid, name
+---@field processes lutra.Table # pid, name, label
 ---@field kernel? lutra.ExportedKernel
 
 -- stylua: ignore
@@ -153,7 +153,7 @@ return function(trace, options)
     ),
     not_traced = gaps:where("not cpu"):concat(not_traced):ensure "tid",
     threads = trace:optional("threads", "tid", "pid", "name"),
-    processes = trace:optional("processes", "pid", "name"),
+    processes = trace:optional("processes", "pid", "name", "label"),
     kernel = kernel,
   }
 end

@@ -41,9 +41,8 @@ end
 ---@param window lutra.ExportedWindow
 ---@return lutra.Table # the window's switches, after those that set its start and before those that end it
 local function all_switches(window)
-  local known, ends =
-    window.kernel, --[[@as lutra.ExportedKernel]]
-    { from = window.from, to = window.to }
+  local known = window.kernel --[[@as lutra.ExportedKernel]]
+  local ends = { from = window.from, to = window.to }
   local priorities = known.states
     :where("state == 'Running'")
     :select("ts", "cpu", "tid", "prio")

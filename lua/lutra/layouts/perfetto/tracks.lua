@@ -12,18 +12,17 @@ local PLACE = { "process", "tid", "is_on_thread", "track", "lane", "is_counter" 
 ---@param text string
 ---@return integer? # if it may be an id that a kernel gave
 local function as_id(text)
-  local number = text:find "^[1-9]%d*$" and math.tointeger(tonumber(text))
-  if number and number <= LAST_ID then
-    return number
+  if text:find "^[1-9]%d*$" and tonumber(text) <= LAST_ID then
+    return math.tointeger(tonumber(text))
   end
 end
 
 ---The kernel knows best what a thread is called, and whose it is. Without it, `threads` may take the streams of
 ---several processes for one thread.
 ---@param window lutra.ExportedWindow
----@return { has_kernel: boolean }
-local function sources_of(window)
-  return { has_kernel = window.kernel ~= nil and #window.kernel.states > 0 }
+---@return boolean
+local function has_kernel(window)
+  return window.kernel ~= nil and #window.kernel.states > 0
 end
 
 ---@param rows lutra.Table # process, track, tid, async, is_counter
@@ -32,7 +31,7 @@ end
 local function with_threads(rows, window)
   local keys = { "process", "track", "tid", "async", "is_counter" }
   local owners = window.threads
-    :where("pid and $has_kernel", sources_of(window))
+    :where("pid and $has_kernel", { has_kernel = has_kernel(window) })
     :select("tid", "owner = tostring(pid)")
     :distinct "tid"
   local places = rows:per(keys, function(distinct)
@@ -55,14 +54,18 @@ end
 ---@param window lutra.ExportedWindow
 ---@return lutra.Table # process, pid, own_name
 local function processes_of(places, window)
-  local known = window.processes:select("pid", "known_name = tostring(name)"):distinct "pid"
+  local known = window.processes
+    :select("process = tostring(pid)", "known_name = tostring(name)", "label = tostring(label)")
+    :distinct "process"
   return places
     :where("process")
     :group("process", { "given_name = first(process_name)", "rank = first(rank)" })
     :map("process", "pid:int", as_id)
-    :join(known, "pid")
+    :join(known, "process")
     :with({
       "own_name = known_name or given_name or (if not pid then process end)",
+      "lacks_label = label ~= '' and not contains(own_name or '', label)",
+      "own_name = if lacks_label then (own_name or process) .. ' ' .. label else own_name end",
       "ending = '(rank ' .. rank .. ')'",
       "lacks_rank = rank and not contains(own_name or '', ending)",
       "own_name = if lacks_rank then (own_name or process) .. ' ' .. ending else own_name end",
@@ -87,7 +90,7 @@ local function threads_of(places, window, taken)
       "own_name = if $has_kernel then known_name or given_name else given_name or known_name end",
       "kind = 'thread'",
       "uuid = $taken + row()",
-    }, { taken = taken, has_kernel = sources_of(window).has_kernel })
+    }, { taken = taken, has_kernel = has_kernel(window) })
 end
 
 ---Writes a descriptor for each track that the rows are on. Slices that overlap without nesting go on more tracks of the

@@ -13,6 +13,7 @@ local perfetto = require "lutra.layouts.perfetto"
 local viewer = {}
 
 local LEAST_BYTES = 16 -- that a row takes in an export
+local USUAL_PORTS = { http = ":80$", https = ":443$" }
 
 ---@param address string
 ---@return string # as a browser states it, without a default port
@@ -24,8 +25,7 @@ local function origin_of(address)
       2
     )
   end
-  local usual_port = scheme == "https" and ":443$" or ":80$"
-  return scheme .. "://" .. host:gsub(usual_port, "")
+  return scheme .. "://" .. host:gsub(USUAL_PORTS[scheme], "")
 end
 
 ---@param trace lutra.Trace
@@ -33,16 +33,21 @@ end
 ---@param limit integer
 ---@return string
 local function content_of(trace, window, limit)
-  local rows = 2 * #window.slices
-    + #window.counters
-    + (window.kernel and #window.kernel.switches or 0)
-  local content = rows * LEAST_BYTES <= limit and perfetto.render(window)
-  if not content or #content > limit then
-    local problem = "this much of %s is too large for a browser: its export would pass %s. "
-      .. "Choose a window, such as --from +1s --for 200ms, or use --at or --slice"
-    lutra.fail(problem:format(trace.name, lutra.show(limit, "bytes")))
+  local function check_size(bytes)
+    if bytes > limit then
+      local problem = "this much of %s is too large for a browser: its export would pass %s. "
+        .. "Choose a window, such as --from +1s --for 200ms, or use --at or --slice"
+      lutra.fail(problem:format(trace.name, lutra.show(limit, "bytes")))
+    end
   end
-  return content --[[@as string]]
+  local rows = 2 * #window.slices + #window.counters
+  if window.kernel then
+    rows = rows + #window.kernel.switches
+  end
+  check_size(rows * LEAST_BYTES)
+  local content = perfetto.render(window)
+  check_size(#content)
+  return content
 end
 
 ---The viewer ignores a zoom that reaches past the first or the last event.
@@ -84,7 +89,9 @@ end
 ---@return string? # unless it is empty
 local function variable(name)
   local value = os.getenv(name)
-  return value ~= "" and value or nil
+  if value ~= "" then
+    return value
+  end
 end
 
 ---@param options lutra.ViewerOptions
@@ -93,8 +100,12 @@ local function browser_of(options)
   if options.no_browser then
     return nil
   end
+  local chosen = options.browser or variable "BROWSER"
   local has_screen = variable "DISPLAY" or variable "WAYLAND_DISPLAY"
-  return options.browser or variable "BROWSER" or has_screen and "xdg-open"
+  if has_screen and not chosen then
+    return "xdg-open"
+  end
+  return chosen
 end
 
 ---A browser may run until it is closed, so it is not waited for.
@@ -136,17 +147,17 @@ function viewer.open(trace, window, place, options)
   if options.port > 65535 then
     lutra.fail("--port must be at most 65535", 2)
   end
+  local name = trace.name:match "([^/]*)/*$":gsub("%.pftrace$", "")
   local is_fetched, cause = lutra.serve {
     origin = origin_of(options.viewer),
     content = content_of(trace, window, options.limit),
-    name = trace.name:gsub("/+$", ""):match("[^/]*$"):sub(1, 80) .. ".pftrace",
+    name = name:sub(1, 80) .. ".pftrace",
     port = options.port,
     timeout = options.timeout,
     ready = function(file, port)
       if place.slice then
-        local name, dur =
-          lutra.show(place.slice.name), lutra.show(place.slice.dur, trace.slices:unit "dur")
-        io.write(("The slice is %s, which lasts %s.\n"):format(name, dur))
+        local dur = lutra.show(place.slice.dur, trace.slices:unit "dur")
+        io.write(("The slice is %s, which lasts %s.\n"):format(lutra.show(place.slice.name), dur))
       end
       announce(link_to(options.viewer, file, place, window), port, options)
     end,

@@ -80,7 +80,8 @@ local function in_lanes(rows, keys, options)
   return spans:drop("raw"):join(lanes:select("_first", "lane"), "_first"):drop "_first", lanes
 end
 
----What follows the start of a span of unknown length is unknown, until the next span of its lane.
+---What follows the start of a span of unknown length is unknown until the next span of its lane, unless an earlier
+---span covers it.
 ---@param spans lutra.Table
 ---@param length integer # of the picture
 ---@return lutra.Table
@@ -88,11 +89,12 @@ local function with_unknown(spans, length)
   if spans:value "count(dur)" == #spans then
     return spans
   end
-  return spans:sort("ts"):over("lane", "next_start = next(ts)"):with({
-    "state = if dur then state else 'not traced' end",
-    "name = if dur then name end",
-    "dur = dur or (next_start or $length) - ts",
-  }, { length = length })
+  local known = spans:where "dur"
+  local unknown = spans:sort("ts"):over("lane", "next_start = next(ts)"):where("not dur"):select(
+    { "lane", "ts", "dur = (next_start or $length) - ts", "state = 'not traced'" },
+    { length = length }
+  )
+  return known:concat(unknown:subtract(known:where "state", "lane"))
 end
 
 ---@param scale lutra.TimelineScale
@@ -153,6 +155,8 @@ return function(rows, keys, options)
   local to = options.to or spans:value "max(ts + (dur or 0))"
   if #spans == 0 or to <= from then
     return "There is nothing to draw."
+  elseif to - from < 0 then
+    errors.fail "overflow: the length of the timeline does not fit in 64 bits"
   end
   local shown = lanes
   if options.top ~= 0 then
