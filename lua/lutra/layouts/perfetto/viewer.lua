@@ -64,7 +64,7 @@ local function within_events(window, shown)
   )
   local first = math.max(spans:value "min(ts)" or window.from, window.from)
   local last = math.min(spans:value "max(ts + (dur or 0))" or window.to, window.to)
-  return math.max(shown.from, first), math.min(shown.to, last)
+  return math.max(shown.from or first, first), math.min(shown.to or last, last)
 end
 
 ---@param base string # the viewer's address
