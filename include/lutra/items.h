@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     void *context;
     ItemCount (*count)(void *context, Parent parent);
-    /* Between the two walks, on the main thread. */
+    /* Between the two walks, on the main thread. It may be NULL. */
     void (*prepare)(void *context, size_t total);
     /* Writes the span and any other cells of these items, which are as many as `count` gave. */
     void (*fill)(void *context, Parent parent, Range items, int64_t *spans);

@@ -1,6 +1,6 @@
-/* The wire format of protocol buffers, one level of nesting at a time. A field whose wire type does
- * not suit its kind counts as absent, as an unknown one does. Integer columns are as narrow as
- * their values allow, and a column with no value at all is of TYPE_NULL. */
+/* The wire format of protocol buffers. A field whose wire type does not suit its kind counts as
+ * absent, as an unknown one does. Integer columns are as narrow as their values allow, and a column
+ * with no value at all is of TYPE_NULL. */
 #ifndef LUTRA_PROTOBUF_H
 #define LUTRA_PROTOBUF_H
 
@@ -28,11 +28,19 @@ typedef struct {
     uint32_t from; /* unless 0, those two look for any number from this one on */
 } WireField;
 
-/* Reads a message from each cell of a column that is text, or all null. Of a field that comes twice
- * the last counts. `damaged` is true where the bytes are no message, and the fields are then null.
- */
-void protobuf_read(const WireField *fields, size_t field_count, const Column *messages,
-                   Column *columns, Column *damaged);
+/* The fields to read of one message. In a list of these, the fields of all are counted together. */
+typedef struct {
+    const WireField *fields;
+    size_t count;
+    size_t within; /* but for the first: the earlier field of kind WIRE_BYTES that holds it */
+} WireMessage;
+
+/* Reads the first message from each cell of a column that is text, or all null, and the others from
+ * within that. Each field gets a column, which is null for one that holds a message. Of a field
+ * that comes twice the last counts. `damaged` is true where some bytes are no message, and the
+ * fields of that message are then null. */
+void protobuf_read(const WireMessage *messages, size_t count, const Column *bytes, Column *columns,
+                   Column *damaged);
 
 /* An item for each value of a repeated field, packed or not. Several fields are read side by side:
  * one that a message lacks is null, and a message in which the others differ in length is damaged

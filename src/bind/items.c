@@ -135,14 +135,27 @@ static const WireField *check_wire_fields(lua_State *L, int index, size_t *count
     return fields;
 }
 
-/* The list ends with whether each message is damaged. */
+/* Each message but the first says `within` which of all the fields it lies, from 1. The result ends
+ * with whether each row is damaged. */
 static int read_messages(lua_State *L) {
-    size_t count;
-    const WireField *fields = check_wire_fields(L, 1, &count);
-    const Column *messages = check_bytes(L, 2);
-    Column *columns = push_column_list(L, count + 1);
-    protobuf_read(fields, count, messages, columns, &columns[count]);
-    hand_over_columns(L, columns, count + 1);
+    luaL_checktype(L, 1, LUA_TTABLE);
+    const Column *bytes = check_bytes(L, 2);
+    size_t count = lua_rawlen(L, 1);
+    WireMessage *messages = push_scratch(L, count, sizeof *messages);
+    size_t fields = 0;
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, 1, (lua_Integer)i + 1);
+        int index = lua_gettop(L);
+        messages[i].fields = check_wire_fields(L, index, &messages[i].count);
+        if (i > 0) {
+            messages[i].within =
+                (size_t)field_integer(L, index, "within", 1, (lua_Integer)fields) - 1;
+        }
+        fields += messages[i].count;
+    }
+    Column *columns = push_column_list(L, fields + 1);
+    protobuf_read(messages, count, bytes, columns, &columns[fields]);
+    hand_over_columns(L, columns, fields + 1);
     return 1;
 }
 

@@ -1,10 +1,11 @@
--- Fields of protobuf messages, by their numbers. The core reads one level of nesting at a time.
+-- Fields of protobuf messages, by their numbers.
 local core = require "lutra.core"
 local errors = require "lutra.base.errors"
 local lists = require "lutra.base.lists"
 local tables = require "lutra.table"
 
 local MOST_FIELDS, HIGHEST_NUMBER = 64, (1 << 29) - 1 -- MAX_WIRE_FIELDS and MAX_FIELD_NUMBER of the core
+local ITEM_COLUMNS = 4 -- that the core gives before those of repeated fields
 local TYPES = lists.words "int uint zigzag delta float bytes count which which_bytes"
 local UNITS = lists.words "instant duration ticks bytes percent"
 
@@ -32,6 +33,7 @@ local UNITS = lists.words "instant duration ticks bytes percent"
 ---What to read of one message. The core takes the list.
 ---@class lutra.Level
 ---@field [integer] lutra.WireField
+---@field within? integer # which of all the fields holds it
 
 ---@class lutra.Protobuf
 ---@field package _level lutra.Level
@@ -40,36 +42,52 @@ local UNITS = lists.words "instant duration ticks bytes percent"
 local Protobuf = {}
 Protobuf.__index = Protobuf
 
----@param first lutra.Column
+---@param first? lutra.Column
 ---@param second lutra.Column
 ---@return lutra.Column
 local function either(first, second)
+  if not first then
+    return second
+  end
   return tables.evaluate(tables.new(#first, { "a", "b" }, { first, second }), "a or b")
 end
 
----Names the columns that the core has read, and reads the messages among them.
+---@param outermost lutra.Level
+---@return lutra.Level[] # it and all that are nested in it, as the core takes them
+---@return lutra.WireField[] # all their fields
+local function flattened(outermost)
+  local levels, fields = { outermost }, {}
+  for _, level in ipairs(levels) do -- which grows meanwhile
+    for _, field in ipairs(level) do
+      table.insert(fields, field)
+      if field.inner then
+        field.inner.within = #fields
+        table.insert(levels, field.inner)
+      end
+    end
+  end
+  return levels, fields
+end
+
 ---@param level lutra.Level
----@param columns lutra.Column[] # in its order
----@param found table<string, lutra.Column> # by name
-local function gather(level, columns, found)
-  for index, field in ipairs(level) do
-    if field.inner then
-      local inner = core.read_messages(field.inner, columns[index])
-      found.damaged = either(found.damaged, inner[#inner])
-      gather(field.inner, inner, found)
-    else
+---@param bytes lutra.Column
+---@param found table<string, lutra.Column> # gets the columns of its fields, by name
+---@return lutra.Column # whether each message is damaged
+local function read_into(level, bytes, found)
+  local levels, fields = flattened(level)
+  local columns = core.read_messages(levels, bytes)
+  for index, field in ipairs(fields) do
+    if field.given then
       found[field.given[1]] = columns[index]:with_unit(field.given.unit)
     end
   end
+  return columns[#columns]
 end
 
 ---@param message lutra.Protobuf
----@param columns lutra.Column[] # of its first level
----@param damaged lutra.Column
----@return lutra.Column[] # in the order of its names
-local function completed(message, columns, damaged)
-  local found = { damaged = damaged }
-  gather(message._level, columns, found)
+---@param found table<string, lutra.Column>
+---@return lutra.Column[]
+local function in_order(message, found)
   return lists.map(message._titles, function(name)
     return found[name]
   end)
@@ -83,8 +101,9 @@ function Protobuf:_apply(_, bytes)
   if bytes:type() ~= "text" and bytes:type() ~= "null" then
     errors.misuse "protobuf's messages must be bytes that lie in the input, such as raw"
   end
-  local columns = core.read_messages(self._level, bytes)
-  return self._titles, completed(self, columns, columns[#columns])
+  local found = {}
+  found.damaged = read_into(self._level, bytes, found)
+  return self._titles, in_order(self, found)
 end
 
 ---@param _ lutra.Table
@@ -101,8 +120,18 @@ function Protobuf:_explode(_, bytes)
   if not columns then
     return nil, problem --[[@as string]]
   end
-  local rest = completed(self, { table.unpack(columns, 5) }, core.constant(false, #columns[1]))
-  return lists.extend({ table.unpack(columns, 1, 4) }, rest), self._titles
+  local found = {}
+  for index, field in ipairs(self._level) do
+    local values = columns[ITEM_COLUMNS + index]
+    if field.inner then
+      found.damaged = either(found.damaged, read_into(field.inner, values, found))
+    else
+      found[field.given[1]] = values:with_unit(field.given.unit)
+    end
+  end
+  found.damaged = found.damaged or core.constant(false, #columns[1])
+  return lists.extend({ table.unpack(columns, 1, ITEM_COLUMNS) }, in_order(self, found)),
+    self._titles
 end
 
 ---@param bytes lutra.Bytes

@@ -76,7 +76,9 @@ static void fill(Finding *job, size_t total) {
         job->items->spans = column_new(TYPE_TEXT, WIDTH_WIDE, total, false);
         job->items->spans.source = source_retain(source);
     }
-    job->walk->prepare(job->walk->context, total);
+    if (job->walk->prepare) {
+        job->walk->prepare(job->walk->context, total);
+    }
     parallel_for(job->chunks.count, fill_chunk, job);
 }
 

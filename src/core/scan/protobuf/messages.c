@@ -1,7 +1,9 @@
-/* A column for each field of many protobuf messages. How wide a column must be is guessed from a
- * few of them. The columns for which that proves too narrow are read again. */
+/* A column for each field of many protobuf messages. Nested messages are read a batch at a time,
+ * while their bytes are in the cache. How wide a column must be is guessed from a few batches, and
+ * those for which that proves too narrow are read again. */
 #include <stdatomic.h>
 
+#include "lutra/memory.h"
 #include "lutra/parallel.h"
 #include "lutra/simd.h"
 #include "wire.h"
@@ -10,145 +12,240 @@ enum { SAMPLES = 8 };
 
 typedef struct {
     FieldIndex index;
-    const Column *messages;
-    FieldSet wanted;                        /* in this pass */
-    FieldSet firsts;                        /* those of which the first value counts */
-    Column *columns;                        /* NULL while guessing */
-    Column *damaged;                        /* likewise */
-    _Atomic uint64_t bits[MAX_WIRE_FIELDS]; /* see cell_bits */
+    FieldSet firsts; /* those of which the first value counts */
+    size_t start;    /* the place of its first field among all */
+    size_t within;
+} Level;
+
+typedef struct {
+    WireKind kind;
+    bool holds_message;
+    _Atomic uint64_t bits; /* see cell_bits */
+} Output;
+
+typedef struct {
+    Level *levels;
+    size_t level_count;
+    Output *outputs;
+    size_t output_count;
+    const Column *bytes;
+    Column *columns;
+    int8_t *damaged;
+    bool *is_due; /* by batch: it has yet to be stored whole */
 } Reading;
 
-static void clear_vector(Vector *vector) {
-    memset(vector->cells, 0, sizeof vector->cells);
-    memset(vector->states, CELL_NULL, sizeof vector->states);
+/* One field's cells in a batch. */
+typedef struct {
+    Vector vector;
+    bool is_touched; /* or else all are null */
+} Cells;
+
+static void clear_cells(Cells *cells) {
+    memset(cells->vector.cells, 0, sizeof cells->vector.cells);
+    memset(cells->vector.states, CELL_NULL, sizeof cells->vector.states);
+    cells->is_touched = false;
 }
 
-/* Adds the fields that it has set to `touched`. False for damage. */
-INLINE bool read_message(const Reading *job, Text message, size_t row, Vector *vectors,
-                         FieldSet *touched) {
-    const char *data = job->messages->source->data;
-    const char *end = message.data + message.length;
-    FieldSet wanted = job->wanted;
-    for (const char *at = message.data; at < end;) {
+/* False for damage. */
+INLINE bool read_message(const Level *level, const char *data, Range message, size_t row,
+                         Cells *fields) {
+    const char *end = data + message.end;
+    FieldSet wanted = ~(FieldSet)0;
+    for (const char *at = data + message.start; at < end;) {
         Wire wire;
         at = wire_field(at, end, &wire);
         if (!at) {
             return false;
         }
-        for (FieldSet set = fields_of_number(&job->index, wire.number) & wanted; set;
+        for (FieldSet set = fields_of_number(&level->index, wire.number) & wanted; set;
              set &= set - 1) {
             int field = __builtin_ctzll(set);
             int64_t cell;
-            WireKind kind = job->index.fields[field].kind;
+            WireKind kind = level->index.fields[field].kind;
             if (wire_cell(kind, &wire, data, &cell)) {
-                vectors[field].cells[row] =
-                    kind == WIRE_COUNT ? vectors[field].cells[row] + cell : cell;
-                vectors[field].states[row] = 0;
-                *touched |= set & -set;
-                wanted &= ~(job->firsts & set & -set);
+                Vector *vector = &fields[field].vector;
+                vector->cells[row] = kind == WIRE_COUNT ? vector->cells[row] + cell : cell;
+                vector->states[row] = 0;
+                fields[field].is_touched = true;
+                wanted &= ~(level->firsts & set & -set);
             }
         }
     }
     return true;
 }
 
-INLINE void store_batch(Reading *job, size_t field, Range rows, const Vector *vector,
-                        bool is_touched) {
+/* A null span is an empty message. */
+INLINE void read_level(const Reading *job, const Level *level, const Vector *spans, Range rows,
+                       Cells *fields) {
+    const Source *source = job->bytes->source;
+    const Source *uncached = level == job->levels ? source : NULL;
+    size_t count = rows.end - rows.start;
+    for (size_t i = 0; i < count; i++) {
+        prefetch_text(uncached, spans, i, count);
+        if (read_message(level, source->data, span_range(spans->cells[i]), i, fields)) {
+            continue;
+        }
+        job->damaged[rows.start + i] = true;
+        for (size_t field = 0; field < level->index.count; field++) {
+            fields[field].vector.cells[i] = 0;
+            fields[field].vector.states[i] = CELL_NULL;
+        }
+    }
+}
+
+/* False if the column is too narrow. */
+INLINE bool store_cells(Output *output, Column *column, Range rows, const Cells *cells) {
     size_t count = rows.end - rows.start;
     uint64_t bits = 0;
-    for (size_t i = 0; is_touched && i < count; i++) {
-        bits |= cell_bits(vector->cells[i]);
+    for (size_t i = 0; cells->is_touched && i < count; i++) {
+        bits |= cell_bits(cells->vector.cells[i]);
     }
-    if (bits & ~job->bits[field]) {
-        job->bits[field] |= bits;
+    if (bits & ~output->bits) {
+        output->bits |= bits;
     }
-    if (job->columns && job->columns[field].width != WIDTH_CONSTANT) {
-        column_write(&job->columns[field], rows.start, count, vector);
+    if (column->width != WIDTH_CONSTANT) {
+        column_write(column, rows.start, count, &cells->vector);
     }
+    return width_for(output->kind, bits) <= column->width;
 }
 
-INLINE void read_batch(Reading *job, Range rows, Vector *vectors) {
-    const Source *source = job->messages->source;
-    size_t count = rows.end - rows.start;
+INLINE bool read_batch(const Reading *job, Range rows, Cells *all) {
     Vector spans;
-    column_read(job->messages, rows.start, count, &spans);
-    FieldSet touched = 0;
-    for (size_t i = 0; i < count; i++) {
-        prefetch_text(source, &spans, i, count);
-        Text message = source_text(source, span_range(spans.cells[i]));
-        bool is_damaged = !read_message(job, message, i, vectors, &touched);
-        for (size_t field = 0; is_damaged && field < job->index.count; field++) {
-            vectors[field].cells[i] = 0;
-            vectors[field].states[i] = CELL_NULL;
-        }
-        if (job->damaged) {
-            ((int8_t *)job->damaged->cells)[rows.start + i] = (int8_t)is_damaged;
+    column_read(job->bytes, rows.start, rows.end - rows.start, &spans);
+    memset(job->damaged + rows.start, false, rows.end - rows.start);
+    for (const Level *level = job->levels; level < job->levels + job->level_count; level++) {
+        bool is_outermost = level == job->levels;
+        if (is_outermost || all[level->within].is_touched) {
+            const Vector *own = is_outermost ? &spans : &all[level->within].vector;
+            read_level(job, level, own, rows, all + level->start);
         }
     }
-    for (FieldSet set = job->wanted; set; set &= set - 1) {
-        size_t field = (size_t)__builtin_ctzll(set);
-        store_batch(job, field, rows, &vectors[field], touched >> field & 1);
-        if (touched >> field & 1) {
-            clear_vector(&vectors[field]);
+    bool fits = true;
+    for (size_t field = 0; field < job->output_count; field++) {
+        if (!job->outputs[field].holds_message) {
+            fits &= store_cells(&job->outputs[field], &job->columns[field], rows, &all[field]);
+        }
+        if (all[field].is_touched) {
+            clear_cells(&all[field]);
         }
     }
+    return fits;
 }
 
-VECTORISED static void read_rows(void *context, Range rows) {
-    Reading *job = context;
-    Vector *vectors = memory_alloc(job->index.count, sizeof *vectors);
-    for (size_t field = 0; field < job->index.count; field++) {
-        clear_vector(&vectors[field]);
-    }
+/* The range starts where a batch does. */
+VECTORISED static void read_due_rows(void *context, Range rows) {
+    const Reading *job = context;
+    Cells *all = NULL;
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
-        read_batch(job, (Range){start, min_size(start + BATCH, rows.end)}, vectors);
+        if (!job->is_due[start / BATCH]) {
+            continue;
+        }
+        if (!all) {
+            all = memory_alloc(job->output_count, sizeof *all);
+            for (size_t field = 0; field < job->output_count; field++) {
+                clear_cells(&all[field]);
+            }
+        }
+        Range batch = {start, min_size(start + BATCH, rows.end)};
+        job->is_due[start / BATCH] = !read_batch(job, batch, all);
     }
-    memory_free(vectors);
+    memory_free(all);
 }
 
-/* Replaces each column that is too narrow for what has been seen, and gives those. */
-static FieldSet widen(Reading *job) {
-    FieldSet widened = 0;
-    for (size_t field = 0; field < job->index.count; field++) {
-        WireKind kind = job->index.fields[field].kind;
-        Width width = width_for(kind, job->bits[field]);
-        if (width > job->columns[field].width) {
-            column_release(&job->columns[field]);
-            job->columns[field] =
-                wire_column(kind, width, job->messages->source, job->messages->count);
-            widened |= (FieldSet)1 << field;
+typedef struct {
+    const Column *narrow;
+    Column *wide;
+} Widening;
+
+static void copy_rows(void *context, Range rows) {
+    const Widening *job = context;
+    Vector vector;
+    for (size_t start = rows.start; start < rows.end; start += BATCH) {
+        size_t count = min_size(BATCH, rows.end - start);
+        column_read(job->narrow, start, count, &vector);
+        column_write(job->wide, start, count, &vector);
+    }
+}
+
+/* Replaces each column that is too narrow for what has been seen. */
+static void widen(Reading *job, bool keeps_cells) {
+    for (size_t field = 0; field < job->output_count; field++) {
+        const Output *output = &job->outputs[field];
+        Column *column = &job->columns[field];
+        Width width = width_for(output->kind, output->bits);
+        if (width <= column->width) {
+            continue;
+        }
+        Column wide = wire_column(output->kind, width, job->bytes->source, column->count);
+        if (keeps_cells) {
+            parallel_for_rows((Range){0, wide.count}, copy_rows, &(Widening){column, &wide});
+        }
+        column_release(column);
+        *column = wide;
+    }
+}
+
+static void read_all(Reading *job) {
+    size_t rows = job->bytes->count;
+    size_t batches = divide_up(rows, BATCH);
+    size_t samples = min_size(SAMPLES, batches);
+    job->is_due = memory_alloc(batches, sizeof(bool));
+    memset(job->is_due, true, batches);
+    for (size_t sample = 0; sample < samples; sample++) {
+        size_t start = batches * sample / samples * BATCH;
+        read_due_rows(job, (Range){start, min_size(start + BATCH, rows)});
+    }
+    widen(job, false);
+    memset(job->is_due, true, batches);
+    parallel_try_rows((Range){0, rows}, read_due_rows, job);
+    if (!parallel_cancelled() && memchr(job->is_due, true, batches)) {
+        widen(job, true);
+        parallel_try_rows((Range){0, rows}, read_due_rows, job);
+    }
+    memory_free(job->is_due);
+}
+
+static void plan(Reading *job, const WireMessage *messages) {
+    size_t start = 0;
+    for (size_t i = 0; i < job->level_count; i++) {
+        const WireMessage *message = &messages[i];
+        Level *level = &job->levels[i];
+        *level = (Level){.start = start, .within = message->within};
+        index_fields(&level->index, message->fields, message->count);
+        for (size_t field = 0; field < message->count; field++) {
+            job->outputs[start++].kind = message->fields[field].kind;
+            level->firsts |= (FieldSet)(message->fields[field].kind >= WIRE_WHICH) << field;
+        }
+        if (i > 0) {
+            job->outputs[message->within].holds_message = true;
         }
     }
-    return widened;
 }
 
-void protobuf_read(const WireField *fields, size_t field_count, const Column *messages,
-                   Column *columns, Column *damaged) {
-    size_t rows = messages->count;
-    Reading job = {.messages = messages};
-    index_fields(&job.index, fields, field_count);
-    for (size_t field = 0; field < field_count; field++) {
-        columns[field] = column_constant(TYPE_NULL, 0, rows);
-        job.wanted |= (FieldSet)1 << field;
-        job.firsts |= (FieldSet)(fields[field].kind >= WIRE_WHICH) << field;
+void protobuf_read(const WireMessage *messages, size_t count, const Column *bytes, Column *columns,
+                   Column *damaged) {
+    Reading job = {.level_count = count, .bytes = bytes, .columns = columns};
+    for (size_t i = 0; i < count; i++) {
+        job.output_count += messages[i].count;
     }
-    if (!messages->source) {
-        *damaged = column_constant(TYPE_BOOL, false, rows);
-        return;
+    for (size_t field = 0; field < job.output_count; field++) {
+        columns[field] = column_constant(TYPE_NULL, 0, bytes->count);
     }
-    for (size_t sample = 0; sample < min_size(SAMPLES, divide_up(rows, BATCH)); sample++) {
-        size_t start = rows / SAMPLES * sample;
-        read_rows(&job, (Range){start, min_size(start + BATCH, rows)});
+    if (bytes->source) {
+        *damaged = column_of_type(TYPE_BOOL, bytes->count);
+        job.damaged = damaged->cells;
+        job.levels = memory_alloc(count, sizeof(Level));
+        job.outputs = memory_zeroed(job.output_count, sizeof(Output));
+        plan(&job, messages);
+        read_all(&job);
+        memory_free(job.levels);
+        memory_free(job.outputs);
     }
-    *damaged = column_of_type(TYPE_BOOL, rows);
-    job.columns = columns;
-    job.damaged = damaged;
-    widen(&job);
-    do {
-        parallel_try_rows((Range){0, rows}, read_rows, &job);
-        job.wanted = widen(&job);
-    } while (job.wanted);
-    for (size_t field = 0; field < field_count; field++) {
+    if (!job.damaged || !memchr(job.damaged, true, bytes->count)) {
+        column_release(damaged);
+        *damaged = column_constant(TYPE_BOOL, false, bytes->count);
+    }
+    for (size_t field = 0; field < job.output_count; field++) {
         column_forget_nulls_if_none(&columns[field]);
     }
 }

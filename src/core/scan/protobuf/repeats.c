@@ -177,8 +177,73 @@ VECTORISED static void fill_values(void *context, Parent message, Range items, i
     }
 }
 
+/* The commonest case is one field of nested messages, whose column is the same as the spans. */
+typedef struct {
+    uint32_t number;
+    const Source *source;
+    atomic_bool has_other_type; /* some value of that field has no bytes */
+} Nested;
+
+INLINE ItemCount walk_nested(Nested *job, Range message, int64_t *spans) {
+    const char *data = job->source->data;
+    const char *end = data + message.end;
+    uint32_t number = job->number;
+    size_t count = 0;
+    for (const char *at = data + message.start; at < end;) {
+        Wire wire;
+        at = wire_field(at, end, &wire);
+        if (!at) {
+            return (ItemCount){count, .is_damaged = true};
+        }
+        if (wire.number != number) {
+            continue;
+        }
+        if (wire.type != AS_LENGTH) {
+            job->has_other_type = true;
+        }
+        if (spans) {
+            spans[count] = span_cell((size_t)(wire.start - data), (size_t)(at - wire.start));
+        }
+        count++;
+    }
+    return (ItemCount){.count = count};
+}
+
+static ItemCount count_nested(void *context, Parent message) {
+    return walk_nested(context, message.bytes, NULL);
+}
+
+static void fill_nested(void *context, Parent message, Range items, int64_t *spans) {
+    walk_nested(context, message.bytes, spans + items.start);
+}
+
+static void release_items(Items *items) {
+    column_release(&items->parents);
+    column_release(&items->spans);
+    column_release(&items->counts);
+    column_release(&items->damaged);
+}
+
+/* False if they must be read as any other field is. */
+static bool find_nested(uint32_t number, const Column *messages, Items *items, Column *column) {
+    Nested job = {.number = number, .source = messages->source};
+    Error error;
+    ItemWalk walk = {&job, count_nested, NULL, fill_nested};
+    if (!items_find(messages, &walk, items, &error) || job.has_other_type) {
+        release_items(items);
+        return false;
+    }
+    *column =
+        items->spans.count > 0 ? column_share(&items->spans) : column_constant(TYPE_NULL, 0, 0);
+    return true;
+}
+
 bool protobuf_repeat(const WireField *fields, size_t field_count, const Column *messages,
                      Items *items, Column *columns, Error *error) {
+    if (field_count == 1 && fields->kind == WIRE_BYTES &&
+        find_nested(fields->number, messages, items, columns)) {
+        return true;
+    }
     Repeating job = {.source = messages->source, .columns = columns};
     index_fields(&job.index, fields, field_count);
     ItemWalk walk = {&job, count_values, prepare_columns, fill_values};
