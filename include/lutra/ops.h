@@ -87,6 +87,8 @@ static inline size_t nearest_rank(size_t count, int64_t per_million) {
 /* One result for each group of rows_grouped. Nulls are skipped. Fails on overflow. */
 bool fold_groups(Fold fold, const Column *values, const Column *groups, int64_t per_million,
                  Column *result, Error *error);
+/* The same for all rows as one group. */
+bool fold_whole(Fold fold, const Column *values, int64_t per_million, Column *result, Error *error);
 /* The symbols of each group, in order, with `separator` between them. */
 Column fold_concat(const Column *symbols, const Column *groups, Text separator);
 /* One result for each row, from its group's rows up to and including it. */

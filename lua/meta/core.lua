@@ -89,7 +89,7 @@
 ---@field frame fun(framing: table, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column, lutra.Column, lutra.Column # records, gaps, their sizes
 ---@field read_records fun(fields: table[], spans: lutra.Column): lutra.Column[]
 ---@field read_pages fun(paging: table, pages: lutra.Column, starts: lutra.Column): lutra.Column[]?, string? # see src/bind/items.c
----@field read_messages fun(fields: table[], messages: lutra.Column): lutra.Column[] # and last, which are damaged
+---@field read_messages fun(messages: table[], bytes: lutra.Column): lutra.Column[] # and last, which are damaged
 ---@field read_repeats fun(fields: table[], messages: lutra.Column): lutra.Column[]?, string?
 ---@field frame_messages fun(number?: integer, resume: string, bytes: lutra.Bytes, ranges: lutra.Range[]): lutra.Column, lutra.Column, lutra.Column # as `frame`
 ---@field scan_structured fun(schema: table, bytes: lutra.Bytes, start: integer, stop: integer): lutra.Column[], lutra.ElementTally # see src/bind/structured.c
@@ -124,7 +124,7 @@
 ---@field sort fun(keys: lutra.Column[], descending: boolean[], rows: integer): lutra.Column
 ---@field group fun(keys: lutra.Column[], rows: integer): lutra.Column, lutra.Column
 ---@field join fun(left: lutra.Column[], left_rows: integer, right: lutra.Column[], right_rows: integer): lutra.Column, lutra.Column
----@field fold fun(fold: string, values: lutra.Column, groups: lutra.Column, per_million?: integer): lutra.Column?, string?
+---@field fold fun(fold: string, values: lutra.Column, groups?: lutra.Column, per_million?: integer): lutra.Column?, string?
 ---@field concat_groups fun(symbols: lutra.Column, groups: lutra.Column, separator: string): lutra.Column
 ---@field running fun(fold: string, values: lutra.Column, groups: lutra.Column): lutra.Column?, string?
 ---@field neighbours fun(groups: lutra.Column, following: boolean): lutra.Column

@@ -20,6 +20,7 @@ samples.ALL = { "simgrid/exchange/list.txt", table.unpack(samples.TIMED) }
 samples.HOSTILE_FRAMES = {
   { "bell\a\27[31m", shown = "bell\\x07\\x1b[31m" },
   { "bad\xff\xed\xa0\x80", shown = "bad\\xff\\xed\\xa0\\x80" },
+  { "line\u{2028}break", shown = "line\\xe2\\x80\\xa8break" },
   { "no\u{ffff}", shown = "no\u{fffd}" },
   { ("é"):rep(10000), shown = ("é"):rep(249) .. "…" .. ("é"):rep(250) },
 }
@@ -29,7 +30,6 @@ for _, name in ipairs {
   "\"'><img src=x onerror=alert(1)>",
   "]]></title></svg>&amp",
   "%s{name}$&\\",
-  "line\u{2028}break",
 } do
   table.insert(samples.HOSTILE_FRAMES, { name, shown = name })
 end

@@ -174,10 +174,12 @@ static const Column *check_groups(lua_State *L, int index, Column *values) {
 static int fold(lua_State *L) {
     Fold kind = (Fold)luaL_checkoption(L, 1, NULL, fold_names);
     Column *values = check_column(L, 2);
-    const Column *groups = check_groups(L, 3, values);
+    const Column *groups = lua_isnoneornil(L, 3) ? NULL : check_groups(L, 3, values);
     int64_t per_million = kind == FOLD_PERCENTILE ? (int64_t)check_size(L, 4, 1000000) : 0;
+    Column *result = push_column(L);
     Error error;
-    bool ok = fold_groups(kind, values, groups, per_million, push_column(L), &error);
+    bool ok = groups ? fold_groups(kind, values, groups, per_million, result, &error)
+                     : fold_whole(kind, values, per_million, result, &error);
     check_interrupt(L);
     return ok ? 1 : push_failure(L, &error);
 }

@@ -5,6 +5,7 @@
 --   G, H   begin and end an async slice on a named track
 --   I, N   are instants, on a thread and on a track
 --   C      sets a counter
+local claims = require "lutra.models.common.claims"
 local counters = require "lutra.models.common.counters"
 local coverage = require "lutra.models.common.coverage"
 local lutra = require "lutra"
@@ -18,7 +19,8 @@ local takes = {
   markers = { "ts", "tid", "phase", "name", required = true,
               optional = { "pid", "id", "value", "track", "category", "level", "tags", "args", "step",
                            "nests" } },
-  threads = { "tid", optional = { "pid", "name", "os_tid" } },
+  -- A thread `is_searched` if the format has already looked for its pid in its markers.
+  threads = { "tid", optional = { "pid", "name", "os_tid", "is_searched" } },
   processes = { "pid", optional = { "name", "os_pid" } },
 }
 
@@ -37,36 +39,13 @@ local tables = {}
 
 -- Threads and processes.
 
----The pid that each thread of an unknown process writes in its markers. A driver's counters tell nothing: it writes
----them from whichever thread is running, under a fixed pid such as 0 or 1.
----@param all_markers lutra.Table
----@param all_threads lutra.Table
----@return lutra.Table # tid, and the pid that it has `claimed`
-local function claims_of(all_markers, all_threads)
-  local markers = all_markers:select("ts", "tid", "pid", "phase", "name"):drop "raw"
-  local claims = markers
-    :semi_join(all_threads:where "not pid", "tid")
-    :group({ "tid", "pid", "counter = if phase == 'C' then name end" }, "last = last(ts)")
-    :where "pid"
-  local drivers_counters = markers
-    :semi_join(claims, "name = counter")
-    :group({ "tid", "pid", "counter = name" })
-    :join(all_threads:select("tid", "known = pid"), "tid")
-    :where "pid <= 1 or (known and known ~= pid)"
-  -- The latest claim counts, and any other marker outweighs a counter.
-  return claims
-    :anti_join(drivers_counters, { "pid", "counter" })
-    :sort("not counter", "last")
-    :group("tid", "claimed = last(pid)")
-end
-
 ---A thread whose process is unknown gets the one that its markers claim.
 function tables.threads(_, given)
   local rows = given.threads:with "os_tid = os_tid or tid"
-  if rows:value "count(not pid)" == 0 then
+  if rows:value "count(not pid and not is_searched)" == 0 then
     return rows
   end
-  return rows:join(claims_of(given.markers, given.threads), "tid"):with "pid = pid or claimed"
+  return claims.applied(rows, claims.of(given.markers, rows), given.markers)
 end
 
 function tables.processes(trace, given)

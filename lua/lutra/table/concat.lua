@@ -50,8 +50,10 @@ local function kind_of(parts)
     end
     type, unit = common, unit or part:unit()
   end
-  if type == "null" or type == "text" then
+  if type == "null" then
     return nil, unit
+  elseif type == "text" then -- it stays so only if all of it lies in one input
+    return "symbol"
   end
   return type, unit
 end
@@ -92,7 +94,7 @@ local function column_of(tables, name, count)
     return part._columns[name] or core.constant(nil, #part)
   end)
   local type, unit
-  if is_deferred or count >= WORTH_DEFERRING then
+  if name ~= "raw" and (is_deferred or count >= WORTH_DEFERRING) then
     type, unit = kind_of(parts)
   end
   if not type then
@@ -141,7 +143,7 @@ function Table:concat(...)
   end)
   local raw
   if has_raw and not seen.raw then
-    raw = column_of(tables, "raw", 0)
+    raw = column_of(tables, "raw", count)
   end
   return Table._new(count, names, columns, raw)
 end

@@ -9,7 +9,10 @@ local operators = require "lutra.table.expression.operators"
 ---@class lutra.Table
 local Table = require "lutra.table.class"
 
+local ONE_ROW = Table._new(1, {}, {})
+
 local BY_GROUP = lists.set { "count", "sum", "min", "max", "mean", "first", "last", "percentile" }
+local COMPOSED = lists.set { "concat", "count_distinct", "stddev" } -- of several folds
 local RUNNING = lists.set { "count", "sum", "min", "max", "first", "last", "prev", "next" }
 
 ---@param rows lutra.Table
@@ -163,10 +166,17 @@ end
 
 ---@param call lutra.Node
 ---@param scope lutra.Scope # of the rows
----@param groups lutra.Column
+---@param groups? lutra.Column # without these, all rows are one group
 ---@return lutra.Value? # for each group; nil if the call is no aggregate
 local function aggregated(call, scope, groups)
   local fold, per_million = fold_named(call.name --[[@as string]])
+  if BY_GROUP[fold] and has_one_argument(call, fold) then
+    local values = argument_of(fold, call, scope)
+    return folded(fold, values, core.fold(fold, values, groups, per_million))
+  elseif not COMPOSED[fold] then
+    return nil
+  end
+  groups = groups or core.group({}, #scope.table)
   if fold == "concat" and #call == 2 then
     return concatenated(call, scope, groups)
   elseif not has_one_argument(call, fold) then
@@ -175,9 +185,6 @@ local function aggregated(call, scope, groups)
     return distinct_count(argument_of(fold, call, scope), groups)
   elseif fold == "stddev" then
     return deviation(argument_of(fold, call, scope), groups)
-  elseif BY_GROUP[fold] then
-    local values = argument_of(fold, call, scope)
-    return folded(fold, values, core.fold(fold, values, groups, per_million))
   end
 end
 
@@ -188,9 +195,12 @@ end
 ---@param parameters? lutra.Parameters
 ---@return lutra.Table
 function Table:group(keys, aggregates, parameters)
-  local groups, firsts, key_columns = grouped(self, keys, parameters)
+  local result, groups = ONE_ROW, nil
+  if keys and next(lists.of(keys)) then
+    local numbers, firsts, key_columns = grouped(self, keys, parameters)
+    result, groups = key_columns:_take(firsts), numbers
+  end
   local inner = { table = self, parameters = parameters }
-  local result = key_columns:_take(firsts)
   local outer = { table = result, parameters = parameters }
   function outer.aggregate(call)
     return aggregated(call, inner, groups)

@@ -20,6 +20,20 @@ end
 
 local SCAFFOLDING = { "_mate", "_parent", "_row", "_opens", "_dur" }
 
+---@param timed lutra.Table # ts, dur, _row, _parent
+---@param is_ordered boolean # by time, so that the spans in another lie within it, one after the other
+---@return lutra.Table # `self`, for each
+local function self_times(timed, is_ordered)
+  if is_ordered then
+    local children = timed:where("_parent"):group("_row = _parent", "inside = sum(dur)")
+    return timed:join(children, "_row"):select "self = dur - (inside or 0)"
+  end
+  local uncovered = timed:drop("_parent"):subtract(timed, "_row = _parent")
+  return timed
+    :join(uncovered:group("_row", "own = sum(dur)"), "_row")
+    :select "self = own or zero(dur)"
+end
+
 ---Pairs rows as `pair` does, and gives the opening row of each pair with `dur`, `self` and `depth`.
 ---The second result holds the loose ends, with a `kind`: "unfinished" for an opening that never
 ---closes, and "untimed" for a closing with no opening, or a pair that lacks a time or ends before
@@ -35,12 +49,12 @@ function Table:spans(options, parameters)
     "_dur = if _opens and ts[_mate] >= ts then ts[_mate] - ts end",
   }
   local timed = rows:where("_dur"):with "dur = _dur"
-  local uncovered = timed:select("ts", "dur", "_row"):subtract(timed, "_row = _parent")
+  local is_ordered = self:value "count(ts >= ts[max(row() - 1, 1)])" == #self
   local slices =
-    timed:join(uncovered:group("_row", "_self = sum(dur)"), "_row"):with "self = _self or zero(dur)"
+    timed:beside(self_times(timed:select("ts", "dur", "_row", "_parent"):drop "raw", is_ordered))
   local marks = rows
     :where "not _dur and (_opens or not _mate)"
     :where(("_opens or (%s)"):format(options.close), parameters)
     :with { kind = "if _opens and not _mate then 'unfinished' else 'untimed' end" }
-  return slices:drop("_self", table.unpack(SCAFFOLDING)), marks:drop(table.unpack(SCAFFOLDING))
+  return slices:drop(table.unpack(SCAFFOLDING)), marks:drop(table.unpack(SCAFFOLDING))
 end

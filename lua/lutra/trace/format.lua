@@ -130,7 +130,8 @@ function formats.completed(format, is_part)
     more = require(format.module) or {}
   end
   local keys =
-    lists.words "tables models open as_read adds_up unchecked check personal repeats fields headline span clock_start clocks"
+    lists.words [[tables models open as_read adds_up unchecked check personal repeats fields headline span
+                  clock_start clocks]]
   errors.expect_keys(more, keys, format.module or "")
   local reading = lists.copy(lists.copy(format, more), { headlines = {}, timed = {}, lacked = {} })
   reading.unchecked = lists.extend({}, reading.unchecked or {})

@@ -44,6 +44,16 @@ local function take_back(account, entry, count)
   end
 end
 
+---Only this is kept of a problem's rows, since they may keep large tables in memory.
+---@param rows lutra.Table # which may be in order of time
+---@return lutra.Table? # the `raw` of the one that comes first in the input
+local function first_place(rows)
+  if #rows > 0 and tables.knows_places(rows) then
+    return rows:select({}):sort("position(raw)"):head(1)
+  end
+  return nil
+end
+
 ---@param problem lutra.Problem
 ---@return function? # takes it back
 function Problems:add(problem)
@@ -66,7 +76,8 @@ function Problems:add(problem)
   if entry then
     entry.count = (entry.count or 1) + (count or 1)
   else
-    entry = setmetatable({ severity = severity, count = count }, { __index = problem })
+    entry = lists.copy(problem, { severity = severity, count = count })
+    entry.rows = problem.rows and first_place(problem.rows)
     self.entries[problem.kind], self.entries[#self.entries + 1] = entry, entry
   end
   if severity == "warning" then
@@ -82,11 +93,10 @@ end
 ---@param entry lutra.Problem
 ---@return { file?: string, line?: integer, offset?: integer, example?: string|false }
 local function place_of(account, entry)
-  local rows = entry.rows
-  if not (rows and #rows > 0 and tables.knows_places(rows)) then
+  local first = entry.rows
+  if not first then
     return entry
   end
-  local first = rows:sort("position(raw)"):head(1) -- they may be in order of time
   local place = first:select("file = file(raw)", "offset = offset(raw)"):record()
   if account.binary or entry.example == false then
     return place

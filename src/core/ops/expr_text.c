@@ -2,8 +2,38 @@
 #include "lutra/simd.h"
 #include "operator.h"
 
-static inline void test_each(Call call, bool (*test)(Text, Text)) {
+/* Symbols repeat, so the latest answers are remembered. No symbol's cell is negative. */
+INLINE void test_symbols(Call call, bool (*test)(Text, Text), Text part) {
+    enum { REMEMBERED = 256 };
+    Vector *symbols = &call.arguments->vector;
+    int32_t known[REMEMBERED];
+    bool answers[REMEMBERED] = {false};
+    memset(known, -1, sizeof known);
+    for (size_t i = 0; i < call.count; i++) {
+        int32_t symbol = (int32_t)symbols->cells[i];
+        size_t slot = (size_t)symbol % REMEMBERED;
+        if (known[slot] != symbol && !symbols->states[i]) {
+            known[slot] = symbol;
+            answers[slot] = test(symbol_text((Symbol)symbol), part);
+        }
+        symbols->cells[i] = answers[slot];
+    }
+}
+
+static bool is_one_value(const Vector *vector, size_t count) {
+    int64_t difference = count == 0 || vector->states[0];
+    for (size_t i = 0; i < count; i++) {
+        difference |= vector->cells[i] ^ vector->cells[0];
+    }
+    return !difference;
+}
+
+INLINE void test_each(Call call, bool (*test)(Text, Text)) {
     Operand *a = call.arguments;
+    if (a->type == TYPE_SYMBOL && is_one_value(&a[1].vector, call.count)) {
+        test_symbols(call, test, operand_text(a + 1, 0));
+        return;
+    }
     const Source *source = a->type == TYPE_TEXT ? a->source : NULL;
     Text part = TEXT("");
     int64_t part_cell = -1; /* usually one for all rows; no text has this cell */

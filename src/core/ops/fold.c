@@ -3,22 +3,12 @@
 #include <math.h>
 
 #include "chunks.h"
+#include "fold.h"
 #include "lutra/memory.h"
 #include "lutra/ops.h"
 #include "lutra/parallel.h"
 #include "lutra/simd.h"
 #include "sort.h"
-
-/* What is known of one group so far. */
-typedef struct {
-    union {
-        Int128 sum;
-        double float_sum;
-        int64_t chosen;
-    };
-    int64_t count; /* of cells that took part */
-    int32_t row;   /* of the chosen cell, from 1 */
-} State;
 
 static bool chooses_row(Fold fold) {
     return fold != FOLD_COUNT && fold != FOLD_SUM && fold != FOLD_MEAN;
@@ -161,25 +151,36 @@ static void add_floats(const Column *values, Range rows, const int32_t *groups, 
     }
 }
 
-VECTORISED static int64_t count_all(const Column *values, Range rows) {
-    int64_t total = 0;
-    int64_t always = values->type != TYPE_BOOL; /* of booleans, only the true ones count */
-    Vector vector;
+/* The group of all these rows, or 0 if they have several. */
+VECTORISED static int32_t sole_group(const Column *groups, Range rows) {
+    if (groups->highest == 1) {
+        return 1;
+    }
+    const int32_t *numbers = groups->cells;
+    int32_t difference = 0;
+    for (size_t row = rows.start; row < rows.end; row++) {
+        difference |= numbers[row] ^ numbers[rows.start];
+    }
+    return difference ? 0 : numbers[rows.start];
+}
+
+static void fold_batches(const Folding *job, Range rows, State *states) {
     for (size_t start = rows.start; start < rows.end; start += BATCH) {
-        size_t count = min_size(BATCH, rows.end - start);
-        column_read(values, start, count, &vector);
-        for (size_t i = 0; i < count; i++) {
-            total += (vector.states[i] == 0) & ((vector.cells[i] | always) != 0);
+        Range batch = {start, min_size(start + BATCH, rows.end)};
+        int32_t group = sole_group(job->groups, batch);
+        if (group) {
+            fold_at_once(job->fold, job->values, batch, &states[group]);
+        } else {
+            fold_rows(job->fold, job->values, batch, job->groups->cells, states, NULL);
         }
     }
-    return total;
 }
 
 static void fold_chunk(void *context, size_t chunk) {
     const Folding *job = context;
     Range rows = chunk_rows(job->groups, job->chunks, chunk);
-    if (job->fold == FOLD_COUNT && job->groups->highest == 1) {
-        states_of(job, chunk)[1].count = count_all(job->values, rows);
+    if (can_fold_at_once(job->fold, job->values)) {
+        fold_batches(job, rows, states_of(job, chunk));
     } else if (job->values->type == TYPE_FLOAT && job->fold == FOLD_SUM) {
         add_floats(job->values, rows, job->groups->cells, states_of(job, chunk));
     } else {
@@ -245,6 +246,19 @@ bool fold_groups(Fold fold, const Column *values, const Column *groups, int64_t 
     }
     memory_free(states);
     return finish(fold, values, made, fits, result, error);
+}
+
+bool fold_whole(Fold fold, const Column *values, int64_t per_million, Column *result,
+                Error *error) {
+    Column groups = {.count = values->count, .highest = 1}; /* whose cells are never read */
+    Column firsts = {0};
+    if (!can_fold_at_once(fold, values)) {
+        groups = rows_grouped(NULL, 0, values->count, &firsts);
+    }
+    bool fits = fold_groups(fold, values, &groups, per_million, result, error);
+    column_release(&groups);
+    column_release(&firsts);
+    return fits;
 }
 
 /* While the group stays the same, its count stays in a register. */

@@ -243,6 +243,12 @@ static bool is_worth_gathering(const Column *columns, size_t count, size_t at) {
            (columns[at].width == WIDTH_NARROW || columns[at].width == WIDTH_BYTE);
 }
 
+/* Such rows are copied, so that they do not keep all the others in memory. */
+static bool is_tiny_part(size_t rows, size_t stored) {
+    enum { LARGE = 1 << 16, TINY = 256 };
+    return stored >= LARGE && rows <= stored / TINY;
+}
+
 void columns_take(const Column *columns, size_t count, const Column *rows, Column *results) {
     if (count == 0) {
         return;
@@ -250,7 +256,7 @@ void columns_take(const Column *columns, size_t count, const Column *rows, Colum
     Column index = column_as_index(rows, columns[0].count);
     enum { SPREAD = 8 }; /* cells that are read so often are worth a copy */
     bool is_spread = index.count / SPREAD > columns[0].count;
-    bool in_a_run = is_run(&index);
+    bool in_a_run = !is_tiny_part(index.count, columns[0].count) && is_run(&index);
     for (size_t i = 0; i < count; i++) {
         if (in_a_run && !columns[i].selection) {
             results[i] = part_of(&columns[i], &index);
@@ -268,6 +274,9 @@ void columns_take(const Column *columns, size_t count, const Column *rows, Colum
         shared_release(own_selection);
         view.count = index.count;
         view.is_index = false;
+        if (is_tiny_part(view.count, view.stored)) {
+            column_compact(&view);
+        }
         results[i] = view;
     }
     column_release(&index);

@@ -97,16 +97,23 @@ local function without_false_steps(rows, step)
     :with "step = if not mate then step end"
 end
 
+---@param written lutra.Table # with `text`
+---@return lutra.Table # with each marker's `phase`, and its other fields
+function atrace.parsed(written)
+  local rows = written:match("text", MARKER)
+  if rows:value "count(rule == 'wrapped')" > 0 then
+    rows = written:match("text", WRITER):match("text", MARKER)
+  end
+  return rows:rename { phase = "rule" }
+end
+
 ---@param trace lutra.Trace
 ---@param written lutra.Table # ts, tid and text, in order of time
 ---@param steps string[][] # the markers that are steps of FFRT's tasks
 ---@return lutra.Table # `markers`, as the models markers and ffrt take it
 function atrace.markers(trace, written, steps)
-  local rows, step = written:match("text", MARKER), step_rule(steps)
-  if rows:value "count(rule == 'wrapped')" > 0 then
-    rows = written:match("text", WRITER):match("text", MARKER)
-  end
-  rows = rows:rename({ phase = "rule" }):match("name", step):rename { step = "rule" }
+  local step = step_rule(steps)
+  local rows = atrace.parsed(written):match("name", step):rename { step = "rule" }
   trace:report {
     kind = "unreadable_marker",
     message = "markers left out because they lack a field",

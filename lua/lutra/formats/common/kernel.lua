@@ -38,6 +38,9 @@ end
 ---@param rows lutra.Table # its events
 ---@return boolean # whether any lack a field
 local function report_unreadable(trace, group, rows)
+  if #rows == 0 or rows:value(("count(%s)"):format(field_map.readable(group))) == #rows then
+    return false
+  end
   local unreadable = rows:where(("not (%s)"):format(field_map.readable(group)))
   local unexplained = unreadable:ensure("is_partial"):where "not is_partial"
   for _, event in unexplained:group("event"):rows() do
@@ -47,7 +50,7 @@ local function report_unreadable(trace, group, rows)
       rows = unexplained:where("event == $event", { event = event }),
     }
   end
-  return #unreadable > 0
+  return true
 end
 
 ---@param trace lutra.Trace

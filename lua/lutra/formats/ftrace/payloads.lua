@@ -55,6 +55,8 @@ local function parts_of(trace, group, sieve, events)
     return { with_columns(group, events, events:drop(table.unpack(sieve.keep))) }
   elseif group.name == "marker" then
     return { with_columns(group, events, events:select "text = payload") }
+  elseif #events == 0 then
+    return {}
   end
   local parts = {}
   for _, name in events:where("name in $events", group):group("name"):rows() do

@@ -127,7 +127,10 @@ end
 ---@param events lutra.Table
 ---@return lutra.Table
 function sieves.apply(sieve, events)
-  local rows = events:where("name in $names", { names = sieve.when })
+  local rows = events
+  if #events > 0 then
+    rows = events:where("name in $names", { names = sieve.when })
+  end
   local kept = rows:select(sieve.keep)
   if not sieve.match then
     return kept

@@ -28,8 +28,13 @@ local full_pass = lutra.cached(function(trace)
   return first_pass(trace)
 end)
 
+---@type fun(trace: lutra.Trace): table<string, true>
 local event_names = lutra.cached(function(trace)
-  return full_pass(trace).events:select("name"):drop("raw"):group "name"
+  local names = {}
+  for _, name in full_pass(trace).events:group("name"):where("name"):rows() do
+    names[name] = true
+  end
+  return names
 end)
 
 ---A trace has few of the kinds of event that lutra knows, so its rows are searched only for those.
@@ -40,10 +45,14 @@ local function sifted(trace, sieve)
     return taken[sieve]
   end
   local events = full_pass(trace).events
-  if #event_names(trace):where("name in $names", { names = sieve.when }) == 0 then
-    events = events:head(0)
+  for _, name in
+    ipairs(sieve.when --[[@as string[] ]])
+  do
+    if event_names(trace)[name] then
+      return sieves.apply(sieve, events)
+    end
   end
-  return sieves.apply(sieve, events)
+  return sieves.apply(sieve, events:head(0))
 end
 
 local kernel = new_kernel {

@@ -57,7 +57,7 @@ end
 function tables.events(trace)
   local writers = binary.writers(trace, kernel, threads.listed(trace), active_threads(trace))
   local heads = bundles_of(trace).events:drop("pid"):concat(profiler.events(trace))
-  return binary.events(trace, kernel, by_kind(trace), writers, heads)
+  return binary.events(trace, kernel, by_kind(trace), writers, { heads })
 end
 
 function tables.markers(trace)

@@ -2,29 +2,49 @@
 local clocks = require "lutra.formats.perfetto.clocks"
 local file_of = require "lutra.formats.perfetto.file"
 local lutra = require "lutra"
+local unread = require "lutra.formats.perfetto.unread"
 
 local contents = {}
 
 local BUNDLE = 1
 
+local numbers = {}
+for number in pairs(unread.READ_LATER) do
+  table.insert(numbers, number)
+end
+
+local CONTENT = lutra.protobuf {
+  { "content", "which", 1, among = numbers },
+  { "body", "which_bytes", 1, among = numbers },
+}
+
 ---Most packets are a program's events or the kernel's, and hold nothing else.
+---@param rows lutra.Table # packets
+---@return lutra.Table # those that hold one of these kinds, with the fields of CONTENT
+local function with_contents(rows)
+  return rows
+    :where("not event and other ~= $bundle", { bundle = BUNDLE })
+    :match("raw", CONTENT)
+    :where "body"
+end
+
 ---@type fun(trace: lutra.Trace): lutra.Table
-local candidates_of = lutra.cached(function(trace)
-  return file_of(trace).packets:where("not event and other ~= $bundle", { bundle = BUNDLE })
+local all_contents = lutra.cached(function(trace)
+  return with_contents(file_of(trace).packets)
 end)
 
----@param rows lutra.Table # packets
+---@param rows lutra.Table # from `with_contents`
 ---@param number integer
 ---@return lutra.Table
 local function holding(rows, number)
-  return rows:match("raw", lutra.protobuf { { "body", "bytes", "1." .. number } }):where "body"
+  return rows:where("content == $number", { number = number }):drop "content"
 end
 
 ---@param trace lutra.Trace
----@param number integer # of a field of Perfetto's TracePacket
+---@param number integer # of a field of Perfetto's TracePacket, among `unread.READ_LATER`
 ---@return lutra.Table # the packets that have it, in the file's order, with its bytes as `body`
 function contents.untimed(trace, number)
-  return holding(candidates_of(trace), number)
+  return holding(all_contents(trace), number)
 end
 
 ---@param trace lutra.Trace
@@ -37,7 +57,7 @@ local function with_times(trace, number)
   end
   -- A sequence's own clock may be incremental, and then the time depends on all its packets.
   if rows:value "count((clock or default_clock) >= 64)" > 0 then
-    rows = holding(clocks.with_own_times(known, file_of(trace).packets), number)
+    rows = holding(with_contents(clocks.with_own_times(known, file_of(trace).packets)), number)
   else
     rows = clocks.with_own_times(known, rows)
   end

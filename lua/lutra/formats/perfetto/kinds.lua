@@ -149,12 +149,13 @@ function kinds.all(trace, file, events)
 end
 
 ---@param events lutra.KernelEvents
----@return lutra.Table # them all: ts, cpu, tid, kind, flags
+---@return lutra.Table[] # that hold them all: ts, cpu, tid, kind, flags
 function kinds.heads(events)
-  return events.plain:select("ts", "cpu", "tid", "kind", "flags"):concat(
+  return {
+    events.plain:select("ts", "cpu", "tid", "kind", "flags"),
     events.switches:select({ "ts", "cpu", "tid", "kind = $id" }, COMPACT_SWITCH),
-    events.wakings:select({ "ts", "cpu", "tid", "kind = $id", "flags" }, COMPACT_WAKING)
-  )
+    events.wakings:select({ "ts", "cpu", "tid", "kind = $id", "flags" }, COMPACT_WAKING),
+  }
 end
 
 return kinds

@@ -1,6 +1,6 @@
 -- A Perfetto trace is a run of packets, some of which may hold more packets compressed.
 local lutra = require "lutra"
-local report_unread = require "lutra.formats.perfetto.unread"
+local unread = require "lutra.formats.perfetto.unread"
 
 local packets = {}
 
@@ -169,7 +169,7 @@ function packets.read(trace)
     rows = rows:where "machine ~= nil and machine ~= 0",
   }
   rows = rows:where "not machine or machine == 0"
-  report_unread(trace, rows:where "not event and not other")
+  unread.report(trace, rows:where "not event and not other")
   if rows:value "count(not sequence)" > 0 then
     rows = rows:with "sequence = sequence or 0"
   end

@@ -23,6 +23,7 @@ local threads = require "lutra.formats.perfetto.threads"
 local track_events = require "lutra.formats.perfetto.track_events"
 local tracks = require "lutra.formats.perfetto.tracks"
 local typed = require "lutra.formats.common.binary.typed"
+local with_claimed_pids = require "lutra.formats.common.binary.claims"
 
 ---This also warns of what the recorder has lost, so both the kernel's events and the programs' call it.
 local capture_of = lutra.cached(function(trace)
@@ -60,9 +61,12 @@ local kernel = kernels.new {
   events = function(trace, group)
     return typed.read(by_kind(trace), group)
   end,
-  times = lutra.cached(function(trace)
-    return kinds.heads(kernel_events_of(trace))
-  end),
+  times = function(trace)
+    local events = kernel_events_of(trace)
+    return events.plain
+      :select("ts", "cpu")
+      :concat(events.switches:select("ts", "cpu"), events.wakings:select("ts", "cpu"))
+  end,
   cpu_spans = function(trace)
     local events = kernel_events_of(trace)
     return kernels
@@ -143,7 +147,7 @@ local tables = kernel_tables(kernel)
 
 function tables.events(trace)
   local writers = binary.writers(trace, kernel, trees_of(trace).threads, active_threads(trace))
-  return binary.events(trace, kernel, by_kind(trace), writers)
+  return binary.events(trace, kernel, by_kind(trace), writers, kinds.heads(kernel_events_of(trace)))
 end
 
 function tables.markers(trace)
@@ -215,10 +219,11 @@ end)
 
 function tables.threads(trace)
   local of_kernel, described = kernel_threads(trace), owners_of(trace).threads
-  if #described == 0 and file_of(trace).packets:value "count(event)" == 0 then
-    return of_kernel
+  local rows = of_kernel
+  if #described > 0 or file_of(trace).packets:value "count(event)" > 0 then
+    rows = threads.merged(of_kernel, described, trees_of(trace).threads, track_events_of(trace))
   end
-  return threads.merged(of_kernel, described, trees_of(trace).threads, track_events_of(trace))
+  return with_claimed_pids(trace, kernel, by_kind(trace), rows)
 end
 
 function tables.processes(trace)

@@ -33,8 +33,10 @@ for _, number in ipairs(SETTINGS) do
   KINDS[number] = "settings"
 end
 
+local unread = {}
+
 -- These are read by the tables that need them, through formats/perfetto/contents.
-local IS_READ = {
+unread.READ_LATER = {
   [7] = "system statistics",
   [9] = "process statistics",
   [38] = "battery",
@@ -52,7 +54,7 @@ local CONTENT = lutra.protobuf { { "content", "which", 1 } }
 ---@param number integer
 ---@return string?
 local function name_of(number)
-  if IS_READ[number] then
+  if unread.READ_LATER[number] then
     return nil
   end
   return KINDS[number] or ("field %d"):format(number)
@@ -60,7 +62,7 @@ end
 
 ---@param trace lutra.Trace
 ---@param packets lutra.Table # those that are not read
-return function(trace, packets)
+function unread.report(trace, packets)
   local named = packets:select({}):match("raw", CONTENT):map("content", "name:text", name_of)
   for _, name in named:where("name"):group("name"):rows() do
     trace:report {
@@ -71,3 +73,5 @@ return function(trace, packets)
     }
   end
 end
+
+return unread

@@ -31,16 +31,18 @@ end
 ---switches have the last word, unless the thread was renamed after its last one.
 ---@param known lutra.Table # tid, pid, name, os_tid, renamed: what the format knows, the latest last
 ---@param switches lutra.Table
----@return lutra.Table # tid, pid, name, os_tid
+---@return lutra.Table # tid, pid, name, os_tid; and `is_searched`, for the model `markers`
 function names.of_threads(known, switches)
   return known
-    :select("tid", "pid", "known_name = name", "os_tid", "renamed")
+    :ensure("is_searched")
+    :select("tid", "pid", "known_name = name", "os_tid", "renamed", "is_searched")
     :concat(names.in_switches(switches))
     :where("tid > 0")
     :group("tid", {
       "pid = last(pid)",
       "name = if last(renamed) > last(switched) then last(known_name) else last(name) or last(known_name) end",
       "os_tid = last(os_tid) or first(tid)",
+      "is_searched = last(is_searched)",
     })
     :sort "tid"
 end

@@ -46,35 +46,28 @@ local function unfinished_waits(trace, repeats, switches, gaps)
 end
 
 ---A wait for a CPU ends with a switch in, and a sleep with that or a wake-up. Time on a CPU already has its `dur`.
+---But a thread that has another edge during that time has left the CPU unseen.
+---@param trace lutra.Trace
 ---@param starts lutra.Table # the edges that start a state
----@return lutra.Table # with `dur` and the `following` edge; time on a CPU that `overlaps` that edge ends there
-local function with_durations(starts)
-  return starts:over({ "tid", "losses" }, {
+---@return lutra.Table # with `dur` and the `following` edge
+---@return lutra.Table # ts, dur: from the start of each such time on a CPU to that edge
+local function with_durations(trace, starts)
+  local rows = starts:over({ "tid", "losses" }, {
     "following = next(edge)",
     "stop = next(ts)",
     "overlaps = edge == $IN and stop - ts < dur",
     "has_known_end = (edge ~= $IN and following == $IN) or (edge == $SLEEP and following > $IN)",
-    "dur = if overlaps or (has_known_end and not untraced) then stop - ts else dur end",
+    "dur = if overlaps then nil elseif has_known_end and not untraced then stop - ts else dur end",
   }, edges.KINDS)
-end
-
----A thread that has another edge during its time on a CPU has left that CPU unseen.
----@param trace lutra.Trace
----@param rows lutra.Table # from `with_durations`
----@return lutra.Table # in which such a state has no `dur`
----@return lutra.Table? # ts, dur: from its start to that edge
-local function without_overlaps(trace, rows)
-  local overlapping = rows:select("ts", "dur", "overlaps"):where "overlaps"
-  if #overlapping == 0 then
-    return rows
-  end
+  local overlapping = rows:select("ts", "stop", "overlaps"):where "overlaps"
   trace:report {
     kind = "overlapping_stay",
     message = "times on a CPU left out of the states because switches are missing: "
       .. "the thread is seen elsewhere meanwhile",
     rows = overlapping,
   }
-  return rows:with "dur = if not overlaps then dur end", overlapping:select("ts", "dur"):drop "raw"
+  return rows:drop("stop", "overlaps", "has_known_end"),
+    overlapping:select("ts", "dur = stop - ts"):drop "raw"
 end
 
 ---`sched_waking` can come while a thread is still on its way to sleep. If the thread then runs with no other
@@ -109,9 +102,10 @@ end
 ---@return lutra.Table # ts, dur: when switches are missing from a CPU that was recorded
 function states.of(trace, switches, wakeups, cpus)
   local may_lack_cpus = cpus:value "count(cause)" > 0
-  local starts, repeats = edges.starts(edges.of(switches, wakeups), may_lack_cpus)
+  local rows, repeats = edges.starts(edges.of(switches, wakeups), may_lack_cpus)
   local unfinished = unfinished_waits(trace, repeats, switches, cpus:where "not recorded")
-  local rows, overlaps = without_overlaps(trace, with_durations(starts))
+  local overlaps
+  rows, overlaps = with_durations(trace, rows)
   rows = with_early_wakeups(rows, wakeups)
   return rows:select("ts", "dur", "tid", "state", "waker", "cpu", "wake_event", "queue"),
     unfinished:concat(overlaps)

@@ -228,6 +228,24 @@ function Rule:_scan_filtered(bytes, ranges, name, sifting)
   return require "lutra.read.rule.filtered_scan"(self, bytes, ranges, name, sifting)
 end
 
+local WORTH_GROUPING = 1 << 13 -- rows
+
+---Names and markers repeat, and symbols are quickly grouped. So each is matched only once.
+---@param matcher lutra.Matcher
+---@param symbols lutra.Column
+---@param by? lutra.Column
+---@return lutra.Column[]
+local function once_for_each(matcher, symbols, by)
+  local groups, firsts = core.group({ symbols, by }, #symbols)
+  if #firsts > #symbols // 2 then
+    return matcher:apply(symbols, by)
+  end
+  local distinct = core.take({ symbols, by }, firsts, #symbols)
+  local columns = matcher:apply(distinct[1], distinct[2])
+  table.remove(columns) -- the place of the lines, which only a scan fills
+  return core.take(columns, groups, #firsts)
+end
+
 ---@param rows lutra.Table
 ---@param texts lutra.Column
 ---@return string[]
@@ -240,6 +258,9 @@ function Rule:_apply(rows, texts)
   if by and by:type() ~= "symbol" then
     -- Unlike `tostring`, this makes symbols of text that lies in the input.
     by = tables.evaluate(rows, ("(%s) .. ''"):format(self._by))
+  end
+  if texts:type() == "symbol" and #texts >= WORTH_GROUPING then
+    return self:_named_columns(once_for_each(self._matcher, texts, by))
   end
   return self:_named_columns(self._matcher:apply(texts, by))
 end

@@ -111,36 +111,54 @@ local function described(trace, kernel, recorded, heads, writers)
   return rows:select(columns, { buffers = recorded.buffers })
 end
 
+---@param parts lutra.Table[]
+---@param make fun(part: lutra.Table): lutra.Table
+---@return lutra.Table # all the results, end to end
+local function from_each(parts, make)
+  local results = {}
+  for index, part in ipairs(parts) do
+    results[index] = make(part)
+  end
+  return results[1]:concat(table.unpack(results, 2))
+end
+
+---@param events lutra.Table
+---@param kinds lutra.Table
+---@return lutra.Table
+local function of_kinds(events, kinds)
+  return events:where("kind in $kinds", { kinds = kinds:values "kind" })
+end
+
 ---Most questions want only the number of events, or those of one name.
 ---@param trace lutra.Trace
 ---@param kernel lutra.Kernel # whose `times` are every event, with tid, kind, flags, and perhaps preempt and buffer
 ---@param recorded lutra.BinaryEvents
 ---@param writers lutra.Table # from `binary.writers`
----@param all? lutra.Table # every event, if there are more than those `times`
+---@param parts? lutra.Table[] # that hold every event, in place of those `times`
 ---@return lutra.Table # `events`
-function binary.events(trace, kernel, recorded, writers, all)
+function binary.events(trace, kernel, recorded, writers, parts)
   local names = {}
   for _, kind in ipairs(recorded.kinds) do
     names[kind.id] = kind.name
   end
-  all = all or kernel.reader.times(trace)
-  local kinds = all:group("kind", "count = count()"):map("kind", "name:text", names)
+  parts = parts or { kernel.reader.times(trace) }
+  local counts = from_each(parts, function(part)
+    return part:group("kind", "count = count()")
+  end)
+  local kinds = counts:group("kind", "count = sum(count)"):map("kind", "name:text", names)
+  local function in_order(wanted)
+    local rows = from_each(parts, function(part)
+      return of_kinds(part, wanted)
+    end)
+    return rows:by_time():ensure("preempt"):map("kind", "name:text", names)
+  end
   local has_stacks = kinds:value "count(name == 'kernel_stack')" > 0
   return kinds:defer_rows("name", function(wanted)
-    local function of_wanted_kinds(rows)
-      if #wanted == #kinds then
-        return rows
-      end
-      return rows:where("kind in $kinds", { kinds = wanted:values "kind" })
-    end
-    local function in_order(rows)
-      return rows:by_time():ensure("preempt"):map("kind", "name:text", names)
-    end
     local heads
     if has_stacks then
-      heads = of_wanted_kinds(with_stacks(recorded.kinds, in_order(all)))
+      heads = of_kinds(with_stacks(recorded.kinds, in_order(kinds)), wanted)
     else
-      heads = in_order(of_wanted_kinds(all)):ensure "stack"
+      heads = in_order(wanted):ensure "stack"
     end
     return described(trace, kernel, recorded, heads, writers)
   end)

@@ -94,7 +94,7 @@ end
 ---@param reference lutra.CtfReference
 ---@return lutra.CtfPassed?
 local function look_up(members, reference)
-  local passed
+  local passed ---@type lutra.CtfPassed?
   for _, name in ipairs(reference) do
     passed = members and members[name]
     members = passed and passed.members
