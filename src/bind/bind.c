@@ -39,15 +39,13 @@ static void collect_for_core(lua_State *L) {
 }
 
 /* Once tables have outgrown their input, little of it is read again, so its memory is given back.
- */
+ * Mapping it again takes time, so that is done only while the tables' peak rises. */
 static void spare_inputs(void) {
-    enum { STEP = 4 << 20 };
+    enum { STEP = 8 << 20 };
     static size_t highest;
-    static size_t handed_out;
-    highest = max_size(highest, memory_in_use());
-    if (memory_handed_out() > handed_out + STEP) {
-        handed_out = memory_handed_out();
-        sources_set_aside(4 * STEP, highest / 3 * 2);
+    if (memory_in_use() > highest + STEP) {
+        highest = memory_in_use();
+        sources_set_aside(2 * STEP, highest / 3 * 2);
     }
 }
 

@@ -161,6 +161,12 @@ INLINE void read_small(Column column, Width width, size_t start, size_t count,
         return;
     }
     const int32_t *selection = column.selection + start;
+    if (!selects_a_null(selection, count)) {
+        UNROLLED for (size_t i = 0; i < count; i++) {
+            room[i] = small_cell(&column, width, (size_t)selection[i] - 1);
+        }
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
         room[i] = selection[i] < 0 ? 0 : selection[i] - 1;
     }

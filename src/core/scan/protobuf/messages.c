@@ -1,251 +1,115 @@
-/* A column for each field of many protobuf messages. Nested messages are read a batch at a time,
- * while their bytes are in the cache. How wide a column must be is guessed from a few batches, and
- * those for which that proves too narrow are read again. */
-#include <stdatomic.h>
+/* Most values are varints or bytes, under a short tag that one field wants or none. A table of
+ * tags says what to do with those, and the rest take a general path. */
+#include "message.h"
 
-#include "lutra/memory.h"
-#include "lutra/parallel.h"
-#include "lutra/simd.h"
-#include "wire.h"
+/* A step below STEP_NUMBER is the field that takes the value. */
+enum {
+    STEP_NUMBER = MAX_WIRE_FIELDS, /* plus the field that takes the tag's number */
+    STEP_SKIP = 2 * MAX_WIRE_FIELDS,
+    STEP_GENERAL
+};
 
-enum { SAMPLES = 8 };
-
-typedef struct {
-    FieldIndex index;
-    FieldSet firsts; /* those of which the first value counts */
-    size_t start;    /* the place of its first field among all */
-    size_t within;
-} Level;
-
-typedef struct {
-    WireKind kind;
-    bool holds_message;
-    _Atomic uint64_t bits; /* see cell_bits */
-} Output;
-
-typedef struct {
-    Level *levels;
-    size_t level_count;
-    Output *outputs;
-    size_t output_count;
-    const Column *bytes;
-    Column *columns;
-    int8_t *damaged;
-    bool *is_due; /* by batch: it has yet to be stored whole */
-} Reading;
-
-/* One field's cells in a batch. */
-typedef struct {
-    Vector vector;
-    bool is_touched; /* or else all are null */
-} Cells;
-
-static void clear_cells(Cells *cells) {
-    memset(cells->vector.cells, 0, sizeof cells->vector.cells);
-    memset(cells->vector.states, CELL_NULL, sizeof cells->vector.states);
-    cells->is_touched = false;
+static uint8_t step_for(const FieldIndex *index, uint32_t number, WireType type) {
+    uint8_t step = STEP_SKIP;
+    for (FieldSet set = index->by_number[number]; set; set &= set - 1) {
+        uint8_t field = (uint8_t)__builtin_ctzll(set);
+        WireKind kind = index->fields[field].kind;
+        bool wants_length = kind == WIRE_BYTES || kind >= WIRE_WHICH;
+        if (kind != WIRE_COUNT && wants_length != (type == AS_LENGTH)) {
+            continue;
+        }
+        bool is_plain = kind == WIRE_BYTES || kind == WIRE_INT || kind == WIRE_UINT;
+        if (step != STEP_SKIP || !(is_plain || kind == WIRE_WHICH)) {
+            return STEP_GENERAL;
+        }
+        step = is_plain ? field : STEP_NUMBER + field;
+    }
+    return step;
 }
 
-/* False for damage. */
-INLINE bool read_message(const Level *level, const char *data, Range message, size_t row,
+void message_reader_start(MessageReader *reader, const WireMessage *message) {
+    index_fields(&reader->index, message->fields, message->count);
+    memset(reader->steps, STEP_GENERAL, sizeof reader->steps);
+    for (uint32_t number = 1; number < INDEXED_NUMBERS; number++) {
+        reader->steps[8 * number + AS_VARINT] = step_for(&reader->index, number, AS_VARINT);
+        reader->steps[8 * number + AS_LENGTH] = step_for(&reader->index, number, AS_LENGTH);
+    }
+}
+
+INLINE void set_cell(Cells *cells, size_t row, int64_t cell) {
+    cells->vector.cells[row] = cell;
+    cells->vector.states[row] = 0;
+    cells->is_touched = true;
+}
+
+/* The place after the field, or NULL for damage. */
+__attribute__((noinline)) static const char *read_any(const FieldIndex *index, const char *data,
+                                                      Text rest, size_t row, Cells *fields) {
+    Wire wire;
+    const char *after = wire_field(rest.data, rest.data + rest.length, &wire);
+    for (FieldSet set = after ? fields_of_number(index, wire.number) : 0; set; set &= set - 1) {
+        Cells *own = &fields[__builtin_ctzll(set)];
+        WireKind kind = index->fields[own - fields].kind;
+        bool has_first = kind >= WIRE_WHICH && !own->vector.states[row];
+        int64_t cell;
+        if (!has_first && wire_cell(kind, &wire, data, &cell)) {
+            set_cell(own, row, kind == WIRE_COUNT ? own->vector.cells[row] + cell : cell);
+        }
+    }
+    return after;
+}
+
+/* False for damage. Sources are padded, so a tag may be read past the end. */
+INLINE bool read_message(const MessageReader *reader, const char *data, Range message, size_t row,
                          Cells *fields) {
     const char *end = data + message.end;
-    FieldSet wanted = ~(FieldSet)0;
     for (const char *at = data + message.start; at < end;) {
-        Wire wire;
-        at = wire_field(at, end, &wire);
-        if (!at) {
+        uint32_t tag = (uint8_t)at[0];
+        const char *after_tag = at + 1;
+        if (tag & 0x80) {
+            tag = (tag & 0x7f) | (uint32_t)(uint8_t)*after_tag++ << 7;
+        }
+        uint8_t step = tag < INDEXED_TAGS && after_tag < end ? reader->steps[tag] : STEP_GENERAL;
+        if (step == STEP_GENERAL) {
+            at = read_any(&reader->index, data, text_between(at, end), row, fields);
+            if (!at) {
+                return false;
+            }
+            continue;
+        }
+        uint64_t value;
+        at = wire_varint(after_tag, end, &value);
+        bool has_length = tag & AS_LENGTH;
+        if (!at || (has_length && value > (size_t)(end - at))) {
             return false;
         }
-        for (FieldSet set = fields_of_number(&level->index, wire.number) & wanted; set;
-             set &= set - 1) {
-            int field = __builtin_ctzll(set);
-            int64_t cell;
-            WireKind kind = level->index.fields[field].kind;
-            if (wire_cell(kind, &wire, data, &cell)) {
-                Vector *vector = &fields[field].vector;
-                vector->cells[row] = kind == WIRE_COUNT ? vector->cells[row] + cell : cell;
-                vector->states[row] = 0;
-                fields[field].is_touched = true;
-                wanted &= ~(level->firsts & set & -set);
-            }
+        int64_t cell = (int64_t)value;
+        if (has_length) {
+            cell = span_cell((size_t)(at - data), value);
+            at += value;
+        }
+        if (step < STEP_NUMBER) {
+            set_cell(&fields[step], row, cell);
+        } else if (step != STEP_SKIP && fields[step - STEP_NUMBER].vector.states[row]) {
+            set_cell(&fields[step - STEP_NUMBER], row, tag >> 3);
         }
     }
     return true;
 }
 
-/* A null span is an empty message. */
-INLINE void read_level(const Reading *job, const Level *level, const Vector *spans, Range rows,
-                       Cells *fields) {
-    const Source *source = job->bytes->source;
-    const Source *uncached = level == job->levels ? source : NULL;
-    size_t count = rows.end - rows.start;
-    for (size_t i = 0; i < count; i++) {
-        prefetch_text(uncached, spans, i, count);
-        if (read_message(level, source->data, span_range(spans->cells[i]), i, fields)) {
+void messages_read(const MessageReader *reader, MessageBatch batch, Cells *fields,
+                   int8_t *damaged) {
+    const char *data = batch.source->data;
+    const Source *uncached = batch.is_cached ? NULL : batch.source;
+    for (size_t row = 0; row < batch.count; row++) {
+        prefetch_text(uncached, batch.spans, row, batch.count);
+        if (read_message(reader, data, span_range(batch.spans->cells[row]), row, fields)) {
             continue;
         }
-        job->damaged[rows.start + i] = true;
-        for (size_t field = 0; field < level->index.count; field++) {
-            fields[field].vector.cells[i] = 0;
-            fields[field].vector.states[i] = CELL_NULL;
+        damaged[row] = true;
+        for (size_t field = 0; field < reader->index.count; field++) {
+            fields[field].vector.cells[row] = 0;
+            fields[field].vector.states[row] = CELL_NULL;
         }
-    }
-}
-
-/* False if the column is too narrow. */
-INLINE bool store_cells(Output *output, Column *column, Range rows, const Cells *cells) {
-    size_t count = rows.end - rows.start;
-    uint64_t bits = 0;
-    for (size_t i = 0; cells->is_touched && i < count; i++) {
-        bits |= cell_bits(cells->vector.cells[i]);
-    }
-    if (bits & ~output->bits) {
-        output->bits |= bits;
-    }
-    if (column->width != WIDTH_CONSTANT) {
-        column_write(column, rows.start, count, &cells->vector);
-    }
-    return width_for(output->kind, bits) <= column->width;
-}
-
-INLINE bool read_batch(const Reading *job, Range rows, Cells *all) {
-    Vector spans;
-    column_read(job->bytes, rows.start, rows.end - rows.start, &spans);
-    memset(job->damaged + rows.start, false, rows.end - rows.start);
-    for (const Level *level = job->levels; level < job->levels + job->level_count; level++) {
-        bool is_outermost = level == job->levels;
-        if (is_outermost || all[level->within].is_touched) {
-            const Vector *own = is_outermost ? &spans : &all[level->within].vector;
-            read_level(job, level, own, rows, all + level->start);
-        }
-    }
-    bool fits = true;
-    for (size_t field = 0; field < job->output_count; field++) {
-        if (!job->outputs[field].holds_message) {
-            fits &= store_cells(&job->outputs[field], &job->columns[field], rows, &all[field]);
-        }
-        if (all[field].is_touched) {
-            clear_cells(&all[field]);
-        }
-    }
-    return fits;
-}
-
-/* The range starts where a batch does. */
-VECTORISED static void read_due_rows(void *context, Range rows) {
-    const Reading *job = context;
-    Cells *all = NULL;
-    for (size_t start = rows.start; start < rows.end; start += BATCH) {
-        if (!job->is_due[start / BATCH]) {
-            continue;
-        }
-        if (!all) {
-            all = memory_alloc(job->output_count, sizeof *all);
-            for (size_t field = 0; field < job->output_count; field++) {
-                clear_cells(&all[field]);
-            }
-        }
-        Range batch = {start, min_size(start + BATCH, rows.end)};
-        job->is_due[start / BATCH] = !read_batch(job, batch, all);
-    }
-    memory_free(all);
-}
-
-typedef struct {
-    const Column *narrow;
-    Column *wide;
-} Widening;
-
-static void copy_rows(void *context, Range rows) {
-    const Widening *job = context;
-    Vector vector;
-    for (size_t start = rows.start; start < rows.end; start += BATCH) {
-        size_t count = min_size(BATCH, rows.end - start);
-        column_read(job->narrow, start, count, &vector);
-        column_write(job->wide, start, count, &vector);
-    }
-}
-
-/* Replaces each column that is too narrow for what has been seen. */
-static void widen(Reading *job, bool keeps_cells) {
-    for (size_t field = 0; field < job->output_count; field++) {
-        const Output *output = &job->outputs[field];
-        Column *column = &job->columns[field];
-        Width width = width_for(output->kind, output->bits);
-        if (width <= column->width) {
-            continue;
-        }
-        Column wide = wire_column(output->kind, width, job->bytes->source, column->count);
-        if (keeps_cells) {
-            parallel_for_rows((Range){0, wide.count}, copy_rows, &(Widening){column, &wide});
-        }
-        column_release(column);
-        *column = wide;
-    }
-}
-
-static void read_all(Reading *job) {
-    size_t rows = job->bytes->count;
-    size_t batches = divide_up(rows, BATCH);
-    size_t samples = min_size(SAMPLES, batches);
-    job->is_due = memory_alloc(batches, sizeof(bool));
-    memset(job->is_due, true, batches);
-    for (size_t sample = 0; sample < samples; sample++) {
-        size_t start = batches * sample / samples * BATCH;
-        read_due_rows(job, (Range){start, min_size(start + BATCH, rows)});
-    }
-    widen(job, false);
-    memset(job->is_due, true, batches);
-    parallel_try_rows((Range){0, rows}, read_due_rows, job);
-    if (!parallel_cancelled() && memchr(job->is_due, true, batches)) {
-        widen(job, true);
-        parallel_try_rows((Range){0, rows}, read_due_rows, job);
-    }
-    memory_free(job->is_due);
-}
-
-static void plan(Reading *job, const WireMessage *messages) {
-    size_t start = 0;
-    for (size_t i = 0; i < job->level_count; i++) {
-        const WireMessage *message = &messages[i];
-        Level *level = &job->levels[i];
-        *level = (Level){.start = start, .within = message->within};
-        index_fields(&level->index, message->fields, message->count);
-        for (size_t field = 0; field < message->count; field++) {
-            job->outputs[start++].kind = message->fields[field].kind;
-            level->firsts |= (FieldSet)(message->fields[field].kind >= WIRE_WHICH) << field;
-        }
-        if (i > 0) {
-            job->outputs[message->within].holds_message = true;
-        }
-    }
-}
-
-void protobuf_read(const WireMessage *messages, size_t count, const Column *bytes, Column *columns,
-                   Column *damaged) {
-    Reading job = {.level_count = count, .bytes = bytes, .columns = columns};
-    for (size_t i = 0; i < count; i++) {
-        job.output_count += messages[i].count;
-    }
-    for (size_t field = 0; field < job.output_count; field++) {
-        columns[field] = column_constant(TYPE_NULL, 0, bytes->count);
-    }
-    if (bytes->source) {
-        *damaged = column_of_type(TYPE_BOOL, bytes->count);
-        job.damaged = damaged->cells;
-        job.levels = memory_alloc(count, sizeof(Level));
-        job.outputs = memory_zeroed(job.output_count, sizeof(Output));
-        plan(&job, messages);
-        read_all(&job);
-        memory_free(job.levels);
-        memory_free(job.outputs);
-    }
-    if (!job.damaged || !memchr(job.damaged, true, bytes->count)) {
-        column_release(damaged);
-        *damaged = column_constant(TYPE_BOOL, false, bytes->count);
-    }
-    for (size_t field = 0; field < job.output_count; field++) {
-        column_forget_nulls_if_none(&columns[field]);
     }
 }

@@ -131,7 +131,7 @@ Column wire_column(WireKind kind, Width width, Source *source, size_t rows);
 /* A bit for each of the fields. */
 typedef uint64_t FieldSet;
 
-enum { INDEXED_NUMBERS = 256 };
+enum { INDEXED_NUMBERS = 512 };
 
 /* Finds the fields that want a number. */
 typedef struct {
