@@ -32,7 +32,8 @@ end
 ---@param window lutra.Window
 ---@return lutra.Table
 local function counters_in(trace, window)
-  local rows = trace.counters
+  local rows = trace
+    :in_window("counters", window)
     :where("ts and value")
     :ensure("cpu", "tid", "track")
     :with("owner = tostring(cpu or tid) or track")
@@ -93,11 +94,8 @@ function export.timeline(trace, options)
       timeline.collectives = trace:narrow(trace.collectives:where "ts and dur", window)
     end
   end
-  local has_more = timeline.sched
-    or timeline.steps
-    or #trace.counters > 0
-    or #trace.marks:where "ts" > 0
-  if not has_more then
+  local has_spans = timeline.sched or timeline.steps or #trace.slices > 0
+  if not has_spans and #trace.counters + #trace.marks:where "ts" == 0 then
     trace:need "slices"
   end
   return timeline

@@ -86,7 +86,7 @@ return {
       command = { "frames", "--from", words.typed_time(trace, all:value "min(ts)") }
     end
     words.add_option(command, "to", scope.to)
-    local moment = frames:record()
+    local moment = frames:select("ts", "dur", "process", "track", "tid", "render_tid"):record()
     moment.title = longest:gsub(" one$", "") .. " frame"
     local is_bad = frames:value "count(late)" > 0
     say { text, command = command, is_bad = is_bad, is_of_whole = true, moment = moment }

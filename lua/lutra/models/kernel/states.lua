@@ -54,20 +54,20 @@ end
 local function with_durations(trace, starts)
   local rows = starts:over({ "tid", "losses" }, {
     "following = next(edge)",
-    "stop = next(ts)",
-    "overlaps = edge == $IN and stop - ts < dur",
+    "length = next(ts) - ts",
+    "overlaps = edge == $IN and length < dur",
     "has_known_end = (edge ~= $IN and following == $IN) or (edge == $SLEEP and following > $IN)",
-    "dur = if overlaps then nil elseif has_known_end and not untraced then stop - ts else dur end",
+    "dur = if overlaps then nil elseif has_known_end and not untraced then length else dur end",
   }, edges.KINDS)
-  local overlapping = rows:select("ts", "stop", "overlaps"):where "overlaps"
+  local overlapping = rows:select("ts", "dur = length", "overlaps"):where "overlaps"
   trace:report {
     kind = "overlapping_stay",
     message = "times on a CPU left out of the states because switches are missing: "
       .. "the thread is seen elsewhere meanwhile",
     rows = overlapping,
   }
-  return rows:drop("stop", "overlaps", "has_known_end"),
-    overlapping:select("ts", "dur = stop - ts"):drop "raw"
+  return rows:drop("length", "overlaps", "has_known_end"),
+    overlapping:drop("overlaps", "raw")
 end
 
 ---`sched_waking` can come while a thread is still on its way to sleep. If the thread then runs with no other
