@@ -1,6 +1,7 @@
 /* The Lua state, with the C modules and the embedded Lua ones. */
 #include <limits.h>
 #include <lualib.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -186,6 +187,11 @@ lua_State *state_open(void) {
     signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails like any other */
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = input_shrank, .sa_flags = SA_SIGINFO},
               NULL);
+#ifdef M_TRIM_THRESHOLD
+    /* Memory that malloc gives back is costly to get again, and what it manages is little. */
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+    mallopt(M_TOP_PAD, 1 << 20);
+#endif
     parallel_start();
     memory_on_exhausted(out_of_memory);
     lua_State *L = lua_newstate(heap_resize, NULL);

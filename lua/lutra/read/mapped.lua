@@ -36,18 +36,18 @@ end
 ---@param bytes lutra.Bytes
 ---@param path string # of the file that they are
 function mapped.add(bytes, path)
-  local status = path ~= "-" and lfs.attributes(path)
-  if status and status.mode == "file" then
-    local real = core.real_path(path) or path
-    local file = {
-      path = real,
-      identity = folders.identity(real),
-      state = core.file_state(real),
-      size = status.size,
-    }
-    file.edges = edges_of(real, status.size)
-    files[bytes] = { file }
+  local state = path ~= "-" and core.file_state(path)
+  if not state then
+    return
   end
+  local size = lfs.attributes(path, "size")
+  local file = { path = core.real_path(path) or path, identity = folders.identity(path), state = state, size = size }
+  if #bytes == size and size > 0 then
+    file.edges = bytes:read(0, math.min(size, EDGE)) .. bytes:read(math.max(size - EDGE, 0), size)
+  else -- it has been unpacked
+    file.edges = edges_of(path, size)
+  end
+  files[bytes] = { file }
 end
 
 ---For files that become a part of other bytes.

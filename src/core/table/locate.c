@@ -38,13 +38,17 @@ typedef struct {
 } Locator;
 
 static int64_t locate(Locator *locator, size_t offset, Place place) {
-    const Origin *origin = source_origin(locator->newlines.source, offset);
+    const Source *source = locator->newlines.source;
+    const Origin *origin = locator->origin;
+    const Origin *end = source->origins + source->origin_count;
+    if (!origin || offset < origin->start || (origin + 1 < end && offset >= origin[1].start)) {
+        origin = locator->origin = source_origin(source, offset);
+        if (place == PLACE_LINE) {
+            locator->before_origin = newlines_before(&locator->newlines, origin->start);
+        }
+    }
     if (place != PLACE_LINE) {
         return place == PLACE_FILE ? origin->file : (int64_t)origin_offset(origin, offset);
-    }
-    if (!locator->origin || origin != locator->origin) {
-        locator->origin = origin;
-        locator->before_origin = newlines_before(&locator->newlines, origin->start);
     }
     size_t newlines = newlines_before(&locator->newlines, offset) - locator->before_origin;
     return origin->first_line + (int64_t)newlines;
