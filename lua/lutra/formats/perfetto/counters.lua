@@ -148,9 +148,9 @@ end
 ---@param trace lutra.Trace
 ---@param events lutra.Table # track events in the file's order, with their `uuid`
 ---@param tracks lutra.Table # from `tracks.with_owners`
+---@param window? { from: integer, to: integer } # outside which values may be left out
 ---@return lutra.Table # ts, name, value, process, tid, track
-function counters.table(trace, events, tracks)
-  local window = #events > 0 and trace:wanted_window()
+function counters.table(trace, events, tracks, window)
   if window then
     events = needed_for(events, window)
   end

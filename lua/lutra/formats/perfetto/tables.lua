@@ -192,7 +192,14 @@ local counters_of = lutra.cached(function(trace)
   return counters.table(trace, track_events_of(trace), tracks_of(trace))
 end)
 
-tables.counters = counters_of
+function tables.counters(trace)
+  local events = track_events_of(trace)
+  local window = #events > 0 and trace:wanted_window()
+  if window then
+    return counters.table(trace, events, tracks_of(trace), window)
+  end
+  return counters_of(trace)
+end
 
 ---@param trace lutra.Trace
 local function check(trace)
