@@ -18,7 +18,17 @@ Column *push_column(lua_State *L) {
     return push_object(L, COLUMN, sizeof(Column));
 }
 
+/* Columns are checked so often that looking their class up by name shows in a short command. */
+static const void *column_class;
+
 Column *check_column(lua_State *L, int index) {
+    if (lua_type(L, index) == LUA_TUSERDATA && lua_getmetatable(L, index)) {
+        bool is_column = lua_topointer(L, -1) == column_class;
+        lua_pop(L, 1);
+        if (is_column) {
+            return lua_touserdata(L, index);
+        }
+    }
     return luaL_checkudata(L, index, COLUMN);
 }
 
@@ -254,6 +264,9 @@ void bind_column(lua_State *L) {
     static const luaL_Reg held_methods[] = {
         {"__close", release_held}, {"__gc", release_held}, {NULL, NULL}};
     define_class(L, COLUMN, methods);
+    luaL_getmetatable(L, COLUMN);
+    column_class = lua_topointer(L, -1);
+    lua_pop(L, 1);
     define_class(L, HELD, held_methods);
     luaL_setfuncs(L, functions, 0);
 }

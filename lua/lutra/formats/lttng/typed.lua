@@ -7,7 +7,7 @@ local lutra = require "lutra"
 local recording = require "lutra.formats.lttng.recording"
 
 local names_in = lutra.cached(function(trace)
-  return recording.events(trace):group "name"
+  return recording.events(trace):group("name"):where("name"):values "name"
 end)
 
 ---@param trace lutra.Trace
@@ -22,7 +22,12 @@ local function events_of(trace, group)
       is_wanted[group.subsystem .. "_" .. name] = true
     end
   end
-  local names = names_in(trace):where("$is_wanted[name]", { is_wanted = is_wanted }):values "name"
+  local names = {}
+  for _, name in ipairs(names_in(trace)) do
+    if is_wanted[name] then
+      table.insert(names, name)
+    end
+  end
   if #names == 0 then
     return recording.events(trace):head(0)
   end
