@@ -175,6 +175,33 @@ describe("protobuf", function()
     )
   end)
 
+  it("keeps what it has read when a nested field proves wider, or damaged", function()
+    local parts, expected = {}, {}
+    for index = 1, 20000 do
+      local n, inner = index % 100, message(700, index % 3)
+      if index % 4999 == 0 then
+        n = index << (index // 500)
+      end
+      expected[index] = { n, index % 3, false }
+      if index == 7777 then
+        inner, expected[index] = inner .. "\8", { n, NULL, true }
+      end
+      parts[index] = message(1, message(1, n, 2, message(3, inner)))
+    end
+    local rows = lutra
+      .source_of(table.concat(parts))
+      :match(lutra.protobuf { { "n", "int", "1.1" }, { "deep", "int", "1.2.3.700" } })
+    assert.same(expected, data.rows(rows, "n", "deep", "damaged"))
+  end)
+
+  it("gives a null for a repeated message that is a number instead", function()
+    local items = rows_of(message(2, "a", 2, 5, 3, "x", 2, "")):explode(
+      "body",
+      lutra.protobuf { { "item", "bytes", 2 } }
+    )
+    assert.same({ { "a" }, { NULL }, { "" } }, data.rows(items, "item"))
+  end)
+
   it("gives repeated fields side by side, packed or not", function()
     local fields =
       lutra.protobuf { { "ts", "delta", 1 }, { "n", "int", 2 }, { "name", "bytes", "3.1" } }

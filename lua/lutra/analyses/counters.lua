@@ -67,12 +67,12 @@ end
 -- Values that hold for no time, such as the last of a trace, count alike if the series has no others.
 -- So do values that are all equal.
 local PLAIN_MEAN =
-  "(if count(dur) == count() or count(ts) == 0 or min(value) == max(value) then mean(value / 1) end)"
+  "(if count(dur) == count() or count(ts) == 0 or min(value) == max(value) then mean(number(value)) end)"
 
 local FIGURES = {
   "count = count()",
   "min = min(value)",
-  "mean = sum(value / 1 * (dur / 1)) / sum(dur / 1) or " .. PLAIN_MEAN,
+  "mean = sum(value / 1 * (dur / 1)) / number(sum(dur)) or " .. PLAIN_MEAN,
   "max = max(value)",
   "last = last(value)",
   "unit = last(unit)",

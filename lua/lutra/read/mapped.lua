@@ -41,7 +41,12 @@ function mapped.add(bytes, path)
     return
   end
   local size = lfs.attributes(path, "size")
-  local file = { path = core.real_path(path) or path, identity = folders.identity(path), state = state, size = size }
+  local file = {
+    path = core.real_path(path) or path,
+    identity = folders.identity(path),
+    state = state,
+    size = size,
+  }
   if #bytes == size and size > 0 then
     file.edges = bytes:read(0, math.min(size, EDGE)) .. bytes:read(math.max(size - EDGE, 0), size)
   else -- it has been unpacked

@@ -2,9 +2,10 @@
 #include "lutra/simd.h"
 #include "operator.h"
 
+enum { REMEMBERED = 256 };
+
 /* Symbols repeat, so the latest answers are remembered. No symbol's cell is negative. */
 INLINE void test_symbols(Call call, bool (*test)(Text, Text), Text part) {
-    enum { REMEMBERED = 256 };
     Vector *symbols = &call.arguments->vector;
     int32_t known[REMEMBERED];
     bool answers[REMEMBERED] = {false};
@@ -21,9 +22,9 @@ INLINE void test_symbols(Call call, bool (*test)(Text, Text), Text part) {
 }
 
 static bool is_one_value(const Vector *vector, size_t count) {
-    int64_t difference = count == 0 || vector->states[0];
+    int64_t difference = count == 0;
     for (size_t i = 0; i < count; i++) {
-        difference |= vector->cells[i] ^ vector->cells[0];
+        difference |= (vector->cells[i] ^ vector->cells[0]) | vector->states[i];
     }
     return !difference;
 }
@@ -80,22 +81,52 @@ static void length(Call call) {
 
 static void intern(Call call) {
     Operand *a = call.arguments;
-    for (size_t i = 0; i < call.count; i++) {
+    for (size_t i = 0; a->type != TYPE_SYMBOL && i < call.count; i++) {
+        prefetch_text(a->source, &a->vector, i, call.count);
         a->vector.cells[i] = a->vector.states[i] ? 0 : symbol_intern_padded(operand_text(a, i));
+    }
+}
+
+static Symbol joined(Call call, size_t row, Buffer *buffer) {
+    buffer->length = 0;
+    for (const Operand *part = call.arguments; part < call.arguments + call.arity; part++) {
+        cell_append(buffer, part->type, part->source, part->vector.cells[row]);
+    }
+    memset(buffer_room(buffer, TEXT_PADDING), 0, TEXT_PADDING);
+    return symbol_intern_padded(buffer_text(buffer));
+}
+
+/* As in tostring(tid), the first values often repeat, so the latest results are remembered. */
+static void join_with_one_value(Call call, Buffer *buffer) {
+    Vector *vector = &call.arguments->vector;
+    int64_t known[REMEMBERED];
+    int32_t results[REMEMBERED];
+    memset(results, -1, sizeof results);
+    for (size_t i = 0; i < call.count; i++) {
+        size_t slot = (uint64_t)vector->cells[i] % REMEMBERED;
+        if (vector->states[i]) {
+            continue;
+        }
+        if (results[slot] < 0 || known[slot] != vector->cells[i]) {
+            known[slot] = vector->cells[i];
+            results[slot] = (int32_t)joined(call, i, buffer);
+        }
+        vector->cells[i] = results[slot];
     }
 }
 
 static void concatenate(Call call) {
     Operand *a = call.arguments;
+    bool has_one_ending = call.arity == 2 && is_one_value(&a[1].vector, call.count);
     Buffer buffer = {0};
-    for (size_t i = 0; i < call.count; i++) {
-        if (!a->vector.states[i]) {
-            buffer.length = 0;
-            for (const Operand *part = a; part < a + call.arity; part++) {
-                cell_append(&buffer, part->type, part->source, part->vector.cells[i]);
-            }
-            memset(buffer_room(&buffer, TEXT_PADDING), 0, TEXT_PADDING);
-            a->vector.cells[i] = symbol_intern_padded(buffer_text(&buffer));
+    if (has_one_ending && is_textual(a->type) && is_textual(a[1].type) &&
+        operand_text(a + 1, 0).length == 0) {
+        intern(call);
+    } else if (has_one_ending) {
+        join_with_one_value(call, &buffer);
+    } else {
+        for (size_t i = 0; i < call.count; i++) {
+            a->vector.cells[i] = a->vector.states[i] ? 0 : joined(call, i, &buffer);
         }
     }
     buffer_free(&buffer);

@@ -66,8 +66,7 @@ local function with_durations(trace, starts)
       .. "the thread is seen elsewhere meanwhile",
     rows = overlapping,
   }
-  return rows:drop("length", "overlaps", "has_known_end"),
-    overlapping:drop("overlaps", "raw")
+  return rows:drop("length", "overlaps", "has_known_end"), overlapping:drop("overlaps", "raw")
 end
 
 ---`sched_waking` can come while a thread is still on its way to sleep. If the thread then runs with no other

@@ -36,7 +36,8 @@ function binary.markers(trace, kernel, recorded)
   if #recorded.buffers > 1 then
     events = without_copies(events:ensure "buffer")
   end
-  local rows = atrace.markers(trace, events:select("ts", "tid", "text"), ffrt.markers)
+  -- Joining makes a symbol of each text. Most repeat, and each symbol is matched only once.
+  local rows = atrace.markers(trace, events:select("ts", "tid", "text = text .. ''"), ffrt.markers)
   return kernel:identified(trace, rows, "tid", "pid")
 end
 
