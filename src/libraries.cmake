@@ -34,13 +34,12 @@ need(core_libraries zstd.h zstd)
 need(core_libraries utf8proc.h utf8proc)
 need(core_libraries demangle.h iberty) # src/core/ops/demangle.c keeps its LGPL part out
 need(core_libraries lzma.h lzma)
+need(core_libraries zlib.h z)
 
 find_path(isal_include isa-l/igzip_lib.h)
 if(LUTRA_ISAL AND isal_include)
   need(core_libraries isa-l/igzip_lib.h isal)
   add_compile_definitions(LUTRA_ISAL)
-else()
-  need(core_libraries zlib.h z)
 endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/libarchive.cmake)

@@ -74,6 +74,9 @@ void write_cell(Buffer *buffer, const Part *part, size_t row);
 void write_object(Buffer *buffer, Text text, const Part *part);
 void write_escaped(Buffer *buffer, Text text, Escape escape);
 
+/* Adds the text as one gzip stream. Fails if it has 2 GiB or more. */
+bool write_gzip(Buffer *buffer, Text text, Error *error);
+
 /* Terminal cells that UTF-8 text takes. */
 size_t display_width(Text text);
 /* That of the widest row. */

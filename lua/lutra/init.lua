@@ -166,6 +166,15 @@ function lutra.encoder(fields)
   return require "lutra.write.encoder"(fields)
 end
 
+---The bytes of a gzip file that holds the text.
+---@param text string
+---@return string
+function lutra.gzip(text)
+  errors.expect(text, "string", "the text")
+  local packed, problem = core.gzip(text)
+  return packed or errors.fail(problem --[[@as string]])
+end
+
 ---Hands one file to one web page, on 127.0.0.1.
 ---@param offer lutra.Offer
 ---@return boolean? # whether it was fetched in time; nil if the port cannot be had

@@ -149,6 +149,7 @@
 ---@field texts fun(layout: lutra.Layout): lutra.Column
 ---@field measure fun(layout: lutra.Layout): integer
 ---@field width fun(text: string): integer
+---@field gzip fun(text: string): string?, string?
 ---@field format_cell fun(part: lutra.TemplatePart): string
 ---@field create fun(pattern: string, target?: string): file*?, string # the file and its path
 ---@field finish_file fun(path: string, target?: string): boolean?, string? # renames, or else removes

@@ -17,10 +17,10 @@ local function text_of(markup_text)
   return (markup_text:gsub("<[^>]*>", " "):gsub("%s+", " "))
 end
 
--- The first embedded window, decoded by coreutils.
+-- The first embedded window, decoded by coreutils and gzip.
 local function first_file(page)
   local encoded = host.file(assert(page:match ';base64,([^"]*)"'))
-  local result = host.shell("base64 -d " .. host.quote(encoded))
+  local result = host.shell("base64 -d " .. host.quote(encoded) .. " | gzip -d")
   assert.equal(0, result.status)
   return result.out
 end
@@ -79,8 +79,10 @@ describe("a moment in the report", function()
     function()
       local events = { slice("all", 0, 120000) }
       for index = 1, 30000 do
-        events[index + 1] =
-          slice("part", 4 * (index - 1), 2, (',"args":{"a":"%060d"}'):format(index))
+        local noise = ("."):rep(8):gsub(".", function() -- which does not compress
+          return ("%x"):format(math.random(0))
+        end)
+        events[index + 1] = slice("part", 4 * (index - 1), 2, (',"args":{"a":"%s"}'):format(noise))
       end
       local page = report(chrome(events))
       local moments = section(page, "Moments")
@@ -169,6 +171,7 @@ describe("the report on a real trace", function()
     function(page)
       assert.matches("cold .* launch .* bind .* first frame ", text_of(section(page, "Starts")))
       assert.matches("The start of.-phases</span>", section(page, "Moments"))
+      assert.matches("Download this window", page:match "The longest late frame.-</figure>")
       assert.is_true(#page < 2000000)
       assert.not_matches("not_traced", page)
     end

@@ -172,10 +172,21 @@ static int format_cell(lua_State *L) {
     return 1;
 }
 
+static int gzip(lua_State *L) {
+    static Buffer buffer; /* so an error while pushing leaks nothing */
+    Error error;
+    buffer.length = 0;
+    if (!write_gzip(&buffer, check_text(L, 1), &error)) {
+        return push_failure(L, &error);
+    }
+    push_text(L, buffer_text(&buffer));
+    return 1;
+}
+
 void bind_write(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"write", write_rows},        {"texts", texts}, {"splice", splice},
         {"measure", measure},         {"width", width}, {"format_cell", format_cell},
-        {"memory_file", memory_file}, {NULL, NULL}};
+        {"memory_file", memory_file}, {"gzip", gzip},   {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

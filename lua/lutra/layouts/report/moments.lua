@@ -56,11 +56,11 @@ function moments.draw(trace, named, add)
   )
 end
 
-local FILE = '<p class="file"><a download="%s.pftrace" href="data:application/octet-stream;base64,%s">'
+local FILE = '<p class="file"><a download="%s.pftrace.gz" href="data:application/gzip;base64,%s">'
   .. "Download this window</a> (%s), and open it in Perfetto's viewer.</p>"
 
 -- About the fewest bytes that a row of each table takes in the page. Most windows that cannot fit are never exported.
-local ROW_BYTES = { slices = 80, sched = 20, states = 20 }
+local ROW_BYTES = { slices = 16, sched = 5, states = 5 }
 
 ---@param trace lutra.Trace
 ---@param window lutra.Window
@@ -88,7 +88,8 @@ function moments.with_files(trace, named, body, room)
     if size > room then
       break
     end
-    local bytes = perfetto.render(export.window(trace, moment.window(trace, named[index])))
+    local window = export.window(trace, moment.window(trace, named[index]))
+    local bytes = lutra.gzip(perfetto.render(window))
     local address = moment.address(trace, named[index])
     local link = FILE:format(address, lutra.filter(bytes, "base64"), html.text(#bytes, "bytes"))
     if #link > room then
