@@ -19,7 +19,8 @@ local sources = require "lutra.read.source"
 local traces = require "lutra.trace"
 local units = require "lutra.base.units"
 
--- These give tables and traces the rest of their methods.
+-- These give sources, tables and traces the rest of their methods.
+require "lutra.read.scanning"
 require "lutra.write.tables"
 require "lutra.cli.command.run"
 

@@ -1,6 +1,6 @@
 -- Times lutra beside other programs on generated input. They take turns, so that a busy machine
 -- slows them alike, and each figure is the median of whole-process wall times.
-package.path = "./?.lua;" .. package.path
+package.path = "./?.lua;./?/init.lua;" .. package.path
 local cjson = require "cjson"
 local host = require "spec.support.host"
 local lutra = require "lutra"
@@ -41,7 +41,7 @@ end
 
 local function run(name, megabytes, rows)
   local folder = host.folder()
-  local race = races[name](folder, megabytes)
+  local race = races.by_name[name](folder, megabytes)
   if not race then
     return lutra.warn(name .. " is left out: it needs the shared folder")
   end
@@ -76,12 +76,12 @@ return lutra.command {
   summary = "Time lutra beside other programs",
   input = false,
   options = {
-    { "races", many = true, choices = races.NAMES, help = "what to time (default: all)" },
+    { "races", many = true, choices = races.names, help = "what to time (default: all)" },
     { "--mb", type = "int", help = "size of the input (default: each race's own)" },
   },
   run = function(_, options)
     local rows = lutra.builder { "race", "program", "time:duration", "ratio", "peak memory:bytes" }
-    for _, name in ipairs(#options.races > 0 and options.races or races.NAMES) do
+    for _, name in ipairs(#options.races > 0 and options.races or races.names) do
       run(name, options.mb, rows)
     end
     return rows:finish()

@@ -82,7 +82,10 @@ function build.for_window(trace, name, window)
   local _ <close> = setmetatable({}, {
     __close = function()
       rawset(trace, "_wanted", nil)
-      for built, undos in pairs(wanted.is_partial and wanted.built or {}) do
+      if not wanted.is_partial then
+        return
+      end
+      for built, undos in pairs(wanted.built) do
         rawset(trace, built, nil)
         trace._undo[built] = undos
       end

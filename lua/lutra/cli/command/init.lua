@@ -163,7 +163,8 @@ end
 ---@param name string
 ---@return lutra.FormatChoice?
 function commands.choice_of(command, name)
-  local names, needs = command.input and command.input.formats, command.needs or {}
+  local names = command.input and command.input.formats
+  local needs = command.needs or {}
   if names then
     return { reader = name, names = names, may_be_empty = true }
   end

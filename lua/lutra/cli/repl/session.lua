@@ -22,10 +22,11 @@ local function reload(globals)
     if trace.path == "-" then
       errors.fail "standard input cannot be read again"
     end
-    return open_trace(
-      trace.path,
-      lists.copy(trace.options, { input_format = not trace._parts and trace.format or nil })
-    )
+    local options = lists.copy(trace.options)
+    if not trace._parts then
+      options.input_format = trace.format
+    end
+    return open_trace(trace.path, options)
   end)
   for index, trace in ipairs(old) do
     if rawget(globals, "trace") == trace then

@@ -96,7 +96,9 @@ function Document:enter_object(at, wanted)
       self.broken = { start = reached, stop = start or self.stop }
     end
   end
-  self.encoding, self.start, self.in_object = start and "array", start or self.stop, true
+  self.encoding = start and "array"
+  self.start = start or self.stop
+  self.in_object = true
 end
 
 ---Takes the members from an offset on, if they lead to the end of the file.
