@@ -10,8 +10,8 @@ local FILTERS = { late_sender = UNKNOWN, late_receiver = UNKNOWN, collective_wai
 return lutra.command {
   summary = "How long MPI ranks wait for each other: late senders, late receivers and collectives",
   group = "waits",
-  description = "--where and --by can use each wait's ts, dur, rank, kind, call, peer and location. "
-    .. "The peer is the rank that was waited for.",
+  description = "A wait's peer is the rank that it waits for. "
+    .. "--where and --by can use each wait's ts, dur, rank, kind, call, peer and location.",
   needs = {
     "mpi_calls",
     "mpi_messages",

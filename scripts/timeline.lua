@@ -5,9 +5,9 @@ local timeline = require "lutra.analyses.timeline"
 return lutra.command {
   summary = "Lanes of CPUs, threads, streams or ranks along a time axis, drawn in the terminal",
   group = "time",
-  description = "--top counts lanes. --where chooses among sched slices for CPUs, slices for threads, "
-    .. "and the work of devices or MPI calls for streams and ranks. CSV and JSON list the spans behind the picture, "
-    .. "which --having chooses among and --sort orders.",
+  description = "Here --top counts lanes. --where filters sched slices for CPUs, slices for threads, "
+    .. "and device work or MPI calls for streams and ranks. CSV and JSON list the spans that are drawn. "
+    .. "--having filters those spans, and --sort orders them.",
   common = { "from", "to", "where", "process", "thread", "sort", top = 16 },
   answer_columns = { "lane", "label", "state" },
   options = {
