@@ -200,6 +200,21 @@ describe("a table that is grouped first", function()
     )
   end)
 
+  it(
+    "keeps a column of the order that has the name of a cast's type or of a table's alias",
+    function()
+      local named = { spans = tables.spans:with "text = name" }
+      local queries = {
+        "select cast(name as text), count(*) from spans group by 1 order by text",
+        "select count(*) from spans as name group by text order by name",
+      }
+      local next_answer = answers_of_sqlite(named, queries)
+      for _, query in ipairs(queries) do
+        assert.equal(next_answer(), as_sql(lutra.sql(query, named)), query)
+      end
+    end
+  )
+
   it("is not made if its keys are nearly all distinct, or a percentile would have parts", function()
     assert.is_nil(rows_left "select ts, count(*) from spans group by ts")
     assert.is_nil(rows_left "select name, p99(dur) from spans where ok group by name")

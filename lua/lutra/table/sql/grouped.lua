@@ -26,7 +26,12 @@ local KEYWORDS = lists.set(lists.words "join left inner cross where group having
 ---@return boolean
 local function is_suited(mask)
   local rest = mask:match "^%s*select%f[^%w_](.*)"
-  if not rest or rest:find "[,.]%s*%*" or rest:find "^%s*%a*%s*%*%s*[,f]" then
+  if not rest then
+    return false
+  end
+  local selects_all = rest:find "[,.]%s*%*" or rest:find "^%s*%a*%s*%*%s*[,f]"
+  local _, froms = rest:gsub("%f[%w_]from%f[^%w_]", "") -- as in `is distinct from`
+  if selects_all or froms > 1 then
     return false
   end
   for word in rest:gmatch "[%w_]+" do
@@ -107,14 +112,17 @@ local function with_parts(grouping, statement)
   return table.concat(pieces) .. statement:sub(reached)
 end
 
----@param mask string
+local ALIAS = "%f[%w_]as%s+([%w_]+)"
+
+---@param results string # the mask of a statement up to its first table
+---@param rest string # and from there on
 ---@return table<string, true> # its words, but for those that can only be aliases of results
-local function words_in(mask)
+local function words_in(results, rest)
   local aliases = {}
-  local unaliased = mask:gsub("%f[%w_]as%s+([%w_]+)", function(alias)
+  for alias in results:gsub("%b()", " "):gmatch(ALIAS) do -- in brackets, it is the type of a cast
     aliases[alias] = true
-    return ""
-  end)
+  end
+  local unaliased = results:gsub(ALIAS, "") .. " " .. rest
   local body, order = unaliased:match "^(.*)%f[%w_]order%s+by%f[^%w_](.*)$"
   if body and not order:find "%(" then
     unaliased = body
@@ -174,8 +182,12 @@ end
 return function(statement, host)
   local mask = masked(statement)
   local first, name, after = mask:match "%f[%w_]from%s+()([%w_]+)()"
-  local rows = name and is_suited(mask) and not statement:find '["`[]' and host.table(name)
-  if not rows or #rows < LEAST_ROWS or select(2, mask:gsub("%f[%w_]from%f[^%w_]", "")) > 1 then
+  local has_quoted_names = statement:find '["`[]'
+  if not name or has_quoted_names or not is_suited(mask) then
+    return nil
+  end
+  local rows = host.table(name)
+  if not rows or #rows < LEAST_ROWS then
     return nil
   end
   local alias = mask:match("^%s+as%s+([%w_]+)", after) or mask:match("^%s+([%w_]+)", after)
@@ -189,10 +201,12 @@ return function(statement, host)
   if not head or not tail or #grouping.aggregates == 0 then
     return nil
   end
-  local words = words_in(masked(head .. " " .. tail))
+  local words = words_in(masked(head), masked(tail))
   local keys = lists.filter(rows:_all_names(), function(column)
+    if column:find "[^%w_]" then -- it is no single word
+      return statement:lower():find(column:lower(), 1, true)
+    end
     return words[column:lower()]
-      or column:find "[^%w_]" and statement:lower():find(column:lower(), 1, true)
   end)
   if
     not is_worth_grouping(rows, keys)
