@@ -280,22 +280,6 @@ describe("track events", function()
     )
   end)
 
-  it("are not searched for counters after the window of an export", function()
-    local path = host.file(table.concat {
-      packet(5, 60, message(1, 1, 2, "level", 8, "")),
-      wire.bundle(0, wire.event(5, 11, 3, 2, "B|10|draw\n"), wire.event(20, 11, 3, 2, "E|10\n")),
-      packet(5, 8, 10, 11, message(9, 4, 11, 1, 30, 4)),
-      packet(5, 8, 90, 11, message(9, 4, 11, 1, 44, 0 / 0)),
-    })
-    for _, kind in ipairs { "chrome", "perfetto" } do
-      local function warnings(...)
-        return host.run("export", path, "--as", kind, "-o", host.folder() .. "/out", ...).err
-      end
-      assert.matches("not a number", warnings())
-      assert.equal("", warnings("--to", "50ns"))
-    end
-  end)
-
   it("may have legacy phases and times", function()
     local trace = sample "12_legacy"
     assert.same({

@@ -101,6 +101,8 @@ function build.all(trace)
   for _, part in ipairs(trace._parts or {}) do
     if #part.trace._format.shared_models == 0 then
       build.all(part.trace)
+    elseif part.trace._format.check then -- the combined trace builds the file's other tables
+      local _ = part.trace._check
     end
   end
   for _, name in ipairs(trace:tables()) do

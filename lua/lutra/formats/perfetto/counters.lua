@@ -19,6 +19,9 @@ local CARRIED = {
   },
 }
 
+local COUNTS =
+  lutra.protobuf { { "values", "count", 12 }, { "listed", "count", 31 }, { "floats", "count", 46 } }
+
 ---@param rows lutra.Table # with `place`
 ---@param column string
 ---@param field lutra.Protobuf # that repeats
@@ -72,21 +75,6 @@ local function own_values(rows)
     :with("whole = if whole or float_bits then whole else 0 end") -- protobuf leaves out a 0
 end
 
----A value may be an increment, so it needs the earlier ones of its generation.
----@param rows lutra.Table # track events
----@param window { from: integer, to: integer }
----@return lutra.Table # the counters' own events, and those that carry a value which may hold in the window
-local function needed_for(rows, window)
-  local early = rows:where("ts < $to", window)
-  local generations =
-    early
-      :group({ "sequence", "generation" }, "last = max(ts)")
-      :over("sequence", "is_needed = last >= $from or not (next(last) < $from)", window)
-  return early
-    :join(generations, { "sequence", "generation" })
-    :where "is_needed or phase == 'counter'"
-end
-
 ---@param rows lutra.Table # track events in the file's order, with their `uuid`
 ---@return lutra.Table # every value in that order: ts, sequence, generation, uuid, and `whole` or `float`
 local function values_in(rows)
@@ -111,6 +99,41 @@ local function values_in(rows)
     end
   end
   return all
+end
+
+---Events of one state that carry equally many values to its default tracks stand for each other.
+---@param rows lutra.Table # track events, with their `side` of a window: -1, 0 or 1
+---@return lutra.Table # fewer, but for each track still the value that is nearest to the window on either side
+local function nearest_events(rows)
+  local counted = rows
+    :match("event", COUNTS)
+    :with "usual_values = if not (listed or floats or phase == 'counter') then values or 0 end"
+  local kinds = counted
+    :group({ "state", "side", "usual_values" }, {
+      "example = first(row())",
+      "ts = if side < 0 then max(ts) else min(ts) end",
+    })
+    :where "usual_values > 0"
+  return rows
+    :pick(kinds, "example")
+    :beside(kinds:select "ts")
+    :concat(counted:where "not usual_values")
+end
+
+---A window needs the values in it, and each track's last before it and first after it. A value may be an increment,
+---so it needs the others of its generation.
+---@param rows lutra.Table # track events
+---@param window { from: integer, to: integer }
+---@return lutra.Table # those of the generations that hold such values
+local function needed_for(rows, window)
+  local side = "side = if ts < $from then -1 elseif ts >= $to then 1 else 0 end"
+  local needed = values_in(nearest_events(rows:with(side, window)))
+    :where("whole or float")
+    :with(side, window)
+    :over({ "uuid", "side" }, { "earliest = whole(min(ts))", "latest = whole(max(ts))" })
+    :where "side == 0 or (side < 0 and ts == latest) or (side > 0 and ts == earliest)"
+  local era = "era = generation or 0" -- a sequence has no generation until it is first cleared
+  return rows:with(era):semi_join(needed:with(era), { "sequence", "era" })
 end
 
 ---@param trace lutra.Trace
@@ -165,9 +188,6 @@ function counters.table(trace, events, tracks, window)
     :select("ts", "name = name or own_name", "value", "process = pid", "tid", "track")
     :by_time()
 end
-
-local COUNTS =
-  lutra.protobuf { { "values", "count", 12 }, { "listed", "count", 31 }, { "floats", "count", 46 } }
 
 ---@param events lutra.Table # state, event, event_defaults
 ---@param tracks lutra.Table

@@ -188,23 +188,18 @@ function tables.function_events(trace)
   return binary.function_events(trace, kernel)
 end
 
-local counters_of = lutra.cached(function(trace)
-  return counters.table(trace, track_events_of(trace), tracks_of(trace))
-end)
-
 function tables.counters(trace)
   local events = track_events_of(trace)
-  local window = #events > 0 and trace:wanted_window()
-  if window then
-    return counters.table(trace, events, tracks_of(trace), window)
+  if #events == 0 then
+    return counters.table(trace, events, tracks_of(trace))
   end
-  return counters_of(trace)
+  return counters.table(trace, events, tracks_of(trace), trace:wanted_window())
 end
 
 ---@param trace lutra.Trace
 local function check(trace)
   if not counters.are_sound(track_events_of(trace), tracks_of(trace)) then
-    counters_of(trace)
+    local _ = trace.counters -- making it reports what is wrong, and only once
   end
 end
 
