@@ -103,6 +103,8 @@ function threads.times(trace, options)
   if options.every then
     buckets = { "bucket" }
   end
+  -- Naming processes and threads may read all of the input, which is best done before the states take their memory.
+  trace:optional("processes", "pid")
   local rows = by_thread(trace, options, buckets)
   if by == "tid" then
     rows = rows:sort("-running", "tid")

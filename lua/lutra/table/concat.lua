@@ -82,6 +82,23 @@ local function picked(sizes, parts, name, rows)
   return core.take({ values }, order:_column "found", #values)[1]
 end
 
+---@param tables lutra.Table[]
+---@param parts any[] # their columns of one name
+---@param count integer # of all their rows
+---@return any? # the part that has all the rows, if the others do not change its type or unit
+local function only_part(tables, parts, count)
+  for index, part in ipairs(parts) do
+    if #tables[index] == count then
+      local type, unit = kind_of(parts)
+      local own_type, own_unit = kind_of { part }
+      if type and type == own_type and unit == own_unit then
+        return part
+      end
+      return nil
+    end
+  end
+end
+
 ---A column is put together only when it is read, if it is large or a part of it is deferred.
 ---@param tables lutra.Table[]
 ---@param name string
@@ -93,6 +110,10 @@ local function column_of(tables, name, count)
     is_deferred = is_deferred or deferred.is_unmade(part._columns[name])
     return part._columns[name] or core.constant(nil, #part)
   end)
+  local only = count >= WORTH_DEFERRING and only_part(tables, parts, count)
+  if only then
+    return only
+  end
   local type, unit
   if name ~= "raw" and (is_deferred or count >= WORTH_DEFERRING) then
     type, unit = kind_of(parts)

@@ -133,6 +133,7 @@ return {
     if #slowest == 0 then
       return
     end
+    slowest = slowest:ensure("args", "category"):drop("args", "category") -- which are costly to make
     local text = sentence_on(trace, slowest, what, trace:window(scope))
     local states = slowest:has "not_traced" and by_states(trace, slowest)
     local slice = slowest:record()

@@ -36,8 +36,8 @@ end
 return function(trace, all)
   local what, condition = "slice", nil
   local longest = all:value "max(dur)" or -1
-  local on_threads = slices.on_threads(all)
-  if #on_threads > 0 and needs.has_rows(trace, "states") then
+  local on_threads = needs.has_rows(trace, "states") and slices.on_threads(all)
+  if on_threads and #on_threads > 0 then
     local awake = longest_awake(trace, on_threads)
     if #awake > 0 and awake:get "dur" < longest then
       return awake, "slice whose thread is not mostly asleep"

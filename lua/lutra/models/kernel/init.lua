@@ -143,6 +143,7 @@ end
 
 function tables.states(trace, given)
   local wakeups, cpus, switches = trace.wakeups, given._cpus, given._paired.switches
+  local reasons = given.blocked_reasons -- read from the input before the states take their memory
   wakeups = wakeups:ensure("handler"):drop "handler"
   if #wakeups == #given.wakeups then -- unless a later model has replaced them
     wakeups = wakeups:beside(untraced(given.wakeups, given._targets, cpus))
@@ -159,7 +160,7 @@ function tables.states(trace, given)
   if #unrecorded > 0 then
     rows = unseen.across_gaps(rows, { switches = switches, wakeups = wakeups, gaps = unrecorded })
   end
-  rows = blocked_reasons.added_to(rows:drop "queue", given.blocked_reasons)
+  rows = blocked_reasons.added_to(rows:drop "queue", reasons)
   return rows:defer("prio:int", function(wanted)
     return priorities.of_states(wanted, given.switches, given.wakeups)
   end)

@@ -44,6 +44,7 @@ function names.of_threads(known, switches)
       "os_tid = last(os_tid) or first(tid)",
       "is_searched = last(is_searched)",
     })
+    :with("name = name .. ''") -- as a symbol, so that showing it reads no part of a large input
     :sort "tid"
 end
 

@@ -17,6 +17,17 @@ local function is_method(name)
   return false
 end
 
+---@type fun(trace: lutra.Trace): lutra.Table
+local method_begins = lutra.cached(function(trace)
+  local unfinished = trace:optional("marks", "ts", "tid", "name", "kind"):where "kind ~= 'instant'"
+  return trace
+    :optional("slices", "ts", "tid", "name", "async")
+    :concat(unfinished)
+    :map("name", "is_method:bool", is_method)
+    :where("is_method and not async")
+    :by_time()
+end)
+
 ---A call's method is the first such slice to begin on the server, between the receipt and its next receipt or reply.
 ---@param trace lutra.Trace
 ---@param given lutra.Given
@@ -26,18 +37,11 @@ function binder.methods(trace, given, calls)
   if calls:value "count(received)" == 0 then
     return calls:select "method = tostring(nil)"
   end
-  local unfinished = trace:optional("marks", "ts", "tid", "name", "kind"):where "kind ~= 'instant'"
-  local begins = trace
-    :optional("slices", "ts", "tid", "name", "async")
-    :concat(unfinished)
-    :map("name", "is_method:bool", is_method)
-    :where("is_method and not async")
-    :by_time()
   local turns = losses
     .count(given.binder_events:where "phase ~= 'call'", given.losses)
     :select("ts", "tid", "losses", "id", "received = if phase == 'receive' then ts end")
   local methods = losses
-    .count(begins, given.losses)
+    .count(method_begins(trace), given.losses)
     :asof(turns, { "tid", "losses" }, { ties = "capture" })
     :group({ "id", "received" }, "method = first(name)")
   return calls:select("id", "received"):join(methods, { "id", "received" })
