@@ -197,6 +197,19 @@ describe("the export for viewers", function()
       { #events.C, events.C[1].ts, events.C[1].args.value, events.C[2].ts, events.C[2].args.value }
     )
   end)
+
+  it("starts a window with no value from before events were lost", function()
+    local path = host.file [[
+app-7 (7) [000] ..... 1.0: tracing_mark_write: C|7|load|5
+app-7 (7) [000] ..... 1.5: sched_switch: prev_comm=app prev_pid=7 prev_prio=1 prev_state=S ==> next_comm=b next_pid=8 next_prio=1
+CPU:0 [LOST 9 EVENTS]
+app-7 (7) [000] ..... 3.0: tracing_mark_write: B|7|work
+app-7 (7) [000] ..... 5.0: tracing_mark_write: C|7|load|6
+app-7 (7) [000] ..... 6.0: tracing_mark_write: E|7
+]]
+    local values = exported(path, "--from", "4s").C
+    assert.same({ 1, 6 }, { #values, values[1].args.value })
+  end)
 end)
 
 describe("the export as SQLite", function()

@@ -1,5 +1,6 @@
 -- Large tables take other paths than small ones. The expected values are worked out by plain loops.
 local data = require "spec.support.data"
+local host = require "spec.support.host"
 local lutra = require "lutra"
 
 local ROWS, NULL = 70000, data.NULL
@@ -164,5 +165,18 @@ describe("a few rows of a large table", function()
       { NULL, NULL },
       { "row " .. ROWS, ROWS << 33 },
     }, data.rows(few[1]:concat(table.unpack(few, 2))))
+  end)
+end)
+
+describe("large tables that are put end to end", function()
+  it("still know where their text lies, when that becomes `raw`", function()
+    local trace = lutra.open(host.file(("app-7 (7) [000] ..... 1.0: tick: n=1\n"):rep(ROWS)))
+    local lines = trace.events:select("text = raw"):drop("raw"):tail(ROWS - 2)
+    trace:report {
+      kind = "odd",
+      severity = "info",
+      rows = lines:concat(lines):rename { raw = "text" },
+    }
+    assert.equal(3, trace.problems:where("kind == 'odd'"):get "line")
   end)
 end)

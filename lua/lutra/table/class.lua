@@ -100,8 +100,11 @@ end
 
 ---@return lutra.Column? # `raw`, if that still says where each row lies in the input
 function Table:_places()
-  local raw = self._columns.raw
-  if raw and raw:type() == "text" then
+  if not self._columns.raw then
+    return nil
+  end
+  local raw = self:_column "raw" -- a deferred one knows only once it is made
+  if raw:type() == "text" then
     return raw
   end
   return nil

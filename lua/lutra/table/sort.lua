@@ -54,8 +54,11 @@ end
 local function sorted_later(rows, keys, descending)
   local shortcuts = {}
   function shortcuts.head(sorted, count)
-    local is_count = math.type(count or 10) == "integer" and (count or 10) > 0
-    local few = is_count and candidates(keys[1]:with_unit(nil), descending[1], count or 10)
+    count = count or 10
+    local few
+    if math.type(count) == "integer" and count > 0 then
+      few = candidates(keys[1]:with_unit(nil), descending[1], count)
+    end
     if not few then
       return Table.head(sorted, count)
     end

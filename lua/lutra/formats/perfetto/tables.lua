@@ -190,7 +190,7 @@ end
 
 function tables.counters(trace)
   local events = track_events_of(trace)
-  if #events == 0 then
+  if #events == 0 then -- a window would save nothing, and the table would not be kept
     return counters.table(trace, events, tracks_of(trace))
   end
   return counters.table(trace, events, tracks_of(trace), trace:wanted_window())
