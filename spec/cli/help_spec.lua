@@ -40,6 +40,7 @@ describe("help", function()
     end
     assert.matches("wakeups%s+A row is a wake%-up", typed "help(trace)")
     assert.matches("What is read.*Tables.*formats/ftrace.md\n$", typed 'help "ftrace"')
+    assert.matches("formats/ascend%-ranks.md\n$", typed 'help "ascend-db"')
     assert.matches("formats/pocl.md\n$", typed 'help "pocl-log"')
   end)
 

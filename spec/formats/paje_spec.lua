@@ -330,6 +330,14 @@ describe("the finding on MPI waits", function()
     )
   end)
 
+  it("gives the same share for two copies of a run as for one", function()
+    local function share(trace)
+      return finding(trace):match "[%d.]+%%"
+    end
+    local copy = host.file(host.read(sample "plain"), "copy.paje")
+    assert.equal(share(open "plain"), share(lutra.open(sample "plain", { with = { copy } })))
+  end)
+
   it("is silent on short waits", function()
     assert.is_nil(barrier(0, 1, 0))
   end)

@@ -38,6 +38,12 @@ describe("functions", function()
     )
   end)
 
+  it("is what top suggests for a trace that has only samples", function()
+    local result = host.run("top", folded "main;work 3\n")
+    assert.equal(1, result.status)
+    assert.matches("has no slices; .*run: lutra functions ", result.err)
+  end)
+
   it("lists callers and callees", function()
     local function calls(options)
       return counts(recursive:run("functions", options))

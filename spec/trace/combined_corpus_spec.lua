@@ -54,6 +54,10 @@ describe("the corpus", function()
       end
     end
     assert.matches(
+      "several jobs; unpack it, and give one of them: [^\n]*/even",
+      host.run("top", host.shared "profilers/corpus/torch_jobs.tar.zst").err
+    )
+    assert.matches(
       "several jobs; give one of them: [^\n]*/even, [^\n]*/slow",
       host.shell("rm *.zst; lutra top .", folder).err
     )

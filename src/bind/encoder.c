@@ -10,6 +10,7 @@ static const char *const encodings[] = {"int",     "zigzag",   "fixed64", "float
                                         "message", "repeated", "inline",  NULL};
 
 /* Each column must have a cell for each row that it is read at. */
+/* NOLINTNEXTLINE(misc-no-recursion): a description nests only so deep */
 static void check_rows(lua_State *L, const EncodedField *fields, size_t count, size_t rows) {
     for (size_t i = 0; i < count; i += 1 + fields[i].within) {
         const EncodedField *field = &fields[i];

@@ -41,11 +41,16 @@ end
 ---@param trace lutra.Trace
 ---@return lutra.Table
 local function needed_slices(trace)
-  if #trace.slices == 0 and trace:optional("syscalls", "dur"):value "count(dur)" > 0 then
-    local command = trace:command_line("top", "--syscalls")
-    trace:need("slices", "slices", "for the time in its system calls, run: " .. command)
+  if #trace.slices > 0 then
+    return trace.slices
   end
-  return trace:need "slices"
+  local remedy
+  if trace:optional("syscalls", "dur"):value "count(dur)" > 0 then
+    remedy = "for the time in its system calls, run: " .. trace:command_line("top", "--syscalls")
+  elseif #trace:optional("samples", "tid") > 0 then
+    remedy = "for the time in its sampled functions, run: " .. trace:command_line "functions"
+  end
+  return trace:need("slices", nil, remedy)
 end
 
 ---@param trace lutra.Trace

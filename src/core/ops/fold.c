@@ -253,7 +253,7 @@ bool fold_whole(Fold fold, const Column *values, int64_t per_million, Column *re
     Column groups = {.count = values->count, .highest = 1}; /* whose cells are never read */
     Column firsts = {0};
     if (!can_fold_at_once(fold, values)) {
-        groups = rows_grouped(NULL, 0, values->count, &firsts);
+        groups = rows_grouped(values, 0, values->count, &firsts);
     }
     bool fits = fold_groups(fold, values, &groups, per_million, result, error);
     column_release(&groups);

@@ -53,6 +53,7 @@ static int64_t as_double(Type type, int64_t cell) {
     return float_cell(type == TYPE_UINT ? (double)(uint64_t)cell : (double)cell);
 }
 
+/* NOLINTBEGIN(misc-no-recursion): a description nests only so deep */
 static void add_message(Buffer *buffer, const EncodedField *field, size_t row) {
     size_t start = open_length(buffer, field);
     encode_rows(buffer, field + 1, field->within, (Range){row, row + 1});
@@ -122,3 +123,4 @@ void encode_rows(Buffer *buffer, const EncodedField *fields, size_t count, Range
         }
     }
 }
+/* NOLINTEND(misc-no-recursion) */

@@ -183,6 +183,13 @@ function mpi_waits.of(trace, options)
     :with_note(notes)
 end
 
+---@param trace lutra.Trace # of one run
+---@return lutra.Table # ts, dur: for each rank, the time of the whole run
+local function lives_in(trace)
+  local calls = trace:optional("mpi_calls", "ts", "dur", "rank"):drop "raw"
+  return calls:group("rank"):cross_join(extent_of(calls)):select("ts", "dur")
+end
+
 ---A rank that is late because it was itself waiting only passes a delay on, so that time does not count against it.
 ---Time in which several ranks were still missing has no peer.
 ---@param trace lutra.Trace
@@ -198,7 +205,7 @@ function mpi_waits.causes(trace, options)
     :subtract(known:select("ts", "dur", "peer = rank"), "peer")
     :concat(known:where("shared > 0"):select("dur = shared", "call"))
   local time = {
-    all = #waits.ranks * (trace:narrow(extent_of(trace.mpi_calls), window):value "sum(dur)" or 0),
+    all = trace:narrow(trace:by_file(lives_in), window):value "sum(dur)" or 0,
     waiting = known:value "sum(dur)" or 0,
     unknown = rows:value "sum(if not is_known then dur end)" or 0,
   }

@@ -15,7 +15,8 @@ local traces = require "lutra.trace"
 local UNDESCRIBED = "The manual does not describe this table."
 
 ---The formats whose pages have another name.
-local PAGES = { ["pocl-log"] = "pocl" }
+local PAGES =
+  { ["pocl-log"] = "pocl", ["ascend-db"] = "ascend-ranks", ["ascend-summary"] = "ascend-ranks" }
 
 ---@param texts string[]
 ---@return string? # nil if there are none
@@ -76,7 +77,7 @@ end
 ---@return string?
 local function on_format(name)
   local page = "formats/" .. (PAGES[name] or name)
-  if not (page:find "^formats/%l+$" and lfs.attributes(manual.path(page))) then
+  if not (page:find "^formats/[%l-]+$" and lfs.attributes(manual.path(page))) then
     return nil
   end
   local texts = {}

@@ -37,7 +37,7 @@ local gives = {
   device_steps  = { "ts", "dur", "step", "device", "window" },
   host_work     = { "ts", "dur", "name", "track", "role", "shape" },
   device_memory = { "ts", "device", "allocated", "reserved", "track", "operator" },
-  counters      = { "ts", "name", "value" },
+  counters      = { "ts", "name", "value", "unit" },
 }
 
 ---@type table<string, lutra.ModelMaker>

@@ -19,17 +19,18 @@ function memory.with_operators(trace, samples)
 end
 
 ---@param samples lutra.Table # `device_memory`
----@return lutra.Table # ts, name, value: two series for each device, such as "device 0 allocated"
+---@return lutra.Table # ts, name, value, unit: two series for each device, such as "device 0 allocated"
 function memory.counters(samples)
   local function series(column)
     return samples:where(column):select(
       "ts",
       ("name = 'device ' .. device .. ' %s'"):format(column),
-      ("value = number(%s)"):format(column)
+      ("value = number(%s)"):format(column),
+      "unit = 'bytes'"
     )
   end
   if #samples == 0 then
-    return samples:select("ts"):ensure("name", "value")
+    return samples:select("ts"):ensure("name", "value", "unit")
   end
   return series("allocated"):concat(series "reserved")
 end

@@ -100,7 +100,11 @@ local function refuse_several_jobs(parts, name)
       then
         errors.fail(RECORDINGS:format(name, part.rank, twin.trace.name, part.trace.name))
       end
-      errors.fail(("%s holds several jobs; give one of them: %s"):format(name, listed(jobs)))
+      local advice = "give one of them"
+      if not lfs.attributes(jobs[1]) then -- it lies in an archive
+        advice = "unpack it, and give one of them"
+      end
+      errors.fail(("%s holds several jobs; %s: %s"):format(name, advice, listed(jobs)))
     end
     by_rank[part.rank] = part
   end

@@ -16,7 +16,10 @@ local types = require "lutra.formats.lttng.ctf.types"
 ---@alias lutra.CtfChooser fun(member: lutra.CtfMember): lutra.CtfUse?
 
 ---A value that has been passed, for references to it.
----@alias lutra.CtfPassed { type?: lutra.CtfType, register?: integer, members?: table<string, lutra.CtfPassed> }
+---@class lutra.CtfPassed
+---@field type? lutra.CtfType
+---@field register? integer
+---@field members? table<string, lutra.CtfPassed>
 
 ---@class lutra.CtfWalk
 ---@field metadata lutra.CtfMetadata
@@ -94,12 +97,11 @@ end
 ---@param reference lutra.CtfReference
 ---@return lutra.CtfPassed?
 local function look_up(members, reference)
-  local passed ---@type lutra.CtfPassed?
+  local passed = { members = members } ---@type lutra.CtfPassed
   for _, name in ipairs(reference) do
-    passed = members and members[name]
-    members = passed and passed.members
+    passed = (passed.members or {})[name] or {} ---@type lutra.CtfPassed
   end
-  if passed and passed.register then
+  if passed.register then
     return passed
   end
 end
