@@ -32,6 +32,7 @@ local settings = require "lutra.base.settings"
 ---@field _wanted? { name: string, window: lutra.Window, built: table<string, function[]>, is_partial?: boolean }
 ---@field _check? true # reading it runs the `check` of a format that has one
 ---@field _loose? lutra.Table # the loose ends of the slices
+---@field _check? boolean # reading it runs the format's `check`, once
 local Trace = {}
 
 local meta = {}
