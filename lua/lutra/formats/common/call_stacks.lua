@@ -36,7 +36,7 @@ function call_stacks.of_events(trace, kernel, frames, events)
     :with "is_switch = event in {'sched_switch', 'sched:sched_switch'}"
   local samples = kernel
     :identified(trace, events:where "not is_switch", "tid", "pid")
-    :with("tid = if $idle[tid] then 0 else tid end", { idle = kernel.idle(trace) })
+    :with("tid = if tid in $idle then 0 else tid end", { idle = kernel.idle(trace) })
     :join(trace.threads:select("tid", "thread_pid = pid"), "tid")
     :with "pid = pid or thread_pid"
   -- In a container, only the payload has the id that the switches go by.

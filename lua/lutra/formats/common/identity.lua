@@ -11,7 +11,7 @@ local identity = {}
 ---@field new_threads lutra.Table # likewise
 ---@field reused lutra.Table # as `identity.reused` gives
 ---@field renames lutra.Table # ts, tid, name
----@field idle table<integer, true>
+---@field idle integer[]
 
 -- A thread that is ending may still sleep and run again, but not for this long.
 local LONGEST_EXIT = 1000000000
@@ -95,7 +95,7 @@ end
 ---thread is neither of its two was written by idle, if the names agree.
 ---@param switches lutra.Table
 ---@param names? lutra.Table # `tid` and `name`, for switches that have no `comm`
----@return table<integer, true> # the tids that stand for idle
+---@return integer[] # the tids that stand for idle
 function identity.idle_tids(switches, names)
   local others = switches:where "tid ~= prev_tid and tid ~= next_tid and tid"
   if names then
@@ -105,10 +105,8 @@ function identity.idle_tids(switches, names)
     "is_next = next_tid == 0 and (comm == next_comm or not comm)",
     "is_prev = prev_tid == 0 and comm == prev_comm",
   }
-  local idle = { [0] = true }
-  for _, tid in by_idle:where("is_next or is_prev"):group("tid"):rows() do
-    idle[tid] = true
-  end
+  local idle = by_idle:where("is_next or is_prev"):group("tid"):values "tid"
+  table.insert(idle, 0)
   return idle
 end
 
@@ -188,7 +186,7 @@ function identity.threads(listed, active, history)
   local wanted = active
     :select("tid")
     :concat(later:select "tid")
-    :where("tid and not $idle[tid]", { idle = history.idle })
+    :where("tid and not (tid in $idle)", { idle = history.idle })
   local told = wanted:concat(later, children(history, known):drop "raw", known, renames)
   return identity.latest(told:semi_join(wanted, "tid"))
 end

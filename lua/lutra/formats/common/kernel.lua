@@ -20,7 +20,7 @@ local lutra = require "lutra"
 ---@field reader lutra.KernelReader
 ---@field events table<string, lutra.TableOf> # by group: those that can be read, with the ids as they were recorded
 ---@field reused lutra.TableOf # as `identity.reused` gives
----@field idle fun(trace: lutra.Trace): table<integer, true> # the tids that stand for idle
+---@field idle fun(trace: lutra.Trace): integer[] # the tids that stand for idle
 ---@field cpu_spans lutra.TableOf
 local Kernel = {}
 Kernel.__index = Kernel

@@ -69,7 +69,7 @@ end
 function makers.wakeups(trace, kernel)
   local rows = kernel.events.wakeup(trace):select({
     "ts",
-    "waker = if $idle[tid] then 0 else tid end",
+    "waker = if tid in $idle then 0 else tid end",
     "in_interrupt",
     "in_hard_interrupt",
     "cpu",
