@@ -34,7 +34,7 @@ local few = b:where("b % 1000 == 0"):drop "dur"
 
 local WORK = {
   sort = function()
-    return a:sort("key", "ts"), b:sort("key", "ts")
+    return a:sort("key", "ts"):get "ts", b:sort("key", "ts"):get "ts" -- a sort waits until it is read
   end,
   intersect = function()
     return a:intersect(b, "key")
