@@ -45,7 +45,7 @@ static void spare_inputs(void) {
     static size_t highest;
     if (memory_in_use() > highest + STEP) {
         highest = memory_in_use();
-        sources_set_aside(2 * STEP, highest / 2);
+        sources_set_aside(2 * STEP, highest);
     }
 }
 
