@@ -30,9 +30,8 @@ local settings = require "lutra.base.settings"
 ---@field _circles? integer # how often a table has asked for itself
 ---@field _reads? string[] # all the tables that will be read, if that was said in time
 ---@field _wanted? { name: string, window: lutra.Window, built: table<string, function[]>, is_partial?: boolean }
----@field _check? true # reading it runs the `check` of a format that has one
 ---@field _loose? lutra.Table # the loose ends of the slices
----@field _check? boolean # reading it runs the format's `check`, once
+---@field _check? boolean # reading it runs the format's `check`, if it has one, once
 local Trace = {}
 
 local meta = {}
