@@ -199,8 +199,9 @@ describe("t:timeline", function()
 end)
 
 describe("a timeline on a terminal", function()
+  -- A slow run shows its progress on standard error, which is no part of the timeline.
   local function shown(environment, option)
-    local line = "stty cols 57; %s lutra timeline %s %s"
+    local line = "stty cols 57; %s lutra timeline %s 2>/dev/null %s"
     line = line:format(environment, host.sample "slow_frame.ftrace", option or "")
     return (host.shell(("script -qec %s /dev/null"):format(host.quote(line))).out:gsub("\r", ""))
   end
