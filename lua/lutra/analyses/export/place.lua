@@ -39,12 +39,14 @@ local function check_inside(trace, asked, at)
   local first, last, unit = span:get "first", span:get "last", span:unit "first"
   if not first then
     return
-  elseif (asked.to or last) < first or (asked.from or first) > last then
+  end
+  local from, to = asked.from or first, asked.to or last
+  if to < first or from > last then
     lutra.fail("there is nothing to view outside the trace", 2)
   elseif at and (at < first or at > last) then
     local problem = "--at is outside the trace, which runs from %s to %s"
     lutra.fail(problem:format(lutra.show(first, unit), lutra.show(last, unit)), 2)
-  elseif at and (at < (asked.from or first) or at > (asked.to or last)) then
+  elseif at and (at < from or at > to) then
     lutra.fail("--at is outside the window", 2)
   end
 end

@@ -131,7 +131,7 @@ local function needed_for(rows, window)
     :where("whole or float")
     :with(side, window)
     :over({ "uuid", "side" }, { "earliest = whole(min(ts))", "latest = whole(max(ts))" })
-    :where "side == 0 or (side < 0 and ts == latest) or (side > 0 and ts == earliest)"
+    :where "if side < 0 then ts == latest elseif side > 0 then ts == earliest else true end"
   local era = "era = generation or 0" -- a sequence has no generation until it is first cleared
   return rows:with(era):semi_join(needed:with(era), { "sequence", "era" })
 end
